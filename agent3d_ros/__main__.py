@@ -1,0 +1,3 @@
+from agent3d_ros.cli.main import main
+
+main()

@@ -1,0 +1,21 @@
+"""The command tree. Commands import their work when they run, so that --help stays quick."""
+
+import typer
+
+from agent3d_ros.cli import mapping, measuring, reasoning
+
+app = typer.Typer(
+    help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("map")(mapping.map_source)
+app.command()(reasoning.ask)
+app.command()(reasoning.locate)
+app.add_typer(measuring.evaluations, name="eval")
+app.add_typer(measuring.benchmarks, name="bench")
+
+
+def main() -> None:
+    app(prog_name="agent3d")

@@ -1,0 +1,69 @@
+"""Commands that measure accuracy and speed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
+from agent3d_ros.settings import LabellingSettings, ModelSettings, PlanningSettings, Settings, SourceSettings
+
+evaluations = typer.Typer(help="Score on a data set.", no_args_is_help=True)
+benchmarks = typer.Typer()
+
+
+@evaluations.command()
+@command(SourceSettings, PlanningSettings, LabellingSettings, ModelSettings)
+def segmentation(
+    folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, or a folder of them.")],
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
+    """Map each room with the scannet20 labels, and score mIoU against its true labels."""
+    from agent3d_ros.evaluation.segmentation import evaluate_segmentation
+
+    result = evaluate_segmentation(folder, settings)
+    if as_json:
+        print_json(result)
+    else:
+        print_table(
+            ["room", "mIoU", "surface mapped %", "seconds"],
+            [(name, *room.values()) for name, room in result["rooms"].items()],
+        )
+        print_table(["class", "IoU"], result["classes"].items())
+        say(
+            f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. The paper has 8.7 on all of ScanNet val."
+        )
+    if result["failed"]:
+        raise typer.Exit(1)
+
+
+@benchmarks.callback(invoke_without_command=True)
+@command(SourceSettings, LabellingSettings, ModelSettings)
+def mapping(
+    context: typer.Context,
+    settings: Settings,
+    source: Annotated[str, typer.Option(help="The scan to look at.")] = "demo",
+    views: Annotated[int, typer.Option(min=2, help="Views to time.")] = 12,
+    plain_views: Annotated[int, typer.Option(min=0, help="How many of them the plain recipe does too.")] = 2,
+    plain_python: Annotated[
+        Path | None, typer.Option(help="A Python with torchvision for the plain recipe. Default: one is set up.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Seconds a view by stage and peak memory, beside the plain recipe."""
+    if context.invoked_subcommand:
+        return
+    from agent3d_ros.evaluation.speed import bench_mapping
+
+    result = bench_mapping(source, settings.model_copy(update={"views": views}), plain_views, plain_python)
+    if as_json:
+        print_json(result)
+        return
+    say(result["hardware"])
+    print_table(["stage", "seconds a view"], [*result["stages_s"].items(), ("all", result["view_s"])])
+    say(f"Peak memory {result['peak_memory_gb']:.2f} GB")
+    if plain := result["plain"]:
+        say(
+            f"Plain recipe: {plain['view_s']:.1f} s a view, {result['speedup']:.1f} times ours; peak memory {plain['peak_memory_gb']:.2f} GB"
+        )

@@ -1,0 +1,89 @@
+"""The cost of one more view, beside the plain recipe on the same pictures."""
+
+import json
+import logging
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from agent3d_ros import weights
+from agent3d_ros.errors import Agent3DError
+from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
+from agent3d_ros.files import cache_folder
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.pipeline import build_map
+from agent3d_ros.progress import Stopwatch, track
+from agent3d_ros.report.map_report import render_report
+from agent3d_ros.settings import Settings
+
+log = logging.getLogger(__name__)
+ONCE = ("read", "load models")
+
+
+def bench_mapping(source: str, settings: Settings, plain_views: int, plain_python: Path | None) -> dict[str, Any]:
+    """Everything but reading the source and loading the models is charged to the views."""
+    built, watch = build_map(source, settings=settings), Stopwatch()
+    with watch.stage("report"):
+        render_report(built)
+    timings, count = built.provenance.timings | watch.seconds, len(built.observations)
+    stages = {stage: seconds / count for stage, seconds in timings.items() if stage not in ONCE}
+    device = weights.choose_device(settings.device)
+    spread = built.observations[:: max(1, count // max(plain_views, 1))][:plain_views]
+    plain = _run_plain(plain_python or _plain_python(), spread, settings, str(device)) if plain_views else None
+    return {
+        "hardware": f"{hardware()}; models on {device} in {weights.fast_dtype(device)}",
+        "stages_s": stages,
+        "view_s": sum(stages.values()),
+        "once_s": {stage: timings[stage] for stage in ONCE},
+        "peak_memory_gb": peak_memory_gb(),
+        "plain": plain,
+        "speedup": plain["view_s"] / sum(stages.values()) if plain else None,
+    }
+
+
+def _run_plain(python: Path, observations: Sequence[Observation], settings: Settings, device: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        pictures = [Path(folder) / f"{i}.jpg" for i in range(len(observations))]
+        for path, observation in zip(pictures, observations, strict=True):
+            path.write_bytes(observation.view.jpeg)
+        script = Path(__file__).with_name("plain_recipe.py")
+        output = _run(
+            "Running the plain recipe", python, script, settings.sam_model, settings.embedding_model, device, *pictures
+        )
+    return json.loads(output.splitlines()[-1])
+
+
+def _plain_python() -> Path:
+    """The pipeline needs torchvision, which ties down torch's version, so it gets an environment of its own."""
+    if find_spec("torchvision"):
+        return Path(sys.executable)
+    home = cache_folder("plain-recipe")
+    if not (home / "ready").exists():
+        log.warning("Installing torchvision for the plain recipe in %s, up to 6 GB. --plain-views 0 skips it.", home)
+        _run("Making an environment", sys.executable, "-m", "venv", home)
+        _run(
+            "Installing",
+            home / "bin" / "python",
+            "-m",
+            "pip",
+            "install",
+            "torch",
+            "torchvision",
+            "transformers",
+            "pillow",
+        )
+        (home / "ready").touch()
+    return home / "bin" / "python"
+
+
+def _run(step: str, *command: str | Path) -> str:
+    (done,) = (subprocess.run(each, capture_output=True, text=True, check=False) for each in track([command], step, 1))
+    if done.returncode:
+        raise Agent3DError(
+            f"{step} failed: {done.stderr.strip()[-600:]}\nName another Python with --plain-python, or pass --plain-views 0."
+        )
+    return done.stdout

@@ -1,0 +1,86 @@
+"""The pinhole camera and the posed RGB-D frame."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """Pixel centres lie at whole coordinates, as in OpenCV and ROS."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def from_fov(cls, width: int, height: int, horizontal_fov_deg: float) -> "Intrinsics":
+        focal = width / 2 / math.tan(math.radians(horizontal_fov_deg) / 2)
+        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @classmethod
+    def from_matrix(cls, k: Array, width: int, height: int) -> "Intrinsics":
+        return cls(width, height, float(k[0, 0]), float(k[1, 1]), float(k[0, 2]), float(k[1, 2]))
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    def resized(self, width: int, height: int) -> "Intrinsics":
+        sx, sy = width / self.width, height / self.height
+        return Intrinsics(
+            width, height, self.fx * sx, self.fy * sy, (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        )
+
+    def strided(self, step: int) -> "Intrinsics":
+        """The camera of `image[::step, ::step]`."""
+        width, height = math.ceil(self.width / step), math.ceil(self.height / step)
+        return Intrinsics(width, height, self.fx / step, self.fy / step, self.cx / step, self.cy / step)
+
+    def rays(self) -> Array:
+        """H×W×3 directions with z = 1, so that a ray times its depth is the point."""
+        rays = np.ones((self.height, self.width, 3), np.float32)
+        rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
+        rays[..., 1] = ((np.arange(self.height) - self.cy) / self.fy)[:, None]
+        return rays
+
+    def project(self, points: Array) -> tuple[Array, Array, Array]:
+        """The indices of the camera-frame points that fall in the picture, and their rows and columns."""
+        z = np.maximum(points[:, 2], 1e-6)
+        u = np.rint(points[:, 0] / z * self.fx + self.cx)
+        v = np.rint(points[:, 1] / z * self.fy + self.cy)
+        inside = np.flatnonzero((points[:, 2] > 0) & (u >= 0) & (u < self.width) & (v >= 0) & (v < self.height))
+        return inside, v[inside].astype(np.intp), u[inside].astype(np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """RGB bytes and float depth along z, pixel for pixel. Depth 0 means no measurement."""
+
+    color: Array
+    depth_m: Array
+    intrinsics: Intrinsics
+    map_from_camera: Array
+    stamp_s: float | None = None
+
+    def strided(self, step: int) -> "Frame":
+        color, depth = self.color[::step, ::step], self.depth_m[::step, ::step]
+        return Frame(color, depth, self.intrinsics.strided(step), self.map_from_camera, self.stamp_s)
+
+    def points(self) -> tuple[Array, Array]:
+        """The measured pixels as map points, and the mask of those pixels."""
+        return unproject(self.depth_m, self.intrinsics, self.map_from_camera)
+
+
+def unproject(depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) -> tuple[Array, Array]:
+    valid = depth_m > 0
+    in_camera = intrinsics.rays()[valid] * depth_m[valid][:, None]
+    return in_camera @ map_from_camera[:3, :3].T + map_from_camera[:3, 3], valid

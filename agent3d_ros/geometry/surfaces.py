@@ -1,0 +1,53 @@
+"""What evenly spread surface points say about a room: normals, the floor, the walls' direction."""
+
+import math
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.geometry import voxels
+from agent3d_ros.geometry.camera import Array
+
+
+def neighbours(points: Array, count: int) -> tuple[Array, Array]:
+    """Distances to and indices of each point's `count` nearest points, itself first."""
+    ranks = list(range(1, min(count, len(points)) + 1))
+    distance, index = cKDTree(points, balanced_tree=False).query(points, ranks, workers=-1)
+    return distance.astype(np.float32), index.astype(np.int32)
+
+
+def normals_of(points: Array, near: Array) -> Array:
+    """Unit normals, of either sign, from the neighbourhoods `near`."""
+    normals = np.empty((len(points), 3), np.float32)
+    for start in range(0, len(points), 50_000):
+        patch = points[near[start : start + 50_000]]
+        patch = (patch - patch.mean(axis=1, keepdims=True)).astype(np.float32)
+        normals[start : start + 50_000] = np.linalg.eigh(patch.transpose(0, 2, 1) @ patch)[1][:, :, 0]
+    return normals
+
+
+def floor_height(points: Array, normals: Array) -> float:
+    """The lowest level that holds a fair share of the horizontal surface."""
+    z = points[np.abs(normals[:, 2]) > 0.9, 2]
+    if len(z) < 20:
+        return float(np.percentile(points[:, 2], 1))
+    z = np.sort(z)
+    in_band = np.searchsorted(z, z + 0.08) - np.arange(len(z))
+    first = z[np.argmax(in_band >= 0.2 * in_band.max())]
+    return float(np.median(z[(z >= first) & (z <= first + 0.16)]))
+
+
+def wall_angle(normals: Array) -> float:
+    """The yaw, within ±45°, that most upright surfaces are square to."""
+    upright = normals[np.abs(normals[:, 2]) < 0.3]
+    turns = np.exp(4j * np.arctan2(upright[:, 1], upright[:, 0]))
+    return math.atan2(turns.imag.sum(), turns.real.sum()) / 4
+
+
+def floor_and_walls(points: Array) -> tuple[float, float]:
+    """The floor's height and the walls' yaw, from bare points."""
+    if len(points) < 3:
+        return 0.0, 0.0
+    points = points[voxels.thin(points, 0.1)]
+    normals = normals_of(points, neighbours(points, 9)[1])
+    return floor_height(points, normals), wall_angle(normals)

@@ -1,0 +1,1 @@
+"""The voxel map, its labels, objects and occupancy, and the stored format."""

@@ -1,0 +1,74 @@
+"""Where a ground robot can stand."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.perception.observation import View
+
+UNKNOWN, FREE, OCCUPIED = -1, 0, 100  # as in nav_msgs/OccupancyGrid
+RESOLUTION_M = 0.05
+OBSTACLE_BAND_M = (0.15, 1.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Occupancy:
+    """`cells[row, column]`, with rows along +y and columns along +x from the corner `origin`."""
+
+    cells: Array
+    origin: Array
+    floor_z: float
+
+    def index(self, points: Array) -> tuple[Array, Array]:
+        """Rows and columns, clipped to the grid, whose border is always unknown."""
+        cell = np.floor((points[..., :2] - self.origin) / RESOLUTION_M).astype(int)
+        return cell[..., 1].clip(0, self.cells.shape[0] - 1), cell[..., 0].clip(0, self.cells.shape[1] - 1)
+
+    def position(self, row: Array, column: Array) -> Array:
+        return self.origin + (np.stack([column, row], axis=-1) + 0.5) * RESOLUTION_M
+
+
+def build_occupancy(
+    points: Array, floor_z: float, sightlines: Iterable[Array] = (), margin_m: float = 1.0
+) -> Occupancy:
+    """Free is seen floor, and what `sightlines` (from `open_sightlines`) cross. Obstacles win over both."""
+    extent = points[:, :2] if len(points) else np.zeros((1, 2))
+    origin = np.floor((extent.min(axis=0) - margin_m) / RESOLUTION_M).astype(float) * RESOLUTION_M
+    columns, rows = np.ceil((extent.max(axis=0) + margin_m - origin) / RESOLUTION_M).astype(int)
+    grid = Occupancy(np.full((rows, columns), UNKNOWN, np.int8), origin, floor_z)
+    height = points[:, 2] - floor_z
+
+    free = np.zeros((rows, columns), np.uint8)
+    free[grid.index(points[np.abs(height) < OBSTACLE_BAND_M[0]])] = 1
+    for lines in sightlines:
+        cv2.polylines(free, list(np.stack(grid.index(lines)[::-1], axis=-1).astype(np.int32)), False, (1,))
+    grid.cells[cv2.morphologyEx(free, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0] = FREE
+    grid.cells[grid.index(points[(height >= OBSTACLE_BAND_M[0]) & (height <= OBSTACLE_BAND_M[1])])] = OCCUPIED
+    grid.cells[grid.index(points[height < -2 * OBSTACLE_BAND_M[0]])] = OCCUPIED  # a drop, such as stairs going down
+    return grid
+
+
+def open_sightlines(view: View, floor_z: float) -> Array:
+    """N×2×2 lines from the camera to the first obstacle in each direction, or else to the farthest floor.
+
+    A camera does not see the floor at its own feet, so seen floor alone would leave a robot on an island.
+    """
+    eye = view.map_from_camera[:3, 3]
+    points = view.points(stride=3)[0]
+    height = points[:, 2] - floor_z
+    offset = points[:, :2] - eye[:2]
+    reach, sector = (
+        np.linalg.norm(offset, axis=1),
+        np.floor(np.degrees(np.arctan2(offset[:, 1], offset[:, 0]))).astype(int) % 360,
+    )
+    nearest, farthest = np.full(360, np.inf), np.zeros(360)
+    blocking = (height >= OBSTACLE_BAND_M[0]) & (height <= OBSTACLE_BAND_M[1])
+    np.minimum.at(nearest, sector[blocking], reach[blocking])
+    np.maximum.at(farthest, sector[height <= OBSTACLE_BAND_M[1]], reach[height <= OBSTACLE_BAND_M[1]])
+    length = np.minimum(nearest, farthest) - RESOLUTION_M
+    angle = np.radians(np.flatnonzero(length > 0) + 0.5)
+    ends = eye[:2] + length[length > 0, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    return np.stack([np.broadcast_to(eye[:2], ends.shape), ends], axis=1)

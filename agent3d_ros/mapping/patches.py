@@ -1,0 +1,96 @@
+"""Voxels grouped into small patches of surface, and which regions of which views cover each.
+
+Labels and objects are decided for patches, of which there are ten times fewer than voxels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from agent3d_ros.geometry import surfaces, voxels
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.mapping.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.perception.observation import Observation
+
+PATCH_M = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    of_voxel: Array
+    sizes: Array  # voxels in each
+    centers: Array
+    heights: Array  # above the floor
+    flatness: Array  # 1 for a horizontal surface, 0 for an upright one
+    cover: sparse.csr_matrix  # patches × regions of all views: voxels covered, times how well they were seen
+    touching: sparse.csr_matrix  # patches × patches: neighbouring voxel pairs
+    smooth: sparse.csr_matrix  # the same pairs, counted by how alike their normals and colours are
+
+
+def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> sparse.csr_matrix:
+    """Voxels × regions. A view's vote on a voxel is split between the regions that its pixels lie in."""
+    blocks = [sparse.csc_matrix((len(geometry), 0), dtype=np.float32)]
+    for observation in observations:
+        points, valid = observation.view.points()
+        voxel, region = voxels.find(geometry.keys, voxels.keys_of(points, VOXEL_M)), observation.regions[valid]
+        pixels = np.bincount(voxel + 1)[voxel + 1]
+        nearness = 1 / np.maximum(observation.view.depth_mm[valid] / 1000, 1.5)
+        used = (voxel >= 0) & (region >= 0)
+        entries = ((nearness / pixels)[used].astype(np.float32), (voxel[used], region[used]))
+        blocks.append(sparse.csc_matrix(entries, (len(geometry), len(observation.scores))))
+    return sparse.hstack(blocks, format="csc").tocsr()
+
+
+def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix) -> Patches:
+    points = geometry.points
+    distance, near = surfaces.neighbours(points, 12)
+    normals = surfaces.normals_of(points, near)
+    floor_z = surfaces.floor_height(points, normals)
+    flat = np.abs(normals[:, 2])
+
+    # A patch never crosses the edge of the region that saw it best, nor the one between floor and furniture.
+    cell = np.unique(voxels.keys_of(points, PATCH_M), return_inverse=True)[1]
+    kind = (cell * 2 + (flat > 0.7)) * 2 + (points[:, 2] < floor_z + 0.06)
+    of_voxel = np.unique(kind * (cover.shape[1] + 1) + strongest(cover) + 1, return_inverse=True)[1]
+    count = of_voxel.max() + 1
+    member = sparse.csr_matrix((np.ones(len(points), np.float32), (of_voxel, np.arange(len(points)))))
+
+    a, rank = np.nonzero((distance[:, :9] < 2.2 * VOXEL_M) & (of_voxel[near[:, :9]] != of_voxel[:, None]))
+    b = near[a, rank]
+    color_gap = np.linalg.norm(geometry.table[a, 3:6] - geometry.table[b, 3:6], axis=1)
+    alike = np.einsum("nc,nc->n", normals[a], normals[b]) ** 8 * np.exp(-color_gap / 40)
+    touching, smooth = (
+        sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
+    )
+
+    means = voxels.group_means(of_voxel, np.column_stack([points, flat]), count)
+    return Patches(
+        of_voxel,
+        np.bincount(of_voxel),
+        means[:, :3],
+        means[:, 2] - floor_z,
+        means[:, 3],
+        member @ cover,
+        touching + touching.T,
+        smooth + smooth.T,
+    )
+
+
+def strongest(matrix: sparse.csr_matrix) -> Array:
+    """The column of each row's largest entry, or -1 for an empty row."""
+    best = np.full(matrix.shape[0], -1)
+    filled = np.diff(matrix.indptr) > 0
+    if filled.any():
+        row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        peak = np.zeros(matrix.shape[0], matrix.dtype)
+        peak[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
+        top = matrix.data == peak[row]
+        best[row[top]] = matrix.indices[top]
+    return best
+
+
+def unit_rows(matrix: sparse.csr_matrix, order: int = 1) -> sparse.csr_matrix:
+    norms = np.asarray(matrix.power(order).sum(axis=1)).ravel() ** (1 / order)
+    return sparse.diags(1 / np.maximum(norms, 1e-9)) @ matrix

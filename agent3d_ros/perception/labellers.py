@@ -1,0 +1,85 @@
+"""Naming the regions of a view, by a VLM or by embeddings."""
+
+import logging
+from typing import Protocol
+
+import numpy as np
+from pydantic import BaseModel
+
+from agent3d_ros.errors import ReplyError
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.marks import draw_marks
+from agent3d_ros.vlm.client import Vlm
+
+log = logging.getLogger(__name__)
+UNKNOWN = "unknown"
+
+
+class Labeller(Protocol):
+    def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        """Regions × labels. `mapping.beliefs` turns each kind of score into probabilities."""
+
+
+class EmbeddingLabeller:
+    """Scores are cosine similarities to the closest of a label's names."""
+
+    def __init__(self, labels: LabelSet, phrase_embeddings: Array) -> None:
+        self._text = phrase_embeddings
+        self._starts = np.cumsum([0] + [len(label.phrases) for label in labels.labels[:-1]])
+
+    def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        return np.maximum.reduceat(embeddings @ self._text.T, self._starts, axis=1)
+
+
+class Mark(BaseModel):
+    mark: int
+    label: str
+
+
+class Marks(BaseModel):
+    marks: list[Mark]
+
+
+class VlmLabeller:
+    """Set-of-Mark. Scores are 1 for the label that the model gave, and all 0 where it gave none."""
+
+    def __init__(self, labels: LabelSet, vlm: Vlm, show_plain: bool) -> None:
+        self._labels, self._vlm, self._show_plain = labels, vlm, show_plain
+
+    def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        count = len(embeddings)
+        scores = np.zeros((count, len(self._labels.labels)), np.float32)
+        if not count:
+            return scores
+        marked = draw_marks(color, regions, [str(i + 1) for i in range(count)])
+        prompt = self._vlm.prompt("name_marks", count=count, labels=self._labels.names, plain=self._show_plain)
+        try:
+            reply = self._vlm.structured(
+                prompt,
+                [marked, color] if self._show_plain else [marked],
+                Marks,
+                check=lambda reply: self._check(reply, count),
+                choices={"label": [*self._labels.names, UNKNOWN]},
+                max_tokens=300 + 25 * count,
+            )
+        except ReplyError as error:
+            log.warning("A view stays unlabelled. %s", error)
+            return scores
+        for mark in reply.marks:
+            if (index := self._labels.index_of(mark.label)) is not None:
+                scores[mark.mark - 1, index] = 1
+        return scores
+
+    def _check(self, reply: Marks, count: int) -> None:
+        numbers = [mark.mark for mark in reply.marks]
+        if not numbers:
+            raise ValueError("no mark is named")
+        if wrong := sorted({n for n in numbers if not 1 <= n <= count or numbers.count(n) > 1}):
+            raise ValueError(
+                f"the marks run from 1 to {count}, each named once, but {wrong} are repeated or do not exist"
+            )
+        if strange := sorted(
+            {m.label for m in reply.marks if m.label.casefold() != UNKNOWN and self._labels.index_of(m.label) is None}
+        ):
+            raise ValueError(f"{strange} are not in the list of labels; use the closest one, or {UNKNOWN}")

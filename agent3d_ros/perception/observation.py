@@ -1,0 +1,58 @@
+"""What was made of one view."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent3d_ros.geometry.camera import Array, Frame, Intrinsics, unproject
+from agent3d_ros.pictures import from_jpeg, to_jpeg
+
+WORKING_WIDTH_PX = 320
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A frame packed small for keeping: the whole picture as JPEG, and depth at the working size."""
+
+    jpeg: bytes
+    intrinsics: Intrinsics
+    depth_mm: Array
+    step: int
+    map_from_camera: Array
+    stamp_s: float | None
+
+    @classmethod
+    def of(cls, frame: Frame) -> "View":
+        step = max(1, round(frame.intrinsics.width / WORKING_WIDTH_PX))
+        depth_mm = frame.depth_m[::step, ::step] * 1000 + 0.5
+        depth_mm = np.where(depth_mm < 65535, depth_mm, 0).astype(np.uint16)
+        return cls(to_jpeg(frame.color), frame.intrinsics, depth_mm, step, frame.map_from_camera, frame.stamp_s)
+
+    @property
+    def color(self) -> Array:
+        return from_jpeg(self.jpeg)
+
+    def frame(self) -> Frame:
+        """The view at the working size."""
+        color, depth_m = self.color[:: self.step, :: self.step], self.depth_mm / np.float32(1000)
+        return Frame(color, depth_m, self.intrinsics.strided(self.step), self.map_from_camera, self.stamp_s)
+
+    def points(self, stride: int = 1) -> tuple[Array, Array]:
+        """Map points of `depth_mm[::stride, ::stride]`, and the mask of its measured pixels."""
+        depth_m = self.depth_mm[::stride, ::stride] / np.float32(1000)
+        return unproject(depth_m, self.intrinsics.strided(self.step * stride), self.map_from_camera)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """`regions` numbers the pixels of `view.depth_mm`; `embeddings` and `scores` have a row for each region."""
+
+    view: View
+    regions: Array
+    embeddings: Array
+    scores: Array
+
+    @classmethod
+    def unlabelled(cls, view: View) -> "Observation":
+        nothing = np.zeros((0, 0), np.float32)
+        return cls(view, np.full(view.depth_mm.shape, -1, np.int16), nothing, nothing)

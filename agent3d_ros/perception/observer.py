@@ -1,0 +1,60 @@
+"""A view in, named regions out."""
+
+from dataclasses import dataclass
+
+from agent3d_ros.perception.labellers import EmbeddingLabeller, Labeller, VlmLabeller
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.observation import Observation, View
+from agent3d_ros.progress import Stopwatch
+from agent3d_ros.settings import Settings
+from agent3d_ros.vlm.client import Vlm
+
+
+@dataclass(frozen=True)
+class Preset:
+    sam_px: int
+    prompts_per_side: int
+
+
+PRESETS = {"fast": Preset(384, 10), "default": Preset(512, 16), "accurate": Preset(768, 24)}
+
+
+class Observer:
+    """With the labeller `none` it loads no model, and torch is not imported."""
+
+    def __init__(self, settings: Settings, labels: LabelSet, vlm: Vlm) -> None:
+        self._labeller: Labeller | None = None
+        if settings.chosen_labeller == "none":
+            return
+        from agent3d_ros.perception.sam import Segmenter
+        from agent3d_ros.perception.siglip import ImageEmbedder, TextEmbedder
+
+        if settings.chosen_labeller == "vlm":
+            self._labeller = VlmLabeller(labels, vlm, show_plain=not settings.paper)
+        else:
+            phrases = [phrase for label in labels.labels for phrase in label.phrases]
+            self._labeller = EmbeddingLabeller(labels, TextEmbedder(settings.embedding_model).phrases(phrases))
+        preset = PRESETS[settings.preset]
+        self._segmenter = Segmenter(settings.sam_model, settings.device, preset.sam_px, preset.prompts_per_side)
+        self._embedder = ImageEmbedder(settings.embedding_model, settings.device)
+
+    def observe(self, view: View, watch: Stopwatch) -> Observation:
+        if self._labeller is None:
+            return Observation.unlabelled(view)
+        color = view.color
+        with watch.stage("segment"):
+            regions = self._segmenter.regions(color, view.depth_mm > 0)
+        with watch.stage("embed"):
+            embeddings = self._embedder.regions(color, regions)
+        with watch.stage("name"):
+            scores = self._labeller.scores(color, regions, embeddings)
+        return Observation(view, regions, embeddings, scores)
+
+
+def models_used(settings: Settings, vlm: Vlm) -> dict[str, str]:
+    models = (
+        {}
+        if settings.chosen_labeller == "none"
+        else {"regions": settings.sam_model, "embeddings": settings.embedding_model}
+    )
+    return models | ({"vlm": vlm.model.name} if "vlm" in (settings.chosen_labeller, settings.chosen_planner) else {})

@@ -1,0 +1,98 @@
+"""SAM 2.1 on the fast path: a small input, low-resolution masks, and no prompt that a mask already covers."""
+
+import cv2
+import numpy as np
+import torch
+from transformers import Sam2Config, Sam2Model
+
+from agent3d_ros import weights
+from agent3d_ros.geometry.camera import Array
+
+_MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_BATCH = 8
+MIN_QUALITY = 0.6
+MIN_SHARE = 0.0008  # of the picture
+
+
+class Segmenter:
+    def __init__(self, model: str, device: str, input_px: int = 512, prompts_per_side: int = 16) -> None:
+        config = weights.load(Sam2Config, model)
+        config.prompt_encoder_config.image_size = input_px
+        config.vision_config.backbone_config.image_size = [input_px, input_px]
+        config.vision_config.backbone_feature_sizes = [[input_px // stride] * 2 for stride in (4, 8, 16)]
+        self._device = weights.choose_device(device)
+        self._dtype = weights.fast_dtype(self._device)
+        self._model = weights.load(Sam2Model, model, config=config).to(self._device).eval()
+        # The prompt encoder stays in float32: its sines need the precision.
+        self._model.vision_encoder.to(self._dtype)
+        self._model.mask_decoder.to(self._dtype)
+        self._input_px = input_px
+        self._prompts = _coarse_to_fine(prompts_per_side)
+
+    @torch.inference_mode()
+    def regions(self, color: Array, wanted: Array) -> Array:
+        """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any."""
+        features = self._encode(color)
+        side = self._input_px // 4
+        pixel = (self._prompts * side).astype(int)
+        pending = (
+            cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST)[pixel[:, 1], pixel[:, 0]]
+            > 0
+        )
+        found: list[Array] = []
+        while pending.any():
+            batch = np.flatnonzero(pending)[:_BATCH]
+            pending[batch] = False
+            for logits in self._decode(features, self._prompts[batch]):
+                mask = logits > 0
+                if mask.mean() >= MIN_SHARE and not any(_overlap(mask, other > 0) > 0.8 for other in found):
+                    found.append(logits)
+                pending &= ~mask[pixel[:, 1], pixel[:, 0]]
+        return _partition(found, wanted)
+
+    def _encode(self, color: Array) -> list[torch.Tensor]:
+        square = cv2.resize(color, (self._input_px, self._input_px), interpolation=cv2.INTER_AREA)
+        pixels = torch.from_numpy((square / np.float32(255) - _MEAN) / _STD).permute(2, 0, 1)[None]
+        return [
+            feature.to(self._dtype)
+            for feature in self._model.get_image_embeddings(pixels.to(self._device, self._dtype))
+        ]
+
+    def _decode(self, features: list[torch.Tensor], prompts: Array) -> Array:
+        """The best mask of each prompt that has a good one, as logits."""
+        points = torch.tensor(prompts * self._input_px, dtype=torch.float32, device=self._device)[None, :, None]
+        sparse, dense = self._model.get_prompt_embeddings(points, torch.ones_like(points[..., 0], dtype=torch.long))
+        masks, quality, *_ = self._model.mask_decoder(
+            image_embeddings=features[-1],
+            image_positional_embeddings=self._model.get_image_wide_positional_embeddings().to(self._dtype),
+            sparse_prompt_embeddings=sparse.to(self._dtype),
+            dense_prompt_embeddings=dense.to(self._dtype),
+            multimask_output=True,
+            high_resolution_features=features[:-1],
+        )
+        best, choice = quality[0].max(dim=1)
+        return masks[0, torch.arange(len(choice)), choice][best >= MIN_QUALITY].float().cpu().numpy()
+
+
+def _coarse_to_fine(per_side: int) -> Array:
+    """Grid points as shares of the picture, ordered so that each batch is spread over all of it."""
+    points = (np.indices((per_side, per_side)).reshape(2, -1).T + 0.5) / per_side
+    order, gap = [], np.linalg.norm(points - 0.5, axis=1) + 1
+    for _ in points:
+        order.append(int(gap.argmax()))
+        gap = np.minimum(gap, np.linalg.norm(points - points[order[-1]], axis=1))
+    return points[order]
+
+
+def _overlap(a: Array, b: Array) -> float:
+    return np.count_nonzero(a & b) / np.count_nonzero(a | b)
+
+
+def _partition(masks: list[Array], wanted: Array) -> Array:
+    """Small masks lie on top of large ones."""
+    regions = np.full(wanted.shape, -1, np.int16)
+    for i, logits in enumerate(sorted(masks, key=lambda logits: -np.count_nonzero(logits > 0))):
+        regions[cv2.resize(logits, wanted.shape[::-1]) > 0] = i
+    regions[~wanted] = -1
+    kept = np.bincount(regions.ravel() + 1, minlength=len(masks) + 1)[1:] >= MIN_SHARE * regions.size
+    return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int16)[regions]

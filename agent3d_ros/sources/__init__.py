@@ -1,0 +1,1 @@
+"""Whatever yields posed RGB-D frames."""

@@ -1,0 +1,1 @@
+"""The demo flat: furnished rooms generated from a seed, with true labels and instances."""

@@ -1,0 +1,151 @@
+"""Furnishing: which things each room gets, and where they fit."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.sources.demo import appliances, decor, furniture
+from agent3d_ros.sources.demo.shapes import box, centred
+from agent3d_ros.sources.demo.things import CLOTHS, WHITE, WOODS, Thing
+
+YAW = {"south": 0.0, "east": math.pi / 2, "north": math.pi, "west": -math.pi / 2}
+WALKWAY_M = 0.6
+
+
+class Crowded(Exception):
+    """The draw left no place for something that every flat must have."""
+
+
+class Room:
+    """`low` and `high` are opposite corners of the floor."""
+
+    def __init__(self, low: Sequence[float], high: Sequence[float], rng: np.random.Generator) -> None:
+        self.low, self.high, self.rng = np.array(low), np.array(high), rng
+        self.things: list[Thing] = []
+        self._solid: list[Array] = []
+        self._open: list[Array] = []
+        self.timber, self.cloth = WOODS[rng.integers(len(WOODS))], CLOTHS[rng.integers(len(CLOTHS))]
+
+    def keep_open(self, low: Sequence[float], high: Sequence[float]) -> None:
+        self._open.append(np.array([[*low, 0], [*high, 2.1]]))
+
+    def put(
+        self, group: list[Thing], *walls: str, share: float | None = None, away_m: float = 0.0, optional: bool = False
+    ) -> None:
+        """Stand a group against one of `walls`, a `share` of the way along it from the west or south, with a walkway in front."""
+        points = np.concatenate([thing.mesh.vertices for thing in group])
+        low, high = points.min(axis=0), points.max(axis=0)
+        front = box((low[0], high[0]), (high[1], high[1] + WALKWAY_M), (0.2, 0.8), WHITE)
+        outlines = [Thing.of("", box(*zip(low, high, strict=True), WHITE)), Thing.of("", front)]
+        for _ in range(60):
+            wall = str(self.rng.choice(walls or list(YAW)))
+            along, half = int(wall in ("east", "west")), max(-low[0], high[0]) + 0.03
+            spot = self.low + 0.005 + away_m if wall in ("south", "west") else self.high - 0.005 - away_m
+            spot[along] = np.interp(
+                self.rng.random() if share is None else share, (0, 1), (self.low[along] + half, self.high[along] - half)
+            )
+            body, walkway = (_bounds(outline.at(spot[0], spot[1], yaw=YAW[wall])) for outline in outlines)
+            stands = low[2] < 0.5
+            if not any(_meet(body, other) for other in self._solid + self._open) and not (
+                stands and any(_meet(walkway, other) for other in self._solid)
+            ):
+                self._solid.append(body)
+                self._open += [walkway] * bool(stands)
+                self.things += [thing.at(spot[0], spot[1], yaw=YAW[wall]) for thing in group]
+                return
+        if not optional:
+            raise Crowded
+
+    def window(self, wall: str, share: float | None = None, curtains: bool = True) -> None:
+        drapes = [decor.curtain(self.cloth).at(x) for x in (-0.82, 0.82) if curtains]
+        self.put([decor.window(self.rng), *drapes], wall, share=share)
+
+
+def _bounds(thing: Thing) -> Array:
+    return np.array([thing.mesh.vertices.min(axis=0), thing.mesh.vertices.max(axis=0)])
+
+
+def _meet(a: Array, b: Array) -> bool:
+    return bool(((a[0] < b[1]) & (b[0] < a[1])).all())
+
+
+def living_room(room: Room) -> None:
+    rng = room.rng
+    coffee_table = furniture.table("coffee table", 1.05, 0.55, 0.42, room.timber).at(y=1.4)
+    seating = [
+        furniture.sofa(room.cloth, int(rng.integers(2, 4))),
+        coffee_table,
+        decor.rug(rng).at(y=1.0),
+        decor.picture(rng),
+    ]
+    room.put(seating, "west", share=0.6)
+    stand = furniture.cupboard("tv stand", 1.4, 0.4, (0, 0.48), 2, 2, room.timber)
+    room.put([stand, appliances.screen("tv", 1.1, rng).at(y=0.08, z=0.48)], "north", "east", "south")
+    room.put([decor.door(WOODS[1])], "north", "south")
+    room.window("north")
+    for extra in (
+        furniture.lamp(1.6),
+        decor.plant(rng),
+        furniture.sofa(CLOTHS[rng.integers(len(CLOTHS))], 1),
+        furniture.bookshelf(room.timber, rng),
+    ):
+        room.put([extra], optional=True)
+
+
+def kitchen(room: Room) -> None:
+    rng, paint = room.rng, ((0.45, 0.58, 0.56), WHITE, WOODS[0])[room.rng.integers(3)]
+    run = [
+        furniture.cupboard("cabinet", 2.0, 0.58, (0, 0.86), 4, 1, paint).at(-0.7),
+        Thing.of("counter", box(centred(2.0), (0, 0.62), (0.86, 0.9), (0.27, 0.27, 0.29), radius=0.008)).at(-0.7),
+        furniture.cupboard("cabinet", 2.0, 0.33, (1.5, 2.2), 4, 1, paint).at(-0.7),
+        appliances.kitchen_sink().at(-0.45, z=0.9),
+        appliances.microwave().at(-1.35, 0.08, 0.9),
+        appliances.stove().at(0.62),
+        appliances.refrigerator().at(1.32),
+    ]
+    room.put(run, "north", share=float(rng.integers(2)))
+    seats = [(-0.35, 0.0, 0.0), (0.35, 1.5, math.pi), (0.35, 0.0, 0.0), (-0.35, 1.5, math.pi)][: rng.integers(2, 5)]
+    chairs = [furniture.chair(room.timber, room.cloth).at(x, y, yaw=yaw) for x, y, yaw in seats]
+    dining = [furniture.table("table", 1.35, 0.8, 0.75, room.timber).at(y=0.35), *chairs]
+    room.put([thing.at(0.75, 0.7, yaw=math.pi / 2) for thing in dining], "east")
+    room.window("east", curtains=False)
+    room.put([decor.trash_can()], optional=True)
+    room.put([decor.clock()], optional=True)
+
+
+def bedroom(room: Room) -> None:
+    group = [furniture.bed(room.timber, room.cloth), decor.picture(room.rng)]
+    for x in (-1.08, 1.08)[: room.rng.integers(1, 3)]:
+        group += [
+            furniture.cupboard("nightstand", 0.44, 0.4, (0, 0.52), 1, 2, room.timber).at(x),
+            furniture.lamp(0.45).at(x, 0.06, 0.52),
+        ]
+    room.put(group, "west", "south", share=0.4)
+    room.window("south" if room.rng.random() < 0.5 else "west")
+    room.put([furniture.cupboard("wardrobe", 1.1, 0.56, (0, 2.0), 2, 1, room.timber)])
+    room.put([furniture.cupboard("dresser", 0.9, 0.45, (0, 0.9), 1, 4, room.timber)], optional=True)
+
+
+def bathroom(room: Room) -> None:
+    room.put([appliances.bathtub()], "south")
+    room.put([appliances.toilet()], "east", "west")
+    room.put([appliances.washbasin()], "east", "west")
+
+
+def study(room: Room) -> None:
+    rng = room.rng
+    stand = furniture.cupboard("cabinet", 0.7, 0.58, (0, 0.72), 2, 1, room.timber)
+    room.put([stand, appliances.printer().at(z=0.72)], "south", share=1.0)
+    workplace = [
+        furniture.desk(room.timber),
+        appliances.screen("monitor", 0.58, rng).at(-0.1, 0.08, 0.74),
+        appliances.keyboard().at(-0.1, 0.42, 0.74),
+        furniture.office_chair().at(-0.2, 1.3, yaw=math.pi + rng.uniform(-0.4, 0.4)),
+    ]
+    room.put(workplace, "west", "south", "east")
+    room.window("east", curtains=False)
+    room.put([furniture.bookshelf(room.timber, rng)])
+    for extra in (decor.trash_can(), decor.plant(rng), decor.picture(rng)):
+        room.put([extra], optional=True)

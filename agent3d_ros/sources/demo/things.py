@@ -1,0 +1,25 @@
+"""A labelled piece of the flat, and the colours that pieces share."""
+
+from dataclasses import dataclass, replace
+
+from agent3d_ros.geometry import poses
+from agent3d_ros.sources.mesh import Mesh, merge
+
+WHITE, BLACK, STEEL = (0.95, 0.95, 0.94), (0.09, 0.09, 0.1), (0.68, 0.7, 0.73)
+WOODS = ((0.78, 0.58, 0.38), (0.52, 0.34, 0.21), (0.68, 0.45, 0.26))
+CLOTHS = ((0.24, 0.38, 0.58), (0.68, 0.25, 0.22), (0.27, 0.48, 0.38), (0.85, 0.66, 0.25), (0.5, 0.51, 0.54))
+
+
+@dataclass(frozen=True, eq=False)
+class Thing:
+    """Made with its back on y = 0, facing +y, centred on x = 0. `label` is a name from the indoor set."""
+
+    label: str
+    mesh: Mesh
+
+    @classmethod
+    def of(cls, label: str, *parts: Mesh) -> "Thing":
+        return cls(label, merge(parts))
+
+    def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> "Thing":
+        return replace(self, mesh=self.mesh.moved(poses.from_euler([x, y, z], yaw=yaw)))

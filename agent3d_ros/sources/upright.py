@@ -1,0 +1,61 @@
+"""Telling a source's unit and up direction from the shape of a room."""
+
+import logging
+
+import numpy as np
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.geometry import poses, surfaces, voxels
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.sources.mesh import Mesh
+
+log = logging.getLogger(__name__)
+AXES = {sign + name: np.eye(3)[i] * (-1 if sign else 1) for i, name in enumerate("xyz") for sign in ("", "-")}
+_METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+
+
+def metres_per_unit(points: Array, units: str) -> float:
+    if units != "auto":
+        return _METRES[units]
+    low, high = np.percentile(points, [0.5, 99.5], axis=0)
+    least, middle, _ = np.sort(high - low)
+    if middle >= 0.5 and least < 30 and middle < 150:
+        return 1.0
+    for unit, name, (shortest, tallest) in (("cm", "centimetres", (150, 450)), ("mm", "millimetres", (1000, 15000))):
+        if shortest <= least <= tallest:
+            log.warning(
+                "The scan is %.0f units high, so it is read as %s. If that is wrong, pass --units.", least, name
+            )
+            return _METRES[unit]
+    size = " × ".join(f"{side:.3g}" for side in high - low)
+    raise InputError(f"The scan measures {size}, which is no room in any usual unit. Name it with --units m, cm or mm.")
+
+
+def upright_scan(mesh: Mesh, up: str, usual: str) -> Array:
+    """The rotation that makes the scan Z-up. `usual` is its format's axis, which wins a close call."""
+    if up == "auto":
+        points, normals, _ = mesh.sample(0.04, at_most=150_000)
+        even = voxels.thin(points, 0.08)
+        scores = {name: _floor_evidence(points[even], normals[even], AXES[name]) for name in ("z", "y")}
+        up = max(scores, key=lambda name: scores[name] + 0.25 * (name == usual))
+        if up != "z":
+            log.warning("The scan's up axis is taken to be %s. If that is wrong, pass --up.", up.upper())
+    return poses.level(AXES[up])
+
+
+def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
+    """A room has a wide floor at the bottom, a room's height, and more furniture low than high."""
+    rotation = poses.level(up)
+    points, normals = poses.apply(rotation, points), poses.apply(rotation, normals)
+    height = points[:, 2] - surfaces.floor_height(points, normals)
+    top = np.percentile(height, 99.5)
+    level = np.abs(normals[:, 2]) > 0.9
+
+    def area(selected: Array) -> int:
+        return len(voxels.thin(points[selected] * [1, 1, 0], 0.16))
+
+    footprint = area(np.ones(len(points), bool))
+    floor, lid = (area(level & (np.abs(height - z) < 0.15)) / footprint for z in (0, top))
+    between = height[(height > 0.15) & (height < top - 0.15)]
+    low_heavy = 0.5 - np.mean(between) / top if len(between) else 0.0
+    return float(floor - 0.5 * lid + 4 * low_heavy - 3 * np.mean(height < -0.2) - np.clip((top - 3.5) / 2, 0, 1))

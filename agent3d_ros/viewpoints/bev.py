@@ -1,0 +1,83 @@
+"""The bird's-eye view (BEV): a picture of the scene from above, and where its pixels lie in the map."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.sources.renderer import Renderer
+
+LONG_SIDE_PX = 840
+CUT_HEIGHT_M = 1.95  # below door lintels, so that doorways show as gaps
+PAPER = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Bev:
+    """`yaw` is the map direction of the picture's right; `corner` is the map point at its bottom left."""
+
+    picture: Array
+    corner: Array
+    yaw: float
+    metres_per_px: float
+
+    @classmethod
+    def blank(cls, points: Array, yaw: float) -> "Bev":
+        turn = poses.from_euler([0, 0, 0], yaw=yaw)[:2, :2]
+        low, high = np.percentile(points[:, :2] @ turn, [0.02, 99.98], axis=0) + [[-0.05], [0.05]]
+        scale = (high - low).max() / LONG_SIDE_PX
+        size = np.maximum(np.round((high - low) / scale), LONG_SIDE_PX // 3).astype(int)
+        corner = turn @ ((low + high) / 2 - size * scale / 2)
+        return cls(np.full((size[1], size[0], 3), PAPER, np.uint8), corner, yaw, float(scale))
+
+    @property
+    def size_m(self) -> Array:
+        return np.array(self.picture.shape[1::-1]) * self.metres_per_px
+
+    @property
+    def _turn(self) -> Array:
+        return poses.from_euler([0, 0, 0], yaw=self.yaw)[:2, :2]
+
+    def to_map(self, shares: Array) -> Array:
+        """Map x and y of shares of the picture, measured from its bottom left."""
+        return self.corner + (shares * self.size_m) @ self._turn.T
+
+    def to_pixels(self, points: Array) -> Array:
+        """Columns and rows."""
+        pixels = (points[..., :2] - self.corner) @ self._turn / self.metres_per_px
+        return np.stack([pixels[..., 0], self.picture.shape[0] - pixels[..., 1]], axis=-1)
+
+    def rendered(self, renderer: Renderer, floor_z: float) -> "Bev":
+        height, width = self.picture.shape[:2]
+        shares = np.stack(
+            np.meshgrid((np.arange(width) + 0.5) / width, 1 - (np.arange(height) + 0.5) / height), axis=-1
+        )
+        origins = np.dstack([self.to_map(shares), np.full((height, width), floor_z + CUT_HEIGHT_M)])
+        color, distance = renderer.shoot(origins, np.array([0, 0, -1.0]))
+        return replace(self, picture=np.where(distance[..., None] > 0, color, PAPER).astype(np.uint8))
+
+    def painted(self, points: Array, colors: Array, floor_z: float, spacing_m: float) -> "Bev":
+        """Points as squares, the highest on top."""
+        order = np.argsort(points[:, 2])
+        order = order[points[order, 2] < floor_z + CUT_HEIGHT_M]
+        top = self._spread(points[order], np.arange(1.0, len(order) + 1), spacing_m).astype(int)
+        return replace(self, picture=np.concatenate([[[PAPER] * 3], colors[order]]).astype(np.uint8)[top])
+
+    def with_walls(self, points: Array, normals: Array, floor_z: float) -> "Bev":
+        """A scanned wall has no thickness, so from above it is invisible until it is drawn."""
+        height = points[:, 2] - floor_z
+        wall = (np.abs(normals[:, 2]) < 0.3) & (height > CUT_HEIGHT_M - 0.5) & (height < CUT_HEIGHT_M)
+        return replace(self, picture=np.where(self.mask(points[wall], 0.04)[..., None], np.uint8(45), self.picture))
+
+    def mask(self, points: Array, size_m: float) -> Array:
+        return self._spread(points, np.ones(len(points)), size_m) > 0
+
+    def _spread(self, points: Array, values: Array, size_m: float) -> Array:
+        column, row = np.floor(self.to_pixels(points)).astype(int).T
+        image = np.zeros(self.picture.shape[:2], np.float32)
+        inside = (column >= 0) & (column < image.shape[1]) & (row >= 0) & (row < image.shape[0])
+        image[row[inside], column[inside]] = values[inside]
+        side = int(size_m / self.metres_per_px) + 2
+        return cv2.dilate(image, np.ones((side, side), np.uint8))

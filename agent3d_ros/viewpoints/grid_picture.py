@@ -1,0 +1,78 @@
+"""The Set-of-Line picture: the BEV under a numbered grid, with the four directions."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.poses import heading
+from agent3d_ros.pictures import BLACK, WHITE, draw_tag
+from agent3d_ros.viewpoints.bev import Bev
+
+DIRECTIONS = {"right": 0.0, "front": math.pi / 2, "left": math.pi, "back": -math.pi / 2}
+MARGIN_PX = 90
+_BLUE, _RED, _GREEN = (20, 70, 230), (255, 30, 30), (0, 110, 40)
+
+
+def draw_grid_picture(bev: Bev, grid: int, cameras: Sequence[Array] = (), unseen: Array | None = None) -> Array:
+    """`cameras` are optical poses; `unseen` is a mask over the BEV."""
+    top_view = bev.picture.copy()
+    if unseen is not None:
+        top_view[unseen] = 0.55 * top_view[unseen] + 0.45 * np.array(_RED)
+    picture = cv2.copyMakeBorder(top_view, *[MARGIN_PX] * 4, cv2.BORDER_CONSTANT, value=WHITE)
+    if grid:
+        _draw_grid(picture, grid)
+    _draw_directions(picture)
+    for number, pose in enumerate(cameras):
+        start, angle = bev.to_pixels(pose[:3, 3]) + MARGIN_PX, heading(pose) - bev.yaw
+        end = start + 42 * np.array([math.cos(angle), -math.sin(angle)])
+        for color, thickness in ((WHITE, 6), (_BLUE, 3)):
+            cv2.arrowedLine(
+                picture,
+                start.astype(int).tolist(),
+                end.astype(int).tolist(),
+                color,
+                thickness,
+                cv2.LINE_AA,
+                tipLength=0.3,
+            )
+        draw_tag(picture, str(number), start, 0.45, paper=_BLUE)
+    return picture
+
+
+def _draw_grid(picture: Array, grid: int) -> None:
+    left, top, right, bottom = MARGIN_PX, MARGIN_PX, picture.shape[1] - MARGIN_PX, picture.shape[0] - MARGIN_PX
+    xs, ys = (
+        np.linspace(left, right, grid + 1).astype(int).tolist(),
+        np.linspace(bottom, top, grid + 1).astype(int).tolist(),
+    )
+    # Dark lines on light ones show on any floor.
+    for color, thickness in ((WHITE, 3), (BLACK, 1)):
+        for x, y in zip(xs, ys, strict=True):
+            cv2.line(picture, (x, top - 8), (x, bottom + 8), color, thickness)
+            cv2.line(picture, (left - 8, y), (right + 8, y), color, thickness)
+    scale = 0.8 if grid <= 16 else 0.45
+    for i, (x, y) in enumerate(zip(xs, ys, strict=True)):
+        for center in ((x, top - 22), (x, bottom + 22), (left - 24, y), (right + 24, y)):
+            draw_tag(picture, str(i), center, scale, BLACK, None)
+    draw_tag(picture, "x", (right + 50, bottom + 22), 0.9, _BLUE, None)
+    draw_tag(picture, "y", (left - 24, top - 50), 0.9, _BLUE, None)
+
+
+def _draw_directions(picture: Array) -> None:
+    half = np.array(picture.shape[1::-1]) / 2
+    for name, angle in DIRECTIONS.items():
+        outward = np.round([math.cos(angle), -math.sin(angle)])
+        tip = half + outward * (half - 8)
+        cv2.arrowedLine(
+            picture,
+            (tip - 36 * outward).astype(int).tolist(),
+            tip.astype(int).tolist(),
+            _GREEN,
+            3,
+            cv2.LINE_AA,
+            tipLength=0.4,
+        )
+        draw_tag(picture, name, tip - 18 * outward + ((0, -26) if outward[0] else (46, 0)), 0.65, _GREEN, None)

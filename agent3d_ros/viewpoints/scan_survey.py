@@ -1,0 +1,118 @@
+"""The cameras that are possible in a scan: anywhere inside it that is clear of surfaces."""
+
+import math
+
+import numpy as np
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.geometry import poses, surfaces, voxels
+from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.progress import track
+from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.viewpoints.bev import Bev
+from agent3d_ros.viewpoints.survey import CELL_M, Survey, Viewpoint, worth_at
+
+CAMERA = Intrinsics.from_fov(640, 480, 90)
+EYE_HEIGHT_M = 1.7
+CLEARANCE_M = 0.3
+TILTS = (math.radians(20), math.radians(38))
+HEADINGS = 12
+OVERHEAD_M = 2.3  # surfaces above this are mostly ceiling, and not worth a view
+
+
+def _directions(azimuths: int, elevations_deg: Array) -> Array:
+    azimuth, elevation = np.meshgrid(np.linspace(0, math.tau, azimuths, endpoint=False), np.radians(elevations_deg))
+    flat = np.cos(elevation)
+    return (
+        np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
+        .reshape(-1, 3)
+        .astype(np.float32)
+    )
+
+
+_PANORAMA = _directions(192, np.linspace(-75, 17, 50))
+_DOWNWARD = _directions(16, np.array([-65, -50, -35, -20]))
+
+
+class ScanSurvey(Survey):
+    def __init__(self, renderer: Renderer, views: int, square_to_walls: bool = True) -> None:
+        self._renderer = renderer
+        points, normals, _ = renderer.mesh.sample(0.025)
+        self.floor_z = surfaces.floor_height(points, normals)
+        bev = Bev.blank(points, surfaces.wall_angle(normals) if square_to_walls else 0.0)
+        bev = bev.rendered(renderer, self.floor_z).with_walls(points, normals, self.floor_z)
+        points = points[points[:, 2] < self.floor_z + OVERHEAD_M]
+        self._keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
+
+        aims = [(bev.yaw + i * math.tau / HEADINGS, tilt) for i in range(HEADINGS) for tilt in TILTS]
+        turns = [poses.look([0, 0, 0], *aim) for aim in aims]
+        in_view = [_in_view(turn) for turn in turns]
+        stands = self._stands(bev, at_most=max(120, 4 * views))
+        candidates = [
+            v for stand in track(stands, "Surveying", len(stands)) for v in self._viewpoints(stand, turns, in_view)
+        ]
+        super().__init__(bev, points[first], candidates)
+
+    def place(self, position: Array, yaw: float, within_m: float) -> Viewpoint | None:
+        """As wished if that is usable, else moved to the nearest spot with an open view the same way."""
+        offsets = np.indices((15, 15)).reshape(2, -1).T / 7 - 1
+        reach = np.linalg.norm(offsets, axis=1)
+        spots = self._at_eye_height(
+            position + within_m * offsets[np.argsort(reach, kind="stable")[: np.sum(reach <= 1)]]
+        )
+        ahead = self._renderer.distances(spots, poses.look([0, 0, 0], yaw, TILTS[0])[:3, 2])
+        usable = (self._enclosure(spots) >= self._enough_enclosure) & (ahead > 0.8)
+        for spot in spots[usable][:20]:
+            if len((viewpoint := self.place_exactly(spot[:2], yaw)).cells) >= 60:
+                return viewpoint
+        return None
+
+    def place_exactly(self, position: Array, yaw: float) -> Viewpoint:
+        turn = poses.look([0, 0, 0], yaw, TILTS[0])
+        return self._viewpoints(self._at_eye_height(position[None])[0], [turn], [_in_view(turn)])[0]
+
+    def _at_eye_height(self, positions: Array) -> Array:
+        return np.column_stack([positions, np.full(len(positions), self.floor_z + EYE_HEIGHT_M)])
+
+    def _enclosure(self, spots: Array) -> Array:
+        """The share of downward rays that cross open space and then meet the scan: low outside it and in furniture."""
+        distance = self._renderer.distances(spots[:, None], _DOWNWARD)
+        roomy = (self._renderer.clearance(spots) >= CLEARANCE_M) & (
+            np.percentile(np.minimum(distance, 9), 75, axis=1) > 0.8
+        )
+        return np.isfinite(distance).mean(axis=1) * roomy
+
+    def _stands(self, bev: Bev, at_most: int) -> Array:
+        """Evenly spread usable positions."""
+        counts = np.clip(bev.size_m / 0.15, 4, 300).astype(int)
+        spots = self._at_eye_height(bev.to_map((np.indices(tuple(counts)).reshape(2, -1).T + 0.5) / counts))
+        enclosure = self._enclosure(spots)
+        if enclosure.max() < 0.1:
+            raise InputError(
+                "There is no room for a camera in this scan. If it lies on its side or is not in metres, pass --up or --units."
+            )
+        # Scans have holes, so inside is judged against the best that this scan offers.
+        self._enough_enclosure = 0.8 * enclosure.max()
+        spots = spots[enclosure >= self._enough_enclosure]
+        spacing_m = 0.3
+        while len(kept := voxels.thin(spots, spacing_m)) > at_most:
+            spacing_m *= 1.08
+        return spots[kept]
+
+    def _viewpoints(self, stand: Array, turns: list[Array], in_view: list[Array]) -> list[Viewpoint]:
+        """One panorama of rays serves every camera at a position."""
+        distance = self._renderer.distances(stand, _PANORAMA)
+        distance = np.where(np.isfinite(distance), np.maximum(distance, 1e-3), 1e3)
+        cell = voxels.find(self._keys, voxels.keys_of(stand + _PANORAMA * distance[:, None], CELL_M)).astype(np.int32)
+        worth, viewpoints = worth_at(distance), []
+        for turn, rays in zip(turns, in_view, strict=True):
+            rays = rays[cell[rays] >= 0]
+            cells, first = np.unique(cell[rays], return_index=True)
+            pose = turn.copy()
+            pose[:3, 3] = stand
+            viewpoints.append(Viewpoint(pose, cells, worth[rays[first]]))
+        return viewpoints
+
+
+def _in_view(turn: Array) -> Array:
+    return CAMERA.project(_PANORAMA @ turn[:3, :3])[0]

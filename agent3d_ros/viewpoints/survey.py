@@ -1,0 +1,87 @@
+"""What planners choose from: the cameras that are possible, and what each would see."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.viewpoints.bev import Bev
+
+CELL_M = 0.12
+REPEAT_WORTH = 0.3  # of a further look at a cell, against the one before
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """`cells` indexes `Survey.cells`, and `worth` says how well each is seen, from 0 to 1."""
+
+    map_from_camera: Array
+    cells: Array
+    worth: Array
+
+
+class Survey:
+    """`cells` are the points worth seeing. The survey counts the looks at each as views are taken."""
+
+    def __init__(self, bev: Bev, cells: Array, candidates: list[Viewpoint], cell_m: float = CELL_M) -> None:
+        self.bev, self.cells, self.candidates, self._cell_m = bev, cells, candidates, cell_m
+        self.looks = np.zeros(len(cells))
+        self.taken: list[Array] = []
+        self.available = np.ones(len(candidates), bool)
+        self._poses = np.reshape([candidate.map_from_camera for candidate in candidates], (-1, 4, 4))
+
+    def take(self, viewpoint: Viewpoint) -> None:
+        self.looks[viewpoint.cells] += viewpoint.worth
+        self.exclude(viewpoint.map_from_camera)
+
+    def exclude(self, map_from_camera: Array) -> None:
+        """Record a camera as used."""
+        self.taken.append(map_from_camera)
+        self.available &= np.abs(self._poses - map_from_camera).max(axis=(1, 2)) > 1e-6
+
+    def gains(self) -> Array:
+        """What each candidate would add, in cells."""
+        return self._sees @ (REPEAT_WORTH**self.looks).astype(np.float32) * self.available
+
+    def place(self, position: Array, yaw: float, within_m: float) -> Viewpoint | None:
+        """The unused camera that comes nearest to a wish, if any is close."""
+        distance = np.linalg.norm(self._poses[:, :2, 3] - position, axis=1)
+        turn = np.abs((np.arctan2(self._poses[:, 1, 2], self._poses[:, 0, 2]) - yaw + math.pi) % math.tau - math.pi)
+        gains = self.gains()
+        cost = distance + turn - 0.5 * gains / max(gains.max(initial=0), 1e-9)
+        near = np.flatnonzero(self.available & (distance <= within_m) & (turn <= math.radians(50)))
+        return self.candidates[near[cost[near].argmin()]] if len(near) else None
+
+    def place_exactly(self, position: Array, yaw: float) -> Viewpoint | None:
+        """The camera as wished, usable or not. Only a scan can be seen from anywhere; elsewhere it is the nearest."""
+        return self.place(position, yaw, math.inf)
+
+    def repeats(self, map_from_camera: Array) -> bool:
+        return any(
+            metres < 0.2 and radians < 0.3
+            for metres, radians in (poses.separation(map_from_camera, p) for p in self.taken)
+        )
+
+    def unseen(self) -> Array:
+        """A mask over the BEV of the places that no view has seen."""
+        # Rays are sparse at a distance, so a cell beside a seen one counts as seen.
+        gap = cKDTree(self.cells[self.looks > 0]).query(self.cells, distance_upper_bound=2 * self._cell_m)[0]
+        missed = np.isinf(gap)
+        return self.bev.mask(self.cells[missed], 2 * self._cell_m) & ~self.bev.mask(self.cells[~missed], self._cell_m)
+
+    @cached_property
+    def _sees(self) -> sparse.csr_matrix:
+        starts = np.cumsum([0] + [len(candidate.cells) for candidate in self.candidates])
+        worth = np.concatenate([np.zeros(0, np.float32), *(candidate.worth for candidate in self.candidates)])
+        cells = np.concatenate([np.zeros(0, np.int32), *(candidate.cells for candidate in self.candidates)])
+        return sparse.csr_matrix((worth, cells, starts), (len(self.candidates), len(self.cells)))
+
+
+def worth_at(distance_m: Array) -> Array:
+    """Far surfaces get few pixels, and very near ones no context."""
+    return np.minimum(np.minimum(1, 4.0 / distance_m), distance_m / 1.2).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Talking to a vision-language model: endpoint, local model, cache and usage."""

@@ -1,0 +1,154 @@
+"""Every request to a VLM: prompts, cache, budget, validation and repair."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jinja2
+
+from agent3d_ros.errors import BudgetError, InputError, ReplyError
+from agent3d_ros.files import cache_folder, read_text, replace_file
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.settings import Settings
+from agent3d_ros.vlm.local import LocalModel
+from agent3d_ros.vlm.messages import Message, Model, Reply, estimate_tokens
+from agent3d_ros.vlm.structured import Shape, parse, strict_schema, without_thoughts
+
+T = TypeVar("T")
+PROMPTS = Path(__file__).parent / "prompts"
+THINKING_TOKENS = 8000
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+
+
+class Vlm:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        if settings.prompts and not Path(settings.prompts).is_dir():
+            raise InputError(
+                f"--prompts {settings.prompts} is not a folder. Copy the files to change from {PROMPTS} into one."
+            )
+        self.model, self._settings = model, settings
+        self.usage = Usage()
+        self.transcript: list[dict[str, Any]] = []
+        self._lock = threading.Lock()
+
+    @classmethod
+    def connect(cls, settings: Settings) -> "Vlm":
+        """The named endpoint, or else the local model. Nothing is loaded or sent until the first request."""
+        if not settings.vlm_model:
+            return cls(LocalModel(settings.local_vlm, settings.device, settings.vlm_timeout_s), settings)
+        from agent3d_ros.vlm.endpoint import Endpoint
+
+        return cls(Endpoint(settings), settings)
+
+    @property
+    def is_small(self) -> bool:
+        """The local model reads neither marks nor long instructions, and writes no JSON."""
+        return isinstance(self.model, LocalModel)
+
+    def prompt(self, name: str, **values: Any) -> str:
+        path = Path(self._settings.prompts or PROMPTS) / f"{name}.txt"
+        path = path if path.exists() else PROMPTS / path.name
+        try:
+            template = jinja2.Template(read_text(path), undefined=jinja2.StrictUndefined, trim_blocks=True)
+            return template.render(values).strip()
+        except jinja2.TemplateError as error:
+            raise InputError(
+                f"The prompt {path} cannot be filled in: {error}. It may use {', '.join(values)}."
+            ) from error
+
+    def text(self, prompt: str, pictures: Sequence[Array] = (), max_tokens: int = 500) -> str:
+        return self._ask(Message("user", prompt, pictures), None, without_thoughts, max_tokens)
+
+    def structured(
+        self,
+        prompt: str,
+        pictures: Sequence[Array],
+        shape: type[Shape],
+        check: Callable[[Shape], None] = lambda reply: None,
+        choices: Mapping[str, Sequence[Any]] | None = None,
+        max_tokens: int = 1000,
+    ) -> Shape:
+        """`check` raises ValueError, in words for the model, when a well-formed reply is still unusable."""
+
+        def read(text: str) -> Shape:
+            check(reply := parse(text, shape))
+            return reply
+
+        return self._ask(Message("user", prompt, pictures), strict_schema(shape, choices or {}), read, max_tokens)
+
+    def _ask(self, request: Message, schema: dict[str, Any] | None, read: Callable[[str], T], max_tokens: int) -> T:
+        # Only usable replies are kept, so that a rerun can get past a bad one.
+        entry = self._cache_entry(request, schema, max_tokens)
+        if self._settings.vlm_cache and entry.exists():
+            try:
+                result = read(text := json.loads(entry.read_bytes())["reply"])
+            except (ValueError, KeyError):
+                entry.unlink(missing_ok=True)
+            else:
+                self._record(request, text, None)
+                return result
+
+        messages = [request]
+        for _ in ("first attempt", "repair"):
+            reply = self._complete(messages, schema, max_tokens)
+            if reply.cut_off and (schema or not without_thoughts(reply.text)):
+                reply = self._complete(messages, schema, max_tokens := max_tokens + THINKING_TOKENS)
+            try:
+                if not without_thoughts(reply.text):
+                    raise ValueError("the reply is empty")
+                result = read(reply.text)
+            except ValueError as error:
+                problem = str(error)
+                repair = self.prompt("repair", problem=problem, json=bool(schema))
+                messages = [request, Message("assistant", reply.text or "(nothing)"), Message("user", repair)]
+            else:
+                if self._settings.vlm_cache:
+                    replace_file(entry, json.dumps({"reply": reply.text}).encode())
+                return result
+        raise ReplyError(
+            f"{self.model.name} gave no usable reply, even when asked again ({problem}). It said: {reply.text[:200]!r}"
+        )
+
+    def _complete(self, messages: list[Message], schema: dict[str, Any] | None, max_tokens: int) -> Reply:
+        budget, spent = self._settings.vlm_budget_tokens, self.usage.input_tokens + self.usage.output_tokens
+        if budget and not self.is_small and spent + estimate_tokens(messages) > budget:
+            raise BudgetError(
+                f"Stopped: {spent} tokens are spent, and the next request would pass the budget of {budget}. "
+                "Raise --vlm-budget-tokens and run again; cached replies cost nothing."
+            )
+        reply = self.model.complete(messages, schema, max_tokens)
+        self._record(messages[-1], reply.text, reply)
+        return reply
+
+    def _record(self, request: Message, text: str, paid: Reply | None) -> None:
+        with self._lock:
+            self.transcript.append(
+                {"prompt": request.text, "pictures": len(request.pictures), "reply": text, "cached": paid is None}
+            )
+            del self.transcript[:-5000]
+            if paid is None:
+                self.usage.cached += 1
+            else:
+                self.usage.calls += 1
+                self.usage.input_tokens += paid.input_tokens
+                self.usage.output_tokens += paid.output_tokens
+                self.usage.estimated |= paid.estimated
+
+    def _cache_entry(self, request: Message, schema: dict[str, Any] | None, max_tokens: int) -> Path:
+        shapes = [picture.shape for picture in request.pictures]
+        digest = hashlib.sha256(json.dumps([self.model.name, request.text, schema, max_tokens, shapes]).encode())
+        for picture in request.pictures:
+            digest.update(picture.tobytes())
+        return cache_folder("replies") / f"{digest.hexdigest()}.json"

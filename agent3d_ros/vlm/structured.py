@@ -1,0 +1,48 @@
+"""JSON replies: the schema that asks for one, and reading it back."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+Shape = TypeVar("Shape", bound=BaseModel)
+_MAX_CHOICES = 250  # OpenAI limits the total length of longer enums
+
+
+def strict_schema(shape: type[BaseModel], choices: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """A schema with no references and no optional fields, which every server takes. `choices` limits fields by name."""
+    root = shape.model_json_schema()
+
+    def build(node: dict[str, Any], name: str) -> dict[str, Any]:
+        node = root["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        built = {key: node[key] for key in ("type", "enum", "minimum", "maximum") if key in node}
+        if "properties" in node:
+            fields = {key: build(value, key) for key, value in node["properties"].items()}
+            built |= {"properties": fields, "required": list(fields), "additionalProperties": False}
+        elif "items" in node:
+            built["items"] = build(node["items"], name)
+        elif 0 < len(choices.get(name, ())) <= _MAX_CHOICES:
+            built["enum"] = list(choices[name])
+        return built
+
+    return {"title": shape.__name__, **build(root, "")}
+
+
+def without_thoughts(text: str) -> str:
+    return text.rpartition("</think>")[2].strip()
+
+
+def parse(text: str, shape: type[Shape]) -> Shape:
+    """The first JSON object of this shape in `text`, whatever prose or fence surrounds it."""
+    text, problem = without_thoughts(text), None
+    for brace in list(re.finditer(r"\{", text))[:50]:
+        try:
+            return shape.model_validate(json.JSONDecoder().raw_decode(text, brace.start())[0])
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = problem or f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        except (ValueError, RecursionError):
+            problem = problem or "the JSON is incomplete or malformed"
+    raise ValueError(problem or "the reply holds no JSON object")

@@ -1,0 +1,92 @@
+# The default label set. Only `name` is required. The rest is everyday knowledge, fitted to no data set.
+#   also       other names for the same thing
+#   structure  floor, wall or ceiling: part of the building, and never an object
+#   height     metres above the floor between which the middle of such a surface lies
+#   upright    true for flat things that stand or hang vertically
+#   span       the longest usual horizontal side in metres; it keeps neighbours of one kind apart
+- {name: wall, also: [plain painted wall, tiled wall], structure: wall, upright: true}
+- {name: floor, also: [carpet floor, wooden floor, tiled floor], structure: floor}
+- {name: ceiling, structure: ceiling}
+- {name: door, also: [doorway, door frame], height: [0.2, 2.2], upright: true, span: 1.8}
+- {name: window, also: [window frame], height: [0.7, 3.0], upright: true, span: 3.0}
+- {name: curtain, also: [drapes], height: [0.4, 3.0], span: 4.0}
+- {name: blinds, also: [window blinds], height: [0.8, 3.0], upright: true, span: 3.0}
+- {name: stairs, also: [staircase], span: 5.0}
+- {name: radiator, height: [0.1, 1.2], span: 2.0}
+- {name: fireplace, height: [0.1, 1.5], span: 2.0}
+- {name: rug, also: [mat], height: [0.0, 0.06], span: 4.0}
+- {name: chair, also: [office chair, dining chair, desk chair], height: [0.15, 1.1], span: 0.8}
+- {name: armchair, height: [0.15, 1.1], span: 1.1}
+- {name: stool, also: [bar stool], height: [0.15, 0.9], span: 0.55}
+- {name: bench, height: [0.15, 0.9], span: 2.2}
+- {name: sofa, also: [couch], height: [0.15, 1.0], span: 3.5}
+- {name: ottoman, also: [footstool], height: [0.1, 0.5], span: 1.0}
+- {name: bed, also: [mattress], height: [0.15, 1.2], span: 2.5}
+- {name: pillow, also: [cushion], height: [0.3, 1.2], span: 0.8}
+- {name: table, also: [dining table, conference table], height: [0.25, 1.1], span: 4.0}
+- {name: coffee table, height: [0.12, 0.55], span: 1.5}
+- {name: desk, also: [office desk, computer desk], height: [0.25, 1.0], span: 2.5}
+- {name: nightstand, also: [bedside table], height: [0.12, 0.75], span: 0.7}
+- {name: counter, also: [countertop, kitchen counter], height: [0.75, 1.15], span: 5.0}
+- {name: cabinet, also: [cupboard, kitchen cabinet], height: [0.12, 2.4], span: 4.0}
+- {name: file cabinet, also: [filing cabinet], height: [0.12, 1.5], span: 1.0}
+- {name: dresser, also: [chest of drawers], height: [0.12, 1.4], span: 1.8}
+- {name: wardrobe, also: [closet], height: [0.3, 2.3], span: 2.6}
+- {name: bookshelf, also: [bookcase], height: [0.2, 2.4], span: 3.0}
+- {name: shelf, also: [shelves, shelving], height: [0.2, 2.4], span: 3.0}
+- {name: tv stand, height: [0.12, 0.8], span: 2.4}
+- {name: tv, also: [television], height: [0.5, 2.4], upright: true, span: 1.9}
+- {name: monitor, also: [computer monitor], height: [0.75, 1.6], span: 0.8}
+- {name: laptop, height: [0.35, 1.3], span: 0.5}
+- {name: computer, also: [computer tower], height: [0.1, 1.3], span: 0.6}
+- {name: keyboard, also: [computer keyboard], height: [0.55, 1.2], span: 0.55}
+- {name: printer, also: [office printer, photocopier], height: [0.2, 1.5], span: 1.0}
+- {name: telephone, also: [phone], height: [0.4, 1.7], span: 0.35}
+- {name: speaker, also: [loudspeaker], span: 0.5}
+- {name: lamp, also: [floor lamp, desk lamp], height: [0.3, 2.2], span: 0.7}
+- {name: ceiling light, also: [chandelier], height: [1.8, 6.0], span: 1.5}
+- {name: fan, also: [electric fan], span: 1.3}
+- {name: refrigerator, also: [fridge], height: [0.2, 2.0], span: 1.1}
+- {name: stove, also: [oven, cooker], height: [0.2, 1.2], span: 1.0}
+- {name: range hood, height: [1.4, 2.5], span: 1.1}
+- {name: microwave, height: [0.6, 2.0], span: 0.7}
+- {name: dishwasher, height: [0.15, 0.9], span: 0.8}
+- {name: washing machine, height: [0.15, 1.8], span: 0.9}
+- {name: coffee maker, height: [0.7, 1.5], span: 0.5}
+- {name: kettle, height: [0.7, 1.4], span: 0.35}
+- {name: toaster, height: [0.7, 1.4], span: 0.5}
+- {name: sink, also: [washbasin, kitchen sink], height: [0.55, 1.1], span: 1.0}
+- {name: toilet, height: [0.12, 0.9], span: 0.85}
+- {name: bathtub, also: [bath], height: [0.05, 0.65], span: 2.0}
+- {name: shower, height: [0.3, 2.3], span: 1.6}
+- {name: shower curtain, height: [0.4, 2.1], span: 2.0}
+- {name: towel, height: [0.4, 1.9], span: 0.9}
+- {name: toilet paper, height: [0.2, 1.3], span: 0.4}
+- {name: mirror, height: [0.7, 2.2], upright: true, span: 2.0}
+- {name: picture, also: [painting, poster, framed picture], height: [0.9, 2.6], upright: true, span: 1.8}
+- {name: whiteboard, height: [0.9, 2.2], upright: true, span: 4.0}
+- {name: blackboard, also: [chalkboard], height: [0.9, 2.2], upright: true, span: 4.0}
+- {name: bulletin board, also: [notice board], height: [0.9, 2.2], upright: true, span: 2.5}
+- {name: clock, also: [wall clock], height: [0.6, 3.0], span: 0.6}
+- {name: plant, also: [potted plant, houseplant], span: 1.2}
+- {name: vase, span: 0.45}
+- {name: books, also: [book], span: 1.2}
+- {name: papers, also: [paper, document], span: 0.7}
+- {name: box, also: [cardboard box], span: 0.9}
+- {name: trash can, also: [bin, waste basket, garbage can, recycling bin], height: [0.05, 0.9], span: 0.6}
+- {name: basket, also: [laundry basket], span: 0.8}
+- {name: backpack, span: 0.6}
+- {name: bag, span: 0.7}
+- {name: suitcase, span: 0.9}
+- {name: clothes, also: [jacket, coat], span: 1.2}
+- {name: shoes, also: [shoe], height: [0.0, 0.8], span: 0.7}
+- {name: bottle, span: 0.25}
+- {name: cup, also: [mug], height: [0.35, 2.0], span: 0.2}
+- {name: bowl, height: [0.35, 2.0], span: 0.4}
+- {name: ball, span: 0.8}
+- {name: bicycle, also: [bike], height: [0.1, 1.3], span: 1.9}
+- {name: guitar, span: 1.1}
+- {name: piano, height: [0.2, 1.4], span: 2.2}
+- {name: exercise machine, also: [treadmill], span: 2.4}
+- {name: fire extinguisher, span: 0.35}
+- {name: person, span: 1.0}

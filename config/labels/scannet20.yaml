@@ -1,0 +1,21 @@
+# The 20 classes of the ScanNet benchmark, in its order. What an entry leaves unsaid comes from indoor.yaml.
+- wall
+- floor
+- {name: cabinet, also: [cupboard, kitchen cabinet, file cabinet, wardrobe]}
+- bed
+- {name: chair, also: [office chair, dining chair, armchair]}
+- sofa
+- {name: table, also: [dining table, conference table, coffee table, side table]}
+- door
+- window
+- bookshelf
+- picture
+- counter
+- desk
+- curtain
+- refrigerator
+- shower curtain
+- toilet
+- sink
+- bathtub
+- {name: otherfurniture, also: [trash can, radiator, ottoman, bench, piano]}

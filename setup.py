@@ -1,0 +1,5 @@
+"""pyproject.toml describes the package; this file is for tools that look for a setup.py."""
+
+from setuptools import setup
+
+setup()
