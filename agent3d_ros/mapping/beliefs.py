@@ -2,51 +2,87 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
+from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.patches import Patches, unit_rows
+from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.labels import LabelSet
 
 SHARPNESS = 70.0  # cosines to logits; softer than SigLIP's own scale, so that no single view is sure
 ROOM_BIAS = 0.5
+VIEW_BIAS = 0.5
 SPREAD_ROUNDS = 12
 SPREAD = 2.0
 WALL_BONUS = 1.0
+PLAIN_WALL_PENALTY = 3.0
+WALL_SIZED_M = 4.0  # curtains and fitted cabinets can fill a wall
+ALIKE = 0.7
 FLOOR_BAND_M = 0.08
 
 
-def patch_beliefs(patches: Patches, scores: Array, labels: LabelSet, named_by_vlm: bool) -> Array:
+def patch_beliefs(
+    patches: Patches, scores: Array, view_of_region: Array, labels: LabelSet, named_by_vlm: bool
+) -> Array:
     """Rows sum to 1, or to 0 where nothing is known."""
-    regions = scores if named_by_vlm else _region_beliefs(patches, scores, labels)
-    votes = _spread(patches, patches.cover @ regions)
-    if not named_by_vlm:
+    if named_by_vlm:
+        votes = _spread(patches, patches.cover @ scores)
+    else:
+        logits = SHARPNESS * _without_context(scores, view_of_region) + _shape_fit(patches, labels)
+        votes = _spread(patches, patches.cover @ softmax(logits, axis=1).astype(np.float32))
         votes = (votes + 1e-4 * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, labels)
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-12)
 
 
-def _region_beliefs(patches: Patches, cosines: Array, labels: LabelSet) -> Array:
-    # Some names are close to everything in a room. Taking off part of each one's mean evens that out.
-    logits = SHARPNESS * (cosines - ROOM_BIAS * cosines.mean(axis=0))
-    of_region = unit_rows(patches.cover.T.tocsr())
-    heights, flatness = of_region @ patches.heights, of_region @ patches.flatness
-    spread = of_region @ patches.centers[:, :2] ** 2 - (of_region @ patches.centers[:, :2]) ** 2
-    span_m = np.sqrt(12 * spread.sum(axis=1).clip(0))  # of an even strip with that variance
+def _without_context(cosines: Array, view_of_region: Array) -> Array:
+    """Some names are close to everything in a room, and a bare wall takes on the name of whatever is in the view."""
+    room = cosines.mean(axis=0)
+    view = voxels.group_means(view_of_region, cosines, view_of_region.max() + 1)[view_of_region]
+    return cosines - ROOM_BIAS * room - VIEW_BIAS * (view - room)
 
-    for i, label in enumerate(labels.labels):
+
+def _shape_fit(patches: Patches, labels: LabelSet) -> Array:
+    """Regions × labels: log odds from each region's height, tilt and size."""
+    of_region = unit_rows(patches.cover.T.tocsr())
+    heights, flatness, plain_wall = (
+        of_region @ values for values in (patches.heights, patches.flatness, _plain_walls(patches))
+    )
+    centers = patches.centers - patches.centers.mean(axis=0)
+    variance = (of_region @ centers**2 - (of_region @ centers) ** 2).clip(0)
+    span_m = np.sqrt(12 * variance[:, :2].sum(axis=1))  # of an even strip with that variance
+
+    fit = np.zeros((len(heights), len(labels.labels)))
+    for odds, label in zip(fit.T, labels.labels, strict=True):
         if label.structure == "floor":
-            logits[:, i] += 4 - np.clip((heights - FLOOR_BAND_M) / 0.02, 0, 14)
+            odds += 4 - np.clip((heights - FLOOR_BAND_M) / 0.02, 0, 14)
         elif label.structure == "ceiling":
-            logits[:, i] += 4 * flatness - np.clip((2.1 - heights) / 0.03, 0, 14) - 2
+            odds += 4 * flatness - np.clip((2.1 - heights) / 0.03, 0, 14) - 2
         elif label.structure == "wall":
-            logits[:, i] += WALL_BONUS
+            odds += WALL_BONUS
         if label.height:
-            logits[:, i] -= np.clip(np.maximum(label.height[0] - heights, heights - label.height[1]) / 0.06, 0, 6)
+            odds += 3 * (label.height[1] <= FLOOR_BAND_M)  # a rug competes with the floor
+            odds -= np.clip(np.maximum(label.height[0] - heights, heights - label.height[1]) / 0.06, 0, 6)
         if label.upright:
-            logits[:, i] -= np.clip((flatness - 0.35) * 12, 0, 6)
+            odds -= np.clip((flatness - 0.35) * 12, 0, 6)
         if label.span:
-            logits[:, i] -= np.clip(4 * np.log(np.maximum(span_m / (1.4 * label.span), 1)), 0, 6)
-    return softmax(logits, axis=1).astype(np.float32)
+            odds -= PLAIN_WALL_PENALTY * plain_wall * (label.span < WALL_SIZED_M)
+            odds -= np.clip(4 * np.log(np.maximum(span_m / (1.4 * label.span), 1)), 0, 6)
+    return fit
+
+
+def _plain_walls(patches: Patches) -> Array:
+    """1 for the patches of an upright surface of one colour that is higher or wider than doors and furniture are."""
+    pairs = patches.smooth.multiply(patches.touching.power(-1)).tocoo()
+    upright = patches.flatness < 0.25
+    joined = (pairs.data > ALIKE) & upright[pairs.row] & upright[pairs.col]
+    links = sparse.coo_matrix((pairs.data[joined], (pairs.row[joined], pairs.col[joined])), pairs.shape)
+    count, surface = connected_components(links, directed=False)
+    top = np.zeros(count)
+    np.maximum.at(top, surface, patches.heights)
+    area_m2 = np.bincount(surface, patches.sizes) * VOXEL_M**2
+    return (((top > 2.15) & (area_m2 > 1)) | (area_m2 > 3))[surface].astype(float)
 
 
 def _spread(patches: Patches, votes: Array) -> Array:

@@ -67,10 +67,11 @@ def fuse_semantics(
     cover = region_cover(geometry, observations)
     patches = find_patches(geometry, cover)
     scores = np.concatenate([observation.scores for observation in labelled])
+    view_of_region = np.repeat(np.arange(len(observations)), [len(observation.scores) for observation in observations])
     if settings.paper:
         label, confidence = _concatenated(patches, scores)
     else:
-        beliefs = patch_beliefs(patches, scores, labels, named_by_vlm=settings.chosen_labeller == "vlm")
+        beliefs = patch_beliefs(patches, scores, view_of_region, labels, named_by_vlm=settings.chosen_labeller == "vlm")
         label, confidence = np.where(beliefs.any(axis=1), beliefs.argmax(axis=1), -1), beliefs.max(axis=1)
     instance = group_patches(patches, label, labels)
 
@@ -82,7 +83,6 @@ def fuse_semantics(
     weight = unit_rows(covered.multiply(purity.power(2)).tocsr())
     embeddings = weight @ np.concatenate([observation.embeddings for observation in labelled])
     embeddings /= np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-9)
-    view_of_region = np.repeat(np.arange(len(observations)), [len(observation.scores) for observation in observations])
     by_view = (covered @ sparse.identity(len(observations), format="csr")[view_of_region]).toarray()
     views = tuple(tuple(int(v) for v in np.argsort(-row, kind="stable") if row[v] > 0.1 * row.max()) for row in by_view)
 

@@ -16,7 +16,7 @@ from agent3d_ros.files import cache_folder, replace_file
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.progress import track
 
-TEMPLATES = ("a photo of a {}.", "a {} in a room.", "{}")
+TEMPLATE = "a photo of a {}."
 
 
 class ImageEmbedder:
@@ -61,23 +61,33 @@ class TextEmbedder:
         self._name = model
 
     def phrases(self, phrases: Sequence[str]) -> Array:
-        keys = [hashlib.sha256(repr((self._name, TEMPLATES, phrase)).encode()).hexdigest() for phrase in phrases]
-        paths = [cache_folder("phrases") / f"{key}.npy" for key in keys]
-        missing = [(phrase, path) for phrase, path in zip(phrases, paths, strict=True) if not path.exists()]
-        for phrase, path in track(missing, "Embedding names", len(missing)) if len(missing) > 1 else missing:
-            np.save(content := io.BytesIO(), self._embed(phrase))
-            replace_file(path, content.getvalue())
-        return np.stack([np.load(path) for path in paths])
+        # The model was trained on lower-case text.
+        texts = [TEMPLATE.format(phrase.lower()) for phrase in phrases]
+        paths = {
+            text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
+            for text in texts
+        }
+        missing = [text for text, path in paths.items() if not path.exists()]
+        batches = [missing[i : i + 16] for i in range(0, len(missing), 16)]
+        for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
+            for text, embedding in zip(batch, self._embed(batch), strict=True):
+                np.save(content := io.BytesIO(), embedding)
+                replace_file(paths[text], content.getvalue())
+        return np.stack([np.load(paths[text]) for text in texts])
 
     @cached_property
     def _tower(self) -> tuple[Any, Any]:
-        return weights.load(AutoTokenizer, self._name), weights.load(SiglipTextModel, self._name).eval()
+        model = weights.load(SiglipTextModel, self._name).eval()
+        # The table of token embeddings is most of the model. Left as it is on disk, only the rows in use are read.
+        model.encoder.to(weights.fast_dtype(torch.device("cpu")))
+        return weights.load(AutoTokenizer, self._name), model
 
     @torch.inference_mode()
-    def _embed(self, phrase: str) -> Array:
+    def _embed(self, texts: list[str]) -> Array:
         tokenizer, model = self._tower
-        # The model was trained on lower-case text padded to 64 tokens, and pools the last one.
-        texts = [template.format(phrase.lower()) for template in TEMPLATES]
+        # Padded to 64 tokens as in training: the model pools the last one.
         ids = tokenizer(texts, padding="max_length", max_length=64, truncation=True, return_tensors="pt").input_ids
-        each = torch.nn.functional.normalize(model(input_ids=ids).pooler_output, dim=-1)
-        return torch.nn.functional.normalize(each.mean(dim=0), dim=0).numpy()
+        hidden = model.encoder(
+            inputs_embeds=model.embeddings(ids).to(next(model.encoder.parameters()).dtype)
+        ).last_hidden_state
+        return torch.nn.functional.normalize(model.head(model.final_layer_norm(hidden[:, -1].float())), dim=-1).numpy()

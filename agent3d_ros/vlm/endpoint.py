@@ -69,8 +69,8 @@ class Endpoint:
                     continue
                 problem = f"answered {error.status_code}: {said}"
                 if (
-                    error.status_code not in (408, 409, 429)
-                    and error.status_code < 500
+                    (error.status_code not in (408, 409, 429)
+                    and error.status_code < 500)
                     or _TEXT_ONLY.search(said.lower())
                 ):
                     raise VlmError(f"{self.name} {problem} {_advice(error.status_code, said.lower())}") from None

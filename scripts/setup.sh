@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Make .venv. With the argument "test", add what the tests need.
+source "$(dirname "$0")/common.sh"
+
+make_environment "${PYTHON:-python3}" .venv
+if [[ ${1:-} == test ]]; then
+    install_package .venv ".[test]"
+    system_packages iproute2
+    if ! command -v chromium chromium-browser google-chrome >/dev/null; then
+        # Ubuntu has Chromium only as a snap, so there Playwright brings its own.
+        if grep -qs ^ID=debian /etc/os-release; then
+            system_packages chromium
+        else
+            .venv/bin/playwright install --with-deps chromium
+        fi
+    fi
+else
+    install_package .venv .
+fi

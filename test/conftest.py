@@ -1,0 +1,48 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from agent3d_ros import build_map, load_settings
+from agent3d_ros.files import cache_folder
+from support.scenes import as_trimesh, room_mesh
+from support.server import Server
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# No test may reach a developer's own endpoint.
+for name in ("AGENT3D_VLM_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
+    os.environ.pop(name, None)
+PHRASES = cache_folder("phrases")
+
+
+@pytest.fixture(autouse=True)
+def own_reply_cache(tmp_path_factory, monkeypatch):
+    """Each test starts with no cached reply. Phrase embeddings are slow to make, and are shared."""
+    cache = tmp_path_factory.mktemp("cache")
+    PHRASES.mkdir(parents=True, exist_ok=True)
+    (cache / "phrases").symlink_to(PHRASES)
+    monkeypatch.setenv("AGENT3D_CACHE", str(cache))
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture(scope="session")
+def room_ply(tmp_path_factory):
+    path = tmp_path_factory.mktemp("scan") / "salle à manger.ply"
+    as_trimesh(room_mesh()).export(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """The demo flat, mapped with the real models. Tests that write to it take a copy."""
+    folder = tmp_path_factory.mktemp("demo") / "map"
+    build_map("demo", folder, load_settings())
+    return folder

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import torch
+
+from agent3d_ros import InputError, load_settings
+from agent3d_ros.geometry import poses
+from agent3d_ros.perception.labellers import VlmLabeller
+from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.perception.observation import View
+from agent3d_ros.perception.observer import Observer
+from agent3d_ros.progress import Stopwatch
+from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.viewpoints.scan_survey import CAMERA
+from agent3d_ros.vlm.client import Vlm
+from support.scenes import room_mesh
+from support.server import completion
+
+CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device"))
+
+
+@pytest.mark.parametrize(("preset", "float32"), [("default", False), ("fast", True), ("accurate", False)])
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, device, preset, float32):
+    if float32:
+        monkeypatch.setattr("agent3d_ros.weights.fast_dtype", lambda device: torch.float32)
+    (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
+    settings = load_settings(device=device, preset=preset)
+    view = View.of(Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA))
+    seen = Observer(settings, load_labels(str(tmp_path / "labels.txt")), Vlm.connect(settings)).observe(
+        view, Stopwatch()
+    )
+    color = view.frame().color.astype(int)
+    red = color[..., 0] > 3 * color[..., 1]
+    on_sofa = [i for i in range(len(seen.scores)) if red[seen.regions == i].mean() > 0.8]
+    assert np.isin(seen.regions, on_sofa)[red].mean() > 0.7
+    assert seen.scores[on_sofa].mean(axis=0).argmax() == 1
+
+
+def name_two_marks(server, *replies):
+    server.script = [
+        completion({"marks": [{"mark": mark, "label": label} for mark, label in reply]}) for reply in replies
+    ]
+    labels, vlm = load_labels("scannet20"), Vlm.connect(load_settings(vlm_model="m", vlm_url=server.url))
+    regions = np.repeat([[0, 1]], 48, axis=0).repeat(32, axis=1).astype(np.int16)
+    scores = VlmLabeller(labels, vlm, True).scores(np.zeros((48, 64, 3), np.uint8), regions, np.zeros((2, 4)))
+    return [labels.names[row.argmax()] if row.any() else None for row in scores]
+
+
+def test_marks_are_matched_by_number_and_by_any_known_name(server):
+    assert name_two_marks(server, [(2, "Couch"), (1, "unknown")]) == [None, "sofa"]
+
+
+@pytest.mark.parametrize("bad", [[(0, "bed")], [(3, "bed")], [(1, "bed"), (1, "sink")], [(1, "dragon")], []])
+def test_wrong_marks_are_repaired(server, bad):
+    assert name_two_marks(server, bad, [(1, "wall"), (2, "bed")]) == ["wall", "bed"]
+
+
+@pytest.mark.parametrize(
+    "content", ["sofa\ncafé table\n", "\ufeffsofa\r\ncafé table\r\n\r\n", '# mine\n "sofa",\ncafé\xa0table;;\nSofa\n']
+)
+def test_a_label_list_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "l.csv").write_bytes(content.encode())
+    sofa, table = load_labels(str(tmp_path / "l.csv")).labels
+    assert (sofa.name, sofa.also, table.name) == ("sofa", ("couch",), "café table")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("l.txt", b"sofa\nbed, desk", "line 2"),
+        ("l.txt", b"\n", "between 1"),
+        ("l.txt", b"caf\xe9", "UTF-8"),
+        ("l.yaml", b"- a\n- {name: b, hight: 2}", "label 2: hight"),
+    ],
+)
+def test_a_bad_label_list_is_named(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        load_labels(str(tmp_path / name))
+
+
+def test_mentions_take_plurals_other_names_and_the_longest_match():
+    labels = load_labels("indoor")
+    text = "Are the Couches, bookshelves or boxes by a coffee table in the bedroom?"
+    assert [labels.names[i] for i in labels.mentioned(text)] == ["sofa", "bookshelf", "box", "coffee table"]

@@ -1,0 +1,62 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from agent3d_ros import load_map
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.report.map_report import render_report
+
+MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>"
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=chromium).new_context(offline=True)
+        page, problems = context.new_page(), []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
+        yield page
+        assert problems == []
+
+
+def drawn(page):
+    return page.evaluate("new Promise(done => requestAnimationFrame(() => done(scene.toDataURL())))")
+
+
+def test_the_report_opens_offline_and_responds(page, demo_folder):
+    page.goto((demo_folder / "report.html").as_uri())
+    expect(page.locator("#objects tbody tr")).to_have_count(len(load_map(demo_folder).objects))
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 300).length") == 25
+    pictures = [drawn(page)]
+    page.mouse.move(300, 300)
+    page.mouse.down()
+    page.mouse.move(380, 320)
+    page.mouse.up()
+    pictures.append(drawn(page))
+    page.select_option("#coloring", "photo")
+    pictures.append(drawn(page))
+    page.fill("#filter", "printer")
+    page.locator("#objects tbody tr:visible td").first.click()
+    expect(page.locator("#status")).to_contain_text("printer")
+    assert len({*pictures, drawn(page)}) == 4 and min(map(len, pictures)) > 50_000
+
+
+def test_markup_stays_text(page, demo_folder, tmp_path):
+    loaded = load_map(demo_folder)
+    labels = LabelSet(
+        tuple(label.model_copy(update={"name": MARKUP + label.name}) for label in loaded.label_set.labels)
+    )
+    marked_up = replace(
+        loaded, label_set=labels, provenance=replace(loaded.provenance, source=MARKUP, warnings=[MARKUP])
+    )
+    (tmp_path / "report.html").write_text(render_report(marked_up), encoding="utf-8")
+    page.goto((tmp_path / "report.html").as_uri())
+    page.locator("#objects tbody td").first.click()
+    for place in ("h1", ".warning", "#status", "#objects"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    assert page.locator("b").count() == 0 and page.title() != "run"

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial import cKDTree
+
+from agent3d_ros import build_map, load_settings
+from agent3d_ros.errors import ReplyError
+from agent3d_ros.geometry import poses
+from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.viewpoints.grid_picture import MARGIN_PX, draw_grid_picture
+from agent3d_ros.viewpoints.planners import make_planner, plan_views
+from agent3d_ros.viewpoints.scan_survey import ScanSurvey
+from agent3d_ros.vlm.client import Vlm
+from support.paths import needs_data, scannet
+from support.scenes import SOFA_AT, room_mesh
+from support.server import cameras, completion, parts, prompt_of
+
+
+def plan(server, mesh=None, **options):
+    settings = load_settings(vlm_model="scripted", vlm_url=server.url, **options)
+    survey = ScanSurvey(renderer := Renderer(mesh or room_mesh()), settings.views, square_to_walls=not settings.paper)
+    return np.array(
+        [v.map_from_camera for v in plan_views(make_planner(settings, Vlm.connect(settings)), survey, settings)]
+    ), renderer
+
+
+@pytest.mark.parametrize("yaw", [0, 0.5])
+def test_grid_cameras_land_where_the_picture_shows_them(server, yaw):
+    turn = poses.from_euler([7, -3, 0], yaw=yaw)
+    server.script = [cameras((4, 4, "right"), (2, 6, "back"), (6, 3, "front"), (6, 6, "LEFT"))]
+    chosen = poses.invert(turn) @ plan(server, room_mesh().moved(turn), views=4)[0]
+    assert np.allclose(chosen[:, :2, 3], [(2.5, 2), (1.2, 3.05), (3.8, 1.48), (3.8, 3.05)], atol=0.05)
+    assert np.allclose([np.exp(1j * poses.heading(pose)) for pose in chosen], [1, -1j, 1j, -1], atol=0.02)
+
+
+def test_the_grid_picture_shows_things_at_their_coordinates():
+    survey = ScanSurvey(Renderer(room_mesh()), 1)
+    column, row = (survey.bev.to_pixels(np.array(SOFA_AT) + 0.15) + MARGIN_PX).astype(int)
+    picture = draw_grid_picture(survey.bev, 8)
+    assert picture[row, column, 0] > 3 * int(picture[row, column, 1]) and row > 0.7 * len(picture)
+
+
+def test_the_unseen_area_is_what_lies_behind_the_camera():
+    survey = ScanSurvey(Renderer(room_mesh()), 1)
+    survey.take(survey.place_exactly(np.array([1.5, 2]), 0))
+    behind, ahead = (tuple(survey.bev.to_pixels(np.array([x, 2])).astype(int)[::-1]) for x in (0.7, 4.2))
+    assert survey.unseen()[behind] and not survey.unseen()[ahead]
+
+
+def test_rounds_carry_the_history_the_room_and_the_grid(server):
+    server.script = [cameras((2, 2, "right"), (1, 2, "front")), cameras((3, 3, "left"), (3, 2, "back"))]
+    assert len(plan(server, views=3, views_per_round=2, grid=4, room="lounge")[0]) == 3
+    first, second = server.requests
+    assert "lounge" in prompt_of(first) and "to 4 at the right" in prompt_of(first) and "x=2" not in prompt_of(first)
+    assert (
+        "x=2, y=2, right" in prompt_of(second) and "next 1 " in prompt_of(second) and "tinted red" in prompt_of(second)
+    )
+    assert parts(first, "image_url") != parts(second, "image_url")
+
+
+def test_a_camera_in_a_wall_is_moved_and_a_useless_one_asked_for_again(server):
+    server.script = [cameras((0, 4, "right"), (0, 0, "left"), (9, 9, "left")), cameras((4, 4, "left"), (4, 4, "back"))]
+    chosen, renderer = plan(server, views=3)
+    assert len(chosen) == 3 and renderer.clearance(chosen[:, :3, 3]).min() >= 0.3
+    assert "x=0, y=0, left: no camera can stand" in prompt_of(server.requests[1]) and "off the picture" in prompt_of(
+        server.requests[1]
+    )
+
+
+def test_paper_mode_keeps_cameras_as_given_and_the_picture_unchanged(server):
+    server.script = [cameras((0, 4, "right")), cameras((4, 4, "left"))]
+    chosen, _ = plan(server, views=2, views_per_round=1, mode="paper")
+    first, second = server.requests
+    assert chosen[0, 0, 3] == pytest.approx(-0.1, abs=0.02)
+    assert (
+        parts(first, "image_url") == parts(second, "image_url")
+        and "x=0, y=4" in prompt_of(second)
+        and "tinted" not in prompt_of(second)
+    )
+
+
+def test_a_model_that_cannot_plan_hands_over_to_coverage_except_in_paper_mode(server, caplog):
+    server.script = [completion("What a nice room.")]
+    assert len(plan(server, views=9)[0]) == 9 and len(server.requests) == 2 and "coverage planner" in caplog.text
+    with pytest.raises(ReplyError, match="--planner coverage"):
+        plan(server, mode="paper")
+
+
+@needs_data
+@pytest.mark.parametrize(("room", "least"), [("scene0000_00", 0.8), ("scene0470_00", 0.9)])
+def test_six_planned_views_see_as_much_as_twelve_random_ones(room, least):
+    vertices = trimesh.load(scannet(room), process=False).vertices
+
+    def seen(**options):
+        points = build_map(scannet(room), settings=load_settings(labeller="none", **options)).points
+        return np.mean(cKDTree(points).query(vertices)[0] < 0.1)
+
+    planned, random = seen(views=6), [seen(views=12, planner="random", seed=seed) for seed in range(3)]
+    print(room, planned, random)
+    assert planned >= max(least, np.mean(random))
