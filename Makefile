@@ -1,6 +1,6 @@
 AGENT3D := .venv/bin/agent3d
 
-.PHONY: setup demo test lint ros demo-ros
+.PHONY: setup demo test test-core test-ros lint ros demo-ros
 
 setup: .venv/.ready
 
@@ -17,10 +17,22 @@ demo: setup
 	$(AGENT3D) ask out/demo "What colour is the sofa?"
 	@echo "Open $(CURDIR)/out/demo/report.html in a browser."
 
-test: .venv/.tests-ready
+demo-ros: ros
+	. .ros/activate && python -m agent3d_ros.nodes.demo out/demo-ros
+
+test: test-core test-ros
+
+test-core: .venv/.tests-ready
 	.venv/bin/python -m pytest --ignore test/ros
+
+test-ros: .venv/.tests-ready ros
+	$(AGENT3D) doctor # also fetches the models, which the tests' own network cannot
+	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
 
 lint: .venv/.tests-ready
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+ros:
+	scripts/ros.sh

@@ -38,7 +38,12 @@ def palette(count: int) -> Array:
 
 
 def draw_tag(
-    rgb: Array, text: str, center: Sequence[float], scale: float = 0.55, ink: Color = WHITE, paper: Color | None = BLACK
+    rgb: Array,
+    text: str,
+    center: Sequence[float] | Array,
+    scale: float = 0.55,
+    ink: Color = WHITE,
+    paper: Color | None = BLACK,
 ) -> None:
     """Write `text` around `center`, kept inside the picture."""
     font, thickness = cv2.FONT_HERSHEY_SIMPLEX, 2 if scale > 0.5 else 1

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from agent3d_ros.errors import Agent3DError, ReplyError
-from agent3d_ros.mapping.occupancy import build_occupancy, open_sightlines
+from agent3d_ros.mapping.occupancy import build_occupancy
 from agent3d_ros.mapping.semantic_map import Provenance, SemanticMap
 from agent3d_ros.mapping.semantics import fuse_semantics
 from agent3d_ros.mapping.store import check_destination, save_map
@@ -13,8 +13,7 @@ from agent3d_ros.perception.observer import Observer, models_used
 from agent3d_ros.progress import Stopwatch, collect_warnings, track
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.settings import Settings, load_settings
-from agent3d_ros.sites import ScanSite
-from agent3d_ros.sources.opening import open_source
+from agent3d_ros.sites import open_site
 from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
 from agent3d_ros.viewpoints.planners import make_planner, plan_views
 from agent3d_ros.vlm.client import Vlm
@@ -30,7 +29,7 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
 
     with collect_warnings() as warnings:
         with watch.stage("read"):
-            site = ScanSite(open_source(source, settings), settings)
+            site = open_site(source, settings)
         with watch.stage("plan"):
             viewpoints = plan_views(planner, site.survey, settings)
         with watch.stage("load models"):
@@ -50,12 +49,17 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
 
         with watch.stage("fuse"):
             semantics = fuse_semantics(site.geometry, observations, labels, settings)
-            sightlines = (open_sightlines(observation.view, site.floor_z) for observation in observations)
-            occupancy = build_occupancy(site.geometry.points, site.floor_z, sightlines)
+            occupancy = build_occupancy(site.geometry.points, site.floor_z, site.sightlines())
 
-    frames = {"used": len(observations), "dropped": {}}
     provenance = Provenance(
-        Path(source).name, settings.public(), models, dict(watch.seconds), asdict(vlm.usage), frames, warnings
+        Path(source).resolve().name,
+        settings.public(),
+        models,
+        dict(watch.seconds),
+        asdict(vlm.usage),
+        site.frames(),
+        warnings,
+        site.start_s,
     )
     grid_picture = draw_grid_picture(site.survey.bev, settings.grid, site.survey.taken)
     semantic_map = SemanticMap(
@@ -68,6 +72,7 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
         provenance,
         grid_picture,
         vlm.transcript,
+        site.trajectory,
     )
     if output is not None:
         save_map(semantic_map, Path(output), render_report(semantic_map))

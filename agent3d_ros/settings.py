@@ -22,6 +22,66 @@ class SourceSettings(Group):
     seed: int = Field(0, ge=0, description="Seeds the demo flat and the random planner.")
 
 
+class CameraSettings(Group):
+    """How ROS messages become frames. In a bag, the topics and the fixed frame are found where they are left empty."""
+
+    color_topic: str = Field("", description="The colour image topic, raw or compressed.")
+    depth_topic: str = Field("", description="The depth image topic, raw or compressedDepth.")
+    info_topic: str = Field("", description="The colour camera's info topic.")
+    depth_info_topic: str = Field("", description="The depth camera's info topic, for depth not aligned to colour.")
+    fixed_frame: str = Field("", description="The frame that the map is built in.")
+    odom_frame: str = Field("odom", description="The frame whose jumps in the fixed frame are SLAM's corrections.")
+    camera_axes: Literal["auto", "optical", "body"] = Field(
+        "auto", description="Whether the image's frame has z forward (optical) or x forward (body)."
+    )
+    depth_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of depth; 0 is the format's usual unit.")
+    max_depth_m: float = Field(6.0, gt=0, le=60, description="Depth beyond this is too noisy to use.")
+    max_skew_s: float = Field(0.05, ge=0, description="How far apart a colour and a depth stamp may be.")
+    wait_s: float = Field(0.5, gt=0, description="How long an image waits for its partner and its transform.")
+
+
+class RecordingSettings(Group):
+    pose_topic: str = Field("", description="An odometry or pose topic to use in place of /tf.")
+    intrinsics: str = Field(
+        "", pattern=r"^$|^( *\d+(\.\d*)? *,){3} *\d+(\.\d*)?$", description="fx,fy,cx,cy in pixels, for a frame folder."
+    )
+    from_s: float = Field(0.0, ge=0, description="Start at this many seconds after the first frame, or at this stamp.")
+    until_s: float = Field(0.0, ge=0, description="Stop at this time, given likewise; 0 is the end.")
+
+
+class MapperSettings(Group):
+    map_path: str = Field("", description="A map folder: loaded at the start if it holds a map, and saved at shutdown.")
+    max_rate_hz: float = Field(15.0, gt=0, description="The most frames fused in a second.")
+    publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")
+
+
+class RobotSettings(Group):
+    source: str = Field("", description="The scene: demo, a scan, a recording or a Gazebo world.")
+    base_frame: str = Field("base_link", description="The frame of the robot's base.")
+    robot_radius_m: float = Field(0.18, gt=0, description="The base keeps this far from obstacles.")
+
+
+class ExploreSettings(Group):
+    allow_motion: bool = Field(
+        False, description="Send goals that move a base. Otherwise only view goals are published."
+    )
+    explore_on_start: bool = Field(False, description="Start exploring with no client.")
+    goal_timeout_s: float = Field(
+        60.0, gt=0, description="Seconds to wait for arrival, and again for the view to be fused."
+    )
+    goal_tolerance_m: float = Field(0.3, gt=0, description="How near its goal the camera counts as arrived.")
+    goal_tolerance_rad: float = Field(0.3, gt=0, description="Likewise for its heading.")
+
+
+class SimulatorSettings(Group):
+    start: str = Field("", description="x,y,yaw in the source's frame. Empty: the most open spot.")
+    camera_height_m: float = Field(1.2, gt=0, description="The camera's height above the floor.")
+    camera_tilt_rad: float = Field(0.25, ge=-1.5, le=1.5, description="How far the camera looks down.")
+    rate_hz: float = Field(5.0, gt=0, le=100, description="Frames a second.")
+    speed_m_s: float = Field(1.0, gt=0, description="How fast the base drives to a goal.")
+    follow_view_goals: bool = Field(True, description="Jump to each view goal, as a free camera would.")
+
+
 class PlanningSettings(Group):
     views: int = Field(24, ge=1, le=2000, description="How many views to take.")
     planner: Literal["auto", "vlm", "coverage", "random"] = Field(
@@ -68,7 +128,18 @@ class ModelSettings(Group):
     prompts: str = Field("", description="A folder of prompt files that replace the shipped ones of the same name.")
 
 
-class Settings(ModelSettings, LabellingSettings, PlanningSettings, SourceSettings):
+class Settings(
+    SimulatorSettings,
+    ExploreSettings,
+    RobotSettings,
+    MapperSettings,
+    RecordingSettings,
+    CameraSettings,
+    ModelSettings,
+    LabellingSettings,
+    PlanningSettings,
+    SourceSettings,
+):
     vlm_api_key: SecretStr = Field(SecretStr(""), exclude=True, description="Usually given as OPENAI_API_KEY.")
 
     @property
@@ -93,6 +164,20 @@ class Settings(ModelSettings, LabellingSettings, PlanningSettings, SourceSetting
     def public(self) -> dict[str, Any]:
         """The settings as they may be stored or shown."""
         return {**self.model_dump(mode="json"), "vlm_url": public_url(self.vlm_url)}
+
+
+NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
+    "mapper": (MapperSettings, CameraSettings, LabellingSettings, ModelSettings),
+    "planner": (ExploreSettings, RobotSettings, PlanningSettings, SourceSettings, CameraSettings, ModelSettings),
+    "simulator": (SimulatorSettings, RobotSettings, SourceSettings, CameraSettings),
+}
+# A node cannot look through its topics beforehand, as the reader of a bag does.
+LIVE_DEFAULTS = {
+    "color_topic": "/camera/color/image_raw",
+    "depth_topic": "/camera/depth/image_raw",
+    "info_topic": "/camera/color/camera_info",
+    "fixed_frame": "map",
+}
 
 
 def public_url(url: str) -> str:

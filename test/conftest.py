@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from agent3d_ros import build_map, load_settings
 from agent3d_ros.files import cache_folder
+from support.bags import record, write_bag
+from support.frames import room_frames
 from support.scenes import as_trimesh, room_mesh
 from support.server import Server
 
@@ -46,3 +48,11 @@ def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo") / "map"
     build_map("demo", folder, load_settings())
     return folder
+
+
+@pytest.fixture(scope="session")
+def recorded_folder(tmp_path_factory):
+    """A bag of the small room, mapped with the real models."""
+    folder = tmp_path_factory.mktemp("recorded")
+    build_map(write_bag(folder / "bag", record(room_frames())), folder / "map", load_settings(views=8))
+    return folder / "map"

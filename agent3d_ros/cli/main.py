@@ -13,6 +13,9 @@ app = typer.Typer(
 app.command("map")(mapping.map_source)
 app.command()(reasoning.ask)
 app.command()(reasoning.locate)
+app.command()(mapping.export)
+app.command()(mapping.info)
+app.command()(mapping.doctor)
 app.add_typer(measuring.evaluations, name="eval")
 app.add_typer(measuring.benchmarks, name="bench")
 

@@ -7,13 +7,24 @@ from typing import Annotated
 
 import typer
 
-from agent3d_ros.cli.shell import Json, command, print_json, say
-from agent3d_ros.settings import LabellingSettings, ModelSettings, PlanningSettings, Settings, SourceSettings
+from agent3d_ros.cli.shell import Json, MapFolder, command, print_json, print_table, say
+from agent3d_ros.errors import InputError
+from agent3d_ros.settings import (
+    CameraSettings,
+    RecordingSettings,
+    LabellingSettings,
+    ModelSettings,
+    PlanningSettings,
+    Settings,
+    SourceSettings,
+)
 
 
-@command(SourceSettings, PlanningSettings, LabellingSettings, ModelSettings)
+@command(SourceSettings, RecordingSettings, CameraSettings, PlanningSettings, LabellingSettings, ModelSettings)
 def map_source(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a mesh or a coloured point cloud.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="demo, a scan, a frame folder, a bag or a Gazebo world.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP", help="The folder to write.")],
     settings: Settings,
     as_json: Json = False,
@@ -47,3 +58,63 @@ def map_source(
     if about.tokens["calls"]:
         say("{calls} VLM calls: {input_tokens} tokens in, {output_tokens} out".format(**about.tokens))
     say(f"Report: {report}")
+
+
+@command(RecordingSettings, CameraSettings)
+def info(bag: Annotated[Path, typer.Argument(metavar="BAG")], settings: Settings, as_json: Json = False) -> None:
+    """Say what a bag holds, what map would use, and what is missing."""
+    from agent3d_ros.sources.bags.recording import BagRecording
+    from agent3d_ros.sources.bags.storage import bag_files
+
+    if not bag.exists() or not bag_files(bag):
+        raise InputError(f"{bag} is not a bag. Give a .mcap, .db3 or .bag file, or a folder that holds them.")
+    found = BagRecording(bag, settings).describe()
+    if as_json:
+        print_json(found)
+        return
+    say(f"{bag}: {found['messages']} messages over {found['duration_s']:.1f} s")
+    print_table(
+        ["topic", "type", "messages", "encoding"],
+        [[value or "" if value != 0 else 0 for value in t.values()] for t in found["topics"]],
+    )
+    for heading, lines in (
+        ("Would use", [f"{name}: {value}" for name, value in found["used"].items()]),
+        ("Missing", found["missing"]),
+    ):
+        if lines:
+            say("\n".join([f"\n{heading}:", *(f"- {line}" for line in lines)]))
+
+
+@command()
+def export(
+    folder: MapFolder,
+    mcap: Annotated[Path | None, typer.Option(help="Write an MCAP that RViz or Foxglove plays.")] = None,
+    nav2: Annotated[Path | None, typer.Option(help="Write a Nav2 map: this YAML file, and a PGM beside it.")] = None,
+) -> None:
+    """Write a map in other tools' formats."""
+    from agent3d_ros.export.mcap import export_mcap
+    from agent3d_ros.export.nav2 import export_nav2
+    from agent3d_ros.mapping.store import load_map
+
+    if not (mcap or nav2):
+        raise InputError("Say what to write: --mcap map.mcap, --nav2 map.yaml, or both.")
+    stored = load_map(folder)
+    if mcap:
+        say(f"Wrote {export_mcap(stored, mcap)}")
+    if nav2:
+        say(f"Wrote {export_nav2(stored.occupancy, nav2)}")
+
+
+@command(LabellingSettings, ModelSettings)
+def doctor(settings: Settings, as_json: Json = False) -> None:
+    """Check the install, the models and the endpoint."""
+    from agent3d_ros.doctor import run_checks
+
+    checks = run_checks(settings)
+    if as_json:
+        print_json({"checks": [asdict(check) for check in checks]})
+    else:
+        for check in checks:
+            say(f"{check.status:8}{check.name}: {check.detail}")
+    if any(check.status == "failed" for check in checks):
+        raise typer.Exit(1)

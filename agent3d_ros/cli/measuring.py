@@ -1,15 +1,19 @@
 """Commands that measure accuracy and speed."""
 
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
+from agent3d_ros.errors import InputError
 from agent3d_ros.settings import LabellingSettings, ModelSettings, PlanningSettings, Settings, SourceSettings
 
 evaluations = typer.Typer(help="Score on a data set.", no_args_is_help=True)
-benchmarks = typer.Typer()
+benchmarks = typer.Typer(
+    help="Seconds a view by stage and peak memory, beside the plain recipe; or one of the benchmarks below."
+)
 
 
 @evaluations.command()
@@ -67,3 +71,34 @@ def mapping(
         say(
             f"Plain recipe: {plain['view_s']:.1f} s a view, {result['speedup']:.1f} times ours; peak memory {plain['peak_memory_gb']:.2f} GB"
         )
+
+
+def _show(result: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print_table(["figure", "value"], result.items())
+
+
+@benchmarks.command()
+@command()
+def bag(
+    seconds: Annotated[int, typer.Option(min=1, help="The short bag's length.")] = 10, as_json: Json = False
+) -> None:
+    """Speed and memory of geometry from a 30 Hz VGA bag, and from one ten times as long."""
+    from agent3d_ros.evaluation.bag_speed import bench_bag
+
+    _show(bench_bag(seconds), as_json)
+
+
+@benchmarks.command()
+@command()
+def live(
+    minutes: Annotated[float, typer.Option(min=0.1, help="How long the camera runs.")] = 10, as_json: Json = False
+) -> None:
+    """The mapper node on a 30 Hz VGA stream from another process. Needs ROS."""
+    if not find_spec("rclpy"):
+        raise InputError("This benchmark needs ROS 2. Run make ros, then . .ros/activate")
+    from agent3d_ros.nodes.benchmark import bench_live
+
+    _show(bench_live(minutes * 60), as_json)

@@ -21,6 +21,7 @@ errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 MapFolder = Annotated[Path, typer.Argument(metavar="MAP", help="A folder that agent3d map wrote.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Command = Callable[..., None]
+_FLAG_NAMES = {"from_s": "--from", "until_s": "--until"}
 
 
 class _Warnings(logging.Handler):
@@ -77,6 +78,7 @@ def _flag(group: type[Group], name: str) -> inspect.Parameter:
     field = group.model_fields[name]
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     option = typer.Option(
+        *([_FLAG_NAMES[name]] if name in _FLAG_NAMES else []),
         help=field.description,
         metavar="|".join(choices) or None,
         show_default=str(field.default) if field.default not in ("", None) else False,

@@ -4,15 +4,19 @@ import os
 import platform
 import re
 import resource
-import sys
 from pathlib import Path
 
 
+def _from_proc(name: str, pattern: str) -> str | None:
+    path = Path("/proc") / name
+    return found[1] if path.exists() and (found := re.search(pattern, path.read_text())) else None
+
+
 def hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{found[1] if found else platform.machine()}, {os.cpu_count()} cores"
+    return f"{_from_proc('cpuinfo', 'model name.*: (.*)') or platform.machine()}, {os.cpu_count()} cores"
 
 
 def peak_memory_gb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    """Linux's getrusage carries a parent's peak over into its child, and /proc does not."""
+    peak_kb = _from_proc("self/status", r"VmHWM:\s*(\d+)")
+    return (int(peak_kb) * 1024 if peak_kb else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss) / 1e9

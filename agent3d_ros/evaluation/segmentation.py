@@ -30,7 +30,8 @@ def score_map(semantic_map: SemanticMap, room: Room) -> tuple[Array, float]:
 
 def evaluate_segmentation(folder: Path, settings: Settings) -> dict[str, Any]:
     settings = settings.model_copy(update={"labels": "scannet20"})
-    rooms, matrices, scores, failed = find_rooms(folder), [], {}, {}
+    rooms, matrices, scores = find_rooms(folder), [], {}
+    failed: dict[str, str] = {}
     for room in track(rooms, "Rooms", len(rooms)):
         try:
             built = build_map(room.scan, settings=settings)

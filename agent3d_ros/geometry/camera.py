@@ -84,3 +84,11 @@ def unproject(depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) ->
     valid = depth_m > 0
     in_camera = intrinsics.rays()[valid] * depth_m[valid][:, None]
     return in_camera @ map_from_camera[:3, :3].T + map_from_camera[:3, 3], valid
+
+
+def agreement(points: Array, depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) -> tuple[int, int]:
+    """How many map points lie on the surface that a depth picture shows, and how many fall on a measured pixel at all."""
+    in_camera = (points - map_from_camera[:3, 3]) @ map_from_camera[:3, :3]
+    inside, row, column = intrinsics.project(in_camera)
+    measured, z = depth_m[row, column], in_camera[inside, 2]
+    return int(np.sum(np.abs(measured - z) < 0.02 + 0.01 * z)), int(np.count_nonzero(measured))

@@ -41,13 +41,17 @@ def wall_angle(normals: Array) -> float:
     """The yaw, within ±45°, that most upright surfaces are square to."""
     upright = normals[np.abs(normals[:, 2]) < 0.3]
     turns = np.exp(4j * np.arctan2(upright[:, 1], upright[:, 0]))
-    return math.atan2(turns.imag.sum(), turns.real.sum()) / 4
+    mean = turns.sum()
+    for _ in range(4):  # close in on the peak, away from slanted furniture
+        mean = turns[(turns * mean.conjugate()).real > 0.85 * abs(mean)].sum()
+    return math.atan2(mean.imag, mean.real) / 4
 
 
 def floor_and_walls(points: Array) -> tuple[float, float]:
     """The floor's height and the walls' yaw, from bare points."""
     if len(points) < 3:
         return 0.0, 0.0
-    points = points[voxels.thin(points, 0.1)]
-    normals = normals_of(points, neighbours(points, 9)[1])
+    cells, cell = np.unique(voxels.keys_of(points, 0.1), return_inverse=True)
+    points = voxels.group_means(cell, points, len(cells))
+    normals = normals_of(points, neighbours(points, 14)[1])
     return floor_height(points, normals), wall_angle(normals)

@@ -33,3 +33,10 @@ def group_means(group: Array, values: Array, count: int) -> Array:
 def thin(points: Array, size_m: float) -> Array:
     """The index of one point in each occupied voxel."""
     return np.unique(keys_of(points, size_m), return_index=True)[1]
+
+
+def thin_to(points: Array, size_m: float, at_most: int) -> tuple[Array, float]:
+    """As `thin`, with voxels grown until few enough points are left; and their final size."""
+    while len(kept := thin(points, size_m)) > at_most:
+        size_m *= max(1.05, (len(kept) / at_most) ** 0.3)
+    return kept, size_m

@@ -20,7 +20,7 @@ MIN_VOXELS = 8
 class MapObject:
     """`center` and `size` are the box along the map's axes. `footprint` is the tightest turned rectangle.
 
-    `views` index the map's views, best first.
+    `views` index the map's views, best first. Sightings are in seconds from a recording's first frame.
     """
 
     id: int
@@ -30,6 +30,8 @@ class MapObject:
     confidence: float
     views: tuple[int, ...]
     footprint: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    first_seen_s: float | None = None
+    last_seen_s: float | None = None
 
 
 def group_patches(patches: Patches, label: Array, labels: LabelSet) -> Array:
@@ -70,7 +72,9 @@ def _least_voxels(span_m: float) -> float:
     return float(np.clip(0.1 * (span_m / VOXEL_M) ** 2, MIN_VOXELS, 80)) if np.isfinite(span_m) else 2 * MIN_VOXELS
 
 
-def describe_object(number: int, label: str, points: Array, confidence: float, views: tuple[int, ...]) -> MapObject:
+def describe_object(
+    number: int, label: str, points: Array, confidence: float, views: tuple[int, ...], seen_s: Array | None
+) -> MapObject:
     low, high = np.percentile(points, [1, 99], axis=0)
     core = points[((points >= low - VOXEL_M) & (points <= high + VOXEL_M)).all(axis=1)]
     core = core if len(core) else points
@@ -80,4 +84,8 @@ def describe_object(number: int, label: str, points: Array, confidence: float, v
         tuple(values.astype(float).round(3).tolist()) for values in ((low + high) / 2, np.maximum(high - low, VOXEL_M))
     )
     footprint = tuple(map(tuple, corners.astype(float).round(3).tolist()))
-    return MapObject(number, label, center, size, round(confidence, 3), views, footprint)
+    # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
+    first_s, last_s = (
+        (None, None) if seen_s is None else (round(float(np.percentile(seen_s[:, i], 10 + 80 * i)), 2) for i in (0, 1))
+    )
+    return MapObject(number, label, center, size, round(confidence, 3), views, footprint, first_s, last_s)

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.surfaces import floor_height
 from agent3d_ros.perception.observation import View
+from agent3d_ros.sources.mesh import Mesh
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100  # as in nav_msgs/OccupancyGrid
 RESOLUTION_M = 0.05
@@ -35,7 +38,8 @@ def build_occupancy(
     points: Array, floor_z: float, sightlines: Iterable[Array] = (), margin_m: float = 1.0
 ) -> Occupancy:
     """Free is seen floor, and what `sightlines` (from `open_sightlines`) cross. Obstacles win over both."""
-    extent = points[:, :2] if len(points) else np.zeros((1, 2))
+    sightlines = [lines for lines in sightlines if len(lines)]
+    extent = np.vstack([points[:, :2] if len(points) else np.zeros((1, 2)), *(lines[0, 0] for lines in sightlines)])
     origin = np.floor((extent.min(axis=0) - margin_m) / RESOLUTION_M).astype(float) * RESOLUTION_M
     columns, rows = np.ceil((extent.max(axis=0) + margin_m - origin) / RESOLUTION_M).astype(int)
     grid = Occupancy(np.full((rows, columns), UNKNOWN, np.int8), origin, floor_z)
@@ -72,3 +76,11 @@ def open_sightlines(view: View, floor_z: float) -> Array:
     angle = np.radians(np.flatnonzero(length > 0) + 0.5)
     ends = eye[:2] + length[length > 0, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     return np.stack([np.broadcast_to(eye[:2], ends.shape), ends], axis=1)
+
+
+def scan_occupancy(mesh: Mesh) -> Occupancy:
+    """Holes that a scan's floor encloses count as floor."""
+    points, normals, _ = mesh.sample(0.02, at_most=1_500_000)
+    grid = build_occupancy(points, floor_height(points, normals))
+    grid.cells[binary_fill_holes(grid.cells != UNKNOWN) & (grid.cells == UNKNOWN)] = FREE
+    return grid

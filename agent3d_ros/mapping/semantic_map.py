@@ -27,6 +27,7 @@ class Provenance:
     tokens: dict[str, Any] = field(default_factory=dict)
     frames: dict[str, Any] = field(default_factory=lambda: {"used": 0, "dropped": {}})
     warnings: list[str] = field(default_factory=list)
+    start_s: float | None = None  # the stamp that a recording's times count from
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,11 @@ class SemanticMap:
     provenance: Provenance = field(default_factory=Provenance)
     grid_picture: Array | None = None
     transcript: Sequence[dict[str, Any]] = ()
+    trajectory: Array = field(default_factory=lambda: np.zeros((0, 5)))  # rows of time, x, y, z and yaw
 
     @cached_property
     def objects(self) -> list[MapObject]:
-        return self.semantics.objects(self.geometry, self.label_set)
+        return self.semantics.objects(self.geometry, self.label_set, timed=self.provenance.start_s is not None)
 
     @property
     def labels(self) -> list[str]:

@@ -9,7 +9,7 @@ from scipy import sparse
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.beliefs import patch_beliefs
-from agent3d_ros.mapping.objects import MapObject, describe_object, group_patches
+from agent3d_ros.mapping.objects import MIN_VOXELS, MapObject, describe_object, group_patches
 from agent3d_ros.mapping.patches import Patches, find_patches, region_cover, strongest, unit_rows
 from agent3d_ros.mapping.voxel_map import VoxelMap
 from agent3d_ros.perception.labels import LabelSet
@@ -41,21 +41,20 @@ class Semantics:
             self.views,
         )
 
-    def objects(self, geometry: VoxelMap, labels: LabelSet, min_voxels: int = 4) -> list[MapObject]:
+    def objects(self, geometry: VoxelMap, labels: LabelSet, timed: bool = False) -> list[MapObject]:
+        """The instances of which more than a speck is left."""
         order = np.argsort(self.instance, kind="stable")
         starts = np.searchsorted(self.instance[order], np.arange(len(self.views) + 1))
-        members = [order[start:end] for start, end in zip(starts, starts[1:], strict=False)]
-        return [
-            describe_object(
-                i,
-                labels.labels[self.label[own[0]]].name,
-                geometry.points[own],
-                float(self.confidence[own].mean()),
-                self.views[i],
-            )
-            for i, own in enumerate(members)
-            if len(own) >= min_voxels
-        ]
+        objects = []
+        for i, views in enumerate(self.views):
+            if len(own := order[starts[i] : starts[i + 1]]) >= MIN_VOXELS:
+                name, confidence = labels.labels[self.label[own[0]]].name, float(self.confidence[own].mean())
+                objects.append(
+                    describe_object(
+                        i, name, geometry.points[own], confidence, views, geometry.seen_s[own] if timed else None
+                    )
+                )
+        return objects
 
 
 def fuse_semantics(

@@ -103,6 +103,8 @@ def _write(semantic_map: SemanticMap, folder: Path) -> None:
         folder / "arrays.npz",
         keys=geometry.keys,
         weights=geometry.table[:, 6],
+        seen_s=geometry.seen_s,
+        trajectory=semantic_map.trajectory,
         embeddings=semantics.embeddings,
         occupancy=occupancy.cells,
     )
@@ -169,7 +171,9 @@ def _read(folder: Path, manifest: dict[str, Any]) -> SemanticMap:
     if len(body) != len(arrays["keys"]) * _VERTEX.itemsize:
         raise ValueError("map.ply does not hold the map's points")
     vertex = np.frombuffer(body, _VERTEX)
-    table = np.column_stack([structured_to_unstructured(vertex[_XYZ + _RGB], np.float32), arrays["weights"]])
+    table = np.column_stack(
+        [structured_to_unstructured(vertex[_XYZ + _RGB], np.float32), arrays["weights"], arrays["seen_s"]]
+    )
     seen_in = {thing["id"]: tuple(thing["views"]) for thing in json.loads((folder / "objects.json").read_bytes())}
     views = tuple(seen_in.get(i, ()) for i in range(len(arrays["embeddings"])))
     grid = folder / "grid.jpg"
@@ -185,6 +189,7 @@ def _read(folder: Path, manifest: dict[str, Any]) -> SemanticMap:
         Provenance(**{field.name: manifest[field.name] for field in fields(Provenance)}),
         from_jpeg(grid.read_bytes()) if grid.exists() else None,
         json.loads((folder / "vlm.json").read_bytes()),
+        arrays["trajectory"],
     )
 
 

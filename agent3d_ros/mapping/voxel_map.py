@@ -18,8 +18,8 @@ class VoxelMap:
     """Sorted by key. Each change gives a new map, so that other threads can go on reading the old one."""
 
     keys: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    # x, y, z, red, green, blue and weight: the running means of the samples in each voxel
-    table: Array = field(default_factory=lambda: np.zeros((0, 7), np.float32))
+    # x, y, z, red, green and blue as running means; their weight; the first and last time seen
+    table: Array = field(default_factory=lambda: np.zeros((0, 9), np.float32))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -32,22 +32,27 @@ class VoxelMap:
     def colors(self) -> Array:
         return (self.table[:, 3:6] + 0.5).astype(np.uint8)
 
-    def fused(self, frame: Frame) -> "VoxelMap":
+    @property
+    def seen_s(self) -> Array:
+        return self.table[:, 7:]
+
+    def fused(self, frame: Frame, time_s: float = 0.0) -> "VoxelMap":
         points, valid = frame.points()
         keys, voxel = np.unique(voxels.keys_of(points, VOXEL_M), return_inverse=True)
-        seen = np.ones((len(keys), 7), np.float32)
+        seen = np.empty((len(keys), 9), np.float32)
+        seen[:, 6:] = 1, time_s, time_s
         seen[:, :3] = voxels.group_means(voxel, points, len(keys))
         seen[:, 3:6] = voxels.group_means(voxel, frame.color[valid], len(keys))
 
         index = voxels.find(self.keys, keys)
         new, known = index < 0, index[index >= 0]
         rows = self.table[known]
-        weight = np.minimum(rows[:, 6:] + 1, MAX_WEIGHT)
-        rows += (seen[~new] - rows) / weight
-        rows[:, 6:] = weight
+        weight = np.minimum(rows[:, 6] + 1, MAX_WEIGHT)
+        rows[:, :6] += (seen[~new, :6] - rows[:, :6]) / weight[:, None]
+        rows[:, 6], rows[:, 8] = weight, time_s
 
         where = np.searchsorted(self.keys, keys[new])
-        table = np.insert(_as_records(self.table), where, _as_records(seen[new])).view(np.float32).reshape(-1, 7)
+        table = np.insert(_as_records(self.table), where, _as_records(seen[new])).view(np.float32).reshape(-1, 9)
         table[known + np.searchsorted(where, known, side="right")] = rows
         return VoxelMap(np.insert(self.keys, where, keys[new]), table)
 

@@ -8,7 +8,7 @@ from transformers import Sam2Config, Sam2Model
 from agent3d_ros import weights
 from agent3d_ros.geometry.camera import Array
 
-_MEAN, _STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _BATCH = 8
 MIN_QUALITY = 0.6
 MIN_SHARE = 0.0008  # of the picture

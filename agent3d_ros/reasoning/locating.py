@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from agent3d_ros.errors import InputError
 from agent3d_ros.mapping.objects import MapObject
 from agent3d_ros.mapping.semantic_map import SemanticMap
@@ -11,6 +13,7 @@ from agent3d_ros.mapping.semantic_map import SemanticMap
 if TYPE_CHECKING:
     from agent3d_ros.perception.siglip import TextEmbedder
 
+_ANYTHING = ("thing", "object", "something", "place")
 LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match
 
 
@@ -33,10 +36,9 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
         )
     if not semantic_map.objects:
         return []
-    likeness = (
-        semantic_map.semantics.embeddings
-        @ _embedder(semantic_map.provenance.models["embeddings"]).phrases([phrase.strip()])[0]
-    )
+    # Some objects, pictures above all, resemble every phrase a little. That much is taken off.
+    wanted, *anything = _embedder(semantic_map.provenance.models["embeddings"]).phrases([phrase.strip(), *_ANYTHING])
+    likeness = semantic_map.semantics.embeddings @ (wanted - np.mean(anything, axis=0))
     # In "the lamp by the sofa" the first name is the thing that is sought.
     sought = [semantic_map.labels[i] for i in semantic_map.label_set.mentioned(phrase)[:1]]
     matches = [

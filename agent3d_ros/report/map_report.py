@@ -31,26 +31,27 @@ def render_report(semantic_map: SemanticMap) -> str:
         color_of=dict(zip(semantic_map.labels, colors, strict=False)),
         grid=None if semantic_map.grid_picture is None else data_url(semantic_map.grid_picture, 85),
         view_count=len(semantic_map.observations),
-        views=[_view(semantic_map, observation) for observation in semantic_map.observations[:MAX_VIEWS]],
+        views=[
+            data_url(labelled_view(semantic_map, observation), 75)
+            for observation in semantic_map.observations[:MAX_VIEWS]
+        ],
+        duration_s=float(semantic_map.trajectory[:, 0].max(initial=0)),
         scene=_scene(semantic_map),
     )
 
 
-def _view(semantic_map: SemanticMap, observation: Observation) -> str:
+def labelled_view(semantic_map: SemanticMap, observation: Observation) -> Array:
+    """A view with each region tagged as the map labels it."""
     points, valid = observation.view.points()
     label = np.append(semantic_map.point_labels, -1)[
         voxels.find(semantic_map.geometry.keys, voxels.keys_of(points, VOXEL_M))
     ]
-    return data_url(
-        draw_labels(shrunk(observation.view.color, 640), observation.regions, valid, label, semantic_map.labels), 75
-    )
+    return draw_labels(shrunk(observation.view.color, 640), observation.regions, valid, label, semantic_map.labels)
 
 
 def _scene(semantic_map: SemanticMap) -> dict[str, Any]:
     """What the 3D view draws."""
-    size_m = VOXEL_M
-    while len(kept := voxels.thin(semantic_map.points, size_m)) > MAX_POINTS:
-        size_m *= 1.25
+    kept, size_m = voxels.thin_to(semantic_map.points, VOXEL_M, MAX_POINTS)
     return {
         "size": size_m,
         "floor": semantic_map.occupancy.floor_z,
@@ -61,9 +62,18 @@ def _scene(semantic_map: SemanticMap) -> dict[str, Any]:
         "labels": semantic_map.labels,
         "palette": palette(max(len(semantic_map.labels), 256)).tolist(),
         "objects": [
-            {"id": o.id, "label": o.label, "center": o.center, "size": o.size, "footprint": o.footprint}
+            {
+                "id": o.id,
+                "label": o.label,
+                "center": o.center,
+                "size": o.size,
+                "footprint": o.footprint,
+                "seen": o.first_seen_s or 0,
+            }
             for o in semantic_map.objects
         ],
+        "trajectory": semantic_map.trajectory[:, :4].round(2).tolist(),
+        "seen": _packed(semantic_map.geometry.seen_s[kept, 0], "<f4"),
         "cameras": [
             observation.view.map_from_camera[:3].round(3).tolist() for observation in semantic_map.observations
         ],

@@ -13,6 +13,7 @@ from agent3d_ros.geometry.camera import Array
 from agent3d_ros.sources.mesh import Mesh
 
 log = logging.getLogger(__name__)
+_COLLADA_UNIT = re.compile(rb"""<unit\b[^>]*\bmeter=["']([^"']+)""")
 _GREY = (0.7, 0.7, 0.7)
 _EXPORT_AGAIN = "Copy or export the scan again."
 
@@ -42,8 +43,10 @@ def read_parts(path: Path) -> list[Mesh]:
         scene = trimesh.load_scene(path, resolver=assets, process=False)
         placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
         _check_whole(path, scene)
+        unit = _COLLADA_UNIT.search(path.read_bytes()) if path.suffix.lower() == ".dae" else None
+        metres = np.diag([float(unit[1]) if unit else 1.0] * 3 + [1])
         parts = [
-            _part(geometry).moved(pose)
+            _part(geometry).moved(metres @ pose)
             for pose, name in placed
             if isinstance(geometry := scene.geometry[name], trimesh.Trimesh | trimesh.PointCloud)
             and len(geometry.vertices)

@@ -7,18 +7,33 @@ import numpy as np
 from agent3d_ros.errors import InputError
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources import scans
+from agent3d_ros.sources.bags.recording import BagRecording
+from agent3d_ros.sources.bags.storage import bag_files
 from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.frame_folders import open_frame_folder
+from agent3d_ros.sources.gazebo_worlds import find_world, load_world
+from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
 
 
-def open_source(source: str | Path, settings: Settings) -> Scan:
+def open_source(source: str | Path, settings: Settings) -> Scan | Recording:
     if source == "demo":
         return Scan(generate_flat(settings.seed).mesh, np.eye(4))
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path, or try the built-in flat: agent3d map demo -o map")
+    path = path.parent if path.name == "metadata.yaml" else path
     if path.is_file() and path.suffix.lower() in scans.SUFFIXES:
         return scans.load_scan(path, settings)
+    if path.is_dir() and (folder := open_frame_folder(path, settings)):
+        return folder
+    if bag_files(path):
+        return BagRecording(path, settings).ready()
+    if world := find_world(path):
+        return Scan(load_world(world), np.eye(4))
+    inside = sorted(file.name for file in path.glob("*") if file.suffix.lower() in scans.SUFFIXES)
     raise InputError(
-        f"{path} is not a kind of source that can be mapped. Give a scan ({', '.join(scans.SUFFIXES)}) or 'demo'."
+        f"{path} is not a kind of source that can be mapped. Give a scan ({', '.join(scans.SUFFIXES)}), a bag, a folder of "
+        "frames (TUM, ScanNet, Replica, 7-Scenes), a Gazebo world or 'demo'."
+        + (f" Scans in it: {', '.join(inside[:5])}." if inside else "")
     )

@@ -61,8 +61,8 @@ def load_scan(path: Path, settings: Settings) -> Scan:
 
 def _without_invalid_points(mesh: Mesh, path: Path) -> Mesh:
     """Organised clouds mark their missing points as NaN."""
-    valid = np.isfinite(mesh.vertices).all(axis=1)
-    kept = valid[mesh.triangles].all(axis=1)
+    valid = np.isfinite(mesh.vertices).sum(axis=1) == 3
+    kept = valid[mesh.triangles].sum(axis=1) == 3
     if not valid.any() or (len(kept) and not (kept.any() and np.ptp(mesh.vertices[valid], axis=0).any())):
         raise InputError(f"{path} is empty: it has no valid surface. Export the scan again.")
     if valid.all():

@@ -12,9 +12,7 @@ _RIM = 5
 
 
 def surfel_mesh(points: Array, colors: Array) -> Mesh:
-    size_m = 0.008
-    while len(keep := voxels.thin(points, size_m)) > MAX_DISCS:
-        size_m *= 1.3
+    keep = voxels.thin_to(points, 0.008, MAX_DISCS)[0]
     points, colors = points[keep], colors[keep]
 
     distance, near = surfaces.neighbours(points, 12)

@@ -1,12 +1,13 @@
 """Telling a source's unit and up direction from the shape of a room."""
 
 import logging
+from collections.abc import Iterable
 
 import numpy as np
 
 from agent3d_ros.errors import InputError
 from agent3d_ros.geometry import poses, surfaces, voxels
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.camera import Array, Frame
 from agent3d_ros.sources.mesh import Mesh
 
 log = logging.getLogger(__name__)
@@ -59,3 +60,38 @@ def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
     between = height[(height > 0.15) & (height < top - 0.15)]
     low_heavy = 0.5 - np.mean(between) / top if len(between) else 0.0
     return float(floor - 0.5 * lid + 4 * low_heavy - 3 * np.mean(height < -0.2) - np.clip((top - 3.5) / 2, 0, 1))
+
+
+def up_in_views(frames: Iterable[Frame]) -> Array:
+    """The direction that most floors and table tops face, among those that leave the cameras about upright."""
+    normals, turns = zip(*((_facing_normals(frame), frame.map_from_camera[:3, :3]) for frame in frames), strict=True)
+    facing, (right, down, _) = np.concatenate(normals), np.transpose(turns, (2, 0, 1))
+    facing = facing[:: 1 + len(facing) // 20_000]
+    # A camera mounted on its side or upside down, in a world that is level.
+    if abs(right[:, 2].mean()) > 0.8 or (down[:, 2].mean() > 0.5 and np.mean(facing[:, 2] > 0.99) > 0.03):
+        return AXES["z"]
+    guesses = np.vstack([AXES["z"], facing[:: 1 + len(facing) // 1000]])
+    guesses = guesses[
+        (np.sqrt(np.mean((guesses @ right.T) ** 2, axis=1)) < 0.35) & (guesses @ -down.mean(axis=0) > 0.25)
+    ]
+    support = np.array([np.mean(facing @ guess > 0.985) for guess in guesses])
+    if not len(facing) or not len(guesses) or support.max() < 0.02:
+        overhead = -down.mean(axis=0)
+        return (
+            AXES["z"] if overhead[2] > 0.35 or np.linalg.norm(overhead) < 0.5 else overhead / np.linalg.norm(overhead)
+        )
+    up = guesses[support.argmax()]
+    for _ in range(5):
+        up = facing[facing @ up > 0.985].sum(axis=0)
+        up /= np.linalg.norm(up)
+    return up
+
+
+def _facing_normals(frame: Frame) -> Array:
+    """Map-frame normals that point towards the camera, away from depth edges."""
+    depth = np.where(frame.depth_m > 0, frame.depth_m, np.nan)
+    points = frame.intrinsics.rays() * depth[..., None]
+    along, below = points[2:-2, 4:] - points[2:-2, :-4], points[4:, 2:-2] - points[:-4, 2:-2]
+    smooth = np.maximum(np.abs(along[..., 2]), np.abs(below[..., 2])) < 0.25 * depth[2:-2, 2:-2]
+    normals = np.cross(below[smooth], along[smooth])
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True) @ frame.map_from_camera[:3, :3].T

@@ -7,6 +7,7 @@ import numpy as np
 
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.surfaces import floor_and_walls
 from agent3d_ros.sources.renderer import Renderer
 
 LONG_SIDE_PX = 840
@@ -24,9 +25,11 @@ class Bev:
     metres_per_px: float
 
     @classmethod
-    def blank(cls, points: Array, yaw: float) -> "Bev":
+    def blank(cls, points: Array, yaw: float, around: Array | None = None) -> "Bev":
         turn = poses.from_euler([0, 0, 0], yaw=yaw)[:2, :2]
-        low, high = np.percentile(points[:, :2] @ turn, [0.02, 99.98], axis=0) + [[-0.05], [0.05]]
+        low, high = np.percentile(points[:, :2] @ turn, [0.02, 99.98], axis=0) + np.array([[-0.05], [0.05]])
+        if around is not None:
+            low, high = np.minimum(low, around[:2] @ turn - 2), np.maximum(high, around[:2] @ turn + 2)
         scale = (high - low).max() / LONG_SIDE_PX
         size = np.maximum(np.round((high - low) / scale), LONG_SIDE_PX // 3).astype(int)
         corner = turn @ ((low + high) / 2 - size * scale / 2)
@@ -58,12 +61,13 @@ class Bev:
         color, distance = renderer.shoot(origins, np.array([0, 0, -1.0]))
         return replace(self, picture=np.where(distance[..., None] > 0, color, PAPER).astype(np.uint8))
 
-    def painted(self, points: Array, colors: Array, floor_z: float, spacing_m: float) -> "Bev":
-        """Points as squares, the highest on top."""
-        order = np.argsort(points[:, 2])
+    @classmethod
+    def of_points(cls, points: Array, colors: Array, floor_z: float, around: Array | None = None) -> "Bev":
+        """A voxel map's points as squares, the highest on top. The picture also takes in 2 m `around` a point."""
+        bev, order = cls.blank(points, floor_and_walls(points)[1], around), np.argsort(points[:, 2])
         order = order[points[order, 2] < floor_z + CUT_HEIGHT_M]
-        top = self._spread(points[order], np.arange(1.0, len(order) + 1), spacing_m).astype(int)
-        return replace(self, picture=np.concatenate([[[PAPER] * 3], colors[order]]).astype(np.uint8)[top])
+        top = bev._spread(points[order], np.arange(1.0, len(order) + 1), 0.045).astype(int)
+        return replace(bev, picture=np.concatenate([[[PAPER] * 3], colors[order]]).astype(np.uint8)[top])
 
     def with_walls(self, points: Array, normals: Array, floor_z: float) -> "Bev":
         """A scanned wall has no thickness, so from above it is invisible until it is drawn."""
@@ -77,7 +81,7 @@ class Bev:
     def _spread(self, points: Array, values: Array, size_m: float) -> Array:
         column, row = np.floor(self.to_pixels(points)).astype(int).T
         image = np.zeros(self.picture.shape[:2], np.float32)
-        inside = (column >= 0) & (column < image.shape[1]) & (row >= 0) & (row < image.shape[0])
+        inside = (column >= 0) & (column < self.picture.shape[1]) & (row >= 0) & (row < self.picture.shape[0])
         image[row[inside], column[inside]] = values[inside]
         side = int(size_m / self.metres_per_px) + 2
         return cv2.dilate(image, np.ones((side, side), np.uint8))

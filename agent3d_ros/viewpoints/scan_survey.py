@@ -10,7 +10,7 @@ from agent3d_ros.geometry.camera import Array, Intrinsics
 from agent3d_ros.progress import track
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.bev import Bev
-from agent3d_ros.viewpoints.survey import CELL_M, Survey, Viewpoint, worth_at
+from agent3d_ros.viewpoints.survey import CELL_M, Rig, Survey, Viewpoint, spread, worth_at
 
 CAMERA = Intrinsics.from_fov(640, 480, 90)
 EYE_HEIGHT_M = 1.7
@@ -30,13 +30,15 @@ def _directions(azimuths: int, elevations_deg: Array) -> Array:
     )
 
 
-_PANORAMA = _directions(192, np.linspace(-75, 17, 50))
+_PANORAMA = _directions(192, np.linspace(-75, 24, 54))
 _DOWNWARD = _directions(16, np.array([-65, -50, -35, -20]))
 
 
 class ScanSurvey(Survey):
-    def __init__(self, renderer: Renderer, views: int, square_to_walls: bool = True) -> None:
-        self._renderer = renderer
+    """The camera flies freely, or is carried by a `rig` to the places that it can reach."""
+
+    def __init__(self, renderer: Renderer, views: int, square_to_walls: bool = True, rig: Rig | None = None) -> None:
+        self._renderer, self._rig = renderer, rig
         points, normals, _ = renderer.mesh.sample(0.025)
         self.floor_z = surfaces.floor_height(points, normals)
         bev = Bev.blank(points, surfaces.wall_angle(normals) if square_to_walls else 0.0)
@@ -44,32 +46,41 @@ class ScanSurvey(Survey):
         points = points[points[:, 2] < self.floor_z + OVERHEAD_M]
         self._keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
 
-        aims = [(bev.yaw + i * math.tau / HEADINGS, tilt) for i in range(HEADINGS) for tilt in TILTS]
+        aims = [
+            (bev.yaw + i * math.tau / HEADINGS, tilt)
+            for i in range(HEADINGS)
+            for tilt in ([rig.tilt] if rig else TILTS)
+        ]
         turns = [poses.look([0, 0, 0], *aim) for aim in aims]
-        in_view = [_in_view(turn) for turn in turns]
-        stands = self._stands(bev, at_most=max(120, 4 * views))
+        in_view = [_in_view(turn, rig.camera if rig else CAMERA) for turn in turns]
+        stands = spread(rig.stands if rig else self._stands(bev), at_most=max(120, 4 * views))
         candidates = [
             v for stand in track(stands, "Surveying", len(stands)) for v in self._viewpoints(stand, turns, in_view)
         ]
         super().__init__(bev, points[first], candidates)
 
-    def place(self, position: Array, yaw: float, within_m: float) -> Viewpoint | None:
+    def place(self, position: Array, yaw: float, within_m: float, within_rad: float = 0.0) -> Viewpoint | None:
         """As wished if that is usable, else moved to the nearest spot with an open view the same way."""
+        if self._rig:
+            return super().place(position, yaw, within_m)
         offsets = np.indices((15, 15)).reshape(2, -1).T / 7 - 1
         reach = np.linalg.norm(offsets, axis=1)
         spots = self._at_eye_height(
             position + within_m * offsets[np.argsort(reach, kind="stable")[: np.sum(reach <= 1)]]
         )
         ahead = self._renderer.distances(spots, poses.look([0, 0, 0], yaw, TILTS[0])[:3, 2])
-        usable = (self._enclosure(spots) >= self._enough_enclosure) & (ahead > 0.8)
+        usable = (self._enclosure(spots) >= self._enough_enclosure) & (ahead > 1.2)
         for spot in spots[usable][:20]:
-            if len((viewpoint := self.place_exactly(spot[:2], yaw)).cells) >= 60:
+            if len((viewpoint := self._free_camera(spot[:2], yaw)).cells) >= 60:
                 return viewpoint
         return None
 
-    def place_exactly(self, position: Array, yaw: float) -> Viewpoint:
+    def place_exactly(self, position: Array, yaw: float) -> Viewpoint | None:
+        return super().place_exactly(position, yaw) if self._rig else self._free_camera(position, yaw)
+
+    def _free_camera(self, position: Array, yaw: float) -> Viewpoint:
         turn = poses.look([0, 0, 0], yaw, TILTS[0])
-        return self._viewpoints(self._at_eye_height(position[None])[0], [turn], [_in_view(turn)])[0]
+        return self._viewpoints(self._at_eye_height(position[None])[0], [turn], [_in_view(turn, CAMERA)])[0]
 
     def _at_eye_height(self, positions: Array) -> Array:
         return np.column_stack([positions, np.full(len(positions), self.floor_z + EYE_HEIGHT_M)])
@@ -82,8 +93,7 @@ class ScanSurvey(Survey):
         )
         return np.isfinite(distance).mean(axis=1) * roomy
 
-    def _stands(self, bev: Bev, at_most: int) -> Array:
-        """Evenly spread usable positions."""
+    def _stands(self, bev: Bev) -> Array:
         counts = np.clip(bev.size_m / 0.15, 4, 300).astype(int)
         spots = self._at_eye_height(bev.to_map((np.indices(tuple(counts)).reshape(2, -1).T + 0.5) / counts))
         enclosure = self._enclosure(spots)
@@ -93,11 +103,7 @@ class ScanSurvey(Survey):
             )
         # Scans have holes, so inside is judged against the best that this scan offers.
         self._enough_enclosure = 0.8 * enclosure.max()
-        spots = spots[enclosure >= self._enough_enclosure]
-        spacing_m = 0.3
-        while len(kept := voxels.thin(spots, spacing_m)) > at_most:
-            spacing_m *= 1.08
-        return spots[kept]
+        return spots[enclosure >= self._enough_enclosure]
 
     def _viewpoints(self, stand: Array, turns: list[Array], in_view: list[Array]) -> list[Viewpoint]:
         """One panorama of rays serves every camera at a position."""
@@ -114,5 +120,5 @@ class ScanSurvey(Survey):
         return viewpoints
 
 
-def _in_view(turn: Array) -> Array:
-    return CAMERA.project(_PANORAMA @ turn[:3, :3])[0]
+def _in_view(turn: Array, camera: Intrinsics) -> Array:
+    return camera.project(_PANORAMA @ turn[:3, :3])[0]

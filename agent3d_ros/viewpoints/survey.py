@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry import poses, voxels
+from agent3d_ros.geometry.camera import Array, Intrinsics
 from agent3d_ros.viewpoints.bev import Bev
 
 CELL_M = 0.12
@@ -23,6 +23,15 @@ class Viewpoint:
     map_from_camera: Array
     cells: Array
     worth: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """A camera on a base: the points that it can be driven to, and how far it looks down."""
+
+    stands: Array
+    tilt: float
+    camera: Intrinsics
 
 
 class Survey:
@@ -48,13 +57,13 @@ class Survey:
         """What each candidate would add, in cells."""
         return self._sees @ (REPEAT_WORTH**self.looks).astype(np.float32) * self.available
 
-    def place(self, position: Array, yaw: float, within_m: float) -> Viewpoint | None:
+    def place(self, position: Array, yaw: float, within_m: float, within_rad: float = 0.9) -> Viewpoint | None:
         """The unused camera that comes nearest to a wish, if any is close."""
         distance = np.linalg.norm(self._poses[:, :2, 3] - position, axis=1)
         turn = np.abs((np.arctan2(self._poses[:, 1, 2], self._poses[:, 0, 2]) - yaw + math.pi) % math.tau - math.pi)
         gains = self.gains()
         cost = distance + turn - 0.5 * gains / max(gains.max(initial=0), 1e-9)
-        near = np.flatnonzero(self.available & (distance <= within_m) & (turn <= math.radians(50)))
+        near = np.flatnonzero(self.available & (distance <= within_m) & (turn <= within_rad))
         return self.candidates[near[cost[near].argmin()]] if len(near) else None
 
     def place_exactly(self, position: Array, yaw: float) -> Viewpoint | None:
@@ -85,3 +94,7 @@ class Survey:
 def worth_at(distance_m: Array) -> Array:
     """Far surfaces get few pixels, and very near ones no context."""
     return np.minimum(np.minimum(1, 4.0 / distance_m), distance_m / 1.2).astype(np.float32)
+
+
+def spread(spots: Array, at_most: int) -> Array:
+    return spots[voxels.thin_to(spots, 0.3, at_most)[0]]

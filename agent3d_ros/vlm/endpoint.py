@@ -68,10 +68,8 @@ class Endpoint:
                 if self._adapt(said.lower(), error.status_code, messages):
                     continue
                 problem = f"answered {error.status_code}: {said}"
-                if (
-                    (error.status_code not in (408, 409, 429)
-                    and error.status_code < 500)
-                    or _TEXT_ONLY.search(said.lower())
+                if (error.status_code not in (408, 409, 429) and error.status_code < 500) or _TEXT_ONLY.search(
+                    said.lower()
                 ):
                     raise VlmError(f"{self.name} {problem} {_advice(error.status_code, said.lower())}") from None
                 if (asked := error.response.headers.get("retry-after", "")).isdigit():

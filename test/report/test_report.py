@@ -60,3 +60,12 @@ def test_markup_stays_text(page, demo_folder, tmp_path):
     for place in ("h1", ".warning", "#status", "#objects"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     assert page.locator("b").count() == 0 and page.title() != "run"
+
+
+def test_a_recordings_report_has_a_timeline_and_plays_back(page, recorded_folder):
+    page.goto((recorded_folder / "report.html").as_uri())
+    expect(page.locator("#timeline")).to_contain_text("sofa")
+    whole = drawn(page)
+    page.locator("#time").fill("200")
+    assert len(drawn(page)) < 0.8 * len(whole)
+    expect(page.locator("#clock")).to_have_text("0.6 s")

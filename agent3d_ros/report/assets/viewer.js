@@ -5,6 +5,7 @@ const data = JSON.parse(byId("data").textContent);
 const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
 const points = unpack(data.points, Float32Array), photo = unpack(data.photo, Uint8Array);
 const label = unpack(data.label, Int16Array), instance = unpack(data.instance, Int32Array);
+const seen = unpack(data.seen, Float32Array), duration = Math.max(0, ...data.trajectory.map((row) => row[0]));
 const canvas = byId("scene"), context = canvas.getContext("2d");
 const rows = [...document.querySelectorAll("#objects tbody tr")];
 const NONE = data.palette.length - 1, PAPER = 0xff2a211b;
@@ -24,9 +25,9 @@ let selected = -1, pointAt = new Int32Array(0), colors = new Uint32Array(0), wai
 function recolor() {
   const mode = byId("coloring").value;
   colors = Uint32Array.from(label, (_, i) => {
-    const seen = photo.subarray(3 * i, 3 * i + 3), light = 0.6 + (seen[0] + seen[1] + seen[2]) / 1700;
+    const own = photo.subarray(3 * i, 3 * i + 3), light = 0.6 + (own[0] + own[1] + own[2]) / 1700;
     const index = mode === "label" ? label[i] : instance[i] % NONE;
-    const rgb = mode === "photo" ? seen : data.palette[index < 0 ? NONE : index].map((value) => value * light);
+    const rgb = mode === "photo" ? own : data.palette[index < 0 ? NONE : index].map((value) => value * light);
     const dim = selected >= 0 && instance[i] !== selected ? 0.45 : 1;
     const [r, g, b] = Array.from(rgb, (value) => Math.min(255, value * dim));
     return (255 << 24) | (b << 16) | (g << 8) | r;
@@ -51,12 +52,12 @@ function projector(focal) {
   };
 }
 
-function drawPoints(project, focal, cut) {
+function drawPoints(project, focal, cut, now) {
   const { width, height } = canvas, image = context.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(PAPER), depth = new Float32Array(width * height).fill(1e6), at = [0, 0, 0];
   pointAt = new Int32Array(width * height).fill(-1);
   for (let i = 0; i < label.length; i++) {
-    if (points[3 * i + 2] > cut) continue;
+    if (points[3 * i + 2] > cut || seen[i] > now) continue;
     project(points[3 * i], points[3 * i + 1], points[3 * i + 2], at);
     if (at[2] < 0.3) continue;
     const side = Math.ceil(1.25 * data.size * focal / at[2]), left = Math.round(at[0] - side / 2), top = Math.round(at[1] - side / 2);
@@ -75,8 +76,7 @@ function drawPoints(project, focal, cut) {
 }
 
 function drawLine(project, corners, color) {
-  const ends = corners.map((corner) => project(...corner));
-  if (ends.some((end) => end[2] < 0.3)) return;
+  const ends = corners.map((corner) => project(...corner)).filter((end) => end[2] > 0.3);
   context.strokeStyle = color;
   context.lineWidth = 1.5;
   context.beginPath();
@@ -109,7 +109,10 @@ function draw() {
   [canvas.width, canvas.height] = [canvas.clientWidth, canvas.clientHeight];
   const focal = 1.5 * Math.min(canvas.width, canvas.height), project = projector(focal), slider = byId("cut");
   const cut = slider.value === slider.max ? Infinity : data.floor + Number(slider.value);
-  drawPoints(project, focal, cut);
+  const playing = duration > 0 && byId("time").value < 1000, now = playing ? duration * byId("time").value / 1000 : Infinity;
+  if (duration > 0) byId("clock").value = `${Math.min(now, duration).toFixed(1)} s`;
+  drawPoints(project, focal, cut, now);
+  drawLine(project, data.trajectory.filter((row) => row[0] <= now).map((row) => row.slice(1)), "#ffe14d");
   for (const pose of byId("cameras").checked ? data.cameras : []) {
     const place = ([x, y, z]) => pose.map((row) => row[3] + 0.25 * (row[0] * x + row[1] * y + row[2] * z));
     const eye = [0, 0, 0], [a, b, c, d] = [[-0.8, -0.6, 1], [0.8, -0.6, 1], [0.8, 0.6, 1], [-0.8, 0.6, 1]];
@@ -117,7 +120,7 @@ function draw() {
   }
   const chosen = data.objects.filter((thing) => thing.id === selected);
   chosen.forEach((thing) => drawBox(project, thing));
-  if (byId("names").checked) drawNames(project, chosen.length ? chosen : data.objects.filter((thing) => thing.center[2] < cut));
+  if (byId("names").checked) drawNames(project, chosen.length ? chosen : data.objects.filter((thing) => thing.center[2] < cut && thing.seen <= now));
 }
 
 function redraw() {
@@ -159,6 +162,7 @@ for (const row of rows) {
 byId("filter").oninput = ({ target }) => rows.forEach((row) => {
   row.hidden = !row.cells[1].textContent.toLowerCase().includes(target.value.toLowerCase());
 });
+if (duration > 0) byId("time").oninput = redraw;
 byId("coloring").onchange = recolor;
 byId("cut").oninput = byId("names").onchange = byId("cameras").onchange = window.onresize = redraw;
 if (!label.some((value) => value >= 0)) byId("coloring").value = "photo";

@@ -38,7 +38,10 @@ class Room:
         points = np.concatenate([thing.mesh.vertices for thing in group])
         low, high = points.min(axis=0), points.max(axis=0)
         front = box((low[0], high[0]), (high[1], high[1] + WALKWAY_M), (0.2, 0.8), WHITE)
-        outlines = [Thing.of("", box(*zip(low, high, strict=True), WHITE)), Thing.of("", front)]
+        outlines = [
+            Thing.of("", box((low[0], high[0]), (low[1], high[1]), (low[2], high[2]), WHITE)),
+            Thing.of("", front),
+        ]
         for _ in range(60):
             wall = str(self.rng.choice(walls or list(YAW)))
             along, half = int(wall in ("east", "west")), max(-low[0], high[0]) + 0.03

@@ -1,0 +1,42 @@
+"""The 30 Hz VGA camera that the stream benchmarks share: it circles in the demo flat's living room."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from agent3d_ros.export import messages
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.progress import track
+from agent3d_ros.settings import LIVE_DEFAULTS
+from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.renderer import Renderer
+
+RATE_HZ = 30
+LAP_S = 10
+CAMERA = Intrinsics.from_fov(640, 480, 70)
+FRAME = "camera_color_optical_frame"
+Shot = tuple[Array, Array, Array]
+
+
+def render_lap(seconds: float = LAP_S) -> list[Shot]:
+    """Pose, colour and depth in millimetres, with a sensor's noise so that no two frames are alike."""
+    renderer, rng, shots = Renderer(generate_flat(0).mesh), np.random.default_rng(0), []
+    count = round(min(seconds, LAP_S) * RATE_HZ)
+    for angle in track(np.arange(count) * math.tau / (LAP_S * RATE_HZ), "Rendering the camera's lap", count):
+        frame = renderer.render(
+            poses.look([3.6 + 0.6 * math.cos(angle), 5.6 + 0.6 * math.sin(angle), 1.2], angle + 2, 0.25), CAMERA
+        )
+        depth_mm = 1000 * frame.depth_m + 1.5 * frame.depth_m**2 * rng.standard_normal(frame.depth_m.shape, np.float32)
+        shots.append((frame.map_from_camera, frame.color, depth_mm.astype(np.uint16)))
+    return shots
+
+
+def camera_messages(shot: Shot, stamp_s: float) -> Iterator[tuple[str, str, messages.Fields]]:
+    """Topic, type and fields."""
+    (pose, color, depth_mm), head = shot, messages.header(FRAME, stamp_s)
+    yield "/tf", "tf2_msgs/msg/TFMessage", {"transforms": [messages.transform("map", FRAME, stamp_s, pose)]}
+    yield LIVE_DEFAULTS["info_topic"], "sensor_msgs/msg/CameraInfo", messages.camera_info(head, CAMERA)
+    yield LIVE_DEFAULTS["color_topic"], "sensor_msgs/msg/Image", messages.image(head, color, "rgb8")
+    yield LIVE_DEFAULTS["depth_topic"], "sensor_msgs/msg/Image", messages.image(head, depth_mm, "16UC1")

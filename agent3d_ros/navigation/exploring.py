@@ -1,0 +1,52 @@
+"""Exploration: plan a view, go there, and plan again on what was seen."""
+
+import logging
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from agent3d_ros.errors import Agent3DError
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.settings import Settings
+from agent3d_ros.viewpoints.planners import Planner
+from agent3d_ros.viewpoints.survey import Survey
+
+log = logging.getLogger(__name__)
+LEAST_GAIN = 10.0  # survey cells: about a fifth of a square metre
+FAILURES_IN_A_ROW = 3
+
+
+class Missed(Agent3DError):
+    """One goal was not reached, or its view did not get into the map."""
+
+
+def explore(
+    planner: Planner,
+    survey_now: Callable[[list[Array]], Survey],
+    visit: Callable[[Array], None],
+    settings: Settings,
+    replan: bool,
+) -> Iterator[Array]:
+    """Yield each camera once its view is in the map, until `settings.views` goals are spent or nothing new is left.
+
+    `survey_now` gets the cameras tried so far. With `replan`, every view changes the survey, so one is planned at a time.
+    """
+    tried: list[Array] = []
+    failures = 0
+    while len(tried) < settings.views:
+        survey = survey_now(tried)
+        count = 1 if replan else min(settings.views_per_round, settings.views - len(tried))
+        viewpoints = planner.choose(survey, count) if np.max(survey.gains(), initial=0) >= LEAST_GAIN else []
+        if not viewpoints:
+            return
+        for viewpoint in viewpoints:
+            tried.append(viewpoint.map_from_camera)
+            try:
+                visit(viewpoint.map_from_camera)
+            except Missed as problem:
+                if (failures := failures + 1) == FAILURES_IN_A_ROW:
+                    raise
+                log.warning("%s Going on to another goal.", problem)
+            else:
+                failures = 0
+                yield viewpoint.map_from_camera

@@ -1,0 +1,63 @@
+"""The mapper's camera topics, and why they are silent when they are."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.nodes.topics import Matching, listen_to_tf
+from agent3d_ros.sources.recording import Capture, Drops
+from agent3d_ros.sources.streams.assembler import FrameAssembler
+
+PATIENCE_S = 3.0  # before silence counts as a problem
+
+
+class CameraInput:
+    def __init__(self, node: Agent3DNode, drops: Drops, on_capture: Callable[[Capture], None]) -> None:
+        self._node, self._on_capture, settings = node, on_capture, node.settings
+        transforms = listen_to_tf(node, lambda problem: drops.add("malformed transform", problem))
+        self._assembler = assembler = FrameAssembler(settings, transforms, drops)
+        depth_info = (
+            settings.depth_info_topic
+            or settings.depth_topic.split("/compressed")[0].rpartition("/")[0] + "/camera_info"
+        )
+        self._needed = {
+            "color_topic": self._images(settings.color_topic, ["compressed"], assembler.add_color),
+            "depth_topic": self._images(settings.depth_topic, ["compressedDepth", "compressed"], assembler.add_depth),
+            "info_topic": Matching(
+                node, [(settings.info_topic, CameraInfo)], lambda m: setattr(assembler, "color_info", m), 1
+            ),
+        }
+        Matching(node, [(depth_info, CameraInfo)], lambda message: setattr(assembler, "depth_info", message), 1)
+        self._started = time.monotonic()
+        node.every(0.04, self._pass_on)
+
+    def silences(self) -> list[str]:
+        found = [
+            f"Nothing publishes {topic.topic}. Start the camera, or set {setting}."
+            if not topic.publishers
+            else f"{topic.topic} has a publisher but nothing arrives. If it is best-effort, give it config/fastdds.xml."
+            for setting, topic in self._needed.items()
+            if not topic.received and time.monotonic() - topic.changed_at > PATIENCE_S
+        ]
+        return found + ["use_sim_time is set but nothing comes on /clock. Play bags with --clock."] * (
+            self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S
+        )
+
+    def _images(self, topic: str, transports: list[str], add: Callable[[Any, float], None]) -> Matching:
+        def receive(message: Any) -> None:
+            add(message, self._node.running_s)
+            self._pass_on()
+
+        forms = [
+            (topic, Image),
+            (topic, CompressedImage),
+            *((f"{topic}/{name}", CompressedImage) for name in transports),
+        ]
+        return Matching(self._node, forms, receive, 10)
+
+    def _pass_on(self) -> None:
+        for capture in self._assembler.ready(self._node.running_s):
+            self._on_capture(capture)

@@ -1,0 +1,151 @@
+"""The mapper node: camera topics and /tf in, the semantic map out."""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.callback_groups import ReentrantCallbackGroup
+from std_srvs.srv import Trigger
+
+from agent3d_ros.errors import Agent3DError, InputError
+from agent3d_ros.export import messages
+from agent3d_ros.live import LiveMapper
+from agent3d_ros.mapping.store import check_destination
+from agent3d_ros.msg import MapperStatus
+from agent3d_ros.nodes.camera_input import CameraInput
+from agent3d_ros.nodes.map_output import MapOutput, object_fields
+from agent3d_ros.nodes.running import Agent3DNode, spin
+from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.reasoning.locating import locate
+from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.srv import LoadMap, Locate, SaveMap
+
+REMIND_S = 15.0
+
+
+class Mapper(Agent3DNode):
+    def __init__(self) -> None:
+        super().__init__("mapper", *NODE_SETTINGS["mapper"])
+        self._mapper = LiveMapper(self.settings)
+        self._output = MapOutput(self, self._mapper)
+        if self.settings.map_path:
+            check_destination(folder := self._folder(""))
+            if (folder / "manifest.json").exists():
+                self.get_logger().info(self._load(LoadMap.Request())["message"])
+        self._input = CameraInput(self, self._mapper.drops, self._mapper.submit)
+        self._status = self.create_publisher(MapperStatus, "/agent3d/status", LATCHED)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._serve("save_map", SaveMap, self._save)
+        self._serve("load_map", LoadMap, self._load)
+        self._serve("reset", Trigger, self._reset)
+        self._serve("locate", Locate, self._locate)
+        self._told_at: dict[str, float] = {}
+        self._dropped_at: dict[str, float] = {}
+        self._counts: Counter[str] = Counter()
+        self.every(0.2, self._publish_status)
+        self.every(1.0, self._diagnose)
+        self.get_logger().info(
+            f"Mapping {self.settings.color_topic} and {self.settings.depth_topic} in '{self.settings.fixed_frame}'."
+        )
+
+    def close(self) -> None:
+        self._output.close()
+        self._mapper.close()
+        if self.settings.map_path and len(self._mapper.builder.geometry):
+            self.get_logger().info(self._save(SaveMap.Request())["message"])
+
+    def _serve(self, name: str, kind: Any, work: Callable[[Any], messages.Fields]) -> None:
+        async def respond(request: Any, response: Any) -> Any:
+            try:
+                return to_ros(kind.Response, {"success": True, **await self.in_thread(lambda: work(request))})
+            except Exception as error:  # the caller must get an answer whatever happens
+                return kind.Response(
+                    success=False, message=str(error) if isinstance(error, Agent3DError) else repr(error)
+                )
+
+        self.create_service(kind, f"/agent3d/{name}", respond, callback_group=ReentrantCallbackGroup())
+
+    def _folder(self, path: str) -> Path:
+        if not (path or self.settings.map_path):
+            raise InputError("No folder is named. Give a path in the request, or set map_path.")
+        return Path(path or self.settings.map_path).expanduser().resolve()
+
+    def _save(self, request: Any) -> messages.Fields:
+        saved = self._mapper.save(folder := self._folder(request.path))
+        return {
+            "message": f"Saved {len(saved.objects)} objects and {len(saved.points)} points. Report: {folder / 'report.html'}"
+        }
+
+    def _load(self, request: Any) -> messages.Fields:
+        loaded = self._mapper.load(folder := self._folder(request.path))
+        return {"message": f"Carrying on from {folder}: {len(loaded.objects)} objects and {len(loaded.points)} points."}
+
+    def _reset(self, request: Any) -> messages.Fields:
+        self._mapper.reset()
+        return {"message": "The map is empty."}
+
+    def _locate(self, request: Any) -> messages.Fields:
+        matches = locate(self._mapper.snapshot(), request.phrase, request.count or 5)
+        return {
+            "message": "" if matches else "The map holds no objects yet.",
+            "header": messages.header(self.settings.fixed_frame, self.now_s),
+            "objects": [object_fields(match.object) for match in matches],
+            "scores": [match.score for match in matches],
+        }
+
+    def _publish_status(self) -> None:
+        mapper, builder = self._mapper, self._mapper.builder
+        status = {
+            "mapped_until": messages.time(self._output.stamp_s),
+            "labelled_until": messages.time(mapper.settled_stamp_s),
+            "frames_fused": builder.frames_used,
+            "keyframes": len(builder.keyframes.kept),
+            "keyframes_labelled": sum(keyframe.observation is not None for keyframe in builder.keyframes.kept),
+            "points": len(builder.geometry),
+        }
+        self._status.publish(to_ros(MapperStatus, status))
+
+    def _diagnose(self) -> None:
+        drops, now = self._mapper.drops, time.monotonic()
+        counts = drops.counts.copy()
+        self._dropped_at |= dict.fromkeys(counts - self._counts, now)
+        self._counts = counts
+        problems = {r: drops.sentence(r) for r, at in self._dropped_at.items() if now - at < 5 and r in drops.fixes}
+        problems |= {silence: silence for silence in self._input.silences()}
+        if self._mapper.labelling_problem:
+            problems["labelling"] = f"Labelling has failed, and geometry goes on. {self._mapper.labelling_problem}"
+        for key, problem in problems.items():
+            if now - self._told_at.get(key, -REMIND_S) >= REMIND_S:
+                self._told_at[key] = now
+                self.get_logger().warning(problem)
+
+        values = {
+            "frames fused": self._mapper.builder.frames_used,
+            **{f"dropped: {reason}": n for reason, n in counts.items()},
+        }
+        status = {
+            "level": DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,
+            "name": f"{self.get_name()}: frames",
+            "hardware_id": "agent3d",
+            "message": " ".join(problems.values()) or "Mapping",
+            "values": [{"key": key, "value": str(value)} for key, value in values.items()],
+        }
+        self._diagnostics.publish(
+            to_ros(DiagnosticArray, {"header": messages.header("", self.now_s), "status": [status]})
+        )
+
+
+def main() -> None:
+    # Torch would take every core, and geometry must keep one.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 2) // 2)))
+    sys.setswitchinterval(0.001)
+    spin(Mapper)
+
+
+if __name__ == "__main__":
+    main()

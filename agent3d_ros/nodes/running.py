@@ -1,0 +1,122 @@
+"""What every node shares: parameters from the settings schema, the log, slow work, and a clean exit."""
+
+import difflib
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from agent3d_ros.errors import Agent3DError
+from agent3d_ros.files import CONFIG
+from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, load_settings
+
+T = TypeVar("T")
+
+
+class _ToRosLog(logging.Handler):
+    def __init__(self, node: Node) -> None:
+        super().__init__(logging.WARNING)
+        self._node = node
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._node.get_logger().warning(record.getMessage())
+
+
+class Agent3DNode(Node):
+    def __init__(self, name: str, *groups: type[Group]) -> None:
+        super().__init__(name)
+        logging.getLogger("agent3d_ros").addHandler(_ToRosLog(self))
+        given = {}
+        for setting, field in (item for group in groups for item in group.model_fields.items()):
+            # Any type is let in, so that 5 may stand for 5.0 and the schema words the complaints.
+            descriptor = ParameterDescriptor(description=field.description, read_only=True, dynamic_typing=True)
+            value = self.declare_parameter(setting, LIVE_DEFAULTS.get(setting, field.default), descriptor).value
+            if value != field.default:
+                given[setting] = "y" if setting == "up" and value is True else value  # YAML reads a bare y as true
+        for unknown in (
+            n for n in self._parameter_overrides if n not in Settings.model_fields and not self.has_parameter(n)
+        ):
+            if close := difflib.get_close_matches(unknown, Settings.model_fields, 1):
+                self.get_logger().error(
+                    f"There is no parameter '{unknown}', so it has no effect. Did you mean '{close[0]}'?"
+                )
+        self.settings = load_settings(**(LIVE_DEFAULTS | given))
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._wake = self.create_guard_condition(lambda: None)
+
+    @property
+    def now_s(self) -> float:
+        return self.get_clock().now().nanoseconds * 1e-9
+
+    @property
+    def running_s(self) -> float:
+        """For deadlines: simulated time where it runs, else the machine's."""
+        return self.now_s or time.monotonic()
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """A timer that also runs while simulated time stands still."""
+        self.create_timer(period_s, callback, clock=self._steady)
+
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        """Await slow work without holding up the executor."""
+        future = Future(executor=self.executor)
+
+        def run() -> None:
+            try:
+                future.set_result((work(), None))
+            except Exception as error:
+                future.set_result((None, error))
+            self._wake.trigger()
+
+        threading.Thread(target=run, daemon=True).start()
+        result, error = await future
+        if error:
+            raise error
+        return result
+
+    def close(self) -> None:
+        """Called once, while the node can still publish and log."""
+
+
+def spin(make_node: Callable[[], Agent3DNode]) -> None:
+    # Without larger buffers Fast DDS loses most best-effort images. A user's own profile stands.
+    if not {"FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"} & os.environ.keys():
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    code, executor = 0, SingleThreadedExecutor()
+    try:
+        executor.add_node(node := make_node())
+        while not stopping.is_set():
+            try:
+                executor.spin_once(timeout_sec=0.1)
+            except Exception as error:  # no single message may take a node down
+                node.get_logger().error(f"A callback failed: {error!r}", throttle_duration_sec=5)
+        node.close()
+        node.destroy_node()
+    except Agent3DError as error:
+        print(f"error: {error}", file=sys.stderr)
+        code = error.exit_code
+    rclpy.shutdown()
+    _exit(code)
+
+
+def _exit(code: Any) -> None:
+    """A thread that is still inside torch would abort the interpreter's own shutdown."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)

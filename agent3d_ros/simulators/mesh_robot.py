@@ -1,0 +1,121 @@
+"""A round base with a camera, in a mesh."""
+
+import math
+
+import numpy as np
+
+from agent3d_ros.errors import Agent3DError, InputError
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array, Frame
+from agent3d_ros.mapping.occupancy import FREE, scan_occupancy
+from agent3d_ros.navigation.paths import Reach, clearance_m
+from agent3d_ros.settings import Settings
+from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans import Scan
+from agent3d_ros.viewpoints.scan_survey import CAMERA
+
+TURN_RAD_S = 2.0
+COMMAND_S = 0.5  # a base stops when its velocity commands do
+
+
+class MeshRobot:
+    def __init__(self, scan: Scan, settings: Settings) -> None:
+        self._settings, self._renderer, self._occupancy = settings, Renderer(scan.mesh), scan_occupancy(scan.mesh)
+        self._clearance_m = clearance_m(self._occupancy.cells != FREE)
+        self._usual_mount = self.base_from_mount = poses.from_euler(
+            [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
+        )
+        self.position, self.yaw = self._start(settings.start, scan.map_from_source)
+        self.velocity = (0.0, 0.0)
+        self._command, self._command_left_s = (0.0, 0.0), 0.0
+        self._route: list[Array] = []
+        self._final_yaw: float | None = None
+        self._frame: Frame | None = None
+
+    @property
+    def map_from_base(self) -> Array:
+        return poses.from_euler([*self.position, self._occupancy.floor_z], yaw=self.yaw)
+
+    def frame(self) -> Frame:
+        pose = self.map_from_base @ self.base_from_mount @ poses.BODY_FROM_OPTICAL
+        if self._frame is None or not np.array_equal(self._frame.map_from_camera, pose):
+            self._frame = self._renderer.render(pose, CAMERA)
+        return self._frame
+
+    def jump_to(self, map_from_mount: Array) -> None:
+        """Put the camera, x forward, anywhere at once. The base goes under it."""
+        self.command(0, 0)
+        self.position, self.yaw = map_from_mount[:2, 3].copy(), math.atan2(map_from_mount[1, 0], map_from_mount[0, 0])
+        self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
+
+    def drive_to(self, goal: Array, yaw: float) -> None:
+        path = Reach(self._occupancy, self.position, self._settings.robot_radius_m).path_to(goal)
+        if path is None:
+            raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
+        self.command(0, 0)
+        self._route, self._final_yaw, self.base_from_mount = [*path[1:-1], goal[:2]], yaw, self._usual_mount
+
+    def command(self, forward_m_s: float, turn_rad_s: float) -> None:
+        self._command, self._command_left_s, self._route, self._final_yaw = (
+            (forward_m_s, turn_rad_s),
+            COMMAND_S,
+            [],
+            None,
+        )
+
+    def step(self, seconds: float) -> None:
+        before, yaw_before = self.position, self.yaw
+        if self._final_yaw is not None:
+            self._follow_route(seconds)
+        elif (commanded_s := min(seconds, self._command_left_s)) > 0:
+            self._command_left_s -= seconds
+            self._roll(self._command[0] * commanded_s, self._command[1] * commanded_s)
+        forward_m = float((self.position - before) @ (math.cos(self.yaw), math.sin(self.yaw)))
+        self.velocity = (forward_m / seconds, poses.wrap(self.yaw - yaw_before) / seconds)
+
+    def _roll(self, metres: float, radians: float) -> None:
+        """In short steps, so that no speed carries the base through a wall."""
+        steps = min(1 + int(abs(metres) / 0.02), 2000)
+        for _ in range(steps):
+            self.yaw = poses.wrap(self.yaw + radians / steps)
+            ahead = self.position + np.clip(metres / steps, -0.02, 0.02) * np.array(
+                [math.cos(self.yaw), math.sin(self.yaw)]
+            )
+            if self._room_at(ahead) >= min(self._settings.robot_radius_m, self._room_at(self.position)):
+                self.position = ahead
+
+    def _follow_route(self, seconds: float) -> None:
+        while seconds > 0 and self._final_yaw is not None:
+            offset = self._route[0] - self.position if self._route else np.zeros(2)
+            length = float(np.linalg.norm(offset))
+            turn = poses.wrap((math.atan2(offset[1], offset[0]) if self._route else self._final_yaw) - self.yaw)
+            if self._route and length < 1e-3:
+                self._route.pop(0)
+            elif abs(turn) > 1e-6:
+                self.yaw = poses.wrap(self.yaw + math.copysign(min(abs(turn), TURN_RAD_S * seconds), turn))
+                seconds -= abs(turn) / TURN_RAD_S
+            elif self._route:
+                self.position = self.position + offset * min(1, self._settings.speed_m_s * seconds / length)
+                seconds -= length / self._settings.speed_m_s
+            else:
+                self._final_yaw = None
+
+    def _room_at(self, position: Array) -> float:
+        return float(self._clearance_m[self._occupancy.index(position)])
+
+    def _start(self, text: str, map_from_source: Array) -> tuple[Array, float]:
+        if not text:
+            return self._occupancy.position(
+                *np.array(np.unravel_index(self._clearance_m.argmax(), self._clearance_m.shape))
+            ), 0.0
+        try:
+            x, y, yaw = np.asarray_chkfinite([float(part) for part in text.split(",")])
+        except ValueError as error:
+            raise InputError(
+                f"start must be x,y,yaw in metres and radians, such as 2.5,1,0, and not '{text}'."
+            ) from error
+        # The source's own frame, turned upright and scaled to metres as the map is.
+        position = np.array([x, y]) + map_from_source[:2, 3]
+        if self._room_at(position) < 0:
+            raise InputError(f"The start ({x:g}, {y:g}) is not on free floor. Choose another, or leave it out.")
+        return position, float(yaw)

@@ -1,0 +1,126 @@
+"""Where a bag's camera poses come from: /tf, or an odometry or pose topic."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.transforms import NoTransform, TransformBuffer, frame_of, pose_of, stamp_of
+from agent3d_ros.settings import Settings
+from agent3d_ros.sources.bags.cameras import Stream, streams_of
+from agent3d_ros.sources.bags.storage import TF, Bag, deserialize
+
+POSES = ("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped")
+FIXED_FRAMES = ("map", "world", "odom")
+PROBE_S = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class PoseSource:
+    """A pose topic gives the edge from `parent` down to `root`, the top of the camera's own tree."""
+
+    fixed_frame: str
+    topic: str = ""
+    parent: str = ""
+    root: str = ""
+    body_from_root: Array | None = None
+
+    def add(self, message: Any, transforms: TransformBuffer) -> None:
+        pose = getattr(message.pose, "pose", message.pose)
+        transforms.add(
+            self.parent, self.root, stamp_of(message), pose_of(pose.position, pose.orientation) @ self.body_from_root
+        )
+
+
+def tf_topics(bag: Bag, static: bool) -> list[str]:
+    return [topic for topic, kind in bag.kinds.items() if kind == TF and topic.endswith("static") == static]
+
+
+def static_transforms(bag: Bag) -> TransformBuffer:
+    transforms = TransformBuffer()
+    for record in bag.records(tf_topics(bag, static=True)):
+        with suppress(ValueError):  # the frames that needed it are dropped, with its name
+            transforms.add_message(deserialize(record), static=True)
+    return transforms
+
+
+def find_poses(bag: Bag, camera: str, settings: Settings) -> PoseSource:
+    transforms = _probe(bag, camera)
+    chain = transforms.ancestors(camera)
+    fixed = frame_of(settings.fixed_frame) or _fixed_in(chain) or chain[-1]
+    connected = transforms.ancestors(fixed)[-1] == chain[-1]
+    by_tf = connected and fixed != camera and transforms.moves(fixed, camera)
+    if by_tf and not settings.pose_topic and (settings.fixed_frame or _fixed_in(chain)):
+        return PoseSource(fixed)
+
+    streams = [
+        s
+        for s in streams_of(bag, *POSES)
+        if s.topic == settings.pose_topic or not (settings.pose_topic or _is_request(s))
+    ]
+    if settings.pose_topic and not streams:
+        raise InputError(f"There is no odometry or pose on {settings.pose_topic}.")
+    streams = [
+        s for s in streams if settings.pose_topic or s.frame not in chain or not transforms.moves(s.frame, camera)
+    ]
+    if len(streams) > 1:
+        raise InputError(
+            "Several topics give poses. Choose one with:\n" + "\n".join(f"  --pose-topic {s.topic}" for s in streams)
+        )
+    if streams:
+        return _from_topic(streams[0], camera, transforms, settings)
+    if by_tf or (connected and _fixed_in(chain)):
+        return PoseSource(fixed)
+    if settings.fixed_frame:
+        raise InputError(
+            f"There is no transform from {fixed} to {camera}; above the camera are: {', '.join(chain[1:]) or 'none'}."
+        )
+    reach = (
+        f"/tf links the camera frame '{camera}' only as far as '{chain[-1]}'"
+        if tf_topics(bag, False)
+        else "There is no /tf"
+    )
+    raise InputError(
+        f"There are no poses. {reach}, and no odometry or pose topic. Record /tf and /tf_static while SLAM runs."
+    )
+
+
+def _probe(bag: Bag, camera: str) -> TransformBuffer:
+    """The tree's shape, from as much of /tf as it takes to link the camera to a fixed frame."""
+    transforms, start_s = static_transforms(bag), None
+    for record in bag.records(tf_topics(bag, static=False)):
+        with suppress(ValueError):
+            transforms.add_message(deserialize(record), static=False)
+        start_s, fixed = start_s or record.time_s, _fixed_in(transforms.ancestors(camera))
+        if fixed == FIXED_FRAMES[0] or (fixed and record.time_s - start_s > PROBE_S):
+            break
+    return transforms
+
+
+def _fixed_in(chain: list[str]) -> str | None:
+    return next((frame for name in FIXED_FRAMES for frame in chain if frame.rpartition("/")[2] == name), None)
+
+
+def _is_request(stream: Stream) -> bool:
+    return "goal" in stream.topic or "initialpose" in stream.topic
+
+
+def _from_topic(stream: Stream, camera: str, transforms: TransformBuffer, settings: Settings) -> PoseSource:
+    parent = stream.frame or "map"
+    chain = transforms.ancestors(camera)
+    root = [frame for frame in chain if frame not in transforms.ancestors(parent) and not _fixed_in([frame])][-1:] or [
+        camera
+    ]
+    # A bare pose does not name its body: it is base_link where there is one, else the top of the camera's tree.
+    body = frame_of(getattr(stream.first, "child_frame_id", "")) or ("base_link" if "base_link" in chain else root[0])
+    try:
+        body_from_root = transforms.lookup(body, root[0]) if body != root[0] else np.eye(4)
+    except NoTransform as error:
+        raise InputError(
+            f"{stream.topic} gives the pose of {body}, and there is no transform from {body} to {camera}. Record /tf_static."
+        ) from error
+    fixed = frame_of(settings.fixed_frame) or _fixed_in(transforms.ancestors(parent)) or parent
+    return PoseSource(fixed, stream.topic, parent, root[0], body_from_root)

@@ -1,0 +1,86 @@
+"""Finding a bag's RGB-D cameras among its topics."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from agent3d_ros.geometry.transforms import frame_of
+from agent3d_ros.sources.bags.storage import Bag, deserialize
+from agent3d_ros.sources.streams.images import encoding_of
+
+IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+INFO = "sensor_msgs/msg/CameraInfo"
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A topic, and its first message."""
+
+    topic: str
+    first: Any
+
+    @property
+    def frame(self) -> str:
+        return frame_of(self.first.header.frame_id)
+
+    @property
+    def raw_topic(self) -> str:
+        return re.sub(r"/compressed(Depth)?$", "", self.topic)
+
+    @property
+    def holds_distances(self) -> bool:
+        return bool(re.match("16UC1|32FC1|64FC1|mono16", encoding_of(self.first))) and not re.search(
+            "jpe?g", encoding_of(self.first)
+        )
+
+
+def streams_of(bag: Bag, *kinds: str) -> list[Stream]:
+    found = []
+    for topic in sorted(topic for topic, kind in bag.kinds.items() if kind in kinds):
+        for record in islice(bag.records([topic]), 5):
+            with suppress(ValueError):
+                found.append(Stream(topic, deserialize(record)))
+                break
+    return found
+
+
+def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:
+    """Colour and depth candidates. Infrared and 8-bit depth count only where there is nothing better."""
+    visible = [s for s in images if not re.search("infra|/ir/|/ir_|thermal|confidence|disparity", s.topic)]
+    # "depth_camera/image" is the colour picture of a depth camera.
+    named = [s for s in images if re.search("depth(?!_?cam)", s.topic.lower())]
+    measured = [s for s in visible if s.holds_distances]
+    depths = [s for s in measured if s in named] or measured or named
+    colors, others = ([s for s in group if s not in depths and s not in named] for group in (visible, images))
+    return colors or others, depths
+
+
+def pair_cameras(colors: list[Stream], depths: list[Stream]) -> list[tuple[Stream, Stream]]:
+    """One colour and depth pair for each camera. Other forms of the same picture are not other cameras."""
+
+    def kinship(color: Stream, depth: Stream) -> tuple[bool, int, bool]:
+        shared = set(color.raw_topic.split("/")[:-1]) & set(depth.raw_topic.split("/")[:-1])
+        return color.frame == depth.frame, len(shared), not re.match("mono|8UC1|16UC1", encoding_of(color.first))
+
+    pairs = [(c, d) for d in depths for c in colors if kinship(c, d) == max(kinship(other, d) for other in colors)]
+    pairs.sort(
+        key=lambda pair: (
+            pair[0].frame != pair[1].frame,
+            [s.topic != s.raw_topic for s in pair],
+            ["rect" not in s.topic for s in pair],
+        )
+    )
+    cameras: dict[tuple[str, str], tuple[Stream, Stream]] = {}
+    for color, depth in pairs:
+        cameras.setdefault((color.frame, color.topic.strip("/").split("/")[0]), (color, depth))
+    return list(cameras.values())
+
+
+def info_for(image: Stream, infos: list[Stream], borrow: bool) -> Stream | None:
+    """The info beside an image topic, or else in its frame. With `borrow`, a bag's only info will do."""
+    beside = [f"{image.raw_topic}/camera_info", f"{image.raw_topic.rpartition('/')[0]}/camera_info"]
+    found = [s for topic in beside for s in infos if s.topic == topic]
+    found += [s for s in infos if s.frame == image.frame and (borrow or "depth" in s.topic)]
+    return next(iter(found or (infos if borrow and len(infos) == 1 and "depth" not in infos[0].topic else [])), None)

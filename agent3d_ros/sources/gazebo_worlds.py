@@ -1,0 +1,203 @@
+"""The visuals of a Gazebo world (SDF) as one mesh."""
+
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import trimesh
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.sources.mesh import Mesh, merge
+from agent3d_ros.sources.mesh_files import read_parts
+
+log = logging.getLogger(__name__)
+SUFFIXES = (".world", ".sdf")
+MAX_NESTING = 20
+_PATH_VARIABLES = ("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH")
+
+
+def find_world(path: Path) -> Path | None:
+    """The file itself, or the one world in a folder or its worlds/."""
+    candidates = [*path.glob("*"), *path.glob("worlds/*")] if path.is_dir() else [path]
+    worlds = sorted(file for file in candidates if file.suffix.lower() in SUFFIXES)
+    if len(worlds) > 1:
+        raise InputError(f"{path} holds several worlds. Name one:\n" + "\n".join(f"  {world}" for world in worlds))
+    return next(iter(worlds), None)
+
+
+def load_world(path: Path) -> Mesh:
+    world = _World(path)
+    root = _parse(path)
+    parts = [
+        part for scope in root.findall("world") or [root] for part in world.visuals(scope, np.eye(4), path.parent, 0)
+    ]
+    if not parts:
+        raise InputError(
+            f"{path} shows nothing. If its models were not found, add their folder to GZ_SIM_RESOURCE_PATH."
+        )
+    mesh = merge(parts, needs_light=True)
+    # A ground plane is endless, and only the part under the scene is of use.
+    low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    corners = [(low[0], low[1]), (high[0], low[1]), (high[0], high[1]), (low[0], high[1])]
+    floors = [
+        Mesh.of(np.array([(*xy, z - 0.005) for xy in corners]), np.array([[0, 1, 2], [0, 2, 3]]), color)
+        for z, color in world.ground
+    ]
+    return merge([mesh, *floors], needs_light=True)
+
+
+class _World:
+    def __init__(self, path: Path) -> None:
+        here = path.resolve().parent
+        listed = [
+            Path(entry) for name in _PATH_VARIABLES for entry in os.environ.get(name, "").split(os.pathsep) if entry
+        ]
+        self._folders = [
+            here,
+            here / "models",
+            here.parent / "models",
+            here.parent,
+            *listed,
+            Path.home() / ".gazebo" / "models",
+        ]
+        self._meshes: dict[Path, list[Mesh]] = {}
+        self._missing: set[str] = set()
+        self.ground: list[tuple[float, Array]] = []
+
+    def visuals(self, scope: Element, world_from_scope: Array, folder: Path, depth: int) -> Iterator[Mesh]:
+        if depth > MAX_NESTING:
+            raise InputError(
+                f"Models in {folder} are nested more than {MAX_NESTING} deep. Check for one that includes itself."
+            )
+        for element in scope:
+            if element.tag in ("model", "link"):
+                yield from self.visuals(element, world_from_scope @ _pose_in(scope, element), folder, depth + 1)
+            elif element.tag == "visual":
+                yield from self._shapes(element, world_from_scope @ _pose_in(scope, element), folder)
+            elif element.tag == "include":
+                yield from self._included(scope, element, world_from_scope, folder, depth)
+
+    def _included(
+        self, scope: Element, include: Element, world_from_scope: Array, folder: Path, depth: int
+    ) -> Iterator[Mesh]:
+        uri = include.findtext("uri", "").strip()
+        name = uri.rpartition("/")[2].lower().replace(" ", "_")
+        if name == "ground_plane":
+            self.ground.append((0.0, np.full(3, 0.6)))
+        elif name != "sun" and (path := self._resolve(uri, folder)):
+            if path.is_dir():
+                config = path / "model.config"
+                path /= (_parse(config).findtext("sdf") if config.exists() else "").strip() or "model.sdf"  # type: ignore[union-attr]
+            for model in (root := _parse(path)).findall("model"):
+                # An include's pose replaces the model's own.
+                pose = _pose_in(root, model) if include.find("pose") is None else _pose_in(scope, include)
+                yield from self.visuals(model, world_from_scope @ pose, path.parent, depth + 1)
+
+    def _shapes(self, visual: Element, world_from_visual: Array, folder: Path) -> Iterator[Mesh]:
+        painted = next(
+            (tag for tag in ("material/diffuse", "material/ambient") if visual.findtext(tag, "").strip()), None
+        )
+        color = _numbers(visual, painted, (3, 4))[:3] if painted else np.full(3, 0.7)
+        for shape in visual.findall("geometry/*"):
+            if shape.tag == "mesh":
+                scale = np.diag([*_numbers(shape, "scale", (3,), "1 1 1"), 1])
+                for part in self._mesh(shape.findtext("uri", "").strip(), folder):
+                    tinted = replace(part, colors=np.broadcast_to(color, part.colors.shape).astype(np.float32))
+                    yield (tinted if painted and not part.textures else part).moved(world_from_visual @ scale)
+            elif shape.tag == "plane":
+                self.ground.append((world_from_visual[2, 3], color))
+            elif solid := _solid(shape):
+                yield Mesh.of(solid.vertices, solid.faces, color).moved(world_from_visual)
+            elif shape.tag != "empty":
+                self._warn(f"Shapes of kind '{shape.tag}' are not supported, and are left out.")
+
+    def _mesh(self, uri: str, folder: Path) -> list[Mesh]:
+        path = self._resolve(uri, folder)
+        if path and path not in self._meshes:
+            self._meshes[path] = [part for part in read_parts(path) if len(part.triangles)]
+        return self._meshes[path] if path else []
+
+    def _resolve(self, uri: str, folder: Path) -> Path | None:
+        name = uri.split("://")[-1]
+        found = next(
+            (base / name for base in (folder, folder.parent, *self._folders) if name and (base / name).exists()), None
+        )
+        if found is None:
+            self._warn(
+                f"{uri} was not found and is left out. Download it, and add its parent folder to GZ_SIM_RESOURCE_PATH."
+            )
+        return found
+
+    def _warn(self, message: str) -> None:
+        if message not in self._missing:
+            self._missing.add(message)
+            log.warning("%s", message)
+
+
+def _parse(path: Path) -> Element:
+    try:
+        return ElementTree.fromstring(path.read_bytes().lstrip())
+    except (OSError, ElementTree.ParseError) as error:
+        raise InputError(f"{path} cannot be read as SDF ({error}). Check it with: gz sdf --check") from error
+
+
+def _numbers(element: Element, tag: str, counts: tuple[int, ...], default: str = "1") -> Array:
+    text = element.findtext(tag, "").strip() or default
+    try:
+        values = np.array([float(word) for word in text.split()])
+    except ValueError:
+        values = np.zeros(0)
+    if len(values) not in counts or not np.isfinite(values).all():
+        raise InputError(
+            f"<{tag}>{text}</{tag}> in <{element.tag}> {element.get('name', '')} must hold {counts[0]} numbers."
+        )
+    return values
+
+
+def _pose_in(scope: Element, element: Element, depth: int = 0) -> Array:
+    """An element's pose in the element that holds it, following `relative_to` through its siblings."""
+    tag = element.find("pose")
+    options = {} if tag is None else tag.attrib
+    values = _numbers(element, "pose", (6, 7), "0 0 0 0 0 0")
+    if len(values) == 7:
+        pose = poses.from_quaternion(
+            values[:3], values[3:] / max(np.linalg.norm(values[3:]), 1e-9) if values[3:].any() else (0, 0, 0, 1)
+        )
+    else:
+        pose = poses.from_euler(
+            values[:3], *(np.radians(values[3:]) if options.get("degrees") in ("true", "1") else values[3:])
+        )
+    relative = (
+        options.get("relative_to")
+        or element.get("attached_to")
+        or (element.findtext("child") if element.tag == "joint" else "")
+    )
+    if not relative or relative == scope.get("name") or (relative in ("__model__", "world") and scope.tag != "link"):
+        return pose
+    other = next((sibling for sibling in scope if relative in (sibling.get("name"), sibling.findtext("name"))), None)
+    if other is None or depth > MAX_NESTING:
+        log.warning(
+            "The frame '%s' is not beside %s, which is placed as if it named none.", relative, element.get("name")
+        )
+        return pose
+    return _pose_in(scope, other, depth + 1) @ pose
+
+
+def _solid(shape: Element) -> trimesh.Trimesh | None:
+    if shape.tag == "box":
+        return trimesh.creation.box(_numbers(shape, "size", (3,), "1 1 1"))
+    if shape.tag == "ellipsoid":
+        return trimesh.creation.icosphere(2).apply_scale(_numbers(shape, "radii", (3,), "1 1 1"))
+    if shape.tag not in ("sphere", "cylinder", "capsule"):
+        return None
+    (radius,), (length,) = _numbers(shape, "radius", (1,)), _numbers(shape, "length", (1,))
+    if shape.tag == "sphere":
+        return trimesh.creation.icosphere(2, radius)
+    return getattr(trimesh.creation, shape.tag)(radius=radius, height=length)

@@ -1,0 +1,60 @@
+"""What bags, frame folders and live topics have in common: posed frames, and the reasons for the missing ones."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+
+
+class Unusable(ValueError):
+    """A frame that cannot be used. `reason` is short and is counted; `fix` is for the user."""
+
+    def __init__(self, reason: str, fix: str) -> None:
+        super().__init__(f"{reason}. {fix}")
+        self.reason, self.fix = reason, fix
+
+
+class Drops:
+    """Frames that were not used, by reason. A reason with no fix is routine."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.fixes: dict[str, str] = {}
+
+    def add(self, reason: str, fix: str = "") -> None:
+        # Reasons hold frame names, and a faulty publisher can send any number of those.
+        reason = reason if reason in self.counts or len(self.counts) < 50 else "other reasons"
+        self.counts[reason] += 1
+        if fix:
+            self.fixes[reason] = fix
+
+    def sentence(self, reason: str) -> str:
+        return f"{self.counts[reason]} frames dropped: {reason}. {self.fixes[reason]}"
+
+    def explain(self) -> list[str]:
+        return [self.sentence(reason) for reason, _ in self.counts.most_common() if reason in self.fixes]
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A frame whose pose is known and whose pictures are not decoded yet, since most are skipped.
+
+    `pictures` gives colour, depth and their camera, or raises Unusable. `map_from_odom` is SLAM's correction, if any.
+    """
+
+    stamp_s: float
+    map_from_camera: Array
+    pictures: Callable[[], tuple[Array, Array, Intrinsics]]
+    map_from_odom: Array | None = None
+
+    def frame(self) -> Frame:
+        return Frame(*self.pictures(), self.map_from_camera, self.stamp_s)
+
+
+class Recording(Protocol):
+    frame_count: int
+
+    def captures(self, drops: Drops) -> Iterator[Capture]:
+        """In order of time, from the start each time that it is called."""

@@ -1,0 +1,147 @@
+"""Bringing colour and depth into one undistorted camera."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array, Intrinsics, unproject
+from agent3d_ros.sources.recording import Unusable
+
+MAX_WIDTH_PX = 960
+MAX_RANGE_M = 50.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    intrinsics: Intrinsics
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False
+
+    @classmethod
+    def from_message(cls, info: Any, rectified: bool) -> "Calibration":
+        """`rectified` says that the image topic is already undistorted, so that P describes it and not K and D."""
+        k, d, p = (np.asarray(getattr(info, name if hasattr(info, name) else name.upper()), float) for name in "kdp")
+        matrix = p.reshape(3, 4) if p[0] > 0 and (rectified or not k[0] > 0) else k.reshape(3, 3)
+        d = d if d.any() and not rectified else d[:0]
+        fisheye = info.distortion_model in ("equidistant", "fisheye")
+        if not (
+            np.isfinite([*matrix.ravel(), *d]).all() and min(matrix[0, 0], matrix[1, 1], info.width, info.height) > 0
+        ):
+            raise Unusable(
+                "camera not calibrated",
+                "Its camera info has no focal length or size. Calibrate it, and publish the result.",
+            )
+        if len(d) not in ((0, 4) if fisheye else (0, 4, 5, 8, 12, 14)):
+            raise Unusable(
+                "unknown distortion",
+                f"'{info.distortion_model}' with {len(d)} numbers is not supported. Use rectified topics.",
+            )
+        matrix = matrix[:, :3] - [[0, 0, info.roi.x_offset], [0, 0, info.roi.y_offset], [0, 0, 0]]
+        return cls(
+            Intrinsics.from_matrix(matrix, info.roi.width or info.width, info.roi.height or info.height),
+            tuple(d),
+            fisheye,
+        )
+
+    def at(self, image: Array) -> "Calibration":
+        """For a picture that was binned or scaled after calibration."""
+        own = self.intrinsics
+        if not _same_shape(image.shape, (own.height, own.width)):
+            raise Unusable(
+                "camera info does not fit the image",
+                f"It is for {own.width}×{own.height} and the image is {image.shape[1]}×{image.shape[0]}. Use the info of that image.",
+            )
+        return Calibration(own.resized(image.shape[1], image.shape[0]), self.distortion, self.fisheye)
+
+    def undistort(self, image: Array, interpolation: int) -> Array:
+        if not self.distortion:
+            return image
+        return cv2.remap(image, *_pixel_map(self), interpolation)
+
+
+@lru_cache(4)
+def _pixel_map(calibration: Calibration) -> tuple[Array, Array]:
+    own, make = (
+        calibration.intrinsics,
+        cv2.fisheye.initUndistortRectifyMap if calibration.fisheye else cv2.initUndistortRectifyMap,
+    )
+    return make(
+        own.matrix, np.array(calibration.distortion), np.eye(3), own.matrix, (own.width, own.height), cv2.CV_32FC1
+    )
+
+
+def align(
+    color: Array,
+    depth_m: Array,
+    color_camera: Calibration,
+    depth_camera: Calibration | None = None,
+    color_from_depth: Array | None = None,
+) -> tuple[Array, Array, Intrinsics]:
+    """Colour, depth and their common camera. With no `depth_camera`, depth is taken to be registered already."""
+    _check_range(depth_m)
+    if color.shape[1] > MAX_WIDTH_PX:
+        width = min(MAX_WIDTH_PX, max(depth_m.shape[1], 640))
+        color = cv2.resize(color, (width, round(color.shape[0] * width / color.shape[1])), interpolation=cv2.INTER_AREA)
+    color_camera = color_camera.at(color)
+    camera = color_camera.intrinsics
+    color_from_depth = np.eye(4) if color_from_depth is None else color_from_depth
+
+    if depth_camera is not None:
+        depth_camera = depth_camera.at(depth_m)
+        depth_m = depth_camera.undistort(depth_m, cv2.INTER_NEAREST)
+        own = depth_camera.intrinsics
+        if not (
+            np.allclose(color_from_depth, np.eye(4), atol=1e-4)
+            and np.allclose(own.resized(camera.width, camera.height).matrix, camera.matrix, atol=0.5)
+        ):
+            depth_m = _register(depth_m, own, camera, color_from_depth)
+    elif not _same_shape(color.shape, depth_m.shape):
+        raise not_aligned(
+            f"Its {depth_m.shape[1]}×{depth_m.shape[0]} pixels are another shape than the colour image's."
+        )
+    depth_m = cv2.resize(depth_m, (camera.width, camera.height), interpolation=cv2.INTER_NEAREST_EXACT)
+    if depth_camera is None:
+        depth_m = color_camera.undistort(depth_m, cv2.INTER_NEAREST)
+    return color_camera.undistort(color, cv2.INTER_LINEAR), depth_m, camera
+
+
+def not_aligned(why: str) -> Unusable:
+    return Unusable(
+        "depth not aligned",
+        f"{why} Use the driver's aligned depth topic, or provide the depth camera's info (depth_info_topic) and its transform.",
+    )
+
+
+def _same_shape(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
+    return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.015
+
+
+def _check_range(depth_m: Array) -> None:
+    sample = depth_m[::8, ::8]
+    if not sample.any():
+        raise Unusable("no valid depth", "Every pixel is 0, NaN or out of range. Check that the sensor is not covered.")
+    if not 0.03 < (median := np.median(sample[sample > 0])) < MAX_RANGE_M:
+        raise Unusable(
+            "depth in the wrong unit",
+            f"The scene would be {median:.3g} m away. Set depth_unit_m to the metres in one unit.",
+        )
+
+
+def _register(depth_m: Array, depth_camera: Intrinsics, color_camera: Intrinsics, color_from_depth: Array) -> Array:
+    """Depth as the colour camera sees it, at no finer a scale than it was measured."""
+    scale = min(1.0, depth_camera.fx / color_camera.fx)
+    target = color_camera.resized(max(1, round(color_camera.width * scale)), max(1, round(color_camera.height * scale)))
+    points = poses.apply(
+        color_from_depth.astype(np.float32), unproject(depth_m, depth_camera, np.eye(4, dtype=np.float32))[0]
+    )
+    inside, row, column = target.project(points)
+    nearest = np.full(target.height * target.width, np.inf, np.float32)
+    np.minimum.at(nearest, row * target.width + column, points[inside, 2])
+    image = nearest.reshape(target.height, target.width)
+    # Rounding to whole pixels leaves cracks one pixel wide.
+    image = np.where(np.isinf(image), cv2.erode(image, np.ones((2, 2), np.uint8)), image)
+    return np.where(image < 1e6, image, np.float32(0))

@@ -1,0 +1,115 @@
+"""Decoding sensor_msgs Image and CompressedImage, from rclpy and from bags alike."""
+
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+from rosbags.image.image import ImageError, convert_color, to_cvtype
+
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.sources.recording import Unusable
+from agent3d_ros.sources.streams.rvl import decode_rvl
+
+MAX_PIXELS = 50_000_000
+_FAULTS = (ValueError, TypeError, ImageError, struct.error, cv2.error)
+_GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}  # OpenCV's order
+
+
+def encoding_of(message: Any) -> str:
+    return message.format if hasattr(message, "format") else message.encoding
+
+
+def decode_color(message: Any) -> Array:
+    """RGB bytes."""
+    try:
+        if hasattr(message, "format"):
+            pixels = decode_file(message.data)
+            before, _, after = message.format.partition(";")
+            encoding = ("mono", "", "bgr", "bgra")[np.atleast_3d(pixels).shape[2] - 1] + str(8 * pixels.itemsize)
+            if (before.startswith("bayer") and pixels.ndim == 2) or after.endswith(" rgb8"):
+                encoding = before if pixels.ndim == 2 else "rgb8"
+        else:
+            pixels, encoding = _raw(message), _GENERIC.get(message.encoding, message.encoding)
+        if encoding == "mono16":  # cameras seldom fill all 16 bits
+            pixels, encoding = cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1)), "mono8"
+        rgb = convert_color(pixels, encoding, "rgb8")
+        if rgb.dtype != np.uint8 or rgb.shape != (*rgb.shape[:2], 3):
+            raise ValueError("it is not a colour encoding")
+        return np.ascontiguousarray(rgb)
+    except _FAULTS as error:
+        raise Unusable(
+            "malformed colour image",
+            f"An image in '{encoding_of(message)}' cannot be read ({error}). Check its publisher.",
+        ) from error
+
+
+def decode_depth(message: Any, unit_m: float = 0.0) -> Array:
+    """Float metres, with 0 where there is no measurement."""
+    try:
+        if not hasattr(message, "format"):
+            values = _raw(message)
+        elif "compressedDepth" in message.format:
+            values = _compressed_depth(message.format, bytes(message.data))
+        else:
+            values = decode_file(message.data)
+    except _FAULTS as error:
+        raise Unusable(
+            "malformed depth image",
+            f"An image in '{encoding_of(message)}' cannot be read ({error}). Check its publisher.",
+        ) from error
+    return to_metres(values, unit_m)
+
+
+def to_metres(values: Array, unit_m: float = 0.0) -> Array:
+    """Unless `unit_m` says otherwise, integers are millimetres and floats are metres (REP 118)."""
+    if values.itemsize == 1 or values.ndim != 2:
+        raise Unusable(
+            "8-bit depth",
+            "It is a picture of depth with 256 levels and no unit, as JPEG compression or a colour map leaves it. "
+            "Record the raw 16UC1 or 32FC1 topic, or its compressedDepth form.",
+        )
+    floating = values.dtype.kind == "f"
+    valid = (values > 0) & (np.isfinite(values) if floating else values != 65535)
+    return np.where(valid, values, 0).astype(np.float32) * np.float32(unit_m or (1 if floating else 0.001))
+
+
+def decode_file(data: Any) -> Array:
+    """A JPEG, PNG or TIFF as stored, with colours in OpenCV's order."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if len(data) else None
+    if pixels is None or pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
+        raise ValueError(f"it is not a whole JPEG or PNG of at most {MAX_PIXELS:,} pixels")
+    return pixels
+
+
+def _raw(message: Any) -> Array:
+    _, _, kind, channels = to_cvtype(message.encoding)
+    dtype, width = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<"), message.width
+    rows = message.height * 3 // 2 if message.encoding in ("nv12", "nv21") else message.height
+    row_bytes = width * channels * dtype.itemsize
+    step = row_bytes if len(message.data) == rows * row_bytes else message.step
+    if not row_bytes * rows or step < row_bytes or len(message.data) != rows * step:
+        raise ValueError(
+            f"{len(message.data)} bytes do not make {width}×{message.height} pixels with step {message.step}"
+        )
+    pixels = np.ndarray(
+        (rows, width, channels), dtype, message.data, strides=(step, channels * dtype.itemsize, dtype.itemsize)
+    )
+    return np.ascontiguousarray(pixels[..., 0] if channels == 1 else pixels, kind)
+
+
+def _compressed_depth(form: str, data: bytes) -> Array:
+    _, quantum, offset = struct.unpack_from("<iff", data)
+    if form.rstrip().endswith("rvl"):
+        columns, rows = struct.unpack_from("<II", data, 12)
+        if not 0 < columns * rows <= MAX_PIXELS:
+            raise ValueError(f"it claims {columns}×{rows} pixels")
+        values = decode_rvl(data[20:], columns * rows).reshape(rows, columns)
+    else:
+        values = decode_file(data[12:])
+    if not form.startswith("32FC1"):
+        return values
+    with np.errstate(all="ignore"):
+        return np.where(
+            values > 0, np.float32(quantum) / (values.astype(np.float32) - np.float32(offset)), np.float32(0)
+        )

@@ -1,0 +1,25 @@
+"""The cameras that are possible in a recording: its own keyframes."""
+
+import math
+
+import numpy as np
+
+from agent3d_ros.geometry import voxels
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.viewpoints.bev import Bev
+from agent3d_ros.viewpoints.survey import CELL_M, Survey, Viewpoint
+
+
+class FrameSurvey(Survey):
+    def __init__(self, bev: Bev, points: Array, frames: list[Viewpoint]) -> None:
+        """The `cells` of `frames` are voxel keys. Those that the map has since cleared are not worth a view."""
+        keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
+        indices = [voxels.find(keys, frame.cells) for frame in frames]
+        candidates = [
+            Viewpoint(f.map_from_camera, i[i >= 0], f.worth[i >= 0]) for f, i in zip(frames, indices, strict=True)
+        ]
+        super().__init__(bev, points[first], candidates)
+
+    def place(self, position: Array, yaw: float, within_m: float, within_rad: float = math.pi) -> Viewpoint | None:
+        """The camera went where it went, so the nearest frame serves however far it is."""
+        return super().place(position, yaw, math.inf, within_rad)

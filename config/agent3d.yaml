@@ -1,0 +1,126 @@
+# Every parameter of the nodes, at its default. Copy this file, and pass the copy as params_file.
+# Written by scripts/write_parameter_file.py. An API key is no parameter: set OPENAI_API_KEY.
+/**:
+  ros__parameters:
+
+    # ---- Mapper (mapper)
+    # A map folder: loaded at the start if it holds a map, and saved at shutdown.
+    map_path: ""
+    # The most frames fused in a second.
+    max_rate_hz: 15.0
+    # Seconds between published maps.
+    publish_period_s: 1.0
+
+    # ---- Camera (mapper, planner, simulator)
+    # The colour image topic, raw or compressed.
+    color_topic: "/camera/color/image_raw"
+    # The depth image topic, raw or compressedDepth.
+    depth_topic: "/camera/depth/image_raw"
+    # The colour camera's info topic.
+    info_topic: "/camera/color/camera_info"
+    # The depth camera's info topic, for depth not aligned to colour.
+    depth_info_topic: ""
+    # The frame that the map is built in.
+    fixed_frame: "map"
+    # The frame whose jumps in the fixed frame are SLAM's corrections.
+    odom_frame: "odom"
+    # Whether the image's frame has z forward (optical) or x forward (body).
+    camera_axes: "auto"
+    # Metres in one unit of depth; 0 is the format's usual unit.
+    depth_unit_m: 0.0
+    # Depth beyond this is too noisy to use.
+    max_depth_m: 6.0
+    # How far apart a colour and a depth stamp may be.
+    max_skew_s: 0.05
+    # How long an image waits for its partner and its transform.
+    wait_s: 0.5
+
+    # ---- Labelling (mapper)
+    # Who names the regions. auto: vlm if a model is named, else embedding.
+    labeller: "auto"
+    # indoor, scannet20, or a file of labels.
+    labels: "indoor"
+    # Trades time for accuracy.
+    preset: "default"
+    # A SAM 2.1 model: hub name or folder.
+    sam_model: "facebook/sam2.1-hiera-tiny"
+    # A SigLIP 2 model: hub name or folder.
+    embedding_model: "google/siglip2-base-patch16-224"
+
+    # ---- Model (mapper, planner)
+    # paper: Agent3D-Zero as published, with none of our additions.
+    mode: "grounded"
+    # Where local models run: auto, cpu, cuda or cuda:N.
+    device: "auto"
+    # The endpoint's model. With none, no picture leaves this machine.
+    vlm_model: ""
+    # An OpenAI-compatible base URL, such as http://localhost:11434/v1.
+    vlm_url: ""
+    # Seconds that one attempt at a request may take.
+    vlm_timeout_s: 120.0
+    # Further attempts after a rate limit, server error or time-out.
+    vlm_retries: 3
+    # Pictures a request, past which they are tiled; 0 learns it from the server.
+    vlm_max_images: 0
+    # Stop before a run spends more tokens than this; 0 is no limit.
+    vlm_budget_tokens: 500000
+    # Keep replies on disk, so that a rerun is free.
+    vlm_cache: true
+    # The VLM run in process when no model is named.
+    local_vlm: "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+    # A folder of prompt files that replace the shipped ones of the same name.
+    prompts: ""
+
+    # ---- Explore (planner)
+    # Send goals that move a base. Otherwise only view goals are published.
+    allow_motion: false
+    # Start exploring with no client.
+    explore_on_start: false
+    # Seconds to wait for arrival, and again for the view to be fused.
+    goal_timeout_s: 60.0
+    # How near its goal the camera counts as arrived.
+    goal_tolerance_m: 0.3
+    # Likewise for its heading.
+    goal_tolerance_rad: 0.3
+
+    # ---- Robot (planner, simulator)
+    # The scene: demo, a scan, a recording or a Gazebo world.
+    source: ""
+    # The frame of the robot's base.
+    base_frame: "base_link"
+    # The base keeps this far from obstacles.
+    robot_radius_m: 0.18
+
+    # ---- Planning (planner)
+    # How many views to take.
+    views: 24
+    # Who chooses the views. auto: vlm if a model is named, else coverage.
+    planner: "auto"
+    # Cells along each side of the VLM planner's grid; 0 draws none.
+    grid: 8
+    # Cameras asked of the VLM at a time.
+    views_per_round: 4
+    # The kind of room, such as 'office', told to the VLM planner.
+    room: ""
+
+    # ---- Source (planner, simulator)
+    # The source's up axis.
+    up: "auto"
+    # A scan's unit of length.
+    units: "auto"
+    # Seeds the demo flat and the random planner.
+    seed: 0
+
+    # ---- Simulator (simulator)
+    # x,y,yaw in the source's frame. Empty: the most open spot.
+    start: ""
+    # The camera's height above the floor.
+    camera_height_m: 1.2
+    # How far the camera looks down.
+    camera_tilt_rad: 0.25
+    # Frames a second.
+    rate_hz: 5.0
+    # How fast the base drives to a goal.
+    speed_m_s: 1.0
+    # Jump to each view goal, as a free camera would.
+    follow_view_goals: true

@@ -1,0 +1,49 @@
+"""The part that the other launch files share. Any setting can be given as an argument: views:=12 labels:=scannet20"""
+
+from pathlib import Path
+
+import yaml
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+CONFIG = Path(get_package_share_directory("agent3d_ros")) / "config"
+DEFAULTS = yaml.safe_load((CONFIG / "agent3d.yaml").read_text())["/**"]["ros__parameters"] | {"use_sim_time": False}
+
+
+def nodes(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+    presets = {path.stem: path for path in (CONFIG / "cameras").glob("*.yaml")}
+    if given["camera"] and given["camera"] not in presets:
+        raise ValueError(f"camera must be one of {', '.join(sorted(presets))}. For another, set the topics.")
+    files = [Path(path).expanduser() for path in (presets.get(given["camera"]), given["params_file"]) if path]
+    if missing := [path for path in files if not path.is_file()]:
+        raise ValueError(f"params_file {missing[0]} does not exist.")
+    # As text: the nodes' schema converts each value, and words the complaint about a bad one.
+    arguments = {name: ParameterValue(given[name], value_type=str) for name in DEFAULTS if name in given}
+    if "use_sim_time" in given:
+        arguments["use_sim_time"] = given["use_sim_time"].lower() == "true"
+    parameters = [*map(str, files), *([arguments] if arguments else [])]
+
+    # The mapper may need a while to save on the way out.
+    options = {"output": "screen", "parameters": parameters, "sigterm_timeout": "60", "sigkill_timeout": "60"}
+    actions = [Node(package="agent3d_ros", executable=name, **options) for name in given["nodes"].split()]
+    if given["rviz"].lower() == "true":
+        clock = {"use_sim_time": arguments.get("use_sim_time", False)}
+        layout = ["-d", str(CONFIG / "agent3d.rviz"), "-f", given.get("fixed_frame", "map")]
+        actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, parameters=[clock]))
+    return actions
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("nodes", default_value="mapper", description="The nodes to start."),
+            DeclareLaunchArgument("params_file", default_value="", description="Your copy of config/agent3d.yaml."),
+            DeclareLaunchArgument("camera", default_value="", description="A preset: realsense, zed or gazebo."),
+            DeclareLaunchArgument("rviz", default_value="true", description="Whether to start RViz."),
+            OpaqueFunction(function=nodes),
+        ]
+    )

@@ -1,0 +1,22 @@
+"""A simulated base explores a scene: ros2 launch agent3d_ros simulation.launch.py source:=room.ply"""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
+from launch.substitutions import LaunchConfiguration, NotSubstitution
+
+
+def generate_launch_description() -> LaunchDescription:
+    shared = {
+        "nodes": "simulator mapper planner",
+        "follow_view_goals": NotSubstitution(LaunchConfiguration("allow_motion")),
+    }
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("source", default_value="demo", description="The scene: any SOURCE."),
+            DeclareLaunchArgument("allow_motion", default_value="true", description="false: a camera that flies."),
+            DeclareLaunchArgument("explore_on_start", default_value="true", description="false: wait for a client."),
+            IncludeLaunchDescription(str(Path(__file__).with_name("nodes.launch.py")), launch_arguments=shared.items()),
+        ]
+    )

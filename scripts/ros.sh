@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Build the ROS package into .ros, on the sourced ROS 2 if there is one and else on wheels, and write .ros/activate.
+source "$(dirname "$0")/common.sh"
+home=$PWD/.ros venv=$PWD/.ros/venv python=$PWD/.ros/venv/bin/python
+
+on_sourced_ros() {
+    # The system's NumPy stays, because cv_bridge is compiled against it.
+    make_environment "${PYTHON:-python3}" "$venv" --system-site-packages
+    "$python" -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$home/constraints.txt"
+    install_package "$venv" ".[test]" --constraint "$home/constraints.txt"
+    : >"$home/environment"
+}
+
+on_wheels() {
+    make setup
+    system_packages build-essential cmake
+    make_environment .venv/bin/python "$venv"
+    "$python" -c 'import pathlib, sys, sysconfig; sys.exit(not pathlib.Path(sysconfig.get_path("include"), "Python.h").exists())' ||
+        system_packages python3-dev
+    echo "Installing ROS 2 wheels into $venv"
+    "$python" -m pip install --quiet --requirement scripts/wheels/requirements.txt "numpy==$(.venv/bin/python -c 'import numpy; print(numpy.__version__)')"
+
+    # The wheels restart every Python in their environment, so it is kept apart from .venv, and borrows its libraries.
+    local site='import sysconfig; print(sysconfig.get_path("purelib"))'
+    .venv/bin/python -c "$site" >"$("$python" -c "$site")/agent3d_libraries.pth"
+    printf '#!/bin/sh\nexec "%s" -m agent3d_ros "$@"\n' "$python" >"$venv/bin/agent3d"
+    chmod +x "$venv/bin/agent3d"
+
+    # Their CMake files name the include folders of the machine that built them.
+    find "$venv/share" -name '*.cmake' -exec sed -i -E \
+        -e "s#/opt/python/cp[^;\"]*/numpy/_?core/include#$("$python" -c 'import numpy; print(numpy.get_include())')#g" \
+        -e "s#/opt/python/cp[^;\"]*/include/python3[.0-9]*#$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')#g" {} +
+    printf 'export AMENT_PREFIX_PATH="%s" CMAKE_PREFIX_PATH="%s" AGENT3D_ROS_WHEELS=1\n' "$venv" "$venv" >"$home/environment"
+}
+
+packages=("$home/source") base=wheels
+if [[ -n ${ROS_DISTRO:-} && -z ${AGENT3D_ROS_WHEELS:-} ]]; then base=$ROS_DISTRO; else packages+=(scripts/wheels/*/); fi
+wanted="$base $(cat pyproject.toml scripts/ros.sh scripts/wheels/requirements.txt | cksum)"
+if [[ $(cat "$home/ready" 2>/dev/null) != "$wanted" ]]; then
+    [[ $(cut -d' ' -f1 "$home/ready" 2>/dev/null) == "$base" ]] || rm -rf "$home"
+    mkdir -p "$home" && touch "$home/COLCON_IGNORE"
+    if [[ $base == wheels ]]; then on_wheels; else on_sourced_ros; fi
+    echo "$wanted" >"$home/ready"
+fi
+
+# CMake refuses headers inside the source folder, and the environment's are inside the checkout.
+mkdir -p "$home/source"
+ln -sf "$PWD"/{CMakeLists.txt,package.xml,action,agent3d_ros,cmake,config,launch,msg,srv} "$home/source"
+
+set +u # the activation scripts read unset variables
+source "$home/environment"
+source "$venv/bin/activate"
+python -m colcon --log-level error --log-base "$home/log" build --paths "${packages[@]}" --build-base "$home/build" --install-base "$home/install" \
+    --event-handlers desktop_notification- --cmake-args --no-warn-unused-cli -Wno-dev "-DPython3_EXECUTABLE=$python" -DBUILD_TESTING=OFF
+
+cat >"$home/activate" <<END
+. "$home/environment"
+. "$venv/bin/activate"
+COLCON_CURRENT_PREFIX="$home/install"
+. "$home/install/setup.sh"
+END
+echo "Built. Use it with: . .ros/activate"

@@ -1,0 +1,110 @@
+"""The test's own node: it plays camera and client to nodes in other processes."""
+
+import time
+from contextlib import ExitStack
+from importlib import import_module
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import PointCloud2
+
+from agent3d_ros.action import Explore
+from agent3d_ros.export import messages
+from agent3d_ros.msg import MapperStatus
+from agent3d_ros.nodes.processes import running
+from agent3d_ros.nodes.topics import LATCHED, to_ros
+
+
+def rows_of(cloud):
+    return np.frombuffer(cloud.data, messages.POINT)
+
+
+def xyz_of(cloud):
+    return np.frombuffer(cloud.data, np.float32).reshape(-1, 7)[:, :3]
+
+
+class Probe:
+    def __init__(self, folder):
+        self.node, self.executor = rclpy.create_node("probe"), SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.processes, self.publishers, self.log_path = ExitStack(), {}, folder / "nodes.log"
+        self.clouds = self.listen("/agent3d/semantic_map", PointCloud2)
+        self.statuses = self.listen("/agent3d/status", MapperStatus)
+        self.diagnostics = self.listen("/diagnostics", DiagnosticArray, 10)
+
+    def close(self):
+        self.processes.close()
+        print(self.log)
+        self.executor.shutdown()
+        self.node.destroy_node()
+
+    @property
+    def log(self):
+        return self.log_path.read_text() if self.log_path.exists() else ""
+
+    def start(self, node, **parameters):
+        with self.log_path.open("a") as output:
+            return self.processes.enter_context(running(node, output, **parameters))
+
+    def listen(self, topic, kind, qos=LATCHED):
+        received = []
+        self.node.create_subscription(kind, topic, received.append, qos)
+        return received
+
+    def until(self, condition, seconds=90):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "the condition never held"
+            self.executor.spin_once(0.02)
+        return result
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end, seconds + 90)
+
+    def play(self, entries, best_effort=False, period_s=0.15):
+        """Publish entries as `support.bags` makes them, in their order, once the mapper listens."""
+        new = {topic: kind for _, topic, kind, _ in entries if topic not in self.publishers}
+        for topic, kind in new.items():
+            package, _, name = kind.split("/")
+            lossy = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT) if best_effort else 20
+            qos = QoSProfile(depth=20, durability=LATCHED.durability) if "static" in topic else lossy
+            self.publishers[topic] = self.node.create_publisher(
+                getattr(import_module(f"{package}.msg"), name), topic, qos
+            )
+        if new:
+            self.until(lambda: self.statuses and all(self.publishers[topic].get_subscription_count() for topic in new))
+            self.pause(1.5)  # for the subscriptions to take on our quality of service
+        for _, topic, _, fields in entries:
+            self.publishers[topic].publish(to_ros(self.publishers[topic].msg_type, fields))
+            self.pause(period_s if "depth/image" in topic else 0)
+
+    def call(self, name, kind, **request):
+        client = self.node.create_client(kind, f"/agent3d/{name}")
+        self.until(client.service_is_ready)
+        self.until((future := client.call_async(kind.Request(**request))).done)
+        return future.result()
+
+    def explore(self, feedback=None, **goal):
+        client = ActionClient(self.node, Explore, "/agent3d/explore")
+        self.until(client.server_is_ready)
+        self.pause(0.5)
+        collect = None if feedback is None else lambda message: feedback.append(message.feedback)
+        self.until((future := client.send_goal_async(Explore.Goal(**goal), collect)).done)
+        return future.result()
+
+    def result(self, handle, seconds=600):
+        self.until((future := handle.get_result_async()).done, seconds)
+        return future.result().result
+
+    def diagnosed(self, text):
+        return self.until(lambda: next((d.status[0] for d in self.diagnostics if text in d.status[0].message), None))
+
+    def map_with(self, condition):
+        return self.until(
+            lambda: self.clouds and self.clouds[-1].width and condition(xyz_of(self.clouds[-1])) and self.clouds[-1]
+        )
