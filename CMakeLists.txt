@@ -4,7 +4,7 @@ project(agent3d_ros)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
-set(interface_dependencies action_msgs builtin_interfaces geometry_msgs std_msgs)
+set(interface_dependencies action_msgs builtin_interfaces geometry_msgs sensor_msgs std_msgs)
 foreach(dependency ${interface_dependencies})
   find_package(${dependency} REQUIRED)
 endforeach()
@@ -25,7 +25,7 @@ install(DIRECTORY ${checkout}/launch/ DESTINATION share/${PROJECT_NAME}/launch P
 
 # The nodes run on the environment that `make ros` made, also after a plain `colcon build` in a workspace.
 set(node_python ${checkout}/.ros/venv/bin/python)
-foreach(node mapper planner simulator)
+foreach(node mapper planner reasoner simulator)
   configure_file(cmake/node.in ${PROJECT_BINARY_DIR}/nodes/${node} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()

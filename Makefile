@@ -1,6 +1,6 @@
 AGENT3D := .venv/bin/agent3d
 
-.PHONY: setup demo test test-core test-ros lint ros demo-ros
+.PHONY: setup demo test test-core test-isolated lint ros demo-ros
 
 setup: .venv/.ready
 
@@ -20,13 +20,14 @@ demo: setup
 demo-ros: ros
 	. .ros/activate && python -m agent3d_ros.nodes.demo out/demo-ros
 
-test: test-core test-ros
+test: test-core test-isolated
 
 test-core: .venv/.tests-ready
-	.venv/bin/python -m pytest --ignore test/ros
+	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster
 
-test-ros: .venv/.tests-ready ros
-	$(AGENT3D) doctor # also fetches the models, which the tests' own network cannot
+test-isolated: .venv/.tests-ready ros
+	$(AGENT3D) doctor # also fetches the models, which these tests' own network cannot
+	scripts/isolated.sh .venv/bin/python -m pytest test/cluster
 	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
 
 lint: .venv/.tests-ready

@@ -19,8 +19,9 @@ _HOMES = {
     "MapObject": "mapping.objects",
     "locate": "reasoning.locating",
     "Match": "reasoning.locating",
-    "ask": "reasoning.asking",
-    "Answer": "reasoning.asking",
+    "Reasoner": "reasoning.reasoner",
+    "Answer": "reasoning.answers",
+    "Step": "reasoning.planning",
 }
 __all__ = list(_HOMES)
 

@@ -23,3 +23,7 @@ class ReplyError(VlmError):
 
 class BudgetError(VlmError):
     """The next request would pass the token budget."""
+
+
+def explain(error: Exception) -> str:
+    return str(error) if isinstance(error, Agent3DError) else f"unexpected {error!r}"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.errors import Agent3DError, BudgetError, InputError
+from agent3d_ros.errors import Agent3DError, BudgetError, InputError, explain
 from agent3d_ros.geometry.surfaces import floor_and_walls
 from agent3d_ros.mapping.builder import MapBuilder
 from agent3d_ros.mapping.occupancy import build_occupancy
@@ -118,12 +118,16 @@ class LiveMapper:
             trajectory=builder.trajectory,
         )
 
-    def save(self, folder: Path) -> SemanticMap:
+    def whole(self) -> SemanticMap:
+        """A snapshot with every labelled view fused into it."""
         if not len(self.builder.geometry):
-            raise Agent3DError("The map is empty, so nothing was saved. /diagnostics says why no frame was fused.")
+            raise Agent3DError("The map is empty. /diagnostics says why no frame was fused.")
         if self._labelling:
             self._fuse_labels(self._session)
-        built = self.snapshot()
+        return self.snapshot()
+
+    def save(self, folder: Path) -> SemanticMap:
+        built = self.whole()
         bev = Bev.of_points(built.points, built.colors, built.occupancy.floor_z)
         built = replace(
             built,
@@ -200,7 +204,7 @@ class LiveMapper:
                 if not waiting:
                     self._stopping.wait(0.1)
             except Exception as error:
-                self.labelling_problem = str(error) if isinstance(error, Agent3DError) else repr(error)
+                self.labelling_problem = explain(error)
                 log.warning("Labelling failed, and geometry goes on. %s", self.labelling_problem)
                 self._stopping.wait(None if isinstance(error, BudgetError) else RETRY_S)
 

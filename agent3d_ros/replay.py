@@ -35,7 +35,8 @@ def replay(recording: Recording, settings: Settings) -> Replay:
         up = up_in_views(view.frame().strided(4) for view in views[:: 1 + len(views) // 60])
         if up[2] < math.cos(math.radians(3)):
             log.warning(
-                "The recording's world is tilted: up is (%.3f, %.3f, %.3f). The map is levelled; --up z leaves it as it is.",
+                "The recording's world is tilted: up is (%.3f, %.3f, %.3f). "
+                "The map is levelled; --up z leaves it as it is.",
                 *up,
             )
             del result, views

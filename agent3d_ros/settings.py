@@ -55,10 +55,18 @@ class MapperSettings(Group):
     publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")
 
 
-class RobotSettings(Group):
+class BatchSettings(Group):
+    ray: str = Field("", description="Run scenes on the Ray cluster at this address: auto, local, or HOST:PORT.")
+    vlm_concurrency: int = Field(4, ge=1, description="The most requests that a cluster has open at the endpoint.")
+
+
+class BaseSettings(Group):
+    robot_radius_m: float = Field(0.18, gt=0, description="The base keeps this far from obstacles.")
+
+
+class RobotSettings(BaseSettings):
     source: str = Field("", description="The scene: demo, a scan, a recording or a Gazebo world.")
     base_frame: str = Field("base_link", description="The frame of the robot's base.")
-    robot_radius_m: float = Field(0.18, gt=0, description="The base keeps this far from obstacles.")
 
 
 class ExploreSettings(Group):
@@ -129,6 +137,7 @@ class ModelSettings(Group):
 
 
 class Settings(
+    BatchSettings,
     SimulatorSettings,
     ExploreSettings,
     RobotSettings,
@@ -157,7 +166,8 @@ class Settings(
     def _choose(self, value: str, name: str, local: str) -> str:
         if value == "auto" and self.paper and not self.vlm_model:
             raise InputError(
-                f"--mode paper needs a large VLM as its {name}. Name one with --vlm-model and --vlm-url, or pass --{name} {local}."
+                f"--mode paper needs a large VLM as its {name}. "
+                f"Name one with --vlm-model and --vlm-url, or pass --{name} {local}."
             )
         return value if value != "auto" else "vlm" if self.vlm_model else local
 
@@ -169,6 +179,7 @@ class Settings(
 NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
     "mapper": (MapperSettings, CameraSettings, LabellingSettings, ModelSettings),
     "planner": (ExploreSettings, RobotSettings, PlanningSettings, SourceSettings, CameraSettings, ModelSettings),
+    "reasoner": (RobotSettings, CameraSettings, ModelSettings),
     "simulator": (SimulatorSettings, RobotSettings, SourceSettings, CameraSettings),
 }
 # A node cannot look through its topics beforehand, as the reader of a bag does.

@@ -11,7 +11,7 @@
     # Seconds between published maps.
     publish_period_s: 1.0
 
-    # ---- Camera (mapper, planner, simulator)
+    # ---- Camera (mapper, planner, reasoner, simulator)
     # The colour image topic, raw or compressed.
     color_topic: "/camera/color/image_raw"
     # The depth image topic, raw or compressedDepth.
@@ -47,7 +47,7 @@
     # A SigLIP 2 model: hub name or folder.
     embedding_model: "google/siglip2-base-patch16-224"
 
-    # ---- Model (mapper, planner)
+    # ---- Model (mapper, planner, reasoner)
     # paper: Agent3D-Zero as published, with none of our additions.
     mode: "grounded"
     # Where local models run: auto, cpu, cuda or cuda:N.
@@ -83,13 +83,13 @@
     # Likewise for its heading.
     goal_tolerance_rad: 0.3
 
-    # ---- Robot (planner, simulator)
+    # ---- Robot (planner, reasoner, simulator)
+    # The base keeps this far from obstacles.
+    robot_radius_m: 0.18
     # The scene: demo, a scan, a recording or a Gazebo world.
     source: ""
     # The frame of the robot's base.
     base_frame: "base_link"
-    # The base keeps this far from obstacles.
-    robot_radius_m: 0.18
 
     # ---- Planning (planner)
     # How many views to take.

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import yaml
 from ament_index_python.packages import get_package_share_directory
-from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(get_package_share_directory("agent3d_ros")) / "config"
 DEFAULTS = yaml.safe_load((CONFIG / "agent3d.yaml").read_text())["/**"]["ros__parameters"] | {"use_sim_time": False}
@@ -40,7 +41,7 @@ def nodes(context: LaunchContext) -> list[Node]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument("nodes", default_value="mapper", description="The nodes to start."),
+            DeclareLaunchArgument("nodes", default_value="mapper reasoner", description="The nodes to start."),
             DeclareLaunchArgument("params_file", default_value="", description="Your copy of config/agent3d.yaml."),
             DeclareLaunchArgument("camera", default_value="", description="A preset: realsense, zed or gazebo."),
             DeclareLaunchArgument("rviz", default_value="true", description="Whether to start RViz."),

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
 from launch.substitutions import LaunchConfiguration, NotSubstitution
+
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
     shared = {
-        "nodes": "simulator mapper planner",
+        "nodes": "simulator mapper planner reasoner",
         "follow_view_goals": NotSubstitution(LaunchConfiguration("allow_motion")),
     }
     return LaunchDescription(

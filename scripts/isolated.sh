@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run a command so that its ROS traffic reaches no robot: in a network namespace of its own where one can be made.
+# Run a command so that its traffic reaches no robot or cluster: in a network namespace of its own where one can be made.
 set -euo pipefail
 export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=$((1 + RANDOM % 100))
 unset ROS_STATIC_PEERS ROS_DISCOVERY_SERVER

@@ -6,6 +6,7 @@ make_environment "${PYTHON:-python3}" .venv
 if [[ ${1:-} == test ]]; then
     install_package .venv ".[test]"
     system_packages iproute2
+    command -v java >/dev/null || system_packages default-jre-headless # for pycocoevalcap
     if ! command -v chromium chromium-browser google-chrome >/dev/null; then
         # Ubuntu has Chromium only as a snap, so there Playwright brings its own.
         if grep -qs ^ID=debian /etc/os-release; then

@@ -2,7 +2,7 @@
 
 import typer
 
-from agent3d_ros.cli import mapping, measuring, reasoning
+from agent3d_ros.cli import benchmarking, evaluating, mapping, reasoning
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
@@ -12,12 +12,15 @@ app = typer.Typer(
 )
 app.command("map")(mapping.map_source)
 app.command()(reasoning.ask)
+app.command()(reasoning.describe)
+app.command()(reasoning.chat)
+app.command()(reasoning.plan)
 app.command()(reasoning.locate)
 app.command()(mapping.export)
 app.command()(mapping.info)
 app.command()(mapping.doctor)
-app.add_typer(measuring.evaluations, name="eval")
-app.add_typer(measuring.benchmarks, name="bench")
+app.add_typer(evaluating.evaluations, name="eval")
+app.add_typer(benchmarking.benchmarks, name="bench")
 
 
 def main() -> None:

@@ -10,29 +10,39 @@ import typer
 from agent3d_ros.cli.shell import Json, MapFolder, command, print_json, print_table, say
 from agent3d_ros.errors import InputError
 from agent3d_ros.settings import (
+    BatchSettings,
     CameraSettings,
-    RecordingSettings,
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
+    RecordingSettings,
     Settings,
     SourceSettings,
 )
 
 
-@command(SourceSettings, RecordingSettings, CameraSettings, PlanningSettings, LabellingSettings, ModelSettings)
+@command(
+    SourceSettings, RecordingSettings, CameraSettings, PlanningSettings, LabellingSettings, ModelSettings, BatchSettings
+)
 def map_source(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="demo, a scan, a frame folder, a bag or a Gazebo world.")
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="demo, a scan, a frame folder, a bag or a Gazebo world.")
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP", help="The folder to write.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="MAP", help="The folder to write; with several sources, it gets a map for each."
+        ),
+    ],
     settings: Settings,
     as_json: Json = False,
 ) -> None:
     """Make a semantic map, with a report to look at."""
     from agent3d_ros.pipeline import build_map
 
-    built = build_map(source, output, settings)
+    if len(sources) > 1 or settings.ray:
+        return _map_many(sources, output, settings, as_json)
+    built = build_map(sources[0], output, settings)
     about, report = built.provenance, output.resolve() / "report.html"
     if as_json:
         objects = [asdict(thing) for thing in built.objects]
@@ -47,7 +57,8 @@ def map_source(
         )
         return
     say(
-        f"{len(built.objects)} objects and {len(built.points):,} points from {len(built.observations)} views in {sum(about.timings.values()):.0f} s"
+        f"{len(built.objects)} objects and {len(built.points):,} points from {len(built.observations)} views in "
+        f"{sum(about.timings.values()):.0f} s"
     )
     if built.objects:
         say(
@@ -58,6 +69,20 @@ def map_source(
     if about.tokens["calls"]:
         say("{calls} VLM calls: {input_tokens} tokens in, {output_tokens} out".format(**about.tokens))
     say(f"Report: {report}")
+
+
+def _map_many(sources: list[str], output: Path, settings: Settings, as_json: bool) -> None:
+    from agent3d_ros.batches import map_many
+
+    outcomes = map_many(sources, output, settings)
+    if as_json:
+        print_json({"maps": outcomes.results, "failed": outcomes.failed})
+    else:
+        print_table(
+            ["map", "objects", "points"],
+            [(one["map"], one["objects"], one["points"]) for one in outcomes.results.values()],
+        )
+    raise typer.Exit(bool(outcomes.failed))
 
 
 @command(RecordingSettings, CameraSettings)

@@ -5,6 +5,7 @@ import inspect
 import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -29,7 +30,7 @@ class _Warnings(logging.Handler):
         errors.print(printable(f"warning: {record.getMessage()}"), style="yellow")
 
 
-def command(*groups: type[Group]) -> Callable[[Command], Command]:
+def command(*groups: type[Group], progress: bool = True) -> Callable[[Command], Command]:
     """Give a command a flag for each setting in `groups`, gathered into its `settings` argument, and --debug."""
     flags = [_flag(group, name) for group in groups for name in group.model_fields]
     if groups:
@@ -45,7 +46,7 @@ def command(*groups: type[Group]) -> Callable[[Command], Command]:
             try:
                 if groups:
                     arguments["settings"] = load_settings(**{flag.name: arguments.pop(flag.name) for flag in flags})
-                with show_progress(errors):
+                with show_progress(errors) if progress else nullcontext():
                     function(**arguments)
             except (typer.Exit, typer.Abort):
                 raise

@@ -84,6 +84,7 @@ def _run(step: str, *command: str | Path) -> str:
     (done,) = (subprocess.run(each, capture_output=True, text=True, check=False) for each in track([command], step, 1))
     if done.returncode:
         raise Agent3DError(
-            f"{step} failed: {done.stderr.strip()[-600:]}\nName another Python with --plain-python, or pass --plain-views 0."
+            f"{step} failed: "
+            f"{done.stderr.strip()[-600:]}\nName another Python with --plain-python, or pass --plain-views 0."
         )
     return done.stdout

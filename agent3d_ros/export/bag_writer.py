@@ -32,7 +32,10 @@ def to_message(types: Any, kind: str, fields: Fields) -> Any:
         return [build(inner, inner_detail, item) for item in value]
 
     return types.types[kind](
-        *(build(*spec, fields.get(name, fields.get(name.lower()))) for name, spec in types.fielddefs[kind][1])
+        *(
+            build(spec[0], spec[1], fields.get(name, fields.get(name.lower())))
+            for name, spec in types.fielddefs[kind][1]
+        )
     )
 
 

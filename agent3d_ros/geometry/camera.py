@@ -87,7 +87,7 @@ def unproject(depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) ->
 
 
 def agreement(points: Array, depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) -> tuple[int, int]:
-    """How many map points lie on the surface that a depth picture shows, and how many fall on a measured pixel at all."""
+    """How many map points lie on the surface in a depth picture, and how many fall on a measured pixel at all."""
     in_camera = (points - map_from_camera[:3, 3]) @ map_from_camera[:3, :3]
     inside, row, column = intrinsics.project(in_camera)
     measured, z = depth_m[row, column], in_camera[inside, 2]

@@ -91,7 +91,7 @@ class TransformBuffer:
     def lookup(
         self, target: str, source: str, stamp_s: float | None = None, slack_s: float = SAME_TIME_S, hold: bool = False
     ) -> Array:
-        """`target_from_source` at a time, or the latest. With `hold`, edges keep their last value instead of blending."""
+        """`target_from_source` at a time, or the latest. With `hold`, edges keep their last value, unblended."""
         sides = []
         for side in self._path(target, source):
             pose = np.eye(4)

@@ -2,12 +2,11 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
-from agent3d_ros.mapping.patches import Patches, unit_rows
+from agent3d_ros.mapping.patches import Patches, smooth_surfaces, unit_rows
 from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.labels import LabelSet
 
@@ -19,7 +18,6 @@ SPREAD = 2.0
 WALL_BONUS = 1.0
 PLAIN_WALL_PENALTY = 3.0
 WALL_SIZED_M = 4.0  # curtains and fitted cabinets can fill a wall
-ALIKE = 0.7
 FLOOR_BAND_M = 0.08
 
 
@@ -74,12 +72,8 @@ def _shape_fit(patches: Patches, labels: LabelSet) -> Array:
 
 def _plain_walls(patches: Patches) -> Array:
     """1 for the patches of an upright surface of one colour that is higher or wider than doors and furniture are."""
-    pairs = patches.smooth.multiply(patches.touching.power(-1)).tocoo()
-    upright = patches.flatness < 0.25
-    joined = (pairs.data > ALIKE) & upright[pairs.row] & upright[pairs.col]
-    links = sparse.coo_matrix((pairs.data[joined], (pairs.row[joined], pairs.col[joined])), pairs.shape)
-    count, surface = connected_components(links, directed=False)
-    top = np.zeros(count)
+    surface = smooth_surfaces(patches)
+    top = np.zeros(surface.max() + 1)
     np.maximum.at(top, surface, patches.heights)
     area_m2 = np.bincount(surface, patches.sizes) * VOXEL_M**2
     return (((top > 2.15) & (area_m2 > 1)) | (area_m2 > 3))[surface].astype(float)

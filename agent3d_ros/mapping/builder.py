@@ -74,7 +74,7 @@ class MapBuilder:
         self._last = frame.map_from_camera, map_from_odom
 
     def _correct(self, jump: Array, frame: Frame) -> None:
-        """tf does not say which of the past a correction applies to, so the new frame decides between three readings."""
+        """tf does not say which of the past a correction applies to, so the new frame picks one of three readings."""
         kept, total_m = self.keyframes.kept, max(self._travelled_m, 1e-6)
         readings = {
             "the whole map moved": lambda travelled_m: 1.0,

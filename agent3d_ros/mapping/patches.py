@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from agent3d_ros.geometry import surfaces, voxels
 from agent3d_ros.geometry.camera import Array
@@ -15,6 +16,7 @@ from agent3d_ros.mapping.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.perception.observation import Observation
 
 PATCH_M = 0.2
+ALIKE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,16 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix) -> Patches:
         touching + touching.T,
         smooth + smooth.T,
     )
+
+
+def smooth_surfaces(patches: Patches) -> Array:
+    """A number for each patch, the same all over an upright surface that has no edge and one colour."""
+    pairs = patches.smooth.multiply(patches.touching.power(-1)).tocoo()
+    upright = patches.flatness < 0.25
+    joined = (pairs.data > ALIKE) & upright[pairs.row] & upright[pairs.col]
+    return connected_components(
+        sparse.coo_matrix((pairs.data[joined], (pairs.row[joined], pairs.col[joined])), pairs.shape), directed=False
+    )[1]
 
 
 def strongest(matrix: sparse.csr_matrix) -> Array:

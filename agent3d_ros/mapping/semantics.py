@@ -9,7 +9,8 @@ from scipy import sparse
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.beliefs import patch_beliefs
-from agent3d_ros.mapping.objects import MIN_VOXELS, MapObject, describe_object, group_patches
+from agent3d_ros.mapping.instances import find_instances, tidy_labels
+from agent3d_ros.mapping.objects import MIN_VOXELS, MapObject, describe_object
 from agent3d_ros.mapping.patches import Patches, find_patches, region_cover, strongest, unit_rows
 from agent3d_ros.mapping.voxel_map import VoxelMap
 from agent3d_ros.perception.labels import LabelSet
@@ -67,12 +68,15 @@ def fuse_semantics(
     patches = find_patches(geometry, cover)
     scores = np.concatenate([observation.scores for observation in labelled])
     view_of_region = np.repeat(np.arange(len(observations)), [len(observation.scores) for observation in observations])
+    by_vlm = settings.chosen_labeller == "vlm"
     if settings.paper:
         label, confidence = _concatenated(patches, scores)
     else:
-        beliefs = patch_beliefs(patches, scores, view_of_region, labels, named_by_vlm=settings.chosen_labeller == "vlm")
-        label, confidence = np.where(beliefs.any(axis=1), beliefs.argmax(axis=1), -1), beliefs.max(axis=1)
-    instance = group_patches(patches, label, labels)
+        beliefs = patch_beliefs(patches, scores, view_of_region, labels, by_vlm)
+        label = np.where(beliefs.any(axis=1), beliefs.argmax(axis=1), -1)
+        label = label if by_vlm else tidy_labels(patches, label, beliefs, labels)
+        confidence = beliefs[np.arange(len(label)), label]
+    instance = find_instances(patches, label, labels)
 
     inside = np.flatnonzero(instance >= 0)
     member = sparse.csr_matrix((np.ones(len(inside)), (instance[inside], inside)), (instance.max() + 1, len(instance)))

@@ -1,7 +1,10 @@
 """The stored map. docs/map-format.md describes the files."""
 
+import io
 import json
 import os
+import shutil
+import tempfile
 import zipfile
 import zlib
 from dataclasses import asdict, fields
@@ -33,6 +36,7 @@ _OWN = (
     "grid.jpg",
     "vlm.json",
     "answers.json",
+    ".answers.lock",
 )
 _XYZ, _RGB = ["x", "y", "z"], ["red", "green", "blue"]
 _PLY_FIELDS = [
@@ -74,6 +78,20 @@ def save_map(semantic_map: SemanticMap, folder: Path, report_html: str) -> None:
         raise Agent3DError(
             f"Cannot save the map in {folder}: {error.strerror or error}. Any earlier map there is unchanged."
         ) from error
+
+
+def pack_map(semantic_map: SemanticMap) -> bytes:
+    """The map's files as one zip archive, to send to another process."""
+    with tempfile.TemporaryDirectory() as place:
+        (folder := Path(place) / "map").mkdir()
+        _write(semantic_map, folder)
+        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
+
+
+def unpack_map(archive: bytes) -> SemanticMap:
+    with tempfile.TemporaryDirectory() as folder:
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+        return load_map(folder)
 
 
 def _write(semantic_map: SemanticMap, folder: Path) -> None:
@@ -160,7 +178,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         ) from error
     if newer:
         raise InputError(
-            f"{folder} is a map of format {manifest['format']}, and this release reads up to {FORMAT}. Upgrade agent3d_ros."
+            f"{folder} is a map of format {manifest['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade agent3d_ros."
         )
     return manifest
 

@@ -29,7 +29,7 @@ def explore(
 ) -> Iterator[Array]:
     """Yield each camera once its view is in the map, until `settings.views` goals are spent or nothing new is left.
 
-    `survey_now` gets the cameras tried so far. With `replan`, every view changes the survey, so one is planned at a time.
+    `survey_now` gets the cameras tried so far. With `replan`, each view changes the survey and is planned alone.
     """
     tried: list[Array] = []
     failures = 0

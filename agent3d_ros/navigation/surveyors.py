@@ -44,7 +44,7 @@ class Carrier:
 
 
 def survey_scan(scan: Scan, carrier: Carrier | None, settings: Settings) -> ScanSurvey:
-    rig = carrier and carrier.rig(scan_occupancy(scan.mesh), settings.robot_radius_m)
+    rig = carrier.rig(scan_occupancy(scan.mesh), settings.robot_radius_m) if carrier else None
     if rig and not len(rig.stands):
         raise Agent3DError(
             "The base can reach no free space in the scan. Check that it is localised in it, and robot_radius_m."

@@ -8,14 +8,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
-from agent3d_ros.errors import Agent3DError, InputError
+from agent3d_ros.errors import InputError, explain
 from agent3d_ros.export import messages
 from agent3d_ros.live import LiveMapper
-from agent3d_ros.mapping.store import check_destination
+from agent3d_ros.mapping.store import check_destination, pack_map
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
@@ -23,7 +24,7 @@ from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.reasoning.locating import locate
 from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.srv import LoadMap, Locate, SaveMap
+from agent3d_ros.srv import GetMap, LoadMap, Locate, SaveMap
 
 REMIND_S = 15.0
 
@@ -42,6 +43,7 @@ class Mapper(Agent3DNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._serve("save_map", SaveMap, self._save)
         self._serve("load_map", LoadMap, self._load)
+        self._serve("get_map", GetMap, self._get)
         self._serve("reset", Trigger, self._reset)
         self._serve("locate", Locate, self._locate)
         self._told_at: dict[str, float] = {}
@@ -64,9 +66,7 @@ class Mapper(Agent3DNode):
             try:
                 return to_ros(kind.Response, {"success": True, **await self.in_thread(lambda: work(request))})
             except Exception as error:  # the caller must get an answer whatever happens
-                return kind.Response(
-                    success=False, message=str(error) if isinstance(error, Agent3DError) else repr(error)
-                )
+                return kind.Response(success=False, message=explain(error))
 
         self.create_service(kind, f"/agent3d/{name}", respond, callback_group=ReentrantCallbackGroup())
 
@@ -77,13 +77,14 @@ class Mapper(Agent3DNode):
 
     def _save(self, request: Any) -> messages.Fields:
         saved = self._mapper.save(folder := self._folder(request.path))
-        return {
-            "message": f"Saved {len(saved.objects)} objects and {len(saved.points)} points. Report: {folder / 'report.html'}"
-        }
+        return {"message": f"Saved {len(saved.objects)} objects. Report: {folder / 'report.html'}"}
 
     def _load(self, request: Any) -> messages.Fields:
         loaded = self._mapper.load(folder := self._folder(request.path))
         return {"message": f"Carrying on from {folder}: {len(loaded.objects)} objects and {len(loaded.points)} points."}
+
+    def _get(self, request: Any) -> messages.Fields:
+        return {"archive": np.frombuffer(pack_map(self._mapper.whole()), np.uint8)}
 
     def _reset(self, request: Any) -> messages.Fields:
         self._mapper.reset()

@@ -5,17 +5,16 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
 from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore
-from agent3d_ros.errors import Agent3DError, VlmError
+from agent3d_ros.errors import VlmError, explain
 from agent3d_ros.export import messages
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.navigation.exploring import Missed, explore
 from agent3d_ros.navigation.surveyors import survey_map, survey_scan
+from agent3d_ros.nodes.actions import serve_action
 from agent3d_ros.nodes.robot_link import Cancelled, NotFused, NotReady, RobotLink
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, to_ros
@@ -42,14 +41,7 @@ class Planner(Agent3DNode):
         self.vlm = Vlm.connect(self.settings)
         self.link, self._busy, self._closing = RobotLink(self), threading.Lock(), False
         self.bev = self.create_publisher(Image, "/agent3d/bev", LATCHED)
-        self._server = ActionServer(
-            self,
-            Explore,
-            "/agent3d/explore",
-            self._execute,
-            callback_group=ReentrantCallbackGroup(),
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-        )
+        self._server = serve_action(self, Explore, "explore", self._execute)
         if self.settings.explore_on_start:
             threading.Thread(
                 target=self._explore, args=(self.settings, lambda: False, lambda _: None), daemon=True
@@ -60,17 +52,10 @@ class Planner(Agent3DNode):
         self.link.stop()
         self._server.destroy()
 
-    async def _execute(self, handle: Any) -> Any:
+    def _execute(self, handle: Any) -> Any:
         asked = {"views": handle.request.views, "room": handle.request.room}
         settings = self.settings.model_copy(update={name: value for name, value in asked.items() if value})
-        result = await self.in_thread(
-            lambda: self._explore(settings, lambda: handle.is_cancel_requested, handle.publish_feedback)
-        )
-        if result.code == Result.CANCELLED and handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            (handle.succeed if result.code == Result.OK else handle.abort)()
-        return result
+        return self._explore(settings, lambda: handle.is_cancel_requested, handle.publish_feedback)
 
     def _explore(self, settings: Settings, cancelled: Callable[[], bool], report: Callable[[Any], None]) -> Any:
         if not self._busy.acquire(blocking=False):
@@ -83,7 +68,7 @@ class Planner(Agent3DNode):
             code, message = Result.CANCELLED, "Cancelled."
         except Exception as error:  # the client must get a result whatever happens
             code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), Result.FAILED)
-            message = str(error) if isinstance(error, Agent3DError) else repr(error)
+            message = explain(error)
         self.link.stop()
         self._busy.release()
         if code == Result.OK:

@@ -1,4 +1,4 @@
-"""The planner's hold on the robot and the mapper: where things are, and going to a goal. Its waits run off the executor."""
+"""The planner's hold on the robot and the mapper. Its methods wait, so they run off the executor."""
 
 import math
 import time
@@ -66,7 +66,8 @@ class RobotLink:
         self._latest[type(message)] = message
 
     def carrier(self) -> Carrier:
-        fix = f"Check {self._settings.info_topic}, and that /tf links {self._settings.fixed_frame} to the camera and to {self._settings.base_frame}."
+        own = self._settings
+        fix = f"Check {own.info_topic}, and that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         return self._wait(self._carrier, NotReady(f"The robot's pose is unknown. {fix}"))
 
     def map_so_far(self) -> tuple[Array, Array, Occupancy]:

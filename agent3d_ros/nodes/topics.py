@@ -35,7 +35,7 @@ def to_ros(kind: type, fields: Fields) -> Any:
 
 
 class Matching:
-    """A subscription that takes on the type and quality of service of whoever publishes, so that nothing is lost in silence.
+    """A subscription that takes on the type and quality of service of whoever publishes.
 
     `forms` are topics and their types, best first: the first that has a publisher is used.
     """

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ class Label(BaseModel):
     also: tuple[str, ...] = ()
     structure: Literal["floor", "wall", "ceiling"] | None = None
     height: tuple[float, float] | None = None
+    top: tuple[float, float] | None = None
     upright: bool = False
     span: float | None = Field(None, gt=0)
 
@@ -47,17 +48,27 @@ class LabelSet:
                     return i
         return None
 
-    def mentioned(self, text: str) -> list[int]:
-        """The labels that `text` names, singular or plural, in its order. "coffee table" does not also name "table"."""
-        forms = {
+    def mentions(self, text: str) -> list[tuple[int, int, int]]:
+        """Start, end and label of each name in lower-case text, singular or plural. The longest name wins."""
+        pattern, forms = self._forms
+        return [(*found.span(), forms[found[0]]) for found in pattern.finditer(text)]
+
+    @cached_property
+    def _forms(self) -> tuple[re.Pattern[str], dict[str, int]]:
+        # Later entries win: a label's own name over another's other name, and either over a guessed plural.
+        names = {
             _plain(phrase): i
             for depth in (None, 1)
             for i, label in enumerate(self.labels)
             for phrase in label.phrases[:depth]
         }
-        names = "|".join(re.escape(form) for form in sorted(forms, key=len, reverse=True))
-        text = re.sub(r"shelves\b", "shelf", _plain(text)) if "shelf" in names else _plain(text)
-        return list(dict.fromkeys(forms[found[1]] for found in re.finditer(rf"\b({names})(?:e?s)?\b", text)))
+        plurals = {
+            form: i
+            for name, i in names.items()
+            for form in (name + "s", name + "es", re.sub("f$", "ves", name), re.sub("y$", "ies", name))
+        }
+        forms = plurals | names
+        return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})\b"), forms
 
 
 def _plain(text: str) -> str:

@@ -10,7 +10,12 @@ from agent3d_ros.pictures import draw_tag, palette
 
 
 def draw_marks(
-    color: Array, regions: Array, tags: Sequence[str], colors: Array | None = None, scale: float = 0.55
+    color: Array,
+    regions: Array,
+    tags: Sequence[str],
+    colors: Array | None = None,
+    scale: float = 0.55,
+    tint: float = 0.15,
 ) -> Array:
     """A region whose tag is empty is left as it is."""
     regions = cv2.resize(regions, color.shape[1::-1], interpolation=cv2.INTER_NEAREST)
@@ -20,7 +25,7 @@ def draw_marks(
         mask = cv2.morphologyEx((regions == i).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)) > 0
         if not tag or not mask.any():
             continue
-        marked[mask] = 0.85 * color[mask] + 0.15 * colors[i]
+        marked[mask] = (1 - tint) * color[mask] + tint * colors[i]
         padded = np.pad(mask, 1).astype(np.uint8)
         outline = cv2.findContours(padded, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(-1, -1))[0]
         cv2.drawContours(marked, outline, -1, colors[i].tolist(), 1, cv2.LINE_AA)

@@ -1,10 +1,13 @@
 """A view in, named regions out."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 from agent3d_ros.perception.labellers import EmbeddingLabeller, Labeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation, View
+from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.progress import Stopwatch
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
@@ -19,6 +22,17 @@ class Preset:
 PRESETS = {"fast": Preset(384, 10), "default": Preset(512, 16), "accurate": Preset(768, 24)}
 
 
+@lru_cache(1)
+def load_models(sam: str, embedding: str, device: str, preset: str) -> tuple[Any, Any]:
+    """Once a process, however many scenes it maps."""
+    from agent3d_ros.perception.sam import Segmenter
+    from agent3d_ros.perception.siglip import ImageEmbedder
+
+    return Segmenter(sam, device, PRESETS[preset].sam_px, PRESETS[preset].prompts_per_side), ImageEmbedder(
+        embedding, device
+    )
+
+
 class Observer:
     """With the labeller `none` it loads no model, and torch is not imported."""
 
@@ -26,17 +40,14 @@ class Observer:
         self._labeller: Labeller | None = None
         if settings.chosen_labeller == "none":
             return
-        from agent3d_ros.perception.sam import Segmenter
-        from agent3d_ros.perception.siglip import ImageEmbedder, TextEmbedder
-
         if settings.chosen_labeller == "vlm":
             self._labeller = VlmLabeller(labels, vlm, show_plain=not settings.paper)
         else:
             phrases = [phrase for label in labels.labels for phrase in label.phrases]
             self._labeller = EmbeddingLabeller(labels, TextEmbedder(settings.embedding_model).phrases(phrases))
-        preset = PRESETS[settings.preset]
-        self._segmenter = Segmenter(settings.sam_model, settings.device, preset.sam_px, preset.prompts_per_side)
-        self._embedder = ImageEmbedder(settings.embedding_model, settings.device)
+        self._segmenter, self._embedder = load_models(
+            settings.sam_model, settings.embedding_model, settings.device, settings.preset
+        )
 
     def observe(self, view: View, watch: Stopwatch) -> Observation:
         if self._labeller is None:

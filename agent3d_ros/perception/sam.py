@@ -27,7 +27,7 @@ class Segmenter:
         self._model.vision_encoder.to(self._dtype)
         self._model.mask_decoder.to(self._dtype)
         self._input_px = input_px
-        self._prompts = _coarse_to_fine(prompts_per_side)
+        self._prompts, self._extra_prompts = _coarse_to_fine(prompts_per_side), prompts_per_side
 
     @torch.inference_mode()
     def regions(self, color: Array, wanted: Array) -> Array:
@@ -43,12 +43,21 @@ class Segmenter:
         while pending.any():
             batch = np.flatnonzero(pending)[:_BATCH]
             pending[batch] = False
-            for logits in self._decode(features, self._prompts[batch]):
-                mask = logits > 0
-                if mask.mean() >= MIN_SHARE and not any(_overlap(mask, other > 0) > 0.8 for other in found):
-                    found.append(logits)
+            for mask in self._add_masks(features, self._prompts[batch], found):
                 pending &= ~mask[pixel[:, 1], pixel[:, 0]]
+        # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
+        spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found)[: self._extra_prompts]
+        for start in range(0, len(spots), _BATCH):
+            self._add_masks(features, spots[start : start + _BATCH], found)
         return _partition(found, wanted)
+
+    def _add_masks(self, features: list[torch.Tensor], prompts: Array, found: list[Array]) -> Array:
+        """Add the prompts' masks that are new to `found`, and return all of them."""
+        decoded = self._decode(features, prompts)
+        for logits, mask in zip(decoded, decoded > 0, strict=True):
+            if mask.mean() >= MIN_SHARE and not any(_overlap(mask, other > 0) > 0.8 for other in found):
+                found.append(logits)
+        return decoded > 0
 
     def _encode(self, color: Array) -> list[torch.Tensor]:
         square = cv2.resize(color, (self._input_px, self._input_px), interpolation=cv2.INTER_AREA)
@@ -82,6 +91,22 @@ def _coarse_to_fine(per_side: int) -> Array:
         order.append(int(gap.argmax()))
         gap = np.minimum(gap, np.linalg.norm(points - points[order[-1]], axis=1))
     return points[order]
+
+
+def _spots(color: Array, masks: list[Array]) -> Array:
+    """Prompts on small blobs that stand out and have no mask of their own, the strongest first."""
+    lab = cv2.cvtColor(color, cv2.COLOR_RGB2LAB)
+    contrast = np.linalg.norm(lab.astype(np.float32) - cv2.medianBlur(lab, len(color) // 12 * 2 + 1), axis=2)
+    blobs = cv2.morphologyEx((contrast > 22).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    smallest = np.min(
+        [np.where(m > 0, np.count_nonzero(m > 0), np.inf) for m in masks] or [np.full(blobs.shape, np.inf)], axis=0
+    )
+    (count, blob), inside, spots = cv2.connectedComponents(blobs), cv2.distanceTransform(blobs, cv2.DIST_L2, 3), []
+    for own in (np.flatnonzero(blob == i) for i in range(1, count)):
+        deepest = own[inside.flat[own].argmax()]
+        if len(own) >= MIN_SHARE * blob.size and smallest.flat[deepest] > 6 * len(own):
+            spots.append((-contrast.flat[own].sum(), *divmod(deepest, len(color))[::-1]))
+    return (np.reshape(sorted(spots), (-1, 3))[:, 1:] + 0.5) / len(color)
 
 
 def _overlap(a: Array, b: Array) -> float:

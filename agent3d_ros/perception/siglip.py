@@ -1,22 +1,12 @@
 """SigLIP 2 embeddings of regions and phrases, in one space."""
 
-import hashlib
-import io
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
-
 import cv2
 import numpy as np
 import torch
 from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
 from agent3d_ros import weights
-from agent3d_ros.files import cache_folder, replace_file
 from agent3d_ros.geometry.camera import Array
-from agent3d_ros.progress import track
-
-TEMPLATE = "a photo of a {}."
 
 
 class ImageEmbedder:
@@ -54,40 +44,20 @@ class ImageEmbedder:
         return self._model.post_layernorm(hidden).float()
 
 
-class TextEmbedder:
-    """Keeps every embedding on disk, so that the large text tower seldom has to load."""
-
+class TextTower:
     def __init__(self, model: str) -> None:
-        self._name = model
-
-    def phrases(self, phrases: Sequence[str]) -> Array:
-        # The model was trained on lower-case text.
-        texts = [TEMPLATE.format(phrase.lower()) for phrase in phrases]
-        paths = {
-            text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
-            for text in texts
-        }
-        missing = [text for text, path in paths.items() if not path.exists()]
-        batches = [missing[i : i + 16] for i in range(0, len(missing), 16)]
-        for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
-            for text, embedding in zip(batch, self._embed(batch), strict=True):
-                np.save(content := io.BytesIO(), embedding)
-                replace_file(paths[text], content.getvalue())
-        return np.stack([np.load(paths[text]) for text in texts])
-
-    @cached_property
-    def _tower(self) -> tuple[Any, Any]:
-        model = weights.load(SiglipTextModel, self._name).eval()
+        self._tokenizer, self._model = weights.load(AutoTokenizer, model), weights.load(SiglipTextModel, model).eval()
         # The table of token embeddings is most of the model. Left as it is on disk, only the rows in use are read.
-        model.encoder.to(weights.fast_dtype(torch.device("cpu")))
-        return weights.load(AutoTokenizer, self._name), model
+        self._dtype = weights.fast_dtype(torch.device("cpu"))
+        self._model.encoder.to(self._dtype)
 
     @torch.inference_mode()
-    def _embed(self, texts: list[str]) -> Array:
-        tokenizer, model = self._tower
+    def embed(self, texts: list[str]) -> Array:
         # Padded to 64 tokens as in training: the model pools the last one.
-        ids = tokenizer(texts, padding="max_length", max_length=64, truncation=True, return_tensors="pt").input_ids
-        hidden = model.encoder(
-            inputs_embeds=model.embeddings(ids).to(next(model.encoder.parameters()).dtype)
-        ).last_hidden_state
-        return torch.nn.functional.normalize(model.head(model.final_layer_norm(hidden[:, -1].float())), dim=-1).numpy()
+        ids = self._tokenizer(
+            texts, padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+        ).input_ids
+        hidden = self._model.encoder(inputs_embeds=self._model.embeddings(ids).to(self._dtype)).last_hidden_state
+        return torch.nn.functional.normalize(
+            self._model.head(self._model.final_layer_norm(hidden[:, -1].float())), dim=-1
+        ).numpy()

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from agent3d_ros.errors import InputError
+from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.objects import MapObject
 from agent3d_ros.mapping.semantic_map import SemanticMap
-
-if TYPE_CHECKING:
-    from agent3d_ros.perception.siglip import TextEmbedder
+from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.reasoning.language import read
 
 _ANYTHING = ("thing", "object", "something", "place")
 LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match
@@ -19,7 +18,7 @@ LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor m
 
 @dataclass(frozen=True)
 class Match:
-    """`score` ranks the matches of one phrase and is no probability. `named` says that the phrase names the object's label."""
+    """`score` ranks the matches of one phrase and is no probability. `named`: the phrase names the object's label."""
 
     object: MapObject
     score: float
@@ -36,15 +35,17 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
         )
     if not semantic_map.objects:
         return []
-    # Some objects, pictures above all, resemble every phrase a little. That much is taken off.
-    wanted, *anything = _embedder(semantic_map.provenance.models["embeddings"]).phrases([phrase.strip(), *_ANYTHING])
-    likeness = semantic_map.semantics.embeddings @ (wanted - np.mean(anything, axis=0))
-    # In "the lamp by the sofa" the first name is the thing that is sought.
-    sought = [semantic_map.labels[i] for i in semantic_map.label_set.mentioned(phrase)[:1]]
+    looks = likeness(semantic_map, phrase.strip())
+    # In "the lamp by the sofa" the first noun is the thing that is sought.
+    sought = [
+        semantic_map.labels[noun.label]
+        for noun in read(phrase, semantic_map.label_set).nouns[:1]
+        if noun.label is not None
+    ]
     matches = [
         Match(
             thing,
-            round(float(likeness[thing.id]) + (thing.label in sought) * LABEL_BONUS * (1 + thing.confidence) / 2, 4),
+            round(float(looks[thing.id]) + (thing.label in sought) * LABEL_BONUS * (1 + thing.confidence) / 2, 4),
             thing.label in sought,
         )
         for thing in semantic_map.objects
@@ -52,8 +53,16 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
     return sorted(matches, key=lambda match: -match.score)[:count]
 
 
-@cache
-def _embedder(model: str) -> "TextEmbedder":
-    from agent3d_ros.perception.siglip import TextEmbedder
+def likeness(semantic_map: SemanticMap, phrase: str) -> Array:
+    """By object id. Some objects, pictures above all, resemble every phrase a little: that much is taken off."""
+    wanted, *anything = embed(semantic_map, [phrase, *_ANYTHING])
+    return semantic_map.semantics.embeddings @ (wanted - np.mean(anything, axis=0))
 
+
+def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:
+    return _embedder(semantic_map.provenance.models["embeddings"]).phrases(phrases)
+
+
+@cache
+def _embedder(model: str) -> TextEmbedder:
     return TextEmbedder(model)

@@ -17,14 +17,14 @@ from agent3d_ros.pictures import data_url, palette, shrunk
 
 MAX_POINTS = 300_000
 MAX_VIEWS = 200
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"), autoescape=True, undefined=jinja2.StrictUndefined
 )
 
 
 def render_report(semantic_map: SemanticMap) -> str:
     colors = ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in palette(len(semantic_map.labels))]
-    return _TEMPLATES.get_template("map.html").render(
+    return TEMPLATES.get_template("map.html").render(
         about=semantic_map.provenance,
         points=len(semantic_map.points),
         objects=semantic_map.objects,

@@ -99,7 +99,7 @@ def _textured(vertices: Array, faces: Array, visual: Any) -> Mesh:
     if isinstance(material, trimesh.visual.material.PBRMaterial):
         image, tint = material.baseColorTexture, material.baseColorFactor
     else:
-        # Exporters leave any value in an MTL's Kd beside a texture, and trimesh fills in a 2×2 picture for a missing one.
+        # Beside a texture an MTL's Kd may hold anything. For a missing texture, trimesh fills in a 2×2 picture.
         image = material.image if material.image is not None and min(material.image.size) > 2 else None
         tint = material.diffuse if image is None else None
     colors = np.ones(3) if tint is None else np.asarray(tint[:3]) / 255

@@ -33,7 +33,8 @@ def open_source(source: str | Path, settings: Settings) -> Scan | Recording:
         return Scan(load_world(world), np.eye(4))
     inside = sorted(file.name for file in path.glob("*") if file.suffix.lower() in scans.SUFFIXES)
     raise InputError(
-        f"{path} is not a kind of source that can be mapped. Give a scan ({', '.join(scans.SUFFIXES)}), a bag, a folder of "
+        f"{path} is not a kind of source that can be mapped. "
+        f"Give a scan ({', '.join(scans.SUFFIXES)}), a bag, a folder of "
         "frames (TUM, ScanNet, Replica, 7-Scenes), a Gazebo world or 'demo'."
         + (f" Scans in it: {', '.join(inside[:5])}." if inside else "")
     )

@@ -54,7 +54,8 @@ class Capture:
 
 
 class Recording(Protocol):
-    frame_count: int
+    @property
+    def frame_count(self) -> int: ...
 
     def captures(self, drops: Drops) -> Iterator[Capture]:
         """In order of time, from the start each time that it is called."""

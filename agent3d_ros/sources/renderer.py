@@ -17,7 +17,8 @@ class Renderer:
             import open3d
         except ImportError as error:
             raise Agent3DError(
-                f"Open3D does not load ({error}). On Debian or Ubuntu: sudo apt-get install libusb-1.0-0 libegl1 libgl1 libgomp1"
+                f"Open3D does not load ({error}). On Debian or Ubuntu: "
+                "sudo apt-get install libusb-1.0-0 libegl1 libgl1 libgomp1"
             ) from error
         self.mesh = mesh
         self._tensor = open3d.core.Tensor.from_numpy

@@ -50,7 +50,8 @@ def load_scan(path: Path, settings: Settings) -> Scan:
     mesh = mesh.moved(map_from_source)
     if (extent := np.ptp(mesh.vertices, axis=0).max()) > MAX_EXTENT_M:
         raise InputError(
-            f"{path} spans {extent:.0f} m, and the limit is {MAX_EXTENT_M:.0f} m. Crop it, or name its unit with --units."
+            f"{path} spans {extent:.0f} m, and the limit is {MAX_EXTENT_M:.0f} m. "
+            "Crop it, or name its unit with --units."
         )
     if not len(mesh.triangles):
         mesh = surfel_mesh(mesh.vertices, mesh.colors)

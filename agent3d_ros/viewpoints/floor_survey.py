@@ -18,7 +18,7 @@ _REACH = np.arange(0.3, SIGHT_M, RESOLUTION_M * 0.7)
 
 
 class FloorSurvey(Survey):
-    """`earlier` are the cameras already tried: what they could not reveal, such as a dark screen, stays unknown for good."""
+    """`earlier` are the cameras already tried: what they could not reveal is not worth another view."""
 
     def __init__(self, bev: Bev, occupancy: Occupancy, rig: Rig, robot: Array, earlier: Sequence[Array]) -> None:
         self._occupancy, self._rig, self._robot = occupancy, rig, robot
@@ -55,4 +55,4 @@ class FloorSurvey(Survey):
         clear = ~np.logical_or.accumulate((grid[row, column] == OCCUPIED) | (grid[row - 1, column] == OCCUPIED), axis=1)
         cells = np.unique(self._cell_of[row[clear] // STEP, column[clear] // STEP])
         nearness = 1 / (1 + 0.2 * np.linalg.norm(camera[:2, 3] - self._robot[:2]))
-        return Viewpoint(camera, cells[cells >= 0], np.full(np.sum(cells >= 0), nearness, np.float32))
+        return Viewpoint(camera, cells[cells >= 0], np.full(np.count_nonzero(cells >= 0), nearness, np.float32))

@@ -68,7 +68,7 @@ class Cameras(BaseModel):
 
 
 class VlmPlanner:
-    """Set-of-Line prompting. In paper mode the model is not shown what is unseen, and its cameras stay where it put them."""
+    """Set-of-Line prompting. In paper mode the model is not shown what is unseen, and no camera is moved."""
 
     def __init__(self, vlm: Vlm, settings: Settings) -> None:
         self._vlm, self._settings = vlm, settings

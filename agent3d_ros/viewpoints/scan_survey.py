@@ -99,7 +99,8 @@ class ScanSurvey(Survey):
         enclosure = self._enclosure(spots)
         if enclosure.max() < 0.1:
             raise InputError(
-                "There is no room for a camera in this scan. If it lies on its side or is not in metres, pass --up or --units."
+                "There is no room for a camera in this scan. "
+                "If it lies on its side or is not in metres, pass --up or --units."
             )
         # Scans have holes, so inside is judged against the best that this scan offers.
         self._enough_enclosure = 0.8 * enclosure.max()

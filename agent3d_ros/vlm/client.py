@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,14 @@ class Usage:
     estimated: bool = False
 
 
+_spent_in_process: Counter[str] = Counter()
+
+
+def tokens_spent() -> int:
+    """At all endpoints, by this process so far."""
+    return _spent_in_process.total()
+
+
 class Vlm:
     def __init__(self, model: Model, settings: Settings) -> None:
         if settings.prompts and not Path(settings.prompts).is_dir():
@@ -58,14 +67,18 @@ class Vlm:
         return isinstance(self.model, LocalModel)
 
     def prompt(self, name: str, **values: Any) -> str:
-        path = Path(self._settings.prompts or PROMPTS) / f"{name}.txt"
-        path = path if path.exists() else PROMPTS / path.name
+        def source(file: str) -> str:
+            own = Path(self._settings.prompts or PROMPTS) / file
+            return read_text(own if own.exists() else PROMPTS / file)
+
+        prompts = jinja2.Environment(
+            loader=jinja2.FunctionLoader(source), undefined=jinja2.StrictUndefined, trim_blocks=True
+        )
         try:
-            template = jinja2.Template(read_text(path), undefined=jinja2.StrictUndefined, trim_blocks=True)
-            return template.render(values).strip()
+            return prompts.get_template(f"{name}.txt").render(values).strip()
         except jinja2.TemplateError as error:
             raise InputError(
-                f"The prompt {path} cannot be filled in: {error}. It may use {', '.join(values)}."
+                f"The prompt {name}.txt cannot be filled in: {error}. It may use {', '.join(values)}."
             ) from error
 
     def text(self, prompt: str, pictures: Sequence[Array] = (), max_tokens: int = 500) -> str:
@@ -145,6 +158,7 @@ class Vlm:
                 self.usage.input_tokens += paid.input_tokens
                 self.usage.output_tokens += paid.output_tokens
                 self.usage.estimated |= paid.estimated
+                _spent_in_process[self.model.name] += 0 if self.is_small else paid.input_tokens + paid.output_tokens
 
     def _cache_entry(self, request: Message, schema: dict[str, Any] | None, max_tokens: int) -> Path:
         shapes = [picture.shape for picture in request.pictures]

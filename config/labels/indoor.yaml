@@ -2,12 +2,13 @@
 #   also       other names for the same thing
 #   structure  floor, wall or ceiling: part of the building, and never an object
 #   height     metres above the floor between which the middle of such a surface lies
+#   top        metres above the floor between which the top of the whole thing lies
 #   upright    true for flat things that stand or hang vertically
 #   span       the longest usual horizontal side in metres; it keeps neighbours of one kind apart
 - {name: wall, also: [plain painted wall, tiled wall], structure: wall, upright: true}
 - {name: floor, also: [carpet floor, wooden floor, tiled floor], structure: floor}
 - {name: ceiling, structure: ceiling}
-- {name: door, also: [doorway, door frame], height: [0.2, 2.2], upright: true, span: 1.8}
+- {name: door, also: [doorway, door frame], height: [0.2, 2.2], top: [1.3, 2.6], upright: true, span: 1.8}
 - {name: window, also: [window frame], height: [0.7, 3.0], upright: true, span: 3.0}
 - {name: curtain, also: [drapes], height: [0.4, 3.0], span: 4.0}
 - {name: blinds, also: [window blinds], height: [0.8, 3.0], upright: true, span: 3.0}
@@ -17,24 +18,24 @@
 - {name: rug, also: [mat], height: [0.0, 0.06], span: 4.0}
 - {name: chair, also: [office chair, dining chair, desk chair], height: [0.15, 1.1], span: 0.8}
 - {name: armchair, height: [0.15, 1.1], span: 1.1}
-- {name: stool, also: [bar stool], height: [0.15, 0.9], span: 0.55}
+- {name: stool, also: [bar stool], height: [0.15, 0.9], top: [0.35, 1], span: 0.55}
 - {name: bench, height: [0.15, 0.9], span: 2.2}
 - {name: sofa, also: [couch], height: [0.15, 1.0], span: 3.5}
-- {name: ottoman, also: [footstool], height: [0.1, 0.5], span: 1.0}
+- {name: ottoman, also: [footstool], height: [0.1, 0.5], top: [0.25, 0.55], span: 1.0}
 - {name: bed, also: [mattress], height: [0.15, 1.2], span: 2.5}
 - {name: pillow, also: [cushion], height: [0.3, 1.2], span: 0.8}
-- {name: table, also: [dining table, conference table], height: [0.25, 1.1], span: 4.0}
-- {name: coffee table, height: [0.12, 0.55], span: 1.5}
-- {name: desk, also: [office desk, computer desk], height: [0.25, 1.0], span: 2.5}
-- {name: nightstand, also: [bedside table], height: [0.12, 0.75], span: 0.7}
-- {name: counter, also: [countertop, kitchen counter], height: [0.75, 1.15], span: 5.0}
-- {name: cabinet, also: [cupboard, kitchen cabinet], height: [0.12, 2.4], span: 4.0}
-- {name: file cabinet, also: [filing cabinet], height: [0.12, 1.5], span: 1.0}
-- {name: dresser, also: [chest of drawers], height: [0.12, 1.4], span: 1.8}
-- {name: wardrobe, also: [closet], height: [0.3, 2.3], span: 2.6}
-- {name: bookshelf, also: [bookcase], height: [0.2, 2.4], span: 3.0}
+- {name: table, also: [dining table, conference table], height: [0.25, 1.1], top: [0.5, 1.15], span: 4.0}
+- {name: coffee table, height: [0.12, 0.55], top: [0.25, 0.58], span: 1.5}
+- {name: desk, also: [office desk, computer desk], height: [0.25, 1.0], top: [0.62, 1.5], span: 2.5}
+- {name: nightstand, also: [bedside table], height: [0.12, 0.75], top: [0.35, 0.72], span: 0.7}
+- {name: counter, also: [countertop, kitchen counter], height: [0.75, 1.15], top: [0.8, 1.2], span: 5.0}
+- {name: cabinet, also: [kitchen cabinet], height: [0.12, 2.4], span: 3.5}
+- {name: file cabinet, also: [filing cabinet], height: [0.12, 1.5], top: [0.62, 1.6], span: 1.0}
+- {name: dresser, also: [chest of drawers], height: [0.12, 1.4], top: [0.68, 1.6], span: 1.8}
+- {name: wardrobe, also: [closet, cupboard], height: [0.3, 2.3], top: [1.6, 2.6], span: 2.6}
+- {name: bookshelf, also: [bookcase], height: [0.2, 2.4], top: [0.7, 2.8], span: 3.0}
 - {name: shelf, also: [shelves, shelving], height: [0.2, 2.4], span: 3.0}
-- {name: tv stand, height: [0.12, 0.8], span: 2.4}
+- {name: tv stand, height: [0.12, 0.8], top: [0.3, 0.7], span: 2.4}
 - {name: tv, also: [television], height: [0.5, 2.4], upright: true, span: 1.9}
 - {name: monitor, also: [computer monitor], height: [0.75, 1.6], span: 0.8}
 - {name: laptop, height: [0.35, 1.3], span: 0.5}
@@ -46,8 +47,8 @@
 - {name: lamp, also: [floor lamp, desk lamp], height: [0.3, 2.2], span: 0.7}
 - {name: ceiling light, also: [chandelier], height: [1.8, 6.0], span: 1.5}
 - {name: fan, also: [electric fan], span: 1.3}
-- {name: refrigerator, also: [fridge], height: [0.2, 2.0], span: 1.1}
-- {name: stove, also: [oven, cooker], height: [0.2, 1.2], span: 1.0}
+- {name: refrigerator, also: [fridge], height: [0.2, 2.0], top: [0.8, 2.2], span: 1.1}
+- {name: stove, also: [oven, cooker], height: [0.2, 1.2], top: [0.75, 2], span: 1.0}
 - {name: range hood, height: [1.4, 2.5], span: 1.1}
 - {name: microwave, height: [0.6, 2.0], span: 0.7}
 - {name: dishwasher, height: [0.15, 0.9], span: 0.8}
@@ -56,8 +57,8 @@
 - {name: kettle, height: [0.7, 1.4], span: 0.35}
 - {name: toaster, height: [0.7, 1.4], span: 0.5}
 - {name: sink, also: [washbasin, kitchen sink], height: [0.55, 1.1], span: 1.0}
-- {name: toilet, height: [0.12, 0.9], span: 0.85}
-- {name: bathtub, also: [bath], height: [0.05, 0.65], span: 2.0}
+- {name: toilet, height: [0.12, 0.9], top: [0.55, 1.05], span: 0.85}
+- {name: bathtub, also: [bath], height: [0.05, 0.65], top: [0.4, 0.9], span: 2.0}
 - {name: shower, height: [0.3, 2.3], span: 1.6}
 - {name: shower curtain, height: [0.4, 2.1], span: 2.0}
 - {name: towel, height: [0.4, 1.9], span: 0.9}
@@ -73,7 +74,7 @@
 - {name: books, also: [book], span: 1.2}
 - {name: papers, also: [paper, document], span: 0.7}
 - {name: box, also: [cardboard box], span: 0.9}
-- {name: trash can, also: [bin, waste basket, garbage can, recycling bin], height: [0.05, 0.9], span: 0.6}
+- {name: trash can, also: [bin, waste basket, garbage can, recycling bin], height: [0.05, 0.9], top: [0.2, 1], span: 0.6}
 - {name: basket, also: [laundry basket], span: 0.8}
 - {name: backpack, span: 0.6}
 - {name: bag, span: 0.7}
@@ -86,7 +87,7 @@
 - {name: ball, span: 0.8}
 - {name: bicycle, also: [bike], height: [0.1, 1.3], span: 1.9}
 - {name: guitar, span: 1.1}
-- {name: piano, height: [0.2, 1.4], span: 2.2}
+- {name: piano, height: [0.2, 1.4], top: [0.7, 1.5], span: 2.2}
 - {name: exercise machine, also: [treadmill], span: 2.4}
 - {name: fire extinguisher, span: 0.35}
 - {name: person, span: 1.0}

@@ -1,11 +1,11 @@
 # The 20 classes of the ScanNet benchmark, in its order. What an entry leaves unsaid comes from indoor.yaml.
 - wall
 - floor
-- {name: cabinet, also: [cupboard, kitchen cabinet, file cabinet, wardrobe]}
+- {name: cabinet, also: [cupboard, kitchen cabinet, file cabinet, wardrobe], span: 4.0}
 - bed
 - {name: chair, also: [office chair, dining chair, armchair]}
 - sofa
-- {name: table, also: [dining table, conference table, coffee table, side table]}
+- {name: table, also: [dining table, conference table, coffee table, side table], top: [0.25, 1.15]}
 - door
 - window
 - bookshelf

@@ -7,7 +7,7 @@ from agent3d_ros.geometry import poses
 from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import View
-from agent3d_ros.perception.observer import Observer
+from agent3d_ros.perception.observer import Observer, load_models
 from agent3d_ros.progress import Stopwatch
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
@@ -23,6 +23,7 @@ CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available
 def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, device, preset, float32):
     if float32:
         monkeypatch.setattr("agent3d_ros.weights.fast_dtype", lambda device: torch.float32)
+        monkeypatch.setattr("agent3d_ros.perception.observer.load_models", load_models.__wrapped__)
     (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
     settings = load_settings(device=device, preset=preset)
     view = View.of(Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA))
@@ -82,4 +83,4 @@ def test_a_bad_label_list_is_named(tmp_path, name, content, message):
 def test_mentions_take_plurals_other_names_and_the_longest_match():
     labels = load_labels("indoor")
     text = "Are the Couches, bookshelves or boxes by a coffee table in the bedroom?"
-    assert [labels.names[i] for i in labels.mentioned(text)] == ["sofa", "bookshelf", "box", "coffee table"]
+    assert [labels.names[i] for *_, i in labels.mentions(text.lower())] == ["sofa", "bookshelf", "box", "coffee table"]

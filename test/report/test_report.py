@@ -4,8 +4,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from agent3d_ros import load_map
+from agent3d_ros import Answer, load_map
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.report.answers import record_answers
 from agent3d_ros.report.map_report import render_report
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>"
@@ -69,3 +70,16 @@ def test_a_recordings_report_has_a_timeline_and_plays_back(page, recorded_folder
     page.locator("#time").fill("200")
     assert len(drawn(page)) < 0.8 * len(whole)
     expect(page.locator("#clock")).to_have_text("0.6 s")
+
+
+def test_an_answer_appears_as_text_with_its_evidence(page, demo_folder, tmp_path):
+    folder = shutil.copytree(demo_folder, tmp_path / "map")
+    loaded = load_map(folder)
+    sofa = next(thing for thing in loaded.objects if thing.label == "sofa")
+    for text in ("<!--/answers--> \\1", MARKUP):
+        record_answers(folder, loaded, [Answer(text, text, (sofa.id,), sofa.views[:2])])
+    page.goto((folder / "report.html").as_uri())
+    expect(page.locator("#answers p")).to_have_text([MARKUP, "<!--/answers--> \\1"])
+    expect(page.locator("#answers img")).to_have_count(4)
+    page.locator("#answers button").first.click()
+    expect(page.locator("#status")).to_contain_text("sofa")

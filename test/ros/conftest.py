@@ -9,7 +9,7 @@ from support.ros import Probe
 
 @pytest.fixture(scope="session", autouse=True)
 def context():
-    assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through make test-ros"
+    assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through make test-isolated"
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
     rclpy.init()
     yield

@@ -237,7 +237,8 @@ def test_a_recording_cut_off_by_a_crash_gives_the_map_up_to_the_cut(tmp_path, fo
     if form == "sqlite folder":
         (bag / "metadata.yaml").unlink()
     built = geometry(bag)
-    assert 6 <= (used := built.provenance.frames["used"]) < 14 and "cut off" in built.provenance.warnings[0]
+    used = built.provenance.frames["used"]
+    assert 6 <= used < 14 and "cut off" in built.provenance.warnings[0]
     assert_is_the_room(built, room_frames()[:used])
 
 

@@ -9,8 +9,8 @@ from agent3d_ros import InputError, build_map, load_settings
 from agent3d_ros.geometry import poses
 from agent3d_ros.sources.pose_files import read_pose_rows
 from support.frames import CAMERA, overlap, points_of, room_frames, shoot
-from support.server import cameras
 from support.paths import DATA, needs_data
+from support.server import cameras
 
 
 def geometry(source, **options):

@@ -32,6 +32,7 @@ class Probe:
         self.node, self.executor = rclpy.create_node("probe"), SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.processes, self.publishers, self.log_path = ExitStack(), {}, folder / "nodes.log"
+        self.clients = {}
         self.clouds = self.listen("/agent3d/semantic_map", PointCloud2)
         self.statuses = self.listen("/agent3d/status", MapperStatus)
         self.diagnostics = self.listen("/diagnostics", DiagnosticArray, 10)
@@ -39,6 +40,8 @@ class Probe:
     def close(self):
         self.processes.close()
         print(self.log)
+        for client in self.clients.values():
+            client.destroy()
         self.executor.shutdown()
         self.node.destroy_node()
 
@@ -90,11 +93,16 @@ class Probe:
         return future.result()
 
     def explore(self, feedback=None, **goal):
-        client = ActionClient(self.node, Explore, "/agent3d/explore")
+        return self.send(Explore, feedback, **goal)
+
+    def send(self, kind, feedback=None, **goal):
+        if kind not in self.clients:
+            self.clients[kind] = ActionClient(self.node, kind, f"/agent3d/{kind.__name__.lower()}")
+        client = self.clients[kind]
         self.until(client.server_is_ready)
         self.pause(0.5)
         collect = None if feedback is None else lambda message: feedback.append(message.feedback)
-        self.until((future := client.send_goal_async(Explore.Goal(**goal), collect)).done)
+        self.until((future := client.send_goal_async(kind.Goal(**goal), collect)).done)
         return future.result()
 
     def result(self, handle, seconds=600):

@@ -34,7 +34,7 @@ def name_every_mark(request, label):
 
 
 class Server(ThreadingHTTPServer):
-    """`script` holds the next replies; the last one repeats. A reply may be a function of the request and the handler."""
+    """`script` holds the next replies; the last one repeats. A reply may be a function of request and handler."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -159,6 +159,13 @@ for (const row of rows) {
   row.onclick = () => select(Number(row.dataset.id));
   row.onkeydown = (event) => event.key === "Enter" && row.onclick();
 }
+for (const button of document.querySelectorAll("#answers button")) {
+  button.onclick = () => { select(Number(button.dataset.id)); canvas.scrollIntoView(); };
+}
+for (const link of document.querySelectorAll("#answers a:nth-of-type(-n+3)")) {
+  const picture = document.querySelector(`#view-${Number(link.dataset.view)} img`);
+  if (picture) link.replaceChildren(picture.cloneNode());
+}
 byId("filter").oninput = ({ target }) => rows.forEach((row) => {
   row.hidden = !row.cells[1].textContent.toLowerCase().includes(target.value.toLowerCase());
 });

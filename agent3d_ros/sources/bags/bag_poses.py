@@ -120,7 +120,8 @@ def _from_topic(stream: Stream, camera: str, transforms: TransformBuffer, settin
         body_from_root = transforms.lookup(body, root[0]) if body != root[0] else np.eye(4)
     except NoTransform as error:
         raise InputError(
-            f"{stream.topic} gives the pose of {body}, and there is no transform from {body} to {camera}. Record /tf_static."
+            f"{stream.topic} gives the pose of {body}, and there is no transform from {body} to {camera}. "
+            "Record /tf_static."
         ) from error
     fixed = frame_of(settings.fixed_frame) or _fixed_in(transforms.ancestors(parent)) or parent
     return PoseSource(fixed, stream.topic, parent, root[0], body_from_root)

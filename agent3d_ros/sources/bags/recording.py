@@ -47,7 +47,7 @@ class BagRecording:
             )
         self._poses = self._find_poses()
         self.frame_count = self.bag.counts[self._depth.topic] if self._depth else 0
-        self._axes = settings.camera_axes
+        self._axes: str = settings.camera_axes
 
     def ready(self) -> "BagRecording":
         if self.missing:
@@ -175,7 +175,7 @@ class BagRecording:
             return None
 
     def _axes_by_motion(self) -> str:
-        """Whether frames fit each other better as optical or as x-forward cameras. Unlike tilt, this works in any world."""
+        """Whether frames fit each other better as optical or as x-forward cameras. It works in a tilted world too."""
         self._axes = "optical"
         frames: list[Frame] = []
         for capture in islice(self.captures(Drops()), 900):

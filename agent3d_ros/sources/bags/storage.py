@@ -88,7 +88,8 @@ class _Part:
                 and read < (declared := sum(self.counts[topic] for topic in topics))
             ):
                 self._warn(
-                    f"{self._path.name} declares {declared} messages on the topics in use, and only {read} could be read."
+                    f"{self._path.name} declares {declared} messages on the topics in use, and only {read} could be "
+                    "read."
                 )
             elif self._suffix == ".bag" and topics is None:
                 self._warn(
@@ -124,7 +125,8 @@ class Bag:
         self.duration_s = max(0.0, max(part.end_s for part in self._parts) - min(part.start_s for part in self._parts))
         if (declared := self._declared()) > self.counts.total():
             self._warn(
-                f"metadata.yaml declares {declared} messages and the files hold {self.counts.total()}: a part is missing or cut off."
+                f"metadata.yaml declares {declared} messages and the files hold {self.counts.total()}: "
+                "a part is missing or cut off."
             )
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
@@ -158,7 +160,7 @@ class Bag:
 
 
 def deserialize(record: Record) -> Any:
-    """By the standard definitions, which have not changed for the types that we read; so a bag needs none of its own."""
+    """By the standard definitions, which have not changed for the types that we read. A bag needs none."""
     try:
         kind, types = TF if record.kind == "tf/msg/tfMessage" else record.kind, _types(record.encoding)
         if record.encoding == "ros1":

@@ -34,7 +34,7 @@ class Room:
     def put(
         self, group: list[Thing], *walls: str, share: float | None = None, away_m: float = 0.0, optional: bool = False
     ) -> None:
-        """Stand a group against one of `walls`, a `share` of the way along it from the west or south, with a walkway in front."""
+        """Stand a group against one of `walls`, `share` of the way from its west or south end, behind a walkway."""
         points = np.concatenate([thing.mesh.vertices for thing in group])
         low, high = points.min(axis=0), points.max(axis=0)
         front = box((low[0], high[0]), (high[1], high[1] + WALKWAY_M), (0.2, 0.8), WHITE)

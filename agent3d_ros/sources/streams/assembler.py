@@ -110,7 +110,8 @@ class FrameAssembler:
         if gap_s > self._settings.max_skew_s or closer_may_come:
             raise Unusable(
                 "stamps far apart",
-                f"The nearest colour image is {gap_s:.3f} s from the depth image. Synchronise the two, or raise max_skew_s.",
+                f"The nearest colour image is {gap_s:.3f} s from the depth image. "
+                "Synchronise the two, or raise max_skew_s.",
             )
         return nearest.message
 
@@ -128,9 +129,9 @@ class FrameAssembler:
         except NoTransform as error:
             root = transforms.ancestors(frame)[-1]
             if root == transforms.ancestors(fixed)[-1]:
-                fix = "Transforms come late, or by another clock. Raise wait_s, and give every node the same use_sim_time."
+                fix = "Transforms come late, or by another clock. Raise wait_s, and check use_sim_time on all nodes."
             else:
-                fix = f"The camera's tree ends at '{root}'. Start localisation, publish the missing link, or set fixed_frame."
+                fix = f"The camera's tree ends at '{root}'. Start SLAM, publish the missing link, or set fixed_frame."
             raise Unusable(str(error), fix) from error
 
     def _is_body_frame(self, frame: str, map_from_camera: Array) -> bool:
@@ -138,7 +139,8 @@ class FrameAssembler:
             self.body_axes = has_body_axes(frame, map_from_camera)
             if self.body_axes:
                 log.warning(
-                    "The camera frame %s is taken to have x forward and z up. If it is optical, set camera_axes to optical.",
+                    "The camera frame %s is taken to have x forward and z up. "
+                    "If it is optical, set camera_axes to optical.",
                     frame,
                 )
         return self.body_axes

@@ -53,7 +53,8 @@ class Calibration:
         if not _same_shape(image.shape, (own.height, own.width)):
             raise Unusable(
                 "camera info does not fit the image",
-                f"It is for {own.width}×{own.height} and the image is {image.shape[1]}×{image.shape[0]}. Use the info of that image.",
+                f"It is for {own.width}×{own.height} and the image is {image.shape[1]}×{image.shape[0]}. "
+                "Use the info of that image.",
             )
         return Calibration(own.resized(image.shape[1], image.shape[0]), self.distortion, self.fisheye)
 
@@ -112,7 +113,8 @@ def align(
 def not_aligned(why: str) -> Unusable:
     return Unusable(
         "depth not aligned",
-        f"{why} Use the driver's aligned depth topic, or provide the depth camera's info (depth_info_topic) and its transform.",
+        f"{why} Use the driver's aligned depth topic, or provide the depth camera's info (depth_info_topic) and its "
+        "transform.",
     )
 
 

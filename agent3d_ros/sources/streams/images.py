@@ -33,7 +33,7 @@ def decode_color(message: Any) -> Array:
             pixels, encoding = _raw(message), _GENERIC.get(message.encoding, message.encoding)
         if encoding == "mono16":  # cameras seldom fill all 16 bits
             pixels, encoding = cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1)), "mono8"
-        rgb = convert_color(pixels, encoding, "rgb8")
+        rgb: Array = convert_color(pixels, encoding, "rgb8")
         if rgb.dtype != np.uint8 or rgb.shape != (*rgb.shape[:2], 3):
             raise ValueError("it is not a colour encoding")
         return np.ascontiguousarray(rgb)

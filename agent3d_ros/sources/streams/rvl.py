@@ -25,7 +25,7 @@ def decode_rvl(data: bytes, pixels: int) -> Array:
 
 
 def _numbers(data: bytes) -> Array:
-    """Nibbles fill 32-bit words from the top. Each holds three bits of a number, lowest first, and a fourth for 'more'."""
+    """Nibbles fill 32-bit words from the top. Each holds three bits of a number, lowest first, and a 'more' bit."""
     octets = np.frombuffer(data, np.uint8, len(data) // 4 * 4).reshape(-1, 4)[:, ::-1].ravel()
     nibbles = np.stack([octets >> 4, octets & 15], axis=1).ravel()
     ends = np.flatnonzero(nibbles < 8)

@@ -1,4 +1,4 @@
-"""Commands that measure accuracy and speed."""
+"""agent3d bench: speed and memory."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,38 +8,11 @@ import typer
 
 from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
 from agent3d_ros.errors import InputError
-from agent3d_ros.settings import LabellingSettings, ModelSettings, PlanningSettings, Settings, SourceSettings
+from agent3d_ros.settings import LabellingSettings, ModelSettings, Settings, SourceSettings
 
-evaluations = typer.Typer(help="Score on a data set.", no_args_is_help=True)
 benchmarks = typer.Typer(
     help="Seconds a view by stage and peak memory, beside the plain recipe; or one of the benchmarks below."
 )
-
-
-@evaluations.command()
-@command(SourceSettings, PlanningSettings, LabellingSettings, ModelSettings)
-def segmentation(
-    folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, or a folder of them.")],
-    settings: Settings,
-    as_json: Json = False,
-) -> None:
-    """Map each room with the scannet20 labels, and score mIoU against its true labels."""
-    from agent3d_ros.evaluation.segmentation import evaluate_segmentation
-
-    result = evaluate_segmentation(folder, settings)
-    if as_json:
-        print_json(result)
-    else:
-        print_table(
-            ["room", "mIoU", "surface mapped %", "seconds"],
-            [(name, *room.values()) for name, room in result["rooms"].items()],
-        )
-        print_table(["class", "IoU"], result["classes"].items())
-        say(
-            f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. The paper has 8.7 on all of ScanNet val."
-        )
-    if result["failed"]:
-        raise typer.Exit(1)
 
 
 @benchmarks.callback(invoke_without_command=True)
@@ -69,7 +42,8 @@ def mapping(
     say(f"Peak memory {result['peak_memory_gb']:.2f} GB")
     if plain := result["plain"]:
         say(
-            f"Plain recipe: {plain['view_s']:.1f} s a view, {result['speedup']:.1f} times ours; peak memory {plain['peak_memory_gb']:.2f} GB"
+            f"Plain recipe: {plain['view_s']:.1f} s a view, {result['speedup']:.1f} times ours; peak memory "
+            f"{plain['peak_memory_gb']:.2f} GB"
         )
 
 
@@ -102,3 +76,16 @@ def live(
     from agent3d_ros.nodes.benchmark import bench_live
 
     _show(bench_live(minutes * 60), as_json)
+
+
+@benchmarks.command()
+@command(ModelSettings)
+def questions(
+    settings: Settings,
+    folder: Annotated[Path | None, typer.Argument(metavar="[MAP]", help="Default: the demo flat, mapped now.")] = None,
+    as_json: Json = False,
+) -> None:
+    """The time of a question that the map answers, against one that needs pictures."""
+    from agent3d_ros.evaluation.question_speed import bench_questions
+
+    _show(bench_questions(folder, settings), as_json)

@@ -1,0 +1,144 @@
+"""agent3d eval: scores on data sets."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
+from agent3d_ros.files import replace_file
+from agent3d_ros.settings import (
+    BatchSettings,
+    LabellingSettings,
+    ModelSettings,
+    PlanningSettings,
+    Settings,
+    SourceSettings,
+)
+
+evaluations = typer.Typer(help="Score on a data set.", no_args_is_help=True)
+evaluation = command(SourceSettings, PlanningSettings, LabellingSettings, ModelSettings, BatchSettings)
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="For maps, answers and scores. A second run resumes.")
+]
+Scenes = Annotated[
+    Path, typer.Argument(metavar="SCENES", help="ScanNet's folder of scans; or the source, if there is one scene.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how many VLM calls to expect.")]
+
+
+@evaluations.command()
+@evaluation
+def segmentation(
+    folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, or a folder of them.")],
+    settings: Settings,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the maps, and resume from them.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Map each room with the scannet20 labels, and score mIoU against its true labels."""
+    from agent3d_ros.evaluation.segmentation import evaluate_segmentation
+
+    result = evaluate_segmentation(folder, output, settings)
+    if as_json:
+        print_json(result)
+    else:
+        print_table(
+            ["room", "mIoU", "surface mapped %", "seconds"],
+            [(name, *room.values()) for name, room in result["rooms"].items()],
+        )
+        print_table(["class", "IoU"], result["classes"].items())
+        say(f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. The paper has 8.7 on ScanNet val.")
+    raise typer.Exit(bool(result["failed"]))
+
+
+@evaluations.command()
+@evaluation
+def scanqa(
+    questions: Annotated[Path, typer.Argument(metavar="QUESTIONS", help="Such as ScanQA_v1.0_val.json.")],
+    scenes: Scenes,
+    output: Output,
+    settings: Settings,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Run grounded mode, paper mode and the no-picture baseline.")
+    ] = False,
+    ablations: Annotated[
+        bool, typer.Option("--ablations", help="Those, and the paper's view counts, grids and random views.")
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Answer ScanQA's questions, and score them beside the paper's rows."""
+    from agent3d_ros.evaluation.scanqa import ScanQa, variants
+
+    if ablations and not settings.vlm_model:
+        errors.print(
+            "The grid ablations are left out: they need a large VLM to plan. The coverage planner picks the views."
+        )
+    _run(
+        ScanQa(questions, scenes, settings, variants(settings, compare, ablations)), output, settings, dry_run, as_json
+    )
+
+
+@evaluations.command()
+@evaluation
+def language(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="3D-LLM's caption, dialogue and task files.")],
+    scenes: Scenes,
+    output: Output,
+    settings: Settings,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Caption, converse and plan on 3D-LLM's scene data, and score them beside the paper's rows."""
+    from agent3d_ros.evaluation.language import Language
+
+    _run(Language(files, scenes, settings), output, settings, dry_run, as_json)
+
+
+@evaluations.command()
+@evaluation
+def flats(
+    output: Output,
+    settings: Settings,
+    count: Annotated[int, typer.Option(min=1, help="How many flats, from --seed on.")] = 5,
+    as_json: Json = False,
+) -> None:
+    """Ask generated questions about demo flats, whose truth is known."""
+    from agent3d_ros.evaluation.flat_questions import evaluate_flats
+
+    _report(evaluate_flats(count, output, settings), output, as_json)
+
+
+def _run(job: Any, output: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:
+    errors.print(
+        f"Expect about {job.expected_calls()} calls to {settings.vlm_model or 'the local model'}, less what is cached "
+        "or done."
+    )
+    if not dry_run:
+        _report(job.run(output), output, as_json)
+    elif as_json:
+        print_json({"expected_calls": job.expected_calls()})
+
+
+def _report(result: dict[str, Any], output: Path, as_json: bool) -> None:
+    rows = result["rows"] | result["published"]
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    cells = [
+        [name, *(f"{round(row[column], 1):g}" if column in row else "" for column in columns)]
+        for name, row in rows.items()
+    ]
+    lines = [["", *columns], ["---"] * (len(columns) + 1), *cells]
+    replace_file(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
+    replace_file(output / "scores.json", json.dumps(result, indent=1).encode())
+    if as_json:
+        print_json(result)
+    else:
+        print_table(["", *columns], cells)
+        say(
+            f"Scenes: {result['scenes']}. Failed and left out: {', '.join(result['failed']) or 'none'}. "
+            f"Written to {output}."
+        )
+    raise typer.Exit(bool(result["failed"]))

@@ -1,0 +1,146 @@
+"""The reasoner node: ask, describe, chat and plan, on the mapper's map as it is when the goal comes."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.action import Ask, Chat, Describe, Plan
+from agent3d_ros.errors import Agent3DError, InputError, VlmError, explain
+from agent3d_ros.export import messages
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.transforms import NoTransform
+from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.mapping.store import unpack_map
+from agent3d_ros.nodes.actions import serve_action
+from agent3d_ros.nodes.map_output import object_fields
+from agent3d_ros.nodes.running import Agent3DNode, spin
+from agent3d_ros.nodes.topics import listen_to_tf, to_ros
+from agent3d_ros.reasoning.answers import Answer
+from agent3d_ros.reasoning.describing import MEMORY
+from agent3d_ros.reasoning.reasoner import Reasoner
+from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.srv import GetMap
+from agent3d_ros.vlm.client import Vlm
+
+FIND_MAPPER_S, FETCH_S = 5.0, 120.0
+Task = Callable[[Any, Reasoner, SemanticMap], messages.Fields]
+
+
+class NoMap(Agent3DError):
+    pass
+
+
+class ReasonerNode(Agent3DNode):
+    def __init__(self) -> None:
+        super().__init__("reasoner", *NODE_SETTINGS["reasoner"])
+        self._vlm, self._transforms = Vlm.connect(self.settings), listen_to_tf(self)
+        self._mapper = self.create_client(GetMap, "/agent3d/get_map")
+        self._history: list[Answer] = []
+        self._worker = ThreadPoolExecutor(1)  # goals take turns at the model
+        tasks = ((Ask, self._ask), (Describe, self._describe), (Chat, self._chat), (Plan, self._plan))
+        self._servers = [
+            serve_action(self, kind, kind.__name__.lower(), partial(self._respond, kind, task)) for kind, task in tasks
+        ]
+
+    def close(self) -> None:
+        for server in self._servers:
+            server.destroy()
+
+    def _respond(self, kind: Any, task: Task, handle: Any) -> Any:
+        def work() -> messages.Fields:
+            handle.publish_feedback(kind.Feedback(state="fetching the map"))
+            built = self._fetch()
+            if handle.is_cancel_requested:
+                return {}
+            handle.publish_feedback(kind.Feedback(state="reasoning"))
+            return task(handle.request, Reasoner(built, self.settings, self._vlm), built)
+
+        result, future = kind.Result, self._worker.submit(work)
+        while not (future.done() or handle.is_cancel_requested):
+            time.sleep(0.05)
+        if handle.is_cancel_requested:
+            future.cancel()  # a request that is under way ends by itself, and its reply is dropped
+            return result(code=result.CANCELLED, message="Cancelled.")
+        try:
+            return to_ros(result, {"code": result.OK, **future.result()})
+        except Exception as error:  # the client must get a result whatever happens
+            codes = {NoMap: result.NO_MAP, InputError: result.BAD_REQUEST, VlmError: result.VLM_FAILED}
+            return result(
+                code=next((code for cause, code in codes.items() if isinstance(error, cause)), result.FAILED),
+                message=explain(error),
+            )
+
+    def _fetch(self) -> SemanticMap:
+        if not self._mapper.wait_for_service(FIND_MAPPER_S):
+            raise NoMap("No mapper offers /agent3d/get_map. Start it; with map_path it serves a stored map.")
+        arrived, future = threading.Event(), self._mapper.call_async(GetMap.Request())
+        future.add_done_callback(lambda _: arrived.set())
+        if not arrived.wait(FETCH_S) or not future.result().success:
+            raise NoMap(future.result().message if future.done() else f"The mapper sent no map in {FETCH_S:g} s.")
+        return unpack_map(future.result().archive.tobytes())
+
+    def _answer(self, answer: Answer, built: SemanticMap) -> messages.Fields:
+        """Ids and view numbers pass as the map grows, so the evidence itself goes along."""
+        head, by_id = (
+            messages.header(self.settings.fixed_frame, self.now_s),
+            {thing.id: thing for thing in built.objects},
+        )
+        views = [built.observations[index].view for index in answer.views]
+        return {
+            "header": head,
+            "question": answer.question,
+            "answer": answer.answer,
+            "objects": [object_fields(by_id[i]) for i in answer.objects],
+            "views": [{"header": head, "format": "jpeg", "data": np.frombuffer(view.jpeg, np.uint8)} for view in views],
+        }
+
+    def _ask(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
+        return {"answers": [self._answer(answer, built) for answer in reasoner.ask(goal.questions)]}
+
+    def _describe(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
+        return {"description": self._answer(reasoner.describe(), built)}
+
+    def _chat(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
+        reasoner.history = [] if goal.new_conversation else list(self._history)
+        reply = reasoner.chat(goal.message)
+        self._history = [Answer(turn.question, turn.answer) for turn in reasoner.history[-MEMORY:]]
+        return {"reply": self._answer(reply, built)}
+
+    def _plan(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
+        try:
+            start = self._transforms.lookup(self.settings.fixed_frame, self.settings.base_frame)[:2, 3]
+        except NoTransform:
+            start = None
+        head, by_id, steps = (
+            messages.header(self.settings.fixed_frame, self.now_s),
+            {o.id: o for o in built.objects},
+            [],
+        )
+        for step in reasoner.plan(goal.task, goal.done, start):
+            x, y, yaw = step.pose or (0, 0, 0)
+            place = {"header": head, "pose": messages.pose(poses.from_euler([x, y, built.occupancy.floor_z], yaw=yaw))}
+            thing = {"id": -1} if step.object is None else object_fields(by_id[step.object])
+            steps.append(
+                {
+                    "number": step.number,
+                    "text": step.text,
+                    "object": thing,
+                    "reachable": bool(step.pose),
+                    "pose": place if step.pose else {},
+                    "note": step.note,
+                }
+            )
+        return {"steps": steps}
+
+
+def main() -> None:
+    spin(ReasonerNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Embeddings of phrases, kept on disk so that torch and the large text tower seldom have to load."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.files import cache_folder, replace_file
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.progress import track
+
+TEMPLATE = "a photo of a {}."
+
+
+class TextEmbedder:
+    def __init__(self, model: str) -> None:
+        self._name = model
+
+    def phrases(self, phrases: Sequence[str]) -> Array:
+        # The model was trained on lower-case text.
+        texts = [TEMPLATE.format(phrase.lower()) for phrase in phrases]
+        paths = {
+            text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
+            for text in texts
+        }
+        missing = [text for text, path in paths.items() if not path.exists()]
+        batches = [missing[i : i + 16] for i in range(0, len(missing), 16)]
+        for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
+            for text, embedding in zip(batch, self._tower.embed(batch), strict=True):
+                np.save(content := io.BytesIO(), embedding)
+                replace_file(paths[text], content.getvalue())
+        return np.stack([np.load(paths[text]) for text in texts])
+
+    @cached_property
+    def _tower(self) -> Any:
+        from agent3d_ros.perception.siglip import TextTower
+
+        return TextTower(self._name)

@@ -1,0 +1,166 @@
+"""How a map's objects lie to each other and to the room."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.geometry import surfaces, voxels
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.mapping.objects import MapObject
+from agent3d_ros.mapping.semantic_map import SemanticMap
+
+NEXT_TO_M = 0.6
+INVERSE = {
+    "on": "under",
+    "under": "on",
+    "above": "under",
+    "left of": "right of",
+    "right of": "left of",
+    "in front of": "behind",
+    "behind": "in front of",
+    "next to": "next to",
+}
+
+
+def distance_m(a: MapObject, b: MapObject) -> float:
+    """Between centres."""
+    return math.dist(a.center, b.center)
+
+
+def _heights(thing: MapObject) -> tuple[float, float]:
+    return thing.center[2] - thing.size[2] / 2, thing.center[2] + thing.size[2] / 2
+
+
+class Layout:
+    def __init__(self, semantic_map: SemanticMap) -> None:
+        self._map = semantic_map
+        self._trees: dict[int, tuple[cKDTree, cKDTree]] = {}
+
+    def points(self, thing: MapObject) -> Array:
+        return self._tree(thing)[0].data
+
+    def gap_m(self, a: MapObject, b: MapObject) -> float:
+        """Between surfaces."""
+        return float(self._tree(b)[0].query(self.points(a))[0].min())
+
+    def related(self, relation: str, anchor: MapObject) -> list[MapObject]:
+        """The objects that are in a relation to `anchor`, the most telling first."""
+        reach_m = 1.5 if relation in ("in front of", "behind", "left of", "right of", "above", "under") else NEXT_TO_M
+        near = [
+            o
+            for o in self._map.objects
+            if o is not anchor
+            and (np.abs(np.subtract(o.center, anchor.center)) < np.add(o.size, anchor.size) / 2 + reach_m).all()
+        ]
+        gaps = {
+            o: gap for o in near if (gap := self.gap_m(o, anchor)) < reach_m and self._holds(o, relation, anchor, gap)
+        }
+        # People find their way by furniture, not by what is fixed to the walls.
+        return sorted(
+            gaps,
+            key=lambda o: -o.confidence * len(self.points(o)) ** 0.5 / (0.25 + gaps[o]) / (1 + 3 * self.is_fixture(o)),
+        )
+
+    def is_fixture(self, thing: MapObject) -> bool:
+        return self._map.label_set.labels[self._map.labels.index(thing.label)].upright
+
+    def place_of(self, thing: MapObject) -> tuple[str, MapObject | None]:
+        """A few words for where an object is, and the landmark that they name."""
+        for relation, wording in (("under", "on"), ("above", "under")):
+            for other in self.related(relation, thing):
+                larger = other.label != thing.label and len(self.points(other)) > len(self.points(thing))
+                if (
+                    larger
+                    and not self.is_fixture(other)
+                    and self._holds(thing, wording, other, gap := self.gap_m(thing, other))
+                    and gap < NEXT_TO_M
+                ):
+                    return f"{wording.replace('on', 'on top of')} {other.label}", other
+        if beside := next((o for o in self.related("next to", thing) if o.label != thing.label), None):
+            return f"next to {beside.label}", beside
+        return self.place_in_room(thing), None
+
+    def place_in_room(self, thing: MapObject) -> str:
+        walls = self._walls_beside(thing)
+        if walls and _heights(thing)[0] > self._map.occupancy.floor_z + 0.7:
+            return "on wall"
+        return ("in middle of room", "against wall", "in corner")[walls]
+
+    def wall_between(self, spot: Array, thing: MapObject) -> bool:
+        shadow = self._tree(thing)[1]
+        gap_m, nearest = shadow.query(spot)
+        # It stops short, since the object may itself stand against the wall.
+        line = spot + np.arange(0, max(gap_m - 0.06, 0.01), 0.04)[:, None] * (shadow.data[nearest] - spot) / max(
+            gap_m, 1e-6
+        )
+        return bool(sum(map(len, self._walls[1].query_ball_point(line, 0.05))) > 8)
+
+    def facts(self, thing: MapObject) -> str:
+        """One line for a VLM."""
+        size, center = (" × ".join(f"{v:.1f}" for v in thing.size), ", ".join(f"{v:.1f}" for v in thing.center))
+        relations = [
+            f"{wording} {other.label} {other.id}"
+            for wording, relation in (("on", "under"), ("under", "above"), ("next to", "next to"))
+            for other in self.related(relation, thing)[:2]
+            if self._holds(thing, wording, other, self.gap_m(thing, other))
+        ]
+        return f"{thing.id}: {thing.label} at ({center}), {size} m; " + "; ".join(
+            [*relations, self.place_in_room(thing)]
+        )
+
+    def _holds(self, thing: MapObject, relation: str, anchor: MapObject, gap_m: float) -> bool:
+        """Whether `thing` is `relation` `anchor`. Sides are as seen in the anchor's best view."""
+        small, large = sorted((thing, anchor), key=lambda o: len(self._tree(o)[1].data))
+        stacked = np.mean(self._tree(large)[1].query(self._tree(small)[1].data)[0] < 0.15) > 0.5
+        rise = thing.center[2] - anchor.center[2]
+        if relation == "on":
+            return bool(
+                stacked
+                and gap_m < 0.15
+                and rise > 0
+                and _heights(thing)[0] > _heights(anchor)[0] + 0.15
+                and small is thing
+            )
+        if relation in ("above", "under"):
+            return bool(stacked and rise * (1 if relation == "above" else -1) > 0.1)
+        if relation == "next to" or stacked or not anchor.views:
+            return not stacked
+        camera = self._map.observations[anchor.views[0]].view.map_from_camera
+        ahead = np.subtract(anchor.center[:2], camera[:2, 3])
+        offset = np.subtract(thing.center[:2], anchor.center[:2])
+        forward, left = offset @ ahead, ahead[0] * offset[1] - ahead[1] * offset[0]
+        along, across = {
+            "left of": (left, forward),
+            "right of": (-left, forward),
+            "behind": (forward, left),
+            "in front of": (-forward, left),
+        }[relation]
+        return bool(along > 0.7 * abs(across))
+
+    def _tree(self, thing: MapObject) -> tuple[cKDTree, cKDTree]:
+        """Of its points, and of its shadow on the floor."""
+        if thing.id not in self._trees:
+            points = self._map.points[self._map.point_instances == thing.id]
+            self._trees[thing.id] = cKDTree(points), cKDTree(points[voxels.thin(points * (1, 1, 0), 0.06), :2])
+        return self._trees[thing.id]
+
+    def _walls_beside(self, thing: MapObject) -> int:
+        """How many of the room's two wall directions pass close by."""
+        normals, tree = self._walls
+        near = tree.query_ball_point(self._tree(thing)[1].data, 0.45)
+        facing = normals[np.unique(np.concatenate([np.zeros(0, int), *map(np.array, filter(None, near))]))]
+        if len(facing) < 10:
+            return 0
+        return 1 + int(np.linalg.eigvalsh(facing.T @ facing / len(facing))[0] > 0.15)
+
+    @cached_property
+    def _walls(self) -> tuple[Array, cKDTree]:
+        is_wall = np.array([*(label.structure == "wall" for label in self._map.label_set.labels), False])
+        points = self._map.points[is_wall[self._map.point_labels]]
+        points = points[voxels.thin(points, 0.1)]
+        normals = (
+            surfaces.normals_of(points, surfaces.neighbours(points, 9)[1]) if len(points) > 9 else np.zeros_like(points)
+        )
+        return normals[:, :2], cKDTree(points[:, :2])

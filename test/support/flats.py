@@ -1,0 +1,35 @@
+"""A map of the demo flat with its true labels, to test reasoning apart from perception."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.sources.demo.flat import generate_flat
+
+
+def with_true_labels(built):
+    flat = generate_flat(0)
+    labels = np.array([built.labels.index(thing.label) for thing in flat.things], np.int32)
+    samples, _, triangle = flat.mesh.sample(0.02, at_most=2_000_000)
+    owner = np.repeat(np.arange(len(labels)), [len(thing.mesh.triangles) for thing in flat.things])[triangle]
+    thing = owner[cKDTree(samples).query(built.points)[1]]
+    is_object = np.array([built.label_set.labels[label].structure is None for label in labels])
+    point_tree = cKDTree(built.points)
+    seen = np.array(
+        [
+            np.bincount(thing[point_tree.query(o.view.points(3)[0])[1]], minlength=len(labels))
+            for o in built.observations
+        ]
+    )
+    views = tuple(tuple(int(v) for v in np.argsort(-column)[:4] if column[v]) for column in seen.T)
+    instance = np.where(is_object[thing], thing, -1).astype(np.int32)
+    semantics = replace(
+        built.semantics,
+        label=labels[thing],
+        instance=instance,
+        confidence=np.ones(len(thing), np.float32),
+        embeddings=np.zeros((len(labels), 768)),
+        views=views,
+    )
+    return replace(built, semantics=semantics)
