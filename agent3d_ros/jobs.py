@@ -2,7 +2,9 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -88,33 +90,46 @@ def _on_ray(
         import ray
     except ImportError as error:
         raise InputError("--ray needs Ray. In the checkout, run: pip install '.[ray]'") from error
+    # Ray reports a dead worker on stdout, which is for our results.
+    with redirect_stdout(sys.stderr), _connected(ray, settings.ray):
+        yield from _schedule(ray, jobs, settings, allowance)
+
+
+@contextmanager
+def _connected(ray: Any, address: str) -> Iterator[None]:
     ours = not ray.is_initialized()
     try:
-        ray.init(settings.ray, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.ERROR)
+        ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise Agent3DError(
-            f"No Ray cluster answers at {settings.ray} ({error}). Start one with: ray start --head"
+            f"No Ray cluster answers at {address} ({error}). Start one with: ray start --head"
         ) from error
     try:
-        resources, nodes = ray.cluster_resources(), [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        # Two cores a job where nodes have them: torch gains little from more, and each worker holds the models.
-        cores = min(2, max(node.get("CPU", 1) for node in nodes))
-        gpus = 0.25 if resources.get("GPU") and settings.device != "cpu" else 0
-        attempt = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=3, max_calls=0, scheduling_strategy="SPREAD")(
-            _attempt
-        )
-        at_once = min(len(jobs), settings.vlm_concurrency) if settings.vlm_model else len(jobs)
-        waiting, running = list(jobs), dict[Any, str]()
-        while waiting or running:
-            while waiting and len(running) < at_once:
-                running[attempt.remote(jobs[waiting[0]], allowance(at_once))] = waiting[0]
-                del waiting[0]
-            (done,), _ = ray.wait(list(running))
-            try:
-                outcome = ray.get(done)
-            except ray.exceptions.RayError as error:
-                outcome = _Outcome(error=Agent3DError(f"Its Ray worker failed: {error}"))
-            yield running.pop(done), outcome
+        yield
     finally:
         if ours:
             ray.shutdown()
+
+
+def _schedule(
+    ray: Any, jobs: Mapping[str, Job], settings: Settings, allowance: Callable[[int], Settings]
+) -> Iterator[tuple[str, _Outcome]]:
+    resources, nodes = ray.cluster_resources(), [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    # Two cores a job where nodes have them: torch gains little from more, and each worker holds the models.
+    cores = min(2, max(node.get("CPU", 1) for node in nodes))
+    gpus = 0.25 if resources.get("GPU") and settings.device != "cpu" else 0
+    attempt = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=3, max_calls=0, scheduling_strategy="SPREAD")(
+        _attempt
+    )
+    at_once = min(len(jobs), settings.vlm_concurrency) if settings.vlm_model else len(jobs)
+    waiting, running = list(jobs), dict[Any, str]()
+    while waiting or running:
+        while waiting and len(running) < at_once:
+            running[attempt.remote(jobs[waiting[0]], allowance(at_once))] = waiting[0]
+            del waiting[0]
+        (done,), _ = ray.wait(list(running))
+        try:
+            outcome = ray.get(done)
+        except ray.exceptions.RayError as error:
+            outcome = _Outcome(error=Agent3DError(f"Its Ray worker failed: {error}"))
+        yield running.pop(done), outcome

@@ -187,14 +187,11 @@ class RobotLink:
         )
 
     def _wait(self, condition: Callable[[], T | None], otherwise: Exception) -> T:
-        # Steps are added up, so that a clock that jumps neither ends the wait nor prolongs it.
-        waited_s, last_s = 0.0, self._node.running_s
+        deadline_s = self._node.running_s + self._settings.goal_timeout_s
         while not self.cancelled():
             if result := condition():
                 return result
-            if waited_s > self._settings.goal_timeout_s:
+            if self._node.running_s > deadline_s:
                 raise otherwise
             time.sleep(0.05)
-            now_s = self._node.running_s
-            waited_s, last_s = waited_s + min(max(now_s - last_s, 0), 1), now_s
         raise Cancelled

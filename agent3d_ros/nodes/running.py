@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
@@ -54,6 +54,7 @@ class Agent3DNode(Node):
                 )
         self.settings = load_settings(**(LIVE_DEFAULTS | given))
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._clock_lock, self._clock_read, self._running_s = threading.Lock(), (0.0, time.monotonic()), 0.0
         self._wake = self.create_guard_condition(lambda: None)
 
     @property
@@ -62,8 +63,13 @@ class Agent3DNode(Node):
 
     @property
     def running_s(self) -> float:
-        """For deadlines: simulated time where it runs, else the machine's."""
-        return self.now_s or time.monotonic()
+        """For deadlines: time that passes as simulated time does where that runs, and never jumps back."""
+        with self._clock_lock:
+            ros_s, machine_s = self.now_s, time.monotonic()
+            last_ros_s, last_machine_s = self._clock_read
+            self._running_s += max(ros_s - last_ros_s, 0) if last_ros_s else machine_s - last_machine_s
+            self._clock_read = ros_s, machine_s
+            return self._running_s
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer that also runs while simulated time stands still."""
@@ -115,7 +121,7 @@ def spin(make_node: Callable[[], Agent3DNode]) -> None:
     _exit(code)
 
 
-def _exit(code: Any) -> None:
+def _exit(code: int) -> None:
     """A thread that is still inside torch would abort the interpreter's own shutdown."""
     sys.stdout.flush()
     sys.stderr.flush()

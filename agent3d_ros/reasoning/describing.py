@@ -100,7 +100,10 @@ def _describe_from_map(ground: Grounding) -> Answer:
     sure = [thing for thing in built.objects if thing.confidence >= 0.3]
     if not sure:
         return Answer(DESCRIBE, f"About {area_m2:.0f} square metres are mapped. Objects: {NOT_SEEN}.")
-    counts = list(Counter(thing.label for thing in sure).items())[:14]
+    bulk: Counter[str] = Counter()
+    for thing in sure:
+        bulk[thing.label] += len(ground.layout.points(thing))
+    counts = [(label, sum(thing.label == label for thing in sure)) for label, _ in bulk.most_common(14)]
     names = [f"{count} {plural(label)}" if count > 1 else _with_article(label) for label, count in counts]
     sentences = [
         f"The scene covers about {area_m2:.0f} square metres.",

@@ -2,12 +2,15 @@
 
 import math
 from functools import cached_property
+from itertools import chain
 
+import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros.geometry import surfaces, voxels
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.poses import Vector
 from agent3d_ros.mapping.objects import MapObject
 from agent3d_ros.mapping.semantic_map import SemanticMap
 
@@ -31,6 +34,14 @@ def distance_m(a: MapObject, b: MapObject) -> float:
 
 def _heights(thing: MapObject) -> tuple[float, float]:
     return thing.center[2] - thing.size[2] / 2, thing.center[2] + thing.size[2] / 2
+
+
+def _area_m2(thing: MapObject) -> float:
+    return cv2.contourArea(np.array(thing.footprint, np.float32))
+
+
+def _flatten(found: Array) -> Array:
+    return np.unique(np.fromiter(chain.from_iterable(found), int))
 
 
 class Layout:
@@ -70,7 +81,7 @@ class Layout:
         """A few words for where an object is, and the landmark that they name."""
         for relation, wording in (("under", "on"), ("above", "under")):
             for other in self.related(relation, thing):
-                larger = other.label != thing.label and len(self.points(other)) > len(self.points(thing))
+                larger = other.label != thing.label and _area_m2(other) > _area_m2(thing)
                 if (
                     larger
                     and not self.is_fixture(other)
@@ -84,18 +95,17 @@ class Layout:
 
     def place_in_room(self, thing: MapObject) -> str:
         walls = self._walls_beside(thing)
-        if walls and _heights(thing)[0] > self._map.occupancy.floor_z + 0.7:
+        raised = _heights(thing)[0] > self._map.occupancy.floor_z + 0.7
+        if walls and raised and all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing)):
             return "on wall"
         return ("in middle of room", "against wall", "in corner")[walls]
 
-    def wall_between(self, spot: Array, thing: MapObject) -> bool:
-        shadow = self._tree(thing)[1]
-        gap_m, nearest = shadow.query(spot)
-        # It stops short, since the object may itself stand against the wall.
-        line = spot + np.arange(0, max(gap_m - 0.06, 0.01), 0.04)[:, None] * (shadow.data[nearest] - spot) / max(
-            gap_m, 1e-6
-        )
-        return bool(sum(map(len, self._walls[1].query_ball_point(line, 0.05))) > 8)
+    def wall_between(self, a: Vector, b: Vector) -> bool:
+        """Whether wall lies on the line between two places, with one on each side of it."""
+        (normals, tree), ends = self._walls, np.array([a[:2], b[:2]])
+        near = _flatten(tree.query_ball_point(np.linspace(*ends, 2 + int(math.dist(*ends) / 0.08)), 0.08))
+        sides = np.einsum("enc,nc->en", ends[:, None] - tree.data[near], normals[near])
+        return bool(np.sum((sides[0] * sides[1] < 0) & (np.abs(sides).min(axis=0) > 0.03)) > 8)
 
     def facts(self, thing: MapObject) -> str:
         """One line for a VLM."""
@@ -112,15 +122,21 @@ class Layout:
 
     def _holds(self, thing: MapObject, relation: str, anchor: MapObject, gap_m: float) -> bool:
         """Whether `thing` is `relation` `anchor`. Sides are as seen in the anchor's best view."""
-        small, large = sorted((thing, anchor), key=lambda o: len(self._tree(o)[1].data))
-        stacked = np.mean(self._tree(large)[1].query(self._tree(small)[1].data)[0] < 0.15) > 0.5
+        if self.wall_between(thing.center, anchor.center):
+            return False
+        # By the larger one's outline, since the surface under a thing is never seen.
+        small, large = sorted((thing, anchor), key=_area_m2)
+        outline = np.array(large.footprint, np.float32)
+        stacked = (
+            np.mean([cv2.pointPolygonTest(outline, xy, True) > -0.1 for xy in self._tree(small)[1].data.tolist()]) > 0.5
+        )
         rise = thing.center[2] - anchor.center[2]
         if relation == "on":
             return bool(
                 stacked
                 and gap_m < 0.15
                 and rise > 0
-                and _heights(thing)[0] > _heights(anchor)[0] + 0.15
+                and _heights(thing)[0] > min(_heights(anchor)[0] + 0.15, _heights(anchor)[1] - 0.1)
                 and small is thing
             )
         if relation in ("above", "under"):
@@ -149,8 +165,7 @@ class Layout:
     def _walls_beside(self, thing: MapObject) -> int:
         """How many of the room's two wall directions pass close by."""
         normals, tree = self._walls
-        near = tree.query_ball_point(self._tree(thing)[1].data, 0.45)
-        facing = normals[np.unique(np.concatenate([np.zeros(0, int), *map(np.array, filter(None, near))]))]
+        facing = normals[_flatten(tree.query_ball_point(self._tree(thing)[1].data, 0.45))]
         if len(facing) < 10:
             return 0
         return 1 + int(np.linalg.eigvalsh(facing.T @ facing / len(facing))[0] > 0.15)

@@ -150,7 +150,7 @@ def _step(number: int, text: str, thing: MapObject | None, goals: Array, ground:
     near = goals[gap_m <= ARM_M]
     # The nearest spot may be behind a wall, so it must have a clear line to the object.
     for spot in near[np.argsort(np.linalg.norm(near - thing.center[:2], axis=1))]:
-        if not ground.layout.wall_between(spot, thing):
+        if not ground.layout.wall_between(spot, thing.center):
             yaw = math.atan2(thing.center[1] - spot[1], thing.center[0] - spot[0])
             return Step(
                 number,

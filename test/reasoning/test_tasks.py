@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from agent3d_ros import InputError, Reasoner
 from agent3d_ros.cli.main import app
 from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.renderer import Renderer
 from support.commands import run, run_json
 from support.server import completion, prompt_of
@@ -60,11 +61,12 @@ def test_each_step_has_a_pose_in_the_open_that_sees_its_object(true_map):
         "printer",
     ]
     assert [step.number for step in steps] == list(range(1, len(steps) + 1))
+    walls = Renderer(merge([thing.mesh for thing in generate_flat(0).things if thing.label == "wall"]))
     for step in steps:
         (x, y, yaw), thing = step.pose, by_id[step.object]
         eye = np.array([x, y, 1.3])
         assert renderer.clearance(np.array([[x, y, 0.3], [x, y, 0.7]])).min() > 0.18
-        assert renderer.distances(eye[None], np.array([[*thing.center[:2], 1.3]]) - eye)[0] > 0.5
+        assert walls.distances(eye[None], np.array([[*thing.center[:2], 1.3]]) - eye)[0] > 1
         assert np.dot(np.subtract(thing.center[:2], (x, y)), (np.cos(yaw), np.sin(yaw))) > 0.2
 
 
