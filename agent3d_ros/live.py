@@ -28,6 +28,7 @@ from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
 from agent3d_ros.vlm.client import Vlm
 
 log = logging.getLogger(__name__)
+BURST = 3  # frames that may wait however alike they are, since DDS delivers in bursts
 MAX_BACKLOG = 30
 RETRY_S = 10.0
 
@@ -79,7 +80,7 @@ class LiveMapper:
         """Never blocks. When frames come faster than they are fused, those most like the one before are skipped."""
         with self._arrived:
             self._backlog.append(capture)
-            if len(self._backlog) > 1:
+            if len(self._backlog) > BURST:
                 steps = np.abs(np.diff([waiting.map_from_camera for waiting in self._backlog], axis=0)).max(axis=(1, 2))
                 if steps.min() < 0.1 or len(self._backlog) > MAX_BACKLOG:
                     del self._backlog[int(steps.argmin())]
@@ -181,7 +182,7 @@ class LiveMapper:
                 self.drops.add(problem.reason, problem.fix)
             except Exception as error:  # a robot's map must outlive any one frame
                 self.drops.add("unexpected error", f"{error!r}. Please report it.")
-            if len(self._backlog) < 2:
+            if len(self._backlog) <= BURST:
                 self._stopping.wait(1 / self._settings.max_rate_hz - (time.monotonic() - started))
 
     def _label(self) -> None:

@@ -16,6 +16,7 @@ from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.tour import RATE_HZ, camera_messages, render_lap
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.processes import keep_to_this_machine, running
+from agent3d_ros.nodes.running import use_large_buffers
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.progress import track
 
@@ -25,6 +26,7 @@ WINDOW_S = 5
 def bench_live(seconds: float) -> dict[str, Any]:
     lap = render_lap(seconds)
     keep_to_this_machine()
+    use_large_buffers()
     rclpy.init()
     node, executor = rclpy.create_node("bench_camera"), SingleThreadedExecutor()
     executor.add_node(node)

@@ -96,10 +96,14 @@ class Agent3DNode(Node):
         """Called once, while the node can still publish and log."""
 
 
-def spin(make_node: Callable[[], Agent3DNode]) -> None:
-    # Without larger buffers Fast DDS loses most best-effort images. A user's own profile stands.
+def use_large_buffers() -> None:
+    """Call before `rclpy.init`: without them Fast DDS loses or delays images. A user's own profile stands."""
     if not {"FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"} & os.environ.keys():
         os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+
+
+def spin(make_node: Callable[[], Agent3DNode]) -> None:
+    use_large_buffers()
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

@@ -3,14 +3,14 @@ import os
 import pytest
 import rclpy
 
-from agent3d_ros.files import CONFIG
+from agent3d_ros.nodes.running import use_large_buffers
 from support.ros import Probe
 
 
 @pytest.fixture(scope="session", autouse=True)
 def context():
     assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through make test-isolated"
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
+    use_large_buffers()
     rclpy.init()
     yield
     rclpy.shutdown()
