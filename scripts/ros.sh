@@ -4,10 +4,10 @@ source "$(dirname "$0")/common.sh"
 home=$PWD/.ros venv=$PWD/.ros/venv python=$PWD/.ros/venv/bin/python
 
 on_sourced_ros() {
-    # The system's NumPy stays, because cv_bridge is compiled against it.
+    # The system's NumPy stays, because cv_bridge is compiled against it. colcon needs the older setuptools.
     make_environment "${PYTHON:-python3}" "$venv" --system-site-packages
-    "$python" -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$home/constraints.txt"
-    install_package "$venv" ".[test]" --constraint "$home/constraints.txt"
+    "$python" -c 'import numpy; print(f"numpy=={numpy.__version__}\nsetuptools<80")' >"$home/constraints.txt"
+    install_package "$venv" . hypothesis pytest --constraint "$home/constraints.txt"
     : >"$home/environment"
 }
 

@@ -60,7 +60,7 @@ class VlmLabeller:
                 [marked, color] if self._show_plain else [marked],
                 Marks,
                 check=lambda reply: self._check(reply, count),
-                choices={"label": [*self._labels.names, UNKNOWN]},
+                choices={"mark": range(1, count + 1), "label": [*self._labels.names, UNKNOWN]},
                 max_tokens=300 + 25 * count,
             )
         except ReplyError as error:

@@ -100,7 +100,8 @@ def _request(
     text = vlm.prompt(
         prompt, questions=questions, pictures=len(briefing.pictures), facts=briefing.facts, further=further
     )
-    reply = vlm.structured(text, briefing.pictures, shape, check, max_tokens=300 + 60 * len(questions))
+    choices = {"number": range(1, len(questions) + 1), "objects": [o.id for o in ground.map.objects] if ground else []}
+    reply = vlm.structured(text, briefing.pictures, shape, check, choices, max_tokens=300 + 60 * len(questions))
     return sorted(reply.answers, key=lambda entry: entry.number)
 
 

@@ -114,7 +114,7 @@ class MeshRobot:
             raise InputError(
                 f"start must be x,y,yaw in metres and radians, such as 2.5,1,0, and not '{text}'."
             ) from error
-        # The source's own frame, turned upright and scaled to metres as the map is.
+        # Only a source far from its origin is shifted; turning it upright and to metres does not apply to a start.
         position = np.array([x, y]) + map_from_source[:2, 3]
         if self._room_at(position) < 0:
             raise InputError(f"The start ({x:g}, {y:g}) is not on free floor. Choose another, or leave it out.")

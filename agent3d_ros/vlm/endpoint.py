@@ -137,7 +137,7 @@ class Endpoint:
             self._max_pictures = stated if 0 < stated < sent else sent // 2
         elif self._limit_field == "max_tokens" and "max_completion_tokens" in said:
             self._limit_field = "max_completion_tokens"
-        elif self._send_schema and ("response_format" in said or "json_schema" in said):
+        elif self._send_schema and ("response_format" in said or "schema" in said):
             self._send_schema = False
         else:
             return False

@@ -215,6 +215,13 @@ def skewed(entries):
             lambda entries: record([replace(f, depth_m=1000 * f.depth_m) for f in room_frames()], depth="32FC1 nan"),
             "depth_unit_m",
         ),
+        (
+            lambda entries: [
+                *without(entries, "/tf"),
+                tf("/tf", "base_link", "camera_optical_frame", START_S, np.eye(4)),
+            ],
+            "only as far as 'base_link'",
+        ),
         (skewed, "stamps far apart"),
     ],
 )

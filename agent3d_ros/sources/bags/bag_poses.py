@@ -72,7 +72,8 @@ def find_poses(bag: Bag, camera: str, settings: Settings) -> PoseSource:
         )
     if streams:
         return _from_topic(streams[0], camera, transforms, settings)
-    if by_tf or (connected and _fixed_in(chain)):
+    # A tree that ends at the robot itself moves only by its joints, and says nothing of where the robot is.
+    if (by_tf and "base" not in fixed) or (connected and _fixed_in(chain)):
         return PoseSource(fixed)
     if settings.fixed_frame:
         raise InputError(
