@@ -96,7 +96,8 @@ class Layout:
     def place_in_room(self, thing: MapObject) -> str:
         walls = self._walls_beside(thing)
         raised = _heights(thing)[0] > self._map.occupancy.floor_z + 0.7
-        if walls and raised and all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing)):
+        hangs = self.is_fixture(thing) or all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing))
+        if walls and raised and hangs:
             return "on wall"
         return ("in middle of room", "against wall", "in corner")[walls]
 
@@ -124,21 +125,14 @@ class Layout:
         """Whether `thing` is `relation` `anchor`. Sides are as seen in the anchor's best view."""
         if self.wall_between(thing.center, anchor.center):
             return False
-        # By the larger one's outline, since the surface under a thing is never seen.
+        # The surface under a thing is never seen, so it is enough to be within the larger one's outline and near it.
         small, large = sorted((thing, anchor), key=_area_m2)
-        outline = np.array(large.footprint, np.float32)
-        stacked = (
-            np.mean([cv2.pointPolygonTest(outline, xy, True) > -0.1 for xy in self._tree(small)[1].data.tolist()]) > 0.5
-        )
+        outline, shadow = np.array(large.footprint, np.float32), self._tree(small)[1].data
+        inside = np.array([cv2.pointPolygonTest(outline, xy, True) > -0.1 for xy in shadow.tolist()])
+        stacked = np.mean(inside & (self._tree(large)[1].query(shadow)[0] < 0.25)) > 0.5
         rise = thing.center[2] - anchor.center[2]
         if relation == "on":
-            return bool(
-                stacked
-                and gap_m < 0.15
-                and rise > 0
-                and _heights(thing)[0] > min(_heights(anchor)[0] + 0.15, _heights(anchor)[1] - 0.1)
-                and small is thing
-            )
+            return bool(stacked and small is thing and gap_m < 0.15 and rise > 0 and self._rests_on(thing, anchor))
         if relation in ("above", "under"):
             return bool(stacked and rise * (1 if relation == "above" else -1) > 0.1)
         if relation == "next to" or stacked or not anchor.views:
@@ -154,6 +148,12 @@ class Layout:
             "in front of": (-forward, left),
         }[relation]
         return bool(along > 0.7 * abs(across))
+
+    def _rests_on(self, thing: MapObject, anchor: MapObject) -> bool:
+        """Whether it starts where the anchor ends, going by the anchor's part that is around it."""
+        points = self.points(anchor)
+        around = points[self._tree(thing)[1].query(points[:, :2])[0] < 0.25, 2]
+        return bool(len(around) and _heights(thing)[0] > np.median(around) - 0.12)
 
     def _tree(self, thing: MapObject) -> tuple[cKDTree, cKDTree]:
         """Of its points, and of its shadow on the floor."""
