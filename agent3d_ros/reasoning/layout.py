@@ -104,7 +104,7 @@ class Layout:
     def wall_between(self, a: Vector, b: Vector) -> bool:
         """Whether wall lies on the line between two places, with one on each side of it."""
         (normals, tree), ends = self._walls, np.array([a[:2], b[:2]])
-        near = _flatten(tree.query_ball_point(np.linspace(*ends, 2 + int(math.dist(*ends) / 0.08)), 0.08))
+        near = _flatten(tree.query_ball_point(np.linspace(ends[0], ends[1], 2 + int(math.dist(*ends) / 0.08)), 0.08))
         sides = np.einsum("enc,nc->en", ends[:, None] - tree.data[near], normals[near])
         return bool(np.sum((sides[0] * sides[1] < 0) & (np.abs(sides).min(axis=0) > 0.03)) > 8)
 
