@@ -44,7 +44,7 @@ def test_compressed_topics_with_late_transforms_on_simulated_time(probe):
         for i in range(16)
     ]
     # A second of the machine's time for each frame would be far too late, if that were the clock that counted.
-    entries.sort(key=lambda entry: entry[0] + 0.3 * (entry[1] == "/tf"))
+    entries.sort(key=lambda entry: entry[0] + {"/tf": 0.3, "/clock": -0.01}.get(entry[1], 0))
     probe.play(entries[:20], period_s=1.0)
     probe.play(entries[20:])
     cloud = probe.map_with(shows(room_frames()))
