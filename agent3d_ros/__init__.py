@@ -22,6 +22,8 @@ _HOMES = {
     "Reasoner": "reasoning.reasoner",
     "Answer": "reasoning.answers",
     "Step": "reasoning.planning",
+    "find": "finding",
+    "SearchResult": "navigation.search",
 }
 __all__ = list(_HOMES)
 

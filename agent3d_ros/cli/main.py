@@ -2,7 +2,7 @@
 
 import typer
 
-from agent3d_ros.cli import benchmarking, evaluating, mapping, reasoning
+from agent3d_ros.cli import benchmarking, evaluating, mapping, reasoning, searching
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
@@ -16,6 +16,7 @@ app.command()(reasoning.describe)
 app.command()(reasoning.chat)
 app.command()(reasoning.plan)
 app.command()(reasoning.locate)
+app.command()(searching.find)
 app.command()(mapping.export)
 app.command()(mapping.info)
 app.command()(mapping.doctor)

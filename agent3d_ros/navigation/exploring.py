@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from agent3d_ros.errors import Agent3DError
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.navigation.robot import Missed
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.planners import Planner
 from agent3d_ros.viewpoints.survey import Survey
@@ -14,10 +14,6 @@ from agent3d_ros.viewpoints.survey import Survey
 log = logging.getLogger(__name__)
 LEAST_GAIN = 10.0  # survey cells: about a fifth of a square metre
 FAILURES_IN_A_ROW = 3
-
-
-class Missed(Agent3DError):
-    """One goal was not reached, or its view did not get into the map."""
 
 
 def explore(

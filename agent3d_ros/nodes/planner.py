@@ -12,10 +12,11 @@ from agent3d_ros.errors import VlmError, explain
 from agent3d_ros.export import messages
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
-from agent3d_ros.navigation.exploring import Missed, explore
+from agent3d_ros.navigation.exploring import explore
+from agent3d_ros.navigation.robot import Cancelled, Missed
 from agent3d_ros.navigation.surveyors import survey_map, survey_scan
 from agent3d_ros.nodes.actions import serve_action
-from agent3d_ros.nodes.robot_link import Cancelled, NotFused, NotReady, RobotLink
+from agent3d_ros.nodes.robot_link import NotFused, NotReady, RobotLink
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.settings import NODE_SETTINGS, Settings

@@ -18,7 +18,7 @@ from agent3d_ros.geometry.camera import Array
 from agent3d_ros.geometry.transforms import NoTransform
 from agent3d_ros.mapping.occupancy import Occupancy
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.navigation.exploring import Missed
+from agent3d_ros.navigation.robot import Cancelled, Missed
 from agent3d_ros.navigation.surveyors import Carrier
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import LATCHED, Matching, listen_to_tf, to_ros
@@ -27,10 +27,6 @@ from agent3d_ros.sources.streams.calibration import Calibration
 
 T = TypeVar("T")
 SETTLE_S = 0.7
-
-
-class Cancelled(Exception):
-    pass
 
 
 class NotReady(Agent3DError):

@@ -1,0 +1,64 @@
+"""Settings for choosing views, labelling them and running models."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from agent3d_ros.settings.group import Group
+
+
+class MapperSettings(Group):
+    map_path: str = Field("", description="A map folder: loaded at the start if it holds a map, and saved at shutdown.")
+    max_rate_hz: float = Field(15.0, gt=0, description="The most frames fused in a second.")
+    publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")
+
+
+class BatchSettings(Group):
+    ray: str = Field("", description="Run scenes on the Ray cluster at this address: auto, local, or HOST:PORT.")
+    vlm_concurrency: int = Field(4, ge=1, description="The most requests that a cluster has open at the endpoint.")
+
+
+class PlanningSettings(Group):
+    views: int = Field(24, ge=1, le=2000, description="How many views to take.")
+    planner: Literal["auto", "vlm", "coverage", "random"] = Field(
+        "auto", description="Who chooses the views. auto: vlm if a model is named, else coverage."
+    )
+    grid: int = Field(8, ge=0, le=32, description="Cells along each side of the VLM planner's grid; 0 draws none.")
+    views_per_round: int = Field(4, ge=1, le=24, description="Cameras asked of the VLM at a time.")
+    room: str = Field("", description="The kind of room, such as 'office', told to the VLM planner.")
+
+
+class LabellingSettings(Group):
+    labeller: Literal["auto", "vlm", "embedding", "none"] = Field(
+        "auto", description="Who names the regions. auto: vlm if a model is named, else embedding."
+    )
+    labels: str = Field("indoor", description="indoor, scannet20, or a file of labels.")
+    preset: Literal["fast", "default", "accurate"] = Field("default", description="Trades time for accuracy.")
+    sam_model: str = Field("facebook/sam2.1-hiera-tiny", description="A SAM 2.1 model: hub name or folder.")
+    embedding_model: str = Field("google/siglip2-base-patch16-224", description="A SigLIP 2 model: hub name or folder.")
+
+
+class ModelSettings(Group):
+    mode: Literal["grounded", "paper"] = Field(
+        "grounded", description="paper: Agent3D-Zero as published, with none of our additions."
+    )
+    device: str = Field(
+        "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where local models run: auto, cpu, cuda or cuda:N."
+    )
+    vlm_model: str = Field("", description="The endpoint's model. With none, no picture leaves this machine.")
+    vlm_url: str = Field("", description="An OpenAI-compatible base URL, such as http://localhost:11434/v1.")
+    vlm_timeout_s: float = Field(120.0, gt=0, le=86_400, description="Seconds that one attempt at a request may take.")
+    vlm_retries: int = Field(
+        3, ge=0, le=20, description="Further attempts after a rate limit, server error or time-out."
+    )
+    vlm_max_images: int = Field(
+        0, ge=0, description="Pictures a request, past which they are tiled; 0 learns it from the server."
+    )
+    vlm_budget_tokens: int = Field(
+        500_000, ge=0, description="Stop before a run spends more tokens than this; 0 is no limit."
+    )
+    vlm_cache: bool = Field(True, description="Keep replies on disk, so that a rerun is free.")
+    local_vlm: str = Field(
+        "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", description="The VLM run in process when no model is named."
+    )
+    prompts: str = Field("", description="A folder of prompt files that replace the shipped ones of the same name.")

@@ -1,0 +1,20 @@
+"""Which settings are each ROS node's parameters."""
+
+from agent3d_ros.settings.group import Group
+from agent3d_ros.settings.mapping import LabellingSettings, MapperSettings, ModelSettings, PlanningSettings
+from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatorSettings
+from agent3d_ros.settings.sources import CameraSettings, SourceSettings
+
+NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
+    "mapper": (MapperSettings, CameraSettings, LabellingSettings, ModelSettings),
+    "planner": (ExploreSettings, RobotSettings, PlanningSettings, SourceSettings, CameraSettings, ModelSettings),
+    "reasoner": (RobotSettings, CameraSettings, ModelSettings),
+    "simulator": (SimulatorSettings, RobotSettings, SourceSettings, CameraSettings),
+}
+# A node cannot look through its topics beforehand, as the reader of a bag does.
+LIVE_DEFAULTS = {
+    "color_topic": "/camera/color/image_raw",
+    "depth_topic": "/camera/depth/image_raw",
+    "info_topic": "/camera/color/camera_info",
+    "fixed_frame": "map",
+}

@@ -1,0 +1,16 @@
+"""Settings for object search."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from agent3d_ros.settings.group import Group
+
+
+class SearchSettings(Group):
+    policy: Literal["frontier", "compass"] = Field(
+        "frontier", description="How to search. compass is the paper's, and needs a VLM."
+    )
+    known_map: str = Field("", description="A stored map of the same place, in the same frame, to search from.")
+    max_steps: int = Field(150, ge=1, le=10_000, description="Give up after this many moves.")
+    max_search_s: float = Field(900.0, gt=0, description="Give up after this many seconds.")

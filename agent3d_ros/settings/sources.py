@@ -1,0 +1,41 @@
+"""Settings for reading a source."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from agent3d_ros.settings.group import Group
+from agent3d_ros.settings.modelling import PlacingSettings
+
+
+class SourceSettings(PlacingSettings):
+    up: Literal["auto", "x", "y", "z", "-x", "-y", "-z"] = Field("auto", description="The source's up axis.")
+    units: Literal["auto", "m", "cm", "mm"] = Field("auto", description="A scan's unit of length.")
+    seed: int = Field(0, ge=0, description="Seeds the demo flat and the random planner.")
+
+
+class CameraSettings(Group):
+    """How ROS messages become frames. In a bag, the topics and the fixed frame are found where they are left empty."""
+
+    color_topic: str = Field("", description="The colour image topic, raw or compressed.")
+    depth_topic: str = Field("", description="The depth image topic, raw or compressedDepth.")
+    info_topic: str = Field("", description="The colour camera's info topic.")
+    depth_info_topic: str = Field("", description="The depth camera's info topic, for depth not aligned to colour.")
+    fixed_frame: str = Field("", description="The frame that the map is built in.")
+    odom_frame: str = Field("odom", description="The frame whose jumps in the fixed frame are SLAM's corrections.")
+    camera_axes: Literal["auto", "optical", "body"] = Field(
+        "auto", description="Whether the image's frame has z forward (optical) or x forward (body)."
+    )
+    depth_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of depth; 0 is the format's usual unit.")
+    max_depth_m: float = Field(6.0, gt=0, le=60, description="Depth beyond this is too noisy to use.")
+    max_skew_s: float = Field(0.05, ge=0, description="How far apart a colour and a depth stamp may be.")
+    wait_s: float = Field(0.5, gt=0, description="How long an image waits for its partner and its transform.")
+
+
+class RecordingSettings(Group):
+    pose_topic: str = Field("", description="An odometry or pose topic to use in place of /tf.")
+    intrinsics: str = Field(
+        "", pattern=r"^$|^( *\d+(\.\d*)? *,){3} *\d+(\.\d*)?$", description="fx,fy,cx,cy in pixels, for a frame folder."
+    )
+    from_s: float = Field(0.0, ge=0, description="Start at this many seconds after the first frame, or at this stamp.")
+    until_s: float = Field(0.0, ge=0, description="Stop at this time, given likewise; 0 is the end.")

@@ -1,0 +1,15 @@
+"""Starting the simulator that the settings name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent3d_ros.navigation.robot import Robot
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.sites import open_as_scan
+
+
+@contextmanager
+def simulated_robot(source: str | Path, settings: Settings) -> Iterator[Robot]:
+    yield MeshRobot(open_as_scan(source, settings), settings)
