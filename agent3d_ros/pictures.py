@@ -11,6 +11,7 @@ import numpy as np
 from agent3d_ros.geometry.camera import Array
 
 Color = tuple[int, int, int]
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of a picture
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 
@@ -68,6 +69,15 @@ def tile(pictures: Sequence[Array], first_number: int = 1, max_width: int = 2048
         top, left = i // columns * height + 2, i % columns * width + 2
         sheet[top : top + height - 4, left : left + width - 4] = cell
     return sheet
+
+
+def crop(rgb: Array, box: Box, margin: float = 1.25) -> Array:
+    """A square around a box, as far as the picture reaches."""
+    size = np.array(rgb.shape[1::-1])
+    low, high = np.reshape(box, (2, 2)) * size
+    side = np.minimum(max(margin * (high - low).max(), size.max() / 8), size)
+    left, top = np.clip((low + high - side) / 2, 0, size - side).astype(int)
+    return rgb[top : top + int(side[1]), left : left + int(side[0])]
 
 
 def shrunk(rgb: Array, max_side: int) -> Array:

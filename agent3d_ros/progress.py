@@ -43,6 +43,12 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
         bars.remove_task(task)
 
 
+def note(text: str) -> None:
+    """A line of progress, for work whose length is not known."""
+    if bars := _bars.get():
+        bars.console.print("".join(c if c.isprintable() else " " for c in text), markup=False, style="dim")
+
+
 class Stopwatch:
     """Seconds spent in each named stage."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from agent3d_ros.batches import fingerprint, map_once, remembered
 from agent3d_ros.jobs import run_jobs
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.reasoning.language import plural
+from agent3d_ros.perception.language import plural
 from agent3d_ros.reasoning.reasoner import Reasoner
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import Flat, generate_flat

@@ -7,8 +7,8 @@ from typing import Any
 from agent3d_ros.errors import InputError
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.mapping.store import load_map
+from agent3d_ros.perception.language import plural
 from agent3d_ros.pipeline import build_map
-from agent3d_ros.reasoning.language import plural
 from agent3d_ros.reasoning.reasoner import Reasoner
 from agent3d_ros.settings import Settings
 

@@ -10,7 +10,7 @@ from agent3d_ros.geometry import poses, voxels
 from agent3d_ros.geometry.camera import Array, Frame, agreement
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
 from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.mapping.voxel_map import MAX_WEIGHT, VOXEL_M, VoxelMap
+from agent3d_ros.mapping.voxel_map import MAX_WEIGHT, VoxelMap, at_voxel_detail
 from agent3d_ros.sources.recording import Capture, Unusable
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class MapBuilder:
             frame = replace(frame, depth_m=frame.depth_m * (frame.depth_m <= self._max_depth_m))
         if not frame.depth_m.any():
             raise Unusable("everything is out of range", "Raise max_depth_m, or check depth_unit_m.")
-        coarse = _coarse(frame)
+        coarse = at_voxel_detail(frame)
         self._follow(coarse, capture.map_from_odom)
 
         self.start_s = capture.stamp_s if self.start_s is None else self.start_s
@@ -117,7 +117,7 @@ class MapBuilder:
         geometry = self._stored
         for keyframe in keyframes:
             if keyframe.travelled_m is not None:
-                frame = _coarse(keyframe.view.frame())
+                frame = at_voxel_detail(keyframe.view.frame())
                 geometry = geometry.cleared(frame, MAX_WEIGHT).fused(frame, (frame.stamp_s or 0) - (self.start_s or 0))
         self.geometry, self.keyframes = geometry, Keyframes(keyframes)
 
@@ -129,11 +129,6 @@ class MapBuilder:
             *waypoints[:: 1 + len(waypoints) // MAX_WAYPOINTS],
             (time_s, *pose[:3, 3], poses.heading(pose), self._travelled_m),
         ]
-
-
-def _coarse(frame: Frame) -> Frame:
-    """As few pixels as still leave no voxel out at 5 m."""
-    return frame.strided(max(1, int(frame.intrinsics.fx * VOXEL_M / 5)))
 
 
 def _moved_keyframe(keyframe: Keyframe, pose: Array) -> Keyframe:

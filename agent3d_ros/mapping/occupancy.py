@@ -34,6 +34,10 @@ class Occupancy:
         return self.origin + (np.stack([column, row], axis=-1) + 0.5) * RESOLUTION_M
 
 
+def is_obstacle(height_m: Array) -> Array:
+    return (height_m >= OBSTACLE_BAND_M[0]) & (height_m <= OBSTACLE_BAND_M[1])
+
+
 def build_occupancy(
     points: Array, floor_z: float, sightlines: Iterable[Array] = (), margin_m: float = 1.0
 ) -> Occupancy:
@@ -50,7 +54,7 @@ def build_occupancy(
     for lines in sightlines:
         cv2.polylines(free, list(np.stack(grid.index(lines)[::-1], axis=-1).astype(np.int32)), False, (1,))
     grid.cells[cv2.morphologyEx(free, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0] = FREE
-    grid.cells[grid.index(points[(height >= OBSTACLE_BAND_M[0]) & (height <= OBSTACLE_BAND_M[1])])] = OCCUPIED
+    grid.cells[grid.index(points[is_obstacle(height)])] = OCCUPIED
     grid.cells[grid.index(points[height < -2 * OBSTACLE_BAND_M[0]])] = OCCUPIED  # a drop, such as stairs going down
     return grid
 
@@ -69,7 +73,7 @@ def open_sightlines(view: View, floor_z: float) -> Array:
         np.floor(np.degrees(np.arctan2(offset[:, 1], offset[:, 0]))).astype(int) % 360,
     )
     nearest, farthest = np.full(360, np.inf), np.zeros(360)
-    blocking = (height >= OBSTACLE_BAND_M[0]) & (height <= OBSTACLE_BAND_M[1])
+    blocking = is_obstacle(height)
     np.minimum.at(nearest, sector[blocking], reach[blocking])
     np.maximum.at(farthest, sector[height <= OBSTACLE_BAND_M[1]], reach[height <= OBSTACLE_BAND_M[1]])
     length = np.minimum(nearest, farthest) - RESOLUTION_M

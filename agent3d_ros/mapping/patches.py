@@ -45,11 +45,11 @@ def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> spa
     return sparse.hstack(blocks, format="csc").tocsr()
 
 
-def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix) -> Patches:
+def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | None = None) -> Patches:
     points = geometry.points
     distance, near = surfaces.neighbours(points, 12)
     normals = surfaces.normals_of(points, near)
-    floor_z = surfaces.floor_height(points, normals)
+    floor_z = surfaces.floor_height(points, normals) if floor_z is None else floor_z
     flat = np.abs(normals[:, 2])
 
     # A patch never crosses the edge of the region that saw it best, nor the one between floor and furniture.

@@ -59,13 +59,18 @@ class Semantics:
 
 
 def fuse_semantics(
-    geometry: VoxelMap, observations: Sequence[Observation], labels: LabelSet, settings: Settings
+    geometry: VoxelMap,
+    observations: Sequence[Observation],
+    labels: LabelSet,
+    settings: Settings,
+    floor_z: float | None = None,
 ) -> Semantics:
+    """`floor_z` is for a part of a map, which may hold too little floor to tell."""
     labelled = [observation for observation in observations if len(observation.scores)]
     if not labelled or not len(geometry):
         return Semantics().on(geometry)
     cover = region_cover(geometry, observations)
-    patches = find_patches(geometry, cover)
+    patches = find_patches(geometry, cover, floor_z)
     scores = np.concatenate([observation.scores for observation in labelled])
     view_of_region = np.repeat(np.arange(len(observations)), [len(observation.scores) for observation in observations])
     by_vlm = settings.chosen_labeller == "vlm"

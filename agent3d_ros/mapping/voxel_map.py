@@ -73,6 +73,11 @@ class VoxelMap:
         return VoxelMap(self.keys[kept], table.compress(kept, axis=0))
 
 
+def at_voxel_detail(frame: Frame) -> Frame:
+    """As few pixels as still leave no voxel out at 5 m."""
+    return frame.strided(max(1, int(frame.intrinsics.fx * VOXEL_M / 5)))
+
+
 def _as_records(table: Array) -> Array:
     """Rows as single items, which NumPy moves several times faster."""
     return table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()

@@ -18,6 +18,18 @@ def clearance_m(blocked: Array) -> Array:
     )
 
 
+def length_m(path: Array) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+
+
+def cut_path(path: Array, limit_m: float) -> Array:
+    """The first `limit_m` of a path."""
+    along = np.append(0, np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1)))
+    if along[-1] <= limit_m:
+        return path
+    return np.vstack([path[along < limit_m], [np.interp(limit_m, along, column) for column in path.T]])
+
+
 class Reach:
     """Shortest paths from `start` through known free space."""
 
@@ -44,6 +56,10 @@ class Reach:
         return self._positions[
             np.isfinite(self._distance_m) & self._known & (self._clearance_m >= self._radius_m + margin_m)
         ]
+
+    def distances_m(self, points: Array) -> Array:
+        """Along the grid, so up to 8% more than along `path_to`; infinite where no path leads."""
+        return self._distance_m[self._occupancy.index(points)]
 
     def path_to(self, goal: Array) -> Array | None:
         """Points from the start to the goal's cell, or None if it cannot be reached."""

@@ -10,6 +10,7 @@ from agent3d_ros.errors import ReplyError
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.marks import draw_marks
+from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.vlm.client import Vlm
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,14 @@ class EmbeddingLabeller:
         self._text = phrase_embeddings
         self._starts = np.cumsum([0] + [len(label.phrases) for label in labels.labels[:-1]])
 
+    @classmethod
+    def of(cls, labels: LabelSet, text: TextEmbedder) -> "EmbeddingLabeller":
+        return cls(labels, text.phrases([phrase for label in labels.labels for phrase in label.phrases]))
+
     def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        return self.cosines(embeddings)
+
+    def cosines(self, embeddings: Array) -> Array:
         return np.maximum.reduceat(embeddings @ self._text.T, self._starts, axis=1)
 
 

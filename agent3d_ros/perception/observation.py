@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array, Frame, Intrinsics, unproject
-from agent3d_ros.pictures import from_jpeg, to_jpeg
+from agent3d_ros.pictures import Box, from_jpeg, to_jpeg
 
 WORKING_WIDTH_PX = 320
 
@@ -41,6 +42,16 @@ class View:
         """Map points of `depth_mm[::stride, ::stride]`, and the mask of its measured pixels."""
         depth_m = self.depth_mm[::stride, ::stride] / np.float32(1000)
         return unproject(depth_m, self.intrinsics.strided(self.step * stride), self.map_from_camera)
+
+    def box_around(self, points: Array) -> Box | None:
+        """Around those map points that the view shows, unless most are hidden or outside it."""
+        in_camera = poses.apply(poses.invert(self.map_from_camera), points)
+        inside, row, column = self.intrinsics.strided(self.step).project(in_camera)
+        shown = np.abs(self.depth_mm[row, column] / 1000 - in_camera[inside, 2]) < 0.1
+        if shown.sum() < max(4, 0.15 * len(points)):
+            return None
+        pixels = np.percentile([column[shown], row[shown]], [1, 99], axis=1)
+        return tuple((pixels / self.depth_mm.shape[::-1]).ravel())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,18 @@
 """A view in, named regions out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
+from agent3d_ros.geometry.camera import Array
 from agent3d_ros.perception.labellers import EmbeddingLabeller, Labeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation, View
 from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.pictures import Box, crop
 from agent3d_ros.progress import Stopwatch
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
@@ -19,6 +24,7 @@ class Preset:
     prompts_per_side: int
 
 
+GLANCE_TILES = 7
 PRESETS = {"fast": Preset(384, 10), "default": Preset(512, 16), "accurate": Preset(768, 24)}
 
 
@@ -43,8 +49,7 @@ class Observer:
         if settings.chosen_labeller == "vlm":
             self._labeller = VlmLabeller(labels, vlm, show_plain=not settings.paper)
         else:
-            phrases = [phrase for label in labels.labels for phrase in label.phrases]
-            self._labeller = EmbeddingLabeller(labels, TextEmbedder(settings.embedding_model).phrases(phrases))
+            self._labeller = EmbeddingLabeller.of(labels, TextEmbedder(settings.embedding_model))
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.embedding_model, settings.device, settings.preset
         )
@@ -60,6 +65,15 @@ class Observer:
         with watch.stage("name"):
             scores = self._labeller.scores(color, regions, embeddings)
         return Observation(view, regions, embeddings, scores)
+
+    def glance(self, view: View) -> tuple[Array, Array]:
+        """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""
+        row, column = (np.arange(side) * GLANCE_TILES // side for side in view.depth_mm.shape)
+        tiles = row[:, None] * GLANCE_TILES + column
+        return tiles, self._embedder.regions(view.color, tiles)
+
+    def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
+        return self._embedder.pictures([crop(view.color, box) for box in boxes])
 
 
 def models_used(settings: Settings, vlm: Vlm) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """SigLIP 2 embeddings of regions and phrases, in one space."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
@@ -15,6 +17,7 @@ class ImageEmbedder:
         self._dtype = weights.fast_dtype(self._device)
         self._model = weights.load(SiglipVisionModel, model, dtype=self._dtype).to(self._device).eval()
         self._model.head.float()
+        self._last: tuple[Array, torch.Tensor] | None = None
 
     @torch.inference_mode()
     def regions(self, color: Array, regions: Array) -> Array:
@@ -36,10 +39,25 @@ class ImageEmbedder:
         )[0][0]
         return torch.nn.functional.normalize(pooled + head.mlp(head.layernorm(pooled)), dim=-1).cpu().numpy()
 
+    @torch.inference_mode()
+    def pictures(self, pictures: Sequence[Array]) -> Array:
+        pooled = self._model.head(self._encode(np.stack([self._resized(picture) for picture in pictures])))
+        return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()
+
     def _tokens(self, color: Array) -> torch.Tensor:
-        """At the size that the model was trained on: more patches name things worse."""
-        resized = cv2.resize(color, (self._model.config.image_size,) * 2, interpolation=cv2.INTER_AREA)
-        pixels = torch.from_numpy(resized / np.float32(127.5) - 1).permute(2, 0, 1)[None].to(self._device, self._dtype)
+        """A view that was just glanced at is not encoded again."""
+        resized, last = self._resized(color), self._last
+        if last is None or not np.array_equal(last[0], resized):
+            self._last = last = resized, self._encode(resized[None])
+        return last[1]
+
+    def _resized(self, color: Array) -> Array:
+        """To the size that the model was trained on: more patches name things worse."""
+        side = self._model.config.image_size
+        return cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA if len(color) > side else cv2.INTER_CUBIC)
+
+    def _encode(self, pictures: Array) -> torch.Tensor:
+        pixels = torch.from_numpy(pictures / np.float32(127.5) - 1).permute(0, 3, 1, 2).to(self._device, self._dtype)
         hidden = self._model.encoder(inputs_embeds=self._model.embeddings(pixels)).last_hidden_state
         return self._model.post_layernorm(hidden).float()
 

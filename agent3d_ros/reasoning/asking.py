@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from agent3d_ros.errors import InputError
+from agent3d_ros.perception.language import shorten
 from agent3d_ros.progress import track
 from agent3d_ros.reasoning.answers import NOT_SEEN, Answer
 from agent3d_ros.reasoning.briefing import MAX_VIEWS, Briefing, check_ids, objects_in, views_for
 from agent3d_ros.reasoning.grounding import Grounding
-from agent3d_ros.reasoning.language import shorten
 from agent3d_ros.reasoning.looking import further_look
 from agent3d_ros.reasoning.measuring import measure, place
 from agent3d_ros.reasoning.small_model import MAX_TOKENS, ask_small

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from agent3d_ros.mapping.occupancy import RESOLUTION_M, UNKNOWN
+from agent3d_ros.perception.language import plural
 from agent3d_ros.reasoning.answers import NOT_SEEN, Answer, resting_on
 from agent3d_ros.reasoning.asking import ask_grounded
 from agent3d_ros.reasoning.briefing import MAX_VIEWS, Briefing, check_ids, objects_in
 from agent3d_ros.reasoning.grounding import Grounding
-from agent3d_ros.reasoning.language import plural
 from agent3d_ros.reasoning.looking import overview
 from agent3d_ros.reasoning.measuring import measure
 from agent3d_ros.vlm.client import Vlm

@@ -8,7 +8,7 @@ import numpy as np
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.objects import MapObject
 from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.reasoning.language import Noun, Sentence, read
+from agent3d_ros.perception.language import Noun, Sentence, read
 from agent3d_ros.reasoning.layout import Layout
 from agent3d_ros.reasoning.locating import embed, likeness
 
@@ -57,9 +57,7 @@ class Grounding:
         if not objects:
             # "Table" may be said of a coffee table.
             word = noun.text.split()[-1]
-            objects = [
-                o for o in self.map.objects if o.label.endswith((word, word.removesuffix("s"))) and len(word) > 3
-            ]
+            objects = [o for o in self.map.objects if o.label.split()[-1] in (word, word.removesuffix("s"))]
         if not objects:
             return Subject(noun, glimpses=self._glimpses(noun))
         if len(objects) > 1:

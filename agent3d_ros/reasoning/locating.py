@@ -9,8 +9,8 @@ from agent3d_ros.errors import InputError
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.objects import MapObject
 from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.perception.language import read
 from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.reasoning.language import read
 
 _ANYTHING = ("thing", "object", "something", "place")
 LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match

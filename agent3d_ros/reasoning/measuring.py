@@ -3,9 +3,9 @@
 import numpy as np
 
 from agent3d_ros.mapping.objects import MapObject
+from agent3d_ros.perception.language import Noun, Sentence
 from agent3d_ros.reasoning.answers import NOT_SEEN, Answer, resting_on
 from agent3d_ros.reasoning.grounding import Grounding
-from agent3d_ros.reasoning.language import Noun, Sentence
 from agent3d_ros.reasoning.layout import INVERSE, distance_m
 
 Result = tuple[str, list[MapObject]] | None

@@ -4,9 +4,9 @@ from collections import Counter
 from itertools import islice
 
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.perception.language import COLORS, shorten
 from agent3d_ros.reasoning.answers import Answer, resting_on
 from agent3d_ros.reasoning.grounding import Grounding
-from agent3d_ros.reasoning.language import COLORS, shorten
 from agent3d_ros.reasoning.looking import crops, further_look, overview
 from agent3d_ros.vlm.client import Vlm
 

@@ -8,8 +8,8 @@ from agent3d_ros.settings.group import Group
 
 
 class SearchSettings(Group):
-    policy: Literal["frontier", "compass"] = Field(
-        "frontier", description="How to search. compass is the paper's, and needs a VLM."
+    policy: Literal["frontier", "compass", "nearest"] = Field(
+        "frontier", description="How to search. compass is the paper's, and needs a VLM; nearest is the baseline."
     )
     known_map: str = Field("", description="A stored map of the same place, in the same frame, to search from.")
     max_steps: int = Field(150, ge=1, le=10_000, description="Give up after this many moves.")

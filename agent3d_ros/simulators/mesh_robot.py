@@ -1,26 +1,51 @@
 """A round base with a camera, in a mesh."""
 
 import math
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from agent3d_ros.errors import Agent3DError, InputError
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Frame
-from agent3d_ros.mapping.occupancy import FREE, scan_occupancy
+from agent3d_ros.geometry import poses, voxels
+from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.mapping.occupancy import FREE, is_obstacle, scan_occupancy
 from agent3d_ros.navigation.paths import Reach, clearance_m
+from agent3d_ros.navigation.robot import Missed, Sensed
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
+SEARCH_CAMERA = CAMERA.resized(480, 360)
+DOWN_RAD = 1.0
 TURN_RAD_S = 2.0
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
+class Stage:
+    """What is true of a scene. `obstacles` holds x and y of every surface that a base would touch."""
+
+    def __init__(self, scan: Scan) -> None:
+        self.renderer, self.occupancy = Renderer(scan.mesh), scan_occupancy(scan.mesh)
+        self._mesh = scan.mesh
+
+    @cached_property
+    def obstacles(self) -> cKDTree:
+        points = self._mesh.sample(0.015, at_most=3_000_000)[0]
+        points = points[is_obstacle(points[:, 2] - self.occupancy.floor_z)] * (1, 1, 0)
+        return cKDTree(points[voxels.thin(points, 0.01), :2])
+
+
+stage_of = lru_cache(1)(Stage)  # the episodes of a scene share it
+
+
 class MeshRobot:
+    """The simulator node moves it in time, by `step`. As a `Robot` it takes no time to drive."""
+
     def __init__(self, scan: Scan, settings: Settings) -> None:
-        self._settings, self._renderer, self._occupancy = settings, Renderer(scan.mesh), scan_occupancy(scan.mesh)
+        self._settings, self._stage = settings, stage_of(scan)
+        self._occupancy = self._stage.occupancy
         self._clearance_m = clearance_m(self._occupancy.cells != FREE)
         self._usual_mount = self.base_from_mount = poses.from_euler(
             [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
@@ -31,6 +56,7 @@ class MeshRobot:
         self._route: list[Array] = []
         self._final_yaw: float | None = None
         self._frame: Frame | None = None
+        self.trail, self.collisions = [self.position], 0
 
     @property
     def map_from_base(self) -> Array:
@@ -39,8 +65,32 @@ class MeshRobot:
     def frame(self) -> Frame:
         pose = self.map_from_base @ self.base_from_mount @ poses.BODY_FROM_OPTICAL
         if self._frame is None or not np.array_equal(self._frame.map_from_camera, pose):
-            self._frame = self._renderer.render(pose, CAMERA)
+            self._frame = self._render(self.base_from_mount, CAMERA)
         return self._frame
+
+    def sense(self) -> Sensed:
+        return Sensed(self._render(self.base_from_mount, SEARCH_CAMERA), self.map_from_base)
+
+    def look_down(self) -> Frame:
+        mount = poses.from_euler(self.base_from_mount[:3, 3], pitch=DOWN_RAD)
+        return self._render(mount, SEARCH_CAMERA.resized(120, 90))
+
+    def drive(self, path: Array, yaw: float) -> None:
+        """It follows any path, and stops where its body first touches the mesh."""
+        for end in path[1:]:
+            line = np.linspace(self.position, end, 2 + int(math.dist(self.position, end) / 0.02))
+            gaps = self._stage.obstacles.query(line, distance_upper_bound=1.0)[0]
+            # A base that was put down against something may back away from it.
+            touching = gaps < min(self._settings.robot_radius_m, gaps[0] - 1e-3)
+            self.position = line[touching.argmax() - 1] if touching.any() else line[-1]
+            self.trail.append(self.position)
+            if touching.any():
+                self.collisions += 1
+                raise Missed(f"The base ran into something at ({self.position[0]:.2f}, {self.position[1]:.2f}).")
+        self.yaw = poses.wrap(yaw)
+
+    def stop(self) -> None:
+        self.command(0, 0)
 
     def jump_to(self, map_from_mount: Array) -> None:
         """Put the camera, x forward, anywhere at once. The base goes under it."""
@@ -72,6 +122,9 @@ class MeshRobot:
             self._roll(self._command[0] * commanded_s, self._command[1] * commanded_s)
         forward_m = float((self.position - before) @ (math.cos(self.yaw), math.sin(self.yaw)))
         self.velocity = (forward_m / seconds, poses.wrap(self.yaw - yaw_before) / seconds)
+
+    def _render(self, base_from_mount: Array, camera: Intrinsics) -> Frame:
+        return self._stage.renderer.render(self.map_from_base @ base_from_mount @ poses.BODY_FROM_OPTICAL, camera)
 
     def _roll(self, metres: float, radians: float) -> None:
         """In short steps, so that no speed carries the base through a wall."""

@@ -53,6 +53,15 @@ def load_world(path: Path) -> Mesh:
     return merge([mesh, *floors], needs_light=True)
 
 
+def world_models(path: Path) -> Iterator[tuple[str, Mesh]]:
+    """The name and the visuals of each model at the top of a world."""
+    world, root = _World(path), _parse(path)
+    for scope in root.findall("world") or [root]:
+        for element in scope:
+            if parts := list(world.visuals(scope, np.eye(4), path.parent, 0, only=element)):
+                yield element.get("name") or element.findtext("name") or element.findtext("uri", ""), merge(parts)
+
+
 class _World:
     def __init__(self, path: Path) -> None:
         here = path.resolve().parent
@@ -71,12 +80,14 @@ class _World:
         self._missing: set[str] = set()
         self.ground: list[tuple[float, Array]] = []
 
-    def visuals(self, scope: Element, world_from_scope: Array, folder: Path, depth: int) -> Iterator[Mesh]:
+    def visuals(
+        self, scope: Element, world_from_scope: Array, folder: Path, depth: int, only: Element | None = None
+    ) -> Iterator[Mesh]:
         if depth > MAX_NESTING:
             raise InputError(
                 f"Models in {folder} are nested more than {MAX_NESTING} deep. Check for one that includes itself."
             )
-        for element in scope:
+        for element in scope if only is None else [only]:
             if element.tag in ("model", "link"):
                 yield from self.visuals(element, world_from_scope @ _pose_in(scope, element), folder, depth + 1)
             elif element.tag == "visual":

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from agent3d_ros import Reasoner, load_map
 from agent3d_ros.evaluation.flat_questions import generate_questions
+from agent3d_ros.perception.language import shorten
 from agent3d_ros.reasoning.grounding import Grounding
-from agent3d_ros.reasoning.language import shorten
 from agent3d_ros.reasoning.measuring import measure, place
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.server import completion, parts, prompt_of

@@ -1,0 +1,154 @@
+"""Object search: one loop for every robot and policy."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from agent3d_ros.errors import BudgetError, InputError, VlmError
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.navigation.compass_policy import CompassPolicy
+from agent3d_ros.navigation.frontier_policy import FrontierPolicy
+from agent3d_ros.navigation.paths import length_m
+from agent3d_ros.navigation.pilot import Decision, OutOfTime, Pilot
+from agent3d_ros.navigation.robot import Cancelled, Missed, Robot, StaleSensors
+from agent3d_ros.navigation.targets import read_request
+from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.perception.observation import View
+from agent3d_ros.settings import Settings
+from agent3d_ros.viewpoints.bev import Bev
+from agent3d_ros.vlm.client import Vlm
+
+log = logging.getLogger(__name__)
+Outcome = Literal["found", "not found", "cancelled", "stale sensors", "stuck", "vlm failed"]
+MISSES_IN_A_ROW = 5
+
+
+class Policy(Protocol):
+    def decide(self) -> Decision:
+        """Look around through the pilot, and say what to do next."""
+
+
+@dataclass(frozen=True, eq=False)
+class SearchStep:
+    """One stop: what was seen there, and what was decided. `driven` counts the points of the path up to it."""
+
+    position: Array
+    yaw: float
+    decision: str
+    reason: str
+    goal: Array | None
+    views: tuple[View, ...]
+    driven: int
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    """Public: `found`, `outcome`, `message`, `position` (of the thing), `path`, `length_m` and `collisions`."""
+
+    outcome: Outcome
+    message: str
+    position: Array | None
+    path: Array
+    collisions: int
+    steps: list[SearchStep] = field(repr=False)
+    bev: Bev | None = field(repr=False)
+
+    @property
+    def found(self) -> bool:
+        return self.outcome == "found"
+
+    @property
+    def length_m(self) -> float:
+        return length_m(self.path)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "found": self.found,
+            "path": self.path.round(3).tolist(),
+            "collisions": self.collisions,
+            "outcome": self.outcome,
+            "message": self.message,
+            "position": None if self.position is None else self.position.astype(float).round(3).tolist(),
+            "steps": [
+                {"position": step.position.round(3).tolist(), "decision": step.decision, "reason": step.reason}
+                for step in self.steps
+            ],
+        }
+
+
+def search(
+    robot: Robot,
+    request: str,
+    settings: Settings,
+    known_map: SemanticMap | None = None,
+    on_step: Callable[[SearchStep], None] = lambda step: None,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> SearchResult:
+    """However it ends, the robot is stopped. Only bad input is raised; the rest is the result's outcome."""
+    pilot, steps, first = Pilot(robot, settings, known_map, cancelled), list[SearchStep](), max(len(robot.trail) - 1, 0)
+    policy, position = _policy(pilot, request, settings, known_map), None
+
+    def record(decision: Decision) -> None:
+        views = tuple(pilot.views[sum(len(step.views) for step in steps) :])
+        driven = len(robot.trail) - first
+        steps.append(
+            SearchStep(pilot.position, pilot.yaw, decision.what, decision.reason, decision.goal, views, driven)
+        )
+        on_step(steps[-1])
+
+    outcome: Outcome
+    try:
+        last = _run(policy, pilot, settings.max_steps, record)
+        outcome, message, position = "not found" if last.found is None else "found", last.reason, last.found
+    except OutOfTime:
+        outcome, message = "not found", f"The {settings.max_search_s:g} s of max_search_s are spent."
+    except BudgetError as error:
+        outcome, message = "not found", str(error)
+    except VlmError as error:
+        outcome, message = "vlm failed", str(error)
+    except StaleSensors as error:
+        outcome, message = "stale sensors", str(error)
+    except Missed as error:
+        outcome, message = "stuck", f"{MISSES_IN_A_ROW} goals in a row failed. {error}"
+    except Cancelled:
+        outcome, message = "cancelled", "The robot is stopped."
+    finally:
+        robot.stop()
+    geometry, path = pilot.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
+    bev = Bev.of_points(geometry.points, geometry.colors, pilot.floor_z, pilot.position) if len(geometry) else None
+    return SearchResult(outcome, f"{outcome.capitalize()}. {message}", position, path, robot.collisions, steps, bev)
+
+
+def _run(policy: Policy, pilot: Pilot, max_steps: int, record: Callable[[Decision], None]) -> Decision:
+    misses = 0
+    for moves in range(max_steps + 1):
+        try:
+            decision = policy.decide()
+            if decision.goal is not None and moves == max_steps:
+                break
+            record(decision)
+            if decision.goal is None:
+                return decision
+            pilot.hop(decision.goal, decision.face)
+            misses = 0
+        except Missed as problem:
+            if (misses := misses + 1) == MISSES_IN_A_ROW:
+                raise
+            log.warning("%s Going on to another goal.", problem)
+    record(decision := Decision("give up", f"The {max_steps} moves of max_steps are spent."))
+    return decision
+
+
+def _policy(pilot: Pilot, request: str, settings: Settings, known_map: SemanticMap | None) -> Policy:
+    if not request.strip():
+        raise InputError("The request is empty. Say what to find, such as 'the printer'.")
+    if settings.paper or settings.policy == "compass":
+        return CompassPolicy(pilot, request, settings, Vlm.connect(settings))
+    if settings.labeller == "none":
+        raise InputError("A search must name what it sees, so the labeller cannot be none. Leave it at auto.")
+    target = read_request(request, load_labels(settings.labels))
+    return FrontierPolicy(pilot, target, settings, Vlm.connect(settings), known_map)

@@ -1,0 +1,169 @@
+"""Telling the target in the robot's views: a glance at each, and regions and a close-up where one is promising."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.special import softmax
+
+from agent3d_ros.geometry import voxels
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.mapping.beliefs import SHARPNESS
+from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.mapping.semantics import fuse_semantics
+from agent3d_ros.mapping.voxel_map import VoxelMap
+from agent3d_ros.navigation.targets import Target
+from agent3d_ros.perception.labellers import EmbeddingLabeller
+from agent3d_ros.perception.language import COLORS
+from agent3d_ros.perception.observation import Observation, View
+from agent3d_ros.perception.observer import Observer
+from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.progress import Stopwatch
+from agent3d_ros.settings import Settings
+from agent3d_ros.vlm.client import Vlm
+
+PROMISING = 0.12  # the chance of the target in one tile of a glance
+AROUND_M = 2.2  # of the map that is labelled around a promising spot
+SECOND_VIEW_M = 0.4
+WORTH_A_VISIT = 0.2
+CONFIRMED = 0.5
+MOST_LOOKS = 4
+
+
+@dataclass(eq=False)
+class Lead:
+    """Something that may be the target. Each vote is from one place: x, y, its weight and the chance that it gave."""
+
+    points: Array
+    votes: list[tuple[float, float, float, float]] = field(default_factory=list)
+    given_up: bool = False
+
+    @property
+    def center(self) -> Array:
+        return (self.points.min(axis=0) + self.points.max(axis=0)) / 2
+
+    @property
+    def belief(self) -> float:
+        *_, weights, chances = np.transpose(self.votes)
+        return float(np.average(chances, weights=weights))
+
+    @property
+    def confirmed(self) -> bool:
+        return sum(chance >= WORTH_A_VISIT for *_, chance in self.votes) >= 2 and self.belief >= CONFIRMED
+
+    @property
+    def open(self) -> bool:
+        doubtful = len(self.votes) >= MOST_LOOKS or self.belief < WORTH_A_VISIT
+        return not self.given_up and (self.confirmed or not doubtful)
+
+    def gaps_m(self, spots: Array) -> Array:
+        """Measured horizontally, to the body of the thing and not to a stray point."""
+        return cKDTree(self.points[:, :2]).query(spots, [min(5, len(self.points))])[0][..., 0]
+
+    def seen_from(self, spots: Array) -> Array:
+        return cKDTree(np.reshape(self.votes, (-1, 4))[:, :2]).query(spots)[0] < SECOND_VIEW_M
+
+
+class Spotter:
+    def __init__(self, target: Target, settings: Settings, vlm: Vlm, known: SemanticMap | None) -> None:
+        self._target, self._settings, text = target, settings, TextEmbedder(settings.embedding_model)
+        self._observer, self._watch = Observer(settings, target.labels, vlm), Stopwatch()
+        self._labeller = EmbeddingLabeller.of(target.labels, text)
+        self._colors = text.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
+        self._wanted = text.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
+        self._observations: list[Observation] = []
+        self._scores: list[Array] = []
+        self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
+        self.leads = _known_leads(known, target) if known else []
+
+    def notice(self, view: View, geometry: VoxelMap, floor_z: float, checking: Lead | None = None) -> None:
+        """Take in a view. `checking` is the lead that it was aimed at."""
+        spots = self._promising_spots(view, floor_z)
+        eye = view.map_from_camera[:2, 3]
+        for lead in self.leads:
+            if len(spots) and (lead.seen_from(eye) or len(lead.votes) >= MOST_LOOKS):
+                spots = spots[lead.gaps_m(spots[:, :2]) > 0.4]
+        spots = np.vstack([spots[:3], *([checking.center] if checking else [])])
+        if not len(spots):
+            return
+        self._observations.append(self._observer.observe(view, self._watch))
+        for points, confidence in self._objects_around(spots, geometry, floor_z):
+            lead = next((lead for lead in self.leads if np.median(lead.gaps_m(points[:, :2])) < 0.3), None)
+            if lead is None and self._vote(lead := Lead(points), view, confidence):
+                self.leads.append(lead)
+            elif lead.votes and not lead.seen_from(eye):
+                lead.points = points
+                self._vote(lead, view, confidence)
+        if checking and not checking.seen_from(eye) and not self._vote(checking, view, 0.0):
+            checking.votes.append((*eye, 0.05, 0.0))  # hidden from here
+
+    def promise(self, spots: Array) -> Array:
+        """How much what was seen around each spot recalls the target, in standard deviations."""
+        likeness = self._hunches[:, 2]
+        if len(likeness) < 2 or not len(spots):
+            return np.zeros(len(spots))
+        weights = np.exp(-np.sum((spots[:, None] - self._hunches[:, :2]) ** 2, axis=2) / 2)
+        return weights @ ((likeness - likeness.mean()) / max(likeness.std(), 0.01)) / (weights.sum(axis=1) + 1)
+
+    def _promising_spots(self, view: View, floor_z: float) -> Array:
+        """Best first. The glance also leaves its hunches."""
+        tiles, embeddings = self._observer.glance(view)
+        points, valid = view.points()
+        seen = np.bincount(tiles[valid], minlength=len(embeddings)) > 0.2 * tiles.size / len(embeddings)
+        if not seen.any():
+            return np.zeros((0, 3))
+        spots, embeddings = voxels.group_means(tiles[valid], points, len(seen))[seen], embeddings[seen]
+        self._scores.append(scores := self._labeller.cosines(embeddings))
+        likeness = embeddings @ self._wanted - scores.mean(axis=1)
+        self._hunches = np.vstack([self._hunches, np.column_stack([spots[:, :2], likeness])])
+        chance = self._chance(scores) * (spots[:, 2] > floor_z + 0.08 * self._stands_up)
+        return spots[np.argsort(-chance)[: np.sum(chance >= PROMISING)]]
+
+    @property
+    def _stands_up(self) -> bool:
+        height = self._target.labels.labels[self._target.kinds[0]].height
+        return bool(height and height[0] > 0)
+
+    def _chance(self, cosines: Array) -> Array:
+        usual = np.concatenate(self._scores).mean(axis=0) if self._scores else 0
+        return softmax(SHARPNESS * (cosines - 0.5 * usual), axis=-1)[..., list(self._target.kinds)].sum(axis=-1)
+
+    def _objects_around(self, spots: Array, geometry: VoxelMap, floor_z: float) -> list[tuple[Array, float]]:
+        """The points and the confidence of each object near the spots that the map names as the target."""
+        near = np.isfinite(cKDTree(spots[:, :2]).query(geometry.points[:, :2], distance_upper_bound=AROUND_M)[0])
+        part, labels = VoxelMap(geometry.keys[near], geometry.table[near]), self._target.labels
+        observations = [
+            o for o in self._observations if np.linalg.norm(spots - o.view.map_from_camera[:3, 3], axis=1).min() < 7
+        ][-8:]
+        semantics = fuse_semantics(part, observations, labels, self._settings, floor_z)
+        return [
+            (part.points[semantics.instance == thing.id], thing.confidence)
+            for thing in semantics.objects(part, labels)
+            if labels.names.index(thing.label) in self._target.kinds and len(observations) - 1 in thing.views
+        ]
+
+    def _vote(self, lead: Lead, view: View, confidence: float) -> bool:
+        """The map's confidence and a close-up each have half a say. False if the view does not show the lead."""
+        if (box := view.box_around(lead.points)) is None:
+            return False
+        (embedding,) = self._observer.close_ups(view, [box])
+        chance = (confidence + float(self._chance(self._labeller.cosines(embedding[None]))[0])) / 2
+        if self._settings.chosen_labeller == "vlm":
+            chance = confidence
+        if self._colors is not None:
+            likeness = self._colors @ embedding
+            chance *= int(np.sum(likeness > likeness[COLORS.index(self._target.color)]) < 3)
+        eye = view.map_from_camera[:2, 3]
+        lead.votes.append((*eye, 1 / max(math.dist(eye, lead.center[:2]), 2.0), chance))
+        return True
+
+
+def _known_leads(known: SemanticMap, target: Target) -> list[Lead]:
+    """A stored map is one vote, from no place: things move, so the robot must see them again."""
+    names = [target.labels.names[kind] for kind in target.kinds]
+    return [
+        Lead(known.points[known.point_instances == thing.id], [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))])
+        for thing in known.objects
+        if thing.label in names
+    ]
