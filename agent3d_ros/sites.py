@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from agent3d_ros.errors import InputError
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.geometry.surfaces import floor_and_walls
 from agent3d_ros.mapping.keyframes import quality
@@ -15,6 +16,7 @@ from agent3d_ros.perception.observation import View
 from agent3d_ros.replay import replay
 from agent3d_ros.settings import LIVE_DEFAULTS, Settings
 from agent3d_ros.sources.opening import open_source
+from agent3d_ros.sources.placing import with_placed
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
@@ -80,7 +82,14 @@ class RecordingSite:
 
 def open_site(source: str | Path, settings: Settings) -> ScanSite | RecordingSite:
     opened = open_source(source, settings)
-    return ScanSite(opened, settings) if isinstance(opened, Scan) else RecordingSite(opened, settings)
+    if isinstance(opened, Scan):
+        return ScanSite(opened, settings)
+    if settings.place:
+        raise InputError(
+            f"{source} is a recording, and its pictures cannot show a placed model. Leave out --place, or map the "
+            "recording first and place the model in that map's map.ply."
+        )
+    return RecordingSite(opened, settings)
 
 
 def open_as_scan(source: str | Path, settings: Settings) -> Scan:
@@ -91,4 +100,5 @@ def open_as_scan(source: str | Path, settings: Settings) -> Scan:
         return opened
     result = replay(opened, settings)
     geometry = result.builder.geometry
-    return Scan(surfel_mesh(geometry.points.astype(float), geometry.colors / np.float32(255)), result.map_from_source)
+    mesh = surfel_mesh(geometry.points.astype(float), geometry.colors / np.float32(255))
+    return with_placed(Scan(mesh, result.map_from_source), settings.place)

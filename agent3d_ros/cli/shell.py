@@ -23,6 +23,7 @@ MapFolder = Annotated[Path, typer.Argument(metavar="MAP", help="A folder that ag
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Command = Callable[..., None]
 _FLAG_NAMES = {"from_s": "--from", "until_s": "--until"}
+_REPEATED = ("place",)  # these flags may be given several times, and make one setting with ";" between
 
 
 class _Warnings(logging.Handler):
@@ -45,7 +46,9 @@ def command(*groups: type[Group], progress: bool = True) -> Callable[[Command], 
             logger.addHandler(handler)
             try:
                 if groups:
-                    arguments["settings"] = load_settings(**{flag.name: arguments.pop(flag.name) for flag in flags})
+                    given = {flag.name: arguments.pop(flag.name) for flag in flags}
+                    given |= {name: ";".join(given[name] or ()) or None for name in _REPEATED if name in given}
+                    arguments["settings"] = load_settings(**given)
                 with show_progress(errors) if progress else nullcontext():
                     function(**arguments)
             except (typer.Exit, typer.Abort):
@@ -85,7 +88,7 @@ def _flag(group: type[Group], name: str) -> inspect.Parameter:
         show_default=str(field.default) if field.default not in ("", None) else False,
         rich_help_panel=group.__name__.removesuffix("Settings"),
     )
-    kind: Any = str if choices else field.annotation
+    kind: Any = str if choices else list[str] if name in _REPEATED else field.annotation
     return _parameter(name, kind | None, None, option)
 
 

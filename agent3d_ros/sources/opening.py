@@ -12,11 +12,18 @@ from agent3d_ros.sources.bags.storage import bag_files
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.frame_folders import open_frame_folder
 from agent3d_ros.sources.gazebo_worlds import find_world, load_world
+from agent3d_ros.sources.placing import with_placed
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
 
 
 def open_source(source: str | Path, settings: Settings) -> Scan | Recording:
+    """A scan comes with the models that the settings place in it."""
+    opened = _open(source, settings)
+    return with_placed(opened, settings.place) if isinstance(opened, Scan) else opened
+
+
+def _open(source: str | Path, settings: Settings) -> Scan | Recording:
     if source == "demo":
         return Scan(generate_flat(settings.seed).mesh, np.eye(4))
     path = Path(source).expanduser()
