@@ -22,6 +22,8 @@ _HOMES = {
     "Reasoner": "reasoning.reasoner",
     "Answer": "reasoning.answers",
     "Step": "reasoning.planning",
+    "make_model": "making",
+    "ModelResult": "making",
     "find": "finding",
     "SearchResult": "navigation.search",
 }

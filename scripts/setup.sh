@@ -3,6 +3,10 @@
 source "$(dirname "$0")/common.sh"
 
 make_environment "${PYTHON:-python3}" .venv
+# agent3d model runs OpenSCAD inside bubblewrap. An OpenSCAD that is already there may be newer than the system's.
+modelling=(bubblewrap)
+command -v openscad >/dev/null || modelling+=(openscad)
+system_packages "${modelling[@]}"
 if [[ ${1:-} == test ]]; then
     install_package .venv ".[test]"
     system_packages iproute2

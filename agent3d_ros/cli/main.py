@@ -2,7 +2,7 @@
 
 import typer
 
-from agent3d_ros.cli import benchmarking, evaluating, mapping, reasoning, searching
+from agent3d_ros.cli import benchmarking, evaluating, mapping, modelling, reasoning, searching
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
@@ -17,9 +17,11 @@ app.command()(reasoning.chat)
 app.command()(reasoning.plan)
 app.command()(reasoning.locate)
 app.command()(searching.find)
+app.command()(modelling.model)
 app.command()(mapping.export)
 app.command()(mapping.info)
 app.command()(mapping.doctor)
+evaluating.evaluations.command("modelling")(modelling.evaluate)
 app.add_typer(evaluating.evaluations, name="eval")
 app.add_typer(benchmarking.benchmarks, name="bench")
 

@@ -1,0 +1,1 @@
+"""Objects from words. Start at loop.py."""

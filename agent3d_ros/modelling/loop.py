@@ -1,0 +1,124 @@
+"""The Agentic3D loop: describe, write, build, look, revise."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from agent3d_ros.errors import InputError, ReplyError
+from agent3d_ros.files import replace_file
+from agent3d_ros.modelling.openscad import Build, OpenScad
+from agent3d_ros.modelling.roles import Crew
+from agent3d_ros.modelling.runs import Attempt, Run, Wish, storable
+from agent3d_ros.modelling.views import labelled_views, plain_view
+from agent3d_ros.pictures import to_jpeg
+from agent3d_ros.progress import track
+from agent3d_ros.settings import Settings
+
+log = logging.getLogger(__name__)
+SETBACKS_TOLD = 3
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Every attempt is stored as it ends, so a run that stops loses only the one under way."""
+
+    run: Run
+    folder: Path
+    crew: Crew
+    openscad: OpenScad
+    settings: Settings
+
+    def work(self, feedback: str = "") -> None:
+        run, paper = self.run, self.settings.paper
+        self._hear_user(storable(feedback).strip())
+        if self.settings.describe and not (run.description or run.attempts):
+            run.description = self.crew.describe(run.request)
+            run.save(self.folder)
+
+        for round_ in track(rounds := self._rounds_left(), "Modelling", len(rounds)):
+            if round_ > run.rounds and self._good_enough():
+                break
+            base = None if round_ == 1 else run.attempts[-1] if paper else run.best or run.attempts[-1]
+            attempt = self._new_attempt(round=round_, base=base and base.number)
+            self._review(attempt, self._write(attempt, base))
+
+    def _rounds_left(self) -> list[int]:
+        """The round of each attempt still to be made."""
+        run, settings = self.run, self.settings
+        candidates = 1 if settings.paper else settings.candidates
+        untouched = run.rounds <= 1 and all(attempt.origin == "coder" for attempt in run.attempts)
+        last = settings.rounds + (run.wishes[-1].after_round if run.wishes else 0)
+        return [1] * (candidates - len(run.attempts)) * untouched + list(range(max(run.rounds, 1) + 1, last + 1))
+
+    def _good_enough(self) -> bool:
+        run, enough = self.run, self.settings.good_enough
+        unanswered = run.wishes and run.wishes[-1].after_round == run.rounds
+        return bool(not self.settings.paper and not unanswered and run.best and 0 < enough <= (run.best.score or 0))
+
+    def _write(self, attempt: Attempt, base: Attempt | None) -> Build:
+        setbacks = [other for other in self.run.attempts if base and other.base == base.number][-SETBACKS_TOLD:]
+        build = Build("", None, ("The coder gave no usable reply.",))
+        try:
+            build = self.openscad.build(self.crew.write(self.run, base, setbacks))
+            for _ in range(0 if self.settings.paper else self.settings.repairs):
+                # A program that ran into a cap has cost enough; the next round is told.
+                if not build.complaints or build.passed_cap:
+                    break
+                if (code := self.crew.repair(self.run, build.code, build.complaints)) == build.code:
+                    break
+                mended = self.openscad.build(code)
+                if build.solid and not mended.solid:
+                    break
+                attempt.repaired += build.complaints
+                build = mended
+        except ReplyError as error:
+            log.warning("Round %d: %s", attempt.round, error)
+        return build
+
+    def _review(self, attempt: Attempt, build: Build) -> None:
+        """Measure, draw and score what was built, and store the attempt."""
+        solid, paper = build.solid, self.settings.paper
+        attempt.code, attempt.complaints = build.code, list(build.complaints)
+        files = {".scad": build.code.encode()}
+        pictures = [plain_view(solid)] if paper else labelled_views(solid) if solid else []
+        if solid:
+            attempt.facts, attempt.color = solid.measure(), solid.color
+            files |= {".stl": solid.shape.export(file_type="stl"), ".jpg": to_jpeg(np.hstack(pictures))}
+        else:
+            log.warning("Round %d: a program built nothing. %s", attempt.round, build.complaints[0])
+        try:
+            if pictures:
+                critique = self.crew.critique(self.run, pictures, None if paper else attempt.facts)
+                attempt.feedback, attempt.score = critique.feedback, critique.score if solid else None
+        except ReplyError as error:
+            log.warning("Round %d has no score: %s", attempt.round, error)
+        for suffix, content in files.items():
+            replace_file(attempt.file(self.folder, suffix), content)
+        self.run.attempts.append(attempt)
+        if attempt.origin == "edited":
+            self.run.exported = attempt.code
+        self.run.save(self.folder)
+
+    def _hear_user(self, feedback: str) -> None:
+        """An edit of best.scad becomes the model to beat. So does the best, scored again, after new feedback."""
+        run = self.run
+        if feedback and feedback not in [wish.text for wish in run.wishes[-1:]]:
+            run.wishes.append(Wish(after_round=run.rounds, text=feedback))
+            run.save(self.folder)
+        if (code := run.edit_in(self.folder)) is not None:
+            if not (build := self.openscad.build(code)).solid:
+                raise InputError(
+                    f"{self.folder / 'best.scad'} was edited, and builds nothing. Correct it, or delete it to go on "
+                    f"from the best round. {' '.join(build.complaints)}"
+                )
+            self._review(self._new_attempt(round=max(run.rounds, 1), origin="edited"), build)
+        elif (best := run.best) and best.wishes_heard < len(run.wishes) and not self.settings.paper:
+            build = Build(best.code, best.solid(self.folder), tuple(best.complaints))
+            self._review(self._new_attempt(round=run.rounds, origin="kept", base=best.number), build)
+
+    def _new_attempt(self, **fields: object) -> Attempt:
+        return Attempt.model_validate(
+            {"number": len(self.run.attempts) + 1, "wishes_heard": len(self.run.wishes), **fields}
+        )

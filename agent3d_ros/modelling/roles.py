@@ -1,0 +1,112 @@
+"""The describer, the coder, the critic and the judge: each is a prompt, a model and a way to read the reply."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.modelling.programs import find_program
+from agent3d_ros.modelling.runs import Attempt, Run, storable
+from agent3d_ros.modelling.solids import Facts
+from agent3d_ros.modelling.views import VIEWS
+from agent3d_ros.settings import Settings
+from agent3d_ros.vlm.client import PROMPTS, Usage, Vlm
+from agent3d_ros.vlm.endpoint import OPENAI_URL
+
+NO_ENDPOINT = """No model is named for the {role}, and the built-in one is too small for this work. Use one of:
+  Ollama:     ollama pull qwen2.5vl:32b, then --vlm-model qwen2.5vl:32b --vlm-url http://localhost:11434/v1
+  llama.cpp:  llama-server -m MODEL.gguf --mmproj MMPROJ.gguf, then --vlm-model local --vlm-url http://localhost:8080/v1
+  OpenAI:     set OPENAI_API_KEY, then --vlm-model gpt-4o"""
+Score = Annotated[
+    int, Field(ge=1, le=10), BeforeValidator(lambda score: max(1, round(score)) if _on_scale(score) else score)
+]
+Advice = Annotated[str, BeforeValidator(lambda said: "\n".join(map(str, said)) if isinstance(said, list) else said)]
+
+
+def _on_scale(score: Any) -> bool:
+    return type(score) in (int, float) and 0 <= score <= 10
+
+
+class Critique(BaseModel):
+    feedback: Advice
+    score: Score
+
+
+class Verdict(BaseModel):
+    score: Score
+
+
+class Role:
+    def __init__(self, name: str, settings: Settings, usage: Usage) -> None:
+        model, url, strategy = (getattr(settings, f"{name}_{part}") for part in ("model", "url", "strategy"))
+        if not (model or settings.vlm_model):
+            raise InputError(NO_ENDPOINT.format(role=name))
+        self._prompt = f"{name}_{strategy}"
+        files = (
+            file for folder in (PROMPTS, settings.prompts or PROMPTS) for file in Path(folder).glob(f"{name}_*.txt")
+        )
+        if strategy not in (known := sorted({file.stem.partition("_")[2] for file in files})):
+            raise InputError(
+                f"The {name} has no strategy '{strategy}'. Choose from {', '.join(known)}, "
+                f"or write {self._prompt}.txt in a folder and pass that as --prompts."
+            )
+        # The usual key is not shown to a further server.
+        usual = settings.vlm_api_key.get_secret_value() if url in ("", settings.vlm_url, OPENAI_URL) else ""
+        own = {
+            "vlm_model": model or settings.vlm_model,
+            "vlm_url": url or settings.vlm_url,
+            "vlm_api_key": SecretStr(os.environ.get(f"AGENT3D_{name.upper()}_API_KEY", usual)),
+            "vlm_cache": False,  # one prompt must give many programs; the run's folder keeps what was paid for
+        }
+        self.vlm = Vlm.connect(settings.model_copy(update=own))
+        self.vlm.usage = usage  # the budget is for all roles together
+
+    def prompt(self, **values: Any) -> str:
+        return self.vlm.prompt(self._prompt, **values)
+
+
+class Crew:
+    def __init__(self, settings: Settings) -> None:
+        self.usage, self._paper = Usage(), settings.paper
+        names = [*["describer"] * settings.describe, "coder", "critic"]
+        self.roles = {name: Role(name, settings, self.usage) for name in names}
+
+    def describe(self, request: str) -> str:
+        role = self.roles["describer"]
+        return storable(role.vlm.text(role.prompt(request=request), max_tokens=1500))
+
+    def write(self, run: Run, base: Attempt | None, setbacks: Sequence[Attempt]) -> str:
+        """A first program, or a revision of `base`. `setbacks` are revisions of it that did no better."""
+        if base is None:
+            return self._code(run)
+        if self._paper:
+            return self._code(run, code=base.code, feedback=base.feedback)
+        return self._code(
+            run,
+            code=base.code,
+            feedback=base.feedback,
+            complaints=base.complaints,
+            facts=base.facts.lines() if base.facts else [],
+            setbacks=[" ".join([*attempt.complaints, attempt.feedback]).strip() for attempt in setbacks],
+        )
+
+    def repair(self, run: Run, code: str, complaints: Sequence[str]) -> str:
+        return self._code(run, code=code, complaints=complaints)
+
+    def critique(self, run: Run, pictures: Sequence[Array], facts: Facts | None) -> Critique:
+        role, lines = self.roles["critic"], facts.lines() if facts else []
+        prompt = role.prompt(**_brief(run), views=list(VIEWS)[: len(pictures)], facts=lines)
+        said = role.vlm.structured(prompt, pictures, Critique)
+        return Critique(feedback=storable(said.feedback), score=said.score)
+
+    def _code(self, run: Run, **given: Any) -> str:
+        role, nothing = self.roles["coder"], dict.fromkeys(("code", "feedback", "complaints", "facts", "setbacks"), "")
+        return storable(find_program(role.vlm.text(role.prompt(**_brief(run), **nothing | given), max_tokens=4000)))
+
+
+def _brief(run: Run) -> dict[str, Any]:
+    return {"request": run.request, "description": run.description, "wishes": [wish.text for wish in run.wishes]}
