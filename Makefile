@@ -1,6 +1,6 @@
 AGENT3D := .venv/bin/agent3d
 
-.PHONY: setup demo test test-core test-isolated lint ros demo-ros
+.PHONY: setup demo test test-core test-isolated test-gazebo lint ros gazebo demo-ros
 
 setup: .venv/.ready
 
@@ -23,12 +23,16 @@ demo-ros: ros
 test: test-core test-isolated
 
 test-core: .venv/.tests-ready
-	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster
+	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster --ignore test/gazebo
 
 test-isolated: .venv/.tests-ready ros
 	$(AGENT3D) doctor # also fetches the models, which these tests' own network cannot
 	scripts/isolated.sh .venv/bin/python -m pytest test/cluster
 	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
+
+test-gazebo: .venv/.tests-ready gazebo
+	$(AGENT3D) doctor # for the models, as above
+	scripts/isolated.sh .venv/bin/python -m pytest test/gazebo
 
 lint: .venv/.tests-ready
 	.venv/bin/ruff check .
@@ -37,3 +41,6 @@ lint: .venv/.tests-ready
 
 ros:
 	scripts/ros.sh
+
+gazebo:
+	scripts/gazebo.sh

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agent3d_ros.cli.shell import Json, MapFolder, command, print_json, print_table, say
+from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
 from agent3d_ros.errors import InputError
 from agent3d_ros.settings import (
     BatchSettings,
@@ -110,24 +110,32 @@ def info(bag: Annotated[Path, typer.Argument(metavar="BAG")], settings: Settings
             say("\n".join([f"\n{heading}:", *(f"- {line}" for line in lines)]))
 
 
-@command()
+@command(SourceSettings)
 def export(
-    folder: MapFolder,
+    source: Annotated[str, typer.Argument(metavar="MAP", help="A stored map; for --gazebo, also any SOURCE.")],
+    settings: Settings,
     mcap: Annotated[Path | None, typer.Option(help="Write an MCAP that RViz or Foxglove plays.")] = None,
     nav2: Annotated[Path | None, typer.Option(help="Write a Nav2 map: this YAML file, and a PGM beside it.")] = None,
+    gazebo: Annotated[Path | None, typer.Option(help="Write a Gazebo world into this folder.")] = None,
 ) -> None:
     """Write a map in other tools' formats."""
     from agent3d_ros.export.mcap import export_mcap
     from agent3d_ros.export.nav2 import export_nav2
+    from agent3d_ros.export.world import export_world
     from agent3d_ros.mapping.store import load_map
+    from agent3d_ros.sites import open_as_scan
+    from agent3d_ros.sources.surfels import surfel_mesh
 
-    if not (mcap or nav2):
-        raise InputError("Say what to write: --mcap map.mcap, --nav2 map.yaml, or both.")
-    stored = load_map(folder)
-    if mcap:
+    if not (mcap or nav2 or gazebo):
+        raise InputError("Say what to write: --mcap map.mcap, --nav2 map.yaml, --gazebo world, or several.")
+    stored = load_map(source) if mcap or nav2 or Path(source, "manifest.json").exists() else None
+    if stored and mcap:
         say(f"Wrote {export_mcap(stored, mcap)}")
-    if nav2:
+    if stored and nav2:
         say(f"Wrote {export_nav2(stored.occupancy, nav2)}")
+    if gazebo:
+        mesh = surfel_mesh(stored.points, stored.colors / 255) if stored else open_as_scan(source, settings).mesh
+        say(f"Wrote {export_world(mesh, gazebo)}")
 
 
 @command(LabellingSettings, ModelSettings)

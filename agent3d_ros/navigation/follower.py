@@ -1,0 +1,63 @@
+"""Velocity commands that take a differential base along a path."""
+
+import math
+
+import numpy as np
+
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.navigation.robot import Missed
+
+Velocity = tuple[float, float]  # m/s forward, rad/s to the left
+NEAR_M, FACING_RAD = 0.03, 0.04
+AIMED_RAD = 0.1  # with a larger error the base turns on the spot: a path leaves no room to cut corners
+ASTRAY_M = 0.2
+STUCK_S = 5.0
+TURN_RAD_S = 1.0
+LEAST_M_S, LEAST_RAD_S = 0.05, 0.12  # motors ignore less
+
+
+def yaw_of(map_from_base: Array) -> float:
+    return math.atan2(map_from_base[1, 0], map_from_base[0, 0])
+
+
+class Follower:
+    """Drives each leg of `path` straight, from its first point, and then turns to `yaw`."""
+
+    def __init__(self, path: Array, yaw: float, speed_m_s: float) -> None:
+        self._points, self._yaw, self._speed_m_s = [point[:2] for point in path], yaw, speed_m_s
+        self._least_left, self._idle_s = math.inf, 0.0
+
+    def velocity(self, map_from_base: Array, seconds: float) -> Velocity | None:
+        """The command for the next `seconds`, or None on arrival. Raises Missed if the base is stuck or astray."""
+        position, yaw = map_from_base[:2, 3], yaw_of(map_from_base)
+        while len(self._points) > 1 and self._ahead_m(position) < NEAR_M:
+            self._points.pop(0)
+            self._least_left = math.inf
+        offset = self._points[1] - position if len(self._points) > 1 else np.zeros(2)
+        distance_m = float(np.linalg.norm(offset))
+        turn = poses.wrap((math.atan2(offset[1], offset[0]) if distance_m else self._yaw) - yaw)
+        if not distance_m and abs(turn) < FACING_RAD:
+            return None
+
+        if distance_m + abs(turn) < self._least_left - 0.01:
+            self._least_left, self._idle_s = distance_m + abs(turn), 0.0
+        self._idle_s += seconds
+        if self._idle_s > STUCK_S:
+            raise Missed(f"The base is stuck at ({position[0]:.2f}, {position[1]:.2f}).")
+
+        turn_rad_s = float(np.clip(2.5 * turn, -TURN_RAD_S, TURN_RAD_S))
+        # Close to a point, a centimetre to the side is a large angle, and not worth a stop.
+        if distance_m and (abs(turn) < AIMED_RAD or (abs(turn) < 1 and distance_m * abs(turn) < NEAR_M / 2)):
+            return min(self._speed_m_s, max(1.5 * distance_m, LEAST_M_S)), turn_rad_s
+        return 0.0, math.copysign(max(abs(turn_rad_s), LEAST_RAD_S), turn)
+
+    def _ahead_m(self, position: Array) -> float:
+        """How much of the present leg is left."""
+        start, end = self._points[:2]
+        length_m = float(np.linalg.norm(end - start))
+        along = (end - start) / max(length_m, 1e-9)
+        done_m = float((position - start) @ along)
+        if math.dist(position, start + np.clip(done_m, 0, length_m) * along) > ASTRAY_M:
+            raise Missed(f"The base has left its path, at ({position[0]:.2f}, {position[1]:.2f}).")
+        return length_m - done_m

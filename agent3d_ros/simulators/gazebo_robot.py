@@ -1,0 +1,105 @@
+"""A robot in Gazebo, with no ROS and no bridge. The world stands still between moves, however long they take."""
+
+import json
+import math
+import os
+import re
+import select
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Frame
+from agent3d_ros.navigation.follower import Velocity
+from agent3d_ros.navigation.robot import StaleSensors
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo_world import STEP_S, write_world
+from agent3d_ros.simulators.stepped import SteppedRobot, cameras
+from agent3d_ros.sources.streams.images import to_metres
+
+PATIENCE_S = 300.0  # a large world loads slowly, and shaders compile at the first picture
+
+
+class GazeboRobot(SteppedRobot):
+    """Its pose is the simulator's own, and its collisions are what the hull's contact sensor reports."""
+
+    def __init__(
+        self, server: subprocess.Popen[bytes], relay: subprocess.Popen[bytes], log: Path, settings: Settings
+    ) -> None:
+        self.server, self._relay, self._log = server, relay, log
+        for camera in cameras(settings):
+            self._ask("look", camera)  # each one's first picture is black
+        self._advance((0.0, 0.0), 0.5)  # it is dropped onto the floor
+        super().__init__(settings, self.map_from_base)
+
+    def frame(self, camera: str = "camera") -> Frame:
+        tilt, intrinsics = cameras(self._settings)[camera]
+        data, pixels = self._ask("look", camera)[1], (intrinsics.height, intrinsics.width)
+        color = np.frombuffer(data, np.uint8, 3 * math.prod(pixels)).reshape(*pixels, 3).copy()
+        depth_m = to_metres(np.frombuffer(data, np.float32, offset=color.size).reshape(pixels))
+        base_from_camera = poses.look([0, 0, self._settings.camera_height_m], 0, tilt)
+        return Frame(color, depth_m, intrinsics, self.map_from_base @ base_from_camera)
+
+    def stop(self) -> None:
+        with suppress(StaleSensors):
+            super().stop()
+
+    def _advance(self, velocity: Velocity, seconds: float) -> None:
+        reply = self._ask("drive", *velocity, seconds)[0]
+        self.map_from_base = poses.from_quaternion(reply["position"], reply["quaternion"])
+        self.collisions = reply["collisions"]
+
+    def _ask(self, *request: Any) -> tuple[dict[str, Any], bytes]:
+        requests, replies, deadline = self._relay.stdin, self._relay.stdout, time.monotonic() + PATIENCE_S
+        assert requests and replies
+        with suppress(BrokenPipeError):
+            os.write(requests.fileno(), json.dumps(request).encode() + b"\n")
+            while self.server.poll() is None and time.monotonic() < deadline:
+                if select.select([replies], [], [], 0.2)[0]:
+                    if not (line := replies.readline()):
+                        break
+                    return (reply := json.loads(line)), replies.read(reply["bytes"])
+                if b"Failed to load a world" in self._log.read_bytes():  # the server stays up, with nothing to do
+                    raise InputError(f"Gazebo cannot load the world. {_complaints(self._log)}")
+        self._relay.kill()  # a late reply would be taken for the next request's
+        raise StaleSensors(f"Gazebo has stopped or does not answer. {_complaints(self._log)}")
+
+
+def _complaints(log: Path) -> str:
+    text = re.sub(r"\x1b\[[0-9;]*m", "", log.read_text(errors="replace"))
+    if "No module named 'gz" in text:
+        return "Its Python bindings are missing: install those of gz-transport and gz-msgs, or run make gazebo."
+    lines = [line for line in text.splitlines() if "err" in line.lower()] or text.splitlines()
+    return "\n".join(["Check the world with gz sim -s. The log ends:", *lines[-5:]])
+
+
+@contextmanager
+def gazebo_robot(source: str | Path, settings: Settings) -> Iterator[GazeboRobot]:
+    gazebo = find_gazebo()
+    # On loopback and in a partition of its own, so that its /cmd_vel reaches no other simulation or bridge.
+    apart = {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"agent3d-{uuid.uuid4().hex}"}
+    gazebo = replace(gazebo, environment=gazebo.environment | apart)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
+        world, log = write_world(source, settings, folder, stepped=True), folder / "log"
+        output = stack.enter_context(log.open("ab"))
+        server = stack.enter_context(serving(gazebo, world, paused=True, output=output))
+        command = [str(gazebo.python), str(Path(__file__).with_name("gazebo_relay.py")), world.name, str(STEP_S)]
+        relay = stack.enter_context(
+            subprocess.Popen(
+                command, env=gazebo.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output
+            )
+        )
+        stack.callback(relay.kill)
+        yield GazeboRobot(server, relay, log, settings)

@@ -1,0 +1,58 @@
+"""Finding Gazebo and running its server."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.simulators.gazebo_world import World
+
+# Ends the server's process group when our end of its input closes, so that even a kill of ours leaves none behind.
+_WATCHED = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@"'
+
+
+@dataclass(frozen=True)
+class Gazebo:
+    command: Path
+    python: Path  # the one that has its bindings
+    environment: dict[str, str]
+
+
+def find_gazebo() -> Gazebo:
+    """The one on PATH, or else the one that `make gazebo` put in the checkout."""
+    found = shutil.which("gz") or shutil.which("gz", path=Path(__file__).parents[2] / ".gazebo" / "bin")
+    if not found:
+        raise InputError("Gazebo is not installed. Run make gazebo, or put the gz of Harmonic or later on PATH.")
+    prefix = Path(found).resolve().parents[1]
+    if not (prefix / "conda-meta").is_dir():
+        return Gazebo(Path(found), Path("/usr/bin/python3"), dict(os.environ))
+    # As conda would activate it, and without the libraries of ROS or of our own environment.
+    inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
+    own = {
+        "PATH": os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()]),
+        "OGRE2_RESOURCE_PATH": str(prefix / "lib" / "OGRE-Next"),
+    }
+    return Gazebo(Path(found), prefix / "bin" / "python3", inherited | own)
+
+
+@contextmanager
+def serving(
+    gazebo: Gazebo, world: World, paused: bool, output: IO[bytes] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A headless server, until the block ends."""
+    folders = [*map(str, world.resources), *filter(None, [gazebo.environment.get("GZ_SIM_RESOURCE_PATH")])]
+    options = ["-s", "--headless-rendering", *([] if paused else ["-r"])]
+    with subprocess.Popen(
+        ["sh", "-c", _WATCHED, "sh", str(gazebo.command), "sim", *options, str(world.file)],
+        env=gazebo.environment | {"GZ_SIM_RESOURCE_PATH": os.pathsep.join(folders)},
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    ) as process:
+        yield process

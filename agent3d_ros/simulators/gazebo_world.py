@@ -1,0 +1,92 @@
+"""Any source as a Gazebo world with the robot in it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import jinja2
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.export.world import export_world
+from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
+from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
+from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.simulators.stepped import OPTICAL_FRAME, cameras
+from agent3d_ros.sites import open_as_scan
+from agent3d_ros.sources.gazebo_worlds import find_world
+from agent3d_ros.viewpoints.scan_survey import CAMERA
+
+STEP_S = 0.01
+STEPPED_SPEED = 8  # times real time. A paused server still loops at this pace, so more would burn a core.
+_SYSTEMS = {"Physics": "physics", "Sensors": "sensors", "Contact": "contact"}
+_FOR_VIEWERS = {"UserCommands": "user-commands", "SceneBroadcaster": "scene-broadcaster"}
+
+
+@dataclass(frozen=True)
+class World:
+    file: Path
+    name: str
+    resources: list[Path]  # where its models and meshes are looked for
+
+
+def write_world(source: str | Path, settings: Settings, folder: Path, stepped: bool) -> World:
+    """A `stepped` world's cameras wait for a trigger. A source that is a world keeps its own models and lights."""
+    if settings.camera_height_m <= OBSTACLE_BAND_M[0]:
+        raise InputError(f"The robot in Gazebo needs a camera_height_m above {OBSTACLE_BAND_M[0]} m.")
+    scan = open_as_scan(source, settings)
+    start = MeshRobot(scan, settings).map_from_base
+    own = None if source == "demo" else find_world(Path(source).expanduser())
+    original = (own or export_world(scan.mesh, folder / "scene")).resolve()
+    root = ElementTree.fromstring(original.read_bytes().lstrip())
+    if (world := root.find("world")) is None:
+        raise InputError(f"{original} holds no <world>. Include the model in one, or use --simulator mesh.")
+
+    _anchor_paths(world, here := original.parent)
+    hold_static(world)
+    _set_physics(world, STEPPED_SPEED if stepped else 1)
+    _add_systems(world, _SYSTEMS if stepped else _SYSTEMS | _FOR_VIEWERS)
+    template = jinja2.Template(Path(__file__).with_name("gazebo_robot.sdf").read_text(), autoescape=True)
+    robot = template.render(
+        pose=f"{start[0, 3]} {start[1, 3]} {start[2, 3] + 0.02} 0 0 {yaw_of(start)}",
+        radius=settings.robot_radius_m,
+        height=settings.camera_height_m,
+        clearance=OBSTACLE_BAND_M[0],
+        cameras=cameras(settings) if stepped else {"camera": (settings.camera_tilt_rad, CAMERA)},
+        fov=2 * math.atan(CAMERA.width / 2 / CAMERA.fx),
+        rate_hz=settings.rate_hz,
+        stepped=stepped,
+        optical_frame=OPTICAL_FRAME,
+        odom_frame=settings.odom_frame,
+        base_frame=settings.base_frame,
+    )
+    world.append(ElementTree.fromstring(robot))
+    ElementTree.ElementTree(root).write(file := folder / "world.sdf", encoding="utf-8")
+    resources = [here, here / "models", here.parent / "models", here.parent]
+    mend_models(world, resources, folder / "mended")
+    return World(file, world.get("name", ""), [folder / "mended", *resources])
+
+
+def _anchor_paths(world: Element, folder: Path) -> None:
+    """The world is written to another folder, from which its relative paths lead nowhere."""
+    for element in world.iter():
+        text = (element.text or "").strip()
+        if (element.tag == "uri" or element.tag.endswith("_map")) and text and (folder / text).exists():
+            element.text = str(folder / text)
+
+
+def _set_physics(world: Element, speed: float) -> None:
+    for physics in world.findall("physics"):
+        world.remove(physics)
+    physics = SubElement(world, "physics", name="agent3d", type="ignored")
+    SubElement(physics, "max_step_size").text = str(STEP_S)
+    SubElement(physics, "real_time_factor").text = str(speed)
+
+
+def _add_systems(world: Element, systems: dict[str, str]) -> None:
+    present = {plugin.get("name", "").rpartition("::")[2] for plugin in world.findall("plugin")}
+    for name in (name for name in systems if name not in present):
+        SubElement(world, "plugin", filename=f"gz-sim-{systems[name]}-system", name=f"gz::sim::systems::{name}")

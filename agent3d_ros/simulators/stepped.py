@@ -1,0 +1,57 @@
+"""The Robot protocol on a simulator whose time passes only when it is told to."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.navigation.follower import Follower, Velocity
+from agent3d_ros.navigation.robot import Missed, Sensed
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA
+
+TICK_S = 0.1
+MOUNT_FRAME, OPTICAL_FRAME = "camera_link", "camera_color_optical_frame"
+
+
+def cameras(settings: Settings) -> dict[str, tuple[float, Intrinsics]]:
+    """Each one's tilt and picture. A second camera stands in for tilting the first."""
+    return {
+        "camera": (settings.camera_tilt_rad, SEARCH_CAMERA),
+        "floor_camera": (DOWN_RAD, SEARCH_CAMERA.resized(120, 90)),
+    }
+
+
+class SteppedRobot(ABC):
+    def __init__(self, settings: Settings, map_from_base: Array) -> None:
+        self._settings, self.map_from_base = settings, map_from_base
+        self.trail: list[Array] = [map_from_base[:2, 3]]
+        self.collisions = 0
+
+    @abstractmethod
+    def frame(self, camera: str = "camera") -> Frame: ...
+
+    @abstractmethod
+    def _advance(self, velocity: Velocity, seconds: float) -> None:
+        """Let time pass, and bring `map_from_base` and `collisions` up to date."""
+
+    def sense(self) -> Sensed:
+        return Sensed(self.frame(), self.map_from_base)
+
+    def look_down(self) -> Frame:
+        return self.frame("floor_camera")
+
+    def drive(self, path: Array, yaw: float) -> None:
+        follower, collisions = Follower(path, yaw, self._settings.speed_m_s), self.collisions
+        try:
+            while velocity := follower.velocity(self.map_from_base, TICK_S):
+                self._advance(velocity, TICK_S)
+                if np.linalg.norm((position := self.map_from_base[:2, 3]) - self.trail[-1]) > 0.02:
+                    self.trail.append(position)
+                if self.collisions > collisions:
+                    raise Missed(f"The base ran into something at ({position[0]:.2f}, {position[1]:.2f}).")
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        self._advance((0.0, 0.0), 0.5)  # long enough to brake

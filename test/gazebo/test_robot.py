@@ -1,0 +1,71 @@
+import math
+
+import numpy as np
+import psutil
+import pytest
+
+from agent3d_ros import load_settings
+from agent3d_ros.geometry import poses
+from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.navigation.robot import Missed, StaleSensors
+from agent3d_ros.simulators.opening import simulated_robot
+from agent3d_ros.sites import open_as_scan
+from agent3d_ros.sources.renderer import Renderer
+from support.commands import run
+
+SETTINGS = load_settings(simulator="gazebo", start="1,2,-0.7")
+BOX = "<geometry><box><size>{}</size></box></geometry>"
+
+
+def test_it_sees_what_our_renderer_does_drives_a_path_and_feels_a_wall(room_ply):
+    renderer = Renderer(open_as_scan(room_ply, SETTINGS).mesh)
+    with simulated_robot(room_ply, SETTINGS) as robot:
+        frames = [robot.sense().frame, robot.look_down()]
+        robot.drive(path := np.array([(1, 2), (2, 3), (3.5, 2)]), 1.0)
+        sensed = robot.sense()
+        assert math.dist(sensed.map_from_base[:2, 3], path[-1]) < 0.05
+        assert abs(poses.wrap(yaw_of(sensed.map_from_base) - 1.0)) < 0.06
+        assert min(math.dist(point, path[1]) for point in robot.trail) < 0.05 and robot.collisions == 0
+        for frame in (*frames, sensed.frame):
+            ours = renderer.render(frame.map_from_camera, frame.intrinsics)
+            assert np.mean(np.abs(frame.depth_m - ours.depth_m) < 0.005) > 0.98
+            assert np.abs(frame.color.astype(int) - ours.color)[ours.depth_m > 0].mean() < 25
+
+        with pytest.raises(Missed, match="ran into"):
+            robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0)
+        assert robot.collisions == 1 and robot.trail[-1][0] == pytest.approx(5 - SETTINGS.robot_radius_m, abs=0.05)
+        robot.drive(np.array([robot.trail[-1], (4, 2)]), 0.0)
+        assert robot.collisions == 1
+    assert not psutil.Process().children()
+
+
+def test_a_classic_world_runs_with_its_shelf_in_the_air_until_gazebo_dies(tmp_path):
+    def link(size):
+        shape = BOX.format(size)
+        inertia = "<inertial><mass>1</mass><inertia><ixx>0.1</ixx><iyy>0.1</iyy></inertia></inertial>"
+        return (
+            f"<link name='l'>{inertia}<collision name='c'>{shape}</collision><visual name='v'>{shape}</visual></link>"
+        )
+
+    placed = ""
+    for name, size, pose in (("floor", "8 8 0.1", "0 0 -0.05"), ("shelf", "0.2 3 0.4", "3 2 1.2")):
+        (model := tmp_path / "models" / name).mkdir(parents=True)
+        (model / "model.config").write_text(f"<model><name>{name}</name><sdf version='1.6'>model.sdf</sdf></model>")
+        (model / "model.sdf").write_text(f"<sdf version='1.6'><model name='{name}'>{link(size)}</model></sdf>")
+        placed += f"""<model name='{name}_1'><static>true</static><pose>{pose} 0 0 0</pose>
+            <include><uri>model://{name}</uri></include></model>"""
+    (tmp_path / "old.world").write_text(f"<sdf version='1.6'><world name='old'>{placed}</world></sdf>")
+    with simulated_robot(tmp_path, load_settings(simulator="gazebo", start="1,2,0")) as robot:
+        robot.stop()
+        points = robot.sense().frame.points()[0]
+        assert np.percentile(points[points[:, 2] > 0.1], [1, 99], axis=0)[:, 2] == pytest.approx((1.0, 1.4), abs=0.03)
+        robot.server.kill()
+        with pytest.raises(StaleSensors, match="Gazebo has stopped"):
+            robot.drive(np.array([(1, 2), (2, 2)]), 0.0)
+        robot.stop()
+
+
+def test_a_world_that_gazebo_refuses_is_bad_input_in_its_words(tmp_path):
+    floor = f"<model name='twice'><link name='l'><visual name='v'>{BOX.format('8 8 0.1')}</visual></link></model>"
+    (world := tmp_path / "bad.sdf").write_text(f"<sdf version='1.9'><world name='w'>{floor * 2}</world></sdf>")
+    assert "twice" in run("find", world, "sofa", "-o", tmp_path / "out", "--simulator", "gazebo", expect=2).stderr
