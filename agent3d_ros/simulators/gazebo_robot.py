@@ -24,8 +24,8 @@ from agent3d_ros.navigation.follower import Velocity
 from agent3d_ros.navigation.robot import StaleSensors
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
-from agent3d_ros.simulators.gazebo_world import STEP_S, write_world
-from agent3d_ros.simulators.stepped import SteppedRobot, cameras
+from agent3d_ros.simulators.gazebo_world import STEP_S, cameras, write_world
+from agent3d_ros.simulators.stepped import SteppedRobot
 from agent3d_ros.sources.streams.images import to_metres
 
 PATIENCE_S = 300.0  # a large world loads slowly, and shaders compile at the first picture
@@ -50,6 +50,9 @@ class GazeboRobot(SteppedRobot):
         depth_m = to_metres(np.frombuffer(data, np.float32, offset=color.size).reshape(pixels))
         base_from_camera = poses.look([0, 0, self._settings.camera_height_m], 0, tilt)
         return Frame(color, depth_m, intrinsics, self.map_from_base @ base_from_camera)
+
+    def look_down(self) -> Frame:
+        return self.frame("floor_camera")
 
     def stop(self) -> None:
         with suppress(StaleSensors):

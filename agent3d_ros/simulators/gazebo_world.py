@@ -10,16 +10,17 @@ import jinja2
 
 from agent3d_ros.errors import InputError
 from agent3d_ros.export.world import export_world
+from agent3d_ros.geometry.camera import Intrinsics
 from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
-from agent3d_ros.simulators.mesh_robot import MeshRobot
-from agent3d_ros.simulators.stepped import OPTICAL_FRAME, cameras
+from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA, MeshRobot
 from agent3d_ros.sites import open_as_scan
 from agent3d_ros.sources.gazebo_worlds import find_world
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
+OPTICAL_FRAME = "camera_color_optical_frame"
 STEP_S = 0.01
 STEPPED_SPEED = 8  # times real time. A paused server still loops at this pace, so more would burn a core.
 _SYSTEMS = {"Physics": "physics", "Sensors": "sensors", "Contact": "contact"}
@@ -31,6 +32,14 @@ class World:
     file: Path
     name: str
     resources: list[Path]  # where its models and meshes are looked for
+
+
+def cameras(settings: Settings) -> dict[str, tuple[float, Intrinsics]]:
+    """Each one's tilt and picture. A second camera stands in for tilting the first."""
+    return {
+        "camera": (settings.camera_tilt_rad, SEARCH_CAMERA),
+        "floor_camera": (DOWN_RAD, SEARCH_CAMERA.resized(120, 90)),
+    }
 
 
 def write_world(source: str | Path, settings: Settings, folder: Path, stepped: bool) -> World:

@@ -7,6 +7,7 @@ from pathlib import Path
 from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.gazebo_robot import gazebo_robot
+from agent3d_ros.simulators.habitat_robot import habitat_robot
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sites import open_as_scan
 
@@ -16,5 +17,5 @@ def simulated_robot(source: str | Path, settings: Settings) -> Iterator[Robot]:
     if settings.simulator == "mesh":
         yield MeshRobot(open_as_scan(source, settings), settings)
     else:
-        with gazebo_robot(source, settings) as robot:
+        with (gazebo_robot if settings.simulator == "gazebo" else habitat_robot)(source, settings) as robot:
             yield robot

@@ -4,22 +4,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.geometry.camera import Array, Frame
 from agent3d_ros.navigation.follower import Follower, Velocity
 from agent3d_ros.navigation.robot import Missed, Sensed
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA
 
 TICK_S = 0.1
-MOUNT_FRAME, OPTICAL_FRAME = "camera_link", "camera_color_optical_frame"
-
-
-def cameras(settings: Settings) -> dict[str, tuple[float, Intrinsics]]:
-    """Each one's tilt and picture. A second camera stands in for tilting the first."""
-    return {
-        "camera": (settings.camera_tilt_rad, SEARCH_CAMERA),
-        "floor_camera": (DOWN_RAD, SEARCH_CAMERA.resized(120, 90)),
-    }
 
 
 class SteppedRobot(ABC):
@@ -29,7 +19,10 @@ class SteppedRobot(ABC):
         self.collisions = 0
 
     @abstractmethod
-    def frame(self, camera: str = "camera") -> Frame: ...
+    def frame(self) -> Frame: ...
+
+    @abstractmethod
+    def look_down(self) -> Frame: ...
 
     @abstractmethod
     def _advance(self, velocity: Velocity, seconds: float) -> None:
@@ -37,9 +30,6 @@ class SteppedRobot(ABC):
 
     def sense(self) -> Sensed:
         return Sensed(self.frame(), self.map_from_base)
-
-    def look_down(self) -> Frame:
-        return self.frame("floor_camera")
 
     def drive(self, path: Array, yaw: float) -> None:
         follower, collisions = Follower(path, yaw, self._settings.speed_m_s), self.collisions

@@ -1,0 +1,162 @@
+"""A robot in habitat-sim: a base that the navigation mesh confines, and an agent that is only its camera."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from agent3d_ros.errors import Agent3DError, InputError
+from agent3d_ros.export.textured import textured_parts
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array, Frame
+from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
+from agent3d_ros.navigation.follower import Follower, Velocity, yaw_of
+from agent3d_ros.navigation.robot import Missed
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
+from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA, MeshRobot
+from agent3d_ros.simulators.stepped import TICK_S, SteppedRobot
+from agent3d_ros.sites import open_as_scan
+from agent3d_ros.sources.mesh import merge
+
+log = logging.getLogger(__name__)
+
+
+class HabitatRobot(SteppedRobot):
+    """The simulator node moves it in time, as it does a MeshRobot."""
+
+    def __init__(self, habitat: Any, simulator: Any, settings: Settings, start: Array | None) -> None:
+        self._habitat, self._simulator, self._floor = habitat, simulator, simulator.pathfinder
+        super().__init__(settings, self._stand(self._start(settings.start) if start is None else start))
+        self._usual_mount = self.base_from_mount = poses.from_euler(
+            [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
+        )
+        self.velocity, self._blocked = (0.0, 0.0), False
+        self._command, self._command_left_s = (0.0, 0.0), 0.0
+        self._follower: Follower | None = None
+
+    def frame(self) -> Frame:
+        return self._render(self.base_from_mount)
+
+    def look_down(self) -> Frame:
+        return self._render(poses.from_euler(self.base_from_mount[:3, 3], pitch=DOWN_RAD)).strided(4)
+
+    def jump_to(self, map_from_mount: Array) -> None:
+        """Put the camera, x forward, anywhere at once. The base goes under it."""
+        self.command(0, 0)
+        under = [*map_from_mount[:2, 3], self.map_from_base[2, 3]]
+        self.map_from_base = poses.from_euler(under, yaw=yaw_of(map_from_mount))
+        self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
+
+    def drive_to(self, goal: Array, yaw: float) -> None:
+        way, here = self._habitat.ShortestPath(), self.map_from_base[:3, 3]
+        way.requested_start, way.requested_end = to_habitat(here), to_habitat([*goal[:2], here[2]])
+        if not (self._floor.is_navigable(way.requested_end) and self._floor.find_path(way)):
+            raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
+        path = np.array([here, *map(to_map, way.points)])
+        self._follower, self.base_from_mount = Follower(path, yaw, self._settings.speed_m_s), self._usual_mount
+
+    def command(self, forward_m_s: float, turn_rad_s: float) -> None:
+        self._command, self._command_left_s, self._follower = (forward_m_s, turn_rad_s), COMMAND_S, None
+
+    def step(self, seconds: float) -> None:
+        for tick_s in [seconds / (ticks := math.ceil(seconds / TICK_S))] * ticks:
+            self._advance(self._wanted(tick_s), tick_s)
+
+    def _wanted(self, seconds: float) -> Velocity:
+        if self._follower:
+            try:
+                if velocity := self._follower.velocity(self.map_from_base, seconds):
+                    return velocity
+            except Missed as problem:
+                log.warning("%s", problem)
+            self.command(0, 0)
+        self._command_left_s -= seconds
+        return self._command if self._command_left_s > -seconds else (0.0, 0.0)
+
+    def _advance(self, velocity: Velocity, seconds: float) -> None:
+        here, yaw = self.map_from_base[:3, 3], yaw_of(self.map_from_base) + velocity[1] * seconds
+        there, ahead = here, np.array([math.cos(yaw), math.sin(yaw), 0])
+        if wanted_m := velocity[0] * seconds:
+            there = to_map(self._floor.try_step(to_habitat(here), to_habitat(here + wanted_m * ahead)))
+            # It slides along what it meets, and loses way by that.
+            blocked = math.dist(here[:2], there[:2]) < 0.9 * abs(wanted_m) - 1e-4
+            self.collisions, self._blocked = self.collisions + (blocked and not self._blocked), blocked
+        self.map_from_base = poses.from_euler(there, yaw=yaw)
+        self.velocity = (float((there - here) @ ahead) / seconds, velocity[1])
+
+    def _render(self, base_from_mount: Array) -> Frame:
+        pose = self.map_from_base @ base_from_mount @ poses.BODY_FROM_OPTICAL
+        self._simulator.get_agent(0).set_state(self._habitat.AgentState(*sensor_state(pose)))
+        seen = self._simulator.get_sensor_observations()  # views of buffers that the next picture overwrites
+        return Frame(np.array(seen["color"][..., :3]), np.array(seen["depth"], np.float32), SEARCH_CAMERA, pose)
+
+    def _stand(self, map_from_base: Array) -> Array:
+        wanted = map_from_base[:3, 3]
+        if not math.dist(spot := to_map(self._floor.snap_point(to_habitat(wanted))), wanted) < 0.5:  # NaN for none
+            raise InputError(f"Habitat finds no floor at ({wanted[0]:g}, {wanted[1]:g}). Choose another start.")
+        return poses.from_euler(spot, yaw=yaw_of(map_from_base))
+
+    def _start(self, text: str) -> Array:
+        """In one of Habitat's own scenes: the most open spot of its widest floor, or the lowest floor at `text`."""
+        floor = self._floor
+        if not text:
+            spots = (floor.get_random_navigable_point() for _ in range(300))
+            best = max(spots, key=lambda spot: (floor.island_radius(spot), floor.distance_to_closest_obstacle(spot)))
+            return poses.from_euler(to_map(best))
+        try:
+            x, y, yaw = np.asarray_chkfinite(text.split(","), float)
+        except ValueError as error:
+            raise InputError(f"start must be three numbers, x,y,yaw, and not '{text}'.") from error
+        low, high = (to_map(corner)[2] for corner in floor.get_bounds())
+        heights = (z for z in np.arange(low, high + 0.2, 0.2) if floor.is_navigable(to_habitat([x, y, z]), 0.2))
+        return poses.from_euler([x, y, next(heights, low)], yaw=yaw)
+
+
+def _configuration(habitat: Any, scene: Path, settings: Settings, needs_light: bool) -> Any:
+    backend, walkable, sensors = habitat.SimulatorConfiguration(), habitat.NavMeshSettings(), []
+    backend.scene_id, backend.random_seed = str(scene), settings.seed
+    if needs_light:
+        backend.override_scene_light_defaults, backend.scene_light_setup = True, habitat.gfx.DEFAULT_LIGHTING_KEY
+    walkable.set_defaults()
+    walkable.agent_radius, walkable.agent_height = settings.robot_radius_m, settings.camera_height_m
+    # The radius is rounded up to whole cells, and the floor's height too.
+    walkable.cell_size, walkable.cell_height, walkable.agent_max_climb = 0.03, 0.03, OBSTACLE_BAND_M[0]
+    backend.navmesh_settings = walkable
+    for name, kind, channels in (("color", habitat.SensorType.COLOR, 4), ("depth", habitat.SensorType.DEPTH, 1)):
+        sensors.append(sensor := habitat.CameraSensorSpec())
+        sensor.uuid, sensor.sensor_type, sensor.channels = name, kind, channels
+        sensor.resolution, sensor.position = [SEARCH_CAMERA.height, SEARCH_CAMERA.width], [0.0, 0.0, 0.0]
+        sensor.hfov = math.degrees(2 * math.atan(SEARCH_CAMERA.width / 2 / SEARCH_CAMERA.fx))
+    return habitat.Configuration(backend, [habitat.AgentConfiguration(sensor_specifications=sensors)])
+
+
+@contextmanager
+def habitat_robot(source: str | Path, settings: Settings) -> Iterator[HabitatRobot]:
+    """A GLB with a .navmesh beside it is one of Habitat's own scenes. Any other source is converted."""
+    try:
+        import habitat_sim
+    except ImportError as error:
+        raise InputError(
+            f"habitat-sim does not load ({error}). Install it into this environment, or use --simulator mesh."
+        ) from error
+    scene, start, needs_light = Path(source).expanduser(), None, False
+    with tempfile.TemporaryDirectory(prefix="agent3d-habitat-") as folder:
+        if not (scene.suffix == ".glb" and scene.is_file() and scene.with_suffix(".navmesh").exists()):
+            scan, scene = open_as_scan(source, settings), Path(folder) / "scene.glb"
+            # Habitat draws only the front of a face, and takes only fronts for floor.
+            mesh = scan.mesh
+            backs = replace(mesh, triangles=mesh.triangles[:, ::-1])
+            trimesh.Scene(list(textured_parts(merge([mesh, backs])))).export(scene)
+            start, needs_light = MeshRobot(scan, settings).map_from_base, mesh.needs_light
+        with closing(habitat_sim.Simulator(_configuration(habitat_sim, scene, settings, needs_light))) as simulator:
+            if not simulator.pathfinder.is_loaded:
+                raise InputError(f"Habitat finds no floor in {source} for this robot. Check --up and robot_radius_m.")
+            yield HabitatRobot(habitat_sim, simulator, settings, start)
