@@ -31,10 +31,11 @@ class Modelling:
     def __init__(self, objects: Sequence[str], replicates: int, ablations: bool, settings: Settings) -> None:
         if unknown := [name for name in objects if name not in OBJECTS]:
             raise InputError(f"'{unknown[0]}' is not one of the objects. Choose from: {', '.join(OBJECTS)}.")
-        self._settings = settings
-        self._variants: dict[str, dict[str, Any]] = {settings.mode: {}}
+        self._settings = settings.model_copy(update={"describe": True})
+        own = settings.mode if settings.describe else f"{settings.mode}, no description"
+        self._variants: dict[str, dict[str, Any]] = {own: {"describe": settings.describe}}
         if ablations:
-            self._variants = {
+            self._variants |= {
                 "grounded": {"mode": "grounded"},
                 "paper": {"mode": "paper"},
                 "paper, no description": {"mode": "paper", "describe": False},
@@ -89,7 +90,7 @@ class Modelling:
 def _claim(folder: Path, models: dict[str, str], settings: Settings) -> None:
     """Runs resume, so a folder must not come to mix the work of different models or prompts."""
     prompts = sorted(Path(settings.prompts).glob("*.txt")) if settings.prompts else []
-    names = ("describe", "candidates", "repairs", "describer_strategy", "coder_strategy", "critic_strategy")
+    names = ("candidates", "repairs", "describer_strategy", "coder_strategy", "critic_strategy")
     setup = {
         "format": 1,
         "models": {role: name.partition(" at ")[0] for role, name in models.items()},

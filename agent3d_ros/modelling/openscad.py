@@ -35,15 +35,18 @@ class OpenScad:
         if "--export-format" not in (text := usage.log + usage.output.decode(errors="replace")):
             raise InputError(f"{program} is not OpenSCAD 2021.01 or later. Give the path of one with --openscad.")
         self._backend = backend_flags(text)
+        self._stopped: dict[str, Build] = {}  # models repeat themselves, and a time-out is slow to find again
 
     def build(self, code: str) -> Build:
         if not code:
             return Build(code, None, ("The reply holds no OpenSCAD program.",))
+        if code in self._stopped:
+            return self._stopped[code]
         files = {"model.scad": code}
         done = self._sandbox.run([*self._backend, "--export-format", "binstl", "-o", "-", "model.scad"], files)
         if done.passed_cap:
-            advice = "Use fewer facets and shorter loops, and no minkowski."
-            return Build(code, None, (f"The program was stopped: {done.passed_cap}. {advice}",), passed_cap=True)
+            why = f"The program was stopped: {done.passed_cap}. Use fewer facets and shorter loops, and no minkowski."
+            return self._stopped.setdefault(code, Build(code, None, (why,), passed_cap=True))
         # Errors come first, so that a flood of warnings cannot push them out.
         lines = sorted(dict.fromkeys(_COMPLAINT.findall(done.log)), key=lambda line: line.startswith(("WARN", "DEPR")))
         complaints = tuple(line[:300] for line in lines[:MAX_COMPLAINTS])

@@ -90,5 +90,7 @@ def _walls(program: Path) -> list[str]:
         bwrap,
         *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
         *("--setenv", "LD_LIBRARY_PATH", ":".join(dict.fromkeys(map(os.path.dirname, libraries)))),
+        *("--symlink", str(program), "/proc/self/exe"),  # newer builds find their own folder by it
+        *("--dev-bind", "/dev/null", "/dev/null"),
         *(word for path in shown for word in ("--ro-bind-try", path, path)),
     ]

@@ -34,7 +34,7 @@ def plain_view(solid: Solid | None) -> Array:
 def _draw(solid: Solid, angles: list[tuple[int, int]]) -> list[Array]:
     # The renderer's shadows suit things of about a metre.
     vertices = (solid.shape.vertices - solid.shape.bounds.mean(axis=0)) / solid.shape.extents.max()
-    color = np.clip(solid.color, 0.2, 0.85)  # black and white would hide the shading
+    color = 0.12 + 0.78 * np.array(solid.color)  # black and white would hide the shading
     renderer = Renderer(merge([Mesh.of(vertices, solid.shape.faces, color)], needs_light=True))
     cameras = [poses.look((0, 0, 0), *map(math.radians, angle))[:3, :3] for angle in angles]
     reach = 1.12 * max(np.abs(vertices @ camera[:, :2]).max() for camera in cameras)

@@ -11,7 +11,7 @@ def render_model_report(run: Run, folder: Path, whole_page: bool = True) -> str:
     pictures = {
         attempt.number: "data:image/jpeg;base64," + base64.b64encode(file.read_bytes()).decode()
         for attempt in run.attempts
-        if (file := attempt.file(folder, ".jpg")).exists()
+        if attempt.facts and (file := attempt.file(folder, ".jpg")).exists()
     }
     template = TEMPLATES.get_template("model.html" if whole_page else "model_run.html")
     return template.render(run=run, best=run.best, pictures=pictures)

@@ -16,6 +16,12 @@ def chair_folder(tmp_path_factory):
 
 
 @pytest.fixture
+def small_pictures(monkeypatch):
+    """For tests of the protocol, where drawing would take most of the time."""
+    monkeypatch.setattr("agent3d_ros.modelling.views.SIDE", 64)
+
+
+@pytest.fixture
 def model(server, tmp_path):
     """Runs agent3d model into tmp_path/out, with one first candidate unless told otherwise."""
 

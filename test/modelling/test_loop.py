@@ -9,6 +9,7 @@ from support.commands import contents, run
 from support.server import Server, completion, refusal
 from support.studio import DESCRIPTION, asked, box, pictures_shown, role_of, script
 
+pytestmark = pytest.mark.usefixtures("small_pictures")
 BROKEN = "cube([200, 100, 50);\n"
 ENDLESS = "for (a = [0:9000], b = [0:9000], c = [0:9000]) if (a < 0) cube(1);\n"
 EMPTY = "difference() { cube(1); cube(2); }\n"

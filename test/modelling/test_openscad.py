@@ -46,8 +46,8 @@ def test_the_sandbox_has_no_keys_no_writable_place_and_a_network_of_its_own(tmp_
 
 
 def test_memory_and_output_are_capped():
-    openscad = OpenScad(load_settings(scad_memory_mb=600, scad_output_mb=1))
-    assert "more than 600 MB of memory" in openscad.build("sphere(1, $fn = 20000);").complaints[0]
+    openscad = OpenScad(load_settings(scad_memory_mb=400, scad_output_mb=1))
+    assert "more than 400 MB of memory" in openscad.build("sphere(1, $fn = 20000);").complaints[0]
     assert "more than 1 MB" in openscad.build("sphere(1, $fn = 160);").complaints[0]
 
 
