@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,8 +19,9 @@ from agent3d_ros.geometry.camera import Array
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.local import LocalModel
 from agent3d_ros.vlm.messages import Message, Model, Reply, estimate_tokens
-from agent3d_ros.vlm.structured import Shape, parse, strict_schema, without_thoughts
+from agent3d_ros.vlm.structured import Shape, is_whole_json, parse, strict_schema, without_thoughts
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 PROMPTS = Path(__file__).parent / "prompts"
 THINKING_TOKENS = 8000
@@ -51,6 +54,8 @@ class Vlm:
         self.usage = Usage()
         self.transcript: list[dict[str, Any]] = []
         self._lock = threading.Lock()
+        self._extra_tokens = 0
+        self._cache_works = True
 
     @classmethod
     def connect(cls, settings: Settings) -> "Vlm":
@@ -104,35 +109,47 @@ class Vlm:
     def _ask(self, request: Message, schema: dict[str, Any] | None, read: Callable[[str], T], max_tokens: int) -> T:
         # Only usable replies are kept, so that a rerun can get past a bad one.
         entry = self._cache_entry(request, schema, max_tokens)
-        if self._settings.vlm_cache and entry.exists():
-            try:
+        if self._settings.vlm_cache:
+            with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # absent or damaged
                 result = read(text := json.loads(entry.read_bytes())["reply"])
-            except (ValueError, KeyError):
-                entry.unlink(missing_ok=True)
-            else:
                 self._record(request, text, None)
                 return result
 
         messages = [request]
         for _ in ("first attempt", "repair"):
-            reply = self._complete(messages, schema, max_tokens)
-            if reply.cut_off and (schema or not without_thoughts(reply.text)):
-                reply = self._complete(messages, schema, max_tokens := max_tokens + THINKING_TOKENS)
+            reply = self._complete(messages, schema, max_tokens + (extra := self._extra_tokens))
+            if _unfinished(reply, schema) and not extra:
+                # A model that thinks before one answer thinks before the next, and each false start is paid for.
+                self._extra_tokens = THINKING_TOKENS
+                reply = self._complete(messages, schema, max_tokens + THINKING_TOKENS)
             try:
-                if not without_thoughts(reply.text):
-                    raise ValueError("the reply is empty")
+                _check_complete(reply, schema)
                 result = read(reply.text)
             except ValueError as error:
                 problem = str(error)
+                said = reply.text[:1000] if reply.cut_off else reply.text
                 repair = self.prompt("repair", problem=problem, json=bool(schema))
-                messages = [request, Message("assistant", reply.text or "(nothing)"), Message("user", repair)]
+                messages = [request, Message("assistant", said.strip() or "(nothing)"), Message("user", repair)]
             else:
-                if self._settings.vlm_cache:
-                    replace_file(entry, json.dumps({"reply": reply.text}).encode())
+                self._keep(entry, reply.text)
                 return result
         raise ReplyError(
             f"{self.model.name} gave no usable reply, even when asked again ({problem}). It said: {reply.text[:200]!r}"
         )
+
+    def _keep(self, entry: Path, text: str) -> None:
+        """A reply that is paid for is used, whether or not it can be kept."""
+        try:
+            if self._settings.vlm_cache:
+                replace_file(entry, json.dumps({"reply": text}).encode())
+        except OSError as error:
+            if self._cache_works:
+                log.warning(
+                    "Replies cannot be kept in %s (%s), so a rerun pays again. Set AGENT3D_CACHE to another folder.",
+                    entry.parent,
+                    error.strerror,
+                )
+            self._cache_works = False
 
     def _complete(self, messages: list[Message], schema: dict[str, Any] | None, max_tokens: int) -> Reply:
         budget, spent = self._settings.vlm_budget_tokens, self.usage.input_tokens + self.usage.output_tokens
@@ -166,3 +183,16 @@ class Vlm:
         for picture in request.pictures:
             digest.update(picture.tobytes())
         return cache_folder("replies") / f"{digest.hexdigest()}.json"
+
+
+def _unfinished(reply: Reply, schema: dict[str, Any] | None) -> bool:
+    return reply.cut_off and not (schema and is_whole_json(reply.text))
+
+
+def _check_complete(reply: Reply, schema: dict[str, Any] | None) -> None:
+    if reply.declined:
+        raise ValueError("the request was declined")
+    if _unfinished(reply, schema):
+        raise ValueError("the reply is too long and was cut off")
+    if not without_thoughts(reply.text):
+        raise ValueError("the reply is empty")

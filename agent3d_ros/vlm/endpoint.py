@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -14,19 +13,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
-from agent3d_ros.errors import InputError, VlmError
+from agent3d_ros.errors import InputError, ReplyError, VlmError
 from agent3d_ros.pictures import data_url, tile
 from agent3d_ros.settings import Settings, public_url
 from agent3d_ros.vlm.messages import Message, Reply, estimate_tokens
+from agent3d_ros.vlm.refusals import Refusal, backoff_s
 
 log = logging.getLogger(__name__)
 OPENAI_URL = "https://api.openai.com/v1"
-_PICTURE_CAP = re.compile(
-    r"(?:at most|up to|maximum of|more than|only) (\d+|one) image|too many images|multiple images|single image"
-)
-_TEXT_ONLY = re.compile(
-    r"not (?:a )?multimodal|(?:image|vision)[\w ]* (?:not|only) supported|not support (?:image|vision)|mmproj"
-)
+_SCHEMA_WORDS = ("response_format", "schema", "grammar")
 
 
 class Endpoint:
@@ -39,7 +34,8 @@ class Endpoint:
             raise InputError(
                 "--vlm-url must be a base URL that starts with http:// or https://, such as http://localhost:11434/v1."
             )
-        if url == OPENAI_URL and not key:
+        at_openai = parts.hostname == urlsplit(OPENAI_URL).hostname
+        if at_openai and not key:
             raise InputError(
                 f"The model {settings.vlm_model} has no server. Give --vlm-url for your own, or set OPENAI_API_KEY."
             )
@@ -53,47 +49,50 @@ class Endpoint:
         self._client = openai.OpenAI(
             base_url=base_url, api_key=key or "none", default_query=query, timeout=settings.vlm_timeout_s, max_retries=0
         )
-        self._limit_field = "max_completion_tokens" if url == OPENAI_URL else "max_tokens"
+        self._limit_field = "max_completion_tokens" if at_openai else "max_tokens"
+        self._refused_limit = math.inf
         self._send_schema = True
         self._max_pictures = settings.vlm_max_images
 
     def complete(self, messages: Sequence[Message], schema: dict[str, Any] | None, max_tokens: int) -> Reply:
         failures = 0
         while True:
-            wait_s = 0.5 * 2.0**failures
+            request, body = self._request(messages, schema, max_tokens), ""
+            wait_s: float | None = backoff_s(failures)
+            advice = "Check the server and --vlm-url."
             try:
-                return _reply(self._send(self._request(messages, schema, max_tokens)), messages)
+                return _reply(json.loads(body := self._send(request)), messages)
             except openai.APIStatusError as error:
-                said = self._redact(error.response.text)[:400]
-                if self._adapt(said.lower(), error.status_code, messages):
+                response = error.response
+                refusal = Refusal(error.status_code, response.text.lower(), response.headers.get("retry-after", ""))
+                if self._adapt(refusal, request, messages):
                     continue
-                problem = f"answered {error.status_code}: {said}"
-                if (error.status_code not in (408, 409, 429) and error.status_code < 500) or _TEXT_ONLY.search(
-                    said.lower()
-                ):
-                    raise VlmError(f"{self.name} {problem} {_advice(error.status_code, said.lower())}") from None
-                if (asked := error.response.headers.get("retry-after", "")).isdigit():
-                    wait_s = int(asked)
+                problem = f"answered {refusal.status}: {self._redact(response.text)}"
+                if refusal.filtered:
+                    raise ReplyError(f"{self.name} {problem} Its content filter stopped this request.") from None
+                wait_s, advice = refusal.wait_s(failures), refusal.advice
             except (openai.APITimeoutError, DeadlinePassed):
-                problem = f"gave no answer in {self._settings.vlm_timeout_s:g} s (--vlm-timeout-s)"
+                problem = f"gave no answer in {self._settings.vlm_timeout_s:g} s"
+                advice = "Check the server, or raise --vlm-timeout-s."
             except openai.APIConnectionError:
                 problem = "cannot be reached, or cut the connection"
-            except (ValueError, LookupError, TypeError, AttributeError):
-                problem = "sent something that is not a chat completion"
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                problem = f"sent something that is not a chat completion: {self._redact(body)!r}"
             failures += 1
+            if wait_s is None:
+                raise VlmError(f"{self.name} {problem} {advice}")
             if failures > self._settings.vlm_retries:
-                raise VlmError(
-                    f"{self.name} {problem}. Gave up after {failures} attempts; check the server and --vlm-url."
-                )
-            log.warning("%s %s. Trying again.", self.name, problem)
-            time.sleep(min(wait_s, 60))
+                raise VlmError(f"{self.name} {problem}. Gave up after {failures} attempts. {advice}")
+            log.warning("%s %s. Trying again in %.3g s.", self.name, problem, wait_s)
+            time.sleep(wait_s)
 
     def _request(self, messages: Sequence[Message], schema: dict[str, Any] | None, max_tokens: int) -> dict[str, Any]:
         request = {
             "model": self._settings.vlm_model,
             "messages": [{"role": message.role, "content": self._content(message)} for message in messages],
-            self._limit_field: max_tokens,
         }
+        if max_tokens < self._refused_limit:
+            request[self._limit_field] = max_tokens
         if schema and self._send_schema:
             request["response_format"] = {
                 "type": "json_schema",
@@ -114,30 +113,34 @@ class Endpoint:
             {"type": "text", "text": text},
         ]
 
-    def _send(self, request: dict[str, Any]) -> Any:
+    def _send(self, request: dict[str, Any]) -> str:
         """The library's time-out restarts with every byte, so a server that trickles needs a deadline of ours."""
-        result: Future[Any] = Future()
+        result: Future[str] = Future()
 
         def call() -> None:
             try:
-                result.set_result(json.loads(self._client.chat.completions.with_raw_response.create(**request).text))
+                result.set_result(self._client.chat.completions.with_raw_response.create(**request).text)
             except Exception as error:
                 result.set_exception(error)
 
         threading.Thread(target=call, daemon=True).start()
         return result.result(self._settings.vlm_timeout_s)
 
-    def _adapt(self, said: str, status: int, messages: Sequence[Message]) -> bool:
+    def _adapt(self, refusal: Refusal, request: dict[str, Any], messages: Sequence[Message]) -> bool:
         """Whether the refusal names something that the request can do without."""
         sent = min(max(len(message.pictures) for message in messages), self._max_pictures or 10**6)
-        if status not in (400, 413, 422, 500):
+        if refusal.status not in (400, 413, 422, 500):
             return False
-        if sent > 1 and ((cap := _PICTURE_CAP.search(said)) or status == 413):
-            stated = int((cap[1] or "0").replace("one", "1")) if cap else 0
-            self._max_pictures = stated if 0 < stated < sent else sent // 2
-        elif self._limit_field == "max_tokens" and "max_completion_tokens" in said:
+        if cap := refusal.picture_cap(sent):
+            self._max_pictures = cap
+        elif refusal.too_long:
+            # With no limit named, a server allows the reply what is left of its context.
+            limit = request.get("max_tokens") or request.get("max_completion_tokens")
+            self._refused_limit = limit or self._refused_limit
+            return bool(limit)
+        elif "max_tokens" in request and "max_completion_tokens" in refusal.said:
             self._limit_field = "max_completion_tokens"
-        elif self._send_schema and ("response_format" in said or "schema" in said):
+        elif "response_format" in request and any(word in refusal.said for word in _SCHEMA_WORDS):
             self._send_schema = False
         else:
             return False
@@ -146,25 +149,33 @@ class Endpoint:
     def _redact(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        return " ".join(text.split())
+        return " ".join(text.split())[:400]
 
 
 def _reply(body: Any, messages: Sequence[Message]) -> Reply:
     choice = body["choices"][0]
-    content = choice["message"].get("content") or choice["message"].get("refusal") or ""
+    ending = str(choice.get("finish_reason"))
+    filtered = ending.startswith("content_filter")
+    message = choice.get("message") or {} if filtered else choice["message"]
+    content = message.get("content") or message.get("refusal") or ""
     text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-    cut_off = choice.get("finish_reason") == "length"
-    usage = body.get("usage") or {}
-    if usage.get("prompt_tokens"):
-        return Reply(text, int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0), cut_off=cut_off)
-    return Reply(text, estimate_tokens(messages), len(text) // 4 + 1, estimated=True, cut_off=cut_off)
+    text = text.encode(errors="replace").decode()  # a limit can fall between the two halves of an emoji
+    counted = _counted(body.get("usage"))
+    return Reply(
+        text,
+        *(counted or (estimate_tokens(messages), len(text) // 4 + 1)),
+        estimated=not counted,
+        cut_off=ending == "length",
+        declined=filtered or bool(message.get("refusal")),
+    )
 
 
-def _advice(status: int, said: str) -> str:
-    if status in (401, 403) or "api key" in said:
-        return "The key was not accepted: check OPENAI_API_KEY."
-    if status == 404:
-        return "Check --vlm-model, and that --vlm-url is the base URL, which usually ends in /v1."
-    if _TEXT_ONLY.search(said):
-        return "This model takes no pictures: name a vision model with --vlm-model."
-    return "If the request is too large, lower --views or --vlm-max-images."
+def _counted(usage: Any) -> tuple[int, int] | None:
+    """Tokens in and out. Gemini counts a model's thinking only in the total."""
+    try:
+        prompt, completion, total = (
+            int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion", "total")
+        )
+    except (AttributeError, TypeError, ValueError, OverflowError):
+        return None
+    return (prompt, max(completion, total - prompt, 0)) if prompt > 0 else None

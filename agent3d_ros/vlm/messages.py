@@ -23,6 +23,7 @@ class Reply:
     output_tokens: int
     estimated: bool = False  # the server reported no usage
     cut_off: bool = False
+    declined: bool = False  # by the model, or by the server's content filter
 
 
 class Model(Protocol):

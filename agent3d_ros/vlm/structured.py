@@ -1,8 +1,10 @@
 """JSON replies: the schema that asks for one, and reading it back."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -18,12 +20,16 @@ def strict_schema(shape: type[BaseModel], choices: Mapping[str, Sequence[Any]]) 
     def build(node: dict[str, Any], name: str) -> dict[str, Any]:
         node = root["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
         built = {key: node[key] for key in ("type", "enum", "minimum", "maximum") if key in node}
-        if "properties" in node:
+        if "const" in node:
+            built["enum"] = [node["const"]]
+        elif "anyOf" in node:
+            built["anyOf"] = [build(one, name) for one in node["anyOf"]]
+        elif "properties" in node:
             fields = {key: build(value, key) for key, value in node["properties"].items()}
             built |= {"properties": fields, "required": list(fields), "additionalProperties": False}
         elif "items" in node:
             built["items"] = build(node["items"], name)
-        elif 0 < len(choices.get(name, ())) <= _MAX_CHOICES:
+        elif node.get("type") != "null" and 0 < len(choices.get(name, ())) <= _MAX_CHOICES:
             built["enum"] = list(choices[name])
         return built
 
@@ -31,15 +37,36 @@ def strict_schema(shape: type[BaseModel], choices: Mapping[str, Sequence[Any]]) 
 
 
 def without_thoughts(text: str) -> str:
-    return text.rpartition("</think>")[2].strip()
+    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number} is no number")
+    return value
+
+
+# Not strict: models that write code or paragraphs put bare line breaks in strings.
+_DECODER = json.JSONDecoder(strict=False, parse_float=_finite, parse_constant=_finite)
+
+
+def is_whole_json(text: str) -> bool:
+    """Some servers pad a finished object with blanks until the tokens run out."""
+    try:
+        return isinstance(_DECODER.decode(without_thoughts(text)), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def parse(text: str, shape: type[Shape]) -> Shape:
     """The first JSON object of this shape in `text`, whatever prose or fence surrounds it."""
     text, problem = without_thoughts(text), None
-    for brace in list(re.finditer(r"\{", text))[:50]:
+    for brace in islice(re.finditer(r"\{", text), 50):
         try:
-            return shape.model_validate(json.JSONDecoder().raw_decode(text, brace.start())[0])
+            value = _DECODER.raw_decode(text, brace.start())[0]
+            # An escape may name half a character, which no file or terminal takes.
+            whole = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+            return shape.model_validate(json.loads(whole))
         except ValidationError as error:
             first = error.errors()[0]
             problem = problem or f"{'.'.join(map(str, first['loc']))}: {first['msg']}"

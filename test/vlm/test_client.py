@@ -1,17 +1,22 @@
 import json
+import re
 import socket
 import time
+from types import SimpleNamespace
+from typing import Literal
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.errors import BudgetError, ReplyError, VlmError
+from agent3d_ros.files import cache_folder
+from agent3d_ros.vlm import endpoint
 from agent3d_ros.vlm.client import Vlm
-from agent3d_ros.vlm.structured import parse
+from agent3d_ros.vlm.structured import parse, strict_schema
 from support.server import completion, parts, refusal
 
 PICTURE = np.zeros((48, 64, 3), np.uint8)
@@ -22,6 +27,24 @@ class Count(BaseModel):
 
 
 GOOD = completion({"count": 3})
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The pauses between attempts, noted and not sat out."""
+    monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=(noted := []).append))
+    return noted
+
+
+def with_headers(reply, headers):
+    def send(request, handler):
+        handler.send_response(reply[0])
+        for name, value in headers.items():
+            handler.send_header(name, value)
+        handler.end_headers()
+        handler.wfile.write(json.dumps(reply[1]).encode())
+
+    return send
 
 
 def connect(server, **options):
@@ -70,8 +93,21 @@ def test_the_request_is_small_and_its_schema_strict(server):
         (200, b"<html>"),
         (200, {"choices": []}),
         (200, []),
+        with_headers(GOOD, {"Content-Length": "9999"}),
+        (200, b"[" * 100_000),
     ],
-    ids=["rate limit", "server error", "hang", "trickle", "cut connection", "html", "no choices", "list"],
+    ids=[
+        "rate limit",
+        "server error",
+        "hang",
+        "trickle",
+        "cut connection",
+        "html",
+        "no choices",
+        "list",
+        "cut body",
+        "deep",
+    ],
 )
 def test_a_passing_fault_is_retried(server, fault):
     server.script = [fault, GOOD]
@@ -86,14 +122,38 @@ def test_a_passing_fault_is_retried(server, fault):
         ((400, [{"error": {"message": "API key not valid"}}]), 1, "OPENAI_API_KEY"),
         (refusal(404, "model not found"), 1, "--vlm-model"),
         (refusal(500, "image input is not supported - hint: provide the mmproj"), 1, "takes no pictures"),
+        (refusal(500, "this model is missing data required for image input"), 1, "takes no pictures"),
+        (refusal(400, "At most 0 image(s) may be provided in one prompt."), 1, "takes no pictures"),
+        (refusal(400, "m is not a multimodal model"), 1, "takes no pictures"),
+        (refusal(400, "Invalid content type. image_url is only supported by certain models."), 1, "takes no pictures"),
+        (refusal(404, "No endpoints found that support image input"), 1, "takes no pictures"),
+        (refusal(400, "request (9000 tokens) exceeds the available context size"), 2, "context length"),
+        ((429, {"error": {"code": "insufficient_quota"}}), 1, "quota"),
+        (with_headers((429, [{"error": {"details": [{"retryDelay": "52758s"}]}}]), {}), 1, "again later"),
+        (refusal(429, "slow down"), 4, "again later"),
+        ((200, {"error": {"message": "upstream is down for sk-secret"}}), 4, "upstream is down"),
         (refusal(500, "broken"), 4, "after 4 attempts"),
     ],
 )
 def test_a_lasting_fault_is_named_without_the_key(server, caplog, fault, requests, advice):
     server.script = [fault]
     with pytest.raises(VlmError, match=advice) as error:
-        count(connect(server, vlm_api_key="sk-secret"))
+        count(connect(server, vlm_api_key="sk-secret"), pictures=3)
     assert server.keys == ["Bearer sk-secret"] * requests and "sk-secret" not in str(error.value) + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "expected"),
+    [
+        ({}, {"Retry-After": "7"}, [7, 7, 7]),
+        ([{"error": {"message": "x" * 900, "details": [{"retryDelay": "41s"}]}}], {}, [41, 41, 41]),
+        ({"error": {"message": "Please try again in 1.5s."}}, {}, [1.5, 1.5, 1.5]),
+        ({}, {}, [10, 20, 40]),
+    ],
+)
+def test_a_rate_limit_is_waited_out_for_as_long_as_it_says_or_else_a_minute(server, waits, body, headers, expected):
+    server.script = [*[with_headers((429, body), headers)] * 3, GOOD]
+    assert count(connect(server)) == 3 and waits == expected
 
 
 def test_a_closed_port_is_named():
@@ -112,17 +172,51 @@ def test_wrapped_json_needs_no_repair(text):
     assert parse(text, Count).count == 3
 
 
-@given(st.text('{}[]":,0123count -e.\\'))
-def test_any_reply_parses_or_is_refused_in_words(text):
+class Thing(BaseModel):
+    name: str
+    size: float | None = None
+    kind: Literal["box"] = "box"
+
+
+PIECES = ['"', "\\", "\\ud83d", "\n", "{", "}", "[" * 5000, "NaN", "1e999", "9" * 5000, "<think>", "</think>", "é", ""]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.tuples(st.integers(0, 28), st.integers(0, 3), st.sampled_from(PIECES)), max_size=3))
+def test_a_damaged_reply_gives_text_and_finite_numbers_or_is_refused_in_words(edits):
+    text = '{"name": "sofa", "size": 2.5}'
+    for at, length, piece in edits:
+        text = text[:at] + piece + text[at + length :]
     try:
-        assert isinstance(parse(text, Count).count, int)
+        thing = parse(text, Thing)
     except ValueError as error:
-        assert str(error)
+        assert edits and re.search("JSON|name|size", str(error))
+    else:
+        json.dumps(thing.model_dump(), allow_nan=False, ensure_ascii=False).encode()
+        assert edits or thing == Thing(name="sofa", size=2.5)
+
+
+def test_a_bare_line_break_and_half_an_emoji_are_taken_and_nan_is_not():
+    assert parse('{"name": "a\nb \\ud83d"}', Thing).name == "a\nb ?"
+    with pytest.raises(ValueError, match="malformed"):
+        parse('{"name": "a", "size": NaN}', Thing)
+
+
+def test_optional_and_fixed_fields_get_the_types_that_a_strict_schema_needs():
+    fields = strict_schema(Thing, {"size": [1, 2]})["properties"]
+    assert fields["size"] == {"anyOf": [{"type": "number", "enum": [1, 2]}, {"type": "null"}]}
+    assert fields["kind"] == {"type": "string", "enum": ["box"]}
 
 
 @pytest.mark.parametrize(
     ("bad", "told"),
-    [("", "empty"), ('{"count": "many"}', "count: "), ('{"count": ', "incomplete"), ("I cannot.", "no JSON")],
+    [
+        ("", "empty"),
+        ('<think>{"count": 1}', "empty"),
+        ('{"count": "many"}', "count: "),
+        ('{"count": ', "incomplete"),
+        ("I cannot.", "no JSON"),
+    ],
 )
 def test_a_bad_reply_is_sent_back_once_with_the_reason(server, bad, told):
     server.script = [completion(bad), GOOD, completion(bad)]
@@ -132,9 +226,72 @@ def test_a_bad_reply_is_sent_back_once_with_the_reason(server, bad, told):
     assert len(server.requests) == 4
 
 
-def test_a_thinking_model_that_ran_out_gets_more_tokens(server):
-    server.script = [completion("", finish="length"), GOOD]
-    assert count(connect(server)) == 3 and server.requests[1]["max_tokens"] > 4 * server.requests[0]["max_tokens"]
+def thinker(request, handler):
+    return GOOD if request.get("max_tokens", 9000) > 4000 else completion('maybe {"count": 1}, or', finish="length")
+
+
+def test_a_thinking_model_makes_one_false_start_and_its_draft_is_no_answer(server):
+    server.script = [thinker]
+    vlm = connect(server)
+    assert [count(vlm, prompt=prompt) for prompt in "abc"] == [3, 3, 3] and len(server.requests) == 4
+    assert count(connect(server), prompt="c") == 3 and len(server.requests) == 4
+
+
+def test_more_tokens_than_the_context_has_are_asked_for_as_all_that_is_left(server):
+    too_many = refusal(400, "'max_tokens' or 'max_completion_tokens' is too large: 9000.")
+    server.script = [thinker, too_many, thinker]
+    assert count(connect(server)) == 3 and set(server.requests[-1]) == {"model", "messages", "response_format"}
+
+
+def test_cut_off_prose_is_asked_for_again_and_finished_json_is_not(server):
+    server.script = [completion('{"count": 3}' + "\n" * 99, finish="length")]
+    assert count(connect(server)) == 3 and len(server.requests) == 1
+    server.script = [completion("The room has", finish="length"), completion("The room has a sofa \ud83d")]
+    assert connect(server).text("Describe") == "The room has a sofa ?"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (200, {"choices": [{"message": {"content": None, "refusal": "I cannot help."}, "finish_reason": "stop"}]}),
+        (200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        (400, {"error": {"code": "content_filter"}}),
+    ],
+)
+def test_a_refusal_is_neither_an_answer_nor_kept(server, reply):
+    server.script = [reply]
+    with pytest.raises(ReplyError, match=r"declined|content filter"):
+        connect(server).text("Describe")
+    server.script = [completion("A room.")]
+    assert len(server.requests) <= 2 and connect(server).text("Describe") == "A room."
+
+
+@pytest.mark.parametrize(
+    ("usage", "tokens"),
+    [
+        ({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 315}, 305),
+        ({"prompt_tokens": "n/a"}, 4),
+        ([1], 4),
+    ],
+)
+def test_thinking_is_counted_and_odd_usage_costs_no_second_call(server, usage, tokens):
+    server.script = [completion({"count": 3}, usage=usage)]
+    assert count(vlm := connect(server)) == 3 and len(server.requests) == 1 and vlm.usage.output_tokens == tokens
+
+
+def test_a_paid_reply_outlives_a_cache_that_cannot_be_written(server, tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("AGENT3D_CACHE", str(tmp_path / "file"))
+    server.script, vlm = [GOOD], connect(server)
+    assert count(vlm) == count(vlm, prompt="Again") == 3 and caplog.text.count("AGENT3D_CACHE") == 1
+
+
+@pytest.mark.parametrize("damage", [b"", b"[]", b'{"reply": 3}'])
+def test_a_damaged_cache_entry_is_replaced(server, damage):
+    server.script = [GOOD]
+    count(connect(server))
+    next(cache_folder("replies").iterdir()).write_bytes(damage)
+    assert count(connect(server)) == count(connect(server)) == 3 and len(server.requests) == 2
 
 
 def test_what_a_server_turns_down_is_left_out_from_then_on(server):
@@ -146,7 +303,7 @@ def test_what_a_server_turns_down_is_left_out_from_then_on(server):
         return refusal(400, "response_format is not supported") if "response_format" in request else GOOD
 
     server.script = [fussy]
-    vlm = connect(server)
+    vlm = connect(server, vlm_api_key="x")  # the usual dummy key must not hide the x in max_tokens
     assert count(vlm, pictures=7) == 3 and len(server.requests) == 4
     assert (
         count(vlm, pictures=9) == 3 and len(server.requests) == 5 and "tiled" in parts(server.requests[-1], "text")[0]
