@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from agent3d_ros.files import replace_file
 from agent3d_ros.jobs import Outcomes, run_jobs
 from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.mapping.store import load_map
+from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.pipeline import build_map
 from agent3d_ros.settings import Settings
 
@@ -21,7 +23,12 @@ _INCIDENTAL = ("ray", "device", "vlm_concurrency", "vlm_budget_tokens", "vlm_ret
 
 def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
     """Changes with the settings, and when a file that goes in does."""
-    paths = [Path(name) for name in (source, settings.labels, settings.prompts) if name and Path(name).exists()]
+    names = [
+        "" if source == "demo" else source,
+        "" if settings.labels in shipped_labels() else settings.labels,
+        settings.prompts,
+    ]
+    paths = [path for name in names if name and (path := Path(name).expanduser()).exists()]
     files = [
         (str(file.resolve()), file.stat().st_size, file.stat().st_mtime)
         for path in paths
@@ -33,8 +40,9 @@ def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
 
 def remembered(path: Path, key: str, work: Callable[[], Any]) -> Any:
     """What `work` gave when it last ran with this key, kept as JSON; else it runs now."""
-    if path.exists() and (stored := json.loads(path.read_bytes()))["key"] == key:
-        return stored["result"]
+    with suppress(OSError, ValueError, LookupError, TypeError):  # absent or damaged
+        if (stored := json.loads(path.read_bytes()))["key"] == key:
+            return stored["result"]
     result = work()
     replace_file(path, json.dumps({"key": key, "result": result}, indent=1).encode())
     return result

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent3d_ros.errors import Agent3DError, BudgetError, InputError, explain
+from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.progress import track
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import tokens_spent
@@ -36,14 +37,9 @@ def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
     """The token budget is for all jobs together. Jobs store their own results, so that a second run finds them done."""
     outcomes = Outcomes()
     # Ray's workers have another working folder.
-    named = {name: Path(getattr(settings, name)) for name in ("labels", "prompts") if getattr(settings, name)}
-    settings = settings.model_copy(
-        update={
-            name: str(path.resolve())
-            for name, path in named.items()
-            if path.exists() and path.name not in ("indoor", "scannet20")
-        }
-    )
+    named = {"labels": "" if settings.labels in shipped_labels() else settings.labels, "prompts": settings.prompts}
+    paths = {name: Path(path).expanduser().resolve() for name, path in named.items() if path}
+    settings = settings.model_copy(update={name: str(path) for name, path in paths.items() if path.exists()})
 
     def allowance(at_once: int) -> Settings:
         left = max(1, (settings.vlm_budget_tokens - outcomes.tokens) // at_once)

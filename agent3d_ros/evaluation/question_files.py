@@ -1,39 +1,56 @@
 """The question files of ScanQA and 3D-LLM, and finding their scenes."""
 
-import json
+import difflib
+import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_text
+from agent3d_ros.files import read_json
 
 SCENE_NUMBERS = "final_scene_map_dict_scan_v2.json"  # 3D-LLM's own table from its numbers to ScanNet's names
+_SCENE = r"^\w[\w.-]*$"
+_SINGLE_SPACES = AfterValidator(lambda text: " ".join(text.split()))
 
 
 class Entry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    scene_id: str = Field(pattern=r"^\w[\w.-]*$")
-    question: str = Field(min_length=1)
-    answers: list[str] = []  # the test splits have none
+    scene_id: str = Field(pattern=_SCENE)
+    question: Annotated[str, Field(min_length=1), _SINGLE_SPACES]
+    answers: list[Annotated[str, _SINGLE_SPACES]] = []  # the test splits have none
     question_id: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _answers_are_spelt_right(cls, fields: Any) -> Any:
+        """Other keys are let through, and a misspelt one would make the file pass for a test split."""
+        if isinstance(fields, dict) and "answers" not in fields:
+            for key in fields:
+                if difflib.get_close_matches(key.lower(), ["answers"], cutoff=0.8):
+                    raise ValueError(f"'{key}' should be 'answers'")
+        return fields
 
 
 def read_entries(path: Path) -> dict[str, list[Entry]]:
     """By scene."""
     try:
-        entries = TypeAdapter(list[Entry]).validate_python(_json(path))
+        entries = TypeAdapter(list[Entry]).validate_python(read_json(path))
     except ValidationError as error:
         problem = error.errors()[0]
-        place = f"entry {int(problem['loc'][0]) + 1}, {problem['loc'][-1]}" if problem["loc"] else "its top level"
+        at = problem["loc"]
+        place = ", ".join([f"entry {int(at[0]) + 1}", *map(str, at[1:2])]) if at else "its top level"
         raise InputError(
-            f"{path}, {place}: {problem['msg']}. It must be a list of scene_id, question and answers."
+            f"{path}, {place}: {problem['msg'].removeprefix('Value error, ')}. "
+            "It must be a list of scene_id, question and answers."
         ) from error
     if (table := path.with_name(SCENE_NUMBERS)).exists():
-        names = _json(table)
+        names = read_json(table)
+        if not (isinstance(names, dict) and all(re.fullmatch(_SCENE, str(name)) for name in names.values())):
+            raise InputError(f"{table} must map scene numbers to ScanNet's names. Download it again.")
         entries = [
             e.model_copy(update={"scene_id": names.get(e.scene_id, e.scene_id)})
             for e in entries
@@ -45,13 +62,6 @@ def read_entries(path: Path) -> dict[str, list[Entry]]:
     for entry in entries:
         scenes[entry.scene_id].append(entry)
     return scenes
-
-
-def _json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}. It must be JSON.") from error
 
 
 def find_scene(scenes: Path, name: str, only_one: bool) -> Path:

@@ -1,31 +1,54 @@
 """Label sets: the names that regions may take, and what is generally true of each kind of thing."""
 
+import logging
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from agent3d_ros.errors import InputError
-from agent3d_ros.files import CONFIG, read_text, read_yaml
+from agent3d_ros.files import CONFIG, read_text, read_yaml, read_yaml_as_text
+from agent3d_ros.limits import MAX_LABELS, MAX_YAML_BYTES
 
-MAX_LABELS = 2000
+log = logging.getLogger(__name__)
+_HEADINGS = re.compile(r"(label|class|category|object)?[ _]?names?|labels?|class(es)?|category|categories", re.I)
+_CELL = re.compile(r' *"((?:[^"]|"")*)"|([^,;\t]+)')  # one column does not show which separator its file has
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d+[.):])\s+")
+
+
+def _tidy(name: str) -> str:
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not (name.isprintable() and any(map(str.isalnum, name))):
+        raise ValueError(f"{name!r} is no name")
+    return name
+
+
+def _rising(metres: tuple[float, float]) -> tuple[float, float]:
+    if metres[0] > metres[1]:
+        raise ValueError("the lower height comes first")
+    return metres
+
+
+Name = Annotated[str, Field(max_length=100), AfterValidator(_tidy)]
+Heights = Annotated[tuple[float, float], AfterValidator(_rising)]
 
 
 class Label(BaseModel):
     """config/labels/indoor.yaml explains the fields."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    name: str = Field(min_length=1, max_length=100)
-    also: tuple[str, ...] = ()
+    name: Name
+    also: tuple[Name, ...] = Field(default=(), max_length=50)
     structure: Literal["floor", "wall", "ceiling"] | None = None
-    height: tuple[float, float] | None = None
-    top: tuple[float, float] | None = None
+    height: Heights | None = None
+    top: Heights | None = None
     upright: bool = False
-    span: float | None = Field(None, gt=0)
+    span: float | None = Field(default=None, gt=0)
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -72,37 +95,53 @@ class LabelSet:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFC", text).casefold().replace("_", " ").split())
+
+
+def shipped_labels() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((CONFIG / "labels").glob("*.yaml"))}
 
 
 def load_labels(name_or_path: str) -> LabelSet:
-    """A shipped set, a YAML list, or a text file with one name a line."""
-    shipped = {path.stem: path for path in (CONFIG / "labels").glob("*.yaml")}
-    path = shipped.get(name_or_path, Path(name_or_path))
+    """A shipped set, a YAML or JSON list, or a text file with one name a line."""
+    path = shipped_labels().get(name_or_path) or Path(name_or_path).expanduser()
     if not path.is_file():
         raise InputError(
-            f"There is no label set or file '{name_or_path}'. Use {', '.join(sorted(shipped))} or a file's path."
+            f"There is no label set or file '{name_or_path}'. Use {', '.join(shipped_labels())} or a file's path."
         )
-    entries = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else _lines(path)
-    if not isinstance(entries, list) or not 1 <= len(entries) <= MAX_LABELS:
+    entries = _items(path) if path.suffix.lower() in (".yaml", ".yml", ".json") else _lines(path)
+    if not 1 <= len(entries) <= MAX_LABELS:
         raise InputError(f"{path} must list between 1 and {MAX_LABELS} labels: one name a line, after '- ' in YAML.")
     labels: dict[str, Label] = {}
-    for number, entry in enumerate(entries, 1):
-        label = _label(entry, f"{path}, label {number}")
-        labels.setdefault(label.name.casefold(), label)
+    for number, (line, entry) in enumerate(entries, 1):
+        label = _label(entry, f"{path}, line {line}, label {number}")
+        labels.setdefault(_plain(label.name), label)
     return LabelSet(tuple(labels.values()))
 
 
-def _lines(path: Path) -> list[str]:
-    names = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        name = " ".join(line.strip().strip(",;").split()).strip('"')
-        if name and not name.startswith("#"):
-            if any(separator in line.strip().strip(",;") for separator in ",;\t") or not name.isprintable():
-                raise InputError(
-                    f"{path}, line {number}: {line!r} is not one name. Write one label a line, in a single column."
-                )
-            names.append(name)
+def _items(path: Path) -> list[tuple[int, Any]]:
+    document, lines = read_yaml_as_text(path)
+    return [(lines[i], entry) for i, entry in enumerate(document)] if isinstance(document, list) else []
+
+
+def _lines(path: Path) -> list[tuple[int, Any]]:
+    names: list[tuple[int, Any]] = []
+    for number, line in enumerate(read_text(path, MAX_YAML_BYTES).splitlines(), 1):
+        row = re.sub(r'(^[\s"]*|\s)#.*', "", line[:1000])
+        cells = [cell.strip() for pair in _CELL.findall(row) for cell in pair if cell.strip()]
+        if not cells or cells[0].startswith("sep="):
+            continue
+        if len(cells) > 1 or (row.lstrip().startswith('"') and row.count('"') % 2):
+            raise InputError(
+                f"{path}, line {number}: {line[:100]!r} is not one name. Write one label a line, in a single column."
+            )
+        name = _LIST_MARK.sub("", cells[0].replace('""', '"'))
+        if not names and _HEADINGS.fullmatch(name):
+            log.warning("%s, line %d: '%s' is taken to be a heading, and no label.", path, number, name)
+        else:
+            names.append((number, name))
+    if len(names) > 2 and names[1][0] > names[0][0] + 1 and names[-1][0] - names[1][0] == len(names) - 2:
+        log.warning("%s, line %d: '%s' is taken to be a label. If it is a title, start it with #.", path, *names[0])
     return names
 
 
@@ -110,11 +149,12 @@ def _label(entry: Any, where: str) -> Label:
     """What an entry leaves unsaid comes from the indoor label of the same name."""
     fields = entry if isinstance(entry, dict) else {"name": entry}
     try:
-        return Label.model_validate({**_indoor().get(str(fields.get("name")).casefold(), {}), **fields})
+        return Label.model_validate({**_indoor().get(_plain(str(fields.get("name"))), {}), **fields})
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(
-            f"{where}: {problem['loc'][0]}: {problem['msg']}. See config/labels/indoor.yaml for the form."
+            f"{where}: {problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}. "
+            "See config/labels/indoor.yaml for the form."
         ) from error
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import reprlib
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, ValidationError
 
 from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_yaml
+from agent3d_ros.files import read_yaml_as_text
 from agent3d_ros.settings.mapping import (
     BatchSettings,
     LabellingSettings,
@@ -76,31 +77,54 @@ _ENVIRONMENT = {"vlm_model": "AGENT3D_VLM_MODEL", "vlm_url": "OPENAI_BASE_URL", 
 
 def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
     """Keyword arguments win over the YAML file `config`, and that over the environment."""
-    from_file = (read_yaml(Path(config)) or {}) if config else {}
-    if not isinstance(from_file, dict):
-        raise InputError(f"{config} must hold lines of 'setting: value', such as 'views: 12'.")
-    given = {
-        str(name): value for source in (from_file, overrides) for name, value in source.items() if value is not None
-    }
-    given = {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
+    from_file, places = _read(Path(config).expanduser()) if config else ({}, {})
+    overrides = {name: value for name, value in overrides.items() if value is not None}
+    given = {name: str(value) if isinstance(value, Path) else value for name, value in (from_file | overrides).items()}
     inherited = {name: os.environ[variable] for name, variable in _ENVIRONMENT.items() if os.environ.get(variable)}
     try:
-        settings = Settings(**{**inherited, **given})
+        settings = Settings.model_validate(inherited | given)
     except ValidationError as error:
-        raise InputError(" ".join(_explain(problem) for problem in error.errors())) from None
+        places = {name: place for name, place in places.items() if name not in overrides}
+        problems = (places.get(str(problem["loc"][0]), "") + _explain(problem) for problem in error.errors())
+        raise InputError("\n".join(problems)) from None
     if given.get("vlm_url") and not settings.vlm_model:
         raise InputError(
             "--vlm-url is given but no model is named. Add --vlm-model with the name that the server uses."
         )
+    try:
+        _ = urlsplit(settings.vlm_url).port
+    except ValueError:
+        raise InputError(
+            "--vlm-url or OPENAI_BASE_URL has a malformed host or port. Write it as http://localhost:11434/v1."
+        ) from None
     return settings
+
+
+def _read(config: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    """The file's settings, and where each stands. One with no value keeps its default."""
+    document, lines = read_yaml_as_text(config)
+    if not isinstance(document, dict | None):
+        raise InputError(f"{config} must hold lines of 'setting: value', such as 'views: 12'.")
+    values, places = {}, {}
+    for key, value in (document or {}).items():
+        name, place = str(key).replace("-", "_"), f"{config}, line {lines.get(key, 1)}: "
+        name = f"{name}_s" if name in ("from", "until") else name  # as the flags are spelt
+        if name in places:
+            raise InputError(f"{place}'{name}' is given twice. Keep one.")
+        places[name] = place
+        if value is not None or name not in Settings.model_fields:
+            values[name] = value
+    return values, places
 
 
 def _explain(problem: Any) -> str:
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(name, Settings.model_fields, 1)
+        if isinstance(problem["input"], dict) and "ros__parameters" in problem["input"]:
+            return "This is a ROS parameter file, for params_file. --config takes plain lines of 'setting: value'."
+        close = difflib.get_close_matches(name.lower(), Settings.model_fields, 1)
         return f"There is no setting '{name}'. " + (
             f"Did you mean '{close[0]}'?" if close else "See agent3d map --help."
         )
-    value = "" if name == "vlm_api_key" else f" {problem['input']!r}"
-    return f"The setting {name} cannot be{value}: {problem['msg']}."
+    value = "" if name == "vlm_api_key" else f" {reprlib.repr(problem['input'])}"
+    return f"The setting {name} cannot be{value}: {problem['msg'].removeprefix('Value error, ')}."

@@ -1,8 +1,9 @@
 """Settings for reading a source."""
 
-from typing import Literal
+import re
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from agent3d_ros.settings.group import Group
 from agent3d_ros.settings.modelling import PlacingSettings
@@ -34,8 +35,15 @@ class CameraSettings(Group):
 
 class RecordingSettings(Group):
     pose_topic: str = Field("", description="An odometry or pose topic to use in place of /tf.")
-    intrinsics: str = Field(
-        "", pattern=r"^$|^( *\d+(\.\d*)? *,){3} *\d+(\.\d*)?$", description="fx,fy,cx,cy in pixels, for a frame folder."
-    )
+    intrinsics: str = Field("", description="fx,fy,cx,cy in pixels, for a frame folder.")
     from_s: float = Field(0.0, ge=0, description="Start at this many seconds after the first frame, or at this stamp.")
     until_s: float = Field(0.0, ge=0, description="Stop at this time, given likewise; 0 is the end.")
+
+    @field_validator("intrinsics", mode="before")
+    @classmethod
+    def _four_numbers(cls, given: Any) -> str:
+        words = map(str, given) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))
+        numbers = [word if re.fullmatch(r"0*[1-9]\d{0,5}(\.\d*)?", word, re.ASCII) else "" for word in words]
+        if len(numbers) not in (0, 4) or "" in numbers:
+            raise ValueError("it needs fx,fy,cx,cy in pixels with decimal points, such as 525,525,319.5,239.5")
+        return ",".join(numbers)

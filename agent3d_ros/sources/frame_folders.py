@@ -1,6 +1,5 @@
 """Folders of posed RGB-D frames, in the layouts of the common data sets. docs/recordings.md lists them."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator
@@ -12,11 +11,18 @@ import cv2
 import numpy as np
 
 from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_text
+from agent3d_ros.files import read_json, read_text
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array, Intrinsics
 from agent3d_ros.settings import Settings
-from agent3d_ros.sources.pose_files import pose_from_matrix, read_camera, read_matrix, read_pose_rows, rows_of
+from agent3d_ros.sources.pose_files import (
+    is_camera,
+    pose_from_matrix,
+    read_camera,
+    read_matrix,
+    read_pose_rows,
+    seconds,
+)
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration, align
 from agent3d_ros.sources.streams.images import decode_file, to_metres
@@ -24,6 +30,7 @@ from agent3d_ros.sources.streams.images import decode_file, to_metres
 log = logging.getLogger(__name__)
 FRAME_RATE_HZ = 30.0  # of layouts that number their frames and give no times
 _PICTURES = (".png", ".jpg", ".jpeg")
+_TIMED_FILE = re.compile(r'(\d+(?:\.\d*)?)[\s,;"]+(?!\d+[\s,;"])(.+)')
 _CAMERA_FILES = (
     "intrinsic.txt",
     "intrinsics.txt",
@@ -170,9 +177,12 @@ def _replica_camera(folder: Path) -> tuple[tuple[float, ...], float]:
     if path is None:
         return _REPLICA, 1 / 6553.5
     try:
-        camera = json.loads(read_text(path))["camera"]
-        return tuple(float(camera[name]) for name in ("fx", "fy", "cx", "cy")), 1 / camera["scale"]
-    except (ValueError, LookupError, TypeError, ZeroDivisionError) as error:
+        camera = read_json(path)["camera"]
+        *pixels, scale = (float(camera[name]) for name in ("fx", "fy", "cx", "cy", "scale"))
+        if not (is_camera(Intrinsics(0, 0, *pixels).matrix) and 0 < scale < np.inf):
+            raise ValueError("they must be positive")
+        return tuple(pixels), 1 / scale
+    except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} needs a 'camera' with fx, fy, cx, cy and scale ({error!r}).") from error
 
 
@@ -234,9 +244,12 @@ def _tum(folder: Path, max_skew_s: float) -> list[_Entry]:
 
 def _timed_files(folder: Path, name: str) -> list[tuple[float, Path]]:
     files = []
-    for where, words in rows_of(folder / name):
-        try:
-            files.append((float(words[0]), folder / words[1].replace("\\", "/")))
-        except (ValueError, IndexError) as error:
-            raise InputError(f"{where}: expected a time and a file name.") from error
+    for number, line in enumerate(read_text(folder / name).splitlines(), 1):
+        if found := _TIMED_FILE.fullmatch(line.partition(" #")[0].strip(' \t",;')):
+            files.append((seconds(float(found[1])), folder / found[2].replace("\\", "/")))
+        elif line.partition("#")[0].strip(' \t",;'):
+            raise InputError(
+                f"{folder / name}, line {number}: expected a time, with a decimal point, and a file name. "
+                "Start other lines with #."
+            )
     return sorted(files)

@@ -1,7 +1,7 @@
 """Text files of numbers: poses and camera matrices."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,46 +11,106 @@ from agent3d_ros.files import read_text
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array, Intrinsics
 
-_TUM_COLUMNS = ["tx", "ty", "tz", "qx", "qy", "qz", "qw"]
+_POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
+_CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")
+_OTHER_NAMES = {
+    **dict.fromkeys(("t", "ts", "stamp", "timestamp"), "time"),
+    **{prefix + axis: f"t{axis}" for prefix in ("", "p", "pos", "position") for axis in "xyz"},
+    **{prefix + axis: f"q{axis}" for prefix in ("quat", "orientation") for axis in "xyzw"},
+    "w": "qw",
+}
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")  # a spreadsheet's failed cell is none: its row would go missing
+_WORD = re.compile(r'[^\s,;"\[\]]+')
 
 
-def rows_of(path: Path) -> Iterator[tuple[str, list[str]]]:
-    """Each line's place, for messages, and its words. Comments and empty lines are left out."""
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        line = line.partition("#")[0].strip()
-        if re.search(r"\d,\d", line) and re.search(r"\d[\s;]+-?\d", line):
-            raise InputError(f"{path}, line {number}: commas stand inside numbers. Save the file with decimal points.")
-        if words := [word for word in re.split(r'[\s,;"]+', line) if word]:
-            yield f"{path}, line {number}", words
+def _rows(path: Path, columns: Sequence[str] = ()) -> Iterator[tuple[str, Array]]:
+    """Each row's place, for messages, and its numbers. A header, also in a comment, puts them in `columns`' order."""
+    lines = read_text(path).splitlines()
+    data = [_COMMENT.sub("", line).strip().strip(",;") for line in lines]
+    decimal_commas = _has_decimal_commas(data, path)
+    order = None
+    for number, (line, row) in enumerate(zip(lines, data, strict=True), 1):
+        where = f"{path}, line {number}"
+        if columns and not re.match(r'[\s"]*[-+.\d]', line) and (named := _order_in(line, columns)):
+            order = named
+        elif _WORD.search(row) and not re.fullmatch(r'"?sep=.?"?', row):
+            values = _numbers(where, row, decimal_commas, columns)
+            yield where, values[order] if order and len(values) == len(order) else values
 
 
-def _numbers(where: str, words: list[str]) -> Array:
+def _has_decimal_commas(rows: list[str], path: Path) -> bool:
+    """Whether commas stand inside numbers that something else separates. `1,234` must be told by its neighbours."""
+    lines = [
+        number
+        for number, row in enumerate(rows, 1)
+        if re.search(r"\d,\d", row) and re.search(r'\d[\s;]+[-+"\d]|"[-+\d.]+,\d', row)
+    ]
+    if not lines:
+        return False
+    cells = [(number, cell) for number, row in enumerate(rows, 1) for cell in _cells(row)]
+    decimal = {mark for mark in ".," for _, cell in cells if mark in cell and not _MAYBE_THOUSANDS.fullmatch(cell)}
+    for number, cell in cells:
+        unsure = _MAYBE_THOUSANDS.fullmatch(cell) and (decimal != {","} or "." in cell)
+        if unsure or cell.count(",") + cell.count(".") > 1:
+            raise InputError(
+                f"{path}, line {number}: {cell[:40]} can be read in two ways, since commas stand inside numbers. "
+                "Save the file with decimal points and no thousands separators."
+            )
+    return True
+
+
+def _cells(row: str) -> list[str]:
+    """Of a row with decimal commas. A spreadsheet that also separates by commas quotes the numbers that hold one."""
+    if '"' in row and not re.search(r"[;\t]", row):
+        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^\s,"]+', row)]
+    return [cell.rstrip(",") for cell in re.findall(r'[^\s;"\[\]]+', row)]
+
+
+def _order_in(line: str, columns: Sequence[str]) -> list[int] | None:
+    bare = re.sub(r"\[\w{1,4}\]|\(\w{1,4}\)|^[^:]*:|[#_.]", "", line.lower())  # units, and a lead such as 'format:'
+    names = [_OTHER_NAMES.get(word, word) for word in _WORD.findall(bare)]
+    if len(names) == len(columns) and names[0] not in columns and "time" in columns:
+        names[0] = "time"
+    return [names.index(column) for column in columns] if sorted(names) == sorted(columns) else None
+
+
+def _numbers(where: str, row: str, decimal_commas: bool, columns: Sequence[str]) -> Array:
+    if re.search(r'[,;]\s*(""\s*)?[,;]', row):
+        raise InputError(f"{where}: a cell is empty. Fill it in, or remove the row or the column.")
+    words = [cell.replace(",", ".") for cell in _cells(row)] if decimal_commas else _WORD.findall(row)
     try:
-        return np.array([float(word) for word in words])
+        return np.array([float(word.replace("−", "-")) for word in words])
     except ValueError as error:
-        raise InputError(f"{where}: {error}. Keep numbers only, and start other lines with #.") from error
+        header = f" A header may name {' '.join(columns)}, and no more." if columns else ""
+        raise InputError(
+            f"{where}: {str(error)[:100]}. Keep numbers only, and start other lines with #.{header}"
+        ) from error
 
 
-def read_matrix(path: Path) -> Array:
+def read_matrix(path: Path, columns: Sequence[str] = ()) -> Array:
     """All the file's numbers, row after row."""
-    return np.concatenate([np.zeros(0), *(_numbers(*row) for row in rows_of(path))])
+    return np.concatenate([np.zeros(0), *(values for _, values in _rows(path, columns))])
 
 
 def read_camera(path: Path) -> Array:
-    values = read_matrix(path)
+    values = read_matrix(path, _CAMERA_COLUMNS)
     if len(values) == 4:
         matrix = Intrinsics(0, 0, *values).matrix
     else:
         matrix = (
             values.reshape(-1, 3 if len(values) == 9 else 4)[:3, :3] if len(values) in (9, 12, 16) else np.zeros((3, 3))
         )
-    if not (
-        np.isfinite(matrix).all() and matrix[[0, 1, 0, 1], [0, 1, 2, 2]].min() > 0 and np.allclose(matrix[2], [0, 0, 1])
-    ):
+    if not is_camera(matrix):
         raise InputError(
             f"{path} is not a camera matrix. It needs the rows 'fx 0 cx', '0 fy cy' and '0 0 1', or 'fx fy cx cy'."
         )
     return matrix
+
+
+def is_camera(matrix: Array) -> bool:
+    pixels = matrix[[0, 1, 0, 1], [0, 1, 2, 2]]
+    return bool(((pixels >= 1) & (pixels < 1e6)).all() and np.allclose([matrix[1, 0], *matrix[2]], [0, 0, 0, 1]))
 
 
 def pose_from_matrix(values: Array, where: str) -> Array | None:
@@ -60,7 +120,7 @@ def pose_from_matrix(values: Array, where: str) -> Array | None:
     if not np.isfinite(values).all():
         return None
     pose = np.concatenate([values, [0, 0, 0, 1]])[:16].reshape(4, 4)
-    turn = pose[:3, :3]
+    turn = pose[:3, :3].clip(-2, 2)
     if not (
         np.allclose(turn @ turn.T, np.eye(3), atol=0.02)
         and np.linalg.det(turn) > 0
@@ -75,21 +135,26 @@ def pose_from_matrix(values: Array, where: str) -> Array | None:
 def read_pose_rows(path: Path) -> list[tuple[float | None, Array | None]]:
     """A time and a pose from each row: TUM's 'time tx ty tz qx qy qz qw', or a matrix with no time."""
     rows: list[tuple[float | None, Array | None]] = []
-    for where, words in rows_of(path):
-        if not rows and [word.lower() for word in words[1:]] == _TUM_COLUMNS:
-            continue
-        values = _numbers(where, words)
+    for where, values in _rows(path, _POSE_COLUMNS):
         if len(values) in (12, 16):
             rows.append((None, pose_from_matrix(values, where)))
         elif len(values) != 8:
             raise InputError(
                 f"{where}: expected 'time tx ty tz qx qy qz qw' or the 16 numbers of a matrix, and found {len(values)}."
             )
+        elif not np.isfinite(values[0]):
+            raise InputError(f"{where}: the time is {values[0]}. Give it in seconds.")
         else:
             try:
-                rows.append(
-                    (values[0], poses.from_quaternion(values[1:4], values[4:]) if np.isfinite(values).all() else None)
-                )
+                pose = poses.from_quaternion(values[1:4], values[4:].clip(-2, 2)) if np.isfinite(values).all() else None
             except ValueError as error:
                 raise InputError(f"{where}: {error}. The columns are 'time tx ty tz qx qy qz qw'.") from error
+            rows.append((seconds(values[0]), pose))
+    if not rows:
+        raise InputError(f"{path} holds no pose. Export it again.")
     return rows
+
+
+def seconds(stamp: float) -> float:
+    """A Unix stamp in ms, µs or ns would lie thousands of years ahead as seconds."""
+    return next((stamp / per_s for per_s in (1e9, 1e6, 1e3) if stamp > 1e8 * per_s), stamp)

@@ -46,7 +46,7 @@ def tokens_spent() -> int:
 
 class Vlm:
     def __init__(self, model: Model, settings: Settings) -> None:
-        if settings.prompts and not Path(settings.prompts).is_dir():
+        if settings.prompts and not Path(settings.prompts).expanduser().is_dir():
             raise InputError(
                 f"--prompts {settings.prompts} is not a folder. Copy the files to change from {PROMPTS} into one."
             )
@@ -73,7 +73,7 @@ class Vlm:
 
     def prompt(self, name: str, **values: Any) -> str:
         def source(file: str) -> str:
-            own = Path(self._settings.prompts or PROMPTS) / file
+            own = Path(self._settings.prompts or PROMPTS).expanduser() / file
             return read_text(own if own.exists() else PROMPTS / file)
 
         prompts = jinja2.Environment(

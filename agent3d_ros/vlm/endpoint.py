@@ -87,7 +87,7 @@ class Endpoint:
             time.sleep(wait_s)
 
     def _request(self, messages: Sequence[Message], schema: dict[str, Any] | None, max_tokens: int) -> dict[str, Any]:
-        request = {
+        request: dict[str, Any] = {
             "model": self._settings.vlm_model,
             "messages": [{"role": message.role, "content": self._content(message)} for message in messages],
         }

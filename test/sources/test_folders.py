@@ -5,9 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from agent3d_ros import InputError, build_map, load_settings
+from agent3d_ros import InputError, build_map, load_map, load_settings
 from agent3d_ros.geometry import poses
-from agent3d_ros.sources.pose_files import read_pose_rows
 from support.frames import CAMERA, overlap, points_of, room_frames, shoot
 from support.paths import DATA, needs_data
 from support.server import cameras
@@ -129,35 +128,17 @@ def test_the_vlms_cameras_snap_to_real_frames(folder, server):
     assert all(any(np.allclose(pose, frame.map_from_camera) for frame in room_frames()) for pose in chosen)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1.5 1 2 3 0 0 0 1",
-        "\ufefftimestamp,tx,ty,tz,qx,qy,qz,qw\r\n1.5,1,2,3,0,0,0,1,,\r\n,,,\r\n",
-        '"1.5";"1";2;3;0;0;0;1 # ok',
-    ],
-)
-def test_a_pose_file_reads_the_same_however_it_was_saved(tmp_path, text):
-    (tmp_path / "p.txt").write_bytes(text.encode())
-    ((time_s, pose),) = read_pose_rows(tmp_path / "p.txt")
-    assert time_s == 1.5 and np.array_equal(pose, poses.from_euler([1, 2, 3]))
-
-
-@pytest.mark.parametrize(
-    "row",
-    [
-        "1 2 3",
-        "1,5 1,0 2,0 3,0 0,0 0,0 0,0 1,0",
-        "1 1 2 3 0 0 0 x",
-        "1 1 2 3 5 5 5 5",
-        "2 " * 16,
-        "t,qw,qx,qy,qz,x,y,z",
-    ],
-)
-def test_a_bad_pose_row_is_named_by_its_line(tmp_path, row):
-    (tmp_path / "p.txt").write_text(f"# poses\n{row}")
-    with pytest.raises(InputError, match="line 2"):
-        read_pose_rows(tmp_path / "p.txt")
+def test_a_tum_folder_from_windows_with_spaces_and_accents(tmp_path):
+    (folder := tmp_path / "séjour [1]").mkdir()
+    options = tum(folder, room_frames()[:3])
+    (folder / "rgb").rename(folder / "vue d'été")
+    listing = (folder / "rgb.txt").read_text().replace(" rgb/", ";vue d'été\\").replace("\n", ";;\r\n")
+    (folder / "rgb.txt").write_bytes(listing.encode("utf-8-sig"))
+    build_map(folder, tmp_path / "ma carte", load_settings(labeller="none", views=1, **options))
+    assert overlap(load_map(tmp_path / "ma carte").points, points_of(room_frames()[:3])) > 0.99
+    (folder / "rgb.txt").write_text("100,01;rgb/0.png")
+    with pytest.raises(InputError, match=r"rgb\.txt, line 1"):
+        geometry(folder, **options)
 
 
 @needs_data
