@@ -8,6 +8,7 @@ import numpy as np
 
 from agent3d_ros.geometry import poses, voxels
 from agent3d_ros.geometry.camera import Array, Frame, agreement
+from agent3d_ros.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
 from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.mapping.voxel_map import MAX_WEIGHT, VoxelMap, at_voxel_detail
@@ -44,6 +45,10 @@ class MapBuilder:
         """Fuse a frame, or raise Unusable."""
         if not np.abs(capture.map_from_camera[:3, 3]).max() < voxels.MAX_COORDINATE_M:
             raise Unusable("pose too far from the origin", "Use a fixed frame near the robot, not an earth-wide one.")
+        if len(self.geometry) >= MAX_VOXELS:
+            raise Unusable(
+                "the map is full", f"It holds {MAX_VOXELS:,} points. Map the rest apart, with --from or a reset."
+            )
         frame = capture.frame()
         if frame.depth_m.max() > self._max_depth_m:
             frame = replace(frame, depth_m=frame.depth_m * (frame.depth_m <= self._max_depth_m))
@@ -60,17 +65,28 @@ class MapBuilder:
         self._note_waypoint(capture.stamp_s - self.start_s, frame.map_from_camera)
         self.frames_used += 1
 
+    def _check_extent(self, position: Array) -> None:
+        """One wild pose would stretch the occupancy grid past any memory."""
+        places = [position, *(keyframe.view.map_from_camera[:3, 3] for keyframe in self.keyframes.kept)]
+        if np.ptp(places, axis=0).max() > MAX_PATH_EXTENT_M:
+            raise Unusable(
+                "pose too far from the others",
+                f"A map may span {MAX_PATH_EXTENT_M:.0f} m. Check the poses and their unit, or map it in parts.",
+            )
+
     def _follow(self, frame: Frame, map_from_odom: Array | None) -> None:
-        """Add up the distance travelled, and react to a jump in SLAM's correction."""
+        """React to a jump in SLAM's correction, refuse a wild pose, and add up the distance travelled."""
         if self._last is not None:
             last_pose, last_correction = self._last
             if map_from_odom is not None and last_correction is not None:
                 jump = map_from_odom @ poses.invert(last_correction)
                 if any(np.greater(poses.separation(last_pose, jump @ last_pose), JUMP)):
                     self._correct(jump, frame)
-                last_pose = jump @ last_pose
+                self._last = jump @ last_pose, map_from_odom
+        self._check_extent(frame.map_from_camera[:3, 3])
+        if self._last is not None:
             # Odometry drifts with turning as well as with distance.
-            self._travelled_m += sum(poses.separation(last_pose, frame.map_from_camera))
+            self._travelled_m += sum(poses.separation(self._last[0], frame.map_from_camera))
         self._last = frame.map_from_camera, map_from_odom
 
     def _correct(self, jump: Array, frame: Frame) -> None:

@@ -12,10 +12,13 @@ import numpy as np
 import trimesh
 
 from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import poses
+from agent3d_ros.files import read_bytes
+from agent3d_ros.geometry import poses, voxels
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.limits import MAX_SCAN_EXTENT_M, MAX_WORLD_PARTS
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts
+from agent3d_ros.sources.mesh_sizes import check_counts
 
 log = logging.getLogger(__name__)
 SUFFIXES = (".world", ".sdf")
@@ -45,6 +48,14 @@ def load_world(path: Path) -> Mesh:
     mesh = merge(parts, needs_light=True)
     # A ground plane is endless, and only the part under the scene is of use.
     low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    heights = [low[2], high[2], *(z for z, _ in world.ground)]
+    if not (extent := np.max([*(high - low), np.ptp(heights)])) <= MAX_SCAN_EXTENT_M:
+        raise InputError(
+            f"{path} spans {extent:.0f} m, and the limit is {MAX_SCAN_EXTENT_M:.0f} m. "
+            "Remove what lies far off, such as a sky or a terrain, and check each mesh's <scale>."
+        )
+    if np.abs(low).max() > voxels.MAX_COORDINATE_M / 2:
+        raise InputError(f"{path} lies {np.abs(low).max() / 1000:.0f} km from its origin. Move its models nearer.")
     corners = [(low[0], low[1]), (high[0], low[1]), (high[0], high[1]), (low[0], high[1])]
     floors = [
         Mesh.of(np.array([(*xy, z - 0.005) for xy in corners]), np.array([[0, 1, 2], [0, 2, 3]]), color)
@@ -76,6 +87,9 @@ class _World:
             *listed,
             Path.home() / ".gazebo" / "models",
         ]
+        self._path = path
+        self._parts = self._points = self._faces = 0
+        self._files: dict[Path, Element] = {}
         self._meshes: dict[Path, list[Mesh]] = {}
         self._missing: set[str] = set()
         self.ground: list[tuple[float, Array]] = []
@@ -88,12 +102,31 @@ class _World:
                 f"Models in {folder} are nested more than {MAX_NESTING} deep. Check for one that includes itself."
             )
         for element in scope if only is None else [only]:
+            if element.tag in ("model", "link", "visual", "include"):
+                self._count_part()
             if element.tag in ("model", "link"):
                 yield from self.visuals(element, world_from_scope @ _pose_in(scope, element), folder, depth + 1)
             elif element.tag == "visual":
-                yield from self._shapes(element, world_from_scope @ _pose_in(scope, element), folder)
+                for shape in self._shapes(element, world_from_scope @ _pose_in(scope, element), folder):
+                    self._points, self._faces = self._points + len(shape.vertices), self._faces + len(shape.triangles)
+                    check_counts(self._path, self._points, self._faces)
+                    yield shape
             elif element.tag == "include":
                 yield from self._included(scope, element, world_from_scope, folder, depth)
+
+    def _count_part(self) -> None:
+        """Includes multiply, so a few small files can describe any number."""
+        self._parts += 1
+        if self._parts > MAX_WORLD_PARTS:
+            raise InputError(
+                f"{self._path} has more than {MAX_WORLD_PARTS:,} models, links and visuals, counting each include, "
+                "which is the limit. Split the world."
+            )
+
+    def _parsed(self, path: Path) -> Element:
+        if path not in self._files:
+            self._files[path] = _parse(path)
+        return self._files[path]
 
     def _included(
         self, scope: Element, include: Element, world_from_scope: Array, folder: Path, depth: int
@@ -105,8 +138,8 @@ class _World:
         elif name != "sun" and (path := self._resolve(uri, folder)):
             if path.is_dir():
                 config = path / "model.config"
-                path /= (_parse(config).findtext("sdf") if config.exists() else "").strip() or "model.sdf"  # type: ignore[union-attr]
-            for model in (root := _parse(path)).findall("model"):
+                path /= (self._parsed(config).findtext("sdf", "") if config.exists() else "").strip() or "model.sdf"
+            for model in (root := self._parsed(path)).findall("model"):
                 # An include's pose replaces the model's own.
                 pose = _pose_in(root, model) if include.find("pose") is None else _pose_in(scope, include)
                 yield from self.visuals(model, world_from_scope @ pose, path.parent, depth + 1)
@@ -138,7 +171,8 @@ class _World:
     def _resolve(self, uri: str, folder: Path) -> Path | None:
         name = uri.split("://")[-1]
         found = next(
-            (base / name for base in (folder, folder.parent, *self._folders) if name and (base / name).exists()), None
+            (base / name for base in (folder, folder.parent, *self._folders) if name and os.path.exists(base / name)),
+            None,
         )
         if found is None:
             self._warn(
@@ -154,8 +188,8 @@ class _World:
 
 def _parse(path: Path) -> Element:
     try:
-        return ElementTree.fromstring(path.read_bytes().lstrip())
-    except (OSError, ElementTree.ParseError) as error:
+        return ElementTree.fromstring(read_bytes(path).lstrip())
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path} cannot be read as SDF ({error}). Check it with: gz sdf --check") from error
 
 
@@ -165,9 +199,9 @@ def _numbers(element: Element, tag: str, counts: tuple[int, ...], default: str =
         values = np.array([float(word) for word in text.split()])
     except ValueError:
         values = np.zeros(0)
-    if len(values) not in counts or not np.isfinite(values).all():
+    if len(values) not in counts or not (np.abs(values) < 1e9).all():
         raise InputError(
-            f"<{tag}>{text}</{tag}> in <{element.tag}> {element.get('name', '')} must hold {counts[0]} numbers."
+            f"<{tag}>{text[:100]}</{tag}> in <{element.tag}> {element.get('name', '')} must hold {counts[0]} numbers."
         )
     return values
 
@@ -208,7 +242,8 @@ def _solid(shape: Element) -> trimesh.Trimesh | None:
         return trimesh.creation.icosphere(2).apply_scale(_numbers(shape, "radii", (3,), "1 1 1"))
     if shape.tag not in ("sphere", "cylinder", "capsule"):
         return None
-    (radius,), (length,) = _numbers(shape, "radius", (1,)), _numbers(shape, "length", (1,))
+    # trimesh makes no faces for a shape of no size.
+    radius, length = (max(abs(_numbers(shape, tag, (1,))[0]), 0.001) for tag in ("radius", "length"))
     if shape.tag == "sphere":
         return trimesh.creation.icosphere(2, radius)
     return getattr(trimesh.creation, shape.tag)(radius=radius, height=length)

@@ -1,16 +1,22 @@
 """Reading mesh and point cloud files, and refusing the ones that are not whole."""
 
 import logging
+import os
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import trimesh
+from PIL import Image
 
 from agent3d_ros.errors import InputError
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.limits import MAX_TEXTURE_PIXELS
 from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.sources.mesh_sizes import check_counts, check_declared_size
 
 log = logging.getLogger(__name__)
 _COLLADA_UNIT = re.compile(rb"""<unit\b[^>]*\bmeter=["']([^"']+)""")
@@ -40,17 +46,32 @@ def read_parts(path: Path) -> list[Mesh]:
         raise InputError(f"{path} is empty (0 bytes). {_EXPORT_AGAIN}")
     assets = _Assets(path)
     try:
-        scene = trimesh.load_scene(path, resolver=assets, process=False)
-        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+        check_declared_size(path)
+        # By number, since trimesh fails on a file whose name is not UTF-8.
+        with _any_picture_size(), open(os.open(path, os.O_RDONLY), "rb") as stream:
+            scene = trimesh.load_scene(stream, path.suffix[1:].lower(), assets, process=False)
         _check_whole(path, scene)
+        shapes = {
+            name: geometry
+            for name, geometry in scene.geometry.items()
+            if isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud) and len(geometry.vertices)
+        }
+        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+        placed = [(pose, name) for pose, name in placed if name in shapes]
+        check_counts(
+            path,
+            sum(len(shapes[name].vertices) for _, name in placed),
+            sum(len(getattr(shapes[name], "faces", ())) for _, name in placed),
+        )
+        textures = _textures(path, shapes.values())
+        meshes = {name: _part(geometry, textures) for name, geometry in shapes.items()}
         unit = _COLLADA_UNIT.search(path.read_bytes()) if path.suffix.lower() == ".dae" else None
         metres = np.diag([float(unit[1]) if unit else 1.0] * 3 + [1])
-        parts = [
-            _part(geometry).moved(metres @ pose)
-            for pose, name in placed
-            if isinstance(geometry := scene.geometry[name], trimesh.Trimesh | trimesh.PointCloud)
-            and len(geometry.vertices)
-        ]
+        parts = [meshes[name].moved(metres @ pose) for pose, name in placed]
+    except InputError:
+        raise
+    except MemoryError as error:
+        raise InputError(f"{path} does not fit in this machine's memory. Crop or thin it.") from error
     except Exception as error:  # each format's parser fails in its own way
         raise InputError(
             f"{path} is cut off, damaged or not a {path.suffix[1:].upper()} file ({error}). {_EXPORT_AGAIN}"
@@ -60,6 +81,34 @@ def read_parts(path: Path) -> list[Mesh]:
     if not parts:
         raise InputError(f"{path} is empty: it holds no points or faces. {_EXPORT_AGAIN}")
     return parts
+
+
+@contextmanager
+def _any_picture_size() -> Iterator[None]:
+    """Pillow refuses a 16k texture, and trimesh then drops it in silence. Loading reads only the headers."""
+    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = usual
+
+
+def _picture_of(material: Any) -> Image.Image | None:
+    if isinstance(material, trimesh.visual.material.PBRMaterial):
+        return material.baseColorTexture
+    # For a missing texture, trimesh fills in a 2×2 picture.
+    return material.image if material.image is not None and min(material.image.size) > 2 else None
+
+
+def _textures(path: Path, shapes: Iterable[Any]) -> dict[int, Array]:
+    """By the id of the picture, which several shapes may share."""
+    materials = [shape.visual.material for shape in shapes if shape.visual.kind == "texture"]
+    pictures = {id(picture): picture for picture in map(_picture_of, materials) if picture is not None}
+    if (pixels := sum(picture.width * picture.height for picture in pictures.values())) > MAX_TEXTURE_PIXELS:
+        raise InputError(
+            f"The textures of {path} have {pixels:,} pixels, and the limit is {MAX_TEXTURE_PIXELS:,}. Scale them down."
+        )
+    return {key: np.asarray(picture.convert("RGB")) for key, picture in pictures.items()}
 
 
 def _check_whole(path: Path, scene: Any) -> None:
@@ -80,13 +129,13 @@ def _check_whole(path: Path, scene: Any) -> None:
             raise ValueError("it has materials but no faces")
 
 
-def _part(geometry: Any) -> Mesh:
+def _part(geometry: Any, textures: dict[int, Array]) -> Mesh:
     vertices, visual = np.asarray(geometry.vertices), geometry.visual
     faces = np.asarray(getattr(geometry, "faces", np.empty((0, 3), int)))
     if len(faces) and not 0 <= faces.min() <= faces.max() < len(vertices):
         raise ValueError("a face names a vertex that does not exist")
     if visual.kind == "texture":
-        return _textured(vertices, faces, visual)
+        return _textured(vertices, faces, visual, textures)
     if visual.kind == "face":
         colors = np.repeat(visual.face_colors[:, :3], 3, axis=0) / 255
         return Mesh.of(vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3), colors)
@@ -94,17 +143,15 @@ def _part(geometry: Any) -> Mesh:
     return Mesh.of(vertices, faces, visual.vertex_colors[:, :3] / 255 if colored else _GREY)
 
 
-def _textured(vertices: Array, faces: Array, visual: Any) -> Mesh:
-    material = visual.material
+def _textured(vertices: Array, faces: Array, visual: Any, textures: dict[int, Array]) -> Mesh:
+    material, image = visual.material, _picture_of(visual.material)
     if isinstance(material, trimesh.visual.material.PBRMaterial):
-        image, tint = material.baseColorTexture, material.baseColorFactor
+        tint = material.baseColorFactor
     else:
-        # Beside a texture an MTL's Kd may hold anything. For a missing texture, trimesh fills in a 2×2 picture.
-        image = material.image if material.image is not None and min(material.image.size) > 2 else None
-        tint = material.diffuse if image is None else None
+        tint = material.diffuse if image is None else None  # beside a texture an MTL's Kd may hold anything
     colors = np.ones(3) if tint is None else np.asarray(tint[:3]) / 255
     if (painted := visual.vertex_attributes.get("color")) is not None:
         colors = colors * painted[:, :3] / (np.iinfo(painted.dtype).max if painted.dtype.kind == "u" else 1)
     if image is None or visual.uv is None:
         return Mesh.of(vertices, faces, colors)
-    return Mesh.of(vertices, faces, colors, np.nan_to_num(visual.uv[:, :2]), np.asarray(image.convert("RGB")))
+    return Mesh.of(vertices, faces, colors, np.nan_to_num(visual.uv[:, :2]), textures[id(image)])

@@ -9,6 +9,7 @@ import numpy as np
 from agent3d_ros.errors import InputError
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.limits import MAX_SCAN_EXTENT_M
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts
@@ -17,7 +18,6 @@ from agent3d_ros.sources.upright import metres_per_unit, upright_scan
 
 log = logging.getLogger(__name__)
 SUFFIXES = (".ply", ".obj", ".glb", ".gltf")
-MAX_EXTENT_M = 200.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ def load_scan(path: Path, settings: Settings) -> Scan:
         )
         map_from_source[:3, 3] = -np.round(center)
     mesh = mesh.moved(map_from_source)
-    if (extent := np.ptp(mesh.vertices, axis=0).max()) > MAX_EXTENT_M:
+    if (extent := np.ptp(mesh.vertices, axis=0).max()) > MAX_SCAN_EXTENT_M:
         raise InputError(
-            f"{path} spans {extent:.0f} m, and the limit is {MAX_EXTENT_M:.0f} m. "
+            f"{path} spans {extent:.0f} m, and the limit is {MAX_SCAN_EXTENT_M:.0f} m. "
             "Crop it, or name its unit with --units."
         )
     if not len(mesh.triangles):

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -44,6 +44,7 @@ def test_rvl_matches_a_word_worked_out_from_the_specification():
     assert decode_rvl((0x12A11100).to_bytes(4, "little"), 4).tolist() == [0, 5, 4, 0]
 
 
+@settings(max_examples=300)
 @given(st.sampled_from(sorted(DEPTHS)), st.integers(0, 400), st.binary(max_size=40))
 def test_damaged_depth_decodes_or_is_refused(form, at, noise):
     encoded = DEPTHS[form](room_frames()[0].depth_m[::20, ::20])
@@ -54,6 +55,22 @@ def test_damaged_depth_decodes_or_is_refused(form, at, noise):
         assert problem.reason in ("malformed depth image", "8-bit depth")
     else:
         assert np.isfinite(depth).all() and depth.min() >= 0
+
+
+@settings(max_examples=300)
+@given(st.binary(max_size=60), st.integers(1, 40))
+def test_any_bytes_are_rvl_of_the_stated_size_or_are_refused(data, pixels):
+    try:
+        assert decode_rvl(data, pixels).shape == (pixels,)
+    except ValueError as error:
+        assert "RVL" in str(error)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_cut_off_picture_is_not_filled_in(suffix):
+    data = as_file(suffix, room_frames()[0].color)
+    with pytest.raises(Unusable, match="malformed colour image"):
+        decode_color(message(packed(suffix[1:], data[: len(data) // 2])))
 
 
 GREY = np.ones((8, 8), np.uint8)

@@ -1,8 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 import trimesh
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
+from agent3d_ros.sources import gazebo_worlds
 from agent3d_ros.sources.opening import open_source
 from support.paths import DATA, needs_data
 
@@ -55,12 +60,58 @@ def test_an_included_mesh_takes_its_collada_unit_its_scale_and_the_includes_pose
         ("<model name='m'><pose>1 2</pose></model>", "must hold 6"),
         ("", "shows nothing"),
         ("<include><uri>model://loop</uri></include>", "includes itself"),
+        (f"<link>{BOX}</link><link><pose>300 0 0 0 0 0</pose>{BOX}</link>", "spans 302 m"),
+        (f"<link><pose>5e6 0 0 0 0 0</pose>{BOX}</link>", "5000 km"),
     ],
 )
 def test_a_bad_world_is_named(tmp_path, body, message):
     model(tmp_path, "loop", "<include><uri>model://loop</uri></include>")
     with pytest.raises(InputError, match=message):
         bounds(tmp_path, body)
+
+
+def test_includes_that_multiply_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(gazebo_worlds, "MAX_WORLD_PARTS", 500)
+    for level in range(12):
+        model(tmp_path, f"m{level}", f"<include><uri>model://m{level + 1}</uri></include>" * 9)
+    with pytest.raises(InputError, match="more than 500 models"):
+        bounds(tmp_path, "<include><uri>model://m0</uri></include>")
+
+
+WORLD = """<?xml version='1.0' encoding='utf-8'?><sdf><world name='w'>
+<include><uri>model://crate</uri><pose relative_to='m'>1 0 0 0 0 0 1</pose></include>
+<model name='m'><pose degrees='true'>1 2 0 0 0 90</pose><frame name='f' attached_to='l'/><link name='l'>
+<visual name='a'><pose>0 0 1 0 0 0</pose><material><diffuse>1 0 0 1</diffuse></material>
+<geometry><cylinder><radius>0.5</radius><length>2</length></cylinder></geometry></visual>
+<visual name='b'><geometry><capsule><radius>0.1</radius><length>1</length></capsule></geometry></visual>
+<visual name='c'><geometry><ellipsoid><radii>1 2 3</radii></ellipsoid></geometry></visual>
+<visual name='d'><pose>0 0 0 0 0 0</pose><geometry><plane/></geometry></visual>
+</link></model></world></sdf>"""
+VALUES = ["", "0", "-1", "nan", "1e308", "9e8", "1,5", "f", "l", "m", ".", "x" * 300, "big5", "&e;", "<", "0 0"]
+
+
+@pytest.fixture(scope="module")
+def beside_a_crate(tmp_path_factory):
+    model(folder := tmp_path_factory.mktemp("world"), "crate", f"<link name='l'>{BOX}</link>")
+    (folder / "models/crate/thing.sdf").rename(folder / "models/crate/model.sdf")
+    (folder / "models/crate/model.config").write_text("<model><name>names no file</name></model>")
+    return folder / "a.world"
+
+
+@settings(max_examples=200)
+@given(st.dictionaries(st.integers(0, 200), st.sampled_from(VALUES), max_size=3))
+def test_a_damaged_world_gives_a_mesh_within_the_limits_or_is_named(beside_a_crate, edits):
+    pieces = re.split(r"((?<=')[\w.-]+(?=')|(?<=[> ])[\d.]+(?=[< ])|crate)", WORLD)
+    for at, value in edits.items():
+        pieces[1 + 2 * (at % (len(pieces) // 2))] = value
+    beside_a_crate.write_text("".join(pieces))
+    try:
+        mesh = gazebo_worlds.load_world(beside_a_crate)
+    except InputError as error:
+        assert edits and re.search(r"a\.world|model\.sdf|must hold", str(error))
+    else:
+        assert np.ptp(mesh.vertices, axis=0).max() <= 200.01 and mesh.triangles.max() < len(mesh.vertices)
+        assert np.isfinite(mesh.colors).all()
 
 
 @needs_data

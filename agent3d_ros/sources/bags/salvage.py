@@ -7,14 +7,16 @@ import io
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from mcap import records
-from mcap.stream_reader import StreamReader
-from rosbags.rosbag1.reader import Header, RecordType, decompressors, read_bytes, read_uint32
+from mcap.stream_reader import StreamReader, breakup_chunk
+from rosbags.rosbag1.reader import Header, RecordType, read_bytes, read_uint32
 from rosbags.typesys.msg import normalize_msgtype
+
+from agent3d_ros.sources.bags.unpacking import unpack
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,21 @@ class Record:
 def scan_mcap(path: Path) -> Iterator[Record]:
     kinds, channels = {}, {}
     with path.open("rb") as stream:
-        for record in StreamReader(stream).records:
+        for record in _mcap_records(stream):
             if isinstance(record, records.Schema):
                 kinds[record.id] = normalize_msgtype(record.name)
             elif isinstance(record, records.Channel):
                 channels[record.id] = (record.topic, kinds.get(record.schema_id, "unknown"), record.message_encoding)
             elif isinstance(record, records.Message):
                 yield Record(*channels[record.channel_id], record.log_time * 1e-9, record.data)
+
+
+def _mcap_records(stream: BinaryIO) -> Iterator[records.McapRecord]:
+    for record in StreamReader(stream, emit_chunks=True).records:
+        if isinstance(record, records.Chunk):
+            yield from breakup_chunk(replace(record, compression="", data=unpack(record.compression, record.data)))
+        else:
+            yield record
 
 
 def scan_sqlite(path: Path) -> Iterator[Record]:
@@ -67,7 +77,7 @@ def _ros1_records(stream: BinaryIO, size: int, connections: dict[int, tuple[str,
                 stream
             )  # its records follow as they are, and the chunk that was open at the crash has no length
         elif kind == RecordType.CHUNK:
-            chunk = decompressors[header.get_string("compression")](read_bytes(stream, read_uint32(stream)))
+            chunk = unpack(header.get_string("compression"), read_bytes(stream, read_uint32(stream)))
             yield from _ros1_records(io.BytesIO(chunk), len(chunk), connections)
         elif kind == RecordType.CONNECTION:
             connections[header.get_uint32("conn")] = (

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -17,6 +16,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from agent3d_ros.errors import InputError
 from agent3d_ros.files import read_yaml
 from agent3d_ros.sources.bags.salvage import Record, scan_mcap, scan_ros1, scan_sqlite
+from agent3d_ros.sources.bags.unpacking import limit_rosbags, unpack, unpack_file
 
 log = logging.getLogger(__name__)
 TF = "tf2_msgs/msg/TFMessage"
@@ -106,6 +106,7 @@ class _Part:
 
 class Bag:
     def __init__(self, path: Path) -> None:
+        limit_rosbags()
         self.path = path
         self.warnings: list[str] = []
         self._unpacked = tempfile.TemporaryDirectory(prefix="agent3d-bag-")
@@ -146,11 +147,10 @@ class Bag:
 
     def _unpack(self, file: Path) -> Path:
         target = Path(self._unpacked.name) / file.stem
-        with file.open("rb") as packed, target.open("wb") as plain:
-            try:
-                shutil.copyfileobj(zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True), plain)
-            except zstandard.ZstdError as error:
-                self._warn(f"{file.name} cannot be unpacked whole ({error}).")
+        try:
+            unpack_file(file, target)
+        except zstandard.ZstdError as error:
+            self._warn(f"{file.name} cannot be unpacked whole ({error}).")
         return target
 
     def _warn(self, message: str) -> None:
@@ -166,9 +166,7 @@ def deserialize(record: Record) -> Any:
         if record.encoding == "ros1":
             return types.deserialize_ros1(record.data, kind)
         packed = record.data[:4] == _ZSTD_MAGIC
-        return types.deserialize_cdr(
-            zstandard.ZstdDecompressor().decompressobj().decompress(record.data) if packed else record.data, kind
-        )
+        return types.deserialize_cdr(unpack("zstd", record.data) if packed else record.data, kind)
     except Exception as error:  # the generated readers fail in many ways
         raise ValueError(f"A {record.kind} on {record.topic} cannot be read ({error!r})") from error
 

@@ -1,17 +1,19 @@
 """Decoding sensor_msgs Image and CompressedImage, from rclpy and from bags alike."""
 
+import io
 import struct
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 from rosbags.image.image import ImageError, convert_color, to_cvtype
 
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.limits import MAX_PIXELS
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.rvl import decode_rvl
 
-MAX_PIXELS = 50_000_000
 _FAULTS = (ValueError, TypeError, ImageError, struct.error, cv2.error)
 _GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}  # OpenCV's order
 
@@ -76,19 +78,37 @@ def to_metres(values: Array, unit_m: float = 0.0) -> Array:
 
 def decode_file(data: Any) -> Array:
     """A JPEG, PNG or TIFF as stored, with colours in OpenCV's order."""
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if len(data) else None
-    if pixels is None or pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
-        raise ValueError(f"it is not a whole JPEG or PNG of at most {MAX_PIXELS:,} pixels")
+    picture_size(data)
+    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)) is None:
+        raise ValueError("it is not a whole JPEG, PNG or TIFF")
     return pixels
 
 
+def picture_size(data: Any) -> tuple[int, int]:
+    """Width and height by the header alone, since a small file can hold a vast picture."""
+    try:
+        width, height = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF")).size
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"it is far past the limit of {MAX_PIXELS:,} pixels") from error
+    except OSError as error:
+        raise ValueError("it is not a whole JPEG, PNG or TIFF") from error
+    _check_size(width, height)
+    return width, height
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise ValueError(f"it claims {width}×{height} pixels, and the limit is {MAX_PIXELS:,}")
+
+
 def _raw(message: Any) -> Array:
+    _check_size(message.width, message.height)
     _, _, kind, channels = to_cvtype(message.encoding)
     dtype, width = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<"), message.width
     rows = message.height * 3 // 2 if message.encoding in ("nv12", "nv21") else message.height
     row_bytes = width * channels * dtype.itemsize
     step = row_bytes if len(message.data) == rows * row_bytes else message.step
-    if not row_bytes * rows or step < row_bytes or len(message.data) != rows * step:
+    if step < row_bytes or len(message.data) != rows * step:
         raise ValueError(
             f"{len(message.data)} bytes do not make {width}×{message.height} pixels with step {message.step}"
         )
@@ -102,8 +122,7 @@ def _compressed_depth(form: str, data: bytes) -> Array:
     _, quantum, offset = struct.unpack_from("<iff", data)
     if form.rstrip().endswith("rvl"):
         columns, rows = struct.unpack_from("<II", data, 12)
-        if not 0 < columns * rows <= MAX_PIXELS:
-            raise ValueError(f"it claims {columns}×{rows} pixels")
+        _check_size(columns, rows)
         values = decode_rvl(data[20:], columns * rows).reshape(rows, columns)
     else:
         values = decode_file(data[12:])
