@@ -2,14 +2,15 @@
 
 import ctypes
 import errno
+import glob
 import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
+from filelock import FileLock
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -21,40 +22,52 @@ def replacing(folder: Path, own: Collection[str]) -> Iterator[Path]:
     Entries of the old folder that are not named in `own` belong to the user, and are carried over.
     """
     folder.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{folder.name}.writing-"
-    _remove_abandoned(folder, prefix)
-    workspace = Path(tempfile.mkdtemp(prefix=f"{prefix}{os.getpid()}-", dir=folder.parent))
+    recover(folder)
+    workspace = Path(tempfile.mkdtemp(prefix=_prefix(folder), dir=folder.parent))
     draft = workspace / "new"
     try:
-        draft.mkdir()
-        yield draft
-        if folder.exists():
-            shutil.copytree(
-                folder, draft, symlinks=True, dirs_exist_ok=True, ignore=lambda at, _: own if Path(at) == folder else ()
-            )
-        for path in (*draft.rglob("*"), draft):
-            _sync(path)
-        if not folder.exists():
-            draft.rename(folder)
-        elif not _exchange(draft, folder):
-            folder.rename(workspace / "old")
-            draft.rename(folder)
-        _sync(folder.parent)
+        with FileLock(workspace / "lock"):
+            draft.mkdir()
+            yield draft
+            if folder.exists():
+                shutil.copytree(
+                    folder,
+                    draft,
+                    symlinks=True,
+                    dirs_exist_ok=True,
+                    ignore=lambda at, _: own if Path(at) == folder else (),
+                )
+            for path in (*draft.rglob("*"), draft):
+                _sync(path)
+            if not folder.exists():
+                draft.rename(folder)
+            elif not _exchange(draft, folder):
+                folder.rename(workspace / "old")
+                draft.rename(folder)
+            _sync(folder.parent)
     finally:
         _discard(workspace, folder)
 
 
+def recover(folder: Path) -> None:
+    """Clear up after writers that died, and put the folder back if one died between its two renames.
+
+    A lock tells the dead from the living. A process id would not: a restarted container has the same one.
+    """
+    for workspace in folder.parent.glob(f"{glob.escape(_prefix(folder))}*"):
+        with suppress(OSError), FileLock(workspace / "lock", timeout=0):
+            _discard(workspace, folder)
+
+
+def _prefix(folder: Path) -> str:
+    return f".{folder.name}.writing-"
+
+
 def _discard(workspace: Path, folder: Path) -> None:
-    if (workspace / "old").exists() and not folder.exists():
+    # While "new" is there the swap is unfinished, and "old" is whole.
+    if (workspace / "old").exists() and (workspace / "new").exists() and not folder.exists():
         (workspace / "old").rename(folder)
     shutil.rmtree(workspace, ignore_errors=True)
-
-
-def _remove_abandoned(folder: Path, prefix: str) -> None:
-    for path in folder.parent.iterdir():
-        pid = path.name.removeprefix(prefix).partition("-")[0]
-        if path.name.startswith(prefix) and pid.isdigit() and not psutil.pid_exists(int(pid)):
-            _discard(path, folder)
 
 
 def _sync(path: Path) -> None:

@@ -16,7 +16,8 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from agent3d_ros.errors import Agent3DError, InputError
 from agent3d_ros.geometry.camera import Array, Intrinsics
-from agent3d_ros.mapping.folders import replacing
+from agent3d_ros.limits import MAX_EXPANSION, unpacked_limit
+from agent3d_ros.mapping.folders import recover, replacing
 from agent3d_ros.mapping.occupancy import RESOLUTION_M, Occupancy
 from agent3d_ros.mapping.semantic_map import Provenance, SemanticMap
 from agent3d_ros.mapping.semantics import Semantics
@@ -24,6 +25,7 @@ from agent3d_ros.mapping.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import Observation, View
 from agent3d_ros.pictures import from_jpeg, to_jpeg
+from agent3d_ros.sources.streams.images import picture_size
 
 FORMAT = 1
 _OWN = (
@@ -38,6 +40,7 @@ _OWN = (
     "answers.json",
     ".answers.lock",
 )
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 _XYZ, _RGB = ["x", "y", "z"], ["red", "green", "blue"]
 _PLY_FIELDS = [
     *((n, "float") for n in _XYZ),
@@ -52,10 +55,13 @@ _VERTEX = np.dtype([(name, {"float": "<f4", "uchar": "u1", "int": "<i4"}[kind]) 
 def check_destination(folder: Path) -> None:
     """Refuse a place where saving would fail, or would destroy something that is not a map."""
     folder = folder.resolve()
-    if folder == Path.cwd():
+    recover(folder)
+    if Path.cwd().is_relative_to(folder):
         raise InputError(
-            "A map replaces its whole folder, so it cannot be the current one. Name a new one, such as -o map."
+            "A map replaces its whole folder, so it cannot be or hold the current one. Name a new one, such as -o map."
         )
+    if os.path.ismount(folder):
+        raise InputError(f"{folder} is a mount point, which cannot be replaced. Name a folder in it: {folder / 'map'}")
     existing = next(parent for parent in folder.parents if parent.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(
@@ -73,7 +79,7 @@ def save_map(semantic_map: SemanticMap, folder: Path, report_html: str) -> None:
     try:
         with replacing(folder.resolve(), _OWN) as draft:
             _write(semantic_map, draft)
-            (draft / "report.html").write_text(report_html, encoding="utf-8")
+            (draft / "report.html").write_text(report_html, encoding="utf-8", errors="replace")
     except OSError as error:
         raise Agent3DError(
             f"Cannot save the map in {folder}: {error.strerror or error}. Any earlier map there is unchanged."
@@ -90,7 +96,9 @@ def pack_map(semantic_map: SemanticMap) -> bytes:
 
 def unpack_map(archive: bytes) -> SemanticMap:
     with tempfile.TemporaryDirectory() as folder:
-        zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+        with zipfile.ZipFile(io.BytesIO(archive)) as files:
+            _check_expansion(files, len(archive))
+            files.extractall(folder)
         return load_map(folder)
 
 
@@ -157,10 +165,33 @@ def _write_json(path: Path, value: Any) -> None:
 def load_map(folder: str | Path) -> SemanticMap:
     """Open a folder that `map` wrote."""
     folder = Path(folder)
+    if not folder.exists():
+        recover(folder.resolve())
+    while True:  # a save may swap the folder between two of its files
+        version = _version(folder)
+        try:
+            loaded = _load(folder)
+        except InputError:
+            if _version(folder) == version:
+                raise
+        else:
+            if _version(folder) == version:
+                return loaded
+
+
+def _version(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = (folder / "manifest.json").stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _load(folder: Path) -> SemanticMap:
     manifest = _read_manifest(folder)
     try:
         return _read(folder, manifest)
-    except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"The map in {folder} is damaged ({error}). Copy it again, or run agent3d map again."
         ) from error
@@ -206,7 +237,7 @@ def _read(folder: Path, manifest: dict[str, Any]) -> SemanticMap:
         Occupancy(arrays["occupancy"], np.array(manifest["occupancy"]["origin"]), manifest["occupancy"]["floor_z"]),
         np.array(manifest["map_from_source"]),
         Provenance(**{field.name: manifest[field.name] for field in fields(Provenance)}),
-        from_jpeg(grid.read_bytes()) if grid.exists() else None,
+        from_jpeg(_read_jpeg(grid)) if grid.exists() else None,
         json.loads((folder / "vlm.json").read_bytes()),
         arrays["trajectory"],
     )
@@ -215,10 +246,8 @@ def _read(folder: Path, manifest: dict[str, Any]) -> SemanticMap:
 def _read_view(folder: Path, entry: dict[str, Any]) -> Observation:
     picture, arrays_path = (folder / "views" / Path(entry[key]).name for key in ("image", "arrays"))
     arrays = _read_arrays(arrays_path)
-    if not (jpeg := picture.read_bytes()).endswith(b"\xff\xd9"):
-        raise ValueError(f"{picture.name} is cut off")
     view = View(
-        jpeg,
+        _read_jpeg(picture),
         Intrinsics(**entry["intrinsics"]),
         arrays["depth_mm"],
         entry["step"],
@@ -228,6 +257,20 @@ def _read_view(folder: Path, entry: dict[str, Any]) -> Observation:
     return Observation(view, arrays["regions"], arrays["embeddings"].astype(np.float32), arrays["scores"])
 
 
+def _read_jpeg(path: Path) -> bytes:
+    if not (jpeg := path.read_bytes()).endswith(b"\xff\xd9"):
+        raise ValueError(f"{path.name} is cut off")
+    picture_size(jpeg)
+    return jpeg
+
+
+def _check_expansion(archive: zipfile.ZipFile, packed_bytes: int) -> None:
+    if sum(entry.file_size for entry in archive.infolist()) > unpacked_limit(packed_bytes):
+        raise ValueError(f"an archive unpacks to more than {MAX_EXPANSION} times its size")
+
+
 def _read_arrays(path: Path) -> dict[str, Array]:
+    with zipfile.ZipFile(path) as archive:
+        _check_expansion(archive, path.stat().st_size)
     with np.load(path, allow_pickle=False) as arrays:
         return dict(arrays)

@@ -27,6 +27,7 @@ def record_answers(folder: Path, semantic_map: SemanticMap, answers: Sequence[An
             replace_file(store, json.dumps(entries, indent=1).encode())
             labels = {thing.id: thing.label for thing in semantic_map.objects}
             section = TEMPLATES.get_template("answers.html").render(answers=entries[::-1], labels=labels)
-            replace_file(report, _SECTION.sub(lambda _: section, report.read_text(encoding="utf-8"), 1).encode())
+            page = _SECTION.sub(lambda _: section, report.read_text(encoding="utf-8"), 1)
+            replace_file(report, page.encode(errors="replace"))
     except (OSError, ValueError) as error:
         log.warning("The answer is not added to %s (%s).", report, error)
