@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-_FENCED = re.compile(r"^[^\n`/]*```+[ \t]*[\w+-]*[ \t]*\n(.*?)(?:```|\Z)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^[^\n`]*```+[ \t]*[\w+-]*[ \t]*\n(.*?)(?:```|\Z)", re.DOTALL | re.MULTILINE)
 _INLINE = re.compile(r"```(?:(?:open)?scad\b)?(.*?)```", re.IGNORECASE)
 _FIRST_LINE = re.compile(
     r"^[ \t]*(?://|/\*|\{|(?:include|use)\s*<|(?:module|function)\s+\w+\s*\(|(?:for|if|let)\s*\("
@@ -16,7 +16,8 @@ _LINE_END = re.compile(r"(?:[;}]|\*/)[ \t]*(?://.*)?$", re.MULTILINE)
 
 def find_program(reply: str) -> str:
     """The program, be it fenced, bare among prose or a field of a JSON object. Empty if there is none."""
-    reply = reply.replace("\r\n", "\n")
+    if program := _from_json(reply := reply.replace("\r\n", "\n")):
+        return program
     blocks = _FENCED.findall(reply) or _INLINE.findall(reply) or [reply]
     programs = [program for block in blocks if (program := _from_json(block) or _trimmed(block, block == reply))]
     # Replies quote the old program before the new one, and add short examples after it.

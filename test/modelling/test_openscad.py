@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -65,6 +66,19 @@ def test_without_a_working_sandbox_it_refuses_unless_told(tmp_path, monkeypatch)
         OpenScad(load_settings(openscad="absent"))
 
 
+def test_a_wrapper_script_runs_confined_and_gets_the_back_end_that_it_offers(tmp_path):
+    (wrapper := tmp_path / "newer").write_text(
+        f"""#!/bin/sh
+        [ "$1" = --help ] && echo "--backend arg"
+        [ "$1" = --backend=manifold ] && shift && echo "WARNING: on Manifold" >&2
+        exec {shutil.which("openscad")} "$@"
+        """
+    )
+    wrapper.chmod(0o755)
+    build = OpenScad(load_settings(openscad=wrapper)).build(box(1))
+    assert build.solid and build.complaints == ("WARNING: on Manifold",)
+
+
 def test_manifold_is_asked_for_where_the_usage_names_it():
     assert backend_flags("  --backend arg   3D rendering backend to use: 'CGAL'") == ["--backend=manifold"]
     assert backend_flags("  --enable arg   experimental features: roof |\n  manifold") == ["--enable=manifold"]
@@ -122,6 +136,7 @@ def test_the_program_is_found_in_any_wrapping(before, code, wrapping, after):
 
 def test_programs_in_json_or_on_one_line_are_found_and_prose_is_none():
     assert find_program('{"note": "a box", "code": "cube(1);"}') == find_program("```cube(1);```") == "cube(1);\n"
+    assert find_program(json.dumps({"reply": f"```scad\n{CHAIR}```"})) == CHAIR
     assert find_program("Old:\n```\ncube(10);\n```\nNew:\n```\ncube(2);\n```") == "cube(2);\n"
     assert find_program("cube(1);\nsphere(") == "cube(1);\nsphere(\n"
     assert find_program("I cannot do that (sorry).") == find_program("{}") == ""
