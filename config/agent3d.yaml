@@ -35,7 +35,7 @@
     # How long an image waits for its partner and its transform.
     wait_s: 0.5
 
-    # ---- Labelling (mapper)
+    # ---- Labelling (mapper, planner)
     # Who names the regions. auto: vlm if a model is named, else embedding.
     labeller: "auto"
     # indoor, scannet20, or a file of labels.
@@ -74,14 +74,32 @@
     # ---- Explore (planner)
     # Send goals that move a base. Otherwise only view goals are published.
     allow_motion: false
+    # What moves the base. auto: Nav2's action if it is offered, else /goal_pose.
+    driver: "auto"
+    # The message on /cmd_vel. auto: the one that is listened for.
+    cmd_vel_type: "auto"
+    # The fastest that the cmd_vel driver goes.
+    max_speed_m_s: 0.3
+    # A camera or pose that is silent this long ends a drive.
+    sensor_timeout_s: 5.0
     # Start exploring with no client.
     explore_on_start: false
     # Seconds to wait for arrival, and again for the view to be fused.
     goal_timeout_s: 60.0
-    # How near its goal the camera counts as arrived.
+    # How near its goal the camera, or a base sent by /goal_pose, has arrived.
     goal_tolerance_m: 0.3
     # Likewise for its heading.
     goal_tolerance_rad: 0.3
+
+    # ---- Search (planner)
+    # How to search. compass is the paper's, and needs a VLM; nearest is the baseline.
+    policy: "frontier"
+    # A stored map of the same place, in the same frame, to search from.
+    known_map: ""
+    # Give up after this many moves.
+    max_steps: 150
+    # Give up after this many seconds.
+    max_search_s: 900.0
 
     # ---- Robot (planner, reasoner, simulator)
     # The base keeps this far from obstacles.
@@ -104,6 +122,8 @@
     room: ""
 
     # ---- Source (planner, simulator)
+    # Stand a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and radians. Separate several with ';'.
+    place: ""
     # The source's up axis.
     up: "auto"
     # A scan's unit of length.
@@ -112,6 +132,8 @@
     seed: 0
 
     # ---- Simulator (simulator)
+    # What simulates the robot.
+    simulator: "mesh"
     # x,y,yaw in the source's frame. Empty: the most open spot.
     start: ""
     # The camera's height above the floor.

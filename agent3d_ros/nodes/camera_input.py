@@ -1,4 +1,4 @@
-"""The mapper's camera topics, and why they are silent when they are."""
+"""The camera topics, and why they are silent when they are."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from agent3d_ros.geometry.transforms import TransformBuffer
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import Matching, listen_to_tf
 from agent3d_ros.sources.recording import Capture, Drops
@@ -15,9 +16,15 @@ PATIENCE_S = 3.0  # before silence counts as a problem
 
 
 class CameraInput:
-    def __init__(self, node: Agent3DNode, drops: Drops, on_capture: Callable[[Capture], None]) -> None:
+    def __init__(
+        self,
+        node: Agent3DNode,
+        drops: Drops,
+        on_capture: Callable[[Capture], None],
+        transforms: TransformBuffer | None = None,
+    ) -> None:
         self._node, self._on_capture, settings = node, on_capture, node.settings
-        transforms = listen_to_tf(node, lambda problem: drops.add("malformed transform", problem))
+        transforms = transforms or listen_to_tf(node, lambda problem: drops.add("malformed transform", problem))
         self._assembler = assembler = FrameAssembler(settings, transforms, drops)
         depth_info = (
             settings.depth_info_topic

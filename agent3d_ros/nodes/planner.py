@@ -1,23 +1,30 @@
-"""The planner node: the explore action."""
+"""The planner node: the explore and find_object actions."""
 
+import sys
 import threading
+import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from sensor_msgs.msg import Image
 
-from agent3d_ros.action import Explore
-from agent3d_ros.errors import VlmError, explain
+from agent3d_ros.action import Explore, FindObject
+from agent3d_ros.errors import InputError, VlmError, explain
 from agent3d_ros.export import messages
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.mapping.occupancy import Occupancy, scan_occupancy
 from agent3d_ros.navigation.exploring import explore
-from agent3d_ros.navigation.robot import Cancelled, Missed
+from agent3d_ros.navigation.robot import Cancelled, Missed, StaleSensors
 from agent3d_ros.navigation.surveyors import survey_map, survey_scan
 from agent3d_ros.nodes.actions import serve_action
-from agent3d_ros.nodes.robot_link import NotFused, NotReady, RobotLink
+from agent3d_ros.nodes.map_input import MapInput
+from agent3d_ros.nodes.object_search import find_object
+from agent3d_ros.nodes.robot_link import NotFused, RobotLink
+from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode, spin
+from agent3d_ros.nodes.senses import NotReady, Senses
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.settings import NODE_SETTINGS, Settings
 from agent3d_ros.sites import open_as_scan
@@ -27,11 +34,16 @@ from agent3d_ros.viewpoints.survey import Survey
 from agent3d_ros.vlm.client import Vlm
 
 Result = Explore.Result
+STOP_S = 3.0
+# By name, since the two actions number their codes apart. The first kind that fits is taken.
 _CODES = {
-    NotReady: Result.NOT_READY,
-    NotFused: Result.NOT_FUSED,
-    Missed: Result.NOT_REACHED,
-    VlmError: Result.VLM_FAILED,
+    Cancelled: "CANCELLED",
+    NotReady: "NOT_READY",
+    NotFused: "NOT_FUSED",
+    Missed: "NOT_REACHED",
+    StaleSensors: "STALE_SENSORS",
+    VlmError: "VLM_FAILED",
+    InputError: "BAD_REQUEST",
 }
 
 
@@ -39,19 +51,26 @@ class Planner(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
-        self.vlm = Vlm.connect(self.settings)
-        self.link, self._busy, self._closing = RobotLink(self), threading.Lock(), False
+        self.vlm, self.senses, self._mapper = Vlm.connect(self.settings), Senses(self), MapInput(self)
+        self.robot = RosRobot(self, self.senses) if self.settings.allow_motion else None
+        self.link, self._busy, self._closing = RobotLink(self, self.senses, self.robot), threading.Lock(), False
         self.bev = self.create_publisher(Image, "/agent3d/bev", LATCHED)
-        self._server = serve_action(self, Explore, "explore", self._execute)
+        self._servers = [
+            serve_action(self, Explore, "explore", self._execute),
+            serve_action(self, FindObject, "find_object", self._find),
+        ]
         if self.settings.explore_on_start:
             threading.Thread(
                 target=self._explore, args=(self.settings, lambda: False, lambda _: None), daemon=True
             ).start()
 
     def close(self) -> None:
-        self._closing = True
-        self.link.stop()
-        self._server.destroy()
+        """A drive that is under way stops the base itself, and Nav2's answer needs the executor."""
+        self._closing, deadline = True, time.monotonic() + STOP_S
+        while self._busy.locked() and time.monotonic() < deadline:
+            self.executor.spin_once(0.05)
+        for server in self._servers:
+            server.destroy()
 
     def _execute(self, handle: Any) -> Any:
         asked = {"views": handle.request.views, "room": handle.request.room}
@@ -59,33 +78,49 @@ class Planner(Agent3DNode):
         return self._explore(settings, lambda: handle.is_cancel_requested, handle.publish_feedback)
 
     def _explore(self, settings: Settings, cancelled: Callable[[], bool], report: Callable[[Any], None]) -> Any:
-        if not self._busy.acquire(blocking=False):
-            return Result(code=Result.BUSY, message="Another exploration is running. Cancel it, or wait for it.")
-        self.link.cancelled = lambda: cancelled() or self._closing
         run = _Exploration(self, settings, report)
-        try:
-            code, message = Result.OK, run.run()
-        except Cancelled:
-            code, message = Result.CANCELLED, "Cancelled."
-        except Exception as error:  # the client must get a result whatever happens
-            code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), Result.FAILED)
-            message = explain(error)
-        self.link.stop()
-        self._busy.release()
-        if code == Result.OK:
-            self.get_logger().info(f"Exploration finished after {run.views} views. {message}")
+        result = self._alone(Result, cancelled, lambda: Result(code=Result.OK, message=run.run()))
+        result.views = run.views
+        if result.code == Result.OK:
+            self.get_logger().info(f"Exploration finished after {run.views} views. {result.message}")
         else:
-            self.get_logger().warning(f"Exploration stopped after {run.views} views. {message}")
-        return Result(code=code, message=message, views=run.views)
+            self.get_logger().warning(f"Exploration stopped after {run.views} views. {result.message}")
+        return result
+
+    def _find(self, handle: Any) -> Any:
+        result = self._alone(
+            FindObject.Result,
+            lambda: handle.is_cancel_requested,
+            lambda: find_object(self, self.senses, self.robot, self._mapper, handle),
+        )
+        self.get_logger().info(f"The search has ended. {result.message}")
+        return result
+
+    def _alone(self, kind: Any, cancelled: Callable[[], bool], work: Callable[[], Any]) -> Any:
+        """One run at a time has the robot. Its failure becomes a result of this `kind`."""
+        if not self._busy.acquire(blocking=False):
+            return kind(code=kind.BUSY, message="An exploration or a search is running. Cancel it, or wait for it.")
+        self.senses.cancelled = lambda: cancelled() or self._closing
+        try:
+            return work()
+        except Exception as error:  # the client must get a result whatever happens
+            name = next((name for cause, name in _CODES.items() if isinstance(error, cause)), "FAILED")
+            message = "Cancelled." if name == "CANCELLED" else explain(error)
+            return kind(code=getattr(kind, name, kind.FAILED), message=message)
+        finally:
+            self._busy.release()
 
 
 class _Exploration:
     def __init__(self, node: Planner, settings: Settings, report: Callable[[Any], None]) -> None:
         self._node, self._link, self._settings, self._report = node, node.link, settings, report
         self._survey: Survey | None = None
+        self._occupancy: Occupancy | None = None
         self._goals = self.views = 0
 
     def run(self) -> str:
+        if self._node.robot:
+            self._node.robot.get_ready()
         planner = make_planner(self._settings, self._node.vlm)
         for _ in explore(planner, self._survey_now, self._visit, self._settings, replan=self._node.scan is None):
             self.views += 1
@@ -106,19 +141,26 @@ class _Exploration:
         if self._node.scan:
             self._survey = self._scan_survey
         else:
-            self._survey = survey_map(*self._link.map_so_far(), self._link.carrier(), tried, self._settings)
+            points, colors, self._occupancy = self._link.map_so_far()
+            self._survey = survey_map(points, colors, self._occupancy, self._link.carrier(), tried, self._settings)
         self._show()
         return self._survey
 
     def _visit(self, camera: Array) -> None:
-        if self._link.cancelled():
+        if self._node.senses.cancelled():
             raise Cancelled
         self._goals += 1
         self._show()
         self._tell("moving", camera)
-        self._link.go_to(camera)
+        self._link.go_to(camera, self._floor)
         self._tell("fusing", camera)
         self._link.await_fusion()
+
+    def _floor(self) -> Occupancy:
+        if self._occupancy is None:
+            assert self._node.scan
+            self._occupancy = scan_occupancy(self._node.scan.mesh)
+        return self._occupancy
 
     def _show(self) -> None:
         assert self._survey
@@ -142,6 +184,7 @@ class _Exploration:
 
 
 def main() -> None:
+    sys.setswitchinterval(0.001)  # poses must keep coming in while a search thinks
     spin(Planner)
 
 

@@ -1,6 +1,5 @@
 """The reasoner node: ask, describe, chat and plan, on the mapper's map as it is when the goal comes."""
 
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.action import Ask, Chat, Describe, Plan
-from agent3d_ros.errors import Agent3DError, InputError, VlmError, explain
+from agent3d_ros.errors import InputError, VlmError, explain
 from agent3d_ros.export import messages
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.transforms import NoTransform
 from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.mapping.store import unpack_map
 from agent3d_ros.nodes.actions import serve_action
+from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.map_output import object_fields
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import listen_to_tf, to_ros
@@ -24,22 +23,17 @@ from agent3d_ros.reasoning.answers import Answer
 from agent3d_ros.reasoning.describing import MEMORY
 from agent3d_ros.reasoning.reasoner import Reasoner
 from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.srv import GetMap
 from agent3d_ros.vlm.client import Vlm
 
-FIND_MAPPER_S, FETCH_S = 5.0, 120.0
+FIND_MAPPER_S = 5.0
 Task = Callable[[Any, Reasoner, SemanticMap], messages.Fields]
-
-
-class NoMap(Agent3DError):
-    pass
 
 
 class ReasonerNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("reasoner", *NODE_SETTINGS["reasoner"])
         self._vlm, self._transforms = Vlm.connect(self.settings), listen_to_tf(self)
-        self._mapper = self.create_client(GetMap, "/agent3d/get_map")
+        self._mapper = MapInput(self)
         self._history: list[Answer] = []
         self._worker = ThreadPoolExecutor(1)  # goals take turns at the model
         tasks = ((Ask, self._ask), (Describe, self._describe), (Chat, self._chat), (Plan, self._plan))
@@ -54,7 +48,7 @@ class ReasonerNode(Agent3DNode):
     def _respond(self, kind: Any, task: Task, handle: Any) -> Any:
         def work() -> messages.Fields:
             handle.publish_feedback(kind.Feedback(state="fetching the map"))
-            built = self._fetch()
+            built = self._mapper.fetch(FIND_MAPPER_S)
             if handle.is_cancel_requested:
                 return {}
             handle.publish_feedback(kind.Feedback(state="reasoning"))
@@ -74,15 +68,6 @@ class ReasonerNode(Agent3DNode):
                 code=next((code for cause, code in codes.items() if isinstance(error, cause)), result.FAILED),
                 message=explain(error),
             )
-
-    def _fetch(self) -> SemanticMap:
-        if not self._mapper.wait_for_service(FIND_MAPPER_S):
-            raise NoMap("No mapper offers /agent3d/get_map. Start it; with map_path it serves a stored map.")
-        arrived, future = threading.Event(), self._mapper.call_async(GetMap.Request())
-        future.add_done_callback(lambda _: arrived.set())
-        if not arrived.wait(FETCH_S) or not future.result().success:
-            raise NoMap(future.result().message if future.done() else f"The mapper sent no map in {FETCH_S:g} s.")
-        return unpack_map(future.result().archive.tobytes())
 
     def _answer(self, answer: Answer, built: SemanticMap) -> messages.Fields:
         """Ids and view numbers pass as the map grows, so the evidence itself goes along."""

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Twist
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.errors import Agent3DError
+from agent3d_ros.errors import Agent3DError, InputError
 from agent3d_ros.export import messages
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
@@ -18,37 +19,46 @@ from agent3d_ros.geometry.transforms import frame_of, pose_of
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, Matching, to_ros
 from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
+from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sites import open_as_scan
 
-MOUNT, OPTICAL = "camera_link", "camera_color_optical_frame"
+MOUNT = "camera_link"
+Edge = tuple[str, str, Array]  # parent, child, parent_from_child
 
 
 class Simulator(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("simulator", *NODE_SETTINGS["simulator"])
-        settings = self.settings
-        self._robot = MeshRobot(open_as_scan(settings.source or "demo", settings), settings)
+        settings, source, self._stack = self.settings, self.settings.source or "demo", ExitStack()
+        if settings.simulator == "gazebo":
+            raise InputError("Gazebo publishes through ros_gz_bridge. Start it with gazebo.launch.py.")
+        self._robot: MeshRobot | HabitatRobot = (
+            self._stack.enter_context(habitat_robot(source, settings))
+            if settings.simulator == "habitat"
+            else MeshRobot(open_as_scan(source, settings), settings)
+        )
         self._color = self.create_publisher(Image, settings.color_topic, 2)
         self._depth = self.create_publisher(Image, settings.depth_topic, 2)
         self._info = self.create_publisher(CameraInfo, settings.info_topic, 2)
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
         self._odom = self.create_publisher(Odometry, "/odom", 10)
-        fixed = [(settings.fixed_frame, settings.odom_frame, np.eye(4)), (MOUNT, OPTICAL, poses.BODY_FROM_OPTICAL)]
-        self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
-            self._transforms([f for f in fixed if f[0] != f[1]], self.now_s)
-        )
+        publish_fixed_frames(self)
 
-        self._listen("/goal_pose", PoseStamped, self._drive)
-        self._listen("/cmd_vel", Twist, self._command)
+        self._listen("/goal_pose", [PoseStamped], self._drive)
+        self._listen("/cmd_vel", [Twist, TwistStamped], self._command)
         if settings.follow_view_goals:
-            self._listen("/agent3d/view_goal", PoseStamped, lambda goal: self._robot.jump_to(self._in_map(goal)))
+            self._listen("/agent3d/view_goal", [PoseStamped], lambda goal: self._robot.jump_to(self._in_map(goal)))
         self._stepped_s = self.now_s
         self.create_timer(0.05, self._step)
         self.create_timer(1 / settings.rate_hz, self._publish_frame)
-        self.get_logger().info(f"Simulating {settings.source or 'demo'}, starting at {self._robot.position.round(2)}.")
+        self.get_logger().info(f"Simulating {source}, starting at {self._robot.map_from_base[:2, 3].round(2)}.")
 
-    def _listen(self, topic: str, kind: type, act: Callable[[Any], None]) -> None:
+    def close(self) -> None:
+        self._stack.close()
+
+    def _listen(self, topic: str, kinds: list[type], act: Callable[[Any], None]) -> None:
         def receive(message: Any) -> None:
             self._step()
             try:
@@ -56,7 +66,7 @@ class Simulator(Agent3DNode):
             except (Agent3DError, ValueError) as error:
                 self.get_logger().warning(f"A message on {topic} is ignored: {error}")
 
-        Matching(self, [(topic, kind)], receive, 10)
+        Matching(self, [(topic, kind) for kind in kinds], receive, 10)
 
     def _in_map(self, goal: PoseStamped) -> Array:
         frame, pose = frame_of(goal.header.frame_id), pose_of(goal.pose.position, goal.pose.orientation)
@@ -70,7 +80,8 @@ class Simulator(Agent3DNode):
         pose = self._in_map(goal)
         self._robot.drive_to(pose[:2, 3], math.atan2(pose[1, 0], pose[0, 0]))
 
-    def _command(self, twist: Twist) -> None:
+    def _command(self, message: Twist | TwistStamped) -> None:
+        twist = getattr(message, "twist", message)
         self._robot.command(*np.asarray_chkfinite([twist.linear.x, twist.angular.z]).tolist())
 
     def _step(self) -> float:
@@ -83,7 +94,7 @@ class Simulator(Agent3DNode):
             (settings.odom_frame, settings.base_frame, robot.map_from_base),
             (settings.base_frame, MOUNT, robot.base_from_mount),
         ]
-        self._tf.publish(self._transforms(edges, now_s))
+        self._tf.publish(_transforms(edges, now_s))
         odometry = {
             "header": messages.header(settings.odom_frame, now_s),
             "child_frame_id": settings.base_frame,
@@ -94,18 +105,26 @@ class Simulator(Agent3DNode):
         return now_s
 
     def _publish_frame(self) -> None:
-        head, frame = messages.header(OPTICAL, self._step()), self._robot.frame()
+        head, frame = messages.header(OPTICAL_FRAME, self._step()), self._robot.frame()
         depth_mm = np.where(frame.depth_m < 65, frame.depth_m * 1000 + 0.5, 0).astype(np.uint16)
         self._info.publish(to_ros(CameraInfo, messages.camera_info(head, frame.intrinsics)))
         self._color.publish(to_ros(Image, messages.image(head, frame.color, "rgb8")))
         self._depth.publish(to_ros(Image, messages.image(head, depth_mm, "16UC1")))
 
-    @staticmethod
-    def _transforms(edges: list[tuple[str, str, Array]], stamp_s: float) -> TFMessage:
-        return to_ros(
-            TFMessage,
-            {"transforms": [messages.transform(parent, child, stamp_s, pose) for parent, child, pose in edges]},
-        )
+
+def publish_fixed_frames(node: Agent3DNode, *others: Edge) -> None:
+    """A simulator's odometry is exact, so its frame is the map's."""
+    settings = node.settings
+    edges = [(settings.fixed_frame, settings.odom_frame, np.eye(4)), (MOUNT, OPTICAL_FRAME, poses.BODY_FROM_OPTICAL)]
+    node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
+        _transforms([edge for edge in (*edges, *others) if edge[0] != edge[1]], node.now_s)
+    )
+
+
+def _transforms(edges: list[Edge], stamp_s: float) -> TFMessage:
+    return to_ros(
+        TFMessage, {"transforms": [messages.transform(parent, child, stamp_s, pose) for parent, child, pose in edges]}
+    )
 
 
 def main() -> None:

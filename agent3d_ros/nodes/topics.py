@@ -8,10 +8,12 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.export.messages import Fields
+from agent3d_ros.export.messages import Fields, header, pose
+from agent3d_ros.geometry.camera import Array
 from agent3d_ros.geometry.transforms import TransformBuffer
 from agent3d_ros.nodes.running import Agent3DNode
 
@@ -32,6 +34,10 @@ def to_ros(kind: type, fields: Fields) -> Any:
             value = [to_ros(getattr(import_module(f"{package}.msg"), item), entry) for entry in value]
         setattr(message, name, value)
     return message
+
+
+def stamped_pose(node: Agent3DNode, in_map: Array) -> PoseStamped:
+    return to_ros(PoseStamped, {"header": header(node.settings.fixed_frame, node.now_s), "pose": pose(in_map)})
 
 
 class Matching:

@@ -3,11 +3,21 @@
 from agent3d_ros.settings.group import Group
 from agent3d_ros.settings.mapping import LabellingSettings, MapperSettings, ModelSettings, PlanningSettings
 from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatorSettings
+from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import CameraSettings, SourceSettings
 
 NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
     "mapper": (MapperSettings, CameraSettings, LabellingSettings, ModelSettings),
-    "planner": (ExploreSettings, RobotSettings, PlanningSettings, SourceSettings, CameraSettings, ModelSettings),
+    "planner": (
+        ExploreSettings,
+        SearchSettings,
+        RobotSettings,
+        PlanningSettings,
+        SourceSettings,
+        CameraSettings,
+        LabellingSettings,
+        ModelSettings,
+    ),
     "reasoner": (RobotSettings, CameraSettings, ModelSettings),
     "simulator": (SimulatorSettings, RobotSettings, SourceSettings, CameraSettings),
 }

@@ -20,11 +20,21 @@ class ExploreSettings(Group):
     allow_motion: bool = Field(
         False, description="Send goals that move a base. Otherwise only view goals are published."
     )
+    driver: Literal["auto", "nav2", "goal_pose", "cmd_vel"] = Field(
+        "auto", description="What moves the base. auto: Nav2's action if it is offered, else /goal_pose."
+    )
+    cmd_vel_type: Literal["auto", "twist", "twist_stamped"] = Field(
+        "auto", description="The message on /cmd_vel. auto: the one that is listened for."
+    )
+    max_speed_m_s: float = Field(0.3, gt=0, description="The fastest that the cmd_vel driver goes.")
+    sensor_timeout_s: float = Field(5.0, gt=0, description="A camera or pose that is silent this long ends a drive.")
     explore_on_start: bool = Field(False, description="Start exploring with no client.")
     goal_timeout_s: float = Field(
         60.0, gt=0, description="Seconds to wait for arrival, and again for the view to be fused."
     )
-    goal_tolerance_m: float = Field(0.3, gt=0, description="How near its goal the camera counts as arrived.")
+    goal_tolerance_m: float = Field(
+        0.3, gt=0, description="How near its goal the camera, or a base sent by /goal_pose, has arrived."
+    )
     goal_tolerance_rad: float = Field(0.3, gt=0, description="Likewise for its heading.")
 
 

@@ -5,7 +5,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Image
 
 from agent3d_ros import build_map, load_map, load_settings
-from agent3d_ros.action import Explore
+from agent3d_ros.action import Explore, FindObject
 from agent3d_ros.evaluation.scannet import find_rooms, mean_iou
 from agent3d_ros.evaluation.segmentation import score_map
 from agent3d_ros.geometry.transforms import pose_of
@@ -91,6 +91,8 @@ def test_goals_that_nobody_follows_end_with_a_code(probe, room_ply):
     probe.start("planner", source=room_ply, goal_timeout_s=1)
     result = probe.result(probe.explore())
     assert (result.code, result.views) == (Result.NOT_REACHED, 0) and "allow_motion is off" in result.message
+    result = probe.result(probe.send(FindObject, request="the sofa"))
+    assert result.code == FindObject.Result.NOT_READY and "allow_motion is off" in result.message
 
 
 def test_a_second_goal_is_busy_and_a_cancel_stops_the_base(probe, room_ply):
@@ -99,6 +101,7 @@ def test_a_second_goal_is_busy_and_a_cancel_stops_the_base(probe, room_ply):
     probe.start("planner", source=room_ply, allow_motion=True)
     first = probe.explore()
     assert probe.result(probe.explore()).code == Result.BUSY
+    assert probe.result(probe.send(FindObject, request="the sofa")).code == FindObject.Result.BUSY
     probe.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.05)
     first.cancel_goal_async()
     assert probe.result(first).code == Result.CANCELLED

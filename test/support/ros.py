@@ -1,5 +1,6 @@
 """The test's own node: it plays camera and client to nodes in other processes."""
 
+import re
 import time
 from contextlib import ExitStack
 from importlib import import_module
@@ -97,7 +98,9 @@ class Probe:
 
     def send(self, kind, feedback=None, **goal):
         if kind not in self.clients:
-            self.clients[kind] = ActionClient(self.node, kind, f"/agent3d/{kind.__name__.lower()}")
+            self.clients[kind] = ActionClient(
+                self.node, kind, "/agent3d/" + re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower()
+            )
         client = self.clients[kind]
         self.until(client.server_is_ready)
         self.pause(0.5)

@@ -1,0 +1,40 @@
+"""The gazebo node: runs any source in Gazebo with our robot. ros_gz_bridge carries its topics."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from agent3d_ros.geometry import poses
+from agent3d_ros.nodes.running import Agent3DNode, spin
+from agent3d_ros.nodes.simulator import MOUNT, publish_fixed_frames
+from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo_world import write_world
+
+
+class Gazebo(Agent3DNode):
+    def __init__(self) -> None:
+        super().__init__("gazebo", *NODE_SETTINGS["simulator"])
+        settings, gazebo, self._stack = self.settings, find_gazebo(), ExitStack()
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
+        world = write_world(settings.source or "demo", settings, folder, stepped=False)
+        self._server = self._stack.enter_context(serving(gazebo, world, paused=False))
+        mount = poses.from_euler([0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad)
+        publish_fixed_frames(self, (settings.base_frame, MOUNT, mount))
+        self.every(1.0, self._watch)
+        self.get_logger().info(f"Gazebo runs {settings.source or 'demo'}. To see it: {gazebo.command} sim -g")
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _watch(self) -> None:
+        if self._server.poll() is not None:
+            self.get_logger().error("Gazebo has stopped; its message is above.", once=True)
+
+
+def main() -> None:
+    spin(Gazebo)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""One goal of the find_object action."""
+
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from agent3d_ros.action import FindObject
+from agent3d_ros.errors import InputError
+from agent3d_ros.export import messages
+from agent3d_ros.geometry import poses
+from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.mapping.store import load_map
+from agent3d_ros.navigation.search import SearchStep, search
+from agent3d_ros.nodes.map_input import MapInput, NoMap
+from agent3d_ros.nodes.ros_robot import RosRobot
+from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.nodes.senses import NotReady, Senses
+from agent3d_ros.nodes.topics import stamped_pose, to_ros
+from agent3d_ros.settings import Settings
+
+Result = FindObject.Result
+_CODES = {
+    "found": Result.OK,
+    "not found": Result.NOT_FOUND,
+    "cancelled": Result.CANCELLED,
+    "stale sensors": Result.STALE_SENSORS,
+    "stuck": Result.NOT_REACHED,
+    "vlm failed": Result.VLM_FAILED,
+}
+
+
+def find_object(node: Agent3DNode, senses: Senses, robot: RosRobot | None, mapper: MapInput, handle: Any) -> Any:
+    goal, numbers = handle.request, count(1)
+    if goal.policy not in ("", "frontier", "compass", "nearest"):
+        raise InputError(f"There is no policy '{goal.policy}'. Give frontier or compass, or leave it empty.")
+    if robot is None:
+        raise NotReady("A search moves the base, and allow_motion is off. Start the planner with allow_motion:=true.")
+    asked = {"policy": goal.policy, "max_steps": goal.max_steps}
+    settings = node.settings.model_copy(update={name: value for name, value in asked.items() if value})
+
+    def tell(step: SearchStep) -> None:
+        node.get_logger().info(f"({step.position[0]:.1f}, {step.position[1]:.1f}) {step.decision}: {step.reason}")
+        pose = stamped_pose(node, poses.from_euler([*step.position, senses.map_from_base()[2, 3]], yaw=step.yaw))
+        handle.publish_feedback(
+            FindObject.Feedback(step=next(numbers), decision=step.decision, reason=step.reason, pose=pose)
+        )
+
+    robot.get_ready()
+    result = search(robot, goal.request, settings, _known_map(settings, mapper), tell, senses.cancelled)
+    fields = {"code": _CODES[result.outcome], "message": result.message, "found": result.found}
+    if result.position is not None:
+        head = messages.header(settings.fixed_frame, node.now_s)
+        fields["position"] = {"header": head, "point": messages.xyz(result.position)}
+    return to_ros(Result, fields | {"distance_m": result.length_m})
+
+
+def _known_map(settings: Settings, mapper: MapInput) -> SemanticMap | None:
+    if settings.known_map:
+        return load_map(settings.known_map)
+    with suppress(NoMap):  # a search needs no mapper
+        return mapper.fetch(find_mapper_s=0)
+    return None

@@ -1,0 +1,151 @@
+import math
+import signal
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from nav2_msgs.action import NavigateToPose
+from nav_msgs.msg import Odometry
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from sensor_msgs.msg import Image
+
+from agent3d_ros.action import Explore, FindObject
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.transforms import pose_of
+from agent3d_ros.sources.renderer import Renderer
+from support.scenes import SOFA_AT, room_mesh
+
+Result = FindObject.Result
+
+
+def matrix(pose):
+    return pose_of(pose.position, pose.orientation)
+
+
+class Navigator:
+    """Serves Nav2's action to the planner's process. It acts out `script`, and then has the simulator drive."""
+
+    def __init__(self, probe):
+        self.script, self.endings, self.goals, self._waiting = [], [], [], []
+        self._odometry = probe.listen("/odom", Odometry, 1)
+        self._base = probe.node.create_publisher(PoseStamped, "/goal_pose", 10)
+        self._executor = probe.executor
+        probe.node.create_timer(0.05, self._tick)
+        self.server = ActionServer(
+            probe.node,
+            NavigateToPose,
+            "/navigate_to_pose",
+            self._execute,
+            callback_group=ReentrantCallbackGroup(),
+            goal_callback=self._accept,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+
+    def _tick(self):
+        while self._waiting:
+            self._waiting.pop().set_result(None)
+
+    def _accept(self, goal):
+        self.goals.append(goal.pose)
+        if self.script[:1] == ["reject"]:
+            self.endings.append(self.script.pop(0))
+            return GoalResponse.REJECT
+        return GoalResponse.ACCEPT
+
+    async def _execute(self, handle):
+        act, goal = self.script.pop(0) if self.script else "drive", handle.request.pose
+        if act == "drive":
+            self._base.publish(goal)
+        while act != "abort" and not handle.is_cancel_requested:
+            if act == "drive" and sum(poses.separation(matrix(self._odometry[-1].pose.pose), matrix(goal.pose))) < 0.02:
+                break
+            self._waiting.append(tick := Future(executor=self._executor))
+            await tick
+        ending = "canceled" if handle.is_cancel_requested else "abort" if act == "abort" else "succeed"
+        getattr(handle, ending)()
+        self.endings.append(ending)
+        return NavigateToPose.Result()
+
+
+@pytest.fixture
+def nav2(probe):
+    yield (navigator := Navigator(probe))
+    navigator.server.destroy()
+
+
+def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_goal(probe, nav2, room_ply):
+    feedback, odometry = [], probe.listen("/odom", Odometry, 1)
+    probe.start("simulator", source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
+    planner = probe.start("planner", allow_motion=True, goal_timeout_s=5, sensor_timeout_s=60)
+    probe.until(lambda: odometry)
+    nav2.script = ["reject", "abort", "hang"]
+    result = probe.result(probe.send(FindObject, feedback, request="Go to the sofa."))
+    assert (result.code, result.found, result.position.header.frame_id) == (Result.OK, True, "map")
+    assert nav2.endings[:3] == ["reject", "abort", "canceled"] and nav2.endings[-1] == "succeed"
+    assert math.dist((result.position.point.x, result.position.point.y), SOFA_AT) < 1.1 and result.distance_m > 1
+    assert odometry[-1].pose.pose.position.y < 1.9 and {goal.header.frame_id for goal in nav2.goals} == {"map"}
+    spots = np.array([matrix(goal.pose)[:3, 3] for goal in nav2.goals])
+    assert Renderer(room_mesh()).clearance(np.add(spots, (0, 0, 0.4))).min() > 0.18
+    assert [one.step for one in feedback] == list(range(1, len(feedback) + 1)) and feedback[-1].reason
+
+    nav2.script = ["abort"] * 5
+    assert probe.result(probe.send(FindObject, request="the printer")).code == Result.NOT_REACHED
+    assert probe.result(probe.send(FindObject, request=" ")).code == Result.BAD_REQUEST
+    for shut_down in (False, True):
+        nav2.script, nav2.endings = ["hang"], []
+        handle = probe.send(FindObject, request="the printer")
+        probe.until(lambda: not nav2.script)
+        planner.send_signal(signal.SIGINT) if shut_down else handle.cancel_goal_async()
+        assert probe.until(lambda: nav2.endings) == ["canceled"]
+        assert shut_down or probe.result(handle).code == Result.CANCELLED
+    assert probe.until(lambda: planner.poll() is not None) and "not confirmed" not in probe.log
+
+
+@pytest.mark.parametrize(("named", "kind"), [("auto", Twist), ("twist_stamped", TwistStamped)])
+def test_velocities_drive_the_base_and_stop_when_a_sense_falls_silent(probe, room_ply, named, kind):
+    sent, odometry, depth = probe.listen("/cmd_vel", kind, 100), probe.listen("/odom", Odometry, 1), [True]
+    relay = probe.node.create_publisher(Image, "/relayed/depth", 2)
+    probe.node.create_subscription(Image, "/camera/depth/image_raw", lambda image: depth and relay.publish(image), 2)
+    simulator = probe.start("simulator", source=room_ply, follow_view_goals=False, start="2.5,2,0", rate_hz=3)
+    probe.start(
+        "planner",
+        source=room_ply,
+        allow_motion=True,
+        driver="cmd_vel",
+        cmd_vel_type=named,
+        depth_topic="/relayed/depth",
+        sensor_timeout_s=4,
+        max_speed_m_s=0.6,
+    )
+    handle = probe.explore()
+    probe.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.5)
+    if kind is Twist:
+        depth.clear()
+    else:
+        simulator.send_signal(signal.SIGSTOP)
+    result = probe.result(handle)
+    simulator.send_signal(signal.SIGCONT)
+    probe.pause(0.3)
+    twists = [getattr(message, "twist", message) for message in sent]
+    assert result.code == Explore.Result.STALE_SENSORS and ("camera" in result.message or kind is TwistStamped)
+    # It held still well before it gave up.
+    assert max(twist.linear.x for twist in twists) == 0.6 and twists[-10:] == [Twist()] * 10
+    assert probe.node.count_publishers("/goal_pose") == 0
+
+    if kind is TwistStamped:
+        probe.pause(1)
+        probe.explore(feedback := [])
+        probe.until(lambda: feedback and feedback[-1].state == "fusing")
+        goal, base = feedback[-1].goal.pose.position, odometry[-1].pose.pose.position
+        assert math.dist((goal.x, goal.y), (base.x, base.y)) < 0.1 and sent[-1].header.frame_id == "base_link"
+
+
+def test_a_search_says_what_it_lacks_and_never_falls_back_on_velocities(probe):
+    probe.listen("/cmd_vel", Twist, 1)
+    probe.start("planner", allow_motion=True, goal_timeout_s=1)
+    result = probe.result(probe.send(FindObject, request="the sofa"))
+    assert result.code == Result.NOT_READY and "set driver to cmd_vel" in result.message
+    assert probe.result(probe.send(FindObject, request="the sofa", policy="psychic")).code == Result.BAD_REQUEST
+    assert probe.node.count_publishers("/cmd_vel") == 0
