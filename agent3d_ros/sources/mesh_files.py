@@ -34,10 +34,20 @@ class _Assets(trimesh.resolvers.FilePathResolver):
     def get(self, name: str) -> bytes:
         relative = Path(name.strip().replace("\\", "/"))
         for candidate in (Path(self.parent) / relative, Path(self.parent) / relative.name):
-            if candidate.is_file():
+            if candidate.is_file() and _is_readable(candidate):
                 return candidate.read_bytes()
         self.missing.add(name)
         raise FileNotFoundError(name)
+
+
+def _is_readable(path: Path) -> bool:
+    """trimesh drops in silence a texture that is no picture, such as a Git LFS pointer."""
+    try:
+        if path.suffix.lower() in Image.registered_extensions():
+            Image.open(path).close()
+    except OSError:
+        return False
+    return True
 
 
 def read_parts(path: Path) -> list[Mesh]:
@@ -77,7 +87,9 @@ def read_parts(path: Path) -> list[Mesh]:
             f"{path} is cut off, damaged or not a {path.suffix[1:].upper()} file ({error}). {_EXPORT_AGAIN}"
         ) from error
     for name in sorted(assets.missing):
-        log.warning("%s refers to %s, which is missing: those surfaces get a plain colour.", path.name, name)
+        log.warning(
+            "%s refers to %s, which is missing or unreadable: those surfaces get a plain colour.", path.name, name
+        )
     if not parts:
         raise InputError(f"{path} is empty: it holds no points or faces. {_EXPORT_AGAIN}")
     return parts

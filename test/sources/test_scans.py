@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import trimesh
@@ -72,10 +74,11 @@ def test_a_texture_lies_the_right_way_round(tmp_path, name):
     assert color[0].tolist() == [[255, 0, 0], [0, 255, 0], [0, 0, 255]]
 
 
-def test_a_scan_that_lost_its_only_texture_is_colourless(tmp_path, caplog):
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("version 1, a pointer")])
+def test_a_scan_that_lost_its_only_texture_is_colourless(tmp_path, caplog, lose):
     textured_floor(tmp_path / "floor.obj")
     (texture,) = tmp_path.glob("*.png")
-    texture.unlink()
+    lose(texture)
     with pytest.raises(InputError, match="no colour"):
         open_source(tmp_path / "floor.obj", load_settings())
     assert texture.name in caplog.text
