@@ -22,10 +22,7 @@ from agent3d_ros.report.map_report import render_report
 from support.commands import contents
 from support.frames import overlap
 from support.paths import ROOT
-
-# Three frames of the small room's sofa, as release 0.1.0 mapped them, less report.html and grid.jpg for their size.
-# It stands for the maps that users have: never write it again.
-FORMAT_1 = Path(__file__).parent / "format-1"
+from support.stored import FORMAT_1
 
 
 @pytest.fixture

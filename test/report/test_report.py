@@ -5,11 +5,15 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from agent3d_ros import Answer, load_map
-from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.mapping.store import save_map
+from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.answers import record_answers
 from agent3d_ros.report.map_report import render_report
+from support.commands import run
+from support.server import completion
+from support.stored import FORMAT_1
 
-MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>"
+MARKUP = "</script></title><img src=x onerror=\"document.title='run'\"><b>"
 
 
 @pytest.fixture
@@ -47,20 +51,25 @@ def test_the_report_opens_offline_and_responds(page, demo_folder):
     assert len({*pictures, drawn(page)}) == 4 and min(map(len, pictures)) > 50_000
 
 
-def test_markup_stays_text(page, demo_folder, tmp_path):
-    loaded = load_map(demo_folder)
-    labels = LabelSet(
-        tuple(label.model_copy(update={"name": MARKUP + label.name}) for label in loaded.label_set.labels)
-    )
-    marked_up = replace(
-        loaded, label_set=labels, provenance=replace(loaded.provenance, source=MARKUP, warnings=[MARKUP])
-    )
-    (tmp_path / "report.html").write_text(render_report(marked_up), encoding="utf-8")
-    page.goto((tmp_path / "report.html").as_uri())
+def test_markup_stays_text(page, tmp_path, server):
+    (tmp_path / "labels.txt").write_text("".join(f"{MARKUP}{name}\n" for name in load_map(FORMAT_1).labels))
+    loaded = replace(load_map(FORMAT_1), label_set=load_labels(str(tmp_path / "labels.txt")))
+    frames = {"used": 1, "dropped": {MARKUP: 1}}
+    about = replace(loaded.provenance, source=MARKUP, warnings=[MARKUP], frames=frames, models={"vlm": MARKUP})
+    save_map(marked_up := replace(loaded, provenance=about), folder := tmp_path / "map", render_report(marked_up))
+    server.script = [completion(f"{MARKUP} said")]
+    run("describe", folder, "--mode", "paper", *server.flags)
+    server.script = [completion({"answers": [{"number": 1, "answer": f"{MARKUP} answered"}]})]
+    run("ask", folder, f"{MARKUP} asked", "--mode", "paper", *server.flags)
+
+    page.goto((folder / "report.html").as_uri())
     page.locator("#objects tbody td").first.click()
-    for place in ("h1", ".warning", "#status", "#objects"):
+    for place in ("h1", ".warning", "#status", "#objects", "#timeline"):
         expect(page.locator(place)).to_contain_text(MARKUP)
-    assert page.locator("b").count() == 0 and page.title() != "run"
+    expect(page.locator("#run td", has_text=MARKUP)).to_have_count(2)
+    for word in ("said", "asked", "answered"):
+        expect(page.locator("#answers")).to_contain_text(f"{MARKUP} {word}")
+    assert page.locator("b").count() == 0 and page.title() == f"{MARKUP} · semantic map"
 
 
 def test_a_recordings_report_has_a_timeline_and_plays_back(page, recorded_folder):
