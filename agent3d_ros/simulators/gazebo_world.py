@@ -43,12 +43,15 @@ def cameras(settings: Settings) -> dict[str, tuple[float, Intrinsics]]:
 
 
 def write_world(source: str | Path, settings: Settings, folder: Path, stepped: bool) -> World:
-    """A `stepped` world's cameras wait for a trigger. A source that is a world keeps its own models and lights."""
+    """A `stepped` world's cameras wait for a trigger.
+
+    A source that is a world keeps its own models and lights, unless others are placed in it.
+    """
     if settings.camera_height_m <= OBSTACLE_BAND_M[0]:
         raise InputError(f"The robot in Gazebo needs a camera_height_m above {OBSTACLE_BAND_M[0]} m.")
     scan = open_as_scan(source, settings)
     start = MeshRobot(scan, settings).map_from_base
-    own = None if source == "demo" else find_world(Path(source).expanduser())
+    own = None if source == "demo" or settings.place else find_world(Path(source).expanduser())
     original = (own or export_world(scan.mesh, folder / "scene")).resolve()
     root = ElementTree.fromstring(original.read_bytes().lstrip())
     if (world := root.find("world")) is None:

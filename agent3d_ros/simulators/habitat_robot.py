@@ -149,7 +149,9 @@ def habitat_robot(source: str | Path, settings: Settings) -> Iterator[HabitatRob
         ) from error
     scene, start, needs_light = Path(source).expanduser(), None, False
     with tempfile.TemporaryDirectory(prefix="agent3d-habitat-") as folder:
-        if not (scene.suffix == ".glb" and scene.is_file() and scene.with_suffix(".navmesh").exists()):
+        if settings.place or not (
+            scene.suffix == ".glb" and scene.is_file() and scene.with_suffix(".navmesh").exists()
+        ):
             scan, scene = open_as_scan(source, settings), Path(folder) / "scene.glb"
             # Habitat draws only the front of a face, and takes only fronts for floor.
             mesh = scan.mesh

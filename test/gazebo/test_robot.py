@@ -1,13 +1,20 @@
 import math
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 
 from agent3d_ros import load_settings
+from agent3d_ros.files import CONFIG, read_yaml
 from agent3d_ros.geometry import poses
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.navigation.robot import Missed, StaleSensors
+from agent3d_ros.settings import LIVE_DEFAULTS
+from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
 from agent3d_ros.simulators.opening import simulated_robot
 from agent3d_ros.sites import open_as_scan
 from agent3d_ros.sources.renderer import Renderer
@@ -69,3 +76,21 @@ def test_a_world_that_gazebo_refuses_is_bad_input_in_its_words(tmp_path):
     floor = f"<model name='twice'><link name='l'><visual name='v'>{BOX.format('8 8 0.1')}</visual></link></model>"
     (world := tmp_path / "bad.sdf").write_text(f"<sdf version='1.9'><world name='w'>{floor * 2}</world></sdf>")
     assert "twice" in run("find", world, "sofa", "-o", tmp_path / "out", "--simulator", "gazebo", expect=2).stderr
+
+
+def test_the_bridge_file_names_the_topics_and_types_of_the_running_world(room_ply, tmp_path):
+    gazebo = find_gazebo()
+
+    def topic(*options):
+        command = [gazebo.command, "topic", *options]
+        return subprocess.run(command, env=gazebo.environment, capture_output=True, text=True, timeout=120).stdout
+
+    with serving(gazebo, write_world(room_ply, load_settings(rate_hz=1), tmp_path, stepped=False), paused=False):
+        assert OPTICAL_FRAME in topic("--echo", "--num", "1", "--topic", "/camera/camera_info")
+        entries = read_yaml(CONFIG / "gazebo_bridge.yaml")
+        with ThreadPoolExecutor(len(entries)) as pool:  # each waits seconds for discovery
+            infos = list(pool.map(lambda entry: topic("--info", "--topic", entry["gz_topic_name"]), entries))
+    for entry, info in zip(entries, infos, strict=True):
+        sides = dict(zip(("GZ_TO_ROS", "ROS_TO_GZ"), re.split("(?i)subscribers", info), strict=False))
+        assert entry["gz_type_name"] in sides[entry["direction"]].split(), info
+    assert {entry["ros_topic_name"] for entry in entries} >= set(LIVE_DEFAULTS.values()) - {"map"}
