@@ -9,10 +9,12 @@ import typer
 from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
 from agent3d_ros.files import replace_file
 from agent3d_ros.settings import (
+    BaseSettings,
     BatchSettings,
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
+    SearchSettings,
     Settings,
     SourceSettings,
 )
@@ -31,17 +33,18 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how many VLM c
 @evaluations.command()
 @evaluation
 def segmentation(
-    folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, or a folder of them.")],
+    folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, a folder of them, or demo.")],
     settings: Settings,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the maps, and resume from them.")
     ] = None,
+    count: Annotated[int, typer.Option(min=1, help="With demo: how many flats, from --seed on.")] = 5,
     as_json: Json = False,
 ) -> None:
-    """Map each room with the scannet20 labels, and score mIoU against its true labels."""
+    """Map each room with the scannet20 labels, and score its labels and objects against the truth."""
     from agent3d_ros.evaluation.segmentation import evaluate_segmentation
 
-    result = evaluate_segmentation(folder, output, settings)
+    result = evaluate_segmentation(folder, count, output, settings)
     if as_json:
         print_json(result)
     else:
@@ -50,6 +53,11 @@ def segmentation(
             [(name, *room.values()) for name, room in result["rooms"].items()],
         )
         print_table(["class", "IoU"], result["classes"].items())
+        if instances := result["instances"]:
+            print_table(
+                ["furniture", "true", "predicted", "precision", "recall", "precision, named", "recall, named"],
+                [(name, *scores.values()) for name, scores in instances.items()],
+            )
         say(f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. The paper has 8.7 on ScanNet val.")
     raise typer.Exit(bool(result["failed"]))
 
@@ -110,6 +118,28 @@ def flats(
     from agent3d_ros.evaluation.flat_questions import evaluate_flats
 
     _report(evaluate_flats(count, output, settings), output, as_json)
+
+
+@evaluations.command()
+@command(SearchSettings, BaseSettings, SourceSettings, LabellingSettings, ModelSettings, BatchSettings)
+def search(
+    output: Output,
+    settings: Settings,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="demo (the default), Gazebo worlds, ScanNet rooms with instances."),
+    ] = None,
+    episodes: Annotated[int, typer.Option(min=0, help="How many episodes, shared among the sources.")] = 42,
+    absent: Annotated[int, typer.Option(min=0, help="How many more, whose target is not there.")] = 10,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the first 12 episodes, and no absent target.")] = False,
+    baseline: Annotated[bool, typer.Option(help="Also run the nearest-frontier policy.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Search for objects from seeded starts, and score success and SPL."""
+    from agent3d_ros.evaluation.search import QUICK, drawn_episodes, evaluate_search
+
+    entries = drawn_episodes(sources or ["demo"], *((QUICK, 0) if quick else (episodes, absent)))
+    _report(evaluate_search(entries, baseline, output, settings), output, as_json)
 
 
 def _run(job: Any, output: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:

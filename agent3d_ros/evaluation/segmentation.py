@@ -1,5 +1,6 @@
-"""Semantic segmentation of ScanNet rooms."""
+"""Semantic and instance segmentation of ScanNet rooms and demo flats."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.batches import fingerprint, remembered
+from agent3d_ros.evaluation.instances import NOT_FURNITURE, count_instances, instance_scores
 from agent3d_ros.evaluation.scannet import Room, class_iou, confusion, find_rooms, mean_iou, nearest_within
+from agent3d_ros.evaluation.truth import true_objects
 from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.jobs import run_jobs
@@ -15,40 +18,75 @@ from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.pipeline import build_map
 from agent3d_ros.settings import Settings
+from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.renderer import Renderer
+
+# Where ScanNet's own table of names differs from what scannet20.yaml calls a thing.
+_FLAT_CLASSES = {"wardrobe": "otherfurniture", "tv stand": "otherfurniture"}
 
 
-def score_map(semantic_map: SemanticMap, room: Room) -> tuple[Array, float]:
-    """The confusion matrix of a map with the scannet20 labels, and the percentage of vertices that it reaches."""
-    vertices, truth = room.true_labels()
+@dataclass(frozen=True)
+class FlatRoom:
+    """A demo flat with its truth in ScanNet's form."""
+
+    seed: int
+
+    def truth(self) -> tuple[Array, Array, Array | None]:
+        things, labels = true_objects("demo", self.seed), load_labels("scannet20")
+        classes = [labels.index_of(_FLAT_CLASSES.get(thing.label, thing.label)) for thing in things]
+        instance = np.repeat(np.arange(len(things)), [len(thing.points) for thing in things])
+        points = np.concatenate([thing.points for thing in things])
+        # A scan has no vertices on backs, insides and undersides, so only what is open to the room at large is kept.
+        rays = np.array([(x, y, 0.6) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1), (0, 0))], np.float32)
+        renderer = Renderer(generate_flat(self.seed).mesh)
+        gaps = renderer.distances(points[:, None] + 0.005 * rays, rays)
+        kept = (np.isfinite(gaps) & (gaps > 0.3)).any(axis=1)
+        return points[kept], np.array([-1 if c is None else c for c in classes])[instance[kept]], instance[kept]
+
+
+def score_map(semantic_map: SemanticMap, room: Room | FlatRoom) -> dict[str, Any]:
+    """For a map with the scannet20 labels. `mapped` is the percentage of the true vertices that it reaches."""
+    vertices, label, instance = room.truth()
     nearest = nearest_within(semantic_map.points, poses.apply(semantic_map.map_from_source, vertices))
-    return confusion(truth, np.append(semantic_map.point_labels, -1)[nearest]), float(
-        100 * np.mean(nearest < len(semantic_map.points))
-    )
-
-
-def evaluate_segmentation(folder: Path, output: Path | None, settings: Settings) -> dict[str, Any]:
-    jobs = {
-        room.name: partial(_score_room, room, output and output.resolve() / room.name)
-        for room in find_rooms(folder.resolve())
+    result = {
+        "confusion": confusion(label, np.append(semantic_map.point_labels, -1)[nearest]).tolist(),
+        "mapped": float(100 * np.mean(nearest < len(semantic_map.points))),
     }
+    if instance is not None:
+        furniture = np.append([name not in NOT_FURNITURE for name in semantic_map.labels], False)[label]
+        result["counts"] = count_instances(semantic_map, vertices, np.where(furniture, instance, -1), label, label >= 0)
+    return result
+
+
+def evaluate_segmentation(source: Path, flats: int, output: Path | None, settings: Settings) -> dict[str, Any]:
+    """`source` is a folder of ScanNet rooms, or `demo` for that many flats."""
+    rooms: dict[str, Room | FlatRoom] = (
+        {f"flat-{seed}": FlatRoom(seed) for seed in range(settings.seed, settings.seed + flats)}
+        if str(source) == "demo"
+        else {room.name: room for room in find_rooms(source.resolve())}
+    )
+    jobs = {name: partial(_score_room, room, output and output.resolve() / name) for name, room in rooms.items()}
     outcomes = run_jobs(jobs, settings.model_copy(update={"labels": "scannet20"}))
     matrices = {name: np.array(room.pop("confusion")) for name, room in outcomes.results.items()}
-    pooled = np.sum(list(matrices.values()), axis=0)
-    classes = {
-        name: float(iou)
-        for name, iou in zip(load_labels("scannet20").names, class_iou(pooled), strict=True)
-        if not np.isnan(iou)
+    counts = {name: room.pop("counts") for name, room in outcomes.results.items() if "counts" in room}
+    pooled, names = np.sum(list(matrices.values()), axis=0), load_labels("scannet20").names
+    return {
+        "miou": mean_iou(pooled),
+        "classes": {name: float(iou) for name, iou in zip(names, class_iou(pooled), strict=True) if not np.isnan(iou)},
+        "rooms": {name: {"miou": mean_iou(matrices[name]), **room} for name, room in outcomes.results.items()},
+        "instances": {name: instance_scores([own]) for name, own in counts.items()}
+        | ({"pooled": instance_scores(list(counts.values()))} if len(counts) > 1 else {}),
+        "failed": outcomes.failed,
     }
-    rooms = {name: {"miou": mean_iou(matrices[name]), **room} for name, room in outcomes.results.items()}
-    return {"miou": mean_iou(pooled), "classes": classes, "rooms": rooms, "failed": outcomes.failed}
 
 
-def _score_room(room: Room, folder: Path | None, settings: Settings) -> dict[str, Any]:
+def _score_room(room: Room | FlatRoom, folder: Path | None, settings: Settings) -> dict[str, Any]:
+    source: str | Path = room.scan if isinstance(room, Room) else "demo"
+    settings = settings if isinstance(room, Room) else settings.model_copy(update={"seed": room.seed})
+
     def score() -> dict[str, Any]:
-        built = build_map(room.scan, folder, settings)
-        matrix, mapped = score_map(built, room)
-        return {"confusion": matrix.tolist(), "mapped": mapped, "seconds": sum(built.provenance.timings.values())}
+        built = build_map(source, folder, settings)
+        return score_map(built, room) | {"seconds": sum(built.provenance.timings.values())}
 
-    return (
-        remembered(folder.with_suffix(".json"), fingerprint(room.scan.parent, settings), score) if folder else score()
-    )
+    key = fingerprint(room.scan.parent if isinstance(room, Room) else source, settings)
+    return remembered(folder.with_suffix(".json"), key, score) if folder else score()

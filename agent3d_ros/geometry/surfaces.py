@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from agent3d_ros.geometry import voxels
@@ -35,6 +37,23 @@ def floor_height(points: Array, normals: Array) -> float:
     in_band = np.searchsorted(z, z + 0.08) - np.arange(len(z))
     first = z[np.argmax(in_band >= 0.2 * in_band.max())]
     return float(np.median(z[(z >= first) & (z <= first + 0.16)]))
+
+
+def floor_under(points: Array, normals: Array, floor_z: float) -> Array:
+    """The floor's height below each point. A scan's floor is often tilted or bent by decimetres, but has no step."""
+    level = points[(np.abs(normals[:, 2]) > 0.95) & (np.abs(points[:, 2] - floor_z) < 0.5)]
+    keys, cell = np.unique(voxels.keys_of(level * (1, 1, 0), 0.2), return_inverse=True)
+    lowest = np.full(len(keys), np.inf)
+    np.minimum.at(lowest, cell, level[:, 2])
+    low = level[:, 2] < lowest[cell] + 0.05
+    tiles = voxels.group_means(cell[low], level[low], len(keys))[np.bincount(cell[low], minlength=len(keys)) >= 6]
+    a, b = cKDTree(tiles[:, :2]).query_pairs(0.32, output_type="ndarray").T
+    gentle = np.abs(tiles[a, 2] - tiles[b, 2]) < 0.035
+    sheet = connected_components(coo_matrix((gentle[gentle], (a[gentle], b[gentle])), (len(tiles),) * 2), False)[1]
+    floor = tiles[np.isin(sheet, sheet[np.abs(tiles[:, 2] - floor_z) < 0.06])]
+    if len(floor) < 5:
+        return np.full(len(points), floor_z)
+    return floor[cKDTree(floor[:, :2]).query(points[:, :2], 3)[1], 2].mean(axis=1)
 
 
 def wall_angle(normals: Array) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial import cKDTree
+from scipy.sparse.csgraph import connected_components
 
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
@@ -13,10 +13,10 @@ from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.labels import LabelSet
 
 TOGETHER = 0.6  # patches that share this much of their regions are one object, whatever its size
-BRIDGE_M = 0.3  # the gap that an unseen or thin part may leave in an object
 OWN_SHARE = 0.5  # a piece that makes up less of its regions than this was never cut out as a thing
 DOUBTFUL = 0.3
 SIZE_SLACK_M = 0.08
+_DIRECTIONS = np.array([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
 
 
 def tidy_labels(patches: Patches, label: Array, beliefs: Array, labels: LabelSet) -> Array:
@@ -47,35 +47,37 @@ def _least_voxels(span_m: float | None) -> float:
 
 def _groups(patches: Patches, label: Array, labels: LabelSet) -> list[Array]:
     """Nearby patches of one label, kept apart where both the views and the label's usual size say so."""
-    things = np.flatnonzero(np.array([*(known.structure is None for known in labels.labels), False])[label])
-    span_m = np.array([*(known.span or np.inf for known in labels.labels), np.inf])[label]
-    a, b = things[cKDTree(patches.centers[things]).query_pairs(BRIDGE_M, output_type="ndarray")].T
-    a, b = a[label[a] == label[b]], b[label[a] == label[b]]
-    profile = unit_rows(patches.cover, order=2)
-    shared = np.asarray(profile[a].multiply(profile[b]).sum(axis=1)).ravel()
-    touching = np.asarray(patches.touching[a, b]).ravel() > 0 if len(a) else np.zeros(0, bool)
+    is_thing = np.array([*(known.structure is None for known in labels.labels), False])[label]
+    links = patches.links
+    alike = is_thing[links.row] & (label[links.row] == label[links.col])
+    a, b, closeness = links.row[alike], links.col[alike], links.data[alike]
+    # What touches and was always cut out together is one piece; only the pieces are then joined one by one.
+    sure = closeness >= 1 + TOGETHER
+    count, piece = connected_components(
+        sparse.coo_matrix((closeness[sure], (a[sure], b[sure])), links.shape), directed=False
+    )
+    order = np.argsort(-closeness, kind="stable")
+    edges = np.sort(piece[np.column_stack([a, b])[order]], axis=1).astype(np.int64)
+    edges = edges[np.sort(np.unique(edges @ (count, 1), return_index=True)[1])]
 
     # Reach along eight directions gives a group's width whichever way it is turned.
-    angles = np.arange(8) * np.pi / 8
-    low = patches.centers[:, :2] @ np.array([np.cos(angles), np.sin(angles)])
-    high, sizes, groups = low.copy(), patches.sizes.copy(), DisjointSet(things.tolist())
-    for edge in np.argsort(-(shared + touching), kind="stable"):
-        i, j = groups[a[edge]], groups[b[edge]]
-        if i == j:
+    along = patches.centers[:, :2] @ _DIRECTIONS
+    reach, span_m = np.full((count, 16), -np.inf), np.zeros(count)
+    np.maximum.at(reach, piece, np.hstack([along, -along]))
+    span_m[piece] = np.array([*(known.span or np.inf for known in labels.labels), np.inf])[label]
+    sizes, joined = np.bincount(piece, patches.sizes), DisjointSet(np.unique(piece[is_thing]).tolist())
+    for first, second in edges.tolist():
+        if (i := joined[first]) == (j := joined[second]):
             continue
-        joint_low, joint_high = np.minimum(low[i], low[j]), np.maximum(high[i], high[j])
-        fragment = min(sizes[i], sizes[j]) < 0.2 * max(sizes[i], sizes[j])
-        if (
-            (touching[edge] and shared[edge] >= TOGETHER)
-            or fragment
-            or (joint_high - joint_low).max() <= 1.15 * span_m[i]
-        ):
-            groups.merge(i, j)
-            low[groups[i]], high[groups[i]], sizes[groups[i]] = joint_low, joint_high, sizes[i] + sizes[j]
-    return sorted(
-        (np.array(sorted(group)) for group in groups.subsets()),
-        key=lambda group: (-patches.sizes[group].sum(), group[0]),
-    )
+        both = np.maximum(reach[i], reach[j])
+        if min(sizes[i], sizes[j]) < 0.2 * max(sizes[i], sizes[j]) or (both[:8] + both[8:]).max() <= 1.15 * span_m[i]:
+            joined.merge(i, j)
+            reach[joined[i]], sizes[joined[i]] = both, sizes[i] + sizes[j]
+    things = np.flatnonzero(is_thing)
+    root = np.array([joined[number] for number in piece[things].tolist()], int)
+    order = np.argsort(root, kind="stable")
+    groups = np.split(things[order], np.flatnonzero(np.diff(root[order])) + 1) if len(things) else []
+    return sorted(groups, key=lambda group: (-patches.sizes[group].sum(), group[0]))
 
 
 def _named_by_size(patches: Patches, label: Array, beliefs: Array, labels: LabelSet) -> Array:

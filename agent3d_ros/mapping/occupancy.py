@@ -42,20 +42,20 @@ def build_occupancy(
     points: Array, floor_z: float, sightlines: Iterable[Array] = (), margin_m: float = 1.0
 ) -> Occupancy:
     """Free is seen floor, and what `sightlines` (from `open_sightlines`) cross. Obstacles win over both."""
-    sightlines = [lines for lines in sightlines if len(lines)]
-    extent = np.vstack([points[:, :2] if len(points) else np.zeros((1, 2)), *(lines[0, 0] for lines in sightlines)])
-    origin = np.floor((extent.min(axis=0) - margin_m) / RESOLUTION_M).astype(float) * RESOLUTION_M
+    lines = np.concatenate([np.zeros((0, 2, 2)), *sightlines])
+    x, y, z = np.ascontiguousarray(points.T) if len(points) else np.array([[0], [0], [np.nan]])
+    extent = np.vstack([(x.min(), y.min()), (x.max(), y.max()), lines[:, 0]])
+    origin = np.floor((extent.min(axis=0) - margin_m) / RESOLUTION_M) * RESOLUTION_M
     columns, rows = np.ceil((extent.max(axis=0) + margin_m - origin) / RESOLUTION_M).astype(int)
     grid = Occupancy(np.full((rows, columns), UNKNOWN, np.int8), origin, floor_z)
-    height = points[:, 2] - floor_z
-
+    cell = ((y - origin[1]) / RESOLUTION_M).astype(int) * columns + ((x - origin[0]) / RESOLUTION_M).astype(int)
+    height = z - floor_z
     free = np.zeros((rows, columns), np.uint8)
-    free[grid.index(points[np.abs(height) < OBSTACLE_BAND_M[0]])] = 1
-    for lines in sightlines:
-        cv2.polylines(free, list(np.stack(grid.index(lines)[::-1], axis=-1).astype(np.int32)), False, (1,))
+    free.flat[cell[np.abs(height) < OBSTACLE_BAND_M[0]]] = 1
+    cv2.polylines(free, np.stack(grid.index(lines)[::-1], axis=-1).astype(np.int32), False, (1,))
     grid.cells[cv2.morphologyEx(free, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0] = FREE
-    grid.cells[grid.index(points[is_obstacle(height)])] = OCCUPIED
-    grid.cells[grid.index(points[height < -2 * OBSTACLE_BAND_M[0]])] = OCCUPIED  # a drop, such as stairs going down
+    drop = height < -2 * OBSTACLE_BAND_M[0]  # such as stairs going down
+    grid.cells.flat[cell[is_obstacle(height) | drop]] = OCCUPIED
     return grid
 
 

@@ -5,10 +5,12 @@ Labels and objects are decided for patches, of which there are ten times fewer t
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
 
 from agent3d_ros.geometry import surfaces, voxels
 from agent3d_ros.geometry.camera import Array
@@ -17,6 +19,7 @@ from agent3d_ros.perception.observation import Observation
 
 PATCH_M = 0.2
 ALIKE = 0.7
+BRIDGE_M = 0.3  # the gap that an unseen or thin part may leave in an object
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +29,21 @@ class Patches:
     centers: Array
     heights: Array  # above the floor
     flatness: Array  # 1 for a horizontal surface, 0 for an upright one
+    colors: Array
     cover: sparse.csr_matrix  # patches × regions of all views: voxels covered, times how well they were seen
     touching: sparse.csr_matrix  # patches × patches: neighbouring voxel pairs
     smooth: sparse.csr_matrix  # the same pairs, counted by how alike their normals and colours are
+
+    @cached_property
+    def links(self) -> sparse.coo_matrix:
+        """Pairs of nearby patches: 1 if they touch, plus the share of their regions that they have in common."""
+        gap, near = cKDTree(self.centers).query(self.centers, 24, distance_upper_bound=BRIDGE_M)
+        a, rank = np.nonzero(np.isfinite(gap))
+        touching = (self.touching > 0).astype(np.float32)
+        pairs = sparse.csr_matrix((np.full(len(a), 1e-3), (a, near[a, rank])), touching.shape)
+        links, profile = sparse.triu(pairs + pairs.T + touching, 1).tocoo(), unit_rows(self.cover, order=2)
+        links.data += np.asarray(profile[links.row].multiply(profile[links.col]).sum(axis=1)).ravel()
+        return links
 
 
 def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> sparse.csr_matrix:
@@ -50,11 +65,12 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | 
     distance, near = surfaces.neighbours(points, 12)
     normals = surfaces.normals_of(points, near)
     floor_z = surfaces.floor_height(points, normals) if floor_z is None else floor_z
+    height = points[:, 2] - surfaces.floor_under(points, normals, floor_z)
     flat = np.abs(normals[:, 2])
 
     # A patch never crosses the edge of the region that saw it best, nor the one between floor and furniture.
     cell = np.unique(voxels.keys_of(points, PATCH_M), return_inverse=True)[1]
-    kind = (cell * 2 + (flat > 0.7)) * 2 + (points[:, 2] < floor_z + 0.06)
+    kind = (cell * 2 + (flat > 0.7)) * 2 + (height < 0.06)
     of_voxel = np.unique(kind * (cover.shape[1] + 1) + strongest(cover) + 1, return_inverse=True)[1]
     count = of_voxel.max() + 1
     member = sparse.csr_matrix((np.ones(len(points), np.float32), (of_voxel, np.arange(len(points)))))
@@ -67,13 +83,14 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | 
         sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
     )
 
-    means = voxels.group_means(of_voxel, np.column_stack([points, flat]), count)
+    means = voxels.group_means(of_voxel, np.column_stack([points, flat, height, geometry.table[:, 3:6]]), count)
     return Patches(
         of_voxel,
         np.bincount(of_voxel),
         means[:, :3],
-        means[:, 2] - floor_z,
+        means[:, 4],
         means[:, 3],
+        means[:, 5:],
         member @ cover,
         touching + touching.T,
         smooth + smooth.T,

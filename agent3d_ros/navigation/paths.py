@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, label
 from scipy.sparse.csgraph import dijkstra
 
 from agent3d_ros.geometry.camera import Array
@@ -16,6 +16,14 @@ def clearance_m(blocked: Array) -> Array:
         if blocked.any()
         else np.full(blocked.shape, np.inf)
     )
+
+
+def most_open_spot(occupancy: Occupancy, radius_m: float) -> Array:
+    """In the largest stretch of floor that a base can move on."""
+    room_m = clearance_m(occupancy.cells != FREE)
+    stretch = label(room_m >= radius_m)[0]
+    largest = stretch == 1 + np.bincount(stretch.ravel(), minlength=2)[1:].argmax()
+    return occupancy.position(*np.array(np.unravel_index((room_m * largest).argmax(), room_m.shape)))
 
 
 def length_m(path: Array) -> float:

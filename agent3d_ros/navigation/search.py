@@ -56,6 +56,7 @@ class SearchResult:
     collisions: int
     steps: list[SearchStep] = field(repr=False)
     bev: Bev | None = field(repr=False)
+    error: VlmError | None = None
 
     @property
     def found(self) -> bool:
@@ -101,15 +102,14 @@ def search(
         on_step(steps[-1])
 
     outcome: Outcome
+    failure = None
     try:
         last = _run(policy, pilot, settings.max_steps, record)
         outcome, message, position = "not found" if last.found is None else "found", last.reason, last.found
     except OutOfTime:
         outcome, message = "not found", f"The {settings.max_search_s:g} s of max_search_s are spent."
-    except BudgetError as error:
-        outcome, message = "not found", str(error)
     except VlmError as error:
-        outcome, message = "vlm failed", str(error)
+        outcome, message, failure = "not found" if isinstance(error, BudgetError) else "vlm failed", str(error), error
     except StaleSensors as error:
         outcome, message = "stale sensors", str(error)
     except Missed as error:
@@ -120,7 +120,9 @@ def search(
         robot.stop()
     geometry, path = pilot.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
     bev = Bev.of_points(geometry.points, geometry.colors, pilot.floor_z, pilot.position) if len(geometry) else None
-    return SearchResult(outcome, f"{outcome.capitalize()}. {message}", position, path, robot.collisions, steps, bev)
+    return SearchResult(
+        outcome, f"{outcome.capitalize()}. {message}", position, path, robot.collisions, steps, bev, failure
+    )
 
 
 def _run(policy: Policy, pilot: Pilot, max_steps: int, record: Callable[[Decision], None]) -> Decision:

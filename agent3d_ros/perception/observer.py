@@ -25,7 +25,7 @@ class Preset:
 
 
 GLANCE_TILES = 7
-PRESETS = {"fast": Preset(384, 10), "default": Preset(512, 16), "accurate": Preset(768, 24)}
+PRESETS = {"fast": Preset(320, 10), "default": Preset(448, 16), "accurate": Preset(672, 24)}
 
 
 @lru_cache(1)

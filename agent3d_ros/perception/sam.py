@@ -1,5 +1,7 @@
 """SAM 2.1 on the fast path: a small input, low-resolution masks, and no prompt that a mask already covers."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import torch
@@ -7,6 +9,7 @@ from transformers import Sam2Config, Sam2Model
 
 from agent3d_ros import weights
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.perception.sam_decoder import PictureDecoder
 
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _BATCH = 8
@@ -26,61 +29,63 @@ class Segmenter:
         # The prompt encoder stays in float32: its sines need the precision.
         self._model.vision_encoder.to(self._dtype)
         self._model.mask_decoder.to(self._dtype)
+        backbone = self._model.vision_encoder.backbone
+        backbone._get_pos_embed = cache(backbone._get_pos_embed)  # the same for every picture
+        self._positions = self._model.get_image_wide_positional_embeddings().detach().to(self._dtype)
         self._input_px = input_px
         self._prompts, self._extra_prompts = _coarse_to_fine(prompts_per_side), prompts_per_side
 
     @torch.inference_mode()
     def regions(self, color: Array, wanted: Array) -> Array:
         """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any."""
-        features = self._encode(color)
-        side = self._input_px // 4
-        pixel = (self._prompts * side).astype(int)
-        pending = (
-            cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST)[pixel[:, 1], pixel[:, 0]]
-            > 0
-        )
-        found: list[Array] = []
+        return _partition(self._masks(color, wanted).logits, wanted)
+
+    def _masks(self, color: Array, wanted: Array) -> "_Masks":
+        decoder, side, found = self.encode(color), self._input_px // 4, _Masks()
+        column, row = (self._prompts * side).astype(int).T
+        pending = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST)[row, column] > 0
         while pending.any():
             batch = np.flatnonzero(pending)[:_BATCH]
             pending[batch] = False
-            for mask in self._add_masks(features, self._prompts[batch], found):
-                pending &= ~mask[pixel[:, 1], pixel[:, 0]]
+            found.add(decoded := self.decode(decoder, self._prompts[batch]))
+            pending &= ~(decoded[:, row, column] > 0).any(axis=0)
         # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
-        spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found)[: self._extra_prompts]
-        for start in range(0, len(spots), _BATCH):
-            self._add_masks(features, spots[start : start + _BATCH], found)
-        return _partition(found, wanted)
+        found.first = len(found.logits)
+        spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
+        if len(spots):
+            found.add(self.decode(decoder, spots[: self._extra_prompts]))
+        return found
 
-    def _add_masks(self, features: list[torch.Tensor], prompts: Array, found: list[Array]) -> Array:
-        """Add the prompts' masks that are new to `found`, and return all of them."""
-        decoded = self._decode(features, prompts)
-        for logits, mask in zip(decoded, decoded > 0, strict=True):
-            if mask.mean() >= MIN_SHARE and not any(_overlap(mask, other > 0) > 0.8 for other in found):
-                found.append(logits)
-        return decoded > 0
-
-    def _encode(self, color: Array) -> list[torch.Tensor]:
+    @torch.inference_mode()
+    def encode(self, color: Array) -> PictureDecoder:
         square = cv2.resize(color, (self._input_px, self._input_px), interpolation=cv2.INTER_AREA)
         pixels = torch.from_numpy((square / np.float32(255) - _MEAN) / _STD).permute(2, 0, 1)[None]
-        return [
-            feature.to(self._dtype)
-            for feature in self._model.get_image_embeddings(pixels.to(self._device, self._dtype))
-        ]
+        features = [f.to(self._dtype) for f in self._model.get_image_embeddings(pixels.to(self._device, self._dtype))]
+        no_mask = self._model.prompt_encoder.no_mask_embed.weight.to(self._dtype)
+        return PictureDecoder(self._model.mask_decoder, features, self._positions, no_mask)
 
-    def _decode(self, features: list[torch.Tensor], prompts: Array) -> Array:
-        """The best mask of each prompt that has a good one, as logits."""
+    @torch.inference_mode()
+    def decode(self, decoder: PictureDecoder, prompts: Array) -> Array:
+        """The best mask of each prompt that has a good one, as logits. Prompts are shares of the picture."""
         points = torch.tensor(prompts * self._input_px, dtype=torch.float32, device=self._device)[None, :, None]
-        sparse, dense = self._model.get_prompt_embeddings(points, torch.ones_like(points[..., 0], dtype=torch.long))
-        masks, quality, *_ = self._model.mask_decoder(
-            image_embeddings=features[-1],
-            image_positional_embeddings=self._model.get_image_wide_positional_embeddings().to(self._dtype),
-            sparse_prompt_embeddings=sparse.to(self._dtype),
-            dense_prompt_embeddings=dense.to(self._dtype),
-            multimask_output=True,
-            high_resolution_features=features[:-1],
-        )
-        best, choice = quality[0].max(dim=1)
-        return masks[0, torch.arange(len(choice)), choice][best >= MIN_QUALITY].float().cpu().numpy()
+        sparse, _ = self._model.get_prompt_embeddings(points, torch.ones_like(points[..., 0], dtype=torch.long))
+        return decoder.masks(sparse[0].to(self._dtype), MIN_QUALITY).float().cpu().numpy()
+
+
+class _Masks:
+    """Distinct masks, in the order in which they were found."""
+
+    def __init__(self) -> None:
+        self.logits: list[Array] = []
+        self._areas: list[tuple[Array, int]] = []
+
+    def add(self, decoded: Array) -> None:
+        for logits, mask in zip(decoded, decoded > 0, strict=True):
+            area = np.count_nonzero(mask)
+            shared = ((np.count_nonzero(mask & other), area + size) for other, size in self._areas)
+            if area >= MIN_SHARE * mask.size and not any(both > 0.8 * (total - both) for both, total in shared):
+                self.logits.append(logits)
+                self._areas.append((mask, area))
 
 
 def _coarse_to_fine(per_side: int) -> Array:
@@ -107,10 +112,6 @@ def _spots(color: Array, masks: list[Array]) -> Array:
         if len(own) >= MIN_SHARE * blob.size and smallest.flat[deepest] > 6 * len(own):
             spots.append((-contrast.flat[own].sum(), *divmod(deepest, len(color))[::-1]))
     return (np.reshape(sorted(spots), (-1, 3))[:, 1:] + 0.5) / len(color)
-
-
-def _overlap(a: Array, b: Array) -> float:
-    return np.count_nonzero(a & b) / np.count_nonzero(a | b)
 
 
 def _partition(masks: list[Array], wanted: Array) -> Array:

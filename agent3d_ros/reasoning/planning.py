@@ -8,14 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from agent3d_ros.errors import InputError
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.objects import MapObject
-from agent3d_ros.mapping.occupancy import FREE
-from agent3d_ros.navigation.paths import Reach, clearance_m
+from agent3d_ros.navigation.paths import Reach, most_open_spot
 from agent3d_ros.reasoning.answers import NOT_SEEN, Answer
 from agent3d_ros.reasoning.briefing import Briefing, check_ids
 from agent3d_ros.reasoning.describing import say_plainly
@@ -78,7 +76,8 @@ def plan_grounded(
         numbered = _still_to_do(_draft_from_map(task, ground), done)
     else:
         numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
-    goals = Reach(ground.map.occupancy, _most_open(ground, radius_m) if start is None else start, radius_m).goals()
+    occupancy = ground.map.occupancy
+    goals = Reach(occupancy, most_open_spot(occupancy, radius_m) if start is None else start, radius_m).goals()
     return [_step(number, text, thing, goals, ground) for number, (text, thing) in numbered[: 1 if done else None]]
 
 
@@ -132,15 +131,6 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str
             )
         del left[max(likeness, key=lambda n: likeness[n])]
     return list(left.items())
-
-
-def _most_open(ground: Grounding, radius_m: float) -> Array:
-    """Where the robot is taken to be: in the largest stretch of floor that it can move on."""
-    occupancy = ground.map.occupancy
-    room_m = clearance_m(occupancy.cells != FREE)
-    stretch = ndimage.label(room_m >= radius_m)[0]
-    largest = stretch == 1 + np.bincount(stretch.ravel(), minlength=2)[1:].argmax()
-    return occupancy.position(*np.array(np.unravel_index((room_m * largest).argmax(), room_m.shape)))
 
 
 def _step(number: int, text: str, thing: MapObject | None, goals: Array, ground: Grounding) -> Step:

@@ -10,7 +10,7 @@ from agent3d_ros.errors import Agent3DError, InputError
 from agent3d_ros.geometry import poses, voxels
 from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
 from agent3d_ros.mapping.occupancy import FREE, is_obstacle, scan_occupancy
-from agent3d_ros.navigation.paths import Reach, clearance_m
+from agent3d_ros.navigation.paths import Reach, clearance_m, most_open_spot
 from agent3d_ros.navigation.robot import Missed, Sensed
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.renderer import Renderer
@@ -158,9 +158,7 @@ class MeshRobot:
 
     def _start(self, text: str, map_from_source: Array) -> tuple[Array, float]:
         if not text:
-            return self._occupancy.position(
-                *np.array(np.unravel_index(self._clearance_m.argmax(), self._clearance_m.shape))
-            ), 0.0
+            return most_open_spot(self._occupancy, self._settings.robot_radius_m), 0.0
         try:
             x, y, yaw = np.asarray_chkfinite([float(part) for part in text.split(",")])
         except ValueError as error:

@@ -1,0 +1,93 @@
+"""Seeded search episodes, and how one is scored."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.errors import InputError
+from agent3d_ros.evaluation.truth import scene_of, true_objects
+from agent3d_ros.geometry import poses
+from agent3d_ros.geometry.camera import Array
+from agent3d_ros.mapping.occupancy import Occupancy
+from agent3d_ros.navigation.paths import Reach, length_m, most_open_spot
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.mesh_robot import stage_of
+from agent3d_ros.sites import open_as_scan
+from agent3d_ros.sources.scans import Scan
+
+# ObjectNav's six kinds, and the other large things of a home or an office.
+TARGETS = (
+    "bed",
+    "chair",
+    "plant",
+    "sofa",
+    "toilet",
+    "tv",
+    "bathtub",
+    "desk",
+    "printer",
+    "refrigerator",
+    "sink",
+    "table",
+)
+ABSENT = ("bathtub", "bed", "bicycle", "fireplace", "guitar", "piano", "printer", "toilet", "washing machine")
+SUCCESS_M = 1.0
+START_M = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """It succeeds on a find that is declared within `within_m` of one of `goals`, of which there may be none."""
+
+    scan: Scan
+    target: str
+    start: tuple[float, float, float]
+    goals: Array
+    shortest_m: float
+    within_m: float = SUCCESS_M
+
+    def score(self, found: bool, path: Array) -> tuple[bool, float]:
+        """Success, and SPL."""
+        success = bool(found and cKDTree(self.goals[:, :2]).query(path[-1])[0] <= self.within_m)
+        return success, success * self.shortest_m / max(self.shortest_m, length_m(path), 1e-9)
+
+
+def shortest_path_m(occupancy: Occupancy, start: Array, goals: Array, within_m: float, radius_m: float) -> float:
+    """To the first place that counts as arrived; infinite if there is no way."""
+    reach = Reach(occupancy, start, radius_m)
+    spots = reach.goals(margin_m=0)
+    spots = spots[cKDTree(goals[:, :2]).query(spots, distance_upper_bound=within_m)[0] <= within_m]
+    path = reach.path_to(spots[reach.distances_m(spots).argmin()]) if len(spots) else None
+    return math.inf if path is None else length_m(path)
+
+
+def draw_episode(source: str, number: int, absent: bool, settings: Settings) -> Episode:
+    """A scene's targets take turns, so that few episodes cover many. `settings.seed` picks the flat and the starts."""
+    scan, things = _open(source, settings.model_copy(update={"vlm_budget_tokens": 0, "policy": "frontier"}))
+    occupancy, radius_m = stage_of(scan).occupancy, settings.robot_radius_m
+    spots = Reach(occupancy, most_open_spot(occupancy, radius_m), radius_m).goals(margin_m=0.15)
+    kinds = {
+        name: np.vstack([np.zeros((0, 3)), *(points for label, points in things if f" {label}".endswith(f" {name}"))])
+        for name in (ABSENT if absent else TARGETS)
+    }
+    names = [name for name, points in kinds.items() if absent != bool(len(points))]
+    rng = np.random.default_rng([settings.seed, number, absent])
+    for name in np.roll(names, -number).tolist():
+        far = spots[cKDTree(kinds[name][:, :2]).query(spots)[0] >= START_M]
+        if len(far):
+            start = far[rng.integers(len(far))]
+            shortest_m = 0.0 if absent else shortest_path_m(occupancy, start, kinds[name], SUCCESS_M, radius_m)
+            if math.isfinite(shortest_m):
+                return Episode(scan, name, (*start, rng.uniform(-math.pi, math.pi)), kinds[name], shortest_m)
+    raise InputError(f"{source} has no target that a robot can reach from {START_M:g} m away. Use a larger scene.")
+
+
+@lru_cache(1)
+def _open(source: str, settings: Settings) -> tuple[Scan, list[tuple[str, Array]]]:
+    things, scan = true_objects(source, settings.seed), open_as_scan(scene_of(source), settings)
+    # Episodes are given in the map's frame.
+    placed = [(thing.label, poses.apply(scan.map_from_source, thing.points)) for thing in things]
+    return Scan(scan.mesh, np.eye(4)), placed

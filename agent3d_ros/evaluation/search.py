@@ -1,0 +1,98 @@
+"""Success and SPL of object search, beside the nearest-frontier baseline."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.batches import absolute, fingerprint, remembered
+from agent3d_ros.evaluation.episodes import Episode, draw_episode
+from agent3d_ros.files import replace_file
+from agent3d_ros.jobs import run_jobs
+from agent3d_ros.navigation.search import search
+from agent3d_ros.report.search_report import render_search_report
+from agent3d_ros.settings import Settings
+from agent3d_ros.simulators.mesh_robot import MeshRobot
+
+FLATS = 5
+QUICK = 12
+BASELINE = "nearest"
+# A name, the file or folder that it depends on, and what makes it.
+Entry = tuple[str, str, Callable[[Settings], Episode]]
+
+
+def drawn_episodes(sources: Sequence[str], count: int, absent: int) -> list[Entry]:
+    """The sources take turns, and so do the flats of `demo`. A shorter set is the start of a longer one."""
+    entries: list[Entry] = []
+    for kind, total in (("episode", count), ("absent", absent)):
+        for number, turn in (divmod(i, len(sources)) for i in range(total)):
+            source = absolute(sources[turn])
+            flat = number % FLATS * (source == "demo")
+            name = f"{turn}-{Path(source).stem}{f'-{flat}' * (source == 'demo')}-{kind}-{number:03d}"
+            entries.append((name, source, partial(_draw, source, flat, number, kind == "absent")))
+    return sorted(entries, key=lambda entry: entry[0])  # so that each scene is opened once
+
+
+def _draw(source: str, flat: int, number: int, absent: bool, settings: Settings) -> Episode:
+    return draw_episode(source, number, absent, settings.model_copy(update={"seed": settings.seed + flat}))
+
+
+def evaluate_search(entries: Sequence[Entry], baseline: bool, output: Path, settings: Settings) -> dict[str, Any]:
+    policies = list(dict.fromkeys(["compass" if settings.paper else settings.policy, *[BASELINE] * baseline]))
+    jobs = {
+        f"{entry[0]}-{policy}": partial(_run, entry, policy, output.resolve() / "episodes")
+        for entry in entries
+        for policy in policies
+        if policy == policies[0] or "-absent-" not in entry[0]
+    }
+    outcomes = run_jobs(jobs, settings)
+    runs = list(outcomes.results.values())
+    return {
+        "rows": {policy: _row([run for run in runs if run["policy"] == policy]) for policy in policies},
+        "published": {},
+        "episodes": outcomes.results,
+        "scenes": len({run["scene"] for run in runs}),
+        "failed": outcomes.failed,
+        "tokens": outcomes.tokens,
+    }
+
+
+def _row(runs: list[dict[str, Any]]) -> dict[str, float]:
+    present, absent = ([run for run in runs if run["absent"] == wanted] for wanted in (False, True))
+    row: dict[str, float] = {"episodes": len(present), "collisions": sum(run["collisions"] for run in runs)}
+    if present:
+        row |= {
+            f"{name} %": 100 * float(np.mean([run[name.lower()] for run in present])) for name in ("success", "SPL")
+        }
+    return row | ({"absent": len(absent), "false finds": sum(run["found"] for run in absent)} if absent else {})
+
+
+def _run(entry: Entry, policy: str, folder: Path, settings: Settings) -> dict[str, Any]:
+    name, source, make = entry
+    stem = re.sub(r"[^\w-]", "_", f"{name}-{policy}")
+    own = settings.model_copy(update={"policy": policy} | ({"mode": "grounded"} if policy == BASELINE else {}))
+
+    def run() -> dict[str, Any]:
+        episode = make(settings)
+        robot = MeshRobot(episode.scan, own.model_copy(update={"start": ",".join(map(str, episode.start))}))
+        result = search(robot, request := f"Find the {episode.target}.", own)
+        if result.error:  # no score for the policy, and a second run tries again
+            raise result.error
+        replace_file(folder / f"{stem}.html", render_search_report(request, result).encode())
+        success, spl = episode.score(result.found, result.path)
+        return {
+            "scene": re.split("-(?:episode|absent)-", name)[0],
+            "policy": policy,
+            "target": episode.target,
+            "absent": not len(episode.goals),
+            "success": success,
+            "spl": spl,
+            "shortest_m": episode.shortest_m,
+            "driven_m": result.length_m,
+            **result.summary(),
+        }
+
+    return remembered(folder / f"{stem}.json", fingerprint(source, own, name), run)
