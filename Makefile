@@ -1,6 +1,6 @@
 AGENT3D := .venv/bin/agent3d
 
-.PHONY: setup demo test test-core test-isolated test-gazebo lint ros gazebo demo-ros
+.PHONY: setup demo test test-core test-isolated test-gazebo lint doctor ros gazebo demo-ros
 
 setup: .venv/.ready
 
@@ -25,13 +25,15 @@ test: test-core test-isolated
 test-core: .venv/.tests-ready
 	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster --ignore test/gazebo
 
-test-isolated: .venv/.tests-ready ros
-	$(AGENT3D) doctor # also fetches the models, which these tests' own network cannot
+# Also fetches the models, which the isolated tests' own network cannot.
+doctor: setup
+	$(AGENT3D) doctor
+
+test-isolated: .venv/.tests-ready ros doctor
 	scripts/isolated.sh .venv/bin/python -m pytest test/cluster
 	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
 
-test-gazebo: .venv/.tests-ready gazebo
-	$(AGENT3D) doctor # for the models, as above
+test-gazebo: .venv/.tests-ready gazebo doctor
 	scripts/isolated.sh .venv/bin/python -m pytest test/gazebo
 
 lint: .venv/.tests-ready

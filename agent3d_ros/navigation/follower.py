@@ -29,7 +29,7 @@ class Follower:
         self._least_left, self._idle_s = math.inf, 0.0
 
     def velocity(self, map_from_base: Array, seconds: float) -> Velocity | None:
-        """The command for the next `seconds`, or None on arrival. Raises Missed if the base is stuck or astray."""
+        """The next command, or None on arrival; `seconds` lie between calls. Raises Missed if stuck or astray."""
         position, yaw = map_from_base[:2, 3], yaw_of(map_from_base)
         while len(self._points) > 1 and self._ahead_m(position) < NEAR_M:
             self._points.pop(0)

@@ -1,8 +1,7 @@
 """One goal of the find_object action."""
 
-from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, get_args
 
 from agent3d_ros.action import FindObject
 from agent3d_ros.errors import InputError
@@ -19,6 +18,7 @@ from agent3d_ros.nodes.topics import stamped_pose, to_ros
 from agent3d_ros.settings import Settings
 
 Result = FindObject.Result
+_POLICIES = get_args(Settings.model_fields["policy"].annotation)
 _CODES = {
     "found": Result.OK,
     "not found": Result.NOT_FOUND,
@@ -31,8 +31,8 @@ _CODES = {
 
 def find_object(node: Agent3DNode, senses: Senses, robot: RosRobot | None, mapper: MapInput, handle: Any) -> Any:
     goal, numbers = handle.request, count(1)
-    if goal.policy not in ("", "frontier", "compass", "nearest"):
-        raise InputError(f"There is no policy '{goal.policy}'. Give frontier or compass, or leave it empty.")
+    if goal.policy not in ("", *_POLICIES):
+        raise InputError(f"There is no policy '{goal.policy}'. Give one of {', '.join(_POLICIES)}, or leave it empty.")
     if robot is None:
         raise NotReady("A search moves the base, and allow_motion is off. Start the planner with allow_motion:=true.")
     asked = {"policy": goal.policy, "max_steps": goal.max_steps}
@@ -46,7 +46,7 @@ def find_object(node: Agent3DNode, senses: Senses, robot: RosRobot | None, mappe
         )
 
     robot.get_ready()
-    result = search(robot, goal.request, settings, _known_map(settings, mapper), tell, senses.cancelled)
+    result = search(robot, goal.request, settings, _known_map(node, mapper), tell, senses.cancelled)
     fields = {"code": _CODES[result.outcome], "message": result.message, "found": result.found}
     if result.position is not None:
         head = messages.header(settings.fixed_frame, node.now_s)
@@ -54,9 +54,11 @@ def find_object(node: Agent3DNode, senses: Senses, robot: RosRobot | None, mappe
     return to_ros(Result, fields | {"distance_m": result.length_m})
 
 
-def _known_map(settings: Settings, mapper: MapInput) -> SemanticMap | None:
-    if settings.known_map:
-        return load_map(settings.known_map)
-    with suppress(NoMap):  # a search needs no mapper
+def _known_map(node: Agent3DNode, mapper: MapInput) -> SemanticMap | None:
+    if node.settings.known_map:
+        return load_map(node.settings.known_map)
+    try:
         return mapper.fetch(find_mapper_s=0)
-    return None
+    except NoMap as absence:
+        node.get_logger().info(f"The search starts with no map. {absence}")
+        return None

@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -86,7 +87,15 @@ def _stamp_s(message: Any) -> float:
     return message.header.stamp.sec + message.header.stamp.nsec * 1e-9
 
 
+def _end_with(parent: int) -> None:
+    """A parent that is killed takes the server with it, and would leave this waiting for ever."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
 def main() -> None:
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # the bindings print their complaints to standard output
     relay = Relay(sys.argv[1], float(sys.argv[2]))

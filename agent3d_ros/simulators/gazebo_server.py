@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,7 +26,9 @@ class Gazebo:
 
 def find_gazebo() -> Gazebo:
     """The one on PATH, or else the one that `make gazebo` put in the checkout."""
-    found = shutil.which("gz") or shutil.which("gz", path=Path(__file__).parents[2] / ".gazebo" / "bin")
+    # The nodes run an installed copy of this file, on the checkout's environment.
+    checkout = Path(sys.prefix).parents[1] if Path(sys.prefix).match(".ros/venv") else Path(__file__).parents[2]
+    found = shutil.which("gz") or shutil.which("gz", path=checkout / ".gazebo" / "bin")
     if not found:
         raise InputError("Gazebo is not installed. Run make gazebo, or put the gz of Harmonic or later on PATH.")
     prefix = Path(found).resolve().parents[1]

@@ -90,6 +90,9 @@ def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_g
     assert Renderer(room_mesh()).clearance(np.add(spots, (0, 0, 0.4))).min() > 0.18
     assert [one.step for one in feedback] == list(range(1, len(feedback) + 1)) and feedback[-1].reason
 
+    # From here on, the searches start from a mapper's map.
+    probe.start("mapper", labeller="none")
+    probe.map_with(len)
     nav2.script = ["abort"] * 5
     assert probe.result(probe.send(FindObject, request="the printer")).code == Result.NOT_REACHED
     assert probe.result(probe.send(FindObject, request=" ")).code == Result.BAD_REQUEST
@@ -101,6 +104,7 @@ def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_g
         assert probe.until(lambda: nav2.endings) == ["canceled"]
         assert shut_down or probe.result(handle).code == Result.CANCELLED
     assert probe.until(lambda: planner.poll() is not None) and "not confirmed" not in probe.log
+    assert probe.log.count("starts with no map") == 1
 
 
 @pytest.mark.parametrize(("named", "kind"), [("auto", Twist), ("twist_stamped", TwistStamped)])
