@@ -28,10 +28,11 @@ def textured_parts(mesh: Mesh) -> Iterator[trimesh.Trimesh]:
 def _atlas(corners: Array) -> tuple[Array, Array]:
     """A picture with 2×2 texels for each triangle, which blend as its corners' colours do, and the corners' uv."""
     rows = np.rint(corners.clip(0, 1) * 255).astype(np.int16).reshape(-1, 9)
-    # Sorted by colour, so that the neighbours that blur into a far triangle resemble it.
-    kinds, kind = np.unique(rows, axis=0, return_inverse=True)
+    # Sorted by rough colour first, so that the neighbours that blur into a far or thin triangle resemble it.
+    rough = rows.reshape(-1, 3, 3).sum(axis=1) // 48
+    kinds, kind = np.unique(np.column_stack([rough, rows]), axis=0, return_inverse=True)
     side = math.ceil(math.sqrt(len(kinds)))
-    a, b, c = np.resize(kinds, (side * side, 9)).reshape(side, side, 3, 3).transpose(2, 0, 1, 3)
+    a, b, c = np.resize(kinds[:, 3:], (side * side, 9)).reshape(side, side, 3, 3).transpose(2, 0, 1, 3)
     picture = np.empty((2 * side, 2 * side, 3), np.uint8)
     picture[::2, ::2], picture[::2, 1::2], picture[1::2, ::2], picture[1::2, 1::2] = a, b, c, (b + c - a).clip(0, 255)
 
