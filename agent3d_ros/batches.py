@@ -16,6 +16,7 @@ from agent3d_ros.mapping.store import load_map
 from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.pipeline import build_map
 from agent3d_ros.settings import Settings
+from agent3d_ros.sources.placing import parse_placements
 
 # These change how a run goes, and not what comes of it.
 _INCIDENTAL = ("ray", "device", "vlm_concurrency", "vlm_budget_tokens", "vlm_retries", "vlm_timeout_s", "vlm_cache")
@@ -27,6 +28,7 @@ def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
         "" if source == "demo" else source,
         "" if settings.labels in shipped_labels() else settings.labels,
         settings.prompts,
+        *(placement.path for placement in parse_placements(settings.place)),
     ]
     paths = [path for name in names if name and (path := Path(name).expanduser()).exists()]
     files = [

@@ -13,6 +13,7 @@ from agent3d_ros.errors import Agent3DError, BudgetError, InputError, explain
 from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.progress import track
 from agent3d_ros.settings import Settings
+from agent3d_ros.sources.placing import parse_placements
 from agent3d_ros.vlm.client import tokens_spent
 
 log = logging.getLogger(__name__)
@@ -35,11 +36,7 @@ class _Outcome:
 
 def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
     """The token budget is for all jobs together. Jobs store their own results, so that a second run finds them done."""
-    outcomes = Outcomes()
-    # Ray's workers have another working folder.
-    named = {"labels": "" if settings.labels in shipped_labels() else settings.labels, "prompts": settings.prompts}
-    paths = {name: Path(path).expanduser().resolve() for name, path in named.items() if path}
-    settings = settings.model_copy(update={name: str(path) for name, path in paths.items() if path.exists()})
+    outcomes, settings = Outcomes(), _with_whole_paths(settings)
 
     def allowance(at_once: int) -> Settings:
         left = max(1, (settings.vlm_budget_tokens - outcomes.tokens) // at_once)
@@ -66,6 +63,16 @@ def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
             log.warning("%s failed, and is left out: %s", name, outcome.error)
     outcomes.results = {name: outcomes.results[name] for name in jobs if name in outcomes.results}
     return outcomes
+
+
+def _with_whole_paths(settings: Settings) -> Settings:
+    """Ray's workers have another working folder."""
+    names = ["prompts", "sam_model", "embedding_model", "local_vlm"]
+    names += [] if settings.labels in shipped_labels() else ["labels"]
+    paths = {name: Path(given).expanduser() for name in names if (given := getattr(settings, name))}
+    placed = (f"{p.path.resolve()}@{p.x},{p.y},{p.z},{p.yaw}" for p in parse_placements(settings.place))
+    whole = {name: str(path.resolve()) for name, path in paths.items() if path.exists()}
+    return settings.model_copy(update=whole | {"place": ";".join(placed)})
 
 
 def _attempt(job: Job, settings: Settings) -> _Outcome:

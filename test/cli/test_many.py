@@ -1,6 +1,9 @@
 import shutil
 
-from agent3d_ros import load_map
+from agent3d_ros import load_map, load_settings
+from agent3d_ros.batches import fingerprint, remembered
+from agent3d_ros.jobs import run_jobs
+from agent3d_ros.sources.placing import Placement, parse_placements
 from support.commands import run_json
 
 
@@ -17,3 +20,18 @@ def test_many_sources_resume_and_one_bad_scan_costs_only_itself(tmp_path, room_p
     )
     run_json(*arguments, 3)
     assert len(load_map(tmp_path / "maps/good").observations) == 3
+
+
+def test_a_placed_model_is_found_from_any_folder_and_a_change_to_it_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "chair.stl").write_text("one")
+    given = run_jobs({"job": lambda settings: settings}, load_settings(place="chair.stl@1,2,0.5")).results["job"]
+    assert parse_placements(given.place) == [Placement(tmp_path / "chair.stl", 1, 2, 0, 0.5)]
+    before = fingerprint("demo", given)
+    (tmp_path / "chair.stl").write_text("another")
+    assert fingerprint("demo", given) != before
+
+
+def test_a_note_of_finished_work_that_a_crash_emptied_means_not_done(tmp_path):
+    (tmp_path / "note.json").touch()
+    assert [remembered(tmp_path / "note.json", "key", lambda n=n: n) for n in (1, 2)] == [1, 1]
