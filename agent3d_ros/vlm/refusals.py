@@ -37,7 +37,7 @@ class Refusal:
 
     def picture_cap(self, sent: int) -> int | None:
         """How many pictures to try next, if their number is the trouble."""
-        if sent < 2 or self.text_only or not ((cap := _PICTURE_CAP.search(self.said)) or self.status == 413):
+        if sent < 2 or "at most 0 " in self.said or not ((cap := _PICTURE_CAP.search(self.said)) or self.status == 413):
             return None
         stated = int((cap[1] or "0").replace("one", "1")) if cap else 0
         return stated if 0 < stated < sent else sent // 2

@@ -310,6 +310,14 @@ def test_what_a_server_turns_down_is_left_out_from_then_on(server):
     )
 
 
+@pytest.mark.parametrize(
+    "said", ["Multiple images are not supported", "this model only supports one image while more were requested"]
+)
+def test_a_model_that_takes_one_picture_is_not_taken_for_blind(server, said):
+    server.script = [lambda request, _: GOOD if len(parts(request, "image_url")) == 1 else refusal(500, said)]
+    assert count(connect(server), pictures=3) == 3 and len(server.requests) == 2
+
+
 def test_a_rerun_is_free_even_after_a_repair(server):
     server.script = [completion("?"), GOOD]
     count(connect(server))
