@@ -13,12 +13,6 @@ from agent3d_ros.geometry.camera import Array, Intrinsics
 
 _POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 _CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")
-_OTHER_NAMES = {
-    **dict.fromkeys(("t", "ts", "stamp", "timestamp"), "time"),
-    **{prefix + axis: f"t{axis}" for prefix in ("", "p", "pos", "position") for axis in "xyz"},
-    **{prefix + axis: f"q{axis}" for prefix in ("quat", "orientation") for axis in "xyzw"},
-    "w": "qw",
-}
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")  # a spreadsheet's failed cell is none: its row would go missing
 _WORD = re.compile(r'[^\s,;"\[\]]+')
@@ -41,12 +35,7 @@ def _rows(path: Path, columns: Sequence[str] = ()) -> Iterator[tuple[str, Array]
 
 def _has_decimal_commas(rows: list[str], path: Path) -> bool:
     """Whether commas stand inside numbers that something else separates. `1,234` must be told by its neighbours."""
-    lines = [
-        number
-        for number, row in enumerate(rows, 1)
-        if re.search(r"\d,\d", row) and re.search(r'\d[\s;]+[-+"\d]|"[-+\d.]+,\d', row)
-    ]
-    if not lines:
+    if not any(re.search(r"\d,\d", row) and re.search(r'\d[\s;]+[-+"\d]|"[-+\d.]+,\d', row) for row in rows):
         return False
     cells = [(number, cell) for number, row in enumerate(rows, 1) for cell in _cells(row)]
     decimal = {mark for mark in ".," for _, cell in cells if mark in cell and not _MAYBE_THOUSANDS.fullmatch(cell)}
@@ -69,10 +58,17 @@ def _cells(row: str) -> list[str]:
 
 def _order_in(line: str, columns: Sequence[str]) -> list[int] | None:
     bare = re.sub(r"\[\w{1,4}\]|\(\w{1,4}\)|^[^:]*:|[#_.]", "", line.lower())  # units, and a lead such as 'format:'
-    names = [_OTHER_NAMES.get(word, word) for word in _WORD.findall(bare)]
-    if len(names) == len(columns) and names[0] not in columns and "time" in columns:
-        names[0] = "time"
+    names = [word if word in columns else _pose_column(word) for word in _WORD.findall(bare)]
+    if names and "time" in columns and "time" not in names:
+        names[0] = "time"  # or a frame's number in its place
     return [names.index(column) for column in columns] if sorted(names) == sorted(columns) else None
+
+
+def _pose_column(word: str) -> str:
+    """Such as `px`, `position.x`, `q_RS_w` or `orientation.w`, with the marks left out."""
+    if word in ("t", "ts") or "time" in word or "stamp" in word:
+        return "time"
+    return ("q" if word[0] in "qorw" else "t") + word[-1]
 
 
 def _numbers(where: str, row: str, decimal_commas: bool, columns: Sequence[str]) -> Array:

@@ -31,7 +31,8 @@ def saved(tmp_path_factory):
         "1700000000,5\t1,250\t−2\t3\t0\t0\t0,6\t0,8\r",
         '"1700000000,5","1,25",-2,3,0,0,"0,6","0,8"',
         "Time (s), X, Y, Z, QW, QX, QY, QZ\n1700000000.5, 1.25, -2, 3, 0.8, 0, 0, 0.6",
-        "#timestamp [ns], q_w, q_x, q_y, q_z, p_x, p_y, p_z\n1700000000500000000,0.8,0,0,0.6,1.25,-2,3",
+        "#timestamp [ns], q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z [], p_x [m], p_y [m], p_z [m]\n"
+        "1700000000500000000,0.8,0,0,0.6,1.25,-2,3",
     ],
 )
 def test_a_pose_file_reads_the_same_however_it_was_saved(saved, text):
