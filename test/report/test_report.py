@@ -6,9 +6,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from agent3d_ros import Answer, load_map
 from agent3d_ros.mapping.store import save_map
+from agent3d_ros.navigation.search import SearchResult, SearchStep
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.answers import record_answers
 from agent3d_ros.report.map_report import render_report
+from agent3d_ros.report.search_report import render_search_report
+from agent3d_ros.viewpoints.bev import Bev
 from support.commands import run
 from support.server import completion
 from support.stored import FORMAT_1
@@ -70,6 +73,17 @@ def test_markup_stays_text(page, tmp_path, server):
     for word in ("said", "asked", "answered"):
         expect(page.locator("#answers")).to_contain_text(f"{MARKUP} {word}")
     assert page.locator("b").count() == 0 and page.title() == f"{MARKUP} · semantic map"
+
+
+def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
+    stored = load_map(FORMAT_1)
+    path, bev = stored.trajectory[:, 1:3], Bev.of_points(stored.points, stored.colors, 0.0)
+    step = SearchStep(path[0], 0.0, MARKUP, MARKUP, path[-1], (stored.observations[0].view,), 1)
+    result = SearchResult("not found", MARKUP, None, path, 0, [step], bev)
+    (tmp_path / "report.html").write_text(render_search_report(MARKUP, result), encoding="utf-8")
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("h1, #outcome, #steps .selected td:not(:first-child)")).to_have_text([MARKUP] * 4)
+    assert page.locator("b").count() == 0 and page.title() == f"{MARKUP} · search"
 
 
 def test_a_recordings_report_has_a_timeline_and_plays_back(page, recorded_folder):
