@@ -70,7 +70,7 @@ def draw_episode(source: str, number: int, absent: bool, settings: Settings) -> 
     occupancy, radius_m = stage_of(scan).occupancy, settings.robot_radius_m
     spots = Reach(occupancy, most_open_spot(occupancy, radius_m), radius_m).goals(margin_m=0.15)
     kinds = {
-        name: np.vstack([np.zeros((0, 3)), *(points for label, points in things if f" {label}".endswith(f" {name}"))])
+        name: np.vstack([np.zeros((0, 3)), *(points for label, points in things if label.endswith(name))])
         for name in (ABSENT if absent else TARGETS)
     }
     names = [name for name, points in kinds.items() if absent != bool(len(points))]

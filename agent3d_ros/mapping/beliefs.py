@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.patches import Patches, smooth_surfaces, unit_rows
 from agent3d_ros.mapping.voxel_map import VOXEL_M
@@ -28,16 +27,17 @@ def patch_beliefs(
     if named_by_vlm:
         votes = _spread(patches, patches.cover @ scores)
     else:
-        logits = SHARPNESS * _without_context(scores, view_of_region) + _shape_fit(patches, labels)
+        logits = SHARPNESS * _without_context(scores, view_of_region, patches) + _shape_fit(patches, labels)
         votes = _spread(patches, patches.cover @ softmax(logits, axis=1).astype(np.float32))
         votes = (votes + 1e-4 * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, labels)
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-12)
 
 
-def _without_context(cosines: Array, view_of_region: Array) -> Array:
+def _without_context(cosines: Array, view_of_region: Array, patches: Patches) -> Array:
     """Some names are close to everything in a room, and a bare wall takes on the name of whatever is in the view."""
-    room = cosines.mean(axis=0)
-    view = voxels.group_means(view_of_region, cosines, view_of_region.max() + 1)[view_of_region]
+    weight = np.sqrt(np.asarray(patches.cover.sum(axis=0)).ravel()) + 1e-6  # or many specks would outweigh a wall
+    room = np.average(cosines, axis=0, weights=weight)
+    view = unit_rows(sparse.csr_matrix((weight, (view_of_region, np.arange(len(weight))))))[view_of_region] @ cosines
     return cosines - ROOM_BIAS * room - VIEW_BIAS * (view - room)
 
 

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.objects import MIN_VOXELS
-from agent3d_ros.mapping.patches import Patches, unit_rows
+from agent3d_ros.mapping.patches import PATCH_M, Patches, unit_rows
 from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.labels import LabelSet
 
@@ -85,10 +85,13 @@ def _named_by_size(patches: Patches, label: Array, beliefs: Array, labels: Label
     label = label.copy()
     low_m, high_m = np.transpose([known.top or (0, np.inf) for known in labels.labels])
     span_m = np.array([known.span or np.inf for known in labels.labels])
+    least_m = np.array([known.least_span for known in labels.labels])
     is_thing = np.array([known.structure is None for known in labels.labels])
     for group in _groups(patches, label, labels):
-        top_m, width_m = patches.heights[group].max(), np.ptp(patches.centers[group, :2], axis=0).max()
-        misfit = np.maximum(low_m - top_m, top_m - high_m).clip(0) + (width_m - 1.3 * span_m).clip(0) / 3
+        top_m = patches.heights[group].max()
+        width_m = np.ptp(patches.centers[group, :2] @ _DIRECTIONS, axis=0).max() + PATCH_M / 2
+        misfit = np.maximum(low_m - top_m, top_m - high_m).clip(0)
+        misfit += np.maximum(least_m - width_m, width_m - 1.3 * span_m).clip(0) / 3
         label[group] = np.argmax(
             (patches.sizes[group] @ beliefs[group]) * np.exp(-np.minimum(misfit / SIZE_SLACK_M, 3)) * is_thing
         )

@@ -29,7 +29,6 @@ class Patches:
     centers: Array
     heights: Array  # above the floor
     flatness: Array  # 1 for a horizontal surface, 0 for an upright one
-    colors: Array
     cover: sparse.csr_matrix  # patches × regions of all views: voxels covered, times how well they were seen
     touching: sparse.csr_matrix  # patches × patches: neighbouring voxel pairs
     smooth: sparse.csr_matrix  # the same pairs, counted by how alike their normals and colours are
@@ -83,14 +82,13 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | 
         sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
     )
 
-    means = voxels.group_means(of_voxel, np.column_stack([points, flat, height, geometry.table[:, 3:6]]), count)
+    means = voxels.group_means(of_voxel, np.column_stack([points, flat, height]), count)
     return Patches(
         of_voxel,
         np.bincount(of_voxel),
         means[:, :3],
         means[:, 4],
         means[:, 3],
-        means[:, 5:],
         member @ cover,
         touching + touching.T,
         smooth + smooth.T,

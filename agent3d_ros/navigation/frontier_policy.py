@@ -17,8 +17,8 @@ from agent3d_ros.vlm.client import Vlm
 
 ARRIVED_M = 0.75
 WITHIN_REACH_M = 0.95  # good enough where furniture allows no nearer
-WORTH_A_TURN_M2 = 1.0
-WORTH_A_TRIP_M2 = 1.0
+WORTH_A_TURN_M2 = 1.2
+WORTH_A_TRIP_M2 = 1.5
 ROOMY_M2 = 6.0  # a frontier that opens up more is no better for it
 DETOUR_M = 3.0  # that makes a frontier e times less attractive
 BEARING_M = 2.5  # that makes it e times more so, gained towards the side that the request names

@@ -148,7 +148,8 @@ class Spotter:
         if (box := view.box_around(lead.points)) is None:
             return False
         (embedding,) = self._observer.close_ups(view, [box])
-        chance = (confidence + float(self._chance(self._labeller.cosines(embedding[None]))[0])) / 2
+        lead.dbg = float(self._chance(self._labeller.cosines(embedding[None]))[0])
+        chance = (confidence + lead.dbg) / 2
         if self._settings.chosen_labeller == "vlm":
             chance = confidence
         if self._colors is not None:

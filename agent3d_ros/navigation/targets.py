@@ -42,11 +42,12 @@ def read_request(request: str, labels: LabelSet) -> Target:
     noun = (holders or nouns)[0]
     color = next((word for word in noun.text.split() if word in COLORS), "")
     place = next((n.text for n in nouns if n.start > noun.start), "")
+    known = noun.label is not None
     if noun.label is None:
         name = " ".join(word for word in noun.text.split() if word != color)[:100]
         labels = LabelSet((*labels.labels, Label(name=name)))
     else:
         name = labels.names[noun.label]
-    # A coffee table is a table.
-    kinds = tuple(i for i, other in enumerate(labels.names) if other == name or other.endswith(f" {name}"))
+    # A coffee table is a table, and an armchair a chair; but a chair is no hair.
+    kinds = tuple(i for i, other in enumerate(labels.names) if other == name or (known and other.endswith(name)))
     return Target(request, name, labels, kinds, color, place, np.sign(bearing))

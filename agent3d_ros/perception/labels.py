@@ -49,6 +49,7 @@ class Label(BaseModel):
     top: Heights | None = None
     upright: bool = False
     span: float | None = Field(default=None, gt=0)
+    least_span: float = Field(default=0, ge=0)
 
     @property
     def phrases(self) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ from agent3d_ros.files import cache_folder, replace_file
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.progress import track
 
-TEMPLATE = "a photo of a {}."
+# A phrase is the mean over these. The model was trained on lower-case text.
+TEMPLATES = ("a photo of a {}.", "{}", "a blurry photo of a {} in a room.", "a 3d scan of a {}.")
 
 
 class TextEmbedder:
@@ -20,8 +21,11 @@ class TextEmbedder:
         self._name = model
 
     def phrases(self, phrases: Sequence[str]) -> Array:
-        # The model was trained on lower-case text.
-        texts = [TEMPLATE.format(phrase.lower()) for phrase in phrases]
+        texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
+        means = self._embed(texts).reshape(len(phrases), len(TEMPLATES), -1).mean(axis=1)
+        return means / np.linalg.norm(means, axis=1, keepdims=True)
+
+    def _embed(self, texts: list[str]) -> Array:
         paths = {
             text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
             for text in texts

@@ -5,35 +5,36 @@
 #   top        metres above the floor between which the top of the whole thing lies
 #   upright    true for flat things that stand or hang vertically
 #   span       the longest usual horizontal side in metres; it keeps neighbours of one kind apart
+#   least_span the least that this side usually measures; a sofa shorter than that is rather an armchair
 - {name: wall, also: [plain painted wall, tiled wall], structure: wall, upright: true}
 - {name: floor, also: [carpet floor, wooden floor, tiled floor], structure: floor}
 - {name: ceiling, structure: ceiling}
-- {name: door, also: [doorway, door frame], height: [0.2, 2.2], top: [1.3, 2.6], upright: true, span: 1.8}
-- {name: window, also: [window frame], height: [0.7, 3.0], upright: true, span: 3.0}
+- {name: door, also: [doorway, door frame], height: [0.2, 2.2], top: [1.3, 2.6], upright: true, span: 1.8, least_span: 0.55}
+- {name: window, also: [window frame], height: [0.7, 3.0], upright: true, span: 3.0, least_span: 0.4}
 - {name: curtain, also: [drapes], height: [0.4, 3.0], span: 4.0}
 - {name: blinds, also: [window blinds], height: [0.8, 3.0], upright: true, span: 3.0}
-- {name: stairs, also: [staircase], span: 5.0}
+- {name: stairs, also: [staircase], span: 5.0, least_span: 0.7}
 - {name: radiator, height: [0.1, 1.2], span: 2.0}
-- {name: fireplace, height: [0.1, 1.5], span: 2.0}
+- {name: fireplace, height: [0.1, 1.5], span: 2.0, least_span: 0.6}
 - {name: rug, also: [mat], height: [0.0, 0.06], span: 4.0}
 - {name: chair, also: [office chair, dining chair, desk chair], height: [0.15, 1.1], span: 0.8}
 - {name: armchair, height: [0.15, 1.1], span: 1.1}
 - {name: stool, also: [bar stool], height: [0.15, 0.9], top: [0.35, 1], span: 0.55}
 - {name: bench, height: [0.15, 0.9], span: 2.2}
-- {name: sofa, also: [couch], height: [0.15, 1.0], span: 3.5}
+- {name: sofa, also: [couch], height: [0.15, 1.0], span: 3.5, least_span: 1.2}
 - {name: ottoman, also: [footstool], height: [0.1, 0.5], top: [0.25, 0.55], span: 1.0}
-- {name: bed, also: [mattress], height: [0.15, 1.2], span: 2.5}
+- {name: bed, also: [mattress], height: [0.15, 1.2], span: 2.5, least_span: 1.5}
 - {name: pillow, also: [cushion], height: [0.3, 1.2], span: 0.8}
-- {name: table, also: [dining table, conference table], height: [0.25, 1.1], top: [0.5, 1.15], span: 4.0}
+- {name: table, also: [dining table, conference table], height: [0.25, 1.1], top: [0.5, 1.15], span: 4.0, least_span: 0.4}
 - {name: coffee table, height: [0.12, 0.55], top: [0.25, 0.58], span: 1.5}
-- {name: desk, also: [office desk, computer desk], height: [0.25, 1.0], top: [0.62, 1.5], span: 2.5}
+- {name: desk, also: [office desk, computer desk], height: [0.25, 1.0], top: [0.62, 1.5], span: 2.5, least_span: 0.8}
 - {name: nightstand, also: [bedside table], height: [0.12, 0.75], top: [0.35, 0.72], span: 0.7}
-- {name: counter, also: [countertop, kitchen counter], height: [0.75, 1.15], top: [0.8, 1.2], span: 5.0}
+- {name: counter, also: [countertop, kitchen counter], height: [0.75, 1.15], top: [0.8, 1.2], span: 5.0, least_span: 0.8}
 - {name: cabinet, also: [kitchen cabinet], height: [0.12, 2.4], span: 3.5}
 - {name: file cabinet, also: [filing cabinet], height: [0.12, 1.5], top: [0.62, 1.6], span: 1.0}
 - {name: dresser, also: [chest of drawers], height: [0.12, 1.4], top: [0.68, 1.6], span: 1.8}
 - {name: wardrobe, also: [closet, cupboard], height: [0.3, 2.3], top: [1.6, 2.6], span: 2.6}
-- {name: bookshelf, also: [bookcase], height: [0.2, 2.4], top: [0.7, 2.8], span: 3.0}
+- {name: bookshelf, also: [bookcase], height: [0.2, 2.4], top: [0.7, 2.8], span: 3.0, least_span: 0.5}
 - {name: shelf, also: [shelves, shelving], height: [0.2, 2.4], span: 3.0}
 - {name: tv stand, height: [0.12, 0.8], top: [0.3, 0.7], span: 2.4}
 - {name: tv, also: [television], height: [0.5, 2.4], upright: true, span: 1.9}
@@ -47,7 +48,7 @@
 - {name: lamp, also: [floor lamp, desk lamp], height: [0.3, 2.2], span: 0.7}
 - {name: ceiling light, also: [chandelier], height: [1.8, 6.0], span: 1.5}
 - {name: fan, also: [electric fan], span: 1.3}
-- {name: refrigerator, also: [fridge], height: [0.2, 2.0], top: [0.8, 2.2], span: 1.1}
+- {name: refrigerator, also: [fridge], height: [0.2, 2.0], top: [0.8, 2.2], span: 1.1, least_span: 0.45}
 - {name: stove, also: [oven, cooker], height: [0.2, 1.2], top: [0.75, 2], span: 1.0}
 - {name: range hood, height: [1.4, 2.5], span: 1.1}
 - {name: microwave, height: [0.6, 2.0], span: 0.7}
@@ -57,10 +58,10 @@
 - {name: kettle, height: [0.7, 1.4], span: 0.35}
 - {name: toaster, height: [0.7, 1.4], span: 0.5}
 - {name: sink, also: [washbasin, kitchen sink], height: [0.55, 1.1], span: 1.0}
-- {name: toilet, height: [0.12, 0.9], top: [0.55, 1.05], span: 0.85}
-- {name: bathtub, also: [bath], height: [0.05, 0.65], top: [0.4, 0.9], span: 2.0}
+- {name: toilet, height: [0.12, 0.9], top: [0.55, 1.05], span: 0.85, least_span: 0.45}
+- {name: bathtub, also: [bath], height: [0.05, 0.65], top: [0.4, 0.9], span: 2.0, least_span: 1.1}
 - {name: shower, height: [0.3, 2.3], span: 1.6}
-- {name: shower curtain, height: [0.4, 2.1], span: 2.0}
+- {name: shower curtain, height: [0.4, 2.1], span: 2.0, least_span: 0.6}
 - {name: towel, height: [0.4, 1.9], span: 0.9}
 - {name: toilet paper, height: [0.2, 1.3], span: 0.4}
 - {name: mirror, height: [0.7, 2.2], upright: true, span: 2.0}
@@ -85,9 +86,9 @@
 - {name: cup, also: [mug], height: [0.35, 2.0], span: 0.2}
 - {name: bowl, height: [0.35, 2.0], span: 0.4}
 - {name: ball, span: 0.8}
-- {name: bicycle, also: [bike], height: [0.1, 1.3], span: 1.9}
+- {name: bicycle, also: [bike], height: [0.1, 1.3], span: 1.9, least_span: 1.0}
 - {name: guitar, span: 1.1}
-- {name: piano, height: [0.2, 1.4], top: [0.7, 1.5], span: 2.2}
+- {name: piano, height: [0.2, 1.4], top: [0.7, 1.5], span: 2.2, least_span: 1.1}
 - {name: exercise machine, also: [treadmill], span: 2.4}
 - {name: fire extinguisher, span: 0.35}
 - {name: person, span: 1.0}
