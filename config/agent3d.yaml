@@ -40,7 +40,7 @@
     labeller: "auto"
     # indoor, scannet20, or a file of labels.
     labels: "indoor"
-    # Trades time for accuracy.
+    # Trades time for accuracy. accurate also takes larger models, unless others are named.
     preset: "default"
     # A SAM 2.1 model: hub name or folder.
     sam_model: "facebook/sam2.1-hiera-tiny"

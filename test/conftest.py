@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,21 @@ def own_reply_cache(tmp_path_factory, monkeypatch):
     PHRASES.mkdir(parents=True, exist_ok=True)
     (cache / "phrases").symlink_to(PHRASES)
     monkeypatch.setenv("AGENT3D_CACHE", str(cache))
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright  # which a sourced ROS environment lacks
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=chromium).new_context(offline=True)
+        page, problems = context.new_page(), []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
+        yield page
+        assert problems == []
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from agent3d_ros.settings import LabellingSettings, ModelSettings, Settings, Sou
 benchmarks = typer.Typer(
     help="Seconds a view by stage and peak memory, beside the plain recipe; or one of the benchmarks below."
 )
+OptionalMap = Annotated[Path | None, typer.Argument(metavar="[MAP]", help="Default: the demo flat, mapped now.")]
 
 
 @benchmarks.callback(invoke_without_command=True)
@@ -39,6 +40,8 @@ def mapping(
         return
     say(result["hardware"])
     print_table(["stage", "seconds a view"], [*result["stages_s"].items(), ("all", result["view_s"])])
+    if encoders_s := result["encoders_s"]:
+        say(f"The two encoders alone take {encoders_s:.2f} s a view, {encoders_s / result['view_s']:.0%} of that")
     say(f"Peak memory {result['peak_memory_gb']:.2f} GB")
     if plain := result["plain"]:
         say(
@@ -79,12 +82,30 @@ def live(
 
 
 @benchmarks.command()
-@command(ModelSettings)
-def questions(
+@command(LabellingSettings, ModelSettings)
+def scale(
     settings: Settings,
-    folder: Annotated[Path | None, typer.Argument(metavar="[MAP]", help="Default: the demo flat, mapped now.")] = None,
+    views: Annotated[int, typer.Option(min=1, max=200, help="Views of the small scene.")] = 24,
     as_json: Json = False,
 ) -> None:
+    """The time of map on ten times the floor area, with ten times the views."""
+    from agent3d_ros.evaluation.scaling import bench_scale
+
+    _show(bench_scale(settings.model_copy(update={"views": views})), as_json)
+
+
+@benchmarks.command()
+@command(ModelSettings)
+def locate(settings: Settings, folder: OptionalMap = None, as_json: Json = False) -> None:
+    """The time of locate among a thousand objects, against that of embedding its phrase."""
+    from agent3d_ros.evaluation.scaling import bench_locate
+
+    _show(bench_locate(folder, settings), as_json)
+
+
+@benchmarks.command()
+@command(ModelSettings)
+def questions(settings: Settings, folder: OptionalMap = None, as_json: Json = False) -> None:
     """The time of a question that the map answers, against one that needs pictures."""
     from agent3d_ros.evaluation.question_speed import bench_questions
 

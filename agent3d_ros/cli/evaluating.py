@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
+from agent3d_ros.errors import InputError
 from agent3d_ros.files import replace_file
 from agent3d_ros.settings import (
     BaseSettings,
@@ -129,16 +130,27 @@ def search(
         list[str] | None,
         typer.Argument(metavar="[SOURCE]...", help="demo (the default), Gazebo worlds, ScanNet rooms with instances."),
     ] = None,
-    episodes: Annotated[int, typer.Option(min=0, help="How many episodes, shared among the sources.")] = 42,
+    episodes: Annotated[int, typer.Option(min=1, help="How many episodes, shared among the sources.")] = 42,
     absent: Annotated[int, typer.Option(min=0, help="How many more, whose target is not there.")] = 10,
     quick: Annotated[bool, typer.Option("--quick", help="Only the first 12 episodes, and no absent target.")] = False,
+    objectnav: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Habitat's ObjectNav episodes; SOURCE is then their scenes' folder."),
+    ] = None,
     baseline: Annotated[bool, typer.Option(help="Also run the nearest-frontier policy.")] = True,
     as_json: Json = False,
 ) -> None:
     """Search for objects from seeded starts, and score success and SPL."""
-    from agent3d_ros.evaluation.search import QUICK, drawn_episodes, evaluate_search
+    from agent3d_ros.evaluation.search import QUICK, drawn_episodes, evaluate_search, objectnav_episodes
 
-    entries = drawn_episodes(sources or ["demo"], *((QUICK, 0) if quick else (episodes, absent)))
+    episodes, absent = (QUICK, 0) if quick else (episodes, absent)
+    if objectnav and len(sources or ()) != 1:
+        raise InputError("With --objectnav, give one SOURCE: the folder that holds the episodes' scenes.")
+    entries = (
+        objectnav_episodes(objectnav, Path(sources[0]), episodes)
+        if objectnav and sources
+        else drawn_episodes(sources or ["demo"], episodes, absent)
+    )
     _report(evaluate_search(entries, baseline, output, settings), output, as_json)
 
 

@@ -81,7 +81,9 @@ def draw_episode(source: str, number: int, absent: bool, settings: Settings) -> 
             start = far[rng.integers(len(far))]
             shortest_m = 0.0 if absent else shortest_path_m(occupancy, start, kinds[name], SUCCESS_M, radius_m)
             if math.isfinite(shortest_m):
-                return Episode(scan, name, (*start, rng.uniform(-math.pi, math.pi)), kinds[name], shortest_m)
+                return Episode(
+                    scan, name, (start[0], start[1], rng.uniform(-math.pi, math.pi)), kinds[name], shortest_m
+                )
     raise InputError(f"{source} has no target that a robot can reach from {START_M:g} m away. Use a larger scene.")
 
 

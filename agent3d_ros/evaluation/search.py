@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.batches import absolute, fingerprint, remembered
-from agent3d_ros.evaluation.episodes import Episode, draw_episode
+from agent3d_ros.errors import InputError
+from agent3d_ros.evaluation.episodes import Episode, draw_episode, shortest_path_m
+from agent3d_ros.evaluation.objectnav import ObjectNavEpisode, open_storey, read_episodes
 from agent3d_ros.files import replace_file
 from agent3d_ros.jobs import run_jobs
 from agent3d_ros.navigation.search import search
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.simulators.mesh_robot import MeshRobot, stage_of
 
 FLATS = 5
 QUICK = 12
+AT_VIEW_POINT_M = 0.2
 BASELINE = "nearest"
 # A name, the file or folder that it depends on, and what makes it.
 Entry = tuple[str, str, Callable[[Settings], Episode]]
@@ -34,6 +37,27 @@ def drawn_episodes(sources: Sequence[str], count: int, absent: int) -> list[Entr
             name = f"{turn}-{Path(source).stem}{f'-{flat}' * (source == 'demo')}-{kind}-{number:03d}"
             entries.append((name, source, partial(_draw, source, flat, number, kind == "absent")))
     return sorted(entries, key=lambda entry: entry[0])  # so that each scene is opened once
+
+
+def objectnav_episodes(file: Path, scenes: Path, count: int) -> list[Entry]:
+    """`count` of a file's episodes, spread evenly over it."""
+    episodes = read_episodes(file.resolve(), scenes.resolve())
+    chosen = np.unique(np.linspace(0, len(episodes), count, endpoint=False).astype(int)).tolist()
+    return [
+        (f"{episodes[i].scene.stem}-episode-{episodes[i].name}", str(episodes[i].scene), partial(_adopt, episodes[i]))
+        for i in chosen
+    ]
+
+
+def _adopt(given: ObjectNavEpisode, settings: Settings) -> Episode:
+    """The files hold no surfaces, but the spots within a metre of the target from which it is seen."""
+    scan, (x, y, _, yaw) = open_storey(given, settings), given.start
+    shortest_m = given.shortest_m or shortest_path_m(
+        stage_of(scan).occupancy, np.array([x, y]), given.view_points, AT_VIEW_POINT_M, settings.robot_radius_m
+    )
+    if not np.isfinite(shortest_m):
+        raise InputError(f"No path leads to the target of {given.name}. Try a smaller --robot-radius-m.")
+    return Episode(scan, given.target, (x, y, yaw), given.view_points, shortest_m, AT_VIEW_POINT_M)
 
 
 def _draw(source: str, flat: int, number: int, absent: bool, settings: Settings) -> Episode:

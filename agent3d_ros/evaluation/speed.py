@@ -15,6 +15,7 @@ from agent3d_ros.errors import Agent3DError
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.files import cache_folder
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observer import load_models
 from agent3d_ros.pipeline import build_map
 from agent3d_ros.progress import Stopwatch, track
 from agent3d_ros.report.map_report import render_report
@@ -32,17 +33,30 @@ def bench_mapping(source: str, settings: Settings, plain_views: int, plain_pytho
     timings, count = built.provenance.timings | watch.seconds, len(built.observations)
     stages = {stage: seconds / count for stage, seconds in timings.items() if stage not in ONCE}
     device = weights.choose_device(settings.device)
+    encoders_s = None if settings.chosen_labeller == "none" else _encoders_s(built.observations, settings)
     spread = built.observations[:: max(1, count // max(plain_views, 1))][:plain_views]
     plain = _run_plain(plain_python or _plain_python(), spread, settings, str(device)) if plain_views else None
     return {
         "hardware": f"{hardware()}; models on {device} in {weights.fast_dtype(device)}",
         "stages_s": stages,
         "view_s": sum(stages.values()),
+        "encoders_s": encoders_s,
         "once_s": {stage: timings[stage] for stage in ONCE},
         "peak_memory_gb": peak_memory_gb(),
         "plain": plain,
         "speedup": plain["view_s"] / sum(stages.values()) if plain else None,
     }
+
+
+def _encoders_s(observations: Sequence[Observation], settings: Settings) -> float:
+    """The floor: one pass of SAM's and SigLIP's image encoders."""
+    segmenter, embedder = load_models(settings.sam_model, settings.embedding_model, settings.device, settings.preset)
+    pictures, watch = [observation.view.color for observation in observations], Stopwatch()
+    with watch.stage("encoders"):
+        for picture in pictures:
+            segmenter.encode(picture)
+            embedder.pictures([picture])
+    return watch.seconds["encoders"] / len(pictures)
 
 
 def _run_plain(python: Path, observations: Sequence[Observation], settings: Settings, device: str) -> dict[str, float]:

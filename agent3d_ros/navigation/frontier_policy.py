@@ -10,7 +10,7 @@ from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.navigation.frontier_advice import Adviser
 from agent3d_ros.navigation.frontiers import Uninspected
 from agent3d_ros.navigation.pilot import Decision, Pilot
-from agent3d_ros.navigation.spotting import Lead, Spotter
+from agent3d_ros.navigation.spotting import NEAR_M, Lead, Spotter
 from agent3d_ros.navigation.targets import Target
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
@@ -52,7 +52,7 @@ class FrontierPolicy:
     def _look(self, yaw: float | None = None) -> None:
         pilot, lead = self._pilot, self._lead
         view = pilot.look(yaw)
-        near = lead and lead.gaps_m(pilot.position) < 3.5 and not lead.seen_from(pilot.position)
+        near = lead and lead.gaps_m(pilot.position) < NEAR_M and not lead.seen_from(pilot.position)
         self._spotter.notice(view, pilot.geometry, pilot.floor_z, lead if near and yaw is None else None)
 
     def _turn_to_new_floor(self) -> bool:

@@ -23,11 +23,14 @@ from agent3d_ros.progress import Stopwatch
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
 
-PROMISING = 0.12  # the chance of the target in one tile of a glance
+PROMISING = 0.08  # the chance of the target in one tile of a glance
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
 SECOND_VIEW_M = 0.4
+NEAR_M = 3.5
+# Chances are shared among some ninety labels, many of them alike, so well under a half is a clear lead.
 WORTH_A_VISIT = 0.2
-CONFIRMED = 0.5
+CONFIRMED = 0.38
+CLOSE_UP_SAY = 0.6
 MOST_LOOKS = 4
 
 
@@ -37,7 +40,6 @@ class Lead:
 
     points: Array
     votes: list[tuple[float, float, float, float]] = field(default_factory=list)
-    given_up: bool = False
 
     @property
     def center(self) -> Array:
@@ -50,12 +52,12 @@ class Lead:
 
     @property
     def confirmed(self) -> bool:
-        return sum(chance >= WORTH_A_VISIT for *_, chance in self.votes) >= 2 and self.belief >= CONFIRMED
+        places = [(x, y) for x, y, _, chance in self.votes if chance >= WORTH_A_VISIT]
+        return len(places) >= 2 and self.gaps_m(np.array(places)).min() < NEAR_M and self.belief >= CONFIRMED
 
     @property
     def open(self) -> bool:
-        doubtful = len(self.votes) >= MOST_LOOKS or self.belief < WORTH_A_VISIT
-        return not self.given_up and (self.confirmed or not doubtful)
+        return self.confirmed or (len(self.votes) < MOST_LOOKS and self.belief >= WORTH_A_VISIT)
 
     def gaps_m(self, spots: Array) -> Array:
         """Measured horizontally, to the body of the thing and not to a stray point."""
@@ -89,14 +91,14 @@ class Spotter:
             return
         self._observations.append(self._observer.observe(view, self._watch))
         for points, confidence in self._objects_around(spots, geometry, floor_z):
-            lead = next((lead for lead in self.leads if np.median(lead.gaps_m(points[:, :2])) < 0.3), None)
-            if lead is None and self._vote(lead := Lead(points), view, confidence):
-                self.leads.append(lead)
-            elif lead.votes and not lead.seen_from(eye):
-                lead.points = points
-                self._vote(lead, view, confidence)
+            same = next((lead for lead in self.leads if np.median(lead.gaps_m(points[:, :2])) < 0.3), None)
+            if same is None:
+                self.leads += [new] if self._vote(new := Lead(points), view, confidence) else []
+            elif not same.seen_from(eye):
+                same.points = points
+                self._vote(same, view, confidence)
         if checking and not checking.seen_from(eye) and not self._vote(checking, view, 0.0):
-            checking.votes.append((*eye, 0.05, 0.0))  # hidden from here
+            checking.votes.append((eye[0], eye[1], 0.05, 0.0))  # hidden from here
 
     def promise(self, spots: Array) -> Array:
         """How much what was seen around each spot recalls the target, in standard deviations."""
@@ -144,19 +146,17 @@ class Spotter:
         ]
 
     def _vote(self, lead: Lead, view: View, confidence: float) -> bool:
-        """The map's confidence and a close-up each have half a say. False if the view does not show the lead."""
+        """A close-up adds to the map's confidence, and has no veto: it fails on blurred scans. False if hidden."""
         if (box := view.box_around(lead.points)) is None:
             return False
         (embedding,) = self._observer.close_ups(view, [box])
-        lead.dbg = float(self._chance(self._labeller.cosines(embedding[None]))[0])
-        chance = (confidence + lead.dbg) / 2
-        if self._settings.chosen_labeller == "vlm":
-            chance = confidence
+        close_up = float(self._chance(self._labeller.cosines(embedding[None]))[0])
+        chance = confidence + (1 - confidence) * CLOSE_UP_SAY * close_up
         if self._colors is not None:
             likeness = self._colors @ embedding
             chance *= int(np.sum(likeness > likeness[COLORS.index(self._target.color)]) < 3)
         eye = view.map_from_camera[:2, 3]
-        lead.votes.append((*eye, 1 / max(math.dist(eye, lead.center[:2]), 2.0), chance))
+        lead.votes.append((eye[0], eye[1], 1 / max(math.dist(eye, lead.center[:2]), 2.0), chance))
         return True
 
 

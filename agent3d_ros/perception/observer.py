@@ -25,7 +25,8 @@ class Preset:
 
 
 GLANCE_TILES = 7
-PRESETS = {"fast": Preset(320, 10), "default": Preset(448, 16), "accurate": Preset(672, 24)}
+# SAM's attention windows tile a multiple of 224 px with no padding.
+PRESETS = {"fast": Preset(224, 10), "default": Preset(448, 16), "accurate": Preset(448, 24)}
 
 
 @lru_cache(1)

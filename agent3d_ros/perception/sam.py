@@ -38,9 +38,6 @@ class Segmenter:
     @torch.inference_mode()
     def regions(self, color: Array, wanted: Array) -> Array:
         """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any."""
-        return _partition(self._masks(color, wanted).logits, wanted)
-
-    def _masks(self, color: Array, wanted: Array) -> "_Masks":
         decoder, side, found = self.encode(color), self._input_px // 4, _Masks()
         column, row = (self._prompts * side).astype(int).T
         pending = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST)[row, column] > 0
@@ -50,11 +47,10 @@ class Segmenter:
             found.add(decoded := self.decode(decoder, self._prompts[batch]))
             pending &= ~(decoded[:, row, column] > 0).any(axis=0)
         # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
-        found.first = len(found.logits)
         spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
         if len(spots):
             found.add(self.decode(decoder, spots[: self._extra_prompts]))
-        return found
+        return _partition(found.logits, wanted)
 
     @torch.inference_mode()
     def encode(self, color: Array) -> PictureDecoder:
@@ -81,7 +77,7 @@ class _Masks:
 
     def add(self, decoded: Array) -> None:
         for logits, mask in zip(decoded, decoded > 0, strict=True):
-            area = np.count_nonzero(mask)
+            area = int(np.count_nonzero(mask))
             shared = ((np.count_nonzero(mask & other), area + size) for other, size in self._areas)
             if area >= MIN_SHARE * mask.size and not any(both > 0.8 * (total - both) for both, total in shared):
                 self.logits.append(logits)

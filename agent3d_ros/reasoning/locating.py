@@ -12,7 +12,7 @@ from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.perception.language import read
 from agent3d_ros.perception.phrases import TextEmbedder
 
-_ANYTHING = ("thing", "object", "something", "place")
+ANYTHING = ("thing", "object", "something", "place")
 LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match
 
 
@@ -55,7 +55,7 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
 
 def likeness(semantic_map: SemanticMap, phrase: str) -> Array:
     """By object id. Some objects, pictures above all, resemble every phrase a little: that much is taken off."""
-    wanted, *anything = embed(semantic_map, [phrase, *_ANYTHING])
+    wanted, *anything = embed(semantic_map, [phrase, *ANYTHING])
     return semantic_map.semantics.embeddings @ (wanted - np.mean(anything, axis=0))
 
 

@@ -1,10 +1,12 @@
 """Settings for choosing views, labelling them and running models."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from agent3d_ros.settings.group import Group
+
+ACCURATE_MODELS = {"sam_model": "facebook/sam2.1-hiera-small", "embedding_model": "google/siglip2-large-patch16-256"}
 
 
 class MapperSettings(Group):
@@ -33,9 +35,16 @@ class LabellingSettings(Group):
         "auto", description="Who names the regions. auto: vlm if a model is named, else embedding."
     )
     labels: str = Field("indoor", description="indoor, scannet20, or a file of labels.")
-    preset: Literal["fast", "default", "accurate"] = Field("default", description="Trades time for accuracy.")
+    preset: Literal["fast", "default", "accurate"] = Field(
+        "default", description="Trades time for accuracy. accurate also takes larger models, unless others are named."
+    )
     sam_model: str = Field("facebook/sam2.1-hiera-tiny", description="A SAM 2.1 model: hub name or folder.")
     embedding_model: str = Field("google/siglip2-base-patch16-224", description="A SigLIP 2 model: hub name or folder.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _larger_models(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return (ACCURATE_MODELS | given) if given.get("preset") == "accurate" else given
 
 
 class ModelSettings(Group):

@@ -6,8 +6,9 @@ import numpy as np
 
 from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
+from agent3d_ros.geometry.coverage import CELL_M
 from agent3d_ros.viewpoints.bev import Bev
-from agent3d_ros.viewpoints.survey import CELL_M, Survey, Viewpoint
+from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 
 
 class FrameSurvey(Survey):

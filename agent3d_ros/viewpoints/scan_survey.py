@@ -7,10 +7,11 @@ import numpy as np
 from agent3d_ros.errors import InputError
 from agent3d_ros.geometry import poses, surfaces, voxels
 from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.geometry.coverage import CELL_M, worth_at
 from agent3d_ros.progress import track
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.bev import Bev
-from agent3d_ros.viewpoints.survey import CELL_M, Rig, Survey, Viewpoint, spread, worth_at
+from agent3d_ros.viewpoints.survey import Rig, Survey, Viewpoint, spread
 
 CAMERA = Intrinsics.from_fov(640, 480, 90)
 EYE_HEIGHT_M = 1.7

@@ -10,10 +10,8 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.geometry import poses, voxels
 from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.geometry.coverage import CELL_M, REPEAT_WORTH
 from agent3d_ros.viewpoints.bev import Bev
-
-CELL_M = 0.12
-REPEAT_WORTH = 0.3  # of a further look at a cell, against the one before
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +87,6 @@ class Survey:
         worth = np.concatenate([np.zeros(0, np.float32), *(candidate.worth for candidate in self.candidates)])
         cells = np.concatenate([np.zeros(0, np.int32), *(candidate.cells for candidate in self.candidates)])
         return sparse.csr_matrix((worth, cells, starts), (len(self.candidates), len(self.cells)))
-
-
-def worth_at(distance_m: Array) -> Array:
-    """Far surfaces get few pixels, and very near ones no context."""
-    return np.minimum(np.minimum(1, 4.0 / distance_m), distance_m / 1.2).astype(np.float32)
 
 
 def spread(spots: Array, at_most: int) -> Array:

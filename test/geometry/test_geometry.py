@@ -58,3 +58,10 @@ def test_neighbouring_voxels_have_different_keys(point, axis):
 def test_the_floor_and_the_walls_direction_are_found(yaw):
     points = room_mesh().moved(poses.from_euler([3, -8, 1.5], yaw=yaw)).sample(0.04)[0]
     assert surfaces.floor_and_walls(points) == pytest.approx((1.5, yaw), abs=0.02)
+
+
+def test_the_floor_follows_a_bent_scan_and_does_not_climb_a_low_table():
+    x, y = np.mgrid[0:8:0.04, 0:3:0.04].reshape(2, -1)
+    bend, table = 0.004 * x**2, (abs(x - 2) < 0.6) & (abs(y - 1.5) < 0.6)
+    points = np.column_stack([x, y, bend + 0.25 * table])
+    assert np.abs(surfaces.floor_under(points, np.tile([0, 0, 1.0], (len(x), 1)), 0.0) - bend).max() < 0.03

@@ -8,6 +8,7 @@ from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import View
 from agent3d_ros.perception.observer import Observer, load_models
+from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.progress import Stopwatch
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
@@ -25,7 +26,7 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
         monkeypatch.setattr("agent3d_ros.weights.fast_dtype", lambda device: torch.float32)
         monkeypatch.setattr("agent3d_ros.perception.observer.load_models", load_models.__wrapped__)
     (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
-    settings = load_settings(device=device, preset=preset)
+    settings = load_settings(device=device).model_copy(update={"preset": preset})  # keeps the small models
     view = View.of(Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA))
     seen = Observer(settings, load_labels(str(tmp_path / "labels.txt")), Vlm.connect(settings)).observe(
         view, Stopwatch()
@@ -35,6 +36,23 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
     on_sofa = [i for i in range(len(seen.scores)) if red[seen.regions == i].mean() > 0.8]
     assert np.isin(seen.regions, on_sofa)[red].mean() > 0.7
     assert seen.scores[on_sofa].mean(axis=0).argmax() == 1
+
+
+def test_the_rearranged_decoder_gives_the_masks_of_the_original(monkeypatch):
+    monkeypatch.setattr("agent3d_ros.weights.fast_dtype", lambda device: torch.float32)
+    segmenter, prompts = Segmenter(load_settings().sam_model, "cpu", 224), np.random.default_rng(0).random((6, 2))
+    color = Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA.resized(224, 224)).color
+    pixels = torch.from_numpy((color / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).float().permute(2, 0, 1)
+    with torch.inference_mode():
+        original = segmenter._model(pixels[None], torch.tensor(224 * prompts).float()[None, :, None])
+    quality, choice = original.iou_scores[0].max(dim=1)
+    expected = original.pred_masks[0, range(6), choice][quality >= MIN_QUALITY]
+    assert len(expected) > 2 and np.allclose(segmenter.decode(segmenter.encode(color), prompts), expected, atol=0.01)
+
+
+def test_the_accurate_preset_takes_larger_models_unless_others_are_named():
+    accurate = load_settings(preset="accurate", sam_model="mine")
+    assert (accurate.sam_model, accurate.embedding_model) == ("mine", "google/siglip2-large-patch16-256")
 
 
 def name_two_marks(server, *replies):

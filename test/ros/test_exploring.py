@@ -38,7 +38,8 @@ def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path
     offline = build_map(scan, settings=load_settings(views=12, labels="scannet20"))
     assert np.allclose(poses_of(goals)[:, :3, 0], [o.view.map_from_camera[:3, 2] for o in offline.observations])
     live, command = (
-        mean_iou(score_map(built, find_rooms(scan.parent)[0])[0]) for built in (load_map(tmp_path / "map"), offline)
+        mean_iou(np.array(score_map(built, find_rooms(scan.parent)[0])["confusion"]))
+        for built in (load_map(tmp_path / "map"), offline)
     )
     print(f"mIoU live {live:.1f}, command {command:.1f}")
     assert live > command - 3 and command > 25

@@ -1,0 +1,65 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.spatial import cKDTree
+
+from agent3d_ros import load_settings
+from agent3d_ros.evaluation.episodes import Episode, shortest_path_m
+from agent3d_ros.evaluation.search import drawn_episodes
+from agent3d_ros.evaluation.truth import kind_of, true_objects
+from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, Occupancy
+from support.commands import run_json
+from support.paths import DATA, needs_data
+from support.server import completion
+
+
+@pytest.mark.parametrize(
+    ("found", "path", "score"),
+    [
+        (True, [(0, 0), (0, 3), (4, 0)], (True, 0.5)),
+        (True, [(1, 0), (4.1, 0)], (True, 1)),
+        (True, [(0, 0), (3.9, 0)], (False, 0)),
+        (False, [(0, 0), (4.5, 0)], (False, 0)),
+    ],
+)
+def test_success_needs_a_declared_find_within_a_horizontal_metre_and_spl_divides_by_the_longer_path(found, path, score):
+    assert Episode(None, "bed", (0, 0, 0), np.array([(5, 0, 2.0)]), 4).score(found, np.array(path)) == score
+
+
+def test_the_shortest_path_goes_round_a_wall():
+    cells = np.pad(np.full((118, 158), FREE, np.int8), 1, constant_values=OCCUPIED)
+    cells[:80, 80] = OCCUPIED  # at x = 4, up to y = 4
+    grid, goal = Occupancy(cells, np.zeros(2), 0), np.array([(7.0, 1.0)])
+    assert shortest_path_m(grid, np.ones(2), goal, 1, 0.18) == pytest.approx(2 * math.hypot(3, 3.25) - 1, rel=0.04)
+    cells[:, 80] = OCCUPIED
+    assert shortest_path_m(grid, np.ones(2), goal, 1, 0.18) == math.inf
+
+
+def test_episodes_are_seeded_start_far_away_and_the_quick_set_is_the_start_of_the_full_one():
+    few, many = ({name: make for name, _, make in drawn_episodes(["demo"], count, 1)} for count in (1, 6))
+    present, again, absent = (
+        entries[f"0-demo-0-{kind}-000"](load_settings())
+        for entries, kind in ((few, "episode"), (many, "episode"), (few, "absent"))
+    )
+    assert present.start == again.start and cKDTree(present.goals[:, :2]).query(present.start[:2])[0] >= 3
+    assert not len(absent.goals) and absent.target not in [thing.label for thing in true_objects("demo", 0)]
+
+
+def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path):
+    server.script = [completion({"reason": "there", "direction": "east", "arrived": True})]
+    command = ("eval", "search", "-o", tmp_path, "--episodes", 1, "--absent", 1, "--no-baseline", "--policy", "compass")
+    first, second = (run_json(*command, "--no-vlm-cache", *server.flags) for _ in range(2))
+    expected = {"episodes": 1, "collisions": 0, "success %": 0, "SPL %": 0, "absent": 1, "false finds": 1}
+    assert first["rows"] == second["rows"] == {"compass": expected} and len(server.requests) == 2
+
+
+def test_model_names_give_their_kind():
+    names = ("KitchenTable_01_001", "TV_02_001", "TVCabinet_01", "NightStand_01", "DeskPortraitA_01", "couch")
+    assert [kind_of(name) for name in names] == ["table", "tv", "cabinet", "nightstand", "DeskPortraitA_01", "sofa"]
+
+
+@needs_data
+def test_the_scanned_flat_has_its_annotated_objects():
+    labels = [thing.label for thing in true_objects(str(DATA / "scannet" / "scene0000_00"), 0)]
+    assert (labels.count("bed"), labels.count("stool"), labels.count("trash can")) == (1, 4, 3)

@@ -1,0 +1,187 @@
+import json
+import math
+import time
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from scipy.spatial import cKDTree
+
+from agent3d_ros import InputError, load_settings
+from agent3d_ros.navigation.robot import Missed, StaleSensors
+from agent3d_ros.navigation.search import search
+from agent3d_ros.navigation.targets import read_request
+from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.sources.demo import shapes
+from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.mesh import merge
+from agent3d_ros.sources.scans import Scan
+from support.commands import run, run_json
+from support.scenes import room_mesh
+from support.server import completion, parts, prompt_of, refusal
+
+PRINTER = "Bring me the document from the printer in the south-east corner."
+MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>"
+ROOM = Scan(room_mesh(), np.eye(4))
+
+
+def gap_to(label, point):
+    (thing,) = (thing for thing in generate_flat(0).things if thing.label == label)
+    return cKDTree(thing.mesh.sample(0.02)[0][:, :2]).query(point)[0]
+
+
+def go(direction, arrived=False, reason="it is open"):
+    return completion({"reason": reason, "direction": direction, "arrived": arrived})
+
+
+def by_compass(server, *script, robot=None, cancelled=lambda: False, **options):
+    server.script = list(script)
+    settings = load_settings(
+        **{"policy": "compass", "vlm_model": "m", "vlm_url": server.url, "start": "1,2,0", "vlm_cache": False} | options
+    )
+    return search((robot or MeshRobot)(ROOM, settings), "the plant", settings, cancelled=cancelled)
+
+
+@pytest.mark.parametrize(
+    ("request_", "name", "color", "bearing"),
+    [
+        (PRINTER, "printer", "", (1, -1)),
+        ("Couch", "sofa", "", (0, 0)),
+        ("go to the red chair by the NORTHWEST window", "chair", "red", (-1, 1)),
+        ("Fetch a mug from the kitchen", "cup", "", (0, 0)),
+        ("the northernmost bed", "bed", "", (0, 1)),
+        ("find teddy bear", "teddy bear", "", (0, 0)),
+        ("where is the picture on the east wall?", "picture", "", (1, 0)),
+    ],
+)
+def test_a_request_gives_its_target_and_its_side(request_, name, color, bearing):
+    target = read_request(request_, load_labels("indoor"))
+    assert (target.name, target.color, tuple(target.bearing)) == (name, color, bearing)
+    assert name in [target.labels.names[kind] for kind in target.kinds]
+
+
+def test_an_armchair_is_a_chair_but_a_chair_is_no_hair():
+    chair, hair = (read_request(text, load_labels("indoor")) for text in ("a chair", "some hair"))
+    assert [[t.labels.names[kind] for kind in t.kinds] for t in (chair, hair)] == [["chair", "armchair"], ["hair"]]
+    with pytest.raises(InputError, match="names nothing to find"):
+        read_request("the wall", chair.labels)
+
+
+def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(tmp_path, page):
+    result = run_json("find", "demo", PRINTER, "-o", tmp_path, "--start", "5.5,5.2,0")
+    assert result["found"] and result["collisions"] == 0 and result["path"][0] == [5.5, 5.2]
+    assert gap_to("printer", result["path"][-1]) < 1 and "1 view" not in result["message"]
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#steps tbody tr")).to_have_count(len(result["steps"]))
+    whole = page.locator("#path").get_attribute("points")
+    page.locator("#steps tbody tr").first.click()
+    assert len(page.locator("#path").get_attribute("points")) < len(whole) / 2
+    expect(page.locator(".seen:visible img").first).to_be_visible()
+    page.click("#play")
+    expect(page.locator("#path")).to_have_attribute("points", whole, timeout=30_000)
+
+
+def test_a_known_map_leads_straight_to_the_thing(tmp_path, demo_folder):
+    result = run_json("find", "demo", "the bed", "-o", tmp_path, "--start", "5,5.2,0", "--known-map", demo_folder)
+    assert result["found"] and gap_to("bed", result["path"][-1]) < 1 and result["collisions"] == 0
+    assert "explore" not in [step["decision"] for step in result["steps"]]
+
+
+def test_an_absent_thing_is_not_found_and_the_path_is_still_given(tmp_path, room_ply):
+    result = run_json("find", room_ply, "a toilet", "-o", tmp_path, "--start", "1,2,0", expect=1)
+    assert not result["found"] and "is searched" in result["message"] and result["path"][0] == [1, 2]
+    assert json.loads((tmp_path / "search.json").read_text())["outcome"] == "not found"
+
+
+def test_a_named_vlm_rates_the_frontiers(server):
+    ways = [{"way": way, "reason": "a study lies that way", "chance": 9} for way in range(1, 5)]
+    server.script = [completion({"ways": ways})]
+    settings = load_settings(vlm_model="m", vlm_url=server.url, labeller="embedding", max_steps=1)
+    result = search(MeshRobot(Scan(generate_flat(0).mesh, np.eye(4)), settings), "the bathtub", settings)
+    assert "9 of 10: a study lies that way" in result.steps[0].reason and "max_steps" in result.message
+    assert "the bathtub" in prompt_of(server.requests[0]) and len(parts(server.requests[0], "image_url")) > 1
+
+
+def test_the_compass_policy_shows_four_ways_and_its_history_and_cannot_be_sent_into_a_wall(server):
+    result = by_compass(server, go("East"), go("north"), go("north"), go("north"), go("west", arrived=True))
+    assert result.found and result.collisions == 0 and result.path[-1] == pytest.approx([2.45, 3.7], abs=0.2)
+    assert [step.decision for step in result.steps][::3] == ["go east", "stay: north is blocked"]
+    assert all(len(parts(request, "image_url")) == 4 for request in server.requests)
+    assert "east (moved 1." in prompt_of(server.requests[-1]) and "north (blocked" in prompt_of(server.requests[-1])
+
+
+def test_a_stool_too_near_for_the_level_camera_is_not_driven_into(server):
+    stool = Scan(merge([ROOM.mesh, shapes.box((1.4, 1.6), (1.8, 2.2), (0, 0.2), (0, 0, 1))]), np.eye(4))
+    result = by_compass(server, go("east"), robot=lambda _, settings: MeshRobot(stool, settings), max_steps=2)
+    assert result.collisions == 0 and result.path[-1][0] > 2.5
+    blind = MeshRobot(stool, load_settings(start="1,2,0"))
+    with pytest.raises(Missed, match="ran into"):
+        blind.drive(np.array([(1, 2), (3, 2)]), 0)
+    assert blind.collisions == 1 and blind.position[0] == pytest.approx(1.4 - 0.18, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "reply", "outcome", "words"),
+    [
+        ({"max_steps": 1}, go("east"), "not found", "max_steps"),
+        ({"vlm_budget_tokens": 5000}, go("east"), "not found", "budget"),
+        ({"max_search_s": 1}, lambda *_: time.sleep(1) or go("east"), "not found", "max_search_s"),
+        ({"vlm_retries": 0}, refusal(500, "down"), "vlm failed", "down"),
+    ],
+)
+def test_every_budget_ends_the_search(server, options, reply, outcome, words):
+    result = by_compass(server, reply, **options)
+    assert result.outcome == outcome and words in result.message and len(server.requests) <= 2
+
+
+class Faulty(MeshRobot):
+    """Its drives fail while `refusals` last, and its camera is stale once it has moved."""
+
+    refusals, goals, stops = 0, (), 0
+
+    def drive(self, path, yaw):
+        if len(path) > 1:
+            self.goals += (path[-1],)
+            if len(self.goals) <= self.refusals:
+                raise Missed("Refused.")
+        super().drive(path, yaw)
+
+    def sense(self):
+        if len(self.trail) > 1:
+            raise StaleSensors("No frame came.")
+        return super().sense()
+
+    def stop(self):
+        self.stops += 1
+
+
+@pytest.mark.parametrize(("refusals", "outcome"), [(1, "stale sensors"), (9, "stuck"), (0, "cancelled")])
+def test_a_failed_goal_leads_to_another_and_any_ending_stops_the_robot(server, refusals, outcome):
+    robot = Faulty(ROOM, load_settings(start="2.5,2.4,0"))
+    robot.refusals = refusals
+    script = [go(direction) for direction in ("east", "east", "west", "north", "south", "west")]
+    result = by_compass(
+        server, *script, robot=lambda *_: robot, cancelled=lambda: outcome == "cancelled" and bool(server.requests)
+    )
+    assert (result.outcome, robot.stops, len(robot.goals)) == (outcome, 1, min(refusals and refusals + 1, 5))
+    assert not refusals or math.dist(*robot.goals[:2]) > 0.3
+
+
+def test_markup_in_a_request_or_a_reason_stays_text(server, room_ply, tmp_path, page):
+    server.script = [go("east", arrived=True, reason=MARKUP)]
+    run("find", room_ply, MARKUP, "-o", tmp_path, "--mode", "paper", *server.flags)
+    page.goto((tmp_path / "report.html").as_uri())
+    for place in ("h1", "#outcome", "#steps"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    assert page.locator("b").count() == 0 and page.title() != "run"
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [(["--policy", "compass"], "needs a large VLM"), (["--start", "2.5,0.4,0"], "not on free floor"), ([], "left as")],
+)
+def test_bad_input_is_refused_and_another_report_is_left_alone(room_ply, tmp_path, flags, words):
+    (tmp_path / "report.html").write_text("mine")
+    assert words in run("find", room_ply, "a sofa", "-o", tmp_path / ("new" if flags else ""), *flags, expect=2).output
+    assert (tmp_path / "report.html").read_text() == "mine"
