@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.16)
 project(agent3d_ros)
 
+# Before ament adds its script for --symlink-install, which would warn at length of the link agent3d_ros/config.
+install(CODE "cmake_policy(SET CMP0009 NEW)")
+
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)

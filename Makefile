@@ -1,6 +1,6 @@
 AGENT3D := .venv/bin/agent3d
 
-.PHONY: setup demo test test-core test-isolated test-gazebo lint doctor ros gazebo demo-ros
+.PHONY: setup demo test test-core test-ros test-cluster test-gazebo lint doctor ros gazebo demo-ros
 
 setup: .venv/.ready
 
@@ -20,20 +20,24 @@ demo: setup
 demo-ros: ros
 	. .ros/activate && python -m agent3d_ros.nodes.demo out/demo-ros
 
-test: test-core test-isolated
+# Two parts at a time, with a thread each, use two cores far better than one after the other.
+test: .venv/.tests-ready
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target test-core test-ros test-cluster $(ALSO)
 
-test-core: .venv/.tests-ready
+test-core: doctor
 	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster --ignore test/gazebo
 
-# Also fetches the models, which the isolated tests' own network cannot.
-doctor: setup
+# Also fetches the models, which the isolated tests' own network cannot, and which the parts must not all fetch.
+doctor: .venv/.tests-ready
 	$(AGENT3D) doctor
 
-test-isolated: .venv/.tests-ready ros doctor
-	scripts/isolated.sh .venv/bin/python -m pytest test/cluster
+test-ros: doctor ros
 	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
 
-test-gazebo: .venv/.tests-ready gazebo doctor
+test-cluster: doctor
+	scripts/isolated.sh .venv/bin/python -m pytest test/cluster
+
+test-gazebo: doctor gazebo
 	scripts/isolated.sh .venv/bin/python -m pytest test/gazebo
 
 lint: .venv/.tests-ready

@@ -3,6 +3,11 @@
 source "$(dirname "$0")/common.sh"
 home=$PWD/.ros venv=$PWD/.ros/venv python=$PWD/.ros/venv/bin/python
 
+if LC_ALL=C grep -q '[^!-~]' <<<"$PWD"; then
+    echo "colcon and rosidl fail on a space or an accent in $PWD. Clone into a path that has neither." >&2
+    exit 2
+fi
+
 on_sourced_ros() {
     # The system's NumPy stays, because cv_bridge is compiled against it. colcon needs the older setuptools.
     make_environment "${PYTHON:-python3}" "$venv" --system-site-packages
