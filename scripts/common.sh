@@ -15,6 +15,7 @@ system_packages() {
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
     echo "Installing system packages: ${missing[*]}"
+    as_root=(flock "${BASH_SOURCE[0]}" "${as_root[@]}") # parts of the set-up run side by side, and apt does not wait
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }

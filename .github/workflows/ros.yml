@@ -48,4 +48,4 @@ jobs:
         run: |
           # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
-          make test-isolated
+          make test-ros test-cluster

@@ -64,11 +64,11 @@ class FrontierPolicy:
         return True
 
     def _follow_lead(self, anywhere: bool) -> Decision | None:
-        """Leads on the wrong side of the place wait until it is all searched."""
+        """Leads on the wrong side of the place, or out of reach, wait until it is all searched."""
         here = self._pilot.position
         leads = [lead for lead in self._spotter.leads if lead.open and (anywhere or not self._off_side(lead))]
         for lead in sorted(leads, key=lambda c: -(c.belief + 0.2 * (c is self._lead)) / (3 + c.gaps_m(here))):
-            if decision := self._approach(lead):
+            if decision := self._approach(lead, anywhere):
                 self._lead = lead
                 return decision
         self._lead = None
@@ -79,7 +79,7 @@ class FrontierPolicy:
         beyond = (occupancy.position(*np.nonzero(occupancy.cells == FREE)) - lead.center[:2]) * self._target.bearing
         return bool(len(beyond) and np.percentile(beyond, 99, axis=0).max() > OFF_SIDE_M)
 
-    def _approach(self, lead: Lead) -> Decision | None:
+    def _approach(self, lead: Lead, searched_all: bool) -> Decision | None:
         pilot, name = self._pilot, self._target.name
         goals, gap_m = pilot.goals(), float(lead.gaps_m(pilot.position))
         evidence = f"{len(lead.votes)} view{'s' * (len(lead.votes) > 1)}, {lead.belief:.0%} sure"
@@ -88,6 +88,8 @@ class FrontierPolicy:
             return arrival
         goals = goals if lead.confirmed else goals[~lead.seen_from(goals)]
         gaps = lead.gaps_m(goals)
+        if not (searched_all and lead.confirmed) and gaps.min(initial=math.inf) > lead.stalled_m - 0.2:
+            return None
         # A thing is named best from where all of it is in the picture.
         wanted_m = ARRIVED_M if lead.confirmed else 1.7
         shortfall = np.maximum(gaps - wanted_m, 0) + (0 if lead.confirmed else np.maximum(1.1 - gaps, 0))
@@ -95,7 +97,9 @@ class FrontierPolicy:
         if len(goals) and math.dist(goal := goals[cost.argmin()], pilot.position) > 0.12:
             what = f"go to the {name}" if lead.confirmed else f"check a possible {name}"
             return Decision(what, f"It is {gap_m:.1f} m away ({evidence}).", goal, lead.center)
-        return arrival if lead.confirmed and gap_m <= WITHIN_REACH_M else None
+        # There is no way nearer yet. Exploring may open one; if it does not, this is as near as it gets.
+        lead.stalled_m = min(gap_m, gaps.min(initial=math.inf))
+        return arrival if lead.confirmed and (searched_all or gap_m <= WITHIN_REACH_M) else None
 
     def _explore(self) -> Decision | None:
         pilot = self._pilot

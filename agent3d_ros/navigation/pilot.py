@@ -46,7 +46,7 @@ class Pilot:
         self, robot: Robot, settings: Settings, known: SemanticMap | None, cancelled: Callable[[], bool]
     ) -> None:
         self._robot, self._settings, self._cancelled = robot, settings, cancelled
-        self._deadline_s = time.monotonic() + settings.max_search_s
+        self._deadline_s = math.inf
         self.geometry = known.geometry if known else VoxelMap()
         self.views: list[View] = []
         self.position, self.yaw = np.zeros(2), 0.0
@@ -164,6 +164,8 @@ class Pilot:
     def _check(self) -> None:
         if self._cancelled():
             raise Cancelled
+        # Time counts from the first look, since the models may have to be downloaded before it.
+        self._deadline_s = min(self._deadline_s, time.monotonic() + self._settings.max_search_s)
         if time.monotonic() > self._deadline_s:
             raise OutOfTime
 

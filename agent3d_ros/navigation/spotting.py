@@ -40,6 +40,7 @@ class Lead:
 
     points: Array
     votes: list[tuple[float, float, float, float]] = field(default_factory=list)
+    stalled_m: float = math.inf  # how far off an approach came to an end
 
     @property
     def center(self) -> Array:

@@ -18,7 +18,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from agent3d_ros.errors import Agent3DError
+from agent3d_ros.errors import Agent3DError, InputError
 from agent3d_ros.files import CONFIG
 from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, load_settings
 
@@ -45,13 +45,12 @@ class Agent3DNode(Node):
             value = self.declare_parameter(setting, LIVE_DEFAULTS.get(setting, field.default), descriptor).value
             if value != field.default:
                 given[setting] = "y" if setting == "up" and value is True else value  # YAML reads a bare y as true
+        # A shared file holds other nodes' parameters too, so only a near miss of ours is taken for a mistake.
         for unknown in (
             n for n in self._parameter_overrides if n not in Settings.model_fields and not self.has_parameter(n)
         ):
-            if close := difflib.get_close_matches(unknown, Settings.model_fields, 1):
-                self.get_logger().error(
-                    f"There is no parameter '{unknown}', so it has no effect. Did you mean '{close[0]}'?"
-                )
+            if close := difflib.get_close_matches(unknown, Settings.model_fields, 1, cutoff=0.8):
+                raise InputError(f"There is no parameter '{unknown}'. Did you mean '{close[0]}'?")
         self.settings = load_settings(**(LIVE_DEFAULTS | given))
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._clock_lock, self._clock_read, self._running_s = threading.Lock(), (0.0, time.monotonic()), 0.0

@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -30,13 +31,16 @@ class TextEmbedder:
             text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
             for text in texts
         }
-        missing = [text for text, path in paths.items() if not path.exists()]
+        known = {text: np.load(path) for text, path in paths.items() if path.exists()}
+        missing = [text for text in paths if text not in known]
         batches = [missing[i : i + 16] for i in range(0, len(missing), 16)]
         for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
             for text, embedding in zip(batch, self._tower.embed(batch), strict=True):
+                known[text] = embedding
                 np.save(content := io.BytesIO(), embedding)
-                replace_file(paths[text], content.getvalue())
-        return np.stack([np.load(paths[text]) for text in texts])
+                with suppress(OSError):  # a full or read-only cache only costs time
+                    replace_file(paths[text], content.getvalue())
+        return np.stack([known[text] for text in texts])
 
     @cached_property
     def _tower(self) -> Any:

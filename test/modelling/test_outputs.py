@@ -1,5 +1,4 @@
 import json
-import shutil
 from xml.etree import ElementTree
 
 import nbformat
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from nbclient import NotebookClient
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.modelling.views import BACKGROUND, labelled_views
@@ -45,20 +44,18 @@ def test_each_view_looks_from_where_its_label_says():
     assert front.min() > masks[0].shape[1] / 2 and side.max() <= masks[0].shape[1] / 2
 
 
-def test_the_report_shows_every_round_and_text_stays_text(server, model, tmp_path):
+def test_the_report_shows_every_round_and_text_stays_text(server, model, tmp_path, page):
     critiques = [completion(json.dumps({"feedback": [MARKUP, "\ud800"], "score": score})) for score in (7.4, 3)]
     script(server, [f"{box(10)}// {MARKUP}\n", "cube(;\n", box(30)], critiques)
     model("--rounds", 3, "--repairs", 0, "--feedback", MARKUP, request=f"{MARKUP}\x01")
     assert ElementTree.parse(tmp_path / "out/gazebo/model.config").findtext("description") == MARKUP
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
-        page.goto((tmp_path / "out/report.html").as_uri())
-        expect(page.locator("#rounds .score")).to_have_text(["7/10", "built nothing", "3/10"])
-        expect(page.locator("#rounds .complaint")).to_contain_text("syntax error")
-        for place in ("h1", "#result .said", "#result pre", ".wish"):
-            expect(page.locator(place)).to_contain_text(MARKUP)
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 1000)") == [True] * 3
-        assert page.locator("b").count() == 0 and page.title() != "run"
+    page.goto((tmp_path / "out/report.html").as_uri())
+    expect(page.locator("#rounds .score")).to_have_text(["7/10", "built nothing", "3/10"])
+    expect(page.locator("#rounds .complaint")).to_contain_text("syntax error")
+    for place in ("h1", "#result .said", "#result pre", ".wish"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 1000)") == [True] * 3
+    assert page.locator("b").count() == 0 and page.title() != "run"
 
 
 def test_the_example_notebook_runs_and_displays_its_results(server, tmp_path, monkeypatch):

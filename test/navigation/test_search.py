@@ -22,7 +22,6 @@ from support.scenes import room_mesh
 from support.server import completion, parts, prompt_of, refusal
 
 PRINTER = "Bring me the document from the printer in the south-east corner."
-MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>"
 ROOM = Scan(room_mesh(), np.eye(4))
 
 
@@ -92,6 +91,22 @@ def test_an_absent_thing_is_not_found_and_the_path_is_still_given(tmp_path, room
     result = run_json("find", room_ply, "a toilet", "-o", tmp_path, "--start", "1,2,0", expect=1)
     assert not result["found"] and "is searched" in result["message"] and result["path"][0] == [1, 2]
     assert json.loads((tmp_path / "search.json").read_text())["outcome"] == "not found"
+
+
+def test_a_thing_out_of_reach_is_approached_as_far_as_can_be_without_going_to_and_fro():
+    fenced = Scan(merge([ROOM.mesh, shapes.box((0, 5), (2.0, 2.05), (0, 0.2), (0.6, 0.45, 0.3))], True), np.eye(4))
+    settings = load_settings(start="1,3.3,-1", max_steps=12)
+    result = search(MeshRobot(fenced, settings), "the sofa", settings)
+    assert result.found and result.collisions == 0 and 2.23 < result.path[-1][1] < 2.6
+
+
+def test_a_robot_that_is_boxed_in_or_sees_nothing_gives_up():
+    walls = [shapes.box((0.7, 1.3), y, (0, 2), (1, 1, 1)) for y in ((1.7, 1.78), (2.22, 2.3))]
+    walls += [shapes.box(x, (1.7, 2.3), (0, 2), (1, 1, 1)) for x in ((0.7, 0.78), (1.22, 1.3))]
+    for scan, depth_m in ((Scan(merge([ROOM.mesh, *walls]), np.eye(4)), 6), (ROOM, 0.01)):
+        settings = load_settings(start="1,2,0", max_depth_m=depth_m)
+        result = search(MeshRobot(scan, settings), "the sofa", settings)
+        assert (result.outcome, result.length_m) == ("not found", 0)
 
 
 def test_a_named_vlm_rates_the_frontiers(server):
@@ -168,13 +183,12 @@ def test_a_failed_goal_leads_to_another_and_any_ending_stops_the_robot(server, r
     assert not refusals or math.dist(*robot.goals[:2]) > 0.3
 
 
-def test_markup_in_a_request_or_a_reason_stays_text(server, room_ply, tmp_path, page):
-    server.script = [go("east", arrived=True, reason=MARKUP)]
-    run("find", room_ply, MARKUP, "-o", tmp_path, "--mode", "paper", *server.flags)
-    page.goto((tmp_path / "report.html").as_uri())
-    for place in ("h1", "#outcome", "#steps"):
-        expect(page.locator(place)).to_contain_text(MARKUP)
-    assert page.locator("b").count() == 0 and page.title() != "run"
+def test_paper_mode_is_the_compass_policy(server, room_ply, tmp_path):
+    server.script = [go("east", arrived=True, reason="It is right here.")]
+    assert (
+        "Found. It is right here."
+        in run("find", room_ply, "a sofa", "-o", tmp_path, "--mode", "paper", *server.flags).stdout
+    )
 
 
 @pytest.mark.parametrize(

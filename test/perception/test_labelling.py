@@ -8,6 +8,7 @@ from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import View
 from agent3d_ros.perception.observer import Observer, load_models
+from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.progress import Stopwatch
 from agent3d_ros.sources.renderer import Renderer
@@ -53,6 +54,13 @@ def test_the_rearranged_decoder_gives_the_masks_of_the_original(monkeypatch):
 def test_the_accurate_preset_takes_larger_models_unless_others_are_named():
     accurate = load_settings(preset="accurate", sam_model="mine")
     assert (accurate.sam_model, accurate.embedding_model) == ("mine", "google/siglip2-large-patch16-256")
+
+
+def test_phrases_are_embedded_the_same_with_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
+    cached = (embedder := TextEmbedder(load_settings().embedding_model)).phrases(["sofa"])
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("AGENT3D_CACHE", str(tmp_path / "file"))
+    assert np.allclose(embedder.phrases(["sofa"]), cached, atol=0.01)
 
 
 def name_two_marks(server, *replies):

@@ -1,8 +1,7 @@
 import shutil
 from dataclasses import replace
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agent3d_ros import Answer, load_map
 from agent3d_ros.mapping.store import save_map
@@ -17,19 +16,6 @@ from support.server import completion
 from support.stored import FORMAT_1
 
 MARKUP = "</script></title><img src=x onerror=\"document.title='run'\"><b>"
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    with sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=chromium).new_context(offline=True)
-        page, problems = context.new_page(), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-        yield page
-        assert problems == []
 
 
 def drawn(page):

@@ -9,7 +9,7 @@ from support.ros import Probe
 
 @pytest.fixture(scope="session", autouse=True)
 def context():
-    assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through make test-isolated"
+    assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through make test-ros"
     use_large_buffers()
     rclpy.init()
     yield
