@@ -119,7 +119,7 @@ def test_a_moved_sofa_is_cleared_and_a_slam_jump_moves_the_map(probe):
 
 
 def test_each_silence_and_fault_is_explained_and_the_node_lives_on(probe):
-    mapper, clock = probe.start("mapper", labeller="none", labeler="x"), iter(START_S + 10 * np.arange(20))
+    mapper, clock = probe.start("mapper", labeller="none"), iter(START_S + 10 * np.arange(20))
 
     def frames():
         return record(room_frames()[:2], start_s=float(next(clock)))
@@ -155,7 +155,7 @@ def test_each_silence_and_fault_is_explained_and_the_node_lives_on(probe):
         assert f"dropped: {reason}" in {value.key for value in probe.diagnosed(reason).values} and reason in probe.log
     probe.play(record(room_frames(), start_s=100.0))
     probe.map_with(shows(room_frames()))
-    assert mapper.poll() is None and "clock jumped back" in probe.log and "Did you mean 'labeller'" in probe.log
+    assert mapper.poll() is None and "clock jumped back" in probe.log
 
 
 def test_a_dead_endpoint_is_reported_and_labelling_resumes_when_it_is_back(probe, server):
@@ -172,6 +172,7 @@ def test_a_dead_endpoint_is_reported_and_labelling_resumes_when_it_is_back(probe
 
 def test_a_bad_parameter_stops_the_node_with_its_name(probe):
     assert probe.start("mapper", labeller="psychic").wait(60) == 2 and "labeller cannot be 'psychic'" in probe.log
+    assert probe.start("mapper", labeler="none").wait(60) == 2 and "Did you mean 'labeller'" in probe.log
 
 
 def test_upstream_libraries_read_our_clouds_and_images(probe, recorded_folder):
