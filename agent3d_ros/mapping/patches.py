@@ -50,7 +50,7 @@ def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> spa
     blocks = [sparse.csc_matrix((len(geometry), 0), dtype=np.float32)]
     for observation in observations:
         points, valid = observation.view.points()
-        voxel, region = voxels.find(geometry.keys, voxels.keys_of(points, VOXEL_M)), observation.regions[valid]
+        voxel, region = geometry.index_at(points), observation.regions[valid]
         pixels = np.bincount(voxel + 1)[voxel + 1]
         nearness = 1 / np.maximum(observation.view.depth_mm[valid] / 1000, 1.5)
         used = (voxel >= 0) & (region >= 0)

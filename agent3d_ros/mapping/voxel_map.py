@@ -36,6 +36,10 @@ class VoxelMap:
     def seen_s(self) -> Array:
         return self.table[:, 7:]
 
+    def index_at(self, points: Array) -> Array:
+        """The voxel that each point lies in, or -1."""
+        return voxels.find(self.keys, voxels.keys_of(points, VOXEL_M))
+
     def fused(self, frame: Frame, time_s: float = 0.0) -> "VoxelMap":
         points, valid = frame.points()
         keys, voxel = np.unique(voxels.keys_of(points, VOXEL_M), return_inverse=True)

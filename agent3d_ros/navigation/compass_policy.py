@@ -1,10 +1,10 @@
 """The paper's policy: look four ways, and let the VLM pick one from the pictures and the history."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel
 
 from agent3d_ros.errors import InputError
 from agent3d_ros.navigation.pilot import HOP_M, Decision, Pilot
@@ -12,19 +12,15 @@ from agent3d_ros.navigation.targets import COMPASS
 from agent3d_ros.pictures import draw_tag, shrunk
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
+from agent3d_ros.vlm.structured import AnyCase
 
 REMEMBERED = 30
 
 
 class Heading(BaseModel):
     reason: str
-    direction: Literal["west", "east", "north", "south"]
+    direction: Annotated[Literal["west", "east", "north", "south"], AnyCase]
     arrived: bool
-
-    @field_validator("direction", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
 
 
 class CompassPolicy:

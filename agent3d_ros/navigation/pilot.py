@@ -16,6 +16,7 @@ from agent3d_ros.geometry.surfaces import floor_and_walls
 from agent3d_ros.mapping.occupancy import FREE, Occupancy, build_occupancy, open_sightlines
 from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.mapping.voxel_map import VoxelMap, at_voxel_detail
+from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.navigation.paths import Reach, cut_path
 from agent3d_ros.navigation.robot import Cancelled, Missed, Robot
 from agent3d_ros.perception.observation import View
@@ -108,7 +109,7 @@ class Pilot:
             self._robot.drive(self.position[None], yaw)
         sensed = self._robot.sense()
         base = sensed.map_from_base
-        self.position, self.yaw = base[:2, 3], math.atan2(base[1, 0], base[0, 0])
+        self.position, self.yaw = base[:2, 3], yaw_of(base)
         self._headings_here.append(self.yaw)
         # A level camera cannot see a stool at its own feet.
         view, *_ = [self._fuse(frame, base[2, 3]) for frame in (sensed.frame, self._robot.look_down()) if frame]

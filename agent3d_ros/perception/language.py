@@ -32,7 +32,7 @@ _FUNCTION_WORDS = frozenset(
     number side top middle center centre corner end part room scene map flat apartment house home space
     object objects thing things item items piece furniture anything something""".split()
 )
-_DEFINITE = frozenset(["the", "my", "your", "our", "his", "her", "their", "a", "an", "any", "many"])
+_DEFINITE = frozenset(["the", "my", "your", "our", "his", "her", "their", "a", "an", "any", "many", "some"])
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from agent3d_ros.geometry import poses, voxels
+from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array, Intrinsics
 from agent3d_ros.mapping.objects import MapObject
 from agent3d_ros.mapping.occupancy import UNKNOWN
-from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.marks import draw_marks
 from agent3d_ros.pictures import draw_tag
 from agent3d_ros.reasoning.grounding import Grounding, Subject
@@ -24,9 +23,7 @@ def instances_in(ground: Grounding, index: int) -> Array:
     """The object id under each pixel of a view's depth picture, or -1."""
     points, valid = ground.map.observations[index].view.points()
     ids = np.full(valid.shape, -1, np.int32)
-    ids[valid] = np.append(ground.map.point_instances, -1)[
-        voxels.find(ground.map.geometry.keys, voxels.keys_of(points, VOXEL_M))
-    ]
+    ids[valid] = np.append(ground.map.point_instances, -1)[ground.map.geometry.index_at(points)]
     return ids
 
 

@@ -43,9 +43,7 @@ def render_report(semantic_map: SemanticMap) -> str:
 def labelled_view(semantic_map: SemanticMap, observation: Observation) -> Array:
     """A view with each region tagged as the map labels it."""
     points, valid = observation.view.points()
-    label = np.append(semantic_map.point_labels, -1)[
-        voxels.find(semantic_map.geometry.keys, voxels.keys_of(points, VOXEL_M))
-    ]
+    label = np.append(semantic_map.point_labels, -1)[semantic_map.geometry.index_at(points)]
     return draw_labels(shrunk(observation.view.color, 640), observation.regions, valid, label, semantic_map.labels)
 
 

@@ -5,24 +5,21 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
-import trimesh
 
 from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_bytes
-from agent3d_ros.geometry import poses, voxels
+from agent3d_ros.geometry import voxels
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.limits import MAX_SCAN_EXTENT_M, MAX_WORLD_PARTS
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts
 from agent3d_ros.sources.mesh_sizes import check_counts
+from agent3d_ros.sources.sdf import MAX_NESTING, numbers_in, parse_sdf, pose_in, solid_of
 
 log = logging.getLogger(__name__)
 SUFFIXES = (".world", ".sdf")
-MAX_NESTING = 20
 _PATH_VARIABLES = ("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH")
 
 
@@ -37,7 +34,7 @@ def find_world(path: Path) -> Path | None:
 
 def load_world(path: Path) -> Mesh:
     world = _World(path)
-    root = _parse(path)
+    root = parse_sdf(path)
     parts = [
         part for scope in root.findall("world") or [root] for part in world.visuals(scope, np.eye(4), path.parent, 0)
     ]
@@ -66,7 +63,7 @@ def load_world(path: Path) -> Mesh:
 
 def world_models(path: Path) -> Iterator[tuple[str, Mesh]]:
     """The name and the visuals of each model at the top of a world."""
-    world, root = _World(path), _parse(path)
+    world, root = _World(path), parse_sdf(path)
     for scope in root.findall("world") or [root]:
         for element in scope:
             if parts := list(world.visuals(scope, np.eye(4), path.parent, 0, only=element)):
@@ -105,9 +102,9 @@ class _World:
             if element.tag in ("model", "link", "visual", "include"):
                 self._count_part()
             if element.tag in ("model", "link"):
-                yield from self.visuals(element, world_from_scope @ _pose_in(scope, element), folder, depth + 1)
+                yield from self.visuals(element, world_from_scope @ pose_in(scope, element), folder, depth + 1)
             elif element.tag == "visual":
-                for shape in self._shapes(element, world_from_scope @ _pose_in(scope, element), folder):
+                for shape in self._shapes(element, world_from_scope @ pose_in(scope, element), folder):
                     self._points, self._faces = self._points + len(shape.vertices), self._faces + len(shape.triangles)
                     check_counts(self._path, self._points, self._faces)
                     yield shape
@@ -125,7 +122,7 @@ class _World:
 
     def _parsed(self, path: Path) -> Element:
         if path not in self._files:
-            self._files[path] = _parse(path)
+            self._files[path] = parse_sdf(path)
         return self._files[path]
 
     def _included(
@@ -141,23 +138,23 @@ class _World:
                 path /= (self._parsed(config).findtext("sdf", "") if config.exists() else "").strip() or "model.sdf"
             for model in (root := self._parsed(path)).findall("model"):
                 # An include's pose replaces the model's own.
-                pose = _pose_in(root, model) if include.find("pose") is None else _pose_in(scope, include)
+                pose = pose_in(root, model) if include.find("pose") is None else pose_in(scope, include)
                 yield from self.visuals(model, world_from_scope @ pose, path.parent, depth + 1)
 
     def _shapes(self, visual: Element, world_from_visual: Array, folder: Path) -> Iterator[Mesh]:
         painted = next(
             (tag for tag in ("material/diffuse", "material/ambient") if visual.findtext(tag, "").strip()), None
         )
-        color = _numbers(visual, painted, (3, 4))[:3] if painted else np.full(3, 0.7)
+        color = numbers_in(visual, painted, (3, 4))[:3] if painted else np.full(3, 0.7)
         for shape in visual.findall("geometry/*"):
             if shape.tag == "mesh":
-                scale = np.diag([*_numbers(shape, "scale", (3,), "1 1 1"), 1])
+                scale = np.diag([*numbers_in(shape, "scale", (3,), "1 1 1"), 1])
                 for part in self._mesh(shape.findtext("uri", "").strip(), folder):
                     tinted = replace(part, colors=np.broadcast_to(color, part.colors.shape).astype(np.float32))
                     yield (tinted if painted and not part.textures else part).moved(world_from_visual @ scale)
             elif shape.tag == "plane":
                 self.ground.append((world_from_visual[2, 3], color))
-            elif solid := _solid(shape):
+            elif solid := solid_of(shape):
                 yield Mesh.of(solid.vertices, solid.faces, color).moved(world_from_visual)
             elif shape.tag != "empty":
                 self._warn(f"Shapes of kind '{shape.tag}' are not supported, and are left out.")
@@ -184,66 +181,3 @@ class _World:
         if message not in self._missing:
             self._missing.add(message)
             log.warning("%s", message)
-
-
-def _parse(path: Path) -> Element:
-    try:
-        return ElementTree.fromstring(read_bytes(path).lstrip())
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as SDF ({error}). Check it with: gz sdf --check") from error
-
-
-def _numbers(element: Element, tag: str, counts: tuple[int, ...], default: str = "1") -> Array:
-    text = element.findtext(tag, "").strip() or default
-    try:
-        values = np.array([float(word) for word in text.split()])
-    except ValueError:
-        values = np.zeros(0)
-    if len(values) not in counts or not (np.abs(values) < 1e9).all():
-        raise InputError(
-            f"<{tag}>{text[:100]}</{tag}> in <{element.tag}> {element.get('name', '')} must hold {counts[0]} numbers."
-        )
-    return values
-
-
-def _pose_in(scope: Element, element: Element, depth: int = 0) -> Array:
-    """An element's pose in the element that holds it, following `relative_to` through its siblings."""
-    tag = element.find("pose")
-    options = {} if tag is None else tag.attrib
-    values = _numbers(element, "pose", (6, 7), "0 0 0 0 0 0")
-    if len(values) == 7:
-        pose = poses.from_quaternion(
-            values[:3], values[3:] / max(np.linalg.norm(values[3:]), 1e-9) if values[3:].any() else (0, 0, 0, 1)
-        )
-    else:
-        pose = poses.from_euler(
-            values[:3], *(np.radians(values[3:]) if options.get("degrees") in ("true", "1") else values[3:])
-        )
-    relative = (
-        options.get("relative_to")
-        or element.get("attached_to")
-        or (element.findtext("child") if element.tag == "joint" else "")
-    )
-    if not relative or relative == scope.get("name") or (relative in ("__model__", "world") and scope.tag != "link"):
-        return pose
-    other = next((sibling for sibling in scope if relative in (sibling.get("name"), sibling.findtext("name"))), None)
-    if other is None or depth > MAX_NESTING:
-        log.warning(
-            "The frame '%s' is not beside %s, which is placed as if it named none.", relative, element.get("name")
-        )
-        return pose
-    return _pose_in(scope, other, depth + 1) @ pose
-
-
-def _solid(shape: Element) -> trimesh.Trimesh | None:
-    if shape.tag == "box":
-        return trimesh.creation.box(_numbers(shape, "size", (3,), "1 1 1"))
-    if shape.tag == "ellipsoid":
-        return trimesh.creation.icosphere(2).apply_scale(_numbers(shape, "radii", (3,), "1 1 1"))
-    if shape.tag not in ("sphere", "cylinder", "capsule"):
-        return None
-    # trimesh makes no faces for a shape of no size.
-    radius, length = (max(abs(_numbers(shape, tag, (1,))[0]), 0.001) for tag in ("radius", "length"))
-    if shape.tag == "sphere":
-        return trimesh.creation.icosphere(2, radius)
-    return getattr(trimesh.creation, shape.tag)(radius=radius, height=length)

@@ -1,16 +1,17 @@
 """The planners: who decides where to look."""
 
 import logging
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
 
 import numpy as np
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel
 
 from agent3d_ros.errors import ReplyError
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.grid_picture import DIRECTIONS, draw_grid_picture
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 from agent3d_ros.vlm.client import Vlm
+from agent3d_ros.vlm.structured import AnyCase
 
 log = logging.getLogger(__name__)
 FRUITLESS_ROUNDS = 3
@@ -52,12 +53,7 @@ class RandomPlanner:
 class Camera(BaseModel):
     x: int
     y: int
-    direction: Literal["left", "right", "front", "back"]
-
-    @field_validator("direction", mode="before")
-    @classmethod
-    def _any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
+    direction: Annotated[Literal["left", "right", "front", "back"], AnyCase]
 
     def __str__(self) -> str:
         return f"x={self.x}, y={self.y}, {self.direction}"

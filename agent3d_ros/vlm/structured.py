@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 Shape = TypeVar("Shape", bound=BaseModel)
+AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _MAX_CHOICES = 250  # OpenAI limits the total length of longer enums
 
 

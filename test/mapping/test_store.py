@@ -16,7 +16,7 @@ import pytest
 import trimesh
 
 from agent3d_ros import Agent3DError, InputError, build_map, limits, load_map, load_settings
-from agent3d_ros.mapping import folders, store
+from agent3d_ros.mapping import folders, map_files
 from agent3d_ros.mapping.store import check_destination, save_map, unpack_map
 from agent3d_ros.report.map_report import render_report
 from support.commands import contents
@@ -170,14 +170,14 @@ def test_a_save_in_progress_is_not_cleared_away(folder):
 
 
 def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypatch):
-    first, read_view = load_map(folder), store._read_view
+    first, read_view = load_map(folder), map_files._read_view
 
     def save_in_between(*arguments):
         monkeypatch.undo()
         save_map(replace(first, observations=first.observations[::-1]), folder, "")
         return read_view(*arguments)
 
-    monkeypatch.setattr(store, "_read_view", save_in_between)
+    monkeypatch.setattr(map_files, "_read_view", save_in_between)
     view, expected = load_map(folder).observations[0].view, first.observations[1].view
     assert view.jpeg == expected.jpeg and np.array_equal(view.map_from_camera, expected.map_from_camera)
 
