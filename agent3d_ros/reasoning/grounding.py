@@ -1,5 +1,6 @@
 """Which things in the map a sentence is about."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,9 +56,9 @@ class Grounding:
     def subject(self, noun: Noun, sentence: Sentence) -> Subject:
         objects = self.labelled(noun)
         if not objects:
-            # "Table" may be said of a coffee table.
-            word = noun.text.split()[-1]
-            objects = [o for o in self.map.objects if o.label.split()[-1] in (word, word.removesuffix("s"))]
+            # "Table" may be said of a coffee table and "board" of a blackboard, but not "hair" of a chair.
+            word = re.escape(noun.text.split()[-1].removesuffix("s"))
+            objects = [o for o in self.map.objects if re.search(rf"(^|\s|\w{{3}}){word}s?$", o.label) and len(word) > 2]
         if not objects:
             return Subject(noun, glimpses=self._glimpses(noun))
         if len(objects) > 1:

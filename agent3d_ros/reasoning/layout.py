@@ -44,6 +44,17 @@ def _flatten(found: Array) -> Array:
     return np.unique(np.fromiter(chain.from_iterable(found), int))
 
 
+def _lies_in(thing: MapObject, holder: MapObject) -> bool:
+    """Whether most of its box is inside the larger box of another kind of thing."""
+    room = np.add(thing.size, holder.size) / 2 - np.abs(np.subtract(thing.center, holder.center))
+    shared = np.minimum(room, np.minimum(thing.size, holder.size)).clip(0).prod()
+    return bool(
+        thing.label != holder.label
+        and np.prod(holder.size) > np.prod(thing.size)
+        and shared > 0.6 * np.prod(thing.size)
+    )
+
+
 class Layout:
     def __init__(self, semantic_map: SemanticMap) -> None:
         self._map = semantic_map
@@ -68,6 +79,8 @@ class Layout:
         gaps = {
             o: gap for o in near if (gap := self.gap_m(o, anchor)) < reach_m and self._holds(o, relation, anchor, gap)
         }
+        # What is beside a full bookshelf is beside the shelf, and not beside its books.
+        gaps = {o: gap for o, gap in gaps.items() if not any(_lies_in(o, other) for other in gaps if other is not o)}
         # People find their way by furniture, not by what is fixed to the walls.
         return sorted(
             gaps,

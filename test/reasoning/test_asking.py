@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -148,3 +149,25 @@ def test_paper_mode_sends_every_view_and_the_questions_and_nothing_else(large, s
         and len(parts(request, "image_url")) == len(said[0].views) == 24
         and "printer" not in prompt_of(request)
     )
+
+
+def test_a_word_stands_for_the_labels_that_end_in_it_but_not_in_its_letters(true_map):
+    ground = Grounding(true_map)
+    for text, labels in (("the tub", {"bathtub"}), ("the hair", set())):
+        sentence = ground.read(text)
+        assert {thing.label for thing in ground.subject(sentence.nouns[0], sentence).objects} == labels
+
+
+def test_a_neighbour_is_the_furniture_and_not_what_lies_in_it(true_map):
+    shelf = next(thing for thing in true_map.objects if thing.label == "bookshelf" and thing.center[0] > 6)
+    x, y, z = (true_map.points - shelf.center).T
+    own, beside = true_map.point_instances == shelf.id, len(true_map.semantics.views)
+    # Its middle becomes books, and the floor around it a rug.
+    books, rug = own & (abs(z) < 0.3 * shelf.size[2]), (x**2 + y**2 < 0.8) & (true_map.points[:, 2] < 0.02) & ~own
+    label, instance = true_map.point_labels.copy(), true_map.point_instances.copy()
+    for number, (part, name) in enumerate(((books, "books"), (rug, "rug"))):
+        label[part], instance[part] = true_map.labels.index(name), beside + number
+    semantics = replace(true_map.semantics, label=label, instance=instance, views=(*true_map.semantics.views, (), ()))
+    ground = Grounding(replace(true_map, semantics=semantics))
+    above = [thing.label for thing in ground.layout.related("above", ground.map.objects[-1])]
+    assert "bookshelf" in above and "books" not in above

@@ -28,9 +28,14 @@ def poses_of(goals):
 def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path):
     scan, goals = scannet("scene0000_00"), probe.listen("/agent3d/view_goal", PoseStamped)
     probe.start("simulator", source=scan, rate_hz=2)
-    probe.start("mapper", labels="scannet20")
     probe.start("planner", source=scan, views=12, goal_timeout_s=300)
-    result = probe.result(probe.explore())
+    exploring, odometry = probe.explore(), probe.listen("/odom", Odometry, 1)
+    # The mapper starts once the camera is at its first goal, so that it has the same views and no other.
+    probe.until(
+        lambda: goals and odometry and odometry[-1].pose.pose.position.x == pytest.approx(goals[0].pose.position.x)
+    )
+    probe.start("mapper", labels="scannet20")
+    result = probe.result(exploring)
     assert (result.code, result.views) == (Result.OK, 12) and probe.call(
         "save_map", SaveMap, path=str(tmp_path / "map")
     ).success
