@@ -53,6 +53,8 @@ class FrontierPolicy:
         pilot, lead = self._pilot, self._lead
         view = pilot.look(yaw)
         near = lead and lead.gaps_m(pilot.position) < NEAR_M and not lead.seen_from(pilot.position)
+        if near and lead and lead.from_map:  # it may be in the next room, and a look at the wall must not count
+            near = pilot.in_sight(pilot.position[None], lead.points)[0] and lead.gaps_m(pilot.position) < 2.2
         self._spotter.notice(view, pilot.geometry, pilot.floor_z, lead if near and yaw is None else None)
 
     def _turn_to_new_floor(self) -> bool:

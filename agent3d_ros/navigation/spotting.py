@@ -40,6 +40,7 @@ class Lead:
 
     points: Array
     votes: list[tuple[float, float, float, float]] = field(default_factory=list)
+    from_map: bool = False
     stalled_m: float = math.inf  # how far off an approach came to an end
 
     @property
@@ -165,7 +166,7 @@ def _known_leads(known: SemanticMap, target: Target) -> list[Lead]:
     """A stored map is one vote, from no place: things move, so the robot must see them again."""
     names = [target.labels.names[kind] for kind in target.kinds]
     return [
-        Lead(known.points[known.point_instances == thing.id], [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))])
+        Lead(known.points[known.point_instances == thing.id], [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)
         for thing in known.objects
         if thing.label in names
     ]

@@ -81,8 +81,8 @@ def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(
     expect(page.locator("#path")).to_have_attribute("points", whole, timeout=30_000)
 
 
-def test_a_known_map_leads_straight_to_the_thing(tmp_path, demo_folder):
-    result = run_json("find", "demo", "the bed", "-o", tmp_path, "--start", "5,5.2,0", "--known-map", demo_folder)
+def test_a_known_map_leads_straight_to_a_thing_behind_a_wall(tmp_path, demo_folder):
+    result = run_json("find", "demo", "the bed", "-o", tmp_path, "--start", "5.2,1.6,0", "--known-map", demo_folder)
     assert result["found"] and gap_to("bed", result["path"][-1]) < 1 and result["collisions"] == 0
     assert "explore" not in [step["decision"] for step in result["steps"]]
 
@@ -107,6 +107,12 @@ def test_a_robot_that_is_boxed_in_or_sees_nothing_gives_up():
         settings = load_settings(start="1,2,0", max_depth_m=depth_m)
         result = search(MeshRobot(scan, settings), "the sofa", settings)
         assert (result.outcome, result.length_m) == ("not found", 0)
+
+
+@pytest.mark.parametrize(("color", "found"), [("red", True), ("green", False)])
+def test_a_named_colour_must_match(color, found):
+    settings = load_settings(start="2.5,3.3,-1.5")
+    assert search(MeshRobot(ROOM, settings), f"the {color} sofa", settings).found == found
 
 
 def test_a_named_vlm_rates_the_frontiers(server):
