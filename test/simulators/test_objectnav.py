@@ -12,6 +12,7 @@ from agent3d_ros.evaluation.objectnav import open_storey, read_episodes
 from agent3d_ros.geometry import poses
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sources.mesh import merge
+from support.commands import run_json
 from support.scenes import as_trimesh, room_mesh
 
 SCENE = "hm3d/val/00800-Abc/Abc.basis.glb"
@@ -94,3 +95,14 @@ def test_a_file_that_is_not_whole_is_named(scenes, tmp_path, length):
     (file := tmp_path / "val.json.gz").write_bytes(gzip.compress(json.dumps(document()).encode())[:length])
     with pytest.raises(InputError, match="gz cannot be read"):
         read_episodes(file, scenes)
+
+
+def test_eval_search_scores_an_episode_by_its_view_points(scenes, tmp_path):
+    spots = [[x, 2.8, -y] for x in np.arange(1, 4, 0.1) for y in np.arange(1.1, 1.9, 0.1)]
+    sofa = {"position": [2.5, 3.2, -0.45], "view_points": [{"agent_state": {"position": spot}} for spot in spots]}
+    entry = episode(2.8, "sofa") | {"start_position": [2.5, 2.8, -3.5], "goals": [sofa], "info": None}
+    (file := tmp_path / "sofa.json").write_text(json.dumps({"episodes": [entry]}))
+    (run,) = run_json("eval", "search", scenes, "--objectnav", file, "-o", tmp_path, "--no-baseline")[
+        "episodes"
+    ].values()
+    assert run["success"] and run["shortest_m"] == pytest.approx(1.5, abs=0.1) and run["path"][0] == [2.5, 3.5]
