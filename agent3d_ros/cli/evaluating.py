@@ -165,6 +165,12 @@ def _run(job: Any, output: Path, settings: Settings, dry_run: bool, as_json: boo
         print_json({"expected_calls": job.expected_calls()})
 
 
+def write_scores(output: Path, result: dict[str, Any], headings: list[str], rows: list[list[str]]) -> None:
+    lines = [headings, ["---"] * len(headings), *rows]
+    replace_file(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
+    replace_file(output / "scores.json", json.dumps(result, indent=1).encode())
+
+
 def _report(result: dict[str, Any], output: Path, as_json: bool) -> None:
     rows = result["rows"] | result["published"]
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
@@ -172,9 +178,7 @@ def _report(result: dict[str, Any], output: Path, as_json: bool) -> None:
         [name, *(f"{round(row[column], 1):g}" if column in row else "" for column in columns)]
         for name, row in rows.items()
     ]
-    lines = [["", *columns], ["---"] * (len(columns) + 1), *cells]
-    replace_file(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
-    replace_file(output / "scores.json", json.dumps(result, indent=1).encode())
+    write_scores(output, result, ["", *columns], cells)
     if as_json:
         print_json(result)
     else:

@@ -1,15 +1,13 @@
 """agent3d model and agent3d eval modelling: objects from words."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import agent3d_ros
-from agent3d_ros.cli.evaluating import DryRun
+from agent3d_ros.cli.evaluating import DryRun, write_scores
 from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
-from agent3d_ros.files import replace_file
 from agent3d_ros.settings import BatchSettings, ModelSettings, Settings
 from agent3d_ros.settings.modelling import JudgeSettings, LoopSettings, OpenScadSettings, RoleSettings, SolidSettings
 
@@ -67,9 +65,7 @@ def evaluate(
         return print_json({"expected_calls": job.expected_calls()}) if as_json else None
     result = job.run(output)
     headings, *rows = _table(result)
-    lines = [headings, ["---"] * len(headings), *rows]
-    replace_file(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
-    replace_file(output / "scores.json", json.dumps(result, indent=1).encode())
+    write_scores(output, result, headings, rows)
     if as_json:
         print_json(result)
     else:

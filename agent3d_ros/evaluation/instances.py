@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from agent3d_ros.evaluation.scannet import nearest_within
-from agent3d_ros.geometry import poses
 from agent3d_ros.geometry.camera import Array
 from agent3d_ros.mapping.semantic_map import SemanticMap
 
@@ -16,14 +14,13 @@ NOT_FURNITURE = ("wall", "floor", "door", "window", "picture", "curtain", "showe
 
 
 def count_instances(
-    semantic_map: SemanticMap, vertices: Array, true_instance: Array, true_label: Array, scored: Array
+    semantic_map: SemanticMap, nearest: Array, true_instance: Array, true_label: Array
 ) -> dict[str, int]:
-    """For a map with the scannet20 labels. `true_instance` is -1 off furniture, and `scored` false off the 20 classes.
+    """For a map with the scannet20 labels. By true vertex: its map point, and -1 off furniture or off the 20 classes.
 
     As in ScanNet's benchmark, a predicted object that lies mostly on vertices which are not scored is left out.
     """
-    nearest = nearest_within(semantic_map.points, poses.apply(semantic_map.map_from_source, vertices))
-    predicted = np.append(semantic_map.point_instances, -1)[nearest]
+    predicted, scored = np.append(semantic_map.point_instances, -1)[nearest], true_label >= 0
     things = [thing for thing in semantic_map.objects if thing.label not in NOT_FURNITURE]
     truths = [true_instance == number for number in np.unique(true_instance[true_instance >= 0])]
     masks = [predicted == thing.id for thing in things]

@@ -54,7 +54,7 @@ def score_map(semantic_map: SemanticMap, room: Room | FlatRoom) -> dict[str, Any
     }
     if instance is not None:
         furniture = np.append([name not in NOT_FURNITURE for name in semantic_map.labels], False)[label]
-        result["counts"] = count_instances(semantic_map, vertices, np.where(furniture, instance, -1), label, label >= 0)
+        result["counts"] = count_instances(semantic_map, nearest, np.where(furniture, instance, -1), label)
     return result
 
 

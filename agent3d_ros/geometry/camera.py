@@ -34,6 +34,11 @@ class Intrinsics:
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
+    @property
+    def half_fov_rad(self) -> float:
+        """Horizontally."""
+        return math.atan(self.width / 2 / self.fx)
+
     def resized(self, width: int, height: int) -> "Intrinsics":
         sx, sy = width / self.width, height / self.height
         return Intrinsics(

@@ -37,7 +37,7 @@ def _without_context(cosines: Array, view_of_region: Array, patches: Patches) ->
     """Some names are close to everything in a room, and a bare wall takes on the name of whatever is in the view."""
     weight = np.sqrt(np.asarray(patches.cover.sum(axis=0)).ravel()) + 1e-6  # or many specks would outweigh a wall
     room = np.average(cosines, axis=0, weights=weight)
-    view = unit_rows(sparse.csr_matrix((weight, (view_of_region, np.arange(len(weight))))))[view_of_region] @ cosines
+    view = (unit_rows(sparse.csr_matrix((weight, (view_of_region, np.arange(len(weight)))))) @ cosines)[view_of_region]
     return cosines - ROOM_BIAS * room - VIEW_BIAS * (view - room)
 
 

@@ -37,7 +37,7 @@ class Uninspected:
         self._blocked = cv2.dilate((occupancy.cells == OCCUPIED).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         inspected = np.zeros(occupancy.cells.shape, np.uint8)
         for view in views:
-            eye, half = view.map_from_camera[:2, 3], _half_angle(view)
+            eye, half = view.map_from_camera[:2, 3], view.intrinsics.half_fov_rad
             angles = poses.heading(view.map_from_camera) + np.linspace(-half, half, 41)
             _, clear, directions = self._cast(eye[None], angles)
             ends = eye + (0.3 + 0.08 * clear[0].sum(axis=1))[:, None] * directions
@@ -51,7 +51,7 @@ class Uninspected:
         """The yaw at which a camera like that of `view`, in its place, would inspect most; and how much."""
         areas = self._areas(view.map_from_camera[None, :2, 3])[0][0].sum(axis=1)
         gap = np.abs((_ANGLES[:, None] - _ANGLES + math.pi) % math.tau - math.pi)
-        sums = (gap <= _half_angle(view)) @ areas
+        sums = (gap <= view.intrinsics.half_fov_rad) @ areas
         # Among equals, the one that has the new floor in its middle.
         best = np.argmax(sums + 0.01 * np.cos(gap) @ areas)
         return float(_ANGLES[best]), float(sums[best])
@@ -75,7 +75,3 @@ class Uninspected:
         cells = (row[:, None, None] + steps[..., 1]).clip(0, rows - 1) * columns
         cells += (column[:, None, None] + steps[..., 0]).clip(0, columns - 1)
         return cells, ~np.logical_or.accumulate(self._blocked.ravel()[cells], axis=2), directions
-
-
-def _half_angle(view: View) -> float:
-    return math.atan(view.intrinsics.width / 2 / view.intrinsics.fx)

@@ -1,6 +1,5 @@
 """Any source as a Gazebo world with the robot in it."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -68,7 +67,7 @@ def write_world(source: str | Path, settings: Settings, folder: Path, stepped: b
         height=settings.camera_height_m,
         clearance=OBSTACLE_BAND_M[0],
         cameras=cameras(settings) if stepped else {"camera": (settings.camera_tilt_rad, CAMERA)},
-        fov=2 * math.atan(CAMERA.width / 2 / CAMERA.fx),
+        fov=2 * CAMERA.half_fov_rad,
         rate_hz=settings.rate_hz,
         stepped=stepped,
         optical_frame=OPTICAL_FRAME,

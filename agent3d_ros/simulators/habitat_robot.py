@@ -134,7 +134,7 @@ def _configuration(habitat: Any, scene: Path, settings: Settings, needs_light: b
         sensors.append(sensor := habitat.CameraSensorSpec())
         sensor.uuid, sensor.sensor_type, sensor.channels = name, kind, channels
         sensor.resolution, sensor.position = [SEARCH_CAMERA.height, SEARCH_CAMERA.width], [0.0, 0.0, 0.0]
-        sensor.hfov = math.degrees(2 * math.atan(SEARCH_CAMERA.width / 2 / SEARCH_CAMERA.fx))
+        sensor.hfov = math.degrees(2 * SEARCH_CAMERA.half_fov_rad)
     return habitat.Configuration(backend, [habitat.AgentConfiguration(sensor_specifications=sensors)])
 
 

@@ -45,7 +45,7 @@ class FloorSurvey(Survey):
         return self.bev.mask(self.cells[in_sight[self.looks[in_sight] == 0]], STEP * RESOLUTION_M)
 
     def _viewpoint(self, camera: Array) -> Viewpoint:
-        half = 0.9 * math.atan(self._rig.camera.width / 2 / self._rig.camera.fx)
+        half = 0.9 * self._rig.camera.half_fov_rad
         angle = poses.heading(camera) + np.linspace(-half, half, 31)[:, None]
         row, column = self._occupancy.index(
             camera[:2, 3] + np.stack([_REACH * np.cos(angle), _REACH * np.sin(angle)], axis=-1)
