@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.files import cache_folder
+from agent3d_ros.core.files import cache_folder
 from support.bags import record, write_bag
 from support.frames import room_frames
 from support.scenes import as_trimesh, room_mesh

@@ -1,36 +1,59 @@
 """Packages import one way, and only the nodes know ROS."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import agent3d_ros
 
 ROOT = Path(agent3d_ros.__file__).parent
-# Each may import those before it.
-LAYERS = """errors limits files progress settings geometry pictures weights sources vlm perception mapping viewpoints
-    navigation reasoning modelling export report replay sites live pipeline jobs batches making simulators finding
-    doctor evaluation nodes cli __init__ __main__""".split()
+# A package may import its own layer and those before it.
+LAYERS = {
+    "foundation": {"core", "settings"},
+    "inputs": {"sources", "tracking", "vlm", "perception"},
+    "map": {"scene", "mapping", "storage", "viewpoints"},
+    "behaviour": {"language", "navigation", "simulators", "modelling", "report"},
+    "jobs": {"app"},
+    "shells": {"evaluation", "cli", "nodes", "__init__", "__main__"},
+}
+RANK = {package: rank for rank, packages in enumerate(LAYERS.values()) for package in packages}
 INTERFACES = {"msg", "srv", "action"}
 
 
-def imports():
+def nodes():
     for path in ROOT.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                assert not getattr(node, "level", 0), f"{path} has a relative import"
-                yield from ((path.relative_to(ROOT), f"{prefix}{alias.name}".split(".")) for alias in node.names)
+        package = Path(path.relative_to(ROOT).parts[0]).stem
+        yield from ((package, node) for node in ast.walk(ast.parse(path.read_bytes())))
 
 
-def layer(path):
-    return Path(path.parts[0]).stem
+def imports():
+    for package, node in nodes():
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            assert not getattr(node, "level", 0), f"{package} has a relative import"
+            yield from ((package, f"{prefix}{alias.name}".split(".")) for alias in node.names)
 
 
-def test_packages_import_one_way():
-    ours = [(path, name[1]) for path, name in imports() if name[0] == "agent3d_ros" and len(name) > 1]
-    upward = [(str(p), to) for p, to in ours if to in LAYERS and LAYERS.index(to) > LAYERS.index(layer(p))]
-    assert len(ours) > 500 and upward == []
-    assert {layer(path) for path, _ in imports()} <= set(LAYERS)
+def edges():
+    ours = {(package, name[1]) for package, name in imports() if name[0] == "agent3d_ros" and len(name) > 1}
+    return {(package, imported) for package, imported in ours if imported in RANK and imported != package}
+
+
+def test_every_package_has_a_layer_and_no_module_lies_loose():
+    assert {package for package, _ in nodes()} == set(RANK)
+    assert {path.name for path in ROOT.glob("*.py")} == {"__init__.py", "__main__.py"}
+
+
+def test_no_package_imports_a_later_layer():
+    assert len(edges()) > 50
+    assert [(package, imported) for package, imported in edges() if RANK[imported] > RANK[package]] == []
+
+
+def test_no_packages_import_each_other():
+    sorter = TopologicalSorter()
+    for package, imported in edges():
+        sorter.add(package, imported)
+    assert next(iter(sorter.static_order())) == "core"
 
 
 def test_only_the_nodes_import_ros():
@@ -38,4 +61,4 @@ def test_only_the_nodes_import_ros():
         generated = name[0] == "agent3d_ros" and INTERFACES & set(name[1:2])
         return generated or name[0] == "rclpy" or name[0].endswith(("_msgs", "_srvs", "_interfaces"))
 
-    assert {layer(path) for path, name in imports() if is_ros(name)} == {"nodes"}
+    assert {package for package, name in imports() if is_ros(name)} == {"nodes"}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import LabellingSettings, ModelSettings, Settings, SourceSettings
 
 benchmarks = typer.Typer(

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import replace_file
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import replace_file
 from agent3d_ros.settings import (
     BaseSettings,
     BatchSettings,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import (
     BatchSettings,
     CameraSettings,
@@ -38,7 +38,7 @@ def map_source(
     as_json: Json = False,
 ) -> None:
     """Make a semantic map, with a report to look at."""
-    from agent3d_ros.pipeline import build_map
+    from agent3d_ros.app.map import build_map
 
     if len(sources) > 1 or settings.ray:
         return _map_many(sources, output, settings, as_json)
@@ -72,7 +72,7 @@ def map_source(
 
 
 def _map_many(sources: list[str], output: Path, settings: Settings, as_json: bool) -> None:
-    from agent3d_ros.batches import map_many
+    from agent3d_ros.app.batch import map_many
 
     outcomes = map_many(sources, output, settings)
     if as_json:
@@ -119,12 +119,12 @@ def export(
     gazebo: Annotated[Path | None, typer.Option(help="Write a Gazebo world into this folder.")] = None,
 ) -> None:
     """Write a map in other tools' formats."""
-    from agent3d_ros.export.mcap import export_mcap
-    from agent3d_ros.export.nav2 import export_nav2
-    from agent3d_ros.export.world import export_world
-    from agent3d_ros.mapping.store import load_map
-    from agent3d_ros.sites import open_as_scan
+    from agent3d_ros.app.map_sources import open_as_scan
     from agent3d_ros.sources.surfels import surfel_mesh
+    from agent3d_ros.storage.exports.mcap import export_mcap
+    from agent3d_ros.storage.exports.nav2 import export_nav2
+    from agent3d_ros.storage.exports.world import export_world
+    from agent3d_ros.storage.store import load_map
 
     if not (mcap or nav2 or gazebo):
         raise InputError("Say what to write: --mcap map.mcap, --nav2 map.yaml, --gazebo world, or several.")
@@ -141,7 +141,7 @@ def export(
 @command(LabellingSettings, ModelSettings)
 def doctor(settings: Settings, as_json: Json = False) -> None:
     """Check the install, the models and the endpoint."""
-    from agent3d_ros.doctor import run_checks
+    from agent3d_ros.app.doctor import run_checks
 
     checks = run_checks(settings)
     if as_json:

@@ -90,7 +90,7 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Break a task into steps, each with an object and a pose that a robot can reach."""
-    from agent3d_ros.reasoning.planning import as_answer
+    from agent3d_ros.navigation.task_plans import as_answer
 
     session = _Session(folder, settings)
     steps = session.reasoner.plan(task, done or ())

@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from agent3d_ros.errors import Agent3DError
-from agent3d_ros.progress import show_progress
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.progress import show_progress
 from agent3d_ros.settings import Group, load_settings
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

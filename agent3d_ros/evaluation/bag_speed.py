@@ -8,15 +8,16 @@ import time
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.errors import Agent3DError
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.progress import track
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.tour import RATE_HZ, Shot, camera_messages, render_lap
-from agent3d_ros.export.bag_writer import BagWriter
-from agent3d_ros.progress import track
+from agent3d_ros.storage.exports.bag_writer import BagWriter
 
 _MAP = """
 import json, sys
-from agent3d_ros import build_map, load_settings
+from agent3d_ros import build_map
+from agent3d_ros import load_settings
 from agent3d_ros.evaluation.machine import peak_memory_gb
 built = build_map(sys.argv[1], sys.argv[2], load_settings(labeller="none", planner="coverage"))
 print(json.dumps([sum(built.provenance.timings.values()), peak_memory_gb()]))

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.batches import fingerprint, map_once, remembered
-from agent3d_ros.jobs import run_jobs
+from agent3d_ros.app.batch import fingerprint, json_cached, map_once
+from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.language.parser import plural
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.language import plural
-from agent3d_ros.reasoning.reasoner import Reasoner
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import Flat, generate_flat
 
@@ -105,4 +105,4 @@ def _ask_flat(seed: int, output: Path, settings: Settings) -> list[dict[str, Any
             for q, a in zip(questions, answers, strict=True)
         ]
 
-    return remembered(output / "answers" / f"flat-{seed}.json", fingerprint("demo", settings), ask)
+    return json_cached(output / "answers" / f"flat-{seed}.json", fingerprint("demo", settings), ask)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.core.camera import Array
+from agent3d_ros.scene.semantic_map import SemanticMap
 
 LEAST_IOU = 0.25
 # ScanNet's classes, less the building and what is set in its walls or hangs on them.

@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.batches import fingerprint, map_once, remembered
-from agent3d_ros.errors import InputError
+from agent3d_ros.app.batch import fingerprint, json_cached, map_once
+from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import replace_file
 from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
 from agent3d_ros.evaluation.scanqa import for_questions, mapping_calls
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
-from agent3d_ros.files import replace_file
-from agent3d_ros.jobs import run_jobs
-from agent3d_ros.reasoning.answers import Answer
-from agent3d_ros.reasoning.reasoner import Reasoner
+from agent3d_ros.language.answers import Answer
 from agent3d_ros.settings import Settings
 
 PUBLISHED = {
@@ -105,7 +105,7 @@ def _respond_in_scene(
         reasoner = Reasoner(map_once(source, output / "maps" / scene, settings), settings)
         return [_respond(reasoner, question) for question in questions]
 
-    return remembered(output / "answers" / f"{scene}.json", fingerprint(source, settings, questions), respond)
+    return json_cached(output / "answers" / f"{scene}.json", fingerprint(source, settings, questions), respond)
 
 
 def _respond(reasoner: Reasoner, question: str) -> str:

@@ -9,12 +9,12 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.batches import remembered
-from agent3d_ros.errors import InputError
+from agent3d_ros.app.batch import json_cached
+from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.model import work_in
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_text, replace_file
 from agent3d_ros.evaluation.modelling_scores import OBJECTS, PUBLISHED, run_metrics, summarise
-from agent3d_ros.files import read_text, replace_file
-from agent3d_ros.jobs import run_jobs
-from agent3d_ros.making import work_in
 from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.roles import Crew, Role, Verdict
 from agent3d_ros.modelling.runs import Attempt, Run, merit
@@ -118,7 +118,7 @@ def _judged_run(
         if not (attempt and attempt.facts):
             return NOTHING_BUILT
         key = hashlib.sha256(json.dumps([judge.vlm.model.name, prompt, attempt.code]).encode()).hexdigest()
-        return remembered(
+        return json_cached(
             attempt.file(folder, ".judge.json"),
             key,
             lambda: judge.vlm.structured(prompt, [plain_view(attempt.solid(folder))], Verdict).score,

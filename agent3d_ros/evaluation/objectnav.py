@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.habitat_frames import to_map, yaw_of_agent
 from agent3d_ros.sources.scans import Scan, load_scan

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_json
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_json
 
 SCENE_NUMBERS = "final_scene_map_dict_scan_v2.json"  # 3D-LLM's own table from its numbers to ScanNet's names
 _SCENE = r"^\w[\w.-]*$"

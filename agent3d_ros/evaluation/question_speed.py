@@ -4,13 +4,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.app.map import build_map
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.machine import hardware
-from agent3d_ros.mapping.store import load_map
-from agent3d_ros.perception.language import plural
-from agent3d_ros.pipeline import build_map
-from agent3d_ros.reasoning.reasoner import Reasoner
+from agent3d_ros.language.parser import plural
 from agent3d_ros.settings import Settings
+from agent3d_ros.storage.store import load_map
 
 
 def bench_questions(folder: Path | None, settings: Settings) -> dict[str, Any]:

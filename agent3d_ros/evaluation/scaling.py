@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.app.map import build_map
+from agent3d_ros.core import poses, voxels
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
-from agent3d_ros.export.textured import textured_parts
-from agent3d_ros.geometry import poses, voxels
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.mapping.semantics import Semantics
-from agent3d_ros.mapping.store import load_map, save_map
-from agent3d_ros.mapping.voxel_map import VOXEL_M, VoxelMap
-from agent3d_ros.pipeline import build_map
-from agent3d_ros.reasoning.locating import ANYTHING, embed, locate
+from agent3d_ros.language.locating import ANYTHING, embed, locate
+from agent3d_ros.mapping.label_fusion import Semantics
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.storage.exports.textured import textured_parts
+from agent3d_ros.storage.store import load_map, save_map
 
 TIMES = 10
 OBJECTS = 1000

@@ -8,9 +8,9 @@ import numpy as np
 import trimesh
 from scipy.spatial import cKDTree
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_text
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_text
 
 NYU40_IDS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 24, 28, 33, 34, 36, 39)  # in the order of scannet20.yaml
 MATCH_M = 0.1

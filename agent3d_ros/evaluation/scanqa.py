@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.batches import fingerprint, map_once, remembered
+from agent3d_ros.app.batch import fingerprint, json_cached, map_once
+from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.core import poses
+from agent3d_ros.core.files import replace_file
 from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
-from agent3d_ros.files import replace_file
-from agent3d_ros.geometry import poses
-from agent3d_ros.jobs import run_jobs
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.reasoning.answers import Answer
-from agent3d_ros.reasoning.asking import BATCH, ask_plainly
-from agent3d_ros.reasoning.briefing import Briefing
-from agent3d_ros.reasoning.reasoner import Reasoner
+from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.asking import BATCH, ask_plainly
+from agent3d_ros.language.briefing import Briefing
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
 
@@ -135,7 +135,7 @@ def _answer_scene(
         )
         return [_prediction(entry, said, built) for entry, said in zip(entries, answers, strict=True)]
 
-    return remembered(
+    return json_cached(
         folder / "answers" / f"{scene}.json",
         fingerprint(source, settings, questions, [e.question_id for e in entries]),
         answer,

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.batches import absolute, fingerprint, remembered
-from agent3d_ros.errors import InputError
+from agent3d_ros.app.batch import absolute, fingerprint, json_cached
+from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import replace_file
 from agent3d_ros.evaluation.episodes import Episode, draw_episode, shortest_path_m
 from agent3d_ros.evaluation.objectnav import ObjectNavEpisode, open_storey, read_episodes
-from agent3d_ros.files import replace_file
-from agent3d_ros.jobs import run_jobs
 from agent3d_ros.navigation.search import search
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.mesh_robot import MeshRobot, stage_of
+from agent3d_ros.simulators.mesh_robot import MeshRobot, truth_of
 
 FLATS = 5
 QUICK = 12
@@ -53,7 +53,7 @@ def _adopt(given: ObjectNavEpisode, settings: Settings) -> Episode:
     """The files hold no surfaces, but the spots within a metre of the target from which it is seen."""
     scan, (x, y, _, yaw) = open_storey(given, settings), given.start
     shortest_m = given.shortest_m or shortest_path_m(
-        stage_of(scan).occupancy, np.array([x, y]), given.view_points, AT_VIEW_POINT_M, settings.robot_radius_m
+        truth_of(scan).occupancy, np.array([x, y]), given.view_points, AT_VIEW_POINT_M, settings.robot_radius_m
     )
     if not np.isfinite(shortest_m):
         raise InputError(f"No path leads to the target of {given.name}. Try a smaller --robot-radius-m.")
@@ -119,4 +119,4 @@ def _run(entry: Entry, policy: str, folder: Path, settings: Settings) -> dict[st
             **result.summary(),
         }
 
-    return remembered(folder / f"{stem}.json", fingerprint(source, own, name), run)
+    return json_cached(folder / f"{stem}.json", fingerprint(source, own, name), run)

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.batches import fingerprint, remembered
+from agent3d_ros.app.batch import fingerprint, json_cached
+from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.map import build_map
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
 from agent3d_ros.evaluation.instances import NOT_FURNITURE, count_instances, instance_scores
 from agent3d_ros.evaluation.scannet import Room, class_iou, confusion, find_rooms, mean_iou, nearest_within
 from agent3d_ros.evaluation.truth import true_objects
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.jobs import run_jobs
-from agent3d_ros.mapping.semantic_map import SemanticMap
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.pipeline import build_map
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.renderer import Renderer
@@ -89,4 +89,4 @@ def _score_room(room: Room | FlatRoom, folder: Path | None, settings: Settings) 
         return score_map(built, room) | {"seconds": sum(built.provenance.timings.values())}
 
     key = fingerprint(room.scan.parent if isinstance(room, Room) else source, settings)
-    return remembered(folder.with_suffix(".json"), key, score) if folder else score()
+    return json_cached(folder.with_suffix(".json"), key, score) if folder else score()

@@ -10,14 +10,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros import weights
-from agent3d_ros.errors import Agent3DError
+from agent3d_ros.app.map import build_map
+from agent3d_ros.core import weights
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.files import cache_folder
+from agent3d_ros.core.progress import Stopwatch, track
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
-from agent3d_ros.files import cache_folder
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import load_models
-from agent3d_ros.pipeline import build_map
-from agent3d_ros.progress import Stopwatch, track
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.settings import Settings
 

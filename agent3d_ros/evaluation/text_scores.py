@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 
 METRICS = ("BLEU-1", "BLEU-4", "METEOR", "ROUGE-L", "CIDEr", "EM")
 

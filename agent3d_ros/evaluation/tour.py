@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Intrinsics
-from agent3d_ros.progress import track
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.progress import track
 from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.storage.exports import messages
 
 RATE_HZ = 30
 LAP_S = 10

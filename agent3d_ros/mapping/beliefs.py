@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.voxel_map import VOXEL_M
 from agent3d_ros.mapping.patches import Patches, smooth_surfaces, unit_rows
-from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.labels import LabelSet
 
 SHARPNESS = 70.0  # cosines to logits; softer than SigLIP's own scale, so that no single view is sure

@@ -5,12 +5,12 @@ from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 
-from agent3d_ros.geometry import voxels
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.mapping.objects import MIN_VOXELS
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.voxel_map import VOXEL_M
 from agent3d_ros.mapping.patches import PATCH_M, Patches, unit_rows
-from agent3d_ros.mapping.voxel_map import VOXEL_M
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.scene.objects import MIN_VOXELS
 
 TOGETHER = 0.6  # patches that share this much of their regions are one object, whatever its size
 OWN_SHARE = 0.5  # a piece that makes up less of its regions than this was never cut out as a thing

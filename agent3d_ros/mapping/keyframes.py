@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from agent3d_ros.geometry import poses, voxels
-from agent3d_ros.geometry.camera import Array, Frame
-from agent3d_ros.geometry.coverage import CELL_M, REPEAT_WORTH, worth_at
+from agent3d_ros.core import poses, voxels
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.coverage import CELL_M, REPEAT_WORTH, worth_at
+from agent3d_ros.core.view import View
 from agent3d_ros.mapping.occupancy import open_sightlines
-from agent3d_ros.perception.observation import Observation, View
+from agent3d_ros.perception.observation import Observation
 
 MAX_KEYFRAMES = 400
 SAME_PLACE = (0.3, 0.26)  # metres and radians

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
 
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.surfaces import floor_height
-from agent3d_ros.perception.observation import View
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.surfaces import floor_height
+from agent3d_ros.core.view import View
 from agent3d_ros.sources.mesh import Mesh
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100  # as in nav_msgs/OccupancyGrid

@@ -12,9 +12,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from agent3d_ros.geometry import surfaces, voxels
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.mapping.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.core import surfaces, voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.perception.observation import Observation
 
 PATCH_M = 0.2

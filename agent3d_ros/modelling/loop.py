@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.errors import InputError, ReplyError
-from agent3d_ros.files import replace_file
+from agent3d_ros.core.errors import InputError, ReplyError
+from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.pictures import to_jpeg
+from agent3d_ros.core.progress import track
 from agent3d_ros.modelling.openscad import Build, OpenScad
 from agent3d_ros.modelling.roles import Crew
 from agent3d_ros.modelling.runs import Attempt, Run, Wish, storable
 from agent3d_ros.modelling.views import labelled_views, plain_view
-from agent3d_ros.pictures import to_jpeg
-from agent3d_ros.progress import track
 from agent3d_ros.settings import Settings
 
 log = logging.getLogger(__name__)

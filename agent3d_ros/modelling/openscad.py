@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.modelling.sandbox import Sandbox
 from agent3d_ros.modelling.solids import UNPAINTED, Color, Solid
 from agent3d_ros.settings import Settings

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.modelling.programs import find_program
 from agent3d_ros.modelling.runs import Attempt, Run, storable
 from agent3d_ros.modelling.solids import Facts

@@ -9,8 +9,8 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_text, replace_file
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_text, replace_file
 from agent3d_ros.modelling.solids import UNPAINTED, Color, Facts, Solid
 
 FORMAT = 1

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import Settings
 
 _FONTS = ("/etc/fonts", "/usr/share/fonts")

@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import draw_tag
 from agent3d_ros.modelling.solids import Solid
-from agent3d_ros.pictures import draw_tag
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.renderer import Renderer
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.navigation.pilot import HOP_M, Decision, Pilot
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.pictures import draw_tag, shrunk
+from agent3d_ros.navigation.navigator import HOP_M, Decision, Navigator
 from agent3d_ros.navigation.targets import COMPASS
-from agent3d_ros.pictures import draw_tag, shrunk
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
@@ -24,37 +24,37 @@ class Heading(BaseModel):
 
 
 class CompassPolicy:
-    def __init__(self, pilot: Pilot, request: str, settings: Settings, vlm: Vlm) -> None:
+    def __init__(self, navigator: Navigator, request: str, settings: Settings, vlm: Vlm) -> None:
         if not settings.vlm_model:
             raise InputError(
                 "The compass policy needs a large VLM. Name one with --vlm-model and --vlm-url, or use the frontier "
                 "policy, which needs none."
             )
-        self._pilot, self._request, self._vlm = pilot, request, vlm
+        self._navigator, self._request, self._vlm = navigator, request, vlm
         self._history: list[str] = []
 
     def decide(self) -> Decision:
-        pilot, pictures = self._pilot, {}
-        if not pilot.views:
-            pilot.look()
-        for name in sorted(COMPASS, key=lambda name: (_yaw(name) - pilot.yaw + 0.1) % math.tau):
-            pictures[name] = shrunk(pilot.look(_yaw(name)).color, 512)
+        navigator, pictures = self._navigator, {}
+        if not navigator.views:
+            navigator.look()
+        for name in sorted(COMPASS, key=lambda name: (_yaw(name) - navigator.yaw + 0.1) % math.tau):
+            pictures[name] = shrunk(navigator.look(_yaw(name)).color, 512)
             draw_tag(pictures[name], name, (0, 0), 0.8)
         prompt = self._vlm.prompt("choose_direction", request=self._request, history=self._history[-REMEMBERED:])
         reply = self._vlm.structured(prompt, [pictures[name] for name in COMPASS], Heading)
         along = np.array(COMPASS[reply.direction])
         if reply.arrived:
             # The model gives no position, so the thing is put half its stopping distance away.
-            return Decision("stop", reply.reason, found=np.append(pilot.position + 0.5 * along, pilot.floor_z))
-        goals = np.vstack([pilot.position, pilot.goals()])
-        goals = goals[np.append(True, pilot.reach.distances_m(goals[1:]) <= HOP_M)]
-        offsets = goals - pilot.position
+            return Decision("stop", reply.reason, found=np.append(navigator.position + 0.5 * along, navigator.floor_z))
+        goals = np.vstack([navigator.position, navigator.goals()])
+        goals = goals[np.append(True, navigator.reach.distances_m(goals[1:]) <= HOP_M)]
+        offsets = goals - navigator.position
         best = np.argmax(offsets @ along - 0.5 * np.abs(offsets @ along[::-1]))
         progress_m = offsets[best] @ along
         outcome = f"moved {progress_m:.1f} m" if progress_m > 0.2 else "blocked, so it stayed"
         self._history.append(f"{reply.direction} ({outcome}): {reply.reason[:300]}")
         if progress_m <= 0.2:
-            return Decision(f"stay: {reply.direction} is blocked", reply.reason, pilot.position)
+            return Decision(f"stay: {reply.direction} is blocked", reply.reason, navigator.position)
         return Decision(f"go {reply.direction}", reply.reason, goals[best])
 
 

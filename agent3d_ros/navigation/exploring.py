@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.navigation.robot import Missed
+from agent3d_ros.core.camera import Array
+from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.planners import Planner
 from agent3d_ros.viewpoints.survey import Survey
@@ -39,7 +39,7 @@ def explore(
             tried.append(viewpoint.map_from_camera)
             try:
                 visit(viewpoint.map_from_camera)
-            except Missed as problem:
+            except GoalNotReached as problem:
                 if (failures := failures + 1) == FAILURES_IN_A_ROW:
                     raise
                 log.warning("%s Going on to another goal.", problem)

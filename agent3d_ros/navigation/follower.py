@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.navigation.robot import Missed
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.navigation.robot import GoalNotReached
 
 Velocity = tuple[float, float]  # m/s forward, rad/s to the left
 NEAR_M, FACING_RAD = 0.03, 0.04
@@ -21,7 +21,7 @@ def yaw_of(map_from_base: Array) -> float:
     return math.atan2(map_from_base[1, 0], map_from_base[0, 0])
 
 
-class Follower:
+class PathFollower:
     """Drives each leg of `path` straight, from its first point, and then turns to `yaw`."""
 
     def __init__(self, path: Array, yaw: float, speed_m_s: float) -> None:
@@ -29,7 +29,7 @@ class Follower:
         self._least_left, self._idle_s = math.inf, 0.0
 
     def velocity(self, map_from_base: Array, seconds: float) -> Velocity | None:
-        """The next command, or None on arrival; `seconds` lie between calls. Raises Missed if stuck or astray."""
+        """The next command, or None on arrival. `seconds` lie between calls. Raises GoalNotReached."""
         position, yaw = map_from_base[:2, 3], yaw_of(map_from_base)
         while len(self._points) > 1 and self._ahead_m(position) < NEAR_M:
             self._points.pop(0)
@@ -44,7 +44,7 @@ class Follower:
             self._least_left, self._idle_s = distance_m + abs(turn), 0.0
         self._idle_s += seconds
         if self._idle_s > STUCK_S:
-            raise Missed(f"The base is stuck at ({position[0]:.2f}, {position[1]:.2f}).")
+            raise GoalNotReached(f"The base is stuck at ({position[0]:.2f}, {position[1]:.2f}).")
 
         turn_rad_s = float(np.clip(2.5 * turn, -TURN_RAD_S, TURN_RAD_S))
         # Close to a point, a centimetre to the side is a large angle, and not worth a stop.
@@ -59,5 +59,5 @@ class Follower:
         along = (end - start) / max(length_m, 1e-9)
         done_m = float((position - start) @ along)
         if math.dist(position, start + np.clip(done_m, 0, length_m) * along) > ASTRAY_M:
-            raise Missed(f"The base has left its path, at ({position[0]:.2f}, {position[1]:.2f}).")
+            raise GoalNotReached(f"The base has left its path, at ({position[0]:.2f}, {position[1]:.2f}).")
         return length_m - done_m

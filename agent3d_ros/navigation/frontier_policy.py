@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
 from agent3d_ros.mapping.occupancy import FREE
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.navigation.frontier_advice import Adviser
-from agent3d_ros.navigation.frontiers import Uninspected
-from agent3d_ros.navigation.pilot import Decision, Pilot
-from agent3d_ros.navigation.spotting import NEAR_M, Lead, Spotter
+from agent3d_ros.navigation.frontier_rater import FrontierRater
+from agent3d_ros.navigation.frontiers import FrontierFinder
+from agent3d_ros.navigation.navigator import Decision, Navigator
+from agent3d_ros.navigation.target_detector import NEAR_M, TargetCandidate, TargetDetector
 from agent3d_ros.navigation.targets import Target
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
 
@@ -28,101 +28,120 @@ OFF_SIDE_M = 3.0
 class FrontierPolicy:
     """With the policy `nearest` it spots the target in the same way, and chooses frontiers by distance alone."""
 
-    def __init__(self, pilot: Pilot, target: Target, settings: Settings, vlm: Vlm, known: SemanticMap | None) -> None:
-        self._pilot, self._target, self._by_distance = pilot, target, settings.policy == "nearest"
-        self._spotter = Spotter(target, settings, vlm, known)
-        self._adviser = Adviser(vlm, target) if settings.vlm_model else None
-        self._lead: Lead | None = None
+    def __init__(
+        self, navigator: Navigator, target: Target, settings: Settings, vlm: Vlm, known: SemanticMap | None
+    ) -> None:
+        self._navigator, self._target, self._by_distance = navigator, target, settings.policy == "nearest"
+        self._detector = TargetDetector(target, settings, vlm, known)
+        self._rater = FrontierRater(vlm, target) if settings.vlm_model else None
+        self._candidate: TargetCandidate | None = None
         self._goal: Array | None = None
 
     def decide(self) -> Decision:
-        if self._lead and self._lead.confirmed:
-            self._pilot.look()
+        if self._candidate and self._candidate.confirmed:
+            self._navigator.look()
         else:
             self._look()
-        while (decision := self._follow_lead(anywhere=False)) is None and self._turn_to_new_floor():
+        while (decision := self._follow_candidate(anywhere=False)) is None and self._turn_to_new_floor():
             pass
         return (
             decision
             or self._explore()
-            or self._follow_lead(anywhere=True)
+            or self._follow_candidate(anywhere=True)
             or Decision("give up", f"Every place that can be reached is searched, and no {self._target.name} was seen.")
         )
 
     def _look(self, yaw: float | None = None) -> None:
-        pilot, lead = self._pilot, self._lead
-        view = pilot.look(yaw)
-        near = lead and lead.gaps_m(pilot.position) < NEAR_M and not lead.seen_from(pilot.position)
-        if near and lead and lead.from_map:  # it may be in the next room, and a look at the wall must not count
-            near = pilot.in_sight(pilot.position[None], lead.points)[0] and lead.gaps_m(pilot.position) < 2.2
-        self._spotter.notice(view, pilot.geometry, pilot.floor_z, lead if near and yaw is None else None)
+        navigator, candidate = self._navigator, self._candidate
+        view = navigator.look(yaw)
+        near = (
+            candidate and candidate.gaps_m(navigator.position) < NEAR_M and not candidate.seen_from(navigator.position)
+        )
+        if (
+            near and candidate and candidate.from_map
+        ):  # it may be in the next room, and a look at the wall must not count
+            near = (
+                navigator.in_sight(navigator.position[None], candidate.points)[0]
+                and candidate.gaps_m(navigator.position) < 2.2
+            )
+        self._detector.notice(view, navigator.geometry, navigator.floor_z, candidate if near and yaw is None else None)
 
     def _turn_to_new_floor(self) -> bool:
-        pilot = self._pilot
-        yaw, area_m2 = Uninspected(pilot.occupancy, pilot.views).best_turn(pilot.views[-1])
-        if area_m2 < WORTH_A_TURN_M2 or pilot.looks_here > 12:
+        navigator = self._navigator
+        yaw, area_m2 = FrontierFinder(navigator.occupancy, navigator.views).best_turn(navigator.views[-1])
+        if area_m2 < WORTH_A_TURN_M2 or navigator.looks_here > 12:
             return False
         self._look(yaw)
         return True
 
-    def _follow_lead(self, anywhere: bool) -> Decision | None:
-        """Leads on the wrong side of the place, or out of reach, wait until it is all searched."""
-        here = self._pilot.position
-        leads = [lead for lead in self._spotter.leads if lead.open and (anywhere or not self._off_side(lead))]
-        for lead in sorted(leads, key=lambda c: -(c.belief + 0.2 * (c is self._lead)) / (3 + c.gaps_m(here))):
-            if decision := self._approach(lead, anywhere):
-                self._lead = lead
+    def _follow_candidate(self, anywhere: bool) -> Decision | None:
+        """Candidates on the wrong side of the place, or out of reach, wait until it is all searched."""
+        here = self._navigator.position
+        candidates = [
+            candidate
+            for candidate in self._detector.candidates
+            if candidate.open and (anywhere or not self._off_side(candidate))
+        ]
+        for candidate in sorted(
+            candidates, key=lambda c: -(c.belief + 0.2 * (c is self._candidate)) / (3 + c.gaps_m(here))
+        ):
+            if decision := self._approach(candidate, anywhere):
+                self._candidate = candidate
                 return decision
-        self._lead = None
+        self._candidate = None
         return None
 
-    def _off_side(self, lead: Lead) -> bool:
-        occupancy = self._pilot.occupancy
-        beyond = (occupancy.position(*np.nonzero(occupancy.cells == FREE)) - lead.center[:2]) * self._target.bearing
+    def _off_side(self, candidate: TargetCandidate) -> bool:
+        occupancy = self._navigator.occupancy
+        beyond = (
+            occupancy.position(*np.nonzero(occupancy.cells == FREE)) - candidate.center[:2]
+        ) * self._target.bearing
         return bool(len(beyond) and np.percentile(beyond, 99, axis=0).max() > OFF_SIDE_M)
 
-    def _approach(self, lead: Lead, searched_all: bool) -> Decision | None:
-        pilot, name = self._pilot, self._target.name
-        goals, gap_m = pilot.goals(), float(lead.gaps_m(pilot.position))
-        evidence = f"{len(lead.votes)} view{'s' * (len(lead.votes) > 1)}, {lead.belief:.0%} sure"
-        arrival = Decision("stop", f"The {name} is {gap_m:.1f} m away ({evidence}).", found=lead.center)
-        if lead.confirmed and gap_m <= ARRIVED_M + 0.1:
+    def _approach(self, candidate: TargetCandidate, searched_all: bool) -> Decision | None:
+        navigator, name = self._navigator, self._target.name
+        goals, gap_m = navigator.goals(), float(candidate.gaps_m(navigator.position))
+        evidence = f"{len(candidate.votes)} view{'s' * (len(candidate.votes) > 1)}, {candidate.belief:.0%} sure"
+        arrival = Decision("stop", f"The {name} is {gap_m:.1f} m away ({evidence}).", found=candidate.center)
+        if candidate.confirmed and gap_m <= ARRIVED_M + 0.1:
             return arrival
-        goals = goals if lead.confirmed else goals[~lead.seen_from(goals)]
-        gaps = lead.gaps_m(goals)
-        if not (searched_all and lead.confirmed) and gaps.min(initial=math.inf) > lead.stalled_m - 0.2:
+        goals = goals if candidate.confirmed else goals[~candidate.seen_from(goals)]
+        gaps = candidate.gaps_m(goals)
+        if not (searched_all and candidate.confirmed) and gaps.min(initial=math.inf) > candidate.stalled_m - 0.2:
             return None
         # A thing is named best from where all of it is in the picture.
-        wanted_m = ARRIVED_M if lead.confirmed else 1.7
-        shortfall = np.maximum(gaps - wanted_m, 0) + (0 if lead.confirmed else np.maximum(1.1 - gaps, 0))
-        cost = pilot.reach.distances_m(goals) + 5 * shortfall + 5 * ~pilot.in_sight(goals, lead.points)
-        if len(goals) and math.dist(goal := goals[cost.argmin()], pilot.position) > 0.12:
-            what = f"go to the {name}" if lead.confirmed else f"check a possible {name}"
-            return Decision(what, f"It is {gap_m:.1f} m away ({evidence}).", goal, lead.center)
+        wanted_m = ARRIVED_M if candidate.confirmed else 1.7
+        shortfall = np.maximum(gaps - wanted_m, 0) + (0 if candidate.confirmed else np.maximum(1.1 - gaps, 0))
+        cost = navigator.reach.distances_m(goals) + 5 * shortfall + 5 * ~navigator.in_sight(goals, candidate.points)
+        if len(goals) and math.dist(goal := goals[cost.argmin()], navigator.position) > 0.12:
+            what = f"go to the {name}" if candidate.confirmed else f"check a possible {name}"
+            return Decision(what, f"It is {gap_m:.1f} m away ({evidence}).", goal, candidate.center)
         # There is no way nearer yet. Exploring may open one; if it does not, this is as near as it gets.
-        lead.stalled_m = min(gap_m, gaps.min(initial=math.inf))
-        return arrival if lead.confirmed and (searched_all or gap_m <= WITHIN_REACH_M) else None
+        candidate.stalled_m = min(gap_m, gaps.min(initial=math.inf))
+        return arrival if candidate.confirmed and (searched_all or gap_m <= WITHIN_REACH_M) else None
 
     def _explore(self) -> Decision | None:
-        pilot = self._pilot
-        found = Uninspected(pilot.occupancy, pilot.views).frontiers(pilot.unvisited(pilot.goals()), WORTH_A_TRIP_M2)
+        navigator = self._navigator
+        found = FrontierFinder(navigator.occupancy, navigator.views).frontiers(
+            navigator.unvisited(navigator.goals()), WORTH_A_TRIP_M2
+        )
         if not len(found.stands):
             return None
-        distances = pilot.reach.distances_m(found.stands)
+        distances = navigator.reach.distances_m(found.stands)
         if self._by_distance:
             best = distances.argmin()
             return Decision("explore", f"The nearest frontier is {distances[best]:.1f} m away.", found.stands[best])
-        toward = (found.centers - pilot.position) @ self._target.bearing / max(np.hypot(*self._target.bearing), 1)
+        toward = (found.centers - navigator.position) @ self._target.bearing / max(np.hypot(*self._target.bearing), 1)
         score = np.log(np.minimum(found.areas_m2, ROOMY_M2)) - distances / DETOUR_M + toward / BEARING_M
         if self._goal is not None:  # or two equal frontiers would have it swing between them
             score += 0.3 * (np.linalg.norm(found.stands - self._goal, axis=1) < 1.5)
-        promise, said = self._spotter.promise(found.centers), [""] * len(score)
-        if self._adviser:
-            promise, said = self._adviser.rate(found, score + promise, pilot.views)
+        promise, said = self._detector.promise(found.centers), [""] * len(score)
+        if self._rater:
+            promise, said = self._rater.rate(found, score + promise, navigator.views)
         best = np.argmax(score + promise)
         self._goal = found.stands[best]
         reasons = [f"A frontier {distances[best]:.1f} m away opens up {found.areas_m2[best]:.0f} m².", said[best]]
-        if not self._adviser and promise[best] > max(np.median(promise), 0) + 0.2:
+        if not self._rater and promise[best] > max(np.median(promise), 0) + 0.2:
             reasons.append(f"What was seen around it goes with a {self._target.name}.")
         if toward[best] > 0.5:
             reasons.append("It lies on the side that the request names.")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from agent3d_ros.geometry import poses, voxels
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import poses, voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.view import View
 from agent3d_ros.mapping.occupancy import OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
-from agent3d_ros.perception.observation import View
 
 SIGHT_M = 4.0  # things farther off are mapped, but too small to name
 SPACING_M = 0.45
@@ -30,7 +30,7 @@ class Frontiers:
     centers: Array
 
 
-class Uninspected:
+class FrontierFinder:
     def __init__(self, occupancy: Occupancy, views: Sequence[View]) -> None:
         self._occupancy = occupancy
         # Thickened, so that no ray slips diagonally through a wall.

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.ndimage import distance_transform_edt, label
 from scipy.sparse.csgraph import dijkstra
 
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
 from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
 
 
@@ -38,7 +38,7 @@ def cut_path(path: Array, limit_m: float) -> Array:
     return np.vstack([path[along < limit_m], [np.interp(limit_m, along, column) for column in path.T]])
 
 
-class Reach:
+class GridPlanner:
     """Shortest paths from `start` through known free space."""
 
     def __init__(self, occupancy: Occupancy, start: Array, radius_m: float) -> None:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent3d_ros.errors import Agent3DError
-from agent3d_ros.geometry.camera import Array, Frame
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.errors import Agent3DError
 
 
-class Missed(Agent3DError):
+class GoalNotReached(Agent3DError):
     """One goal was not reached, or its view did not get into the map. The robot stands, and another goal may work."""
 
 
@@ -40,6 +40,6 @@ class Robot(Protocol):
         """A frame of the floor just ahead of the base, or None if the camera cannot tilt."""
 
     def drive(self, path: Array, yaw: float) -> None:
-        """Follow N×2 map points from the first, where the base stands, then turn to `yaw`; or raise Missed."""
+        """Follow N×2 map points from the first, where the base stands, then turn to `yaw`; or raise GoalNotReached."""
 
     def stop(self) -> None: ...

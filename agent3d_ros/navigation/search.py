@@ -7,17 +7,17 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from agent3d_ros.errors import BudgetError, InputError, VlmError
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import BudgetError, InputError, VlmError
+from agent3d_ros.core.view import View
 from agent3d_ros.navigation.compass_policy import CompassPolicy
 from agent3d_ros.navigation.frontier_policy import FrontierPolicy
+from agent3d_ros.navigation.navigator import Decision, Navigator, OutOfTime
 from agent3d_ros.navigation.paths import length_m
-from agent3d_ros.navigation.pilot import Decision, OutOfTime, Pilot
-from agent3d_ros.navigation.robot import Cancelled, Missed, Robot, StaleSensors
+from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, Robot, StaleSensors
 from agent3d_ros.navigation.targets import read_request
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observation import View
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.vlm.client import Vlm
@@ -29,7 +29,7 @@ MISSES_IN_A_ROW = 5
 
 class Policy(Protocol):
     def decide(self) -> Decision:
-        """Look around through the pilot, and say what to do next."""
+        """Look around through the navigator, and say what to do next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,21 +90,25 @@ def search(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> SearchResult:
     """However it ends, the robot is stopped. Only bad input is raised; the rest is the result's outcome."""
-    pilot, steps, first = Pilot(robot, settings, known_map, cancelled), list[SearchStep](), max(len(robot.trail) - 1, 0)
-    policy, position = _policy(pilot, request, settings, known_map), None
+    navigator, steps, first = (
+        Navigator(robot, settings, known_map, cancelled),
+        list[SearchStep](),
+        max(len(robot.trail) - 1, 0),
+    )
+    policy, position = _policy(navigator, request, settings, known_map), None
 
     def record(decision: Decision) -> None:
-        views = tuple(pilot.views[sum(len(step.views) for step in steps) :])
+        views = tuple(navigator.views[sum(len(step.views) for step in steps) :])
         driven = len(robot.trail) - first
         steps.append(
-            SearchStep(pilot.position, pilot.yaw, decision.what, decision.reason, decision.goal, views, driven)
+            SearchStep(navigator.position, navigator.yaw, decision.what, decision.reason, decision.goal, views, driven)
         )
         on_step(steps[-1])
 
     outcome: Outcome
     failure = None
     try:
-        last = _run(policy, pilot, settings.max_steps, record)
+        last = _run(policy, navigator, settings.max_steps, record)
         outcome, message, position = "not found" if last.found is None else "found", last.reason, last.found
     except OutOfTime:
         outcome, message = "not found", f"The {settings.max_search_s:g} s of max_search_s are spent."
@@ -112,20 +116,24 @@ def search(
         outcome, message, failure = "not found" if isinstance(error, BudgetError) else "vlm failed", str(error), error
     except StaleSensors as error:
         outcome, message = "stale sensors", str(error)
-    except Missed as error:
+    except GoalNotReached as error:
         outcome, message = "stuck", f"{MISSES_IN_A_ROW} goals in a row failed. {error}"
     except Cancelled:
         outcome, message = "cancelled", "The robot is stopped."
     finally:
         robot.stop()
-    geometry, path = pilot.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
-    bev = Bev.of_points(geometry.points, geometry.colors, pilot.floor_z, pilot.position) if len(geometry) else None
+    geometry, path = navigator.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
+    bev = (
+        Bev.of_points(geometry.points, geometry.colors, navigator.floor_z, navigator.position)
+        if len(geometry)
+        else None
+    )
     return SearchResult(
         outcome, f"{outcome.capitalize()}. {message}", position, path, robot.collisions, steps, bev, failure
     )
 
 
-def _run(policy: Policy, pilot: Pilot, max_steps: int, record: Callable[[Decision], None]) -> Decision:
+def _run(policy: Policy, navigator: Navigator, max_steps: int, record: Callable[[Decision], None]) -> Decision:
     misses = 0
     for moves in range(max_steps + 1):
         try:
@@ -135,9 +143,9 @@ def _run(policy: Policy, pilot: Pilot, max_steps: int, record: Callable[[Decisio
             record(decision)
             if decision.goal is None:
                 return decision
-            pilot.hop(decision.goal, decision.face)
+            navigator.hop(decision.goal, decision.face)
             misses = 0
-        except Missed as problem:
+        except GoalNotReached as problem:
             if (misses := misses + 1) == MISSES_IN_A_ROW:
                 raise
             log.warning("%s Going on to another goal.", problem)
@@ -145,12 +153,12 @@ def _run(policy: Policy, pilot: Pilot, max_steps: int, record: Callable[[Decisio
     return decision
 
 
-def _policy(pilot: Pilot, request: str, settings: Settings, known_map: SemanticMap | None) -> Policy:
+def _policy(navigator: Navigator, request: str, settings: Settings, known_map: SemanticMap | None) -> Policy:
     if not request.strip():
         raise InputError("The request is empty. Say what to find, such as 'the printer'.")
     if settings.paper or settings.policy == "compass":
-        return CompassPolicy(pilot, request, settings, Vlm.connect(settings))
+        return CompassPolicy(navigator, request, settings, Vlm.connect(settings))
     if settings.labeller == "none":
         raise InputError("A search must name what it sees, so the labeller cannot be none. Leave it at auto.")
     target = read_request(request, load_labels(settings.labels))
-    return FrontierPolicy(pilot, target, settings, Vlm.connect(settings), known_map)
+    return FrontierPolicy(navigator, target, settings, Vlm.connect(settings), known_map)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent3d_ros.errors import Agent3DError
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.mapping.occupancy import Occupancy, scan_occupancy
-from agent3d_ros.navigation.paths import Reach
+from agent3d_ros.navigation.paths import GridPlanner
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
@@ -20,7 +20,7 @@ from agent3d_ros.viewpoints.survey import Rig
 
 
 @dataclass(frozen=True, eq=False)
-class Carrier:
+class CameraMount:
     """Where the camera and the base that carries it are now."""
 
     map_from_camera: Array
@@ -30,7 +30,7 @@ class Carrier:
     def rig(self, occupancy: Occupancy, radius_m: float) -> Rig:
         # The base stands up to the camera's offset away from where the camera does, whichever way it faces.
         offset_m = float(np.linalg.norm(self.map_from_camera[:2, 3] - self.map_from_base[:2, 3]))
-        spots = Reach(occupancy, self.map_from_base[:2, 3], radius_m).goals(margin_m=0.05 + offset_m)
+        spots = GridPlanner(occupancy, self.map_from_base[:2, 3], radius_m).goals(margin_m=0.05 + offset_m)
         stands = np.column_stack([spots, np.full(len(spots), self.map_from_camera[2, 3])])
         return Rig(stands, math.asin(np.clip(-self.map_from_camera[2, 2], -1, 1)), self.camera)
 
@@ -43,8 +43,8 @@ class Carrier:
         return goal
 
 
-def survey_scan(scan: Scan, carrier: Carrier | None, settings: Settings) -> ScanSurvey:
-    rig = carrier.rig(scan_occupancy(scan.mesh), settings.robot_radius_m) if carrier else None
+def survey_scan(scan: Scan, mount: CameraMount | None, settings: Settings) -> ScanSurvey:
+    rig = mount.rig(scan_occupancy(scan.mesh), settings.robot_radius_m) if mount else None
     if rig and not len(rig.stands):
         raise Agent3DError(
             "The base can reach no free space in the scan. Check that it is localised in it, and robot_radius_m."
@@ -53,10 +53,10 @@ def survey_scan(scan: Scan, carrier: Carrier | None, settings: Settings) -> Scan
 
 
 def survey_map(
-    points: Array, colors: Array, occupancy: Occupancy, carrier: Carrier, tried: list[Array], settings: Settings
+    points: Array, colors: Array, occupancy: Occupancy, mount: CameraMount, tried: list[Array], settings: Settings
 ) -> FloorSurvey:
     # The picture reaches past the map, since that is where the next views are needed.
-    bev = Bev.of_points(points, colors, occupancy.floor_z, around=carrier.map_from_camera[:3, 3])
+    bev = Bev.of_points(points, colors, occupancy.floor_z, around=mount.map_from_camera[:3, 3])
     return FloorSurvey(
-        bev, occupancy, carrier.rig(occupancy, settings.robot_radius_m), carrier.map_from_camera[:3, 3], tried
+        bev, occupancy, mount.rig(occupancy, settings.robot_radius_m), mount.map_from_camera[:3, 3], tried
     )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.language.parser import COLORS, read
 from agent3d_ros.perception.labels import Label, LabelSet
-from agent3d_ros.perception.language import COLORS, read
 
 COMPASS = {"west": (-1, 0), "east": (1, 0), "north": (0, 1), "south": (0, -1)}
 _BEARING = re.compile(r"\b(?:(north|south)[\s-]*(east|west)|(north|south|east|west))(?:ern)?(?:most)?\b", re.I)

@@ -6,9 +6,9 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from agent3d_ros.geometry.transforms import TransformBuffer
+from agent3d_ros.core.transforms import TransformBuffer
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.topics import Matching, listen_to_tf
+from agent3d_ros.nodes.topics import AdaptiveSubscription, listen_to_tf
 from agent3d_ros.sources.recording import Capture, Drops
 from agent3d_ros.sources.streams.assembler import FrameAssembler
 
@@ -33,11 +33,13 @@ class CameraInput:
         self._needed = {
             "color_topic": self._images(settings.color_topic, ["compressed"], assembler.add_color),
             "depth_topic": self._images(settings.depth_topic, ["compressedDepth", "compressed"], assembler.add_depth),
-            "info_topic": Matching(
+            "info_topic": AdaptiveSubscription(
                 node, [(settings.info_topic, CameraInfo)], lambda m: setattr(assembler, "color_info", m), 1
             ),
         }
-        Matching(node, [(depth_info, CameraInfo)], lambda message: setattr(assembler, "depth_info", message), 1)
+        AdaptiveSubscription(
+            node, [(depth_info, CameraInfo)], lambda message: setattr(assembler, "depth_info", message), 1
+        )
         self._started = time.monotonic()
         node.every(0.04, self._pass_on)
 
@@ -53,7 +55,7 @@ class CameraInput:
             self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S
         )
 
-    def _images(self, topic: str, transports: list[str], add: Callable[[Any, float], None]) -> Matching:
+    def _images(self, topic: str, transports: list[str], add: Callable[[Any, float], None]) -> AdaptiveSubscription:
         def receive(message: Any) -> None:
             add(message, self._node.running_s)
             self._pass_on()
@@ -63,7 +65,7 @@ class CameraInput:
             (topic, CompressedImage),
             *((f"{topic}/{name}", CompressedImage) for name in transports),
         ]
-        return Matching(self._node, forms, receive, 10)
+        return AdaptiveSubscription(self._node, forms, receive, 10)
 
     def _pass_on(self) -> None:
         for capture in self._assembler.ready(self._node.running_s):

@@ -11,14 +11,14 @@ from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
 
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.navigation.follower import Follower, Velocity, yaw_of
-from agent3d_ros.navigation.robot import Missed
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
+from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.senses import POLL_S, Senses
+from agent3d_ros.nodes.sensor_monitor import POLL_S, SensorMonitor
 from agent3d_ros.nodes.topics import stamped_pose, to_ros
+from agent3d_ros.storage.exports import messages
 
 log = logging.getLogger(__name__)
 Route = Callable[[], Array]  # the path to the goal, for a driver that plans none itself
@@ -32,7 +32,7 @@ class Driver(Protocol):
     def start(self, goal: Array, route: Route) -> None: ...
 
     def has_arrived(self, map_from_base: Array) -> bool:
-        """Called again and again on the way. Raises Missed."""
+        """Called again and again on the way. Raises GoalNotReached."""
 
     def abandon(self, map_from_base: Array) -> None:
         """Stop the base short of its goal."""
@@ -51,7 +51,7 @@ class Nav2Driver:
 
     def has_arrived(self, map_from_base: Array) -> bool:
         if self._goal.ending not in ("", "reached"):
-            raise Missed(f"Nav2 {self._goal.ending} the goal. Its log says why.")
+            raise GoalNotReached(f"Nav2 {self._goal.ending} the goal. Its log says why.")
         return self._goal.ending == "reached"
 
     def abandon(self, map_from_base: Array) -> None:
@@ -134,8 +134,8 @@ class Arrival:
 class VelocityDriver:
     """Follows our own path, and holds still whenever the pose or the camera is late."""
 
-    def __init__(self, node: Agent3DNode, senses: Senses) -> None:
-        self._node, self._senses = node, senses
+    def __init__(self, node: Agent3DNode, sensors: SensorMonitor) -> None:
+        self._node, self._sensors = node, sensors
         self._commands: Any = None
 
     def is_there(self) -> bool:
@@ -144,12 +144,12 @@ class VelocityDriver:
         return bool(self._commands and self._commands.get_subscription_count())
 
     def start(self, goal: Array, route: Route) -> None:
-        self._follower = Follower(route(), yaw_of(goal), self._node.settings.max_speed_m_s)
+        self._follower = PathFollower(route(), yaw_of(goal), self._node.settings.max_speed_m_s)
         self._asked_s = self._node.running_s
 
     def has_arrived(self, map_from_base: Array) -> bool:
         before_s, self._asked_s = self._asked_s, self._node.running_s
-        fresh = self._senses.are_fresh()
+        fresh = self._sensors.are_fresh()
         velocity = self._follower.velocity(map_from_base, self._asked_s - before_s) if fresh else (0.0, 0.0)
         self._send(velocity or (0.0, 0.0))
         return velocity is None

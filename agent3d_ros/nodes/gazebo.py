@@ -4,7 +4,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.simulator import MOUNT, publish_fixed_frames
 from agent3d_ros.settings import NODE_SETTINGS

@@ -2,11 +2,11 @@
 
 import threading
 
-from agent3d_ros.errors import Agent3DError
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.mapping.store import unpack_map
+from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.srv import GetMap
+from agent3d_ros.storage.store import unpack_map
 
 FETCH_S = 120.0
 

@@ -9,13 +9,13 @@ from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
-from agent3d_ros.export import messages
-from agent3d_ros.live import LiveMapper
-from agent3d_ros.mapping.objects import MapObject
+from agent3d_ros.app.live import LiveMapper
 from agent3d_ros.msg import MapObjects
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.report.map_report import labelled_view
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.storage.exports import messages
 
 log = logging.getLogger(__name__)
 _TOPICS = {

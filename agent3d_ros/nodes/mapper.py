@@ -13,18 +13,18 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
-from agent3d_ros.errors import InputError, explain
-from agent3d_ros.export import messages
-from agent3d_ros.live import LiveMapper
-from agent3d_ros.mapping.store import check_destination, pack_map
+from agent3d_ros.app.live import LiveMapper
+from agent3d_ros.core.errors import InputError, explain
+from agent3d_ros.language.locating import locate
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, to_ros
-from agent3d_ros.reasoning.locating import locate
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.srv import GetMap, LoadMap, Locate, SaveMap
+from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.store import check_destination, pack_map
 
 REMIND_S = 15.0
 

@@ -4,18 +4,18 @@ from itertools import count
 from typing import Any, get_args
 
 from agent3d_ros.action import FindObject
-from agent3d_ros.errors import InputError
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.mapping.store import load_map
+from agent3d_ros.core import poses
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.navigation.search import SearchStep, search
 from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.senses import NotReady, Senses
+from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import stamped_pose, to_ros
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
+from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.store import load_map
 
 Result = FindObject.Result
 _POLICIES = get_args(Settings.model_fields["policy"].annotation)
@@ -29,7 +29,9 @@ _CODES = {
 }
 
 
-def find_object(node: Agent3DNode, senses: Senses, robot: RosRobot | None, mapper: MapInput, handle: Any) -> Any:
+def find_object(
+    node: Agent3DNode, sensors: SensorMonitor, robot: RosRobot | None, mapper: MapInput, handle: Any
+) -> Any:
     goal, numbers = handle.request, count(1)
     if goal.policy not in ("", *_POLICIES):
         raise InputError(f"There is no policy '{goal.policy}'. Give one of {', '.join(_POLICIES)}, or leave it empty.")
@@ -40,13 +42,13 @@ def find_object(node: Agent3DNode, senses: Senses, robot: RosRobot | None, mappe
 
     def tell(step: SearchStep) -> None:
         node.get_logger().info(f"({step.position[0]:.1f}, {step.position[1]:.1f}) {step.decision}: {step.reason}")
-        pose = stamped_pose(node, poses.from_euler([*step.position, senses.map_from_base()[2, 3]], yaw=step.yaw))
+        pose = stamped_pose(node, poses.from_euler([*step.position, sensors.map_from_base()[2, 3]], yaw=step.yaw))
         handle.publish_feedback(
             FindObject.Feedback(step=next(numbers), decision=step.decision, reason=step.reason, pose=pose)
         )
 
     robot.get_ready()
-    result = search(robot, goal.request, settings, _known_map(node, mapper), tell, senses.cancelled)
+    result = search(robot, goal.request, settings, _known_map(node, mapper), tell, sensors.cancelled)
     fields = {"code": _CODES[result.outcome], "message": result.message, "found": result.found}
     if result.position is not None:
         head = messages.header(settings.fixed_frame, node.now_s)

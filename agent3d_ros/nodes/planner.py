@@ -10,13 +10,13 @@ from typing import Any
 from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore, FindObject
-from agent3d_ros.errors import InputError, VlmError, explain
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.mapping.occupancy import Occupancy, scan_occupancy
 from agent3d_ros.navigation.exploring import explore
-from agent3d_ros.navigation.robot import Cancelled, Missed, StaleSensors
+from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, StaleSensors
 from agent3d_ros.navigation.surveyors import survey_map, survey_scan
 from agent3d_ros.nodes.actions import serve_action
 from agent3d_ros.nodes.map_input import MapInput
@@ -24,10 +24,10 @@ from agent3d_ros.nodes.object_search import find_object
 from agent3d_ros.nodes.robot_link import NotFused, RobotLink
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode, spin
-from agent3d_ros.nodes.senses import NotReady, Senses
+from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.settings import NODE_SETTINGS, Settings
-from agent3d_ros.sites import open_as_scan
+from agent3d_ros.storage.exports import messages
 from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
 from agent3d_ros.viewpoints.planners import make_planner
 from agent3d_ros.viewpoints.survey import Survey
@@ -40,7 +40,7 @@ _CODES = {
     Cancelled: "CANCELLED",
     NotReady: "NOT_READY",
     NotFused: "NOT_FUSED",
-    Missed: "NOT_REACHED",
+    GoalNotReached: "NOT_REACHED",
     StaleSensors: "STALE_SENSORS",
     VlmError: "VLM_FAILED",
     InputError: "BAD_REQUEST",
@@ -51,9 +51,9 @@ class Planner(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
-        self.vlm, self.senses, self._mapper = Vlm.connect(self.settings), Senses(self), MapInput(self)
-        self.robot = RosRobot(self, self.senses) if self.settings.allow_motion else None
-        self.link, self._busy, self._closing = RobotLink(self, self.senses, self.robot), threading.Lock(), False
+        self.vlm, self.sensors, self._mapper = Vlm.connect(self.settings), SensorMonitor(self), MapInput(self)
+        self.robot = RosRobot(self, self.sensors) if self.settings.allow_motion else None
+        self.link, self._busy, self._closing = RobotLink(self, self.sensors, self.robot), threading.Lock(), False
         self.bev = self.create_publisher(Image, "/agent3d/bev", LATCHED)
         self._servers = [
             serve_action(self, Explore, "explore", self._execute),
@@ -91,7 +91,7 @@ class Planner(Agent3DNode):
         result = self._alone(
             FindObject.Result,
             lambda: handle.is_cancel_requested,
-            lambda: find_object(self, self.senses, self.robot, self._mapper, handle),
+            lambda: find_object(self, self.sensors, self.robot, self._mapper, handle),
         )
         self.get_logger().info(f"The search has ended. {result.message}")
         return result
@@ -100,7 +100,7 @@ class Planner(Agent3DNode):
         """One run at a time has the robot. Its failure becomes a result of this `kind`."""
         if not self._busy.acquire(blocking=False):
             return kind(code=kind.BUSY, message="An exploration or a search is running. Cancel it, or wait for it.")
-        self.senses.cancelled = lambda: cancelled() or self._closing
+        self.sensors.cancelled = lambda: cancelled() or self._closing
         try:
             return work()
         except Exception as error:  # the client must get a result whatever happens
@@ -132,9 +132,7 @@ class _Exploration:
     @cached_property
     def _scan_survey(self) -> Survey:
         assert self._node.scan
-        return survey_scan(
-            self._node.scan, self._link.carrier() if self._settings.allow_motion else None, self._settings
-        )
+        return survey_scan(self._node.scan, self._link.mount() if self._settings.allow_motion else None, self._settings)
 
     def _survey_now(self, tried: list[Array]) -> Survey:
         self._tell("planning")
@@ -142,12 +140,12 @@ class _Exploration:
             self._survey = self._scan_survey
         else:
             points, colors, self._occupancy = self._link.map_so_far()
-            self._survey = survey_map(points, colors, self._occupancy, self._link.carrier(), tried, self._settings)
+            self._survey = survey_map(points, colors, self._occupancy, self._link.mount(), tried, self._settings)
         self._show()
         return self._survey
 
     def _visit(self, camera: Array) -> None:
-        if self._node.senses.cancelled():
+        if self._node.sensors.cancelled():
             raise Cancelled
         self._goals += 1
         self._show()

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.action import Ask, Chat, Describe, Plan
-from agent3d_ros.errors import InputError, VlmError, explain
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.transforms import NoTransform
-from agent3d_ros.mapping.semantic_map import SemanticMap
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.core import poses
+from agent3d_ros.core.errors import InputError, VlmError, explain
+from agent3d_ros.core.transforms import NoTransform
+from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.describing import MEMORY
 from agent3d_ros.nodes.actions import serve_action
 from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.map_output import object_fields
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import listen_to_tf, to_ros
-from agent3d_ros.reasoning.answers import Answer
-from agent3d_ros.reasoning.describing import MEMORY
-from agent3d_ros.reasoning.reasoner import Reasoner
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.storage.exports import messages
 from agent3d_ros.vlm.client import Vlm
 
 FIND_MAPPER_S = 5.0

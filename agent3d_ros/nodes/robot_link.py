@@ -10,35 +10,35 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, PointCloud2
 
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.transforms import NoTransform, stamp_of
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.transforms import NoTransform, stamp_of
 from agent3d_ros.mapping.occupancy import Occupancy
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.navigation.paths import Reach
-from agent3d_ros.navigation.robot import Missed
-from agent3d_ros.navigation.surveyors import Carrier
+from agent3d_ros.navigation.paths import GridPlanner
+from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.surveyors import CameraMount
 from agent3d_ros.nodes.drivers import Arrival
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.senses import NotReady, Senses
-from agent3d_ros.nodes.topics import LATCHED, Matching, stamped_pose
+from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
+from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, stamped_pose
 from agent3d_ros.sources.streams.assembler import has_body_axes
 from agent3d_ros.sources.streams.calibration import Calibration
+from agent3d_ros.storage.exports import messages
 
 _OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
 
 
-class NotFused(Missed):
+class NotFused(GoalNotReached):
     pass
 
 
 class RobotLink:
-    def __init__(self, node: Agent3DNode, senses: Senses, robot: RosRobot | None) -> None:
-        self._node, self._settings, self._senses, self._robot = node, node.settings, senses, robot
+    def __init__(self, node: Agent3DNode, sensors: SensorMonitor, robot: RosRobot | None) -> None:
+        self._node, self._settings, self._sensors, self._robot = node, node.settings, sensors, robot
         self._latest: dict[type, Any] = {}
-        Matching(node, [(self._settings.info_topic, CameraInfo)], self._keep, 1)
+        AdaptiveSubscription(node, [(self._settings.info_topic, CameraInfo)], self._keep, 1)
         node.create_subscription(MapperStatus, "/agent3d/status", self._keep, LATCHED)
         if not self._settings.source:
             node.create_subscription(PointCloud2, "/agent3d/semantic_map", self._keep, LATCHED)
@@ -49,10 +49,10 @@ class RobotLink:
     def _keep(self, message: Any) -> None:
         self._latest[type(message)] = message
 
-    def carrier(self) -> Carrier:
+    def mount(self) -> CameraMount:
         own = self._settings
         fix = f"Check {own.info_topic}, and that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
-        return self._senses.wait(self._carrier, lambda: NotReady(f"The robot's pose is unknown. {fix}"))
+        return self._sensors.wait(self._mount, lambda: NotReady(f"The robot's pose is unknown. {fix}"))
 
     def map_so_far(self) -> tuple[Array, Array, Occupancy]:
         """Points, colours and occupancy, with the last view in them."""
@@ -61,7 +61,7 @@ class RobotLink:
             maps = [self._latest.get(kind) for kind in (PointCloud2, OccupancyGrid)]
             return all(m and stamp_of(m) >= self._fused_s for m in maps) and self._latest[PointCloud2].width > 0
 
-        self._senses.wait(
+        self._sensors.wait(
             fresh,
             lambda: NotReady("No map came on /agent3d/semantic_map. Start the mapper, and read its /diagnostics."),
         )
@@ -78,26 +78,26 @@ class RobotLink:
         settings, place = self._settings, f"({camera_goal[0, 3]:.2f}, {camera_goal[1, 3]:.2f})"
         self._view_goals.publish(stamped_pose(self._node, view_goal := camera_goal @ _OPTICAL_FROM_BODY))
         if self._robot:
-            goal = self.carrier().base_goal(camera_goal)
+            goal = self.mount().base_goal(camera_goal)
             self._robot.go_to(goal, lambda: self._route(goal[:2, 3], occupancy()))
             return
         arrival, hint = Arrival(view_goal, self._node), "allow_motion is off, so only /agent3d/view_goal was sent."
-        self._senses.wait(
-            lambda: (carrier := self._carrier()) and arrival.is_at(carrier.map_from_camera @ _OPTICAL_FROM_BODY),
-            lambda: Missed(f"The camera did not reach {place} in {settings.goal_timeout_s:g} s. {hint}"),
+        self._sensors.wait(
+            lambda: (mount := self._mount()) and arrival.is_at(mount.map_from_camera @ _OPTICAL_FROM_BODY),
+            lambda: GoalNotReached(f"The camera did not reach {place} in {settings.goal_timeout_s:g} s. {hint}"),
         )
 
     def _route(self, goal: Array, occupancy: Occupancy) -> Array:
-        here = self._senses.map_from_base()[:2, 3]
-        if (path := Reach(occupancy, here, self._settings.robot_radius_m).path_to(goal)) is None:
-            raise Missed(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
+        here = self._sensors.map_from_base()[:2, 3]
+        if (path := GridPlanner(occupancy, here, self._settings.robot_radius_m).path_to(goal)) is None:
+            raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
         return np.array([here, *path[1:-1], goal])
 
     def await_fusion(self) -> None:
         """Until a frame that is taken from now on is in the published map."""
         last = self._latest[CameraInfo]
-        from_s = max(stamp_of(last), self._senses.transforms.newest_s(last.header.frame_id)) + 1e-3
-        self._senses.wait(
+        from_s = max(stamp_of(last), self._sensors.transforms.newest_s(last.header.frame_id)) + 1e-3
+        self._sensors.wait(
             lambda: MapperStatus in self._latest and self._status_s("mapped_until") >= from_s,
             lambda: NotFused("The view did not get into the map in time. Start the mapper, and read its /diagnostics."),
         )
@@ -113,7 +113,7 @@ class RobotLink:
             return self._latest[MapperStatus].keyframes_labelled
 
         def await_one(before: int) -> None:
-            self._senses.wait(
+            self._sensors.wait(
                 lambda: done() or labelled() != before,
                 lambda: NotFused("Labelling has stalled. Read the mapper's /diagnostics."),
             )
@@ -124,14 +124,14 @@ class RobotLink:
     def _status_s(self, field: str) -> float:
         return Time.from_msg(getattr(self._latest[MapperStatus], field)).nanoseconds * 1e-9
 
-    def _carrier(self) -> Carrier | None:
+    def _mount(self) -> CameraMount | None:
         settings, info = self._settings, self._latest.get(CameraInfo)
         if info is None:
             return None
         try:
-            camera = self._senses.transforms.lookup(settings.fixed_frame, info.header.frame_id)
+            camera = self._sensors.transforms.lookup(settings.fixed_frame, info.header.frame_id)
             base = (
-                self._senses.transforms.lookup(settings.fixed_frame, settings.base_frame)
+                self._sensors.transforms.lookup(settings.fixed_frame, settings.base_frame)
                 if settings.allow_motion
                 else camera
             )
@@ -141,4 +141,4 @@ class RobotLink:
             settings.camera_axes == "auto" and has_body_axes(info.header.frame_id, camera)
         ):
             camera = camera @ poses.BODY_FROM_OPTICAL
-        return Carrier(camera, base, Calibration.from_message(info, rectified=False).intrinsics)
+        return CameraMount(camera, base, Calibration.from_message(info, rectified=False).intrinsics)

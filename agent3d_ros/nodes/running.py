@@ -18,8 +18,8 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from agent3d_ros.errors import Agent3DError, InputError
-from agent3d_ros.files import CONFIG
+from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.files import CONFIG
 from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, load_settings
 
 T = TypeVar("T")

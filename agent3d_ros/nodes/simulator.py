@@ -11,18 +11,18 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.errors import Agent3DError, InputError
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.transforms import frame_of, pose_of
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.transforms import frame_of, pose_of
 from agent3d_ros.nodes.running import Agent3DNode, spin
-from agent3d_ros.nodes.topics import LATCHED, Matching, to_ros
+from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, to_ros
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
 from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot
 from agent3d_ros.simulators.mesh_robot import MeshRobot
-from agent3d_ros.sites import open_as_scan
+from agent3d_ros.storage.exports import messages
 
 MOUNT = "camera_link"
 Edge = tuple[str, str, Array]  # parent, child, parent_from_child
@@ -66,7 +66,7 @@ class Simulator(Agent3DNode):
             except (Agent3DError, ValueError) as error:
                 self.get_logger().warning(f"A message on {topic} is ignored: {error}")
 
-        Matching(self, [(topic, kind) for kind in kinds], receive, 10)
+        AdaptiveSubscription(self, [(topic, kind) for kind in kinds], receive, 10)
 
     def _in_map(self, goal: PoseStamped) -> Array:
         frame, pose = frame_of(goal.header.frame_id), pose_of(goal.pose.position, goal.pose.orientation)

@@ -12,10 +12,10 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.export.messages import Fields, header, pose
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.transforms import TransformBuffer
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.transforms import TransformBuffer
 from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.storage.exports.messages import Fields, header, pose
 
 log = logging.getLogger(__name__)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -40,7 +40,7 @@ def stamped_pose(node: Agent3DNode, in_map: Array) -> PoseStamped:
     return to_ros(PoseStamped, {"header": header(node.settings.fixed_frame, node.now_s), "pose": pose(in_map)})
 
 
-class Matching:
+class AdaptiveSubscription:
     """A subscription that takes on the type and quality of service of whoever publishes.
 
     `forms` are topics and their types, best first: the first that has a publisher is used.
@@ -101,7 +101,7 @@ def listen_to_tf(node: Agent3DNode, on_bad: Callable[[str], None] = log.warning)
         except ValueError as error:
             on_bad(f"A transform cannot be used: {error}.")
 
-    Matching(node, [("/tf", TFMessage)], lambda message: add(message, False), 100)
+    AdaptiveSubscription(node, [("/tf", TFMessage)], lambda message: add(message, False), 100)
     # Latched as it should be, and volatile as some bag players and bridges send it.
     latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     for qos in (latched, QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)):

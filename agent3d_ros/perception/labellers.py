@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from pydantic import BaseModel
 
-from agent3d_ros.errors import ReplyError
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import ReplyError
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.marks import draw_marks
 from agent3d_ros.perception.phrases import TextEmbedder

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import CONFIG, read_text, read_yaml, read_yaml_as_text
-from agent3d_ros.limits import MAX_LABELS, MAX_YAML_BYTES
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import CONFIG, read_text, read_yaml, read_yaml_as_text
+from agent3d_ros.core.limits import MAX_LABELS, MAX_YAML_BYTES
 
 log = logging.getLogger(__name__)
 _HEADINGS = re.compile(r"(label|class|category|object)?[ _]?names?|labels?|class(es)?|category|categories", re.I)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.pictures import draw_tag, palette
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import draw_tag, palette
 
 
 def draw_marks(

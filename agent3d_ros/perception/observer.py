@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import Box, crop
+from agent3d_ros.core.progress import Stopwatch
+from agent3d_ros.core.view import View
 from agent3d_ros.perception.labellers import EmbeddingLabeller, Labeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet
-from agent3d_ros.perception.observation import Observation, View
+from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.pictures import Box, crop
-from agent3d_ros.progress import Stopwatch
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
 

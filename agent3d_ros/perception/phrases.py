@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.files import cache_folder, replace_file
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.progress import track
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.files import cache_folder, replace_file
+from agent3d_ros.core.progress import track
 
 # A phrase is the mean over these. The model was trained on lower-case text.
 TEMPLATES = ("a photo of a {}.", "{}", "a blurry photo of a {} in a room.", "a 3d scan of a {}.")

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import Sam2Config, Sam2Model
 
-from agent3d_ros import weights
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import weights
+from agent3d_ros.core.camera import Array
 from agent3d_ros.perception.sam_decoder import PictureDecoder
 
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
-from agent3d_ros import weights
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import weights
+from agent3d_ros.core.camera import Array
 
 
 class ImageEmbedder:

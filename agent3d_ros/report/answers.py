@@ -9,10 +9,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from agent3d_ros.files import replace_file
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.reasoning.answers import Answer
+from agent3d_ros.core.files import replace_file
+from agent3d_ros.language.answers import Answer
 from agent3d_ros.report.map_report import TEMPLATES
+from agent3d_ros.scene.semantic_map import SemanticMap
 
 log = logging.getLogger(__name__)
 # Everything else in the page is escaped, so these marks cannot be forged.

@@ -7,13 +7,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from agent3d_ros.geometry import voxels
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.mapping.semantic_map import SemanticMap
-from agent3d_ros.mapping.voxel_map import VOXEL_M
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import data_url, palette, shrunk
+from agent3d_ros.core.voxel_map import VOXEL_M
 from agent3d_ros.perception.marks import draw_labels
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.pictures import data_url, palette, shrunk
+from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_POINTS = 300_000
 MAX_VIEWS = 200

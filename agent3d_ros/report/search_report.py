@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
+from agent3d_ros.core.pictures import data_url, shrunk
 from agent3d_ros.navigation.search import SearchResult
-from agent3d_ros.pictures import data_url, shrunk
 from agent3d_ros.report.map_report import TEMPLATES
 from agent3d_ros.viewpoints.bev import Bev
 

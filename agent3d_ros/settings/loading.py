@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_yaml_as_text
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_yaml_as_text
 from agent3d_ros.settings.mapping import (
     BatchSettings,
     LabellingSettings,

@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Frame
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Frame
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.navigation.follower import Velocity
 from agent3d_ros.navigation.robot import StaleSensors
 from agent3d_ros.settings import Settings

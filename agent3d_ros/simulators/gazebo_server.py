@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.simulators.gazebo_world import World
 
 # Ends the server's process group when our end of its input closes, so that even a kill of ours leaves none behind.

@@ -7,16 +7,16 @@ from xml.etree.ElementTree import Element, SubElement
 
 import jinja2
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.export.world import export_world
-from agent3d_ros.geometry.camera import Intrinsics
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
 from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA, MeshRobot
-from agent3d_ros.sites import open_as_scan
 from agent3d_ros.sources.gazebo_worlds import find_world
+from agent3d_ros.storage.exports.world import export_world
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
 OPTICAL_FRAME = "camera_color_optical_frame"

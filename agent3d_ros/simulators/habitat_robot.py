@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from agent3d_ros.errors import Agent3DError, InputError
-from agent3d_ros.export.textured import textured_parts
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Frame
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
-from agent3d_ros.navigation.follower import Follower, Velocity, yaw_of
-from agent3d_ros.navigation.robot import Missed
+from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
+from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
 from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA, MeshRobot
 from agent3d_ros.simulators.stepped import TICK_S, SteppedRobot
-from agent3d_ros.sites import open_as_scan
 from agent3d_ros.sources.mesh import merge
+from agent3d_ros.storage.exports.textured import textured_parts
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class HabitatRobot(SteppedRobot):
         )
         self.velocity, self._blocked = (0.0, 0.0), False
         self._command, self._command_left_s = (0.0, 0.0), 0.0
-        self._follower: Follower | None = None
+        self._follower: PathFollower | None = None
 
     def frame(self) -> Frame:
         return self._render(self.base_from_mount)
@@ -61,7 +61,7 @@ class HabitatRobot(SteppedRobot):
         if not (self._floor.is_navigable(way.requested_end) and self._floor.find_path(way)):
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
         path = np.array([here, *map(to_map, way.points)])
-        self._follower, self.base_from_mount = Follower(path, yaw, self._settings.speed_m_s), self._usual_mount
+        self._follower, self.base_from_mount = PathFollower(path, yaw, self._settings.speed_m_s), self._usual_mount
 
     def command(self, forward_m_s: float, turn_rad_s: float) -> None:
         self._command, self._command_left_s, self._follower = (forward_m_s, turn_rad_s), COMMAND_S, None
@@ -75,7 +75,7 @@ class HabitatRobot(SteppedRobot):
             try:
                 if velocity := self._follower.velocity(self.map_from_base, seconds):
                     return velocity
-            except Missed as problem:
+            except GoalNotReached as problem:
                 log.warning("%s", problem)
             self.command(0, 0)
         self._command_left_s -= seconds

@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.errors import Agent3DError, InputError
-from agent3d_ros.geometry import poses, voxels
-from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core import poses, voxels
+from agent3d_ros.core.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.mapping.occupancy import FREE, is_obstacle, scan_occupancy
-from agent3d_ros.navigation.paths import Reach, clearance_m, most_open_spot
-from agent3d_ros.navigation.robot import Missed, Sensed
+from agent3d_ros.navigation.paths import GridPlanner, clearance_m, most_open_spot
+from agent3d_ros.navigation.robot import GoalNotReached, Sensed
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
@@ -23,7 +23,7 @@ TURN_RAD_S = 2.0
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
-class Stage:
+class SceneTruth:
     """What is true of a scene. `obstacles` holds x and y of every surface that a base would touch."""
 
     def __init__(self, scan: Scan) -> None:
@@ -37,15 +37,15 @@ class Stage:
         return cKDTree(points[voxels.thin(points, 0.01), :2])
 
 
-stage_of = lru_cache(1)(Stage)  # the episodes of a scene share it
+truth_of = lru_cache(1)(SceneTruth)  # the episodes of a scene share it
 
 
 class MeshRobot:
     """The simulator node moves it in time, by `step`. As a `Robot` it takes no time to drive."""
 
     def __init__(self, scan: Scan, settings: Settings) -> None:
-        self._settings, self._stage = settings, stage_of(scan)
-        self._occupancy = self._stage.occupancy
+        self._settings, self._truth = settings, truth_of(scan)
+        self._occupancy = self._truth.occupancy
         self._clearance_m = clearance_m(self._occupancy.cells != FREE)
         self._usual_mount = self.base_from_mount = poses.from_euler(
             [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
@@ -79,14 +79,16 @@ class MeshRobot:
         """It follows any path, and stops where its body first touches the mesh."""
         for end in path[1:]:
             line = np.linspace(self.position, end, 2 + int(math.dist(self.position, end) / 0.02))
-            gaps = self._stage.obstacles.query(line, distance_upper_bound=1.0)[0]
+            gaps = self._truth.obstacles.query(line, distance_upper_bound=1.0)[0]
             # A base that was put down against something may back away from it.
             touching = gaps < min(self._settings.robot_radius_m, gaps[0] - 1e-3)
             self.position = line[touching.argmax() - 1] if touching.any() else line[-1]
             self.trail.append(self.position)
             if touching.any():
                 self.collisions += 1
-                raise Missed(f"The base ran into something at ({self.position[0]:.2f}, {self.position[1]:.2f}).")
+                raise GoalNotReached(
+                    f"The base ran into something at ({self.position[0]:.2f}, {self.position[1]:.2f})."
+                )
         self.yaw = poses.wrap(yaw)
 
     def stop(self) -> None:
@@ -99,7 +101,7 @@ class MeshRobot:
         self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
 
     def drive_to(self, goal: Array, yaw: float) -> None:
-        path = Reach(self._occupancy, self.position, self._settings.robot_radius_m).path_to(goal)
+        path = GridPlanner(self._occupancy, self.position, self._settings.robot_radius_m).path_to(goal)
         if path is None:
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
         self.command(0, 0)
@@ -124,7 +126,7 @@ class MeshRobot:
         self.velocity = (forward_m / seconds, poses.wrap(self.yaw - yaw_before) / seconds)
 
     def _render(self, base_from_mount: Array, camera: Intrinsics) -> Frame:
-        return self._stage.renderer.render(self.map_from_base @ base_from_mount @ poses.BODY_FROM_OPTICAL, camera)
+        return self._truth.renderer.render(self.map_from_base @ base_from_mount @ poses.BODY_FROM_OPTICAL, camera)
 
     def _roll(self, metres: float, radians: float) -> None:
         """In short steps, so that no speed carries the base through a wall."""

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array, Frame
-from agent3d_ros.navigation.follower import Follower, Velocity
-from agent3d_ros.navigation.robot import Missed, Sensed
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.navigation.follower import PathFollower, Velocity
+from agent3d_ros.navigation.robot import GoalNotReached, Sensed
 from agent3d_ros.settings import Settings
 
 TICK_S = 0.1
@@ -32,14 +32,14 @@ class SteppedRobot(ABC):
         return Sensed(self.frame(), self.map_from_base)
 
     def drive(self, path: Array, yaw: float) -> None:
-        follower, collisions = Follower(path, yaw, self._settings.speed_m_s), self.collisions
+        follower, collisions = PathFollower(path, yaw, self._settings.speed_m_s), self.collisions
         try:
             while velocity := follower.velocity(self.map_from_base, TICK_S):
                 self._advance(velocity, TICK_S)
                 if np.linalg.norm((position := self.map_from_base[:2, 3]) - self.trail[-1]) > 0.02:
                     self.trail.append(position)
                 if self.collisions > collisions:
-                    raise Missed(f"The base ran into something at ({position[0]:.2f}, {position[1]:.2f}).")
+                    raise GoalNotReached(f"The base ran into something at ({position[0]:.2f}, {position[1]:.2f}).")
         finally:
             self.stop()
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_json, read_text
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_json, read_text
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.pose_files import (
     is_camera,

@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import voxels
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.limits import MAX_SCAN_EXTENT_M, MAX_WORLD_PARTS
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.limits import MAX_SCAN_EXTENT_M, MAX_WORLD_PARTS
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts
 from agent3d_ros.sources.mesh_sizes import check_counts

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
 
 
 @dataclass(frozen=True, eq=False)

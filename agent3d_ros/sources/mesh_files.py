@@ -12,9 +12,9 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.limits import MAX_TEXTURE_PIXELS
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.limits import MAX_TEXTURE_PIXELS
 from agent3d_ros.sources.mesh import Mesh
 from agent3d_ros.sources.mesh_sizes import check_counts, check_declared_size
 

@@ -6,8 +6,8 @@ import struct
 from pathlib import Path
 from typing import BinaryIO
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.limits import MAX_FACES, MAX_POINTS, MAX_SCAN_BYTES
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.limits import MAX_FACES, MAX_POINTS, MAX_SCAN_BYTES
 
 
 def check_counts(path: Path, points: int, faces: int) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources import scans
 from agent3d_ros.sources.bags.recording import BagRecording

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import poses, surfaces
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import poses, surfaces
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.sources.gazebo_worlds import load_world
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts

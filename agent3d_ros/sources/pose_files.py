@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_text
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_text
 
 _POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 _CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.camera import Array, Frame, Intrinsics
 
 
 class Unusable(ValueError):

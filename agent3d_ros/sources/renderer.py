@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from agent3d_ros.errors import Agent3DError
-from agent3d_ros.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.sources.mesh import Mesh
 
 _SUN = np.array([0.35, 0.5, 0.79], np.float32)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import voxels
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.limits import MAX_SCAN_EXTENT_M
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.limits import MAX_SCAN_EXTENT_M
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts

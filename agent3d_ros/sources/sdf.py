@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import trimesh
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_bytes
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_bytes
 
 log = logging.getLogger(__name__)
 MAX_NESTING = 20

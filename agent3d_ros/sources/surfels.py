@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.geometry import surfaces, voxels
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core import surfaces, voxels
+from agent3d_ros.core.camera import Array
 from agent3d_ros.sources.mesh import Mesh
 
 MAX_DISCS = 300_000

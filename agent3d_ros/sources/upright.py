@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import poses, surfaces, voxels
-from agent3d_ros.geometry.camera import Array, Frame
+from agent3d_ros.core import poses, surfaces, voxels
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.sources.mesh import Mesh
 
 log = logging.getLogger(__name__)

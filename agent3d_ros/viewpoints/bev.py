@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.surfaces import floor_and_walls
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.surfaces import floor_and_walls
 from agent3d_ros.sources.renderer import Renderer
 
 LONG_SIDE_PX = 840

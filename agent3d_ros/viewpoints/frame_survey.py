@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from agent3d_ros.geometry import voxels
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.coverage import CELL_M
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.coverage import CELL_M
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.poses import heading
-from agent3d_ros.pictures import BLACK, WHITE, draw_tag
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import BLACK, WHITE, draw_tag
+from agent3d_ros.core.poses import heading
 from agent3d_ros.viewpoints.bev import Bev
 
 DIRECTIONS = {"right": 0.0, "front": math.pi / 2, "left": math.pi, "back": -math.pi / 2}

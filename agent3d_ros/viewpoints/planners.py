@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Protocol
 import numpy as np
 from pydantic import BaseModel
 
-from agent3d_ros.errors import ReplyError
+from agent3d_ros.core.errors import ReplyError
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.grid_picture import DIRECTIONS, draw_grid_picture
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint

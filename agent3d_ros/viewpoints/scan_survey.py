@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import poses, surfaces, voxels
-from agent3d_ros.geometry.camera import Array, Intrinsics
-from agent3d_ros.geometry.coverage import CELL_M, worth_at
-from agent3d_ros.progress import track
+from agent3d_ros.core import poses, surfaces, voxels
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.coverage import CELL_M, worth_at
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.progress import track
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.survey import Rig, Survey, Viewpoint, spread

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 import jinja2
 
-from agent3d_ros.errors import BudgetError, InputError, ReplyError
-from agent3d_ros.files import cache_folder, read_text, replace_file
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import BudgetError, InputError, ReplyError
+from agent3d_ros.core.files import cache_folder, read_text, replace_file
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.local import LocalModel
 from agent3d_ros.vlm.messages import Message, Model, Reply, estimate_tokens

@@ -13,8 +13,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
-from agent3d_ros.errors import InputError, ReplyError, VlmError
-from agent3d_ros.pictures import data_url, tile
+from agent3d_ros.core.errors import InputError, ReplyError, VlmError
+from agent3d_ros.core.pictures import data_url, tile
 from agent3d_ros.settings import Settings, public_url
 from agent3d_ros.vlm.messages import Message, Reply, estimate_tokens
 from agent3d_ros.vlm.refusals import Refusal, backoff_s

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
 
 TOKENS_PER_PICTURE = 800  # what the large hosted models charge for a VGA picture, rounded up
 

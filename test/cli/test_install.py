@@ -19,4 +19,6 @@ def test_doctor_tells_a_working_endpoint_from_a_blind_and_a_dead_one(server):
         return next(check["detail"] for check in checks if check["name"] == "VLM")
 
     server.script = [completion({"color": "Red"}), completion({"color": "blue"}), refusal(404, "no such model")]
-    assert "sees pictures" in vlm_check(0) and "may not see pictures" in vlm_check(1) and "--vlm-model" in vlm_check(1)
+    assert "sees pictures" in vlm_check(0)
+    assert "may not see pictures" in vlm_check(1)
+    assert "--vlm-model" in vlm_check(1)

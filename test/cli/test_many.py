@@ -1,8 +1,8 @@
 import shutil
 
 from agent3d_ros import load_map, load_settings
-from agent3d_ros.batches import fingerprint, remembered
-from agent3d_ros.jobs import run_jobs
+from agent3d_ros.app.batch import fingerprint, json_cached
+from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.sources.placing import Placement, parse_placements
 from support.commands import run_json
 
@@ -14,10 +14,8 @@ def test_many_sources_resume_and_one_bad_scan_costs_only_itself(tmp_path, room_p
     assert "cut off" in run_json(*arguments, 2, expect=1)["failed"]["bad"]
     made = (tmp_path / "maps/good/map.ply").stat().st_mtime_ns
     shutil.copy(room_ply, bad)
-    assert (
-        list(run_json(*arguments, 2)["maps"]) == ["bad", "good"]
-        and (tmp_path / "maps/good/map.ply").stat().st_mtime_ns == made
-    )
+    assert list(run_json(*arguments, 2)["maps"]) == ["bad", "good"]
+    assert (tmp_path / "maps/good/map.ply").stat().st_mtime_ns == made
     run_json(*arguments, 3)
     assert len(load_map(tmp_path / "maps/good").observations) == 3
 
@@ -34,4 +32,4 @@ def test_a_placed_model_is_found_from_any_folder_and_a_change_to_it_is_noticed(t
 
 def test_a_note_of_finished_work_that_a_crash_emptied_means_not_done(tmp_path):
     (tmp_path / "note.json").touch()
-    assert [remembered(tmp_path / "note.json", "key", lambda n=n: n) for n in (1, 2)] == [1, 1]
+    assert [json_cached(tmp_path / "note.json", "key", lambda n=n: n) for n in (1, 2)] == [1, 1]

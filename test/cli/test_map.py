@@ -26,7 +26,9 @@ def test_help_and_geometry_alone_load_no_model(room_ply, tmp_path):
     assert not {"torch", "open3d"} & imports_of("map", "--help")
     assert "torch" not in imports_of("map", room_ply, "-o", tmp_path / "map", "--labeller", "none", "--views", 3)
     built = load_map(tmp_path / "map")
-    assert len(built.points) > 10_000 and set(built.point_labels) == {-1} and built.objects == []
+    assert len(built.points) > 10_000
+    assert set(built.point_labels) == {-1}
+    assert built.objects == []
 
 
 @pytest.mark.parametrize(
@@ -62,10 +64,12 @@ def test_a_named_model_plans_and_labels_and_a_rerun_is_free(room_ply, tmp_path, 
         *server.flags,
     )
     first = run_json(*arguments)
-    assert {thing["label"] for thing in first["objects"]} == {"piano"} and first["tokens"]["calls"] == 3
+    assert {thing["label"] for thing in first["objects"]} == {"piano"}
+    assert first["tokens"]["calls"] == 3
     assert len(parts(server.requests[-1], "image_url")) == pictures
     assert json.loads((tmp_path / "map" / "vlm.json").read_text())[0]["prompt"] == prompt_of(server.requests[0])
-    assert run_json(*arguments)["objects"] == first["objects"] and len(server.requests) == 3
+    assert run_json(*arguments)["objects"] == first["objects"]
+    assert len(server.requests) == 3
     assert not any(b"sk-very-secret" in content for content in contents(tmp_path.parent).values())
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from agent3d_ros import InputError, load_settings
+from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.evaluation.question_files import read_entries
-from agent3d_ros.jobs import run_jobs
 from agent3d_ros.perception.labels import load_labels, shipped_labels
 
 
@@ -111,7 +111,8 @@ def test_a_bad_label_is_named_by_its_line(saved, name, content):
 def test_a_first_line_that_may_be_no_label_is_pointed_out(saved, caplog):
     assert load_labels(str(saved(".csv", "Our things\n\nsofa\nbed"))).names[0] == "Our things"
     assert load_labels(str(saved(".csv", "name\nsofa"))).names == ["sofa"]
-    assert "'Our things' is taken to be a label" in caplog.text and "'name' is taken to be a heading" in caplog.text
+    assert "'Our things' is taken to be a label" in caplog.text
+    assert "'name' is taken to be a heading" in caplog.text
 
 
 def test_jobs_get_a_shipped_set_by_name_and_a_file_by_its_whole_path(tmp_path, monkeypatch):

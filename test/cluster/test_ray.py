@@ -58,7 +58,9 @@ def test_scores_are_the_same_on_ray_even_when_a_worker_is_killed(cluster, tmp_pa
     alone = run_json(*arguments)
     threading.Thread(target=kill_one_midway, daemon=True).start()
     on_ray = run_json(*arguments, "--ray", cluster.address)
-    assert killed and on_ray["failed"] == {} and on_ray["classes"] == pytest.approx(alone["classes"], abs=0.5)
+    assert killed
+    assert on_ray["failed"] == {}
+    assert on_ray["classes"] == pytest.approx(alone["classes"], abs=0.5)
     print(alone["miou"], on_ray["miou"])
 
 
@@ -95,4 +97,6 @@ def test_the_endpoint_sees_no_more_requests_at_once_than_the_cap(cluster, tmp_pa
     result = run_json(
         "eval", "scanqa", tmp_path / "test.json", tmp_path, "-o", tmp_path / "out", "--ray", cluster.address, *options
     )
-    assert result["rows"]["paper"] == {"questions": 3} and max(most) == cap and result["tokens"] > 2400
+    assert result["rows"]["paper"] == {"questions": 3}
+    assert max(most) == cap
+    assert result["tokens"] > 2400

@@ -63,29 +63,25 @@ def test_scanqa_writes_official_predictions_reports_a_failed_scene_and_resumes(t
         "--no-vlm-cache",
         *server.flags,
     )
-    assert run_json(*arguments, "--dry-run") == {"expected_calls": 6} and not server.requests
+    assert run_json(*arguments, "--dry-run") == {"expected_calls": 6}
+    assert not server.requests
     first = run_json(*arguments, expect=1)
-    assert (
-        first["rows"]["paper"]["EM"] == 50
-        and first["rows"]["paper"]["questions"] == 4
-        and list(first["failed"]) == ["paper/scene0003_00"]
-    )
+    assert first["rows"]["paper"]["EM"] == 50
+    assert first["rows"]["paper"]["questions"] == 4
+    assert list(first["failed"]) == ["paper/scene0003_00"]
     prediction = json.loads((output / "paper" / "predictions.json").read_text())[0]
-    assert (
-        prediction.keys() == {"scene_id", "question_id", "answer_top10", "bbox"}
-        and prediction["answer_top10"] == ["red"] * 10
-    )
-    assert (
-        len(server.requests) == 4
-        and "xylophone" not in json.dumps(server.requests)
-        and "71.8" in (output / "scores.md").read_text()
-    )
+    assert prediction.keys() == {"scene_id", "question_id", "answer_top10", "bbox"}
+    assert prediction["answer_top10"] == ["red"] * 10
+    assert len(server.requests) == 4
+    assert "xylophone" not in json.dumps(server.requests)
+    assert "71.8" in (output / "scores.md").read_text()
 
     shutil.copytree(scenes / "scene0001_00", scenes / "scene0003_00")
     (scenes / "scene0003_00" / "scene0001_00_vh_clean_2.ply").rename(
         scenes / "scene0003_00" / "scene0003_00_vh_clean_2.ply"
     )
-    assert run_json(*arguments)["rows"]["paper"]["questions"] == 6 and len(server.requests) == 6
+    assert run_json(*arguments)["rows"]["paper"]["questions"] == 6
+    assert len(server.requests) == 6
 
 
 def test_one_command_runs_the_papers_ablations(tmp_path, room_ply, server, monkeypatch):
@@ -150,12 +146,10 @@ def test_3d_llm_entries_go_to_their_tasks(tmp_path, scenes, server):
     server.script = [completion(text) for text in ("a small room", "quite tidy", "3. sleep well")]
     options = ("--mode", "paper", "--planner", "coverage", "--views", 2, *server.flags)
     rows = run_json("eval", "language", tmp_path / "part2.json", scenes, "-o", tmp_path / "out", *options)["rows"]
-    assert list(rows) == ["caption", "dialogue", "task"] and all(
-        math.isclose(row["ROUGE-L"], 100) for row in rows.values()
-    )
-    assert "Person: Hello.\nYou: Hi!\nPerson: Is it tidy?" in prompt_of(
-        server.requests[1]
-    ) and "2. lean back\n" in prompt_of(server.requests[2])
+    assert list(rows) == ["caption", "dialogue", "task"]
+    assert all(math.isclose(row["ROUGE-L"], 100) for row in rows.values())
+    assert "Person: Hello.\nYou: Hi!\nPerson: Is it tidy?" in prompt_of(server.requests[1])
+    assert "2. lean back\n" in prompt_of(server.requests[2])
 
 
 @pytest.mark.parametrize(

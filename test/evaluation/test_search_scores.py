@@ -42,8 +42,10 @@ def test_episodes_are_seeded_start_far_away_and_the_quick_set_is_the_start_of_th
         entries[f"0-demo-0-{kind}-000"](load_settings())
         for entries, kind in ((few, "episode"), (many, "episode"), (few, "absent"))
     )
-    assert present.start == again.start and cKDTree(present.goals[:, :2]).query(present.start[:2])[0] >= 3
-    assert not len(absent.goals) and absent.target not in [thing.label for thing in true_objects("demo", 0)]
+    assert present.start == again.start
+    assert cKDTree(present.goals[:, :2]).query(present.start[:2])[0] >= 3
+    assert not len(absent.goals)
+    assert absent.target not in [thing.label for thing in true_objects("demo", 0)]
 
 
 def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path):
@@ -51,7 +53,8 @@ def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path):
     command = ("eval", "search", "-o", tmp_path, "--episodes", 1, "--absent", 1, "--no-baseline", "--policy", "compass")
     first, second = (run_json(*command, "--no-vlm-cache", *server.flags) for _ in range(2))
     expected = {"episodes": 1, "collisions": 0, "success %": 0, "SPL %": 0, "absent": 1, "false finds": 1}
-    assert first["rows"] == second["rows"] == {"compass": expected} and len(server.requests) == 2
+    assert first["rows"] == second["rows"] == {"compass": expected}
+    assert len(server.requests) == 2
 
 
 def test_model_names_give_their_kind():

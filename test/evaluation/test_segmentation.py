@@ -37,11 +37,11 @@ def test_the_scanned_flats_furniture_is_whole_and_single():
 @needs_data
 def test_six_views_map_and_label_the_meeting_room():
     room = run_json("eval", "segmentation", DATA / "scannet" / "scene0470_00", "--views", 6)["rooms"]["scene0470_00"]
-    assert room["miou"] > 50 and room["mapped"] > 90
+    assert room["miou"] > 50
+    assert room["mapped"] > 90
 
 
 def test_bench_times_every_stage(room_ply):
     result = run_json("bench", "--source", room_ply, "--views", 2, "--plain-views", 0)
-    assert {"plan", "capture", "segment", "embed", "name", "fuse"} <= result["stages_s"].keys() and result[
-        "peak_memory_gb"
-    ] > 0.3
+    assert {"plan", "capture", "segment", "embed", "name", "fuse"} <= result["stages_s"].keys()
+    assert result["peak_memory_gb"] > 0.3

@@ -49,5 +49,7 @@ def test_an_exported_chair_lands_and_stays_standing_where_a_top_heavy_model_fall
     with serving(gazebo, World(world, "yard", [tmp_path / "models"]), paused=False):
         poses = poses_after(gazebo, 5)
     position, tilt = poses["chair"]
-    assert np.abs(position[:2]).max() < 0.03 and abs(position[2]) < 0.005 and tilt < 0.02
+    assert np.abs(position[:2]).max() < 0.03
+    assert abs(position[2]) < 0.005
+    assert tilt < 0.02
     assert poses["crane"][1] > 0.3

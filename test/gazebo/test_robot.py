@@ -8,15 +8,15 @@ import psutil
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.files import CONFIG, read_yaml
-from agent3d_ros.geometry import poses
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.app.simulators import simulated_robot
+from agent3d_ros.core import poses
+from agent3d_ros.core.files import CONFIG, read_yaml
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.robot import Missed, StaleSensors
+from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
-from agent3d_ros.simulators.opening import simulated_robot
-from agent3d_ros.sites import open_as_scan
 from agent3d_ros.sources.renderer import Renderer
 from support.commands import run
 
@@ -32,15 +32,17 @@ def test_it_sees_what_our_renderer_does_drives_a_path_and_feels_a_wall(room_ply)
         sensed = robot.sense()
         assert math.dist(sensed.map_from_base[:2, 3], path[-1]) < 0.05
         assert abs(poses.wrap(yaw_of(sensed.map_from_base) - 1.0)) < 0.06
-        assert min(math.dist(point, path[1]) for point in robot.trail) < 0.05 and robot.collisions == 0
+        assert min(math.dist(point, path[1]) for point in robot.trail) < 0.05
+        assert robot.collisions == 0
         for frame in (*frames, sensed.frame):
             ours = renderer.render(frame.map_from_camera, frame.intrinsics)
             assert np.mean(np.abs(frame.depth_m - ours.depth_m) < 0.005) > 0.98
             assert np.abs(frame.color.astype(int) - ours.color)[ours.depth_m > 0].mean() < 25
 
-        with pytest.raises(Missed, match="ran into"):
+        with pytest.raises(GoalNotReached, match="ran into"):
             robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0)
-        assert robot.collisions == 1 and robot.trail[-1][0] == pytest.approx(5 - SETTINGS.robot_radius_m, abs=0.05)
+        assert robot.collisions == 1
+        assert robot.trail[-1][0] == pytest.approx(5 - SETTINGS.robot_radius_m, abs=0.05)
         robot.drive(np.array([robot.trail[-1], (4, 2)]), 0.0)
         assert robot.collisions == 1
     assert not psutil.Process().children()

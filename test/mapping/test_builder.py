@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from agent3d_ros.mapping import keyframes
-from agent3d_ros.mapping.builder import MapBuilder
+from agent3d_ros.mapping.mapper import MapBuilder
 from agent3d_ros.sources.recording import Capture
 from support.frames import overlap, points_of, room_frames, shoot
 
@@ -32,7 +32,8 @@ def test_a_sofa_that_was_moved_leaves_no_ghost_even_after_fusing_again():
     before, empty = sofa_voxels(builder), shoot(room_frames()[0].map_from_camera, sofa=False)
     for _ in range(4):
         add(builder, empty)
-    assert before > 1000 and sofa_voxels(builder) < 0.02 * before
+    assert before > 1000
+    assert sofa_voxels(builder) < 0.02 * before
     add(builder, empty, JUMP, JUMP)
     assert sofa_voxels(builder) < 0.02 * before
 
@@ -59,7 +60,8 @@ def test_keyframes_stop_growing_once_the_room_is_seen():
     rng = np.random.default_rng(0)
     wandering = [shoot(poses.look([*rng.uniform(1.5, 3, 2), 1.3], rng.uniform(-3.2, 3.2), 0.3)) for _ in range(200)]
     half, whole = (len(built_of(wandering[:count]).keyframes.kept) for count in (100, 200))
-    assert whole < 1.4 * half and whole < 80
+    assert whole < 1.4 * half
+    assert whole < 80
 
 
 def test_the_number_of_keyframes_is_capped(monkeypatch):

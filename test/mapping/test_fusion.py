@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.mapping.label_fusion import fuse_semantics
 from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, UNKNOWN, build_occupancy, open_sightlines
-from agent3d_ros.mapping.semantics import fuse_semantics
-from agent3d_ros.mapping.voxel_map import VoxelMap
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observation import Observation, View
+from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.renderer import Renderer
 from support.scenes import room_mesh
 
@@ -34,15 +35,17 @@ def test_views_outvote_the_nearest_one_except_in_paper_mode(mode, winner):
     observations = [naming_red(frame, name) for frame, name in zip(frames, ("bed", "sofa", "sofa"), strict=True)]
     semantics = fuse_semantics(geometry, observations, LABELS, load_settings(labeller="vlm", mode=mode))
     thing = semantics.objects(geometry, LABELS)[0]
-    assert thing.label == winner and set(thing.views) == {0, 1, 2} and semantics.embeddings[0].argmax() == 1
-    assert thing.center[:2] == pytest.approx((2.5, 0.45), abs=0.1) and thing.size[:2] == pytest.approx(
-        (2.16, 0.9), abs=0.25
-    )
+    assert thing.label == winner
+    assert set(thing.views) == {0, 1, 2}
+    assert semantics.embeddings[0].argmax() == 1
+    assert thing.center[:2] == pytest.approx((2.5, 0.45), abs=0.1)
+    assert thing.size[:2] == pytest.approx((2.16, 0.9), abs=0.25)
 
 
 def test_fusing_keeps_keys_sorted_and_points_on_the_surface():
     geometry = VoxelMap().fused(facing_sofa()).fused(facing_sofa(1.5)).fused(facing_sofa())
-    assert (np.diff(geometry.keys) > 0).all() and Renderer(room_mesh()).clearance(geometry.points).max() < 0.025
+    assert (np.diff(geometry.keys) > 0).all()
+    assert Renderer(room_mesh()).clearance(geometry.points).max() < 0.025
     assert len(geometry.cleared(facing_sofa(2.0, 2.5), weight=99)) > 0.995 * len(geometry)
 
 

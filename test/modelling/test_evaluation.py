@@ -38,18 +38,19 @@ def test_a_separate_judge_scores_each_round_of_each_variant_and_a_rerun_is_free(
     }
     assert result["variants"]["grounded"]["levels"]["medium"]["MFM"] == 2
     assert all((request["model"] == "judge") == (role_of(request) == "judge") for request in server.requests)
-    assert pictures_shown(server, "judge") == [1] * 7 and not any(DESCRIPTION in p for p in asked(server, "judge"))
+    assert pictures_shown(server, "judge") == [1] * 7
+    assert not any(DESCRIPTION in p for p in asked(server, "judge"))
     coder = asked(server, "coder")
-    assert DESCRIPTION not in coder[5] and coder[7] == coder[8] and "cube(" not in coder[8]
+    assert DESCRIPTION not in coder[5]
+    assert coder[7] == coder[8]
+    assert "cube(" not in coder[8]
 
     script(server, [box(1)])
     table = run(*command).stdout
-    assert server.requests == [] and json.loads((tmp_path / "scores.json").read_text()) == result
-    assert (
-        "4.689" in table
-        and "| paper | overall | 6.000 | 1.000 | 6.000 | 0.000 | 1.000 | 3.500 |"
-        in (tmp_path / "scores.md").read_text()
-    )
+    assert server.requests == []
+    assert json.loads((tmp_path / "scores.json").read_text()) == result
+    assert "4.689" in table
+    assert "| paper | overall | 6.000 | 1.000 | 6.000 | 0.000 | 1.000 | 3.500 |" in (tmp_path / "scores.md").read_text()
     assert "other settings" in run(*command, "--coder-model", "another", expect=2).stderr
     assert "left as it is" in run(*command, "-o", tmp_path / "paper", expect=2).stderr
     assert "wine glass" in run(*command, "--object", "teapot", expect=2).stderr

@@ -30,9 +30,13 @@ def test_errors_and_warnings_go_back_to_the_coder_within_the_round(server, model
     script(server, [BROKEN, box(10) + "handle();\n", box(20)])
     model("--rounds", 1)
     first, second, third = asked(server, "coder")
-    assert DESCRIPTION in first and "ERROR" not in first
-    assert "syntax error" in second and BROKEN in second and "unknown module 'handle'" in third
-    assert returned(out) == 20 and pictures_shown(server, "critic") == [4]
+    assert DESCRIPTION in first
+    assert "ERROR" not in first
+    assert "syntax error" in second
+    assert BROKEN in second
+    assert "unknown module 'handle'" in third
+    assert returned(out) == 20
+    assert pictures_shown(server, "critic") == [4]
 
 
 def test_a_repair_that_breaks_a_working_program_is_dropped(server, model, out):
@@ -44,18 +48,22 @@ def test_a_repair_that_breaks_a_working_program_is_dropped(server, model, out):
 def test_revision_starts_from_the_best_and_the_best_is_returned(server, model, out):
     script(server, [box(10), box(20), box(30), box(40), box(50)], [4, 7, 5, 3, 2])
     summary = json.loads(model("--candidates", 3, "--rounds", 3, "--json").stdout)
-    assert returned(out) == 20 and (summary["score"], summary["rounds"]) == (7, 3)
+    assert returned(out) == 20
+    assert (summary["score"], summary["rounds"]) == (7, 3)
     *firsts, second, third = asked(server, "coder")
-    assert len(firsts) == 3 and not any("cube(" in prompt for prompt in firsts)
+    assert len(firsts) == 3
+    assert not any("cube(" in prompt for prompt in firsts)
     assert all(box(20) in prompt and "advice for a 7" in prompt for prompt in (second, third))
-    assert "advice for a 3" in third and box(40) not in third
+    assert "advice for a 3" in third
+    assert box(40) not in third
     assert "200 mm wide (x), 100 mm deep (y), 10 mm high" in asked(server, "critic")[0]
 
 
 def test_it_stops_when_good_enough(server, model, out):
     script(server, [box(10), box(20), box(30)], [5, 9, 10])
     model()
-    assert returned(out) == 20 and len(asked(server, "coder")) == 2
+    assert returned(out) == 20
+    assert len(asked(server, "coder")) == 2
 
 
 def test_endless_and_empty_geometry_and_bad_replies_each_cost_one_round(server, model, out):
@@ -67,14 +75,16 @@ def test_endless_and_empty_geometry_and_bad_replies_each_cost_one_round(server, 
         (4, True, None),
         (5, True, 6),
     ]
-    assert "did not finish in 2 s" in asked(server, "coder")[1] and "is empty" in asked(server, "coder")[2]
+    assert "did not finish in 2 s" in asked(server, "coder")[1]
+    assert "is empty" in asked(server, "coder")[2]
     assert returned(out) == 20
 
 
 def test_a_run_that_builds_nothing_fails_and_says_where_to_look(server, model, out):
     script(server, [BROKEN])
     assert "report.html" in model("--rounds", 2, expect=1).stderr
-    assert "syntax error" in (out / "report.html").read_text() and not (out / "best.stl").exists()
+    assert "syntax error" in (out / "report.html").read_text()
+    assert not (out / "best.stl").exists()
 
 
 def test_paper_mode_has_none_of_the_additions(server, model, out):
@@ -82,7 +92,8 @@ def test_paper_mode_has_none_of_the_additions(server, model, out):
     model("--mode", "paper", "--rounds", 4, "--candidates", 3, "--no-describe")
     assert [role_of(request) for request in server.requests] == ["coder", "critic"] * 4
     assert pictures_shown(server, "critic") == [1] * 4
-    assert BROKEN in asked(server, "coder")[2] and box(30) in asked(server, "coder")[3]
+    assert BROKEN in asked(server, "coder")[2]
+    assert box(30) in asked(server, "coder")[3]
     assert not any("ERROR" in p or "watertight" in p for role in ("coder", "critic") for p in asked(server, role))
     assert returned(out) == 40
 
@@ -93,7 +104,8 @@ def test_a_stopped_run_delivers_its_best_and_resumes_where_it_was(server, model,
     assert returned(out) == 10
     script(server, [box(20), box(30)], [5, 6])
     run("model", "-o", out, "--candidates", 2, "--rounds", 2, *server.flags)
-    assert [attempt.round for attempt in load_run(out).attempts] == [1, 1, 2] and returned(out) == 30
+    assert [attempt.round for attempt in load_run(out).attempts] == [1, 1, 2]
+    assert returned(out) == 30
     script(server, [box(40)])
     model("--candidates", 2, "--rounds", 2)
     assert server.requests == []
@@ -106,7 +118,8 @@ def test_feedback_reopens_a_finished_run_and_old_scores_do_not_block_it(server, 
     for _ in range(2):
         model("--rounds", 2, "--feedback", "make it {{ taller }}")
     prompts = asked(server, "coder") + asked(server, "critic")
-    assert len(prompts) == 5 and all("make it {{ taller }}" in prompt for prompt in prompts)
+    assert len(prompts) == 5
+    assert all("make it {{ taller }}" in prompt for prompt in prompts)
     assert returned(out) == 20
 
 
@@ -114,14 +127,16 @@ def test_an_edit_of_the_program_is_taken_up_and_never_overwritten(server, model,
     script(server, [box(10)], [10])
     model()
     (out / "best.scad").write_text(BROKEN)
-    assert "syntax error" in model(expect=2).stderr and (out / "best.scad").read_text() == BROKEN
+    assert "syntax error" in model(expect=2).stderr
+    assert (out / "best.scad").read_text() == BROKEN
     (out / "best.scad").write_text(box(77))
     script(server, [box(20)], [refusal(401, "key expired"), 6, 8])
     model("--rounds", 1, expect=1)
     model("--rounds", 1)
     assert returned(out) == 77
     model("--rounds", 2)
-    assert box(77) in asked(server, "coder")[0] and returned(out) == 20
+    assert box(77) in asked(server, "coder")[0]
+    assert returned(out) == 20
 
 
 def test_each_role_has_its_own_model_server_and_strategy_and_no_key_is_stored(server, model, out, monkeypatch):
@@ -138,31 +153,38 @@ def test_each_role_has_its_own_model_server_and_strategy_and_no_key_is_stored(se
         )
         other.shutdown()
     assert [request["model"] for request in server.requests] == ["scripted", "writer"]
-    assert asked(server, "coder") == ["OpenSCAD for a box, now."] and "list of parts" in asked(server, "describer")[0]
+    assert asked(server, "coder") == ["OpenSCAD for a box, now."]
+    assert "list of parts" in asked(server, "describer")[0]
     assert "Go through these" in asked(other, "critic")[0]
-    assert "sk-usual" in server.keys[0] and "sk-usual" not in other.keys[0]
+    assert "sk-usual" in server.keys[0]
+    assert "sk-usual" not in other.keys[0]
     assert not any(b"sk-usual" in data or b"sk-query" in data for data in contents(out).values())
     assert "plain, stepwise" in model("--coder-strategy", "terse", expect=2).stderr
 
 
 def test_the_budget_is_for_all_roles_together(server, model):
     script(server, [completion(box(10), usage={"prompt_tokens": 4000})])
-    assert "budget" in model("--vlm-budget-tokens", 5000, expect=1).stderr and asked(server, "critic") == []
+    assert "budget" in model("--vlm-budget-tokens", 5000, expect=1).stderr
+    assert asked(server, "critic") == []
 
 
 def test_with_no_endpoint_it_says_how_to_get_one(out):
     said = run("model", "a lamp", "-o", out, expect=2).stderr
-    assert all(name in said for name in ("Ollama", "llama.cpp", "OpenAI")) and not out.exists()
+    assert all(name in said for name in ("Ollama", "llama.cpp", "OpenAI"))
+    assert not out.exists()
 
 
 def test_a_folder_that_is_not_this_runs_is_left_alone(server, model, out, chair_folder):
     out.mkdir()
     (out / "best.scad").write_text("mine")
-    assert "left as it is" in model(expect=2).stderr and list(contents(out).values()) == [b"mine"]
+    assert "left as it is" in model(expect=2).stderr
+    assert list(contents(out).values()) == [b"mine"]
     before = contents(chair_folder)
-    assert "a wooden chair" in model("-o", chair_folder, expect=2).stderr and contents(chair_folder) == before
+    assert "a wooden chair" in model("-o", chair_folder, expect=2).stderr
+    assert contents(chair_folder) == before
     with FileLock(chair_folder / ".run.lock"):
         assert "Another run" in model("-o", chair_folder, request="", expect=2).stderr
     (out / "run.json").write_text('{"format": 99}')
     assert "later release" in model(expect=2).stderr
-    assert "Say what to make" in model("-o", out / "new", request=" ", expect=2).stderr and server.requests == []
+    assert "Say what to make" in model("-o", out / "new", request=" ", expect=2).stderr
+    assert server.requests == []

@@ -76,7 +76,8 @@ def test_a_wrapper_script_runs_confined_and_gets_the_back_end_that_it_offers(tmp
     )
     wrapper.chmod(0o755)
     build = OpenScad(load_settings(openscad=wrapper)).build(box(1))
-    assert build.solid and build.complaints == ("WARNING: on Manifold",)
+    assert build.solid
+    assert build.complaints == ("WARNING: on Manifold",)
 
 
 def test_manifold_is_asked_for_where_the_usage_names_it():
@@ -108,7 +109,8 @@ def test_facts_are_measured(confined, code, facts):
 )
 def test_what_is_no_solid_is_said_to_be_none(confined, code, why):
     build = confined.build(code)
-    assert build.solid is None and why in build.complaints[-1]
+    assert build.solid is None
+    assert why in build.complaints[-1]
 
 
 PROSE = st.sampled_from(["", "Sure (as asked), here it is:\n", "It uses cube() for the legs; sizes are in mm.\n\n"])

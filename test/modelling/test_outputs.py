@@ -41,7 +41,8 @@ def test_each_view_looks_from_where_its_label_says():
     spans = [(mask.any(axis=0).sum(), mask.any(axis=1).sum()) for mask in masks]
     assert np.allclose(np.array(spans) * 400 / spans[0][0], [(400, 300), (100, 300), (400, 100)], atol=5)
     front, side = (np.flatnonzero(mask[mask.any(axis=1).argmax()]) for mask in masks[:2])
-    assert front.min() > masks[0].shape[1] / 2 and side.max() <= masks[0].shape[1] / 2
+    assert front.min() > masks[0].shape[1] / 2
+    assert side.max() <= masks[0].shape[1] / 2
 
 
 def test_the_report_shows_every_round_and_text_stays_text(server, model, tmp_path, page):
@@ -55,7 +56,8 @@ def test_the_report_shows_every_round_and_text_stays_text(server, model, tmp_pat
     for place in ("h1", "#result .said", "#result pre", ".wish"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 1000)") == [True] * 3
-    assert page.locator("b").count() == 0 and page.title() != "run"
+    assert page.locator("b").count() == 0
+    assert page.title() != "run"
 
 
 def test_the_example_notebook_runs_and_displays_its_results(server, tmp_path, monkeypatch):
@@ -67,5 +69,7 @@ def test_the_example_notebook_runs_and_displays_its_results(server, tmp_path, mo
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output.get("data", {}).get("text/html") for cell in notebook.cells for output in cell.get("outputs", ())]
     first, second = filter(None, shown)
-    assert first.count("data:image/jpeg") == 4 and "Your feedback" in second and "slats" in asked(server, "coder")[-1]
+    assert first.count("data:image/jpeg") == 4
+    assert "Your feedback" in second
+    assert "slats" in asked(server, "coder")[-1]
     assert (tmp_path / "chair" / "best.scad").read_text() == CHAIR

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.simulators.opening import simulated_robot
-from agent3d_ros.sites import open_as_scan
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.app.simulators import simulated_robot
+from agent3d_ros.core import poses
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.placing import Placement, parse_placements, with_placed
 from agent3d_ros.sources.scans import Scan
@@ -40,7 +40,8 @@ def test_a_model_stands_on_the_floor_at_its_pose_and_is_shaded_in_a_scan(chair_f
     chair = placed.vertices[len(room.vertices) :]
     assert np.allclose([chair.min(axis=0), chair.max(axis=0)], [[1.78, 2.28, -1.5], [2.22, 2.72, -0.6]], atol=0.01)
     assert chair[chair[:, 2] > -0.7, 0].max() < 1.83  # its back, on +y as made, has turned to -x
-    assert len(np.unique(placed.colors[len(room.vertices) :].round(2), axis=0)) >= 5 and not caplog.text
+    assert len(np.unique(placed.colors[len(room.vertices) :].round(2), axis=0)) >= 5
+    assert not caplog.text
 
 
 def test_a_bad_place_is_explained(chair_folder, room_ply, tmp_path, caplog):
@@ -68,7 +69,7 @@ def test_a_chair_placed_in_the_demo_flat_is_mapped_as_a_chair(chair_folder, tmp_
     # With few views a planner may look elsewhere, and many are slow, so two cameras are aimed at the spot.
     cameras = [poses.look((3.2, 4.6, 1.6), 1.1, 0.4), poses.look((5.6, 5.2, 1.6), 2.5, 0.4)]
     monkeypatch.setattr(
-        "agent3d_ros.pipeline.plan_views",
+        "agent3d_ros.app.map.plan_views",
         lambda planner, survey, settings: [replace(survey.candidates[0], map_from_camera=pose) for pose in cameras],
     )
     mapped = run_json("map", "demo", "-o", tmp_path / "map", "--views", 2, "--place", f"{chair_folder}@4.1,6.4,0")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from scipy.spatial import cKDTree
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.navigation.robot import Missed, StaleSensors
+from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.navigation.search import search
 from agent3d_ros.navigation.targets import read_request
 from agent3d_ros.perception.labels import load_labels
@@ -69,8 +69,11 @@ def test_an_armchair_is_a_chair_but_a_chair_is_no_hair():
 
 def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(tmp_path, page):
     result = run_json("find", "demo", PRINTER, "-o", tmp_path, "--start", "5.5,5.2,0")
-    assert result["found"] and result["collisions"] == 0 and result["path"][0] == [5.5, 5.2]
-    assert gap_to("printer", result["path"][-1]) < 1 and "1 view" not in result["message"]
+    assert result["found"]
+    assert result["collisions"] == 0
+    assert result["path"][0] == [5.5, 5.2]
+    assert gap_to("printer", result["path"][-1]) < 1
+    assert "1 view" not in result["message"]
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#steps tbody tr")).to_have_count(len(result["steps"]))
     whole = page.locator("#path").get_attribute("points")
@@ -83,13 +86,17 @@ def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(
 
 def test_a_known_map_leads_straight_to_a_thing_behind_a_wall(tmp_path, demo_folder):
     result = run_json("find", "demo", "the bed", "-o", tmp_path, "--start", "5.2,1.6,0", "--known-map", demo_folder)
-    assert result["found"] and gap_to("bed", result["path"][-1]) < 1 and result["collisions"] == 0
+    assert result["found"]
+    assert gap_to("bed", result["path"][-1]) < 1
+    assert result["collisions"] == 0
     assert "explore" not in [step["decision"] for step in result["steps"]]
 
 
 def test_an_absent_thing_is_not_found_and_the_path_is_still_given(tmp_path, room_ply):
     result = run_json("find", room_ply, "a toilet", "-o", tmp_path, "--start", "1,2,0", expect=1)
-    assert not result["found"] and "is searched" in result["message"] and result["path"][0] == [1, 2]
+    assert not result["found"]
+    assert "is searched" in result["message"]
+    assert result["path"][0] == [1, 2]
     assert json.loads((tmp_path / "search.json").read_text())["outcome"] == "not found"
 
 
@@ -97,7 +104,9 @@ def test_a_thing_out_of_reach_is_approached_as_far_as_can_be_without_going_to_an
     fenced = Scan(merge([ROOM.mesh, shapes.box((0, 5), (2.0, 2.05), (0, 0.2), (0.6, 0.45, 0.3))], True), np.eye(4))
     settings = load_settings(start="1,3.3,-1", max_steps=12)
     result = search(MeshRobot(fenced, settings), "the sofa", settings)
-    assert result.found and result.collisions == 0 and 2.23 < result.path[-1][1] < 2.6
+    assert result.found
+    assert result.collisions == 0
+    assert 2.23 < result.path[-1][1] < 2.6
 
 
 def test_a_robot_that_is_boxed_in_or_sees_nothing_gives_up():
@@ -120,26 +129,33 @@ def test_a_named_vlm_rates_the_frontiers(server):
     server.script = [completion({"ways": ways})]
     settings = load_settings(vlm_model="m", vlm_url=server.url, labeller="embedding", max_steps=1)
     result = search(MeshRobot(Scan(generate_flat(0).mesh, np.eye(4)), settings), "the bathtub", settings)
-    assert "9 of 10: a study lies that way" in result.steps[0].reason and "max_steps" in result.message
-    assert "the bathtub" in prompt_of(server.requests[0]) and len(parts(server.requests[0], "image_url")) > 1
+    assert "9 of 10: a study lies that way" in result.steps[0].reason
+    assert "max_steps" in result.message
+    assert "the bathtub" in prompt_of(server.requests[0])
+    assert len(parts(server.requests[0], "image_url")) > 1
 
 
 def test_the_compass_policy_shows_four_ways_and_its_history_and_cannot_be_sent_into_a_wall(server):
     result = by_compass(server, go("East"), go("north"), go("north"), go("north"), go("west", arrived=True))
-    assert result.found and result.collisions == 0 and result.path[-1] == pytest.approx([2.45, 3.7], abs=0.2)
+    assert result.found
+    assert result.collisions == 0
+    assert result.path[-1] == pytest.approx([2.45, 3.7], abs=0.2)
     assert [step.decision for step in result.steps][::3] == ["go east", "stay: north is blocked"]
     assert all(len(parts(request, "image_url")) == 4 for request in server.requests)
-    assert "east (moved 1." in prompt_of(server.requests[-1]) and "north (blocked" in prompt_of(server.requests[-1])
+    assert "east (moved 1." in prompt_of(server.requests[-1])
+    assert "north (blocked" in prompt_of(server.requests[-1])
 
 
 def test_a_stool_too_near_for_the_level_camera_is_not_driven_into(server):
     stool = Scan(merge([ROOM.mesh, shapes.box((1.4, 1.6), (1.8, 2.2), (0, 0.2), (0, 0, 1))]), np.eye(4))
     result = by_compass(server, go("east"), robot=lambda _, settings: MeshRobot(stool, settings), max_steps=2)
-    assert result.collisions == 0 and result.path[-1][0] > 2.5
+    assert result.collisions == 0
+    assert result.path[-1][0] > 2.5
     blind = MeshRobot(stool, load_settings(start="1,2,0"))
-    with pytest.raises(Missed, match="ran into"):
+    with pytest.raises(GoalNotReached, match="ran into"):
         blind.drive(np.array([(1, 2), (3, 2)]), 0)
-    assert blind.collisions == 1 and blind.position[0] == pytest.approx(1.4 - 0.18, abs=0.03)
+    assert blind.collisions == 1
+    assert blind.position[0] == pytest.approx(1.4 - 0.18, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +169,9 @@ def test_a_stool_too_near_for_the_level_camera_is_not_driven_into(server):
 )
 def test_every_budget_ends_the_search(server, options, reply, outcome, words):
     result = by_compass(server, reply, **options)
-    assert result.outcome == outcome and words in result.message and len(server.requests) <= 2
+    assert result.outcome == outcome
+    assert words in result.message
+    assert len(server.requests) <= 2
 
 
 class Faulty(MeshRobot):
@@ -165,7 +183,7 @@ class Faulty(MeshRobot):
         if len(path) > 1:
             self.goals += (path[-1],)
             if len(self.goals) <= self.refusals:
-                raise Missed("Refused.")
+                raise GoalNotReached("Refused.")
         super().drive(path, yaw)
 
     def sense(self):

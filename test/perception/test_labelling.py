@@ -3,14 +3,14 @@ import pytest
 import torch
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
+from agent3d_ros.core.progress import Stopwatch
+from agent3d_ros.core.view import View
 from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observation import View
 from agent3d_ros.perception.observer import Observer, load_models
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
-from agent3d_ros.progress import Stopwatch
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 from agent3d_ros.vlm.client import Vlm
@@ -24,7 +24,7 @@ CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, device, preset, float32):
     if float32:
-        monkeypatch.setattr("agent3d_ros.weights.fast_dtype", lambda device: torch.float32)
+        monkeypatch.setattr("agent3d_ros.core.weights.fast_dtype", lambda device: torch.float32)
         monkeypatch.setattr("agent3d_ros.perception.observer.load_models", load_models.__wrapped__)
     (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
     settings = load_settings(device=device).model_copy(update={"preset": preset})  # keeps the small models
@@ -41,7 +41,7 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
 
 
 def test_the_rearranged_decoder_gives_the_masks_of_the_original(monkeypatch):
-    monkeypatch.setattr("agent3d_ros.weights.fast_dtype", lambda device: torch.float32)
+    monkeypatch.setattr("agent3d_ros.core.weights.fast_dtype", lambda device: torch.float32)
     segmenter, prompts = Segmenter(load_settings().sam_model, "cpu", 224), np.random.default_rng(0).random((6, 2))
     color = Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA.resized(224, 224)).color
     pixels = torch.from_numpy((color / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).float().permute(2, 0, 1)
@@ -49,7 +49,8 @@ def test_the_rearranged_decoder_gives_the_masks_of_the_original(monkeypatch):
         original = segmenter._model(pixels[None], torch.tensor(224 * prompts).float()[None, :, None])
     quality, choice = original.iou_scores[0].max(dim=1)
     expected = original.pred_masks[0, range(6), choice][quality >= MIN_QUALITY]
-    assert len(expected) > 2 and np.allclose(segmenter.decode(segmenter.encode(color), prompts), expected, atol=0.01)
+    assert len(expected) > 2
+    assert np.allclose(segmenter.decode(segmenter.encode(color), prompts), expected, atol=0.01)
 
 
 def test_the_accurate_preset_takes_larger_models_unless_others_are_named():

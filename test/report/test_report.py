@@ -4,12 +4,12 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from agent3d_ros import Answer, load_map
-from agent3d_ros.mapping.store import save_map
 from agent3d_ros.navigation.search import SearchResult, SearchStep
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.answers import record_answers
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.report.search_report import render_search_report
+from agent3d_ros.storage.store import save_map
 from agent3d_ros.viewpoints.bev import Bev
 from support.commands import run
 from support.server import completion
@@ -37,7 +37,8 @@ def test_the_report_opens_offline_and_responds(page, demo_folder):
     page.fill("#filter", "printer")
     page.locator("#objects tbody tr:visible td").first.click()
     expect(page.locator("#status")).to_contain_text("printer")
-    assert len({*pictures, drawn(page)}) == 4 and min(map(len, pictures)) > 50_000
+    assert len({*pictures, drawn(page)}) == 4
+    assert min(map(len, pictures)) > 50_000
 
 
 def test_markup_stays_text(page, tmp_path, server):
@@ -58,7 +59,8 @@ def test_markup_stays_text(page, tmp_path, server):
     expect(page.locator("#run td", has_text=MARKUP)).to_have_count(2)
     for word in ("said", "asked", "answered"):
         expect(page.locator("#answers")).to_contain_text(f"{MARKUP} {word}")
-    assert page.locator("b").count() == 0 and page.title() == f"{MARKUP} · semantic map"
+    assert page.locator("b").count() == 0
+    assert page.title() == f"{MARKUP} · semantic map"
 
 
 def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
@@ -69,7 +71,8 @@ def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
     (tmp_path / "report.html").write_text(render_search_report(MARKUP, result), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1, #outcome, #steps .selected td:not(:first-child)")).to_have_text([MARKUP] * 4)
-    assert page.locator("b").count() == 0 and page.title() == f"{MARKUP} · search"
+    assert page.locator("b").count() == 0
+    assert page.title() == f"{MARKUP} · search"
 
 
 def test_a_recordings_report_has_a_timeline_and_plays_back(page, recorded_folder):

@@ -12,8 +12,8 @@ from rclpy.task import Future
 from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore, FindObject
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.transforms import pose_of
+from agent3d_ros.core import poses
+from agent3d_ros.core.transforms import pose_of
 from agent3d_ros.sources.renderer import Renderer
 from support.scenes import SOFA_AT, room_mesh
 
@@ -83,12 +83,16 @@ def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_g
     nav2.script = ["reject", "abort", "hang"]
     result = probe.result(probe.send(FindObject, feedback, request="Go to the sofa."))
     assert (result.code, result.found, result.position.header.frame_id) == (Result.OK, True, "map")
-    assert nav2.endings[:3] == ["reject", "abort", "canceled"] and nav2.endings[-1] == "succeed"
-    assert math.dist((result.position.point.x, result.position.point.y), SOFA_AT) < 1.1 and result.distance_m > 1
-    assert odometry[-1].pose.pose.position.y < 1.9 and {goal.header.frame_id for goal in nav2.goals} == {"map"}
+    assert nav2.endings[:3] == ["reject", "abort", "canceled"]
+    assert nav2.endings[-1] == "succeed"
+    assert math.dist((result.position.point.x, result.position.point.y), SOFA_AT) < 1.1
+    assert result.distance_m > 1
+    assert odometry[-1].pose.pose.position.y < 1.9
+    assert {goal.header.frame_id for goal in nav2.goals} == {"map"}
     spots = np.array([matrix(goal.pose)[:3, 3] for goal in nav2.goals])
     assert Renderer(room_mesh()).clearance(np.add(spots, (0, 0, 0.4))).min() > 0.18
-    assert [one.step for one in feedback] == list(range(1, len(feedback) + 1)) and feedback[-1].reason
+    assert [one.step for one in feedback] == list(range(1, len(feedback) + 1))
+    assert feedback[-1].reason
 
     # From here on, the searches start from a mapper's map.
     probe.start("mapper", labeller="none")
@@ -103,7 +107,8 @@ def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_g
         planner.send_signal(signal.SIGINT) if shut_down else handle.cancel_goal_async()
         assert probe.until(lambda: nav2.endings) == ["canceled"]
         assert shut_down or probe.result(handle).code == Result.CANCELLED
-    assert probe.until(lambda: planner.poll() is not None) and "not confirmed" not in probe.log
+    assert probe.until(lambda: planner.poll() is not None)
+    assert "not confirmed" not in probe.log
     assert probe.log.count("starts with no map") == 1
 
 
@@ -133,9 +138,11 @@ def test_velocities_drive_the_base_and_stop_when_a_sense_falls_silent(probe, roo
     simulator.send_signal(signal.SIGCONT)
     probe.pause(0.3)
     twists = [getattr(message, "twist", message) for message in sent]
-    assert result.code == Explore.Result.STALE_SENSORS and ("camera" in result.message or kind is TwistStamped)
+    assert result.code == Explore.Result.STALE_SENSORS
+    assert "camera" in result.message or kind is TwistStamped
     # It held still well before it gave up.
-    assert max(twist.linear.x for twist in twists) == 0.6 and twists[-10:] == [Twist()] * 10
+    assert max(twist.linear.x for twist in twists) == 0.6
+    assert twists[-10:] == [Twist()] * 10
     assert probe.node.count_publishers("/goal_pose") == 0
 
     if kind is TwistStamped:
@@ -143,13 +150,15 @@ def test_velocities_drive_the_base_and_stop_when_a_sense_falls_silent(probe, roo
         probe.explore(feedback := [])
         probe.until(lambda: feedback and feedback[-1].state == "fusing")
         goal, base = feedback[-1].goal.pose.position, odometry[-1].pose.pose.position
-        assert math.dist((goal.x, goal.y), (base.x, base.y)) < 0.1 and sent[-1].header.frame_id == "base_link"
+        assert math.dist((goal.x, goal.y), (base.x, base.y)) < 0.1
+        assert sent[-1].header.frame_id == "base_link"
 
 
 def test_a_search_says_what_it_lacks_and_never_falls_back_on_velocities(probe):
     probe.listen("/cmd_vel", Twist, 1)
     probe.start("planner", allow_motion=True, goal_timeout_s=1)
     result = probe.result(probe.send(FindObject, request="the sofa"))
-    assert result.code == Result.NOT_READY and "set driver to cmd_vel" in result.message
+    assert result.code == Result.NOT_READY
+    assert "set driver to cmd_vel" in result.message
     assert probe.result(probe.send(FindObject, request="the sofa", policy="psychic")).code == Result.BAD_REQUEST
     assert probe.node.count_publishers("/cmd_vel") == 0

@@ -6,9 +6,9 @@ from sensor_msgs.msg import Image
 
 from agent3d_ros import build_map, load_map, load_settings
 from agent3d_ros.action import Explore, FindObject
+from agent3d_ros.core.transforms import pose_of
 from agent3d_ros.evaluation.scannet import find_rooms, mean_iou
 from agent3d_ros.evaluation.segmentation import score_map
-from agent3d_ros.geometry.transforms import pose_of
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.srv import SaveMap
 from support.frames import overlap, points_of, room_frames
@@ -36,9 +36,8 @@ def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path
     )
     probe.start("mapper", labels="scannet20")
     result = probe.result(exploring)
-    assert (result.code, result.views) == (Result.OK, 12) and probe.call(
-        "save_map", SaveMap, path=str(tmp_path / "map")
-    ).success
+    assert (result.code, result.views) == (Result.OK, 12)
+    assert probe.call("save_map", SaveMap, path=str(tmp_path / "map")).success
     probe.processes.close()
     offline = build_map(scan, settings=load_settings(views=12, labels="scannet20"))
     assert np.allclose(poses_of(goals)[:, :3, 0], [o.view.map_from_camera[:3, 2] for o in offline.observations])
@@ -47,7 +46,8 @@ def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path
         for built in (load_map(tmp_path / "map"), offline)
     )
     print(f"mIoU live {live:.1f}, command {command:.1f}")
-    assert live > command - 3 and command > 25
+    assert live > command - 3
+    assert command > 25
 
 
 @pytest.mark.parametrize("has_scan", [False, True])
@@ -57,17 +57,14 @@ def test_a_base_explores_through_free_space_until_nothing_is_new(probe, room_ply
     probe.start("mapper", labeller="none", publish_period_s=0.3)
     probe.start("planner", allow_motion=True, source=room_ply if has_scan else "")
     result = probe.result(probe.explore(feedback, views=8 if has_scan else 40))
-    assert (
-        result.code == Result.OK
-        and result.views == len(goals) > 2
-        and ("budget" if has_scan else "Nothing new") in result.message
-    )
-    assert (
-        Renderer(room_mesh()).clearance(poses_of(goals)[:, :3, 3] + (0, 0, 0.4)).min() > 0.18
-        and "ignored" not in probe.log
-    )
+    assert result.code == Result.OK
+    assert result.views == len(goals) > 2
+    assert ("budget" if has_scan else "Nothing new") in result.message
+    assert Renderer(room_mesh()).clearance(poses_of(goals)[:, :3, 3] + (0, 0, 0.4)).min() > 0.18
+    assert "ignored" not in probe.log
     assert overlap(xyz_of(probe.clouds[-1]), points_of(room_frames()), 0.3) > 0.7
-    assert pictures and {message.state for message in feedback} >= {"planning", "moving", "fusing"}
+    assert pictures
+    assert {message.state for message in feedback} >= {"planning", "moving", "fusing"}
 
 
 def test_the_vlm_chooses_the_goals_and_no_base_is_moved_unless_allowed(probe, room_ply, server):
@@ -85,20 +82,22 @@ def test_the_vlm_chooses_the_goals_and_no_base_is_moved_unless_allowed(probe, ro
         explore_on_start=True,
     )
     probe.until(lambda: "Exploration finished after 2 views" in probe.log)
-    assert np.allclose(poses_of(goals)[:, :2, 3], [(2.5, 2), (1.2, 3.05)], atol=0.05) and "lounge" in prompt_of(
-        server.requests[0]
-    )
+    assert np.allclose(poses_of(goals)[:, :2, 3], [(2.5, 2), (1.2, 3.05)], atol=0.05)
+    assert "lounge" in prompt_of(server.requests[0])
     assert probe.node.count_publishers("/goal_pose") == probe.node.count_publishers("/cmd_vel") == 0
     result = probe.result(probe.explore(room="cellar"))
-    assert result.code == Result.VLM_FAILED and "OPENAI_API_KEY" in result.message
+    assert result.code == Result.VLM_FAILED
+    assert "OPENAI_API_KEY" in result.message
 
 
 def test_goals_that_nobody_follows_end_with_a_code(probe, room_ply):
     probe.start("planner", source=room_ply, goal_timeout_s=1)
     result = probe.result(probe.explore())
-    assert (result.code, result.views) == (Result.NOT_REACHED, 0) and "allow_motion is off" in result.message
+    assert (result.code, result.views) == (Result.NOT_REACHED, 0)
+    assert "allow_motion is off" in result.message
     result = probe.result(probe.send(FindObject, request="the sofa"))
-    assert result.code == FindObject.Result.NOT_READY and "allow_motion is off" in result.message
+    assert result.code == FindObject.Result.NOT_READY
+    assert "allow_motion is off" in result.message
 
 
 def test_a_second_goal_is_busy_and_a_cancel_stops_the_base(probe, room_ply):

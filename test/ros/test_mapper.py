@@ -9,11 +9,11 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros import load_map
-from agent3d_ros.export import messages
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from agent3d_ros.msg import MapObjects
 from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.srv import LoadMap, Locate, SaveMap
+from agent3d_ros.storage.exports import messages
 from support.bags import PERIOD_S, START_S, image, record, tf, without
 from support.encodings import IMAGE
 from support.frames import office_frames, overlap, points_of, room_frames, shoot
@@ -48,7 +48,8 @@ def test_compressed_topics_with_late_transforms_on_simulated_time(probe):
     probe.play(entries[:20], period_s=1.0)
     probe.play(entries[20:])
     cloud = probe.map_with(shows(room_frames()))
-    assert 5 <= cloud.header.stamp.sec <= 8 and "dropped" not in probe.log
+    assert 5 <= cloud.header.stamp.sec <= 8
+    assert "dropped" not in probe.log
 
 
 def test_labels_services_and_latched_topics(probe, tmp_path):
@@ -57,7 +58,9 @@ def test_labels_services_and_latched_topics(probe, tmp_path):
     probe.until(lambda: probe.statuses[-1].labelled_until.sec >= START_S + 3, 300)
     found = probe.call("locate", Locate, phrase="a red couch")
     best = found.objects[0]
-    assert found.success and best.label == "sofa" and (best.center.x, best.center.y) == pytest.approx(SOFA_AT, abs=0.3)
+    assert found.success
+    assert best.label == "sofa"
+    assert (best.center.x, best.center.y) == pytest.approx(SOFA_AT, abs=0.3)
 
     kinds = {
         "objects": MapObjects,
@@ -72,16 +75,20 @@ def test_labels_services_and_latched_topics(probe, tmp_path):
     assert "sofa" in {objects.labels[i] for i in rows["label"]} & {
         marker.text for marker in late["markers"][-1].markers
     }
-    assert set(late["occupancy"][-1].data) == {-1, 0, 100} and late["labelled_image"][-1].encoding == "rgb8"
+    assert set(late["occupancy"][-1].data) == {-1, 0, 100}
+    assert late["labelled_image"][-1].encoding == "rgb8"
 
     (tmp_path / "notes.txt").write_text("mine")
     assert "left as it is" in probe.call("save_map", SaveMap, path=str(tmp_path)).message
     assert probe.call("save_map", SaveMap, path=str(tmp_path / "copy")).success
-    assert probe.call("reset", Trigger).success and probe.until(lambda: probe.clouds[-1].width == 0)
+    assert probe.call("reset", Trigger).success
+    assert probe.until(lambda: probe.clouds[-1].width == 0)
     assert not probe.call("load_map", LoadMap, path=str(tmp_path / "nowhere")).success
-    assert probe.call("load_map", LoadMap, path=str(tmp_path / "copy")).success and probe.map_with(shows(room_frames()))
+    assert probe.call("load_map", LoadMap, path=str(tmp_path / "copy")).success
+    assert probe.map_with(shows(room_frames()))
     mapper.send_signal(signal.SIGTERM)
-    assert mapper.wait(120) == 0 and "sofa" in {thing.label for thing in load_map(tmp_path / "ma carte").objects}
+    assert mapper.wait(120) == 0
+    assert "sofa" in {thing.label for thing in load_map(tmp_path / "ma carte").objects}
 
 
 def test_a_restarted_mapper_carries_on_from_its_saved_map(probe, tmp_path):
@@ -152,10 +159,12 @@ def test_each_silence_and_fault_is_explained_and_the_node_lives_on(probe):
         ([broken_tf], "malformed transform"),
     ):
         probe.play(entries)
-        assert f"dropped: {reason}" in {value.key for value in probe.diagnosed(reason).values} and reason in probe.log
+        assert f"dropped: {reason}" in {value.key for value in probe.diagnosed(reason).values}
+        assert reason in probe.log
     probe.play(record(room_frames(), start_s=100.0))
     probe.map_with(shows(room_frames()))
-    assert mapper.poll() is None and "clock jumped back" in probe.log
+    assert mapper.poll() is None
+    assert "clock jumped back" in probe.log
 
 
 def test_a_dead_endpoint_is_reported_and_labelling_resumes_when_it_is_back(probe, server):
@@ -171,8 +180,10 @@ def test_a_dead_endpoint_is_reported_and_labelling_resumes_when_it_is_back(probe
 
 
 def test_a_bad_parameter_stops_the_node_with_its_name(probe):
-    assert probe.start("mapper", labeller="psychic").wait(60) == 2 and "labeller cannot be 'psychic'" in probe.log
-    assert probe.start("mapper", labeler="none").wait(60) == 2 and "Did you mean 'labeller'" in probe.log
+    assert probe.start("mapper", labeller="psychic").wait(60) == 2
+    assert "labeller cannot be 'psychic'" in probe.log
+    assert probe.start("mapper", labeler="none").wait(60) == 2
+    assert "Did you mean 'labeller'" in probe.log
 
 
 def test_upstream_libraries_read_our_clouds_and_images(probe, recorded_folder):
@@ -181,12 +192,10 @@ def test_upstream_libraries_read_our_clouds_and_images(probe, recorded_folder):
     probe.start("mapper", labeller="none")
     assert probe.call("load_map", LoadMap, path=str(recorded_folder)).success
     rows = point_cloud2.read_points(cloud := probe.map_with(len))
-    assert rows.dtype.names == ("x", "y", "z", "rgb", "label", "instance", "confidence") and np.array_equal(
-        xyz_of(cloud), stored.points
-    )
-    assert np.array_equal(rows["label"], stored.point_labels) and np.array_equal(
-        rows["rgb"].copy().view(np.uint32) >> 16, stored.colors[:, 0]
-    )
+    assert rows.dtype.names == ("x", "y", "z", "rgb", "label", "instance", "confidence")
+    assert np.array_equal(xyz_of(cloud), stored.points)
+    assert np.array_equal(rows["label"], stored.point_labels)
+    assert np.array_equal(rows["rgb"].copy().view(np.uint32) >> 16, stored.colors[:, 0])
     view = stored.observations[0].view
     for pixels, encoding in ((view.color, "rgb8"), (view.depth_mm, "16UC1")):
         message = to_ros(Image, messages.image(messages.header("camera", time.time()), pixels, encoding))

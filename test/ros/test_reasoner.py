@@ -3,7 +3,7 @@ import time
 import pytest
 
 from agent3d_ros.action import Ask, Chat, Describe, Plan
-from agent3d_ros.pictures import from_jpeg
+from agent3d_ros.core.pictures import from_jpeg
 from agent3d_ros.srv import LoadMap
 from support.bags import START_S, record
 from support.frames import room_frames
@@ -23,20 +23,16 @@ def test_all_four_tasks_work_on_the_live_map(probe):
     probe.until(lambda: probe.statuses[-1].labelled_until.sec >= START_S + 3, 300)
 
     color, absent = done(Ask, questions=["What colour is the sofa?", "Where is the elephant?"]).answers
-    assert (color.answer, absent.answer, color.objects[0].label) == ("red", "not seen", "sofa") and from_jpeg(
-        color.views[0].data.tobytes()
-    ).any()
-    assert "sofa" in done(Describe).description.answer and done(Ask, questions=[" "]).code == Ask.Result.BAD_REQUEST
-    assert (
-        done(Chat, message="Is there a sofa?").reply.answer == "yes"
-        and done(Chat, message="How long is it?").reply.objects[0].label == "sofa"
-    )
+    assert (color.answer, absent.answer, color.objects[0].label) == ("red", "not seen", "sofa")
+    assert from_jpeg(color.views[0].data.tobytes()).any()
+    assert "sofa" in done(Describe).description.answer
+    assert done(Ask, questions=[" "]).code == Ask.Result.BAD_REQUEST
+    assert done(Chat, message="Is there a sofa?").reply.answer == "yes"
+    assert done(Chat, message="How long is it?").reply.objects[0].label == "sofa"
     (step,) = done(Plan, task="Go to the sofa").steps
-    assert (
-        step.reachable
-        and step.pose.pose.position.x == pytest.approx(SOFA_AT[0], abs=1)
-        and 1.08 < step.pose.pose.position.y < 1.6
-    )
+    assert step.reachable
+    assert step.pose.pose.position.x == pytest.approx(SOFA_AT[0], abs=1)
+    assert 1.08 < step.pose.pose.position.y < 1.6
 
 
 def test_a_slow_endpoint_can_be_cancelled_and_a_failing_one_has_a_code(probe, recorded_folder, server):
@@ -49,4 +45,5 @@ def test_a_slow_endpoint_can_be_cancelled_and_a_failing_one_has_a_code(probe, re
     slow.cancel_goal_async()
     assert probe.result(slow).code == Describe.Result.CANCELLED
     failed = probe.result(probe.send(Describe))
-    assert failed.code == Describe.Result.VLM_FAILED and "OPENAI_API_KEY" in failed.message
+    assert failed.code == Describe.Result.VLM_FAILED
+    assert "OPENAI_API_KEY" in failed.message

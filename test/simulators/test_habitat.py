@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from agent3d_ros import load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.navigation.robot import Missed
+from agent3d_ros.app.simulators import simulated_robot
+from agent3d_ros.core import poses
+from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map, yaw_of_agent
-from agent3d_ros.simulators.opening import simulated_robot
 from agent3d_ros.sources.renderer import Renderer
 from support.commands import run
 from support.scenes import room_mesh
@@ -20,7 +20,8 @@ points = st.tuples(*[st.floats(-50, 50)] * 3)
 
 
 def test_up_is_y_and_an_unturned_agent_faces_north():
-    assert np.allclose(to_habitat([1, 2, 3]), [1, 3, -2]) and np.allclose(to_map([1, 3, -2]), [1, 2, 3])
+    assert np.allclose(to_habitat([1, 2, 3]), [1, 3, -2])
+    assert np.allclose(to_map([1, 3, -2]), [1, 2, 3])
     assert yaw_of_agent([0, 0, 0, 1]) == pytest.approx(math.pi / 2)
     assert yaw_of_agent(Rotation.from_euler("y", 0.3).as_quat()) == pytest.approx(math.pi / 2 + 0.3)  # a left turn
 
@@ -43,13 +44,15 @@ def test_habitat_sees_what_our_renderer_does_and_stops_at_a_wall(room_ply):
     pytest.importorskip("habitat_sim")
     with simulated_robot(room_ply, load_settings(simulator="habitat", start="1,2,0")) as robot:
         robot.drive(np.array([(1, 2), (2, 3), (3.5, 2)]), -2.0)
-        assert math.dist(robot.trail[-1], (3.5, 2)) < 0.06 and robot.collisions == 0
+        assert math.dist(robot.trail[-1], (3.5, 2)) < 0.06
+        assert robot.collisions == 0
         for frame in (robot.sense().frame, robot.look_down()):
             ours = Renderer(room_mesh()).render(frame.map_from_camera, frame.intrinsics)
             assert np.mean(np.abs(frame.depth_m - ours.depth_m) < 0.02) > 0.95
-        with pytest.raises(Missed, match="ran into"):
+        with pytest.raises(GoalNotReached, match="ran into"):
             robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0)
-        assert robot.collisions == 1 and 4.7 < robot.trail[-1][0] < 4.9
+        assert robot.collisions == 1
+        assert 4.7 < robot.trail[-1][0] < 4.9
 
         robot.drive_to(np.array([1, 1.5]), 1.0)  # as the simulator node does
         robot.step(30)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
+from agent3d_ros.core import poses
 from agent3d_ros.evaluation.objectnav import open_storey, read_episodes
-from agent3d_ros.geometry import poses
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sources.mesh import merge
 from support.commands import run_json
@@ -57,8 +57,10 @@ def test_an_episode_starts_on_its_own_storey_facing_its_goal(scenes, tmp_path, c
     (split := tmp_path / "val.json").write_text('{"episodes": []}')
     upstairs, downstairs = read_episodes(split, scenes)
     assert (upstairs.name, upstairs.target, upstairs.shortest_m, downstairs.name) == ("Abc-0", "tv", 3.5, "Abc-2")
-    assert upstairs.start == pytest.approx((2.5, 2, 2.8, -math.pi / 2)) and "1 of 3 episodes" in caplog.text
-    assert np.allclose(upstairs.goals, [(2.5, 0.5, 3.2)]) and np.allclose(upstairs.view_points, [(2.5, 1.5, 2.8)])
+    assert upstairs.start == pytest.approx((2.5, 2, 2.8, -math.pi / 2))
+    assert "1 of 3 episodes" in caplog.text
+    assert np.allclose(upstairs.goals, [(2.5, 0.5, 3.2)])
+    assert np.allclose(upstairs.view_points, [(2.5, 1.5, 2.8)])
 
     for one, sees_sofa in ((upstairs, True), (downstairs, False)):
         x, y, z, yaw = one.start
@@ -87,7 +89,8 @@ def test_a_damaged_field_is_refused_or_changes_no_place(scenes, field, value):
         (read,) = read_episodes(file, scenes)
     except InputError:
         return
-    assert read.start == pytest.approx((2.5, 2, 0, -math.pi / 2)) and np.allclose(read.goals, [(1, 1, 0.4)])
+    assert read.start == pytest.approx((2.5, 2, 0, -math.pi / 2))
+    assert np.allclose(read.goals, [(1, 1, 0.4)])
 
 
 @pytest.mark.parametrize("length", [0, 5, -20])
@@ -105,4 +108,6 @@ def test_eval_search_scores_an_episode_by_its_view_points(scenes, tmp_path):
     (run,) = run_json("eval", "search", scenes, "--objectnav", file, "-o", tmp_path, "--no-baseline")[
         "episodes"
     ].values()
-    assert run["success"] and run["shortest_m"] == pytest.approx(1.5, abs=0.1) and run["path"][0] == [2.5, 3.5]
+    assert run["success"]
+    assert run["shortest_m"] == pytest.approx(1.5, abs=0.1)
+    assert run["path"][0] == [2.5, 3.5]

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.export.textured import textured_parts
-from agent3d_ros.geometry import poses
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.core import poses
 from agent3d_ros.simulators.mesh_robot import SEARCH_CAMERA
-from agent3d_ros.sites import open_as_scan
 from agent3d_ros.sources.mesh import Mesh
 from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.storage.exports.textured import textured_parts
 from support.commands import contents, run
 
 
@@ -24,7 +24,8 @@ def test_the_exported_flat_reads_back_as_it_looked(tmp_path):
     assert np.mean(np.abs(before.depth_m - after.depth_m) < 0.001) > 0.99
     assert np.abs(before.color.astype(int) - after.color).mean() < 5
     solid = trimesh.load(folder / "agent3d_meshes" / "obstacles.stl")
-    assert solid.triangles[..., 2].max(axis=1).min() > 0.14 and len(solid.faces) > 1000
+    assert solid.triangles[..., 2].max(axis=1).min() > 0.14
+    assert len(solid.faces) > 1000
 
 
 def test_a_stored_map_is_exported_but_not_into_another_folder(room_ply, tmp_path):

@@ -9,8 +9,8 @@ import pytest
 from mcap.writer import Writer
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.sources.bags.storage import Bag
 from support.bags import PERIOD_S, START_S, image, info, record, tf, without, write_bag
 from support.commands import run, run_json
@@ -82,7 +82,8 @@ CONTAINERS = {
 def test_each_container_gives_the_room(tmp_path, form):
     built = geometry(CONTAINERS[form](tmp_path / "mon trajet é", record(room_frames())))
     assert_is_the_room(built)
-    assert built.provenance.frames == {"used": 16, "dropped": {}} and built.provenance.warnings == []
+    assert built.provenance.frames == {"used": 16, "dropped": {}}
+    assert built.provenance.warnings == []
 
 
 @cache
@@ -154,10 +155,8 @@ def test_each_rig_gives_the_room_with_colours_in_place(tmp_path, rig):
     built = geometry(write_bag(tmp_path / "bag", RIGS[rig](room_frames())))
     assert_is_the_room(built, least=0.96)
     red = built.points[built.colors[:, 0] > 3 * built.colors[:, 1].astype(int)]
-    assert (
-        built.provenance.frames["used"] == 16
-        and np.mean((np.abs(red[:, 0] - 2.5) < 1.12) & (red[:, 1] < 0.95) & (red[:, 2] > 0.05)) > 0.98
-    )
+    assert built.provenance.frames["used"] == 16
+    assert np.mean((np.abs(red[:, 0] - 2.5) < 1.12) & (red[:, 1] < 0.95) & (red[:, 2] > 0.05)) > 0.98
 
 
 def test_a_world_that_is_the_first_optical_camera_is_levelled(tmp_path):
@@ -245,7 +244,8 @@ def test_a_recording_cut_off_by_a_crash_gives_the_map_up_to_the_cut(tmp_path, fo
         (bag / "metadata.yaml").unlink()
     built = geometry(bag)
     used = built.provenance.frames["used"]
-    assert 6 <= used < 14 and "cut off" in built.provenance.warnings[0]
+    assert 6 <= used < 14
+    assert "cut off" in built.provenance.warnings[0]
     assert_is_the_room(built, room_frames()[:used])
 
 
@@ -301,10 +301,8 @@ def test_from_and_until_take_seconds_or_stamps(tmp_path, origin_s):
 )
 def test_real_bags_are_read_whole_and_what_they_lack_is_named(tmp_path, name, count, lacks):
     found, bag = run_json("info", DATA / "bags" / name), Bag(DATA / "bags" / name)
-    assert (
-        found["messages"] == count == len(list(bag.records(bag.kinds)))
-        and found["warnings"] == []
-        and len(found["missing"]) == len(lacks)
-    )
+    assert found["messages"] == count == len(list(bag.records(bag.kinds)))
+    assert found["warnings"] == []
+    assert len(found["missing"]) == len(lacks)
     refusal = run("map", DATA / "bags" / name, "-o", tmp_path / "map", expect=2).stderr
     assert all(f"no {what}" in refusal for what in lacks)

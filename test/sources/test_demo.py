@@ -19,4 +19,5 @@ def test_every_flat_has_known_labels_and_one_printer_in_the_south_east(seed):
         <= set(load_labels("indoor").names)
     )
     (printer,) = [thing.mesh.vertices.mean(axis=0) for thing in flat.things if thing.label == "printer"]
-    assert printer[0] > flat.mesh.vertices[:, 0].max() - 1 and printer[1] < 1
+    assert printer[0] > flat.mesh.vertices[:, 0].max() - 1
+    assert printer[1] < 1

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from agent3d_ros import InputError, build_map, load_map, load_settings
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from support.frames import CAMERA, overlap, points_of, room_frames, shoot
 from support.paths import DATA, needs_data
 from support.server import cameras
@@ -79,7 +79,8 @@ def folder(tmp_path):
 @pytest.mark.parametrize("layout", [tum, scannet, replica, seven_scenes])
 def test_each_layout_gives_the_room(folder, layout):
     built = geometry(folder, **(layout(folder, room_frames()) or {}))
-    assert overlap(built.points, points_of(room_frames())) > 0.99 and built.provenance.frames == {
+    assert overlap(built.points, points_of(room_frames())) > 0.99
+    assert built.provenance.frames == {
         "used": 16,
         "dropped": {},
     }
@@ -91,10 +92,8 @@ def test_lost_tracking_and_broken_pictures_are_counted(folder):
     (folder / "depth/5.png").write_bytes((folder / "depth/5.png").read_bytes()[:900])
     (folder / "color/7.jpg").unlink()
     about = geometry(folder).provenance
-    assert (
-        about.frames == {"used": 13, "dropped": {"no pose": 1, "unreadable picture": 1, "no colour image": 1}}
-        and len(about.warnings) == 3
-    )
+    assert about.frames == {"used": 13, "dropped": {"no pose": 1, "unreadable picture": 1, "no colour image": 1}}
+    assert len(about.warnings) == 3
 
 
 @pytest.mark.parametrize("tilt", [(0.1, 0), (-np.pi / 2, 0), (2.0, 0.4), (np.pi, 0), (0, np.pi / 2)])
@@ -117,7 +116,8 @@ def test_blurred_frames_lose_to_sharp_ones(folder):
     frames = room_frames(48)
     replica(folder, [replace(f, color=cv2.blur(f.color, (13, 1))) if i % 2 == 0 else f for i, f in enumerate(frames)])
     chosen = [round(30 * observation.view.stamp_s) for observation in geometry(folder, views=6).observations]
-    assert len(chosen) == 6 and all(i % 2 for i in chosen)
+    assert len(chosen) == 6
+    assert all(i % 2 for i in chosen)
 
 
 def test_the_vlms_cameras_snap_to_real_frames(folder, server):
@@ -145,5 +145,6 @@ def test_a_tum_folder_from_windows_with_spaces_and_accents(tmp_path):
 def test_the_real_kitchen_is_levelled_and_the_real_office_left_as_it_is():
     assert geometry(DATA / "kitchen-rgbd").map_from_source[2, :3] @ (0.003, -0.896, -0.444) > np.cos(np.radians(2))
     office = geometry(DATA / "office-rgbd")
-    assert np.array_equal(office.map_from_source, np.eye(4)) and (np.ptp(office.points, axis=0) < (6, 6, 3.5)).all()
+    assert np.array_equal(office.map_from_source, np.eye(4))
+    assert (np.ptp(office.points, axis=0) < (6, 6, 3.5)).all()
     assert np.allclose(office.trajectory[1, 1:4], np.loadtxt(DATA / "office-rgbd" / "gt_pose.txt")[3, 1:4])

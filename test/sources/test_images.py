@@ -31,7 +31,9 @@ def test_each_depth_encoding_gives_metres_and_zero_for_invalid(form):
     depth = room_frames()[0].depth_m.copy()
     depth[:20], depth[100:110, 50:90] = 0, 0
     decoded = decode_depth(message(DEPTHS[form](depth)))
-    assert decoded.dtype == np.float32 and np.allclose(decoded, depth, atol=0.002) and (decoded[depth == 0] == 0).all()
+    assert decoded.dtype == np.float32
+    assert np.allclose(decoded, depth, atol=0.002)
+    assert (decoded[depth == 0] == 0).all()
 
 
 @given(arrays(np.uint16, st.integers(1, 200), elements=st.just(0) | st.integers(0, 65535)))
@@ -54,7 +56,8 @@ def test_damaged_depth_decodes_or_is_refused(form, at, noise):
     except Unusable as problem:
         assert problem.reason in ("malformed depth image", "8-bit depth")
     else:
-        assert np.isfinite(depth).all() and depth.min() >= 0
+        assert np.isfinite(depth).all()
+        assert depth.min() >= 0
 
 
 @settings(max_examples=300)
@@ -100,7 +103,8 @@ def test_a_real_robots_compressed_images_match_its_raw_ones():
 
     depth, color = "/spot/depth/frontleft/image", "/spot/camera/hand_color/image"
     truth = decode_depth(first("raw", depth))
-    assert truth.any() and np.array_equal(decode_depth(first("compressedDepth", f"{depth}/compressedDepth")), truth)
+    assert truth.any()
+    assert np.array_equal(decode_depth(first("compressedDepth", f"{depth}/compressedDepth")), truth)
     assert np.array_equal(decode_depth(first("compressed", f"{depth}/compressed")), truth)
     jpeg, plain = decode_color(first("compressed", f"{color}/compressed")), decode_color(first("raw", color))
     assert np.allclose(*(picture.reshape(4, -1, 3).mean(axis=1) for picture in (jpeg, plain)), atol=1)

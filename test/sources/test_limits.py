@@ -20,9 +20,9 @@ from mcap import writer as mcap_writer
 from PIL import Image
 from rosbags import rosbag1
 
-from agent3d_ros import InputError, build_map, limits, load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.mapping import builder
+from agent3d_ros import InputError, build_map, load_settings
+from agent3d_ros.core import limits, poses
+from agent3d_ros.mapping import mapper as builder
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources import mesh_sizes
 from agent3d_ros.sources.bags.storage import Bag, deserialize

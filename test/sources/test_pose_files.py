@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from agent3d_ros.sources.pose_files import read_camera, read_pose_rows
 
 POSE = poses.from_quaternion([1.25, -2, 3], [0, 0, 0.6, 0.8])
@@ -37,7 +37,8 @@ def saved(tmp_path_factory):
 )
 def test_a_pose_file_reads_the_same_however_it_was_saved(saved, text):
     ((time_s, pose),) = read_pose_rows(saved(text))
-    assert time_s == pytest.approx(1700000000.5, abs=1e-5) and np.allclose(pose, POSE)
+    assert time_s == pytest.approx(1700000000.5, abs=1e-5)
+    assert np.allclose(pose, POSE)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import trimesh
 from PIL import Image
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.renderer import Renderer
 from support.paths import needs_data, scannet
@@ -35,7 +35,8 @@ def look_at_sofa(path, **settings):
 def test_each_form_renders_the_red_sofa_two_metres_away(tmp_path, name):
     FORMS[name](room_mesh(), tmp_path / name)
     depth, (red, green, _) = look_at_sofa(tmp_path / name)
-    assert depth == pytest.approx(2.0, abs=0.03) and red > 3 * int(green)
+    assert depth == pytest.approx(2.0, abs=0.03)
+    assert red > 3 * int(green)
 
 
 @pytest.mark.parametrize("name", ["binary.ply", "room.glb", "cloud.ply"])
@@ -44,7 +45,8 @@ def test_y_up_and_other_units_are_put_right_with_a_warning(tmp_path, caplog, nam
     source_from_map = Y_UP @ np.diag([scale, scale, scale, 1])
     FORMS[name](room_mesh().moved(source_from_map), tmp_path / name)
     assert np.allclose(open_source(tmp_path / name, load_settings()).map_from_source @ source_from_map, np.eye(4))
-    assert "--up" in caplog.text and ("--units" in caplog.text) == (scale != 1)
+    assert "--up" in caplog.text
+    assert ("--units" in caplog.text) == (scale != 1)
 
 
 @needs_data

@@ -47,10 +47,8 @@ def test_an_included_mesh_takes_its_collada_unit_its_scale_and_the_includes_pose
     body = (
         "<include><uri>model://crate</uri><pose>5 0 0 0 0 0</pose></include><include><uri>model://gone</uri></include>"
     )
-    assert (
-        np.allclose(bounds(tmp_path, body), [(4, -0.5, -0.5), (6, 0.5, 0.5)])
-        and "model://gone was not found" in caplog.text
-    )
+    assert np.allclose(bounds(tmp_path, body), [(4, -0.5, -0.5), (6, 0.5, 0.5)])
+    assert "model://gone was not found" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -108,14 +106,17 @@ def test_a_damaged_world_gives_a_mesh_within_the_limits_or_is_named(beside_a_cra
     try:
         mesh = gazebo_worlds.load_world(beside_a_crate)
     except InputError as error:
-        assert edits and re.search(r"a\.world|model\.sdf|must hold", str(error))
+        assert edits
+        assert re.search(r"a\.world|model\.sdf|must hold", str(error))
     else:
-        assert np.ptp(mesh.vertices, axis=0).max() <= 200.01 and mesh.triangles.max() < len(mesh.vertices)
+        assert np.ptp(mesh.vertices, axis=0).max() <= 200.01
+        assert mesh.triangles.max() < len(mesh.vertices)
         assert np.isfinite(mesh.colors).all()
 
 
 @needs_data
 def test_the_house_has_its_true_size_and_its_missing_photos_are_warnings(caplog):
     mesh = open_source(DATA / "house", load_settings()).mesh
-    assert np.ptp(mesh.vertices, axis=0)[:2] == pytest.approx((19, 11), abs=0.6) and len(mesh.textures) > 30
+    assert np.ptp(mesh.vertices, axis=0)[:2] == pytest.approx((19, 11), abs=0.6)
+    assert len(mesh.textures) > 30
     assert "PortraitA_01.jpg, which is missing" in caplog.text

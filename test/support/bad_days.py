@@ -11,8 +11,8 @@ from itertools import cycle
 from pathlib import Path
 
 from agent3d_ros import Agent3DError, load_map
-from agent3d_ros.mapping import folders
-from agent3d_ros.mapping.store import save_map
+from agent3d_ros.core import folders
+from agent3d_ros.storage.store import save_map
 
 
 def digest(folder):
@@ -53,7 +53,8 @@ def kill(source, folder, can_exchange):
         interrupted += len(list(folder.parent.iterdir())) > 1
         assert digest(folder) in digests
     save_map(versions[0][0], folder, "")
-    assert interrupted > 10 and list(folder.parent.iterdir()) == [folder]
+    assert interrupted > 10
+    assert list(folder.parent.iterdir()) == [folder]
 
 
 def fill(source, folder):
@@ -66,11 +67,13 @@ def fill(source, folder):
             save_map(versions[0][0], folder, versions[0][1])
             break
         except Agent3DError as error:
-            assert "No space left" in str(error) and digest(folder) == digests[1], error
+            assert "No space left" in str(error), error
+            assert digest(folder) == digests[1], error
             assert set(folder.parent.iterdir()) == {folder, filler}
         failures += 1
         os.truncate(filler, filler.stat().st_size - 8192)
-    assert failures > 10 and digest(folder) == digests[0]
+    assert failures > 10
+    assert digest(folder) == digests[0]
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros import load_settings
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Frame, Intrinsics
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Frame, Intrinsics
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.renderer import Renderer

@@ -14,10 +14,10 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
 from agent3d_ros.action import Explore
-from agent3d_ros.export import messages
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.processes import running
 from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.storage.exports import messages
 
 
 def rows_of(cloud):

@@ -4,8 +4,8 @@ import trimesh
 from scipy.spatial import cKDTree
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.errors import ReplyError
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
+from agent3d_ros.core.errors import ReplyError
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.grid_picture import MARGIN_PX, draw_grid_picture
 from agent3d_ros.viewpoints.planners import make_planner, plan_views
@@ -37,34 +37,38 @@ def test_the_grid_picture_shows_things_at_their_coordinates():
     survey = ScanSurvey(Renderer(room_mesh()), 1)
     column, row = (survey.bev.to_pixels(np.array(SOFA_AT) + 0.15) + MARGIN_PX).astype(int)
     picture = draw_grid_picture(survey.bev, 8)
-    assert picture[row, column, 0] > 3 * int(picture[row, column, 1]) and row > 0.7 * len(picture)
+    assert picture[row, column, 0] > 3 * int(picture[row, column, 1])
+    assert row > 0.7 * len(picture)
 
 
 def test_the_unseen_area_is_what_lies_behind_the_camera():
     survey = ScanSurvey(Renderer(room_mesh()), 1)
     survey.take(survey.place_exactly(np.array([1.5, 2]), 0))
     behind, ahead = (tuple(survey.bev.to_pixels(np.array([x, 2])).astype(int)[::-1]) for x in (0.7, 4.2))
-    assert survey.unseen()[behind] and not survey.unseen()[ahead]
+    assert survey.unseen()[behind]
+    assert not survey.unseen()[ahead]
 
 
 def test_rounds_carry_the_history_the_room_and_the_grid(server):
     server.script = [cameras((2, 2, "right"), (1, 2, "front")), cameras((3, 3, "left"), (3, 2, "back"))]
     assert len(plan(server, views=3, views_per_round=2, grid=4, room="lounge")[0]) == 3
     first, second = server.requests
-    assert "lounge" in prompt_of(first) and "to 4 at the right" in prompt_of(first) and "x=2" not in prompt_of(first)
-    assert (
-        "x=2, y=2, right" in prompt_of(second) and "next 1 " in prompt_of(second) and "tinted red" in prompt_of(second)
-    )
+    assert "lounge" in prompt_of(first)
+    assert "to 4 at the right" in prompt_of(first)
+    assert "x=2" not in prompt_of(first)
+    assert "x=2, y=2, right" in prompt_of(second)
+    assert "next 1 " in prompt_of(second)
+    assert "tinted red" in prompt_of(second)
     assert parts(first, "image_url") != parts(second, "image_url")
 
 
 def test_a_camera_in_a_wall_is_moved_and_a_useless_one_asked_for_again(server):
     server.script = [cameras((0, 4, "right"), (0, 0, "left"), (9, 9, "left")), cameras((4, 4, "left"), (4, 4, "back"))]
     chosen, renderer = plan(server, views=3)
-    assert len(chosen) == 3 and renderer.clearance(chosen[:, :3, 3]).min() >= 0.3
-    assert "x=0, y=0, left: no camera can stand" in prompt_of(server.requests[1]) and "off the picture" in prompt_of(
-        server.requests[1]
-    )
+    assert len(chosen) == 3
+    assert renderer.clearance(chosen[:, :3, 3]).min() >= 0.3
+    assert "x=0, y=0, left: no camera can stand" in prompt_of(server.requests[1])
+    assert "off the picture" in prompt_of(server.requests[1])
 
 
 def test_paper_mode_keeps_cameras_as_given_and_the_picture_unchanged(server):
@@ -72,16 +76,16 @@ def test_paper_mode_keeps_cameras_as_given_and_the_picture_unchanged(server):
     chosen, _ = plan(server, views=2, views_per_round=1, mode="paper")
     first, second = server.requests
     assert chosen[0, 0, 3] == pytest.approx(-0.1, abs=0.02)
-    assert (
-        parts(first, "image_url") == parts(second, "image_url")
-        and "x=0, y=4" in prompt_of(second)
-        and "tinted" not in prompt_of(second)
-    )
+    assert parts(first, "image_url") == parts(second, "image_url")
+    assert "x=0, y=4" in prompt_of(second)
+    assert "tinted" not in prompt_of(second)
 
 
 def test_a_model_that_cannot_plan_hands_over_to_coverage_except_in_paper_mode(server, caplog):
     server.script = [completion("What a nice room.")]
-    assert len(plan(server, views=9)[0]) == 9 and len(server.requests) == 2 and "coverage planner" in caplog.text
+    assert len(plan(server, views=9)[0]) == 9
+    assert len(server.requests) == 2
+    assert "coverage planner" in caplog.text
     with pytest.raises(ReplyError, match="--planner coverage"):
         plan(server, mode="paper")
 

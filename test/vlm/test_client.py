@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.errors import BudgetError, ReplyError, VlmError
-from agent3d_ros.files import cache_folder
+from agent3d_ros.core.errors import BudgetError, ReplyError, VlmError
+from agent3d_ros.core.files import cache_folder
 from agent3d_ros.vlm import endpoint
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import parse, strict_schema
@@ -75,11 +75,9 @@ def test_the_request_is_small_and_its_schema_strict(server):
     assert set(request) == {"model", "messages", "max_tokens", "response_format"}
     assert parts(request, "image_url")[0]["url"].startswith("data:image/jpeg;base64,")
     schema = request["response_format"]["json_schema"]
-    assert (
-        schema["strict"]
-        and schema["schema"]["required"] == ["count"]
-        and schema["schema"]["additionalProperties"] is False
-    )
+    assert schema["strict"]
+    assert schema["schema"]["required"] == ["count"]
+    assert schema["schema"]["additionalProperties"] is False
 
 
 @pytest.mark.parametrize(
@@ -112,7 +110,9 @@ def test_the_request_is_small_and_its_schema_strict(server):
 def test_a_passing_fault_is_retried(server, fault):
     server.script = [fault, GOOD]
     vlm = connect(server, vlm_timeout_s=1)
-    assert count(vlm) == 3 and len(server.requests) == 2 and vlm.usage.calls == 1
+    assert count(vlm) == 3
+    assert len(server.requests) == 2
+    assert vlm.usage.calls == 1
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,8 @@ def test_a_lasting_fault_is_named_without_the_key(server, caplog, fault, request
     server.script = [fault]
     with pytest.raises(VlmError, match=advice) as error:
         count(connect(server, vlm_api_key="sk-secret"), pictures=3)
-    assert server.keys == ["Bearer sk-secret"] * requests and "sk-secret" not in str(error.value) + caplog.text
+    assert server.keys == ["Bearer sk-secret"] * requests
+    assert "sk-secret" not in str(error.value) + caplog.text
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,8 @@ def test_a_lasting_fault_is_named_without_the_key(server, caplog, fault, request
 )
 def test_a_rate_limit_is_waited_out_for_as_long_as_it_says_or_else_a_minute(server, waits, body, headers, expected):
     server.script = [*[with_headers((429, body), headers)] * 3, GOOD]
-    assert count(connect(server)) == 3 and waits == expected
+    assert count(connect(server)) == 3
+    assert waits == expected
 
 
 def test_a_closed_port_is_named():
@@ -162,7 +164,8 @@ def test_a_closed_port_is_named():
         url = f"http://me:pw@127.0.0.1:{unused.getsockname()[1]}/v1?key=hush"
         with pytest.raises(VlmError, match="cannot be reached") as error:
             count(Vlm.connect(load_settings(vlm_model="m", vlm_url=url, vlm_retries=0)))
-    assert "pw" not in str(error.value) and "hush" not in str(error.value)
+    assert "pw" not in str(error.value)
+    assert "hush" not in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +193,8 @@ def test_a_damaged_reply_gives_text_and_finite_numbers_or_is_refused_in_words(ed
     try:
         thing = parse(text, Thing)
     except ValueError as error:
-        assert edits and re.search("JSON|name|size", str(error))
+        assert edits
+        assert re.search("JSON|name|size", str(error))
     else:
         json.dumps(thing.model_dump(), allow_nan=False, ensure_ascii=False).encode()
         assert edits or thing == Thing(name="sofa", size=2.5)
@@ -220,7 +224,8 @@ def test_optional_and_fixed_fields_get_the_types_that_a_strict_schema_needs():
 )
 def test_a_bad_reply_is_sent_back_once_with_the_reason(server, bad, told):
     server.script = [completion(bad), GOOD, completion(bad)]
-    assert count(connect(server)) == 3 and told in server.requests[1]["messages"][-1]["content"]
+    assert count(connect(server)) == 3
+    assert told in server.requests[1]["messages"][-1]["content"]
     with pytest.raises(ReplyError, match=told):
         count(connect(server), prompt="Another")
     assert len(server.requests) == 4
@@ -233,19 +238,23 @@ def thinker(request, handler):
 def test_a_thinking_model_makes_one_false_start_and_its_draft_is_no_answer(server):
     server.script = [thinker]
     vlm = connect(server)
-    assert [count(vlm, prompt=prompt) for prompt in "abc"] == [3, 3, 3] and len(server.requests) == 4
-    assert count(connect(server), prompt="c") == 3 and len(server.requests) == 4
+    assert [count(vlm, prompt=prompt) for prompt in "abc"] == [3, 3, 3]
+    assert len(server.requests) == 4
+    assert count(connect(server), prompt="c") == 3
+    assert len(server.requests) == 4
 
 
 def test_more_tokens_than_the_context_has_are_asked_for_as_all_that_is_left(server):
     too_many = refusal(400, "'max_tokens' or 'max_completion_tokens' is too large: 9000.")
     server.script = [thinker, too_many, thinker]
-    assert count(connect(server)) == 3 and set(server.requests[-1]) == {"model", "messages", "response_format"}
+    assert count(connect(server)) == 3
+    assert set(server.requests[-1]) == {"model", "messages", "response_format"}
 
 
 def test_cut_off_prose_is_asked_for_again_and_finished_json_is_not(server):
     server.script = [completion('{"count": 3}' + "\n" * 99, finish="length")]
-    assert count(connect(server)) == 3 and len(server.requests) == 1
+    assert count(connect(server)) == 3
+    assert len(server.requests) == 1
     server.script = [completion("The room has", finish="length"), completion("The room has a sofa \ud83d")]
     assert connect(server).text("Describe") == "The room has a sofa ?"
 
@@ -263,7 +272,8 @@ def test_a_refusal_is_neither_an_answer_nor_kept(server, reply):
     with pytest.raises(ReplyError, match=r"declined|content filter"):
         connect(server).text("Describe")
     server.script = [completion("A room.")]
-    assert len(server.requests) <= 2 and connect(server).text("Describe") == "A room."
+    assert len(server.requests) <= 2
+    assert connect(server).text("Describe") == "A room."
 
 
 @pytest.mark.parametrize(
@@ -276,14 +286,17 @@ def test_a_refusal_is_neither_an_answer_nor_kept(server, reply):
 )
 def test_thinking_is_counted_and_odd_usage_costs_no_second_call(server, usage, tokens):
     server.script = [completion({"count": 3}, usage=usage)]
-    assert count(vlm := connect(server)) == 3 and len(server.requests) == 1 and vlm.usage.output_tokens == tokens
+    assert count(vlm := connect(server)) == 3
+    assert len(server.requests) == 1
+    assert vlm.usage.output_tokens == tokens
 
 
 def test_a_paid_reply_outlives_a_cache_that_cannot_be_written(server, tmp_path, monkeypatch, caplog):
     (tmp_path / "file").touch()
     monkeypatch.setenv("AGENT3D_CACHE", str(tmp_path / "file"))
     server.script, vlm = [GOOD], connect(server)
-    assert count(vlm) == count(vlm, prompt="Again") == 3 and caplog.text.count("AGENT3D_CACHE") == 1
+    assert count(vlm) == count(vlm, prompt="Again") == 3
+    assert caplog.text.count("AGENT3D_CACHE") == 1
 
 
 @pytest.mark.parametrize("damage", [b"", b"[]", b'{"reply": 3}'])
@@ -291,7 +304,8 @@ def test_a_damaged_cache_entry_is_replaced(server, damage):
     server.script = [GOOD]
     count(connect(server))
     next(cache_folder("replies").iterdir()).write_bytes(damage)
-    assert count(connect(server)) == count(connect(server)) == 3 and len(server.requests) == 2
+    assert count(connect(server)) == count(connect(server)) == 3
+    assert len(server.requests) == 2
 
 
 def test_what_a_server_turns_down_is_left_out_from_then_on(server):
@@ -304,10 +318,11 @@ def test_what_a_server_turns_down_is_left_out_from_then_on(server):
 
     server.script = [fussy]
     vlm = connect(server, vlm_api_key="x")  # the usual dummy key must not hide the x in max_tokens
-    assert count(vlm, pictures=7) == 3 and len(server.requests) == 4
-    assert (
-        count(vlm, pictures=9) == 3 and len(server.requests) == 5 and "tiled" in parts(server.requests[-1], "text")[0]
-    )
+    assert count(vlm, pictures=7) == 3
+    assert len(server.requests) == 4
+    assert count(vlm, pictures=9) == 3
+    assert len(server.requests) == 5
+    assert "tiled" in parts(server.requests[-1], "text")[0]
 
 
 @pytest.mark.parametrize(
@@ -315,14 +330,17 @@ def test_what_a_server_turns_down_is_left_out_from_then_on(server):
 )
 def test_a_model_that_takes_one_picture_is_not_taken_for_blind(server, said):
     server.script = [lambda request, _: GOOD if len(parts(request, "image_url")) == 1 else refusal(500, said)]
-    assert count(connect(server), pictures=3) == 3 and len(server.requests) == 2
+    assert count(connect(server), pictures=3) == 3
+    assert len(server.requests) == 2
 
 
 def test_a_rerun_is_free_even_after_a_repair(server):
     server.script = [completion("?"), GOOD]
     count(connect(server))
     again = connect(server)
-    assert count(again) == 3 and len(server.requests) == 2 and (again.usage.calls, again.usage.cached) == (0, 1)
+    assert count(again) == 3
+    assert len(server.requests) == 2
+    assert (again.usage.calls, again.usage.cached) == (0, 1)
     again.structured("How many?", [PICTURE + 1], Count)
     assert len(server.requests) == 3
 
@@ -334,7 +352,8 @@ def test_the_budget_stops_the_run_with_or_without_reported_usage(server, usage):
     with pytest.raises(BudgetError, match="--vlm-budget-tokens"):
         for i in range(5):
             count(vlm, prompt=str(i))
-    assert len(server.requests) == 2 and vlm.usage.estimated == (not usage)
+    assert len(server.requests) == 2
+    assert vlm.usage.estimated == (not usage)
     assert not usage or (vlm.usage.input_tokens, vlm.usage.output_tokens) == (1800, 14)
 
 
@@ -342,13 +361,15 @@ def test_a_key_and_url_in_the_environment_name_no_model(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     settings = load_settings()
-    assert Vlm.connect(settings).is_small and (settings.chosen_planner, settings.chosen_labeller) == (
+    assert Vlm.connect(settings).is_small
+    assert (settings.chosen_planner, settings.chosen_labeller) == (
         "coverage",
         "embedding",
     )
     monkeypatch.setenv("AGENT3D_VLM_MODEL", "scripted")
     server.script = [GOOD]
-    assert count(Vlm.connect(load_settings())) == 3 and load_settings().chosen_planner == "vlm"
+    assert count(Vlm.connect(load_settings())) == 3
+    assert load_settings().chosen_planner == "vlm"
 
 
 def test_a_users_prompt_replaces_the_shipped_one(tmp_path):

@@ -4,7 +4,8 @@ import time
 import pytest
 import transformers
 
-from agent3d_ros import Agent3DError, InputError, weights
+from agent3d_ros import Agent3DError, InputError
+from agent3d_ros.core import weights
 
 
 @pytest.fixture
@@ -35,7 +36,8 @@ def fetched():
 
 def test_with_no_network_a_fetched_model_and_a_folder_load(fetched, tiny, lookups):
     assert weights.load(transformers.Sam2Model, fetched).num_parameters() > 30e6
-    assert weights.load(transformers.SiglipVisionModel, str(tiny)).config.hidden_size == 8 and not lookups
+    assert weights.load(transformers.SiglipVisionModel, str(tiny)).config.hidden_size == 8
+    assert not lookups
 
 
 def test_with_no_network_a_missing_model_is_named(lookups, monkeypatch):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from agent3d_ros.geometry.transforms import frame_of
+from agent3d_ros.core.transforms import frame_of
 from agent3d_ros.sources.bags.storage import Bag, deserialize
 from agent3d_ros.sources.streams.images import encoding_of
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Frame, agreement
-from agent3d_ros.geometry.transforms import frame_of
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Frame, agreement
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.transforms import frame_of
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.bags.bag_poses import POSES, PoseSource, find_poses, static_transforms, tf_topics
 from agent3d_ros.sources.bags.cameras import IMAGES, INFO, Stream, info_for, pair_cameras, split_images, streams_of

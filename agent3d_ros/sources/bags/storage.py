@@ -13,8 +13,8 @@ import zstandard
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from agent3d_ros.errors import InputError
-from agent3d_ros.files import read_yaml
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_yaml
 from agent3d_ros.sources.bags.salvage import Record, scan_mcap, scan_ros1, scan_sqlite
 from agent3d_ros.sources.bags.unpacking import limit_rosbags, unpack, unpack_file
 

@@ -12,8 +12,8 @@ import zstandard
 from rosbags.rosbag1.reader import decompressors
 from rosbags.rosbag2.storage_mcap import DECOMPRESSORS
 
-from agent3d_ros.errors import Agent3DError, InputError
-from agent3d_ros.limits import MAX_CHUNK_BYTES, MAX_EXPANSION, unpacked_limit
+from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.limits import MAX_CHUNK_BYTES, MAX_EXPANSION, unpacked_limit
 
 _BLOCK_BYTES = 1 << 22
 

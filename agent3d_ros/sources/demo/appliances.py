@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from agent3d_ros.sources.demo import textures
 from agent3d_ros.sources.demo.shapes import box, centred, lathe, panel, rod
 from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, Thing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent3d_ros.geometry.poses import Vector
+from agent3d_ros.core.poses import Vector
 from agent3d_ros.sources.demo import textures
 from agent3d_ros.sources.demo.shapes import box, centred, lathe, panel, rod, sheet
 from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, WOODS, Thing

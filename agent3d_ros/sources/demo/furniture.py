@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.poses import Vector
+from agent3d_ros.core import poses
+from agent3d_ros.core.poses import Vector
 from agent3d_ros.sources.demo.shapes import Span, box, centred, lathe, legs, rod
 from agent3d_ros.sources.demo.textures import fabric, wood
 from agent3d_ros.sources.demo.things import BLACK, CLOTHS, STEEL, WHITE, WOODS, Thing

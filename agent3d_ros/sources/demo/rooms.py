@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.geometry.camera import Array
+from agent3d_ros.core.camera import Array
 from agent3d_ros.sources.demo import appliances, decor, furniture
 from agent3d_ros.sources.demo.shapes import box, centred
 from agent3d_ros.sources.demo.things import CLOTHS, WHITE, WOODS, Thing

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array
-from agent3d_ros.geometry.poses import Vector
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.poses import Vector
 from agent3d_ros.sources.mesh import Mesh, merge
 
 Span = tuple[float, float]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from agent3d_ros.geometry import poses
+from agent3d_ros.core import poses
 from agent3d_ros.sources.mesh import Mesh, merge
 
 WHITE, BLACK, STEEL = (0.95, 0.95, 0.94), (0.09, 0.09, 0.1), (0.68, 0.7, 0.73)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.geometry import poses
-from agent3d_ros.geometry.camera import Array, Intrinsics
-from agent3d_ros.geometry.transforms import REWIND_S, SAME_TIME_S, NoTransform, TransformBuffer, frame_of, stamp_of
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.transforms import REWIND_S, SAME_TIME_S, NoTransform, TransformBuffer, frame_of, stamp_of
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration, align, not_aligned

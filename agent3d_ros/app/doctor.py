@@ -1,0 +1,125 @@
+"""Checks of the install, the models and the endpoint. Each one runs the real part."""
+
+import platform
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+from pydantic import BaseModel
+
+from agent3d_ros.core.camera import Frame, Intrinsics
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.files import cache_folder
+from agent3d_ros.core.progress import Stopwatch, track
+from agent3d_ros.settings import Settings
+
+CAMERA = Intrinsics.from_fov(320, 240, 90)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: str  # ok, absent or failed
+    detail: str
+
+
+class Absent(Exception):
+    """An optional part is not there."""
+
+
+class Color(BaseModel):
+    color: str
+
+
+def run_checks(settings: Settings) -> list[Check]:
+    checks: dict[str, Callable[[Settings], str]] = {
+        "renderer": _renderer,
+        "cache": _cache,
+        "labelling": _labelling,
+        "VLM": _vlm,
+        "ROS 2": _ros,
+    }
+    results = [Check("Python", "ok", f"{platform.python_version()} with NumPy {np.__version__}")]
+    for name, check in track(checks.items(), "Checking", len(checks)):
+        try:
+            results.append(Check(name, "ok", check(settings)))
+        except Absent as note:
+            results.append(Check(name, "absent", str(note)))
+        except Exception as error:  # a broken install fails in any way, and the other checks still matter
+            results.append(
+                Check(
+                    name,
+                    "failed",
+                    str(error) if isinstance(error, Agent3DError) else f"{error!r}. Run make setup again.",
+                )
+            )
+    return results
+
+
+def _renderer(settings: Settings) -> str:
+    from agent3d_ros.sources.demo.shapes import box
+    from agent3d_ros.sources.renderer import Renderer
+
+    frame = Renderer(box((-9, 9), (-9, 9), (2, 3), (1, 0, 0))).render(np.eye(4), CAMERA)
+    if not np.allclose(frame.depth_m, 2, atol=1e-3):
+        raise Agent3DError("Open3D renders wrong depths. Install it again.")
+    return "Open3D renders with no display"
+
+
+def _cache(settings: Settings) -> str:
+    (folder := cache_folder("")).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder):
+        return f"{folder} is writable"
+
+
+def _red_square() -> Frame:
+    color = np.full((CAMERA.height, CAMERA.width, 3), 240, np.uint8)
+    color[60:180, 100:220] = (220, 20, 20)
+    return Frame(color, np.ones(color.shape[:2], np.float32), CAMERA, np.eye(4))
+
+
+def _labelling(settings: Settings) -> str:
+    if settings.labeller == "none":
+        raise Absent("--labeller none needs no model")
+    from agent3d_ros.core import weights
+    from agent3d_ros.core.view import View
+    from agent3d_ros.perception.labels import load_labels
+    from agent3d_ros.perception.observer import Observer
+    from agent3d_ros.vlm.client import Vlm
+
+    local = settings.model_copy(update={"labeller": "embedding", "vlm_model": ""})
+    if not len(
+        Observer(local, load_labels(settings.labels), Vlm.connect(local))
+        .observe(View.of(_red_square()), Stopwatch())
+        .scores
+    ):
+        raise Agent3DError(f"{settings.sam_model} finds no region in a test picture. Check --sam-model.")
+    device = weights.choose_device(settings.device)
+    return f"{settings.sam_model} and {settings.embedding_model} run on {device} in {weights.fast_dtype(device)}"
+
+
+def _vlm(settings: Settings) -> str:
+    from agent3d_ros.vlm.client import Vlm
+
+    vlm = Vlm.connect(settings.model_copy(update={"vlm_cache": False, "vlm_retries": 0}))
+    question, pictures = "What colour is the square?", [_red_square().color]
+    said = (
+        vlm.text(question, pictures, 12)
+        if vlm.is_small
+        else vlm.structured(f'{question} Reply as {{"color": "..."}}', pictures, Color).color
+    )
+    if "red" not in said.lower():
+        raise Agent3DError(
+            f"{vlm.model.name} says {said!r} of a red square, so it may not see pictures. Name a vision model."
+        )
+    return f"{vlm.model.name} sees pictures"
+
+
+def _ros(settings: Settings) -> str:
+    if not find_spec("rclpy"):
+        raise Absent("only the nodes need it: run make ros, then . .ros/activate")
+    if missing := [name for name in ("agent3d_ros.msg", "tf2_msgs") if not find_spec(name)]:
+        raise Agent3DError(f"rclpy is there but {' and '.join(missing)} is not. Run make ros, then . .ros/activate")
+    return "rclpy and the package's interfaces are found"

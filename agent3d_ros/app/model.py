@@ -1,0 +1,75 @@
+"""From words to a folder with a model, its exports and its report."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.files import replace_file
+from agent3d_ros.modelling.exports import export_files
+from agent3d_ros.modelling.loop import Loop
+from agent3d_ros.modelling.openscad import OpenScad
+from agent3d_ros.modelling.roles import Crew
+from agent3d_ros.modelling.runs import Run, open_run
+from agent3d_ros.report.model_report import render_model_report
+from agent3d_ros.settings import Settings, load_settings
+
+
+@dataclass(frozen=True, eq=False)
+class ModelResult:
+    """As the last value of a notebook's cell, it shows the model and every round."""
+
+    folder: Path
+    score: int | None
+    rounds: int
+    size_mm: tuple[float, float, float]
+    code: str = field(repr=False)
+    run: Run = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return render_model_report(self.run, self.folder, whole_page=False)
+
+
+def make_model(request: str, output: str | Path, settings: Settings | None = None, feedback: str = "") -> ModelResult:
+    """Model `request` in the folder `output`, or go on with the run that is there."""
+    folder = Path(output).expanduser().resolve()
+    run = work_in(folder, request, settings or load_settings(), feedback)
+    if not (run.best and run.best.facts):
+        raise Agent3DError(
+            f"No program built a solid in {run.rounds} rounds; {folder / 'report.html'} says why. "
+            "Raise --rounds, or name a stronger --coder-model."
+        )
+    return ModelResult(folder, run.best.score, run.rounds, run.best.facts.size_mm, run.best.code, run)
+
+
+def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") -> Run:
+    crew, openscad = Crew(settings), OpenScad(settings)
+    with open_run(folder, request, settings.mode) as run:
+        try:
+            Loop(run, folder, crew, openscad, settings).work(feedback)
+        finally:  # whatever stops the loop, the best so far is delivered
+            _account(run, folder, crew)
+            _deliver(run, folder, settings)
+    return run
+
+
+def _account(run: Run, folder: Path, crew: Crew) -> None:
+    for name in ("calls", "input_tokens", "output_tokens"):
+        run.tokens[name] = run.tokens.get(name, 0) + getattr(crew.usage, name)
+    with (folder / "transcript.jsonl").open("a", encoding="utf-8") as transcript:
+        for name, role in crew.roles.items():
+            if role.vlm.transcript:
+                run.models[name] = role.vlm.model.name
+                transcript.writelines(json.dumps({"role": name, **said}) + "\n" for said in role.vlm.transcript)
+    run.save(folder)
+
+
+def _deliver(run: Run, folder: Path, settings: Settings) -> None:
+    if best := run.best:
+        for name, content in export_files(best.solid(folder), run.request, settings).items():
+            replace_file(folder / name, content)
+        if run.edit_in(folder) is None:  # an edit that no round has taken up exists nowhere else
+            replace_file(folder / "best.scad", best.code.encode())
+            run.exported = best.code
+            run.save(folder)
+    replace_file(folder / "report.html", render_model_report(run, folder).encode())

@@ -1,0 +1,85 @@
+"""Fusing a whole recording, with the live mapper's own builder."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.progress import track
+from agent3d_ros.mapping.mapper import MapBuilder
+from agent3d_ros.settings import Settings
+from agent3d_ros.sources.recording import Capture, Drops, Recording, Unusable
+from agent3d_ros.sources.upright import AXES, up_in_views
+
+log = logging.getLogger(__name__)
+STEP = (0.08, math.radians(5))  # a frame closer than this to the last one adds little
+STEP_S = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    builder: MapBuilder
+    drops: Drops
+    map_from_source: Array
+
+
+def replay(recording: Recording, settings: Settings) -> Replay:
+    result = _fuse(recording, settings, np.eye(4) if settings.up == "auto" else poses.level(AXES[settings.up]))
+    if settings.up == "auto":
+        views = [keyframe.view for keyframe in result.builder.keyframes.kept]
+        up = up_in_views(view.frame().strided(4) for view in views[:: 1 + len(views) // 60])
+        if up[2] < math.cos(math.radians(3)):
+            log.warning(
+                "The recording's world is tilted: up is (%.3f, %.3f, %.3f). "
+                "The map is levelled; --up z leaves it as it is.",
+                *up,
+            )
+            del result, views
+            result = _fuse(recording, settings, poses.level(up))
+    for line in result.drops.explain():
+        log.warning("%s", line)
+    return result
+
+
+def _fuse(recording: Recording, settings: Settings, map_from_source: Array) -> Replay:
+    builder, drops, last = MapBuilder(settings.max_depth_m), Drops(), None
+    for capture in _chosen(recording, settings, builder, drops):
+        if (
+            last
+            and abs(capture.stamp_s - last.stamp_s) < STEP_S
+            and all(np.less(poses.separation(last.map_from_camera, capture.map_from_camera), STEP))
+        ):
+            drops.add("the camera barely moved")
+            continue
+        correction = None if capture.map_from_odom is None else map_from_source @ capture.map_from_odom
+        try:
+            builder.add(
+                replace(capture, map_from_camera=map_from_source @ capture.map_from_camera, map_from_odom=correction)
+            )
+            last = capture
+        except Unusable as problem:
+            drops.add(problem.reason, problem.fix)
+    if not builder.frames_used:
+        raise InputError(
+            " ".join(["No frame of the recording can be used.", *(drops.explain() or ["Check --from and --until."])])
+        )
+    return Replay(builder, drops, map_from_source)
+
+
+def _chosen(recording: Recording, settings: Settings, builder: MapBuilder, drops: Drops) -> Iterator[Capture]:
+    """The captures between --from and --until, which are seconds from the first frame, or else stamps."""
+    for capture in track(recording.captures(drops), "Replaying", recording.frame_count):
+        if builder.start_s is None:
+            builder.start_s = capture.stamp_s
+        start_s, end_s = (
+            t if t > 1e8 else builder.start_s + t for t in (settings.from_s, settings.until_s or math.inf)
+        )
+        if start_s - 1e-6 <= capture.stamp_s <= end_s + 1e-6:
+            yield capture
+        else:
+            drops.add("outside --from and --until")

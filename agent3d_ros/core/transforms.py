@@ -1,0 +1,125 @@
+"""The transform buffer: a tree of frames whose edges change over time."""
+
+import bisect
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+
+KEEP_S = 30.0
+MAX_SAMPLES = 10_000
+MAX_GAP_S = 2.0  # a longer silence means that tracking was lost, and nothing between is known
+REWIND_S = 1.0
+SAME_TIME_S = 0.002
+
+
+class NoTransform(LookupError):
+    """The message says between which frames, and why."""
+
+
+@dataclass
+class _Edge:
+    parent: str
+    static: bool
+    stamps: list[float] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)
+
+
+def stamp_of(message: Any) -> float:
+    return message.header.stamp.sec + message.header.stamp.nanosec * 1e-9
+
+
+def frame_of(name: str) -> str:
+    """ROS 1 frames may start with a slash."""
+    return name.lstrip("/")
+
+
+def pose_of(position: Any, rotation: Any) -> Array:
+    """From the two parts of a geometry_msgs Pose or Transform."""
+    return poses.from_quaternion((position.x, position.y, position.z), (rotation.x, rotation.y, rotation.z, rotation.w))
+
+
+class TransformBuffer:
+    def __init__(self) -> None:
+        self._edges: dict[str, _Edge] = {}
+
+    def add_message(self, message: Any, static: bool) -> None:
+        """Take a tf2_msgs/TFMessage. One bad transform raises ValueError, after the others are added."""
+        bad = []
+        for entry in message.transforms:
+            try:
+                pose = pose_of(entry.transform.translation, entry.transform.rotation)
+                self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry), pose, static)
+            except ValueError as error:
+                bad.append(f"{entry.header.frame_id} to {entry.child_frame_id}: {error}")
+        if bad:
+            raise ValueError("; ".join(bad))
+
+    def add(self, parent: str, child: str, stamp_s: float, parent_from_child: Array, static: bool = False) -> None:
+        parent, child = frame_of(parent), frame_of(child)
+        if child in self.ancestors(parent):
+            raise ValueError("it would close a loop in the tree")
+        edge = self._edges.get(child)
+        if edge is None or static or edge.static or edge.parent != parent or stamp_s < edge.stamps[-1] - REWIND_S:
+            edge = _Edge(parent, static)
+        index = bisect.bisect_right(edge.stamps, stamp_s)
+        edge.stamps.insert(index, stamp_s)
+        edge.values.insert(index, parent_from_child)
+        old = max(bisect.bisect_left(edge.stamps, stamp_s - KEEP_S) - 1, len(edge.stamps) - MAX_SAMPLES, 0)
+        del edge.stamps[:old], edge.values[:old]
+        self._edges[child] = edge
+
+    def ancestors(self, frame: str) -> list[str]:
+        """The frame itself, its parent, and so on to the root."""
+        chain = [frame_of(frame)]
+        while chain[-1] in self._edges:
+            chain.append(self._edges[chain[-1]].parent)
+        return chain
+
+    def newest_s(self, frame: str) -> float:
+        """The time of the latest pose of a frame, by the nearest edge above it that moves."""
+        edges = (self._edges[name] for name in self.ancestors(frame)[:-1])
+        return next((edge.stamps[-1] for edge in edges if not edge.static), 0.0)
+
+    def moves(self, target: str, source: str) -> bool:
+        """Whether any edge between two connected frames is not static."""
+        return any(not self._edges[frame].static for side in self._path(target, source) for frame in side)
+
+    def lookup(
+        self, target: str, source: str, stamp_s: float | None = None, slack_s: float = SAME_TIME_S, hold: bool = False
+    ) -> Array:
+        """`target_from_source` at a time, or the latest. With `hold`, edges keep their last value, unblended."""
+        sides = []
+        for side in self._path(target, source):
+            pose = np.eye(4)
+            for frame in side:
+                value = _value_at(self._edges[frame], stamp_s, slack_s, hold)
+                if value is None:
+                    raise NoTransform(f"no transform from {self._edges[frame].parent} to {frame} at the image's time")
+                pose = value @ pose
+            sides.append(pose)
+        return poses.invert(sides[0]) @ sides[1]
+
+    def _path(self, target: str, source: str) -> tuple[list[str], list[str]]:
+        above_target, above_source = self.ancestors(target), self.ancestors(source)
+        if above_target[-1] != above_source[-1]:
+            raise NoTransform(f"no transform from {above_target[0]} to {above_source[0]}")
+        return [f for f in above_target if f not in above_source], [f for f in above_source if f not in above_target]
+
+
+def _value_at(edge: _Edge, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:
+    if edge.static or stamp_s is None:
+        return edge.values[-1]
+    after = bisect.bisect_right(edge.stamps, stamp_s)
+    before, inside = max(after - 1, 0), 0 < after < len(edge.stamps)
+    if inside and hold:
+        return edge.values[before]
+    if inside and stamp_s > edge.stamps[before]:
+        gap_s, a, b = edge.stamps[after] - edge.stamps[before], edge.values[before], edge.values[after]
+        if gap_s <= MAX_GAP_S or np.allclose(a, b, atol=0.01):
+            return poses.interpolate(a, b, (stamp_s - edge.stamps[before]) / gap_s)
+    nearest = min((before, min(after, len(edge.stamps) - 1)), key=lambda i: abs(edge.stamps[i] - stamp_s))
+    return edge.values[nearest] if abs(edge.stamps[nearest] - stamp_s) <= slack_s else None

@@ -1,0 +1,1 @@
+"""Reading questions, and answering them from a map."""

@@ -1,0 +1,68 @@
+"""Finding a phrase among a map's objects."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.language.parser import read
+from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+ANYTHING = ("thing", "object", "something", "place")
+LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match
+
+
+@dataclass(frozen=True)
+class Match:
+    """`score` ranks the matches of one phrase and is no probability. `named`: the phrase names the object's label."""
+
+    object: MapObject
+    score: float
+    named: bool
+
+
+def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match]:
+    """The `count` objects most like `phrase`, best first."""
+    if not phrase.strip():
+        raise InputError("The phrase is empty. Say what to look for, such as 'red chair'.")
+    if "embeddings" not in semantic_map.provenance.models:
+        raise InputError(
+            "This map was made with --labeller none, so it has no objects. Map the source again with a labeller."
+        )
+    if not semantic_map.objects:
+        return []
+    looks = likeness(semantic_map, phrase.strip())
+    # In "the lamp by the sofa" the first noun is the thing that is sought.
+    sought = [
+        semantic_map.labels[noun.label]
+        for noun in read(phrase, semantic_map.label_set).nouns[:1]
+        if noun.label is not None
+    ]
+    matches = [
+        Match(
+            thing,
+            round(float(looks[thing.id]) + (thing.label in sought) * LABEL_BONUS * (1 + thing.confidence) / 2, 4),
+            thing.label in sought,
+        )
+        for thing in semantic_map.objects
+    ]
+    return sorted(matches, key=lambda match: -match.score)[:count]
+
+
+def likeness(semantic_map: SemanticMap, phrase: str) -> Array:
+    """By object id. Some objects, pictures above all, resemble every phrase a little: that much is taken off."""
+    wanted, *anything = embed(semantic_map, [phrase, *ANYTHING])
+    return semantic_map.semantics.embeddings @ (wanted - np.mean(anything, axis=0))
+
+
+def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:
+    return _embedder(semantic_map.provenance.models["embeddings"]).phrases(phrases)
+
+
+@cache
+def _embedder(model: str) -> TextEmbedder:
+    return TextEmbedder(model)

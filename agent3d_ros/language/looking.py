@@ -1,0 +1,94 @@
+"""The pictures that a VLM is shown: crops, views and a BEV with object ids, and further looks."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.pictures import draw_tag
+from agent3d_ros.language.grounding import Grounding, Subject
+from agent3d_ros.mapping.occupancy import UNKNOWN
+from agent3d_ros.perception.marks import draw_marks
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.surfels import surfel_mesh
+from agent3d_ros.viewpoints.bev import Bev
+
+CAMERA = Intrinsics.from_fov(512, 384, 65)
+
+
+def instances_in(ground: Grounding, index: int) -> Array:
+    """The object id under each pixel of a view's depth picture, or -1."""
+    points, valid = ground.map.observations[index].view.points()
+    ids = np.full(valid.shape, -1, np.int32)
+    ids[valid] = np.append(ground.map.point_instances, -1)[ground.map.geometry.index_at(points)]
+    return ids
+
+
+def view_with_ids(ground: Grounding, index: int) -> Array:
+    ids = instances_in(ground, index)
+    pixels = np.bincount(ids.ravel() + 1)[1:]
+    tags = [str(i) if count > 0.002 * ids.size else "" for i, count in enumerate(pixels)]
+    return draw_marks(ground.map.observations[index].view.color, ids, tags, tint=0)
+
+
+def bev_with_ids(ground: Grounding, objects: Iterable[MapObject]) -> Array:
+    bev = Bev.of_points(ground.map.points, ground.map.colors, ground.map.occupancy.floor_z)
+    for thing in objects:
+        draw_tag(bev.picture, str(thing.id), bev.to_pixels(np.array(thing.center)), 0.5)
+    return bev.picture
+
+
+def crops(ground: Grounding, subject: Subject, margin: float) -> Iterator[tuple[int, Array]]:
+    """The subject in each view that shows it, best first, with `margin` times its size around it."""
+    for index in subject.views:
+        observation = ground.map.observations[index]
+        if subject.objects:
+            mask = instances_in(ground, index) == subject.objects[0].id
+        else:
+            mask = observation.regions == next(region for view, region in subject.glimpses if view == index)
+        if mask.any():
+            low, high = np.percentile(np.argwhere(mask), [2, 98], axis=0) * observation.view.step
+            half = np.maximum((high - low) * (0.5 + margin), 48)
+            (top, left), (bottom, right) = (
+                np.maximum((low + high) / 2 - half, 0).astype(int),
+                ((low + high) / 2 + half).astype(int),
+            )
+            yield index, observation.view.color[top:bottom, left:right]
+
+
+def overview(ground: Grounding, count: int) -> list[int]:
+    """Views that between them show the most objects."""
+    unseen, chosen = list(ground.map.objects), []
+    for _ in range(min(count, len(ground.map.observations))):
+        others = (i for i in range(len(ground.map.observations)) if i not in chosen)
+        chosen.append(max(others, key=lambda i: sum(i in thing.views[:3] for thing in unseen)))
+        unseen = [thing for thing in unseen if chosen[-1] not in thing.views[:3]]
+    return chosen
+
+
+def further_look(ground: Grounding, thing: MapObject, shown: Sequence[int]) -> Array:
+    """The map drawn from a new pose: one that sees the object well, from another side than the `shown` views."""
+    center, built = np.array(thing.center), ground.map
+    reach_m = 0.8 + 0.8 * max(thing.size)
+    near = np.linalg.norm(built.points - center, axis=1) < reach_m + 2
+    renderer = Renderer(surfel_mesh(built.points[near].astype(float), built.colors[near] / np.float32(255)))
+    targets = ground.relations.points(thing)[:: 1 + len(ground.relations.points(thing)) // 200]
+    earlier = [poses.heading(built.observations[index].view.map_from_camera) for index in shown]
+
+    def merit(camera: Array) -> float:
+        eye = camera[:3, 3]
+        visible = np.mean(renderer.distances(eye, targets - eye) > 0.9)
+        turn = min((abs(poses.wrap(poses.heading(camera) - yaw)) for yaw in earlier), default=1.0)
+        indoors = built.occupancy.cells[built.occupancy.index(eye)] != UNKNOWN
+        return float(visible * (0.2 + min(turn, 1.0)) * np.linalg.norm(eye - center) ** 0.5 * (0.01 + indoors))
+
+    down = 0.45 if center[2] < built.occupancy.floor_z + 1.2 else 0.0
+    cameras = [
+        poses.look(center, yaw, down) @ poses.from_euler([0, 0, -share * reach_m])
+        for yaw in np.arange(12) * math.tau / 12
+        for share in (1, 0.7, 0.45)
+    ]
+    return renderer.render(max(cameras, key=merit), CAMERA).color

@@ -1,0 +1,177 @@
+"""Telling the target in the robot's views: a glance at each, and regions and a close-up where one is promising."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.special import softmax
+
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.progress import Stopwatch
+from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.language.parser import COLORS
+from agent3d_ros.mapping.beliefs import SHARPNESS
+from agent3d_ros.mapping.label_fusion import fuse_semantics
+from agent3d_ros.navigation.targets import Target
+from agent3d_ros.perception.labellers import EmbeddingLabeller
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observer import Observer
+from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.settings import Settings
+from agent3d_ros.vlm.client import Vlm
+
+PROMISING = 0.08  # the chance of the target in one tile of a glance
+AROUND_M = 2.2  # of the map that is labelled around a promising spot
+SECOND_VIEW_M = 0.4
+NEAR_M = 3.5
+# Chances are shared among some ninety labels, many of them alike, so well under a half is a clear lead.
+WORTH_A_VISIT = 0.2
+CONFIRMED = 0.38
+CLOSE_UP_SAY = 0.6
+MOST_LOOKS = 4
+
+
+@dataclass(eq=False)
+class TargetCandidate:
+    """Something that may be the target. Each vote is from one place: x, y, its weight and the chance that it gave."""
+
+    points: Array
+    votes: list[tuple[float, float, float, float]] = field(default_factory=list)
+    from_map: bool = False
+    stalled_m: float = math.inf  # how far off an approach came to an end
+
+    @property
+    def center(self) -> Array:
+        return (self.points.min(axis=0) + self.points.max(axis=0)) / 2
+
+    @property
+    def belief(self) -> float:
+        *_, weights, chances = np.transpose(self.votes)
+        return float(np.average(chances, weights=weights))
+
+    @property
+    def confirmed(self) -> bool:
+        places = [(x, y) for x, y, _, chance in self.votes if chance >= WORTH_A_VISIT]
+        return len(places) >= 2 and self.gaps_m(np.array(places)).min() < NEAR_M and self.belief >= CONFIRMED
+
+    @property
+    def open(self) -> bool:
+        return self.confirmed or (len(self.votes) < MOST_LOOKS and self.belief >= WORTH_A_VISIT)
+
+    def gaps_m(self, spots: Array) -> Array:
+        """Measured horizontally, to the body of the thing and not to a stray point."""
+        return cKDTree(self.points[:, :2]).query(spots, [min(5, len(self.points))])[0][..., 0]
+
+    def seen_from(self, spots: Array) -> Array:
+        return cKDTree(np.reshape(self.votes, (-1, 4))[:, :2]).query(spots)[0] < SECOND_VIEW_M
+
+
+class TargetDetector:
+    def __init__(self, target: Target, settings: Settings, vlm: Vlm, known: SemanticMap | None) -> None:
+        self._target, self._settings, text = target, settings, TextEmbedder(settings.embedding_model)
+        self._observer, self._watch = Observer(settings, target.labels, vlm), Stopwatch()
+        self._labeller = EmbeddingLabeller.of(target.labels, text)
+        self._colors = text.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
+        self._wanted = text.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
+        self._observations: list[Observation] = []
+        self._scores: list[Array] = []
+        self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
+        self.candidates = _known_candidates(known, target) if known else []
+
+    def notice(self, view: View, geometry: VoxelMap, floor_z: float, checking: TargetCandidate | None = None) -> None:
+        """Take in a view. `checking` is the candidate that it was aimed at."""
+        spots = self._promising_spots(view, floor_z)
+        eye = view.map_from_camera[:2, 3]
+        for candidate in self.candidates:
+            if len(spots) and (candidate.seen_from(eye) or len(candidate.votes) >= MOST_LOOKS):
+                spots = spots[candidate.gaps_m(spots[:, :2]) > 0.4]
+        spots = np.vstack([spots[:3], *([checking.center] if checking else [])])
+        if not len(spots):
+            return
+        self._observations.append(self._observer.observe(view, self._watch))
+        for points, confidence in self._objects_around(spots, geometry, floor_z):
+            same = next(
+                (candidate for candidate in self.candidates if np.median(candidate.gaps_m(points[:, :2])) < 0.3), None
+            )
+            if same is None:
+                self.candidates += [new] if self._vote(new := TargetCandidate(points), view, confidence) else []
+            elif not same.seen_from(eye):
+                same.points = points
+                self._vote(same, view, confidence)
+        if checking and not checking.seen_from(eye) and not self._vote(checking, view, 0.0):
+            checking.votes.append((eye[0], eye[1], 0.05, 0.0))  # hidden from here
+
+    def promise(self, spots: Array) -> Array:
+        """How much what was seen around each spot recalls the target, in standard deviations."""
+        likeness = self._hunches[:, 2]
+        if len(likeness) < 2 or not len(spots):
+            return np.zeros(len(spots))
+        weights = np.exp(-np.sum((spots[:, None] - self._hunches[:, :2]) ** 2, axis=2) / 2)
+        return weights @ ((likeness - likeness.mean()) / max(likeness.std(), 0.01)) / (weights.sum(axis=1) + 1)
+
+    def _promising_spots(self, view: View, floor_z: float) -> Array:
+        """Best first. The glance also leaves its hunches."""
+        tiles, embeddings = self._observer.glance(view)
+        points, valid = view.points()
+        seen = np.bincount(tiles[valid], minlength=len(embeddings)) > 0.2 * tiles.size / len(embeddings)
+        if not seen.any():
+            return np.zeros((0, 3))
+        spots, embeddings = voxels.group_means(tiles[valid], points, len(seen))[seen], embeddings[seen]
+        self._scores.append(scores := self._labeller.cosines(embeddings))
+        likeness = embeddings @ self._wanted - scores.mean(axis=1)
+        self._hunches = np.vstack([self._hunches, np.column_stack([spots[:, :2], likeness])])
+        chance = self._chance(scores) * (spots[:, 2] > floor_z + 0.08 * self._stands_up)
+        return spots[np.argsort(-chance)[: np.sum(chance >= PROMISING)]]
+
+    @property
+    def _stands_up(self) -> bool:
+        height = self._target.labels.labels[self._target.kinds[0]].height
+        return bool(height and height[0] > 0)
+
+    def _chance(self, cosines: Array) -> Array:
+        usual = np.concatenate(self._scores).mean(axis=0) if self._scores else 0
+        return softmax(SHARPNESS * (cosines - 0.5 * usual), axis=-1)[..., list(self._target.kinds)].sum(axis=-1)
+
+    def _objects_around(self, spots: Array, geometry: VoxelMap, floor_z: float) -> list[tuple[Array, float]]:
+        """The points and the confidence of each object near the spots that the map names as the target."""
+        near = np.isfinite(cKDTree(spots[:, :2]).query(geometry.points[:, :2], distance_upper_bound=AROUND_M)[0])
+        part, labels = VoxelMap(geometry.keys[near], geometry.table[near]), self._target.labels
+        observations = [
+            o for o in self._observations if np.linalg.norm(spots - o.view.map_from_camera[:3, 3], axis=1).min() < 7
+        ][-8:]
+        semantics = fuse_semantics(part, observations, labels, self._settings, floor_z)
+        return [
+            (part.points[semantics.instance == thing.id], thing.confidence)
+            for thing in semantics.objects(part, labels)
+            if labels.names.index(thing.label) in self._target.kinds and len(observations) - 1 in thing.views
+        ]
+
+    def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:
+        """A close-up adds to the map's confidence, and has no veto: it fails on blurred scans. False if hidden."""
+        if (box := view.box_around(candidate.points)) is None:
+            return False
+        (embedding,) = self._observer.close_ups(view, [box])
+        close_up = float(self._chance(self._labeller.cosines(embedding[None]))[0])
+        chance = confidence + (1 - confidence) * CLOSE_UP_SAY * close_up
+        if self._colors is not None:
+            likeness = self._colors @ embedding
+            chance *= int(np.sum(likeness > likeness[COLORS.index(self._target.color)]) < 3)
+        eye = view.map_from_camera[:2, 3]
+        candidate.votes.append((eye[0], eye[1], 1 / max(math.dist(eye, candidate.center[:2]), 2.0), chance))
+        return True
+
+
+def _known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate]:
+    """A stored map is one vote, from no place: things move, so the robot must see them again."""
+    names = [target.labels.names[kind] for kind in target.kinds]
+    return [
+        TargetCandidate(
+            known.points[known.point_instances == thing.id], [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True
+        )
+        for thing in known.objects
+        if thing.label in names
+    ]

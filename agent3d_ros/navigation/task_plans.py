@@ -1,0 +1,152 @@
+"""A task as numbered steps, each with an object and a pose that a robot can reach."""
+
+import difflib
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.spatial import cKDTree
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.language.answers import NOT_SEEN, Answer
+from agent3d_ros.language.briefing import Briefing, check_ids
+from agent3d_ros.language.describing import say_plainly
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.locating import locate
+from agent3d_ros.navigation.paths import GridPlanner, most_open_spot
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.vlm.client import Vlm
+
+ARM_M = 1.2  # farther from the object than this, a pose is not at it
+
+
+@dataclass(frozen=True)
+class Step:
+    """`object` is an id and `pose` is the base's x, y and yaw, facing it. `note` says why either is None."""
+
+    number: int
+    text: str
+    object: int | None = None
+    pose: tuple[float, float, float] | None = None
+    views: tuple[int, ...] = ()
+    note: str = ""
+
+
+class Proposed(BaseModel):
+    text: str
+    object: int
+
+
+class Steps(BaseModel):
+    steps: list[Proposed]
+
+
+Draft = list[tuple[str, MapObject | None]]
+
+
+def as_answer(task: str, steps: Sequence[Step]) -> Answer:
+    def line(step: Step) -> str:
+        pose = step.pose and "from x {:.2f}, y {:.2f}, yaw {:.2f}".format(*step.pose)
+        details = ", ".join(filter(None, [None if step.object is None else f"object {step.object}", pose, step.note]))
+        return f"{step.number}. {step.text}" + (f"  ({details})" if details else "")
+
+    objects = tuple(dict.fromkeys(step.object for step in steps if step.object is not None))
+    views = tuple(dict.fromkeys(view for step in steps for view in step.views))
+    return Answer(task, "\n".join(map(line, steps)) or "The task is finished.", objects, views)
+
+
+def plan_plainly(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> list[Step]:
+    said = say_plainly("plan", task, ground, vlm, task=task, done=done)
+    lines = [
+        re.sub(r"^\s*(?:step )?\d+[.):]\s*", "", line, flags=re.IGNORECASE).strip() for line in said.answer.splitlines()
+    ]
+    steps = [Step(len(done) + i, text, views=said.views) for i, text in enumerate(filter(None, lines), 1)]
+    return steps[:1] if done else steps
+
+
+def plan_grounded(
+    task: str, done: Sequence[str], ground: Grounding, vlm: Vlm, radius_m: float, start: Array | None = None
+) -> list[Step]:
+    """With steps `done`, only the next one; none when the task is finished."""
+    if vlm.is_small:
+        numbered = _still_to_do(_draft_from_map(task, ground), done)
+    else:
+        numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
+    occupancy = ground.map.occupancy
+    goals = GridPlanner(occupancy, most_open_spot(occupancy, radius_m) if start is None else start, radius_m).goals()
+    return [_step(number, text, thing, goals, ground) for number, (text, thing) in numbered[: 1 if done else None]]
+
+
+def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> Draft:
+    def check(reply: Steps) -> None:
+        if not (reply.steps or done):
+            raise ValueError("it holds no step")
+        check_ids([step.object for step in reply.steps if step.object != -1], ground)
+
+    briefing, by_id = Briefing.about(ground, [task]), {thing.id: thing for thing in ground.map.objects}
+    reply = vlm.structured(
+        vlm.prompt("plan", facts=briefing.facts, task=task, done=done), briefing.pictures, Steps, check
+    )
+    return [(step.text.strip(), by_id.get(step.object)) for step in reply.steps]
+
+
+def _draft_from_map(task: str, ground: Grounding) -> Draft:
+    """The local model cannot plan. Each clause becomes going to the thing that it names, and doing it there."""
+    draft: Draft = []
+    task = re.sub(r"^(?:i (?:want|need|would like) to|please|can you)\s+", "", task.strip(), flags=re.IGNORECASE)
+    for clause in filter(None, (part.strip() for part in re.split(r"[,;.?!]|\b(?:and then|then|and)\b", task))):
+        sentence = ground.read(clause)
+        nouns = ground.things(sentence)
+        things = [thing for noun in nouns for thing in ground.subject(noun, sentence).objects[:1]]
+        if not nouns:  # "sleep" names no thing, but something looks like it
+            things = [thing for _, thing in draft[-1:] if thing] or [
+                match.object for match in locate(ground.map, clause, 1)
+            ]
+        carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and len(things) > 1
+        for thing in things if carrying else things[:1]:
+            if not draft or draft[-1][1] is not thing:
+                draft.append((f"go to the {thing.label}", thing))
+            if carrying and thing is things[0]:
+                draft.append((f"pick up the {nouns[0].text}", thing))
+        if not (things and sentence.says("^(?:go|drive|walk|navigate|move) to")):
+            draft.append((clause, draft[-1][1] if things else None))
+    return draft
+
+
+def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, MapObject | None]]]:
+    left = dict(enumerate(draft, 1))
+    for said in (text.strip().casefold() for text in done):
+        likeness = {
+            n: 1.0 if said.rstrip(".") == str(n) else difflib.SequenceMatcher(None, said, text.casefold()).ratio()
+            for n, (text, _) in left.items()
+        }
+        if max(likeness.values(), default=0) < 0.6:
+            steps = "; ".join(f"{n}. {text}" for n, (text, _) in left.items())
+            raise InputError(
+                f"'{said}' is not one of the steps that are left ({steps}). Give a step's words or its number."
+            )
+        del left[max(likeness, key=lambda n: likeness[n])]
+    return list(left.items())
+
+
+def _step(number: int, text: str, thing: MapObject | None, goals: Array, ground: Grounding) -> Step:
+    if thing is None:
+        return Step(number, text, note=NOT_SEEN)
+    gap_m = cKDTree(ground.relations.points(thing)[:, :2]).query(goals)[0]
+    near = goals[gap_m <= ARM_M]
+    # The nearest spot may be behind a wall, so it must have a clear line to the object.
+    for spot in near[np.argsort(np.linalg.norm(near - thing.center[:2], axis=1))]:
+        if not ground.relations.wall_between(spot, thing.center):
+            yaw = math.atan2(thing.center[1] - spot[1], thing.center[0] - spot[0])
+            return Step(
+                number,
+                text,
+                thing.id,
+                (round(float(spot[0]), 3), round(float(spot[1]), 3), round(yaw, 3)),
+                thing.views[:2],
+            )
+    return Step(number, text, thing.id, views=thing.views[:2], note="no free floor that the robot can reach is near it")

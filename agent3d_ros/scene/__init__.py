@@ -1,0 +1,1 @@
+"""What a map says: its objects, its storeys, and how things lie to each other."""

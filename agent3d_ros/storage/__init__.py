@@ -1,0 +1,1 @@
+"""The stored map, its older formats, and exports."""

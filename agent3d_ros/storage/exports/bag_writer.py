@@ -1,0 +1,61 @@
+"""Writing messages, described as dictionaries, to a ROS 2 MCAP file."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+from mcap.writer import CompressionType, Writer
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_typestore
+
+from agent3d_ros.storage.exports.messages import Fields
+
+_FOREVER = "{sec: 9223372036, nsec: 854775807}"
+# Reliable and transient-local, by the numbers that both Humble's and Jazzy's rosbag2 read.
+_LATCHED = (
+    f"- {{history: 1, depth: 1, reliability: 1, durability: 1, deadline: {_FOREVER}, lifespan: {_FOREVER}, "
+    f"liveliness: 1, liveliness_lease_duration: {_FOREVER}, avoid_ros_namespace_conventions: false}}"
+)
+
+
+def to_message(types: Any, kind: str, fields: Fields) -> Any:
+    """A rosbags message. Fields that are left out are zero or empty."""
+
+    def build(node: Nodetype, detail: Any, value: Any) -> Any:
+        if node == Nodetype.NAME:
+            return to_message(types, detail, value or {})
+        if node == Nodetype.BASE:
+            return ("" if detail[0] == "string" else 0) if value is None else value
+        (inner, inner_detail), length = detail
+        value = [0] * (length if node == Nodetype.ARRAY else 0) if value is None else value
+        if inner == Nodetype.BASE and inner_detail[0] != "string":
+            return np.asarray(value, inner_detail[0])
+        return [build(inner, inner_detail, item) for item in value]
+
+    return types.types[kind](
+        *(
+            build(spec[0], spec[1], fields.get(name, fields.get(name.lower())))
+            for name, spec in types.fielddefs[kind][1]
+        )
+    )
+
+
+class BagWriter:
+    def __init__(self, stream: BinaryIO, compress: bool = True) -> None:
+        self._types = get_typestore(Stores.ROS2_JAZZY)
+        self._writer = Writer(stream, compression=CompressionType.ZSTD if compress else CompressionType.NONE)
+        self._writer.start(profile="ros2", library="agent3d_ros")
+        self._channels: dict[str, int] = {}
+
+    def write(self, topic: str, kind: str, stamp_s: float, fields: Fields, latched: bool = False) -> None:
+        if topic not in self._channels:
+            schema = self._writer.register_schema(
+                kind, "ros2msg", self._types.generate_msgdef(kind, ros_version=2)[0].encode()
+            )
+            self._channels[topic] = self._writer.register_channel(
+                topic, "cdr", schema, {"offered_qos_profiles": _LATCHED if latched else ""}
+            )
+        data, time_ns = self._types.serialize_cdr(to_message(self._types, kind, fields), kind), round(stamp_s * 1e9)
+        self._writer.add_message(self._channels[topic], time_ns, bytes(data), time_ns)
+
+    def finish(self) -> None:
+        self._writer.finish()

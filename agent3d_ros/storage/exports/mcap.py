@@ -1,0 +1,86 @@
+"""A map as an MCAP on the mapper's topics, in which the map grows as the camera moves."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import replace_file
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.exports.bag_writer import BagWriter
+
+STAGES = 12
+Entry = tuple[float, str, str, messages.Fields]
+
+
+def export_mcap(semantic_map: SemanticMap, path: Path) -> Path:
+    if path.suffix != ".mcap":
+        raise InputError(f"{path} must end in .mcap.")
+    if path.exists() and b"agent3d_ros" not in np.fromfile(path, np.uint8, 40).tobytes():
+        raise InputError(f"{path} exists and is not an export, so it is left as it is. Choose another name.")
+    bag = BagWriter(content := io.BytesIO())
+    for stamp_s, topic, kind, fields in sorted(_entries(semantic_map), key=lambda entry: entry[0]):
+        bag.write(topic, kind, stamp_s, fields, latched=topic.startswith("/agent3d"))
+    bag.finish()
+    replace_file(path, content.getvalue())
+    return path
+
+
+def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
+    """A scan has no times, so its views come one a second."""
+    start_s, trajectory = semantic_map.provenance.start_s or 0.0, semantic_map.trajectory
+    for i, view in enumerate(observation.view for observation in semantic_map.observations):
+        stamp_s = start_s + i if view.stamp_s is None else view.stamp_s
+        head = messages.header("view", stamp_s)
+        yield (
+            stamp_s,
+            "/tf",
+            "tf2_msgs/msg/TFMessage",
+            {"transforms": [messages.transform("map", "view", stamp_s, view.map_from_camera)]},
+        )
+        yield stamp_s, "/view/camera_info", "sensor_msgs/msg/CameraInfo", messages.camera_info(head, view.intrinsics)
+        yield stamp_s, "/view/image", "sensor_msgs/msg/Image", messages.image(head, view.color, "rgb8")
+
+    path = []
+    for time_s, x, y, z, yaw in trajectory:
+        place = poses.from_euler([x, y, z], yaw=yaw)
+        path.append({"header": messages.header("map", start_s + time_s), "pose": messages.pose(place)})
+        yield (
+            start_s + time_s,
+            "/tf",
+            "tf2_msgs/msg/TFMessage",
+            {"transforms": [messages.transform("map", "camera", start_s + time_s, place)]},
+        )
+
+    first_s, end_s = semantic_map.geometry.seen_s[:, 0], trajectory[:, 0].max(initial=0)
+    for time_s in np.unique(np.linspace(first_s.min(), max(end_s, first_s.max()), STAGES)):
+        stamp_s = start_s + float(time_s)
+        head, seen = (
+            messages.header("map", stamp_s),
+            [o for o in semantic_map.objects if (o.first_seen_s or 0) <= time_s + 0.01],
+        )
+        yield (
+            stamp_s,
+            "/agent3d/semantic_map",
+            "sensor_msgs/msg/PointCloud2",
+            messages.cloud(head, semantic_map, first_s <= time_s + 1e-3),
+        )
+        yield (
+            stamp_s,
+            "/agent3d/markers",
+            "visualization_msgs/msg/MarkerArray",
+            messages.markers(head, seen, semantic_map.labels),
+        )
+        yield (
+            stamp_s,
+            "/agent3d/occupancy",
+            "nav_msgs/msg/OccupancyGrid",
+            messages.occupancy_grid(head, semantic_map.occupancy),
+        )
+        if path:
+            so_far = [entry for entry, row in zip(path, trajectory, strict=True) if row[0] <= time_s]
+            yield stamp_s, "/agent3d/trajectory", "nav_msgs/msg/Path", {"header": head, "poses": so_far}

@@ -1,0 +1,135 @@
+"""A map as standard ROS messages, for the mapper node and for exported bags alike.
+
+Messages are described as nested dictionaries. Each user turns them into its own classes, so none is imported here.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.pictures import palette
+from agent3d_ros.mapping.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+Fields = dict[str, Any]
+# `rgb` is 0x00RRGGBB in the bits of a float, as PCL and RViz expect.
+POINT = np.dtype(
+    [
+        ("x", "<f4"),
+        ("y", "<f4"),
+        ("z", "<f4"),
+        ("rgb", "<f4"),
+        ("label", "<i4"),
+        ("instance", "<i4"),
+        ("confidence", "<f4"),
+    ]
+)
+_INT32, _FLOAT32 = 5, 7
+_CUBE, _TEXT, _DELETE_ALL = 1, 9, 3
+
+
+def time(stamp_s: float) -> Fields:
+    sec = int(stamp_s // 1)
+    return {"sec": sec, "nanosec": min(round((stamp_s - sec) * 1e9), 999_999_999)}
+
+
+def header(frame: str, stamp_s: float) -> Fields:
+    return {"stamp": time(stamp_s), "frame_id": frame}
+
+
+def xyz(values: poses.Vector) -> Fields:
+    return dict(zip("xyzw", map(float, values), strict=False))
+
+
+def pose(matrix: Array) -> Fields:
+    return {"position": xyz(matrix[:3, 3]), "orientation": xyz(poses.quaternion_of(matrix))}
+
+
+def transform(parent: str, child: str, stamp_s: float, parent_from_child: Array) -> Fields:
+    translation, rotation = pose(parent_from_child).values()
+    return {
+        "header": header(parent, stamp_s),
+        "child_frame_id": child,
+        "transform": {"translation": translation, "rotation": rotation},
+    }
+
+
+def image(head: Fields, pixels: Array, encoding: str) -> Fields:
+    data = np.ascontiguousarray(pixels).view(np.uint8)
+    return {
+        "header": head,
+        "height": pixels.shape[0],
+        "width": pixels.shape[1],
+        "encoding": encoding,
+        "step": data[0].size,
+        "data": data.ravel(),
+    }
+
+
+def camera_info(head: Fields, camera: Intrinsics) -> Fields:
+    return {
+        "header": head,
+        "height": camera.height,
+        "width": camera.width,
+        "distortion_model": "plumb_bob",
+        "d": np.zeros(5),
+        "k": camera.matrix.ravel(),
+        "r": np.eye(3).ravel(),
+        "p": np.column_stack([camera.matrix, np.zeros(3)]).ravel(),
+    }
+
+
+def cloud(head: Fields, semantic_map: SemanticMap, kept: Array | slice = slice(None)) -> Fields:
+    semantics, points = semantic_map.semantics, semantic_map.points[kept]
+    rgb = (semantic_map.colors[kept].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
+    rows = np.rec.fromarrays(
+        [*points.T, rgb, semantics.label[kept], semantics.instance[kept], semantics.confidence[kept]], dtype=POINT
+    )
+    fields = [
+        {"name": name, "offset": 4 * i, "datatype": _FLOAT32 if POINT[name].kind == "f" else _INT32, "count": 1}
+        for i, name in enumerate(POINT.names or ())
+    ]
+    layout = {"height": 1, "width": len(rows), "fields": fields, "point_step": POINT.itemsize, "row_step": rows.nbytes}
+    return {"header": head, **layout, "data": np.asarray(rows).view(np.uint8), "is_dense": True}
+
+
+def occupancy_grid(head: Fields, occupancy: Occupancy) -> Fields:
+    height, width = occupancy.cells.shape
+    origin = pose(poses.from_euler([*occupancy.origin, occupancy.floor_z]))
+    info = {
+        "map_load_time": head["stamp"],
+        "resolution": RESOLUTION_M,
+        "width": width,
+        "height": height,
+        "origin": origin,
+    }
+    return {"header": head, "info": info, "data": occupancy.cells.ravel()}
+
+
+def markers(head: Fields, objects: list[MapObject], labels: list[str]) -> Fields:
+    """A box and a name for each object, after a marker that clears the last ones."""
+    found, colors = [{"header": head, "action": _DELETE_ALL}], palette(len(labels)) / 255
+    for thing in objects:
+        corners = np.array(thing.footprint)
+        along, across = corners[1] - corners[0], corners[2] - corners[1]
+        box = poses.from_euler([*corners.mean(axis=0), thing.center[2]], yaw=np.arctan2(along[1], along[0]))
+        size = np.array([np.linalg.norm(along), np.linalg.norm(across), thing.size[2]]).clip(0.04)
+        above = poses.from_euler(np.add(thing.center, (0, 0, thing.size[2] / 2 + 0.1)))
+        color = dict(zip("rgba", [*colors[labels.index(thing.label)].tolist(), 0.3], strict=True))
+        common = {"header": head, "id": thing.id}
+        found.append({**common, "ns": "boxes", "type": _CUBE, "pose": pose(box), "scale": xyz(size), "color": color})
+        found.append(
+            {
+                **common,
+                "ns": "names",
+                "type": _TEXT,
+                "pose": pose(above),
+                "scale": xyz([0.15] * 3),
+                "color": dict.fromkeys("rgba", 1.0),
+                "text": thing.label,
+            }
+        )
+    return {"markers": found}

@@ -1,0 +1,30 @@
+"""The occupancy grid as a map for Nav2's map_server."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import replace_file
+from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
+
+
+def export_nav2(occupancy: Occupancy, path: Path) -> Path:
+    if path.suffix not in ("", ".yaml", ".yml") or path.is_dir():
+        raise InputError(f"{path} must name a YAML file, such as map.yaml.")
+    path = path.with_suffix(path.suffix or ".yaml")
+    shades = np.select([occupancy.cells == FREE, occupancy.cells == OCCUPIED], [254, 0], 205).astype(np.uint8)
+    description = {
+        "image": path.with_suffix(".pgm").name,
+        "mode": "trinary",
+        "resolution": RESOLUTION_M,
+        "origin": [*occupancy.origin.round(4).tolist(), 0.0],
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.196,  # just under the 50/255 of an unknown cell; the common 0.25 would read it as free
+    }
+    replace_file(path.with_suffix(".pgm"), cv2.imencode(".pgm", shades[::-1])[1].tobytes())
+    replace_file(path, yaml.safe_dump(description, sort_keys=False, default_flow_style=None).encode())
+    return path

@@ -1,0 +1,88 @@
+"""Saving a map whole or not at all, and opening one."""
+
+import io
+import os
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.folders import recover, replacing
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.map_files import OWN_FILES, check_expansion, read_files, read_manifest, write_files
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a place where saving would fail, or would destroy something that is not a map."""
+    folder = folder.resolve()
+    recover(folder)
+    if Path.cwd().is_relative_to(folder):
+        raise InputError(
+            "A map replaces its whole folder, so it cannot be or hold the current one. Name a new one, such as -o map."
+        )
+    if os.path.ismount(folder):
+        raise InputError(f"{folder} is a mount point, which cannot be replaced. Name a folder in it: {folder / 'map'}")
+    existing = next(parent for parent in folder.parents if parent.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"Cannot write {folder}: {existing} is not a folder that you may write to. Choose another place."
+        )
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        try:
+            read_manifest(folder)
+        except InputError as error:
+            raise InputError(f"{folder} exists and is left as it is. Name a new or empty folder. ({error})") from error
+
+
+def save_map(semantic_map: SemanticMap, folder: Path, report_html: str) -> None:
+    check_destination(folder)
+    try:
+        with replacing(folder.resolve(), OWN_FILES) as draft:
+            write_files(semantic_map, draft)
+            (draft / "report.html").write_text(report_html, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise Agent3DError(
+            f"Cannot save the map in {folder}: {error.strerror or error}. Any earlier map there is unchanged."
+        ) from error
+
+
+def pack_map(semantic_map: SemanticMap) -> bytes:
+    """The map's files as one zip archive, to send to another process."""
+    with tempfile.TemporaryDirectory() as place:
+        (folder := Path(place) / "map").mkdir()
+        write_files(semantic_map, folder)
+        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
+
+
+def unpack_map(archive: bytes) -> SemanticMap:
+    with tempfile.TemporaryDirectory() as folder:
+        with zipfile.ZipFile(io.BytesIO(archive)) as files:
+            check_expansion(files, len(archive))
+            files.extractall(folder)
+        return load_map(folder)
+
+
+def load_map(folder: str | Path) -> SemanticMap:
+    """Open a folder that `map` wrote."""
+    folder = Path(folder)
+    if not folder.exists():
+        recover(folder.resolve())
+    while True:  # a save may swap the folder between two of its files
+        version = _version(folder)
+        try:
+            loaded = read_files(folder)
+        except InputError:
+            if _version(folder) == version:
+                raise
+        else:
+            if _version(folder) == version:
+                return loaded
+
+
+def _version(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = (folder / "manifest.json").stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns

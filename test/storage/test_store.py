@@ -1,0 +1,212 @@
+import errno
+import io
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+
+from agent3d_ros import Agent3DError, InputError, build_map, load_map, load_settings
+from agent3d_ros.core import folders, limits
+from agent3d_ros.report.map_report import render_report
+from agent3d_ros.storage import map_files
+from agent3d_ros.storage.store import check_destination, save_map, unpack_map
+from support.commands import contents
+from support.frames import overlap
+from support.paths import ROOT
+from support.stored import FORMAT_1
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save_map(load_map(FORMAT_1), tmp_path / "map", "a report")
+    return tmp_path / "map"
+
+
+def test_a_map_of_format_1_opens_whole():
+    stored = load_map(FORMAT_1)
+    (sofa,) = stored.objects
+    assert stored.labels == ["wall", "floor", "sofa", "plant"]
+    assert stored.label_set.index_of("couch") == 2
+    assert np.bincount(stored.point_labels).tolist() == [341, 663, 992]
+    assert np.array_equal(stored.point_instances == sofa.id, stored.point_labels == 2)
+    assert stored.points.mean(axis=0) == pytest.approx((3.4365, 0.4999, 0.2848), abs=1e-3)
+    assert (sofa.label, sofa.views, sofa.last_seen_s) == ("sofa", (1, 0), 0.4)
+    assert sofa.center == pytest.approx((3.03, 0.48, 0.42), abs=0.05)
+    red, green, _ = stored.colors[stored.point_labels == 2].mean(axis=0)
+    assert red > 2 * green
+    assert stored.semantics.embeddings.shape == (1, 768)
+    assert set(stored.occupancy.cells.ravel()) == {-1, 0, 100}
+    assert len(stored.trajectory) == 3
+    assert stored.provenance.frames == {"used": 3, "dropped": {}}
+    assert len(stored.observations) == 2
+    for observation in stored.observations:
+        assert observation.view.color.shape == (96, 128, 3)
+        assert overlap(observation.view.points()[0], stored.points) > 0.5
+        assert observation.scores.shape == (observation.regions.max() + 1, 4) == (len(observation.embeddings), 4)
+    assert "sofa" in render_report(stored)
+
+
+def test_the_files_are_as_documented(demo_folder):
+    manifest, objects = (json.loads((demo_folder / name).read_text()) for name in ("manifest.json", "objects.json"))
+    vertex = trimesh.load(demo_folder / "map.ply").metadata["_ply_raw"]["vertex"]["data"]
+    assert vertex.dtype.names == ("x", "y", "z", "red", "green", "blue", "label", "instance", "confidence")
+    assert manifest["format"] == 1
+    assert manifest["frames"] == {"used": 24, "dropped": {}}
+    assert manifest["map_from_source"] == np.eye(4).tolist()
+    assert all(
+        (demo_folder / view["image"]).is_file() and np.shape(view["pose"]) == (4, 4) for view in manifest["views"]
+    )
+    for thing in objects:
+        own = vertex[vertex["instance"] == thing["id"]]
+        assert {manifest["labels"][i] for i in own["label"]} == {thing["label"]}
+        assert thing["views"]
+        assert 0 < thing["confidence"] <= 1
+        assert abs(np.median(own["x"]) - thing["center"][0]) <= thing["size"][0] / 2 + 0.001
+
+
+@pytest.mark.parametrize("can_exchange", [True, False])
+def test_saving_again_changes_nothing_and_keeps_the_users_files(demo_folder, tmp_path, monkeypatch, can_exchange):
+    folder = Path(shutil.copytree(demo_folder, tmp_path / "map"))
+    if not can_exchange:
+        monkeypatch.setattr(folders, "_exchange", lambda a, b: False)
+    (folder / "notes").mkdir()
+    (folder / "notes" / "map.ply").write_text("mine")
+    before = contents(folder)
+    save_map(load_map(folder), folder, before[Path("report.html")].decode())
+    changed = {path.name for path, content in contents(folder).items() if content != before[path]}
+    assert contents(folder).keys() == before.keys()
+    assert changed <= {"grid.jpg"}
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+def test_a_failed_save_leaves_the_earlier_map_whole(folder, monkeypatch, failure):
+    before, loaded = contents(folder), load_map(folder)
+
+    def fail(*arguments, **options):
+        raise failure
+
+    monkeypatch.setattr(Path, "write_text", fail)
+    with pytest.raises((KeyboardInterrupt, Agent3DError)):
+        save_map(loaded, folder, "")
+    assert contents(folder) == before
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("name", ["map.ply", "arrays.npz", "objects.json", "views/001.npz", "views/001.jpg"])
+def test_a_cut_off_file_is_noticed(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:-27])
+    with pytest.raises(InputError, match="damaged"):
+        load_map(folder)
+
+
+def test_a_newer_format_is_neither_read_nor_replaced(folder):
+    loaded = load_map(folder)
+    (folder / "manifest.json").write_text('{"format": 7}')
+    for attempt in (lambda: load_map(folder), lambda: save_map(loaded, folder, "")):
+        with pytest.raises(InputError, match="format 7"):
+            attempt()
+
+
+def bad_day(day, place, before=()):
+    search = os.pathsep.join([str(ROOT / "test"), *filter(None, [os.environ.get("PYTHONPATH")])])
+    command = [*before, sys.executable, "-m", "support.bad_days", day, FORMAT_1, place]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": search}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_save_killed_at_any_moment_leaves_one_whole_map(tmp_path):
+    bad_day("kill", tmp_path)
+
+
+def test_a_full_disk_leaves_the_earlier_map_whole(tmp_path):
+    mount = 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"'
+    small_disk = ["unshare", "--mount", "--map-root-user", "sh", "-c", mount, tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*small_disk, "true"], capture_output=True).returncode:
+        pytest.skip("no small disk can be mounted here")
+    bad_day("fill", tmp_path, small_disk)
+
+
+def test_the_map_command_killed_while_it_saves(folder, room_ply):
+    """AGENT3D_KILLS sets how often."""
+    command = [sys.executable, "-m", "agent3d_ros", "map", room_ply, "-o", folder, "--labeller", "none"]
+    chance = random.Random(0)
+    for kill in range(int(os.environ.get("AGENT3D_KILLS", 1))):
+        views, earlier = 3 + kill % 2, len(load_map(folder).observations)
+        with subprocess.Popen([*command, "--planner", "random", "--views", str(views)]) as process:
+            seen = set(folder.parent.iterdir())
+            while process.poll() is None and not set(folder.parent.iterdir()) - seen:
+                time.sleep(0.002)
+            time.sleep(chance.uniform(0, 0.15))
+            process.kill()
+        assert process.returncode in (0, -9)
+        assert len(load_map(folder).observations) in (earlier, views)
+
+
+@pytest.mark.parametrize("come_back", [load_map, check_destination])
+def test_a_map_comes_back_after_a_death_between_the_two_renames(folder, come_back):
+    before, workspace = contents(folder), folder.with_name(f".map.writing-{os.getpid()}")
+    (workspace / "new").mkdir(parents=True)
+    folder.rename(workspace / "old")
+    come_back(folder)
+    assert contents(folder) == before
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_save_in_progress_is_not_cleared_away(folder):
+    with folders.replacing(folder, ["manifest.json"]) as draft:
+        (draft / "manifest.json").write_text("new")
+        folders.recover(folder)
+    assert (folder / "manifest.json").read_text() == "new"
+
+
+def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypatch):
+    first, read_view = load_map(folder), map_files._read_view
+
+    def save_in_between(*arguments):
+        monkeypatch.undo()
+        save_map(replace(first, observations=first.observations[::-1]), folder, "")
+        return read_view(*arguments)
+
+    monkeypatch.setattr(map_files, "_read_view", save_in_between)
+    view, expected = load_map(folder).observations[0].view, first.observations[1].view
+    assert view.jpeg == expected.jpeg
+    assert np.array_equal(view.map_from_camera, expected.map_from_camera)
+
+
+def test_a_place_that_cannot_be_swapped_is_refused_before_the_work(folder, monkeypatch):
+    monkeypatch.chdir(folder / "views")
+    for place, message in (
+        (folder, "current one"),
+        (Path("/dev"), "mount point"),
+        (folder / "map.ply/a", "Cannot write"),
+    ):
+        with pytest.raises(InputError, match=message):
+            check_destination(place)
+
+
+def test_archives_that_unpack_without_end_are_refused(folder, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CHUNK_BYTES", 1_000_000)
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("keys.npy", bytes(2_000_000))
+    (folder / "arrays.npz").write_bytes(content.getvalue())
+    with pytest.raises(InputError, match="1000 times its size"):
+        load_map(folder)
+    with pytest.raises(ValueError, match="1000 times its size"):
+        unpack_map(content.getvalue())
+
+
+def test_a_source_whose_name_is_not_utf_8_is_saved(room_ply, tmp_path):
+    source = shutil.copy(room_ply, tmp_path / os.fsdecode(b"caf\xe9.ply"))
+    build_map(source, tmp_path / "map", load_settings(labeller="none", views=1, planner="random"))
+    assert "<h1>caf?.ply</h1>" in (tmp_path / "map" / "report.html").read_text()
