@@ -4,12 +4,30 @@
   ros__parameters:
 
     # ---- Mapper (mapper)
-    # A map folder: loaded at the start if it holds a map, and saved at shutdown.
+    # A map folder: loaded at the start if it holds a map, and kept up to date.
     map_path: ""
+    # Seconds between saves of what has changed, to map_path.
+    save_period_s: 10.0
     # The most frames fused in a second.
-    max_rate_hz: 15.0
+    max_rate_hz: 40.0
     # Seconds between published maps.
     publish_period_s: 1.0
+
+    # ---- Fusion (mapper, planner, reasoner, simulator)
+    # Depth beyond this is too noisy to use.
+    max_depth_m: 6.0
+    # The base keeps this far from obstacles.
+    robot_radius_m: 0.18
+    # radius,height,step in metres, where step is the highest edge that the wheels get over. It replaces robot_radius_m. Empty: that radius, 1.2 and 0.08.
+    robot_shape: ""
+    # A camera cannot see the floor at its feet. This far around the start, unseen floor counts as free where something was seen beyond it. 0 trusts only the base's own place.
+    trusted_floor_m: 1.5
+    # A patch with no depth inside seen floor counts as floor up to this width.
+    floor_hole_m: 0.5
+    # auto: move the map's past when SLAM closes a loop. off: never move it.
+    corrections: "auto"
+    # Keyframes beyond this go to a temporary file.
+    keyframe_memory_mb: 100
 
     # ---- Camera (mapper, planner, reasoner, simulator)
     # The colour image topic, raw or compressed.
@@ -24,12 +42,12 @@
     fixed_frame: "map"
     # The frame whose jumps in the fixed frame are SLAM's corrections.
     odom_frame: "odom"
+    # The frame of the robot's base.
+    base_frame: "base_link"
     # Whether the image's frame has z forward (optical) or x forward (body).
     camera_axes: "auto"
     # Metres in one unit of depth; 0 is the format's usual unit.
     depth_unit_m: 0.0
-    # Depth beyond this is too noisy to use.
-    max_depth_m: 6.0
     # How far apart a colour and a depth stamp may be.
     max_skew_s: 0.05
     # How long an image waits for its partner and its transform.
@@ -102,16 +120,12 @@
     max_search_s: 900.0
 
     # ---- Robot (planner, reasoner, simulator)
-    # The base keeps this far from obstacles.
-    robot_radius_m: 0.18
     # The scene: demo, a scan, a recording or a Gazebo world.
     source: ""
-    # The frame of the robot's base.
-    base_frame: "base_link"
 
     # ---- Planning (planner)
-    # How many views to take.
-    views: 24
+    # How many views to take. By default 24, and more in a larger place.
+    #views:
     # Who chooses the views. auto: vlm if a model is named, else coverage.
     planner: "auto"
     # Cells along each side of the VLM planner's grid; 0 draws none.
@@ -131,10 +145,26 @@
     # Seeds the demo flat and the random planner.
     seed: 0
 
-    # ---- Simulator (simulator)
+    # ---- SimulatedRobot (simulator)
+    # Give the simulated robot every fault below, at a typical size.
+    faults: false
+    # Odometry errs by this share of the distance and the turn. Typical: 0.03.
+    #odometry_drift: 0.0
+    # The error of the localiser that corrects it, as AMCL does. Typical: 0.02.
+    #localiser_noise_m: 0.0
+    # Depth errs by this many metres times its square. Typical: 0.01.
+    #depth_noise: 0.0
+    # The share of a picture with no depth. Typical: 0.03.
+    #depth_holes: 0.0
+    # The base stops this far before its goal. Typical: 0.25.
+    #stop_short_m: 0.0
+    # The camera cannot tilt to see the base's own feet.
+    #fixed_camera: false
+    # How many people walk about. Typical: 1.
+    #people: 0
     # What simulates the robot.
     simulator: "mesh"
-    # x,y,yaw in the source's frame. Empty: the most open spot.
+    # x,y,yaw or x,y,z,yaw in the source's frame. Empty: the most open spot.
     start: ""
     # The camera's height above the floor.
     camera_height_m: 1.2

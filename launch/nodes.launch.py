@@ -1,8 +1,8 @@
 """The part that the other launch files share. Any setting can be given as an argument: views:=12 labels:=scannet20"""
 
+import re
 from pathlib import Path
 
-import yaml
 from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
@@ -11,7 +11,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchContext, LaunchDescription
 
 CONFIG = Path(get_package_share_directory("agent3d_ros")) / "config"
-DEFAULTS = yaml.safe_load((CONFIG / "agent3d.yaml").read_text())["/**"]["ros__parameters"] | {"use_sim_time": False}
+# Also those that the file has as comments, with no space after the #.
+NAMES = re.findall(r"^    #?(\w+):", (CONFIG / "agent3d.yaml").read_text(), re.MULTILINE)
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -23,7 +24,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     if missing := [path for path in files if not path.is_file()]:
         raise ValueError(f"params_file {missing[0]} does not exist.")
     # As text: the nodes' schema converts each value, and words the complaint about a bad one.
-    arguments = {name: ParameterValue(given[name], value_type=str) for name in DEFAULTS if name in given}
+    arguments = {name: ParameterValue(given[name], value_type=str) for name in NAMES if name in given}
     if "use_sim_time" in given:
         arguments["use_sim_time"] = given["use_sim_time"].lower() == "true"
     parameters = [*map(str, files), *([arguments] if arguments else [])]

@@ -1,4 +1,4 @@
-# One object of the map. Ids hold within one published map; they change as labels are fused again.
+# One object of the map. It keeps its id while it keeps its label and most of its points. No id is used twice.
 int32 id
 string label
 # The box along the map's axes, in metres.

@@ -19,7 +19,16 @@ from agent3d_ros.sources.placing import parse_placements
 from agent3d_ros.storage.store import load_map
 
 # These change how a run goes, and not what comes of it.
-_INCIDENTAL = ("ray", "device", "vlm_concurrency", "vlm_budget_tokens", "vlm_retries", "vlm_timeout_s", "vlm_cache")
+_INCIDENTAL = (
+    "ray",
+    "device",
+    "vlm_concurrency",
+    "vlm_budget_tokens",
+    "vlm_retries",
+    "vlm_timeout_s",
+    "vlm_cache",
+    "keyframe_memory_mb",
+)
 
 
 def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
@@ -91,6 +100,6 @@ def _map_one(source: str, folder: Path, settings: Settings) -> dict[str, Any]:
     return {
         "map": str(folder),
         "objects": len(built.objects),
-        "points": len(built.points),
+        "points": len(built.geometry),
         "warnings": built.provenance.warnings,
     }

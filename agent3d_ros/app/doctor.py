@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from agent3d_ros.core.camera import Frame, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.files import cache_folder
-from agent3d_ros.core.progress import Stopwatch, track
+from agent3d_ros.core.progress import track
 from agent3d_ros.settings import Settings
 
 CAMERA = Intrinsics.from_fov(320, 240, 90)
@@ -36,6 +36,7 @@ class Color(BaseModel):
 def run_checks(settings: Settings) -> list[Check]:
     checks: dict[str, Callable[[Settings], str]] = {
         "renderer": _renderer,
+        "fusion": _fusion,
         "cache": _cache,
         "labelling": _labelling,
         "VLM": _vlm,
@@ -68,6 +69,14 @@ def _renderer(settings: Settings) -> str:
     return "Open3D renders with no display"
 
 
+def _fusion(settings: Settings) -> str:
+    from agent3d_ros.mapping.mapper import Mapper
+    from agent3d_ros.perception.labels import LabelSet
+
+    Mapper(settings, LabelSet(())).warm_up()
+    return "Numba has compiled the kernels"
+
+
 def _cache(settings: Settings) -> str:
     (folder := cache_folder("")).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder):
@@ -83,18 +92,11 @@ def _red_square() -> Frame:
 def _labelling(settings: Settings) -> str:
     if settings.labeller == "none":
         raise Absent("--labeller none needs no model")
+    from agent3d_ros.app.parts import Parts
     from agent3d_ros.core import weights
     from agent3d_ros.core.view import View
-    from agent3d_ros.perception.labels import load_labels
-    from agent3d_ros.perception.observer import Observer
-    from agent3d_ros.vlm.client import Vlm
 
-    local = settings.model_copy(update={"labeller": "embedding", "vlm_model": ""})
-    if not len(
-        Observer(local, load_labels(settings.labels), Vlm.connect(local))
-        .observe(View.of(_red_square()), Stopwatch())
-        .scores
-    ):
+    if not Parts(settings.changed(labeller="embedding", vlm_model="")).observe(View.of(_red_square())).region_count:
         raise Agent3DError(f"{settings.sam_model} finds no region in a test picture. Check --sam-model.")
     device = weights.choose_device(settings.device)
     return f"{settings.sam_model} and {settings.embedding_model} run on {device} in {weights.fast_dtype(device)}"
@@ -103,7 +105,7 @@ def _labelling(settings: Settings) -> str:
 def _vlm(settings: Settings) -> str:
     from agent3d_ros.vlm.client import Vlm
 
-    vlm = Vlm.connect(settings.model_copy(update={"vlm_cache": False, "vlm_retries": 0}))
+    vlm = Vlm.connect(settings.changed(vlm_cache=False, vlm_retries=0))
     question, pictures = "What colour is the square?", [_red_square().color]
     said = (
         vlm.text(question, pictures, 12)

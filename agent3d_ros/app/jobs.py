@@ -40,7 +40,7 @@ def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
 
     def allowance(at_once: int) -> Settings:
         left = max(1, (settings.vlm_budget_tokens - outcomes.tokens) // at_once)
-        return settings.model_copy(update={"vlm_budget_tokens": left if settings.vlm_budget_tokens else 0})
+        return settings.changed(vlm_budget_tokens=left if settings.vlm_budget_tokens else 0)
 
     finished = (
         _on_ray(jobs, settings, allowance)
@@ -72,7 +72,7 @@ def _with_whole_paths(settings: Settings) -> Settings:
     paths = {name: Path(given).expanduser() for name in names if (given := getattr(settings, name))}
     placed = (f"{p.path.resolve()}@{p.x},{p.y},{p.z},{p.yaw}" for p in parse_placements(settings.place))
     whole = {name: str(path.resolve()) for name, path in paths.items() if path.exists()}
-    return settings.model_copy(update=whole | {"place": ";".join(placed)})
+    return settings.changed(**whole | {"place": ";".join(placed)})
 
 
 def _attempt(job: Job, settings: Settings) -> _Outcome:

@@ -1,164 +1,133 @@
-"""Live mapping: geometry keeps up with the camera on one thread while labelling runs on another."""
+"""Live mapping: the Mapper, with a thread each for geometry, labels and saving."""
 
 import logging
 import threading
 import time
-from collections import deque
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.core.errors import Agent3DError, BudgetError, InputError, explain
-from agent3d_ros.core.progress import Stopwatch
-from agent3d_ros.core.surfaces import floor_and_walls
-from agent3d_ros.mapping.label_fusion import Semantics, fuse_semantics
-from agent3d_ros.mapping.mapper import MapBuilder
-from agent3d_ros.mapping.occupancy import build_occupancy
-from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.app.map import visit
+from agent3d_ros.app.parts import Parts
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import Agent3DError, InputError, explain
+from agent3d_ros.core.pictures import to_jpeg
+from agent3d_ros.mapping.backlog import Backlog
+from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.observer import Observer, models_used
-from agent3d_ros.report.map_report import render_report
+from agent3d_ros.report.map_report import MAX_VIEWS, render_report
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
-from agent3d_ros.storage.store import load_map, save_map
-from agent3d_ros.viewpoints.bev import Bev
-from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
-from agent3d_ros.vlm.client import Vlm
+from agent3d_ros.storage.autosave import Autosave
+from agent3d_ros.storage.store import check_destination, load_map, save_map
+from agent3d_ros.viewpoints.grid_picture import draw_storeys
 
 log = logging.getLogger(__name__)
-BURST = 3  # frames that may wait however alike they are, since DDS delivers in bursts
-MAX_BACKLOG = 30
 RETRY_S = 10.0
+FUSE_LABELS_S = 5.0
+AUTOSAVED_VIEWS = 12  # in the report; drawing more would hold up the next save
+SOURCE = "live map"
 
 
-class _Session:
-    """All that a reset or a load replaces. Work in flight finishes on the old session and is lost with it."""
+@dataclass(eq=False)
+class _Run:
+    """All that a reset or a load replaces. Work in flight finishes on the old run, and never touches the new one."""
 
-    def __init__(self, settings: Settings, start: SemanticMap | None = None) -> None:
-        self.start = start
-        self.builder = MapBuilder(settings.max_depth_m, start)
-        self.labels = start.label_set if start else load_labels(settings.labels)
-        # The observations that the semantics were fused from: objects index them.
-        self.labelled: tuple[Semantics, list[Observation]] = (
-            (start.semantics, list(start.observations)) if start else (Semantics(), [])
-        )
-        self.watch = Stopwatch()
+    mapper: Mapper
+    earlier: Provenance = field(default_factory=Provenance)
+    map_from_source: Array = field(default_factory=lambda: np.eye(4))
+    first_stamp_s: float | None = None
+    newest: Observation | None = None
+    saved_revision: int = 0
 
 
 class LiveMapper:
+    """With `map_path` set, it carries on from the map that is there, and keeps that folder up to date."""
+
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._vlm = settings, Vlm.connect(settings)
-        self._session = _Session(settings)
-        self._labelling = settings.chosen_labeller != "none"
-        self._backlog: deque[Capture] = deque()
-        self._arrived, self._stopping = threading.Condition(), threading.Event()
-        self._fusing_labels = threading.Lock()
+        self._settings, self._parts = settings, Parts(settings, outlives_budget=True)
+        self._run = _Run(self._parts.mapper())
+        self._run.mapper.warm_up()
         self.drops = Drops()
-        self.fused_stamp_s = self.settled_stamp_s = (
-            0.0  # the newest frame in the geometry, and the newest with no label pending
-        )
-        self.labelling_problem = ""
-        self.newest: Observation | None = None
-        self._threads = [
-            threading.Thread(target=work, daemon=True) for work in (self._fuse, self._label)[: 1 + self._labelling]
-        ]
+        self._backlog, self._stopping = Backlog(self.drops), threading.Event()
+        self.fused_stamp_s = 0.0  # of the newest frame in the geometry
+        self.settled_stamp_s = 0.0  # of the newest frame with no label pending
+        self._problems: dict[str, str] = {}
+        self._autosave = Autosave(Path(settings.map_path).expanduser().resolve()) if settings.map_path else None
+        self._saving = self._autosave.lock if self._autosave else threading.RLock()
+        if self._autosave:
+            check_destination(self._autosave.folder)
+            if (self._autosave.folder / "manifest.json").exists():
+                self.load(self._autosave.folder)
+        work: list[Callable[[], None]] = [self._fuse, *[self._label] * self._parts.is_labelling]
+        work += [self._keep_saving] if self._autosave else []
+        self._threads = [threading.Thread(target=each, daemon=True) for each in work]
         for thread in self._threads:
             thread.start()
 
     @property
-    def builder(self) -> MapBuilder:
-        return self._session.builder
+    def mapper(self) -> Mapper:
+        return self._run.mapper
+
+    @property
+    def newest(self) -> Observation | None:
+        return self._run.newest
 
     @property
     def revision(self) -> tuple[object, ...]:
         """Changes whenever the snapshot would."""
-        return self._session, self.builder.frames_used, self._session.labelled[0], self.fused_stamp_s
+        run = self._run
+        return run, run.mapper.revision, self.fused_stamp_s
+
+    @property
+    def problems(self) -> dict[str, str]:
+        spent = "The token budget is spent, so the local models name the regions from now on."
+        return self._problems | ({"budget": spent} if self._parts.has_spent_budget else {})
 
     def submit(self, capture: Capture) -> None:
-        """Never blocks. When frames come faster than they are fused, those most like the one before are skipped."""
-        with self._arrived:
-            self._backlog.append(capture)
-            if len(self._backlog) > BURST:
-                steps = np.abs(np.diff([waiting.map_from_camera for waiting in self._backlog], axis=0)).max(axis=(1, 2))
-                if steps.min() < 0.1 or len(self._backlog) > MAX_BACKLOG:
-                    del self._backlog[int(steps.argmin())]
-                    self.drops.add("a newer frame shows the same")
-            self._arrived.notify()
+        """Never blocks."""
+        self._backlog.put(capture)
 
     def snapshot(self) -> SemanticMap:
-        """The geometry as it is now, with the labels as they last were."""
-        session = self._session
-        builder, (semantics, observations) = session.builder, session.labelled
-        geometry, keyframes = builder.geometry, builder.keyframes.kept
-        floor_z = floor_and_walls(geometry.points)[0]
-        # Until the floor is in view, a table top is the lowest level surface.
-        lowest = float(np.percentile(geometry.points[:, 2], 2)) if len(geometry) else 0.0
-        floor_z = lowest if lowest < floor_z - 0.25 else floor_z
-        occupancy = build_occupancy(geometry.points, floor_z, [keyframe.sightlines(floor_z) for keyframe in keyframes])
-        earlier = session.start.provenance if session.start else Provenance()
-        provenance = Provenance(
-            "live map",
-            self._settings.public(),
-            earlier.models | models_used(self._settings.model_copy(update={"planner": "coverage"}), self._vlm),
-            dict(session.watch.seconds),
-            asdict(self._vlm.usage),
-            {"used": earlier.frames["used"] + builder.frames_used, "dropped": dict(self.drops.counts)},
-            start_s=builder.start_s,
-        )
-        return SemanticMap(
-            geometry,
-            semantics.on(geometry),
-            session.labels,
-            observations if semantics.views else [k.observation or Observation.unlabelled(k.view) for k in keyframes],
-            occupancy,
-            session.start.map_from_source if session.start else np.eye(4),
-            provenance,
-            transcript=list(self._vlm.transcript),
-            trajectory=builder.trajectory,
-        )
+        """The geometry as it is now, with the labels as they last were. Whoever walks by is an obstacle in it."""
+        return self._snapshot(self._run, with_people=True)
 
-    def whole(self) -> SemanticMap:
-        """A snapshot with every labelled view fused into it."""
-        if not len(self.builder.geometry):
-            raise Agent3DError("The map is empty. /diagnostics says why no frame was fused.")
-        if self._labelling:
-            self._fuse_labels(self._session)
-        return self.snapshot()
+    def served_snapshot(self, with_new_labels: bool) -> SemanticMap:
+        """A snapshot for a client, which gets an error in place of an empty map."""
+        run = self._filled_run()
+        if with_new_labels:
+            run.mapper.fuse_labels(only_new_views=True)
+        return self._snapshot(run, with_people=True)
 
     def save(self, folder: Path) -> SemanticMap:
-        built = self.whole()
-        bev = Bev.of_points(built.points, built.colors, built.occupancy.floor_z)
-        built = replace(
-            built,
-            grid_picture=draw_grid_picture(
-                bev, self._settings.grid, [o.view.map_from_camera for o in built.observations]
-            ),
-        )
-        save_map(built, folder, render_report(built))
+        run = self._filled_run()
+        with self._saving:
+            if self._parts.is_labelling:
+                run.mapper.fuse_labels()
+            built = self._snapshot(run, with_people=False)
+            if self._autosave and folder.resolve() == self._autosave.folder:
+                self._autosave.rewrite(run, built, self._write)
+            else:
+                self._write(built, folder)
         return built
 
     def load(self, folder: Path) -> SemanticMap:
         """Carry on from a stored map."""
-        stored, own = load_map(folder), self._settings
-        if self._labelling and any(len(observation.scores) for observation in stored.observations):
-            made = Settings.model_construct(**stored.provenance.settings)
-            alike = (made.chosen_labeller, made.embedding_model) == (own.chosen_labeller, own.embedding_model)
-            if not alike or stored.labels != self._session.labels.names:
-                raise InputError(
-                    f"{folder} was made with labeller {made.chosen_labeller}, labels {made.labels} and embedding_model "
-                    f"{made.embedding_model}. Start the mapper with the same to carry on from it."
-                )
-        elif self._labelling:
-            stored = replace(stored, label_set=self._session.labels)
-        self._session = _Session(own, stored)
+        with self._saving:
+            stored = self._fitted(load_map(folder), folder)
+            run = _Run(self._parts.mapper(stored), stored.provenance, stored.map_from_source, saved_revision=-1)
+            if self._autosave and folder.resolve() == self._autosave.folder:
+                self._autosave.holds(run, stored)
+                run.saved_revision = run.mapper.revision
+            self._run = run
         return stored
 
     def reset(self) -> None:
-        with self._arrived:
-            self._backlog.clear()
-            self._session, self.newest = _Session(self._settings), None
+        with self._backlog.cleared():
+            self._run = _Run(self._parts.mapper())
 
     def close(self) -> None:
         """Stop the threads, without waiting out a slow request or download."""
@@ -166,53 +135,101 @@ class LiveMapper:
         for thread in self._threads:
             thread.join(2)
 
+    def _fitted(self, stored: SemanticMap, folder: Path) -> SemanticMap:
+        if not self._parts.is_labelling:
+            return stored
+        if not any(observation.region_count for observation in stored.observations):
+            return replace(stored, label_set=self._parts.labels)
+        model = stored.provenance.models.get("embeddings")
+        if stored.labels != self._parts.labels.names or model != self._settings.embedding_model:
+            raise InputError(
+                f"{folder} was made with labels {stored.provenance.settings.get('labels')} and embedding_model "
+                f"{model}. Start the mapper with the same to carry on from it."
+            )
+        return stored
+
+    def _filled_run(self) -> _Run:
+        if not len((run := self._run).mapper.geometry):
+            raise Agent3DError("The map is empty. /diagnostics says why no frame was fused.")
+        return run
+
+    def _snapshot(self, run: _Run, with_people: bool) -> SemanticMap:
+        built, earlier, parts = run.mapper.snapshot(with_people), run.earlier, self._parts
+        visits = [] if run.first_stamp_s is None else [visit(SOURCE, run.first_stamp_s, np.eye(4).tolist())]
+        provenance = replace(
+            built.provenance,
+            source=SOURCE,
+            settings=self._settings.public(),
+            models=earlier.models | parts.models(planned_by_vlm=False),
+            timings=dict(parts.watch.seconds),
+            tokens=asdict(parts.vlm.usage),
+            frames={"used": earlier.frames["used"] + run.mapper.frames_used, "dropped": dict(self.drops.counts)},
+            poses=built.provenance.poses if earlier.poses == "given" else earlier.poses,
+            visits=[*earlier.visits, *visits],
+        )
+        transcript = list(parts.vlm.transcript)
+        return replace(built, map_from_source=run.map_from_source, provenance=provenance, transcript=transcript)
+
+    def _write(self, built: SemanticMap, folder: Path, report_views: int = MAX_VIEWS) -> None:
+        built = replace(built, grid_pictures=list(map(to_jpeg, draw_storeys(built, self._settings.grid))))
+        save_map(built, folder, render_report(built, report_views))
+
     def _fuse(self) -> None:
         while not self._stopping.is_set():
-            with self._arrived:
-                if not self._arrived.wait_for(lambda: self._backlog, 0.2):
-                    continue
-                capture, session, started = self._backlog.popleft(), self._session, time.monotonic()
+            if (taken := self._backlog.take(0.2, lambda: self._run)) is None:
+                continue
+            (capture, run), started = taken, time.monotonic()
             try:
-                with session.watch.stage("geometry"):
-                    session.builder.add(capture)
+                with self._parts.watch.stage("geometry"):
+                    run.mapper.integrate(capture.frame())
+                run.first_stamp_s = capture.stamp_s if run.first_stamp_s is None else run.first_stamp_s
                 self.fused_stamp_s = capture.stamp_s
-                if not self._labelling or self.labelling_problem:
+                if not self._parts.is_labelling or "labelling" in self._problems:
                     self.settled_stamp_s = capture.stamp_s
             except Unusable as problem:
                 self.drops.add(problem.reason, problem.fix)
             except Exception as error:  # a robot's map must outlive any one frame
                 self.drops.add("unexpected error", f"{error!r}. Please report it.")
-            if len(self._backlog) <= BURST:
+            if not self._backlog.is_behind:
                 self._stopping.wait(1 / self._settings.max_rate_hz - (time.monotonic() - started))
 
     def _label(self) -> None:
-        observer, fused, fused_at = None, None, 0.0
+        due_s = 0.0
         while not self._stopping.is_set():
             try:
-                session, stamp_s = self._session, self.fused_stamp_s
-                observer = observer or Observer(self._settings, session.labels, self._vlm)
-                keyframes = session.builder.keyframes
-                if waiting := keyframes.worth_labelling():
-                    self.newest = waiting[0].observation = observer.observe(waiting[0].view, session.watch)
-                    self.labelling_problem, fused = "", None
+                run, stamp_s = self._run, self.fused_stamp_s
+                _ = self._parts.observer  # loaded before the first frame needs it
+                if view := run.mapper.view_to_label():
+                    run.newest = run.mapper.observe(view)
+                self._problems.pop("labelling", None)
                 # Fusing costs about as much as a view, so under a backlog it is done only now and then.
-                state = (keyframes, len(session.builder.geometry) // 2000)
-                if state != fused and (time.monotonic() - fused_at > 5 or (fused is None and len(waiting) < 2)):
-                    self._fuse_labels(session)
-                    fused, fused_at = state, time.monotonic()
-                if not waiting and fused is not None:
+                if (started_s := time.monotonic()) >= due_s:
+                    with self._parts.watch.stage("fuse"):
+                        run.mapper.fuse_labels()
+                    due_s = time.monotonic() + max(FUSE_LABELS_S, 3 * (time.monotonic() - started_s))
+                if view is None:
+                    run.mapper.fuse_labels(only_new_views=True)
                     self.settled_stamp_s = stamp_s
-                if not waiting:
                     self._stopping.wait(0.1)
             except Exception as error:
-                self.labelling_problem = explain(error)
-                log.warning("Labelling failed, and geometry goes on. %s", self.labelling_problem)
-                self._stopping.wait(None if isinstance(error, BudgetError) else RETRY_S)
+                self._problems["labelling"] = f"Labelling has failed, and geometry goes on. {explain(error)}"
+                log.warning("%s", self._problems["labelling"])
+                self._stopping.wait(RETRY_S)
 
-    def _fuse_labels(self, session: _Session) -> None:
-        with self._fusing_labels, session.watch.stage("fuse"):
-            observations = [keyframe.observation for keyframe in session.builder.keyframes.kept if keyframe.observation]
-            session.labelled = (
-                fuse_semantics(session.builder.geometry, observations, session.labels, self._settings),
-                observations,
-            )
+    def _keep_saving(self) -> None:
+        while not self._stopping.wait(self._settings.save_period_s):
+            try:
+                self._save_changes()
+                self._problems.pop("saving", None)
+            except Exception as error:  # a full disk may have room again next time
+                self._problems["saving"] = f"The map is not being saved, and mapping goes on. {explain(error)}"
+
+    def _save_changes(self) -> None:
+        assert self._autosave
+        with self._saving:
+            run = self._run
+            revision = run.mapper.revision
+            if revision != run.saved_revision and len(run.mapper.geometry):
+                built = self._snapshot(run, with_people=False)
+                self._autosave.add(run, built, lambda built, folder: self._write(built, folder, AUTOSAVED_VIEWS))
+                run.saved_revision = revision

@@ -1,22 +1,26 @@
 """The main job: from a source to a semantic map."""
 
-from dataclasses import asdict
+import logging
+import time
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from agent3d_ros.app.map_sources import open_site
+from agent3d_ros.app.map_sources import MapSource, open_map_source
+from agent3d_ros.app.parts import Parts, make_planner
 from agent3d_ros.core.errors import Agent3DError, ReplyError
-from agent3d_ros.core.progress import Stopwatch, collect_warnings, track
-from agent3d_ros.mapping.label_fusion import fuse_semantics
-from agent3d_ros.mapping.occupancy import build_occupancy
-from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observer import Observer, models_used
+from agent3d_ros.core.pictures import to_jpeg
+from agent3d_ros.core.progress import collect_warnings, track
 from agent3d_ros.report.map_report import render_report
-from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.store import check_destination, save_map
+from agent3d_ros.viewpoints.budget import USUAL_VIEWS, share_out, views_needed
 from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
-from agent3d_ros.viewpoints.planners import make_planner, plan_views
-from agent3d_ros.vlm.client import Vlm
+from agent3d_ros.viewpoints.planners import plan_views
+from agent3d_ros.viewpoints.survey import Viewpoint
+
+log = logging.getLogger(__name__)
+MUCH_UNSEEN = 0.3
 
 
 def build_map(source: str | Path, output: str | Path | None = None, settings: Settings | None = None) -> SemanticMap:
@@ -24,56 +28,73 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
     settings = settings or load_settings()
     if output is not None:
         check_destination(Path(output))
-    labels, vlm, watch = load_labels(settings.labels), Vlm.connect(settings), Stopwatch()
-    planner, models = make_planner(settings, vlm), models_used(settings, vlm)
+    parts = Parts(settings)
+    models = parts.models(planned_by_vlm=settings.chosen_planner == "vlm")
 
     with collect_warnings() as warnings:
-        with watch.stage("read"):
-            site = open_site(source, settings)
-        with watch.stage("plan"):
-            viewpoints = plan_views(planner, site.survey, settings)
-        with watch.stage("load models"):
-            observer = Observer(settings, labels, vlm)
-
-        observations = []
+        with parts.watch.stage("read"):
+            opened = open_map_source(source, settings, parts)
+        with parts.watch.stage("plan"):
+            viewpoints, grid_pictures = _plan(opened, settings, parts)
         for viewpoint in track(viewpoints, "Looking", len(viewpoints)):
-            with watch.stage("capture"):
-                view = site.capture(viewpoint)
-            observations.append(observer.observe(view, watch))
-        if not len(site.geometry):
-            raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
-        if settings.chosen_labeller == "vlm" and not any(observation.scores.any() for observation in observations):
-            raise ReplyError(
-                f"{vlm.model.name} named no region in any view. Try a larger model, or --labeller embedding."
-            )
+            with parts.watch.stage("capture"):
+                view = opened.capture(viewpoint)
+            opened.mapper.observe(view)
+        with parts.watch.stage("fuse"):
+            opened.mapper.fuse_labels()
+            built = opened.mapper.snapshot()
+        _check(built, settings, parts)
 
-        with watch.stage("fuse"):
-            semantics = fuse_semantics(site.geometry, observations, labels, settings)
-            occupancy = build_occupancy(site.geometry.points, site.floor_z, site.sightlines())
-
-    provenance = Provenance(
-        Path(source).resolve().name,
-        settings.public(),
-        models,
-        dict(watch.seconds),
-        asdict(vlm.usage),
-        site.frames(),
-        warnings,
-        site.start_s,
+    name = Path(source).resolve().name
+    provenance = replace(
+        built.provenance,
+        source=name,
+        settings=settings.public(),
+        models=models,
+        timings=dict(parts.watch.seconds),
+        tokens=asdict(parts.vlm.usage),
+        frames={"used": opened.mapper.frames_used, "dropped": dict(opened.drops.counts)},
+        warnings=warnings,
+        visits=[visit(name, built.provenance.start_s, opened.map_from_source.tolist())],
     )
-    grid_picture = draw_grid_picture(site.survey.bev, settings.grid, site.survey.taken)
-    semantic_map = SemanticMap(
-        site.geometry,
-        semantics,
-        labels,
-        observations,
-        occupancy,
-        site.map_from_source,
-        provenance,
-        grid_picture,
-        vlm.transcript,
-        site.trajectory,
+    built = replace(
+        built,
+        map_from_source=opened.map_from_source,
+        provenance=provenance,
+        grid_pictures=grid_pictures,
+        transcript=parts.vlm.transcript,
     )
     if output is not None:
-        save_map(semantic_map, Path(output), render_report(semantic_map))
-    return semantic_map
+        save_map(built, Path(output), render_report(built))
+    return built
+
+
+def visit(source: str, stamp_s: float | None, map_from_source: list[list[float]]) -> dict[str, object]:
+    """A scan has no time of its own, and gets that of its mapping."""
+    when_s = round(time.time()) if stamp_s is None else stamp_s
+    return {"source": source, "time": when_s, "map_from_source": map_from_source}
+
+
+def _plan(opened: MapSource, settings: Settings, parts: Parts) -> tuple[list[Viewpoint], list[bytes]]:
+    """The views of every storey, and a picture of each."""
+    surveys, viewpoints = opened.surveys(), []
+    total = settings.views or (USUAL_VIEWS if settings.paper else None)
+    budgets = share_out(total, surveys) if total else list(map(views_needed, surveys))
+    for storey, (survey, budget) in enumerate(zip(surveys, budgets, strict=True)):
+        if budget:
+            own = settings.changed(views=budget)
+            viewpoints += plan_views(make_planner(own, parts.vlm), survey, budget, settings.views_per_round)
+        if (unseen := survey.unseen_share()) > MUCH_UNSEEN and (parts.is_labelling or opened.is_scan):
+            place = f"storey {storey}" if len(surveys) > 1 else "the place"
+            log.warning("The views miss %.0f%% of %s. Raise --views, or leave it out.", 100 * unseen, place)
+    pictures = [to_jpeg(draw_grid_picture(survey.bev, settings.grid, survey.taken)) for survey in surveys]
+    return viewpoints, pictures
+
+
+def _check(built: SemanticMap, settings: Settings, parts: Parts) -> None:
+    if not len(built.geometry):
+        raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
+    if settings.chosen_labeller == "vlm" and not any(each.probabilities.any() for each in built.observations):
+        raise ReplyError(
+            f"{parts.vlm.model.name} named no region in any view. Try a larger model, or --labeller embedding."
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.modelling.exports import export_files
-from agent3d_ros.modelling.loop import Loop
+from agent3d_ros.modelling.loop import Loop, Strategy
 from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.roles import Crew
 from agent3d_ros.modelling.runs import Run, open_run
@@ -43,10 +43,13 @@ def make_model(request: str, output: str | Path, settings: Settings | None = Non
 
 
 def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") -> Run:
-    crew, openscad = Crew(settings), OpenScad(settings)
+    crew, openscad, strategy = Crew(settings, settings, settings.describe), OpenScad(settings), Strategy()
+    if settings.paper:
+        settings = settings.changed(candidates=1, repairs=0, good_enough=0)
+        strategy = Strategy(keeps_best=False, measures=False)
     with open_run(folder, request, settings.mode) as run:
         try:
-            Loop(run, folder, crew, openscad, settings).work(feedback)
+            Loop(run, folder, crew, openscad, settings, strategy).work(feedback)
         finally:  # whatever stops the loop, the best so far is delivered
             _account(run, folder, crew)
             _deliver(run, folder, settings)

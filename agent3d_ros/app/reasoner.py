@@ -51,8 +51,8 @@ class Reasoner:
         return reply
 
     def plan(self, task: str, done: Sequence[str] = (), start: Array | None = None) -> list[Step]:
-        """The steps of a task, or only the next one after those `done`. `start` is the robot's x and y."""
+        """The steps of a task, or only the next one after those `done`. `start` is the robot's x, y and perhaps z."""
         check_texts([task, *done], "task or step")
         if self._plain:
             return plan_plainly(task, done, self._ground, self.vlm)
-        return plan_grounded(task, done, self._ground, self.vlm, self._settings.robot_radius_m, start)
+        return plan_grounded(task, done, self._ground, self.vlm, self._settings.shape.radius_m, start)

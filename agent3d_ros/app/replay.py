@@ -1,9 +1,9 @@
-"""Fusing a whole recording, with the live mapper's own builder."""
+"""Fusing a whole recording, frame by frame."""
 
 import logging
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.progress import track
-from agent3d_ros.mapping.mapper import MapBuilder
-from agent3d_ros.settings import Settings
+from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.recording import Capture, Drops, Recording, Unusable
 from agent3d_ros.sources.upright import AXES, up_in_views
 
@@ -23,15 +23,17 @@ STEP_S = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    builder: MapBuilder
+    mapper: Mapper
     drops: Drops
     map_from_source: Array
 
 
-def replay(recording: Recording, settings: Settings) -> Replay:
-    result = _fuse(recording, settings, np.eye(4) if settings.up == "auto" else poses.level(AXES[settings.up]))
+def replay(recording: Recording, settings: ReadingSettings, make_mapper: Callable[[], Mapper]) -> Replay:
+    result = _fuse(
+        recording, settings, make_mapper(), np.eye(4) if settings.up == "auto" else poses.level(AXES[settings.up])
+    )
     if settings.up == "auto":
-        views = [keyframe.view for keyframe in result.builder.keyframes.kept]
+        views = [keyframe.view for keyframe in result.mapper.keyframes]
         up = up_in_views(view.frame().strided(4) for view in views[:: 1 + len(views) // 60])
         if up[2] < math.cos(math.radians(3)):
             log.warning(
@@ -40,15 +42,15 @@ def replay(recording: Recording, settings: Settings) -> Replay:
                 *up,
             )
             del result, views
-            result = _fuse(recording, settings, poses.level(up))
+            result = _fuse(recording, settings, make_mapper(), poses.level(up))
     for line in result.drops.explain():
         log.warning("%s", line)
     return result
 
 
-def _fuse(recording: Recording, settings: Settings, map_from_source: Array) -> Replay:
-    builder, drops, last = MapBuilder(settings.max_depth_m), Drops(), None
-    for capture in _chosen(recording, settings, builder, drops):
+def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_from_source: Array) -> Replay:
+    drops, last = Drops(), None
+    for capture in _chosen(recording, settings, mapper, drops):
         if (
             last
             and abs(capture.stamp_s - last.stamp_s) < STEP_S
@@ -56,29 +58,25 @@ def _fuse(recording: Recording, settings: Settings, map_from_source: Array) -> R
         ):
             drops.add("the camera barely moved")
             continue
-        correction = None if capture.map_from_odom is None else map_from_source @ capture.map_from_odom
         try:
-            builder.add(
-                replace(capture, map_from_camera=map_from_source @ capture.map_from_camera, map_from_odom=correction)
-            )
+            mapper.integrate(capture.moved(map_from_source).frame())
             last = capture
         except Unusable as problem:
             drops.add(problem.reason, problem.fix)
-    if not builder.frames_used:
+    if not mapper.frames_used:
         raise InputError(
             " ".join(["No frame of the recording can be used.", *(drops.explain() or ["Check --from and --until."])])
         )
-    return Replay(builder, drops, map_from_source)
+    return Replay(mapper, drops, map_from_source)
 
 
-def _chosen(recording: Recording, settings: Settings, builder: MapBuilder, drops: Drops) -> Iterator[Capture]:
+def _chosen(recording: Recording, settings: ReadingSettings, mapper: Mapper, drops: Drops) -> Iterator[Capture]:
     """The captures between --from and --until, which are seconds from the first frame, or else stamps."""
+    first_s = None
     for capture in track(recording.captures(drops), "Replaying", recording.frame_count):
-        if builder.start_s is None:
-            builder.start_s = capture.stamp_s
-        start_s, end_s = (
-            t if t > 1e8 else builder.start_s + t for t in (settings.from_s, settings.until_s or math.inf)
-        )
+        if first_s is None:
+            mapper.count_time_from(first_s := capture.stamp_s)
+        start_s, end_s = (t if t > 1e8 else first_s + t for t in (settings.from_s, settings.until_s or math.inf))
         if start_s - 1e-6 <= capture.stamp_s <= end_s + 1e-6:
             yield capture
         else:

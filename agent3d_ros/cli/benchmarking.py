@@ -34,7 +34,7 @@ def mapping(
         return
     from agent3d_ros.evaluation.speed import bench_mapping
 
-    result = bench_mapping(source, settings.model_copy(update={"views": views}), plain_views, plain_python)
+    result = bench_mapping(source, settings.changed(views=views), plain_views, plain_python)
     if as_json:
         print_json(result)
         return
@@ -91,7 +91,7 @@ def scale(
     """The time of map on ten times the floor area, with ten times the views."""
     from agent3d_ros.evaluation.scaling import bench_scale
 
-    _show(bench_scale(settings.model_copy(update={"views": views})), as_json)
+    _show(bench_scale(settings.changed(views=views)), as_json)
 
 
 @benchmarks.command()

@@ -10,8 +10,9 @@ from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.settings import (
-    BaseSettings,
     BatchSettings,
+    FaultSettings,
+    FusionSettings,
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
@@ -122,7 +123,7 @@ def flats(
 
 
 @evaluations.command()
-@command(SearchSettings, BaseSettings, SourceSettings, LabellingSettings, ModelSettings, BatchSettings)
+@command(SearchSettings, FusionSettings, FaultSettings, SourceSettings, LabellingSettings, ModelSettings, BatchSettings)
 def search(
     output: Output,
     settings: Settings,

@@ -12,17 +12,26 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import (
     BatchSettings,
     CameraSettings,
+    FusionSettings,
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
     RecordingSettings,
+    RobotShape,
     Settings,
     SourceSettings,
 )
 
 
 @command(
-    SourceSettings, RecordingSettings, CameraSettings, PlanningSettings, LabellingSettings, ModelSettings, BatchSettings
+    SourceSettings,
+    RecordingSettings,
+    CameraSettings,
+    FusionSettings,
+    PlanningSettings,
+    LabellingSettings,
+    ModelSettings,
+    BatchSettings,
 )
 def map_source(
     sources: Annotated[
@@ -53,11 +62,14 @@ def map_source(
                 "objects": objects,
                 "frames": about.frames,
                 "tokens": about.tokens,
+                "views": len(built.observations),
+                "unlabelled_share": round(built.unlabelled_share, 4),
+                "storeys": [{"floor_z": grid.floor_z, "free_m2": round(grid.free_m2, 2)} for grid in built.storeys],
             }
         )
         return
     say(
-        f"{len(built.objects)} objects and {len(built.points):,} points from {len(built.observations)} views in "
+        f"{len(built.objects)} objects and {len(built.geometry):,} points from {len(built.observations)} views in "
         f"{sum(about.timings.values()):.0f} s"
     )
     if built.objects:
@@ -66,6 +78,10 @@ def map_source(
                 f"{count} {label}" for label, count in Counter(thing.label for thing in built.objects).most_common()
             )
         )
+    if "embeddings" in about.models:
+        say(f"{built.unlabelled_share:.0%} of the points have no label, since no labelled view saw them")
+    if len(built.storeys) > 1:
+        say(f"{len(built.storeys)} storeys, with floors at {', '.join(f'{z:.2f}' for z in built.floors_z)} m")
     if about.tokens["calls"]:
         say("{calls} VLM calls: {input_tokens} tokens in, {output_tokens} out".format(**about.tokens))
     say(f"Report: {report}")
@@ -120,6 +136,7 @@ def export(
 ) -> None:
     """Write a map in other tools' formats."""
     from agent3d_ros.app.map_sources import open_as_scan
+    from agent3d_ros.sources.scans import Scan
     from agent3d_ros.sources.surfels import surfel_mesh
     from agent3d_ros.storage.exports.mcap import export_mcap
     from agent3d_ros.storage.exports.nav2 import export_nav2
@@ -132,10 +149,14 @@ def export(
     if stored and mcap:
         say(f"Wrote {export_mcap(stored, mcap)}")
     if stored and nav2:
-        say(f"Wrote {export_nav2(stored.occupancy, nav2)}")
+        first, *others = export_nav2(stored, nav2)
+        say(f"Wrote {first}" + (f", which is storey {stored.storey}" if others else ""))
+        for file in others:
+            say(f"Wrote {file}")
     if gazebo:
-        mesh = surfel_mesh(stored.points, stored.colors / 255) if stored else open_as_scan(source, settings).mesh
-        say(f"Wrote {export_world(mesh, gazebo)}")
+        scene = stored or open_as_scan(source, settings)
+        mesh = scene.mesh if isinstance(scene, Scan) else surfel_mesh(scene.points, scene.colors / 255)
+        say(f"Wrote {export_world(mesh, scene.floors_z[0], RobotShape().step_m, gazebo)}")
 
 
 @command(LabellingSettings, ModelSettings)

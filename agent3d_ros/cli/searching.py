@@ -8,7 +8,7 @@ import typer
 import agent3d_ros
 from agent3d_ros.cli.shell import Json, command, print_json, say
 from agent3d_ros.settings import (
-    BaseSettings,
+    FusionSettings,
     LabellingSettings,
     ModelSettings,
     SearchSettings,
@@ -18,7 +18,7 @@ from agent3d_ros.settings import (
 )
 
 
-@command(SearchSettings, SimulatorSettings, BaseSettings, SourceSettings, LabellingSettings, ModelSettings)
+@command(SearchSettings, SimulatorSettings, FusionSettings, SourceSettings, LabellingSettings, ModelSettings)
 def find(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a recording or a Gazebo world.")],
     request: Annotated[str, typer.Argument(metavar="REQUEST", help="Such as 'the printer in the south-east corner'.")],

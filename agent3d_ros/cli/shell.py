@@ -16,7 +16,7 @@ from rich.text import Text
 
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.progress import show_progress
-from agent3d_ros.settings import Group, load_settings
+from agent3d_ros.settings import Group, fields_of, load_settings
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 MapFolder = Annotated[Path, typer.Argument(metavar="MAP", help="A folder that agent3d map wrote.")]
@@ -33,7 +33,7 @@ class _Warnings(logging.Handler):
 
 def command(*groups: type[Group], progress: bool = True) -> Callable[[Command], Command]:
     """Give a command a flag for each setting in `groups`, gathered into its `settings` argument, and --debug."""
-    flags = [_flag(group, name) for group in groups for name in group.model_fields]
+    flags = [_flag(group, name) for name, group in fields_of(groups).items()]
     if groups:
         flags.append(
             _parameter("config", Path | None, None, typer.Option(help="A YAML file of settings. Flags win over it."))

@@ -1,7 +1,7 @@
 """The pinhole camera and the posed RGB-D frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,11 @@ class Intrinsics:
     @property
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @property
+    def pinhole(self) -> tuple[float, float, float, float]:
+        """fx, fy, cx and cy, as compiled code takes them."""
+        return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
 
     @property
     def half_fov_rad(self) -> float:
@@ -68,17 +73,22 @@ class Intrinsics:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """RGB bytes and float depth along z, pixel for pixel. Depth 0 means no measurement."""
+    """RGB bytes and float depth along z, pixel for pixel. Depth 0 means no measurement.
+
+    A frame with no stamp is an exact render of a scan. `map_from_odom` is SLAM's correction, if there is one.
+    """
 
     color: Array
     depth_m: Array
     intrinsics: Intrinsics
     map_from_camera: Array
     stamp_s: float | None = None
+    map_from_odom: Array | None = None
+    map_from_base: Array | None = None
 
     def strided(self, step: int) -> "Frame":
-        color, depth = self.color[::step, ::step], self.depth_m[::step, ::step]
-        return Frame(color, depth, self.intrinsics.strided(step), self.map_from_camera, self.stamp_s)
+        color, depth_m = self.color[::step, ::step], self.depth_m[::step, ::step]
+        return replace(self, color=color, depth_m=depth_m, intrinsics=self.intrinsics.strided(step))
 
     def points(self) -> tuple[Array, Array]:
         """The measured pixels as map points, and the mask of those pixels."""

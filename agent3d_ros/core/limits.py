@@ -15,6 +15,8 @@ MAX_SCAN_EXTENT_M = 200.0
 MAX_PIXELS = 50_000_000
 MAX_PATH_EXTENT_M = 500.0
 MAX_VOXELS = 20_000_000
+MAX_VIEWS = 2000
+MAX_STEPS = 10_000
 
 MAX_CHUNK_BYTES = 256_000_000  # unpacked, of one message or one chunk of a bag
 MAX_EXPANSION = 1000  # of a compressed file, once it has passed the size of a chunk

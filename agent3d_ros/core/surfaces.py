@@ -1,10 +1,8 @@
-"""What evenly spread surface points say about a room: normals, the floor, the walls' direction."""
+"""What evenly spread surface points say about a room: normals, and the walls' direction."""
 
 import math
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core import voxels
@@ -28,34 +26,6 @@ def normals_of(points: Array, near: Array) -> Array:
     return normals
 
 
-def floor_height(points: Array, normals: Array) -> float:
-    """The lowest level that holds a fair share of the horizontal surface."""
-    z = points[np.abs(normals[:, 2]) > 0.9, 2]
-    if len(z) < 20:
-        return float(np.percentile(points[:, 2], 1))
-    z = np.sort(z)
-    in_band = np.searchsorted(z, z + 0.08) - np.arange(len(z))
-    first = z[np.argmax(in_band >= 0.2 * in_band.max())]
-    return float(np.median(z[(z >= first) & (z <= first + 0.16)]))
-
-
-def floor_under(points: Array, normals: Array, floor_z: float) -> Array:
-    """The floor's height below each point. A scan's floor is often tilted or bent by decimetres, but has no step."""
-    level = points[(np.abs(normals[:, 2]) > 0.95) & (np.abs(points[:, 2] - floor_z) < 0.5)]
-    keys, cell = np.unique(voxels.keys_of(level * (1, 1, 0), 0.2), return_inverse=True)
-    lowest = np.full(len(keys), np.inf)
-    np.minimum.at(lowest, cell, level[:, 2])
-    low = level[:, 2] < lowest[cell] + 0.05
-    tiles = voxels.group_means(cell[low], level[low], len(keys))[np.bincount(cell[low], minlength=len(keys)) >= 6]
-    a, b = cKDTree(tiles[:, :2]).query_pairs(0.32, output_type="ndarray").T
-    gentle = np.abs(tiles[a, 2] - tiles[b, 2]) < 0.035
-    sheet = connected_components(coo_matrix((gentle[gentle], (a[gentle], b[gentle])), (len(tiles),) * 2), False)[1]
-    floor = tiles[np.isin(sheet, sheet[np.abs(tiles[:, 2] - floor_z) < 0.06])]
-    if len(floor) < 5:
-        return np.full(len(points), floor_z)
-    return floor[cKDTree(floor[:, :2]).query(points[:, :2], 3)[1], 2].mean(axis=1)
-
-
 def wall_angle(normals: Array) -> float:
     """The yaw, within ±45°, that most upright surfaces are square to."""
     upright = normals[np.abs(normals[:, 2]) < 0.3]
@@ -66,11 +36,10 @@ def wall_angle(normals: Array) -> float:
     return math.atan2(mean.imag, mean.real) / 4
 
 
-def floor_and_walls(points: Array) -> tuple[float, float]:
-    """The floor's height and the walls' yaw, from bare points."""
+def walls_of(points: Array) -> float:
+    """The walls' yaw, from bare points."""
     if len(points) < 3:
-        return 0.0, 0.0
+        return 0.0
     cells, cell = np.unique(voxels.keys_of(points, 0.1), return_inverse=True)
     points = voxels.group_means(cell, points, len(cells))
-    normals = normals_of(points, neighbours(points, 14)[1])
-    return floor_height(points, normals), wall_angle(normals)
+    return wall_angle(normals_of(points, neighbours(points, 14)[1]))

@@ -7,27 +7,38 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics, unproject
 from agent3d_ros.core.pictures import Box, from_jpeg, to_jpeg
+from agent3d_ros.core.spill import Spillable
 
 WORKING_WIDTH_PX = 320
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A frame packed small for keeping: the whole picture as JPEG, and depth at the working size."""
+    """A frame packed small for keeping: the whole picture as JPEG, and depth at every `step`-th pixel."""
 
-    jpeg: bytes
+    stored_jpeg: Spillable
+    stored_depth: Spillable
     intrinsics: Intrinsics
-    depth_mm: Array
     step: int
     map_from_camera: Array
     stamp_s: float | None
 
     @classmethod
-    def of(cls, frame: Frame) -> "View":
-        step = max(1, round(frame.intrinsics.width / WORKING_WIDTH_PX))
-        depth_mm = frame.depth_m[::step, ::step] * 1000 + 0.5
+    def of(cls, frame: Frame, depth_m: Array | None = None) -> "View":
+        """`depth_m`, at the working size, replaces the frame's own."""
+        step = working_step(frame.intrinsics)
+        depth_mm = 1000 * (frame.depth_m[::step, ::step] if depth_m is None else depth_m) + 0.5
         depth_mm = np.where(depth_mm < 65535, depth_mm, 0).astype(np.uint16)
-        return cls(to_jpeg(frame.color), frame.intrinsics, depth_mm, step, frame.map_from_camera, frame.stamp_s)
+        jpeg = np.frombuffer(to_jpeg(frame.color), np.uint8)
+        return cls(Spillable(jpeg), Spillable(depth_mm), frame.intrinsics, step, frame.map_from_camera, frame.stamp_s)
+
+    @property
+    def jpeg(self) -> bytes:
+        return self.stored_jpeg.read().tobytes()
+
+    @property
+    def depth_mm(self) -> Array:
+        return self.stored_depth.read()
 
     @property
     def color(self) -> Array:
@@ -43,12 +54,21 @@ class View:
         depth_m = self.depth_mm[::stride, ::stride] / np.float32(1000)
         return unproject(depth_m, self.intrinsics.strided(self.step * stride), self.map_from_camera)
 
-    def box_around(self, points: Array) -> Box | None:
-        """Around those map points that the view shows, unless most are hidden or outside it."""
+    def shows(self, points: Array) -> tuple[Array, Array, Array]:
+        """The indices of the map points that lie on the view's surface, and their rows and columns."""
         in_camera = poses.apply(poses.invert(self.map_from_camera), points)
         inside, row, column = self.intrinsics.strided(self.step).project(in_camera)
         shown = np.abs(self.depth_mm[row, column] / 1000 - in_camera[inside, 2]) < 0.1
-        if shown.sum() < max(4, 0.15 * len(points)):
+        return inside[shown], row[shown], column[shown]
+
+    def box_around(self, points: Array) -> Box | None:
+        """Around those map points that the view shows, unless most are hidden or outside it."""
+        shown, row, column = self.shows(points)
+        if len(shown) < max(4, 0.15 * len(points)):
             return None
-        pixels = np.percentile([column[shown], row[shown]], [1, 99], axis=1)
-        return tuple((pixels / self.depth_mm.shape[::-1]).ravel())
+        pixels = np.percentile([column, row], [1, 99], axis=1)
+        return tuple((pixels / self.stored_depth.shape[::-1]).ravel())
+
+
+def working_step(intrinsics: Intrinsics) -> int:
+    return max(1, round(intrinsics.width / WORKING_WIDTH_PX))

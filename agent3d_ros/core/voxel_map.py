@@ -1,87 +1,187 @@
-"""The geometry of a map: the voxels in which a surface has been seen."""
+"""The geometry of a map: one surface point for each voxel, in blocks that never change."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
-import cv2
 import numpy as np
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.floors import level_tiles
 
 VOXEL_M = 0.04
-MAX_WEIGHT = 9.0
-MISS_WEIGHT = 3.0  # so three looks through a voxel clear it, however long it stood
+BLOCK_VOXELS = 32
+BLOCK_M = BLOCK_VOXELS * VOXEL_M
+FIXED = -1.0  # the odometer of what came from a stored map, which no correction moves
+VOXEL = np.dtype(
+    [
+        *((axis, "<f4") for axis in "xyz"),
+        ("weight", "<f4"),  # how exactly the position is known
+        ("first_s", "<f4"),
+        ("last_s", "<f4"),
+        ("odometer_m", "<f4"),  # when it was last seen, which says which piece of the past it moves with
+        ("instance", "<i4"),
+        ("confidence", "<f4"),
+        ("label", "<i2"),
+        *((f"eye_{axis}_cm", "<i2") for axis in "xyz"),  # from the point to the camera that last saw it
+        *((channel, "u1") for channel in ("red", "green", "blue")),
+        ("evidence", "u1"),  # sightings, less the looks through it
+    ]
+)
+_VECTORS = np.dtype(  # type: ignore[call-overload]
+    {
+        "names": ["position", "eye_cm", "color"],
+        "formats": ["3<f4", "3<i2", "3u1"],
+        "offsets": [VOXEL.fields[name][1] for name in ("x", "eye_x_cm", "red")],  # type: ignore[index]
+        "itemsize": VOXEL.itemsize,
+    }
+)
+_WHOLE_ROWS = np.dtype((np.void, VOXEL.itemsize))  # NumPy moves these many times faster than rows of fields
+BlockKey = tuple[int, int, int]
 
 
-@dataclass(frozen=True, eq=False)
-class VoxelMap:
-    """Sorted by key. Each change gives a new map, so that other threads can go on reading the old one."""
+def vectors(rows: Array) -> Array:
+    """The same memory, with the fields `position`, `eye_cm` and `color` of three numbers each."""
+    return rows.view(_VECTORS)
 
-    keys: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    # x, y, z, red, green and blue as running means; their weight; the first and last time seen
-    table: Array = field(default_factory=lambda: np.zeros((0, 9), np.float32))
 
-    def __len__(self) -> int:
-        return len(self.keys)
+def joined(parts: Iterable[Array]) -> Array:
+    return np.concatenate([np.zeros(0, _WHOLE_ROWS), *(part.view(_WHOLE_ROWS) for part in parts)]).view(VOXEL)
+
+
+def taken(rows: Array, selection: Array | slice) -> Array:
+    """A copy of some rows."""
+    chosen = rows.view(_WHOLE_ROWS)[selection]
+    return (chosen.copy() if isinstance(selection, slice) else chosen).view(VOXEL)
+
+
+def rows_at(points: Array) -> Array:
+    """Unlabelled voxels that were seen once, from straight above."""
+    rows = np.zeros(len(points), VOXEL)
+    vectors(rows)["position"] = points
+    rows["weight"] = rows["evidence"] = 1
+    rows["label"] = rows["instance"] = -1
+    rows["odometer_m"], rows["eye_z_cm"] = FIXED, 100
+    return rows
+
+
+def blocks_of(points: Array) -> Array:
+    """The three coordinates of each point's block."""
+    return voxels.cells_of(points, VOXEL_M) // BLOCK_VOXELS
+
+
+class Block:
+    """The voxels in one cube. What is derived from a block is computed once, however many maps share it."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
 
     @property
     def points(self) -> Array:
-        return self.table[:, :3]
+        return vectors(self.rows)["position"]
+
+    @cached_property
+    def instances(self) -> list[int]:
+        found = np.unique(self.rows["instance"])
+        return found[found >= 0].tolist()
+
+    @cached_property
+    def labelled(self) -> int:
+        return int(np.count_nonzero(self.rows["label"] >= 0))
+
+    @cached_property
+    def level_tiles(self) -> Array:
+        """Of the surfaces that face up."""
+        return level_tiles(self.points[self.rows["eye_z_cm"] > 0])
+
+
+class VoxelMap:
+    """A change gives a new map that shares the untouched blocks, so other threads can go on reading the old one.
+
+    `rows`, and all else that has an entry for each point, copies the whole map on first use. Take a part first.
+    """
+
+    def __init__(self, blocks: Mapping[BlockKey, Block] | None = None, size: int | None = None) -> None:
+        self.blocks = blocks or {}
+        self._size = sum(len(block.rows) for block in self.blocks.values()) if size is None else size
+
+    @classmethod
+    def of(cls, rows: Array) -> "VoxelMap":
+        if not len(rows):
+            return cls()
+        coordinates = blocks_of(vectors(rows)["position"])
+        keys = voxels.pack(coordinates)
+        order = np.argsort(keys, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+        return cls({tuple(coordinates[group[0]].tolist()): Block(taken(rows, group)) for group in groups})
+
+    def __len__(self) -> int:
+        return self._size
+
+    def with_blocks(self, changes: Mapping[BlockKey, Array]) -> "VoxelMap":
+        """A block with no rows is removed."""
+        blocks, size = dict(self.blocks), self._size
+        for key, rows in changes.items():
+            if replaced := blocks.pop(key, None):
+                size -= len(replaced.rows)
+            if len(rows):
+                blocks[key] = Block(rows)
+                size += len(rows)
+        return VoxelMap(blocks, size)
+
+    def changes_since(self, earlier: "VoxelMap") -> dict[BlockKey, Array]:
+        """What `earlier.with_blocks` needs to give this map."""
+        removed = dict.fromkeys(earlier.blocks.keys() - self.blocks.keys(), np.zeros(0, VOXEL))
+        return removed | {key: block.rows for key, block in self.blocks.items() if earlier.blocks.get(key) is not block}
+
+    def part(self, keys: Iterable[BlockKey]) -> "VoxelMap":
+        return VoxelMap({key: self.blocks[key] for key in keys if key in self.blocks})
+
+    def around(self, low: Array, high: Array) -> "VoxelMap":
+        """The blocks that reach into a box."""
+        first, last = blocks_of(np.array([low, high]))
+        if np.prod(last - first + 1, dtype=float) < len(self.blocks):
+            keys = np.indices(last - first + 1).reshape(3, -1).T + first
+        else:
+            keys = np.reshape(list(self.blocks), (-1, 3))
+            keys = keys[((keys >= first) & (keys <= last)).all(axis=1)]
+        return self.part(map(tuple, keys.tolist()))
+
+    def unsorted_rows(self) -> Array:
+        return joined(block.rows for block in self.blocks.values())
+
+    @cached_property
+    def rows(self) -> Array:
+        """Sorted by voxel: by x, then y, then z."""
+        keys = [np.zeros(0, np.int64), *(voxels.keys_of(block.points, VOXEL_M) for block in self.blocks.values())]
+        return taken(self.unsorted_rows(), np.argsort(np.concatenate(keys), kind="stable"))
+
+    @cached_property
+    def points(self) -> Array:
+        return np.ascontiguousarray(vectors(self.rows)["position"])
 
     @property
     def colors(self) -> Array:
-        return (self.table[:, 3:6] + 0.5).astype(np.uint8)
+        return vectors(self.rows)["color"]
 
-    @property
-    def seen_s(self) -> Array:
-        return self.table[:, 7:]
+    @cached_property
+    def keys(self) -> Array:
+        return voxels.keys_of(self.points, VOXEL_M)
 
     def index_at(self, points: Array) -> Array:
-        """The voxel that each point lies in, or -1."""
+        """The row of the voxel that each point lies in, or -1."""
         return voxels.find(self.keys, voxels.keys_of(points, VOXEL_M))
 
-    def fused(self, frame: Frame, time_s: float = 0.0) -> "VoxelMap":
-        points, valid = frame.points()
-        keys, voxel = np.unique(voxels.keys_of(points, VOXEL_M), return_inverse=True)
-        seen = np.empty((len(keys), 9), np.float32)
-        seen[:, 6:] = 1, time_s, time_s
-        seen[:, :3] = voxels.group_means(voxel, points, len(keys))
-        seen[:, 3:6] = voxels.group_means(voxel, frame.color[valid], len(keys))
+    def values_at(self, points: Array, field: str) -> Array:
+        """A field of the voxel that each point lies in, or -1."""
+        if not len(points):
+            return np.zeros(0, int)
+        near = self.around(points.min(axis=0), points.max(axis=0))
+        return np.append(near.rows[field], -1)[near.index_at(points)]
 
-        index = voxels.find(self.keys, keys)
-        new, known = index < 0, index[index >= 0]
-        rows = self.table[known]
-        weight = np.minimum(rows[:, 6] + 1, MAX_WEIGHT)
-        rows[:, :6] += (seen[~new, :6] - rows[:, :6]) / weight[:, None]
-        rows[:, 6], rows[:, 8] = weight, time_s
-
-        where = np.searchsorted(self.keys, keys[new])
-        table = np.insert(_as_records(self.table), where, _as_records(seen[new])).view(np.float32).reshape(-1, 9)
-        table[known + np.searchsorted(where, known, side="right")] = rows
-        return VoxelMap(np.insert(self.keys, where, keys[new]), table)
-
-    def cleared(self, frame: Frame, weight: float = MISS_WEIGHT) -> "VoxelMap":
-        """Weaken the voxels that the frame sees straight through, and drop the spent ones."""
-        camera_from_map = poses.invert(frame.map_from_camera).astype(np.float32)
-        in_camera = poses.apply(camera_from_map, self.points)
-        inside, row, column = frame.intrinsics.project(in_camera)
-        # The nearest depth around a pixel, so that neither an edge nor a gap in the depth clears a true surface.
-        nearest = cv2.erode(np.ascontiguousarray(frame.depth_m), np.ones((3, 3), np.uint8), borderValue=0)[row, column]
-        z = in_camera[inside, 2]
-        through = inside[(z > 0.2) & (nearest > z + 0.06 + 0.01 * z * z)]
-        if not len(through):
-            return self
-        table = self.table.copy()
-        table[through, 6] -= weight
-        kept = table[:, 6] > 0
-        return VoxelMap(self.keys[kept], table.compress(kept, axis=0))
-
-
-def at_voxel_detail(frame: Frame) -> Frame:
-    """As few pixels as still leave no voxel out at 5 m."""
-    return frame.strided(max(1, int(frame.intrinsics.fx * VOXEL_M / 5)))
-
-
-def _as_records(table: Array) -> Array:
-    """Rows as single items, which NumPy moves several times faster."""
-    return table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
+    def thinned(self, at_most: int) -> tuple[Array, float]:
+        """Evenly spread rows, and their spacing in metres."""
+        size_m = VOXEL_M * max(1.0, len(self) / at_most) ** 0.5
+        rows = joined(taken(block.rows, voxels.thin(block.points, size_m)) for block in self.blocks.values())
+        kept, size_m = voxels.thin_to(vectors(rows)["position"], size_m, at_most)
+        return taken(rows, kept), size_m

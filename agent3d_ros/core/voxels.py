@@ -6,14 +6,28 @@ from agent3d_ros.core.camera import Array
 
 _BITS = 21
 _HALF = 1 << (_BITS - 1)
+# Floors and walls often lie at round coordinates. This keeps those off the boundary between two voxels.
+SHIFT = 0.37
 MAX_COORDINATE_M = 20_000.0  # what 21 bits reach with 2 cm voxels
 
 
 def keys_of(points: Array, size_m: float) -> Array:
     """Keys sort by x, then y, then z."""
-    # Floors and walls often lie at round coordinates: keep those off the boundary between two voxels.
-    cells = np.floor(points / size_m + 0.37).astype(np.int64) + _HALF
-    return (cells[:, 0] << 2 * _BITS) | (cells[:, 1] << _BITS) | cells[:, 2]
+    return pack(cells_of(points, size_m))
+
+
+def cells_of(points: Array, size_m: float) -> Array:
+    return np.floor(np.divide(points, size_m, dtype=float) + SHIFT).astype(np.int64)
+
+
+def pack(cells: Array) -> Array:
+    x, y, z = (cells + _HALF).T
+    return (x << 2 * _BITS) | (y << _BITS) | z
+
+
+def centers(keys: Array, size_m: float) -> Array:
+    cells = np.column_stack([keys >> 2 * _BITS, keys >> _BITS, keys]) % (1 << _BITS) - _HALF
+    return (cells + 0.5 - SHIFT) * size_m
 
 
 def find(sorted_keys: Array, keys: Array) -> Array:

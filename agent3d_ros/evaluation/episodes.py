@@ -11,11 +11,11 @@ from agent3d_ros.app.map_sources import open_as_scan
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.evaluation.truth import scene_of, true_objects
-from agent3d_ros.mapping.occupancy import Occupancy
 from agent3d_ros.navigation.paths import GridPlanner, length_m, most_open_spot
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.mesh_robot import truth_of
+from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.scans import Scan
 
 # ObjectNav's six kinds, and the other large things of a home or an office.
@@ -66,8 +66,8 @@ def shortest_path_m(occupancy: Occupancy, start: Array, goals: Array, within_m: 
 
 def draw_episode(source: str, number: int, absent: bool, settings: Settings) -> Episode:
     """A scene's targets take turns, so that few episodes cover many. `settings.seed` picks the flat and the starts."""
-    scan, things = _open(source, settings.model_copy(update={"vlm_budget_tokens": 0, "policy": "frontier"}))
-    occupancy, radius_m = truth_of(scan).occupancy, settings.robot_radius_m
+    scan, things = _open(source, settings.changed(vlm_budget_tokens=0, policy="frontier"))
+    occupancy, radius_m = truth_of(scan, settings).occupancy, settings.shape.radius_m
     spots = GridPlanner(occupancy, most_open_spot(occupancy, radius_m), radius_m).goals(margin_m=0.15)
     kinds = {
         name: np.vstack([np.zeros((0, 3)), *(points for label, points in things if label.endswith(name))])

@@ -93,7 +93,7 @@ def evaluate_flats(flats: int, output: Path, settings: Settings) -> dict[str, An
 
 
 def _ask_flat(seed: int, output: Path, settings: Settings) -> list[dict[str, Any]]:
-    settings = settings.model_copy(update={"seed": seed})
+    settings = settings.changed(seed=seed)
 
     def ask() -> list[dict[str, Any]]:
         questions = generate_questions(generate_flat(seed), seed)

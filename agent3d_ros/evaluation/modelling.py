@@ -31,7 +31,7 @@ class Modelling:
     def __init__(self, objects: Sequence[str], replicates: int, ablations: bool, settings: Settings) -> None:
         if unknown := [name for name in objects if name not in OBJECTS]:
             raise InputError(f"'{unknown[0]}' is not one of the objects. Choose from: {', '.join(OBJECTS)}.")
-        self._settings = settings.model_copy(update={"describe": True})
+        self._settings = settings.changed(describe=True)
         own = settings.mode if settings.describe else f"{settings.mode}, no description"
         self._variants: dict[str, dict[str, Any]] = {own: {"describe": settings.describe}}
         if ablations:
@@ -46,7 +46,7 @@ class Modelling:
 
     def expected_calls(self) -> int:
         """If no program needs a repair."""
-        variants = (self._settings.model_copy(update=self._variants[variant]) for variant, _, _ in self._runs)
+        variants = (self._settings.changed(**self._variants[variant]) for variant, _, _ in self._runs)
         return sum(
             one.describe + 2 * (one.rounds + (0 if one.paper else one.candidates - 1)) + self._settings.rounds
             for one in variants
@@ -54,7 +54,7 @@ class Modelling:
 
     def run(self, output: Path) -> dict[str, Any]:
         settings, folder = self._settings, output.resolve()
-        roles, judge = Crew(settings).roles, Role("judge", settings, Usage()).vlm.model.name
+        roles, judge = Crew(settings, settings, True).roles, Role("judge", settings, settings, Usage()).vlm.model.name
         OpenScad(settings)  # what would fail every run fails here, once
         models = {name: role.vlm.model.name for name, role in roles.items()}
         if judge in models.values():
@@ -110,8 +110,8 @@ def _judged_run(
 ) -> dict[str, Any]:
     before = tokens_spent()
     # The metrics need every round, so nothing stops early.
-    run = work_in(folder, request, settings.model_copy(update=changes | {"good_enough": 0}))
-    judge = Role("judge", settings, Usage(input_tokens=tokens_spent() - before))
+    run = work_in(folder, request, settings.changed(**changes | {"good_enough": 0}))
+    judge = Role("judge", settings, settings, Usage(input_tokens=tokens_spent() - before))
     prompt = judge.prompt(request=request)
 
     def score(attempt: Attempt | None) -> int:

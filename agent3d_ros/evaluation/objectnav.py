@@ -55,7 +55,7 @@ def open_storey(episode: ObjectNavEpisode, settings: Settings) -> Scan:
         raise InputError(
             f"Only Habitat can decode the textures of {episode.scene}. Put the scene's plain .glb beside it."
         )
-    scan = load_scan(episode.scene, settings.model_copy(update={"up": "z", "units": "m"}))
+    scan = load_scan(episode.scene, settings.changed(up="z", units="m"))
     mesh = scan.mesh
     height = mesh.vertices[mesh.triangles, 2] - episode.start[2]
     kept = (height.max(axis=1) > STOREY_M[0]) & (height.min(axis=1) < STOREY_M[1])

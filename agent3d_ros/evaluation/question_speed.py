@@ -19,7 +19,7 @@ def bench_questions(folder: Path | None, settings: Settings) -> dict[str, Any]:
     first, *names = list(dict.fromkeys(thing.label for thing in built.objects))[:5] or [""]
     if not names:
         raise InputError("The map needs objects of two kinds or more.")
-    reasoner = Reasoner(built, settings.model_copy(update={"vlm_cache": False}))
+    reasoner = Reasoner(built, settings.changed(vlm_cache=False))
     reasoner.ask(f"What colour is the {first}?")
 
     def seconds(*forms: str) -> float:

@@ -13,17 +13,18 @@ import numpy as np
 import trimesh
 
 from agent3d_ros.app.map import build_map
-from agent3d_ros.core import poses, voxels
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.core.voxel_map import VoxelMap, joined
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.language.locating import ANYTHING, embed, locate
-from agent3d_ros.mapping.label_fusion import Semantics
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.storage.exports.textured import textured_parts
 from agent3d_ros.storage.store import load_map, save_map
+from agent3d_ros.viewpoints.budget import USUAL_VIEWS
 
 TIMES = 10
 OBJECTS = 1000
@@ -34,9 +35,9 @@ def bench_scale(settings: Settings) -> dict[str, Any]:
     seconds, memory_gb = [], []
     with tempfile.TemporaryDirectory() as place:
         folder = Path(place)
-        build_map("demo", settings=settings.model_copy(update={"views": 1}))
+        build_map("demo", settings=settings.changed(views=1))
         for count in (1, TIMES):
-            scan, own = _write_flats(count, folder), settings.model_copy(update={"views": count * settings.views})
+            scan, own = _write_flats(count, folder), settings.changed(views=count * (settings.views or USUAL_VIEWS))
             seconds.append(_timed(build_map, scan, folder / "map", own))
             memory_gb.append(peak_memory_gb())
     return {
@@ -85,23 +86,18 @@ def bench_locate(folder: Path | None, settings: Settings) -> dict[str, Any]:
 
 
 def _repeated(built: SemanticMap, count: int) -> SemanticMap:
-    """Copies in a row along x, which keeps the voxels sorted."""
-    geometry, semantics, pitch_m = built.geometry, built.semantics, 2 * math.ceil(np.ptp(built.points[:, 0]) / 2 + 1)
-    copy = np.repeat(np.arange(count), len(geometry))
-    table, instance = np.tile(geometry.table, (count, 1)), np.tile(semantics.instance, count)
-    table[:, 0] += copy * pitch_m
-    step = np.diff(voxels.keys_of(np.array([(0, 0, 0), (pitch_m, 0, 0)]), VOXEL_M))
-    keys = np.tile(geometry.keys, count) + copy * step
-    repeated = Semantics(
-        keys,
-        np.tile(semantics.label, count),
-        np.where(instance < 0, -1, instance + copy * len(semantics.views)),
-        np.tile(semantics.confidence, count),
-        np.tile(semantics.embeddings, (count, 1)),
-        semantics.views * count,
-    )
-    observations = list(built.observations) * count
-    return replace(built, geometry=VoxelMap(keys, table), semantics=repeated, observations=observations)
+    """Copies in a row along x."""
+    pitch_m, copies, objects = float(np.ptp(built.points[:, 0])) + 2, [], []
+    embeddings: dict[int, Array] = {}
+    for copy in range(count):
+        rows, first_id = built.geometry.unsorted_rows(), copy * built.next_id
+        rows["x"] += copy * pitch_m
+        rows["instance"][rows["instance"] >= 0] += first_id
+        copies.append(rows)
+        objects += [replace(thing, id=first_id + thing.id) for thing in built.objects]
+        embeddings |= {first_id + number: embedding for number, embedding in built.embeddings.items()}
+    geometry, observations = VoxelMap.of(joined(copies)), list(built.observations) * count
+    return replace(built, geometry=geometry, objects=objects, embeddings=embeddings, observations=observations)
 
 
 def _timed(work: Callable[..., Any], *arguments: Any) -> float:

@@ -22,6 +22,7 @@ from agent3d_ros.language.asking import BATCH, ask_plainly
 from agent3d_ros.language.briefing import Briefing
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
+from agent3d_ros.viewpoints.budget import USUAL_VIEWS
 from agent3d_ros.vlm.client import Vlm
 
 PUBLISHED = {
@@ -41,13 +42,13 @@ class Variant:
     changes: dict[str, Any] = field(default_factory=dict)
 
     def of(self, settings: Settings) -> Settings:
-        return for_questions(settings.model_copy(update=self.changes))
+        return for_questions(settings.changed(**self.changes))
 
 
 def for_questions(settings: Settings) -> Settings:
     """Paper mode needs views and no labels; and with no large model, the coverage planner picks them."""
     planner = "coverage" if settings.planner == "auto" and not settings.vlm_model else settings.planner
-    return settings.model_copy(update={"labeller": "none", "planner": planner}) if settings.paper else settings
+    return settings.changed(labeller="none", planner=planner) if settings.paper else settings
 
 
 def variants(settings: Settings, compare: bool, ablations: bool) -> list[Variant]:
@@ -65,8 +66,9 @@ def variants(settings: Settings, compare: bool, ablations: bool) -> list[Variant
 
 
 def mapping_calls(settings: Settings) -> int:
-    planning = math.ceil(settings.views / settings.views_per_round) * (settings.chosen_planner == "vlm")
-    return planning + settings.views * (settings.chosen_labeller == "vlm")
+    views = settings.views or USUAL_VIEWS
+    planning = math.ceil(views / settings.views_per_round) * (settings.chosen_planner == "vlm")
+    return planning + views * (settings.chosen_labeller == "vlm")
 
 
 class ScanQa:

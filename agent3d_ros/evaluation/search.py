@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.app.batch import absolute, fingerprint, json_cached
+from agent3d_ros.app.find import search_with
 from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.simulators import with_faults
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.evaluation.episodes import Episode, draw_episode, shortest_path_m
 from agent3d_ros.evaluation.objectnav import ObjectNavEpisode, open_storey, read_episodes
-from agent3d_ros.navigation.search import search
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.mesh_robot import MeshRobot, truth_of
+from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.simulators.scene_truth import truth_of
 
 FLATS = 5
 QUICK = 12
@@ -53,7 +55,11 @@ def _adopt(given: ObjectNavEpisode, settings: Settings) -> Episode:
     """The files hold no surfaces, but the spots within a metre of the target from which it is seen."""
     scan, (x, y, _, yaw) = open_storey(given, settings), given.start
     shortest_m = given.shortest_m or shortest_path_m(
-        truth_of(scan).occupancy, np.array([x, y]), given.view_points, AT_VIEW_POINT_M, settings.robot_radius_m
+        truth_of(scan, settings).occupancy,
+        np.array([x, y]),
+        given.view_points,
+        AT_VIEW_POINT_M,
+        settings.shape.radius_m,
     )
     if not np.isfinite(shortest_m):
         raise InputError(f"No path leads to the target of {given.name}. Try a smaller --robot-radius-m.")
@@ -61,7 +67,7 @@ def _adopt(given: ObjectNavEpisode, settings: Settings) -> Episode:
 
 
 def _draw(source: str, flat: int, number: int, absent: bool, settings: Settings) -> Episode:
-    return draw_episode(source, number, absent, settings.model_copy(update={"seed": settings.seed + flat}))
+    return draw_episode(source, number, absent, settings.changed(seed=settings.seed + flat))
 
 
 def evaluate_search(entries: Sequence[Entry], baseline: bool, output: Path, settings: Settings) -> dict[str, Any]:
@@ -97,12 +103,13 @@ def _row(runs: list[dict[str, Any]]) -> dict[str, float]:
 def _run(entry: Entry, policy: str, folder: Path, settings: Settings) -> dict[str, Any]:
     name, source, make = entry
     stem = re.sub(r"[^\w-]", "_", f"{name}-{policy}")
-    own = settings.model_copy(update={"policy": policy} | ({"mode": "grounded"} if policy == BASELINE else {}))
+    own = settings.changed(**{"policy": policy} | ({"mode": "grounded"} if policy == BASELINE else {}))
 
     def run() -> dict[str, Any]:
         episode = make(settings)
-        robot = MeshRobot(episode.scan, own.model_copy(update={"start": ",".join(map(str, episode.start))}))
-        result = search(robot, request := f"Find the {episode.target}.", own)
+        placed = own.changed(start=",".join(map(str, episode.start)))
+        robot = with_faults(MeshRobot(episode.scan, placed), episode.scan, placed)
+        result = search_with(robot, request := f"Find the {episode.target}.", own)
         if result.error:  # no score for the policy, and a second run tries again
             raise result.error
         replace_file(folder / f"{stem}.html", render_search_report(request, result).encode())

@@ -66,7 +66,7 @@ def evaluate_segmentation(source: Path, flats: int, output: Path | None, setting
         else {room.name: room for room in find_rooms(source.resolve())}
     )
     jobs = {name: partial(_score_room, room, output and output.resolve() / name) for name, room in rooms.items()}
-    outcomes = run_jobs(jobs, settings.model_copy(update={"labels": "scannet20"}))
+    outcomes = run_jobs(jobs, settings.changed(labels="scannet20"))
     matrices = {name: np.array(room.pop("confusion")) for name, room in outcomes.results.items()}
     counts = {name: room.pop("counts") for name, room in outcomes.results.items() if "counts" in room}
     pooled, names = np.sum(list(matrices.values()), axis=0), load_labels("scannet20").names
@@ -82,7 +82,7 @@ def evaluate_segmentation(source: Path, flats: int, output: Path | None, setting
 
 def _score_room(room: Room | FlatRoom, folder: Path | None, settings: Settings) -> dict[str, Any]:
     source: str | Path = room.scan if isinstance(room, Room) else "demo"
-    settings = settings if isinstance(room, Room) else settings.model_copy(update={"seed": room.seed})
+    settings = settings if isinstance(room, Room) else settings.changed(seed=room.seed)
 
     def score() -> dict[str, Any]:
         built = build_map(source, folder, settings)

@@ -41,7 +41,7 @@ def bench_mapping(source: str, settings: Settings, plain_views: int, plain_pytho
         "stages_s": stages,
         "view_s": sum(stages.values()),
         "encoders_s": encoders_s,
-        "once_s": {stage: timings[stage] for stage in ONCE},
+        "once_s": {stage: timings.get(stage, 0.0) for stage in ONCE},
         "peak_memory_gb": peak_memory_gb(),
         "plain": plain,
         "speedup": plain["view_s"] / sum(stages.values()) if plain else None,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel
 
+from agent3d_ros.core.occupancy import RESOLUTION_M, UNKNOWN
 from agent3d_ros.language.answers import NOT_SEEN, Answer, resting_on
 from agent3d_ros.language.asking import ask_grounded
 from agent3d_ros.language.briefing import MAX_VIEWS, Briefing, check_ids, objects_in
@@ -14,7 +15,6 @@ from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.looking import overview
 from agent3d_ros.language.measuring import measure
 from agent3d_ros.language.parser import plural
-from agent3d_ros.mapping.occupancy import RESOLUTION_M, UNKNOWN
 from agent3d_ros.vlm.client import Vlm
 
 DESCRIBE = "Describe the scene."
@@ -96,7 +96,7 @@ def _without_pronouns(message: str, history: Sequence[Answer], ground: Grounding
 def _describe_from_map(ground: Grounding) -> Answer:
     """The local model makes things up in a caption, so the map writes this one."""
     built = ground.map
-    area_m2 = np.sum(built.occupancy.cells != UNKNOWN) * RESOLUTION_M**2
+    area_m2 = sum(np.sum(grid.cells != UNKNOWN) for grid in built.storeys) * RESOLUTION_M**2
     sure = [thing for thing in built.objects if thing.confidence >= 0.3]
     if not sure:
         return Answer(DESCRIBE, f"About {area_m2:.0f} square metres are mapped. Objects: {NOT_SEEN}.")

@@ -89,9 +89,9 @@ class Grounding:
     @cached_property
     def _regions(self) -> tuple[Array, list[tuple[int, int]], Array]:
         observations = self.map.observations
-        places = [(view, region) for view, o in enumerate(observations) for region in range(len(o.embeddings))]
+        places = [(view, region) for view, o in enumerate(observations) for region in range(o.region_count)]
         if not places:
             return np.zeros(0), [], np.zeros(0)
-        embeddings = np.concatenate([o.embeddings for o in observations if len(o.embeddings)])
+        embeddings = np.concatenate([o.embeddings for o in observations if o.region_count])
         cosines = embeddings @ embed(self.map, self.map.labels).T
         return embeddings, places, (cosines - 0.5 * cosines.mean(axis=0)).max(axis=1)

@@ -53,10 +53,11 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
     return sorted(matches, key=lambda match: -match.score)[:count]
 
 
-def likeness(semantic_map: SemanticMap, phrase: str) -> Array:
+def likeness(semantic_map: SemanticMap, phrase: str) -> dict[int, float]:
     """By object id. Some objects, pictures above all, resemble every phrase a little: that much is taken off."""
     wanted, *anything = embed(semantic_map, [phrase, *ANYTHING])
-    return semantic_map.semantics.embeddings @ (wanted - np.mean(anything, axis=0))
+    direction = wanted - np.mean(anything, axis=0)
+    return {number: float(embedding @ direction) for number, embedding in semantic_map.embeddings.items()}
 
 
 def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:

@@ -1,15 +1,15 @@
 """The pictures that a VLM is shown: crops, views and a BEV with object ids, and further looks."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.occupancy import UNKNOWN
 from agent3d_ros.core.pictures import draw_tag
 from agent3d_ros.language.grounding import Grounding, Subject
-from agent3d_ros.mapping.occupancy import UNKNOWN
 from agent3d_ros.perception.marks import draw_marks
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.sources.renderer import Renderer
@@ -23,7 +23,7 @@ def instances_in(ground: Grounding, index: int) -> Array:
     """The object id under each pixel of a view's depth picture, or -1."""
     points, valid = ground.map.observations[index].view.points()
     ids = np.full(valid.shape, -1, np.int32)
-    ids[valid] = np.append(ground.map.point_instances, -1)[ground.map.geometry.index_at(points)]
+    ids[valid] = ground.map.geometry.values_at(points, "instance")
     return ids
 
 
@@ -34,9 +34,11 @@ def view_with_ids(ground: Grounding, index: int) -> Array:
     return draw_marks(ground.map.observations[index].view.color, ids, tags, tint=0)
 
 
-def bev_with_ids(ground: Grounding, objects: Iterable[MapObject]) -> Array:
-    bev = Bev.of_points(ground.map.points, ground.map.colors, ground.map.occupancy.floor_z)
-    for thing in objects:
+def bev_with_ids(ground: Grounding, objects: Sequence[MapObject]) -> Array:
+    """Of the first object's storey."""
+    storey = objects[0].storey if objects else ground.map.storey
+    bev = Bev.of_storey(ground.map.geometry, ground.map.floors_z, storey)
+    for thing in (thing for thing in objects if thing.storey == storey):
         draw_tag(bev.picture, str(thing.id), bev.to_pixels(np.array(thing.center)), 0.5)
     return bev.picture
 
@@ -73,8 +75,9 @@ def further_look(ground: Grounding, thing: MapObject, shown: Sequence[int]) -> A
     """The map drawn from a new pose: one that sees the object well, from another side than the `shown` views."""
     center, built = np.array(thing.center), ground.map
     reach_m = 0.8 + 0.8 * max(thing.size)
-    near = np.linalg.norm(built.points - center, axis=1) < reach_m + 2
-    renderer = Renderer(surfel_mesh(built.points[near].astype(float), built.colors[near] / np.float32(255)))
+    part, occupancy = built.geometry.around(center - reach_m - 2, center + reach_m + 2), built.storeys[thing.storey]
+    near = np.linalg.norm(part.points - center, axis=1) < reach_m + 2
+    renderer = Renderer(surfel_mesh(part.points[near].astype(float), part.colors[near] / np.float32(255)))
     targets = ground.relations.points(thing)[:: 1 + len(ground.relations.points(thing)) // 200]
     earlier = [poses.heading(built.observations[index].view.map_from_camera) for index in shown]
 
@@ -82,10 +85,10 @@ def further_look(ground: Grounding, thing: MapObject, shown: Sequence[int]) -> A
         eye = camera[:3, 3]
         visible = np.mean(renderer.distances(eye, targets - eye) > 0.9)
         turn = min((abs(poses.wrap(poses.heading(camera) - yaw)) for yaw in earlier), default=1.0)
-        indoors = built.occupancy.cells[built.occupancy.index(eye)] != UNKNOWN
+        indoors = occupancy.cells[occupancy.index(eye)] != UNKNOWN
         return float(visible * (0.2 + min(turn, 1.0)) * np.linalg.norm(eye - center) ** 0.5 * (0.01 + indoors))
 
-    down = 0.45 if center[2] < built.occupancy.floor_z + 1.2 else 0.0
+    down = 0.45 if center[2] < occupancy.floor_z + 1.2 else 0.0
     cameras = [
         poses.look(center, yaw, down) @ poses.from_euler([0, 0, -share * reach_m])
         for yaw in np.arange(12) * math.tau / 12

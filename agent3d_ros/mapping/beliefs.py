@@ -1,4 +1,4 @@
-"""From the scores of regions to a probability of each label for each patch."""
+"""From the probabilities of regions to a probability of each label for each patch."""
 
 import numpy as np
 from scipy import sparse
@@ -8,66 +8,63 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.voxel_map import VOXEL_M
 from agent3d_ros.mapping.patches import Patches, smooth_surfaces, unit_rows
 from agent3d_ros.perception.labels import LabelSet
-
-SHARPNESS = 70.0  # cosines to logits; softer than SigLIP's own scale, so that no single view is sure
-ROOM_BIAS = 0.5
-VIEW_BIAS = 0.5
-SPREAD_ROUNDS = 12
-SPREAD = 2.0
-WALL_BONUS = 1.0
-PLAIN_WALL_PENALTY = 3.0
-WALL_SIZED_M = 4.0  # curtains and fitted cabinets can fill a wall
-FLOOR_BAND_M = 0.08
+from agent3d_ros.settings.tuning import LabelVoting
 
 
 def patch_beliefs(
-    patches: Patches, scores: Array, view_of_region: Array, labels: LabelSet, named_by_vlm: bool
+    patches: Patches, probabilities: Array, view_of_region: Array, labels: LabelSet, tuning: LabelVoting
 ) -> Array:
     """Rows sum to 1, or to 0 where nothing is known."""
-    if named_by_vlm:
-        votes = _spread(patches, patches.cover @ scores)
-    else:
-        logits = SHARPNESS * _without_context(scores, view_of_region, patches) + _shape_fit(patches, labels)
-        votes = _spread(patches, patches.cover @ softmax(logits, axis=1).astype(np.float32))
-        votes = (votes + 1e-4 * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, labels)
+    named = probabilities.sum(axis=1) > 0
+    odds = np.log(np.maximum(probabilities, 1e-30))
+    odds -= tuning.view_bias * _view_means(odds, named, view_of_region, patches)
+    odds += _shape_odds(patches, labels, tuning)
+    region_votes = (softmax(odds, axis=1) * named[:, None]).astype(np.float32)
+    votes = _spread(patches, patches.cover @ region_votes, tuning)
+    votes = (votes + 1e-4 * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, labels, tuning)
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-12)
 
 
-def _without_context(cosines: Array, view_of_region: Array, patches: Patches) -> Array:
-    """Some names are close to everything in a room, and a bare wall takes on the name of whatever is in the view."""
-    weight = np.sqrt(np.asarray(patches.cover.sum(axis=0)).ravel()) + 1e-6  # or many specks would outweigh a wall
-    room = np.average(cosines, axis=0, weights=weight)
-    view = (unit_rows(sparse.csr_matrix((weight, (view_of_region, np.arange(len(weight)))))) @ cosines)[view_of_region]
-    return cosines - ROOM_BIAS * room - VIEW_BIAS * (view - room)
+def _view_means(odds: Array, named: Array, view_of_region: Array, patches: Patches) -> Array:
+    """For each region, the mean odds of its view. A bare wall takes on the name of whatever else is in the picture."""
+    covered = np.asarray(patches.cover.sum(axis=0)).ravel()
+    weight = (np.sqrt(covered) + 1e-6) * named  # with the root, many specks do not outweigh a wall
+    members = sparse.csr_matrix((weight, (view_of_region, np.arange(len(weight)))))
+    return (unit_rows(members) @ odds)[view_of_region]
 
 
-def _shape_fit(patches: Patches, labels: LabelSet) -> Array:
-    """Regions × labels: log odds from each region's height, tilt and size."""
+def _shape_odds(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Array:
+    """Regions × labels: what each region's height, tilt and size say of each label."""
     of_region = unit_rows(patches.cover.T.tocsr())
-    heights, flatness, plain_wall = (
-        of_region @ values for values in (patches.heights, patches.flatness, _plain_walls(patches))
-    )
+    height_m, flatness = of_region @ patches.heights, of_region @ patches.flatness
+    on_plain_wall = of_region @ _plain_walls(patches)
     centers = patches.centers - patches.centers.mean(axis=0)
     variance = (of_region @ centers**2 - (of_region @ centers) ** 2).clip(0)
     span_m = np.sqrt(12 * variance[:, :2].sum(axis=1))  # of an even strip with that variance
 
-    fit = np.zeros((len(heights), len(labels.labels)))
-    for odds, label in zip(fit.T, labels.labels, strict=True):
+    def cost(values: Array, most: float = tuning.most_hint_cost) -> Array:
+        return np.clip(values, 0, most)
+
+    table = np.zeros((len(height_m), len(labels.labels)))
+    for odds, label in zip(table.T, labels.labels, strict=True):
         if label.structure == "floor":
-            odds += 4 - np.clip((heights - FLOOR_BAND_M) / 0.02, 0, 14)
+            odds += tuning.floor_odds
+            odds -= cost((height_m - tuning.floor_band_m) / tuning.floor_fade_m, tuning.most_structure_cost)
         elif label.structure == "ceiling":
-            odds += 4 * flatness - np.clip((2.1 - heights) / 0.03, 0, 14) - 2
+            odds += tuning.ceiling_odds * (2 * flatness - 1)
+            odds -= cost((tuning.lowest_ceiling_m - height_m) / tuning.ceiling_fade_m, tuning.most_structure_cost)
         elif label.structure == "wall":
-            odds += WALL_BONUS
+            odds += tuning.wall_odds
         if label.height:
-            odds += 3 * (label.height[1] <= FLOOR_BAND_M)  # a rug competes with the floor
-            odds -= np.clip(np.maximum(label.height[0] - heights, heights - label.height[1]) / 0.06, 0, 6)
+            lowest_m, highest_m = label.height
+            odds += tuning.rug_odds * (highest_m <= tuning.floor_band_m)
+            odds -= cost(np.maximum(lowest_m - height_m, height_m - highest_m) / tuning.height_fade_m)
         if label.upright:
-            odds -= np.clip((flatness - 0.35) * 12, 0, 6)
+            odds -= cost(tuning.tilt_cost * (flatness - tuning.upright_flatness))
         if label.span:
-            odds -= PLAIN_WALL_PENALTY * plain_wall * (label.span < WALL_SIZED_M)
-            odds -= np.clip(4 * np.log(np.maximum(span_m / (1.4 * label.span), 1)), 0, 6)
-    return fit
+            odds -= tuning.plain_wall_cost * on_plain_wall * (label.span < tuning.wall_sized_m)
+            odds -= cost(tuning.span_cost * np.log(np.maximum(span_m / (tuning.span_slack * label.span), 1)))
+    return table
 
 
 def _plain_walls(patches: Patches) -> Array:
@@ -79,25 +76,25 @@ def _plain_walls(patches: Patches) -> Array:
     return (((top > 2.15) & (area_m2 > 1)) | (area_m2 > 3))[surface].astype(float)
 
 
-def _spread(patches: Patches, votes: Array) -> Array:
+def _spread(patches: Patches, votes: Array, tuning: LabelVoting) -> Array:
     """Let votes flow along smooth surfaces, which settles stray patches and reaches those that no region covered."""
-    links = SPREAD * (patches.smooth + 0.02 * patches.touching)
+    links = tuning.spread * (patches.smooth + 0.02 * patches.touching)
     weight = votes.sum(axis=1)
     share = sparse.diags(1 / (weight + np.asarray(links.sum(axis=1)).ravel() + 1e-9))
     own, flow = (share @ votes).astype(np.float32), (share @ links).astype(np.float32)
     beliefs = votes / np.maximum(weight, 1e-9)[:, None]
-    for _ in range(SPREAD_ROUNDS):
+    for _ in range(tuning.spread_rounds):
         beliefs = own + flow @ beliefs
     return beliefs
 
 
-def _place_fit(patches: Patches, labels: LabelSet) -> Array:
+def _place_fit(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Array:
     """Masks bleed over their edges; the floor at least is known from geometry."""
-    on_floor = (patches.heights < FLOOR_BAND_M) & (patches.flatness > 0.8)
+    on_floor = (patches.heights < tuning.floor_band_m) & (patches.flatness > 0.8)
     fit = np.ones((len(on_floor), len(labels.labels)), np.float32)
     for i, label in enumerate(labels.labels):
         if label.structure == "floor":
-            fit[:, i] = np.where(patches.heights > 2 * FLOOR_BAND_M, 0.02, 1)
+            fit[:, i] = np.where(patches.heights > 2 * tuning.floor_band_m, tuning.misplaced, 1)
         elif not (label.height and label.height[0] == 0):
-            fit[:, i] = np.where(on_floor, 0.02, 1)
+            fit[:, i] = np.where(on_floor, tuning.misplaced, 1)
     return fit

@@ -5,7 +5,6 @@ from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 
-from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.voxel_map import VOXEL_M
 from agent3d_ros.mapping.patches import PATCH_M, Patches, unit_rows
@@ -107,10 +106,8 @@ def _without_scraps(patches: Patches, label: Array, beliefs: Array, labels: Labe
     member = sparse.csr_matrix((np.ones(len(owner)), (owner, np.arange(len(owner)))))
     covered, contact = member @ patches.cover, (member @ patches.touching @ member.T).tocsr()
     companions = (unit_rows(covered) @ unit_rows(covered.T.tocsr())).tocsr()
-    sizes, names = (
-        member @ patches.sizes,
-        voxels.group_means(owner, label[:, None], member.shape[0])[:, 0].round().astype(int),
-    )
+    sizes, names = member @ patches.sizes, np.full(member.shape[0], -1)
+    names[owner] = label
 
     for number, group in enumerate(groups):
         hosts = [other for other in contact[number].indices if sizes[other] > 1.5 * sizes[number] and names[other] >= 0]

@@ -1,64 +1,66 @@
-"""The frames worth keeping: enough to label the scene and to fuse it again, however long the camera runs."""
+"""The frames worth keeping: enough to label every place, however long the camera runs."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.coverage import CELL_M, REPEAT_WORTH, worth_at
+from agent3d_ros.core.spill import Spillable, SpillFile
 from agent3d_ros.core.view import View
-from agent3d_ros.mapping.occupancy import open_sightlines
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.tracking.deformation import Deformation
 
-MAX_KEYFRAMES = 400
 SAME_PLACE = (0.3, 0.26)  # metres and radians
 WORTH_LABELLING = 0.08  # of what the same view would add to an empty map
 NEW_CELLS = 25  # about a chair
+NEW_SHARE = 0.03
+SHARPER = 1.2
 
 
 @dataclass(eq=False)
 class Keyframe:
-    """`cells` are the keys of the coarse cells that it sees. `travelled_m` is None for one from a stored map."""
+    """`spots` has a point, in the camera's frame, for each coarse cell that it sees. `cells` are their keys."""
 
     view: View
+    odometer_m: float
     sharpness: float
-    cells: Array
-    worth: Array
-    travelled_m: float | None
+    spots: Array
+    cells: Array = field(init=False)
+    bounds: Array = field(init=False)
     observation: Observation | None = None
-    _sightlines: tuple[float, Array] | None = None
+    claimed: bool = False  # a labeller has it, so no sharper frame replaces it
 
-    def sightlines(self, floor_z: float) -> Array:
-        if self._sightlines is None or abs(self._sightlines[0] - floor_z) > 0.03:
-            self._sightlines = floor_z, open_sightlines(self.view, floor_z)
-        return self._sightlines[1]
+    def __post_init__(self) -> None:
+        self.place(self.view.map_from_camera)
 
-    @classmethod
-    def of(cls, view: View, travelled_m: float | None, observation: Observation | None = None) -> "Keyframe":
-        points, valid = view.points(stride=2)
-        return cls(
-            view,
-            sharpness(view.color),
-            *_cells(points, view.depth_mm[::2, ::2][valid] / 1000),
-            travelled_m,
-            observation,
-        )
+    def place(self, map_from_camera: Array) -> None:
+        self.view = replace(self.view, map_from_camera=map_from_camera)
+        self.observation = self.observation and replace(self.observation, view=self.view)
+        points = poses.apply(map_from_camera, self.spots.astype(float))
+        self.cells = voxels.keys_of(points, CELL_M)
+        points = np.vstack([points, map_from_camera[:3, 3]])
+        self.bounds = np.array([points.min(axis=0) - CELL_M, points.max(axis=0) + CELL_M])
 
-
-def _cells(points: Array, depth_m: Array) -> tuple[Array, Array]:
-    cells, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
-    return cells, worth_at(depth_m[first])
+    @property
+    def worth(self) -> Array:
+        return worth_at(self.spots[:, 2].astype(np.float32))
 
 
 def sharpness(color: Array) -> float:
     """Fine detail over coarse detail, in the direction that has least: motion blurs along one. Content cancels out."""
     grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-    grey = cv2.resize(grey, (320, max(16, 320 * grey.shape[0] // grey.shape[1])), interpolation=cv2.INTER_AREA).astype(
-        np.float32
-    )
-    return min(float(np.mean((g[1:] - g[:-1]) ** 2) / (np.mean((g[4:] - g[:-4]) ** 2) + 1e-3)) for g in (grey, grey.T))
+    size = (320, max(16, 320 * grey.shape[0] // grey.shape[1]))
+    grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+    def detail(lines: Array, pixels: int) -> float:
+        return float(np.mean((lines[pixels:] - lines[:-pixels]) ** 2))
+
+    return min(detail(lines, 1) / (detail(lines, 4) + 1e-3) for lines in (grey, grey.T))
 
 
 def quality(keyframes: list[Keyframe]) -> Array:
@@ -67,66 +69,110 @@ def quality(keyframes: list[Keyframe]) -> Array:
     return np.minimum(sharp / max(np.median(sharp), 1e-9), 1) ** 4
 
 
-class Looks:
-    """How often each cell is seen by a set of keyframes."""
-
-    def __init__(self, keyframes: list[Keyframe]) -> None:
-        self.cells, counts = np.unique(
-            np.concatenate([np.zeros(0, np.int64), *(k.cells for k in keyframes)]), return_counts=True
-        )
-        self._counts = np.append(counts, 0)
+class _Looks(Counter[int]):
+    """How many keyframes see each cell."""
 
     def at(self, cells: Array) -> Array:
-        return self._counts[voxels.find(self.cells, cells)]
+        return np.array([self.get(cell, 0) for cell in cells.tolist()], int)
 
 
 class Keyframes:
-    """`kept` is replaced and never changed in place, so that other threads can read it."""
+    """`labelled` only grows, since objects name their views by their place in it."""
 
-    def __init__(self, kept: list[Keyframe] | None = None) -> None:
-        self.kept = kept or []
-        self._looks = Looks(self.kept)
+    def __init__(self, memory_mb: float) -> None:
+        self.kept: list[Keyframe] = []
+        self.labelled: list[Keyframe] = []
+        self._spill = SpillFile(memory_mb)
+        self._positions = np.zeros((0, 3))
+        self._by_picture: dict[Spillable, Keyframe] = {}
+        self._looks, self._labelled_looks = _Looks(), _Looks()
+        self._gains: dict[Keyframe, float] = {}  # the most that labelling each waiting one could add
 
-    def offer(self, frame: Frame, coarse: Frame, travelled_m: float, scene_changed: bool) -> None:
-        """Keep a frame that shows something new, from a new side, or more sharply. `coarse` is the frame, strided."""
-        points, valid = coarse.points()
-        cells, worth = _cells(points, coarse.depth_m[valid])
+    def offer(
+        self, points: Array, pose: Array, color: Array, odometer_m: float, changed: bool, view: Callable[[], View]
+    ) -> None:
+        """Keep a frame that shows something new or `changed`, from a new side, or more sharply."""
+        cells, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
         if not len(cells):
             return
-        looks = self._looks.at(cells)
-        here = [k for k in self.kept if _same_place(k.view.map_from_camera, frame.map_from_camera)]
-        spare = next((keyframe for keyframe in here if keyframe.observation is None), None)
-        novel = np.sum(looks == 0) >= max(NEW_CELLS, 0.03 * len(cells))
-        if here and not (scene_changed or novel or (spare and sharpness(frame.color) > 1.2 * spare.sharpness)):
-            return
-        if not (here or scene_changed or novel or np.mean(0.6**looks) > 0.06):
+        looks, here = self._looks.at(cells), self._at(pose)
+        spare = next((keyframe for keyframe in here if not keyframe.claimed), None)
+        if changed or np.sum(looks == 0) >= max(NEW_CELLS, NEW_SHARE * len(cells)):
+            wanted = True
+        elif here:
+            wanted = spare is not None and sharpness(color) > SHARPER * spare.sharpness
+        else:
+            wanted = bool(np.mean(0.6**looks) > 0.06)  # few have seen this so far
+        if not wanted:
             return
         # A frame that only adds an edge to its neighbour must not push that neighbour's own edge out of the map.
-        replaced = (
-            spare
-            if spare and not np.sum((self._looks.at(spare.cells) == 1) & ~np.isin(spare.cells, cells)) >= NEW_CELLS
-            else None
-        )
-        if replaced is None and len(self.kept) >= MAX_KEYFRAMES:
-            replaced = min(self.kept, key=lambda keyframe: np.sum(0.5 ** self._looks.at(keyframe.cells)))
-        new = Keyframe(View.of(frame), sharpness(frame.color), cells, worth, travelled_m)
-        self.kept = [*(keyframe for keyframe in self.kept if keyframe is not replaced), new]
-        self._looks = Looks(self.kept)
+        if spare and np.sum((self._looks.at(spare.cells) == 1) & ~np.isin(spare.cells, cells)) < NEW_CELLS:
+            self._remove(spare)
+        self._add(Keyframe(view(), odometer_m, sharpness(color), _spots(points[first], pose)))
 
-    def worth_labelling(self) -> list[Keyframe]:
-        """The unlabelled keyframes that would add enough to the labelled ones, best first."""
-        kept = self.kept
-        if not kept:
-            return []
-        looks, gains = Looks([keyframe for keyframe in kept if keyframe.observation]), {}
-        for keyframe, sharp in zip(kept, quality(kept), strict=True):
-            if keyframe.observation is None:
-                seen = looks.at(keyframe.cells)
-                gain = float(keyframe.worth @ REPEAT_WORTH**seen)
-                if gain > WORTH_LABELLING * keyframe.worth.sum() or np.sum(seen == 0) >= NEW_CELLS:
-                    gains[keyframe] = gain * sharp
-        return sorted(gains, key=lambda keyframe: -gains[keyframe])
+    def holding(self, view: View, odometer_m: float) -> Keyframe:
+        """The keyframe of a view, which becomes one if it is none yet."""
+        if view.stored_depth not in self._by_picture:
+            points = view.points(stride=2)[0]
+            spots = _spots(points[voxels.thin(points, CELL_M)], view.map_from_camera)
+            self._add(Keyframe(view, odometer_m, sharpness(view.color), spots))
+        return self._by_picture[view.stored_depth]
+
+    def claim_best(self) -> View | None:
+        """The keyframe that would add most to the labelled ones, if any would add enough."""
+        sharp = dict(zip(self.kept, quality(self.kept), strict=True)) if self._gains else {}
+        checked = set()
+        while self._gains:
+            best = max(self._gains, key=lambda keyframe: self._gains[keyframe] * sharp[keyframe])
+            if best in checked:
+                best.claimed = True
+                return best.view
+            looks, worth = self._labelled_looks.at(best.cells), best.worth
+            self._gains[best] = float(worth @ REPEAT_WORTH**looks)
+            checked.add(best)
+            if self._gains[best] <= WORTH_LABELLING * worth.sum() and np.sum(looks == 0) < NEW_CELLS:
+                del self._gains[best]
+        return None
+
+    def label(self, keyframe: Keyframe, observation: Observation) -> None:
+        if keyframe.observation is None:
+            self.labelled.append(keyframe)
+            self._labelled_looks.update(keyframe.cells.tolist())
+        keyframe.observation, keyframe.claimed = replace(observation, view=keyframe.view), True
+        self._gains.pop(keyframe, None)
+        self._spill.manage(*observation.stored)
+
+    def move(self, deformation: Deformation) -> None:
+        for keyframe in self.kept:
+            move = deformation.at(keyframe.odometer_m)
+            if np.abs(move - np.eye(4)).max() > 1e-6:
+                keyframe.place(move @ keyframe.view.map_from_camera)
+        self._positions = np.reshape([keyframe.view.map_from_camera[:3, 3] for keyframe in self.kept], (-1, 3))
+        self._looks, self._labelled_looks = _Looks(), _Looks()
+        for looks, keyframes in ((self._looks, self.kept), (self._labelled_looks, self.labelled)):
+            for keyframe in keyframes:
+                looks.update(keyframe.cells.tolist())
+
+    def _at(self, pose: Array) -> list[Keyframe]:
+        near = np.flatnonzero(np.linalg.norm(self._positions - pose[:3, 3], axis=1) < SAME_PLACE[0])
+        nearby = (self.kept[i] for i in near)
+        return [each for each in nearby if poses.separation(each.view.map_from_camera, pose)[1] < SAME_PLACE[1]]
+
+    def _add(self, keyframe: Keyframe) -> None:
+        self.kept.append(keyframe)
+        self._positions = np.vstack([self._positions, keyframe.view.map_from_camera[:3, 3]])
+        self._by_picture[keyframe.view.stored_depth] = keyframe
+        self._looks.update(keyframe.cells.tolist())
+        self._gains[keyframe] = float(keyframe.worth.sum())
+        self._spill.manage(keyframe.view.stored_jpeg, keyframe.view.stored_depth)
+
+    def _remove(self, keyframe: Keyframe) -> None:
+        index = self.kept.index(keyframe)
+        del self.kept[index], self._by_picture[keyframe.view.stored_depth]
+        self._positions = np.delete(self._positions, index, axis=0)
+        self._looks.subtract(keyframe.cells.tolist())
+        self._gains.pop(keyframe, None)
 
 
-def _same_place(a: Array, b: Array) -> bool:
-    return abs(a[0, 3] - b[0, 3]) < SAME_PLACE[0] and all(np.less(poses.separation(a, b), SAME_PLACE))
+def _spots(points: Array, map_from_camera: Array) -> Array:
+    return poses.apply(poses.invert(map_from_camera), points).astype(np.float16)

@@ -1,152 +1,221 @@
-"""Growing a map's geometry from a stream of frames, live or recorded."""
+"""The one Mapper. A scan, a recording, a live camera and a search all drive it.
 
-import logging
-import math
+Any thread may call any method. Only `integrate` holds the lock for long: models and label fusion run outside it.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array, Frame, agreement
-from agent3d_ros.core.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
-from agent3d_ros.core.voxel_map import MAX_WEIGHT, VoxelMap, at_voxel_detail
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.floors import Floor
+from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
+from agent3d_ros.mapping.chunks import Chunk, chunks_of
+from agent3d_ros.mapping.integration import Integrated, Integrator
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
-from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.sources.recording import Capture, Unusable
+from agent3d_ros.mapping.label_fusion import Instance, Labelling, LabelRule, fuse_labels, voted
+from agent3d_ros.mapping.object_table import ObjectDescriber, ObjectTable
+from agent3d_ros.mapping.storeys import current_storey, find_floors, occupancy_of
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
+from agent3d_ros.settings import FusionSettings
 
-log = logging.getLogger(__name__)
-JUMP = (0.06, math.radians(1.5))  # a step in SLAM's correction that would blur the map
-CHANGED_VOXELS = 80
-MAX_WAYPOINTS = 4000
+CHANGED_VOXELS = 80  # a frame that clears this many shows a changed scene
+GROWN_SHARE, GROWN_VOXELS = 0.05, 20  # a block whose size has changed by this much is labelled again
 
 
-class MapBuilder:
-    """One thread adds frames. Others may read `geometry` and `keyframes.kept`, which are replaced whole."""
+class Mapper:
+    """`observer` cuts a view into named regions. `start` is a map to carry on from, and `floors_z` are a scan's."""
 
-    def __init__(self, max_depth_m: float, start: SemanticMap | None = None) -> None:
-        self._max_depth_m = max_depth_m
-        self._stored = self.geometry = start.geometry if start else VoxelMap()
-        earlier = start.observations if start else ()
-        self.keyframes = Keyframes([Keyframe.of(o.view, None, o if len(o.scores) else None) for o in earlier])
-        self.frames_used = 0
-        self.start_s = start.provenance.start_s if start else None
-        self._waypoints = (
-            [(*row, math.nan) for row in start.trajectory] if start else []
-        )  # time, x, y, z, yaw, metres travelled
-        self._travelled_m = 0.0
-        self._last: tuple[Array, Array | None] | None = None
+    def __init__(
+        self,
+        settings: FusionSettings,
+        labels: LabelSet,
+        observer: Callable[[View], Observation] = Observation,
+        rule: LabelRule = voted,
+        start: SemanticMap | None = None,
+        floors_z: Sequence[float] = (),
+    ) -> None:
+        self.labels, self._settings, self._observer, self._rule = labels, settings, observer, rule
+        self._floors_z = start.floors_z if start and not len(start.trajectory) else floors_z
+        self._integrator = Integrator(settings, start)
+        self._keyframes = Keyframes(settings.keyframe_memory_mb)
+        self._objects, self._describer = ObjectTable({}, 0), ObjectDescriber(labels)
+        self._labelled_sizes: dict[BlockKey, int] = {}
+        self._newly_seen: set[BlockKey] = set()
+        self._moves = 0
+        self._lock, self._fusing_labels, self._describing = threading.Lock(), threading.Lock(), threading.Lock()
+        self.revision = 0  # rises with every change
+        if start:
+            self._carry_on_from(start)
 
     @property
-    def trajectory(self) -> Array:
-        """Rows of seconds since `start_s`, x, y, z and yaw."""
-        return np.reshape(self._waypoints, (-1, 6))[:, :5]
+    def geometry(self) -> VoxelMap:
+        return self._integrator.geometry
 
-    def add(self, capture: Capture) -> None:
-        """Fuse a frame, or raise Unusable."""
-        if not np.abs(capture.map_from_camera[:3, 3]).max() < voxels.MAX_COORDINATE_M:
-            raise Unusable("pose too far from the origin", "Use a fixed frame near the robot, not an earth-wide one.")
-        if len(self.geometry) >= MAX_VOXELS:
-            raise Unusable(
-                "the map is full", f"It holds {MAX_VOXELS:,} points. Map the rest apart, with --from or a reset."
-            )
-        frame = capture.frame()
-        if frame.depth_m.max() > self._max_depth_m:
-            frame = replace(frame, depth_m=frame.depth_m * (frame.depth_m <= self._max_depth_m))
-        if not frame.depth_m.any():
-            raise Unusable("everything is out of range", "Raise max_depth_m, or check depth_unit_m.")
-        coarse = at_voxel_detail(frame)
-        self._follow(coarse, capture.map_from_odom)
+    @property
+    def frames_used(self) -> int:
+        return self._integrator.frames_used
 
-        self.start_s = capture.stamp_s if self.start_s is None else self.start_s
-        cleared = self.geometry.cleared(coarse)
-        changed = len(self.geometry) - len(cleared) >= CHANGED_VOXELS
-        self.geometry = cleared.fused(coarse, capture.stamp_s - self.start_s)
-        self.keyframes.offer(frame, coarse.strided(2), self._travelled_m, changed)
-        self._note_waypoint(capture.stamp_s - self.start_s, frame.map_from_camera)
-        self.frames_used += 1
+    @property
+    def keyframes(self) -> list[Keyframe]:
+        with self._lock:
+            return list(self._keyframes.kept)
 
-    def _check_extent(self, position: Array) -> None:
-        """One wild pose would stretch the occupancy grid past any memory."""
-        places = [position, *(keyframe.view.map_from_camera[:3, 3] for keyframe in self.keyframes.kept)]
-        if np.ptp(places, axis=0).max() > MAX_PATH_EXTENT_M:
-            raise Unusable(
-                "pose too far from the others",
-                f"A map may span {MAX_PATH_EXTENT_M:.0f} m. Check the poses and their unit, or map it in parts.",
-            )
+    @property
+    def keyframe_counts(self) -> tuple[int, int]:
+        """All of them, and the labelled ones."""
+        return len(self._keyframes.kept), len(self._keyframes.labelled)
 
-    def _follow(self, frame: Frame, map_from_odom: Array | None) -> None:
-        """React to a jump in SLAM's correction, refuse a wild pose, and add up the distance travelled."""
-        if self._last is not None:
-            last_pose, last_correction = self._last
-            if map_from_odom is not None and last_correction is not None:
-                jump = map_from_odom @ poses.invert(last_correction)
-                if any(np.greater(poses.separation(last_pose, jump @ last_pose), JUMP)):
-                    self._correct(jump, frame)
-                self._last = jump @ last_pose, map_from_odom
-        self._check_extent(frame.map_from_camera[:3, 3])
-        if self._last is not None:
-            # Odometry drifts with turning as well as with distance.
-            self._travelled_m += sum(poses.separation(self._last[0], frame.map_from_camera))
-        self._last = frame.map_from_camera, map_from_odom
+    def warm_up(self) -> None:
+        """Compile the kernels now, which takes some seconds on a new install, so that no live frame waits for it."""
+        scratch, camera = Mapper(self._settings, self.labels), Intrinsics.from_fov(32, 24, 60)
+        color, depth_m = np.zeros((24, 32, 3), np.uint8), np.full((24, 32), self._settings.max_depth_m / 2, np.float32)
+        for second, shift_m in enumerate((0.0, 0.2)):
+            correction = poses.from_euler([0, 0, shift_m])
+            scratch.integrate(Frame(color, depth_m, camera, correction, float(second), correction))
+        scratch.ground()
 
-    def _correct(self, jump: Array, frame: Frame) -> None:
-        """tf does not say which of the past a correction applies to, so the new frame picks one of three readings."""
-        kept, total_m = self.keyframes.kept, max(self._travelled_m, 1e-6)
-        readings = {
-            "the whole map moved": lambda travelled_m: 1.0,
-            "odometry had drifted": lambda travelled_m: travelled_m / total_m,
-            "odometry jumped and the map is right": lambda travelled_m: 0.0,
-        }
+    def count_time_from(self, stamp_s: float) -> None:
+        """For a recording whose first frames are left out."""
+        self._integrator.start_s = stamp_s
 
-        def moved(pose: Array, travelled_m: float | None, reading: str) -> Array:
-            share = 0.0 if travelled_m is None or math.isnan(travelled_m) else readings[reading](travelled_m)
-            return poses.interpolate(pose, jump @ pose, share)
+    def integrate(self, frame: Frame) -> Integrated:
+        """Fuse a frame's geometry, or raise Unusable."""
+        with self._lock:
+            result = self._integrator.integrate(frame)
+            if result.deformation:
+                self._keyframes.move(result.deformation)
+                self._moves += 1
+            if frame.stamp_s is not None:
+                self._offer_keyframe(frame, result)
+            self.revision += 1
+        return result
 
-        points = frame.strided(4).points()[0]
-        depths = [
-            (k, k.view.depth_mm[::2, ::2] / np.float32(1000), k.view.intrinsics.strided(2 * k.view.step)) for k in kept
-        ]
+    def view_to_label(self) -> View | None:
+        """The keyframe that would add most to the labels, if any would add enough."""
+        with self._lock:
+            return self._keyframes.claim_best()
 
-        def fit(reading: str) -> float:
-            counts = [
-                agreement(points, depth, camera, moved(k.view.map_from_camera, k.travelled_m, reading))
-                for k, depth, camera in depths
-            ]
-            agreeing, overlapping = np.sum([(0, 100), *counts], axis=0)
-            return agreeing / overlapping - 0.03 * list(readings).index(reading)
+    def observe(self, view: View) -> Observation:
+        """Name the regions of a view whose frame is in the map. They count from the next `fuse_labels` on."""
+        with self._lock:
+            keyframe = self._keyframes.holding(view, self._integrator.odometer_m)
+            keyframe.claimed = True
+        observation = self._observer(view)
+        with self._lock:
+            self._keyframes.label(keyframe, observation)
+            self._newly_seen.update(self.geometry.around(*keyframe.bounds).blocks if observation.region_count else ())
+            self.revision += 1
+        return observation
 
-        reading = max(readings, key=fit)
-        log.warning(
-            "SLAM's correction jumped by %.2f m and %.1f°: %s.",
-            *np.multiply(poses.separation(frame.map_from_camera, jump @ frame.map_from_camera), (1, 180 / math.pi)),
-            reading,
+    def fuse_labels(self, only_new_views: bool = False) -> None:
+        """Label again where there are new views, or where the geometry has changed."""
+        with self._fusing_labels:
+            while not self._try_to_fuse_labels(only_new_views):
+                pass
+
+    def floors(self) -> list[Floor]:
+        with self._lock:
+            geometry, waypoints = self.geometry, self._integrator.waypoints
+        return find_floors(geometry, waypoints, self._floors_z)
+
+    def ground(self) -> tuple[Floor, Occupancy]:
+        """Of the storey that the camera is on. People who are in view count as obstacles."""
+        with self._lock:
+            geometry, waypoints, moving = self.geometry, self._integrator.waypoints, self._integrator.moving
+        floors = find_floors(geometry, waypoints, self._floors_z)
+        storey = current_storey(floors, waypoints)
+        return floors[storey], occupancy_of(geometry, floors, storey, waypoints, moving, self._settings)
+
+    def snapshot(self, with_people: bool = False) -> SemanticMap:
+        """The map as it is now. It shares its blocks and pictures, and later changes do not reach it.
+
+        `with_people` makes those who are in view obstacles, as a base that is about to drive needs.
+        """
+        with self._lock:
+            geometry, waypoints = self.geometry, self._integrator.waypoints
+            instances, next_id = self._objects.instances, self._objects.next_id
+            views = self._keyframes.labelled or self._keyframes.kept
+            observations = [keyframe.observation or Observation(keyframe.view) for keyframe in views]
+            start_s, origin = self._integrator.start_s, "corrected" if self._moves else "given"
+            moving = self._integrator.moving if with_people else np.zeros((0, 3))
+        floors = find_floors(geometry, waypoints, self._floors_z)
+        with self._describing:
+            objects = self._describer.objects(geometry, instances, [floor.z for floor in floors], start_s is not None)
+        return SemanticMap(
+            geometry,
+            self.labels,
+            objects,
+            {thing.id: instances[thing.id].embedding for thing in objects},
+            observations,
+            [occupancy_of(geometry, floors, i, waypoints, moving, self._settings) for i in range(len(floors))],
+            current_storey(floors, waypoints),
+            next_id,
+            waypoints,
+            provenance=Provenance(start_s=start_s, poses=origin),
         )
-        if not readings[reading](total_m):
-            return
-        self._fuse_again([_moved_keyframe(k, moved(k.view.map_from_camera, k.travelled_m, reading)) for k in kept])
-        for i, (time_s, x, y, z, yaw, travelled_m) in enumerate(self._waypoints):
-            pose = moved(poses.look([x, y, z], yaw), travelled_m, reading)
-            self._waypoints[i] = (time_s, *pose[:3, 3], poses.heading(pose), travelled_m)
 
-    def _fuse_again(self, keyframes: list[Keyframe]) -> None:
-        """Fuse the keyframes again, in their order, so that what was cleared stays cleared."""
-        geometry = self._stored
-        for keyframe in keyframes:
-            if keyframe.travelled_m is not None:
-                frame = at_voxel_detail(keyframe.view.frame())
-                geometry = geometry.cleared(frame, MAX_WEIGHT).fused(frame, (frame.stamp_s or 0) - (self.start_s or 0))
-        self.geometry, self.keyframes = geometry, Keyframes(keyframes)
+    def _offer_keyframe(self, frame: Frame, result: Integrated) -> None:
+        points, changed = vectors(result.measured)["position"], result.cleared >= CHANGED_VOXELS
+        odometer_m = self._integrator.odometer_m
+        self._keyframes.offer(points, frame.map_from_camera, frame.color, odometer_m, changed, lambda: result.view)
 
-    def _note_waypoint(self, time_s: float, pose: Array) -> None:
-        waypoints = self._waypoints
-        if len(waypoints) > 1 and abs(self._travelled_m - waypoints[-2][5]) < 0.05:
-            waypoints = waypoints[:-1]
-        self._waypoints = [
-            *waypoints[:: 1 + len(waypoints) // MAX_WAYPOINTS],
-            (time_s, *pose[:3, 3], poses.heading(pose), self._travelled_m),
-        ]
+    def _try_to_fuse_labels(self, only_new_views: bool) -> bool:
+        """False if a loop closure moved the map meanwhile, so that the work no longer fits it."""
+        with self._lock:
+            geometry, moves, newly_seen = self.geometry, self._moves, set(self._newly_seen)
+            views = [(keyframe.observation, keyframe.bounds) for keyframe in self._keyframes.labelled]
+        if not any(observation and observation.region_count for observation, _ in views):
+            return True
+        stale = newly_seen if only_new_views else newly_seen | self._grown(geometry)
+        floors = self.floors() if stale else []
+        for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
+            labelling = self._label(chunk, views, floors[chunk.storey])
+            with self._lock:
+                if self._moves != moves:
+                    self._newly_seen.update(self.geometry.blocks)
+                    return False
+                self._integrator.geometry = self._objects.painted(self.geometry, chunk, labelling)
+                self.revision += 1
+        with self._lock:
+            if len(self._keyframes.labelled) == len(views):
+                self._newly_seen.clear()
+            if stale:
+                self._objects.forget_absent(self.geometry)
+        self._labelled_sizes |= {key: len(block.rows) for key, block in geometry.part(stale).blocks.items()}
+        return True
 
+    def _grown(self, geometry: VoxelMap) -> set[BlockKey]:
+        sizes = ((key, len(block.rows), self._labelled_sizes.get(key, 0)) for key, block in geometry.blocks.items())
+        return {key for key, now, then in sizes if abs(now - then) > max(GROWN_VOXELS, GROWN_SHARE * then)}
 
-def _moved_keyframe(keyframe: Keyframe, pose: Array) -> Keyframe:
-    view = replace(keyframe.view, map_from_camera=pose)
-    return Keyframe.of(view, keyframe.travelled_m, keyframe.observation and replace(keyframe.observation, view=view))
+    def _label(self, chunk: Chunk, views: list[tuple[Observation | None, Array]], floor: Floor) -> Labelling:
+        low, high = chunk.part.points.min(axis=0), chunk.part.points.max(axis=0)
+        near = {
+            number: observation
+            for number, (observation, bounds) in enumerate(views)
+            if observation and (bounds[0] < high).all() and (bounds[1] > low).all()
+        }
+        labelling, numbers = fuse_labels(chunk.part, list(near.values()), self.labels, floor, self._rule), list(near)
+        instances = [replace(each, views=tuple(numbers[i] for i in each.views)) for each in labelling.instances]
+        return replace(labelling, instances=instances)
+
+    def _carry_on_from(self, start: SemanticMap) -> None:
+        is_labelled = any(observation.region_count for observation in start.observations)
+        for observation in start.observations:
+            keyframe = self._keyframes.holding(observation.view, FIXED)
+            if is_labelled:
+                self._keyframes.label(keyframe, observation)
+        instances = {
+            thing.id: Instance(self.labels.names.index(thing.label), start.embeddings[thing.id], thing.views)
+            for thing in start.objects
+        }
+        self._objects = ObjectTable(instances, start.next_id)
+        self._labelled_sizes = {key: len(block.rows) for key, block in start.geometry.blocks.items()}

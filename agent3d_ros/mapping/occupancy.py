@@ -1,90 +1,162 @@
-"""Where a ground robot can stand."""
+"""Where a ground robot can stand: only where floor was seen or driven on."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.surfaces import floor_height
-from agent3d_ros.core.view import View
+from agent3d_ros.core.compiled import kernel
+from agent3d_ros.core.floors import Floor, level_tiles
+from agent3d_ros.core.occupancy import FREE, OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
+from agent3d_ros.core.voxel_map import BLOCK_M, VoxelMap, rows_at
+from agent3d_ros.settings import FloorSettings
 from agent3d_ros.sources.mesh import Mesh
 
-UNKNOWN, FREE, OCCUPIED = -1, 0, 100  # as in nav_msgs/OccupancyGrid
-RESOLUTION_M = 0.05
-OBSTACLE_BAND_M = (0.15, 1.2)
+_FLOOR, _OBSTACLE, _DROP = 1, 2, 4
+MARGIN_M = 2.0
+TRAIL_GAP_M = 1.0  # a base that was not seen for longer than this may not have gone straight
+LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
 
 @dataclass(frozen=True, eq=False)
-class Occupancy:
-    """`cells[row, column]`, with rows along +y and columns along +x from the corner `origin`."""
+class Presence:
+    """What is known besides the surfaces: where the base has driven, where runs started, and who is walking by."""
 
-    cells: Array
-    origin: Array
-    floor_z: float
-
-    def index(self, points: Array) -> tuple[Array, Array]:
-        """Rows and columns, clipped to the grid, whose border is always unknown."""
-        cell = np.floor((points[..., :2] - self.origin) / RESOLUTION_M).astype(int)
-        return cell[..., 1].clip(0, self.cells.shape[0] - 1), cell[..., 0].clip(0, self.cells.shape[1] - 1)
-
-    def position(self, row: Array, column: Array) -> Array:
-        return self.origin + (np.stack([column, row], axis=-1) + 0.5) * RESOLUTION_M
+    trail: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    starts: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    moving: Array = field(default_factory=lambda: np.zeros((0, 3)))
 
 
-def is_obstacle(height_m: Array) -> Array:
-    return (height_m >= OBSTACLE_BAND_M[0]) & (height_m <= OBSTACLE_BAND_M[1])
+def build_occupancy(geometry: VoxelMap, floor: Floor, presence: Presence, settings: FloorSettings) -> Occupancy:
+    shape = settings.shape
+    low_z, high_z = floor.z - 1, floor.z + 1 + shape.height_m
+    own = [key for key in geometry.blocks if low_z - BLOCK_M < key[2] * BLOCK_M < high_z]
+    corners = np.reshape(own, (-1, 3)) * BLOCK_M
+    grid = _blank(np.vstack([corners, corners + BLOCK_M, presence.trail, presence.starts]), floor.z)
+    parts = [block.rows for key, block in geometry.blocks.items() if key[2] * BLOCK_M < high_z]
+    marks = _marks([*parts, rows_at(presence.moving)], grid, floor, settings)
+
+    seen, blocked, drop = _read(marks)
+    free = seen | _driven(grid, presence.trail, shape.radius_m)
+    for start in presence.starts:
+        free |= _trusted(grid, start, seen, blocked, drop, settings.trusted_floor_m)
+    return _filled(grid, free, blocked, drop, settings.floor_hole_m, LEAST_FLOOR_RIM)
 
 
-def build_occupancy(
-    points: Array, floor_z: float, sightlines: Iterable[Array] = (), margin_m: float = 1.0
+def scan_floor(mesh: Mesh, floor_z: float) -> Floor:
+    points = mesh.sample(0.04, at_most=3_000_000)[0]
+    return Floor.at(floor_z, level_tiles(points[np.abs(points[:, 2] - floor_z) < 1]))
+
+
+def scan_occupancy(mesh: Mesh, floor: Floor, settings: FloorSettings) -> Occupancy:
+    """Of a whole scan, as if all of it had been seen from above."""
+    points, floor_z = mesh.sample(0.02, at_most=3_000_000)[0], floor.z
+    points = points[points[:, 2] < floor_z + 1 + settings.shape.height_m]
+    grid = _blank(points, floor_z)
+    rows = rows_at(points)
+    rows["eye_z_cm"] = np.minimum(100 * (floor_z + 10 - points[:, 2]), 30_000)
+    seen, blocked, drop = _read(_marks([rows], grid, floor, settings))
+    return _filled(grid, seen, blocked, drop, settings.floor_hole_m, least_floor_rim=0.0)
+
+
+def _blank(places: Array, floor_z: float) -> Occupancy:
+    places = places[:, :2] if len(places) else np.zeros((1, 2))
+    origin = np.floor((places.min(axis=0) - MARGIN_M) / RESOLUTION_M) * RESOLUTION_M
+    columns, rows = np.ceil((places.max(axis=0) + MARGIN_M - origin) / RESOLUTION_M).astype(int)
+    return Occupancy(np.full((rows, columns), UNKNOWN, np.int8), origin, floor_z)
+
+
+def _marks(parts: Sequence[Array], grid: Occupancy, floor: Floor, settings: FloorSettings) -> Array:
+    """For each cell, which of floor, obstacle and drop its points show."""
+    rows, columns = (np.arange(side) for side in grid.cells.shape)
+    floor_z = floor.heights_on(grid.position(rows, 0 * rows)[:, 1], grid.position(0 * columns, columns)[:, 0])
+    marks = np.zeros(grid.cells.shape, np.uint8)
+    for part in parts:
+        _mark(marks, part, floor_z, grid.origin, settings.shape.step_m, settings.shape.height_m)
+    return marks
+
+
+@kernel
+def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: float, height_m: float) -> None:
+    for i in range(len(rows)):
+        point = rows[i]
+        row, column = int((point.y - origin[1]) / RESOLUTION_M), int((point.x - origin[0]) / RESOLUTION_M)
+        if not (0 < row < marks.shape[0] - 1 and 0 < column < marks.shape[1] - 1):
+            continue
+        height, eye_m = point.z - floor_z[row, column], point.eye_z_cm / 100
+        if step_m < height <= height_m:
+            marks[row, column] |= _OBSTACLE
+        elif abs(height) <= step_m and eye_m > 0:
+            marks[row, column] |= _FLOOR
+        elif height < -step_m and height + eye_m > step_m:  # and not seen from the storey below
+            marks[row, column] |= _DROP
+            # There is no floor where the ray to it passed the floor's height, either.
+            share = -height / eye_m / 100
+            row = int((point.y + share * point.eye_y_cm - origin[1]) / RESOLUTION_M)
+            column = int((point.x + share * point.eye_x_cm - origin[0]) / RESOLUTION_M)
+            if 0 < row < marks.shape[0] - 1 and 0 < column < marks.shape[1] - 1:
+                marks[row, column] |= _DROP
+
+
+def _read(marks: Array) -> tuple[Array, Array, Array]:
+    """Masks of the seen floor, the obstacles and the drops."""
+    # Far floor is seen in rows, a cell or two apart.
+    seen = cv2.morphologyEx(marks & _FLOOR, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
+    return seen, marks & _OBSTACLE > 0, (marks & _DROP > 0) & ~seen
+
+
+def _filled(
+    grid: Occupancy, free: Array, blocked: Array, drop: Array, hole_m: float, least_floor_rim: float
 ) -> Occupancy:
-    """Free is seen floor, and what `sightlines` (from `open_sightlines`) cross. Obstacles win over both."""
-    lines = np.concatenate([np.zeros((0, 2, 2)), *sightlines])
-    x, y, z = np.ascontiguousarray(points.T) if len(points) else np.array([[0], [0], [np.nan]])
-    extent = np.vstack([(x.min(), y.min()), (x.max(), y.max()), lines[:, 0]])
-    origin = np.floor((extent.min(axis=0) - margin_m) / RESOLUTION_M) * RESOLUTION_M
-    columns, rows = np.ceil((extent.max(axis=0) + margin_m - origin) / RESOLUTION_M).astype(int)
-    grid = Occupancy(np.full((rows, columns), UNKNOWN, np.int8), origin, floor_z)
-    cell = ((y - origin[1]) / RESOLUTION_M).astype(int) * columns + ((x - origin[0]) / RESOLUTION_M).astype(int)
-    height = z - floor_z
-    free = np.zeros((rows, columns), np.uint8)
-    free.flat[cell[np.abs(height) < OBSTACLE_BAND_M[0]]] = 1
-    cv2.polylines(free, np.stack(grid.index(lines)[::-1], axis=-1).astype(np.int32), False, (1,))
-    grid.cells[cv2.morphologyEx(free, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0] = FREE
-    drop = height < -2 * OBSTACLE_BAND_M[0]  # such as stairs going down
-    grid.cells.flat[cell[is_obstacle(height) | drop]] = OCCUPIED
+    drop = drop & ~free
+    grid.cells[free | _small_holes(free & ~blocked, blocked, drop, hole_m, least_floor_rim)] = FREE
+    grid.cells[blocked | drop] = OCCUPIED
     return grid
 
 
-def open_sightlines(view: View, floor_z: float) -> Array:
-    """N×2×2 lines from the camera to the first obstacle in each direction, or else to the farthest floor.
+def _driven(grid: Occupancy, trail: Array, radius_m: float) -> Array:
+    centers = np.zeros(grid.cells.shape, np.uint8)
+    if len(trail):
+        pixels = np.column_stack(grid.index(trail)[::-1]).astype(np.int32)
+        breaks = 1 + np.flatnonzero(np.linalg.norm(np.diff(trail, axis=0), axis=1) > TRAIL_GAP_M)
+        cv2.polylines(centers, np.split(pixels, breaks), False, (1,))
+        centers[pixels[:, 1], pixels[:, 0]] = 1
+    side = 2 * int(radius_m / RESOLUTION_M) + 1
+    return cv2.dilate(centers, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))) > 0
 
-    A camera does not see the floor at its own feet, so seen floor alone would leave a robot on an island.
+
+def _small_holes(floor: Array, blocked: Array, drop: Array, width_m: float, least_floor_rim: float) -> Array:
+    """Unknown patches that are narrow, lie in the floor, and through which nothing lower was seen."""
+    unknown = ~(floor | blocked)
+    count, patch, statistics, _ = cv2.connectedComponentsWithStats(unknown.astype(np.uint8), connectivity=4)
+    small = statistics[:, cv2.CC_STAT_AREA] * RESOLUTION_M**2 <= 3 * width_m**2
+    small[0] = False
+    rows, columns = np.nonzero(small[patch])
+    own = patch[rows, columns]
+    inside_m = cv2.distanceTransform(small[patch].astype(np.uint8), cv2.DIST_L2, 3)[rows, columns] * RESOLUTION_M
+    small[own[(2 * inside_m - RESOLUTION_M > width_m) | drop[rows, columns]]] = False
+
+    def rim(cells: Array) -> Array:
+        beside = cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8))
+        return np.bincount(own, beside[rows, columns], count)
+
+    floor_rim = rim(floor)
+    return (small & (floor_rim > least_floor_rim * rim(floor | blocked)))[patch]
+
+
+def _trusted(grid: Occupancy, start: Array, seen: Array, blocked: Array, drop: Array, radius_m: float) -> Array:
+    """The cells between the start and floor or an obstacle that was seen within the radius.
+
+    Nothing is trusted in a direction where nothing was seen, since the floor may end there.
     """
-    eye = view.map_from_camera[:3, 3]
-    points = view.points(stride=3)[0]
-    height = points[:, 2] - floor_z
-    offset = points[:, :2] - eye[:2]
-    reach, sector = (
-        np.linalg.norm(offset, axis=1),
-        np.floor(np.degrees(np.arctan2(offset[:, 1], offset[:, 0]))).astype(int) % 360,
-    )
-    nearest, farthest = np.full(360, np.inf), np.zeros(360)
-    blocking = is_obstacle(height)
-    np.minimum.at(nearest, sector[blocking], reach[blocking])
-    np.maximum.at(farthest, sector[height <= OBSTACLE_BAND_M[1]], reach[height <= OBSTACLE_BAND_M[1]])
-    length = np.minimum(nearest, farthest) - RESOLUTION_M
-    angle = np.radians(np.flatnonzero(length > 0) + 0.5)
-    ends = eye[:2] + length[length > 0, None] * np.column_stack([np.cos(angle), np.sin(angle)])
-    return np.stack([np.broadcast_to(eye[:2], ends.shape), ends], axis=1)
-
-
-def scan_occupancy(mesh: Mesh) -> Occupancy:
-    """Holes that a scan's floor encloses count as floor."""
-    points, normals, _ = mesh.sample(0.02, at_most=1_500_000)
-    grid = build_occupancy(points, floor_height(points, normals))
-    grid.cells[binary_fill_holes(grid.cells != UNKNOWN) & (grid.cells == UNKNOWN)] = FREE
-    return grid
+    angles = np.linspace(0, 2 * np.pi, 8 + int(16 * radius_m / RESOLUTION_M), endpoint=False)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    rays = grid.index(start[:2] + np.arange(0, radius_m, RESOLUTION_M / 2)[:, None] * directions[:, None])
+    passed = np.cumsum((seen | blocked | drop)[rays], axis=1)
+    ends_well = ((passed == 1) & (seen | blocked)[rays]).any(axis=1)
+    on_the_way = ends_well[:, None] & (passed == 0)
+    trusted = np.zeros(seen.shape, bool)
+    trusted[rays[0][on_the_way], rays[1][on_the_way]] = True
+    return trusted

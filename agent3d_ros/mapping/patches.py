@@ -14,6 +14,7 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core import surfaces, voxels
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.floors import Floor
 from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.perception.observation import Observation
 
@@ -26,6 +27,7 @@ BRIDGE_M = 0.3  # the gap that an unseen or thin part may leave in an object
 class Patches:
     of_voxel: Array
     sizes: Array  # voxels in each
+    seen: Array  # whether a labelled view saw any of them
     centers: Array
     heights: Array  # above the floor
     flatness: Array  # 1 for a horizontal surface, 0 for an upright one
@@ -55,16 +57,15 @@ def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> spa
         nearness = 1 / np.maximum(observation.view.depth_mm[valid] / 1000, 1.5)
         used = (voxel >= 0) & (region >= 0)
         entries = ((nearness / pixels)[used].astype(np.float32), (voxel[used], region[used]))
-        blocks.append(sparse.csc_matrix(entries, (len(geometry), len(observation.scores))))
+        blocks.append(sparse.csc_matrix(entries, (len(geometry), observation.region_count)))
     return sparse.hstack(blocks, format="csc").tocsr()
 
 
-def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | None = None) -> Patches:
+def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, seen: Array, floor: Floor) -> Patches:
     points = geometry.points
     distance, near = surfaces.neighbours(points, 12)
     normals = surfaces.normals_of(points, near)
-    floor_z = surfaces.floor_height(points, normals) if floor_z is None else floor_z
-    height = points[:, 2] - surfaces.floor_under(points, normals, floor_z)
+    height = points[:, 2] - floor.heights_at(points)
     flat = np.abs(normals[:, 2])
 
     # A patch never crosses the edge of the region that saw it best, nor the one between floor and furniture.
@@ -76,7 +77,8 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | 
 
     a, rank = np.nonzero((distance[:, :9] < 2.2 * VOXEL_M) & (of_voxel[near[:, :9]] != of_voxel[:, None]))
     b = near[a, rank]
-    color_gap = np.linalg.norm(geometry.table[a, 3:6] - geometry.table[b, 3:6], axis=1)
+    colors = geometry.colors.astype(np.float32)
+    color_gap = np.linalg.norm(colors[a] - colors[b], axis=1)
     alike = np.einsum("nc,nc->n", normals[a], normals[b]) ** 8 * np.exp(-color_gap / 40)
     touching, smooth = (
         sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
@@ -86,6 +88,7 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, floor_z: float | 
     return Patches(
         of_voxel,
         np.bincount(of_voxel),
+        np.bincount(of_voxel, seen) > 0,
         means[:, :3],
         means[:, 4],
         means[:, 3],

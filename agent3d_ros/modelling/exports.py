@@ -10,13 +10,13 @@ import trimesh
 
 from agent3d_ros.core import poses
 from agent3d_ros.modelling.solids import Solid
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import SolidSettings
 
 log = logging.getLogger(__name__)
 MESH = "meshes/model.stl"
 
 
-def export_files(solid: Solid, request: str, settings: Settings) -> dict[str, bytes]:
+def export_files(solid: Solid, request: str, settings: SolidSettings) -> dict[str, bytes]:
     """By path in the run's folder. The STL is as the program made it; the rest stand on the origin, in metres."""
     standing = _standing(solid, settings.height_m)
     if not 0.01 <= (side_m := standing.shape.extents.max()) <= 500:

@@ -14,10 +14,21 @@ from agent3d_ros.modelling.openscad import Build, OpenScad
 from agent3d_ros.modelling.roles import Crew
 from agent3d_ros.modelling.runs import Attempt, Run, Wish, storable
 from agent3d_ros.modelling.views import labelled_views, plain_view
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import LoopSettings
 
 log = logging.getLogger(__name__)
 SETBACKS_TOLD = 3
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """`keeps_best`: revisions start from the best so far, and not the last.
+
+    `measures`: the critic gets four views and measured facts, and the coder gets the facts and OpenSCAD's complaints.
+    """
+
+    keeps_best: bool = True
+    measures: bool = True
 
 
 @dataclass(frozen=True)
@@ -28,10 +39,11 @@ class Loop:
     folder: Path
     crew: Crew
     openscad: OpenScad
-    settings: Settings
+    settings: LoopSettings
+    strategy: Strategy
 
     def work(self, feedback: str = "") -> None:
-        run, paper = self.run, self.settings.paper
+        run = self.run
         self._hear_user(storable(feedback).strip())
         if self.settings.describe and not (run.description or run.attempts):
             run.description = self.crew.describe(run.request)
@@ -40,29 +52,31 @@ class Loop:
         for round_ in track(rounds := self._rounds_left(), "Modelling", len(rounds)):
             if round_ > run.rounds and self._good_enough():
                 break
-            base = None if round_ == 1 else run.attempts[-1] if paper else run.best or run.attempts[-1]
+            best = run.best if self.strategy.keeps_best else None
+            base = None if round_ == 1 else best or run.attempts[-1]
             attempt = self._new_attempt(round=round_, base=base and base.number)
             self._review(attempt, self._write(attempt, base))
 
     def _rounds_left(self) -> list[int]:
         """The round of each attempt still to be made."""
         run, settings = self.run, self.settings
-        candidates = 1 if settings.paper else settings.candidates
         untouched = run.rounds <= 1 and all(attempt.origin == "coder" for attempt in run.attempts)
         last = settings.rounds + (run.wishes[-1].after_round if run.wishes else 0)
-        return [1] * (candidates - len(run.attempts)) * untouched + list(range(max(run.rounds, 1) + 1, last + 1))
+        return [1] * (settings.candidates - len(run.attempts)) * untouched + list(
+            range(max(run.rounds, 1) + 1, last + 1)
+        )
 
     def _good_enough(self) -> bool:
         run, enough = self.run, self.settings.good_enough
         unanswered = run.wishes and run.wishes[-1].after_round == run.rounds
-        return bool(not self.settings.paper and not unanswered and run.best and 0 < enough <= (run.best.score or 0))
+        return bool(not unanswered and run.best and 0 < enough <= (run.best.score or 0))
 
     def _write(self, attempt: Attempt, base: Attempt | None) -> Build:
         setbacks = [other for other in self.run.attempts if base and other.base == base.number][-SETBACKS_TOLD:]
         build = Build("", None, ("The coder gave no usable reply.",))
         try:
-            build = self.openscad.build(self.crew.write(self.run, base, setbacks))
-            for _ in range(0 if self.settings.paper else self.settings.repairs):
+            build = self.openscad.build(self.crew.write(self.run, base, setbacks, self.strategy.measures))
+            for _ in range(self.settings.repairs):
                 # A program that ran into a cap has cost enough; the next round is told.
                 if not build.complaints or build.passed_cap:
                     break
@@ -79,10 +93,10 @@ class Loop:
 
     def _review(self, attempt: Attempt, build: Build) -> None:
         """Measure, draw and score what was built, and store the attempt."""
-        solid, paper = build.solid, self.settings.paper
+        solid, measures = build.solid, self.strategy.measures
         attempt.code, attempt.complaints = build.code, list(build.complaints)
         files = {".scad": build.code.encode()}
-        pictures = [plain_view(solid)] if paper else labelled_views(solid) if solid else []
+        pictures = [plain_view(solid)] if not measures else labelled_views(solid) if solid else []
         if solid:
             attempt.facts, attempt.color = solid.measure(), solid.color
             files |= {".stl": solid.shape.export(file_type="stl"), ".jpg": to_jpeg(np.hstack(pictures))}
@@ -90,7 +104,7 @@ class Loop:
             log.warning("Round %d: a program built nothing. %s", attempt.round, build.complaints[0])
         try:
             if pictures:
-                critique = self.crew.critique(self.run, pictures, None if paper else attempt.facts)
+                critique = self.crew.critique(self.run, pictures, attempt.facts if measures else None)
                 attempt.feedback, attempt.score = critique.feedback, critique.score if solid else None
         except ReplyError as error:
             log.warning("Round %d has no score: %s", attempt.round, error)
@@ -114,7 +128,7 @@ class Loop:
                     f"from the best round. {' '.join(build.complaints)}"
                 )
             self._review(self._new_attempt(round=max(run.rounds, 1), origin="edited"), build)
-        elif (best := run.best) and best.wishes_heard < len(run.wishes) and not self.settings.paper:
+        elif (best := run.best) and best.wishes_heard < len(run.wishes) and self.strategy.keeps_best:
             build = Build(best.code, best.solid(self.folder), tuple(best.complaints))
             self._review(self._new_attempt(round=run.rounds, origin="kept", base=best.number), build)
 

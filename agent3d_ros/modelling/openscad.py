@@ -8,7 +8,7 @@ from pathlib import Path
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.modelling.sandbox import Sandbox
 from agent3d_ros.modelling.solids import UNPAINTED, Color, Solid
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import OpenScadSettings
 
 MAX_COMPLAINTS = 12
 _COMPLAINT = re.compile(r"^(?:ERROR|WARNING|DEPRECATED|TRACE|Current top level object).*", re.MULTILINE)
@@ -24,7 +24,7 @@ class Build:
 
 
 class OpenScad:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: OpenScadSettings) -> None:
         if not (program := shutil.which(Path(settings.openscad).expanduser())):
             raise InputError(
                 f"OpenSCAD is not found as '{settings.openscad}'. Install it (sudo apt-get install openscad), "

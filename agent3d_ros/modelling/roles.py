@@ -13,7 +13,7 @@ from agent3d_ros.modelling.programs import find_program
 from agent3d_ros.modelling.runs import Attempt, Run, storable
 from agent3d_ros.modelling.solids import Facts
 from agent3d_ros.modelling.views import VIEWS
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import EndpointSettings, JudgeSettings, RoleSettings
 from agent3d_ros.vlm.client import PROMPTS, Usage, Vlm
 from agent3d_ros.vlm.endpoint import OPENAI_URL
 
@@ -41,28 +41,26 @@ class Verdict(BaseModel):
 
 
 class Role:
-    def __init__(self, name: str, settings: Settings, usage: Usage) -> None:
-        model, url, strategy = (getattr(settings, f"{name}_{part}") for part in ("model", "url", "strategy"))
-        if not (model or settings.vlm_model):
+    def __init__(self, name: str, roles: RoleSettings | JudgeSettings, usual: EndpointSettings, usage: Usage) -> None:
+        model, url, strategy = (getattr(roles, f"{name}_{part}") for part in ("model", "url", "strategy"))
+        if not (model or usual.vlm_model):
             raise InputError(NO_ENDPOINT.format(role=name))
         self._prompt = f"{name}_{strategy}"
-        files = (
-            file for folder in (PROMPTS, settings.prompts or PROMPTS) for file in Path(folder).glob(f"{name}_*.txt")
-        )
+        files = (file for folder in (PROMPTS, usual.prompts or PROMPTS) for file in Path(folder).glob(f"{name}_*.txt"))
         if strategy not in (known := sorted({file.stem.partition("_")[2] for file in files})):
             raise InputError(
                 f"The {name} has no strategy '{strategy}'. Choose from {', '.join(known)}, "
                 f"or write {self._prompt}.txt in a folder and pass that as --prompts."
             )
         # The usual key is not shown to a further server.
-        usual = settings.vlm_api_key.get_secret_value() if url in ("", settings.vlm_url, OPENAI_URL) else ""
-        own = {
-            "vlm_model": model or settings.vlm_model,
-            "vlm_url": url or settings.vlm_url,
-            "vlm_api_key": SecretStr(os.environ.get(f"AGENT3D_{name.upper()}_API_KEY", usual)),
-            "vlm_cache": False,  # one prompt must give many programs; the run's folder keeps what was paid for
-        }
-        self.vlm = Vlm.connect(settings.model_copy(update=own))
+        usual_key = usual.vlm_api_key.get_secret_value() if url in ("", usual.vlm_url, OPENAI_URL) else ""
+        own = usual.changed(
+            vlm_model=model or usual.vlm_model,
+            vlm_url=url or usual.vlm_url,
+            vlm_api_key=SecretStr(os.environ.get(f"AGENT3D_{name.upper()}_API_KEY", usual_key)),
+            vlm_cache=False,  # one prompt must give many programs; the run's folder keeps what was paid for
+        )
+        self.vlm = Vlm.connect(own)
         self.vlm.usage = usage  # the budget is for all roles together
 
     def prompt(self, **values: Any) -> str:
@@ -70,20 +68,20 @@ class Role:
 
 
 class Crew:
-    def __init__(self, settings: Settings) -> None:
-        self.usage, self._paper = Usage(), settings.paper
-        names = [*["describer"] * settings.describe, "coder", "critic"]
-        self.roles = {name: Role(name, settings, self.usage) for name in names}
+    def __init__(self, roles: RoleSettings, usual: EndpointSettings, describes: bool) -> None:
+        self.usage = Usage()
+        names = [*["describer"] * describes, "coder", "critic"]
+        self.roles = {name: Role(name, roles, usual, self.usage) for name in names}
 
     def describe(self, request: str) -> str:
         role = self.roles["describer"]
         return storable(role.vlm.text(role.prompt(request=request), max_tokens=1500))
 
-    def write(self, run: Run, base: Attempt | None, setbacks: Sequence[Attempt]) -> str:
+    def write(self, run: Run, base: Attempt | None, setbacks: Sequence[Attempt], with_facts: bool) -> str:
         """A first program, or a revision of `base`. `setbacks` are revisions of it that did no better."""
         if base is None:
             return self._code(run)
-        if self._paper:
+        if not with_facts:
             return self._code(run, code=base.code, feedback=base.feedback)
         return self._code(
             run,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import OpenScadSettings
 
 _FONTS = ("/etc/fonts", "/usr/share/fonts")
 _SYSTEM = ("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64")
@@ -31,7 +31,7 @@ class Finished:
 class Sandbox:
     """The program sees its job folder, its own libraries and the fonts, all read-only. It has no network."""
 
-    def __init__(self, program: Path, settings: Settings) -> None:
+    def __init__(self, program: Path, settings: OpenScadSettings) -> None:
         self._program, self._settings = program, settings
         self._walls = [] if settings.unconfined else _walls(program)
         if self._walls and not (trial := self.run(["--version"], {})).ok:

@@ -6,11 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.pictures import draw_tag, shrunk
 from agent3d_ros.navigation.navigator import HOP_M, Decision, Navigator
 from agent3d_ros.navigation.targets import COMPASS
-from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
 
@@ -24,12 +22,7 @@ class Heading(BaseModel):
 
 
 class CompassPolicy:
-    def __init__(self, navigator: Navigator, request: str, settings: Settings, vlm: Vlm) -> None:
-        if not settings.vlm_model:
-            raise InputError(
-                "The compass policy needs a large VLM. Name one with --vlm-model and --vlm-url, or use the frontier "
-                "policy, which needs none."
-            )
+    def __init__(self, navigator: Navigator, request: str, vlm: Vlm) -> None:
         self._navigator, self._request, self._vlm = navigator, request, vlm
         self._history: list[str] = []
 
@@ -45,9 +38,9 @@ class CompassPolicy:
         along = np.array(COMPASS[reply.direction])
         if reply.arrived:
             # The model gives no position, so the thing is put half its stopping distance away.
-            return Decision("stop", reply.reason, found=np.append(navigator.position + 0.5 * along, navigator.floor_z))
+            return Decision("stop", reply.reason, found=np.append(navigator.position + 0.5 * along, navigator.floor.z))
         goals = np.vstack([navigator.position, navigator.goals()])
-        goals = goals[np.append(True, navigator.reach.distances_m(goals[1:]) <= HOP_M)]
+        goals = goals[np.append(True, navigator.planner.distances_m(goals[1:]) <= HOP_M)]
         offsets = goals - navigator.position
         best = np.argmax(offsets @ along - 0.5 * np.abs(offsets @ along[::-1]))
         progress_m = offsets[best] @ along

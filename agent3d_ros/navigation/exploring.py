@@ -7,7 +7,6 @@ import numpy as np
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.navigation.robot import GoalNotReached
-from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.planners import Planner
 from agent3d_ros.viewpoints.survey import Survey
 
@@ -20,18 +19,18 @@ def explore(
     planner: Planner,
     survey_now: Callable[[list[Array]], Survey],
     visit: Callable[[Array], None],
-    settings: Settings,
-    replan: bool,
+    budget: Callable[[], int],
+    per_round: int,
 ) -> Iterator[Array]:
-    """Yield each camera once its view is in the map, until `settings.views` goals are spent or nothing new is left.
+    """Yield each camera once its view is in the map, until `budget` goals are spent or nothing new is left.
 
-    `survey_now` gets the cameras tried so far. With `replan`, each view changes the survey and is planned alone.
+    `survey_now` gets the cameras tried so far. The budget may grow with the map.
     """
     tried: list[Array] = []
     failures = 0
-    while len(tried) < settings.views:
+    while len(tried) < budget():
         survey = survey_now(tried)
-        count = 1 if replan else min(settings.views_per_round, settings.views - len(tried))
+        count = min(per_round, budget() - len(tried))
         viewpoints = planner.choose(survey, count) if np.max(survey.gains(), initial=0) >= LEAST_GAIN else []
         if not viewpoints:
             return

@@ -5,15 +5,13 @@ import math
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.mapping.occupancy import FREE
+from agent3d_ros.core.floors import BELOW_FLOOR_M
+from agent3d_ros.core.occupancy import FREE
 from agent3d_ros.navigation.frontier_rater import FrontierRater
 from agent3d_ros.navigation.frontiers import FrontierFinder
 from agent3d_ros.navigation.navigator import Decision, Navigator
 from agent3d_ros.navigation.target_detector import NEAR_M, TargetCandidate, TargetDetector
 from agent3d_ros.navigation.targets import Target
-from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import Settings
-from agent3d_ros.vlm.client import Vlm
 
 ARRIVED_M = 0.75
 WITHIN_REACH_M = 0.95  # good enough where furniture allows no nearer
@@ -23,17 +21,22 @@ ROOMY_M2 = 6.0  # a frontier that opens up more is no better for it
 DETOUR_M = 3.0  # that makes a frontier e times less attractive
 BEARING_M = 2.5  # that makes it e times more so, gained towards the side that the request names
 OFF_SIDE_M = 3.0
+STOREY_M = 2.6  # what is higher above the floor is upstairs
 
 
 class FrontierPolicy:
-    """With the policy `nearest` it spots the target in the same way, and chooses frontiers by distance alone."""
+    """With `by_distance` it is the baseline: it tells the target in the same way, and takes the nearest frontier."""
 
     def __init__(
-        self, navigator: Navigator, target: Target, settings: Settings, vlm: Vlm, known: SemanticMap | None
+        self,
+        navigator: Navigator,
+        target: Target,
+        detector: TargetDetector,
+        rater: FrontierRater | None,
+        by_distance: bool,
     ) -> None:
-        self._navigator, self._target, self._by_distance = navigator, target, settings.policy == "nearest"
-        self._detector = TargetDetector(target, settings, vlm, known)
-        self._rater = FrontierRater(vlm, target) if settings.vlm_model else None
+        self._navigator, self._target, self._by_distance = navigator, target, by_distance
+        self._detector, self._rater = detector, rater
         self._candidate: TargetCandidate | None = None
         self._goal: Array | None = None
 
@@ -64,7 +67,9 @@ class FrontierPolicy:
                 navigator.in_sight(navigator.position[None], candidate.points)[0]
                 and candidate.gaps_m(navigator.position) < 2.2
             )
-        self._detector.notice(view, navigator.geometry, navigator.floor_z, candidate if near and yaw is None else None)
+        self._detector.notice(
+            view, navigator.mapper.geometry, navigator.floor, candidate if near and yaw is None else None
+        )
 
     def _turn_to_new_floor(self) -> bool:
         navigator = self._navigator
@@ -76,11 +81,10 @@ class FrontierPolicy:
 
     def _follow_candidate(self, anywhere: bool) -> Decision | None:
         """Candidates on the wrong side of the place, or out of reach, wait until it is all searched."""
-        here = self._navigator.position
+        here, floor_z = self._navigator.position, self._navigator.floor.z
+        on_this_storey = [c for c in self._detector.candidates if -BELOW_FLOOR_M < c.center[2] - floor_z < STOREY_M]
         candidates = [
-            candidate
-            for candidate in self._detector.candidates
-            if candidate.open and (anywhere or not self._off_side(candidate))
+            candidate for candidate in on_this_storey if candidate.open and (anywhere or not self._off_side(candidate))
         ]
         for candidate in sorted(
             candidates, key=lambda c: -(c.belief + 0.2 * (c is self._candidate)) / (3 + c.gaps_m(here))
@@ -112,7 +116,7 @@ class FrontierPolicy:
         # A thing is named best from where all of it is in the picture.
         wanted_m = ARRIVED_M if candidate.confirmed else 1.7
         shortfall = np.maximum(gaps - wanted_m, 0) + (0 if candidate.confirmed else np.maximum(1.1 - gaps, 0))
-        cost = navigator.reach.distances_m(goals) + 5 * shortfall + 5 * ~navigator.in_sight(goals, candidate.points)
+        cost = navigator.planner.distances_m(goals) + 5 * shortfall + 5 * ~navigator.in_sight(goals, candidate.points)
         if len(goals) and math.dist(goal := goals[cost.argmin()], navigator.position) > 0.12:
             what = f"go to the {name}" if candidate.confirmed else f"check a possible {name}"
             return Decision(what, f"It is {gap_m:.1f} m away ({evidence}).", goal, candidate.center)
@@ -127,7 +131,7 @@ class FrontierPolicy:
         )
         if not len(found.stands):
             return None
-        distances = navigator.reach.distances_m(found.stands)
+        distances = navigator.planner.distances_m(found.stands)
         if self._by_distance:
             best = distances.argmin()
             return Decision("explore", f"The nearest frontier is {distances[best]:.1f} m away.", found.stands[best])

@@ -9,8 +9,8 @@ import numpy as np
 
 from agent3d_ros.core import poses, voxels
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.occupancy import OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
 from agent3d_ros.core.view import View
-from agent3d_ros.mapping.occupancy import OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
 
 SIGHT_M = 4.0  # things farther off are mapped, but too small to name
 SPACING_M = 0.45

@@ -12,19 +12,19 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
-from agent3d_ros.core.surfaces import floor_and_walls
+from agent3d_ros.core.floors import Floor
+from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.view import View
-from agent3d_ros.core.voxel_map import VoxelMap, at_voxel_detail
-from agent3d_ros.mapping.occupancy import FREE, Occupancy, build_occupancy, open_sightlines
+from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.navigation.paths import GridPlanner, cut_path
 from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, Robot
-from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import Settings
+from agent3d_ros.sources.recording import Unusable
 
 HOP_M = 1.5  # between two looks
 MARGIN_M = 0.02  # beyond the base's radius, for what the voxels round off
 AHEAD_RAD = 0.6
+LOOK_S = 1.0  # the time that a look is taken to last, for a simulator that has no clock
 
 
 class OutOfTime(Exception):
@@ -44,40 +44,38 @@ class Decision:
 
 class Navigator:
     def __init__(
-        self, robot: Robot, settings: Settings, known: SemanticMap | None, cancelled: Callable[[], bool]
+        self, robot: Robot, mapper: Mapper, radius_m: float, max_search_s: float, cancelled: Callable[[], bool]
     ) -> None:
-        self._robot, self._settings, self._cancelled = robot, settings, cancelled
-        self._deadline_s = math.inf
-        self.geometry = known.geometry if known else VoxelMap()
+        self.robot, self.mapper, self._cancelled = robot, mapper, cancelled
+        self._radius_m, self._max_search_s, self._deadline_s = radius_m, max_search_s, math.inf
         self.views: list[View] = []
         self.position, self.yaw = np.zeros(2), 0.0
         self.missed_goals: list[Array] = []
-        self._known_floor = _free_floor(known.occupancy) if known else np.zeros((0, 3))
-        self._floor_z = known.occupancy.floor_z if known else None
-        self._sightlines: list[Array] = []
         self._headings_here: list[float] = []
 
     @property
-    def floor_z(self) -> float:
-        return self._floor_z or 0.0
+    def floor(self) -> Floor:
+        return self._ground[0]
+
+    @property
+    def occupancy(self) -> Occupancy:
+        return self._ground[1]
 
     @property
     def looks_here(self) -> int:
         return len(self._headings_here)
 
     @cached_property
-    def occupancy(self) -> Occupancy:
-        driven = np.reshape([(*point[:2], self.floor_z) for point in (self.position, *self._robot.trail)], (-1, 3))
-        points = np.concatenate([self.geometry.points, self._known_floor, driven], dtype=np.float32)
-        return build_occupancy(points, self.floor_z, self._sightlines, margin_m=2.0)
+    def _ground(self) -> tuple[Floor, Occupancy]:
+        return self.mapper.ground()
 
     @cached_property
-    def reach(self) -> GridPlanner:
-        return GridPlanner(self.occupancy, self.position, self._settings.robot_radius_m + MARGIN_M)
+    def planner(self) -> GridPlanner:
+        return GridPlanner(self.occupancy, self.position, self._radius_m + MARGIN_M)
 
     def goals(self) -> Array:
         """Where the base may be sent: in known free space, with a path to it, and not where it failed to go."""
-        goals = self.reach.goals(margin_m=0.02)
+        goals = self.planner.goals(margin_m=0.02)
         for missed in self.missed_goals:
             goals = goals[np.linalg.norm(goals - missed, axis=1) > 0.4]
         return goals
@@ -88,9 +86,11 @@ class Navigator:
 
     def in_sight(self, spots: Array, points: Array) -> Array:
         """Whether no wall stands between each spot and the nearest of `points`."""
-        occupancy, heights = self.occupancy, self.geometry.points[:, 2] - self.floor_z
+        occupancy = self.occupancy
+        around = self.mapper.geometry.around(points.min(axis=0) - 3, points.max(axis=0) + 3).points
+        heights = around[:, 2] - self.floor.z
         tall = np.zeros(occupancy.cells.shape, np.uint8)
-        tall[occupancy.index(self.geometry.points[(heights > 1.1) & (heights < 1.5)])] = 1
+        tall[occupancy.index(around[(heights > 1.1) & (heights < 1.5)])] = 1
         tall = cv2.dilate(tall, np.ones((2, 2), np.uint8))
         # From well inside the thing, which may touch a wall.
         inner = (points[:, :2] + points[:, :2].mean(axis=0)) / 2
@@ -106,13 +106,13 @@ class Navigator:
         """Turn on the spot if need be, and put what the camera sees into the map."""
         self._check()
         if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > 0.05:
-            self._robot.drive(self.position[None], yaw)
-        sensed = self._robot.sense()
+            self.robot.drive(self.position[None], yaw)
+        sensed = self.robot.sense()
         base = sensed.map_from_base
         self.position, self.yaw = base[:2, 3], yaw_of(base)
         self._headings_here.append(self.yaw)
         # A level camera cannot see a stool at its own feet.
-        view, *_ = [self._fuse(frame, base[2, 3]) for frame in (sensed.frame, self._robot.look_down()) if frame]
+        view, *_ = [self._fuse(frame, base) for frame in (sensed.frame, self.robot.look_down()) if frame]
         self.views.append(view)
         self._forget_plans()
         return view
@@ -126,7 +126,7 @@ class Navigator:
         if math.dist(goal, self.position) < 0.01:
             return
         while True:
-            if (way := self.reach.path_to(goal)) is None:
+            if (way := self.planner.path_to(goal)) is None:
                 return  # the look along the way found it shut, and the policy decides again
             path = cut_path(np.vstack([self.position, way[1:]]), HOP_M)
             bearings = [self.turn_to(point) for point in path[1:] if math.dist(point, self.position) > 0.15]
@@ -140,37 +140,29 @@ class Navigator:
         self._check()
         self._headings_here = []
         try:
-            self._robot.drive(path, yaw := math.atan2(ahead[1], ahead[0]))
+            self.robot.drive(path, yaw := math.atan2(ahead[1], ahead[0]))
         except GoalNotReached:
             self.missed_goals += [path[-1], goal]
             raise
         self.position, self.yaw = path[-1], yaw
         self._forget_plans()
 
-    def _fuse(self, frame: Frame, base_z: float) -> View:
-        frame = replace(frame, depth_m=frame.depth_m * (frame.depth_m <= self._settings.max_depth_m))
-        coarse, view = at_voxel_detail(frame), View.of(frame)
-        self.geometry = self.geometry.cleared(coarse).fused(coarse)
-        if self._floor_z is None or not self.views:
-            # A base frame often lies at the height of the axle.
-            seen_z = floor_and_walls(self.geometry.points)[0]
-            self._floor_z = seen_z if base_z - 0.5 < seen_z < base_z + 0.05 else base_z
-        self._sightlines.append(open_sightlines(view, self.floor_z))
-        return view
+    def _fuse(self, frame: Frame, map_from_base: Array) -> View:
+        stamp_s = LOOK_S * len(self.views) if frame.stamp_s is None else frame.stamp_s
+        frame = replace(frame, stamp_s=stamp_s, map_from_base=map_from_base)
+        try:
+            return self.mapper.integrate(frame).view
+        except Unusable:  # such as a blank wall that is too near to measure. It still shows where the robot has looked.
+            return View.of(replace(frame, depth_m=np.zeros_like(frame.depth_m)))
 
     def _forget_plans(self) -> None:
-        for name in ("occupancy", "reach"):
+        for name in ("_ground", "planner"):
             self.__dict__.pop(name, None)
 
     def _check(self) -> None:
         if self._cancelled():
             raise Cancelled
         # Time counts from the first look, since the models may have to be downloaded before it.
-        self._deadline_s = min(self._deadline_s, time.monotonic() + self._settings.max_search_s)
+        self._deadline_s = min(self._deadline_s, time.monotonic() + self._max_search_s)
         if time.monotonic() > self._deadline_s:
-            raise OutOfTime
-
-
-def _free_floor(occupancy: Occupancy) -> Array:
-    spots = occupancy.position(*np.nonzero(occupancy.cells == FREE))
-    return np.column_stack([spots, np.full(len(spots), occupancy.floor_z)])
+            raise OutOfTime(f"The {self._max_search_s:g} s of max_search_s are spent.")

@@ -6,7 +6,7 @@ from scipy.ndimage import distance_transform_edt, label
 from scipy.sparse.csgraph import dijkstra
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
+from agent3d_ros.core.occupancy import FREE, RESOLUTION_M, UNKNOWN, Occupancy
 
 
 def clearance_m(blocked: Array) -> Array:
@@ -38,6 +38,12 @@ def cut_path(path: Array, limit_m: float) -> Array:
     return np.vstack([path[along < limit_m], [np.interp(limit_m, along, column) for column in path.T]])
 
 
+def short_of(path: Array, metres: float) -> Array:
+    """A path less its last `metres`."""
+    left_m = length_m(path) - metres
+    return path if not metres else cut_path(path, left_m) if left_m > 0 else path[:1]
+
+
 class GridPlanner:
     """Shortest paths from `start` through known free space."""
 
@@ -45,14 +51,14 @@ class GridPlanner:
         self._occupancy, self._radius_m = occupancy, radius_m
         here = occupancy.index(start)
         self._positions = occupancy.position(*np.indices(occupancy.cells.shape))
-        # No camera sees the floor under its own base, and a base that stands close to a wall must be able to leave.
-        beside = np.linalg.norm(self._positions - start[:2], axis=-1) <= 2 * radius_m + RESOLUTION_M
-        self._clearance_m = clearance_m((occupancy.cells != FREE) & ~(beside & (occupancy.cells == UNKNOWN)))
+        # A base stands on floor, and one that stands close to a wall or an edge must be able to leave.
+        from_start_m = np.linalg.norm(self._positions - start[:2], axis=-1)
+        under_base = (from_start_m <= radius_m + 2 * RESOLUTION_M) & (occupancy.cells == UNKNOWN)
+        self._clearance_m = clearance_m((occupancy.cells != FREE) & ~under_base)
         self._known = occupancy.cells == FREE
-        from_obstacles = clearance_m(occupancy.cells == OCCUPIED)
-        passable = (self._clearance_m >= radius_m) | (
-            beside & (from_obstacles < radius_m) & (from_obstacles >= max(from_obstacles[here], 0))
-        )
+        least_m = np.clip(self._clearance_m[here], 0, radius_m)
+        leaving = (from_start_m <= 2 * radius_m + RESOLUTION_M) & (self._clearance_m >= least_m)
+        passable = (self._clearance_m >= radius_m) | leaving
         node = np.arange(passable.size).reshape(passable.shape)
         distance, self._before = dijkstra(
             _grid_graph(passable), directed=False, indices=node[here], return_predecessors=True

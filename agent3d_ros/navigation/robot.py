@@ -30,8 +30,13 @@ class Sensed:
 class Robot(Protocol):
     """Any method but `stop` may raise StaleSensors or Cancelled."""
 
-    trail: list[Array]  # x and y of where the base has been, from its start on
-    collisions: int  # as far as the robot can tell
+    @property
+    def trail(self) -> list[Array]:
+        """x and y of where the base has been, from its start on."""
+
+    @property
+    def collisions(self) -> int:
+        """As far as the robot can tell. A fall counts as one."""
 
     def sense(self) -> Sensed:
         """A frame taken since the robot last moved."""

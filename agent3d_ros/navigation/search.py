@@ -8,19 +8,13 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.errors import BudgetError, InputError, VlmError
+from agent3d_ros.core.errors import BudgetError, VlmError
+from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.view import View
-from agent3d_ros.navigation.compass_policy import CompassPolicy
-from agent3d_ros.navigation.frontier_policy import FrontierPolicy
 from agent3d_ros.navigation.navigator import Decision, Navigator, OutOfTime
 from agent3d_ros.navigation.paths import length_m
-from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, Robot, StaleSensors
-from agent3d_ros.navigation.targets import read_request
-from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import Settings
+from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, StaleSensors
 from agent3d_ros.viewpoints.bev import Bev
-from agent3d_ros.vlm.client import Vlm
 
 log = logging.getLogger(__name__)
 Outcome = Literal["found", "not found", "cancelled", "stale sensors", "stuck", "vlm failed"]
@@ -81,21 +75,10 @@ class SearchResult:
         }
 
 
-def search(
-    robot: Robot,
-    request: str,
-    settings: Settings,
-    known_map: SemanticMap | None = None,
-    on_step: Callable[[SearchStep], None] = lambda step: None,
-    cancelled: Callable[[], bool] = lambda: False,
-) -> SearchResult:
-    """However it ends, the robot is stopped. Only bad input is raised; the rest is the result's outcome."""
-    navigator, steps, first = (
-        Navigator(robot, settings, known_map, cancelled),
-        list[SearchStep](),
-        max(len(robot.trail) - 1, 0),
-    )
-    policy, position = _policy(navigator, request, settings, known_map), None
+def search(navigator: Navigator, policy: Policy, max_steps: int, on_step: Callable[[SearchStep], None]) -> SearchResult:
+    """However it ends, the robot is stopped, and the result's outcome says how."""
+    robot, steps, position = navigator.robot, list[SearchStep](), None
+    first = max(len(robot.trail) - 1, 0)
 
     def record(decision: Decision) -> None:
         views = tuple(navigator.views[sum(len(step.views) for step in steps) :])
@@ -108,10 +91,10 @@ def search(
     outcome: Outcome
     failure = None
     try:
-        last = _run(policy, navigator, settings.max_steps, record)
+        last = _run(policy, navigator, max_steps, record)
         outcome, message, position = "not found" if last.found is None else "found", last.reason, last.found
-    except OutOfTime:
-        outcome, message = "not found", f"The {settings.max_search_s:g} s of max_search_s are spent."
+    except OutOfTime as error:
+        outcome, message = "not found", str(error)
     except VlmError as error:
         outcome, message, failure = "not found" if isinstance(error, BudgetError) else "vlm failed", str(error), error
     except StaleSensors as error:
@@ -122,12 +105,10 @@ def search(
         outcome, message = "cancelled", "The robot is stopped."
     finally:
         robot.stop()
-    geometry, path = navigator.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
-    bev = (
-        Bev.of_points(geometry.points, geometry.colors, navigator.floor_z, navigator.position)
-        if len(geometry)
-        else None
-    )
+    geometry, path = navigator.mapper.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
+    floors_z = [floor.z for floor in navigator.mapper.floors()]
+    storey = int(storey_of(navigator.floor.z, floors_z))
+    bev = Bev.of_storey(geometry, floors_z, storey, navigator.position) if len(geometry) else None
     return SearchResult(
         outcome, f"{outcome.capitalize()}. {message}", position, path, robot.collisions, steps, bev, failure
     )
@@ -151,14 +132,3 @@ def _run(policy: Policy, navigator: Navigator, max_steps: int, record: Callable[
             log.warning("%s Going on to another goal.", problem)
     record(decision := Decision("give up", f"The {max_steps} moves of max_steps are spent."))
     return decision
-
-
-def _policy(navigator: Navigator, request: str, settings: Settings, known_map: SemanticMap | None) -> Policy:
-    if not request.strip():
-        raise InputError("The request is empty. Say what to find, such as 'the printer'.")
-    if settings.paper or settings.policy == "compass":
-        return CompassPolicy(navigator, request, settings, Vlm.connect(settings))
-    if settings.labeller == "none":
-        raise InputError("A search must name what it sees, so the labeller cannot be none. Leave it at auto.")
-    target = read_request(request, load_labels(settings.labels))
-    return FrontierPolicy(navigator, target, settings, Vlm.connect(settings), known_map)

@@ -1,5 +1,6 @@
 """The survey that an exploring camera plans on: from a scan if there is one, else from the map so far."""
 
+import logging
 import math
 from dataclasses import dataclass
 
@@ -8,15 +9,18 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.mapping.occupancy import Occupancy, scan_occupancy
+from agent3d_ros.core.floors import storey_of_camera
+from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.navigation.paths import GridPlanner
-from agent3d_ros.settings import Settings
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.floor_survey import FloorSurvey
 from agent3d_ros.viewpoints.scan_survey import ScanSurvey
 from agent3d_ros.viewpoints.survey import Rig
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +47,20 @@ class CameraMount:
         return goal
 
 
-def survey_scan(scan: Scan, mount: CameraMount | None, settings: Settings) -> ScanSurvey:
-    rig = mount.rig(scan_occupancy(scan.mesh), settings.robot_radius_m) if mount else None
+def survey_scan(scan: Scan, rig: Rig | None, views: int | None, square_to_walls: bool) -> ScanSurvey:
+    """Of the rig's storey. A free camera gets the lowest."""
     if rig and not len(rig.stands):
         raise Agent3DError(
             "The base can reach no free space in the scan. Check that it is localised in it, and robot_radius_m."
         )
-    return ScanSurvey(Renderer(scan.mesh), settings.views, square_to_walls=not settings.paper, rig=rig)
+    storey = int(storey_of_camera(rig.stands[0, 2], scan.floors_z)) if rig else 0
+    if len(scan.floors_z) > 1:
+        log.warning("The scan has %d storeys, and only storey %d is explored.", len(scan.floors_z), storey)
+    return ScanSurvey(Renderer(scan.mesh), scan.floors_z, storey, views, square_to_walls, rig)
 
 
-def survey_map(
-    points: Array, colors: Array, occupancy: Occupancy, mount: CameraMount, tried: list[Array], settings: Settings
-) -> FloorSurvey:
+def survey_map(built: SemanticMap, mount: CameraMount, tried: list[Array], radius_m: float) -> FloorSurvey:
+    camera = mount.map_from_camera[:3, 3]
     # The picture reaches past the map, since that is where the next views are needed.
-    bev = Bev.of_points(points, colors, occupancy.floor_z, around=mount.map_from_camera[:3, 3])
-    return FloorSurvey(
-        bev, occupancy, mount.rig(occupancy, settings.robot_radius_m), mount.map_from_camera[:3, 3], tried
-    )
+    bev = Bev.of_storey(built.geometry, built.floors_z, built.storey, around=camera)
+    return FloorSurvey(bev, built.occupancy, mount.rig(built.occupancy, radius_m), camera, tried)

@@ -5,24 +5,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial import cKDTree
-from scipy.special import softmax
 
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.progress import Stopwatch
+from agent3d_ros.core.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.view import View
-from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.core.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.parser import COLORS
-from agent3d_ros.mapping.beliefs import SHARPNESS
-from agent3d_ros.mapping.label_fusion import fuse_semantics
+from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels
 from agent3d_ros.navigation.targets import Target
-from agent3d_ros.perception.labellers import EmbeddingLabeller
+from agent3d_ros.perception.labellers import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer
 from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.objects import MIN_VOXELS
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import Settings
-from agent3d_ros.vlm.client import Vlm
 
 PROMISING = 0.08  # the chance of the target in one tile of a glance
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
@@ -71,20 +68,23 @@ class TargetCandidate:
 
 
 class TargetDetector:
-    def __init__(self, target: Target, settings: Settings, vlm: Vlm, known: SemanticMap | None) -> None:
-        self._target, self._settings, text = target, settings, TextEmbedder(settings.embedding_model)
-        self._observer, self._watch = Observer(settings, target.labels, vlm), Stopwatch()
+    """`known` are the candidates that a stored map gives."""
+
+    def __init__(
+        self, target: Target, observer: Observer, text: TextEmbedder, rule: LabelRule, known: list[TargetCandidate]
+    ) -> None:
+        self._target, self._observer, self._rule = target, observer, rule
         self._labeller = EmbeddingLabeller.of(target.labels, text)
         self._colors = text.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
         self._wanted = text.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
         self._observations: list[Observation] = []
         self._scores: list[Array] = []
         self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
-        self.candidates = _known_candidates(known, target) if known else []
+        self.candidates = known
 
-    def notice(self, view: View, geometry: VoxelMap, floor_z: float, checking: TargetCandidate | None = None) -> None:
+    def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None:
         """Take in a view. `checking` is the candidate that it was aimed at."""
-        spots = self._promising_spots(view, floor_z)
+        spots = self._promising_spots(view, floor.z)
         eye = view.map_from_camera[:2, 3]
         for candidate in self.candidates:
             if len(spots) and (candidate.seen_from(eye) or len(candidate.votes) >= MOST_LOOKS):
@@ -92,8 +92,8 @@ class TargetDetector:
         spots = np.vstack([spots[:3], *([checking.center] if checking else [])])
         if not len(spots):
             return
-        self._observations.append(self._observer.observe(view, self._watch))
-        for points, confidence in self._objects_around(spots, geometry, floor_z):
+        self._observations.append(self._observer.observe(view))
+        for points, confidence in self._objects_around(spots, geometry, floor):
             same = next(
                 (candidate for candidate in self.candidates if np.median(candidate.gaps_m(points[:, :2])) < 0.3), None
             )
@@ -134,21 +134,23 @@ class TargetDetector:
 
     def _chance(self, cosines: Array) -> Array:
         usual = np.concatenate(self._scores).mean(axis=0) if self._scores else 0
-        return softmax(SHARPNESS * (cosines - 0.5 * usual), axis=-1)[..., list(self._target.kinds)].sum(axis=-1)
+        return from_cosines(cosines - 0.5 * usual)[..., list(self._target.kinds)].sum(axis=-1)
 
-    def _objects_around(self, spots: Array, geometry: VoxelMap, floor_z: float) -> list[tuple[Array, float]]:
+    def _objects_around(self, spots: Array, geometry: VoxelMap, floor: Floor) -> list[tuple[Array, float]]:
         """The points and the confidence of each object near the spots that the map names as the target."""
-        near = np.isfinite(cKDTree(spots[:, :2]).query(geometry.points[:, :2], distance_upper_bound=AROUND_M)[0])
-        part, labels = VoxelMap(geometry.keys[near], geometry.table[near]), self._target.labels
+        rows = geometry.around(spots.min(axis=0) - AROUND_M, spots.max(axis=0) + AROUND_M).unsorted_rows()
+        gaps_m = cKDTree(spots[:, :2]).query(vectors(rows)["position"][:, :2], distance_upper_bound=AROUND_M)[0]
+        part = VoxelMap.of(taken(rows, np.isfinite(gaps_m) & (rows["z"] > floor.z - BELOW_FLOOR_M)))
         observations = [
             o for o in self._observations if np.linalg.norm(spots - o.view.map_from_camera[:3, 3], axis=1).min() < 7
         ][-8:]
-        semantics = fuse_semantics(part, observations, labels, self._settings, floor_z)
-        return [
-            (part.points[semantics.instance == thing.id], thing.confidence)
-            for thing in semantics.objects(part, labels)
-            if labels.names.index(thing.label) in self._target.kinds and len(observations) - 1 in thing.views
-        ]
+        labelling, found = fuse_labels(part, observations, self._target.labels, floor, self._rule), []
+        for number, instance in enumerate(labelling.instances):
+            own = labelling.instance == number
+            is_in_view = len(observations) - 1 in instance.views
+            if instance.label in self._target.kinds and is_in_view and own.sum() >= MIN_VOXELS:
+                found.append((part.points[own], float(labelling.confidence[own].mean())))
+        return found
 
     def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:
         """A close-up adds to the map's confidence, and has no veto: it fails on blurred scans. False if hidden."""
@@ -165,13 +167,11 @@ class TargetDetector:
         return True
 
 
-def _known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate]:
+def known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate]:
     """A stored map is one vote, from no place: things move, so the robot must see them again."""
     names = [target.labels.names[kind] for kind in target.kinds]
     return [
-        TargetCandidate(
-            known.points[known.point_instances == thing.id], [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True
-        )
+        TargetCandidate(known.points_of(thing), [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)
         for thing in known.objects
         if thing.label in names
     ]

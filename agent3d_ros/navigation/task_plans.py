@@ -76,9 +76,12 @@ def plan_grounded(
         numbered = _still_to_do(_draft_from_map(task, ground), done)
     else:
         numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
-    occupancy = ground.map.occupancy
+    storey = ground.map.storey if start is None or len(start) < 3 else ground.map.storey_at(start[2])
+    occupancy = ground.map.storeys[storey]
     goals = GridPlanner(occupancy, most_open_spot(occupancy, radius_m) if start is None else start, radius_m).goals()
-    return [_step(number, text, thing, goals, ground) for number, (text, thing) in numbered[: 1 if done else None]]
+    return [
+        _step(number, text, thing, goals, storey, ground) for number, (text, thing) in numbered[: 1 if done else None]
+    ]
 
 
 def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> Draft:
@@ -133,9 +136,12 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str
     return list(left.items())
 
 
-def _step(number: int, text: str, thing: MapObject | None, goals: Array, ground: Grounding) -> Step:
+def _step(number: int, text: str, thing: MapObject | None, goals: Array, storey: int, ground: Grounding) -> Step:
     if thing is None:
         return Step(number, text, note=NOT_SEEN)
+    if thing.storey != storey:
+        note = f"it is on storey {thing.storey}, and the robot is on storey {storey}"
+        return Step(number, text, thing.id, views=thing.views[:2], note=note)
     gap_m = cKDTree(ground.relations.points(thing)[:, :2]).query(goals)[0]
     near = goals[gap_m <= ARM_M]
     # The nearest spot may be behind a wall, so it must have a clear line to the object.

@@ -4,10 +4,16 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+
+from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.app.simulators import own_world
 from agent3d_ros.core import poses
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.simulator import MOUNT, publish_fixed_frames
 from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.simulators.faulty_robot import has_faults
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import write_world
 
@@ -17,10 +23,16 @@ class Gazebo(Agent3DNode):
         super().__init__("gazebo", *NODE_SETTINGS["simulator"])
         settings, gazebo, self._stack = self.settings, find_gazebo(), ExitStack()
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
-        world = write_world(settings.source or "demo", settings, folder, stepped=False)
+        if has_faults(settings):
+            raise InputError("The bridge carries Gazebo's topics as they are, with no faults. Use the simulator node.")
+        source = settings.source or "demo"
+        scan, own = open_as_scan(source, settings), own_world(source, settings)
+        world = write_world(scan, own, settings, folder, stepped=False, frames=settings)
         self._server = self._stack.enter_context(serving(gazebo, world, paused=False))
         mount = poses.from_euler([0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad)
-        publish_fixed_frames(self, (settings.base_frame, MOUNT, mount))
+        publish_fixed_frames(
+            self, (settings.fixed_frame, settings.odom_frame, np.eye(4)), (settings.base_frame, MOUNT, mount)
+        )
         self.every(1.0, self._watch)
         self.get_logger().info(f"Gazebo runs {settings.source or 'demo'}. To see it: {gazebo.command} sim -g")
 

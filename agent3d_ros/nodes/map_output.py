@@ -3,19 +3,23 @@
 import logging
 import threading
 import time
-from typing import Any
 
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros.app.live import LiveMapper
-from agent3d_ros.msg import MapObjects
+from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.msg import MapObjects, MapUpdate
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import labelled_view
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.exports.cloud_pace import CloudPace
+from agent3d_ros.storage.updates import NO_MAP
 
 log = logging.getLogger(__name__)
 _TOPICS = {
@@ -41,11 +45,15 @@ def object_fields(thing: MapObject) -> messages.Fields:
 
 
 class MapOutput:
-    def __init__(self, node: Agent3DNode, mapper: LiveMapper) -> None:
-        self._node, self._mapper = node, mapper
+    def __init__(self, node: Agent3DNode, live: LiveMapper) -> None:
+        self._node, self._live = node, live
         self._publishers = {
             name: node.create_publisher(kind, f"/agent3d/{name}", LATCHED) for name, kind in _TOPICS.items()
         }
+        self._updates = node.create_publisher(MapUpdate, "/agent3d/map_updates", 10)
+        self._last, self._revision = NO_MAP, 0
+        self._last_newest: Observation | None = None
+        self._cloud_pace = CloudPace()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self.stamp_s = 0.0  # of the newest frame in the published map
@@ -56,30 +64,41 @@ class MapOutput:
         self._thread.join(5)
 
     def _run(self) -> None:
-        published, started = self._mapper.revision, 0.0
+        published, started = None if len(self._live.mapper.geometry) else self._live.revision, 0.0
         while not self._stopping.wait(max(0.05, started + self._node.settings.publish_period_s - time.monotonic())):
-            if (revision := self._mapper.revision) != published:
-                published, started = revision, time.monotonic()
-                try:
-                    self._publish()
-                except Exception as error:  # the next map may do better
-                    log.warning("The map could not be published: %r", error)
+            try:
+                stamp_s = self.stamp_s
+                if (revision := self._live.revision) != published:
+                    published, started, stamp_s = revision, time.monotonic(), self._live.fused_stamp_s
+                    self._publish_changes(self._header(stamp_s), self._live.snapshot())
+                self._publish_cloud(self._header(stamp_s))
+                self.stamp_s = stamp_s
+            except Exception as error:  # the next map may do better
+                log.warning("The map could not be published: %r", error)
 
-    def _publish(self) -> None:
-        stamp_s, newest, built = self._mapper.fused_stamp_s, self._mapper.newest, self._mapper.snapshot()
-        head = messages.header(self._node.settings.fixed_frame, stamp_s or self._node.now_s)
-        content: dict[str, Any] = {
-            "semantic_map": messages.cloud(head, built),
-            "occupancy": messages.occupancy_grid(head, built.occupancy),
-            "objects": {
-                "header": head,
-                "labels": tuple(built.labels),
-                "objects": [object_fields(o) for o in built.objects],
-            },
-            "markers": messages.markers(head, built.objects, built.labels),
-        }
-        if newest is not None:
-            content["labelled_image"] = messages.image(head, labelled_view(built, newest), "rgb8")
-        for name, fields in content.items():
-            self._publishers[name].publish(to_ros(_TOPICS[name], fields))
-        self.stamp_s = stamp_s
+    def _header(self, stamp_s: float) -> messages.Fields:
+        return messages.header(self._node.settings.fixed_frame, stamp_s or self._node.now_s)
+
+    def _publish_changes(self, head: messages.Fields, built: SemanticMap) -> None:
+        last, self._last, newest = self._last, built, self._live.newest
+        self._send("occupancy", messages.occupancy_grid(head, built.occupancy))
+        has_new_objects = last is NO_MAP or (built.objects, built.labels) != (last.objects, last.labels)
+        if has_new_objects:
+            objects = [object_fields(thing) for thing in built.objects]
+            self._send("objects", {"header": head, "labels": tuple(built.labels), "objects": objects})
+            self._send("markers", messages.markers(head, built.objects, built.labels))
+        if newest is not None and (newest is not self._last_newest or built.next_id != last.next_id):
+            self._send("labelled_image", messages.image(head, labelled_view(built, newest), "rgb8"))
+            self._last_newest = newest
+        if changes := built.geometry.changes_since(last.geometry):
+            self._revision += 1
+            if self._updates.get_subscription_count():
+                self._updates.publish(to_ros(MapUpdate, messages.map_update(head, self._revision, changes)))
+
+    def _publish_cloud(self, head: messages.Fields) -> None:
+        geometry, listeners = self._last.geometry, self._publishers["semantic_map"].get_subscription_count()
+        if self._last is not NO_MAP and self._cloud_pace.is_due(geometry, listeners, time.monotonic()):
+            self._send("semantic_map", messages.cloud(head, VoxelMap(geometry.blocks).rows))
+
+    def _send(self, name: str, fields: messages.Fields) -> None:
+        self._publishers[name].publish(to_ros(_TOPICS[name], fields))

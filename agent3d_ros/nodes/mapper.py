@@ -21,29 +21,33 @@ from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.srv import GetMap, LoadMap, Locate, SaveMap
+from agent3d_ros.srv import GetMap, GetMapUpdate, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.storage.store import check_destination, pack_map
+from agent3d_ros.storage.revisions import RevisionServer
+from agent3d_ros.storage.store import pack_map
 
 REMIND_S = 15.0
 
 
-class Mapper(Agent3DNode):
+class MapperNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("mapper", *NODE_SETTINGS["mapper"])
-        self._mapper = LiveMapper(self.settings)
-        self._output = MapOutput(self, self._mapper)
-        if self.settings.map_path:
-            check_destination(folder := self._folder(""))
-            if (folder / "manifest.json").exists():
-                self.get_logger().info(self._load(LoadMap.Request())["message"])
-        self._input = CameraInput(self, self._mapper.drops, self._mapper.submit)
+        self._live = LiveMapper(self.settings)
+        self._output = MapOutput(self, self._live)
+        if stored := self._live.snapshot() if len(self._live.mapper.geometry) else None:
+            self.get_logger().info(_carrying_on(stored, self._folder("")))
+        elif not self.settings.map_path:
+            self.get_logger().info("map_path is not set, so the map is saved only by /agent3d/save_map.")
+        self._revisions = RevisionServer()
+        self._input = CameraInput(self, self._live.drops, self._live.submit)
         self._status = self.create_publisher(MapperStatus, "/agent3d/status", LATCHED)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._serve("save_map", SaveMap, self._save)
         self._serve("load_map", LoadMap, self._load)
         self._serve("get_map", GetMap, self._get)
+        self._serve("get_map_update", GetMapUpdate, self._get_update)
         self._serve("reset", Trigger, self._reset)
         self._serve("locate", Locate, self._locate)
         self._told_at: dict[str, float] = {}
@@ -57,8 +61,8 @@ class Mapper(Agent3DNode):
 
     def close(self) -> None:
         self._output.close()
-        self._mapper.close()
-        if self.settings.map_path and len(self._mapper.builder.geometry):
+        self._live.close()
+        if self.settings.map_path and len(self._live.mapper.geometry):
             self.get_logger().info(self._save(SaveMap.Request())["message"])
 
     def _serve(self, name: str, kind: Any, work: Callable[[Any], messages.Fields]) -> None:
@@ -76,22 +80,26 @@ class Mapper(Agent3DNode):
         return Path(path or self.settings.map_path).expanduser().resolve()
 
     def _save(self, request: Any) -> messages.Fields:
-        saved = self._mapper.save(folder := self._folder(request.path))
+        saved = self._live.save(folder := self._folder(request.path))
         return {"message": f"Saved {len(saved.objects)} objects. Report: {folder / 'report.html'}"}
 
     def _load(self, request: Any) -> messages.Fields:
-        loaded = self._mapper.load(folder := self._folder(request.path))
-        return {"message": f"Carrying on from {folder}: {len(loaded.objects)} objects and {len(loaded.points)} points."}
+        folder = self._folder(request.path)
+        return {"message": _carrying_on(self._live.load(folder), folder)}
 
     def _get(self, request: Any) -> messages.Fields:
-        return {"archive": np.frombuffer(pack_map(self._mapper.whole()), np.uint8)}
+        return {"archive": np.frombuffer(pack_map(self._live.served_snapshot(with_new_labels=True)), np.uint8)}
+
+    def _get_update(self, request: Any) -> messages.Fields:
+        update = self._revisions.update(request.since, self._live.served_snapshot(request.with_new_labels))
+        return vars(update) | {"archive": np.frombuffer(update.archive, np.uint8)}
 
     def _reset(self, request: Any) -> messages.Fields:
-        self._mapper.reset()
+        self._live.reset()
         return {"message": "The map is empty."}
 
     def _locate(self, request: Any) -> messages.Fields:
-        matches = locate(self._mapper.snapshot(), request.phrase, request.count or 5)
+        matches = locate(self._live.snapshot(), request.phrase, request.count or 5)
         return {
             "message": "" if matches else "The map holds no objects yet.",
             "header": messages.header(self.settings.fixed_frame, self.now_s),
@@ -100,33 +108,32 @@ class Mapper(Agent3DNode):
         }
 
     def _publish_status(self) -> None:
-        mapper, builder = self._mapper, self._mapper.builder
+        mapper, keyframes = self._live.mapper, self._live.mapper.keyframe_counts
         status = {
             "mapped_until": messages.time(self._output.stamp_s),
-            "labelled_until": messages.time(mapper.settled_stamp_s),
-            "frames_fused": builder.frames_used,
-            "keyframes": len(builder.keyframes.kept),
-            "keyframes_labelled": sum(keyframe.observation is not None for keyframe in builder.keyframes.kept),
-            "points": len(builder.geometry),
+            "labelled_until": messages.time(self._live.settled_stamp_s),
+            "frames_fused": mapper.frames_used,
+            "keyframes": keyframes[0],
+            "keyframes_labelled": keyframes[1],
+            "points": len(mapper.geometry),
         }
         self._status.publish(to_ros(MapperStatus, status))
 
     def _diagnose(self) -> None:
-        drops, now = self._mapper.drops, time.monotonic()
+        drops, now = self._live.drops, time.monotonic()
         counts = drops.counts.copy()
         self._dropped_at |= dict.fromkeys(counts - self._counts, now)
         self._counts = counts
         problems = {r: drops.sentence(r) for r, at in self._dropped_at.items() if now - at < 5 and r in drops.fixes}
         problems |= {silence: silence for silence in self._input.silences()}
-        if self._mapper.labelling_problem:
-            problems["labelling"] = f"Labelling has failed, and geometry goes on. {self._mapper.labelling_problem}"
+        problems |= self._live.problems
         for key, problem in problems.items():
             if now - self._told_at.get(key, -REMIND_S) >= REMIND_S:
                 self._told_at[key] = now
                 self.get_logger().warning(problem)
 
         values = {
-            "frames fused": self._mapper.builder.frames_used,
+            "frames fused": self._live.mapper.frames_used,
             **{f"dropped: {reason}": n for reason, n in counts.items()},
         }
         status = {
@@ -141,11 +148,15 @@ class Mapper(Agent3DNode):
         )
 
 
+def _carrying_on(stored: SemanticMap, folder: Path) -> str:
+    return f"Carrying on from {folder}: {len(stored.objects)} objects and {len(stored.geometry)} points."
+
+
 def main() -> None:
     # Torch would take every core, and geometry must keep one.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 2) // 2)))
     sys.setswitchinterval(0.001)
-    spin(Mapper)
+    spin(MapperNode)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,11 @@ from itertools import count
 from typing import Any, get_args
 
 from agent3d_ros.action import FindObject
+from agent3d_ros.app.find import search_with
 from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.navigation.search import SearchStep, search
+from agent3d_ros.core.limits import MAX_STEPS
+from agent3d_ros.navigation.search import SearchStep
 from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
@@ -37,8 +39,8 @@ def find_object(
         raise InputError(f"There is no policy '{goal.policy}'. Give one of {', '.join(_POLICIES)}, or leave it empty.")
     if robot is None:
         raise NotReady("A search moves the base, and allow_motion is off. Start the planner with allow_motion:=true.")
-    asked = {"policy": goal.policy, "max_steps": goal.max_steps}
-    settings = node.settings.model_copy(update={name: value for name, value in asked.items() if value})
+    asked = {"policy": goal.policy, "max_steps": min(goal.max_steps, MAX_STEPS)}
+    settings = node.settings.changed(**{name: value for name, value in asked.items() if value})
 
     def tell(step: SearchStep) -> None:
         node.get_logger().info(f"({step.position[0]:.1f}, {step.position[1]:.1f}) {step.decision}: {step.reason}")
@@ -48,7 +50,7 @@ def find_object(
         )
 
     robot.get_ready()
-    result = search(robot, goal.request, settings, _known_map(node, mapper), tell, sensors.cancelled)
+    result = search_with(robot, goal.request, settings, _known_map(node, mapper), tell, sensors.cancelled)
     fields = {"code": _CODES[result.outcome], "message": result.message, "found": result.found}
     if result.position is not None:
         head = messages.header(settings.fixed_frame, node.now_s)

@@ -11,10 +11,14 @@ from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore, FindObject
 from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.app.parts import make_planner
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError, VlmError, explain
-from agent3d_ros.mapping.occupancy import Occupancy, scan_occupancy
+from agent3d_ros.core.floors import storey_of_camera
+from agent3d_ros.core.limits import MAX_VIEWS
+from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.mapping.occupancy import scan_floor, scan_occupancy
 from agent3d_ros.navigation.exploring import explore
 from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, StaleSensors
 from agent3d_ros.navigation.surveyors import survey_map, survey_scan
@@ -28,8 +32,8 @@ from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.settings import NODE_SETTINGS, Settings
 from agent3d_ros.storage.exports import messages
+from agent3d_ros.viewpoints.budget import USUAL_VIEWS, views_for_floor, views_needed
 from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
-from agent3d_ros.viewpoints.planners import make_planner
 from agent3d_ros.viewpoints.survey import Survey
 from agent3d_ros.vlm.client import Vlm
 
@@ -53,7 +57,11 @@ class Planner(Agent3DNode):
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
         self.vlm, self.sensors, self._mapper = Vlm.connect(self.settings), SensorMonitor(self), MapInput(self)
         self.robot = RosRobot(self, self.sensors) if self.settings.allow_motion else None
-        self.link, self._busy, self._closing = RobotLink(self, self.sensors, self.robot), threading.Lock(), False
+        self.link, self._busy, self._closing = (
+            RobotLink(self, self.sensors, self.robot, self._mapper),
+            threading.Lock(),
+            False,
+        )
         self.bev = self.create_publisher(Image, "/agent3d/bev", LATCHED)
         self._servers = [
             serve_action(self, Explore, "explore", self._execute),
@@ -73,8 +81,8 @@ class Planner(Agent3DNode):
             server.destroy()
 
     def _execute(self, handle: Any) -> Any:
-        asked = {"views": handle.request.views, "room": handle.request.room}
-        settings = self.settings.model_copy(update={name: value for name, value in asked.items() if value})
+        asked = {"views": min(handle.request.views, MAX_VIEWS), "room": handle.request.room}
+        settings = self.settings.changed(**{name: value for name, value in asked.items() if value})
         return self._explore(settings, lambda: handle.is_cancel_requested, handle.publish_feedback)
 
     def _explore(self, settings: Settings, cancelled: Callable[[], bool], report: Callable[[Any], None]) -> Any:
@@ -121,26 +129,42 @@ class _Exploration:
     def run(self) -> str:
         if self._node.robot:
             self._node.robot.get_ready()
-        planner = make_planner(self._settings, self._node.vlm)
-        for _ in explore(planner, self._survey_now, self._visit, self._settings, replan=self._node.scan is None):
+        settings, per_round = self._settings, self._settings.views_per_round if self._node.scan else 1
+        planner = make_planner(settings.changed(views=self._budget()), self._node.vlm)
+        for _ in explore(planner, self._survey_now, self._visit, self._budget, per_round):
             self.views += 1
-            self._node.get_logger().info(f"View {self.views} of {self._settings.views} is in the map.")
+            self._node.get_logger().info(f"View {self.views} of {self._budget()} is in the map.")
         self._tell("labelling")
         self._link.await_labels()
-        return "The budget of views is spent." if self._goals == self._settings.views else "Nothing new is left to see."
+        return "The budget of views is spent." if self._goals >= self._budget() else "Nothing new is left to see."
+
+    def _budget(self) -> int:
+        """Unless it is given, it follows the size of the scan, or of the floor that is known so far."""
+        if self._settings.views or self._settings.paper:
+            return self._settings.views or USUAL_VIEWS
+        if self._node.scan:
+            return self._scan_budget
+        return views_for_floor(self._occupancy.free_m2 if self._occupancy else 0)
+
+    @cached_property
+    def _scan_budget(self) -> int:
+        return views_needed(self._scan_survey)
 
     @cached_property
     def _scan_survey(self) -> Survey:
         assert self._node.scan
-        return survey_scan(self._node.scan, self._link.mount() if self._settings.allow_motion else None, self._settings)
+        settings = self._settings
+        rig = self._link.mount().rig(self._floor(), settings.shape.radius_m) if settings.allow_motion else None
+        return survey_scan(self._node.scan, rig, settings.views, square_to_walls=not settings.paper)
 
     def _survey_now(self, tried: list[Array]) -> Survey:
         self._tell("planning")
         if self._node.scan:
             self._survey = self._scan_survey
         else:
-            points, colors, self._occupancy = self._link.map_so_far()
-            self._survey = survey_map(points, colors, self._occupancy, self._link.mount(), tried, self._settings)
+            built = self._link.map_so_far()
+            self._occupancy = built.occupancy
+            self._survey = survey_map(built, self._link.mount(), tried, self._settings.shape.radius_m)
         self._show()
         return self._survey
 
@@ -156,8 +180,10 @@ class _Exploration:
 
     def _floor(self) -> Occupancy:
         if self._occupancy is None:
-            assert self._node.scan
-            self._occupancy = scan_occupancy(self._node.scan.mesh)
+            scan = self._node.scan
+            assert scan
+            storey = storey_of_camera(self._link.mount().map_from_camera[2, 3], scan.floors_z)
+            self._occupancy = scan_occupancy(scan.mesh, scan_floor(scan.mesh, scan.floors_z[storey]), self._settings)
         return self._occupancy
 
     def _show(self) -> None:
@@ -172,9 +198,7 @@ class _Exploration:
             else {"header": self._header(), "pose": messages.pose(camera @ poses.invert(poses.BODY_FROM_OPTICAL))}
         )
         self._report(
-            to_ros(
-                Explore.Feedback, {"state": state, "views": self.views, "budget": self._settings.views, "goal": goal}
-            )
+            to_ros(Explore.Feedback, {"state": state, "views": self.views, "budget": self._budget(), "goal": goal})
         )
 
     def _header(self) -> messages.Fields:

@@ -98,7 +98,7 @@ class ReasonerNode(Agent3DNode):
 
     def _plan(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
         try:
-            start = self._transforms.lookup(self.settings.fixed_frame, self.settings.base_frame)[:2, 3]
+            start = self._transforms.lookup(self.settings.fixed_frame, self.settings.base_frame)[:3, 3]
         except NoTransform:
             start = None
         head, by_id, steps = (
@@ -108,7 +108,8 @@ class ReasonerNode(Agent3DNode):
         )
         for step in reasoner.plan(goal.task, goal.done, start):
             x, y, yaw = step.pose or (0, 0, 0)
-            place = {"header": head, "pose": messages.pose(poses.from_euler([x, y, built.occupancy.floor_z], yaw=yaw))}
+            floor_z = built.floors_z[built.storey if step.object is None else by_id[step.object].storey]
+            place = {"header": head, "pose": messages.pose(poses.from_euler([x, y, floor_z], yaw=yaw))}
             thing = {"id": -1} if step.object is None else object_fields(by_id[step.object])
             steps.append(
                 {

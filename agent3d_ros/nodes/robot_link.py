@@ -1,31 +1,31 @@
 """An exploration's hold on the camera and the mapper. Its methods wait, so they run off the executor."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import OccupancyGrid
-from numpy.lib.recfunctions import structured_to_unstructured
 from rclpy.time import Time
-from sensor_msgs.msg import CameraInfo, PointCloud2
+from sensor_msgs.msg import CameraInfo
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.transforms import NoTransform, stamp_of
-from agent3d_ros.mapping.occupancy import Occupancy
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.navigation.paths import GridPlanner
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.navigation.surveyors import CameraMount
 from agent3d_ros.nodes.drivers import Arrival
+from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, stamped_pose
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.streams.assembler import has_body_axes
 from agent3d_ros.sources.streams.calibration import Calibration
-from agent3d_ros.storage.exports import messages
 
 _OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
 
@@ -35,14 +35,12 @@ class NotFused(GoalNotReached):
 
 
 class RobotLink:
-    def __init__(self, node: Agent3DNode, sensors: SensorMonitor, robot: RosRobot | None) -> None:
+    def __init__(self, node: Agent3DNode, sensors: SensorMonitor, robot: RosRobot | None, mapper: MapInput) -> None:
+        self._mapper = mapper
         self._node, self._settings, self._sensors, self._robot = node, node.settings, sensors, robot
         self._latest: dict[type, Any] = {}
         AdaptiveSubscription(node, [(self._settings.info_topic, CameraInfo)], self._keep, 1)
         node.create_subscription(MapperStatus, "/agent3d/status", self._keep, LATCHED)
-        if not self._settings.source:
-            node.create_subscription(PointCloud2, "/agent3d/semantic_map", self._keep, LATCHED)
-            node.create_subscription(OccupancyGrid, "/agent3d/occupancy", self._keep, LATCHED)
         self._view_goals = node.create_publisher(PoseStamped, "/agent3d/view_goal", LATCHED)
         self._fused_s = 0.0
 
@@ -54,25 +52,14 @@ class RobotLink:
         fix = f"Check {own.info_topic}, and that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         return self._sensors.wait(self._mount, lambda: NotReady(f"The robot's pose is unknown. {fix}"))
 
-    def map_so_far(self) -> tuple[Array, Array, Occupancy]:
-        """Points, colours and occupancy, with the last view in them."""
+    def map_so_far(self) -> SemanticMap:
+        def fetched() -> SemanticMap | None:
+            with suppress(NoMap):
+                return self._mapper.fetch(find_mapper_s=0, with_new_labels=False)
+            return None
 
-        def fresh() -> bool:
-            maps = [self._latest.get(kind) for kind in (PointCloud2, OccupancyGrid)]
-            return all(m and stamp_of(m) >= self._fused_s for m in maps) and self._latest[PointCloud2].width > 0
-
-        self._sensors.wait(
-            fresh,
-            lambda: NotReady("No map came on /agent3d/semantic_map. Start the mapper, and read its /diagnostics."),
-        )
-        rows, grid = np.frombuffer(self._latest[PointCloud2].data, messages.POINT), self._latest[OccupancyGrid]
-        colors = np.ascontiguousarray(rows["rgb"]).view(np.uint8).reshape(-1, 4)[:, 2::-1]
-        corner, cells = grid.info.origin.position, np.reshape(np.frombuffer(grid.data, np.int8), (grid.info.height, -1))
-        return (
-            structured_to_unstructured(rows[["x", "y", "z"]]),
-            colors,
-            Occupancy(cells, np.array([corner.x, corner.y]), corner.z),
-        )
+        absent = "The mapper has no map. Start it, and read its /diagnostics."
+        return self._sensors.wait(fetched, lambda: NotReady(absent))
 
     def go_to(self, camera_goal: Array, occupancy: Callable[[], Occupancy]) -> None:
         settings, place = self._settings, f"({camera_goal[0, 3]:.2f}, {camera_goal[1, 3]:.2f})"
@@ -89,7 +76,7 @@ class RobotLink:
 
     def _route(self, goal: Array, occupancy: Occupancy) -> Array:
         here = self._sensors.map_from_base()[:2, 3]
-        if (path := GridPlanner(occupancy, here, self._settings.robot_radius_m).path_to(goal)) is None:
+        if (path := GridPlanner(occupancy, here, self._settings.shape.radius_m).path_to(goal)) is None:
             raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
         return np.array([here, *path[1:-1], goal])
 

@@ -20,7 +20,8 @@ from rclpy.task import Future
 
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.files import CONFIG
-from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, load_settings
+from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, fields_of, load_settings
+from agent3d_ros.settings.robots import TYPICAL_FAULTS
 
 T = TypeVar("T")
 
@@ -39,11 +40,12 @@ class Agent3DNode(Node):
         super().__init__(name)
         logging.getLogger("agent3d_ros").addHandler(_ToRosLog(self))
         given = {}
-        for setting, field in (item for group in groups for item in group.model_fields.items()):
+        for setting, group in fields_of(groups).items():
+            field = group.model_fields[setting]
             # Any type is let in, so that 5 may stand for 5.0 and the schema words the complaints.
             descriptor = ParameterDescriptor(description=field.description, read_only=True, dynamic_typing=True)
             value = self.declare_parameter(setting, LIVE_DEFAULTS.get(setting, field.default), descriptor).value
-            if value != field.default:
+            if value != field.default or (setting in TYPICAL_FAULTS and setting in self._parameter_overrides):
                 given[setting] = "y" if setting == "up" and value is True else value  # YAML reads a bare y as true
         # A shared file holds other nodes' parameters too, so only a near miss of ours is taken for a mistake.
         for unknown in (

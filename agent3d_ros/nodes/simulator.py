@@ -11,7 +11,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.app.simulators import timed_robot, walkable_floor
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError, InputError
@@ -19,9 +19,8 @@ from agent3d_ros.core.transforms import frame_of, pose_of
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, to_ros
 from agent3d_ros.settings import NODE_SETTINGS
+from agent3d_ros.simulators.faulty_robot import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
-from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot
-from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.storage.exports import messages
 
 MOUNT = "camera_link"
@@ -34,17 +33,16 @@ class Simulator(Agent3DNode):
         settings, source, self._stack = self.settings, self.settings.source or "demo", ExitStack()
         if settings.simulator == "gazebo":
             raise InputError("Gazebo publishes through ros_gz_bridge. Start it with gazebo.launch.py.")
-        self._robot: MeshRobot | HabitatRobot = (
-            self._stack.enter_context(habitat_robot(source, settings))
-            if settings.simulator == "habitat"
-            else MeshRobot(open_as_scan(source, settings), settings)
-        )
+        self._robot, scan = self._stack.enter_context(timed_robot(source, settings))
+        self._faults = Faults(self._robot.map_from_base, walkable_floor(scan, settings), settings, settings.seed)
+        self._has_localiser = bool(settings.odometry_drift or settings.localiser_noise_m)
         self._color = self.create_publisher(Image, settings.color_topic, 2)
         self._depth = self.create_publisher(Image, settings.depth_topic, 2)
         self._info = self.create_publisher(CameraInfo, settings.info_topic, 2)
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
         self._odom = self.create_publisher(Odometry, "/odom", 10)
-        publish_fixed_frames(self)
+        exact = [] if self._has_localiser else [(settings.fixed_frame, settings.odom_frame, np.eye(4))]
+        publish_fixed_frames(self, *exact)
 
         self._listen("/goal_pose", [PoseStamped], self._drive)
         self._listen("/cmd_vel", [Twist, TwistStamped], self._command)
@@ -74,7 +72,9 @@ class Simulator(Agent3DNode):
             return self._robot.map_from_base @ pose
         if frame not in ("", self.settings.fixed_frame, self.settings.odom_frame):
             raise ValueError(f"its frame is '{frame}'; give goals in '{self.settings.fixed_frame}'.")
-        return pose
+        in_odom = frame == self.settings.odom_frame
+        believed = self._faults.localisation.map_from_odom @ pose if in_odom else pose
+        return poses.invert(self._faults.believed_from_true) @ believed if self._has_localiser else pose
 
     def _drive(self, goal: PoseStamped) -> None:
         pose = self._in_map(goal)
@@ -88,24 +88,30 @@ class Simulator(Agent3DNode):
         """Move the base up to now, and say where it is."""
         now_s, robot, settings = self.now_s, self._robot, self.settings
         if now_s > self._stepped_s:
-            robot.step(min(now_s - self._stepped_s, 1.0))
+            robot.step(seconds := min(now_s - self._stepped_s, 1.0))
+            self._faults.follow(robot.map_from_base, seconds)
         self._stepped_s = now_s
+        localisation = self._faults.localisation
+        odom_from_base = localisation.odom_from_base if self._has_localiser else robot.map_from_base
         edges = [
-            (settings.odom_frame, settings.base_frame, robot.map_from_base),
+            (settings.odom_frame, settings.base_frame, odom_from_base),
             (settings.base_frame, MOUNT, robot.base_from_mount),
         ]
+        if self._has_localiser and settings.fixed_frame != settings.odom_frame:
+            edges.append((settings.fixed_frame, settings.odom_frame, localisation.map_from_odom))
         self._tf.publish(_transforms(edges, now_s))
         odometry = {
             "header": messages.header(settings.odom_frame, now_s),
             "child_frame_id": settings.base_frame,
-            "pose": {"pose": messages.pose(robot.map_from_base)},
+            "pose": {"pose": messages.pose(odom_from_base)},
             "twist": {"twist": {"linear": {"x": robot.velocity[0]}, "angular": {"z": robot.velocity[1]}}},
         }
         self._odom.publish(to_ros(Odometry, odometry))
         return now_s
 
     def _publish_frame(self) -> None:
-        head, frame = messages.header(OPTICAL_FRAME, self._step()), self._robot.frame()
+        stamp_s = self._step()
+        head, frame = messages.header(OPTICAL_FRAME, stamp_s), self._faults.sensed(self._robot.frame(), stamp_s)
         depth_mm = np.where(frame.depth_m < 65, frame.depth_m * 1000 + 0.5, 0).astype(np.uint16)
         self._info.publish(to_ros(CameraInfo, messages.camera_info(head, frame.intrinsics)))
         self._color.publish(to_ros(Image, messages.image(head, frame.color, "rgb8")))
@@ -113,9 +119,7 @@ class Simulator(Agent3DNode):
 
 
 def publish_fixed_frames(node: Agent3DNode, *others: Edge) -> None:
-    """A simulator's odometry is exact, so its frame is the map's."""
-    settings = node.settings
-    edges = [(settings.fixed_frame, settings.odom_frame, np.eye(4)), (MOUNT, OPTICAL_FRAME, poses.BODY_FROM_OPTICAL)]
+    edges = [(MOUNT, OPTICAL_FRAME, poses.BODY_FROM_OPTICAL)]
     node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
         _transforms([edge for edge in (*edges, *others) if edge[0] != edge[1]], node.now_s)
     )

@@ -1,13 +1,15 @@
 """Naming the regions of a view, by a VLM or by embeddings."""
 
 import logging
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.special import softmax
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.errors import ReplyError
+from agent3d_ros.core.errors import BudgetError, ReplyError
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.marks import draw_marks
 from agent3d_ros.perception.phrases import TextEmbedder
@@ -15,15 +17,20 @@ from agent3d_ros.vlm.client import Vlm
 
 log = logging.getLogger(__name__)
 UNKNOWN = "unknown"
+SHARPNESS = 70.0  # cosines to log odds; softer than SigLIP's own scale, so that no single view is sure
+
+
+def from_cosines(cosines: Array) -> Array:
+    return softmax(SHARPNESS * cosines, axis=-1).astype(np.float32)
 
 
 class Labeller(Protocol):
-    def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
-        """Regions × labels. `mapping.beliefs` turns each kind of score into probabilities."""
+    def probabilities(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        """Regions × labels. A row sums to 1, or to 0 where no name is given."""
 
 
 class EmbeddingLabeller:
-    """Scores are cosine similarities to the closest of a label's names."""
+    """Goes by the cosine to the closest of a label's names."""
 
     def __init__(self, labels: LabelSet, phrase_embeddings: Array) -> None:
         self._text = phrase_embeddings
@@ -33,11 +40,26 @@ class EmbeddingLabeller:
     def of(cls, labels: LabelSet, text: TextEmbedder) -> "EmbeddingLabeller":
         return cls(labels, text.phrases([phrase for label in labels.labels for phrase in label.phrases]))
 
-    def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
-        return self.cosines(embeddings)
+    def probabilities(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        return from_cosines(self.cosines(embeddings))
 
     def cosines(self, embeddings: Array) -> Array:
         return np.maximum.reduceat(embeddings @ self._text.T, self._starts, axis=1)
+
+
+class FallbackLabeller:
+    """Goes on with a local labeller once the first has spent its token budget."""
+
+    def __init__(self, first: Labeller, make_local: Callable[[], Labeller]) -> None:
+        self._labeller, self._make_local = first, make_local
+        self.has_fallen_back = False
+
+    def probabilities(self, color: Array, regions: Array, embeddings: Array) -> Array:
+        try:
+            return self._labeller.probabilities(color, regions, embeddings)
+        except BudgetError:
+            self._labeller, self.has_fallen_back = self._make_local(), True
+            return self._labeller.probabilities(color, regions, embeddings)
 
 
 class Mark(BaseModel):
@@ -50,12 +72,12 @@ class Marks(BaseModel):
 
 
 class VlmLabeller:
-    """Set-of-Mark. Scores are 1 for the label that the model gave, and all 0 where it gave none."""
+    """Set-of-Mark. The label that the model gives a region is taken as sure."""
 
     def __init__(self, labels: LabelSet, vlm: Vlm, show_plain: bool) -> None:
         self._labels, self._vlm, self._show_plain = labels, vlm, show_plain
 
-    def scores(self, color: Array, regions: Array, embeddings: Array) -> Array:
+    def probabilities(self, color: Array, regions: Array, embeddings: Array) -> Array:
         count = len(embeddings)
         scores = np.zeros((count, len(self._labels.labels)), np.float32)
         if not count:

@@ -11,12 +11,9 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import Box, crop
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
-from agent3d_ros.perception.labellers import EmbeddingLabeller, Labeller, VlmLabeller
-from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.labellers import Labeller
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.settings import Settings
-from agent3d_ros.vlm.client import Vlm
+from agent3d_ros.settings import LabellingSettings
 
 
 @dataclass(frozen=True)
@@ -42,31 +39,21 @@ def load_models(sam: str, embedding: str, device: str, preset: str) -> tuple[Any
 
 
 class Observer:
-    """With the labeller `none` it loads no model, and torch is not imported."""
-
-    def __init__(self, settings: Settings, labels: LabelSet, vlm: Vlm) -> None:
-        self._labeller: Labeller | None = None
-        if settings.chosen_labeller == "none":
-            return
-        if settings.chosen_labeller == "vlm":
-            self._labeller = VlmLabeller(labels, vlm, show_plain=not settings.paper)
-        else:
-            self._labeller = EmbeddingLabeller.of(labels, TextEmbedder(settings.embedding_model))
+    def __init__(self, settings: LabellingSettings, device: str, labeller: Labeller, watch: Stopwatch) -> None:
+        self._labeller, self._watch = labeller, watch
         self._segmenter, self._embedder = load_models(
-            settings.sam_model, settings.embedding_model, settings.device, settings.preset
+            settings.sam_model, settings.embedding_model, device, settings.preset
         )
 
-    def observe(self, view: View, watch: Stopwatch) -> Observation:
-        if self._labeller is None:
-            return Observation.unlabelled(view)
+    def observe(self, view: View) -> Observation:
         color = view.color
-        with watch.stage("segment"):
+        with self._watch.stage("segment"):
             regions = self._segmenter.regions(color, view.depth_mm > 0)
-        with watch.stage("embed"):
+        with self._watch.stage("embed"):
             embeddings = self._embedder.regions(color, regions)
-        with watch.stage("name"):
-            scores = self._labeller.scores(color, regions, embeddings)
-        return Observation(view, regions, embeddings, scores)
+        with self._watch.stage("name"):
+            probabilities = self._labeller.probabilities(color, regions, embeddings)
+        return Observation.of(view, regions, embeddings, probabilities)
 
     def glance(self, view: View) -> tuple[Array, Array]:
         """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""
@@ -76,12 +63,3 @@ class Observer:
 
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
-
-
-def models_used(settings: Settings, vlm: Vlm) -> dict[str, str]:
-    models = (
-        {}
-        if settings.chosen_labeller == "none"
-        else {"regions": settings.sam_model, "embeddings": settings.embedding_model}
-    )
-    return models | ({"vlm": vlm.model.name} if "vlm" in (settings.chosen_labeller, settings.chosen_planner) else {})

@@ -7,10 +7,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import data_url, palette, shrunk
-from agent3d_ros.core.voxel_map import VOXEL_M
+from agent3d_ros.core.pictures import data_url, from_jpeg, palette, shrunk
+from agent3d_ros.core.trajectory import outline
+from agent3d_ros.core.voxel_map import vectors
 from agent3d_ros.perception.marks import draw_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -22,20 +22,23 @@ TEMPLATES = jinja2.Environment(
 )
 
 
-def render_report(semantic_map: SemanticMap) -> str:
+def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
     colors = ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in palette(len(semantic_map.labels))]
     return TEMPLATES.get_template("map.html").render(
         about=semantic_map.provenance,
-        points=len(semantic_map.points),
+        points=len(semantic_map.geometry),
+        unlabelled_share=semantic_map.unlabelled_share,
+        floors_z=semantic_map.floors_z,
+        storey=semantic_map.storey,
         objects=semantic_map.objects,
         color_of=dict(zip(semantic_map.labels, colors, strict=False)),
-        grid=None if semantic_map.grid_picture is None else data_url(semantic_map.grid_picture, 85),
+        grids=[data_url(from_jpeg(picture), 85) for picture in semantic_map.grid_pictures],
         view_count=len(semantic_map.observations),
         views=[
             data_url(labelled_view(semantic_map, observation), 75)
-            for observation in semantic_map.observations[:MAX_VIEWS]
+            for observation in semantic_map.observations[:max_views]
         ],
-        duration_s=float(semantic_map.trajectory[:, 0].max(initial=0)),
+        duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),
         scene=_scene(semantic_map),
     )
 
@@ -43,20 +46,21 @@ def render_report(semantic_map: SemanticMap) -> str:
 def labelled_view(semantic_map: SemanticMap, observation: Observation) -> Array:
     """A view with each region tagged as the map labels it."""
     points, valid = observation.view.points()
-    label = np.append(semantic_map.point_labels, -1)[semantic_map.geometry.index_at(points)]
+    label = semantic_map.geometry.values_at(points, "label")
     return draw_labels(shrunk(observation.view.color, 640), observation.regions, valid, label, semantic_map.labels)
 
 
 def _scene(semantic_map: SemanticMap) -> dict[str, Any]:
     """What the 3D view draws."""
-    kept, size_m = voxels.thin_to(semantic_map.points, VOXEL_M, MAX_POINTS)
+    rows, size_m = semantic_map.geometry.thinned(MAX_POINTS)
+    path = outline(semantic_map.trajectory)
     return {
         "size": size_m,
-        "floor": semantic_map.occupancy.floor_z,
-        "points": _packed(semantic_map.points[kept], "<f4"),
-        "photo": _packed(semantic_map.colors[kept], "u1"),
-        "label": _packed(semantic_map.point_labels[kept], "<i2"),
-        "instance": _packed(semantic_map.point_instances[kept], "<i4"),
+        "floors": semantic_map.floors_z,
+        "points": _packed(vectors(rows)["position"], "<f4"),
+        "photo": _packed(vectors(rows)["color"], "u1"),
+        "label": _packed(rows["label"], "<i2"),
+        "instance": _packed(rows["instance"], "<i4"),
         "labels": semantic_map.labels,
         "palette": palette(max(len(semantic_map.labels), 256)).tolist(),
         "objects": [
@@ -66,12 +70,13 @@ def _scene(semantic_map: SemanticMap) -> dict[str, Any]:
                 "center": o.center,
                 "size": o.size,
                 "footprint": o.footprint,
+                "storey": o.storey,
                 "seen": o.first_seen_s or 0,
             }
             for o in semantic_map.objects
         ],
-        "trajectory": semantic_map.trajectory[:, :4].round(2).tolist(),
-        "seen": _packed(semantic_map.geometry.seen_s[kept, 0], "<f4"),
+        "trajectory": np.column_stack([path["time_s"], path["position"]]).round(2).tolist(),
+        "seen": _packed(rows["first_s"], "<f4"),
         "cameras": [
             observation.view.map_from_camera[:3].round(3).tolist() for observation in semantic_map.observations
         ],

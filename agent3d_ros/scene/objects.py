@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VOXEL_M
+from agent3d_ros.core.voxel_map import VOXEL_M, vectors
 
 MIN_VOXELS = 8
 
@@ -27,22 +27,30 @@ class MapObject:
     footprint: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     first_seen_s: float | None = None
     last_seen_s: float | None = None
+    storey: int = 0
 
 
-def describe_object(
-    number: int, label: str, points: Array, confidence: float, views: tuple[int, ...], seen_s: Array | None
-) -> MapObject:
+def describe_object(number: int, label: str, rows: Array, views: tuple[int, ...], timed: bool) -> MapObject:
+    """`rows` are its voxels."""
+    points = vectors(rows)["position"]
     low, high = np.percentile(points, [1, 99], axis=0)
     core = points[((points >= low - VOXEL_M) & (points <= high + VOXEL_M)).all(axis=1)]
     core = core if len(core) else points
     low, high = core.min(axis=0), core.max(axis=0)
     corners = cv2.boxPoints(cv2.minAreaRect(np.ascontiguousarray(core[:, :2], np.float32)))
-    center, size = (
-        tuple(values.astype(float).round(3).tolist()) for values in ((low + high) / 2, np.maximum(high - low, VOXEL_M))
+    return MapObject(
+        number,
+        label,
+        _rounded((low + high) / 2),
+        _rounded(np.maximum(high - low, VOXEL_M)),
+        round(float(rows["confidence"].mean()), 3),
+        views,
+        tuple(map(_rounded, corners)),
+        # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
+        round(float(np.percentile(rows["first_s"], 10)), 2) if timed else None,
+        round(float(np.percentile(rows["last_s"], 90)), 2) if timed else None,
     )
-    footprint = tuple(map(tuple, corners.astype(float).round(3).tolist()))
-    # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
-    first_s, last_s = (
-        (None, None) if seen_s is None else (round(float(np.percentile(seen_s[:, i], 10 + 80 * i)), 2) for i in (0, 1))
-    )
-    return MapObject(number, label, center, size, round(confidence, 3), views, footprint, first_s, last_s)
+
+
+def _rounded(metres: Array) -> tuple:
+    return tuple(metres.astype(float).round(3).tolist())

@@ -1,7 +1,6 @@
 """How a map's objects lie to each other and to the room."""
 
 import math
-from functools import cached_property
 from itertools import chain
 
 import cv2
@@ -10,11 +9,14 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core import surfaces, voxels
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.poses import Vector
+from agent3d_ros.core.voxel_map import vectors
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 NEXT_TO_M = 0.6
+DISTRICT_M = 12.0  # walls are gathered for a square of this size at a time, and half as far around it
 INVERSE = {
     "on": "under",
     "under": "on",
@@ -59,6 +61,7 @@ class Relations:
     def __init__(self, semantic_map: SemanticMap) -> None:
         self._map = semantic_map
         self._trees: dict[int, tuple[cKDTree, cKDTree]] = {}
+        self._walls: dict[tuple[int, ...], tuple[Array, cKDTree]] = {}
 
     def points(self, thing: MapObject) -> Array:
         return self._tree(thing)[0].data
@@ -74,6 +77,7 @@ class Relations:
             o
             for o in self._map.objects
             if o is not anchor
+            and o.storey == anchor.storey
             and (np.abs(np.subtract(o.center, anchor.center)) < np.add(o.size, anchor.size) / 2 + reach_m).all()
         ]
         gaps = {
@@ -108,15 +112,15 @@ class Relations:
 
     def place_in_room(self, thing: MapObject) -> str:
         walls = self._walls_beside(thing)
-        raised = _heights(thing)[0] > self._map.occupancy.floor_z + 0.7
+        raised = _heights(thing)[0] > self._map.floors_z[thing.storey] + 0.7
         hangs = self.is_fixture(thing) or all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing))
         if walls and raised and hangs:
             return "on wall"
         return ("in middle of room", "against wall", "in corner")[walls]
 
     def wall_between(self, a: Vector, b: Vector) -> bool:
-        """Whether wall lies on the line between two places, with one on each side of it."""
-        (normals, tree), ends = self._walls, np.array([a[:2], b[:2]])
+        """Whether wall lies on the line between two places, with one on each side of it. `b` has a height."""
+        (normals, tree), ends = self._walls_around(b), np.array([a[:2], b[:2]])
         near = _flatten(tree.query_ball_point(np.linspace(ends[0], ends[1], 2 + int(math.dist(*ends) / 0.08)), 0.08))
         sides = np.einsum("enc,nc->en", ends[:, None] - tree.data[near], normals[near])
         return bool(np.sum((sides[0] * sides[1] < 0) & (np.abs(sides).min(axis=0) > 0.03)) > 8)
@@ -171,22 +175,31 @@ class Relations:
     def _tree(self, thing: MapObject) -> tuple[cKDTree, cKDTree]:
         """Of its points, and of its shadow on the floor."""
         if thing.id not in self._trees:
-            points = self._map.points[self._map.point_instances == thing.id]
+            points = self._map.points_of(thing)
             self._trees[thing.id] = cKDTree(points), cKDTree(points[voxels.thin(points * (1, 1, 0), 0.06), :2])
         return self._trees[thing.id]
 
     def _walls_beside(self, thing: MapObject) -> int:
         """How many of the room's two wall directions pass close by."""
-        normals, tree = self._walls
+        normals, tree = self._walls_around(thing.center)
         facing = normals[_flatten(tree.query_ball_point(self._tree(thing)[1].data, 0.45))]
         if len(facing) < 10:
             return 0
         return 1 + int(np.linalg.eigvalsh(facing.T @ facing / len(facing))[0] > 0.15)
 
-    @cached_property
-    def _walls(self) -> tuple[Array, cKDTree]:
+    def _walls_around(self, place: Vector) -> tuple[Array, cKDTree]:
+        district = (int(place[0] // DISTRICT_M), int(place[1] // DISTRICT_M), self._map.storey_at(place[2]))
+        if district not in self._walls:
+            self._walls[district] = self._walls_in(*district)
+        return self._walls[district]
+
+    def _walls_in(self, column: int, row: int, storey: int) -> tuple[Array, cKDTree]:
+        low = np.array([column - 0.5, row - 0.5, -100]) * DISTRICT_M
+        rows = self._map.geometry.around(low, low + np.array([2, 2, 200]) * DISTRICT_M).rows
         is_wall = np.array([*(label.structure == "wall" for label in self._map.label_set.labels), False])
-        points = self._map.points[is_wall[self._map.point_labels]]
+        points = vectors(rows)["position"][
+            is_wall[rows["label"]] & (storey_of(rows["z"], self._map.floors_z) == storey)
+        ]
         points = points[voxels.thin(points, 0.1)]
         normals = (
             surfaces.normals_of(points, surfaces.neighbours(points, 9)[1]) if len(points) > 9 else np.zeros_like(points)

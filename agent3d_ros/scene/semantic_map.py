@@ -1,6 +1,6 @@
-"""The finished map."""
+"""The map at one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VoxelMap
-from agent3d_ros.mapping.label_fusion import Semantics
-from agent3d_ros.mapping.occupancy import Occupancy
+from agent3d_ros.core.floors import storey_of
+from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.trajectory import WAYPOINT
+from agent3d_ros.core.voxel_map import VoxelMap, vectors
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.objects import MapObject
@@ -28,26 +29,30 @@ class Provenance:
     frames: dict[str, Any] = field(default_factory=lambda: {"used": 0, "dropped": {}})
     warnings: list[str] = field(default_factory=list)
     start_s: float | None = None  # the stamp that a recording's times count from
+    poses: str = "given"  # or corrected, once a loop closure has moved them
+    visits: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
 class SemanticMap:
-    """Public: `objects`, `labels`, `points`, `colors`, `point_labels`, `point_instances` and `map_from_source`."""
+    """Public: `objects`, `labels`, `points`, `colors`, `point_labels`, `point_instances` and `map_from_source`.
+
+    `storeys` has a grid for each floor, lowest first. `storey` is where the camera last was, or a scan's main one.
+    """
 
     geometry: VoxelMap
-    semantics: Semantics
     label_set: LabelSet
+    objects: list[MapObject]
+    embeddings: Mapping[int, Array]  # by object id
     observations: Sequence[Observation]
-    occupancy: Occupancy
+    storeys: Sequence[Occupancy]
+    storey: int = 0
+    next_id: int = 0
+    trajectory: Array = field(default_factory=lambda: np.zeros(0, WAYPOINT))
     map_from_source: Array = field(default_factory=lambda: np.eye(4))
     provenance: Provenance = field(default_factory=Provenance)
-    grid_picture: Array | None = None
+    grid_pictures: Sequence[bytes] = ()  # JPEG
     transcript: Sequence[dict[str, Any]] = ()
-    trajectory: Array = field(default_factory=lambda: np.zeros((0, 5)))  # rows of time, x, y, z and yaw
-
-    @cached_property
-    def objects(self) -> list[MapObject]:
-        return self.semantics.objects(self.geometry, self.label_set, timed=self.provenance.start_s is not None)
 
     @property
     def labels(self) -> list[str]:
@@ -57,16 +62,38 @@ class SemanticMap:
     def points(self) -> Array:
         return self.geometry.points
 
-    @property
+    @cached_property
     def colors(self) -> Array:
-        return self.geometry.colors
+        return np.ascontiguousarray(self.geometry.colors)
 
-    @property
+    @cached_property
     def point_labels(self) -> Array:
         """Indices into `labels`, or -1."""
-        return self.semantics.label
+        return self.geometry.rows["label"].astype(np.int32)
 
-    @property
+    @cached_property
     def point_instances(self) -> Array:
         """The `id` of each point's object, or -1."""
-        return self.semantics.instance
+        return np.ascontiguousarray(self.geometry.rows["instance"])
+
+    @property
+    def occupancy(self) -> Occupancy:
+        return self.storeys[self.storey]
+
+    @property
+    def floors_z(self) -> list[float]:
+        return [grid.floor_z for grid in self.storeys]
+
+    @property
+    def unlabelled_share(self) -> float:
+        labelled = sum(block.labelled for block in self.geometry.blocks.values())
+        return 1 - labelled / max(len(self.geometry), 1)
+
+    def storey_at(self, z: float) -> int:
+        return int(storey_of(z, self.floors_z))
+
+    def points_of(self, thing: MapObject) -> Array:
+        reach_m = np.divide(thing.size, 2) + 0.5  # its box leaves stray points out
+        rows = self.geometry.around(thing.center - reach_m, thing.center + reach_m).unsorted_rows()
+        points = vectors(rows)["position"][rows["instance"] == thing.id]
+        return points[np.lexsort(points.T)]

@@ -1,19 +1,30 @@
 """The one settings schema, behind YAML files, command-line flags and ROS parameters."""
 
-from agent3d_ros.settings.group import Group
+from agent3d_ros.settings.group import Group, fields_of
 from agent3d_ros.settings.loading import Settings, load_settings, public_url
 from agent3d_ros.settings.mapping import (
     BatchSettings,
+    EndpointSettings,
+    FusionSettings,
     LabellingSettings,
     MapperSettings,
     ModelSettings,
     PlanningSettings,
 )
-from agent3d_ros.settings.modelling import ModellingSettings
+from agent3d_ros.settings.modelling import JudgeSettings, LoopSettings, OpenScadSettings, RoleSettings, SolidSettings
 from agent3d_ros.settings.nodes import LIVE_DEFAULTS, NODE_SETTINGS
-from agent3d_ros.settings.robots import BaseSettings, ExploreSettings, RobotSettings, SimulatorSettings
+from agent3d_ros.settings.robots import (
+    BaseSettings,
+    ExploreSettings,
+    FaultSettings,
+    FloorSettings,
+    RobotSettings,
+    RobotShape,
+    SimulatedRobotSettings,
+    SimulatorSettings,
+)
 from agent3d_ros.settings.search import SearchSettings
-from agent3d_ros.settings.sources import CameraSettings, RecordingSettings, SourceSettings
+from agent3d_ros.settings.sources import CameraSettings, ReadingSettings, RecordingSettings, SourceSettings
 
 __all__ = [
     "LIVE_DEFAULTS",
@@ -21,19 +32,31 @@ __all__ = [
     "BaseSettings",
     "BatchSettings",
     "CameraSettings",
+    "EndpointSettings",
     "ExploreSettings",
+    "FaultSettings",
+    "FloorSettings",
+    "FusionSettings",
     "Group",
+    "JudgeSettings",
     "LabellingSettings",
+    "LoopSettings",
     "MapperSettings",
     "ModelSettings",
-    "ModellingSettings",
+    "OpenScadSettings",
     "PlanningSettings",
+    "ReadingSettings",
     "RecordingSettings",
     "RobotSettings",
+    "RobotShape",
+    "RoleSettings",
     "SearchSettings",
     "Settings",
+    "SimulatedRobotSettings",
     "SimulatorSettings",
+    "SolidSettings",
     "SourceSettings",
+    "fields_of",
     "load_settings",
     "public_url",
 ]

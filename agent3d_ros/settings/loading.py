@@ -7,39 +7,43 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import ValidationError
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import read_yaml_as_text
 from agent3d_ros.settings.mapping import (
     BatchSettings,
+    EndpointSettings,
+    FusionSettings,
     LabellingSettings,
     MapperSettings,
-    ModelSettings,
     PlanningSettings,
 )
-from agent3d_ros.settings.modelling import ModellingSettings
-from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatorSettings
+from agent3d_ros.settings.modelling import JudgeSettings, LoopSettings, OpenScadSettings, RoleSettings, SolidSettings
+from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
-from agent3d_ros.settings.sources import CameraSettings, RecordingSettings, SourceSettings
+from agent3d_ros.settings.sources import ReadingSettings
 
 
 class Settings(
-    ModellingSettings,
+    SolidSettings,
+    OpenScadSettings,
+    JudgeSettings,
+    RoleSettings,
+    LoopSettings,
     SearchSettings,
     BatchSettings,
-    SimulatorSettings,
+    SimulatedRobotSettings,
     ExploreSettings,
     RobotSettings,
     MapperSettings,
-    RecordingSettings,
-    CameraSettings,
-    ModelSettings,
+    FusionSettings,
+    ReadingSettings,
+    EndpointSettings,
     LabellingSettings,
     PlanningSettings,
-    SourceSettings,
 ):
-    vlm_api_key: SecretStr = Field(SecretStr(""), exclude=True, description="Usually given as OPENAI_API_KEY.")
+    """Only `app` and the shells over it see this. A stage takes one of the groups."""
 
     @property
     def paper(self) -> bool:

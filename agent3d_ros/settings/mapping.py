@@ -2,16 +2,29 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, model_validator
 
+from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.settings.group import Group
+from agent3d_ros.settings.robots import FloorSettings
+from agent3d_ros.settings.sources import DepthSettings
 
 ACCURATE_MODELS = {"sam_model": "facebook/sam2.1-hiera-small", "embedding_model": "google/siglip2-large-patch16-256"}
 
 
+class FusionSettings(FloorSettings, DepthSettings):
+    """What the Mapper takes."""
+
+    corrections: Literal["auto", "off"] = Field(
+        "auto", description="auto: move the map's past when SLAM closes a loop. off: never move it."
+    )
+    keyframe_memory_mb: int = Field(100, ge=0, description="Keyframes beyond this go to a temporary file.")
+
+
 class MapperSettings(Group):
-    map_path: str = Field("", description="A map folder: loaded at the start if it holds a map, and saved at shutdown.")
-    max_rate_hz: float = Field(15.0, gt=0, description="The most frames fused in a second.")
+    map_path: str = Field("", description="A map folder: loaded at the start if it holds a map, and kept up to date.")
+    save_period_s: float = Field(10.0, gt=0, description="Seconds between saves of what has changed, to map_path.")
+    max_rate_hz: float = Field(40.0, gt=0, description="The most frames fused in a second.")
     publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")
 
 
@@ -21,7 +34,9 @@ class BatchSettings(Group):
 
 
 class PlanningSettings(Group):
-    views: int = Field(24, ge=1, le=2000, description="How many views to take.")
+    views: int | None = Field(
+        None, ge=1, le=MAX_VIEWS, description="How many views to take. By default 24, and more in a larger place."
+    )
     planner: Literal["auto", "vlm", "coverage", "random"] = Field(
         "auto", description="Who chooses the views. auto: vlm if a model is named, else coverage."
     )
@@ -71,3 +86,9 @@ class ModelSettings(Group):
         "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", description="The VLM run in process when no model is named."
     )
     prompts: str = Field("", description="A folder of prompt files that replace the shipped ones of the same name.")
+
+
+class EndpointSettings(ModelSettings):
+    """The key is kept apart, since it is no flag and no parameter."""
+
+    vlm_api_key: SecretStr = Field(SecretStr(""), exclude=True, description="Usually given as OPENAI_API_KEY.")

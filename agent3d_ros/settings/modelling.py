@@ -65,7 +65,3 @@ class OpenScadSettings(Group):
 class SolidSettings(Group):
     height_m: float = Field(0.0, ge=0, description="Scale the GLB and the Gazebo model to this height; 0 does not.")
     density_kg_m3: float = Field(600.0, gt=0, description="Gives the Gazebo model its mass and inertia.")
-
-
-class ModellingSettings(SolidSettings, OpenScadSettings, JudgeSettings, RoleSettings, LoopSettings):
-    pass

@@ -1,17 +1,24 @@
 """Which settings are each ROS node's parameters."""
 
 from agent3d_ros.settings.group import Group
-from agent3d_ros.settings.mapping import LabellingSettings, MapperSettings, ModelSettings, PlanningSettings
-from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatorSettings
+from agent3d_ros.settings.mapping import (
+    FusionSettings,
+    LabellingSettings,
+    MapperSettings,
+    ModelSettings,
+    PlanningSettings,
+)
+from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import CameraSettings, SourceSettings
 
 NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
-    "mapper": (MapperSettings, CameraSettings, LabellingSettings, ModelSettings),
+    "mapper": (MapperSettings, FusionSettings, CameraSettings, LabellingSettings, ModelSettings),
     "planner": (
         ExploreSettings,
         SearchSettings,
         RobotSettings,
+        FusionSettings,
         PlanningSettings,
         SourceSettings,
         CameraSettings,
@@ -19,7 +26,7 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
         ModelSettings,
     ),
     "reasoner": (RobotSettings, CameraSettings, ModelSettings),
-    "simulator": (SimulatorSettings, RobotSettings, SourceSettings, CameraSettings),
+    "simulator": (SimulatedRobotSettings, RobotSettings, SourceSettings, CameraSettings),
 }
 # A node cannot look through its topics beforehand, as the reader of a bag does.
 LIVE_DEFAULTS = {

@@ -1,19 +1,73 @@
 """Settings for a real or simulated robot."""
 
-from typing import Literal
+import re
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from agent3d_ros.settings.group import Group
 
+TYPICAL_FAULTS = {
+    "odometry_drift": 0.03,
+    "localiser_noise_m": 0.02,
+    "depth_noise": 0.01,
+    "depth_holes": 0.03,
+    "stop_short_m": 0.25,
+    "fixed_camera": True,
+    "people": 1,
+}
+
+
+class RobotShape(NamedTuple):
+    """An upright cylinder. `step_m` is the highest edge that its wheels get over, up or down."""
+
+    radius_m: float = 0.18
+    height_m: float = 1.2
+    step_m: float = 0.08
+
 
 class BaseSettings(Group):
-    robot_radius_m: float = Field(0.18, gt=0, description="The base keeps this far from obstacles.")
+    robot_radius_m: float = Field(RobotShape().radius_m, gt=0, description="The base keeps this far from obstacles.")
+    robot_shape: str = Field(
+        "",
+        description="radius,height,step in metres, where step is the highest edge that the wheels get over. "
+        "It replaces robot_radius_m. Empty: that radius, 1.2 and 0.08.",
+    )
+
+    @property
+    def shape(self) -> RobotShape:
+        if self.robot_shape:
+            return RobotShape(*map(float, self.robot_shape.split(",")))
+        return RobotShape(self.robot_radius_m)
+
+    @field_validator("robot_shape", mode="before")
+    @classmethod
+    def _three_lengths(cls, given: Any) -> str:
+        words = list(map(str, given)) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))
+        lengths = [float(word) for word in words if re.fullmatch(r"\d(\.\d*)?|\.\d+", word, re.ASCII)]
+        if words and not (len(words) == len(lengths) == 3 and lengths[0] > 0 and 0.03 <= lengths[2] < lengths[1]):
+            raise ValueError(
+                "it needs radius,height,step in metres with decimal points, such as 0.25,1.4,0.05. "
+                "The step must be below the height, and 0.03 or more, since a map cannot show less"
+            )
+        return ",".join(words)
+
+
+class FloorSettings(BaseSettings):
+    trusted_floor_m: float = Field(
+        1.5,
+        ge=0,
+        le=10,
+        description="A camera cannot see the floor at its feet. This far around the start, unseen floor counts as "
+        "free where something was seen beyond it. 0 trusts only the base's own place.",
+    )
+    floor_hole_m: float = Field(
+        0.5, ge=0, le=5, description="A patch with no depth inside seen floor counts as floor up to this width."
+    )
 
 
 class RobotSettings(BaseSettings):
     source: str = Field("", description="The scene: demo, a scan, a recording or a Gazebo world.")
-    base_frame: str = Field("base_link", description="The frame of the robot's base.")
 
 
 class ExploreSettings(Group):
@@ -38,11 +92,38 @@ class ExploreSettings(Group):
     goal_tolerance_rad: float = Field(0.3, gt=0, description="Likewise for its heading.")
 
 
-class SimulatorSettings(Group):
+class FaultSettings(Group):
+    faults: bool = Field(False, description="Give the simulated robot every fault below, at a typical size.")
+    odometry_drift: float = Field(
+        0.0, ge=0, le=0.5, description="Odometry errs by this share of the distance and the turn. Typical: 0.03."
+    )
+    localiser_noise_m: float = Field(
+        0.0, ge=0, le=1, description="The error of the localiser that corrects it, as AMCL does. Typical: 0.02."
+    )
+    depth_noise: float = Field(
+        0.0, ge=0, le=0.1, description="Depth errs by this many metres times its square. Typical: 0.01."
+    )
+    depth_holes: float = Field(0.0, ge=0, lt=1, description="The share of a picture with no depth. Typical: 0.03.")
+    stop_short_m: float = Field(0.0, ge=0, description="The base stops this far before its goal. Typical: 0.25.")
+    fixed_camera: bool = Field(False, description="The camera cannot tilt to see the base's own feet.")
+    people: int = Field(0, ge=0, le=20, description="How many people walk about. Typical: 1.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typical_faults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        wanted = str(given.get("faults")).lower() in ("true", "yes", "on", "1", "t", "y")
+        return (TYPICAL_FAULTS | given) if wanted else given
+
+
+class SimulatorSettings(FaultSettings):
     simulator: Literal["mesh", "gazebo", "habitat"] = Field("mesh", description="What simulates the robot.")
-    start: str = Field("", description="x,y,yaw in the source's frame. Empty: the most open spot.")
+    start: str = Field("", description="x,y,yaw or x,y,z,yaw in the source's frame. Empty: the most open spot.")
     camera_height_m: float = Field(1.2, gt=0, description="The camera's height above the floor.")
     camera_tilt_rad: float = Field(0.25, ge=-1.5, le=1.5, description="How far the camera looks down.")
     rate_hz: float = Field(5.0, gt=0, le=100, description="Frames a second.")
     speed_m_s: float = Field(1.0, gt=0, description="How fast the base drives to a goal.")
     follow_view_goals: bool = Field(True, description="Jump to each view goal, as a free camera would.")
+
+
+class SimulatedRobotSettings(SimulatorSettings, FloorSettings):
+    """What a simulated robot takes."""

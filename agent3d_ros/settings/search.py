@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from agent3d_ros.core.limits import MAX_STEPS
 from agent3d_ros.settings.group import Group
 
 
@@ -12,5 +13,5 @@ class SearchSettings(Group):
         "frontier", description="How to search. compass is the paper's, and needs a VLM; nearest is the baseline."
     )
     known_map: str = Field("", description="A stored map of the same place, in the same frame, to search from.")
-    max_steps: int = Field(150, ge=1, le=10_000, description="Give up after this many moves.")
+    max_steps: int = Field(150, ge=1, le=MAX_STEPS, description="Give up after this many moves.")
     max_search_s: float = Field(900.0, gt=0, description="Give up after this many seconds.")

@@ -15,7 +15,11 @@ class SourceSettings(PlacingSettings):
     seed: int = Field(0, ge=0, description="Seeds the demo flat and the random planner.")
 
 
-class CameraSettings(Group):
+class DepthSettings(Group):
+    max_depth_m: float = Field(6.0, gt=0, le=60, description="Depth beyond this is too noisy to use.")
+
+
+class CameraSettings(DepthSettings):
     """How ROS messages become frames. In a bag, the topics and the fixed frame are found where they are left empty."""
 
     color_topic: str = Field("", description="The colour image topic, raw or compressed.")
@@ -24,11 +28,11 @@ class CameraSettings(Group):
     depth_info_topic: str = Field("", description="The depth camera's info topic, for depth not aligned to colour.")
     fixed_frame: str = Field("", description="The frame that the map is built in.")
     odom_frame: str = Field("odom", description="The frame whose jumps in the fixed frame are SLAM's corrections.")
+    base_frame: str = Field("base_link", description="The frame of the robot's base.")
     camera_axes: Literal["auto", "optical", "body"] = Field(
         "auto", description="Whether the image's frame has z forward (optical) or x forward (body)."
     )
     depth_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of depth; 0 is the format's usual unit.")
-    max_depth_m: float = Field(6.0, gt=0, le=60, description="Depth beyond this is too noisy to use.")
     max_skew_s: float = Field(0.05, ge=0, description="How far apart a colour and a depth stamp may be.")
     wait_s: float = Field(0.5, gt=0, description="How long an image waits for its partner and its transform.")
 
@@ -47,3 +51,7 @@ class RecordingSettings(Group):
         if len(numbers) not in (0, 4) or "" in numbers:
             raise ValueError("it needs fx,fy,cx,cy in pixels with decimal points, such as 525,525,319.5,239.5")
         return ",".join(numbers)
+
+
+class ReadingSettings(RecordingSettings, CameraSettings, SourceSettings):
+    """All that opening a source of any kind takes."""

@@ -22,10 +22,11 @@ from agent3d_ros.core.camera import Frame
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.navigation.follower import Velocity
 from agent3d_ros.navigation.robot import StaleSensors
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import STEP_S, cameras, write_world
 from agent3d_ros.simulators.stepped import SteppedRobot
+from agent3d_ros.sources.scans import Scan
 from agent3d_ros.sources.streams.images import to_metres
 
 PATIENCE_S = 300.0  # a large world loads slowly, and shaders compile at the first picture
@@ -35,7 +36,11 @@ class GazeboRobot(SteppedRobot):
     """Its pose is the simulator's own, and its collisions are what the hull's contact sensor reports."""
 
     def __init__(
-        self, server: subprocess.Popen[bytes], relay: subprocess.Popen[bytes], log: Path, settings: Settings
+        self,
+        server: subprocess.Popen[bytes],
+        relay: subprocess.Popen[bytes],
+        log: Path,
+        settings: SimulatedRobotSettings,
     ) -> None:
         self.server, self._relay, self._log = server, relay, log
         for camera in cameras(settings):
@@ -88,14 +93,14 @@ def _complaints(log: Path) -> str:
 
 
 @contextmanager
-def gazebo_robot(source: str | Path, settings: Settings) -> Iterator[GazeboRobot]:
+def gazebo_robot(scan: Scan, own_world: Path | None, settings: SimulatedRobotSettings) -> Iterator[GazeboRobot]:
     gazebo = find_gazebo()
     # On loopback and in a partition of its own, so that its /cmd_vel reaches no other simulation or bridge.
     apart = {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"agent3d-{uuid.uuid4().hex}"}
     gazebo = replace(gazebo, environment=gazebo.environment | apart)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
-        world, log = write_world(source, settings, folder, stepped=True), folder / "log"
+        world, log = write_world(scan, own_world, settings, folder, stepped=True), folder / "log"
         output = stack.enter_context(log.open("ab"))
         server = stack.enter_context(serving(gazebo, world, paused=True, output=output))
         command = [str(gazebo.python), str(Path(__file__).with_name("gazebo_relay.py")), world.name, str(STEP_S)]

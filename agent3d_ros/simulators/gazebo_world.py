@@ -7,15 +7,14 @@ from xml.etree.ElementTree import Element, SubElement
 
 import jinja2
 
-from agent3d_ros.app.map_sources import open_as_scan
 from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import CameraSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
-from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA, MeshRobot
-from agent3d_ros.sources.gazebo_worlds import find_world
+from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA
+from agent3d_ros.simulators.scene_truth import place_robot
+from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.exports.world import export_world
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
@@ -33,7 +32,7 @@ class World:
     resources: list[Path]  # where its models and meshes are looked for
 
 
-def cameras(settings: Settings) -> dict[str, tuple[float, Intrinsics]]:
+def cameras(settings: SimulatedRobotSettings) -> dict[str, tuple[float, Intrinsics]]:
     """Each one's tilt and picture. A second camera stands in for tilting the first."""
     return {
         "camera": (settings.camera_tilt_rad, SEARCH_CAMERA),
@@ -41,17 +40,17 @@ def cameras(settings: Settings) -> dict[str, tuple[float, Intrinsics]]:
     }
 
 
-def write_world(source: str | Path, settings: Settings, folder: Path, stepped: bool) -> World:
-    """A `stepped` world's cameras wait for a trigger.
-
-    A source that is a world keeps its own models and lights, unless others are placed in it.
-    """
-    if settings.camera_height_m <= OBSTACLE_BAND_M[0]:
-        raise InputError(f"The robot in Gazebo needs a camera_height_m above {OBSTACLE_BAND_M[0]} m.")
-    scan = open_as_scan(source, settings)
-    start = MeshRobot(scan, settings).map_from_base
-    own = None if source == "demo" or settings.place else find_world(Path(source).expanduser())
-    original = (own or export_world(scan.mesh, folder / "scene")).resolve()
+def write_world(
+    scan: Scan,
+    own: Path | None,
+    settings: SimulatedRobotSettings,
+    folder: Path,
+    stepped: bool,
+    frames: CameraSettings | None = None,
+) -> World:
+    """`own` is the world that the scan was read from, to keep. A `stepped` world's cameras wait for a trigger."""
+    start, shape, frames = place_robot(scan, settings)[1], settings.shape, frames or CameraSettings.model_validate({})
+    original = (own or export_world(scan.mesh, start[2, 3], shape.step_m, folder / "scene")).resolve()
     root = ElementTree.fromstring(original.read_bytes().lstrip())
     if (world := root.find("world")) is None:
         raise InputError(f"{original} holds no <world>. Include the model in one, or use --simulator mesh.")
@@ -63,16 +62,17 @@ def write_world(source: str | Path, settings: Settings, folder: Path, stepped: b
     template = jinja2.Template(Path(__file__).with_name("gazebo_robot.sdf").read_text(), autoescape=True)
     robot = template.render(
         pose=f"{start[0, 3]} {start[1, 3]} {start[2, 3] + 0.02} 0 0 {yaw_of(start)}",
-        radius=settings.robot_radius_m,
+        radius=shape.radius_m,
         height=settings.camera_height_m,
-        clearance=OBSTACLE_BAND_M[0],
+        clearance=shape.step_m,
+        top=shape.height_m,
         cameras=cameras(settings) if stepped else {"camera": (settings.camera_tilt_rad, CAMERA)},
         fov=2 * CAMERA.half_fov_rad,
         rate_hz=settings.rate_hz,
         stepped=stepped,
         optical_frame=OPTICAL_FRAME,
-        odom_frame=settings.odom_frame,
-        base_frame=settings.base_frame,
+        odom_frame=frames.odom_frame,
+        base_frame=frames.base_frame,
     )
     world.append(ElementTree.fromstring(robot))
     ElementTree.ElementTree(root).write(file := folder / "world.sdf", encoding="utf-8")

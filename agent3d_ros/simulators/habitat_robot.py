@@ -12,18 +12,19 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from agent3d_ros.app.map_sources import open_as_scan
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
 from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
+from agent3d_ros.navigation.paths import short_of
 from agent3d_ros.navigation.robot import GoalNotReached
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
-from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA, MeshRobot
+from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA
+from agent3d_ros.simulators.scene_truth import parse_start, place_robot
 from agent3d_ros.simulators.stepped import TICK_S, SteppedRobot
 from agent3d_ros.sources.mesh import merge
+from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.exports.textured import textured_parts
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 class HabitatRobot(SteppedRobot):
     """The simulator node moves it in time, as it does a MeshRobot."""
 
-    def __init__(self, habitat: Any, simulator: Any, settings: Settings, start: Array | None) -> None:
+    def __init__(self, habitat: Any, simulator: Any, settings: SimulatedRobotSettings, start: Array | None) -> None:
         self._habitat, self._simulator, self._floor = habitat, simulator, simulator.pathfinder
         super().__init__(settings, self._stand(self._start(settings.start) if start is None else start))
         self._usual_mount = self.base_from_mount = poses.from_euler(
@@ -60,7 +61,7 @@ class HabitatRobot(SteppedRobot):
         way.requested_start, way.requested_end = to_habitat(here), to_habitat([*goal[:2], here[2]])
         if not (self._floor.is_navigable(way.requested_end) and self._floor.find_path(way)):
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
-        path = np.array([here, *map(to_map, way.points)])
+        path = short_of(np.array([here, *map(to_map, way.points)]), self._settings.stop_short_m)
         self._follower, self.base_from_mount = PathFollower(path, yaw, self._settings.speed_m_s), self._usual_mount
 
     def command(self, forward_m_s: float, turn_rad_s: float) -> None:
@@ -111,24 +112,23 @@ class HabitatRobot(SteppedRobot):
             spots = (floor.get_random_navigable_point() for _ in range(300))
             best = max(spots, key=lambda spot: (floor.island_radius(spot), floor.distance_to_closest_obstacle(spot)))
             return poses.from_euler(to_map(best))
-        try:
-            x, y, yaw = np.asarray_chkfinite(text.split(","), float)
-        except ValueError as error:
-            raise InputError(f"start must be three numbers, x,y,yaw, and not '{text}'.") from error
+        (x, y), height, yaw = parse_start(text)
+        if height is not None:
+            return poses.from_euler([x, y, height], yaw=yaw)
         low, high = (to_map(corner)[2] for corner in floor.get_bounds())
         heights = (z for z in np.arange(low, high + 0.2, 0.2) if floor.is_navigable(to_habitat([x, y, z]), 0.2))
         return poses.from_euler([x, y, next(heights, low)], yaw=yaw)
 
 
-def _configuration(habitat: Any, scene: Path, settings: Settings, needs_light: bool) -> Any:
+def _configuration(habitat: Any, scene: Path, settings: SimulatedRobotSettings, seed: int, needs_light: bool) -> Any:
     backend, walkable, sensors = habitat.SimulatorConfiguration(), habitat.NavMeshSettings(), []
-    backend.scene_id, backend.random_seed = str(scene), settings.seed
+    backend.scene_id, backend.random_seed = str(scene), seed
     if needs_light:
         backend.override_scene_light_defaults, backend.scene_light_setup = True, habitat.gfx.DEFAULT_LIGHTING_KEY
     walkable.set_defaults()
-    walkable.agent_radius, walkable.agent_height = settings.robot_radius_m, settings.camera_height_m
+    walkable.agent_radius, walkable.agent_height = settings.shape.radius_m, settings.shape.height_m
     # The radius is rounded up to whole cells, and the floor's height too.
-    walkable.cell_size, walkable.cell_height, walkable.agent_max_climb = 0.03, 0.03, OBSTACLE_BAND_M[0]
+    walkable.cell_size, walkable.cell_height, walkable.agent_max_climb = 0.03, 0.03, settings.shape.step_m
     backend.navmesh_settings = walkable
     for name, kind, channels in (("color", habitat.SensorType.COLOR, 4), ("depth", habitat.SensorType.DEPTH, 1)):
         sensors.append(sensor := habitat.CameraSensorSpec())
@@ -138,27 +138,33 @@ def _configuration(habitat: Any, scene: Path, settings: Settings, needs_light: b
     return habitat.Configuration(backend, [habitat.AgentConfiguration(sensor_specifications=sensors)])
 
 
-@contextmanager
-def habitat_robot(source: str | Path, settings: Settings) -> Iterator[HabitatRobot]:
-    """A GLB with a .navmesh beside it is one of Habitat's own scenes. Any other source is converted."""
+def load_habitat() -> Any:
     try:
         import habitat_sim
     except ImportError as error:
         raise InputError(
             f"habitat-sim does not load ({error}). Install it into this environment, or use --simulator mesh."
         ) from error
-    scene, start, needs_light = Path(source).expanduser(), None, False
+    return habitat_sim
+
+
+def is_habitat_scene(path: Path) -> bool:
+    return path.suffix == ".glb" and path.is_file() and path.with_suffix(".navmesh").exists()
+
+
+@contextmanager
+def habitat_robot(
+    habitat: Any, scene: Path | Scan, settings: SimulatedRobotSettings, seed: int
+) -> Iterator[HabitatRobot]:
+    """A path is one of Habitat's own scenes, and a scan is converted."""
+    start, needs_light = None, False
     with tempfile.TemporaryDirectory(prefix="agent3d-habitat-") as folder:
-        if settings.place or not (
-            scene.suffix == ".glb" and scene.is_file() and scene.with_suffix(".navmesh").exists()
-        ):
-            scan, scene = open_as_scan(source, settings), Path(folder) / "scene.glb"
+        if isinstance(scene, Scan):
+            start, mesh, needs_light = place_robot(scene, settings)[1], scene.mesh, scene.mesh.needs_light
             # Habitat draws only the front of a face, and takes only fronts for floor.
-            mesh = scan.mesh
             backs = replace(mesh, triangles=mesh.triangles[:, ::-1])
-            trimesh.Scene(list(textured_parts(merge([mesh, backs])))).export(scene)
-            start, needs_light = MeshRobot(scan, settings).map_from_base, mesh.needs_light
-        with closing(habitat_sim.Simulator(_configuration(habitat_sim, scene, settings, needs_light))) as simulator:
+            trimesh.Scene(list(textured_parts(merge([mesh, backs])))).export(scene := Path(folder) / "scene.glb")
+        with closing(habitat.Simulator(_configuration(habitat, scene, settings, seed, needs_light))) as simulator:
             if not simulator.pathfinder.is_loaded:
-                raise InputError(f"Habitat finds no floor in {source} for this robot. Check --up and robot_radius_m.")
-            yield HabitatRobot(habitat_sim, simulator, settings, start)
+                raise InputError("Habitat finds no floor in the scene for this robot. Check --up and robot_shape.")
+            yield HabitatRobot(habitat, simulator, settings, start)

@@ -1,19 +1,18 @@
 """A round base with a camera, in a mesh."""
 
 import math
-from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from agent3d_ros.core import poses, voxels
+from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
-from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.mapping.occupancy import FREE, is_obstacle, scan_occupancy
-from agent3d_ros.navigation.paths import GridPlanner, clearance_m, most_open_spot
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.occupancy import FREE
+from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.navigation.paths import GridPlanner, clearance_m, short_of
 from agent3d_ros.navigation.robot import GoalNotReached, Sensed
-from agent3d_ros.settings import Settings
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.settings import SimulatedRobotSettings
+from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
@@ -23,34 +22,17 @@ TURN_RAD_S = 2.0
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
-class SceneTruth:
-    """What is true of a scene. `obstacles` holds x and y of every surface that a base would touch."""
-
-    def __init__(self, scan: Scan) -> None:
-        self.renderer, self.occupancy = Renderer(scan.mesh), scan_occupancy(scan.mesh)
-        self._mesh = scan.mesh
-
-    @cached_property
-    def obstacles(self) -> cKDTree:
-        points = self._mesh.sample(0.015, at_most=3_000_000)[0]
-        points = points[is_obstacle(points[:, 2] - self.occupancy.floor_z)] * (1, 1, 0)
-        return cKDTree(points[voxels.thin(points, 0.01), :2])
-
-
-truth_of = lru_cache(1)(SceneTruth)  # the episodes of a scene share it
-
-
 class MeshRobot:
     """The simulator node moves it in time, by `step`. As a `Robot` it takes no time to drive."""
 
-    def __init__(self, scan: Scan, settings: Settings) -> None:
-        self._settings, self._truth = settings, truth_of(scan)
+    def __init__(self, scan: Scan, settings: SimulatedRobotSettings) -> None:
+        self._settings, (self._truth, start) = settings, place_robot(scan, settings)
         self._occupancy = self._truth.occupancy
         self._clearance_m = clearance_m(self._occupancy.cells != FREE)
         self._usual_mount = self.base_from_mount = poses.from_euler(
             [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
         )
-        self.position, self.yaw = self._start(settings.start, scan.map_from_source)
+        self.position, self.yaw = start[:2, 3], yaw_of(start)
         self.velocity = (0.0, 0.0)
         self._command, self._command_left_s = (0.0, 0.0), 0.0
         self._route: list[Array] = []
@@ -76,19 +58,22 @@ class MeshRobot:
         return self._render(mount, SEARCH_CAMERA.resized(120, 90))
 
     def drive(self, path: Array, yaw: float) -> None:
-        """It follows any path, and stops where its body first touches the mesh."""
+        """It follows any path, and stops where its body first touches the mesh or its middle leaves the floor."""
         for end in path[1:]:
             line = np.linspace(self.position, end, 2 + int(math.dist(self.position, end) / 0.02))
             gaps = self._truth.obstacles.query(line, distance_upper_bound=1.0)[0]
             # A base that was put down against something may back away from it.
-            touching = gaps < min(self._settings.robot_radius_m, gaps[0] - 1e-3)
-            self.position = line[touching.argmax() - 1] if touching.any() else line[-1]
+            touching = gaps < min(self._settings.shape.radius_m, gaps[0] - 1e-3)
+            falling = (self._occupancy.cells[self._occupancy.index(line)] != FREE) & (
+                gaps > self._settings.shape.radius_m
+            )
+            stopped = touching | falling
+            self.position = line[max(stopped.argmax() - 1, 0)] if stopped.any() else line[-1]
             self.trail.append(self.position)
-            if touching.any():
+            if stopped.any():
                 self.collisions += 1
-                raise GoalNotReached(
-                    f"The base ran into something at ({self.position[0]:.2f}, {self.position[1]:.2f})."
-                )
+                what = "ran into something" if touching[stopped.argmax()] else "drove off the floor"
+                raise GoalNotReached(f"The base {what} at ({self.position[0]:.2f}, {self.position[1]:.2f}).")
         self.yaw = poses.wrap(yaw)
 
     def stop(self) -> None:
@@ -101,11 +86,12 @@ class MeshRobot:
         self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
 
     def drive_to(self, goal: Array, yaw: float) -> None:
-        path = GridPlanner(self._occupancy, self.position, self._settings.robot_radius_m).path_to(goal)
+        path = GridPlanner(self._occupancy, self.position, self._settings.shape.radius_m).path_to(goal)
         if path is None:
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
         self.command(0, 0)
-        self._route, self._final_yaw, self.base_from_mount = [*path[1:-1], goal[:2]], yaw, self._usual_mount
+        path = short_of(np.array([self.position, *path[1:-1], goal[:2]]), self._settings.stop_short_m)
+        self._route, self._final_yaw, self.base_from_mount = list(path[1:]), yaw, self._usual_mount
 
     def command(self, forward_m_s: float, turn_rad_s: float) -> None:
         self._command, self._command_left_s, self._route, self._final_yaw = (
@@ -136,7 +122,7 @@ class MeshRobot:
             ahead = self.position + np.clip(metres / steps, -0.02, 0.02) * np.array(
                 [math.cos(self.yaw), math.sin(self.yaw)]
             )
-            if self._room_at(ahead) >= min(self._settings.robot_radius_m, self._room_at(self.position)):
+            if self._room_at(ahead) >= min(self._settings.shape.radius_m, self._room_at(self.position)):
                 self.position = ahead
 
     def _follow_route(self, seconds: float) -> None:
@@ -157,18 +143,3 @@ class MeshRobot:
 
     def _room_at(self, position: Array) -> float:
         return float(self._clearance_m[self._occupancy.index(position)])
-
-    def _start(self, text: str, map_from_source: Array) -> tuple[Array, float]:
-        if not text:
-            return most_open_spot(self._occupancy, self._settings.robot_radius_m), 0.0
-        try:
-            x, y, yaw = np.asarray_chkfinite([float(part) for part in text.split(",")])
-        except ValueError as error:
-            raise InputError(
-                f"start must be x,y,yaw in metres and radians, such as 2.5,1,0, and not '{text}'."
-            ) from error
-        # Only a source far from its origin is shifted; turning it upright and to metres does not apply to a start.
-        position = np.array([x, y]) + map_from_source[:2, 3]
-        if self._room_at(position) < 0:
-            raise InputError(f"The start ({x:g}, {y:g}) is not on free floor. Choose another, or leave it out.")
-        return position, float(yaw)

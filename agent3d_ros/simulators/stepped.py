@@ -7,13 +7,13 @@ import numpy as np
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.navigation.follower import PathFollower, Velocity
 from agent3d_ros.navigation.robot import GoalNotReached, Sensed
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import SimulatedRobotSettings
 
 TICK_S = 0.1
 
 
 class SteppedRobot(ABC):
-    def __init__(self, settings: Settings, map_from_base: Array) -> None:
+    def __init__(self, settings: SimulatedRobotSettings, map_from_base: Array) -> None:
         self._settings, self.map_from_base = settings, map_from_base
         self.trail: list[Array] = [map_from_base[:2, 3]]
         self.collisions = 0

@@ -14,7 +14,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import read_json, read_text
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.pose_files import (
     is_camera,
     pose_from_matrix,
@@ -110,7 +110,7 @@ def _calibration(matrix: Array, *pictures: Array) -> Calibration:
     )
 
 
-def open_frame_folder(folder: Path, settings: Settings) -> FrameFolder | None:
+def open_frame_folder(folder: Path, settings: ReadingSettings) -> FrameFolder | None:
     """None if the folder is in no known layout."""
     folder = folder / "frames" if (folder / "frames" / "depth").is_dir() else folder
     depth_camera, unit_m = None, 0.001
@@ -156,7 +156,7 @@ def open_frame_folder(folder: Path, settings: Settings) -> FrameFolder | None:
     )
 
 
-def _camera(folder: Path, settings: Settings, layout: str, usual: tuple[float, ...] | None) -> Array:
+def _camera(folder: Path, settings: ReadingSettings, layout: str, usual: tuple[float, ...] | None) -> Array:
     if settings.intrinsics:
         usual = tuple(map(float, settings.intrinsics.split(",")))
     elif path := _first(folder, *_CAMERA_FILES) or _first(folder.resolve().parent, "camera-intrinsics.txt"):

@@ -43,10 +43,18 @@ class Mesh:
     def moved(self, a_from_b: Array) -> "Mesh":
         return replace(self, vertices=poses.apply(a_from_b, self.vertices))
 
+    @property
+    def area_m2(self) -> float:
+        return float(np.linalg.norm(self._crosses(), axis=1).sum() / 2)
+
+    def _crosses(self) -> Array:
+        a, b, c = (self.vertices[self.triangles[:, i]] for i in range(3))
+        return np.cross(b - a, c - a)
+
     def sample(self, spacing_m: float, at_most: int = 400_000) -> tuple[Array, Array, Array]:
         """Points spread evenly over the surface, with their normals and triangle indices."""
         a, b, c = (self.vertices[self.triangles[:, i]] for i in range(3))
-        cross = np.cross(b - a, c - a)
+        cross = self._crosses()
         area = np.linalg.norm(cross, axis=1) / 2
         count = int(np.clip(area.sum() / spacing_m**2, 1000, at_most))
         rng = np.random.default_rng(0)

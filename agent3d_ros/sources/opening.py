@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources import scans
 from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.bags.storage import bag_files
@@ -17,13 +17,13 @@ from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
 
 
-def open_source(source: str | Path, settings: Settings) -> Scan | Recording:
+def open_source(source: str | Path, settings: ReadingSettings, needs_color: bool = False) -> Scan | Recording:
     """A scan comes with the models that the settings place in it."""
-    opened = _open(source, settings)
+    opened = _open(source, settings, needs_color)
     return with_placed(opened, settings.place) if isinstance(opened, Scan) else opened
 
 
-def _open(source: str | Path, settings: Settings) -> Scan | Recording:
+def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> Scan | Recording:
     if source == "demo":
         return Scan(generate_flat(settings.seed).mesh, np.eye(4))
     path = Path(source).expanduser()
@@ -31,7 +31,7 @@ def _open(source: str | Path, settings: Settings) -> Scan | Recording:
         raise InputError(f"{path} does not exist. Check the path, or try the built-in flat: agent3d map demo -o map")
     path = path.parent if path.name == "metadata.yaml" else path
     if path.is_file() and path.suffix.lower() in scans.SUFFIXES:
-        return scans.load_scan(path, settings)
+        return scans.load_scan(path, settings, needs_color)
     if path.is_dir() and (folder := open_frame_folder(path, settings)):
         return folder
     if bag_files(path):

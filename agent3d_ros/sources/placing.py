@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.core import poses, surfaces
+from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.sources.gazebo_worlds import load_world
@@ -50,8 +50,8 @@ def with_placed(scan: Scan, text: str) -> Scan:
     """The scan with the models that the `place` setting names."""
     if not (placements := parse_placements(text)):
         return scan
-    points, normals, _ = scan.mesh.sample(0.05)
-    floor_z, low, high = surfaces.floor_height(points, normals), points.min(axis=0), points.max(axis=0)
+    points = scan.mesh.sample(0.05)[0]
+    floor_z, low, high = scan.floors_z[0], points.min(axis=0), points.max(axis=0)
     # As for a robot's start, only the shift of a far-off source applies.
     shift = scan.map_from_source[:2, 3]
     parts = [scan.mesh]

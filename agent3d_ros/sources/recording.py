@@ -48,9 +48,17 @@ class Capture:
     map_from_camera: Array
     pictures: Callable[[], tuple[Array, Array, Intrinsics]]
     map_from_odom: Array | None = None
+    map_from_base: Array | None = None
 
     def frame(self) -> Frame:
-        return Frame(*self.pictures(), self.map_from_camera, self.stamp_s)
+        return Frame(*self.pictures(), self.map_from_camera, self.stamp_s, self.map_from_odom, self.map_from_base)
+
+    def moved(self, new_from_map: Array) -> "Capture":
+        camera = new_from_map @ self.map_from_camera
+        odom, base = (
+            None if pose is None else new_from_map @ pose for pose in (self.map_from_odom, self.map_from_base)
+        )
+        return Capture(self.stamp_s, camera, self.pictures, odom, base)
 
 
 class Recording(Protocol):

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.floors import floors_of_scan
 from agent3d_ros.core.limits import MAX_SCAN_EXTENT_M
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import SourceSettings
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts
 from agent3d_ros.sources.surfels import surfel_mesh
@@ -27,14 +29,19 @@ class Scan:
     mesh: Mesh
     map_from_source: Array
 
+    @cached_property
+    def floors_z(self) -> list[float]:
+        """The height of each storey's floor, lowest first."""
+        return floors_of_scan(self.mesh.sample(0.04, at_most=3_000_000)[0])
 
-def load_scan(path: Path, settings: Settings) -> Scan:
+
+def load_scan(path: Path, settings: SourceSettings, needs_color: bool = False) -> Scan:
     parts = read_parts(path)
     mesh = _without_invalid_points(merge([part for part in parts if len(part.triangles)] or parts), path)
     if not len(mesh.triangles) and len(np.unique(mesh.vertices[:100_000], axis=0)) < 100:
         raise InputError(f"{path} has fewer than 100 distinct points, too few to show a room. Export the whole scan.")
     colorless = not mesh.textures and np.ptp(mesh.colors, axis=0).max() < 0.01
-    if colorless and settings.labeller != "none":
+    if colorless and needs_color:
         raise InputError(
             f"{path} has no colour, and the models name things by their look. Export it with vertex colours or "
             "textures (keep an OBJ's .mtl and pictures beside it), or map geometry alone with --labeller none."

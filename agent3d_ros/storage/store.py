@@ -1,16 +1,26 @@
 """Saving a map whole or not at all, and opening one."""
 
-import io
 import os
-import shutil
 import tempfile
-import zipfile
 from pathlib import Path
 
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.folders import recover, replacing
+from agent3d_ros.core.spill import SpillFile
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_files import OWN_FILES, check_expansion, read_files, read_manifest, write_files
+from agent3d_ros.storage import journal
+from agent3d_ros.storage.archives import zipped
+from agent3d_ros.storage.map_files import (
+    ADDED_IN_FORMAT_2,
+    DAMAGE,
+    OWN_FILES,
+    MapReader,
+    damaged,
+    read_manifest,
+    write_files,
+)
+
+VIEW_MEMORY_MB = 100
 
 
 def check_destination(folder: Path) -> None:
@@ -30,15 +40,17 @@ def check_destination(folder: Path) -> None:
         )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         try:
-            read_manifest(folder)
+            is_format_1 = read_manifest(folder)["format"] == 1
         except InputError as error:
             raise InputError(f"{folder} exists and is left as it is. Name a new or empty folder. ({error})") from error
+        if is_format_1 and (taken := [name for name in ADDED_IN_FORMAT_2 if (folder / name).exists()]):
+            raise InputError(f"{folder / taken[0]} is yours, and a map now has a file of that name. Rename it first.")
 
 
 def save_map(semantic_map: SemanticMap, folder: Path, report_html: str) -> None:
     check_destination(folder)
     try:
-        with replacing(folder.resolve(), OWN_FILES) as draft:
+        with replacing(folder.resolve(), (*OWN_FILES, *ADDED_IN_FORMAT_2)) as draft:
             write_files(semantic_map, draft)
             (draft / "report.html").write_text(report_html, encoding="utf-8", errors="replace")
     except OSError as error:
@@ -52,15 +64,7 @@ def pack_map(semantic_map: SemanticMap) -> bytes:
     with tempfile.TemporaryDirectory() as place:
         (folder := Path(place) / "map").mkdir()
         write_files(semantic_map, folder)
-        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
-
-
-def unpack_map(archive: bytes) -> SemanticMap:
-    with tempfile.TemporaryDirectory() as folder:
-        with zipfile.ZipFile(io.BytesIO(archive)) as files:
-            check_expansion(files, len(archive))
-            files.extractall(folder)
-        return load_map(folder)
+        return zipped(folder)
 
 
 def load_map(folder: str | Path) -> SemanticMap:
@@ -69,18 +73,27 @@ def load_map(folder: str | Path) -> SemanticMap:
     if not folder.exists():
         recover(folder.resolve())
     while True:  # a save may swap the folder between two of its files
-        version = _version(folder)
+        version = version_of(folder)
         try:
-            loaded = read_files(folder)
+            loaded = _read(folder)
         except InputError:
-            if _version(folder) == version:
+            if version_of(folder) == version:
                 raise
         else:
-            if _version(folder) == version:
+            if version_of(folder) == version:
                 return loaded
 
 
-def _version(folder: Path) -> tuple[int, int] | None:
+def _read(folder: Path) -> SemanticMap:
+    spill = SpillFile(VIEW_MEMORY_MB)
+    try:
+        return journal.replayed(folder, MapReader(folder, spill).read(), spill)
+    except DAMAGE as error:
+        raise damaged(folder, error) from error
+
+
+def version_of(folder: Path) -> tuple[int, int] | None:
+    """Changes when the whole map is written again."""
     try:
         status = (folder / "manifest.json").stat()
     except OSError:

@@ -1,5 +1,6 @@
 """The bird's-eye view (BEV): a picture of the scene from above, and where its pixels lie in the map."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -7,11 +8,14 @@ import numpy as np
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.surfaces import floor_and_walls
+from agent3d_ros.core.floors import storey_of
+from agent3d_ros.core.surfaces import walls_of
+from agent3d_ros.core.voxel_map import VoxelMap, vectors
 from agent3d_ros.sources.renderer import Renderer
 
 LONG_SIDE_PX = 840
 CUT_HEIGHT_M = 1.95  # below door lintels, so that doorways show as gaps
+MAX_POINTS = 400_000
 PAPER = 255
 
 
@@ -62,11 +66,19 @@ class Bev:
         return replace(self, picture=np.where(distance[..., None] > 0, color, PAPER).astype(np.uint8))
 
     @classmethod
-    def of_points(cls, points: Array, colors: Array, floor_z: float, around: Array | None = None) -> "Bev":
+    def of_storey(
+        cls, geometry: VoxelMap, floors_z: Sequence[float], storey: int, around: Array | None = None
+    ) -> "Bev":
         """A voxel map's points as squares, the highest on top. The picture also takes in 2 m `around` a point."""
-        bev, order = cls.blank(points, floor_and_walls(points)[1], around), np.argsort(points[:, 2])
-        order = order[points[order, 2] < floor_z + CUT_HEIGHT_M]
-        top = bev._spread(points[order], np.arange(1.0, len(order) + 1), 0.045).astype(int)
+        rows, size_m = geometry.thinned(MAX_POINTS)
+        is_own = storey_of(rows["z"], floors_z) == storey
+        points, colors = (vectors(rows)[name][is_own if is_own.any() else ...] for name in ("position", "color"))
+        bev, order = (
+            cls.blank(points, walls_of(points[:: 1 + len(points) // 150_000]), around),
+            np.argsort(points[:, 2]),
+        )
+        order = order[points[order, 2] < floors_z[storey] + CUT_HEIGHT_M]
+        top = bev._spread(points[order], np.arange(1.0, len(order) + 1), size_m + 0.005).astype(int)
         return replace(bev, picture=np.concatenate([[[PAPER] * 3], colors[order]]).astype(np.uint8)[top])
 
     def with_walls(self, points: Array, normals: Array, floor_z: float) -> "Bev":

@@ -1,25 +1,30 @@
 """The cameras that are possible in a recording: its own keyframes."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.coverage import CELL_M
+from agent3d_ros.core.floors import storey_of
+from agent3d_ros.core.voxel_map import VoxelMap
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 
 
 class FrameSurvey(Survey):
-    def __init__(self, bev: Bev, points: Array, frames: list[Viewpoint]) -> None:
+    def __init__(self, geometry: VoxelMap, floors_z: Sequence[float], storey: int, frames: list[Viewpoint]) -> None:
         """The `cells` of `frames` are voxel keys. Those that the map has since cleared are not worth a view."""
+        points = np.concatenate([block.points[voxels.thin(block.points, CELL_M)] for block in geometry.blocks.values()])
+        points = points[storey_of(points[:, 2], floors_z) == storey]
         keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
         indices = [voxels.find(keys, frame.cells) for frame in frames]
         candidates = [
             Viewpoint(f.map_from_camera, i[i >= 0], f.worth[i >= 0]) for f, i in zip(frames, indices, strict=True)
         ]
-        super().__init__(bev, points[first], candidates)
+        super().__init__(Bev.of_storey(geometry, floors_z, storey), points[first], candidates)
 
     def place(self, position: Array, yaw: float, within_m: float, within_rad: float = math.pi) -> Viewpoint | None:
         """The camera went where it went, so the nearest frame serves however far it is."""

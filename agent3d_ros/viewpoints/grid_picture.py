@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.floors import storey_of_camera
 from agent3d_ros.core.pictures import BLACK, WHITE, draw_tag
 from agent3d_ros.core.poses import heading
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.viewpoints.bev import Bev
 
 DIRECTIONS = {"right": 0.0, "front": math.pi / 2, "left": math.pi, "back": -math.pi / 2}
@@ -40,6 +42,19 @@ def draw_grid_picture(bev: Bev, grid: int, cameras: Sequence[Array] = (), unseen
             )
         draw_tag(picture, str(number), start, 0.45, paper=_BLUE)
     return picture
+
+
+def draw_storeys(built: SemanticMap, grid: int) -> list[Array]:
+    """A picture of each storey of a map, with its views."""
+    cameras = [observation.view.map_from_camera for observation in built.observations]
+    return [
+        draw_grid_picture(
+            Bev.of_storey(built.geometry, built.floors_z, storey),
+            grid,
+            [camera for camera in cameras if storey_of_camera(camera[2, 3], built.floors_z) == storey],
+        )
+        for storey in range(len(built.storeys))
+    ]
 
 
 def _draw_grid(picture: Array, grid: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from agent3d_ros.core.errors import ReplyError
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import PlanningSettings
 from agent3d_ros.viewpoints.grid_picture import DIRECTIONS, draw_grid_picture
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 from agent3d_ros.vlm.client import Vlm
@@ -20,12 +20,6 @@ FRUITLESS_ROUNDS = 3
 class Planner(Protocol):
     def choose(self, survey: Survey, count: int) -> list[Viewpoint]:
         """Up to `count` further views, each also taken in `survey`. None at all means that planning is over."""
-
-
-def make_planner(settings: Settings, vlm: Vlm) -> Planner:
-    if settings.chosen_planner == "vlm":
-        return VlmPlanner(vlm, settings)
-    return RandomPlanner(settings.seed) if settings.chosen_planner == "random" else CoveragePlanner()
 
 
 class CoveragePlanner:
@@ -64,10 +58,14 @@ class Cameras(BaseModel):
 
 
 class VlmPlanner:
-    """Set-of-Line prompting. In paper mode the model is not shown what is unseen, and no camera is moved."""
+    """Set-of-Line prompting.
 
-    def __init__(self, vlm: Vlm, settings: Settings) -> None:
-        self._vlm, self._settings = vlm, settings
+    An `assisted` model is shown what is unseen, its cameras are moved out of walls, and the coverage planner takes
+    over when it fails.
+    """
+
+    def __init__(self, vlm: Vlm, settings: PlanningSettings, assisted: bool) -> None:
+        self._vlm, self._settings, self._assisted = vlm, settings, assisted
         self._last_tick = settings.grid or 100
         self._history: list[str] = []
         self._refused: list[str] = []
@@ -83,17 +81,17 @@ class VlmPlanner:
                 break
             if chosen := [viewpoint for camera in cameras[:count] if (viewpoint := self._take(survey, camera))]:
                 return chosen
-        if self._settings.paper and not self._history:
+        if not self._assisted and not self._history:
             raise ReplyError(f"The VLM chose no usable camera: {problem}. Try a larger model, or --planner coverage.")
         if not self._gave_up:
-            sequel = "Planning stops here" if self._settings.paper else "The coverage planner chooses the rest"
+            sequel = "The coverage planner chooses the rest" if self._assisted else "Planning stops here"
             log.warning("The VLM gave no usable camera after %d: %s. %s.", len(self._history), problem, sequel)
         self._gave_up = True
-        return [] if self._settings.paper else CoveragePlanner().choose(survey, count)
+        return CoveragePlanner().choose(survey, count) if self._assisted else []
 
     def _ask(self, survey: Survey, count: int) -> list[Camera]:
         settings = self._settings
-        show_progress = bool(survey.taken) and not settings.paper
+        show_progress = bool(survey.taken) and self._assisted
         progress = (survey.taken, survey.unseen()) if show_progress else ()
         prompt = self._vlm.prompt(
             "choose_views",
@@ -122,11 +120,11 @@ class VlmPlanner:
             return None
         position = survey.bev.to_map(np.array([camera.x, camera.y]) / self._last_tick)
         yaw = survey.bev.yaw + DIRECTIONS[camera.direction]
-        if self._settings.paper:
+        if not self._assisted:
             viewpoint = survey.place_exactly(position, yaw)
         else:
             viewpoint = survey.place(position, yaw, within_m=max(1.0, survey.bev.size_m.max() / self._last_tick))
-        if viewpoint is None or (not self._settings.paper and survey.repeats(viewpoint.map_from_camera)):
+        if viewpoint is None or (self._assisted and survey.repeats(viewpoint.map_from_camera)):
             self._refused.append(
                 f"{camera}: {'already taken' if viewpoint else 'no camera can stand there, or it faces a wall'}"
             )
@@ -136,10 +134,8 @@ class VlmPlanner:
         return viewpoint
 
 
-def plan_views(planner: Planner, survey: Survey, settings: Settings) -> list[Viewpoint]:
+def plan_views(planner: Planner, survey: Survey, views: int, per_round: int) -> list[Viewpoint]:
     chosen: list[Viewpoint] = []
-    while (left := settings.views - len(chosen)) and (
-        more := planner.choose(survey, min(left, settings.views_per_round))
-    ):
+    while len(chosen) < views and (more := planner.choose(survey, min(views - len(chosen), per_round))):
         chosen += more
     return chosen

@@ -1,6 +1,7 @@
 """The cameras that are possible in a scan: anywhere inside it that is clear of surfaces."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from agent3d_ros.core import poses, surfaces, voxels
 from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.coverage import CELL_M, worth_at
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.progress import track
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.bev import Bev
@@ -18,6 +20,7 @@ EYE_HEIGHT_M = 1.7
 CLEARANCE_M = 0.3
 TILTS = (math.radians(20), math.radians(38))
 HEADINGS = 12
+STANDS_PER_M2 = 1.4
 OVERHEAD_M = 2.3  # surfaces above this are mostly ceiling, and not worth a view
 
 
@@ -38,10 +41,20 @@ _DOWNWARD = _directions(16, np.array([-65, -50, -35, -20]))
 class ScanSurvey(Survey):
     """The camera flies freely, or is carried by a `rig` to the places that it can reach."""
 
-    def __init__(self, renderer: Renderer, views: int, square_to_walls: bool = True, rig: Rig | None = None) -> None:
-        self._renderer, self._rig = renderer, rig
-        points, normals, _ = renderer.mesh.sample(0.025)
-        self.floor_z = surfaces.floor_height(points, normals)
+    def __init__(
+        self,
+        renderer: Renderer,
+        floors_z: Sequence[float],
+        storey: int = 0,
+        views: int | None = None,
+        square_to_walls: bool = True,
+        rig: Rig | None = None,
+    ) -> None:
+        self._renderer, self._rig, self.floor_z = renderer, rig, floors_z[storey]
+        enough = int(np.clip(renderer.mesh.area_m2 / (CELL_M / 2) ** 2, 400_000, 3_000_000))
+        points, normals, _ = renderer.mesh.sample(0.025, at_most=enough)
+        is_own = storey_of(points[:, 2], floors_z) == storey
+        points, normals = points[is_own], normals[is_own]
         bev = Bev.blank(points, surfaces.wall_angle(normals) if square_to_walls else 0.0)
         bev = bev.rendered(renderer, self.floor_z).with_walls(points, normals, self.floor_z)
         points = points[points[:, 2] < self.floor_z + OVERHEAD_M]
@@ -54,7 +67,9 @@ class ScanSurvey(Survey):
         ]
         turns = [poses.look([0, 0, 0], *aim) for aim in aims]
         in_view = [_in_view(turn, rig.camera if rig else CAMERA) for turn in turns]
-        stands = spread(rig.stands if rig else self._stands(bev), at_most=max(120, 4 * views))
+        stands = rig.stands if rig else self._stands(bev)
+        area_m2 = len(voxels.thin(stands, 0.5)) * 0.5**2
+        stands = spread(stands, at_most=max(120, 4 * views if views else round(STANDS_PER_M2 * area_m2)))
         candidates = [
             v for stand in track(stands, "Surveying", len(stands)) for v in self._viewpoints(stand, turns, in_view)
         ]

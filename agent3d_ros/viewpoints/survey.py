@@ -74,6 +74,14 @@ class Survey:
             for metres, radians in (poses.separation(map_from_camera, p) for p in self.taken)
         )
 
+    def unseen_share(self) -> float:
+        """Of the cells that any camera could see."""
+        return float(np.mean(self.looks[self.seeable] == 0)) if self.seeable.any() else 0.0
+
+    @cached_property
+    def seeable(self) -> Array:
+        return np.bincount(self._sees.indices, minlength=len(self.cells)) > 0
+
     def unseen(self) -> Array:
         """A mask over the BEV of the places that no view has seen."""
         # Rays are sparse at a distance, so a cell beside a seen one counts as seen.

@@ -16,7 +16,7 @@ import jinja2
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import BudgetError, InputError, ReplyError
 from agent3d_ros.core.files import cache_folder, read_text, replace_file
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import EndpointSettings
 from agent3d_ros.vlm.local import LocalModel
 from agent3d_ros.vlm.messages import Message, Model, Reply, estimate_tokens
 from agent3d_ros.vlm.structured import Shape, is_whole_json, parse, strict_schema, without_thoughts
@@ -45,7 +45,7 @@ def tokens_spent() -> int:
 
 
 class Vlm:
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: EndpointSettings) -> None:
         if settings.prompts and not Path(settings.prompts).expanduser().is_dir():
             raise InputError(
                 f"--prompts {settings.prompts} is not a folder. Copy the files to change from {PROMPTS} into one."
@@ -58,7 +58,7 @@ class Vlm:
         self._cache_works = True
 
     @classmethod
-    def connect(cls, settings: Settings) -> "Vlm":
+    def connect(cls, settings: EndpointSettings) -> "Vlm":
         """The named endpoint, or else the local model. Nothing is loaded or sent until the first request."""
         if not settings.vlm_model:
             return cls(LocalModel(settings.local_vlm, settings.device, settings.vlm_timeout_s), settings)

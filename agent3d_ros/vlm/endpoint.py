@@ -15,7 +15,7 @@ import openai
 
 from agent3d_ros.core.errors import InputError, ReplyError, VlmError
 from agent3d_ros.core.pictures import data_url, tile
-from agent3d_ros.settings import Settings, public_url
+from agent3d_ros.settings import EndpointSettings, public_url
 from agent3d_ros.vlm.messages import Message, Reply, estimate_tokens
 from agent3d_ros.vlm.refusals import Refusal, backoff_s
 
@@ -27,7 +27,7 @@ _SCHEMA_WORDS = ("response_format", "schema", "grammar")
 class Endpoint:
     """Sends the smallest request that works, and remembers what this server turned down."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: EndpointSettings) -> None:
         url, key = settings.vlm_url or OPENAI_URL, settings.vlm_api_key.get_secret_value().strip()
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:

@@ -4,10 +4,11 @@ import pytest
 from agent3d_ros import load_settings
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.occupancy import FREE, OCCUPIED, UNKNOWN
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import VoxelMap
 from agent3d_ros.mapping.label_fusion import fuse_semantics
-from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, UNKNOWN, build_occupancy, open_sightlines
+from agent3d_ros.mapping.occupancy import build_occupancy, open_sightlines
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.renderer import Renderer

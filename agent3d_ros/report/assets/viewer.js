@@ -15,9 +15,10 @@ points.forEach((value, i) => {
   low[i % 3] = Math.min(low[i % 3], value);
   high[i % 3] = Math.max(high[i % 3], value);
 });
+const storey = () => Number(byId("storey").value), floor = () => data.floors[storey()];
 const camera = {
   yaw: -0.35, pitch: 1.0,
-  target: [(low[0] + high[0]) / 2, (low[1] + high[1]) / 2, data.floor + 0.3],
+  target: [(low[0] + high[0]) / 2, (low[1] + high[1]) / 2, floor() + 0.3],
   distance: 1.3 * Math.hypot(high[0] - low[0], high[1] - low[1]) + 1,
 };
 let selected = -1, pointAt = new Int32Array(0), colors = new Uint32Array(0), waiting = false;
@@ -56,8 +57,9 @@ function drawPoints(project, focal, cut, now) {
   const { width, height } = canvas, image = context.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(PAPER), depth = new Float32Array(width * height).fill(1e6), at = [0, 0, 0];
   pointAt = new Int32Array(width * height).fill(-1);
+  const bottom = storey() ? floor() - 0.15 : -Infinity;
   for (let i = 0; i < label.length; i++) {
-    if (points[3 * i + 2] > cut || seen[i] > now) continue;
+    if (points[3 * i + 2] > cut || points[3 * i + 2] < bottom || seen[i] > now) continue;
     project(points[3 * i], points[3 * i + 1], points[3 * i + 2], at);
     if (at[2] < 0.3) continue;
     const side = Math.ceil(1.25 * data.size * focal / at[2]), left = Math.round(at[0] - side / 2), top = Math.round(at[1] - side / 2);
@@ -108,7 +110,7 @@ function draw() {
   waiting = false;
   [canvas.width, canvas.height] = [canvas.clientWidth, canvas.clientHeight];
   const focal = 1.5 * Math.min(canvas.width, canvas.height), project = projector(focal), slider = byId("cut");
-  const cut = slider.value === slider.max ? Infinity : data.floor + Number(slider.value);
+  const cut = slider.value === slider.max ? Infinity : floor() + Number(slider.value);
   const playing = duration > 0 && byId("time").value < 1000, now = playing ? duration * byId("time").value / 1000 : Infinity;
   if (duration > 0) byId("clock").value = `${Math.min(now, duration).toFixed(1)} s`;
   drawPoints(project, focal, cut, now);
@@ -120,7 +122,7 @@ function draw() {
   }
   const chosen = data.objects.filter((thing) => thing.id === selected);
   chosen.forEach((thing) => drawBox(project, thing));
-  if (byId("names").checked) drawNames(project, chosen.length ? chosen : data.objects.filter((thing) => thing.center[2] < cut && thing.seen <= now));
+  if (byId("names").checked) drawNames(project, chosen.length ? chosen : data.objects.filter((thing) => thing.storey === storey() && thing.center[2] < cut && thing.seen <= now));
 }
 
 function redraw() {
@@ -133,7 +135,14 @@ function select(id) {
   rows.forEach((row) => row.classList.toggle("selected", Number(row.dataset.id) === selected));
   const thing = data.objects.find((other) => other.id === selected);
   byId("status").textContent = thing ? `${thing.label} ${thing.id} at ${thing.center.map((value) => value.toFixed(2)).join(", ")} m` : "";
+  if (thing && thing.storey !== storey()) showStorey(thing.storey);
   recolor();
+}
+
+function showStorey(number) {
+  byId("storey").value = number;
+  camera.target[2] = floor() + 0.3;
+  redraw();
 }
 
 let dragged = 0;
@@ -170,6 +179,7 @@ byId("filter").oninput = ({ target }) => rows.forEach((row) => {
   row.hidden = !row.cells[1].textContent.toLowerCase().includes(target.value.toLowerCase());
 });
 if (duration > 0) byId("time").oninput = redraw;
+byId("storey").onchange = () => showStorey(storey());
 byId("coloring").onchange = recolor;
 byId("cut").oninput = byId("names").onchange = byId("cameras").onchange = window.onresize = redraw;
 if (!label.some((value) => value >= 0)) byId("coloring").value = "photo";

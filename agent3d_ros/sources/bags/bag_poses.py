@@ -9,7 +9,7 @@ import numpy as np
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.transforms import NoTransform, TransformBuffer, frame_of, pose_of, stamp_of
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.cameras import Stream, streams_of
 from agent3d_ros.sources.bags.storage import TF, Bag, deserialize
 
@@ -47,7 +47,7 @@ def static_transforms(bag: Bag) -> TransformBuffer:
     return transforms
 
 
-def find_poses(bag: Bag, camera: str, settings: Settings) -> PoseSource:
+def find_poses(bag: Bag, camera: str, settings: ReadingSettings) -> PoseSource:
     transforms = _probe(bag, camera)
     chain = transforms.ancestors(camera)
     fixed = frame_of(settings.fixed_frame) or _fixed_in(chain) or chain[-1]
@@ -109,7 +109,7 @@ def _is_request(stream: Stream) -> bool:
     return "goal" in stream.topic or "initialpose" in stream.topic
 
 
-def _from_topic(stream: Stream, camera: str, transforms: TransformBuffer, settings: Settings) -> PoseSource:
+def _from_topic(stream: Stream, camera: str, transforms: TransformBuffer, settings: ReadingSettings) -> PoseSource:
     parent = stream.frame or "map"
     chain = transforms.ancestors(camera)
     root = [frame for frame in chain if frame not in transforms.ancestors(parent) and not _fixed_in([frame])][-1:] or [

@@ -15,7 +15,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Frame, agreement
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.transforms import frame_of
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.bag_poses import POSES, PoseSource, find_poses, static_transforms, tf_topics
 from agent3d_ros.sources.bags.cameras import IMAGES, INFO, Stream, info_for, pair_cameras, split_images, streams_of
 from agent3d_ros.sources.bags.storage import Bag, deserialize
@@ -30,7 +30,7 @@ MIN_WAIT_S = 2.0  # waiting costs a recording no time
 class BagRecording:
     """`missing` lists what keeps the bag from being mapped."""
 
-    def __init__(self, path: Path, settings: Settings) -> None:
+    def __init__(self, path: Path, settings: ReadingSettings) -> None:
         self.bag, self._given = Bag(path), settings
         self.missing: list[str] = []
         self._images, infos = streams_of(self.bag, *IMAGES), streams_of(self.bag, INFO)
@@ -96,9 +96,7 @@ class BagRecording:
 
     def captures(self, drops: Drops) -> Iterator[Capture]:
         assert self._color and self._depth and self._info and self._poses
-        settings = self._given.model_copy(
-            update={**self.used, "camera_axes": self._axes, "wait_s": max(self._given.wait_s, MIN_WAIT_S)}
-        )
+        settings = self._given.changed(**self.used, camera_axes=self._axes, wait_s=max(self._given.wait_s, MIN_WAIT_S))
         transforms, moving = static_transforms(self.bag), tf_topics(self.bag, static=False)
         assembler = FrameAssembler(settings, transforms, drops)
         assembler.color_info, assembler.depth_info = self._info.first, self._depth_info and self._depth_info.first

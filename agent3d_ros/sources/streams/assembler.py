@@ -12,7 +12,7 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.transforms import REWIND_S, SAME_TIME_S, NoTransform, TransformBuffer, frame_of, stamp_of
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import CameraSettings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration, align, not_aligned
 from agent3d_ros.sources.streams.images import decode_color, decode_depth
@@ -37,7 +37,7 @@ def has_body_axes(frame: str, map_from_camera: Array) -> bool:
 class FrameAssembler:
     """Each depth image becomes a capture or a counted drop. Times of arrival come from the caller's clock."""
 
-    def __init__(self, settings: Settings, transforms: TransformBuffer, drops: Drops) -> None:
+    def __init__(self, settings: CameraSettings, transforms: TransformBuffer, drops: Drops) -> None:
         self._settings, self._transforms, self._drops = settings, transforms, drops
         self._colors: deque[_Waiting] = deque(maxlen=MAX_WAITING)
         self._depths: deque[_Waiting] = deque()
@@ -97,7 +97,17 @@ class FrameAssembler:
             depth_m = decode_depth(depth.message, settings.depth_unit_m)
             return align(decode_color(color), depth_m, color_camera, depth_camera, color_from_depth)
 
-        return Capture(depth.stamp_s, map_from_camera @ axes, pictures, map_from_odom)
+        map_from_base = self._base_pose(frame, depth.stamp_s, map_from_camera)
+        return Capture(depth.stamp_s, map_from_camera @ axes, pictures, map_from_odom, map_from_base)
+
+    def _base_pose(self, frame: str, stamp_s: float, map_from_camera: Array) -> Array | None:
+        """Of the base that carries the camera, if the tree has one."""
+        names = self._transforms.ancestors(frame)[1:]
+        base = next((name for name in names if self._settings.base_frame in (name, name.rpartition("/")[2])), None)
+        try:
+            return None if base is None else map_from_camera @ self._transforms.lookup(frame, base, stamp_s, math.inf)
+        except NoTransform:
+            return None
 
     def _partner(self, depth: _Waiting, overdue: bool) -> Any:
         if not self._colors or depth.arrived_s - self._colors[-1].arrived_s > 2 + 2 * self._settings.wait_s:

@@ -9,6 +9,8 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.trajectory import headings, outline
+from agent3d_ros.core.voxel_map import taken
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.exports.bag_writer import BagWriter
@@ -32,7 +34,7 @@ def export_mcap(semantic_map: SemanticMap, path: Path) -> Path:
 
 def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
     """A scan has no times, so its views come one a second."""
-    start_s, trajectory = semantic_map.provenance.start_s or 0.0, semantic_map.trajectory
+    start_s, trajectory = semantic_map.provenance.start_s or 0.0, outline(semantic_map.trajectory)
     for i, view in enumerate(observation.view for observation in semantic_map.observations):
         stamp_s = start_s + i if view.stamp_s is None else view.stamp_s
         head = messages.header("view", stamp_s)
@@ -46,8 +48,8 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
         yield stamp_s, "/view/image", "sensor_msgs/msg/Image", messages.image(head, view.color, "rgb8")
 
     path = []
-    for time_s, x, y, z, yaw in trajectory:
-        place = poses.from_euler([x, y, z], yaw=yaw)
+    for time_s, position, yaw in zip(trajectory["time_s"], trajectory["position"], headings(trajectory), strict=True):
+        place = poses.from_euler(position, yaw=yaw)
         path.append({"header": messages.header("map", start_s + time_s), "pose": messages.pose(place)})
         yield (
             start_s + time_s,
@@ -56,7 +58,7 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
             {"transforms": [messages.transform("map", "camera", start_s + time_s, place)]},
         )
 
-    first_s, end_s = semantic_map.geometry.seen_s[:, 0], trajectory[:, 0].max(initial=0)
+    first_s, end_s = semantic_map.geometry.rows["first_s"], trajectory["time_s"].max(initial=0)
     for time_s in np.unique(np.linspace(first_s.min(), max(end_s, first_s.max()), STAGES)):
         stamp_s = start_s + float(time_s)
         head, seen = (
@@ -67,7 +69,7 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
             stamp_s,
             "/agent3d/semantic_map",
             "sensor_msgs/msg/PointCloud2",
-            messages.cloud(head, semantic_map, first_s <= time_s + 1e-3),
+            messages.cloud(head, taken(semantic_map.geometry.rows, first_s <= time_s + 1e-3)),
         )
         yield (
             stamp_s,
@@ -82,5 +84,5 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
             messages.occupancy_grid(head, semantic_map.occupancy),
         )
         if path:
-            so_far = [entry for entry, row in zip(path, trajectory, strict=True) if row[0] <= time_s]
+            so_far = [entry for entry, row in zip(path, trajectory, strict=True) if row["time_s"] <= time_s]
             yield stamp_s, "/agent3d/trajectory", "nav_msgs/msg/Path", {"header": head, "poses": so_far}

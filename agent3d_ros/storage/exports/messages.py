@@ -3,16 +3,18 @@
 Messages are described as nested dictionaries. Each user turns them into its own classes, so none is imported here.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
 from agent3d_ros.core.pictures import palette
-from agent3d_ros.mapping.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.core.voxel_map import BLOCK_M, VOXEL_M, BlockKey, joined, vectors
+from agent3d_ros.core.voxels import SHIFT
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.semantic_map import SemanticMap
 
 Fields = dict[str, Any]
 # `rgb` is 0x00RRGGBB in the bits of a float, as PCL and RViz expect.
@@ -82,18 +84,27 @@ def camera_info(head: Fields, camera: Intrinsics) -> Fields:
     }
 
 
-def cloud(head: Fields, semantic_map: SemanticMap, kept: Array | slice = slice(None)) -> Fields:
-    semantics, points = semantic_map.semantics, semantic_map.points[kept]
-    rgb = (semantic_map.colors[kept].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
-    rows = np.rec.fromarrays(
-        [*points.T, rgb, semantics.label[kept], semantics.instance[kept], semantics.confidence[kept]], dtype=POINT
-    )
+def cloud(head: Fields, voxels: Array) -> Fields:
+    rgb = (vectors(voxels)["color"].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
+    rows = np.rec.fromarrays([rgb if name == "rgb" else voxels[name] for name in POINT.names or ()], dtype=POINT)
     fields = [
         {"name": name, "offset": 4 * i, "datatype": _FLOAT32 if POINT[name].kind == "f" else _INT32, "count": 1}
         for i, name in enumerate(POINT.names or ())
     ]
     layout = {"height": 1, "width": len(rows), "fields": fields, "point_step": POINT.itemsize, "row_step": rows.nbytes}
     return {"header": head, **layout, "data": np.asarray(rows).view(np.uint8), "is_dense": True}
+
+
+def map_update(head: Fields, revision: int, changes: Mapping[BlockKey, Array]) -> Fields:
+    return {
+        "header": head,
+        "revision": revision,
+        "block_m": BLOCK_M,
+        "corner_m": -SHIFT * VOXEL_M,
+        "blocks": np.ravel(list(changes)),
+        "block_sizes": np.array([len(rows) for rows in changes.values()]),
+        "points": cloud(head, joined(changes.values())),
+    }
 
 
 def occupancy_grid(head: Fields, occupancy: Occupancy) -> Fields:

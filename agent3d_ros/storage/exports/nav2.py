@@ -8,13 +8,24 @@ import yaml
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
-from agent3d_ros.mapping.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
+from agent3d_ros.core.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
+from agent3d_ros.scene.semantic_map import SemanticMap
 
 
-def export_nav2(occupancy: Occupancy, path: Path) -> Path:
+def export_nav2(built: SemanticMap, path: Path) -> list[Path]:
+    """`path` gets the map's own storey. With several, each also gets a file that is named after it."""
     if path.suffix not in ("", ".yaml", ".yml") or path.is_dir():
         raise InputError(f"{path} must name a YAML file, such as map.yaml.")
     path = path.with_suffix(path.suffix or ".yaml")
+    files = {path: built.occupancy}
+    if len(built.storeys) > 1:
+        files |= {path.with_stem(f"{path.stem}-storey-{i}"): grid for i, grid in enumerate(built.storeys)}
+    for file, occupancy in files.items():
+        _write(occupancy, file)
+    return list(files)
+
+
+def _write(occupancy: Occupancy, path: Path) -> None:
     shades = np.select([occupancy.cells == FREE, occupancy.cells == OCCUPIED], [254, 0], 205).astype(np.uint8)
     description = {
         "image": path.with_suffix(".pgm").name,
@@ -27,4 +38,3 @@ def export_nav2(occupancy: Occupancy, path: Path) -> Path:
     }
     replace_file(path.with_suffix(".pgm"), cv2.imencode(".pgm", shades[::-1])[1].tobytes())
     replace_file(path, yaml.safe_dump(description, sort_keys=False, default_flow_style=None).encode())
-    return path

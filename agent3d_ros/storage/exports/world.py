@@ -7,8 +7,7 @@ import trimesh
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.folders import replacing
-from agent3d_ros.core.surfaces import floor_height
-from agent3d_ros.mapping.occupancy import OBSTACLE_BAND_M
+from agent3d_ros.mapping.occupancy import scan_floor
 from agent3d_ros.sources.mesh import Mesh
 from agent3d_ros.storage.exports.textured import textured_parts
 
@@ -71,12 +70,12 @@ _SDF = jinja2.Template(
 )
 
 
-def export_world(mesh: Mesh, folder: Path) -> Path:
+def export_world(mesh: Mesh, floor_z: float, step_m: float, folder: Path) -> Path:
     """The floor that wheels meet is a plane, since a scan's has bumps and holes. All that stands on it is solid."""
     if folder.exists() and not (folder.is_dir() and ((folder / WORLD).exists() or not any(folder.iterdir()))):
         raise InputError(f"{folder} exists and holds no exported world. Name a new or empty folder.")
-    floor_z = floor_height(*mesh.sample(0.04)[:2])
-    standing = mesh.triangles[mesh.vertices[mesh.triangles, 2].max(axis=1) >= floor_z + OBSTACLE_BAND_M[0]]
+    heights_m = mesh.vertices[:, 2] - scan_floor(mesh, floor_z).heights_at(mesh.vertices)
+    standing = mesh.triangles[heights_m[mesh.triangles].max(axis=1) > step_m]
     with replacing(folder.resolve(), (WORLD, MESHES)) as draft:
         (meshes := draft / MESHES).mkdir()
         parts = [_write_obj(part, meshes, f"part_{i}") for i, part in enumerate(textured_parts(mesh))]

@@ -1,0 +1,73 @@
+"""The parts that the settings ask for. Every job builds them here, so this is where paper mode is told apart."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from agent3d_ros.core.progress import Stopwatch
+from agent3d_ros.core.view import View
+from agent3d_ros.mapping.label_fusion import LabelRule, concatenated, voted
+from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.perception.labellers import EmbeddingLabeller, FallbackLabeller, Labeller, VlmLabeller
+from agent3d_ros.perception.labels import LabelSet, load_labels
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observer import Observer
+from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.settings import Settings
+from agent3d_ros.viewpoints.planners import CoveragePlanner, Planner, RandomPlanner, VlmPlanner
+from agent3d_ros.vlm.client import Vlm
+
+
+class Parts:
+    """No model is loaded before the first view. With `outlives_budget`, local labels take over from a spent VLM."""
+
+    def __init__(self, settings: Settings, labels: LabelSet | None = None, outlives_budget: bool = False) -> None:
+        self._settings, self._outlives_budget = settings, outlives_budget
+        self.labels = labels or load_labels(settings.labels)
+        self.vlm, self.watch = Vlm.connect(settings), Stopwatch()
+        self._fallback: FallbackLabeller | None = None
+
+    @property
+    def is_labelling(self) -> bool:
+        return self._settings.chosen_labeller != "none"
+
+    @property
+    def has_spent_budget(self) -> bool:
+        return bool(self._fallback and self._fallback.has_fallen_back)
+
+    @property
+    def label_rule(self) -> LabelRule:
+        return concatenated if self._settings.paper else voted
+
+    @cached_property
+    def observer(self) -> Observer:
+        with self.watch.stage("load models"):
+            return Observer(self._settings, self._settings.device, self._labeller(), self.watch)
+
+    def observe(self, view: View) -> Observation:
+        return self.observer.observe(view) if self.is_labelling else Observation(view)
+
+    def mapper(self, start: SemanticMap | None = None, floors_z: Sequence[float] = ()) -> Mapper:
+        labels = start.label_set if start else self.labels
+        return Mapper(self._settings, labels, self.observe, self.label_rule, start, floors_z)
+
+    def models(self, planned_by_vlm: bool) -> dict[str, str]:
+        settings = self._settings
+        local = {"regions": settings.sam_model, "embeddings": settings.embedding_model} if self.is_labelling else {}
+        return local | ({"vlm": self.vlm.model.name} if planned_by_vlm or settings.chosen_labeller == "vlm" else {})
+
+    def _labeller(self) -> Labeller:
+        def local() -> Labeller:
+            return EmbeddingLabeller.of(self.labels, TextEmbedder(self._settings.embedding_model))
+
+        if self._settings.chosen_labeller != "vlm":
+            return local()
+        labeller = VlmLabeller(self.labels, self.vlm, show_plain=not self._settings.paper)
+        self._fallback = FallbackLabeller(labeller, local) if self._outlives_budget else None
+        return self._fallback or labeller
+
+
+def make_planner(settings: Settings, vlm: Vlm) -> Planner:
+    if settings.chosen_planner == "vlm":
+        return VlmPlanner(vlm, settings, assisted=not settings.paper)
+    return RandomPlanner(settings.seed) if settings.chosen_planner == "random" else CoveragePlanner()

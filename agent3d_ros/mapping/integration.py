@@ -1,0 +1,165 @@
+"""One frame's way into the geometry: its noise is filtered, the past is corrected, people are left out, it is fused."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from agent3d_ros.core import poses, voxels
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
+from agent3d_ros.core.trajectory import WAYPOINT, Trajectory
+from agent3d_ros.core.view import View, working_step
+from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.mapping.depth_filter import filtered, noise_of
+from agent3d_ros.mapping.motion_filter import Motion, MotionFilter
+from agent3d_ros.mapping.moving_past import Overwritten, deformed
+from agent3d_ros.mapping.voxel_fusion import fuse, voxel_step
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.settings import FusionSettings
+from agent3d_ros.settings.tuning import CorrectionFollowing, MotionFiltering, VoxelFusion
+from agent3d_ros.sources.recording import Unusable
+from agent3d_ros.tracking.corrections import Corrections
+from agent3d_ros.tracking.deformation import Deformation
+from agent3d_ros.tracking.depth_maps import DepthMap
+from agent3d_ros.tracking.pieces import Piece
+
+LEVEL_BASE = 0.99  # the cosine of the most that a base on wheels leans
+# A live camera's frames are this far apart on the trajectory. Those that a recording gives are farther anyway.
+WAYPOINT_STEP, WAYPOINT_STEP_S = (0.05, 0.05), 0.4
+_TUNING = VoxelFusion()
+
+
+@dataclass(frozen=True, eq=False)
+class Integrated:
+    """`measured` are the frame's own voxels, `cleared` counts those that it removed, `moving` marks its people."""
+
+    frame: Frame
+    noise: float
+    max_depth_m: float
+    moving: Array
+    measured: Array
+    cleared: int
+    deformation: Deformation | None
+
+    @cached_property
+    def view(self) -> View:
+        """The frame, with only the depth that was fused."""
+        depth_m = filtered(self.frame, working_step(self.frame.intrinsics), self.noise, _TUNING).frame.depth_m
+        return View.of(self.frame, depth_m * _usable(depth_m, self.max_depth_m, self.moving))
+
+
+class Integrator:
+    def __init__(self, settings: FusionSettings, start: SemanticMap | None) -> None:
+        self._settings = settings
+        self.geometry = start.geometry if start else VoxelMap()
+        self.start_s = start.provenance.start_s if start else None
+        self.frames_used = 0
+        self.moving = np.zeros((0, 3))
+        views = [observation.view for observation in start.observations] if start else []
+        fixed = [Piece.fixed(view.map_from_camera, DepthMap.of(view.frame())) for view in views]
+        self._corrections = Corrections(fixed, CorrectionFollowing())
+        self._motion, self._overwritten = MotionFilter(MotionFiltering()), Overwritten()
+        self._trajectory = Trajectory(start.trajectory if start else np.zeros(0, WAYPOINT))
+        self._last_waypoint = -np.inf, np.eye(4)
+        self._extent = _bounds([view.map_from_camera[:3, 3] for view in views])
+
+    @property
+    def odometer_m(self) -> float:
+        return self._corrections.odometer_m
+
+    @property
+    def waypoints(self) -> Array:
+        return self._trajectory.waypoints
+
+    def integrate(self, frame: Frame) -> Integrated:
+        is_exact = frame.stamp_s is None
+        max_depth_m = np.inf if is_exact else self._settings.max_depth_m
+        self._check(frame, max_depth_m)
+        noise = 0.0 if is_exact else noise_of(frame.depth_m)
+        seen = filtered(frame, voxel_step(frame.intrinsics), noise, _TUNING)
+
+        time_s, deformation, moving = 0.0, None, np.zeros((1, 1), bool)
+        if frame.stamp_s is not None:
+            self.start_s = frame.stamp_s if self.start_s is None else self.start_s
+            time_s, depth = frame.stamp_s - self.start_s, DepthMap.of(seen.frame, max_depth_m)
+            deformation = self._follow_correction(frame, depth, time_s)
+            moving = self._leave_out_people(frame, depth, time_s).pixels
+            self._note_waypoint(frame, time_s)
+
+        usable = _usable(seen.frame.depth_m, max_depth_m, moving)
+        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, _TUNING)
+        self.geometry = fused.geometry
+        if frame.map_from_odom is not None:
+            self._overwritten.add(self.odometer_m, fused.overwritten)
+        self.frames_used += 1
+        return Integrated(frame, noise, max_depth_m, moving, fused.measured, fused.cleared, deformation)
+
+    def _check(self, frame: Frame, max_depth_m: float) -> None:
+        position = frame.map_from_camera[:3, 3]
+        if not (np.isfinite(frame.map_from_camera).all() and np.abs(position).max() < voxels.MAX_COORDINATE_M):
+            raise Unusable("pose too far from the origin", "Use a fixed frame near the robot, not an earth-wide one.")
+        if len(self.geometry) >= MAX_VOXELS:
+            fix = f"It holds {MAX_VOXELS:,} points. Map the rest apart, with --from or a reset."
+            raise Unusable("the map is full", fix)
+        if frame.stamp_s is not None and not ((frame.depth_m > 0) & (frame.depth_m <= max_depth_m)).any():
+            raise Unusable("everything is out of range", "Raise max_depth_m, or check depth_unit_m.")
+        # One wild pose would stretch the occupancy grid past any memory.
+        extent = _bounds([*self._extent, position])
+        if np.ptp(extent, axis=0).max() > MAX_PATH_EXTENT_M:
+            fix = f"A map may span {MAX_PATH_EXTENT_M:.0f} m. Check the poses and their unit, or map it in parts."
+            raise Unusable("pose too far from the others", fix)
+        self._extent = extent
+
+    def _follow_correction(self, frame: Frame, depth: DepthMap, time_s: float) -> Deformation | None:
+        is_followed = frame.map_from_odom is not None and self._settings.corrections == "auto"
+        correction = _correction(frame) if is_followed else np.eye(4)
+        deformation = self._corrections.follow(depth, frame.map_from_camera, correction, time_s)
+        if deformation:
+            restored = self._overwritten.restored(deformation, self._corrections.pieces_from)
+            self.geometry = deformed(self.geometry, deformation, restored, _TUNING)
+            self._trajectory = Trajectory(_moved(self.waypoints, deformation))
+        return deformation
+
+    def _leave_out_people(self, frame: Frame, depth: DepthMap, time_s: float) -> Motion:
+        motion = self._motion.detect(depth, frame.map_from_camera, _correction(frame), time_s)
+        self.geometry = self._motion.without_trace(self.geometry, motion, depth, frame.map_from_camera, time_s)
+        self.moving = motion.points
+        return motion
+
+    def _note_waypoint(self, frame: Frame, time_s: float) -> None:
+        last_s, last_pose = self._last_waypoint
+        is_near = all(np.less(poses.separation(last_pose, frame.map_from_camera), WAYPOINT_STEP))
+        if is_near and abs(time_s - last_s) < WAYPOINT_STEP_S:
+            return
+        self._last_waypoint, base = (time_s, frame.map_from_camera), frame.map_from_base
+        on_wheels = base[:3, 3] if base is not None and base[2, 2] > LEVEL_BASE else np.full(3, np.nan)
+        position, quaternion = frame.map_from_camera[:3, 3], poses.quaternion_of(frame.map_from_camera)
+        self._trajectory.append((time_s, position, quaternion, on_wheels, self.odometer_m, self.frames_used == 0))
+
+
+def _correction(frame: Frame) -> Array:
+    return np.eye(4) if frame.map_from_odom is None else frame.map_from_odom
+
+
+def _bounds(positions: list[Array]) -> list[Array]:
+    return [np.min(positions, axis=0), np.max(positions, axis=0)] if positions else []
+
+
+def _usable(depth_m: Array, max_depth_m: float, moving: Array) -> Array:
+    usable = depth_m <= max_depth_m
+    if moving.any():
+        with_rim = cv2.dilate(moving.astype(np.uint8), np.ones((3, 3), np.uint8))
+        usable &= cv2.resize(with_rim, depth_m.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0
+    return usable
+
+
+def _moved(waypoints: Array, deformation: Deformation) -> Array:
+    moved, odometer_m = waypoints.copy(), waypoints["odometer_m"]
+    moved["position"] = deformation.apply(waypoints["position"], odometer_m)
+    moved["base"] = deformation.apply(waypoints["base"], odometer_m)
+    turns = Rotation.from_matrix(deformation.at(odometer_m)[:, :3, :3])
+    moved["quaternion"] = (turns * Rotation.from_quat(waypoints["quaternion"].copy())).as_quat()
+    return moved

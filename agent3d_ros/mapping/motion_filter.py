@@ -1,0 +1,118 @@
+"""Keeping people out of the map: what stands where a recent frame saw empty space has moved there."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.voxel_map import VoxelMap, taken
+from agent3d_ros.settings.tuning import MotionFiltering
+from agent3d_ros.tracking.depth_maps import ON_SURFACE, SEEN_THROUGH, DepthMap
+
+SOLE_M = 0.05  # what is this near to the lowest point around a body is the floor under it
+_NOTHING = np.zeros((0, 3))
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """`pixels` of the small depth picture show what moves, at `points`. It has just left the points `left`."""
+
+    pixels: Array
+    points: Array
+    left: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Remembered:
+    time_s: float
+    depth: DepthMap
+    odom_from_camera: Array  # odometry has no jumps, so a localiser's step is not taken for motion
+
+
+class MotionFilter:
+    def __init__(self, tuning: MotionFiltering) -> None:
+        self._tuning = tuning
+        self._recent: deque[_Remembered] = deque()
+
+    def detect(self, depth: DepthMap, map_from_camera: Array, map_from_odom: Array, time_s: float) -> Motion:
+        recent = self._recent
+        while recent and not 0 <= time_s - recent[0].time_s <= self._tuning.memory_s:
+            recent.popleft()
+        points = depth.points(map_from_camera)
+        arrived, still, left = np.zeros(len(points), bool), np.zeros(len(points), bool), [_NOTHING]
+        for index in sorted({0, len(recent) * 2 // 3, len(recent) - 1} if recent else ()):
+            earlier, pose = recent[index], map_from_odom @ recent[index].odom_from_camera
+            states = earlier.depth.compare(points, pose)[0]
+            arrived |= self._bodies(states == SEEN_THROUGH, points, depth)
+            if time_s - earlier.time_s >= 2 * self._tuning.spacing_s:  # sooner, a body still overlaps itself
+                still |= states == ON_SURFACE
+
+            earlier_points = earlier.depth.points(pose)
+            states, pixels = depth.compare(earlier_points, map_from_camera)
+            gone = self._bodies(states == SEEN_THROUGH, earlier_points, earlier.depth)
+            left.append(earlier_points[gone])
+            if index == len(recent) - 1:  # someone who walks away is never seen through, but is just behind
+                strides_m = np.linalg.norm(points[pixels[gone]] - earlier_points[gone], axis=1)
+                arrived[pixels[gone][strides_m < self._tuning.stride_m]] = True
+
+        if not recent or time_s - recent[-1].time_s >= self._tuning.spacing_s - 1e-3:
+            recent.append(_Remembered(time_s, depth, poses.invert(map_from_odom) @ map_from_camera))
+        moving = self._around(points, points[arrived & ~still], depth.depth_m.ravel() > 0) & ~still
+        return Motion(moving.reshape(depth.depth_m.shape), points[moving], np.concatenate(left))
+
+    def without_trace(
+        self, geometry: VoxelMap, motion: Motion, depth: DepthMap, map_from_camera: Array, time_s: float
+    ) -> VoxelMap:
+        """Less what was fused of a body before it was seen to move."""
+        if not len(motion.left):
+            return geometry
+        reach_m = np.array([self._tuning.body_m, self._tuning.body_m, 2.0])
+        near = geometry.around(motion.left.min(axis=0) - reach_m, motion.left.max(axis=0) + reach_m)
+        shadow, changes = cKDTree(motion.left[:, :2]), {}
+        floor_z = self._lowest_z(near, shadow)
+        for key, block in near.blocks.items():
+            young = block.rows["first_s"] >= time_s - 2 * self._tuning.memory_s
+            suspects = np.flatnonzero(young & (block.rows["z"] > floor_z + SOLE_M))
+            suspects = suspects[self._is_near(block.points[suspects], shadow)]
+            suspects = suspects[depth.compare(block.points[suspects], map_from_camera)[0] != ON_SURFACE]
+            if len(suspects):
+                changes[key] = taken(block.rows, np.delete(np.arange(len(block.rows)), suspects))
+        return geometry.with_blocks(changes)
+
+    def _lowest_z(self, near: VoxelMap, shadow: cKDTree) -> float:
+        heights = [block.points[::4][self._is_near(block.points[::4], shadow), 2] for block in near.blocks.values()]
+        return _bottom(np.concatenate([np.zeros(0), *heights]))
+
+    def _is_near(self, points: Array, shadow: cKDTree) -> Array:
+        return np.isfinite(shadow.query(points[:, :2], distance_upper_bound=self._tuning.body_m)[0])
+
+    def _around(self, points: Array, seeds: Array, measured: Array) -> Array:
+        """The points that stand close to seeds, less the floor."""
+        if not len(seeds):
+            return np.zeros(len(points), bool)
+        near = measured & self._is_near(points, cKDTree(seeds[:, :2]))
+        bottom_z = _bottom(points[near, 2])
+        # With the feet outside the picture, the lowest points are legs.
+        on_floor = points[:, 2] < bottom_z + SOLE_M if seeds[:, 2].min() > bottom_z + SOLE_M / 2 else False
+        return near & ~np.asarray(on_floor)
+
+    def _bodies(self, changed: Array, points: Array, depth: DepthMap) -> Array:
+        """Of the changed pixels, those in blobs of a person's size. Slivers along edges come of small pose errors."""
+        picture = (changed.reshape(depth.depth_m.shape) & (depth.depth_m > 0)).astype(np.uint8)
+        count, blobs = cv2.connectedComponents(cv2.morphologyEx(picture, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)))
+        blobs, bodies = blobs.ravel(), np.zeros(len(changed), bool)
+        pixel_m2 = depth.depth_m.ravel() ** 2 / (depth.intrinsics.fx * depth.intrinsics.fy)
+        for blob in 1 + np.flatnonzero(np.bincount(blobs, pixel_m2, count)[1:] >= self._tuning.least_area_m2):
+            own = blobs == blob
+            low, high = np.percentile(points[own], [5, 95], axis=0)
+            if np.hypot(*(high - low)[:2]) <= self._tuning.widest_m:
+                bodies |= own
+        return bodies
+
+
+def _bottom(heights: Array) -> float:
+    return float(np.percentile(heights, 2)) if len(heights) else -np.inf

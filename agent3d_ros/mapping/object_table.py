@@ -1,0 +1,107 @@
+"""The map's objects: writing a chunk's labels into the voxels, giving ids, and describing what has changed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from agent3d_ros.core import voxels
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.floors import storey_of
+from agent3d_ros.core.voxel_map import VOXEL_M, Block, VoxelMap, joined, taken
+from agent3d_ros.mapping.chunks import Chunk
+from agent3d_ros.mapping.label_fusion import Instance, Labelling
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.scene.objects import MIN_VOXELS, MapObject, describe_object
+
+CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
+
+
+class ObjectTable:
+    """`instances` is replaced and never changed in place, so that other threads can read it."""
+
+    def __init__(self, instances: Mapping[int, Instance], next_id: int) -> None:
+        self.instances, self.next_id = instances, next_id
+
+    def painted(self, geometry: VoxelMap, chunk: Chunk, labelling: Labelling) -> VoxelMap:
+        """`geometry` may be newer than the chunk. Its new voxels stay unlabelled."""
+        old, new, in_core = chunk.part.rows["instance"], labelling.instance, chunk.in_core()
+        # An object that reaches into the core is written whole, as it was and as it is now.
+        written = in_core | ((old >= 0) & np.isin(old, old[in_core]))
+        written |= (new >= 0) & np.isin(new, new[written])
+        ids = self._give_ids(old[written], new[written], labelling.instances)
+
+        changes = {}
+        for key in chunk.part.blocks.keys() & geometry.blocks.keys():
+            block = geometry.blocks[key]
+            source = voxels.find(chunk.part.keys, voxels.keys_of(block.points, VOXEL_M))
+            target = np.flatnonzero((source >= 0) & written[source])
+            rows, source = taken(block.rows, slice(None)), source[target]
+            rows["label"][target] = labelling.label[source]
+            rows["instance"][target] = ids[new[source]]
+            rows["confidence"][target] = labelling.confidence[source]
+            if _differ(rows, block.rows):
+                changes[key] = rows
+        return geometry.with_blocks(changes)
+
+    def forget_absent(self, geometry: VoxelMap) -> None:
+        present = {number for block in geometry.blocks.values() for number in block.instances}
+        self.instances = {number: instance for number, instance in self.instances.items() if number in present}
+
+    def _give_ids(self, old: Array, new: Array, found: list[Instance]) -> Array:
+        """An instance keeps the id that half of it had under the same label. The last entry is -1, for none."""
+        ids, instances = np.full(len(found) + 1, -1), dict(self.instances)
+        order = np.argsort(new, kind="stable")
+        starts = np.searchsorted(new[order], np.arange(len(found) + 1))
+        for number, instance in enumerate(found):
+            earlier, counts = np.unique(old[order[starts[number] : starts[number + 1]]], return_counts=True)
+            if not len(earlier):
+                continue
+            counts[earlier < 0] = 0
+            best = int(earlier[counts.argmax()])
+            is_same = best in self.instances and self.instances[best].label == instance.label and best not in ids
+            if not (is_same and counts.max() >= 0.5 * min(counts.sum(), np.count_nonzero(old == best))):
+                best, self.next_id = self.next_id, self.next_id + 1
+            ids[number], instances[best] = best, instance
+        self.instances = instances
+        return ids
+
+
+def _differ(a: Array, b: Array) -> bool:
+    renamed = (a["label"] != b["label"]) | (a["instance"] != b["instance"])
+    return bool(renamed.any() or np.abs(a["confidence"] - b["confidence"]).max() > CONFIDENCE_STEP)
+
+
+class ObjectDescriber:
+    """Describes an object again only when one of its blocks has changed."""
+
+    def __init__(self, labels: LabelSet) -> None:
+        self._names = labels.names
+        self._known: dict[int, tuple[list[Block], Instance, MapObject | None]] = {}
+
+    def objects(
+        self, geometry: VoxelMap, instances: Mapping[int, Instance], floors_z: Sequence[float], timed: bool
+    ) -> list[MapObject]:
+        """The instances of which more than a speck is left."""
+        homes: dict[int, list[Block]] = defaultdict(list)
+        for _, block in sorted(geometry.blocks.items()):
+            for number in block.instances:
+                homes[number].append(block)
+        known, self._known = self._known, {}
+        for number in sorted(homes.keys() & instances.keys()):
+            blocks, instance = homes[number], instances[number]
+            unchanged = number in known and known[number][:2] == (blocks, instance)
+            thing = known[number][2] if unchanged else self._described(number, blocks, instance, timed)
+            self._known[number] = blocks, instance, thing
+        things = [thing for _, _, thing in self._known.values() if thing]
+        storeys = storey_of(np.array([thing.center[2] for thing in things]), floors_z).tolist()
+        return [
+            replace(thing, storey=storey) if storey else thing for thing, storey in zip(things, storeys, strict=True)
+        ]
+
+    def _described(self, number: int, blocks: list[Block], instance: Instance, timed: bool) -> MapObject | None:
+        rows = joined(taken(block.rows, block.rows["instance"] == number) for block in blocks)
+        if len(rows) < MIN_VOXELS:
+            return None
+        return describe_object(number, self._names[instance.label], rows, instance.views, timed)

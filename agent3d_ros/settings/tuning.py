@@ -1,0 +1,78 @@
+"""The tuned constants of the mapper's stages. They are not public, and users do not set them.
+
+"Simulated" means the demo flat under the simulator's faults. "Real" means ScanNet's office, the 7-Scenes kitchen and
+TUM's freiburg1 rpy.
+"""
+
+from typing import NamedTuple
+
+
+class VoxelFusion(NamedTuple):
+    """Chosen on the real frames, with and without simulated noise."""
+
+    wanted_noise_m: float = 0.008  # depth is averaged over as many pixels as bring its noise down to this
+    widest_window_px: int = 9
+    most_gain: float = 3.5  # neighbouring pixels err together, so a mean is trusted at most this much more than one
+    good_noise_m: float = 0.015  # a measurement with this noise has half the weight of an exact one
+    same_surface_m: float = 0.05  # a point this near to a measurement, plus three deviations, is moved towards it
+    through_m: float = 0.06  # a measurement this far behind a point, plus `through_per_m2`, sees through it
+    through_per_m2: float = 0.01  # times the squared depth
+    most_weight: float = 9.0  # so that a point can still follow a change
+    most_evidence: int = 9  # each sighting adds one
+    miss_evidence: int = 3  # so three looks through a point clear it, however long it stood
+    revisit_m: float = 1.5  # a point that was last seen this far back on the odometer belongs to an earlier pass
+
+
+class MotionFiltering(NamedTuple):
+    """Chosen on simulated people, and checked on the real frames, where nothing moves."""
+
+    memory_s: float = 3.0  # a thing that stands still for this long is mapped
+    spacing_s: float = 0.2  # between the frames that are remembered
+    least_area_m2: float = 0.03
+    widest_m: float = 1.5  # a wider change is a wrong pose or moved furniture, and no person
+    body_m: float = 0.35  # how far a body reaches beyond the part that was seen to move
+    stride_m: float = 0.9  # how far a person walks between two frames, at most
+
+
+class CorrectionFollowing(NamedTuple):
+    """Chosen on simulated drives."""
+
+    piece_m: float = 0.3  # of travel, in which a radian counts as a metre
+    piece_correction_m: float = 0.015  # a change of the correction this large also starts a piece
+    lever_m: float = 2.0  # an angle counts as the movement that it causes at this distance
+    least_closure_m: float = 0.05
+    jitter_factor: float = 3.0  # a closure must be this many times the localiser's usual step
+    most_jitter_m: float = 0.3
+    most_drift: float = 0.15  # metres a metre: a correction that grows more slowly may only follow the odometry
+    easing_s: float = 120.0  # the longest that one closure may take to arrive
+    pause_m: float = 3.0  # a closure has ended once the robot has gone this far with no further step
+    loop_m: float = 4.0  # pieces this far apart on the path form a loop if they see the same
+    least_gain: float = 0.1  # in pairs of pictures that agree fully
+    least_loop_gain: float = 0.2  # as a share of the loop's present agreement
+    yaw_variance: float = 0.25  # of odometry, in rad² for each m² of its variance in position
+
+
+class LabelVoting(NamedTuple):
+    """Chosen on seven ScanNet rooms. Odds are natural logarithms."""
+
+    view_bias: float = 0.5  # the share of a label's mean odds in a view that is taken off each region's
+    spread_rounds: int = 12
+    spread: float = 2.0  # the weight of a smooth neighbour's opinion, for each pair of voxels
+    floor_band_m: float = 0.08
+    floor_odds: float = 4.0  # for a region within the floor band
+    floor_fade_m: float = 0.02  # each of these above the band costs the floor one
+    rug_odds: float = 3.0  # for things that lie flat, which compete with the floor
+    wall_odds: float = 1.0
+    ceiling_odds: float = 2.0  # for a level region, and as much against an upright one
+    lowest_ceiling_m: float = 2.1
+    ceiling_fade_m: float = 0.03
+    most_structure_cost: float = 14.0
+    height_fade_m: float = 0.06  # each of these outside a label's usual heights costs one
+    upright_flatness: float = 0.35  # an upright thing may be this level at no cost
+    tilt_cost: float = 12.0  # for each unit of flatness beyond that
+    span_slack: float = 1.4  # times a label's usual width
+    span_cost: float = 4.0  # for each factor of e beyond that
+    most_hint_cost: float = 6.0  # so that no one hint can overrule a sure name
+    plain_wall_cost: float = 3.0
+    wall_sized_m: float = 4.0  # curtains and fitted cabinets can fill a wall
+    misplaced: float = 0.02  # the factor for floor above the floor, and for things in it

@@ -1,0 +1,152 @@
+"""The parts of a map as JSON values and arrays, for its files and its updates alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.core.spill import Spillable
+from agent3d_ros.core.trajectory import WAYPOINT
+from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, rows_at, vectors
+from agent3d_ros.perception.labels import Label, LabelSet
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
+
+Json = dict[str, Any]
+_XYZ, _RGB = ["x", "y", "z"], ["red", "green", "blue"]
+PLY_FIELDS = {
+    **dict.fromkeys(_XYZ, "float"),
+    **dict.fromkeys(_RGB, "uchar"),
+    "label": "int",
+    "instance": "int",
+    "confidence": "float",
+}
+VERTEX = np.dtype([(name, {"float": "<f4", "uchar": "u1", "int": "<i4"}[kind]) for name, kind in PLY_FIELDS.items()])
+
+
+def manifest_of(built: SemanticMap) -> Json:
+    storeys = [
+        {"origin": grid.origin.tolist(), "resolution_m": RESOLUTION_M, "floor_z": grid.floor_z}
+        for grid in built.storeys
+    ]
+    return {
+        "labels": built.labels,
+        "map_from_source": built.map_from_source.tolist(),
+        "views": [_view_entry(observation.view) for observation in built.observations],
+        "voxel_m": VOXEL_M,
+        "occupancy": storeys[built.storey],
+        "storeys": storeys,
+        "storey": built.storey,
+        "next_id": built.next_id,
+        "unlabelled_share": round(built.unlabelled_share, 4),
+        "label_hints": [label.model_dump(exclude_defaults=True) for label in built.label_set.labels],
+        **asdict(built.provenance),
+    }
+
+
+def map_from(
+    manifest: Json,
+    arrays: Mapping[str, Array],
+    geometry: VoxelMap,
+    objects: Sequence[Json],
+    embeddings: Mapping[int, Array],
+    observations: Sequence[Observation],
+    trajectory: Array,
+) -> SemanticMap:
+    storeys = [
+        Occupancy(arrays[f"occupancy_{i}"], np.array(entry["origin"]), entry["floor_z"])
+        for i, entry in enumerate(manifest["storeys"])
+    ]
+    return SemanticMap(
+        geometry,
+        LabelSet(tuple(Label.model_validate(hints) for hints in manifest["label_hints"])),
+        [_object_from(entry) for entry in objects],
+        {entry["id"]: embeddings[entry["id"]] for entry in objects},
+        observations,
+        storeys,
+        manifest["storey"],
+        manifest["next_id"],
+        trajectory,
+        np.array(manifest["map_from_source"]),
+        Provenance(**{field.name: manifest[field.name] for field in fields(Provenance)}),
+    )
+
+
+def grid_arrays(built: SemanticMap) -> dict[str, Array]:
+    return {f"occupancy_{i}": grid.cells for i, grid in enumerate(built.storeys)}
+
+
+def embedding_arrays(embeddings: Mapping[int, Array]) -> dict[str, Array]:
+    return {"ids": np.array(list(embeddings), np.int64), "embeddings": np.array(list(embeddings.values()), np.float32)}
+
+
+def embeddings_from(arrays: Mapping[str, Array]) -> dict[int, Array]:
+    return dict(zip(arrays["ids"].tolist(), arrays["embeddings"], strict=True))
+
+
+def vertices_of(rows: Array) -> Array:
+    return np.rec.fromarrays([rows[name] for name in PLY_FIELDS], dtype=VERTEX)
+
+
+def point_arrays(rows: Array) -> dict[str, Array]:
+    """What a voxel holds besides its vertex."""
+    seen_s = np.column_stack([rows["first_s"], rows["last_s"]])
+    return {
+        "weights": rows["weight"],
+        "seen_s": seen_s,
+        "evidence": rows["evidence"],
+        "eye_cm": vectors(rows)["eye_cm"],
+    }
+
+
+def rows_from(vertices: Array, arrays: Mapping[str, Array]) -> Array:
+    rows = rows_at(structured_to_unstructured(vertices[_XYZ]))
+    for name in PLY_FIELDS:
+        rows[name] = vertices[name]
+    rows["weight"], rows["evidence"] = arrays["weights"], arrays["evidence"]
+    rows["first_s"], rows["last_s"] = arrays["seen_s"].T
+    vectors(rows)["eye_cm"] = arrays["eye_cm"]
+    return rows.view(VOXEL)
+
+
+def trajectory_arrays(waypoints: Array) -> dict[str, Array]:
+    return {f"trajectory_{name}": waypoints[name] for name in WAYPOINT.names or () if name != "odometer_m"}
+
+
+def trajectory_from(arrays: Mapping[str, Array]) -> Array:
+    waypoints = np.zeros(len(arrays["trajectory_time_s"]), WAYPOINT)
+    for name in WAYPOINT.names or ():
+        waypoints[name] = FIXED if name == "odometer_m" else arrays[f"trajectory_{name}"]
+    return waypoints
+
+
+def view_arrays(observation: Observation) -> dict[str, Array]:
+    return {
+        "depth_mm": observation.view.depth_mm,
+        "regions": observation.regions,
+        "embeddings": observation.embeddings.astype(np.float16),
+        "probabilities": observation.probabilities,
+    }
+
+
+def observation_from(entry: Json, jpeg: Array, arrays: Mapping[str, Array]) -> Observation:
+    pictures = Spillable(jpeg), Spillable(arrays["depth_mm"])
+    view = View(*pictures, Intrinsics(**entry["intrinsics"]), entry["step"], np.array(entry["pose"]), entry["stamp_s"])
+    return Observation.of(view, arrays["regions"], arrays["embeddings"], arrays["probabilities"])
+
+
+def _view_entry(view: View) -> Json:
+    pose, intrinsics = view.map_from_camera.tolist(), vars(view.intrinsics)
+    return {"pose": pose, "intrinsics": intrinsics, "step": view.step, "stamp_s": view.stamp_s}
+
+
+def _object_from(entry: Json) -> MapObject:
+    tuples: Json = {name: tuple(entry[name]) for name in ("center", "size", "views")}
+    tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
+    return MapObject(**entry | tuples)

@@ -1,0 +1,99 @@
+"""The difference between two revisions of a map, as bytes: for the journal, and for other nodes."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.spill import SpillFile
+from agent3d_ros.core.trajectory import WAYPOINT
+from agent3d_ros.core.voxel_map import VoxelMap, joined, taken
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage import records
+from agent3d_ros.storage.archives import packed, unpacked
+
+NO_MAP = SemanticMap(VoxelMap(), LabelSet(()), [], {}, [], [])
+_VIEW_ARRAYS = ("depth_mm", "regions", "embeddings", "probabilities")
+
+
+def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
+    """Blocks, pictures, embeddings and waypoints that `earlier` has are left out."""
+    blocks = current.geometry.changes_since(earlier.geometry)
+    rows = joined(blocks.values())
+    arrays = {"blocks": np.reshape(list(blocks), (-1, 3)), "block_sizes": np.array([len(b) for b in blocks.values()])}
+    arrays |= {"vertices": records.vertices_of(rows), **records.point_arrays(rows), **records.grid_arrays(current)}
+    new = {number: each for number, each in current.embeddings.items() if earlier.embeddings.get(number) is not each}
+    arrays |= records.embedding_arrays(new)
+    kept_waypoints = _common_start(earlier.trajectory, current.trajectory)
+    arrays |= records.trajectory_arrays(current.trajectory[kept_waypoints:])
+
+    manifest = records.manifest_of(current)
+    known = {observation.arrays: i for i, observation in enumerate(earlier.observations)}
+    for i, (entry, observation) in enumerate(zip(manifest["views"], current.observations, strict=True)):
+        entry["earlier"] = known.get(observation.arrays)
+        if entry["earlier"] is None:
+            own = records.view_arrays(observation) | {"jpeg": observation.view.stored_jpeg.read()}
+            arrays |= {f"view_{i}_{name}": array for name, array in own.items()}
+    manifest |= {"objects": [vars(thing) for thing in current.objects], "kept_waypoints": kept_waypoints}
+    return packed(arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
+
+
+def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> SemanticMap:
+    arrays = unpacked(update)
+    manifest = json.loads(arrays["manifest"].tobytes())
+    rows, ends = records.rows_from(arrays["vertices"], arrays), np.cumsum(arrays["block_sizes"]).tolist()
+    blocks = {
+        tuple(key): taken(rows, slice(start, end))
+        for key, start, end in zip(arrays["blocks"].tolist(), [0, *ends], ends, strict=False)
+    }
+
+    def observation(i: int, entry: records.Json) -> Observation:
+        if entry["earlier"] is not None:
+            known = earlier.observations[entry["earlier"]]
+            return replace(known, view=replace(known.view, map_from_camera=np.array(entry["pose"])))
+        own = {name: arrays[f"view_{i}_{name}"] for name in _VIEW_ARRAYS}
+        made = records.observation_from(entry, arrays[f"view_{i}_jpeg"], own)
+        spill.manage(*made.arrays)
+        return made
+
+    current = records.map_from(
+        manifest,
+        arrays,
+        earlier.geometry.with_blocks(blocks),
+        manifest["objects"],
+        {**earlier.embeddings, **records.embeddings_from(arrays)},
+        [observation(i, entry) for i, entry in enumerate(manifest["views"])],
+        np.concatenate([earlier.trajectory[: manifest["kept_waypoints"]], records.trajectory_from(arrays)]),
+    )
+    return replace(current, grid_pictures=earlier.grid_pictures, transcript=earlier.transcript)
+
+
+def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int) -> SemanticMap:
+    """`current` itself if an update to it is small enough; else a map on the way there, which is not for use."""
+    changes, blocks, left = (
+        current.geometry.changes_since(earlier.geometry),
+        dict(earlier.geometry.blocks),
+        at_most_bytes,
+    )
+    for key, rows in changes.items():
+        if left < 0:
+            return replace(current, geometry=VoxelMap(blocks), observations=earlier.observations)
+        blocks.pop(key, None)
+        blocks |= current.geometry.part([key]).blocks
+        left -= rows.nbytes
+    known = {observation.arrays for observation in earlier.observations}
+    for count, observation in enumerate(current.observations):
+        if observation.arrays not in known:
+            if left < 0:
+                return replace(current, observations=current.observations[:count])
+            left -= sum(array.nbytes for array in observation.arrays)
+    return current
+
+
+def _common_start(earlier: Array, current: Array) -> int:
+    """All of `earlier` if `current` only adds to it, and else nothing."""
+    whole_rows = np.dtype((np.void, WAYPOINT.itemsize))
+    return len(earlier) * np.array_equal(earlier.view(whole_rows), current[: len(earlier)].view(whole_rows))
