@@ -27,6 +27,7 @@ from agent3d_ros.viewpoints.grid_picture import draw_storeys
 
 log = logging.getLogger(__name__)
 RETRY_S = 10.0
+IDLE_S = 1.0
 FUSE_LABELS_S = 5.0
 AUTOSAVED_VIEWS = 12  # in the report; drawing more would hold up the next save
 SOURCE = "live map"
@@ -176,7 +177,8 @@ class LiveMapper:
 
     def _fuse(self) -> None:
         while not self._stopping.is_set():
-            if (taken := self._backlog.take(0.2, lambda: self._run)) is None:
+            if (taken := self._backlog.take(IDLE_S, lambda: self._run)) is None:
+                self._run.mapper.settle()
                 continue
             (capture, run), started = taken, time.monotonic()
             try:

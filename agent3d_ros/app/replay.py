@@ -67,6 +67,7 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
         raise InputError(
             " ".join(["No frame of the recording can be used.", *(drops.explain() or ["Check --from and --until."])])
         )
+    mapper.settle()
     return Replay(mapper, drops, map_from_source)
 
 

@@ -16,6 +16,7 @@ from agent3d_ros.settings import (
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
+    ReadingSettings,
     SearchSettings,
     Settings,
     SourceSettings,
@@ -153,6 +154,26 @@ def search(
         else drawn_episodes(sources or ["demo"], episodes, absent)
     )
     _report(evaluate_search(entries, baseline, output, settings), output, as_json)
+
+
+@evaluations.command()
+@command(ReadingSettings)
+def geometry(
+    settings: Settings,
+    recording: Annotated[
+        Path | None, typer.Argument(metavar="[RECORDING]", help="Real frames to add depth noise to.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, help="How many flats, from --seed on.")] = 3,
+    as_json: Json = False,
+) -> None:
+    """Score the map under a real robot's faults: drift, loop closures, depth noise, people and the floor's edges."""
+    from agent3d_ros.evaluation.geometry import evaluate_geometry
+
+    result = evaluate_geometry(recording, range(settings.seed, settings.seed + count), settings)
+    if as_json:
+        print_json(result)
+    else:
+        print_table(["figure", "mean", "least", "most"], [(name, *row.values()) for name, row in result.items()])
 
 
 def _run(job: Any, output: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:

@@ -116,12 +116,22 @@ def storey_of_camera(heights: Array | float, floors_z: Sequence[float]) -> Array
     return storey_of(heights - BELOW_FLOOR_M - CAMERA_HEIGHTS_M[0], floors_z)
 
 
-def floors_of_scan(points: Array) -> list[float]:
+def lowest_level(points: Array, normals: Array) -> float:
+    """The lowest height that holds a fair share of the level surface."""
+    z = np.sort(points[np.abs(normals[:, 2]) > 0.9, 2])
+    if len(z) < 20:
+        return float(np.percentile(points[:, 2], 1))
+    in_band = np.searchsorted(z, z + 0.08) - np.arange(len(z))
+    first = z[np.argmax(in_band >= FAIR_SHARE * in_band.max())]
+    return float(np.median(z[(z >= first) & (z <= first + 0.16)]))
+
+
+def floors_of_scan(points: Array, normals: Array) -> list[float]:
     """The heights of a scan's floors, lowest first. A scan does not say which side of a surface was seen."""
     tiles = level_tiles(points)
     levels = _levels(tiles)
     if not levels:
-        return [float(np.percentile(points[:, 2], 1))]
+        return [lowest_level(points, normals)]
     fair = [level for level in levels if level.area_m2 >= FAIR_SHARE * max(other.area_m2 for other in levels)]
     floors = [_main_level(fair, fair[0], levels)]
     # A ceiling has the next floor just above it, or else no walls.
@@ -131,7 +141,9 @@ def floors_of_scan(points: Array) -> list[float]:
     for level in walled:
         if min(abs(level.z - floor.z) for floor in floors) >= STOREY_GAP_M:
             floors.append(_main_level(walled, level, levels))
-    return sorted({floor.z for floor in floors})
+    # Tiles leave out the floor beside furniture, so its exact height is taken from all the points.
+    bands = ((points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in sorted({f.z for f in floors}))
+    return [lowest_level(points[band], normals[band]) for band in bands]
 
 
 def floors_under(tiles: Array, cameras: Array, bases: Array, lowest_z: float) -> list[float]:

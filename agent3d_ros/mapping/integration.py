@@ -68,7 +68,7 @@ class Integrator:
 
     @property
     def odometer_m(self) -> float:
-        return self._corrections.odometer_m
+        return self._corrections.past.odometer_m
 
     @property
     def waypoints(self) -> Array:
@@ -97,6 +97,9 @@ class Integrator:
         self.frames_used += 1
         return Integrated(frame, noise, max_depth_m, moving, fused.measured, fused.cleared, deformation)
 
+    def settle(self) -> Deformation | None:
+        return self._move(self._corrections.settle())
+
     def _check(self, frame: Frame, max_depth_m: float) -> None:
         position = frame.map_from_camera[:3, 3]
         if not (np.isfinite(frame.map_from_camera).all() and np.abs(position).max() < voxels.MAX_COORDINATE_M):
@@ -116,9 +119,11 @@ class Integrator:
     def _follow_correction(self, frame: Frame, depth: DepthMap, time_s: float) -> Deformation | None:
         is_followed = frame.map_from_odom is not None and self._settings.corrections == "auto"
         correction = _correction(frame) if is_followed else np.eye(4)
-        deformation = self._corrections.follow(depth, frame.map_from_camera, correction, time_s)
+        return self._move(self._corrections.follow(depth, frame.map_from_camera, correction, time_s))
+
+    def _move(self, deformation: Deformation | None) -> Deformation | None:
         if deformation:
-            restored = self._overwritten.restored(deformation, self._corrections.pieces_from)
+            restored = self._overwritten.restored(deformation, self._corrections.past.pieces_from)
             self.geometry = deformed(self.geometry, deformation, restored, _TUNING)
             self._trajectory = Trajectory(_moved(self.waypoints, deformation))
         return deformation

@@ -25,6 +25,7 @@ from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 from agent3d_ros.settings import FusionSettings
+from agent3d_ros.tracking.deformation import Deformation
 
 CHANGED_VOXELS = 80  # a frame that clears this many shows a changed scene
 GROWN_SHARE, GROWN_VOXELS = 0.05, 20  # a block whose size has changed by this much is labelled again
@@ -90,13 +91,16 @@ class Mapper:
         """Fuse a frame's geometry, or raise Unusable."""
         with self._lock:
             result = self._integrator.integrate(frame)
-            if result.deformation:
-                self._keyframes.move(result.deformation)
-                self._moves += 1
+            self._move_keyframes(result.deformation)
             if frame.stamp_s is not None:
                 self._offer_keyframe(frame, result)
             self.revision += 1
         return result
+
+    def settle(self) -> None:
+        """No more frames are coming for now, so a loop closure that was arriving in small steps is applied."""
+        with self._lock:
+            self._move_keyframes(self._integrator.settle())
 
     def view_to_label(self) -> View | None:
         """The keyframe that would add most to the labels, if any would add enough."""
@@ -161,6 +165,12 @@ class Mapper:
             waypoints,
             provenance=Provenance(start_s=start_s, poses=origin),
         )
+
+    def _move_keyframes(self, deformation: Deformation | None) -> None:
+        if deformation:
+            self._keyframes.move(deformation)
+            self._moves += 1
+            self.revision += 1
 
     def _offer_keyframe(self, frame: Frame, result: Integrated) -> None:
         points, changed = vectors(result.measured)["position"], result.cleared >= CHANGED_VOXELS

@@ -17,6 +17,7 @@ from agent3d_ros.sources.mesh import Mesh
 _FLOOR, _OBSTACLE, _DROP = 1, 2, 4
 MARGIN_M = 2.0
 TRAIL_GAP_M = 1.0  # a base that was not seen for longer than this may not have gone straight
+SCAN_HOLES = 2.0  # times as wide: a scan lacks the floor on which its scanner stood, and would show any stairs
 LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
 
@@ -29,7 +30,9 @@ class Presence:
     moving: Array = field(default_factory=lambda: np.zeros((0, 3)))
 
 
-def build_occupancy(geometry: VoxelMap, floor: Floor, presence: Presence, settings: FloorSettings) -> Occupancy:
+def build_occupancy(
+    geometry: VoxelMap, floor: Floor, presence: Presence, settings: FloorSettings, is_scan: bool
+) -> Occupancy:
     shape = settings.shape
     low_z, high_z = floor.z - 1, floor.z + 1 + shape.height_m
     own = [key for key in geometry.blocks if low_z - BLOCK_M < key[2] * BLOCK_M < high_z]
@@ -42,11 +45,12 @@ def build_occupancy(geometry: VoxelMap, floor: Floor, presence: Presence, settin
     free = seen | _driven(grid, presence.trail, shape.radius_m)
     for start in presence.starts:
         free |= _trusted(grid, start, seen, blocked, drop, settings.trusted_floor_m)
-    return _filled(grid, free, blocked, drop, settings.floor_hole_m, LEAST_FLOOR_RIM)
+    hole_m = settings.floor_hole_m * (SCAN_HOLES if is_scan else 1)
+    return _filled(grid, free, blocked, drop, hole_m, LEAST_FLOOR_RIM)
 
 
 def scan_floor(mesh: Mesh, floor_z: float) -> Floor:
-    points = mesh.sample(0.04, at_most=3_000_000)[0]
+    points = mesh.even_sample()[0]
     return Floor.at(floor_z, level_tiles(points[np.abs(points[:, 2] - floor_z) < 1]))
 
 
@@ -58,7 +62,7 @@ def scan_occupancy(mesh: Mesh, floor: Floor, settings: FloorSettings) -> Occupan
     rows = rows_at(points)
     rows["eye_z_cm"] = np.minimum(100 * (floor_z + 10 - points[:, 2]), 30_000)
     seen, blocked, drop = _read(_marks([rows], grid, floor, settings))
-    return _filled(grid, seen, blocked, drop, settings.floor_hole_m, least_floor_rim=0.0)
+    return _filled(grid, seen, blocked, drop, SCAN_HOLES * settings.floor_hole_m, least_floor_rim=0.0)
 
 
 def _blank(places: Array, floor_z: float) -> Occupancy:
@@ -102,9 +106,13 @@ def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: floa
 
 def _read(marks: Array) -> tuple[Array, Array, Array]:
     """Masks of the seen floor, the obstacles and the drops."""
-    # Far floor is seen in rows, a cell or two apart.
-    seen = cv2.morphologyEx(marks & _FLOOR, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
-    return seen, marks & _OBSTACLE > 0, (marks & _DROP > 0) & ~seen
+    square, blocked = np.ones((3, 3), np.uint8), marks & _OBSTACLE > 0
+    # Far floor is seen in rows, a cell or two apart. Specks and spurs are noise.
+    rows_joined = cv2.morphologyEx(marks & _FLOOR, cv2.MORPH_CLOSE, square)
+    seen = (cv2.morphologyEx(rows_joined | blocked, cv2.MORPH_OPEN, square) > 0) & (rows_joined > 0)
+    # Well inside seen floor, what lies lower is a reflection. On its rim it is the edge.
+    drop = (marks & _DROP > 0) & (cv2.erode((seen | blocked).astype(np.uint8), square) == 0)
+    return seen & ~drop, blocked, drop
 
 
 def _filled(
@@ -131,7 +139,7 @@ def _small_holes(floor: Array, blocked: Array, drop: Array, width_m: float, leas
     """Unknown patches that are narrow, lie in the floor, and through which nothing lower was seen."""
     unknown = ~(floor | blocked)
     count, patch, statistics, _ = cv2.connectedComponentsWithStats(unknown.astype(np.uint8), connectivity=4)
-    small = statistics[:, cv2.CC_STAT_AREA] * RESOLUTION_M**2 <= 3 * width_m**2
+    small = statistics[:, cv2.CC_STAT_AREA] * RESOLUTION_M**2 <= 1.5 * width_m**2
     small[0] = False
     rows, columns = np.nonzero(small[patch])
     own = patch[rows, columns]

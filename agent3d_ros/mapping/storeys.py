@@ -42,7 +42,9 @@ def occupancy_of(
     on_wheels = (height_m > BASE_HEIGHTS_M[0] - settings.shape.step_m) & (height_m < BASE_HEIGHTS_M[1])
     places = np.where(np.isnan(starts["base"]), starts["position"], starts["base"])
     is_here = storey_of_camera(starts["position"][:, 2], [each.z for each in floors]) == storey
-    return build_occupancy(geometry, floor, Presence(trail[on_wheels], places[is_here], moving), settings)
+    return build_occupancy(
+        geometry, floor, Presence(trail[on_wheels], places[is_here], moving), settings, is_scan=not len(waypoints)
+    )
 
 
 def _trail(waypoints: Array) -> Array:

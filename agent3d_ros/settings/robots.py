@@ -62,7 +62,10 @@ class FloorSettings(BaseSettings):
         "free where something was seen beyond it. 0 trusts only the base's own place.",
     )
     floor_hole_m: float = Field(
-        0.5, ge=0, le=5, description="A patch with no depth inside seen floor counts as floor up to this width."
+        0.5,
+        ge=0,
+        le=5,
+        description="A patch with no depth inside seen floor counts as floor up to this width, or twice it in a scan.",
     )
 
 

@@ -40,15 +40,20 @@ class CorrectionFollowing(NamedTuple):
     piece_m: float = 0.3  # of travel, in which a radian counts as a metre
     piece_correction_m: float = 0.015  # a change of the correction this large also starts a piece
     lever_m: float = 2.0  # an angle counts as the movement that it causes at this distance
-    least_closure_m: float = 0.05
-    jitter_factor: float = 3.0  # a closure must be this many times the localiser's usual step
+    least_closure_m: float = 0.06  # beyond the jitter
+    least_rest_m: float = 0.03  # a further step of a closure
+    quiet_s: float = 1.5  # with no such step, after which the map is moved
+    longest_wait_s: float = 15.0
+    jitter_factor: float = 3.0  # the jitter is this many times the localiser's usual step
     most_jitter_m: float = 0.3
     most_drift: float = 0.15  # metres a metre: a correction that grows more slowly may only follow the odometry
     easing_s: float = 120.0  # the longest that one closure may take to arrive
     pause_m: float = 3.0  # a closure has ended once the robot has gone this far with no further step
     loop_m: float = 4.0  # pieces this far apart on the path form a loop if they see the same
     least_gain: float = 0.1  # in pairs of pictures that agree fully
-    least_loop_gain: float = 0.2  # as a share of the loop's present agreement
+    least_loop_gain: float = 0.5  # as a share of the loop's present agreement
+    least_loop_pairs: float = 1.0
+    position_variance: float = 0.02**2  # of odometry, in m² for each metre
     yaw_variance: float = 0.25  # of odometry, in rad² for each m² of its variance in position
 
 

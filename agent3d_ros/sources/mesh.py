@@ -47,6 +47,10 @@ class Mesh:
     def area_m2(self) -> float:
         return float(np.linalg.norm(self._crosses(), axis=1).sum() / 2)
 
+    def even_sample(self) -> tuple[Array, Array]:
+        """Points and normals, 2.5 cm apart in a room and no more than 5 cm in a building."""
+        return self.sample(0.025, at_most=int(np.clip(self.area_m2 / 0.05**2, 400_000, 3_000_000)))[:2]
+
     def _crosses(self) -> Array:
         a, b, c = (self.vertices[self.triangles[:, i]] for i in range(3))
         return np.cross(b - a, c - a)

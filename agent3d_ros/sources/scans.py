@@ -32,7 +32,7 @@ class Scan:
     @cached_property
     def floors_z(self) -> list[float]:
         """The height of each storey's floor, lowest first."""
-        return floors_of_scan(self.mesh.sample(0.04, at_most=3_000_000)[0])
+        return floors_of_scan(*self.mesh.even_sample())
 
 
 def load_scan(path: Path, settings: SourceSettings, needs_color: bool = False) -> Scan:

@@ -8,6 +8,7 @@ import numpy as np
 from agent3d_ros.core import poses, voxels
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.floors import lowest_level
 from agent3d_ros.sources.mesh import Mesh
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
     """A room has a wide floor at the bottom, a room's height, and more furniture low than high."""
     rotation = poses.level(up)
     points, normals = poses.apply(rotation, points), poses.apply(rotation, normals)
-    height = points[:, 2] - _lowest_level(points, normals)
+    height = points[:, 2] - lowest_level(points, normals)
     top = np.percentile(height, 99.5)
     level = np.abs(normals[:, 2]) > 0.9
 
@@ -61,16 +62,6 @@ def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
     low_heavy = 0.5 - np.mean(between) / top if len(between) else 0.0
     too_tall = np.clip((top - 3.5) / 2, 0, 1)
     return float(floor - 0.5 * lid + 4 * low_heavy - 3 * np.mean(height < -0.2) - too_tall)
-
-
-def _lowest_level(points: Array, normals: Array) -> float:
-    """The lowest height that holds a fair share of the level surface, whichever way up the scan is."""
-    z = np.sort(points[np.abs(normals[:, 2]) > 0.9, 2])
-    if len(z) < 20:
-        return float(np.percentile(points[:, 2], 1))
-    in_band = np.searchsorted(z, z + 0.08) - np.arange(len(z))
-    first = z[np.argmax(in_band >= 0.2 * in_band.max())]
-    return float(np.median(z[(z >= first) & (z <= first + 0.16)]))
 
 
 def up_in_views(frames: Iterable[Frame]) -> Array:

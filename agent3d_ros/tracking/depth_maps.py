@@ -49,6 +49,18 @@ class DepthMap:
         """From 0 where the two pictures contradict or miss each other, to 1 where they show one surface."""
         return _agreement(other.samples, own_from_other, self.depth_m, self.intrinsics.pinhole)
 
+    def pull(
+        self, other: "DepthMap", map_from_own: Array, map_from_other: Array, reach_m: float
+    ) -> tuple[Array, Array]:
+        """The normal equations of moving the other camera in x, y and yaw, so that its points lie on this surface."""
+        own_from_other = poses.invert(map_from_own) @ map_from_other
+        points, normals, gaps_m = _planes(other.samples, own_from_other, self.depth_m, self.intrinsics.pinhole)
+        levers, normals = poses.apply(map_from_own, points) - map_from_other[:3, 3], normals @ map_from_own[:3, :3].T
+        turning = levers[:, 0] * normals[:, 1] - levers[:, 1] * normals[:, 0]
+        effects = np.column_stack([normals[:, :2], turning])
+        weighted = effects.T * (np.abs(normals[:, 2]) < 0.5) / (1 + (gaps_m / reach_m) ** 2) ** 2
+        return weighted @ effects, weighted @ gaps_m
+
 
 @kernel
 def _project(point: Array, camera_from_map: Array, pinhole: tuple[float, ...]) -> tuple[float, float, float]:
@@ -102,3 +114,29 @@ def _agreement(points: Array, camera_from_points: Array, depth_m: Array, pinhole
             agreeing += 1 / (1 + ((measured - z) / (0.02 + 0.01 * z)) ** 2)
             compared += 1
     return agreeing / compared
+
+
+@kernel
+def _planes(
+    points: Array, camera_from_points: Array, depth_m: Array, pinhole: tuple[float, ...]
+) -> tuple[Array, Array, Array]:
+    """For each point that falls on a flat part of the picture: the point, that part's normal, and the gap along it."""
+    (fx, fy, cx, cy), count = pinhole, 0
+    seen, normals, gaps_m = np.empty((len(points), 3)), np.empty((len(points), 3)), np.empty(len(points))
+    for i in range(len(points)):
+        v, u, z = _project(points[i], camera_from_points, pinhole)
+        middle = 1 / _depth_between(depth_m, v, u)
+        left, right = 1 / _depth_between(depth_m, v, u - 2), 1 / _depth_between(depth_m, v, u + 2)
+        above, below = 1 / _depth_between(depth_m, v - 2, u), 1 / _depth_between(depth_m, v + 2, u)
+        if not abs(left + right - 2 * middle) + abs(above + below - 2 * middle) < 0.015:
+            continue
+        # A plane n · p = 1 has the inverse depth n · ray.
+        x, y = (u - cx) / fx, (v - cy) / fy
+        nx, ny = (right - left) / 4 * fx, (below - above) / 4 * fy
+        nz = middle - nx * x - ny * y
+        length = (nx * nx + ny * ny + nz * nz) ** 0.5
+        seen[count, 0], seen[count, 1], seen[count, 2] = x * z, y * z, z
+        normals[count, 0], normals[count, 1], normals[count, 2] = nx / length, ny / length, nz / length
+        gaps_m[count] = (z * middle - 1) / length
+        count += 1
+    return seen[:count], normals[:count], gaps_m[:count]

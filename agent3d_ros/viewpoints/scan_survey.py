@@ -51,8 +51,7 @@ class ScanSurvey(Survey):
         rig: Rig | None = None,
     ) -> None:
         self._renderer, self._rig, self.floor_z = renderer, rig, floors_z[storey]
-        enough = int(np.clip(renderer.mesh.area_m2 / (CELL_M / 2) ** 2, 400_000, 3_000_000))
-        points, normals, _ = renderer.mesh.sample(0.025, at_most=enough)
+        points, normals = renderer.mesh.even_sample()
         is_own = storey_of(points[:, 2], floors_z) == storey
         points, normals = points[is_own], normals[is_own]
         bev = Bev.blank(points, surfaces.wall_angle(normals) if square_to_walls else 0.0)
