@@ -56,6 +56,12 @@ def test_no_packages_import_each_other():
     assert next(iter(sorter.static_order())) == "core"
 
 
+def test_only_jobs_and_shells_see_all_settings_or_ask_for_paper_mode():
+    allowed = {"settings", *LAYERS["jobs"], *LAYERS["shells"]}
+    assert {package for package, name in imports() if name[-1] in ("Settings", "load_settings")} <= allowed
+    assert {package for package, node in nodes() if getattr(node, "attr", "") == "paper"} <= allowed
+
+
 def test_only_the_nodes_import_ros():
     def is_ros(name):
         generated = name[0] == "agent3d_ros" and INTERFACES & set(name[1:2])

@@ -95,6 +95,22 @@ def scale(
 
 
 @benchmarks.command()
+@command(LabellingSettings, ModelSettings)
+def building(
+    settings: Settings,
+    recording: Annotated[
+        Path | None, typer.Argument(metavar="[RECORDING]", help="Of one room. Default: a lap in the demo flat.")
+    ] = None,
+    rooms: Annotated[int, typer.Option(min=2, max=400, help="How often the room is repeated.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """A frame's cost in 40 rooms against 8 and against Open3D; and an update's, a save's and the memory in all."""
+    from agent3d_ros.evaluation.building import bench_building
+
+    _show(bench_building(recording, rooms, settings), as_json)
+
+
+@benchmarks.command()
 @command(ModelSettings)
 def locate(settings: Settings, folder: OptionalMap = None, as_json: Json = False) -> None:
     """The time of locate among a thousand objects, against that of embedding its phrase."""

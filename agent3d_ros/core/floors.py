@@ -142,7 +142,9 @@ def floors_of_scan(points: Array, normals: Array) -> list[float]:
         if min(abs(level.z - floor.z) for floor in floors) >= STOREY_GAP_M:
             floors.append(_main_level(walled, level, levels))
     # Tiles leave out the floor beside furniture, so its exact height is taken from all the points.
-    bands = ((points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in sorted({f.z for f in floors}))
+    bands = (
+        (points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in sorted({f.z for f in floors})
+    )
     return [lowest_level(points[band], normals[band]) for band in bands]
 
 

@@ -20,11 +20,11 @@ FRAME = "camera_color_optical_frame"
 Shot = tuple[Array, Array, Array]
 
 
-def render_lap(seconds: float = LAP_S) -> list[Shot]:
+def render_lap(seconds: float = LAP_S, every: int = 1) -> list[Shot]:
     """Pose, colour and depth in millimetres, with a sensor's noise so that no two frames are alike."""
     renderer, rng, shots = Renderer(generate_flat(0).mesh), np.random.default_rng(0), []
-    count = round(min(seconds, LAP_S) * RATE_HZ)
-    for angle in track(np.arange(count) * math.tau / (LAP_S * RATE_HZ), "Rendering the camera's lap", count):
+    numbers = np.arange(0, round(min(seconds, LAP_S) * RATE_HZ), every)
+    for angle in track(numbers * math.tau / (LAP_S * RATE_HZ), "Rendering the camera's lap", len(numbers)):
         frame = renderer.render(
             poses.look([3.6 + 0.6 * math.cos(angle), 5.6 + 0.6 * math.sin(angle), 1.2], angle + 2, 0.25), CAMERA
         )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from agent3d_ros.core import poses, surfaces, voxels
 from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.floors import Floor, floors_of_scan, level_tiles
 from support.scenes import room_mesh
 
 angles = st.floats(-3.1, 3.1)
@@ -57,12 +58,13 @@ def test_neighbouring_voxels_have_different_keys(point, axis):
 
 @pytest.mark.parametrize("yaw", [0, 0.3, -0.7])
 def test_the_floor_and_the_walls_direction_are_found(yaw):
-    points = room_mesh().moved(poses.from_euler([3, -8, 1.5], yaw=yaw)).sample(0.04)[0]
-    assert surfaces.floor_and_walls(points) == pytest.approx((1.5, yaw), abs=0.02)
+    points, normals = room_mesh().moved(poses.from_euler([3, -8, 1.5], yaw=yaw)).even_sample()
+    assert floors_of_scan(points, normals) == pytest.approx([1.5], abs=0.02)
+    assert surfaces.walls_of(points) == pytest.approx(yaw, abs=0.02)
 
 
 def test_the_floor_follows_a_bent_scan_and_does_not_climb_a_low_table():
     x, y = np.mgrid[0:8:0.04, 0:3:0.04].reshape(2, -1)
     bend, table = 0.004 * x**2, (abs(x - 2) < 0.6) & (abs(y - 1.5) < 0.6)
     points = np.column_stack([x, y, bend + 0.25 * table])
-    assert np.abs(surfaces.floor_under(points, np.tile([0, 0, 1.0], (len(x), 1)), 0.0) - bend).max() < 0.03
+    assert np.abs(Floor.at(0.0, level_tiles(points)).heights_at(points) - bend).max() < 0.03

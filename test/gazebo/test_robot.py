@@ -87,7 +87,11 @@ def test_the_bridge_file_names_the_topics_and_types_of_the_running_world(room_pl
         command = [gazebo.command, "topic", *options]
         return subprocess.run(command, env=gazebo.environment, capture_output=True, text=True, timeout=120).stdout
 
-    with serving(gazebo, write_world(room_ply, load_settings(rate_hz=1), tmp_path, stepped=False), paused=False):
+    with serving(
+        gazebo,
+        write_world(open_as_scan(room_ply, SETTINGS), None, load_settings(rate_hz=1), tmp_path, stepped=False),
+        paused=False,
+    ):
         assert OPTICAL_FRAME in topic("--echo", "--num", "1", "--topic", "/camera/camera_info")
         entries = read_yaml(CONFIG / "gazebo_bridge.yaml")
         with ThreadPoolExecutor(len(entries)) as pool:  # each waits seconds for discovery

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -11,6 +10,7 @@ from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.measuring import measure, place
 from agent3d_ros.language.parser import shorten
 from agent3d_ros.sources.demo.flat import generate_flat
+from support.flats import relabelled
 from support.server import completion, parts, prompt_of
 
 
@@ -161,14 +161,14 @@ def test_a_word_stands_for_the_labels_that_end_in_it_but_not_in_its_letters(true
 def test_a_neighbour_is_the_furniture_and_not_what_lies_in_it(true_map):
     shelf = next(thing for thing in true_map.objects if thing.label == "bookshelf" and thing.center[0] > 6)
     x, y, z = (true_map.points - shelf.center).T
-    own, beside = true_map.point_instances == shelf.id, len(true_map.semantics.views)
+    own, beside = true_map.point_instances == shelf.id, true_map.next_id
     # Its middle becomes books, and the floor around it a rug.
     books, rug = own & (abs(z) < 0.3 * shelf.size[2]), (x**2 + y**2 < 0.8) & (true_map.points[:, 2] < 0.02) & ~own
     label, instance = true_map.point_labels.copy(), true_map.point_instances.copy()
     for number, (part, name) in enumerate(((books, "books"), (rug, "rug"))):
         label[part], instance[part] = true_map.labels.index(name), beside + number
-    semantics = replace(true_map.semantics, label=label, instance=instance, views=(*true_map.semantics.views, (), ()))
-    ground = Grounding(replace(true_map, semantics=semantics))
+    views = {thing.id: thing.views for thing in true_map.objects}
+    ground = Grounding(relabelled(true_map, label, instance, [views.get(i, ()) for i in range(beside + 2)]))
     above = [thing.label for thing in ground.relations.related("above", ground.map.objects[-1])]
     assert "bookshelf" in above
     assert "books" not in above

@@ -3,9 +3,9 @@ import pytest
 
 from agent3d_ros import Agent3DError, load_settings
 from agent3d_ros.core import poses
-from agent3d_ros.mapping.occupancy import scan_occupancy
 from agent3d_ros.navigation.paths import GridPlanner
 from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
@@ -15,7 +15,10 @@ from support.scenes import SOFA_AT, room_mesh
 @pytest.mark.parametrize("seed", range(3))
 def test_paths_reach_every_room_of_a_flat_and_keep_the_robots_radius(seed):
     flat = generate_flat(seed)
-    reach, renderer = GridPlanner(scan_occupancy(flat.mesh), np.array([3.6, 5.6]), 0.18), Renderer(flat.mesh)
+    reach, renderer = (
+        GridPlanner(truth_of(Scan(flat.mesh, np.eye(4)), load_settings()).occupancy, np.array([3.6, 5.6]), 0.18),
+        Renderer(flat.mesh),
+    )
     for thing in (thing for thing in flat.things if thing.label in ("bed", "toilet", "printer", "refrigerator")):
         gaps = np.linalg.norm(reach.goals() - thing.mesh.vertices[:, :2].mean(axis=0), axis=1)
         path = reach.path_to(reach.goals()[gaps.argmin()])

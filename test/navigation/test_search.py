@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from scipy.spatial import cKDTree
 
 from agent3d_ros import InputError, load_settings
+from agent3d_ros.app.find import search_with as search
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
-from agent3d_ros.navigation.search import search
 from agent3d_ros.navigation.targets import read_request
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.simulators.mesh_robot import MeshRobot

@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from agent3d_ros import InputError, load_settings
+from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses
-from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observer import Observer, load_models
+from agent3d_ros.perception.observer import load_models
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.sources.renderer import Renderer
@@ -27,17 +27,17 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
         monkeypatch.setattr("agent3d_ros.core.weights.fast_dtype", lambda device: torch.float32)
         monkeypatch.setattr("agent3d_ros.perception.observer.load_models", load_models.__wrapped__)
     (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
-    settings = load_settings(device=device).model_copy(update={"preset": preset})  # keeps the small models
+    settings = load_settings(device=device, labels=tmp_path / "labels.txt").changed(
+        preset=preset
+    )  # keeps the small models
     view = View.of(Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA))
-    seen = Observer(settings, load_labels(str(tmp_path / "labels.txt")), Vlm.connect(settings)).observe(
-        view, Stopwatch()
-    )
+    seen = Parts(settings).observe(view)
     color = view.frame().color.astype(int)
     red = color[..., 0] > 3 * color[..., 1]
-    on_sofa = [i for i in range(len(seen.scores)) if red[seen.regions == i].mean() > 0.8]
+    on_sofa = [i for i in range(seen.region_count) if red[seen.regions == i].mean() > 0.8]
     # SAM favours the cushions, and at the smallest size finds only some: the map spreads their label to the rest.
     assert np.isin(seen.regions, on_sofa)[red].mean() > (0.1 if preset == "fast" else 0.6)
-    assert seen.scores[on_sofa].mean(axis=0).argmax() == 1
+    assert np.log(seen.probabilities[on_sofa]).mean(axis=0).argmax() == 1
 
 
 def test_the_rearranged_decoder_gives_the_masks_of_the_original(monkeypatch):
@@ -71,7 +71,7 @@ def name_two_marks(server, *replies):
     ]
     labels, vlm = load_labels("scannet20"), Vlm.connect(load_settings(vlm_model="m", vlm_url=server.url))
     regions = np.repeat([[0, 1]], 48, axis=0).repeat(32, axis=1).astype(np.int16)
-    scores = VlmLabeller(labels, vlm, True).scores(np.zeros((48, 64, 3), np.uint8), regions, np.zeros((2, 4)))
+    scores = VlmLabeller(labels, vlm, True).probabilities(np.zeros((48, 64, 3), np.uint8), regions, np.zeros((2, 4)))
     return [labels.names[row.argmax()] if row.any() else None for row in scores]
 
 

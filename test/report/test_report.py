@@ -65,7 +65,7 @@ def test_markup_stays_text(page, tmp_path, server):
 
 def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
     stored = load_map(FORMAT_1)
-    path, bev = stored.trajectory[:, 1:3], Bev.of_points(stored.points, stored.colors, 0.0)
+    path, bev = stored.trajectory["position"][:, :2], Bev.of_storey(stored.geometry, [0.0], 0)
     step = SearchStep(path[0], 0.0, MARKUP, MARKUP, path[-1], (stored.observations[0].view,), 1)
     result = SearchResult("not found", MARKUP, None, path, 0, [step], bev)
     (tmp_path / "report.html").write_text(render_search_report(MARKUP, result), encoding="utf-8")

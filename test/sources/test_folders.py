@@ -147,4 +147,4 @@ def test_the_real_kitchen_is_levelled_and_the_real_office_left_as_it_is():
     office = geometry(DATA / "office-rgbd")
     assert np.array_equal(office.map_from_source, np.eye(4))
     assert (np.ptp(office.points, axis=0) < (6, 6, 3.5)).all()
-    assert np.allclose(office.trajectory[1, 1:4], np.loadtxt(DATA / "office-rgbd" / "gt_pose.txt")[3, 1:4])
+    assert np.allclose(office.trajectory["position"][1], np.loadtxt(DATA / "office-rgbd" / "gt_pose.txt")[3, 1:4])

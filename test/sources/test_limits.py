@@ -22,7 +22,7 @@ from rosbags import rosbag1
 
 from agent3d_ros import InputError, build_map, load_settings
 from agent3d_ros.core import limits, poses
-from agent3d_ros.mapping import mapper as builder
+from agent3d_ros.mapping import integration
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources import mesh_sizes
 from agent3d_ros.sources.bags.storage import Bag, deserialize
@@ -161,7 +161,7 @@ def test_one_wild_pose_costs_only_its_frame(tmp_path):
 
 
 def test_a_full_map_is_kept_and_takes_no_more(tmp_path, monkeypatch):
-    monkeypatch.setattr(builder, "MAX_VOXELS", 100)
+    monkeypatch.setattr(integration, "MAX_VOXELS", 100)
     assert geometry(tmp_path, room_frames()[:3]).provenance.frames == {"used": 1, "dropped": {"the map is full": 2}}
 
 

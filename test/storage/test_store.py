@@ -17,9 +17,11 @@ import trimesh
 
 from agent3d_ros import Agent3DError, InputError, build_map, load_map, load_settings
 from agent3d_ros.core import folders, limits
+from agent3d_ros.core.spill import SpillFile
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.storage import map_files
-from agent3d_ros.storage.store import check_destination, save_map, unpack_map
+from agent3d_ros.storage.store import check_destination, save_map
+from agent3d_ros.storage.updates import NO_MAP, apply_update
 from support.commands import contents
 from support.frames import overlap
 from support.paths import ROOT
@@ -44,7 +46,7 @@ def test_a_map_of_format_1_opens_whole():
     assert sofa.center == pytest.approx((3.03, 0.48, 0.42), abs=0.05)
     red, green, _ = stored.colors[stored.point_labels == 2].mean(axis=0)
     assert red > 2 * green
-    assert stored.semantics.embeddings.shape == (1, 768)
+    assert stored.embeddings[sofa.id].shape == (768,)
     assert set(stored.occupancy.cells.ravel()) == {-1, 0, 100}
     assert len(stored.trajectory) == 3
     assert stored.provenance.frames == {"used": 3, "dropped": {}}
@@ -52,7 +54,7 @@ def test_a_map_of_format_1_opens_whole():
     for observation in stored.observations:
         assert observation.view.color.shape == (96, 128, 3)
         assert overlap(observation.view.points()[0], stored.points) > 0.5
-        assert observation.scores.shape == (observation.regions.max() + 1, 4) == (len(observation.embeddings), 4)
+        assert observation.probabilities.shape == (observation.regions.max() + 1, 4) == (len(observation.embeddings), 4)
     assert "sofa" in render_report(stored)
 
 
@@ -60,7 +62,7 @@ def test_the_files_are_as_documented(demo_folder):
     manifest, objects = (json.loads((demo_folder / name).read_text()) for name in ("manifest.json", "objects.json"))
     vertex = trimesh.load(demo_folder / "map.ply").metadata["_ply_raw"]["vertex"]["data"]
     assert vertex.dtype.names == ("x", "y", "z", "red", "green", "blue", "label", "instance", "confidence")
-    assert manifest["format"] == 1
+    assert manifest["format"] == 2
     assert manifest["frames"] == {"used": 24, "dropped": {}}
     assert manifest["map_from_source"] == np.eye(4).tolist()
     assert all(
@@ -85,7 +87,7 @@ def test_saving_again_changes_nothing_and_keeps_the_users_files(demo_folder, tmp
     save_map(load_map(folder), folder, before[Path("report.html")].decode())
     changed = {path.name for path, content in contents(folder).items() if content != before[path]}
     assert contents(folder).keys() == before.keys()
-    assert changed <= {"grid.jpg"}
+    assert changed == set()
     assert list(folder.parent.iterdir()) == [folder]
 
 
@@ -171,14 +173,14 @@ def test_a_save_in_progress_is_not_cleared_away(folder):
 
 
 def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypatch):
-    first, read_view = load_map(folder), map_files._read_view
+    first, read_view = load_map(folder), map_files.MapReader._observation
 
     def save_in_between(*arguments):
         monkeypatch.undo()
         save_map(replace(first, observations=first.observations[::-1]), folder, "")
         return read_view(*arguments)
 
-    monkeypatch.setattr(map_files, "_read_view", save_in_between)
+    monkeypatch.setattr(map_files.MapReader, "_observation", save_in_between)
     view, expected = load_map(folder).observations[0].view, first.observations[1].view
     assert view.jpeg == expected.jpeg
     assert np.array_equal(view.map_from_camera, expected.map_from_camera)
@@ -199,11 +201,12 @@ def test_archives_that_unpack_without_end_are_refused(folder, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CHUNK_BYTES", 1_000_000)
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("keys.npy", bytes(2_000_000))
+    folder = Path(shutil.copytree(FORMAT_1, folder.with_name("old")))  # it has no checksums to notice the change
     (folder / "arrays.npz").write_bytes(content.getvalue())
     with pytest.raises(InputError, match="1000 times its size"):
         load_map(folder)
     with pytest.raises(ValueError, match="1000 times its size"):
-        unpack_map(content.getvalue())
+        apply_update(NO_MAP, content.getvalue(), SpillFile(1))
 
 
 def test_a_source_whose_name_is_not_utf_8_is_saved(room_ply, tmp_path):

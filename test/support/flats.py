@@ -5,6 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
+from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.mapping.label_fusion import Instance
+from agent3d_ros.mapping.object_table import ObjectDescriber
 from agent3d_ros.sources.demo.flat import generate_flat
 
 
@@ -24,12 +27,18 @@ def with_true_labels(built):
     )
     views = tuple(tuple(int(v) for v in np.argsort(-column)[:4] if column[v]) for column in seen.T)
     instance = np.where(is_object[thing], thing, -1).astype(np.int32)
-    semantics = replace(
-        built.semantics,
-        label=labels[thing],
-        instance=instance,
-        confidence=np.ones(len(thing), np.float32),
-        embeddings=np.zeros((len(labels), 768)),
-        views=views,
-    )
-    return replace(built, semantics=semantics)
+    return relabelled(built, labels[thing], instance, views)
+
+
+def relabelled(built, label, instance, views):
+    """`views` are by object id."""
+    rows = built.geometry.rows.copy()
+    rows["label"], rows["instance"], rows["confidence"] = label, instance, 1
+    instances = {
+        int(number): Instance(int(label[instance == number][0]), np.zeros(768), views[number])
+        for number in np.unique(instance[instance >= 0])
+    }
+    geometry = VoxelMap.of(rows)
+    objects = ObjectDescriber(built.label_set).objects(geometry, instances, built.floors_z, timed=False)
+    embeddings = {number: each.embedding for number, each in instances.items()}
+    return replace(built, geometry=geometry, objects=objects, embeddings=embeddings, next_id=len(views))

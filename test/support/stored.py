@@ -1,6 +1,8 @@
-"""A small stored map. It stands for the maps that users have, so it is never written again."""
+"""Small stored maps. They stand for the maps that users have, so they are never written again."""
 
 from support.paths import ROOT
 
 # Three frames of the small room's sofa, as release 0.1.0 mapped them, less report.html and grid.jpg for their size.
 FORMAT_1 = ROOT / "test" / "mapping" / "format-1"
+# Three small frames of the same sofa, of which the last is in the journal.
+FORMAT_2 = ROOT / "test" / "mapping" / "format-2"

@@ -4,13 +4,19 @@ import trimesh
 from scipy.spatial import cKDTree
 
 from agent3d_ros import build_map, load_settings
+from agent3d_ros.app.parts import make_planner
 from agent3d_ros.core import poses
 from agent3d_ros.core.errors import ReplyError
+from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.viewpoints.budget import views_needed
 from agent3d_ros.viewpoints.grid_picture import MARGIN_PX, draw_grid_picture
-from agent3d_ros.viewpoints.planners import make_planner, plan_views
+from agent3d_ros.viewpoints.planners import plan_views
 from agent3d_ros.viewpoints.scan_survey import ScanSurvey
 from agent3d_ros.vlm.client import Vlm
+from support.bags import record, write_bag
+from support.frames import room_frames
+from support.mappers import in_a_row
 from support.paths import needs_data, scannet
 from support.scenes import SOFA_AT, room_mesh
 from support.server import cameras, completion, parts, prompt_of
@@ -18,9 +24,17 @@ from support.server import cameras, completion, parts, prompt_of
 
 def plan(server, mesh=None, **options):
     settings = load_settings(vlm_model="scripted", vlm_url=server.url, **options)
-    survey = ScanSurvey(renderer := Renderer(mesh or room_mesh()), settings.views, square_to_walls=not settings.paper)
+    survey = ScanSurvey(renderer := Renderer(mesh or room_mesh()), [0.0], square_to_walls=not settings.paper)
     return np.array(
-        [v.map_from_camera for v in plan_views(make_planner(settings, Vlm.connect(settings)), survey, settings)]
+        [
+            v.map_from_camera
+            for v in plan_views(
+                make_planner(settings.changed(views=settings.views or 24), Vlm.connect(settings)),
+                survey,
+                settings.views or 24,
+                settings.views_per_round,
+            )
+        ]
     ), renderer
 
 
@@ -34,7 +48,7 @@ def test_grid_cameras_land_where_the_picture_shows_them(server, yaw):
 
 
 def test_the_grid_picture_shows_things_at_their_coordinates():
-    survey = ScanSurvey(Renderer(room_mesh()), 1)
+    survey = ScanSurvey(Renderer(room_mesh()), [0.0])
     column, row = (survey.bev.to_pixels(np.array(SOFA_AT) + 0.15) + MARGIN_PX).astype(int)
     picture = draw_grid_picture(survey.bev, 8)
     assert picture[row, column, 0] > 3 * int(picture[row, column, 1])
@@ -42,7 +56,7 @@ def test_the_grid_picture_shows_things_at_their_coordinates():
 
 
 def test_the_unseen_area_is_what_lies_behind_the_camera():
-    survey = ScanSurvey(Renderer(room_mesh()), 1)
+    survey = ScanSurvey(Renderer(room_mesh()), [0.0])
     survey.take(survey.place_exactly(np.array([1.5, 2]), 0))
     behind, ahead = (tuple(survey.bev.to_pixels(np.array([x, 2])).astype(int)[::-1]) for x in (0.7, 4.2))
     assert survey.unseen()[behind]
@@ -102,3 +116,21 @@ def test_six_planned_views_see_as_much_as_twelve_random_ones(room, least):
     planned, random = seen(views=6), [seen(views=12, planner="random", seed=seed) for seed in range(3)]
     print(room, planned, random)
     assert planned >= max(least, np.mean(random))
+
+
+def test_the_number_of_views_follows_the_size_of_the_place(tmp_path, caplog):
+    def views(rooms, **options):
+        bag = write_bag(tmp_path / f"{rooms}-{len(options)}", record(in_a_row(room_frames(), rooms)))
+        return len(build_map(bag, settings=load_settings(labeller="none", **options)).observations)
+
+    assert views(2) == 24
+    assert 48 <= views(10) <= 100
+    row = merge([room_mesh().moved(poses.from_euler([5.1 * (i % 4), 4.1 * (i // 4), 0])) for i in range(12)])
+    survey = ScanSurvey(Renderer(row), [0.0])
+    assert 36 <= views_needed(survey) <= 120
+    assert not survey.taken
+
+
+def test_too_few_views_for_a_scan_are_said_to_be(room_ply):
+    (warning,) = build_map(room_ply, settings=load_settings(labeller="none", views=1)).provenance.warnings
+    assert "Raise --views" in warning

@@ -1,0 +1,163 @@
+"""What a frame, an update and the memory cost in a building: one room's frames, repeated side by side."""
+
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.app.parts import Parts
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.progress import track
+from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import VOXEL_M
+from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
+from agent3d_ros.evaluation.tour import CAMERA, render_lap
+from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.report.map_report import render_report
+from agent3d_ros.settings import Settings
+from agent3d_ros.sources.opening import open_source
+from agent3d_ros.sources.recording import Drops
+from agent3d_ros.sources.scans import Scan
+from agent3d_ros.storage.store import save_map
+from agent3d_ros.storage.updates import pack_update
+
+FEW_ROOMS, MANY_ROOMS = 8, 40
+MOST_FRAMES = 64
+PERIOD_S = 0.1
+CORRECTION = poses.from_euler([0.07, 0, 0])
+
+
+class _Building:
+    def __init__(self, frames: list[Frame], rooms: int) -> None:
+        self._frames, self._per_row = frames, math.ceil(math.sqrt(rooms))
+        points = np.concatenate([frame.strided(16).points()[0] for frame in frames])
+        low, high = np.percentile(points, [0.5, 99.5], axis=0)
+        self._pitch_m = high - low + 0.3
+
+    def frames(self, room: int) -> Iterator[Frame]:
+        row, column = divmod(room, self._per_row)
+        shift = poses.from_euler(self._pitch_m * (column, row, 0))
+        for i, frame in enumerate(self._frames):
+            stamp_s = (room * len(self._frames) + i) * PERIOD_S
+            yield replace(
+                frame, map_from_camera=shift @ frame.map_from_camera, stamp_s=stamp_s, map_from_odom=np.eye(4)
+            )
+
+
+class _RepeatedObserver:
+    """The models see each picture once. Every room gets its own copy of the result, so memory is as if they had not."""
+
+    def __init__(self, parts: Parts, frames: int) -> None:
+        self._parts, self._frames = parts, frames
+        self._known: dict[int, Observation] = {}
+
+    def __call__(self, view: View) -> Observation:
+        number = round((view.stamp_s or 0) / PERIOD_S) % self._frames
+        if number not in self._known:
+            self._known[number] = self._parts.observe(view)
+        seen = self._known[number]
+        return Observation.of(view, seen.regions.copy(), seen.embeddings.copy(), seen.probabilities.copy())
+
+
+def bench_building(source: Path | None, rooms: int, settings: Settings) -> dict[str, Any]:
+    frames, parts = _frames_of(source, settings), Parts(settings)
+    building = _Building(frames, rooms)
+    small, large = (Mapper(settings, parts.labels, _RepeatedObserver(parts, len(frames))) for _ in range(2))
+    result: dict[str, Any] = {"hardware": hardware(), "rooms": rooms}
+    compared = min(MANY_ROOMS, rooms) - 1
+    for room in range(min(FEW_ROOMS, rooms) - 1):
+        _visit(small, building, room)
+    for room in track(range(rooms), "Mapping rooms", rooms):
+        if room == compared:
+            result |= _frame_times(small, large, building, room, settings.max_depth_m)
+            del small
+        else:
+            _visit(large, building, room)
+        while parts.is_labelling and (view := large.view_to_label()):
+            large.observe(view)
+        large.fuse_labels(only_new_views=True)
+
+    last = next(building.frames(rooms - 1))
+    last = replace(last, stamp_s=rooms * len(frames) * PERIOD_S)
+    before = large.snapshot()
+    large.integrate(last)
+    result["snapshot_s"], after = _timed(large.snapshot)
+    result["update_s"], update = _timed(lambda: pack_update(before, after))
+    result |= {"update_mb": len(update) / 1e6, "points": len(after.geometry), "keyframes": len(large.keyframes)}
+    result |= {"views": len(after.observations), "objects": len(after.objects)}
+    with tempfile.TemporaryDirectory() as folder:
+        result["whole_save_s"], _ = _timed(lambda: save_map(after, Path(folder, "map"), render_report(after, 12)))
+    del before, after
+
+    size = len(large.geometry)
+    corrected = replace(last, map_from_camera=CORRECTION @ last.map_from_camera, map_from_odom=CORRECTION)
+    result["correction_s"], _ = _timed(lambda: large.integrate(corrected))
+    return result | {"points_kept_by_correction": len(large.geometry) / size, "peak_memory_gb": peak_memory_gb()}
+
+
+def _frames_of(source: Path | None, settings: Settings) -> list[Frame]:
+    if source is None:
+        shots = render_lap(every=5)
+        return [Frame(color, depth_mm / np.float32(1000), CAMERA, pose) for pose, color, depth_mm in shots]
+    if isinstance(recording := open_source(source, settings), Scan):
+        raise InputError(f"{source} is a scan. Give a bag or a folder of frames.")
+    every = math.ceil(recording.frame_count / MOST_FRAMES)
+    return [capture.frame() for i, capture in enumerate(recording.captures(Drops())) if i % every == 0]
+
+
+def _visit(mapper: Mapper, building: _Building, room: int) -> None:
+    for frame in building.frames(room):
+        mapper.integrate(frame)
+
+
+def _frame_times(small: Mapper, large: Mapper, building: _Building, room: int, max_depth_m: float) -> dict[str, float]:
+    """Frame by frame in turn, so that all three meet the same load on the machine."""
+    peer, times = _open3d_fusion(max_depth_m), []
+    for early, late in zip(building.frames(min(room, FEW_ROOMS - 1)), building.frames(room), strict=True):
+        times.append(
+            [
+                _timed(work, frame)[0]
+                for work, frame in ((small.integrate, early), (large.integrate, late), (peer, late))
+            ]
+        )
+    few_ms, many_ms, peer_ms = (1000 * np.mean(times[1:], axis=0)).tolist()
+    return {
+        "frame_ms_in_8_rooms": few_ms,
+        f"frame_ms_in_{room + 1}_rooms": many_ms,
+        "frame_ratio": many_ms / few_ms,
+        "open3d_frame_ms": peer_ms,
+        "ratio_to_open3d": many_ms / peer_ms,
+    }
+
+
+def _open3d_fusion(max_depth_m: float) -> Callable[[Frame], None]:
+    """Its signed distances and colours at our voxel size, from every pixel."""
+    import open3d
+
+    core, float32 = open3d.core, open3d.core.float32
+    grid = open3d.t.geometry.VoxelBlockGrid(("tsdf", "weight", "color"), (float32,) * 3, (1, 1, 3), VOXEL_M, 8, 4000)
+
+    def image(pixels: Array) -> Any:
+        return open3d.t.geometry.Image(core.Tensor.from_numpy(np.ascontiguousarray(pixels)))
+
+    def integrate(frame: Frame) -> None:
+        depth, color = image((1000 * frame.depth_m).astype(np.uint16)), image(frame.color)
+        camera = core.Tensor(frame.intrinsics.matrix), core.Tensor(poses.invert(frame.map_from_camera))
+        blocks = grid.compute_unique_block_coordinates(depth, *camera, 1000.0, max_depth_m, 4.0)
+        grid.integrate(blocks, depth, color, *camera, 1000.0, max_depth_m, 4.0)
+
+    return integrate
+
+
+def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - start, result

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from agent3d_ros import load_settings
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.mapping import chunks
+from agent3d_ros.mapping.label_fusion import concatenated, voted
+from agent3d_ros.mapping.mapper import Mapper
+from support.frames import room_frames, shoot
+from support.mappers import LABELS, add, in_a_row, label_all, mapper_of, naming_red
+
+CAMERA = Intrinsics.from_fov(320, 240, 90)
+
+
+@pytest.mark.parametrize(("rule", "winner"), [(voted, "sofa"), (concatenated, "bed")])
+def test_views_outvote_the_nearest_one_except_by_the_papers_rule(rule, winner):
+    names = iter(("bed", "sofa", "sofa"))
+    mapper = Mapper(load_settings(), LABELS, lambda view: naming_red(view, next(names)), rule)
+    for x, y in ((2.5, 2.6), (2.4, 3), (2.6, 3)):
+        mapper.observe(mapper.integrate(shoot(poses.look([x, y, 1.5], -np.pi / 2, 0.35), camera=CAMERA)).view)
+    mapper.fuse_labels()
+    built = mapper.snapshot()
+    thing = built.objects[0]
+    assert thing.label == winner
+    assert set(thing.views) == {0, 1, 2}
+    assert built.embeddings[thing.id].argmax() == 1
+    assert thing.center[:2] == pytest.approx((2.5, 0.45), abs=0.1)
+    assert thing.size[:2] == pytest.approx((2.16, 0.9), abs=0.25)
+
+
+def test_what_no_labelled_view_saw_stays_unlabelled():
+    mapper = mapper_of(room_frames(), naming_red)
+    view = mapper.keyframes[0].view
+    mapper.observe(view)
+    mapper.fuse_labels()
+    built = mapper.snapshot()
+    is_shown = np.isin(np.arange(len(built.points)), view.shows(built.points)[0])
+    assert np.mean(built.point_labels[is_shown] >= 0) > 0.99
+    assert np.mean(built.point_labels[~is_shown] >= 0) < 0.02
+    assert built.unlabelled_share == pytest.approx(1 - is_shown.mean(), abs=0.02)
+
+
+def test_a_building_labelled_in_chunks_has_each_sofa_once_and_whole(monkeypatch):
+    monkeypatch.setattr(chunks, "MAX_POINTS", 25_000)
+    built = label_all(mapper_of(in_a_row(room_frames(), 3), naming_red))
+    assert sorted(round(thing.center[0], 1) for thing in built.objects) == pytest.approx([2.5, 8.5, 14.5], abs=0.1)
+    assert [thing.size[0] for thing in built.objects] == pytest.approx([2.16] * 3, abs=0.1)
+    assert all(built.observations[thing.views[0]].view.box_around(built.points_of(thing)) for thing in built.objects)
+
+
+def test_a_new_room_changes_neither_the_blocks_nor_the_ids_of_the_far_ones(monkeypatch):
+    monkeypatch.setattr(chunks, "MAX_POINTS", 60_000)
+    frames = in_a_row(room_frames(), 4)
+    mapper = mapper_of(frames[:-16], naming_red)
+    before = label_all(mapper)
+    for frame in frames[-16:]:
+        add(mapper, frame)
+    after = label_all(mapper)
+    assert after.objects[:3] == before.objects
+    assert min(key[0] for key in after.geometry.changes_since(before.geometry)) > 9
+
+
+def test_a_sofa_that_is_taken_away_is_no_object_and_its_id_is_not_used_again():
+    mapper = mapper_of(room_frames()[:1], naming_red)
+    (first,) = label_all(mapper).objects
+    for _ in range(4):
+        add(mapper, shoot(room_frames()[0].map_from_camera, sofa=False))
+    assert label_all(mapper).objects == []
+    for _ in range(6):
+        view = add(mapper, room_frames()[0]).view
+    mapper.observe(view)
+    assert [thing.id > first.id for thing in label_all(mapper).objects] == [True]
+
+
+def test_keyframes_stop_growing_once_the_room_is_seen():
+    rng = np.random.default_rng(0)
+    wandering = [shoot(poses.look([*rng.uniform(1.5, 3, 2), 1.3], rng.uniform(-3.2, 3.2), 0.3)) for _ in range(200)]
+    half, whole = (len(mapper_of(wandering[:count]).keyframes) for count in (100, 200))
+    assert whole < 1.4 * half
+    assert whole < 80
+
+
+def test_keyframes_on_disk_give_the_same_map_and_take_no_memory():
+    in_memory, on_disk = (label_all(mapper_of(room_frames(), naming_red, keyframe_memory_mb=mb)) for mb in (100, 0))
+    assert on_disk.objects == in_memory.objects
+    assert np.array_equal(on_disk.observations[3].view.depth_mm, in_memory.observations[3].view.depth_mm)
+    for built, is_held in ((in_memory, True), (on_disk, False)):
+        arrays = [array for observation in built.observations for array in observation.arrays]
+        assert {array.read() is array.read() for array in arrays} == {is_held}

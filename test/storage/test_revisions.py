@@ -1,0 +1,156 @@
+import json
+import shutil
+from dataclasses import asdict
+from functools import cache
+
+import numpy as np
+import pytest
+
+from agent3d_ros import InputError, load_map
+from agent3d_ros.core import poses
+from agent3d_ros.storage import journal, revisions
+from agent3d_ros.storage.exports import cloud_pace
+from agent3d_ros.storage.exports.cloud_pace import CloudPace
+from agent3d_ros.storage.revisions import Replica, RevisionServer
+from agent3d_ros.storage.store import save_map
+from support.frames import room_frames
+from support.mappers import add, in_a_row, label_all, mapper_of, naming_red
+from support.stored import FORMAT_1, FORMAT_2
+
+JUMP = poses.from_euler([0.4, -0.3, 0], yaw=0.12)
+
+
+@cache
+def history():
+    """Four rooms; then one more frame; then a loop closure."""
+    frames = in_a_row(room_frames(), 4)
+    mapper = mapper_of(frames, naming_red)
+    first = label_all(mapper)
+    add(mapper, frames[-16])
+    second = mapper.snapshot()
+    add(mapper, frames[-16], JUMP, JUMP)
+    return first, second, label_all(mapper)
+
+
+def assert_same(copy, original):
+    assert np.array_equal(copy.points, original.points)
+    assert np.array_equal(copy.point_instances, original.point_instances)
+    assert copy.objects == original.objects
+    assert np.array_equal(copy.occupancy.cells, original.occupancy.cells)
+    assert np.array_equal(copy.trajectory["position"], original.trajectory["position"])
+    assert copy.embeddings.keys() == original.embeddings.keys()
+    for ours, theirs in zip(copy.observations, original.observations, strict=True):
+        assert ours.view.jpeg == theirs.view.jpeg
+        assert np.array_equal(ours.view.map_from_camera, theirs.view.map_from_camera)
+        assert np.array_equal(ours.regions, theirs.regions)
+
+
+def caught_up(replica, server, current):
+    updates = []
+    while not (updates and updates[-1].complete):
+        updates.append(server.update(replica.revision, current))
+        replica.apply(updates[-1])
+    return [len(update.archive) for update in updates]
+
+
+def test_a_replica_follows_the_map_and_a_small_change_costs_little():
+    replica, server, sizes = Replica(), RevisionServer(), []
+    for current in history():
+        held = replica.map.geometry
+        sizes.append(sum(caught_up(replica, server, current)))
+        assert_same(replica.map, current)
+        sizes.append(len(replica.map.geometry.changes_since(held)))
+    whole_bytes, all_blocks, change_bytes, changed_blocks = sizes[:4]
+    assert change_bytes < whole_bytes / 20
+    assert changed_blocks < all_blocks / 8
+
+
+def test_a_large_map_comes_in_parts_and_a_restarted_server_starts_again(monkeypatch):
+    monkeypatch.setattr(revisions, "MAX_UPDATE_BYTES", 2_000_000)
+    replica = Replica()
+    assert len(caught_up(replica, RevisionServer(), history()[2])) > 5
+    caught_up(replica, RevisionServer(), history()[0])
+    assert_same(replica.map, history()[0])
+
+
+@pytest.fixture
+def journalled(tmp_path):
+    first, second, third = history()
+    save_map(first, folder := tmp_path / "map", "")
+    journal.append(folder, first, second)
+    journal.append(folder, second, third)
+    return folder
+
+
+def test_a_map_opens_with_its_journal(journalled):
+    assert_same(load_map(journalled), history()[2])
+
+
+def test_a_gap_in_the_journal_is_damage(journalled):
+    journal.entries(journalled)[0].unlink()
+    with pytest.raises(InputError, match="damaged"):
+        load_map(journalled)
+
+
+def files_of(folder):
+    names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*.*")))
+    return [(folder, name) for name in names if name != "report.html"]
+
+
+@pytest.mark.parametrize(("fixture", "name"), files_of(FORMAT_1) + files_of(FORMAT_2), ids=lambda each: str(each)[-17:])
+def test_any_file_with_a_third_zeroed_is_refused(tmp_path, fixture, name):
+    file = shutil.copytree(fixture, tmp_path / "map") / name
+    content, third = bytearray(file.read_bytes()), max(1, file.stat().st_size // 3)
+    content[third : 2 * third] = bytes(third)
+    file.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        load_map(tmp_path / "map")
+
+
+def test_format_1_keeps_its_objects_and_points_through_format_2(tmp_path):
+    save_map(old := load_map(FORMAT_1), tmp_path / "map", "")
+    assert_same(load_map(tmp_path / "map"), old)
+    (written,) = json.loads((FORMAT_1 / "objects.json").read_text())
+    assert json.loads(json.dumps(asdict(old.objects[0]))) == written | {"storey": 0}
+    bodies = [(folder / "map.ply").read_bytes() for folder in (FORMAT_1, tmp_path / "map")]
+    assert bodies[0] == bodies[1]
+
+
+def test_a_users_file_in_a_format_1_map_is_not_overwritten_by_a_new_name(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "map")
+    (folder / "trajectory.txt").write_text("mine")
+    with pytest.raises(InputError, match="Rename it"):
+        save_map(load_map(folder), folder, "")
+    assert (folder / "trajectory.txt").read_text() == "mine"
+
+
+def test_a_map_of_format_2_opens_whole():
+    stored = load_map(FORMAT_2)
+    assert [(thing.id, thing.label, thing.storey) for thing in stored.objects] == [(0, "sofa", 0)]
+    assert (len(stored.observations), len(stored.trajectory), stored.provenance.poses) == (2, 3, "given")
+    assert stored.floors_z == pytest.approx([0], abs=0.01)
+    assert len(journal.entries(FORMAT_2)) == 1
+
+
+def test_a_recordings_trajectory_is_written_for_each_frame_used(recorded_folder):
+    rows, manifest = (
+        np.loadtxt(recorded_folder / "trajectory.txt"),
+        json.loads((recorded_folder / "manifest.json").read_text()),
+    )
+    assert rows[:, 0] == pytest.approx(0.2 * np.arange(manifest["frames"]["used"]), abs=1e-4)
+    cameras = [poses.from_quaternion(row[1:4], row[4:]) for row in rows]
+    assert np.allclose(cameras, [frame.map_from_camera for frame in room_frames()], atol=1e-4)
+    assert manifest["poses"] == "given"
+    assert manifest["visits"] == [{"source": "bag", "time": manifest["start_s"], "map_from_source": np.eye(4).tolist()}]
+
+
+def test_a_large_cloud_is_sent_again_only_to_listeners_and_not_at_once(monkeypatch):
+    monkeypatch.setattr(cloud_pace, "SMALL_POINTS", 1000)
+    first, second, moved = (built.geometry for built in history())
+    pace = CloudPace()
+    assert pace.is_due(first, 0, 0.0)
+    assert not pace.is_due(second, 0, 100.0)
+    assert pace.is_due(second, 1, 100.0)
+    assert not pace.is_due(first, 1, 100.1)
+    assert pace.is_due(first, 1, 200.0)
+    assert pace.is_due(moved, 0, 300.0)
