@@ -55,6 +55,7 @@ ln -sf "$PWD"/{CMakeLists.txt,package.xml,action,agent3d_ros,cmake,config,launch
 set +u # the activation scripts read unset variables
 source "$home/environment"
 source "$venv/bin/activate"
+rm -rf "$home/install/agent3d_ros" # or modules that the package no longer has would stay
 unset MAKEFLAGS # colcon runs a make of its own
 python -m colcon --log-level error --log-base "$home/log" build --paths "${packages[@]}" --build-base "$home/build" --install-base "$home/install" \
     --event-handlers desktop_notification- --cmake-args --no-warn-unused-cli -Wno-dev "-DPython3_EXECUTABLE=$python" -DBUILD_TESTING=OFF

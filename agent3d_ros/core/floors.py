@@ -25,6 +25,7 @@ FAIR_SHARE = 0.2  # of a larger level's area
 STOREY_GAP_M = 1.0  # floors closer than this are one storey, with steps in it
 HEADROOM_M = 1.8
 LEAST_STOREY_M2 = 4.0
+THICKEST_SLAB_M = 0.4
 CAMERA_HEIGHTS_M = (0.1, 2.4)
 BASE_HEIGHTS_M = (-0.05, 0.5)  # a base's frame lies on the floor, or at the height of its axle or body
 BELOW_FLOOR_M = 0.15  # what lies this little under a floor still belongs to its storey
@@ -145,7 +146,8 @@ def floors_of_scan(points: Array, normals: Array) -> list[float]:
     bands = (
         (points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in sorted({f.z for f in floors})
     )
-    return [lowest_level(points[band], normals[band]) for band in bands]
+    level_points = points[np.abs(normals[:, 2]) > 0.9]
+    return [_top_face(lowest_level(points[band], normals[band]), level_points) for band in bands]
 
 
 def floors_under(tiles: Array, cameras: Array, bases: Array, lowest_z: float) -> list[float]:
@@ -165,6 +167,20 @@ def floors_under(tiles: Array, cameras: Array, bases: Array, lowest_z: float) ->
         return sorted(floor.z for floor in floors)
     known = bases[np.isfinite(bases[:, 2]), 2]
     return [float(known[-1]) if len(known) else lowest_z]
+
+
+def _top_face(z: float, level_points: Array) -> float:
+    """A modelled floor is a slab, and `z` may be its underside. Then nearly all of it is covered just above."""
+    rise_m = level_points[:, 2] - z
+    above = level_points[(rise_m > LEVEL_M) & (rise_m < THICKEST_SLAB_M)]
+    if not len(above):
+        return z
+    top_z = float(np.median(above[:, 2]))
+    under, over = (level_points[np.abs(level_points[:, 2] - face_z) < LEVEL_M / 2] for face_z in (z, top_z))
+    if not len(under) or not len(over):
+        return z
+    is_covered = cKDTree(over[:, :2]).query(under[:, :2], distance_upper_bound=TILE_M)[0] < np.inf
+    return top_z if is_covered.mean() > 0.9 else z
 
 
 def _standing_level(levels: list[Level], camera: Array, base: Array, lowest_z: float) -> Level | None:

@@ -12,7 +12,7 @@ from agent3d_ros.core.floors import level_tiles
 VOXEL_M = 0.04
 BLOCK_VOXELS = 32
 BLOCK_M = BLOCK_VOXELS * VOXEL_M
-FIXED = -1.0  # the odometer of what came from a stored map, which no correction moves
+FIXED = -100.0  # the odometer of what came from a stored map, which no correction moves
 VOXEL = np.dtype(
     [
         *((axis, "<f4") for axis in "xyz"),

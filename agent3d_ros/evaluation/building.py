@@ -87,20 +87,32 @@ def bench_building(source: Path | None, rooms: int, settings: Settings) -> dict[
 
     last = next(building.frames(rooms - 1))
     last = replace(last, stamp_s=rooms * len(frames) * PERIOD_S)
-    before = large.snapshot()
-    large.integrate(last)
-    result["snapshot_s"], after = _timed(large.snapshot)
-    result["update_s"], update = _timed(lambda: pack_update(before, after))
-    result |= {"update_mb": len(update) / 1e6, "points": len(after.geometry), "keyframes": len(large.keyframes)}
-    result |= {"views": len(after.observations), "objects": len(after.objects)}
-    with tempfile.TemporaryDirectory() as folder:
-        result["whole_save_s"], _ = _timed(lambda: save_map(after, Path(folder, "map"), render_report(after, 12)))
-    del before, after
+    result |= _publication_costs(large, last)
 
     size = len(large.geometry)
     corrected = replace(last, map_from_camera=CORRECTION @ last.map_from_camera, map_from_odom=CORRECTION)
     result["correction_s"], _ = _timed(lambda: large.integrate(corrected))
     return result | {"points_kept_by_correction": len(large.geometry) / size, "peak_memory_gb": peak_memory_gb()}
+
+
+def _publication_costs(mapper: Mapper, frame: Frame) -> dict[str, float]:
+    """Of the map after one more frame."""
+    before = mapper.snapshot()
+    mapper.integrate(frame)
+    snapshot_s, after = _timed(mapper.snapshot)
+    update_s, update = _timed(pack_update, before, after)
+    with tempfile.TemporaryDirectory() as folder:
+        save_s, _ = _timed(lambda: save_map(after, Path(folder, "map"), render_report(after, 12)))
+    return {
+        "points": len(after.geometry),
+        "keyframes": len(mapper.keyframes),
+        "views": len(after.observations),
+        "objects": len(after.objects),
+        "snapshot_s": snapshot_s,
+        "update_s": update_s,
+        "update_mb": len(update) / 1e6,
+        "whole_save_s": save_s,
+    }
 
 
 def _frames_of(source: Path | None, settings: Settings) -> list[Frame]:

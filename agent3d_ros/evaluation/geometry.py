@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.opening import open_source
-from agent3d_ros.sources.recording import Drops
+from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.sources.scans import Scan
 
 VISITED = ("bed", "toilet", "printer", "refrigerator")
@@ -49,7 +50,8 @@ def evaluate_geometry(recording: Path | None, seeds: Sequence[int], settings: Se
 def mapped(frames: Iterable[Frame], settings: Settings) -> SemanticMap:
     mapper = Mapper(settings, LabelSet(()))
     for frame in frames:
-        mapper.integrate(frame)
+        with suppress(Unusable):
+            mapper.integrate(frame)
     mapper.settle()
     return mapper.snapshot()
 

@@ -15,7 +15,7 @@ from agent3d_ros.core.view import View, working_step
 from agent3d_ros.core.voxel_map import VoxelMap
 from agent3d_ros.mapping.depth_filter import filtered, noise_of
 from agent3d_ros.mapping.motion_filter import Motion, MotionFilter
-from agent3d_ros.mapping.moving_past import Overwritten, deformed
+from agent3d_ros.mapping.moving_past import Overwritten, deformed, pinned
 from agent3d_ros.mapping.voxel_fusion import fuse, voxel_step
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FusionSettings
@@ -54,7 +54,7 @@ class Integrated:
 class Integrator:
     def __init__(self, settings: FusionSettings, start: SemanticMap | None) -> None:
         self._settings = settings
-        self.geometry = start.geometry if start else VoxelMap()
+        self.geometry = pinned(start.geometry) if start else VoxelMap()
         self.start_s = start.provenance.start_s if start else None
         self.frames_used = 0
         self.moving = np.zeros((0, 3))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VOXEL, VOXEL_M, VoxelMap, joined, taken, vectors
+from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping import voxel_kernels
 from agent3d_ros.mapping.voxel_kernels import CHANGED, CLEARED
 from agent3d_ros.settings.tuning import VoxelFusion
@@ -66,6 +66,15 @@ def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array, tuni
             staying = [geometry.blocks[key].rows] if key in geometry.blocks else []
             arriving.setdefault(key, staying).append(block.rows)
     return geometry.with_blocks({key: _merged(joined(parts), tuning) for key, parts in arriving.items()})
+
+
+def pinned(geometry: VoxelMap) -> VoxelMap:
+    """The map of an earlier run, whose odometer means nothing to this one."""
+    loose = (key for key, block in geometry.blocks.items() if (block.rows["odometer_m"] != FIXED).any())
+    changes = {key: taken(geometry.blocks[key].rows, slice(None)) for key in loose}
+    for rows in changes.values():
+        rows["odometer_m"] = FIXED
+    return geometry.with_blocks(changes)
 
 
 def _moved(rows: Array, deformation: Deformation) -> Array:

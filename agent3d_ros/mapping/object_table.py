@@ -26,7 +26,8 @@ class ObjectTable:
 
     def painted(self, geometry: VoxelMap, chunk: Chunk, labelling: Labelling) -> VoxelMap:
         """`geometry` may be newer than the chunk. Its new voxels stay unlabelled."""
-        old, new, in_core = chunk.part.rows["instance"], labelling.instance, chunk.in_core()
+        old = geometry.values_at(chunk.part.points, "instance")  # a neighbouring chunk may have been painted since
+        new, in_core = labelling.instance, chunk.in_core()
         # An object that reaches into the core is written whole, as it was and as it is now.
         written = in_core | ((old >= 0) & np.isin(old, old[in_core]))
         written |= (new >= 0) & np.isin(new, new[written])

@@ -7,7 +7,7 @@ import numpy as np
 
 from agent3d_ros.core import poses, voxels
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
-from agent3d_ros.core.voxel_map import BLOCK_M, VOXEL, VOXEL_M, BlockKey, VoxelMap, blocks_of, joined, taken
+from agent3d_ros.core.voxel_map import BLOCK_M, VOXEL, VOXEL_M, BlockKey, VoxelMap, blocks_of, taken
 from agent3d_ros.mapping import voxel_kernels
 from agent3d_ros.mapping.depth_filter import FilteredFrame
 from agent3d_ros.mapping.voxel_kernels import CHANGED, CLEARED, KEPT
@@ -43,25 +43,27 @@ def fuse(
     frame = seen.frame
     depth_m, pinhole = frame.depth_m * usable, frame.intrinsics.pinhole
     pose = np.array(frame.map_from_camera, float, order="C")
-    measured = np.empty(depth_m.size, VOXEL)
-    color = np.array(frame.color, order="C")
-    measured = measured[: voxel_kernels.measure(measured, color, depth_m, seen.noise_m, pinhole, pose, tuning)]
-    measured["first_s"] = measured["last_s"] = time_s
-    measured["odometer_m"] = odometer_m
-
     reach_m = max(float(depth_m.max()), min(float(frame.depth_m.max()), CLEARING_M)) + BEYOND_M
     first, counts, keys = _blocks_in_view(frame, reach_m)
     before = geometry.part(keys).unsorted_rows()
-    rows, known = joined([before, measured]), slice(len(before))
-    states = np.full(len(rows), CHANGED, np.uint8)
+    rows, known = np.empty(len(before) + depth_m.size, VOXEL), slice(len(before))
+    rows.view(np.uint8)[: before.nbytes] = before.view(np.uint8)  # far faster than a copy field by field
+    states, steadied_m = np.full(len(rows), CHANGED, np.uint8), depth_m.copy()
     states[known] = KEPT
     if frame.stamp_s is not None:
         # The nearest depth around a pixel, so that neither an edge nor a gap in the depth clears a true surface.
         nearest_m = cv2.erode(frame.depth_m, np.ones((3, 3), np.uint8), borderValue=0)
         states[known] = voxel_kernels.revise(
-            rows[known], depth_m, seen.noise_m, nearest_m, pinhole, pose, odometer_m, tuning
+            rows[known], depth_m, seen.noise_m, nearest_m, steadied_m, pinhole, pose, odometer_m, tuning
         )
     cleared = int(np.count_nonzero(states[known] == CLEARED))
+
+    color, new = np.array(frame.color, order="C"), rows[len(before) :]
+    new = new[: voxel_kernels.measure(new, color, steadied_m, seen.noise_m, pinhole, pose, tuning)]
+    new["first_s"] = new["last_s"] = time_s
+    new["odometer_m"] = odometer_m
+    measured = taken(new, slice(None))
+    rows, states = rows[: len(before) + len(new)], states[: len(before) + len(new)]
     voxel_kernels.merge(rows, states, np.inf, tuning)
 
     touched = states[known] != KEPT

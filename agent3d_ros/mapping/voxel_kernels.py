@@ -40,6 +40,13 @@ def _table(rows: int) -> tuple[Array, Array]:
 
 
 @kernel
+def _follow_odometer(row: Row, odometer_m: float, share: float, tuning: VoxelFusion) -> None:
+    """A point is the mean of its sightings, and has their mean drift. But a later pass takes it over."""
+    gap_m = odometer_m - row.odometer_m
+    row.odometer_m = odometer_m if gap_m > tuning.revisit_m else row.odometer_m + share * gap_m
+
+
+@kernel
 def _absorb(row: Row, other: Row, tuning: VoxelFusion) -> None:
     share = other.weight / (row.weight + other.weight)
     row.x += share * (other.x - row.x)
@@ -53,7 +60,7 @@ def _absorb(row: Row, other: Row, tuning: VoxelFusion) -> None:
     row.first_s = min(row.first_s, other.first_s)
     row.last_s = max(row.last_s, other.last_s)
     if other.odometer_m >= row.odometer_m:
-        row.odometer_m = other.odometer_m
+        _follow_odometer(row, other.odometer_m, share, tuning)
         row.eye_x_cm, row.eye_y_cm, row.eye_z_cm = other.eye_x_cm, other.eye_y_cm, other.eye_z_cm
     if row.label < 0:
         row.label, row.instance, row.confidence = other.label, other.instance, other.confidence
@@ -121,6 +128,7 @@ def revise(
     depth_m: Array,
     noise_m: Array,
     nearest_m: Array,
+    steadied_m: Array,
     pinhole: tuple[float, ...],
     map_from_camera: Array,
     odometer_m: float,
@@ -128,7 +136,8 @@ def revise(
 ) -> Array:
     """Weaken the points that a picture sees through, and move those near its surface along their rays towards it.
 
-    That is what averages noise out: points that noise put on both sides of a wall meet in it.
+    That is what averages noise out: points that noise put on both sides of a wall meet in it. And where such a point
+    is known better than a noisy pixel, `steadied_m` gets the pixel's depth less its error, so that it adds no new ones.
     """
     (fx, fy, cx, cy), m = pinhole, map_from_camera
     states = np.zeros(len(rows), np.uint8)
@@ -159,12 +168,17 @@ def revise(
         own_noise = tuning.good_noise_m * max(1 / row.weight - 1, 0) ** 0.5
         if abs(measured - z) < tuning.same_surface_m + 3 * max(noise, own_noise):
             weight = _weight(noise, tuning)
-            stretch = (measured - z) / z * weight / (weight + row.weight)
+            share = weight / (weight + row.weight)
+            stretch = (measured - z) / z * share
             row.x += stretch * dx
             row.y += stretch * dy
             row.z += stretch * dz
-            row.odometer_m = odometer_m
+            _follow_odometer(row, odometer_m, share, tuning)
             states[i] = CHANGED
+            if noise > tuning.wanted_noise_m and row.weight > 2 * weight:
+                error_m = measured - z * (1 + stretch)
+                steadied_m[top, left], steadied_m[top, left + 1] = a - error_m, b - error_m
+                steadied_m[top + 1, left], steadied_m[top + 1, left + 1] = c - error_m, d - error_m
     return states
 
 

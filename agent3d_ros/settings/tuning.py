@@ -31,7 +31,8 @@ class MotionFiltering(NamedTuple):
     least_area_m2: float = 0.03
     widest_m: float = 1.5  # a wider change is a wrong pose or moved furniture, and no person
     body_m: float = 0.35  # how far a body reaches beyond the part that was seen to move
-    stride_m: float = 0.9  # how far a person walks between two frames, at most
+    stride_m: float = 0.9  # how far a person walks between two frames, or in `stride_s`, at most
+    stride_s: float = 1.0
 
 
 class CorrectionFollowing(NamedTuple):
@@ -51,8 +52,8 @@ class CorrectionFollowing(NamedTuple):
     pause_m: float = 3.0  # a closure has ended once the robot has gone this far with no further step
     loop_m: float = 4.0  # pieces this far apart on the path form a loop if they see the same
     least_gain: float = 0.1  # in pairs of pictures that agree fully
-    least_loop_gain: float = 0.5  # as a share of the loop's present agreement
-    least_loop_pairs: float = 1.0
+    least_loop_gain: float = 0.3  # as a share of the loop's present agreement
+    least_loop_pairs: float = 2.5
     position_variance: float = 0.02**2  # of odometry, in m² for each metre
     yaw_variance: float = 0.25  # of odometry, in rad² for each m² of its variance in position
 

@@ -1,7 +1,7 @@
 """Telling a source's unit and up direction from the shape of a room."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -50,18 +50,29 @@ def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
     rotation = poses.level(up)
     points, normals = poses.apply(rotation, points), poses.apply(rotation, normals)
     height = points[:, 2] - lowest_level(points, normals)
-    top = np.percentile(height, 99.5)
+    top = float(np.percentile(height, 99.5))
     level = np.abs(normals[:, 2]) > 0.9
 
     def area(selected: Array) -> int:
         return len(voxels.thin(points[selected] * [1, 1, 0], 0.16))
 
     footprint = area(np.ones(len(points), bool))
-    floor, lid = (area(level & (np.abs(height - z) < 0.15)) / footprint for z in (0, top))
+
+    def level_share(z: float) -> float:
+        return area(level & (np.abs(height - z) < 0.15)) / footprint
+
+    floor, lid = level_share(0), level_share(top)
+    top = _lowest_ceiling(top, level_share)
     between = height[(height > 0.15) & (height < top - 0.15)]
     low_heavy = 0.5 - np.mean(between) / top if len(between) else 0.0
     too_tall = np.clip((top - 3.5) / 2, 0, 1)
     return float(floor - 0.5 * lid + 4 * low_heavy - 3 * np.mean(height < -0.2) - too_tall)
+
+
+def _lowest_ceiling(top: float, level_share: Callable[[float], float]) -> float:
+    """Of several storeys, the lowest is judged. It ends at a level that spans the building, with room above it."""
+    spanning = (z for z in np.arange(2.1, min(top - 1.8, 4.0), 0.1).tolist() if level_share(z) > 0.75)
+    return next(spanning, top)
 
 
 def up_in_views(frames: Iterable[Frame]) -> Array:

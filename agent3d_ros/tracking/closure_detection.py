@@ -48,7 +48,8 @@ def jitter_m(past: Past, anchor: int, tuning: CorrectionFollowing) -> float:
         return np.reshape([piece.step for piece in pieces if piece.step is not None], (-1, 6))
 
     changes = np.diff(steps_until(len(past.pieces)), axis=0) / 3**0.5
-    sizes = [np.linalg.norm(each, axis=1) for each in (steps_until(anchor + 1), changes) if len(each) >= LEAST_STEPS]
+    witnesses = [steps_until(anchor + 1), changes if len(changes) >= LEAST_STEPS else changes[:0]]
+    sizes = [np.linalg.norm(each, axis=1) for each in witnesses if len(each)]
     return min(tuning.jitter_factor * float(max(map(np.median, sizes), default=0)), tuning.most_jitter_m)
 
 
@@ -77,7 +78,8 @@ def _gain(past: Past, anchor: int, loops: LoopFinder, could_be_drift: bool, tuni
         i: jump @ pieces[i].given if i <= anchor else correction @ pieces[i].odom_from_camera
         for i in {*sources, *(earlier for _, earlier in neighbours)}
     }
-    across = loops.pairs(sources, moved)
+    near = loops.pairs(sources, moved) | loops.pairs(sources, {i: pieces[i].placed for i in sources})
+    across = [(later, earlier) for later, earlier in near if earlier <= anchor]
     placed = {i: pieces[i].placed for pair in (*neighbours, *across) for i in pair}
 
     loop_now = past.agreement(across, placed, placed)

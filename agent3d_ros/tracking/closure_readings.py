@@ -26,7 +26,7 @@ class Reading:
 
 
 def best_reading(past: Past, anchor: int, closed_at_m: float, tuning: CorrectionFollowing) -> Reading | None:
-    """Of the correction since `anchor`; None if the past fits best as it is. An earlier closure was at `closed_at_m`."""
+    """Of the correction since `anchor`; None if the past fits best as it is. `closed_at_m` is the last closure."""
     pieces, placed = past.pieces, past.placed()
     own, correction = range(past.first, len(pieces)), pieces[-1].map_from_odom
     settled = np.array([piece.given for piece in pieces])
