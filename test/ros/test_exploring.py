@@ -130,3 +130,18 @@ def test_the_simulator_follows_velocity_commands_and_survives_bad_ones(probe, ro
         commands.publish(twist)
     probe.until(lambda: odometry[-1].pose.pose.position.x == pytest.approx(1.5, abs=0.001))
     assert "/cmd_vel is ignored" in probe.log
+
+
+def test_a_simulators_odometry_drifts_and_the_map_is_still_the_room(probe, room_ply):
+    odometry, goals = probe.listen("/odom", Odometry, 1), probe.node.create_publisher(PoseStamped, "/goal_pose", 10)
+    probe.start("mapper", labeller="none")
+    probe.start("simulator", source=room_ply, start="0.6,2.5,0", faults=True, people=0, odometry_drift=0.15)
+    probe.until(lambda: probe.clouds and goals.get_subscription_count())
+    goal = PoseStamped()
+    goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", 4.0, 2.5
+    goals.publish(goal)
+    probe.until(lambda: odometry[-1].pose.pose.position.x > 2)
+    probe.pause(5)
+    place = odometry[-1].pose.pose.position
+    assert np.hypot(place.x - 3.75, place.y - 2.5) > 0.2
+    assert np.mean(Renderer(room_mesh()).clearance(xyz_of(probe.clouds[-1])) < 0.1) > 0.9

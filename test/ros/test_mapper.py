@@ -10,7 +10,7 @@ from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros import load_map
 from agent3d_ros.core import poses
-from agent3d_ros.msg import MapObjects
+from agent3d_ros.msg import MapObjects, MapUpdate
 from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.srv import LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
@@ -200,3 +200,32 @@ def test_upstream_libraries_read_our_clouds_and_images(probe, recorded_folder):
     for pixels, encoding in ((view.color, "rgb8"), (view.depth_mm, "16UC1")):
         message = to_ros(Image, messages.image(messages.header("camera", time.time()), pixels, encoding))
         assert np.array_equal(cv_bridge.CvBridge().imgmsg_to_cv2(message), pixels)
+
+
+def test_updates_add_up_to_the_map_and_a_killed_mapper_has_saved_it(probe, tmp_path):
+    updates = probe.listen("/agent3d/map_updates", MapUpdate, 100)
+    mapper = probe.start("mapper", labeller="none", map_path=tmp_path / "map", save_period_s=1.0)
+    probe.play(record(room_frames()))
+    cloud = probe.map_with(shows(room_frames()))
+
+    def points_held():
+        blocks = {}
+        for update in updates:
+            parts = np.split(xyz_of(update.points), np.cumsum(update.block_sizes)[:-1])
+            for key, points in zip(np.reshape(update.blocks, (-1, 3)), parts, strict=True):
+                offsets = points - (update.corner_m + update.block_m * key)
+                assert ((offsets > -0.01) & (offsets < update.block_m + 0.01)).all()
+                blocks[tuple(key)] = points
+        return sum(map(len, blocks.values()))
+
+    probe.until(lambda: points_held() == probe.clouds[-1].width)
+    assert [update.revision for update in updates] == list(range(1, len(updates) + 1))
+    assert updates[-1].points.width < cloud.width
+    probe.until(lambda: (tmp_path / "map/manifest.json").exists() and shows(room_frames())(stored_points(tmp_path)))
+    mapper.kill()
+    mapper.wait()
+    assert shows(room_frames())(stored_points(tmp_path))
+
+
+def stored_points(folder):
+    return load_map(folder / "map").points
