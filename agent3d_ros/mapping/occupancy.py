@@ -17,7 +17,10 @@ from agent3d_ros.sources.mesh import Mesh
 _FLOOR, _OBSTACLE, _DROP = 1, 2, 4
 MARGIN_M = 2.0
 TRAIL_GAP_M = 1.0  # a base that was not seen for longer than this may not have gone straight
-SCAN_HOLES = 2.0  # times as wide: a scan lacks the floor on which its scanner stood, and would show any stairs
+# The widest hole and its largest area, in units of `floor_hole_m`. A scan lacks the floor on which its scanner
+# stood, and would show any stairs. By default, its area is still less than any stairwell's.
+CAMERA_HOLE, SCAN_HOLE = (1.0, 1.5), (2.5, 6.0)
+STRAY_DROP_CELLS = 3  # the rim of a hole in a scan curls down here and there
 LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
 
@@ -45,8 +48,7 @@ def build_occupancy(
     free = seen | _driven(grid, presence.trail, shape.radius_m)
     for start in presence.starts:
         free |= _trusted(grid, start, seen, blocked, drop, settings.trusted_floor_m)
-    hole_m = settings.floor_hole_m * (SCAN_HOLES if is_scan else 1)
-    return _filled(grid, free, blocked, drop, hole_m, LEAST_FLOOR_RIM)
+    return _filled(grid, free, blocked, drop, _largest_hole(settings, is_scan), LEAST_FLOOR_RIM)
 
 
 def scan_floor(mesh: Mesh, floor_z: float) -> Floor:
@@ -62,7 +64,13 @@ def scan_occupancy(mesh: Mesh, floor: Floor, settings: FloorSettings) -> Occupan
     rows = rows_at(points)
     rows["eye_z_cm"] = np.minimum(100 * (floor_z + 10 - points[:, 2]), 30_000)
     seen, blocked, drop = _read(_marks([rows], grid, floor, settings))
-    return _filled(grid, seen, blocked, drop, SCAN_HOLES * settings.floor_hole_m, least_floor_rim=0.0)
+    return _filled(grid, seen, blocked, drop, _largest_hole(settings, is_scan=True), least_floor_rim=0.0)
+
+
+def _largest_hole(settings: FloorSettings, is_scan: bool) -> tuple[float, float]:
+    """Its width and its area."""
+    width, area = SCAN_HOLE if is_scan else CAMERA_HOLE
+    return width * settings.floor_hole_m, area * settings.floor_hole_m**2
 
 
 def _blank(places: Array, floor_z: float) -> Occupancy:
@@ -116,10 +124,10 @@ def _read(marks: Array) -> tuple[Array, Array, Array]:
 
 
 def _filled(
-    grid: Occupancy, free: Array, blocked: Array, drop: Array, hole_m: float, least_floor_rim: float
+    grid: Occupancy, free: Array, blocked: Array, drop: Array, hole: tuple[float, float], least_floor_rim: float
 ) -> Occupancy:
     drop = drop & ~free
-    grid.cells[free | _small_holes(free & ~blocked, blocked, drop, hole_m, least_floor_rim)] = FREE
+    grid.cells[free | _small_holes(free & ~blocked, blocked, drop, *hole, least_floor_rim)] = FREE
     grid.cells[blocked | drop] = OCCUPIED
     return grid
 
@@ -135,16 +143,19 @@ def _driven(grid: Occupancy, trail: Array, radius_m: float) -> Array:
     return cv2.dilate(centers, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))) > 0
 
 
-def _small_holes(floor: Array, blocked: Array, drop: Array, width_m: float, least_floor_rim: float) -> Array:
+def _small_holes(
+    floor: Array, blocked: Array, drop: Array, width_m: float, area_m2: float, least_floor_rim: float
+) -> Array:
     """Unknown patches that are narrow, lie in the floor, and through which nothing lower was seen."""
     unknown = ~(floor | blocked)
     count, patch, statistics, _ = cv2.connectedComponentsWithStats(unknown.astype(np.uint8), connectivity=4)
-    small = statistics[:, cv2.CC_STAT_AREA] * RESOLUTION_M**2 <= 1.5 * width_m**2
+    small = statistics[:, cv2.CC_STAT_AREA] * RESOLUTION_M**2 <= area_m2
     small[0] = False
     rows, columns = np.nonzero(small[patch])
     own = patch[rows, columns]
     inside_m = cv2.distanceTransform(small[patch].astype(np.uint8), cv2.DIST_L2, 3)[rows, columns] * RESOLUTION_M
-    small[own[(2 * inside_m - RESOLUTION_M > width_m) | drop[rows, columns]]] = False
+    small[own[2 * inside_m - RESOLUTION_M > width_m]] = False
+    small &= np.bincount(own, drop[rows, columns], count) <= STRAY_DROP_CELLS
 
     def rim(cells: Array) -> Array:
         beside = cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8))

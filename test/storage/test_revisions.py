@@ -13,6 +13,7 @@ from agent3d_ros.storage.exports import cloud_pace
 from agent3d_ros.storage.exports.cloud_pace import CloudPace
 from agent3d_ros.storage.revisions import Replica, RevisionServer
 from agent3d_ros.storage.store import save_map
+from agent3d_ros.storage.updates import pack_update
 from support.frames import room_frames
 from support.mappers import add, in_a_row, label_all, mapper_of, naming_red
 from support.stored import FORMAT_1, FORMAT_2
@@ -53,15 +54,18 @@ def caught_up(replica, server, current):
     return [len(update.archive) for update in updates]
 
 
-def test_a_replica_follows_the_map_and_a_small_change_costs_little():
+def test_a_replica_follows_the_map_and_a_frame_costs_what_it_would_in_one_room():
     replica, server, sizes = Replica(), RevisionServer(), []
     for current in history():
         held = replica.map.geometry
         sizes.append(sum(caught_up(replica, server, current)))
         assert_same(replica.map, current)
         sizes.append(len(replica.map.geometry.changes_since(held)))
-    whole_bytes, all_blocks, change_bytes, changed_blocks = sizes[:4]
-    assert change_bytes < whole_bytes / 20
+    _, all_blocks, change_bytes, changed_blocks = sizes[:4]
+    one_room = mapper_of(room_frames(), naming_red)
+    before = label_all(one_room)
+    add(one_room, room_frames()[0])
+    assert change_bytes < 1.3 * len(pack_update(before, one_room.snapshot()))
     assert changed_blocks < all_blocks / 8
 
 
