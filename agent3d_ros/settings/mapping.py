@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.settings.group import Group
@@ -19,6 +19,12 @@ class FusionSettings(FloorSettings, DepthSettings):
         "auto", description="auto: move the map's past when SLAM closes a loop. off: never move it."
     )
     keyframe_memory_mb: int = Field(100, ge=0, description="Keyframes beyond this go to a temporary file.")
+
+    @field_validator("corrections", mode="before")
+    @classmethod
+    def _off_as_a_word(cls, given: Any) -> Any:
+        """ROS reads a bare `off` as false."""
+        return "off" if given is False else given
 
 
 class MapperSettings(Group):

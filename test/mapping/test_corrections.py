@@ -67,8 +67,9 @@ def test_a_loop_closure_takes_the_drift_out_however_it_arrives(steps):
     assert overlap(mapper.geometry.points, points_of(frames)) > 0.97
 
 
-def test_with_corrections_off_the_past_stays():
-    mapper, frames, error = drifted(corrections="off")
+@pytest.mark.parametrize("off", ["off", False], ids=["typed", "as ROS reads it"])
+def test_with_corrections_off_the_past_stays(off):
+    mapper, frames, error = drifted(corrections=off)
     add(mapper, frames[0], SAME, poses.invert(error))
     assert overlap(mapper.geometry.points, points_of(frames)) < 0.85
 
