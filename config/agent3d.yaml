@@ -22,7 +22,7 @@
     robot_shape: ""
     # A camera cannot see the floor at its feet. This far around the start, unseen floor counts as free where something was seen beyond it. 0 trusts only the base's own place.
     trusted_floor_m: 1.5
-    # A patch with no depth inside seen floor counts as floor up to this width, or 2.5 times it in a scan.
+    # A patch with no depth in seen floor counts as floor up to this width; 2.5 times it in a scan.
     floor_hole_m: 0.5
     # auto: move the map's past when SLAM closes a loop. off: never move it.
     corrections: "auto"

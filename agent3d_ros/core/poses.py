@@ -30,6 +30,11 @@ def _pose(position: Vector, rotation: Rotation) -> Array:
     return pose
 
 
+def rigid(pose: Array) -> Array:
+    """With its rotation made exact. A tracker's matrices gather rounding errors."""
+    return _pose(pose[:3, 3], Rotation.from_matrix(pose[:3, :3]))
+
+
 def quaternion_of(pose: Array) -> Array:
     return Rotation.from_matrix(pose[:3, :3]).as_quat()
 

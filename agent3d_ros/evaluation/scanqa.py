@@ -58,8 +58,9 @@ def variants(settings: Settings, compare: bool, ablations: bool) -> list[Variant
     if ablations:
         changes: list[dict[str, Any]] = [{"views": 6}, {"views": 12}, {"views": 24}, {"planner": "random"}]
         changes += [{"grid": grid} for grid in (0, 4, 8, 16) if settings.vlm_model]
+        usual = settings.changed(views=settings.views or USUAL_VIEWS)
         different = [
-            (name, value) for change in changes for name, value in change.items() if getattr(settings, name) != value
+            (name, value) for change in changes for name, value in change.items() if getattr(usual, name) != value
         ]
         chosen += [Variant(f"paper-{name}-{value}", {"mode": "paper", name: value}) for name, value in different]
     return chosen

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.floors import Floor
 from agent3d_ros.core.occupancy import Occupancy
@@ -26,6 +25,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 from agent3d_ros.settings import FusionSettings
 from agent3d_ros.tracking.deformation import Deformation
+from agent3d_ros.tracking.depth_maps import DepthMap
 
 CHANGED_VOXELS = 80  # a frame that clears this many shows a changed scene
 GROWN_SHARE, GROWN_VOXELS = 0.05, 20  # a block whose size has changed by this much is labelled again
@@ -78,9 +78,11 @@ class Mapper:
         """Compile the kernels now, which takes some seconds on a new install, so that no live frame waits for it."""
         scratch, camera = Mapper(self._settings, self.labels), Intrinsics.from_fov(32, 24, 60)
         color, depth_m = np.zeros((24, 32, 3), np.uint8), np.full((24, 32), self._settings.max_depth_m / 2, np.float32)
-        for second, shift_m in enumerate((0.0, 0.2)):
-            correction = poses.from_euler([0, 0, shift_m])
-            scratch.integrate(Frame(color, depth_m, camera, correction, float(second), correction))
+        for second in (0.0, 1.0):
+            scratch.integrate(Frame(color, depth_m, camera, np.eye(4), second, np.eye(4)))
+        depth = DepthMap.of(Frame(color, depth_m, camera, np.eye(4)))
+        depth.agreement(depth, np.eye(4))
+        depth.pull(depth, np.eye(4), np.eye(4), 1.0)
         scratch.ground()
 
     def count_time_from(self, stamp_s: float) -> None:

@@ -21,6 +21,7 @@ ROOMY_M2 = 6.0  # a frontier that opens up more is no better for it
 DETOUR_M = 3.0  # that makes a frontier e times less attractive
 BEARING_M = 2.5  # that makes it e times more so, gained towards the side that the request names
 OFF_SIDE_M = 3.0
+CLOSER_LOOKS, CLOSER_LOOK_M = 3, 1.4
 STOREY_M = 2.6  # what is higher above the floor is upstairs
 
 
@@ -39,6 +40,7 @@ class FrontierPolicy:
         self._detector, self._rater = detector, rater
         self._candidate: TargetCandidate | None = None
         self._goal: Array | None = None
+        self._checked_glimpses: list[Array] = []
 
     def decide(self) -> Decision:
         if self._candidate and self._candidate.confirmed:
@@ -51,6 +53,7 @@ class FrontierPolicy:
             decision
             or self._explore()
             or self._follow_candidate(anywhere=True)
+            or self._look_closer()
             or Decision("give up", f"Every place that can be reached is searched, and no {self._target.name} was seen.")
         )
 
@@ -123,6 +126,20 @@ class FrontierPolicy:
         # There is no way nearer yet. Exploring may open one; if it does not, this is as near as it gets.
         candidate.stalled_m = min(gap_m, gaps.min(initial=math.inf))
         return arrival if candidate.confirmed and (searched_all or gap_m <= WITHIN_REACH_M) else None
+
+    def _look_closer(self) -> Decision | None:
+        """Before giving up, go back to what looked like the target from afar."""
+        navigator, checked = self._navigator, self._checked_glimpses
+        while len(checked) < CLOSER_LOOKS and (spot := self._detector.unexplained_glimpse(checked)) is not None:
+            goals = navigator.goals()
+            misfit_m = np.abs(np.linalg.norm(goals - spot[:2], axis=1) - CLOSER_LOOK_M)
+            misfit_m += ~navigator.in_sight(goals, spot[None])
+            cost = navigator.planner.distances_m(goals) + 5 * misfit_m
+            if len(goals) and math.dist(goal := goals[cost.argmin()], navigator.position) > 0.3:
+                reason = f"Something there looked like a {self._target.name} from afar."
+                return Decision("look closer", reason, goal, spot)
+            checked.append(spot)
+        return None
 
     def _explore(self) -> Decision | None:
         navigator = self._navigator

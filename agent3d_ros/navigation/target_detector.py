@@ -22,6 +22,8 @@ from agent3d_ros.scene.objects import MIN_VOXELS
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 PROMISING = 0.08  # the chance of the target in one tile of a glance
+STRIKING = 0.5  # such a tile is worth a closer look, even if the map gives it another name
+SAME_GLIMPSE_M = 1.0
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
 SECOND_VIEW_M = 0.4
 NEAR_M = 3.5
@@ -81,6 +83,7 @@ class TargetDetector:
         self._scores: list[Array] = []
         self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
         self.candidates = known
+        self._glimpses: list[tuple[float, Array]] = []  # the chance and the place of each view's most striking tile
 
     def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None:
         """Take in a view. `checking` is the candidate that it was aimed at."""
@@ -105,6 +108,15 @@ class TargetDetector:
         if checking and not checking.seen_from(eye) and not self._vote(checking, view, 0.0):
             checking.votes.append((eye[0], eye[1], 0.05, 0.0))  # hidden from here
 
+    def unexplained_glimpse(self, checked: list[Array]) -> Array | None:
+        """The most striking place that gave no candidate, and is not among those `checked`."""
+        for _, spot in sorted(self._glimpses, key=lambda glimpse: -glimpse[0]):
+            gaps_m = [float(candidate.gaps_m(spot[:2])) for candidate in self.candidates]
+            gaps_m += [math.dist(spot[:2], place[:2]) for place in checked]
+            if min(gaps_m, default=math.inf) > SAME_GLIMPSE_M:
+                return spot
+        return None
+
     def promise(self, spots: Array) -> Array:
         """How much what was seen around each spot recalls the target, in standard deviations."""
         likeness = self._hunches[:, 2]
@@ -125,6 +137,8 @@ class TargetDetector:
         likeness = embeddings @ self._wanted - scores.mean(axis=1)
         self._hunches = np.vstack([self._hunches, np.column_stack([spots[:, :2], likeness])])
         chance = self._chance(scores) * (spots[:, 2] > floor_z + 0.08 * self._stands_up)
+        if chance.max() >= STRIKING:
+            self._glimpses.append((float(chance.max()), spots[chance.argmax()]))
         return spots[np.argsort(-chance)[: np.sum(chance >= PROMISING)]]
 
     @property

@@ -65,7 +65,7 @@ class FloorSettings(BaseSettings):
         0.5,
         ge=0,
         le=5,
-        description="A patch with no depth inside seen floor counts as floor up to this width, or 2.5 times it in a scan.",
+        description="A patch with no depth in seen floor counts as floor up to this width; 2.5 times it in a scan.",
     )
 
 

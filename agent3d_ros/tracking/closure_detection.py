@@ -32,7 +32,7 @@ def closure_start(past: Past, tuning: CorrectionFollowing) -> int | None:
     if best is None or gains[best] < tuning.least_gain:
         return None
     shift_m = past.shift_m(pieces[best].map_from_odom)
-    while past.shift_m(pieces[best + 1].map_from_odom) > shift_m - 0.005:
+    while best < len(pieces) - 2 and past.shift_m(pieces[best + 1].map_from_odom) > shift_m - 0.005:
         best += 1
     return best
 

@@ -51,7 +51,7 @@ class Corrections:
     ) -> Deformation | None:
         """Take in a frame before it is fused. The result is how the past must move, if it must."""
         past = self.past
-        has_stepped = past.extend(depth, map_from_camera, map_from_odom, time_s)
+        has_stepped = past.extend(depth, poses.rigid(map_from_camera), map_from_odom, time_s)
         if self._open:
             return self._go_on(self._open, time_s)
         if not has_stepped or (anchor := closure_start(past, self._tuning)) is None:
@@ -71,7 +71,7 @@ class Corrections:
         if reading and not closure.is_told:
             closure.is_told = True
             _tell(past.pieces[-1], closure.anchor, reading)
-        return reading and self._move(reading)
+        return self._move(reading) if reading else None
 
     def _go_on(self, closure: _Closure, time_s: float) -> Deformation | None:
         past, tuning = self.past, self._tuning

@@ -249,3 +249,8 @@ def test_each_kill_loses_only_the_last_moments(tmp_path):
         assert stored.trajectory["time_s"].max() >= fused[-1] - 30
         assert np.ptp(stored.points[:, 1]) > 0.4 * (fused[-1] - 30) / 2.5
         first = round(stored.trajectory["time_s"].max() / 2.5) + 1
+
+
+def test_a_new_mapper_reports_no_correction(start, caplog):
+    start()
+    assert not caplog.records

@@ -70,7 +70,7 @@ def test_a_chair_placed_in_the_demo_flat_is_mapped_as_a_chair(chair_folder, tmp_
     cameras = [poses.look((3.2, 4.6, 1.6), 1.1, 0.4), poses.look((5.6, 5.2, 1.6), 2.5, 0.4)]
     monkeypatch.setattr(
         "agent3d_ros.app.map.plan_views",
-        lambda planner, survey, settings: [replace(survey.candidates[0], map_from_camera=pose) for pose in cameras],
+        lambda planner, survey, *_: [replace(survey.candidates[0], map_from_camera=pose) for pose in cameras],
     )
     mapped = run_json("map", "demo", "-o", tmp_path / "map", "--views", 2, "--place", f"{chair_folder}@4.1,6.4,0")
     there = [thing for thing in mapped["objects"] if np.hypot(*np.subtract(thing["center"][:2], (4.1, 6.4))) < 0.3]

@@ -44,6 +44,7 @@ def test_the_report_opens_offline_and_responds(page, demo_folder):
 def test_markup_stays_text(page, tmp_path, server):
     (tmp_path / "labels.txt").write_text("".join(f"{MARKUP}{name}\n" for name in load_map(FORMAT_1).labels))
     loaded = replace(load_map(FORMAT_1), label_set=load_labels(str(tmp_path / "labels.txt")))
+    loaded = replace(loaded, objects=[replace(thing, label=MARKUP + thing.label) for thing in loaded.objects])
     frames = {"used": 1, "dropped": {MARKUP: 1}}
     about = replace(loaded.provenance, source=MARKUP, warnings=[MARKUP], frames=frames, models={"vlm": MARKUP})
     save_map(marked_up := replace(loaded, provenance=about), folder := tmp_path / "map", render_report(marked_up))

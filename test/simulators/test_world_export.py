@@ -24,7 +24,7 @@ def test_the_exported_flat_reads_back_as_it_looked(tmp_path):
     assert np.mean(np.abs(before.depth_m - after.depth_m) < 0.001) > 0.99
     assert np.abs(before.color.astype(int) - after.color).mean() < 5
     solid = trimesh.load(folder / "agent3d_meshes" / "obstacles.stl")
-    assert solid.triangles[..., 2].max(axis=1).min() > 0.14
+    assert solid.triangles[..., 2].max(axis=1).min() > load_settings().shape.step_m
     assert len(solid.faces) > 1000
 
 

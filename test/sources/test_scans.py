@@ -5,7 +5,7 @@ import pytest
 import trimesh
 from PIL import Image
 
-from agent3d_ros import InputError, load_settings
+from agent3d_ros import InputError, build_map, load_settings
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.sources.opening import open_source
@@ -82,7 +82,7 @@ def test_a_scan_that_lost_its_only_texture_is_colourless(tmp_path, caplog, lose)
     (texture,) = tmp_path.glob("*.png")
     lose(texture)
     with pytest.raises(InputError, match="no colour"):
-        open_source(tmp_path / "floor.obj", load_settings())
+        build_map(tmp_path / "floor.obj")
     assert texture.name in caplog.text
 
 
@@ -130,5 +130,5 @@ def test_a_colourless_scan_maps_only_as_geometry(tmp_path, kind):
         tmp_path / "a.ply"
     )
     with pytest.raises(InputError, match="--labeller none"):
-        open_source(tmp_path / "a.ply", load_settings())
+        build_map(tmp_path / "a.ply")
     assert look_at_sofa(tmp_path / "a.ply", labeller="none")[0] == pytest.approx(2, abs=0.03)
