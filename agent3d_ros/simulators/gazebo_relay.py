@@ -5,6 +5,7 @@ Each line of input is a JSON request. Each reply is a line of JSON, and then the
 """
 
 import json
+import math
 import os
 import sys
 import threading
@@ -17,6 +18,7 @@ from typing import Any
 # Up to Ionic, the modules carry their version.
 _RELEASES = (("transport", "msgs"), ("transport14", "msgs11"), ("transport13", "msgs10"))
 APART_S = 0.5  # contacts with a shorter gap are one collision
+APART_M = 0.03  # and so are those of a base that has not come away, as when it turns against a wall
 
 
 class Relay:
@@ -25,6 +27,7 @@ class Relay:
         self._node, self._world, self._step_s = import_module(f"gz.{transport}").Node(), world, step_s
         self._changed, self._latest = threading.Condition(), dict[str, Any]()
         self._steps, self._collisions, self._touched_s = 0, 0, -APART_S
+        self._touched_at: tuple[float, float] | None = None  # until the base has left that place
         self._wheels = self._node.advertise("/cmd_vel", self._kind("twist", "Twist"))
         self._triggers = {}
         self._keep("/odom", self._kind("odometry", "Odometry"))
@@ -43,6 +46,8 @@ class Relay:
         self._step(round(seconds / self._step_s))
         self._wait(lambda: self._is_current("/odom"))
         place, turn = (pose := self._latest["/odom"].pose).position, pose.orientation
+        if self._touched_at and math.dist(self._touched_at, (place.x, place.y)) > APART_M:
+            self._touched_at = None
         reply = {"position": [place.x, place.y, place.z], "quaternion": [turn.x, turn.y, turn.z, turn.w]}
         return reply | {"collisions": self._collisions}, b""
 
@@ -64,7 +69,9 @@ class Relay:
         return topic in self._latest and _stamp_s(self._latest[topic]) > (self._steps - 0.5) * self._step_s
 
     def _touch(self, contacts: Any) -> None:
-        self._collisions += _stamp_s(contacts) - self._touched_s > APART_S
+        self._collisions += _stamp_s(contacts) - self._touched_s > APART_S and not self._touched_at
+        if odometry := self._latest.get("/odom"):
+            self._touched_at = odometry.pose.position.x, odometry.pose.position.y
         self._touched_s = _stamp_s(contacts)
 
     def _keep(self, topic: str, kind: type) -> None:
