@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,17 +37,17 @@ CORRECTION = poses.from_euler([0.07, 0, 0])
 
 
 class _Building:
-    def __init__(self, frames: list[Frame], rooms: int) -> None:
+    def __init__(self, frames: list[Callable[[], Frame]], rooms: int) -> None:
         self._frames, self._per_row = frames, math.ceil(math.sqrt(rooms))
-        points = np.concatenate([frame.strided(16).points()[0] for frame in frames])
+        points = np.concatenate([frame().strided(16).points()[0] for frame in frames])
         low, high = np.percentile(points, [0.5, 99.5], axis=0)
         self._pitch_m = high - low + 0.3
 
     def frames(self, room: int) -> Iterator[Frame]:
         row, column = divmod(room, self._per_row)
         shift = poses.from_euler(self._pitch_m * (column, row, 0))
-        for i, frame in enumerate(self._frames):
-            stamp_s = (room * len(self._frames) + i) * PERIOD_S
+        for i, read in enumerate(self._frames):
+            frame, stamp_s = read(), (room * len(self._frames) + i) * PERIOD_S
             yield replace(
                 frame, map_from_camera=shift @ frame.map_from_camera, stamp_s=stamp_s, map_from_odom=np.eye(4)
             )
@@ -77,7 +78,7 @@ def bench_building(source: Path | None, rooms: int, settings: Settings) -> dict[
         _visit(small, building, room)
     for room in track(range(rooms), "Mapping rooms", rooms):
         if room == compared:
-            result |= _frame_times(small, large, building, room, settings.max_depth_m)
+            result |= _frame_times(small, large, building, room)
             del small
         else:
             _visit(large, building, room)
@@ -92,7 +93,9 @@ def bench_building(source: Path | None, rooms: int, settings: Settings) -> dict[
     size = len(large.geometry)
     corrected = replace(last, map_from_camera=CORRECTION @ last.map_from_camera, map_from_odom=CORRECTION)
     result["correction_s"], _ = _timed(lambda: large.integrate(corrected))
-    return result | {"points_kept_by_correction": len(large.geometry) / size, "peak_memory_gb": peak_memory_gb()}
+    result |= {"points_kept_by_correction": len(large.geometry) / size, "peak_memory_gb": peak_memory_gb()}
+    # Last, so that Open3D's memory is not counted as the mapper's.
+    return result | _beside_open3d(parts.mapper(), building, settings.max_depth_m)
 
 
 def _publication_costs(mapper: Mapper, frame: Frame) -> dict[str, float]:
@@ -115,14 +118,15 @@ def _publication_costs(mapper: Mapper, frame: Frame) -> dict[str, float]:
     }
 
 
-def _frames_of(source: Path | None, settings: Settings) -> list[Frame]:
+def _frames_of(source: Path | None, settings: Settings) -> list[Callable[[], Frame]]:
+    """A recording's are decoded each time, as a camera's would be, and take no memory between."""
     if source is None:
         shots = render_lap(every=5)
-        return [Frame(color, depth_mm / np.float32(1000), CAMERA, pose) for pose, color, depth_mm in shots]
+        return [partial(Frame, color, depth_mm / np.float32(1000), CAMERA, pose) for pose, color, depth_mm in shots]
     if isinstance(recording := open_source(source, settings), Scan):
         raise InputError(f"{source} is a scan. Give a bag or a folder of frames.")
     every = math.ceil(recording.frame_count / MOST_FRAMES)
-    return [capture.frame() for i, capture in enumerate(recording.captures(Drops())) if i % every == 0]
+    return [capture.frame for i, capture in enumerate(recording.captures(Drops())) if i % every == 0]
 
 
 def _visit(mapper: Mapper, building: _Building, room: int) -> None:
@@ -130,24 +134,28 @@ def _visit(mapper: Mapper, building: _Building, room: int) -> None:
         mapper.integrate(frame)
 
 
-def _frame_times(small: Mapper, large: Mapper, building: _Building, room: int, max_depth_m: float) -> dict[str, float]:
-    """Frame by frame in turn, so that all three meet the same load on the machine."""
-    peer, times = _open3d_fusion(max_depth_m), []
-    for early, late in zip(building.frames(min(room, FEW_ROOMS - 1)), building.frames(room), strict=True):
-        times.append(
-            [
-                _timed(work, frame)[0]
-                for work, frame in ((small.integrate, early), (large.integrate, late), (peer, late))
-            ]
-        )
-    few_ms, many_ms, peer_ms = (1000 * np.mean(times[1:], axis=0)).tolist()
-    return {
-        "frame_ms_in_8_rooms": few_ms,
-        f"frame_ms_in_{room + 1}_rooms": many_ms,
-        "frame_ratio": many_ms / few_ms,
-        "open3d_frame_ms": peer_ms,
-        "ratio_to_open3d": many_ms / peer_ms,
-    }
+def _frame_times(small: Mapper, large: Mapper, building: _Building, room: int) -> dict[str, float]:
+    few_ms, many_ms = _in_turn(
+        (small.integrate, building.frames(min(room, FEW_ROOMS - 1))), (large.integrate, building.frames(room))
+    )
+    return {"frame_ms_in_8_rooms": few_ms, f"frame_ms_in_{room + 1}_rooms": many_ms, "frame_ratio": many_ms / few_ms}
+
+
+def _beside_open3d(mapper: Mapper, building: _Building, max_depth_m: float) -> dict[str, float]:
+    own_ms, peer_ms = _in_turn(
+        (mapper.integrate, building.frames(0)), (_open3d_fusion(max_depth_m), building.frames(0))
+    )
+    return {"frame_ms_in_1_room": own_ms, "open3d_frame_ms": peer_ms, "ratio_to_open3d": own_ms / peer_ms}
+
+
+def _in_turn(*runs: tuple[Callable[[Frame], Any], Iterator[Frame]]) -> list[float]:
+    """Each one's milliseconds a frame. They take turns, so that all meet the same load on the machine."""
+    works, streams = zip(*runs, strict=True)
+    times = [
+        [_timed(work, frame)[0] for work, frame in zip(works, frames, strict=True)]
+        for frames in zip(*streams, strict=True)
+    ]
+    return (1000 * np.mean(times[1:], axis=0)).tolist()
 
 
 def _open3d_fusion(max_depth_m: float) -> Callable[[Frame], None]:

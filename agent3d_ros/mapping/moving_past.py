@@ -65,7 +65,8 @@ def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array, tuni
         for key, block in VoxelMap.of(rows).blocks.items():
             staying = [geometry.blocks[key].rows] if key in geometry.blocks else []
             arriving.setdefault(key, staying).append(block.rows)
-    return geometry.with_blocks({key: _merged(joined(parts), tuning) for key, parts in arriving.items()})
+    # Each block's parts are let go as it is made, or the whole map would be held three times.
+    return geometry.with_blocks({key: _merged(joined(arriving.pop(key)), tuning) for key in list(arriving)})
 
 
 def pinned(geometry: VoxelMap) -> VoxelMap:
