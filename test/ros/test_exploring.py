@@ -136,7 +136,7 @@ def test_a_simulators_odometry_drifts_and_the_map_is_still_the_room(probe, room_
     odometry, goals = probe.listen("/odom", Odometry, 1), probe.node.create_publisher(PoseStamped, "/goal_pose", 10)
     probe.start("mapper", labeller="none")
     probe.start("simulator", source=room_ply, start="0.6,2.5,0", faults=True, people=0, odometry_drift=0.15)
-    probe.until(lambda: probe.clouds and goals.get_subscription_count())
+    probe.until(lambda: probe.clouds and odometry and goals.get_subscription_count())
     goal = PoseStamped()
     goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", 4.0, 2.5
     goals.publish(goal)
