@@ -62,6 +62,8 @@
     preset: "default"
     # A SAM 2.1 model: hub name or folder.
     sam_model: "facebook/sam2.1-hiera-tiny"
+    # A DETR model with a ResNet-50: hub name or folder. none uses no detector.
+    detector_model: "facebook/detr-resnet-50"
     # A SigLIP 2 model: hub name or folder.
     embedding_model: "google/siglip2-base-patch16-224"
 
@@ -136,7 +138,7 @@
     room: ""
 
     # ---- Source (planner, simulator)
-    # Stand a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and radians. Separate several with ';'.
+    # Stand a mesh or a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and radians. Separate several with ';'.
     place: ""
     # The source's up axis.
     up: "auto"

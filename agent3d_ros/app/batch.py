@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,11 @@ _INCIDENTAL = (
     "vlm_cache",
     "keyframe_memory_mb",
 )
+_DECISIVE_LIBRARIES = ("numpy", "scipy", "torch", "transformers")
 
 
 def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
-    """Changes with the settings, and when a file that goes in does."""
+    """Changes with the settings, with our own code, and when a file that goes in does."""
     names = [
         "" if source == "demo" else source,
         "" if settings.labels in shipped_labels() else settings.labels,
@@ -46,7 +48,18 @@ def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
         for file in (sorted(path.rglob("*")) or [path])
     ]
     decisive = {name: value for name, value in settings.public().items() if name not in _INCIDENTAL}
-    return hashlib.sha256(json.dumps([files or str(source), decisive, more], sort_keys=True).encode()).hexdigest()
+    inputs = json.dumps([files or str(source), decisive, more, code_fingerprint()], sort_keys=True)
+    return hashlib.sha256(inputs.encode()).hexdigest()
+
+
+@cache
+def code_fingerprint() -> str:
+    """Of the package's source, prompts and label sets, and the versions of the libraries that decide results."""
+    digest = hashlib.sha256(repr([version(name) for name in _DECISIVE_LIBRARIES]).encode())
+    package = Path(__file__).parents[1]
+    for file in sorted([*package.rglob("*.py"), *package.rglob("*.txt"), *shipped_labels().values()]):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def json_cached(path: Path, key: str, work: Callable[[], Any]) -> Any:

@@ -96,10 +96,11 @@ def _labelling(settings: Settings) -> str:
     from agent3d_ros.core import weights
     from agent3d_ros.core.view import View
 
-    if not Parts(settings.changed(labeller="embedding", vlm_model="")).observe(View.of(_red_square())).region_count:
+    parts = Parts(settings.changed(labeller="embedding", vlm_model=""))
+    if not parts.observe(View.of(_red_square())).region_count:
         raise Agent3DError(f"{settings.sam_model} finds no region in a test picture. Check --sam-model.")
     device = weights.choose_device(settings.device)
-    return f"{settings.sam_model} and {settings.embedding_model} run on {device} in {weights.fast_dtype(device)}"
+    return f"{', '.join(parts.models(planned_by_vlm=False).values())} run on {device} in {weights.fast_dtype(device)}"
 
 
 def _vlm(settings: Settings) -> str:

@@ -77,7 +77,8 @@ def _frontier(navigator: Navigator, request: str, settings: Settings, known_map:
         raise InputError("A search must name what it sees, so the labeller cannot be none. Leave it at auto.")
     target = read_request(request, load_labels(settings.labels))
     parts, known = Parts(settings, target.labels), known_candidates(known_map, target) if known_map else []
-    detector = TargetDetector(target, parts.observer, TextEmbedder(settings.embedding_model), parts.label_rule, known)
+    text = TextEmbedder(settings.embedding_model)
+    detector = TargetDetector(target, parts.region_observer(), text, parts.label_rule, known)
     rater = FrontierRater(parts.vlm, target) if settings.vlm_model else None
     return FrontierPolicy(navigator, target, detector, rater, by_distance=settings.policy == "nearest")
 

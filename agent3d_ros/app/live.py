@@ -142,12 +142,13 @@ class LiveMapper:
         if not any(observation.region_count for observation in stored.observations):
             return replace(stored, label_set=self._parts.labels)
         model = stored.provenance.models.get("embeddings")
-        if stored.labels != self._parts.labels.names or model != self._settings.embedding_model:
+        is_extended = self._parts.labels.names[: len(stored.labels)] == stored.labels
+        if not is_extended or model != self._settings.embedding_model:
             raise InputError(
                 f"{folder} was made with labels {stored.provenance.settings.get('labels')} and embedding_model "
                 f"{model}. Start the mapper with the same to carry on from it."
             )
-        return stored
+        return stored.with_more_labels(self._parts.labels)
 
     def _filled_run(self) -> _Run:
         if not len((run := self._run).mapper.geometry):

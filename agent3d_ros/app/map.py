@@ -8,13 +8,16 @@ from pathlib import Path
 from agent3d_ros.app.map_sources import MapSource, open_map_source
 from agent3d_ros.app.parts import Parts, make_planner
 from agent3d_ros.core.errors import Agent3DError, ReplyError
+from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.pictures import to_jpeg
 from agent3d_ros.core.progress import collect_warnings, track
+from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.store import check_destination, save_map
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS, share_out, views_needed
+from agent3d_ros.viewpoints.close_views import CLOSE_SHARE, small_spots
 from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
 from agent3d_ros.viewpoints.planners import plan_views
 from agent3d_ros.viewpoints.survey import Viewpoint
@@ -36,10 +39,13 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
             opened = open_map_source(source, settings, parts)
         with parts.watch.stage("plan"):
             viewpoints, grid_pictures = _plan(opened, settings, parts)
+        observations = []
         for viewpoint in track(viewpoints, "Looking", len(viewpoints)):
             with parts.watch.stage("capture"):
                 view = opened.capture(viewpoint)
-            opened.mapper.observe(view)
+            observations.append(opened.mapper.observe(view))
+        if parts.looks_for_things and not settings.views:
+            _look_closer(opened, observations, parts)
         with parts.watch.stage("fuse"):
             opened.mapper.fuse_labels()
             built = opened.mapper.snapshot()
@@ -89,6 +95,16 @@ def _plan(opened: MapSource, settings: Settings, parts: Parts) -> tuple[list[Vie
             log.warning("The views miss %.0f%% of %s. Raise --views, or leave it out.", 100 * unseen, place)
     pictures = [to_jpeg(draw_grid_picture(survey.bev, settings.grid, survey.taken)) for survey in surveys]
     return viewpoints, pictures
+
+
+def _look_closer(opened: MapSource, observations: list[Observation], parts: Parts) -> None:
+    """At the small things that the planned views showed too coarsely."""
+    with parts.watch.stage("plan"):
+        spots, taken = small_spots(observations), [observation.view for observation in observations]
+        at_most = min(round(CLOSE_SHARE * len(taken)), MAX_VIEWS - len(taken))
+        views = opened.close_views(spots, taken, at_most) if len(spots) else []
+    for view in track(views, "Looking closer", len(views)):
+        opened.mapper.observe(view)
 
 
 def _check(built: SemanticMap, settings: Settings, parts: Parts) -> None:

@@ -1,5 +1,6 @@
 """A source made ready for mapping: the cameras to choose from on each storey, and the view from each."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -21,6 +22,7 @@ from agent3d_ros.sources.recording import Drops, Recording
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.sources.surfels import surfel_mesh
+from agent3d_ros.viewpoints.close_views import CLOSE_CAMERA, aimed_cameras, choose_close, detail_in
 from agent3d_ros.viewpoints.frame_survey import FrameSurvey
 from agent3d_ros.viewpoints.scan_survey import CAMERA, ScanSurvey
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
@@ -37,6 +39,9 @@ class MapSource(Protocol):
 
     def capture(self, viewpoint: Viewpoint) -> View:
         """The view, once its geometry is in the map."""
+
+    def close_views(self, spots: Array, taken: Sequence[View], at_most: int) -> list[View]:
+        """Further views that show the spots finely, once their geometry is in the map."""
 
 
 class ScanSource:
@@ -55,6 +60,13 @@ class ScanSource:
 
     def capture(self, viewpoint: Viewpoint) -> View:
         return self.mapper.integrate(self._renderer.render(viewpoint.map_from_camera, CAMERA)).view
+
+    def close_views(self, spots: Array, taken: Sequence[View], at_most: int) -> list[View]:
+        if self._renderer.mesh.is_coarse:
+            return []
+        cameras, details = aimed_cameras(self._renderer, spots)
+        chosen = choose_close(details, np.sum([detail_in(view, spots) for view in taken], axis=0), at_most)
+        return [self.mapper.integrate(self._renderer.render(cameras[i], CLOSE_CAMERA)).view for i in chosen]
 
 
 class RecordingSource:
@@ -82,6 +94,15 @@ class RecordingSource:
 
     def capture(self, viewpoint: Viewpoint) -> View:
         return self._views[viewpoint]
+
+    def close_views(self, spots: Array, taken: Sequence[View], at_most: int) -> list[View]:
+        keyframes = self.mapper.keyframes
+        spare = [
+            (each.view, sharp) for each, sharp in zip(keyframes, quality(keyframes), strict=True) if not each.claimed
+        ]
+        details = np.reshape([sharp * detail_in(view, spots) for view, sharp in spare], (len(spare), len(spots)))
+        chosen = choose_close(details, np.sum([detail_in(view, spots) for view in taken], axis=0), at_most)
+        return [spare[i][0] for i in chosen]
 
 
 def open_map_source(source: str | Path, settings: Settings, parts: Parts) -> MapSource:

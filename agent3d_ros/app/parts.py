@@ -7,10 +7,11 @@ from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.label_fusion import LabelRule, concatenated, voted
 from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.perception.detection import DetectorEvidence, NoDetector
 from agent3d_ros.perception.labellers import EmbeddingLabeller, FallbackLabeller, Labeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.observer import Observer
+from agent3d_ros.perception.observer import Observer, load_detector
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -42,7 +43,11 @@ class Parts:
     @cached_property
     def observer(self) -> Observer:
         with self.watch.stage("load models"):
-            return Observer(self._settings, self._settings.device, self._labeller(), self.watch)
+            return Observer(self._settings, self._settings.device, self._labeller(), self._evidence(), self.watch)
+
+    def region_observer(self) -> Observer:
+        """Names regions and looks for no things, in half the time, for a robot that is on its way."""
+        return Observer(self._settings, self._settings.device, self._labeller(), None, self.watch)
 
     def observe(self, view: View) -> Observation:
         return self.observer.observe(view) if self.is_labelling else Observation(view)
@@ -54,7 +59,24 @@ class Parts:
     def models(self, planned_by_vlm: bool) -> dict[str, str]:
         settings = self._settings
         local = {"regions": settings.sam_model, "embeddings": settings.embedding_model} if self.is_labelling else {}
+        local |= {"detector": settings.detector_model} if self._has_detector else {}
         return local | ({"vlm": self.vlm.model.name} if planned_by_vlm or settings.chosen_labeller == "vlm" else {})
+
+    @property
+    def looks_for_things(self) -> bool:
+        return self.is_labelling and not self._settings.paper
+
+    @property
+    def _has_detector(self) -> bool:
+        return self.looks_for_things and self._settings.detector_model != "none"
+
+    def _evidence(self) -> DetectorEvidence | None:
+        settings = self._settings
+        if self._has_detector:
+            return DetectorEvidence(
+                load_detector(settings.detector_model, settings.device, settings.preset), self.labels
+            )
+        return DetectorEvidence(NoDetector(), self.labels) if self.looks_for_things else None
 
     def _labeller(self) -> Labeller:
         def local() -> Labeller:

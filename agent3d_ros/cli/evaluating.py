@@ -30,6 +30,9 @@ Output = Annotated[
 Scenes = Annotated[
     Path, typer.Argument(metavar="SCENES", help="ScanNet's folder of scans; or the source, if there is one scene.")
 ]
+Maps = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the maps, and resume from them.")
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how many VLM calls to expect.")]
 
 
@@ -38,9 +41,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say how many VLM c
 def segmentation(
     folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, a folder of them, or demo.")],
     settings: Settings,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Keep the maps, and resume from them.")
-    ] = None,
+    output: Maps = None,
     count: Annotated[int, typer.Option(min=1, help="With demo: how many flats, from --seed on.")] = 5,
     as_json: Json = False,
 ) -> None:
@@ -62,6 +63,58 @@ def segmentation(
                 [(name, *scores.values()) for name, scores in instances.items()],
             )
         say(f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. The paper has 8.7 on ScanNet val.")
+    raise typer.Exit(bool(result["failed"]))
+
+
+@evaluations.command()
+@evaluation
+def photos(
+    folder: Annotated[Path, typer.Argument(metavar="GALLERY", help="A frame folder of photos with true labels.")],
+    settings: Settings,
+    output: Maps = None,
+    as_json: Json = False,
+) -> None:
+    """Score the labels and the small things in real photos. --from and --until choose the photos."""
+    from agent3d_ros.evaluation.photos import evaluate_photos
+
+    result = evaluate_photos(folder, output, settings)
+    if as_json:
+        print_json(result)
+        return
+    print_table(["class", "IoU"], result["classes"].items())
+    if small := result.get("small_things"):
+        print_table(["", *_headings(small)], [("small things", *small.values())])
+    say(f"mIoU {result['miou']:.1f} over {len(result['classes'])} classes in {result['photos']} photos.")
+
+
+@evaluations.command()
+@evaluation
+def objects(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="demo, Gazebo worlds, or sources with true boxes.")
+    ],
+    settings: Settings,
+    boxes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="True boxes, where the source's folder has no boxes.json.")
+    ] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Do not score things of this label. May be repeated.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, help="With demo: how many flats, from --seed on.")] = 3,
+    output: Maps = None,
+    as_json: Json = False,
+) -> None:
+    """Score a map's objects against true boxes: precision, recall, and whether the confidences hold."""
+    from agent3d_ros.evaluation.objects import evaluate_objects
+
+    result = evaluate_objects(sources, boxes, count, leave_out or (), output, settings)
+    if as_json:
+        print_json(result)
+    else:
+        pooled = result["pooled"]
+        rows = result["places"] | ({"pooled": pooled} if len(result["places"]) > 1 else {})
+        print_table(["place", *_headings(pooled)], [(name, *map(row.get, pooled)) for name, row in rows.items()])
+        print_table(["objects", "mean confidence", "share right"], [row.values() for row in result["reliability"]])
     raise typer.Exit(bool(result["failed"]))
 
 
@@ -174,6 +227,10 @@ def geometry(
         print_json(result)
     else:
         print_table(["figure", "mean", "least", "most"], [(name, *row.values()) for name, row in result.items()])
+
+
+def _headings(row: dict[str, Any]) -> list[str]:
+    return [key.replace("_", " ") for key in row]
 
 
 def _run(job: Any, output: Path, settings: Settings, dry_run: bool, as_json: bool) -> None:

@@ -71,11 +71,17 @@ def tile(pictures: Sequence[Array], first_number: int = 1, max_width: int = 2048
     return sheet
 
 
-def crop(rgb: Array, box: Box, margin: float = 1.25) -> Array:
+def box_of(mask: Array) -> Box:
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    rows, columns = mask.shape
+    return left / columns, top / rows, (left + width) / columns, (top + height) / rows
+
+
+def crop(rgb: Array, box: Box, margin: float = 1.25, least_share: float = 0.125) -> Array:
     """A square around a box, as far as the picture reaches."""
     size = np.array(rgb.shape[1::-1])
     low, high = np.reshape(box, (2, 2)) * size
-    side = np.minimum(max(margin * (high - low).max(), size.max() / 8), size)
+    side = np.minimum(max(margin * (high - low).max(), least_share * size.max()), size)
     left, top = np.clip((low + high - side) / 2, 0, size - side).astype(int)
     return rgb[top : top + int(side[1]), left : left + int(side[0])]
 

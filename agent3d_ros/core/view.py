@@ -54,6 +54,13 @@ class View:
         depth_m = self.depth_mm[::stride, ::stride] / np.float32(1000)
         return unproject(depth_m, self.intrinsics.strided(self.step * stride), self.map_from_camera)
 
+    def point_picture(self) -> Array:
+        """The map point of each pixel of `depth_mm`, or NaN."""
+        points, is_measured = self.points()
+        picture = np.full((*is_measured.shape, 3), np.nan)
+        picture[is_measured] = points
+        return picture
+
     def shows(self, points: Array) -> tuple[Array, Array, Array]:
         """The indices of the map points that lie on the view's surface, and their rows and columns."""
         in_camera = poses.apply(poses.invert(self.map_from_camera), points)
@@ -61,12 +68,13 @@ class View:
         shown = np.abs(self.depth_mm[row, column] / 1000 - in_camera[inside, 2]) < 0.1
         return inside[shown], row[shown], column[shown]
 
-    def box_around(self, points: Array) -> Box | None:
+    def box_around(self, points: Array, least_share: float = 0.15) -> Box | None:
         """Around those map points that the view shows, unless most are hidden or outside it."""
         shown, row, column = self.shows(points)
-        if len(shown) < max(4, 0.15 * len(points)):
+        if len(shown) < max(4, least_share * len(points)):
             return None
         pixels = np.percentile([column, row], [1, 99], axis=1)
+        pixels[1] += 1  # to the far edge of the last pixel
         return tuple((pixels / self.stored_depth.shape[::-1]).ravel())
 
 

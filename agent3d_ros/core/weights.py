@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
 
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError, InputError
 
 transformers.logging.set_verbosity_error()
+_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def choose_device(name: str) -> torch.device:
@@ -30,6 +33,11 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def imagenet_pixels(color: Array) -> torch.Tensor:
+    """A batch of one picture, as models that were trained on ImageNet take it."""
+    return torch.from_numpy((color / np.float32(255) - _MEAN) / _STD).permute(2, 0, 1)[None]
 
 
 def load(kind: Any, name: str, **options: Any) -> Any:

@@ -65,7 +65,9 @@ class _RepeatedObserver:
         if number not in self._known:
             self._known[number] = self._parts.observe(view)
         seen = self._known[number]
-        return Observation.of(view, seen.regions.copy(), seen.embeddings.copy(), seen.probabilities.copy())
+        return Observation.of(
+            view, seen.regions.copy(), seen.embeddings.copy(), seen.probabilities.copy(), seen.detected.copy()
+        )
 
 
 def bench_building(source: Path | None, rooms: int, settings: Settings) -> dict[str, Any]:

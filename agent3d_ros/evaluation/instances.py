@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.evaluation.boxes import LEAST_IOU, one_to_one
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-LEAST_IOU = 0.25
 # ScanNet's classes, less the building and what is set in its walls or hangs on them.
 NOT_FURNITURE = ("wall", "floor", "door", "window", "picture", "curtain", "shower curtain")
 
@@ -33,8 +32,7 @@ def count_instances(
 def match(predicted: Sequence[Array], true: Sequence[Array]) -> list[tuple[int, int]]:
     """As many pairs of masks as overlap enough, each mask in one pair at most."""
     iou = np.reshape([np.sum(a & b) / np.sum(a | b) for a in predicted for b in true], (len(predicted), len(true)))
-    rows, columns = linear_sum_assignment((iou >= LEAST_IOU) * (1 + iou / 1000), maximize=True)
-    return [(i, j) for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if iou[i, j] >= LEAST_IOU]
+    return one_to_one(iou, iou >= LEAST_IOU)
 
 
 def instance_scores(counts: Sequence[dict[str, int]]) -> dict[str, float]:

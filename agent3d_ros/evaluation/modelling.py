@@ -9,7 +9,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.app.batch import json_cached
+from agent3d_ros.app.batch import code_fingerprint, json_cached
 from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.model import work_in
 from agent3d_ros.core.errors import InputError
@@ -88,18 +88,22 @@ class Modelling:
 
 
 def _claim(folder: Path, models: dict[str, str], settings: Settings) -> None:
-    """Runs resume, so a folder must not come to mix the work of different models or prompts."""
+    """Runs resume, so a folder must not come to mix the work of different models, prompts or releases."""
     prompts = sorted(Path(settings.prompts).glob("*.txt")) if settings.prompts else []
     names = ("candidates", "repairs", "describer_strategy", "coder_strategy", "critic_strategy")
     setup = {
         "format": 1,
+        "code": code_fingerprint(),
         "models": {role: name.partition(" at ")[0] for role, name in models.items()},
         "prompts": {file.name: read_text(file) for file in prompts if not file.name.startswith("judge")},
         **{name: getattr(settings, name) for name in names},
     }
     note, text = folder / "setup.json", json.dumps(setup, indent=1)
     if note.exists() and read_text(note) != text:
-        raise InputError(f"{folder} holds runs made with other settings; see {note.name}. Use those, or a new folder.")
+        raise InputError(
+            f"{folder} holds runs made with other settings or by another release; see {note.name}. "
+            "Use those, or a new folder."
+        )
     if not note.exists() and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not a modelling evaluation, and is left as it is. Name a new or empty folder.")
     replace_file(note, text.encode())

@@ -11,6 +11,20 @@ from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.gazebo_worlds import find_world, world_models
 
+# What ScanNet and Gazebo's models call some of the indoor labels.
+_OTHER_NAMES = {
+    "airconditioner": "air conditioner",
+    "clothing": "clothes",
+    "cookingbench": "stove",
+    "doorframe": "door",
+    "envelope": "papers",
+    "portrait": "picture",
+    "purse": "bag",
+    "rangehood": "range hood",
+    "sofachair": "armchair",
+    "trash": "trash can",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class TrueObject:
@@ -48,6 +62,8 @@ def kind_of(name: str) -> str:
     """The label that a name such as 'KitchenTable_01_001' ends in."""
     labels = load_labels("indoor")
     words = [word.lower() for word in re.findall(r"[A-Z]{2,}(?![a-z])|[A-Za-z][a-z]+", name)]
+    if other := next((label for ending, label in _OTHER_NAMES.items() if "".join(words).endswith(ending)), None):
+        return other
     for text in (" ".join(words), "".join(words)):
         for _, end, label in labels.mentions(text):
             if end == len(text):

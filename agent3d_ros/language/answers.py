@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agent3d_ros.scene.objects import MapObject
 
 NOT_SEEN = "not seen"
+NOT_SURE = "not sure"
 
 
 @dataclass(frozen=True)

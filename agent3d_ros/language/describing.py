@@ -73,7 +73,7 @@ def _say(prompt: str, question: str, briefing: Briefing, ground: Grounding, vlm:
 
 def _without_pronouns(message: str, history: Sequence[Answer], ground: Grounding) -> str:
     """ "It" and "them" are the thing that the last answer was about."""
-    labels = {thing.id: thing.label for thing in ground.map.objects}
+    labels = {thing.id: thing.label for thing in ground.named}
     for turn in reversed(history):
         nouns = ground.things(ground.read(turn.question))
         name = (
@@ -97,7 +97,7 @@ def _describe_from_map(ground: Grounding) -> Answer:
     """The local model makes things up in a caption, so the map writes this one."""
     built = ground.map
     area_m2 = sum(np.sum(grid.cells != UNKNOWN) for grid in built.storeys) * RESOLUTION_M**2
-    sure = [thing for thing in built.objects if thing.confidence >= 0.3]
+    sure = [thing for thing in ground.named if thing.confidence >= 0.3]
     if not sure:
         return Answer(DESCRIBE, f"About {area_m2:.0f} square metres are mapped. Objects: {NOT_SEEN}.")
     bulk: Counter[str] = Counter()

@@ -41,6 +41,10 @@ class Grounding:
     def has_objects(self) -> bool:
         return "embeddings" in self.map.provenance.models
 
+    @property
+    def named(self) -> list[MapObject]:
+        return [thing for thing in self.map.objects if thing.is_named]
+
     def read(self, text: str) -> Sentence:
         return read(text, self.map.label_set)
 
@@ -53,13 +57,17 @@ class Grounding:
         own = [o for o in self.map.objects if noun.label is not None and o.label == self.map.labels[noun.label]]
         return sorted(own, key=lambda o: -o.confidence * len(self.relations.points(o)) ** 0.5)
 
+    def guessed(self, noun: Noun) -> list[MapObject]:
+        """The unnamed objects that may be what the noun names."""
+        return [o for o in self.map.objects if noun.label is not None and o.guess == self.map.labels[noun.label]]
+
     def subject(self, noun: Noun, sentence: Sentence) -> Subject:
         objects = self.labelled(noun)
         if not objects:
             # "Table" may be said of a coffee table and "board" of a blackboard, but not "hair" of a chair.
             word = re.escape(noun.text.split()[-1].removesuffix("s"))
-            objects = [o for o in self.map.objects if re.search(rf"(^|\s|\w{{3}}){word}s?$", o.label) and len(word) > 2]
-        if not objects:
+            objects = [o for o in self.named if re.search(rf"(^|\s|\w{{3}}){word}s?$", o.label) and len(word) > 2]
+        if not (objects := objects or self.guessed(noun)):
             return Subject(noun, glimpses=self._glimpses(noun))
         if len(objects) > 1:
             cost = {o: 0.15 * rank for rank, o in enumerate(objects)}

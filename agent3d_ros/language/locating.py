@@ -43,14 +43,17 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
         if noun.label is not None
     ]
     matches = [
-        Match(
-            thing,
-            round(float(looks[thing.id]) + (thing.label in sought) * LABEL_BONUS * (1 + thing.confidence) / 2, 4),
-            thing.label in sought,
-        )
+        Match(thing, round(looks[thing.id] + _bonus(thing, sought), 4), thing.label in sought)
         for thing in semantic_map.objects
     ]
     return sorted(matches, key=lambda match: -match.score)[:count]
+
+
+def _bonus(thing: MapObject, sought: list[str]) -> float:
+    """An unnamed thing's guess counts as a name of no confidence."""
+    if thing.likeliest_label not in sought:
+        return 0.0
+    return LABEL_BONUS * (1 + thing.confidence * thing.is_named) / 2
 
 
 def likeness(semantic_map: SemanticMap, phrase: str) -> dict[int, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.occupancy import UNKNOWN
-from agent3d_ros.core.pictures import draw_tag
+from agent3d_ros.core.pictures import Box, draw_tag
 from agent3d_ros.language.grounding import Grounding, Subject
 from agent3d_ros.perception.marks import draw_marks
 from agent3d_ros.scene.objects import MapObject
@@ -46,19 +46,26 @@ def bev_with_ids(ground: Grounding, objects: Sequence[MapObject]) -> Array:
 def crops(ground: Grounding, subject: Subject, margin: float) -> Iterator[tuple[int, Array]]:
     """The subject in each view that shows it, best first, with `margin` times its size around it."""
     for index in subject.views:
-        observation = ground.map.observations[index]
-        if subject.objects:
-            mask = instances_in(ground, index) == subject.objects[0].id
-        else:
-            mask = observation.regions == next(region for view, region in subject.glimpses if view == index)
-        if mask.any():
-            low, high = np.percentile(np.argwhere(mask), [2, 98], axis=0) * observation.view.step
+        if box := _box_in(ground, subject, index):
+            color = ground.map.observations[index].view.color
+            low, high = np.reshape(box, (2, 2)) * color.shape[1::-1]
             half = np.maximum((high - low) * (0.5 + margin), 48)
-            (top, left), (bottom, right) = (
-                np.maximum((low + high) / 2 - half, 0).astype(int),
-                ((low + high) / 2 + half).astype(int),
-            )
-            yield index, observation.view.color[top:bottom, left:right]
+            left, top = np.maximum((low + high) / 2 - half, 0).astype(int)
+            right, bottom = ((low + high) / 2 + half).astype(int)
+            yield index, color[top:bottom, left:right]
+
+
+def _box_in(ground: Grounding, subject: Subject, index: int) -> Box | None:
+    if not subject.objects:
+        mask = ground.map.observations[index].regions == dict(subject.glimpses[::-1])[index]
+    elif stored := [each.box for each in subject.objects[0].crops if each.view == index]:
+        return stored[0]
+    else:
+        mask = instances_in(ground, index) == subject.objects[0].id
+    if not mask.any():
+        return None
+    (top, left), (bottom, right) = np.percentile(np.argwhere(mask), [2, 98], axis=0) / mask.shape
+    return left, top, right, bottom
 
 
 def overview(ground: Grounding, count: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent3d_ros.language.answers import NOT_SEEN, Answer, resting_on
+from agent3d_ros.language.answers import NOT_SEEN, NOT_SURE, Answer, resting_on
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parser import Noun, Sentence
 from agent3d_ros.scene.objects import MapObject
@@ -74,6 +74,8 @@ def _count(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:
     if not (none := _none_there(sentence)) or not all(noun.bare for noun in nouns) or len(nouns) > 2:
         return None
     found, landmarks = ground.labelled(nouns[0]), []
+    if not found and (doubtful := ground.guessed(nouns[0])):
+        return NOT_SURE, doubtful
     if len(nouns) == 2:
         relations = [r.name for r in sentence.relations if nouns[0].end < r.start < nouns[1].start]
         if not relations:
@@ -123,7 +125,7 @@ def _nearest(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result
     if not (anchors := _chosen(after, ground)):
         return NOT_SEEN, []
     kinds = [noun for noun in nouns if noun is not after[0]]
-    options = [o for noun in kinds for o in ground.labelled(noun)] if kinds else ground.map.objects
+    options = [o for noun in kinds for o in ground.labelled(noun)] if kinds else ground.named
     pick = max if sentence.says("farthe(?:r|st)|furthe(?:r|st)") else min
     best = pick((o for o in options if o is not anchors[0]), key=lambda o: distance_m(o, anchors[0]), default=None)
     return (best.label, [best, *anchors]) if best else (NOT_SEEN, anchors)

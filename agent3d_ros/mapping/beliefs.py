@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.voxel_map import VOXEL_M
-from agent3d_ros.mapping.patches import Patches, smooth_surfaces, unit_rows
+from agent3d_ros.mapping.patches import Patches, smooth_surfaces, stands_before_wall, unit_rows
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.settings.tuning import LabelVoting
 
@@ -18,6 +18,7 @@ def patch_beliefs(
     named = probabilities.sum(axis=1) > 0
     odds = np.log(np.maximum(probabilities, 1e-30))
     odds -= tuning.view_bias * _view_means(odds, named, view_of_region, patches)
+    odds -= tuning.wall_bias * blur_of(patches, probabilities, labels, tuning) * _is_wall(labels)
     odds += _shape_odds(patches, labels, tuning)
     region_votes = (softmax(odds, axis=1) * named[:, None]).astype(np.float32)
     votes = _spread(patches, patches.cover @ region_votes, tuning)
@@ -33,11 +34,28 @@ def _view_means(odds: Array, named: Array, view_of_region: Array, patches: Patch
     return (unit_rows(members) @ odds)[view_of_region]
 
 
+def _is_wall(labels: LabelSet) -> Array:
+    return np.array([label.structure == "wall" for label in labels.labels])
+
+
+def blur_of(patches: Patches, probabilities: Array, labels: LabelSet, tuning: LabelVoting) -> float:
+    """0 for sharp photos. All that is blurred looks like a wall; how much shows on level surfaces, which are none."""
+    is_wall = _is_wall(labels)
+    is_level = (patches.flatness > 0.8) & (patches.heights > 0.3) & (patches.heights < 1.5)
+    weights = np.sqrt(
+        patches.cover.T @ is_level.astype(np.float32) * (unit_rows(patches.cover.T.tocsr()) @ is_level > 0.6)
+    )
+    # A few regions say little, so they are drawn towards what sharp photos give.
+    chance = (weights @ probabilities[:, is_wall].sum(axis=1) + 30 * tuning.usual_false_wall) / (weights.sum() + 30)
+    return float(np.log(max(chance / tuning.usual_false_wall, 1)))
+
+
 def _shape_odds(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Array:
     """Regions × labels: what each region's height, tilt and size say of each label."""
     of_region = unit_rows(patches.cover.T.tocsr())
     height_m, flatness = of_region @ patches.heights, of_region @ patches.flatness
     on_plain_wall = of_region @ _plain_walls(patches)
+    before_wall = of_region @ stands_before_wall(patches)
     centers = patches.centers - patches.centers.mean(axis=0)
     variance = (of_region @ centers**2 - (of_region @ centers) ** 2).clip(0)
     span_m = np.sqrt(12 * variance[:, :2].sum(axis=1))  # of an even strip with that variance
@@ -54,7 +72,7 @@ def _shape_odds(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Arra
             odds += tuning.ceiling_odds * (2 * flatness - 1)
             odds -= cost((tuning.lowest_ceiling_m - height_m) / tuning.ceiling_fade_m, tuning.most_structure_cost)
         elif label.structure == "wall":
-            odds += tuning.wall_odds
+            odds += tuning.wall_odds - tuning.before_wall_cost * before_wall
         if label.height:
             lowest_m, highest_m = label.height
             odds += tuning.rug_odds * (highest_m <= tuning.floor_band_m)

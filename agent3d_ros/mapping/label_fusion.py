@@ -5,52 +5,61 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial import cKDTree
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.floors import Floor
 from agent3d_ros.core.voxel_map import VoxelMap
 from agent3d_ros.mapping.beliefs import patch_beliefs
+from agent3d_ros.mapping.candidates import Candidate, large_candidates, small_candidate
 from agent3d_ros.mapping.instances import find_instances, tidy_labels
-from agent3d_ros.mapping.patches import Patches, find_patches, region_cover, strongest, unit_rows
+from agent3d_ros.mapping.large_tracks import Tracks, large_tracks
+from agent3d_ros.mapping.patches import Patches, find_patches, region_cover, strongest
+from agent3d_ros.mapping.regions import Regions
+from agent3d_ros.mapping.small_tracks import SmallNaming, small_tracks
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.settings.tuning import LabelVoting
+from agent3d_ros.settings.tuning import Association, LabelVoting
 
-# From patches, the regions' probabilities, the view of each region and the labels: each patch's label and confidence.
-LabelRule = Callable[[Patches, Array, Array, LabelSet], tuple[Array, Array]]
-LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
+STRUCTURE_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
-    """`views` index the observations, best first."""
+class PatchLabels:
+    """`beliefs` is patches × labels. `label` is each patch's as part of an object, or -1."""
 
-    label: int
-    embedding: Array
-    views: tuple[int, ...]
+    label: Array
+    beliefs: Array
+    tracks: Tracks
+
+
+LabelRule = Callable[[Patches, Regions, LabelSet], PatchLabels]
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """The arrays have an entry for each of the part's rows, with -1 for none. `instance` indexes `instances`."""
+    """The arrays have an entry for each of the part's rows. `label` is -1 for none. Candidates may overlap."""
 
     label: Array
-    instance: Array
     confidence: Array
-    instances: list[Instance]
+    candidates: list[Candidate]
 
 
-def voted(patches: Patches, probabilities: Array, view_of_region: Array, labels: LabelSet) -> tuple[Array, Array]:
-    beliefs = patch_beliefs(patches, probabilities, view_of_region, labels, LabelVoting()) * patches.seen[:, None]
-    label = tidy_labels(patches, np.where(beliefs.any(axis=1), beliefs.argmax(axis=1), -1), beliefs, labels)
-    return label, beliefs[np.arange(len(label)), label]
+def voted(patches: Patches, regions: Regions, labels: LabelSet) -> PatchLabels:
+    beliefs = patch_beliefs(patches, regions.probabilities, regions.view, labels, LabelVoting()) * patches.seen[:, None]
+    # A window is a little like a wall all over. Whether it then holds together as a thing is judged later.
+    keen = beliefs * [STRUCTURE_SHARE if known.structure == "wall" else 1 for known in labels.labels]
+    label = np.where(beliefs.any(axis=1), keen.argmax(axis=1), -1)
+    label, tracks = tidy_labels(patches, label, beliefs, labels, large_tracks(patches, regions, labels, Association()))
+    return PatchLabels(label, beliefs, tracks)
 
 
-def concatenated(patches: Patches, probabilities: Array, _: Array, __: LabelSet) -> tuple[Array, Array]:
+def concatenated(patches: Patches, regions: Regions, labels: LabelSet) -> PatchLabels:
     """The paper's map has no vote: each place keeps the name that a single region gave it."""
-    names = np.where(probabilities.any(axis=1), probabilities.argmax(axis=1), -1)
+    names = np.where(regions.probabilities.any(axis=1), regions.probabilities.argmax(axis=1), -1)
     label = np.append(names, -1)[strongest(patches.cover)]
-    return label, (label >= 0).astype(float)
+    beliefs = (label[:, None] == np.arange(len(labels.labels))).astype(np.float32)
+    return PatchLabels(label, beliefs, large_tracks(patches, regions, labels, Association()))
 
 
 def fuse_labels(
@@ -59,22 +68,27 @@ def fuse_labels(
     """What no labelled view saw stays unlabelled."""
     labelled = [observation for observation in observations if observation.region_count]
     if not labelled or not len(part):
-        nothing = np.full(len(part), -1)
-        return Labelling(nothing, nothing, np.zeros(len(part)), [])
+        return Labelling(np.full(len(part), -1), np.zeros(len(part)), [])
     cover = region_cover(part, observations)
     seen = _seen(part, cover, labelled)
-    patches = find_patches(part, cover, seen, floor)
-    probabilities = np.concatenate([observation.probabilities for observation in labelled])
-    view_of_region = np.repeat(np.arange(len(observations)), [each.region_count for each in observations])
-    label, confidence = rule(patches, probabilities, view_of_region, labels)
-    instance = find_instances(patches, label, labels)
+    patches, regions = find_patches(part, cover, seen, floor), Regions.of(observations)
+    voting = rule(patches, regions, labels)
+    groups = find_instances(patches, voting.label, labels, voting.tracks)
+    candidates = large_candidates(part, groups, patches, voting.label, voting.beliefs, regions, voting.tracks, labels)
+    candidates += _small_candidates(part, observations, labels, floor)
 
-    embeddings = np.concatenate([observation.embeddings for observation in labelled])
-    instances = _instances(patches, label, instance, embeddings, view_of_region)
     patch = np.where(seen, patches.of_voxel, -1)
-    return Labelling(
-        np.append(label, -1)[patch], np.append(instance, -1)[patch], np.append(confidence, 0)[patch], instances
-    )
+    label = np.where(voting.beliefs.any(axis=1), voting.beliefs.argmax(axis=1), -1)
+    return Labelling(np.append(label, -1)[patch], np.append(voting.beliefs.max(axis=1), 0)[patch], candidates)
+
+
+def _small_candidates(
+    part: VoxelMap, observations: Sequence[Observation], labels: LabelSet, floor: Floor
+) -> list[Candidate]:
+    tracks = small_tracks(observations, SmallNaming(labels, floor.z, Association()))
+    tree = cKDTree(part.points if tracks else part.points[:1])
+    found = (small_candidate(track, tree, observations, labels) for track in tracks)
+    return [candidate for candidate in found if candidate]
 
 
 def _seen(part: VoxelMap, cover: sparse.csr_matrix, observations: Sequence[Observation]) -> Array:
@@ -84,26 +98,3 @@ def _seen(part: VoxelMap, cover: sparse.csr_matrix, observations: Sequence[Obser
             rest = np.flatnonzero(~seen)
             seen[rest[observation.view.shows(part.points[rest])[0]]] = True
     return seen
-
-
-def _instances(
-    patches: Patches, label: Array, instance: Array, embeddings: Array, view_of_region: Array
-) -> list[Instance]:
-    inside = np.flatnonzero(instance >= 0)
-    member = sparse.csr_matrix((np.ones(len(inside)), (instance[inside], inside)), (instance.max() + 1, len(instance)))
-    covered = member @ patches.cover
-    # A region speaks for an object as far as it covers the object and nothing else.
-    purity = covered.multiply(1 / np.maximum(patches.cover.sum(axis=0), 1e-9)).tocsr()
-    pooled = unit_rows(covered.multiply(purity.power(2)).tocsr()) @ embeddings
-    pooled /= np.maximum(np.linalg.norm(pooled, axis=1, keepdims=True), 1e-9)
-    by_view = (covered @ sparse.identity(view_of_region.max() + 1, format="csr")[view_of_region]).toarray()
-    first_patches = inside[np.unique(instance[inside], return_index=True)[1]]
-    return [
-        Instance(int(label[patch]), embedding.astype(np.float32), _best_views(shares))
-        for patch, embedding, shares in zip(first_patches, pooled, by_view, strict=True)
-    ]
-
-
-def _best_views(shares: Array) -> tuple[int, ...]:
-    order = np.argsort(-shares, kind="stable")
-    return tuple(order[shares[order] > LEAST_VIEW_SHARE * shares.max()].tolist())

@@ -17,8 +17,9 @@ from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
 from agent3d_ros.mapping.chunks import Chunk, chunks_of
 from agent3d_ros.mapping.integration import Integrated, Integrator
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
-from agent3d_ros.mapping.label_fusion import Instance, Labelling, LabelRule, fuse_labels, voted
+from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels, voted
 from agent3d_ros.mapping.object_table import ObjectDescriber, ObjectTable
+from agent3d_ros.mapping.selection import Selection, select_objects
 from agent3d_ros.mapping.storeys import current_storey, find_floors, occupancy_of
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
@@ -189,12 +190,12 @@ class Mapper:
         stale = newly_seen if only_new_views else newly_seen | self._grown(geometry)
         floors = self.floors() if stale else []
         for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
-            labelling = self._label(chunk, views, floors[chunk.storey])
+            selection = self._label(chunk, views, floors[chunk.storey])
             with self._lock:
                 if self._moves != moves:
                     self._newly_seen.update(self.geometry.blocks)
                     return False
-                self._integrator.geometry = self._objects.painted(self.geometry, chunk, labelling)
+                self._integrator.geometry = self._objects.painted(self.geometry, chunk, selection)
                 self.revision += 1
         with self._lock:
             if len(self._keyframes.labelled) == len(views):
@@ -208,16 +209,17 @@ class Mapper:
         sizes = ((key, len(block.rows), self._labelled_sizes.get(key, 0)) for key, block in geometry.blocks.items())
         return {key for key, now, then in sizes if abs(now - then) > max(GROWN_VOXELS, GROWN_SHARE * then)}
 
-    def _label(self, chunk: Chunk, views: list[tuple[Observation | None, Array]], floor: Floor) -> Labelling:
+    def _label(self, chunk: Chunk, views: list[tuple[Observation | None, Array]], floor: Floor) -> Selection:
         low, high = chunk.part.points.min(axis=0), chunk.part.points.max(axis=0)
         near = {
             number: observation
             for number, (observation, bounds) in enumerate(views)
             if observation and (bounds[0] < high).all() and (bounds[1] > low).all()
         }
-        labelling, numbers = fuse_labels(chunk.part, list(near.values()), self.labels, floor, self._rule), list(near)
-        instances = [replace(each, views=tuple(numbers[i] for i in each.views)) for each in labelling.instances]
-        return replace(labelling, instances=instances)
+        observations = list(near.values())
+        labelling = fuse_labels(chunk.part, observations, self.labels, floor, self._rule)
+        selection = select_objects(labelling, chunk.part, observations, self.labels)
+        return replace(selection, instances=[each.renumbered(list(near)) for each in selection.instances])
 
     def _carry_on_from(self, start: SemanticMap) -> None:
         is_labelled = any(observation.region_count for observation in start.observations)
@@ -225,9 +227,5 @@ class Mapper:
             keyframe = self._keyframes.holding(observation.view, FIXED)
             if is_labelled:
                 self._keyframes.label(keyframe, observation)
-        instances = {
-            thing.id: Instance(self.labels.names.index(thing.label), start.embeddings[thing.id], thing.views)
-            for thing in start.objects
-        }
-        self._objects = ObjectTable(instances, start.next_id)
+        self._objects = ObjectTable.of(start)
         self._labelled_sizes = {key: len(block.rows) for key, block in start.geometry.blocks.items()}

@@ -9,12 +9,16 @@ import numpy as np
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.voxel_map import VOXEL_M, Block, VoxelMap, joined, taken
+from agent3d_ros.core.voxel_map import VOXEL_M, Block, VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.chunks import Chunk
-from agent3d_ros.mapping.label_fusion import Instance, Labelling
+from agent3d_ros.mapping.confidence import Verdict
+from agent3d_ros.mapping.selection import Instance, Selection
 from agent3d_ros.perception.labels import LabelSet
-from agent3d_ros.scene.objects import MIN_VOXELS, MapObject, describe_object
+from agent3d_ros.perception.supports import SMALL_M
+from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject, shaped
+from agent3d_ros.scene.semantic_map import SemanticMap
 
+FINEST_M = 0.01  # the least side of a small thing
 CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
 
 
@@ -24,14 +28,18 @@ class ObjectTable:
     def __init__(self, instances: Mapping[int, Instance], next_id: int) -> None:
         self.instances, self.next_id = instances, next_id
 
-    def painted(self, geometry: VoxelMap, chunk: Chunk, labelling: Labelling) -> VoxelMap:
+    @classmethod
+    def of(cls, stored: SemanticMap) -> "ObjectTable":
+        return cls({thing.id: _instance_of(thing, stored) for thing in stored.objects}, stored.next_id)
+
+    def painted(self, geometry: VoxelMap, chunk: Chunk, selection: Selection) -> VoxelMap:
         """`geometry` may be newer than the chunk. Its new voxels stay unlabelled."""
         old = geometry.values_at(chunk.part.points, "instance")  # a neighbouring chunk may have been painted since
-        new, in_core = labelling.instance, chunk.in_core()
+        new, in_core = selection.instance, chunk.in_core()
         # An object that reaches into the core is written whole, as it was and as it is now.
         written = in_core | ((old >= 0) & np.isin(old, old[in_core]))
         written |= (new >= 0) & np.isin(new, new[written])
-        ids = self._give_ids(old[written], new[written], labelling.instances)
+        ids = self._give_ids(old[written], new[written], selection.instances)
 
         changes = {}
         for key in chunk.part.blocks.keys() & geometry.blocks.keys():
@@ -39,9 +47,9 @@ class ObjectTable:
             source = voxels.find(chunk.part.keys, voxels.keys_of(block.points, VOXEL_M))
             target = np.flatnonzero((source >= 0) & written[source])
             rows, source = taken(block.rows, slice(None)), source[target]
-            rows["label"][target] = labelling.label[source]
+            rows["label"][target] = selection.label[source]
             rows["instance"][target] = ids[new[source]]
-            rows["confidence"][target] = labelling.confidence[source]
+            rows["confidence"][target] = selection.confidence[source]
             if _differ(rows, block.rows):
                 changes[key] = rows
         return geometry.with_blocks(changes)
@@ -67,6 +75,13 @@ class ObjectTable:
             ids[number], instances[best] = best, instance
         self.instances = instances
         return ids
+
+
+def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
+    label, verdict = stored.labels.index(thing.likeliest_label), Verdict(thing.confidence, thing.label != UNNAMED)
+    outline = thing.corners - stored.points_of(thing).mean(axis=0) if max(thing.size) <= SMALL_M else None
+    floor_z = thing.center[2] - thing.size[2] / 2 if stored.label_set.labels[label].stands else None
+    return Instance(label, verdict, stored.embeddings[thing.id], thing.views, thing.crops, outline, floor_z)
 
 
 def _differ(a: Array, b: Array) -> bool:
@@ -103,6 +118,19 @@ class ObjectDescriber:
 
     def _described(self, number: int, blocks: list[Block], instance: Instance, timed: bool) -> MapObject | None:
         rows = joined(taken(block.rows, block.rows["instance"] == number) for block in blocks)
-        if len(rows) < MIN_VOXELS:
+        points, spacing_m = vectors(rows)["position"], VOXEL_M
+        if instance.outline is not None:
+            points, spacing_m = points.mean(axis=0) + instance.outline, FINEST_M
+        elif len(rows) < MIN_VOXELS:
             return None
-        return describe_object(number, self._names[instance.label], rows, instance.views, timed)
+        name, (confidence, is_named) = self._names[instance.label], instance.verdict
+        return replace(
+            shaped(
+                number, name if is_named else UNNAMED, confidence, instance.views, points, spacing_m, instance.floor_z
+            ),
+            crops=instance.crops,
+            guess=None if is_named else name,
+            # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
+            first_seen_s=round(float(np.percentile(rows["first_s"], 10)), 2) if timed else None,
+            last_seen_s=round(float(np.percentile(rows["last_s"], 90)), 2) if timed else None,
+        )

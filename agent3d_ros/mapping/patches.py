@@ -15,11 +15,12 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core import surfaces, voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.floors import Floor
-from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap, vectors
 from agent3d_ros.perception.observation import Observation
 
 PATCH_M = 0.2
 ALIKE = 0.7
+CONTEXT_M = 2.5  # a view that is narrower than this shows too little of furniture to name it well
 BRIDGE_M = 0.3  # the gap that an unseen or thin part may leave in an object
 
 
@@ -31,6 +32,7 @@ class Patches:
     centers: Array
     heights: Array  # above the floor
     flatness: Array  # 1 for a horizontal surface, 0 for an upright one
+    normals: Array  # the mean, on the side that was seen
     cover: sparse.csr_matrix  # patches × regions of all views: voxels covered, times how well they were seen
     touching: sparse.csr_matrix  # patches × patches: neighbouring voxel pairs
     smooth: sparse.csr_matrix  # the same pairs, counted by how alike their normals and colours are
@@ -54,7 +56,9 @@ def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> spa
         points, valid = observation.view.points()
         voxel, region = geometry.index_at(points), observation.regions[valid]
         pixels = np.bincount(voxel + 1)[voxel + 1]
-        nearness = 1 / np.maximum(observation.view.depth_mm[valid] / 1000, 1.5)
+        depth_m, camera = observation.view.depth_mm[valid] / 1000, observation.view.intrinsics
+        context = np.minimum(np.median(depth_m) * camera.width / camera.fx / CONTEXT_M, 1) ** 3 if len(depth_m) else 1
+        nearness = context / np.maximum(depth_m, 1.5)
         used = (voxel >= 0) & (region >= 0)
         entries = ((nearness / pixels)[used].astype(np.float32), (voxel[used], region[used]))
         blocks.append(sparse.csc_matrix(entries, (len(geometry), observation.region_count)))
@@ -65,6 +69,7 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, seen: Array, floo
     points = geometry.points
     distance, near = surfaces.neighbours(points, 12)
     normals = surfaces.normals_of(points, near)
+    normals *= np.sign(np.einsum("nc,nc->n", normals, vectors(geometry.rows)["eye_cm"]))[:, None]
     height = points[:, 2] - floor.heights_at(points)
     flat = np.abs(normals[:, 2])
 
@@ -84,7 +89,7 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, seen: Array, floo
         sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
     )
 
-    means = voxels.group_means(of_voxel, np.column_stack([points, flat, height]), count)
+    means = voxels.group_means(of_voxel, np.column_stack([points, flat, height, normals]), count)
     return Patches(
         of_voxel,
         np.bincount(of_voxel),
@@ -92,6 +97,7 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, seen: Array, floo
         means[:, :3],
         means[:, 4],
         means[:, 3],
+        means[:, 5:],
         member @ cover,
         touching + touching.T,
         smooth + smooth.T,
@@ -106,6 +112,26 @@ def smooth_surfaces(patches: Patches) -> Array:
     return connected_components(
         sparse.coo_matrix((pairs.data[joined], (pairs.row[joined], pairs.col[joined])), pairs.shape), directed=False
     )[1]
+
+
+def stands_before_wall(patches: Patches) -> Array:
+    """1 for the upright patches with a higher surface behind them that faces the same way. A wall has none."""
+    upright = np.flatnonzero(patches.flatness < 0.4)
+    found = np.zeros(len(patches.sizes))
+    if not len(upright):
+        return found
+    facing = patches.normals[upright, :2]
+    facing /= np.maximum(np.linalg.norm(facing, axis=1, keepdims=True), 1e-9)
+    # Where two patches face the same way at one spot, these four numbers are near each other.
+    places = np.hstack([patches.centers[upright, :2], 0.25 * facing])
+    cells, cell = np.unique(np.round(places / 0.08), axis=0, return_inverse=True)
+    top_m = np.full(len(cells) + 1, -np.inf)
+    np.maximum.at(top_m, cell.ravel(), patches.heights[upright])
+    tree = cKDTree(cells * 0.08)
+    for behind_m in (0.3, 0.45, 0.6, 0.75, 0.9):
+        near = tree.query(places - np.hstack([behind_m * facing, 0 * facing]), 4, distance_upper_bound=0.15)[1]
+        found[upright[top_m[near].max(axis=1) > patches.heights[upright] + 0.1]] = 1
+    return found
 
 
 def strongest(matrix: sparse.csr_matrix) -> Array:

@@ -159,11 +159,10 @@ class TargetDetector:
             o for o in self._observations if np.linalg.norm(spots - o.view.map_from_camera[:3, 3], axis=1).min() < 7
         ][-8:]
         labelling, found = fuse_labels(part, observations, self._target.labels, floor, self._rule), []
-        for number, instance in enumerate(labelling.instances):
-            own = labelling.instance == number
-            is_in_view = len(observations) - 1 in instance.views
-            if instance.label in self._target.kinds and is_in_view and own.sum() >= MIN_VOXELS:
-                found.append((part.points[own], float(labelling.confidence[own].mean())))
+        for candidate in labelling.candidates:
+            own, is_in_view = candidate.voxels, len(observations) - 1 in candidate.views
+            if candidate.label in self._target.kinds and is_in_view and len(own) >= MIN_VOXELS:
+                found.append((part.points[own], candidate.belief))
         return found
 
     def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:
@@ -187,5 +186,5 @@ def known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate
     return [
         TargetCandidate(known.points_of(thing), [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)
         for thing in known.objects
-        if thing.label in names
+        if thing.likeliest_label in names
     ]

@@ -30,21 +30,22 @@ class Labeller(Protocol):
 
 
 class EmbeddingLabeller:
-    """Goes by the cosine to the closest of a label's names."""
+    """A label's chance is the sum over its names and its looks."""
 
     def __init__(self, labels: LabelSet, phrase_embeddings: Array) -> None:
         self._text = phrase_embeddings
-        self._starts = np.cumsum([0] + [len(label.phrases) for label in labels.labels[:-1]])
+        self._starts = np.cumsum([0] + [len(label.phrases + label.looks) for label in labels.labels[:-1]])
 
     @classmethod
     def of(cls, labels: LabelSet, text: TextEmbedder) -> "EmbeddingLabeller":
-        return cls(labels, text.phrases([phrase for label in labels.labels for phrase in label.phrases]))
+        return cls(labels, text.phrases([phrase for label in labels.labels for phrase in label.phrases + label.looks]))
 
     def probabilities(self, color: Array, regions: Array, embeddings: Array) -> Array:
         return from_cosines(self.cosines(embeddings))
 
     def cosines(self, embeddings: Array) -> Array:
-        return np.maximum.reduceat(embeddings @ self._text.T, self._starts, axis=1)
+        """Regions × labels: the one cosine that would give a label its chance."""
+        return np.logaddexp.reduceat(SHARPNESS * embeddings @ self._text.T, self._starts, axis=1) / SHARPNESS
 
 
 class FallbackLabeller:

@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -44,12 +45,16 @@ class Label(BaseModel):
 
     name: Name
     also: tuple[Name, ...] = Field(default=(), max_length=50)
+    looks: tuple[Name, ...] = Field(default=(), max_length=50)
     structure: Literal["floor", "wall", "ceiling"] | None = None
     height: Heights | None = None
     top: Heights | None = None
     upright: bool = False
+    stands: bool = False
+    pile: bool = False
     span: float | None = Field(default=None, gt=0)
     least_span: float = Field(default=0, ge=0)
+    tall: float | None = Field(default=None, gt=0)
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -66,11 +71,12 @@ class LabelSet:
 
     def index_of(self, phrase: str) -> int | None:
         """The label that has `phrase` as its name, or else as another name."""
-        for depth in (1, None):
-            for i, label in enumerate(self.labels):
-                if _plain(phrase) in map(_plain, label.phrases[:depth]):
-                    return i
-        return None
+        return self._indices.get(_plain(phrase))
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        numbered = list(enumerate(self.labels))[::-1]  # later entries win
+        return {_plain(name): i for depth in (None, 1) for i, label in numbered for name in label.phrases[:depth]}
 
     def mentions(self, text: str) -> list[tuple[int, int, int]]:
         """Start, end and label of each name in lower-case text, singular or plural. The longest name wins."""
@@ -117,7 +123,12 @@ def load_labels(name_or_path: str) -> LabelSet:
     for number, (line, entry) in enumerate(entries, 1):
         label = _label(entry, f"{path}, line {line}, label {number}")
         labels.setdefault(_plain(label.name), label)
-    return LabelSet(tuple(labels.values()))
+    return LabelSet(tuple(_without_names(label, labels.keys()) for label in labels.values()))
+
+
+def _without_names(label: Label, taken: Container[str]) -> Label:
+    """With both 'chair' and 'office chair' in a set, an office chair is not also the first."""
+    return label.model_copy(update={"also": tuple(name for name in label.also if _plain(name) not in taken)})
 
 
 def _items(path: Path) -> list[tuple[int, Any]]:
@@ -147,10 +158,10 @@ def _lines(path: Path) -> list[tuple[int, Any]]:
 
 
 def _label(entry: Any, where: str) -> Label:
-    """What an entry leaves unsaid comes from the indoor label of the same name."""
+    """What an entry leaves unsaid comes from the indoor label that goes by its name."""
     fields = entry if isinstance(entry, dict) else {"name": entry}
     try:
-        return Label.model_validate({**_indoor().get(_plain(str(fields.get("name"))), {}), **fields})
+        return Label.model_validate({**_indoor().get(_spelling(str(fields.get("name"))), {}), **fields})
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(
@@ -161,4 +172,14 @@ def _label(entry: Any, where: str) -> Label:
 
 @cache
 def _indoor() -> dict[str, dict[str, Any]]:
-    return {entry["name"]: entry for entry in read_yaml(CONFIG / "labels" / "indoor.yaml")}
+    """By each of its names. Another name takes the hints and the main name, but not the further names."""
+    entries = read_yaml(CONFIG / "labels" / "indoor.yaml")
+    by_other_name = {
+        _spelling(name): entry | {"also": [entry["name"]]} for entry in entries for name in entry.get("also", ())
+    }
+    return by_other_name | {_spelling(entry["name"]): entry for entry in entries}
+
+
+def _spelling(name: str) -> str:
+    """'Night stand' and 'nightstand' are one name."""
+    return _plain(name).replace(" ", "")

@@ -9,6 +9,14 @@ from agent3d_ros.core.spill import Spillable
 from agent3d_ros.core.view import View
 
 _NOTHING = np.zeros((0, 0), np.float32)
+# For each region: the view's detection that it is part of, or -1. `kind` is the detector's class, or empty for depth's.
+DETECTED = np.dtype([("number", "<i2"), ("kind", "<U24"), ("score", "<f4"), ("is_small", "?")])
+
+
+def nothing_detected(region_count: int) -> Array:
+    detected = np.zeros(region_count, DETECTED)
+    detected["number"] = -1
+    return detected
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +27,11 @@ class Observation:
     stored: tuple[Spillable, ...] = ()
 
     @classmethod
-    def of(cls, view: View, regions: Array, embeddings: Array, probabilities: Array) -> "Observation":
-        arrays = (regions, embeddings, probabilities) if len(embeddings) else ()
+    def of(
+        cls, view: View, regions: Array, embeddings: Array, probabilities: Array, detected: Array | None = None
+    ) -> "Observation":
+        detected = nothing_detected(len(embeddings)) if detected is None else detected
+        arrays = (regions, embeddings, probabilities, detected) if len(embeddings) else ()
         return cls(view, tuple(map(Spillable, arrays)))
 
     @property
@@ -40,6 +51,17 @@ class Observation:
     def probabilities(self) -> Array:
         """Regions × labels. A row sums to 1, or to 0 where the labeller gave no name."""
         return self.stored[2].read() if self.stored else _NOTHING
+
+    @property
+    def detected(self) -> Array:
+        return self.stored[3].read() if self.stored else nothing_detected(0)
+
+    def with_label_count(self, count: int) -> "Observation":
+        if not self.stored:
+            return self
+        regions, embeddings, probabilities, detected = self.stored
+        wider = np.pad(probabilities.read(), ((0, 0), (0, count - probabilities.shape[1])))
+        return Observation(self.view, (regions, embeddings, Spillable(wider), detected))
 
     @property
     def arrays(self) -> tuple[Spillable, ...]:

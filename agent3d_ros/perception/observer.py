@@ -1,4 +1,4 @@
-"""A view in, named regions out."""
+"""A view in, named regions and detections out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,23 +8,35 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import Box, crop
+from agent3d_ros.core.pictures import Box, box_of, crop
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
+from agent3d_ros.perception.detection import Detector, DetectorEvidence
 from agent3d_ros.perception.labellers import Labeller
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.proposals import Cut, with_things
+from agent3d_ros.perception.supports import Supports
 from agent3d_ros.settings import LabellingSettings
 
 
 @dataclass(frozen=True)
 class Preset:
+    """`has_quarters`: each quarter of a view is embedded as well as the whole."""
+
     sam_px: int
     prompts_per_side: int
+    detector_pixels: int
+    has_quarters: bool
+    close_ups: int
 
 
 GLANCE_TILES = 7
 # SAM's attention windows tile a multiple of 224 px with no padding.
-PRESETS = {"fast": Preset(224, 10), "default": Preset(448, 16), "accurate": Preset(448, 24)}
+PRESETS = {
+    "fast": Preset(224, 10, 512 * 384, has_quarters=False, close_ups=4),
+    "default": Preset(448, 16, 720 * 540, has_quarters=True, close_ups=10),
+    "accurate": Preset(448, 24, 960 * 720, has_quarters=True, close_ups=20),
+}
 
 
 @lru_cache(1)
@@ -33,33 +45,72 @@ def load_models(sam: str, embedding: str, device: str, preset: str) -> tuple[Any
     from agent3d_ros.perception.sam import Segmenter
     from agent3d_ros.perception.siglip import ImageEmbedder
 
-    return Segmenter(sam, device, PRESETS[preset].sam_px, PRESETS[preset].prompts_per_side), ImageEmbedder(
-        embedding, device
-    )
+    segmenter = Segmenter(sam, device, PRESETS[preset].sam_px, PRESETS[preset].prompts_per_side)
+    return segmenter, ImageEmbedder(embedding, device)
+
+
+@lru_cache(1)
+def load_detector(model: str, device: str, preset: str) -> Detector:
+    from agent3d_ros.perception.detr import DetrDetector
+
+    return DetrDetector(model, device, PRESETS[preset].detector_pixels)
 
 
 class Observer:
-    def __init__(self, settings: LabellingSettings, device: str, labeller: Labeller, watch: Stopwatch) -> None:
-        self._labeller, self._watch = labeller, watch
+    """With no `evidence`, a view is only cut into regions and named, and no things are looked for."""
+
+    def __init__(
+        self,
+        settings: LabellingSettings,
+        device: str,
+        labeller: Labeller,
+        evidence: DetectorEvidence | None,
+        watch: Stopwatch,
+    ) -> None:
+        self._labeller, self._evidence, self._watch = labeller, evidence, watch
+        self._preset = PRESETS[settings.preset]
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.embedding_model, device, settings.preset
         )
 
     def observe(self, view: View) -> Observation:
         color = view.color
-        with self._watch.stage("segment"):
-            regions = self._segmenter.regions(color, view.depth_mm > 0)
+        cut = self._cut(view, color)
         with self._watch.stage("embed"):
-            embeddings = self._embedder.regions(color, regions)
+            embeddings = self._embeddings(color, cut)
         with self._watch.stage("name"):
-            probabilities = self._labeller.probabilities(color, regions, embeddings)
-        return Observation.of(view, regions, embeddings, probabilities)
+            probabilities = self._labeller.probabilities(color, cut.regions, embeddings)
+            if self._evidence:
+                probabilities = self._evidence.weighed(probabilities, cut.detected)
+        return Observation.of(view, cut.regions, embeddings, probabilities, cut.detected)
 
     def glance(self, view: View) -> tuple[Array, Array]:
         """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""
         row, column = (np.arange(side) * GLANCE_TILES // side for side in view.depth_mm.shape)
         tiles = row[:, None] * GLANCE_TILES + column
-        return tiles, self._embedder.regions(view.color, tiles)
+        return tiles, self._embedder.tiles(view.color, tiles)
 
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
+
+    def _cut(self, view: View, color: Array) -> Cut:
+        is_measured = view.depth_mm > 0
+        if not self._evidence or not is_measured.any():
+            with self._watch.stage("segment"):
+                return Cut.of(self._segmenter.regions(color, is_measured, np.zeros((0, 4)))[0])
+        with self._watch.stage("detect"):
+            boxes = self._evidence.boxes(color)
+        with self._watch.stage("segment"):
+            corners = np.reshape([box.corners for box in boxes], (-1, 4))
+            regions, masks = self._segmenter.regions(color, is_measured, corners)
+            return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups)
+
+    def _embeddings(self, color: Array, cut: Cut) -> Array:
+        """A small thing has too few patches of the view to be named by them, so it gets a close-up."""
+        embeddings = self._embedder.regions(color, cut.regions, self._preset.has_quarters)
+        small = np.flatnonzero(cut.detected["is_small"])
+        small = small[np.argsort(-np.bincount(cut.regions.ravel() + 1)[small + 1])][: self._preset.close_ups]
+        if len(small):
+            crops = [crop(color, box_of(cut.regions == region), margin=1.5, least_share=0.04) for region in small]
+            embeddings[small] = self._embedder.small_pictures(crops)
+        return embeddings

@@ -11,9 +11,11 @@ from agent3d_ros.core import weights
 from agent3d_ros.core.camera import Array
 from agent3d_ros.perception.sam_decoder import PictureDecoder
 
-_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _BATCH = 8
 MIN_QUALITY = 0.6
+GAP_QUALITY = 0.3  # where nothing better was found
+GAP_ROUNDS = 3
+LEAST_GAP = 0.015  # the radius of a gap that is worth a prompt, as a share of the picture's side
 MIN_SHARE = 0.0008  # of the picture
 
 
@@ -35,12 +37,20 @@ class Segmenter:
         self._input_px = input_px
         self._prompts, self._extra_prompts = _coarse_to_fine(prompts_per_side), prompts_per_side
 
-    @torch.inference_mode()
-    def regions(self, color: Array, wanted: Array) -> Array:
-        """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any."""
+    def regions(self, color: Array, wanted: Array, corners: Array) -> tuple[Array, Array]:
+        """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any.
+
+        Also the mask of the thing in each of the boxes `corners`.
+        """
         decoder, side, found = self.encode(color), self._input_px // 4, _Masks()
+        is_wanted = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST) > 0
+        boxed = [
+            logits
+            for start in range(0, len(corners), _BATCH)
+            for logits in self._decode_boxes(decoder, corners[start : start + _BATCH])
+        ]
         column, row = (self._prompts * side).astype(int).T
-        pending = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST)[row, column] > 0
+        pending = is_wanted[row, column]
         while pending.any():
             batch = np.flatnonzero(pending)[:_BATCH]
             pending[batch] = False
@@ -50,22 +60,41 @@ class Segmenter:
         spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
         if len(spots):
             found.add(self.decode(decoder, spots[: self._extra_prompts]))
-        return _partition(found.logits, wanted)
+        self._fill_gaps(decoder, ~np.any([~is_wanted, *(logits > 0 for logits in boxed)], axis=0), found)
+        masks = [cv2.resize(logits, wanted.shape[::-1]) > 0 for logits in boxed]
+        return _partition(found.logits, wanted), np.reshape(masks, (-1, *wanted.shape))
+
+    def _fill_gaps(self, decoder: PictureDecoder, wanted: Array, found: "_Masks") -> None:
+        untried = wanted.astype(np.uint8)
+        for _ in range(GAP_ROUNDS):
+            for logits in found.logits:
+                untried[logits > 0] = 0
+            if not len(prompts := _gaps(untried)):
+                return
+            found.add(self.decode(decoder, prompts, GAP_QUALITY))
+            column, row = (prompts * len(untried)).astype(int).T
+            untried[row, column] = 0
 
     @torch.inference_mode()
     def encode(self, color: Array) -> PictureDecoder:
         square = cv2.resize(color, (self._input_px, self._input_px), interpolation=cv2.INTER_AREA)
-        pixels = torch.from_numpy((square / np.float32(255) - _MEAN) / _STD).permute(2, 0, 1)[None]
+        pixels = weights.imagenet_pixels(square)
         features = [f.to(self._dtype) for f in self._model.get_image_embeddings(pixels.to(self._device, self._dtype))]
         no_mask = self._model.prompt_encoder.no_mask_embed.weight.to(self._dtype)
         return PictureDecoder(self._model.mask_decoder, features, self._positions, no_mask)
 
     @torch.inference_mode()
-    def decode(self, decoder: PictureDecoder, prompts: Array) -> Array:
+    def decode(self, decoder: PictureDecoder, prompts: Array, least_quality: float = MIN_QUALITY) -> Array:
         """The best mask of each prompt that has a good one, as logits. Prompts are shares of the picture."""
         points = torch.tensor(prompts * self._input_px, dtype=torch.float32, device=self._device)[None, :, None]
         sparse, _ = self._model.get_prompt_embeddings(points, torch.ones_like(points[..., 0], dtype=torch.long))
-        return decoder.masks(sparse[0].to(self._dtype), MIN_QUALITY).float().cpu().numpy()
+        return decoder.masks(sparse[0].to(self._dtype), least_quality).float().cpu().numpy()
+
+    @torch.inference_mode()
+    def _decode_boxes(self, decoder: PictureDecoder, corners: Array) -> Array:
+        boxes = torch.tensor(corners * self._input_px, dtype=torch.float32, device=self._device)[None]
+        sparse, _ = self._model.get_prompt_embeddings(input_boxes=boxes)
+        return decoder.single_masks(sparse[0].to(self._dtype)).float().cpu().numpy()
 
 
 class _Masks:
@@ -108,6 +137,17 @@ def _spots(color: Array, masks: list[Array]) -> Array:
         if len(own) >= MIN_SHARE * blob.size and smallest.flat[deepest] > 6 * len(own):
             spots.append((-contrast.flat[own].sum(), *divmod(deepest, len(color))[::-1]))
     return (np.reshape(sorted(spots), (-1, 3))[:, 1:] + 0.5) / len(color)
+
+
+def _gaps(uncovered: Array) -> Array:
+    """Prompts in the middle of the widest places that no mask covers."""
+    room, side = cv2.distanceTransform(np.pad(uncovered, 1), cv2.DIST_L2, 3)[1:-1, 1:-1], len(uncovered)
+    prompts: list[tuple[int, int]] = []
+    while len(prompts) < _BATCH and room.max() >= LEAST_GAP * side:
+        row, column = divmod(int(room.argmax()), side)
+        prompts.append((column, row))
+        cv2.circle(room, (column, row), int(2 * room[row, column] + 0.05 * side), 0, -1)
+    return (np.reshape(prompts, (-1, 2)) + 0.5) / side
 
 
 def _partition(masks: list[Array], wanted: Array) -> Array:

@@ -32,9 +32,7 @@ class PictureDecoder:
 
     def masks(self, prompts: Tensor, least_quality: float) -> Tensor:
         """Logits of the best mask of each prompt that has a good one. `prompts` is prompts × tokens × channels."""
-        decoder = self._decoder
-        own = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight])
-        tokens, picture = self._transform(torch.cat([own.expand(len(prompts), -1, -1), prompts], dim=1))
+        decoder, (tokens, picture) = self._decoder, self._transform(prompts)
         quality, choice = decoder.iou_prediction_head(tokens[:, 1])[:, 1:].max(dim=1)
         filters = torch.stack([mlp(tokens[:, 3 + i]) for i, mlp in enumerate(decoder.output_hypernetworks_mlps[1:])])
         kept = torch.nonzero(quality >= least_quality)[:, 0].tolist()
@@ -42,8 +40,17 @@ class PictureDecoder:
         drawn = [self._draw(picture[i], filters[choice[i], i]) for i in kept]
         return torch.stack(drawn) if drawn else picture.new_zeros(0, 4 * self._side, 4 * self._side)
 
+    def single_masks(self, prompts: Tensor) -> Tensor:
+        """Logits of the one mask of each prompt that leaves no doubt about what is meant, as a box does."""
+        tokens, picture = self._transform(prompts)
+        filters = self._decoder.output_hypernetworks_mlps[0](tokens[:, 2])
+        return torch.stack([self._draw(picture[i], filters[i]) for i in range(len(prompts))])
+
     def _transform(self, prompts: Tensor) -> tuple[Tensor, Tensor]:
-        transformer, tokens, picture = self._decoder.transformer, prompts, self._picture
+        decoder = self._decoder
+        own = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight])
+        prompts = torch.cat([own.expand(len(prompts), -1, -1), prompts], dim=1)
+        transformer, tokens, picture = decoder.transformer, prompts, self._picture
         for layer in transformer.layers:
             placed = (tokens if layer.skip_first_layer_pe else tokens + prompts)[None]
             attended = layer.self_attn(query=placed, key=placed, value=tokens[None])[0][0]

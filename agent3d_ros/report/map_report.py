@@ -1,6 +1,8 @@
 """report.html: one file with everything in it."""
 
 import base64
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +10,17 @@ import jinja2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import data_url, from_jpeg, palette, shrunk
+from agent3d_ros.core.pictures import crop, data_url, from_jpeg, palette, shrunk
 from agent3d_ros.core.trajectory import outline
 from agent3d_ros.core.voxel_map import vectors
 from agent3d_ros.perception.marks import draw_labels
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.objects import UNNAMED
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_POINTS = 300_000
 MAX_VIEWS = 200
+THUMBNAIL_PX = 96
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"), autoescape=True, undefined=jinja2.StrictUndefined
 )
@@ -31,7 +35,8 @@ def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
         floors_z=semantic_map.floors_z,
         storey=semantic_map.storey,
         objects=semantic_map.objects,
-        color_of=dict(zip(semantic_map.labels, colors, strict=False)),
+        color_of=dict(zip([*semantic_map.labels, UNNAMED], colors, strict=True)),
+        thumbnails=_thumbnails(semantic_map),
         grids=[data_url(from_jpeg(picture), 85) for picture in semantic_map.grid_pictures],
         view_count=len(semantic_map.observations),
         views=[
@@ -48,6 +53,17 @@ def labelled_view(semantic_map: SemanticMap, observation: Observation) -> Array:
     points, valid = observation.view.points()
     label = semantic_map.geometry.values_at(points, "label")
     return draw_labels(shrunk(observation.view.color, 640), observation.regions, valid, label, semantic_map.labels)
+
+
+def _thumbnails(semantic_map: SemanticMap) -> dict[int, str]:
+    """Each object's best crop, by its id."""
+    best = sorted((o.crops[0].view, o.id, o.crops[0].box) for o in semantic_map.objects if o.crops)
+    found = {}
+    for view, entries in groupby(best, key=itemgetter(0)):
+        color = semantic_map.observations[view].view.color
+        for _, number, box in entries:
+            found[number] = data_url(shrunk(crop(color, box, least_share=0.06), THUMBNAIL_PX), 75)
+    return found
 
 
 def _scene(semantic_map: SemanticMap) -> dict[str, Any]:

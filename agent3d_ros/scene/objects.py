@@ -2,20 +2,30 @@
 
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VOXEL_M, vectors
+from agent3d_ros.core.pictures import Box
+from agent3d_ros.scene.boxes import OrientedBox, body_of, rounded
 
 MIN_VOXELS = 8
+UNNAMED = "unnamed"  # the label of what is plainly a thing, but has no sure name
+
+
+@dataclass(frozen=True)
+class Crop:
+    """`box` is left, top, right and bottom, as shares of that view's picture."""
+
+    view: int
+    box: Box
 
 
 @dataclass(frozen=True)
 class MapObject:
-    """`center` and `size` are the box along the map's axes. `footprint` is the tightest turned rectangle.
+    """`center` and `size` are the box along the map's axes. `box` is turned to fit, and `footprint` is its outline.
 
     `views` index the map's views, best first. Sightings are in seconds from a recording's first frame.
+    `confidence` is the chance that there is such a thing in that box. An UNNAMED one has a `guess` at its label.
     """
 
     id: int
@@ -28,29 +38,39 @@ class MapObject:
     first_seen_s: float | None = None
     last_seen_s: float | None = None
     storey: int = 0
+    box: OrientedBox | None = field(default=None, repr=False)
+    crops: tuple[Crop, ...] = field(default=(), repr=False)
+    guess: str | None = None
+
+    @property
+    def is_named(self) -> bool:
+        return self.guess is None
+
+    @property
+    def likeliest_label(self) -> str:
+        """Always one of the map's labels."""
+        return self.guess or self.label
+
+    @property
+    def corners(self) -> Array:
+        """The eight of its turned box."""
+        heights = self.center[2] + np.array([-0.5, 0.5]) * self.size[2]
+        return np.array([(x, y, z) for x, y in self.footprint for z in heights])
 
 
-def describe_object(number: int, label: str, rows: Array, views: tuple[int, ...], timed: bool) -> MapObject:
-    """`rows` are its voxels."""
-    points = vectors(rows)["position"]
-    low, high = np.percentile(points, [1, 99], axis=0)
-    core = points[((points >= low - VOXEL_M) & (points <= high + VOXEL_M)).all(axis=1)]
-    core = core if len(core) else points
+def shaped(
+    number: int,
+    label: str,
+    confidence: float,
+    views: tuple[int, ...],
+    points: Array,
+    spacing_m: float,
+    floor_z: float | None = None,
+) -> MapObject:
+    """An object whose boxes hold its points, except for strays, and reach down to `floor_z`."""
+    core = body_of(points, spacing_m, floor_z)
     low, high = core.min(axis=0), core.max(axis=0)
-    corners = cv2.boxPoints(cv2.minAreaRect(np.ascontiguousarray(core[:, :2], np.float32)))
+    box, size = OrientedBox.around(core, spacing_m), np.maximum(high - low, spacing_m)
     return MapObject(
-        number,
-        label,
-        _rounded((low + high) / 2),
-        _rounded(np.maximum(high - low, VOXEL_M)),
-        round(float(rows["confidence"].mean()), 3),
-        views,
-        tuple(map(_rounded, corners)),
-        # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
-        round(float(np.percentile(rows["first_s"], 10)), 2) if timed else None,
-        round(float(np.percentile(rows["last_s"], 90)), 2) if timed else None,
+        number, label, rounded((low + high) / 2), rounded(size), round(confidence, 3), views, box.footprint, box=box
     )
-
-
-def _rounded(metres: Array) -> tuple:
-    return tuple(metres.astype(float).round(3).tolist())

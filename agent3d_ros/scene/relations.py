@@ -71,12 +71,13 @@ class Relations:
         return float(self._tree(b)[0].query(self.points(a))[0].min())
 
     def related(self, relation: str, anchor: MapObject) -> list[MapObject]:
-        """The objects that are in a relation to `anchor`, the most telling first."""
+        """The named objects that are in a relation to `anchor`, the most telling first."""
         reach_m = 1.5 if relation in ("in front of", "behind", "left of", "right of", "above", "under") else NEXT_TO_M
         near = [
             o
             for o in self._map.objects
             if o is not anchor
+            and o.is_named
             and o.storey == anchor.storey
             and (np.abs(np.subtract(o.center, anchor.center)) < np.add(o.size, anchor.size) / 2 + reach_m).all()
         ]
@@ -92,7 +93,7 @@ class Relations:
         )
 
     def is_fixture(self, thing: MapObject) -> bool:
-        return self._map.label_set.labels[self._map.labels.index(thing.label)].upright
+        return self._map.label_set.labels[self._map.labels.index(thing.likeliest_label)].upright
 
     def place_of(self, thing: MapObject) -> tuple[str, MapObject | None]:
         """A few words for where an object is, and the landmark that they name."""

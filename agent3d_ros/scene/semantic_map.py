@@ -1,7 +1,7 @@
 """The map at one moment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -88,6 +88,13 @@ class SemanticMap:
     def unlabelled_share(self) -> float:
         labelled = sum(block.labelled for block in self.geometry.blocks.values())
         return 1 - labelled / max(len(self.geometry), 1)
+
+    def with_more_labels(self, label_set: LabelSet) -> "SemanticMap":
+        """`label_set` starts with the map's own labels. The map's views say nothing for the further ones."""
+        if label_set.names == self.labels:
+            return self
+        observations = [each.with_label_count(len(label_set.labels)) for each in self.observations]
+        return replace(self, label_set=label_set, observations=observations)
 
     def storey_at(self, z: float) -> int:
         return int(storey_of(z, self.floors_z))

@@ -60,6 +60,10 @@ class LabellingSettings(Group):
         "default", description="Trades time for accuracy. accurate also takes larger models, unless others are named."
     )
     sam_model: str = Field("facebook/sam2.1-hiera-tiny", description="A SAM 2.1 model: hub name or folder.")
+    detector_model: str = Field(
+        "facebook/detr-resnet-50",
+        description="A DETR model with a ResNet-50: hub name or folder. none uses no detector.",
+    )
     embedding_model: str = Field("google/siglip2-base-patch16-224", description="A SigLIP 2 model: hub name or folder.")
 
     @model_validator(mode="before")

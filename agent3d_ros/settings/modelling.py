@@ -23,8 +23,8 @@ def _strategy(role: str, shipped: str) -> Any:
 class PlacingSettings(Group):
     place: str = Field(
         "",
-        description="Stand a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and radians. "
-        "Separate several with ';'.",
+        description="Stand a mesh or a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and "
+        "radians. Separate several with ';'.",
     )
 
 

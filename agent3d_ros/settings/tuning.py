@@ -59,16 +59,19 @@ class CorrectionFollowing(NamedTuple):
 
 
 class LabelVoting(NamedTuple):
-    """Chosen on seven ScanNet rooms. Odds are natural logarithms."""
+    """Chosen on ScanNet rooms and the first 60 photos of the NYU gallery. Odds are natural logarithms."""
 
-    view_bias: float = 0.5  # the share of a label's mean odds in a view that is taken off each region's
+    view_bias: float = 0.15  # the share of a label's mean odds in a view that is taken off each region's
     spread_rounds: int = 12
     spread: float = 2.0  # the weight of a smooth neighbour's opinion, for each pair of voxels
     floor_band_m: float = 0.08
     floor_odds: float = 4.0  # for a region within the floor band
     floor_fade_m: float = 0.02  # each of these above the band costs the floor one
     rug_odds: float = 3.0  # for things that lie flat, which compete with the floor
-    wall_odds: float = 1.0
+    wall_odds: float = 1.3
+    usual_false_wall: float = 0.025  # the chance of "wall" that a table top gets in a sharp photo
+    wall_bias: float = 1.0  # what the wall loses for each factor of e beyond that
+    before_wall_cost: float = 2.0  # for a surface that stands in front of a higher one
     ceiling_odds: float = 2.0  # for a level region, and as much against an upright one
     lowest_ceiling_m: float = 2.1
     ceiling_fade_m: float = 0.03
@@ -82,3 +85,29 @@ class LabelVoting(NamedTuple):
     plain_wall_cost: float = 3.0
     wall_sized_m: float = 4.0  # curtains and fitted cabinets can fill a wall
     misplaced: float = 0.02  # the factor for floor above the floor, and for things in it
+
+
+class DetectorWeighing(NamedTuple):
+    """Chosen on the first 60 photos of the NYU gallery. Odds are natural logarithms."""
+
+    least_score: float = 0.5
+    most_boxes: int = 32
+    large_odds: float = 1.0  # for a sure detection. Less than for a small thing, since a pillow lies within a sofa
+    small_odds: float = 5.5
+    other_meaning: float = 0.8  # the share of those odds for a can, where the class is "bottle"
+    missed_cost: float = 0.6
+
+
+class Association(NamedTuple):
+    """Chosen on the rooms and photos that docs/figures.md lists as used in tuning."""
+
+    least_overlap: float = 0.3  # of two detections of one piece of furniture, where both views saw it
+    least_claim: float = 0.15  # the share of the looks at a patch in which a track's detections must hold it
+    place_error_m: float = 0.035  # of a small thing, for each metre from the camera
+    depth_slack: float = 2.0  # times that, along the line of sight: a mask's depth may be that of the table behind
+    repeat_m: float = 0.22  # two tracks of one name that are nearer, and never in one view, are one thing
+    pile_gap_m: float = 0.05
+    height_fade_m: float = 0.08  # each of these outside a label's usual heights costs one in log odds
+    alike_cosine: float = 0.85
+    unlike_factor: float = 1.6  # sightings that do not look alike must be this many times nearer to each other
+    oversize_cost: float = 4.0  # in log odds, for each factor of e by which a thing is larger than its label's size

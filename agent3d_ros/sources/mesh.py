@@ -8,6 +8,8 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 
+FINE_M = 0.015
+
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
@@ -46,6 +48,15 @@ class Mesh:
     @property
     def area_m2(self) -> float:
         return float(np.linalg.norm(self._crosses(), axis=1).sum() / 2)
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether its colours are too far apart to show a small thing, however near the camera comes."""
+        if self.textures or self.needs_light:
+            return False
+        some = self.triangles[:: 1 + len(self.triangles) // 10_000]
+        edges_m = np.linalg.norm(self.vertices[some[:, 0]] - self.vertices[some[:, 1]], axis=1)
+        return bool(np.median(edges_m) > FINE_M)
 
     def even_sample(self) -> tuple[Array, Array]:
         """Points and normals, 2.5 cm apart in a room and no more than 5 cm in a building."""

@@ -1,4 +1,4 @@
-"""Standing made models in a scene."""
+"""Standing meshes and made models in a scene."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from agent3d_ros.sources.mesh_files import read_parts
 from agent3d_ros.sources.scans import Scan
 
 log = logging.getLogger(__name__)
+LARGEST_M = 15.0
+_MESHES = (".obj", ".ply", ".glb", ".gltf", ".dae")
 _LIGHT = np.array([0.35, 0.5, 0.79])
 
 
@@ -48,13 +50,21 @@ def parse_placements(text: str) -> list[Placement]:
 
 def with_placed(scan: Scan, text: str) -> Scan:
     """The scan with the models that the `place` setting names."""
-    if not (placements := parse_placements(text)):
+    if not (models := [model for _, model in placed_models(scan, text)]):
         return scan
+    lit = models if scan.mesh.needs_light else list(map(_shaded, models))
+    return replace(scan, mesh=merge([scan.mesh, *lit], scan.mesh.needs_light))
+
+
+def placed_models(scan: Scan, text: str) -> list[tuple[Path, Mesh]]:
+    """In the map's frame."""
+    if not (placements := parse_placements(text)):
+        return []
     points = scan.mesh.sample(0.05)[0]
     floor_z, low, high = scan.floors_z[0], points.min(axis=0), points.max(axis=0)
     # As for a robot's start, only the shift of a far-off source applies.
     shift = scan.map_from_source[:2, 3]
-    parts = [scan.mesh]
+    models = []
     for place in placements:
         position = np.array([place.x, place.y]) + shift
         if (position < low[:2]).any() or (position > high[:2]).any():
@@ -66,22 +76,29 @@ def with_placed(scan: Scan, text: str) -> Scan:
         model, map_from_model = _load(place.path), poses.from_euler([*position, floor_z + place.z], yaw=place.yaw)
         if _encloses(model, poses.apply(poses.invert(map_from_model), points)):
             log.warning("%s overlaps something in the scene. If that is not meant, place it elsewhere.", place.path)
-        model = model.moved(map_from_model)
-        parts.append(model if scan.mesh.needs_light else _shaded(model))
-    return replace(scan, mesh=merge(parts, scan.mesh.needs_light))
+        models.append((place.path, model.moved(map_from_model)))
+    return models
 
 
 def _load(path: Path) -> Mesh:
     """Z up, with the middle of its base on the origin."""
     file = next((path / name for name in ("best.glb", "model.sdf") if (path / name).exists()), path)
-    if not file.is_file() or file.suffix.lower() not in (".glb", ".sdf"):
+    suffix = file.suffix.lower()
+    if not file.is_file() and len(meshes := [f for f in sorted(path.glob("*")) if f.suffix.lower() in _MESHES]) == 1:
+        file, suffix = meshes[0], meshes[0].suffix.lower()
+    if not file.is_file() or suffix not in (*_MESHES, ".sdf"):
         raise InputError(
-            f"{path} is not a model to place. Give a folder that agent3d model wrote, a .glb file or a Gazebo model."
+            f"{path} is not a model to place. Give a mesh file ({', '.join(_MESHES)}), a folder with one such file, "
+            "a folder that agent3d model wrote, or a Gazebo model."
         )
-    model = load_world(file) if file.suffix.lower() == ".sdf" else merge(read_parts(file)).moved(poses.level((0, 1, 0)))
+    model = load_world(file) if suffix == ".sdf" else merge(read_parts(file))
+    if suffix in (".glb", ".gltf"):
+        model = model.moved(poses.level((0, 1, 0)))
     if not len(model.triangles):
         raise InputError(f"{file} holds points and no surface. Give a mesh to place.")
     low, high = model.vertices.min(axis=0), model.vertices.max(axis=0)
+    if not (size_m := (high - low).max()) <= LARGEST_M:
+        raise InputError(f"{file} measures {size_m:.0f} m, so it is not in metres. Export it again in metres.")
     return model.moved(poses.from_euler([*-(low + high)[:2] / 2, -low[2]]))
 
 

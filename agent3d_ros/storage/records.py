@@ -15,7 +15,8 @@ from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, rows_at, vectors
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.boxes import OrientedBox
+from agent3d_ros.scene.objects import Crop, MapObject
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 
 Json = dict[str, Any]
@@ -132,13 +133,16 @@ def view_arrays(observation: Observation) -> dict[str, Array]:
         "regions": observation.regions,
         "embeddings": observation.embeddings.astype(np.float16),
         "probabilities": observation.probabilities,
+        "detected": observation.detected,
     }
 
 
 def observation_from(entry: Json, jpeg: Array, arrays: Mapping[str, Array]) -> Observation:
     pictures = Spillable(jpeg), Spillable(arrays["depth_mm"])
     view = View(*pictures, Intrinsics(**entry["intrinsics"]), entry["step"], np.array(entry["pose"]), entry["stamp_s"])
-    return Observation.of(view, arrays["regions"], arrays["embeddings"], arrays["probabilities"])
+    return Observation.of(
+        view, arrays["regions"], arrays["embeddings"], arrays["probabilities"], arrays.get("detected")
+    )
 
 
 def _view_entry(view: View) -> Json:
@@ -149,4 +153,9 @@ def _view_entry(view: View) -> Json:
 def _object_from(entry: Json) -> MapObject:
     tuples: Json = {name: tuple(entry[name]) for name in ("center", "size", "views")}
     tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
+    tuples["crops"] = tuple(Crop(crop["view"], tuple(crop["box"])) for crop in entry.get("crops", ()))
+    if box := entry.get("box"):
+        tuples["box"] = OrientedBox(tuple(box["center"]), tuple(box["size"]), box["yaw"])
+    else:
+        tuples["box"] = OrientedBox.on(np.array(entry["footprint"]), entry["center"][2], entry["size"][2])
     return MapObject(**entry | tuples)

@@ -1,7 +1,7 @@
 """The difference between two revisions of a map, as bytes: for the journal, and for other nodes."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from agent3d_ros.storage import records
 from agent3d_ros.storage.archives import packed, unpacked
 
 NO_MAP = SemanticMap(VoxelMap(), LabelSet(()), [], {}, [], [])
-_VIEW_ARRAYS = ("depth_mm", "regions", "embeddings", "probabilities")
+_VIEW_ARRAYS = ("depth_mm", "regions", "embeddings", "probabilities", "detected")
 
 
 def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
@@ -37,7 +37,7 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
         if entry["earlier"] is None:
             own = records.view_arrays(observation) | {"jpeg": observation.view.stored_jpeg.read()}
             arrays |= {f"view_{i}_{name}": array for name, array in own.items()}
-    manifest |= {"objects": [vars(thing) for thing in current.objects], "kept_waypoints": kept_waypoints}
+    manifest |= {"objects": [asdict(thing) for thing in current.objects], "kept_waypoints": kept_waypoints}
     return packed(arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
 
 
@@ -54,7 +54,7 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
         if entry["earlier"] is not None:
             known = earlier.observations[entry["earlier"]]
             return replace(known, view=replace(known.view, map_from_camera=np.array(entry["pose"])))
-        own = {name: arrays[f"view_{i}_{name}"] for name in _VIEW_ARRAYS}
+        own = {name: arrays[f"view_{i}_{name}"] for name in _VIEW_ARRAYS if f"view_{i}_{name}" in arrays}
         made = records.observation_from(entry, arrays[f"view_{i}_jpeg"], own)
         spill.manage(*made.arrays)
         return made

@@ -43,5 +43,5 @@ def test_six_views_map_and_label_the_meeting_room():
 
 def test_bench_times_every_stage(room_ply):
     result = run_json("bench", "--source", room_ply, "--views", 2, "--plain-views", 0)
-    assert {"plan", "capture", "segment", "embed", "name", "fuse"} <= result["stages_s"].keys()
+    assert {"plan", "capture", "detect", "segment", "embed", "name", "fuse"} <= result["stages_s"].keys()
     assert result["peak_memory_gb"] > 0.3

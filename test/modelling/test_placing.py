@@ -10,12 +10,16 @@ from agent3d_ros import InputError, load_settings
 from agent3d_ros.app.map_sources import open_as_scan
 from agent3d_ros.app.simulators import simulated_robot
 from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.evaluation.objects import placed_boxes
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.placing import Placement, parse_placements, with_placed
+from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
 from support.bags import record, write_bag
 from support.commands import run, run_json
 from support.frames import room_frames
+from support.paths import DATA, needs_data
 from support.scenes import room_mesh
 
 NUMBERS = st.floats(-1e6, 1e6)
@@ -75,3 +79,15 @@ def test_a_chair_placed_in_the_demo_flat_is_mapped_as_a_chair(chair_folder, tmp_
     mapped = run_json("map", "demo", "-o", tmp_path / "map", "--views", 2, "--place", f"{chair_folder}@4.1,6.4,0")
     there = [thing for thing in mapped["objects"] if np.hypot(*np.subtract(thing["center"][:2], (4.1, 6.4))) < 0.3]
     assert [thing["label"] for thing in there if thing["size"][2] > 0.6] == ["chair"]
+
+
+@needs_data
+def test_a_scanned_thing_is_placed_by_its_folder_with_its_texture(room_ply):
+    settings = load_settings(place=f"{DATA / 'ycb' / 'mustard_bottle'}@2.5,2,0.5,0")
+    scan = open_as_scan(room_ply, settings)
+    frame = Renderer(scan.mesh).render(poses.look([2.5, 2.5, 0.6], -np.pi / 2, 0), Intrinsics.from_fov(160, 120, 50))
+    red, green, blue = np.median(frame.color[frame.depth_m < 0.6], axis=0)
+    assert min(red, green) > 1.5 * blue
+    (box,) = placed_boxes(str(room_ply), np.eye(4), settings)
+    assert box.label == "bottle"
+    assert box.bounds[:, 2] == pytest.approx([0.5, 0.69], abs=0.01)

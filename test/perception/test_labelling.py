@@ -8,7 +8,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observer import load_models
+from agent3d_ros.perception.observer import load_detector, load_models
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.sources.renderer import Renderer
@@ -26,6 +26,7 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
     if float32:
         monkeypatch.setattr("agent3d_ros.core.weights.fast_dtype", lambda device: torch.float32)
         monkeypatch.setattr("agent3d_ros.perception.observer.load_models", load_models.__wrapped__)
+        monkeypatch.setattr("agent3d_ros.app.parts.load_detector", load_detector.__wrapped__)
     (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
     settings = load_settings(device=device, labels=tmp_path / "labels.txt").changed(
         preset=preset
@@ -35,8 +36,9 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
     color = view.frame().color.astype(int)
     red = color[..., 0] > 3 * color[..., 1]
     on_sofa = [i for i in range(seen.region_count) if red[seen.regions == i].mean() > 0.8]
-    # SAM favours the cushions, and at the smallest size finds only some: the map spreads their label to the rest.
-    assert np.isin(seen.regions, on_sofa)[red].mean() > (0.1 if preset == "fast" else 0.6)
+    assert np.isin(seen.regions, on_sofa)[red].mean() > 0.7
+    assert np.mean(seen.regions[view.depth_mm > 0] >= 0) > 0.9
+    assert "couch" in seen.detected["kind"][on_sofa]
     assert np.log(seen.probabilities[on_sofa]).mean(axis=0).argmax() == 1
 
 

@@ -55,6 +55,8 @@ def test_a_map_of_format_1_opens_whole():
         assert observation.view.color.shape == (96, 128, 3)
         assert overlap(observation.view.points()[0], stored.points) > 0.5
         assert observation.probabilities.shape == (observation.regions.max() + 1, 4) == (len(observation.embeddings), 4)
+    assert sofa.is_named
+    assert np.allclose(sorted(sofa.box.footprint), sorted(sofa.footprint), atol=0.005)
     assert "sofa" in render_report(stored)
 
 
@@ -63,15 +65,18 @@ def test_the_files_are_as_documented(demo_folder):
     vertex = trimesh.load(demo_folder / "map.ply").metadata["_ply_raw"]["vertex"]["data"]
     assert vertex.dtype.names == ("x", "y", "z", "red", "green", "blue", "label", "instance", "confidence")
     assert manifest["format"] == 2
-    assert manifest["frames"] == {"used": 24, "dropped": {}}
+    assert manifest["frames"] == {"used": len(manifest["views"]), "dropped": {}}
+    assert len(manifest["views"]) > 24  # with the close views
     assert manifest["map_from_source"] == np.eye(4).tolist()
     assert all(
         (demo_folder / view["image"]).is_file() and np.shape(view["pose"]) == (4, 4) for view in manifest["views"]
     )
     for thing in objects:
         own = vertex[vertex["instance"] == thing["id"]]
-        assert {manifest["labels"][i] for i in own["label"]} == {thing["label"]}
-        assert thing["views"]
+        assert thing["guess"] or {manifest["labels"][i] for i in own["label"]} == {thing["label"]}
+        assert (thing["label"] == "unnamed") == (thing["guess"] in manifest["labels"])
+        assert thing["crops"]
+        assert {crop["view"] for crop in thing["crops"]} <= set(thing["views"])
         assert 0 < thing["confidence"] <= 1
         assert abs(np.median(own["x"]) - thing["center"][0]) <= thing["size"][0] / 2 + 0.001
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from agent3d_ros.sources.demo import rooms, textures
 from agent3d_ros.sources.demo.shapes import Span, box, sheet
+from agent3d_ros.sources.demo.small_things import small_things
 from agent3d_ros.sources.demo.things import WHITE, Thing
 from agent3d_ros.sources.mesh import Mesh, merge
 
@@ -72,7 +73,9 @@ def _draw(rng: np.random.Generator) -> Flat:
         wall = _wall(span, gaps, paint)
         things.append(wall.at(y=level) if along_x else wall.at(x=level, yaw=np.pi / 2))
     ceiling = np.array([[(x, y, HEIGHT_M) for x in (0, width)] for y in (0, depth)])
-    return Flat((*things, Thing.of("ceiling", sheet(ceiling, (1.25, 1.25, 1.25)))))
+    things.append(Thing.of("ceiling", sheet(ceiling, (1.25, 1.25, 1.25))))
+    # Drawn last, so that they do not change where a seed puts the rooms and the furniture.
+    return Flat((*things, *small_things(things, rng)))
 
 
 def _wall(span: Span, gaps: list[Span], paint: tuple[float, float, float]) -> Thing:

@@ -49,7 +49,7 @@ class Room:
             spot[along] = np.interp(
                 self.rng.random() if share is None else share, (0, 1), (self.low[along] + half, self.high[along] - half)
             )
-            body, walkway = (_bounds(outline.at(spot[0], spot[1], yaw=YAW[wall])) for outline in outlines)
+            body, walkway = (outline.at(spot[0], spot[1], yaw=YAW[wall]).bounds for outline in outlines)
             stands = low[2] < 0.5
             if not any(_meet(body, other) for other in self._solid + self._open) and not (
                 stands and any(_meet(walkway, other) for other in self._solid)
@@ -64,10 +64,6 @@ class Room:
     def window(self, wall: str, share: float | None = None, curtains: bool = True) -> None:
         drapes = [decor.curtain(self.cloth).at(x) for x in (-0.82, 0.82) if curtains]
         self.put([decor.window(self.rng), *drapes], wall, share=share)
-
-
-def _bounds(thing: Thing) -> Array:
-    return np.array([thing.mesh.vertices.min(axis=0), thing.mesh.vertices.max(axis=0)])
 
 
 def _meet(a: Array, b: Array) -> bool:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
 from agent3d_ros.sources.mesh import Mesh, merge
 
 WHITE, BLACK, STEEL = (0.95, 0.95, 0.94), (0.09, 0.09, 0.1), (0.68, 0.7, 0.73)
@@ -20,6 +23,10 @@ class Thing:
     @classmethod
     def of(cls, label: str, *parts: Mesh) -> "Thing":
         return cls(label, merge(parts))
+
+    @property
+    def bounds(self) -> Array:
+        return np.array([self.mesh.vertices.min(axis=0), self.mesh.vertices.max(axis=0)])
 
     def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> "Thing":
         return replace(self, mesh=self.mesh.moved(poses.from_euler([x, y, z], yaw=yaw)))

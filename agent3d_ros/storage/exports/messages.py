@@ -129,7 +129,9 @@ def markers(head: Fields, objects: list[MapObject], labels: list[str]) -> Fields
         box = poses.from_euler([*corners.mean(axis=0), thing.center[2]], yaw=np.arctan2(along[1], along[0]))
         size = np.array([np.linalg.norm(along), np.linalg.norm(across), thing.size[2]]).clip(0.04)
         above = poses.from_euler(np.add(thing.center, (0, 0, thing.size[2] / 2 + 0.1)))
-        color = dict(zip("rgba", [*colors[labels.index(thing.label)].tolist(), 0.3], strict=True))
+        color = dict(
+            zip("rgba", [*colors[labels.index(thing.label) if thing.is_named else -1].tolist(), 0.3], strict=True)
+        )
         common = {"header": head, "id": thing.id}
         found.append({**common, "ns": "boxes", "type": _CUBE, "pose": pose(box), "scale": xyz(size), "color": color})
         found.append(

@@ -1,0 +1,122 @@
+"""Print the weights of agent3d_ros/mapping/confidence.py: python scripts/fit_confidence.py DATA OUT
+
+DATA is the data folder that docs/evaluation.md describes, and OUT keeps the maps. The places below are the tuning
+set. Those that docs/figures.md calls held out must never be added.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_expit
+
+from agent3d_ros import load_settings
+from agent3d_ros.app.batch import map_once
+from agent3d_ros.core import poses
+from agent3d_ros.evaluation.boxes import LEAST_IOU, bounds_of, box_iou, checked_alignment, one_to_one, read_boxes
+from agent3d_ros.evaluation.objects import BUILDING, Place, same_kind
+from agent3d_ros.evaluation.truth import scene_of
+from agent3d_ros.mapping.chunks import chunks_of
+from agent3d_ros.mapping.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
+from agent3d_ros.mapping.label_fusion import fuse_labels, voted
+from agent3d_ros.mapping.storeys import find_floors
+from agent3d_ros.scene.objects import MapObject, shaped
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+SCANS = ("scene0000_00", "scene0470_00", "scene0001_00", "scene0003_00")
+FLATS = (0, 1, 2)
+PHOTOS = 60
+RIDGE = 0.02
+# These can only speak against a candidate, and the other measures only for it.
+AGAINST = ("misfit", "blur", "sprawl", "missed", "furniture")
+
+
+@dataclass(frozen=True)
+class Example:
+    """`is_thing` is None where the truth does not tell."""
+
+    evidence: Evidence
+    is_right: bool
+    is_thing: bool | None
+
+
+def places(data: Path) -> dict[str, Place]:
+    return {
+        "house": Place(str(data / "house"), 0, None),
+        "office": Place(str(data / "office-rgbd"), 0, data / "office-boxes.json"),
+        **{name: Place(str(data / "scannet" / name), 0, data / "scannet" / name / "boxes.json") for name in SCANS},
+        **{f"flat-{seed}": Place("demo", seed, None) for seed in FLATS},
+    }
+
+
+def candidates_of(built: SemanticMap) -> Iterator[tuple[Evidence, MapObject]]:
+    floors = find_floors(built.geometry, built.trajectory, built.floors_z)
+    for chunk in chunks_of(built.geometry, set(built.geometry.blocks), built.floors_z):
+        in_core = chunk.in_core()
+        labelling = fuse_labels(chunk.part, built.observations, built.label_set, floors[chunk.storey], voted)
+        for each in labelling.candidates:
+            points, spacing_m = (chunk.part.points[each.voxels], 0.04) if each.points is None else (each.points, 0.01)
+            if in_core[each.voxels].mean() > 0.5:
+                yield each.evidence, shaped(0, built.labels[each.label], 0, each.views, points, spacing_m, each.floor_z)
+
+
+def examples_in_room(built: SemanticMap, place: Place) -> Iterator[Example]:
+    boxes, aligned_from_source = place.truth()
+    source_from_map = np.linalg.inv(built.map_from_source)
+    aligned_from_source = checked_alignment(boxes, aligned_from_source, poses.apply(source_from_map, built.points))
+    boxes, found = [box for box in boxes if box.label not in BUILDING], list(candidates_of(built))
+    for is_large in (True, False):  # one thing may rightly be a candidate of both kinds
+        own = [(evidence, thing) for evidence, thing in found if isinstance(evidence, LargeEvidence) == is_large]
+        bounds = [bounds_of(thing, aligned_from_source @ source_from_map) for _, thing in own]
+        iou = box_iou(bounds, [box.bounds for box in boxes])
+        is_named = np.reshape([same_kind(thing.label, box.label) for _, thing in own for box in boxes], iou.shape)
+        right = dict(one_to_one(iou, (iou >= LEAST_IOU) & is_named.astype(bool)))
+        matched = dict(one_to_one(iou, iou >= LEAST_IOU))
+        yield from (Example(evidence, i in right, i in right or i in matched) for i, (evidence, _) in enumerate(own))
+
+
+def examples_in_photos(built: SemanticMap, gallery: Path) -> Iterator[Example]:
+    boxes = read_boxes(gallery / "small-things.json")[0]
+    for evidence, thing in candidates_of(built):
+        center = poses.apply(np.linalg.inv(built.map_from_source), np.array([thing.center]))[0]
+        if own := [box for box in boxes if box.label == thing.label]:
+            is_right = any(box.holds(center) for box in own)
+            yield Example(evidence, is_right, is_right or None)
+
+
+def fitted(examples: Sequence[tuple[Evidence, bool]]) -> tuple[float, ...]:
+    """Logistic regression with a ridge."""
+    measures = np.array([(*evidence, 1) for evidence, _ in examples])
+    signs = np.array([1 if outcome else -1 for _, outcome in examples])
+    bounds = [(None, 0) if name in AGAINST else (0, None) for name in examples[0][0]._fields] + [(None, None)]
+
+    def cost(weights: np.ndarray) -> float:
+        return RIDGE * np.sum(weights[:-1] ** 2) - log_expit(signs * (measures @ weights)).sum()
+
+    return tuple(minimize(cost, np.zeros(measures.shape[1]), bounds=bounds).x.round(2).tolist())
+
+
+def print_weights(examples: Sequence[Example]) -> None:
+    for table, outcome in (("NAMED", "is_right"), ("THING", "is_thing")):
+        print(f"{table} = {{")
+        for kind in (LargeEvidence, DetectedEvidence, StandingEvidence):
+            pairs = [(each.evidence, getattr(each, outcome)) for each in examples if isinstance(each.evidence, kind)]
+            print(f"    {kind.__name__}: {fitted([pair for pair in pairs if pair[1] is not None])},")
+        print("}")
+
+
+def main(data: Path, output: Path) -> None:
+    examples: list[Example] = []
+    for name, place in places(data).items():
+        examples += examples_in_room(
+            map_once(scene_of(place.source), output / name, load_settings(seed=place.seed)), place
+        )
+    photos = map_once(data / "gallery", output / "photos", load_settings(views=PHOTOS, until_s=PHOTOS - 1))
+    print_weights([*examples, *examples_in_photos(photos, data / "gallery")])
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
