@@ -17,6 +17,7 @@ from agent3d_ros.settings import (
     ModelSettings,
     PlanningSettings,
     ReadingSettings,
+    RecordingSettings,
     SearchSettings,
     Settings,
     SourceSettings,
@@ -67,7 +68,7 @@ def segmentation(
 
 
 @evaluations.command()
-@evaluation
+@command(RecordingSettings, PlanningSettings, LabellingSettings, ModelSettings)
 def photos(
     folder: Annotated[Path, typer.Argument(metavar="GALLERY", help="A frame folder of photos with true labels.")],
     settings: Settings,

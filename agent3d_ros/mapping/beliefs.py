@@ -11,27 +11,16 @@ from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.settings.tuning import LabelVoting
 
 
-def patch_beliefs(
-    patches: Patches, probabilities: Array, view_of_region: Array, labels: LabelSet, tuning: LabelVoting
-) -> Array:
+def patch_beliefs(patches: Patches, probabilities: Array, labels: LabelSet, tuning: LabelVoting) -> Array:
     """Rows sum to 1, or to 0 where nothing is known."""
     named = probabilities.sum(axis=1) > 0
     odds = np.log(np.maximum(probabilities, 1e-30))
-    odds -= tuning.view_bias * _view_means(odds, named, view_of_region, patches)
     odds -= tuning.wall_bias * blur_of(patches, probabilities, labels, tuning) * _is_wall(labels)
     odds += _shape_odds(patches, labels, tuning)
     region_votes = (softmax(odds, axis=1) * named[:, None]).astype(np.float32)
     votes = _spread(patches, patches.cover @ region_votes, tuning)
     votes = (votes + 1e-4 * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, labels, tuning)
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-12)
-
-
-def _view_means(odds: Array, named: Array, view_of_region: Array, patches: Patches) -> Array:
-    """For each region, the mean odds of its view. A bare wall takes on the name of whatever else is in the picture."""
-    covered = np.asarray(patches.cover.sum(axis=0)).ravel()
-    weight = (np.sqrt(covered) + 1e-6) * named  # with the root, many specks do not outweigh a wall
-    members = sparse.csr_matrix((weight, (view_of_region, np.arange(len(weight)))))
-    return (unit_rows(members) @ odds)[view_of_region]
 
 
 def _is_wall(labels: LabelSet) -> Array:

@@ -12,7 +12,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.mapping.beliefs import blur_of
 from agent3d_ros.mapping.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
-from agent3d_ros.mapping.instances import size_misfit_m, widths_m
+from agent3d_ros.mapping.instances import size_fit, size_misfit_m
 from agent3d_ros.mapping.large_tracks import Tracks
 from agent3d_ros.mapping.patches import Patches
 from agent3d_ros.mapping.regions import Regions
@@ -24,6 +24,7 @@ from agent3d_ros.settings.tuning import LabelVoting
 
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
+PILE_DEPTH_M, FLAT_DEPTH_M = 0.15, 0.06
 STRAY_SHARE = 0.12  # of the largest piece of an object
 
 
@@ -42,14 +43,7 @@ class Candidate:
     evidence: Evidence
     points: Array | None = None
     floor_z: float | None = None
-
-    @property
-    def is_detected(self) -> bool:
-        return (
-            self.evidence.detected > 0.3
-            if isinstance(self.evidence, LargeEvidence)
-            else isinstance(self.evidence, DetectedEvidence)
-        )
+    is_detected: bool = False  # for furniture: whether a detector's boxes hold it
 
 
 def large_candidates(
@@ -82,25 +76,27 @@ def large_candidates(
         embedding = (shares * purity**2) @ regions.embeddings[own]
         views = _best_views(np.bincount(regions.view[own], shares))
         chances = np.average(beliefs[group], axis=0, weights=sizes)
-        known = labels.labels[name]
+        known, sized = labels.labels[name], chances * size_fit(patches, group, labels)
+        voxels = order[starts[i] : starts[i + 1]]
+        voxels = voxels[_is_body(part.points[voxels])]
+        depth_m = min(_depth_m(part.points[voxels]), 1.0)
         evidence = LargeEvidence(
-            belief=_log_odds(chances[name]),
-            margin=min(np.log(chances[name] / np.delete(chances, name).max(initial=1e-9) + 1e-3), 3),
+            belief=_log_odds(sized[name] / max(sized.sum(), 1e-9)),
+            margin=min(np.log(sized[name] / np.delete(sized, name).max(initial=1e-9) + 1e-3), 3),
             purity=np.average(purity, weights=shares),
-            detected=np.average(tracks.owner[group] >= 0, weights=sizes),
             bulk=np.log(min(sizes.sum() * VOXEL_M**2 / (known.span or 1.0) ** 2, 0.6)),
             misfit=min(size_misfit_m(patches, group, labels)[name], 0.3),
             blur=blur,
             stands=float(known.stands),
-            sprawl=(known.pile or known.upright) * min(widths_m(patches, group).min(), 1.0),
+            sprawl=known.pile * max(depth_m - PILE_DEPTH_M, 0),
+            thickness=known.upright * max(depth_m - FLAT_DEPTH_M, 0),
         )
         lowest = group[patches.heights[group].argmin()]
         is_standing = known.stands and patches.heights[lowest] < HIGHEST_FOOT_M
         floor_z = float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None
         unit = (embedding / max(np.linalg.norm(embedding), 1e-9)).astype(np.float32)
-        voxels = order[starts[i] : starts[i + 1]]
-        voxels = voxels[_is_body(part.points[voxels])]
-        found.append(Candidate(name, float(chances[name]), voxels, unit, views, evidence, floor_z=floor_z))
+        is_detected = bool(np.average(tracks.owner[group] >= 0, weights=sizes) > 0.3)
+        found.append(Candidate(name, float(chances[name]), voxels, unit, views, evidence, None, floor_z, is_detected))
     return found
 
 
@@ -120,6 +116,7 @@ def small_candidate(
         np.log(count),
         np.log(1 + track.misses(observations) / count),
         np.log(min(max(each.across_px for each in track.sightings), 60) / 30),
+        float(labels.labels[name].pile),
     )
     evidence: Evidence = (
         DetectedEvidence(_log_odds(max(scores)), *shared)
@@ -140,6 +137,13 @@ def _is_body(points: Array) -> Array:
     piece = connected_components(graph, directed=False)[1]
     sizes = np.bincount(piece)
     return sizes[piece] >= STRAY_SHARE * sizes.max()
+
+
+def _depth_m(points: Array) -> float:
+    """The lesser level side of the bulk of the points."""
+    spots = points[:, :2] - points[:, :2].mean(axis=0)
+    across = np.linalg.eigh(spots.T @ spots)[1][:, 0]
+    return float(np.ptp(np.percentile(spots @ across, [5, 95])))
 
 
 def _log_odds(chance: float) -> float:

@@ -9,22 +9,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-LEAST_NAMED = 0.35  # the chance that a name must have
-LEAST_UNNAMED = 0.55  # the chance that a thing with no sure name must have of being a thing at all
+LEAST_NAMED = 0.5  # a name must be likelier right than wrong
+# What has no sure name needs this chance of being a thing at all. A large one is often a piece of its neighbour.
+LEAST_UNNAMED_SMALL, LEAST_UNNAMED_LARGE = 0.6, 0.7
 
 
 class LargeEvidence(NamedTuple):
     """For a group of patches."""
 
-    belief: float  # log odds of its label in the views' vote
+    belief: float  # log odds of its label in the views' vote, given its size
     margin: float  # log odds of its label against the likeliest other one
     purity: float  # the share of its regions that lies on it and on nothing else
-    detected: float  # the share of it that a detector's boxes hold
     bulk: float  # log of its area over the square of its label's usual side
     misfit: float  # metres by which its size is wrong for its label
     blur: float  # of the pictures of the place
     stands: float  # 1 for furniture that stands on the floor
-    sprawl: float  # for a flat thing, a row or a heap: its lesser side in metres
+    sprawl: float  # metres by which a row or a heap is deeper than usual
+    thickness: float  # likewise for a flat thing
 
 
 class DetectedEvidence(NamedTuple):
@@ -35,6 +36,7 @@ class DetectedEvidence(NamedTuple):
     views: float  # log of how many found it
     missed: float  # log of all good looks at its place, over those that found it
     pixels: float  # log of its size in its best view, against 30 pixels
+    pile: float  # 1 for what comes in rows and heaps, so that it may be only a part of one
 
 
 class StandingEvidence(NamedTuple):
@@ -45,6 +47,7 @@ class StandingEvidence(NamedTuple):
     views: float
     missed: float
     pixels: float
+    pile: float
     furniture: float  # the chance that it is part of something large
 
 
@@ -58,11 +61,15 @@ class Verdict(NamedTuple):
 
 # A weight for each measure, and last the constant.
 NAMED = {
-    LargeEvidence: (0.69, 0.24, 4.42, 0.0, 0.33, -8.67, -1.52, 0.83, -4.18, -2.84),
-    DetectedEvidence: (0.14, 0.5, 0.7, -2.39, 0.0, -0.15),
-    StandingEvidence: (2.47, 0.53, 0.99, -0.18, 1.75, -5.57, -2.83),
+    LargeEvidence: (0.7, 0.17, 4.16, 0.5, 0.0, -1.03, 0.45, -16.88, -7.34, -2.61),
+    DetectedEvidence: (0.26, 0.38, 0.0, -2.46, 0.0, -2.68, -0.38),
+    StandingEvidence: (0.93, 0.63, 0.36, -0.59, 0.7, -1.13, -2.13, -1.34),
 }
-THING = NAMED
+THING = {
+    LargeEvidence: (0.0, 0.42, 5.48, 0.77, 0.0, 0.0, 0.37, -14.93, -0.81, -2.95),
+    DetectedEvidence: (0.29, 0.0, 0.0, -2.13, 0.0, -3.1, 0.96),
+    StandingEvidence: (0.0, 0.0, 0.92, -0.32, 0.02, 0.0, -4.15, 0.15),
+}
 
 
 def verdict_on(evidence: Evidence) -> Verdict | None:
@@ -70,4 +77,5 @@ def verdict_on(evidence: Evidence) -> Verdict | None:
     named, thing = (float(expit(np.dot(weights[type(evidence)], (*evidence, 1)))) for weights in (NAMED, THING))
     if named >= LEAST_NAMED:
         return Verdict(named, True)
-    return Verdict(thing, False) if thing >= LEAST_UNNAMED else None
+    least = LEAST_UNNAMED_LARGE if isinstance(evidence, LargeEvidence) else LEAST_UNNAMED_SMALL
+    return Verdict(thing, False) if thing >= least else None

@@ -17,6 +17,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS
 TOGETHER = 0.6  # patches that share this much of their regions are one object, whatever its size
 OWN_SHARE = 0.5  # a piece that makes up less of its regions than this was never cut out as a thing
 DOUBTFUL = 0.2
+DISTINCT_SHARE = 0.8  # and one that makes up this much is a thing, however doubtful its name
 SIZE_SLACK_M = 0.08
 SPAN_SLACK = 1.4  # times the usual side, since the diagonal counts too
 TRACK_AGREES, PATCH_AGREES = 0.25, 0.3  # the least chance of a track's label, against that of the likeliest label
@@ -40,7 +41,7 @@ def find_instances(patches: Patches, label: Array, labels: LabelSet, tracks: Tra
     return [group for group in groups if patches.sizes[group].sum() >= _least_voxels(labels.labels[label[group[0]]])]
 
 
-def widths_m(patches: Patches, group: Array) -> Array:
+def _widths_m(patches: Patches, group: Array) -> Array:
     """Along eight level directions."""
     return np.ptp(patches.centers[group, :2] @ _DIRECTIONS, axis=0) + PATCH_M / 2
 
@@ -51,13 +52,18 @@ def size_misfit_m(patches: Patches, group: Array, labels: LabelSet) -> Array:
     span_m = np.array([known.span or np.inf for known in labels.labels])
     least_m = np.array([known.least_span for known in labels.labels])
     top_m = patches.heights[group].max()
-    width_m = widths_m(patches, group).max()
+    width_m = _widths_m(patches, group).max()
     misfit_m = np.maximum(low_m - top_m, top_m - high_m).clip(0)
     lowest_m, highest_m = np.transpose([known.height or (0, np.inf) for known in labels.labels])
     bottom_m, middle_m = np.percentile(patches.heights[group], [5, 50])
     misfit_m += np.maximum(lowest_m - middle_m, middle_m - highest_m).clip(0) + (lowest_m / 2 - bottom_m - 0.1).clip(0)
     misfit_m += (top_m - bottom_m - np.array([known.tall or np.inf for known in labels.labels]) - 0.1).clip(0)
     return misfit_m + np.maximum(least_m - width_m, width_m - 1.3 * span_m).clip(0) / 3
+
+
+def size_fit(patches: Patches, group: Array, labels: LabelSet) -> Array:
+    """For each label, the factor by which the patches' size changes its chance."""
+    return np.exp(-np.minimum(size_misfit_m(patches, group, labels) / SIZE_SLACK_M, 3))
 
 
 def _least_voxels(label: Label) -> float:
@@ -122,8 +128,7 @@ def _named_by_size(patches: Patches, label: Array, beliefs: Array, labels: Label
     label = label.copy()
     is_thing = np.array([known.structure is None for known in labels.labels])
     for group in _groups(patches, label, labels, tracks):
-        fit = np.exp(-np.minimum(size_misfit_m(patches, group, labels) / SIZE_SLACK_M, 3))
-        label[group] = np.argmax((patches.sizes[group] @ beliefs[group]) * fit * is_thing)
+        label[group] = np.argmax((patches.sizes[group] @ beliefs[group]) * size_fit(patches, group, labels) * is_thing)
     return label
 
 
@@ -147,7 +152,9 @@ def _without_scraps(patches: Patches, label: Array, beliefs: Array, labels: Labe
         confidence = np.average(beliefs[group, label[group[0]]], weights=patches.sizes[group])
         if hosts and share[number] < OWN_SHARE and share[hosts].max() > share[number]:
             names[number] = names[hosts[share[hosts].argmax()]]
-        elif confidence < DOUBTFUL or sizes[number] < _least_voxels(labels.labels[names[number]]):
+        elif (confidence < DOUBTFUL and share[number] < DISTINCT_SHARE) or sizes[number] < _least_voxels(
+            labels.labels[names[number]]
+        ):
             around = (
                 other
                 for other in sorted(hosts, reverse=True)

@@ -46,7 +46,7 @@ class Labelling:
 
 
 def voted(patches: Patches, regions: Regions, labels: LabelSet) -> PatchLabels:
-    beliefs = patch_beliefs(patches, regions.probabilities, regions.view, labels, LabelVoting()) * patches.seen[:, None]
+    beliefs = patch_beliefs(patches, regions.probabilities, labels, LabelVoting()) * patches.seen[:, None]
     # A window is a little like a wall all over. Whether it then holds together as a thing is judged later.
     keen = beliefs * [STRUCTURE_SHARE if known.structure == "wall" else 1 for known in labels.labels]
     label = np.where(beliefs.any(axis=1), keen.argmax(axis=1), -1)

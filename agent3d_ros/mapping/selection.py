@@ -58,6 +58,10 @@ class _Chosen:
     verdict: Verdict
     box: OrientedBox
 
+    @property
+    def is_front(self) -> bool:
+        return self.candidate.floor_z is not None and self.box.size[1] < FRONT_M and not self.candidate.is_detected
+
 
 def select_objects(
     labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
@@ -111,13 +115,17 @@ class _Chooser:
 
     def _whole_around(self, new: _Chosen) -> int | None:
         """The base of a chair lies in that chair's box, and a shelf in the bookshelf's. Its books are no part of it."""
-        points, span_m = self._points[new.candidate.voxels], self._spans_m[new.candidate.label]
-        is_front = new.candidate.floor_z is not None and new.box.size[1] < FRONT_M and not new.candidate.is_detected
+        span_m = self._spans_m[new.candidate.label]
         for number, other in self._near(new):
             is_peer = 0.6 < span_m / self._spans_m[other.candidate.label] < 1 / 0.6
-            if (is_peer or is_front) and other.box.holds(points, 0.08).mean() > 0.7:
+            if (is_peer or new.is_front) and self._lies_in(new, other):
+                return number
+            if other.is_front and not new.verdict.is_named and self._lies_in(other, new):
                 return number
         return None
+
+    def _lies_in(self, part: _Chosen, whole: _Chosen) -> bool:
+        return bool(whole.box.holds(self._points[part.candidate.voxels], 0.08).mean() > 0.7)
 
     def _near(self, new: _Chosen) -> list[tuple[int, _Chosen]]:
         return [
@@ -130,6 +138,7 @@ class _Chooser:
         """It gets its voxels, unless it repeats a surer thing, or is one book of a row or the shade of a lamp."""
         candidate, voxels = new.candidate, new.candidate.voxels
         hosts = self.owner[voxels]
+        is_single = self._spans_m[candidate.label] <= SINGLE_M  # a group of its kind around it is several run together
         is_free, replaced = np.ones(len(voxels), bool), []
         for number, other in self._near(new):
             count, is_same_kind = np.sum(hosts == number), other.candidate.label == candidate.label
@@ -137,7 +146,7 @@ class _Chooser:
                 if count >= 0.5 * len(voxels) or (is_same_kind and _are_nested(new.box, other.box)):
                     return
                 is_free &= hosts != number
-            elif count >= WHOLE_SHARE * len(other.candidate.voxels):
+            elif count >= WHOLE_SHARE * len(other.candidate.voxels) or (count and is_same_kind and is_single):
                 if other.verdict.is_named and not new.verdict.is_named:
                     return
                 replaced.append(number)
@@ -177,6 +186,9 @@ def _instance(chosen: _Chosen, voxel_points: Array, observations: Sequence[Obser
 
 
 def _crops(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> tuple[Crop, ...]:
+    """From its best views. Those that show it whole come first."""
     points = points[:: 1 + len(points) // 500]
-    boxes = ((view, observations[view].view.box_around(points, least_share=0)) for view in candidate.views[:MOST_CROPS])
-    return tuple(Crop(view, tuple(np.round(box, 4).tolist())) for view, box in boxes if box)
+    views = candidate.views[: 2 * MOST_CROPS]
+    boxes = ((view, observations[view].view.box_around(points, least_share=0)) for view in views)
+    crops = [Crop(view, tuple(np.round(box, 4).tolist())) for view, box in boxes if box]
+    return tuple(sorted(crops, key=lambda crop: min(crop.box) < 0.01 or max(crop.box) > 0.99)[:MOST_CROPS])

@@ -10,6 +10,7 @@ from agent3d_ros.core.camera import Array
 Triple = tuple[float, float, float]
 MOST_POINTS = 1500  # that the turn is chosen on
 LOOSEST = 1.25  # a box may cover this many times the tightest one's area, if its sides then follow the points
+THIN_SHARE = 0.12
 _YAWS = np.radians(np.arange(0, 90, 1.5))
 
 
@@ -53,7 +54,10 @@ class OrientedBox:
 def body_of(points: Array, spacing_m: float, floor_z: float | None) -> Array:
     """The points without their strays, and with one on the floor if a height is given for it."""
     turned = points @ _turn(_best_yaw(points))
-    low, high = np.percentile(turned, [2, 98], axis=0)
+    outer, inner = np.percentile(turned, [[0.5, 99.5], [6, 94]], axis=0)
+    # A flat thing takes in a fringe of the wall around it, which would double its thickness.
+    is_thin = np.ptp(inner, axis=0) < THIN_SHARE * np.ptp(inner, axis=0).max()
+    low, high = np.where(is_thin, inner, outer)
     core = points[((turned >= low - spacing_m) & (turned <= high + spacing_m)).all(axis=1)]
     core = core if len(core) else points
     return core if floor_z is None else np.vstack([core, [*core[0, :2], floor_z]])

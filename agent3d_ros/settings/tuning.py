@@ -61,9 +61,8 @@ class CorrectionFollowing(NamedTuple):
 class LabelVoting(NamedTuple):
     """Chosen on ScanNet rooms and the first 60 photos of the NYU gallery. Odds are natural logarithms."""
 
-    view_bias: float = 0.15  # the share of a label's mean odds in a view that is taken off each region's
     spread_rounds: int = 12
-    spread: float = 2.0  # the weight of a smooth neighbour's opinion, for each pair of voxels
+    spread: float = 0.7  # the weight of a smooth neighbour's opinion, for each pair of voxels
     floor_band_m: float = 0.08
     floor_odds: float = 4.0  # for a region within the floor band
     floor_fade_m: float = 0.02  # each of these above the band costs the floor one

@@ -73,14 +73,14 @@ def placed_models(scan: Scan, text: str) -> list[tuple[Path, Mesh]]:
                 f"{place.path} at ({place.x:g}, {place.y:g}) would be outside the scene. "
                 f"Choose x from {x0:.1f} to {x1:.1f} and y from {y0:.1f} to {y1:.1f}."
             )
-        model, map_from_model = _load(place.path), poses.from_euler([*position, floor_z + place.z], yaw=place.yaw)
+        model, map_from_model = load_model(place.path), poses.from_euler([*position, floor_z + place.z], yaw=place.yaw)
         if _encloses(model, poses.apply(poses.invert(map_from_model), points)):
             log.warning("%s overlaps something in the scene. If that is not meant, place it elsewhere.", place.path)
         models.append((place.path, model.moved(map_from_model)))
     return models
 
 
-def _load(path: Path) -> Mesh:
+def load_model(path: Path) -> Mesh:
     """Z up, with the middle of its base on the origin."""
     file = next((path / name for name in ("best.glb", "model.sdf") if (path / name).exists()), path)
     suffix = file.suffix.lower()

@@ -70,7 +70,7 @@
 - {name: speaker, also: [loudspeaker], span: 0.5}
 - {name: lamp, also: [floor lamp, desk lamp], height: [0.3, 2.2], span: 0.7,
    looks: [lampshade, table lamp]}
-- {name: ceiling light, also: [chandelier], height: [1.8, 6.0], span: 1.5,
+- {name: ceiling light, also: [chandelier], height: [1.4, 6.0], span: 1.5,
    looks: [pendant lamp]}
 - {name: fan, also: [electric fan], span: 1.3}
 - {name: refrigerator, also: [fridge], height: [0.2, 2.0], top: [0.8, 2.2], stands: true, span: 1.1, least_span: 0.45}

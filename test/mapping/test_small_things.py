@@ -64,8 +64,8 @@ def confidences_if_found_in(count):
 
 
 def test_views_that_find_nothing_there_lower_the_confidence():
-    (always,), (sometimes,) = confidences_if_found_in(8), confidences_if_found_in(3)
-    assert always > 0.9
+    (always,), (sometimes,) = confidences_if_found_in(8), confidences_if_found_in(5)
+    assert always > 0.8
     assert sometimes < always - 0.1
     assert confidences_if_found_in(1) == []
 

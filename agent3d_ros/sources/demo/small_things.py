@@ -89,11 +89,11 @@ def small_things(things: Sequence[Thing], rng: np.random.Generator) -> list[Thin
     for support in things:
         for make in KEPT_ON.get(support.label, ()):
             others = [thing for thing in (*things, *added) if thing is not support]
-            added += _set_down(make(rng), support, others, rng)
+            added += set_down(make(rng), support, others, rng)
     return added
 
 
-def _set_down(thing: Thing, support: Thing, others: Sequence[Thing], rng: np.random.Generator) -> list[Thing]:
+def set_down(thing: Thing, support: Thing, others: Sequence[Thing], rng: np.random.Generator) -> list[Thing]:
     low, high = support.bounds
     reach_m = np.linalg.norm(thing.mesh.vertices[:, :2], axis=1).max() + CLEAR_M
     taken = np.array([other.bounds for other in others])
