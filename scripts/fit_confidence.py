@@ -1,6 +1,6 @@
 """Print the weights of agent3d_ros/mapping/confidence.py: python scripts/fit_confidence.py DATA OUT
 
-DATA is the data folder that docs/evaluation.md describes, and OUT keeps the maps. The places below are the tuning
+DATA holds the data sets that docs/figures.md names, and OUT keeps the maps. The places below are the tuning
 set. Those that docs/figures.md calls held out must never be added.
 """
 

@@ -70,5 +70,5 @@ def demo_folder(tmp_path_factory):
 def recorded_folder(tmp_path_factory):
     """A bag of the small room, mapped with the real models."""
     folder = tmp_path_factory.mktemp("recorded")
-    build_map(write_bag(folder / "bag", record(room_frames())), folder / "map", load_settings(views=8))
+    build_map(write_bag(folder / "bag", record(room_frames())), folder / "map", load_settings(views=8, preset="fast"))
     return folder / "map"

@@ -228,4 +228,5 @@ class Mapper:
             if is_labelled:
                 self._keyframes.label(keyframe, observation)
         self._objects = ObjectTable.of(start)
+        self._describer.adopt(start.objects, self.geometry, self._objects.instances)
         self._labelled_sizes = {key: len(block.rows) for key, block in start.geometry.blocks.items()}

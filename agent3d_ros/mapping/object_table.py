@@ -89,6 +89,14 @@ def _differ(a: Array, b: Array) -> bool:
     return bool(renamed.any() or np.abs(a["confidence"] - b["confidence"]).max() > CONFIDENCE_STEP)
 
 
+def _homes(geometry: VoxelMap) -> dict[int, list[Block]]:
+    homes: dict[int, list[Block]] = defaultdict(list)
+    for _, block in sorted(geometry.blocks.items()):
+        for number in block.instances:
+            homes[number].append(block)
+    return homes
+
+
 class ObjectDescriber:
     """Describes an object again only when one of its blocks has changed."""
 
@@ -96,25 +104,27 @@ class ObjectDescriber:
         self._names = labels.names
         self._known: dict[int, tuple[list[Block], Instance, MapObject | None]] = {}
 
+    def adopt(self, things: Sequence[MapObject], geometry: VoxelMap, instances: Mapping[int, Instance]) -> None:
+        """A stored map's objects stay as they were described."""
+        homes = _homes(geometry)
+        self._known = {thing.id: (homes[thing.id], instances[thing.id], thing) for thing in things}
+
     def objects(
         self, geometry: VoxelMap, instances: Mapping[int, Instance], floors_z: Sequence[float], timed: bool
     ) -> list[MapObject]:
         """The instances of which more than a speck is left."""
-        homes: dict[int, list[Block]] = defaultdict(list)
-        for _, block in sorted(geometry.blocks.items()):
-            for number in block.instances:
-                homes[number].append(block)
+        homes = _homes(geometry)
         known, self._known = self._known, {}
         for number in sorted(homes.keys() & instances.keys()):
             blocks, instance = homes[number], instances[number]
-            unchanged = number in known and known[number][:2] == (blocks, instance)
-            thing = known[number][2] if unchanged else self._described(number, blocks, instance, timed)
+            *sources, thing = known.get(number, (None, None, None))
+            if sources != [blocks, instance] or (thing and timed and thing.first_seen_s is None):
+                thing = self._described(number, blocks, instance, timed)
             self._known[number] = blocks, instance, thing
         things = [thing for _, _, thing in self._known.values() if thing]
         storeys = storey_of(np.array([thing.center[2] for thing in things]), floors_z).tolist()
-        return [
-            replace(thing, storey=storey) if storey else thing for thing, storey in zip(things, storeys, strict=True)
-        ]
+        pairs = zip(things, storeys, strict=True)
+        return [thing if thing.storey == storey else replace(thing, storey=storey) for thing, storey in pairs]
 
     def _described(self, number: int, blocks: list[Block], instance: Instance, timed: bool) -> MapObject | None:
         rows = joined(taken(block.rows, block.rows["instance"] == number) for block in blocks)

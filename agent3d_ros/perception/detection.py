@@ -49,7 +49,7 @@ COCO_LABELS = {
     "spoon": ("spoon",),
     "sports ball": ("ball",),
     "suitcase": ("suitcase", "bag"),
-    "teddy bear": ("toy",),
+    "teddy bear": ("teddy bear", "toy"),
     "toaster": ("toaster",),
     "toilet": ("toilet",),
     "toothbrush": ("toothbrush",),

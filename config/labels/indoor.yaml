@@ -149,7 +149,8 @@
 - {name: pot, also: [cooking pot, frying pan], height: [0.35, 2.0], span: 0.5, tall: 0.3}
 - {name: apple, span: 0.12, tall: 0.12}
 - {name: banana, span: 0.26, tall: 0.2}
-- {name: toy, also: [teddy bear], span: 0.5, tall: 0.6}
+- {name: toy, span: 0.5, tall: 0.6}
+- {name: teddy bear, span: 0.5, tall: 0.6}
 - {name: umbrella, span: 1.0}
 - {name: power drill, also: [drill], span: 0.35, tall: 0.35}
 - {name: dumbbell, span: 0.5, tall: 0.3}

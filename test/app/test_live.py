@@ -16,6 +16,7 @@ from agent3d_ros.app import live, parts
 from agent3d_ros.app.live import LiveMapper
 from agent3d_ros.core import poses
 from agent3d_ros.mapping import mapper as mapper_module
+from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.recording import Capture
 from agent3d_ros.storage import autosave, journal
 from agent3d_ros.storage.store import save_map
@@ -82,7 +83,8 @@ def test_changes_go_to_the_journal_and_a_whole_save_empties_it(labelling, tmp_pa
     until(lambda: holds(folder, room_frames()[8:]))
     whole = (folder / "map.ply").read_bytes()
     play(mapper, room_frames()[:8])
-    until(lambda: holds(folder, room_frames()) and load_map(folder).objects)
+    until(lambda: mapper.settled_stamp_s == mapper.fused_stamp_s)
+    until(lambda: holds(folder, room_frames()) and load_map(folder).objects == mapper.snapshot().objects)
     assert (folder / "map.ply").read_bytes() == whole
     assert load_map(folder).objects[0].center[:2] == pytest.approx(SOFA_AT, abs=0.1)
 
@@ -232,6 +234,21 @@ def test_a_mapper_carries_on_from_a_map_of_format_1(start, tmp_path):
     until(lambda: len(load_map(folder).points) > len(before.points))
     assert load_map(folder).objects == before.objects
     assert [visit["source"] for visit in load_map(folder).provenance.visits] == [before.provenance.source, "live map"]
+
+
+def test_a_mapper_carries_on_from_a_map_made_before_the_label_set_grew(labelling, tmp_path):
+    names = load_labels("scannet20").names
+    (tmp_path / "more.txt").write_text("\n".join([*names, "kettle"]))
+    (tmp_path / "other.txt").write_text("\n".join(["kettle", *names]))
+    first = labelling()
+    play(first, room_frames()[:2])
+    until(lambda: first.settled_stamp_s == first.fused_stamp_s)
+    save_map(before := first.snapshot(), tmp_path / "map", "")
+    after = labelling(labels=tmp_path / "more.txt", map_path=tmp_path / "map").snapshot()
+    assert after.objects == before.objects
+    assert {each.probabilities.shape[1] for each in after.observations} == {len(after.labels)} == {21}
+    with pytest.raises(Agent3DError, match="was made with labels"):
+        labelling(labels=tmp_path / "other.txt", map_path=tmp_path / "map")
 
 
 def test_each_kill_loses_only_the_last_moments(tmp_path):

@@ -60,6 +60,8 @@ def test_scanqa_writes_official_predictions_reports_a_failed_scene_and_resumes(t
         "paper",
         "--views",
         4,
+        "--preset",
+        "fast",
         "--no-vlm-cache",
         *server.flags,
     )
@@ -144,7 +146,7 @@ def test_3d_llm_entries_go_to_their_tasks(tmp_path, scenes, server):
     )
     (tmp_path / "final_scene_map_dict_scan_v2.json").write_text('{"7": "scene0002_00"}')
     server.script = [completion(text) for text in ("a small room", "quite tidy", "3. sleep well")]
-    options = ("--mode", "paper", "--planner", "coverage", "--views", 2, *server.flags)
+    options = ("--mode", "paper", "--planner", "coverage", "--views", 2, "--preset", "fast", *server.flags)
     rows = run_json("eval", "language", tmp_path / "part2.json", scenes, "-o", tmp_path / "out", *options)["rows"]
     assert list(rows) == ["caption", "dialogue", "task"]
     assert all(math.isclose(row["ROUGE-L"], 100) for row in rows.values())

@@ -59,7 +59,7 @@ def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path):
 
 def test_model_names_give_their_kind():
     names = ("KitchenTable_01_001", "TV_02_001", "TVCabinet_01", "NightStand_01", "DeskPortraitA_01", "couch")
-    assert [kind_of(name) for name in names] == ["table", "tv", "cabinet", "nightstand", "DeskPortraitA_01", "sofa"]
+    assert [kind_of(name) for name in names] == ["table", "tv", "tv stand", "nightstand", "picture", "sofa"]
 
 
 @needs_data

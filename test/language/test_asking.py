@@ -142,12 +142,12 @@ def test_an_unsure_answer_gets_one_further_look(large, server):
     assert parts(second, "image_url")[-1] not in parts(first, "image_url")
 
 
-def test_paper_mode_sends_every_view_and_the_questions_and_nothing_else(large, server):
+def test_paper_mode_sends_every_view_and_the_questions_and_nothing_else(large, server, true_map):
     server.script = [answers({"answer": "7"}, {"answer": "pink"})]
     said = large(mode="paper").ask(["How many beds?", "What colour is the elephant?"])
     (request,) = server.requests
     assert [a.answer for a in said] == ["7", "pink"]
-    assert len(parts(request, "image_url")) == len(said[0].views) == 24
+    assert len(parts(request, "image_url")) == len(said[0].views) == len(true_map.observations)
     assert "printer" not in prompt_of(request)
 
 

@@ -16,7 +16,7 @@ from support.mappers import add, is_red
 from support.paths import DATA, needs_data
 from support.table_top import LABELS, MUG_M, TABLE_AT, TOP_M, detecting_red, table_frames
 
-DOUBTFUL = [(name, 0.16 if name == "cup" else 0.12) for name in "cup can vase bottle candle toy bowl box".split()]
+DOUBTFUL = [(name, 0.16 if name == "cup" else 0.12) for name in "cup can vase bottle pot toy bowl box".split()]
 
 
 def look_at(mapper, frames, errors=()):
@@ -79,8 +79,10 @@ def test_a_mug_that_is_taken_away_is_no_object():
 def test_a_mapper_that_carries_on_keeps_a_stored_mug_as_it_was(tmp_path):
     save_map(built := look_at(new_mapper(), table_frames((0, 0))), tmp_path / "map", "")
     stored = load_map(tmp_path / "map")
-    (before,), (after,) = stored.objects, new_mapper(start=stored).snapshot().objects
-    assert stored.objects == built.objects
+    mapper = new_mapper(start=stored)
+    assert mapper.snapshot().objects == stored.objects == built.objects
+    add(mapper, table_frames((0, 0))[2])
+    (before,), (after,) = stored.objects, mapper.snapshot().objects
     assert (after.id, after.crops, after.confidence) == (before.id, before.crops, before.confidence)
     assert after.box.size == pytest.approx(before.box.size, abs=0.005)
 

@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 from playwright.sync_api import expect
 
 from agent3d_ros import Answer, load_map
@@ -24,8 +25,13 @@ def drawn(page):
 
 def test_the_report_opens_offline_and_responds(page, demo_folder):
     page.goto((demo_folder / "report.html").as_uri())
-    expect(page.locator("#objects tbody tr")).to_have_count(len(load_map(demo_folder).objects))
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 300).length") == 25
+    stored, widths = (
+        load_map(demo_folder),
+        np.array(page.evaluate("[...document.images].map(each => each.naturalWidth)")),
+    )
+    expect(page.locator("#objects tbody tr")).to_have_count(len(stored.objects))
+    assert np.sum(widths > 300) == len(stored.observations) + 1
+    assert np.sum((widths > 20) & (widths < 100)) == len(stored.objects)
     pictures = [drawn(page)]
     page.mouse.move(300, 300)
     page.mouse.down()

@@ -34,12 +34,12 @@ def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path
     probe.until(
         lambda: goals and odometry and odometry[-1].pose.pose.position.x == pytest.approx(goals[0].pose.position.x)
     )
-    probe.start("mapper", labels="scannet20")
+    probe.start("mapper", labels="scannet20", preset="fast")
     result = probe.result(exploring)
     assert (result.code, result.views) == (Result.OK, 12)
     assert probe.call("save_map", SaveMap, path=str(tmp_path / "map")).success
     probe.processes.close()
-    offline = build_map(scan, settings=load_settings(views=12, labels="scannet20"))
+    offline = build_map(scan, settings=load_settings(views=12, labels="scannet20", preset="fast"))
     assert np.allclose(poses_of(goals)[:, :3, 0], [o.view.map_from_camera[:3, 2] for o in offline.observations])
     live, command = (
         mean_iou(np.array(score_map(built, find_rooms(scan.parent)[0])["confusion"]))

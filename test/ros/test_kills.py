@@ -24,7 +24,7 @@ def test_a_mapper_killed_while_it_saves_leaves_a_map_to_carry_on_from(probe, tmp
     folder, frames, chance = tmp_path / "maps" / "map", room_frames()[:4], random.Random(0)
     mapper = probe.start("mapper", labeller="none", map_path=folder)
     probe.play(record(frames))
-    probe.until(lambda: probe.statuses[-1].frames_fused == 4)
+    probe.until(lambda: probe.statuses and probe.statuses[-1].frames_fused == 4)
     assert probe.call("save_map", SaveMap).success
     client = probe.node.create_client(SaveMap, "/agent3d/save_map")
 
