@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from agent3d_ros import Reasoner, build_map, load_map, load_settings
+from agent3d_ros import Reasoner, build_map, load_map, load_settings, locate
 from agent3d_ros.core import poses
 from agent3d_ros.core.pictures import crop
 from agent3d_ros.mapping.mapper import Mapper
@@ -94,7 +94,7 @@ def test_a_thing_with_no_sure_name_is_unnamed_and_no_answer_denies_it():
     assert (thing.label, thing.guess) == ("unnamed", "cup")
     assert reasoner.ask(["Is there a cup?"])[0].answer == "not sure"
     assert reasoner.ask(["Is there a cup?"])[0].objects == (thing.id,)
-    assert [(match.object, match.named) for match in reasoner.locate("a red mug")] == [(thing, False)]
+    assert [(match.object, match.named) for match in locate(built, "a red mug")] == [(thing, False)]
     assert "unnamed" not in reasoner.describe().answer
     assert "unnamed (cup?)" in render_report(built)
     assert messages.markers({}, built.objects, built.labels)["markers"][-1]["text"] == "unnamed"
