@@ -36,8 +36,8 @@ SCANS = ("scene0000_00", "scene0470_00", "scene0001_00", "scene0003_00")
 FLATS = (0, 1, 2)
 PHOTOS = 60
 RIDGE = 3.0  # on measures of unit spread; chosen by leaving out one place at a time
-# These can only speak against a candidate, and the other measures only for it.
-AGAINST = ("misfit", "blur", "sprawl", "thickness", "missed", "pile", "furniture")
+# These can only speak against a candidate, and the other measures only for it. Blur may do either.
+AGAINST = ("misfit", "sprawl", "thickness", "missed", "pile", "furniture")
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def fitted(examples: Sequence[tuple[Evidence, bool]], unused: Sequence[str]) -> 
     """Logistic regression with a ridge."""
     measures = np.array([(*evidence, 1) for evidence, _ in examples])
     signs = np.array([1 if outcome else -1 for _, outcome in examples])
-    ranges = dict.fromkeys(AGAINST, (None, 0)) | dict.fromkeys(unused, (0, 0))
+    ranges = {"blur": (None, None)} | dict.fromkeys(AGAINST, (None, 0)) | dict.fromkeys(unused, (0, 0))
     bounds = [ranges.get(name, (0, None)) for name in examples[0][0]._fields] + [(None, None)]
 
     def cost(weights: np.ndarray) -> float:

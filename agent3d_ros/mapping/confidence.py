@@ -10,8 +10,10 @@ import numpy as np
 from scipy.special import expit
 
 LEAST_NAMED = 0.5  # a name must be likelier right than wrong
-# What has no sure name needs this chance of being a thing at all. A large one is often a piece of its neighbour.
-LEAST_UNNAMED_SMALL, LEAST_UNNAMED_LARGE = 0.6, 0.7
+# What has no sure name needs this chance of being a thing at all. In sharp pictures, a large thing with no name is often
+# a piece of its neighbour. In blurred ones, whole furniture has no name either.
+LEAST_UNNAMED_SMALL, LEAST_UNNAMED_LARGE, LEAST_UNNAMED_BLURRED = 0.6, 0.7, 0.5
+BLURRED = 0.5
 
 
 class LargeEvidence(NamedTuple):
@@ -61,12 +63,12 @@ class Verdict(NamedTuple):
 
 # A weight for each measure, and last the constant.
 NAMED = {
-    LargeEvidence: (0.7, 0.17, 4.16, 0.5, 0.0, -1.03, 0.45, -16.88, -7.34, -2.61),
+    LargeEvidence: (0.7, 0.17, 4.16, 0.5, 0.0, -1.03, 0.45, -16.88, -7.35, -2.61),
     DetectedEvidence: (0.26, 0.38, 0.0, -2.46, 0.0, -2.68, -0.38),
     StandingEvidence: (0.93, 0.63, 0.36, -0.59, 0.7, -1.13, -2.13, -1.34),
 }
 THING = {
-    LargeEvidence: (0.0, 0.42, 5.48, 0.77, 0.0, 0.0, 0.37, -14.93, -0.81, -2.95),
+    LargeEvidence: (0.0, 0.44, 5.47, 0.78, 0.0, 0.26, 0.37, -14.94, -0.94, -2.96),
     DetectedEvidence: (0.29, 0.0, 0.0, -2.13, 0.0, -3.1, 0.96),
     StandingEvidence: (0.0, 0.0, 0.92, -0.32, 0.02, 0.0, -4.15, 0.15),
 }
@@ -77,5 +79,10 @@ def verdict_on(evidence: Evidence) -> Verdict | None:
     named, thing = (float(expit(np.dot(weights[type(evidence)], (*evidence, 1)))) for weights in (NAMED, THING))
     if named >= LEAST_NAMED:
         return Verdict(named, True)
-    least = LEAST_UNNAMED_LARGE if isinstance(evidence, LargeEvidence) else LEAST_UNNAMED_SMALL
-    return Verdict(thing, False) if thing >= least else None
+    return Verdict(thing, False) if thing >= _least_unnamed(evidence) else None
+
+
+def _least_unnamed(evidence: Evidence) -> float:
+    if not isinstance(evidence, LargeEvidence):
+        return LEAST_UNNAMED_SMALL
+    return LEAST_UNNAMED_BLURRED if evidence.blur > BLURRED else LEAST_UNNAMED_LARGE
