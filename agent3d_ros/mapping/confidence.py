@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 LEAST_NAMED = 0.5  # a name must be likelier right than wrong
-# What has no sure name needs this chance of being a thing at all. In sharp pictures, a large thing with no name is often
-# a piece of its neighbour. In blurred ones, whole furniture has no name either.
+# What has no sure name needs this chance of being a thing at all. In sharp pictures, a large thing with no name is
+# often a piece of its neighbour. In blurred ones, whole furniture has no name either.
 LEAST_UNNAMED_SMALL, LEAST_UNNAMED_LARGE, LEAST_UNNAMED_BLURRED = 0.6, 0.7, 0.5
 BLURRED = 0.5
 
