@@ -1,7 +1,7 @@
 AGENT3D := .venv/bin/agent3d
-MAPPING_TESTS := test/evaluation test/mapping test/sources
+MAPPING_TESTS := test/mapping test/sources
 
-.PHONY: setup demo test test-core test-mapping test-ros test-cluster test-gazebo lint doctor ros gazebo demo-ros
+.PHONY: setup demo test test-core test-mapping test-evaluation test-ros test-cluster test-gazebo lint doctor ros gazebo demo-ros
 
 setup: .venv/.ready
 
@@ -23,10 +23,14 @@ demo-ros: ros
 
 # Two parts at a time, with a thread each, use two cores far better than one after the other.
 test: .venv/.tests-ready
-	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target test-ros test-core test-mapping test-cluster $(ALSO)
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target test-ros test-core test-evaluation test-mapping test-cluster $(ALSO)
 
 test-core: doctor
-	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster --ignore test/gazebo $(MAPPING_TESTS:%=--ignore %)
+	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster --ignore test/gazebo \
+		--ignore test/evaluation $(MAPPING_TESTS:%=--ignore %)
+
+test-evaluation: doctor
+	.venv/bin/python -m pytest test/evaluation
 
 test-mapping: doctor
 	.venv/bin/python -m pytest $(MAPPING_TESTS)
