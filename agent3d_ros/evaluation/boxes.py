@@ -54,7 +54,9 @@ def read_boxes(path: Path) -> tuple[list[TrueBox], Array]:
 def _box(entry: dict) -> TrueBox:
     center, size = np.asarray_chkfinite([entry["center"], entry["size"]], float).reshape(2, 3)
     bounds = np.array([center - size / 2, center + size / 2])
-    return TrueBox(str(entry["label"]), bounds, int(entry.get("frame", 0)), int(entry.get("pixels", 0)))
+    if not isinstance(entry["label"], str) or not entry["label"].strip():
+        raise ValueError("a label is empty or no text")
+    return TrueBox(entry["label"].strip(), bounds, int(entry.get("frame", 0)), int(entry.get("pixels", 0)))
 
 
 def checked_alignment(boxes: Sequence[TrueBox], aligned_from_source: Array, points: Array) -> Array:

@@ -66,7 +66,16 @@ def test_an_alignment_is_applied_only_to_a_source_that_needs_it():
         checked_alignment(boxes, shift, points - 20)
 
 
-@pytest.mark.parametrize("text", ["", "{}", '[{"label": "cup"}]', '[{"label": "a", "center": [0, 0], "size": [1, 1]}]'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "{}",
+        '[{"label": null, "center": [0, 0, 0], "size": [1, 1, 1]}]',
+        '[{"label": "cup"}]',
+        '[{"label": "a", "center": [0, 0], "size": [1, 1]}]',
+    ],
+)
 def test_a_bad_file_of_boxes_is_named(tmp_path, text):
     (tmp_path / "boxes.json").write_text(text)
     with pytest.raises(InputError, match=r"boxes\.json"):
