@@ -29,7 +29,7 @@ from agent3d_ros.evaluation.calibration import calibration_error, reliability
 from agent3d_ros.evaluation.instances import instance_scores
 from agent3d_ros.evaluation.truth import kind_of, scene_of, true_objects
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.scene.objects import UNNAMED, MapObject
+from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.placing import placed_models
 
@@ -93,11 +93,11 @@ def judge(
     return {
         "true": len(boxes),
         "predicted": len(things),
-        "unnamed": sum(thing.label == UNNAMED for thing in things),
+        "unnamed": sum(not thing.is_named for thing in things),
         "matched": len(one_to_one(iou, iou >= LEAST_IOU)),
         "named": len(right),
         "labels": dict(Counter(thing.label for thing in things).most_common()),
-        "verdicts": [(thing.confidence, i in right) for i, thing in enumerate(things) if thing.label != UNNAMED],
+        "verdicts": [(thing.confidence, i in right) for i, thing in enumerate(things) if thing.is_named],
     }
 
 

@@ -1,7 +1,7 @@
 """Labels and small things in a gallery: a frame folder of unrelated photos with true labels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.opening import open_source
-from agent3d_ros.sources.recording import Drops
+from agent3d_ros.sources.recording import Capture, Drops
 from agent3d_ros.sources.scans import Scan
 
 LEAST_PIXELS = 300  # a smaller true thing need not be found
@@ -34,25 +34,25 @@ def evaluate_photos(folder: Path, output: Path | None, settings: Settings) -> di
     if not (classes.is_file() and truths):
         raise InputError(f"{folder} is no gallery: it needs classes.txt and label40/*.png. See docs/evaluation.md.")
     boxes = read_boxes(things_file)[0] if things_file.exists() else None
-    numbers = [number for number, _ in _frames(folder, len(truths), settings)]
-    settings = settings.changed(views=settings.views or len(numbers))
+    photos = _photos(folder, len(truths), settings)
+    settings = settings.changed(views=settings.views or len(photos))
 
     def mapped(name: str, own: Settings) -> SemanticMap:
         return map_once(folder, output / name, own) if output else build_map(folder, None, own)
 
     built = mapped("classes", settings.changed(labels=str(classes)))
     tree, matrix = cKDTree(built.points), np.zeros((len(built.labels), len(built.labels) + 1), int)
-    for number, frame in _frames(folder, len(truths), settings):
-        matrix += _confusion(built, tree, frame, truths[number])
+    for number, capture in photos.items():
+        matrix += _confusion(built, tree, capture.frame(), truths[number])
     result: dict[str, Any] = {
-        "photos": len(numbers),
+        "photos": len(photos),
         "miou": mean_iou(matrix),
         "classes": {name: iou for name, iou in zip(built.labels, class_iou(matrix).tolist(), strict=True) if iou >= 0},
     }
     if boxes is not None:
         built, names = mapped("things", settings), {box.label for box in boxes}
         things = [thing for thing in built.objects if thing.label in names]
-        own = [box for box in boxes if box.frame in numbers]
+        own = [box for box in boxes if box.frame in photos]
         result["small_things"] = score_small_things(things, own, np.linalg.inv(built.map_from_source))
     return result
 
@@ -74,15 +74,17 @@ def score_small_things(things: Sequence[MapObject], boxes: Sequence[TrueBox], so
     }
 
 
-def _frames(folder: Path, count: int, settings: Settings) -> Iterator[tuple[int, Frame]]:
-    """The photos between --from and --until, each with its place in the folder."""
+def _photos(folder: Path, count: int, settings: Settings) -> dict[int, Capture]:
+    """The photos between --from and --until, by their place in the folder."""
     recording = open_source(folder, settings, needs_color=True)
     captures = [] if isinstance(recording, Scan) else list(recording.captures(Drops()))
     if len(captures) != count:
         raise InputError(f"{folder} has {len(captures)} posed photos and {count} in label40. Give each photo one.")
-    for number, capture in enumerate(captures):
-        if settings.from_s <= capture.stamp_s - captures[0].stamp_s <= (settings.until_s or math.inf):
-            yield number, capture.frame()
+    return {
+        number: capture
+        for number, capture in enumerate(captures)
+        if settings.from_s <= capture.stamp_s - captures[0].stamp_s <= (settings.until_s or math.inf)
+    }
 
 
 def _confusion(built: SemanticMap, tree: cKDTree, frame: Frame, truth_file: Path) -> Array:

@@ -78,7 +78,7 @@ class ObjectTable:
 
 
 def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
-    label, verdict = stored.labels.index(thing.likeliest_label), Verdict(thing.confidence, thing.label != UNNAMED)
+    label, verdict = stored.labels.index(thing.likeliest_label), Verdict(thing.confidence, thing.is_named)
     outline = thing.corners - stored.points_of(thing).mean(axis=0) if max(thing.size) <= SMALL_M else None
     floor_z = thing.center[2] - thing.size[2] / 2 if stored.label_set.labels[label].stands else None
     return Instance(label, verdict, stored.embeddings[thing.id], thing.views, thing.crops, outline, floor_z)

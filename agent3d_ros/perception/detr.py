@@ -13,7 +13,6 @@ from agent3d_ros.core import weights
 from agent3d_ros.core.camera import Array
 from agent3d_ros.perception.detection import Boxes
 
-LEAST_SCORE = 0.3
 _BACKBONE = r"^model\.backbone\.(?:conv_encoder\.)?model\."
 _BLOCK = _BACKBONE + r"layer{}\.(\d+)\."
 _OUR_BLOCK = r"model.backbone.model.encoder.stages.{}.layers.\1."
@@ -59,8 +58,7 @@ class DetrDetector:
         scores = found.logits[0].float().softmax(dim=1)[:, :-1].cpu().numpy()  # the last class is "nothing"
         centers, sizes = np.split(found.pred_boxes[0].float().cpu().numpy(), 2, axis=1)
         corners = np.hstack([centers - sizes / 2, centers + sizes / 2]).clip(0, 1)
-        kept = scores.sum(axis=1) >= LEAST_SCORE
-        return Boxes(corners[kept], scores[kept])
+        return Boxes(corners, scores)
 
 
 @torch.no_grad()
