@@ -6,6 +6,8 @@
     # ---- Mapper (mapper)
     # A map folder: loaded at the start if it holds a map, and kept up to date.
     map_path: ""
+    # The robot's frame has changed: first find where it is in that map.
+    align: false
     # Seconds between saves of what has changed, to map_path.
     save_period_s: 10.0
     # The most frames fused in a second.

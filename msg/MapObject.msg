@@ -1,4 +1,4 @@
-# One object of the map. It keeps its id while it keeps its label and most of its points. No id is used twice.
+# One object of the map. It keeps its id as the map grows, and when it is moved. No id is used twice.
 int32 id
 string label
 # The box along the map's axes, in metres.

@@ -13,6 +13,7 @@ from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.compass_policy import CompassPolicy
 from agent3d_ros.navigation.frontier_policy import FrontierPolicy
 from agent3d_ros.navigation.frontier_rater import FrontierRater
+from agent3d_ros.navigation.known_places import KnownThingPolicy, RoomPolicy
 from agent3d_ros.navigation.navigator import Navigator
 from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.navigation.search import Policy, SearchResult, SearchStep, search
@@ -54,7 +55,7 @@ def search_with(
     """Only bad input is raised; the rest is the result's outcome."""
     if not request.strip():
         raise InputError("The request is empty. Say what to find, such as 'the printer'.")
-    mapper = Mapper(settings, known_map.label_set if known_map else LabelSet(()), start=known_map)
+    mapper = Mapper(settings, known_map.model_labels if known_map else LabelSet(()), start=known_map)
     navigator = Navigator(robot, mapper, settings.shape.radius_m, settings.max_search_s, cancelled)
     by_compass = settings.paper or settings.policy == "compass"
     policy = (
@@ -73,9 +74,12 @@ def _compass(navigator: Navigator, request: str, settings: Settings) -> Policy:
 
 
 def _frontier(navigator: Navigator, request: str, settings: Settings, known_map: SemanticMap | None) -> Policy:
+    target = read_request(request, load_labels(settings.labels), known_map)
+    if known_map and not target.kinds:
+        is_a_room = target.object is None
+        return RoomPolicy(navigator, target.rooms) if is_a_room else KnownThingPolicy(navigator, target, known_map)
     if settings.labeller == "none":
         raise InputError("A search must name what it sees, so the labeller cannot be none. Leave it at auto.")
-    target = read_request(request, load_labels(settings.labels))
     parts, known = Parts(settings, target.labels), known_candidates(known_map, target) if known_map else []
     text = TextEmbedder(settings.embedding_model)
     detector = TargetDetector(target, parts.region_observer(), text, parts.label_rule, known)

@@ -1,9 +1,10 @@
-"""Live mapping: the Mapper, with a thread each for geometry, labels and saving."""
+"""Live mapping: the Mapper, with a thread each for geometry, labels, rooms and saving."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -14,8 +15,11 @@ from agent3d_ros.app.parts import Parts
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError, InputError, explain
 from agent3d_ros.core.pictures import to_jpeg
+from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.mapping.backlog import Backlog
+from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.mapping.reframing import reframed
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import MAX_VIEWS, render_report
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
@@ -29,6 +33,8 @@ log = logging.getLogger(__name__)
 RETRY_S = 10.0
 IDLE_S = 1.0
 FUSE_LABELS_S = 5.0
+SURVEY_S, SURVEY_REST = 3.0, 10.0  # seconds between two searches for rooms, and times as long as the last one took
+ROUND_S = 1800.0
 AUTOSAVED_VIEWS = 12  # in the report; drawing more would hold up the next save
 SOURCE = "live map"
 
@@ -43,6 +49,8 @@ class _Run:
     first_stamp_s: float | None = None
     newest: Observation | None = None
     saved_revision: int = 0
+    awaited: tuple[SemanticMap, Path] | None = None  # a stored map that these frames are to be found in
+    misfit: str = "the camera has shown too little"
 
 
 class LiveMapper:
@@ -62,8 +70,8 @@ class LiveMapper:
         if self._autosave:
             check_destination(self._autosave.folder)
             if (self._autosave.folder / "manifest.json").exists():
-                self.load(self._autosave.folder)
-        work: list[Callable[[], None]] = [self._fuse, *[self._label] * self._parts.is_labelling]
+                self.load(self._autosave.folder, settings.align)
+        work: list[Callable[[], None]] = [self._fuse, self._survey, *[self._label] * self._parts.is_labelling]
         work += [self._keep_saving] if self._autosave else []
         self._threads = [threading.Thread(target=each, daemon=True) for each in work]
         for thread in self._threads:
@@ -86,7 +94,12 @@ class LiveMapper:
     @property
     def problems(self) -> dict[str, str]:
         spent = "The token budget is spent, so the local models name the regions from now on."
-        return self._problems | ({"budget": spent} if self._parts.has_spent_budget else {})
+        problems = self._problems | ({"budget": spent} if self._parts.has_spent_budget else {})
+        return problems | ({"aligning": _waiting(self._run)} if self.is_aligning else {})
+
+    @property
+    def is_aligning(self) -> bool:
+        return self._run.awaited is not None
 
     def submit(self, capture: Capture) -> None:
         """Never blocks."""
@@ -106,8 +119,10 @@ class LiveMapper:
     def save(self, folder: Path) -> SemanticMap:
         run = self._filled_run()
         with self._saving:
-            if self._parts.is_labelling:
-                run.mapper.fuse_labels()
+            if run.awaited:
+                raise Agent3DError(_waiting(run))
+            run.mapper.fuse_labels()
+            self._find_rooms(run)
             built = self._snapshot(run, with_people=False)
             if self._autosave and folder.resolve() == self._autosave.folder:
                 self._autosave.rewrite(run, built, self._write)
@@ -115,16 +130,19 @@ class LiveMapper:
                 self._write(built, folder)
         return built
 
-    def load(self, folder: Path) -> SemanticMap:
-        """Carry on from a stored map."""
+    def load(self, folder: Path, align: bool = False) -> SemanticMap:
+        """Carry on from a stored map. With `align`, only once the new frames show where the robot is in it."""
         with self._saving:
             stored = self._fitted(load_map(folder), folder)
-            run = _Run(self._parts.mapper(stored), stored.provenance, stored.map_from_source, saved_revision=-1)
-            if self._autosave and folder.resolve() == self._autosave.folder:
-                self._autosave.holds(run, stored)
-                run.saved_revision = run.mapper.revision
-            self._run = run
+            self._run = (
+                _Run(self._parts.mapper(), awaited=(stored, folder)) if align else self._run_from(stored, folder)
+            )
         return stored
+
+    def edit(self, edit: Edit) -> None:
+        if (run := self._filled_run()).awaited:
+            raise Agent3DError(_waiting(run))
+        run.mapper.edit(edit)
 
     def reset(self) -> None:
         with self._backlog.cleared():
@@ -136,13 +154,21 @@ class LiveMapper:
         for thread in self._threads:
             thread.join(2)
 
+    def _run_from(self, stored: SemanticMap, folder: Path, held: SemanticMap | None = None) -> _Run:
+        """`held` is what the folder holds, if that is not `stored`."""
+        run = _Run(self._parts.mapper(stored), stored.provenance, stored.map_from_source, saved_revision=-1)
+        if self._autosave and folder.resolve() == self._autosave.folder:
+            self._autosave.holds(run, held or stored)
+            run.saved_revision = -1 if held else run.mapper.revision
+        return run
+
     def _fitted(self, stored: SemanticMap, folder: Path) -> SemanticMap:
         if not self._parts.is_labelling:
             return stored
-        if not any(observation.region_count for observation in stored.observations):
+        if not stored.is_labelled:
             return replace(stored, label_set=self._parts.labels)
         model = stored.provenance.models.get("embeddings")
-        is_extended = self._parts.labels.names[: len(stored.labels)] == stored.labels
+        is_extended = self._parts.labels.names[: len(stored.model_labels.names)] == stored.model_labels.names
         if not is_extended or model != self._settings.embedding_model:
             raise InputError(
                 f"{folder} was made with labels {stored.provenance.settings.get('labels')} and embedding_model "
@@ -202,7 +228,7 @@ class LiveMapper:
             try:
                 run, stamp_s = self._run, self.fused_stamp_s
                 _ = self._parts.observer  # loaded before the first frame needs it
-                if view := run.mapper.view_to_label():
+                if view := None if run.awaited else run.mapper.view_to_label():
                     run.newest = run.mapper.observe(view)
                 self._problems.pop("labelling", None)
                 # Fusing costs about as much as a view, so under a backlog it is done only now and then.
@@ -213,11 +239,58 @@ class LiveMapper:
                 if view is None:
                     run.mapper.fuse_labels(only_new_views=True)
                     self.settled_stamp_s = stamp_s
+                    if run.mapper.round_length_s > ROUND_S and not run.awaited:
+                        run.mapper.close_round()
                     self._stopping.wait(0.1)
             except Exception as error:
                 self._problems["labelling"] = f"Labelling has failed, and geometry goes on. {explain(error)}"
                 log.warning("%s", self._problems["labelling"])
                 self._stopping.wait(RETRY_S)
+
+    def _survey(self) -> None:
+        """Slow work on the whole map, with long rests: finding the rooms, or the robot's place in a stored map."""
+        done, rest_s = self.revision, SURVEY_S
+        while not self._stopping.wait(rest_s):
+            run, revision, started_s = self._run, self.revision, time.monotonic()
+            try:
+                if revision != done and run.awaited:
+                    self._try_to_align(run)
+                elif revision != done and len(run.mapper.geometry):
+                    if not self._parts.is_labelling:
+                        run.mapper.fuse_labels()
+                    run.mapper.retire_views()
+                    self._find_rooms(run)
+                self._problems.pop("rooms", None)
+                done = revision
+            except Exception as error:
+                self._problems["rooms"] = f"Rooms are not being found, and mapping goes on. {explain(error)}"
+            rest_s = max(SURVEY_S, (1 if run.awaited else SURVEY_REST) * (time.monotonic() - started_s))
+
+    def _find_rooms(self, run: _Run) -> None:
+        """No model is loaded for this alone."""
+        run.mapper.find_rooms(self._parts.room_embeddings if run.newest else None)
+
+    def _try_to_align(self, run: _Run) -> None:
+        """The stored map is moved into the robot's frame, since all that the robot does is in that."""
+        assert run.awaited
+        if not len(run.mapper.geometry):
+            return
+        stored, folder = run.awaited
+        try:
+            robot_from_map = np.linalg.inv(register(run.mapper.snapshot(), stored))
+        except DoesNotFit as error:
+            run.misfit = str(error)
+            return
+        moved = reframed(stored, robot_from_map, self._settings)
+        with self._saving:
+            if self._run is not run:
+                return
+            aligned = self._run_from(moved, folder, held=stored)
+            for keyframe in run.mapper.keyframes:
+                with suppress(Unusable):
+                    aligned.mapper.integrate(keyframe.view.whole_frame())
+            aligned.first_stamp_s, self._run = run.first_stamp_s, aligned
+        log.info("The robot is found in %s, and that map is moved into the robot's frame.", folder)
 
     def _keep_saving(self) -> None:
         while not self._stopping.wait(self._settings.save_period_s):
@@ -232,7 +305,12 @@ class LiveMapper:
         with self._saving:
             run = self._run
             revision = run.mapper.revision
-            if revision != run.saved_revision and len(run.mapper.geometry):
+            if revision != run.saved_revision and len(run.mapper.geometry) and not run.awaited:
                 built = self._snapshot(run, with_people=False)
                 self._autosave.add(run, built, lambda built, folder: self._write(built, folder, AUTOSAVED_VIEWS))
                 run.saved_revision = revision
+
+
+def _waiting(run: _Run) -> str:
+    assert run.awaited
+    return f"The robot is not found in {run.awaited[1]} yet, so that map is neither used nor changed: {run.misfit}."

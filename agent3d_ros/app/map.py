@@ -2,19 +2,23 @@
 
 import logging
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from agent3d_ros.app.map_sources import MapSource, open_map_source
+from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
 from agent3d_ros.app.parts import Parts, make_planner
 from agent3d_ros.core.errors import Agent3DError, ReplyError
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.pictures import to_jpeg
 from agent3d_ros.core.progress import collect_warnings, track
+from agent3d_ros.core.view import View
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
+from agent3d_ros.sources.recording import Recording
+from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.store import check_destination, save_map
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS, share_out, views_needed
 from agent3d_ros.viewpoints.close_views import CLOSE_SHARE, small_spots
@@ -31,27 +35,26 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
     settings = settings or load_settings()
     if output is not None:
         check_destination(Path(output))
+    built = mapped(lambda: open_for_mapping(source, settings), Path(source).resolve().name, settings)
+    if output is not None:
+        save_map(built, Path(output), render_report(built))
+    return built
+
+
+def mapped(open_source: Callable[[], Scan | Recording], name: str, settings: Settings) -> SemanticMap:
     parts = Parts(settings)
     models = parts.models(planned_by_vlm=settings.chosen_planner == "vlm")
 
     with collect_warnings() as warnings:
         with parts.watch.stage("read"):
-            opened = open_map_source(source, settings, parts)
-        with parts.watch.stage("plan"):
-            viewpoints, grid_pictures = _plan(opened, settings, parts)
-        observations = []
-        for viewpoint in track(viewpoints, "Looking", len(viewpoints)):
-            with parts.watch.stage("capture"):
-                view = opened.capture(viewpoint)
-            observations.append(opened.mapper.observe(view))
-        if parts.looks_for_things and not settings.views:
-            _look_closer(opened, observations, parts)
+            opened = map_source_of(open_source(), settings, parts)
+        grid_pictures = look_at(opened, settings, parts)
         with parts.watch.stage("fuse"):
             opened.mapper.fuse_labels()
+        with parts.watch.stage("rooms"):
+            opened.mapper.find_rooms(parts.room_embeddings)
             built = opened.mapper.snapshot()
-        _check(built, settings, parts)
 
-    name = Path(source).resolve().name
     provenance = replace(
         built.provenance,
         source=name,
@@ -63,16 +66,34 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
         warnings=warnings,
         visits=[visit(name, built.provenance.start_s, opened.map_from_source.tolist())],
     )
-    built = replace(
+    return replace(
         built,
         map_from_source=opened.map_from_source,
         provenance=provenance,
         grid_pictures=grid_pictures,
         transcript=parts.vlm.transcript,
     )
-    if output is not None:
-        save_map(built, Path(output), render_report(built))
-    return built
+
+
+def look_at(
+    opened: MapSource, settings: Settings, parts: Parts, check: Callable[[Sequence[View]], None] = lambda views: None
+) -> list[bytes]:
+    """Choose the views and name their regions, unless `check` refuses them. Gives a picture of each storey."""
+    with parts.watch.stage("plan"):
+        viewpoints, grid_pictures = _plan(opened, settings, parts)
+    with parts.watch.stage("capture"):
+        views = [opened.capture(viewpoint) for viewpoint in track(viewpoints, "Capturing", len(viewpoints))]
+    if not (views and len(opened.mapper.geometry)):
+        raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
+    check(views)
+    observations = [opened.mapper.observe(view) for view in track(views, "Looking", len(views))]
+    if settings.chosen_labeller == "vlm" and not any(each.probabilities.any() for each in observations):
+        raise ReplyError(
+            f"{parts.vlm.model.name} named no region in any view. Try a larger model, or --labeller embedding."
+        )
+    if parts.looks_for_things and not settings.views:
+        _look_closer(opened, observations, parts)
+    return grid_pictures
 
 
 def visit(source: str, stamp_s: float | None, map_from_source: list[list[float]]) -> dict[str, object]:
@@ -105,12 +126,3 @@ def _look_closer(opened: MapSource, observations: list[Observation], parts: Part
         views = opened.close_views(spots, taken, at_most) if len(spots) else []
     for view in track(views, "Looking closer", len(views)):
         opened.mapper.observe(view)
-
-
-def _check(built: SemanticMap, settings: Settings, parts: Parts) -> None:
-    if not len(built.geometry):
-        raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
-    if settings.chosen_labeller == "vlm" and not any(each.probabilities.any() for each in built.observations):
-        raise ReplyError(
-            f"{parts.vlm.model.name} named no region in any view. Try a larger model, or --labeller embedding."
-        )

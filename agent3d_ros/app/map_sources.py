@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from agent3d_ros.app.parts import Parts
-from agent3d_ros.app.replay import replay
+from agent3d_ros.app.replay import Replay, replay
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.floors import storey_of_camera
@@ -15,6 +15,7 @@ from agent3d_ros.core.view import View
 from agent3d_ros.mapping.keyframes import quality
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import LIVE_DEFAULTS, Settings
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.placing import with_placed
@@ -49,9 +50,9 @@ class ScanSource:
 
     is_scan = True
 
-    def __init__(self, scan: Scan, settings: Settings, parts: Parts) -> None:
+    def __init__(self, scan: Scan, settings: Settings, parts: Parts, start: SemanticMap | None = None) -> None:
         self._renderer, self._floors_z, self._settings = Renderer(scan.mesh), scan.floors_z, settings
-        self.mapper, self.map_from_source = parts.mapper(floors_z=scan.floors_z), scan.map_from_source
+        self.mapper, self.map_from_source = parts.visitor(start, scan.floors_z), scan.map_from_source
         self.drops = Drops()
 
     def surveys(self) -> list[Survey]:
@@ -74,8 +75,7 @@ class RecordingSource:
 
     is_scan = False
 
-    def __init__(self, recording: Recording, settings: Settings, parts: Parts) -> None:
-        result = replay(recording, settings, parts.mapper)
+    def __init__(self, result: Replay) -> None:
         self.mapper, self.map_from_source, self.drops = result.mapper, result.map_from_source, result.drops
         self._views: dict[Viewpoint, View] = {}
 
@@ -105,16 +105,29 @@ class RecordingSource:
         return [spare[i][0] for i in chosen]
 
 
-def open_map_source(source: str | Path, settings: Settings, parts: Parts) -> MapSource:
-    opened = open_source(source, settings, needs_color=parts.is_labelling)
-    if isinstance(opened, Scan):
-        return ScanSource(opened, settings, parts)
-    if settings.place:
+def open_for_mapping(source: str | Path, settings: Settings) -> Scan | Recording:
+    opened = open_source(source, settings, needs_color=settings.chosen_labeller != "none")
+    if settings.place and not isinstance(opened, Scan):
         raise InputError(
             f"{source} is a recording, and its pictures cannot show a placed model. Leave out --place, or map the "
             "recording first and place the model in that map's map.ply."
         )
-    return RecordingSource(opened, settings, parts)
+    return opened
+
+
+def map_source_of(
+    source: Scan | Recording,
+    settings: Settings,
+    parts: Parts,
+    start: SemanticMap | None = None,
+    map_from_source: Array | None = None,
+) -> MapSource:
+    """`start` is the map that it is a later visit to. With no `map_from_source`, the source is only levelled."""
+    if not isinstance(source, Scan):
+        return RecordingSource(replay(source, settings, lambda: parts.visitor(start), map_from_source))
+    if map_from_source is not None:
+        source = Scan(source.mesh.moved(map_from_source @ np.linalg.inv(source.map_from_source)), map_from_source)
+    return ScanSource(source, settings, parts, start)
 
 
 def open_as_scan(source: str | Path, settings: Settings) -> Scan:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.label_fusion import LabelRule, concatenated, voted
@@ -13,6 +14,7 @@ from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer, load_detector
 from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.room_kinds import room_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.planners import CoveragePlanner, Planner, RandomPlanner, VlmPlanner
@@ -53,8 +55,20 @@ class Parts:
         return self.observer.observe(view) if self.is_labelling else Observation(view)
 
     def mapper(self, start: SemanticMap | None = None, floors_z: Sequence[float] = ()) -> Mapper:
-        labels = start.label_set if start else self.labels
+        labels = start.model_labels if start else self.labels
         return Mapper(self._settings, labels, self.observe, self.label_rule, start, floors_z)
+
+    def visitor(self, start: SemanticMap | None, floors_z: Sequence[float] = ()) -> Mapper:
+        """A mapper that leaves the stored views as they are, even if they have no labels."""
+        mapper = self.mapper(start, floors_z)
+        if start and not start.is_labelled:
+            mapper.close_round()
+        return mapper
+
+    @cached_property
+    def room_embeddings(self) -> Array | None:
+        """Of the kinds of room, if the views get embeddings to compare them with."""
+        return _room_embeddings(TextEmbedder(self._settings.embedding_model)) if self.is_labelling else None
 
     def models(self, planned_by_vlm: bool) -> dict[str, str]:
         settings = self._settings
@@ -80,13 +94,19 @@ class Parts:
 
     def _labeller(self) -> Labeller:
         def local() -> Labeller:
-            return EmbeddingLabeller.of(self.labels, TextEmbedder(self._settings.embedding_model))
+            text = TextEmbedder(self._settings.embedding_model)
+            _room_embeddings(text)  # they are kept on disk, so the text model is loaded only once
+            return EmbeddingLabeller.of(self.labels, text)
 
         if self._settings.chosen_labeller != "vlm":
             return local()
         labeller = VlmLabeller(self.labels, self.vlm, show_plain=not self._settings.paper)
         self._fallback = FallbackLabeller(labeller, local) if self._outlives_budget else None
         return self._fallback or labeller
+
+
+def _room_embeddings(text: TextEmbedder) -> Array:
+    return text.phrases([kind.name for kind in room_kinds()])
 
 
 def make_planner(settings: Settings, vlm: Vlm) -> Planner:

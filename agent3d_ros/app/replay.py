@@ -28,11 +28,16 @@ class Replay:
     map_from_source: Array
 
 
-def replay(recording: Recording, settings: ReadingSettings, make_mapper: Callable[[], Mapper]) -> Replay:
-    result = _fuse(
-        recording, settings, make_mapper(), np.eye(4) if settings.up == "auto" else poses.level(AXES[settings.up])
-    )
-    if settings.up == "auto":
+def replay(
+    recording: Recording,
+    settings: ReadingSettings,
+    make_mapper: Callable[[], Mapper],
+    map_from_source: Array | None = None,
+) -> Replay:
+    """With no `map_from_source`, the recording's world is levelled if it is tilted."""
+    level = np.eye(4) if settings.up == "auto" else poses.level(AXES[settings.up])
+    result = _fuse(recording, settings, make_mapper(), level if map_from_source is None else map_from_source)
+    if settings.up == "auto" and map_from_source is None:
         views = [keyframe.view for keyframe in result.mapper.keyframes]
         up = up_in_views(view.frame().strided(4) for view in views[:: 1 + len(views) // 60])
         if up[2] < math.cos(math.radians(3)):

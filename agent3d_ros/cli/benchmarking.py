@@ -111,6 +111,19 @@ def building(
 
 
 @benchmarks.command()
+@command(SourceSettings, LabellingSettings, ModelSettings)
+def visits(
+    settings: Settings,
+    count: Annotated[int, typer.Option(min=2, max=200, help="How many visits, the first map included.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """The time of the last of many updates against that of the first, and how the stored map grows."""
+    from agent3d_ros.evaluation.visits import bench_visits
+
+    _show(bench_visits(count, settings), as_json)
+
+
+@benchmarks.command()
 @command(ModelSettings)
 def locate(settings: Settings, folder: OptionalMap = None, as_json: Json = False) -> None:
     """The time of locate among a thousand objects, against that of embedding its phrase."""

@@ -230,6 +230,68 @@ def geometry(
         print_table(["figure", "mean", "least", "most"], [(name, *row.values()) for name, row in result.items()])
 
 
+@evaluations.command()
+@evaluation
+def rooms(
+    plans: Annotated[
+        str, typer.Argument(metavar="PLANS", help="A folder of floor plans, one plan's picture, or demo.")
+    ],
+    settings: Settings,
+    count: Annotated[int, typer.Option(min=1, help="With demo: how many flats, from --seed on.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Score the rooms: their outlines in buildings raised from floor plans, or their number and kinds in demo flats."""
+    from agent3d_ros.evaluation.rooms import evaluate_flats, evaluate_plans
+
+    seeds = range(settings.seed, settings.seed + count)
+    result = evaluate_flats(seeds, settings) if plans == "demo" else evaluate_plans(Path(plans), settings)
+    _show_tables(result, as_json, places=result["places"], summary={"all": result["summary"]})
+
+
+@evaluations.command()
+@command(SourceSettings, PlanningSettings, LabellingSettings, ModelSettings, BatchSettings)
+def changes(
+    settings: Settings,
+    count: Annotated[int, typer.Option(min=1, help="How many flats, from --seed on.")] = 3,
+    faults: Annotated[bool, typer.Option(help="Give the robot the simulator's typical faults.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Score ids and changes on second drives through demo flats: one unchanged, and one with things moved."""
+    from agent3d_ros.evaluation.changes import evaluate_changes
+    from agent3d_ros.settings.robots import TYPICAL_FAULTS
+
+    seeds = range(settings.seed, settings.seed + count)
+    result = evaluate_changes(seeds, settings.changed(**TYPICAL_FAULTS) if faults else settings)
+    _show_tables(result, as_json, unchanged=result["unchanged"], rearranged=result["rearranged"])
+
+
+@evaluations.command()
+@evaluation
+def rescans(
+    folder: Annotated[Path, typer.Argument(metavar="SCANNET", help="A ScanNet room, or a folder of them.")],
+    second: Annotated[
+        Path, typer.Argument(metavar="RESCANS", help="A folder of second scans, in frames of their own.")
+    ],
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
+    """Update each room with its rescan, with --align, and score the ids. Other rooms' rescans must be refused."""
+    from agent3d_ros.evaluation.rescans import evaluate_rescans
+
+    result = evaluate_rescans(folder, second, settings)
+    _show_tables(result, as_json, rooms=result["rooms"])
+
+
+def _show_tables(result: dict[str, Any], as_json: bool, **tables: dict[str, dict[str, Any]]) -> None:
+    if as_json:
+        print_json(result)
+    for title, rows in () if as_json else tables.items():
+        print_table(
+            [title, *_headings(next(iter(rows.values())))], [(name, *row.values()) for name, row in rows.items()]
+        )
+    raise typer.Exit(bool(result["failed"]))
+
+
 def _headings(row: dict[str, Any]) -> list[str]:
     return [key.replace("_", " ") for key in row]
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from agent3d_ros.cli import benchmarking, evaluating, mapping, modelling, reasoning, searching
+from agent3d_ros.cli import benchmarking, evaluating, mapping, modelling, reasoning, scene, searching
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
@@ -11,6 +11,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("map")(mapping.map_source)
+app.command()(scene.update)
+app.command()(scene.changes)
+app.command()(scene.edit)
+app.command()(scene.relabel)
+app.command()(scene.rooms)
+app.command()(scene.route)
 app.command()(reasoning.ask)
 app.command()(reasoning.describe)
 app.command()(reasoning.chat)

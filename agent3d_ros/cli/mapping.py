@@ -48,6 +48,7 @@ def map_source(
 ) -> None:
     """Make a semantic map, with a report to look at."""
     from agent3d_ros.app.map import build_map
+    from agent3d_ros.scene.rooms import UNKNOWN_KIND
 
     if len(sources) > 1 or settings.ray:
         return _map_many(sources, output, settings, as_json)
@@ -60,6 +61,7 @@ def map_source(
                 "map": str(report.parent),
                 "report": str(report),
                 "objects": objects,
+                "rooms": [asdict(room) for room in built.rooms],
                 "frames": about.frames,
                 "tokens": about.tokens,
                 "views": len(built.observations),
@@ -80,6 +82,12 @@ def map_source(
         )
     if "embeddings" in about.models:
         say(f"{built.unlabelled_share:.0%} of the points have no label, since no labelled view saw them")
+    if len(built.rooms) > 1:
+        kinds = Counter(room.label for room in built.rooms if room.label != UNKNOWN_KIND)
+        say(
+            f"{len(built.rooms)} rooms"
+            + "".join(f", {count} {kind}" for kind, count in kinds.items()).replace(",", ":", 1)
+        )
     if len(built.storeys) > 1:
         say(f"{len(built.storeys)} storeys, with floors at {', '.join(f'{z:.2f}' for z in built.floors_z)} m")
     if about.tokens["calls"]:
@@ -133,21 +141,27 @@ def export(
     mcap: Annotated[Path | None, typer.Option(help="Write an MCAP that RViz or Foxglove plays.")] = None,
     nav2: Annotated[Path | None, typer.Option(help="Write a Nav2 map: this YAML file, and a PGM beside it.")] = None,
     gazebo: Annotated[Path | None, typer.Option(help="Write a Gazebo world into this folder.")] = None,
+    graph: Annotated[Path | None, typer.Option(help="Write the scene graph as node-link JSON, for NetworkX.")] = None,
 ) -> None:
     """Write a map in other tools' formats."""
     from agent3d_ros.app.map_sources import open_as_scan
     from agent3d_ros.sources.scans import Scan
     from agent3d_ros.sources.surfels import surfel_mesh
+    from agent3d_ros.storage.exports.graph import export_graph
     from agent3d_ros.storage.exports.mcap import export_mcap
     from agent3d_ros.storage.exports.nav2 import export_nav2
     from agent3d_ros.storage.exports.world import export_world
     from agent3d_ros.storage.store import load_map
 
-    if not (mcap or nav2 or gazebo):
-        raise InputError("Say what to write: --mcap map.mcap, --nav2 map.yaml, --gazebo world, or several.")
-    stored = load_map(source) if mcap or nav2 or Path(source, "manifest.json").exists() else None
+    if not (mcap or nav2 or gazebo or graph):
+        raise InputError(
+            "Say what to write: --mcap map.mcap, --nav2 map.yaml, --gazebo world, --graph scene.json, or several."
+        )
+    stored = load_map(source) if mcap or nav2 or graph or Path(source, "manifest.json").exists() else None
     if stored and mcap:
         say(f"Wrote {export_mcap(stored, mcap)}")
+    if stored and graph:
+        say(f"Wrote {export_graph(stored, graph)}")
     if stored and nav2:
         first, *others = export_nav2(stored, nav2)
         say(f"Wrote {first}" + (f", which is storey {stored.storey}" if others else ""))

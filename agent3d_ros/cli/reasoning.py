@@ -116,7 +116,7 @@ def locate(
         )
         return
     rows = [
-        (m.object.id, m.object.label, *m.object.center, f"{m.score:.3f}", "label" if m.named else "look")
+        (m.object.id, m.object.title, *m.object.center, f"{m.score:.3f}", "label" if m.named else "look")
         for m in matches
     ]
     print_table(["id", "label", "x", "y", "z", "score", "matched by"], rows)

@@ -49,6 +49,14 @@ class View:
         color, depth_m = self.color[:: self.step, :: self.step], self.depth_mm / np.float32(1000)
         return Frame(color, depth_m, self.intrinsics.strided(self.step), self.map_from_camera, self.stamp_s)
 
+    def whole_frame(self) -> Frame:
+        """The view at the camera's size. Its depth is as coarse as it was stored."""
+        height, width = self.stored_depth.shape
+        rows = ((np.arange(self.intrinsics.height) + self.step // 2) // self.step).clip(max=height - 1)
+        columns = ((np.arange(self.intrinsics.width) + self.step // 2) // self.step).clip(max=width - 1)
+        depth_m = self.depth_mm[rows[:, None], columns] / np.float32(1000)
+        return Frame(self.color, depth_m, self.intrinsics, self.map_from_camera, self.stamp_s)
+
     def points(self, stride: int = 1) -> tuple[Array, Array]:
         """Map points of `depth_mm[::stride, ::stride]`, and the mask of its measured pixels."""
         depth_m = self.depth_mm[::stride, ::stride] / np.float32(1000)

@@ -9,16 +9,18 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.parser import read
 from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.names import referents
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 ANYTHING = ("thing", "object", "something", "place")
 LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match
+NAME_BONUS = 1.0
 
 
 @dataclass(frozen=True)
 class Match:
-    """`score` ranks the matches of one phrase and is no probability. `named`: the phrase names the object's label."""
+    """`score` ranks the matches of one phrase and is no probability. `named`: the phrase has its label or its name."""
 
     object: MapObject
     score: float
@@ -37,14 +39,17 @@ def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match
         return []
     looks = likeness(semantic_map, phrase.strip())
     # In "the lamp by the sofa" the first noun is the thing that is sought.
-    sought = [
-        semantic_map.labels[noun.label]
-        for noun in read(phrase, semantic_map.label_set).nouns[:1]
-        if noun.label is not None
-    ]
+    nouns = read(phrase, semantic_map.label_set, referents(semantic_map)).nouns[:1]
+    sought = [semantic_map.labels[noun.label] for noun in nouns if noun.label is not None]
+    called, rooms = [noun.object for noun in nouns], [room for noun in nouns for room in noun.within]
     matches = [
-        Match(thing, round(looks[thing.id] + _bonus(thing, sought), 4), thing.label in sought)
+        Match(
+            thing,
+            round(looks[thing.id] + _bonus(thing, sought) + NAME_BONUS * (thing.id in called), 4),
+            thing.label in sought or thing.id in called,
+        )
         for thing in semantic_map.objects
+        if not rooms or thing.room in rooms
     ]
     return sorted(matches, key=lambda match: -match.score)[:count]
 

@@ -5,6 +5,7 @@ import numpy as np
 from agent3d_ros.language.answers import NOT_SEEN, NOT_SURE, Answer, resting_on
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parser import Noun, Sentence
+from agent3d_ros.language.rooms import about_rooms
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.relations import INVERSE, distance_m
 
@@ -15,8 +16,8 @@ def measure(question: str, ground: Grounding) -> Answer | None:
     """Counts, presence, distances, nearest objects and sizes; and "not seen" where the subject is not there."""
     sentence = ground.read(question)
     nouns = ground.things(sentence)
-    if not nouns:
-        return None
+    if (answer := about_rooms(question, sentence, ground)) or not nouns:
+        return answer
     result = (
         _count(sentence, nouns, ground)
         or _distance(sentence, nouns, ground)
@@ -48,7 +49,7 @@ def place(question: str, ground: Grounding) -> Answer | None:
         return None
     before = [r.name for r in sentence.relations if r.end <= nouns[0].start]
     dangling = [INVERSE[r.name] for r in sentence.relations if sentence.text[r.end :].strip() in ("", "what")]
-    named = {anchor.label, *(ground.map.labels[noun.label] for noun in nouns if noun.label is not None)}
+    named = {anchor.title, *(ground.map.labels[noun.label] for noun in nouns if noun.label is not None)}
     for relation in dangling or before[-1:]:
         others = [o for o in relations.related(relation, anchor) if o.label not in named]
         if (
@@ -56,7 +57,7 @@ def place(question: str, ground: Grounding) -> Answer | None:
             if sentence.says("on (?:the )?wall")
             else others
         ):
-            return resting_on(question, others[0].label, [others[0], anchor])
+            return resting_on(question, others[0].title, [others[0], anchor])
     return None
 
 
@@ -76,6 +77,8 @@ def _count(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:
     found, landmarks = ground.labelled(nouns[0]), []
     if not found and (doubtful := ground.guessed(nouns[0])):
         return NOT_SURE, doubtful
+    if sentence.places and not nouns[0].within:
+        return None
     if len(nouns) == 2:
         relations = [r.name for r in sentence.relations if nouns[0].end < r.start < nouns[1].start]
         if not relations:
@@ -128,7 +131,7 @@ def _nearest(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result
     options = [o for noun in kinds for o in ground.labelled(noun)] if kinds else ground.named
     pick = max if sentence.says("farthe(?:r|st)|furthe(?:r|st)") else min
     best = pick((o for o in options if o is not anchors[0]), key=lambda o: distance_m(o, anchors[0]), default=None)
-    return (best.label, [best, *anchors]) if best else (NOT_SEEN, anchors)
+    return (best.title, [best, *anchors]) if best else (NOT_SEEN, anchors)
 
 
 def _size(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:

@@ -1,9 +1,11 @@
 """Reading English questions far enough to know which things and relations they name."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.scene.names import Referent, plain_words
 
 COLORS = """black white gray grey brown beige tan cream red maroon orange yellow gold green teal turquoise blue
     purple pink silver""".split()
@@ -37,13 +39,28 @@ _DEFINITE = frozenset(["the", "my", "your", "our", "his", "her", "their", "a", "
 
 @dataclass(frozen=True)
 class Noun:
-    """A run of content words. `label` is the one that it names; `bare` says that it holds nothing else."""
+    """A run of content words. `label` is the one that it names; `bare` says that it holds nothing else.
+
+    `object` is the one that has it as its name. `within` are the rooms that it is said to be in.
+    """
 
     text: str
     start: int
     end: int
     label: int | None
     bare: bool
+    object: int | None = None
+    within: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Place:
+    """A room's name, or a kind of room."""
+
+    text: str
+    start: int
+    end: int
+    rooms: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -55,16 +72,53 @@ class Relation:
 
 @dataclass(frozen=True)
 class Sentence:
+    """In `text`, zeros stand in for names and rooms, so that their words mean nothing else."""
+
     text: str
     nouns: tuple[Noun, ...]
     relations: tuple[Relation, ...]
+    places: tuple[Place, ...] = ()
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(rf"\b(?:{pattern})\b", self.text))
 
 
-def read(text: str, labels: LabelSet) -> Sentence:
-    text = " ".join(re.findall(r"[\w']+|[,;]", text.casefold().replace("_", " ").replace("’", "'")))
+def read(text: str, labels: LabelSet, names: Mapping[str, Referent] | None = None) -> Sentence:
+    text, named, places = plain_words(text), [], []
+    for name, referent in sorted((names or {}).items(), key=lambda entry: -len(entry[0])):
+        for found in re.finditer(rf"(?<![\w']){re.escape(name)}(?!\w)", text):
+            following = text[found.end() :].lstrip()
+            if referent.object is not None:
+                named.append(Noun(name, *found.span(), None, True, referent.object))
+            elif _goes_on(following, labels):
+                continue
+            else:
+                places.append(Place(name, *found.span(), referent.rooms))
+            text = text[: found.start()] + "0" * len(name) + text[found.end() :]
+    sentence = _read(text, labels)
+    places.sort(key=lambda place: place.start)
+    nouns = sorted((*sentence.nouns, *named), key=lambda noun: noun.start)
+    nouns = [replace(noun, within=_rooms_of(noun, places, sentence)) for noun in nouns]
+    return replace(sentence, nouns=tuple(nouns), places=tuple(places))
+
+
+def _goes_on(following: str, labels: LabelSet) -> bool:
+    """Whether a room's word only begins a thing's name, as in "kitchen table"."""
+    return any(start == 0 for start, _, _ in labels.mentions(following))
+
+
+def _rooms_of(noun: Noun, places: list[Place], sentence: Sentence) -> tuple[int, ...]:
+    """Of the next room in the sentence, if the thing is said to be there and not to be taken there."""
+    place = next((place for place in places if place.start > noun.start), None)
+    if place is None or re.search(
+        r"\b(?:to|into|and|or|not|then)\b", sentence.text[noun.end : place.start].replace("next to", "")
+    ):
+        return ()
+    links = "from" if sentence.says("put|leave|set|drop") else "in|inside|from|of|does"
+    return place.rooms if re.search(rf"\b(?:{links}) (?:the |my |our )?$", sentence.text[: place.start]) else ()
+
+
+def _read(text: str, labels: LabelSet) -> Sentence:
     named = labels.mentions(text)
     found = [Relation(list(RELATIONS)[(m.lastindex or 1) - 1], *m.span()) for m in _RELATION.finditer(text)]
     relations = [r for r in found if not any(start < r.end and r.start < end for start, end, _ in named)]

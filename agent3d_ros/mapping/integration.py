@@ -5,7 +5,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from agent3d_ros.core import poses, voxels
 from agent3d_ros.core.camera import Array, Frame
@@ -13,9 +12,10 @@ from agent3d_ros.core.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
 from agent3d_ros.core.trajectory import WAYPOINT, Trajectory
 from agent3d_ros.core.view import View, working_step
 from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.mapping.clock import MapClock
 from agent3d_ros.mapping.depth_filter import filtered, noise_of
 from agent3d_ros.mapping.motion_filter import Motion, MotionFilter
-from agent3d_ros.mapping.moving_past import Overwritten, deformed, pinned
+from agent3d_ros.mapping.moving_past import Overwritten, deformed, moved_waypoints, pinned
 from agent3d_ros.mapping.voxel_fusion import fuse, voxel_step
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FusionSettings
@@ -55,7 +55,7 @@ class Integrator:
     def __init__(self, settings: FusionSettings, start: SemanticMap | None) -> None:
         self._settings = settings
         self.geometry = pinned(start.geometry) if start else VoxelMap()
-        self.start_s = start.provenance.start_s if start else None
+        self.clock = MapClock(start)
         self.frames_used = 0
         self.moving = np.zeros((0, 3))
         views = [observation.view for observation in start.observations] if start else []
@@ -81,10 +81,9 @@ class Integrator:
         noise = 0.0 if is_exact else noise_of(frame.depth_m)
         seen = filtered(frame, voxel_step(frame.intrinsics), noise, _TUNING)
 
-        time_s, deformation, moving = 0.0, None, np.zeros((1, 1), bool)
+        time_s, deformation, moving = self.clock.tick(frame.stamp_s), None, np.zeros((1, 1), bool)
         if frame.stamp_s is not None:
-            self.start_s = frame.stamp_s if self.start_s is None else self.start_s
-            time_s, depth = frame.stamp_s - self.start_s, DepthMap.of(seen.frame, max_depth_m)
+            depth = DepthMap.of(seen.frame, max_depth_m)
             deformation = self._follow_correction(frame, depth, time_s)
             moving = self._leave_out_people(frame, depth, time_s).pixels
             self._note_waypoint(frame, time_s)
@@ -125,7 +124,7 @@ class Integrator:
         if deformation:
             restored = self._overwritten.restored(deformation, self._corrections.past.pieces_from)
             self.geometry = deformed(self.geometry, deformation, restored, _TUNING)
-            self._trajectory = Trajectory(_moved(self.waypoints, deformation))
+            self._trajectory = Trajectory(moved_waypoints(self.waypoints, deformation))
         return deformation
 
     def _leave_out_people(self, frame: Frame, depth: DepthMap, time_s: float) -> Motion:
@@ -159,12 +158,3 @@ def _usable(depth_m: Array, max_depth_m: float, moving: Array) -> Array:
         with_rim = cv2.dilate(moving.astype(np.uint8), np.ones((3, 3), np.uint8))
         usable &= cv2.resize(with_rim, depth_m.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0
     return usable
-
-
-def _moved(waypoints: Array, deformation: Deformation) -> Array:
-    moved, odometer_m = waypoints.copy(), waypoints["odometer_m"]
-    moved["position"] = deformation.apply(waypoints["position"], odometer_m)
-    moved["base"] = deformation.apply(waypoints["base"], odometer_m)
-    turns = Rotation.from_matrix(deformation.at(odometer_m)[:, :3, :3])
-    moved["quaternion"] = (turns * Rotation.from_quat(waypoints["quaternion"].copy())).as_quat()
-    return moved

@@ -1,14 +1,14 @@
 """The frames worth keeping: enough to label every place, however long the camera runs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.coverage import CELL_M, REPEAT_WORTH, worth_at
 from agent3d_ros.core.spill import Spillable, SpillFile
 from agent3d_ros.core.view import View
@@ -24,16 +24,27 @@ SHARPER = 1.2
 
 @dataclass(eq=False)
 class Keyframe:
-    """`spots` has a point, in the camera's frame, for each coarse cell that it sees. `cells` are their keys."""
+    """`spots` has a point, in the camera's frame, for each coarse cell that it sees. `cells` are their keys.
+
+    `time_s` is on the map's clock.
+    """
 
     view: View
     odometer_m: float
     sharpness: float
     spots: Array
+    time_s: float
     cells: Array = field(init=False)
     bounds: Array = field(init=False)
     observation: Observation | None = None
     claimed: bool = False  # a labeller has it, so no sharper frame replaces it
+    reviewed: bool = False  # the known objects have been checked against it
+
+    @classmethod
+    def of(cls, view: View, odometer_m: float, time_s: float) -> "Keyframe":
+        points = view.points(stride=2)[0]
+        spots = _spots(points[voxels.thin(points, CELL_M)], view.map_from_camera)
+        return cls(view, odometer_m, sharpness(view.color), spots, time_s)
 
     def __post_init__(self) -> None:
         self.place(self.view.map_from_camera)
@@ -77,11 +88,15 @@ class _Looks(Counter[int]):
 
 
 class Keyframes:
-    """`labelled` only grows, since objects name their views by their place in it."""
+    """Objects name their views by their place in `labelled`. Its `earlier` first ones are of earlier rounds.
+
+    Those are not in `kept`, so that each round looks at everything anew.
+    """
 
     def __init__(self, memory_mb: float) -> None:
         self.kept: list[Keyframe] = []
         self.labelled: list[Keyframe] = []
+        self.earlier = 0
         self._spill = SpillFile(memory_mb)
         self._positions = np.zeros((0, 3))
         self._by_picture: dict[Spillable, Keyframe] = {}
@@ -89,9 +104,16 @@ class Keyframes:
         self._gains: dict[Keyframe, float] = {}  # the most that labelling each waiting one could add
 
     def offer(
-        self, points: Array, pose: Array, color: Array, odometer_m: float, changed: bool, view: Callable[[], View]
+        self,
+        points: Array,
+        frame: Frame,
+        odometer_m: float,
+        time_s: float,
+        changed: bool,
+        view: Callable[[], View],
     ) -> None:
         """Keep a frame that shows something new or `changed`, from a new side, or more sharply."""
+        pose, color = frame.map_from_camera, frame.color
         cells, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
         if not len(cells):
             return
@@ -108,14 +130,12 @@ class Keyframes:
         # A frame that only adds an edge to its neighbour must not push that neighbour's own edge out of the map.
         if spare and np.sum((self._looks.at(spare.cells) == 1) & ~np.isin(spare.cells, cells)) < NEW_CELLS:
             self._remove(spare)
-        self._add(Keyframe(view(), odometer_m, sharpness(color), _spots(points[first], pose)))
+        self._add(Keyframe(view(), odometer_m, sharpness(color), _spots(points[first], pose), time_s))
 
-    def holding(self, view: View, odometer_m: float) -> Keyframe:
+    def holding(self, view: View, odometer_m: float, time_s: float) -> Keyframe:
         """The keyframe of a view, which becomes one if it is none yet."""
         if view.stored_depth not in self._by_picture:
-            points = view.points(stride=2)[0]
-            spots = _spots(points[voxels.thin(points, CELL_M)], view.map_from_camera)
-            self._add(Keyframe(view, odometer_m, sharpness(view.color), spots))
+            self._add(Keyframe.of(view, odometer_m, time_s))
         return self._by_picture[view.stored_depth]
 
     def claim_best(self) -> View | None:
@@ -142,14 +162,39 @@ class Keyframes:
         self._gains.pop(keyframe, None)
         self._spill.manage(*observation.stored)
 
-    def move(self, deformation: Deformation) -> None:
+    def close_round(self) -> None:
+        self.earlier, self.kept, self._positions = len(self.labelled), [], np.zeros((0, 3))
+        self._by_picture, self._gains = {}, {}
+        self._looks, self._labelled_looks = _Looks(), _Looks()
+
+    def reopen_rounds(self) -> None:
+        self.earlier, earlier = 0, self.labelled[: self.earlier]
+        for keyframe in earlier:
+            self._add(keyframe)
+            self._gains.pop(keyframe)
+
+    def keep_only(self, numbers: Sequence[int]) -> None:
+        """Of the labelled ones. Only earlier ones may be left out."""
+        self.earlier -= len(self.labelled) - len(numbers)
+        self.labelled = [self.labelled[number] for number in numbers]
+
+    def look_again(self, points: Array) -> None:
+        """What was labelled there is gone, so a newer view of the place is worth keeping and labelling."""
+        cells = np.unique(voxels.keys_of(points, CELL_M))
+        for cell in cells.tolist():
+            self._labelled_looks.pop(cell, None)
         for keyframe in self.kept:
+            if keyframe.observation is None and np.isin(keyframe.cells, cells).any():
+                self._gains[keyframe] = float(keyframe.worth.sum())
+
+    def move(self, deformation: Deformation) -> None:
+        for keyframe in (*self.labelled[: self.earlier], *self.kept):
             move = deformation.at(keyframe.odometer_m)
             if np.abs(move - np.eye(4)).max() > 1e-6:
                 keyframe.place(move @ keyframe.view.map_from_camera)
         self._positions = np.reshape([keyframe.view.map_from_camera[:3, 3] for keyframe in self.kept], (-1, 3))
         self._looks, self._labelled_looks = _Looks(), _Looks()
-        for looks, keyframes in ((self._looks, self.kept), (self._labelled_looks, self.labelled)):
+        for looks, keyframes in ((self._looks, self.kept), (self._labelled_looks, self.labelled[self.earlier :])):
             for keyframe in keyframes:
                 looks.update(keyframe.cells.tolist())
 

@@ -3,37 +3,57 @@
 Any thread may call any method. Only `integrate` holds the lock for long: models and label fusion run outside it.
 """
 
+import copy
+import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
 
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
-from agent3d_ros.core.floors import Floor
+from agent3d_ros.core.floors import STOREY_GAP_M, Floor
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
+from agent3d_ros.mapping.assignment import Assignment, Witnesses
 from agent3d_ros.mapping.chunks import Chunk, chunks_of
+from agent3d_ros.mapping.edits import Edit, apply_edit
 from agent3d_ros.mapping.integration import Integrated, Integrator
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
 from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels, voted
-from agent3d_ros.mapping.object_table import ObjectDescriber, ObjectTable
+from agent3d_ros.mapping.moves import join_moves
+from agent3d_ros.mapping.object_describer import ObjectDescriber
+from agent3d_ros.mapping.object_review import review, without_regions_on
+from agent3d_ros.mapping.object_table import Moment, ObjectTable, carried_over
+from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
 from agent3d_ros.mapping.selection import Selection, select_objects
 from agent3d_ros.mapping.storeys import current_storey, find_floors, occupancy_of
+from agent3d_ros.mapping.traces import TUNING
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.layout import find_layout
+from agent3d_ros.scene.rooms import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 from agent3d_ros.settings import FusionSettings
 from agent3d_ros.tracking.deformation import Deformation
 from agent3d_ros.tracking.depth_maps import DepthMap
+from agent3d_ros.tracking.looks import Look
 
 CHANGED_VOXELS = 80  # a frame that clears this many shows a changed scene
 GROWN_SHARE, GROWN_VOXELS = 0.05, 20  # a block whose size has changed by this much is labelled again
 
 
+class _MapMoved(Exception):
+    """A loop closure moved the map while its objects were being worked on, so that the work no longer fits it."""
+
+
 class Mapper:
-    """`observer` cuts a view into named regions. `start` is a map to carry on from, and `floors_z` are a scan's."""
+    """`observer` cuts a view into named regions. `start` is a map to carry on from, and `floors_z` are a scan's.
+
+    Mapping goes in rounds. Only the views of the current round name things, and they check what earlier ones found.
+    """
 
     def __init__(
         self,
@@ -45,14 +65,20 @@ class Mapper:
         floors_z: Sequence[float] = (),
     ) -> None:
         self.labels, self._settings, self._observer, self._rule = labels, settings, observer, rule
-        self._floors_z = start.floors_z if start and not len(start.trajectory) else floors_z
+        self._floors_z = _known_floors(start, floors_z)
         self._integrator = Integrator(settings, start)
         self._keyframes = Keyframes(settings.keyframe_memory_mb)
-        self._objects, self._describer = ObjectTable({}, 0), ObjectDescriber(labels)
+        self._objects, self._describer, self._layout = ObjectTable(labels), ObjectDescriber(), Layout()
+        self._visit = len(start.provenance.visits) if start else 0
+        self._round_s = self._integrator.clock.stored_until_s
+        self._settled = self.geometry  # as it was when the objects were last checked
+        self._newest: Callable[[], Keyframe] | None = None
+        self._fused_views = 0
         self._labelled_sizes: dict[BlockKey, int] = {}
         self._newly_seen: set[BlockKey] = set()
         self._moves = 0
         self._lock, self._fusing_labels, self._describing = threading.Lock(), threading.Lock(), threading.Lock()
+        self._finding_rooms = threading.Lock()
         self.revision = 0  # rises with every change
         if start:
             self._carry_on_from(start)
@@ -75,6 +101,16 @@ class Mapper:
         """All of them, and the labelled ones."""
         return len(self._keyframes.kept), len(self._keyframes.labelled)
 
+    @property
+    def first_stamp_s(self) -> float | None:
+        return self._integrator.clock.first_stamp_s
+
+    @property
+    def round_length_s(self) -> float:
+        with self._lock:
+            times_s = [keyframe.time_s for keyframe in self._keyframes.kept[:1]]
+            return self._integrator.clock.now_s - times_s[0] if times_s else 0.0
+
     def warm_up(self) -> None:
         """Compile the kernels now, which takes some seconds on a new install, so that no live frame waits for it."""
         scratch, camera = Mapper(self._settings, self.labels), Intrinsics.from_fov(32, 24, 60)
@@ -84,11 +120,12 @@ class Mapper:
         depth = DepthMap.of(Frame(color, depth_m, camera, np.eye(4)))
         depth.agreement(depth, np.eye(4))
         depth.pull(depth, np.eye(4), np.eye(4), 1.0)
+        Look(View.of(Frame(color, depth_m, camera, np.eye(4)))).at(np.ones((1, 3)), np.ones((1, 3)), TUNING.large)
         scratch.ground()
 
     def count_time_from(self, stamp_s: float) -> None:
         """For a recording whose first frames are left out."""
-        self._integrator.start_s = stamp_s
+        self._integrator.clock.count_from(stamp_s)
 
     def integrate(self, frame: Frame) -> Integrated:
         """Fuse a frame's geometry, or raise Unusable."""
@@ -113,7 +150,7 @@ class Mapper:
     def observe(self, view: View) -> Observation:
         """Name the regions of a view whose frame is in the map. They count from the next `fuse_labels` on."""
         with self._lock:
-            keyframe = self._keyframes.holding(view, self._integrator.odometer_m)
+            keyframe = self._keyframes.holding(view, self._integrator.odometer_m, self._integrator.clock.now_s)
             keyframe.claimed = True
         observation = self._observer(view)
         with self._lock:
@@ -123,10 +160,53 @@ class Mapper:
         return observation
 
     def fuse_labels(self, only_new_views: bool = False) -> None:
-        """Label again where there are new views, or where the geometry has changed."""
+        """Check the known objects, and label again where there are new views or where the geometry has changed."""
         with self._fusing_labels:
-            while not self._try_to_fuse_labels(only_new_views):
-                pass
+            _until_still(self._review_objects)
+            _until_still(lambda: self._fuse_labels(only_new_views))
+
+    def label_anew(self) -> None:
+        """From the views of all rounds, whose word replaces the objects' labels and shapes."""
+        with self._fusing_labels:
+            with self._lock:
+                self._keyframes.reopen_rounds()
+                self._labelled_sizes, self._fused_views = {}, 0
+                self._newly_seen.update(self.geometry.blocks)
+            _until_still(lambda: self._fuse_labels(False, overrules=True))
+
+    def retire_views(self) -> None:
+        """Drop the views of earlier rounds that newer ones repeat."""
+        with self._fusing_labels:
+            self._retire_views()
+
+    def close_round(self) -> None:
+        """The objects become established, and the next frames look at everything anew."""
+        with self._fusing_labels:
+            self._retire_views()
+            with self._lock:
+                keyframes, table = self._keyframes, self._objects.fork(self.geometry)
+                for keyframe in () if keyframes.labelled else keyframes.kept:
+                    keyframes.label(keyframe, Observation(keyframe.view))
+                current = keyframes.labelled[keyframes.earlier :]
+                withdraw_doubted(table, [each for each in current if each.observation and each.observation.stored])
+                self._round_s = self._integrator.clock.now_s if self.frames_used else self._round_s
+                table.establish(self._round_s)
+                keyframes.close_round()
+                self._adopt(table, table.geometry)
+
+    def find_rooms(self, kind_embeddings: Array | None = None) -> None:
+        """Snapshots have the rooms as the last call found them."""
+        with self._finding_rooms:
+            layout = find_layout(self.snapshot(), kind_embeddings)
+            with self._lock:
+                self.revision += layout != self._layout
+                self._layout = layout
+
+    def edit(self, edit: Edit) -> None:
+        with self._finding_rooms, self._fusing_labels, self._lock:
+            table = self._objects.fork(self.geometry)
+            self._layout = apply_edit(edit, table, self._layout)
+            self._adopt(table, table.geometry)
 
     def floors(self) -> list[Floor]:
         with self._lock:
@@ -148,85 +228,162 @@ class Mapper:
         """
         with self._lock:
             geometry, waypoints = self.geometry, self._integrator.waypoints
-            instances, next_id = self._objects.instances, self._objects.next_id
+            table, layout = self._objects, self._layout
             views = self._keyframes.labelled or self._keyframes.kept
             observations = [keyframe.observation or Observation(keyframe.view) for keyframe in views]
-            start_s, origin = self._integrator.start_s, "corrected" if self._moves else "given"
+            start_s, origin = self._integrator.clock.start_s, "corrected" if self._moves else "given"
             moving = self._integrator.moving if with_people else np.zeros((0, 3))
         floors = find_floors(geometry, waypoints, self._floors_z)
+        floors_z, instances = [floor.z for floor in floors], table.instances
         with self._describing:
-            objects = self._describer.objects(geometry, instances, [floor.z for floor in floors], start_s is not None)
+            objects = self._describer.objects(geometry, instances, table.labels, floors_z, start_s is not None)
         return SemanticMap(
             geometry,
-            self.labels,
-            objects,
+            table.labels,
+            layout.housing(objects),
             {thing.id: instances[thing.id].embedding for thing in objects},
             observations,
             [occupancy_of(geometry, floors, i, waypoints, moving, self._settings) for i in range(len(floors))],
             current_storey(floors, waypoints),
-            next_id,
+            table.next_id,
             waypoints,
             provenance=Provenance(start_s=start_s, poses=origin),
+            layout=layout,
+            history=table.history,
         )
 
     def _move_keyframes(self, deformation: Deformation | None) -> None:
         if deformation:
             self._keyframes.move(deformation)
+            self._objects, self._settled, self._newest = self._objects.moved(deformation), self.geometry, None
             self._moves += 1
             self.revision += 1
 
     def _offer_keyframe(self, frame: Frame, result: Integrated) -> None:
         points, changed = vectors(result.measured)["position"], result.cleared >= CHANGED_VOXELS
-        odometer_m = self._integrator.odometer_m
-        self._keyframes.offer(points, frame.map_from_camera, frame.color, odometer_m, changed, lambda: result.view)
+        odometer_m, time_s = self._integrator.odometer_m, self._integrator.clock.now_s
+        self._keyframes.offer(points, frame, odometer_m, time_s, changed, lambda: result.view)
+        self._newest = lambda: Keyframe.of(result.view, odometer_m, time_s)
 
-    def _try_to_fuse_labels(self, only_new_views: bool) -> bool:
-        """False if a loop closure moved the map meanwhile, so that the work no longer fits it."""
+    def _moment(self) -> Moment:
+        clock = self._integrator.clock
+        return Moment(self._visit, round(clock.stamp_s, 2), clock.now_s, self._round_s)
+
+    def _adopt(self, table: ObjectTable, geometry: VoxelMap) -> None:
+        """With the lock held. Views stop naming what has gone since they were taken."""
+        for trace in table.vacated[len(self._objects.vacated) :]:
+            for keyframe in self._keyframes.labelled:
+                if observation := without_regions_on(trace, keyframe):
+                    self._keyframes.label(keyframe, observation)
+            self._keyframes.look_again(trace.shape.points)
+            self._newly_seen.update(geometry.around(*trace.shape.bounds).blocks)
+        self._integrator.geometry, self._objects = geometry, replace(table, geometry=VoxelMap())
+        self.revision += 1
+
+    @contextmanager
+    def _draft(self, moves: int) -> Iterator[ObjectTable]:
+        """A table to change outside the lock. It replaces the mapper's, unless the map moves after `moves`."""
         with self._lock:
-            geometry, moves, newly_seen = self.geometry, self._moves, set(self._newly_seen)
-            views = [(keyframe.observation, keyframe.bounds) for keyframe in self._keyframes.labelled]
-        if not any(observation and observation.region_count for observation, _ in views):
-            return True
+            before, table = self.geometry, self._objects.fork(self.geometry)
+        yield table
+        with self._lock:
+            if self._moves != moves:
+                self._newly_seen.update(self.geometry.blocks)
+                raise _MapMoved
+            self._adopt(table, carried_over(self.geometry, before, table.geometry))
+
+    def _review_objects(self) -> None:
+        """The newest frame counts too: a small change makes no keyframe."""
+        with self._lock:
+            geometry, moves, moment, settled = self.geometry, self._moves, self._moment(), self._settled
+            keyframes = [keyframe for keyframe in self._keyframes.kept if not keyframe.reviewed]
+            newest, self._newest = self._newest, None
+        if self._objects.traces and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
+            keyframes.append(newest())
+        if self._objects.traces and keyframes:
+            with self._draft(moves) as table:
+                review(table, keyframes, settled, moment)
+                join_moves(table, moment)
+        self._settled = geometry
+        for keyframe in keyframes:
+            keyframe.reviewed = True
+
+    def _fuse_labels(self, only_new_views: bool, overrules: bool = False) -> None:
+        with self._lock:
+            geometry, moves, moment, newly_seen = self.geometry, self._moves, self._moment(), set(self._newly_seen)
+            keyframes, earlier = [copy.copy(keyframe) for keyframe in self._keyframes.labelled], self._keyframes.earlier
+        views = {number: keyframes[number] for number in range(earlier, len(keyframes))}
+        if not any(each.observation and each.observation.region_count for each in views.values()):
+            return
         stale = newly_seen if only_new_views else newly_seen | self._grown(geometry)
-        floors = self.floors() if stale else []
+        floors, witnesses = self.floors() if stale else [], Witnesses(keyframes[: max(self._fused_views, earlier)])
         for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
             selection = self._label(chunk, views, floors[chunk.storey])
-            with self._lock:
-                if self._moves != moves:
-                    self._newly_seen.update(self.geometry.blocks)
-                    return False
-                self._integrator.geometry = self._objects.painted(self.geometry, chunk, selection)
-                self.revision += 1
+            with self._draft(moves) as table:
+                Assignment(table, chunk, views, witnesses, moment).write(selection, overrules)
+                table.let_lapse()
+                join_moves(table, moment)
         with self._lock:
-            if len(self._keyframes.labelled) == len(views):
+            if len(self._keyframes.labelled) == len(keyframes):
                 self._newly_seen.clear()
-            if stale:
-                self._objects.forget_absent(self.geometry)
+        self._fused_views = len(keyframes)
         self._labelled_sizes |= {key: len(block.rows) for key, block in geometry.part(stale).blocks.items()}
-        return True
+
+    def _retire_views(self) -> None:
+        with self._lock:
+            keyframes, earlier, moves = list(self._keyframes.labelled), self._keyframes.earlier, self._moves
+            table = self._objects.fork(VoxelMap())
+        if not 0 < earlier < len(keyframes):
+            return
+        kept = views_to_keep(keyframes, earlier, table)
+        numbers = {old: new for new, old in enumerate(kept)}
+        table.instances = {number: instance.renumbered(numbers) for number, instance in table.instances.items()}
+        with self._lock:
+            if len(kept) < len(keyframes) and self._moves == moves:
+                self._keyframes.keep_only([*kept, *range(len(keyframes), len(self._keyframes.labelled))])
+                self._fused_views = max(self._fused_views - len(keyframes) + len(kept), 0)
+                self._adopt(table, self.geometry)
 
     def _grown(self, geometry: VoxelMap) -> set[BlockKey]:
         sizes = ((key, len(block.rows), self._labelled_sizes.get(key, 0)) for key, block in geometry.blocks.items())
         return {key for key, now, then in sizes if abs(now - then) > max(GROWN_VOXELS, GROWN_SHARE * then)}
 
-    def _label(self, chunk: Chunk, views: list[tuple[Observation | None, Array]], floor: Floor) -> Selection:
+    def _label(self, chunk: Chunk, views: Mapping[int, Keyframe], floor: Floor) -> Selection:
         low, high = chunk.part.points.min(axis=0), chunk.part.points.max(axis=0)
         near = {
-            number: observation
-            for number, (observation, bounds) in enumerate(views)
-            if observation and (bounds[0] < high).all() and (bounds[1] > low).all()
+            number: each.observation
+            for number, each in views.items()
+            if each.observation and (each.bounds[0] < high).all() and (each.bounds[1] > low).all()
         }
-        observations = list(near.values())
+        observations, numbers = list(near.values()), dict(enumerate(near))
         labelling = fuse_labels(chunk.part, observations, self.labels, floor, self._rule)
         selection = select_objects(labelling, chunk.part, observations, self.labels)
-        return replace(selection, instances=[each.renumbered(list(near)) for each in selection.instances])
+        return replace(selection, instances=[each.renumbered(numbers) for each in selection.instances])
 
     def _carry_on_from(self, start: SemanticMap) -> None:
-        is_labelled = any(observation.region_count for observation in start.observations)
+        """The views of a map that has no labels stay in the current round, to be labelled."""
+        is_labelled = start.is_labelled
         for observation in start.observations:
-            keyframe = self._keyframes.holding(observation.view, FIXED)
+            keyframe = self._keyframes.holding(observation.view, FIXED, -math.inf)
             if is_labelled:
                 self._keyframes.label(keyframe, observation)
-        self._objects = ObjectTable.of(start)
+        if is_labelled:
+            self._keyframes.close_round()
+        self._objects, self._layout = (
+            ObjectTable.of(replace(start, geometry=self.geometry), self._round_s),
+            start.layout,
+        )
         self._describer.adopt(start.objects, self.geometry, self._objects.instances)
         self._labelled_sizes = {key: len(block.rows) for key, block in start.geometry.blocks.items()}
+
+
+def _known_floors(start: SemanticMap | None, scan_z: Sequence[float]) -> list[float]:
+    """Those of scans, which have no path that would show them."""
+    stored_z = start.floors_z if start and (scan_z or not len(start.trajectory)) else []
+    return [*stored_z, *(z for z in scan_z if all(abs(z - other) >= STOREY_GAP_M for other in stored_z))]
+
+
+def _until_still(work: Callable[[], None]) -> None:
+    while True:
+        with suppress(_MapMoved):
+            return work()

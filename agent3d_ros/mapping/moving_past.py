@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, joined, taken, vectors
@@ -38,7 +39,7 @@ class Overwritten:
         entries, self._entries, self._size = self._entries, deque(), 0
         found = [np.zeros(0, VOXEL)]
         for odometer_m, old in entries:
-            rows = _moved(old, deformation)
+            rows = moved_rows(old, deformation)
             points = vectors(rows)["position"]
             with_later_pass = deformation.apply(vectors(old)["position"], odometer_m)
             parted = np.linalg.norm(points - with_later_pass, axis=1) > VOXEL_M
@@ -61,7 +62,7 @@ def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array, tuni
         if not is_still[deformation.pieces_at(block.rows["odometer_m"])].all()
     ]
     arriving: dict[tuple[int, int, int], list[Array]] = {key: [] for key in moving}
-    for rows in (restored, *(_moved(geometry.blocks[key].rows, deformation) for key in moving)):
+    for rows in (restored, *(moved_rows(geometry.blocks[key].rows, deformation) for key in moving)):
         for key, block in VoxelMap.of(rows).blocks.items():
             staying = [geometry.blocks[key].rows] if key in geometry.blocks else []
             arriving.setdefault(key, staying).append(block.rows)
@@ -78,12 +79,21 @@ def pinned(geometry: VoxelMap) -> VoxelMap:
     return geometry.with_blocks(changes)
 
 
-def _moved(rows: Array, deformation: Deformation) -> Array:
+def moved_rows(rows: Array, deformation: Deformation) -> Array:
     rows = taken(rows, slice(None))
     fields, moves = vectors(rows), deformation.at(rows["odometer_m"])
     fields["position"] = deformation.apply(fields["position"], rows["odometer_m"])
     fields["eye_cm"] = np.rint(np.einsum("nij,nj->ni", moves[:, :3, :3], fields["eye_cm"]))
     return rows
+
+
+def moved_waypoints(waypoints: Array, deformation: Deformation) -> Array:
+    moved, odometer_m = waypoints.copy(), waypoints["odometer_m"]
+    moved["position"] = deformation.apply(waypoints["position"], odometer_m)
+    moved["base"] = deformation.apply(waypoints["base"], odometer_m)
+    turns = Rotation.from_matrix(deformation.at(odometer_m)[:, :3, :3])
+    moved["quaternion"] = (turns * Rotation.from_quat(waypoints["quaternion"].copy())).as_quat()
+    return moved
 
 
 def _merged(rows: Array, tuning: VoxelFusion) -> Array:

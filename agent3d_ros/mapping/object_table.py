@@ -1,146 +1,192 @@
-"""The map's objects: writing a chunk's labels into the voxels, giving ids, and describing what has changed."""
+"""The map's objects, with their voxels and their history, and the steps that change all three together."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.voxel_map import VOXEL_M, Block, VoxelMap, joined, taken, vectors
-from agent3d_ros.mapping.chunks import Chunk
 from agent3d_ros.mapping.confidence import Verdict
-from agent3d_ros.mapping.selection import Instance, Selection
+from agent3d_ros.mapping.moving_past import moved_rows
+from agent3d_ros.mapping.selection import Instance
+from agent3d_ros.mapping.traces import Shape, Trace
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.supports import SMALL_M
-from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject, shaped
+from agent3d_ros.scene.boxes import Triple, rounded
+from agent3d_ros.scene.history import Change, History, Likeness
+from agent3d_ros.scene.objects import UNNAMED, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.tracking.deformation import Deformation
 
-FINEST_M = 0.01  # the least side of a small thing
-CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
+LABEL_FIELDS = ("label", "instance", "confidence")
+PASSING = ("person", "cat", "dog")  # their comings and goings are no change to a place
 
 
+class Moment(NamedTuple):
+    """`time_s` is on the map's clock, as the voxels' times are. The round began after `round_s`."""
+
+    visit: int
+    stamp_s: float
+    time_s: float
+    round_s: float
+
+
+@dataclass
 class ObjectTable:
-    """`instances` is replaced and never changed in place, so that other threads can read it."""
+    """An `established` object stays until views show its place empty. Any other stays while fusion finds it.
 
-    def __init__(self, instances: Mapping[int, Instance], next_id: int) -> None:
-        self.instances, self.next_id = instances, next_id
+    One that fusion no longer finds keeps its trace for a round, and gets its id back if it is found again. `vacated`
+    are the traces of those that went in this round, and `found` are those that fusion has found in it.
+
+    A table that other threads can read is never changed: work on a `fork`.
+    """
+
+    labels: LabelSet
+    geometry: VoxelMap = field(default_factory=VoxelMap)
+    instances: dict[int, Instance] = field(default_factory=dict)
+    traces: dict[int, Trace] = field(default_factory=dict)
+    established: set[int] = field(default_factory=set)
+    found: set[int] = field(default_factory=set)
+    vacated: list[Trace] = field(default_factory=list)
+    history: History = field(default_factory=History)
+    next_id: int = 0
 
     @classmethod
-    def of(cls, stored: SemanticMap) -> "ObjectTable":
-        return cls({thing.id: _instance_of(thing, stored) for thing in stored.objects}, stored.next_id)
+    def of(cls, stored: SemanticMap, time_s: float) -> "ObjectTable":
+        table = cls(stored.label_set, stored.geometry, history=stored.history.copy(), next_id=stored.next_id)
+        table.instances = {thing.id: _instance_of(thing, stored) for thing in stored.objects}
+        table.establish(time_s)
+        return table
 
-    def painted(self, geometry: VoxelMap, chunk: Chunk, selection: Selection) -> VoxelMap:
-        """`geometry` may be newer than the chunk. Its new voxels stay unlabelled."""
-        old = geometry.values_at(chunk.part.points, "instance")  # a neighbouring chunk may have been painted since
-        new, in_core = selection.instance, chunk.in_core()
-        # An object that reaches into the core is written whole, as it was and as it is now.
-        written = in_core | ((old >= 0) & np.isin(old, old[in_core]))
-        written |= (new >= 0) & np.isin(new, new[written])
-        ids = self._give_ids(old[written], new[written], selection.instances)
+    def fork(self, geometry: VoxelMap) -> "ObjectTable":
+        parts = ("instances", "traces", "established", "found", "vacated", "history")
+        return replace(self, geometry=geometry, **{name: getattr(self, name).copy() for name in parts})
 
+    def moved(self, deformation: Deformation) -> "ObjectTable":
+        def move(trace: Trace) -> Trace:
+            shape = Shape(moved_rows(trace.shape.rows, deformation), trace.shape.is_small)
+            return Trace.of(shape, trace.taken_s)  # what views said before the correction may have been due to drift
+
+        traces = {number: move(trace) for number, trace in self.traces.items()}
+        return replace(self, traces=traces, vacated=list(map(move, self.vacated)))
+
+    def establish(self, time_s: float) -> None:
+        """Start a round with the objects as they are."""
+        blocks = homes(self.geometry)
+        self.instances = {number: each for number, each in self.instances.items() if number in blocks}
+        self.traces = {
+            number: Trace.of(Shape(rows_in(blocks[number], number), instance.is_small), time_s)
+            for number, instance in self.instances.items()
+        }
+        self.established, self.found, self.vacated = set(self.instances), set(), []
+        for number in self.history.sightings.keys() - self.instances.keys() - self.history.gone.keys():
+            self.history.forget(number)
+
+    def let_lapse(self) -> None:
+        """Those that are not established and have no voxels left."""
+        present = self.established.union(*(block.instances for block in self.geometry.blocks.values()))
+        self.instances = {number: each for number, each in self.instances.items() if number in present}
+
+    def new_id(self) -> int:
+        self.next_id += 1
+        return self.next_id - 1
+
+    def label_of(self, number: int) -> str:
+        instance = self.instances[number]
+        return self.labels.labels[instance.label].name if instance.verdict.is_named else UNNAMED
+
+    def likeness_of(self, number: int) -> Likeness:
+        instance, shape = self.instances[number], self.traces[number].shape
+        color = rounded(np.median(vectors(shape.spots)["color"], axis=0))
+        label, is_named = self.labels.labels[instance.label].name, instance.verdict.is_named
+        first_seen_s = instance.first_seen_s or round(float(np.percentile(shape.rows["first_s"], 10)), 2)
+        return Likeness(label, is_named, shape.box, color, instance.name, instance.corrected, first_seen_s)
+
+    def note(
+        self, kind: Literal["new", "moved", "gone"], number: int, moment: Moment, before: Triple | None = None
+    ) -> None:
+        if self.labels.labels[self.instances[number].label].name not in PASSING:
+            center = self.traces[number].shape.box.center
+            places = (center, None) if kind == "gone" else (before, center)
+            self.history.changes.append(
+                Change(kind, number, self.label_of(number), moment.visit, moment.stamp_s, *places)
+            )
+
+    def see_off(self, number: int, moment: Moment) -> None:
+        """The object has left its place. Its voxels that were not seen since go with it."""
+        trace = self.traces[number]
+        if number in self.history.doubted:  # the map never was sure of it
+            self.history.forget(number)
+        elif number in self.instances:
+            self.note("gone", number, moment)
+            self.history.gone[number] = self.likeness_of(number)
+        self.vacated.append(trace)
         changes = {}
-        for key in chunk.part.blocks.keys() & geometry.blocks.keys():
-            block = geometry.blocks[key]
-            source = voxels.find(chunk.part.keys, voxels.keys_of(block.points, VOXEL_M))
-            target = np.flatnonzero((source >= 0) & written[source])
-            rows, source = taken(block.rows, slice(None)), source[target]
-            rows["label"][target] = selection.label[source]
-            rows["instance"][target] = ids[new[source]]
-            rows["confidence"][target] = selection.confidence[source]
-            if _differ(rows, block.rows):
-                changes[key] = rows
-        return geometry.with_blocks(changes)
+        for key, block in self.geometry.blocks.items():
+            if number in block.instances:
+                is_own = block.rows["instance"] == number
+                is_stale = is_own & (block.rows["last_s"] <= np.float32(trace.seen_s))
+                changes[key] = taken(block.rows, ~is_stale)
+                changes[key]["label"][is_own[~is_stale]] = -1
+        self.geometry = self.geometry.with_blocks(changes)
+        self.drop(number)
 
-    def forget_absent(self, geometry: VoxelMap) -> None:
-        present = {number for block in geometry.blocks.values() for number in block.instances}
-        self.instances = {number: instance for number, instance in self.instances.items() if number in present}
+    def drop(self, number: int) -> None:
+        """Its voxels stay, as part of no object."""
+        self.repaint(number, instance=-1)
+        self.instances.pop(number, None)
+        self.established.discard(number)
+        del self.traces[number]
 
-    def _give_ids(self, old: Array, new: Array, found: list[Instance]) -> Array:
-        """An instance keeps the id that half of it had under the same label. The last entry is -1, for none."""
-        ids, instances = np.full(len(found) + 1, -1), dict(self.instances)
-        order = np.argsort(new, kind="stable")
-        starts = np.searchsorted(new[order], np.arange(len(found) + 1))
-        for number, instance in enumerate(found):
-            earlier, counts = np.unique(old[order[starts[number] : starts[number + 1]]], return_counts=True)
-            if not len(earlier):
-                continue
-            counts[earlier < 0] = 0
-            best = int(earlier[counts.argmax()])
-            is_same = best in self.instances and self.instances[best].label == instance.label and best not in ids
-            if not (is_same and counts.max() >= 0.5 * min(counts.sum(), np.count_nonzero(old == best))):
-                best, self.next_id = self.next_id, self.next_id + 1
-            ids[number], instances[best] = best, instance
-        self.instances = instances
-        return ids
+    def repaint(self, number: int, **values: float) -> None:
+        """Set fields of all the object's voxels."""
+        changes = {}
+        for key, block in self.geometry.blocks.items():
+            if number in block.instances:
+                changes[key] = taken(block.rows, slice(None))
+                for name, value in values.items():
+                    changes[key][name][block.rows["instance"] == number] = value
+        self.geometry = self.geometry.with_blocks(changes)
+
+    def rows_of(self, number: int) -> Array:
+        return rows_in([block for block in self.geometry.blocks.values() if number in block.instances], number)
+
+
+def homes(geometry: VoxelMap) -> dict[int, list[Block]]:
+    """The blocks that each object has voxels in."""
+    blocks: dict[int, list[Block]] = defaultdict(list)
+    for _, block in sorted(geometry.blocks.items()):
+        for number in block.instances:
+            blocks[number].append(block)
+    return blocks
+
+
+def rows_in(blocks: list[Block], number: int) -> Array:
+    return joined(taken(block.rows, block.rows["instance"] == number) for block in blocks)
+
+
+def carried_over(current: VoxelMap, before: VoxelMap, after: VoxelMap) -> VoxelMap:
+    """`current`, with the labelling and removing that led from `before` to `after`. It may be newer than `before`."""
+    changes = {}
+    for key, rows in after.changes_since(before).items():
+        if (block := current.blocks.get(key)) is before.blocks[key]:
+            changes[key] = rows
+        elif block:
+            keys, source = voxels.keys_of(block.points, VOXEL_M), VoxelMap({key: Block(rows)})
+            index, own = voxels.find(source.keys, keys), taken(block.rows, slice(None))
+            for name in LABEL_FIELDS:
+                own[name][index >= 0] = source.rows[name][index[index >= 0]]
+            was_there = np.isin(keys, voxels.keys_of(before.blocks[key].points, VOXEL_M))
+            changes[key] = taken(own, (index >= 0) | ~was_there)
+    return current.with_blocks(changes)
 
 
 def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
     label, verdict = stored.labels.index(thing.likeliest_label), Verdict(thing.confidence, thing.is_named)
     outline = thing.corners - stored.points_of(thing).mean(axis=0) if max(thing.size) <= SMALL_M else None
     floor_z = thing.center[2] - thing.size[2] / 2 if stored.label_set.labels[label].stands else None
-    return Instance(label, verdict, stored.embeddings[thing.id], thing.views, thing.crops, outline, floor_z)
-
-
-def _differ(a: Array, b: Array) -> bool:
-    renamed = (a["label"] != b["label"]) | (a["instance"] != b["instance"])
-    return bool(renamed.any() or np.abs(a["confidence"] - b["confidence"]).max() > CONFIDENCE_STEP)
-
-
-def _homes(geometry: VoxelMap) -> dict[int, list[Block]]:
-    homes: dict[int, list[Block]] = defaultdict(list)
-    for _, block in sorted(geometry.blocks.items()):
-        for number in block.instances:
-            homes[number].append(block)
-    return homes
-
-
-class ObjectDescriber:
-    """Describes an object again only when one of its blocks has changed."""
-
-    def __init__(self, labels: LabelSet) -> None:
-        self._names = labels.names
-        self._known: dict[int, tuple[list[Block], Instance, MapObject | None]] = {}
-
-    def adopt(self, things: Sequence[MapObject], geometry: VoxelMap, instances: Mapping[int, Instance]) -> None:
-        """A stored map's objects stay as they were described."""
-        homes = _homes(geometry)
-        self._known = {thing.id: (homes[thing.id], instances[thing.id], thing) for thing in things}
-
-    def objects(
-        self, geometry: VoxelMap, instances: Mapping[int, Instance], floors_z: Sequence[float], timed: bool
-    ) -> list[MapObject]:
-        """The instances of which more than a speck is left."""
-        homes = _homes(geometry)
-        known, self._known = self._known, {}
-        for number in sorted(homes.keys() & instances.keys()):
-            blocks, instance = homes[number], instances[number]
-            *sources, thing = known.get(number, (None, None, None))
-            if sources != [blocks, instance] or (thing and timed and thing.first_seen_s is None):
-                thing = self._described(number, blocks, instance, timed)
-            self._known[number] = blocks, instance, thing
-        things = [thing for _, _, thing in self._known.values() if thing]
-        storeys = storey_of(np.array([thing.center[2] for thing in things]), floors_z).tolist()
-        pairs = zip(things, storeys, strict=True)
-        return [thing if thing.storey == storey else replace(thing, storey=storey) for thing, storey in pairs]
-
-    def _described(self, number: int, blocks: list[Block], instance: Instance, timed: bool) -> MapObject | None:
-        rows = joined(taken(block.rows, block.rows["instance"] == number) for block in blocks)
-        points, spacing_m = vectors(rows)["position"], VOXEL_M
-        if instance.outline is not None:
-            points, spacing_m = points.mean(axis=0) + instance.outline, FINEST_M
-        elif len(rows) < MIN_VOXELS:
-            return None
-        name, (confidence, is_named) = self._names[instance.label], instance.verdict
-        return replace(
-            shaped(
-                number, name if is_named else UNNAMED, confidence, instance.views, points, spacing_m, instance.floor_z
-            ),
-            crops=instance.crops,
-            guess=None if is_named else name,
-            # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
-            first_seen_s=round(float(np.percentile(rows["first_s"], 10)), 2) if timed else None,
-            last_seen_s=round(float(np.percentile(rows["last_s"], 90)), 2) if timed else None,
-        )
+    mapped = Instance(label, verdict, stored.embeddings[thing.id], thing.views, thing.crops, outline, floor_z)
+    return replace(mapped, name=thing.name, corrected=thing.corrected, first_seen_s=thing.first_seen_s)

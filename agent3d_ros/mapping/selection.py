@@ -1,7 +1,7 @@
 """Which candidates become objects, so that each thing is there once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,10 +36,18 @@ class Instance:
     crops: tuple[Crop, ...]
     outline: Array | None = None
     floor_z: float | None = None  # that its box reaches down to
+    name: str | None = None
+    corrected: bool = False
+    first_seen_s: float | None = None  # once its voxels no longer say so
 
-    def renumbered(self, numbers: Sequence[int]) -> "Instance":
-        crops = tuple(replace(crop, view=numbers[crop.view]) for crop in self.crops)
-        return replace(self, views=tuple(numbers[view] for view in self.views), crops=crops)
+    @property
+    def is_small(self) -> bool:
+        return self.outline is not None
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Instance":
+        """Views that have no new number are left out."""
+        crops = tuple(replace(crop, view=numbers[crop.view]) for crop in self.crops if crop.view in numbers)
+        return replace(self, views=tuple(numbers[view] for view in self.views if view in numbers), crops=crops)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ def fuse(
     rows.view(np.uint8)[: before.nbytes] = before.view(np.uint8)  # far faster than a copy field by field
     states, steadied_m = np.full(len(rows), CHANGED, np.uint8), depth_m.copy()
     states[known] = KEPT
-    if frame.stamp_s is not None:
+    if frame.stamp_s is not None or time_s > 0:  # the views of a first scan cannot contradict each other
         # The nearest depth around a pixel, so that neither an edge nor a gap in the depth clears a true surface.
         nearest_m = cv2.erode(frame.depth_m, np.ones((3, 3), np.uint8), borderValue=0)
         states[known] = voxel_kernels.revise(

@@ -1,16 +1,19 @@
 """The default policy: check what may be the target, and else go to the frontier most likely to lead to it."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.floors import BELOW_FLOOR_M
+from agent3d_ros.core.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.occupancy import FREE
+from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import VoxelMap
 from agent3d_ros.navigation.frontier_rater import FrontierRater
 from agent3d_ros.navigation.frontiers import FrontierFinder
 from agent3d_ros.navigation.navigator import Decision, Navigator
-from agent3d_ros.navigation.target_detector import NEAR_M, TargetCandidate, TargetDetector
+from agent3d_ros.navigation.target_detector import NEAR_M, TargetCandidate
 from agent3d_ros.navigation.targets import Target
 
 ARRIVED_M = 0.75
@@ -25,6 +28,18 @@ CLOSER_LOOKS, CLOSER_LOOK_M = 3, 1.4
 STOREY_M = 2.6  # what is higher above the floor is upstairs
 
 
+class Detector(Protocol):
+    """TargetDetector explains the methods."""
+
+    candidates: list[TargetCandidate]
+
+    def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None: ...
+
+    def unexplained_glimpse(self, checked: list[Array]) -> Array | None: ...
+
+    def promise(self, spots: Array) -> Array: ...
+
+
 class FrontierPolicy:
     """With `by_distance` it is the baseline: it tells the target in the same way, and takes the nearest frontier."""
 
@@ -32,7 +47,7 @@ class FrontierPolicy:
         self,
         navigator: Navigator,
         target: Target,
-        detector: TargetDetector,
+        detector: Detector,
         rater: FrontierRater | None,
         by_distance: bool,
     ) -> None:
@@ -87,7 +102,11 @@ class FrontierPolicy:
         here, floor_z = self._navigator.position, self._navigator.floor.z
         on_this_storey = [c for c in self._detector.candidates if -BELOW_FLOOR_M < c.center[2] - floor_z < STOREY_M]
         candidates = [
-            candidate for candidate in on_this_storey if candidate.open and (anywhere or not self._off_side(candidate))
+            candidate
+            for candidate in on_this_storey
+            if candidate.open
+            and self._target.may_be_at(candidate.center)
+            and (anywhere or not self._off_side(candidate))
         ]
         for candidate in sorted(
             candidates, key=lambda c: -(c.belief + 0.2 * (c is self._candidate)) / (3 + c.gaps_m(here))

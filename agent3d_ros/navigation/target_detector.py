@@ -18,7 +18,7 @@ from agent3d_ros.perception.labellers import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer
 from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.scene.objects import MIN_VOXELS
+from agent3d_ros.scene.objects import MIN_VOXELS, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 PROMISING = 0.08  # the chance of the target in one tile of a glance
@@ -180,11 +180,11 @@ class TargetDetector:
         return True
 
 
-def known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate]:
+def remembered(known: SemanticMap, thing: MapObject) -> TargetCandidate:
     """A stored map is one vote, from no place: things move, so the robot must see them again."""
+    return TargetCandidate(known.points_of(thing), [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)
+
+
+def known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate]:
     names = [target.labels.names[kind] for kind in target.kinds]
-    return [
-        TargetCandidate(known.points_of(thing), [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)
-        for thing in known.objects
-        if thing.likeliest_label in names
-    ]
+    return [remembered(known, thing) for thing in known.objects if thing.likeliest_label in names]

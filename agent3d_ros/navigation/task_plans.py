@@ -4,11 +4,9 @@ import difflib
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 from pydantic import BaseModel
-from scipy.spatial import cKDTree
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
@@ -17,11 +15,11 @@ from agent3d_ros.language.briefing import Briefing, check_ids
 from agent3d_ros.language.describing import say_plainly
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.locating import locate
+from agent3d_ros.language.parser import Sentence
 from agent3d_ros.navigation.paths import GridPlanner, most_open_spot
-from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.navigation.routes import Place, stands_at
+from agent3d_ros.scene.rooms import Room
 from agent3d_ros.vlm.client import Vlm
-
-ARM_M = 1.2  # farther from the object than this, a pose is not at it
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Steps(BaseModel):
     steps: list[Proposed]
 
 
-Draft = list[tuple[str, MapObject | None]]
+Draft = list[tuple[str, Place | None]]
 
 
 def as_answer(task: str, steps: Sequence[Step]) -> Answer:
@@ -104,15 +102,17 @@ def _draft_from_map(task: str, ground: Grounding) -> Draft:
     for clause in filter(None, (part.strip() for part in re.split(r"[,;.?!]|\b(?:and then|then|and)\b", task))):
         sentence = ground.read(clause)
         nouns = ground.things(sentence)
-        things = [thing for noun in nouns for thing in ground.subject(noun, sentence).objects[:1]]
-        if not nouns:  # "sleep" names no thing, but something looks like it
+        things: list[Place] = [thing for noun in nouns for thing in ground.subject(noun, sentence).objects[:1]]
+        if len(things) == len(nouns):
+            things += _destinations(sentence, ground)
+        if not (nouns or things):  # "sleep" names no thing, but something looks like it
             things = [thing for _, thing in draft[-1:] if thing] or [
                 match.object for match in locate(ground.map, clause, 1)
             ]
-        carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and len(things) > 1
+        carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and nouns and len(things) > 1
         for thing in things if carrying else things[:1]:
             if not draft or draft[-1][1] is not thing:
-                draft.append((f"go to the {thing.label}", thing))
+                draft.append((f"go to {_with_the(thing.title)}", thing))
             if carrying and thing is things[0]:
                 draft.append((f"pick up the {nouns[0].text}", thing))
         if not (things and sentence.says("^(?:go|drive|walk|navigate|move) to")):
@@ -120,7 +120,17 @@ def _draft_from_map(task: str, ground: Grounding) -> Draft:
     return draft
 
 
-def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, MapObject | None]]]:
+def _destinations(sentence: Sentence, ground: Grounding) -> list[Room]:
+    """The rooms that a clause names, other than to say where a thing is."""
+    wanted = [place.rooms[0] for place in sentence.places if all(noun.within != place.rooms for noun in sentence.nouns)]
+    return [room for number in wanted if (room := ground.map.layout.room(number))]
+
+
+def _with_the(title: str) -> str:
+    return title if re.match(r"(?i)the |room \d|\S+['’]s ", title) else f"the {title}"
+
+
+def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, Place | None]]]:
     left = dict(enumerate(draft, 1))
     for said in (text.strip().casefold() for text in done):
         likeness = {
@@ -136,23 +146,14 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str
     return list(left.items())
 
 
-def _step(number: int, text: str, thing: MapObject | None, goals: Array, storey: int, ground: Grounding) -> Step:
-    if thing is None:
+def _step(number: int, text: str, place: Place | None, goals: Array, storey: int, ground: Grounding) -> Step:
+    if place is None:
         return Step(number, text, note=NOT_SEEN)
-    if thing.storey != storey:
-        note = f"it is on storey {thing.storey}, and the robot is on storey {storey}"
-        return Step(number, text, thing.id, views=thing.views[:2], note=note)
-    gap_m = cKDTree(ground.relations.points(thing)[:, :2]).query(goals)[0]
-    near = goals[gap_m <= ARM_M]
-    # The nearest spot may be behind a wall, so it must have a clear line to the object.
-    for spot in near[np.argsort(np.linalg.norm(near - thing.center[:2], axis=1))]:
-        if not ground.relations.wall_between(spot, thing.center):
-            yaw = math.atan2(thing.center[1] - spot[1], thing.center[0] - spot[0])
-            return Step(
-                number,
-                text,
-                thing.id,
-                (round(float(spot[0]), 3), round(float(spot[1]), 3), round(yaw, 3)),
-                thing.views[:2],
-            )
-    return Step(number, text, thing.id, views=thing.views[:2], note="no free floor that the robot can reach is near it")
+    step = Step(number, text) if isinstance(place, Room) else Step(number, text, place.id, views=place.views[:2])
+    if place.storey != storey:
+        return replace(step, note=f"it is on storey {place.storey}, and the robot is on storey {storey}")
+    if (nearest := next(stands_at(place, goals, ground.relations), None)) is None:
+        return replace(step, note="no free floor that the robot can reach is near it")
+    x, y = goals[nearest].tolist()
+    yaw = math.atan2(place.center[1] - y, place.center[0] - x)
+    return replace(step, pose=(round(x, 3), round(y, 3), round(yaw, 3)))

@@ -59,6 +59,10 @@ class MapOutput:
         self.stamp_s = 0.0  # of the newest frame in the published map
         self._thread.start()
 
+    @property
+    def newest(self) -> SemanticMap:
+        return self._last
+
     def close(self) -> None:
         self._stopping.set()
         self._thread.join(5)

@@ -16,14 +16,16 @@ from std_srvs.srv import Trigger
 from agent3d_ros.app.live import LiveMapper
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import locate
+from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
 from agent3d_ros.nodes.running import Agent3DNode, spin
+from agent3d_ros.nodes.scene_output import SceneOutput
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.srv import GetMap, GetMapUpdate, LoadMap, Locate, SaveMap
+from agent3d_ros.srv import EditMap, GetMap, GetMapUpdate, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.revisions import RevisionServer
 from agent3d_ros.storage.store import pack_map
@@ -36,6 +38,7 @@ class MapperNode(Agent3DNode):
         super().__init__("mapper", *NODE_SETTINGS["mapper"])
         self._live = LiveMapper(self.settings)
         self._output = MapOutput(self, self._live)
+        self._scene_output = SceneOutput(self, lambda: self._output.newest)
         if stored := self._live.snapshot() if len(self._live.mapper.geometry) else None:
             self.get_logger().info(_carrying_on(stored, self._folder("")))
         elif not self.settings.map_path:
@@ -46,6 +49,8 @@ class MapperNode(Agent3DNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._serve("save_map", SaveMap, self._save)
         self._serve("load_map", LoadMap, self._load)
+        self._serve("align_map", LoadMap, self._align)
+        self._serve("edit_map", EditMap, self._edit)
         self._serve("get_map", GetMap, self._get)
         self._serve("get_map_update", GetMapUpdate, self._get_update)
         self._serve("reset", Trigger, self._reset)
@@ -61,8 +66,9 @@ class MapperNode(Agent3DNode):
 
     def close(self) -> None:
         self._output.close()
+        self._scene_output.close()
         self._live.close()
-        if self.settings.map_path and len(self._live.mapper.geometry):
+        if self.settings.map_path and len(self._live.mapper.geometry) and not self._live.is_aligning:
             self.get_logger().info(self._save(SaveMap.Request())["message"])
 
     def _serve(self, name: str, kind: Any, work: Callable[[Any], messages.Fields]) -> None:
@@ -86,6 +92,14 @@ class MapperNode(Agent3DNode):
     def _load(self, request: Any) -> messages.Fields:
         folder = self._folder(request.path)
         return {"message": _carrying_on(self._live.load(folder), folder)}
+
+    def _align(self, request: Any) -> messages.Fields:
+        self._live.load(folder := self._folder(request.path), align=True)
+        return {"message": f"Looking for the robot in {folder}. Drive it about; /diagnostics warns until it is found."}
+
+    def _edit(self, request: Any) -> messages.Fields:
+        self._live.edit(Edit(request.action, request.target, request.text, request.other))
+        return {"message": "The map is changed."}
 
     def _get(self, request: Any) -> messages.Fields:
         return {"archive": np.frombuffer(pack_map(self._live.served_snapshot(with_new_labels=True)), np.uint8)}

@@ -59,9 +59,17 @@ class Observation:
     def with_label_count(self, count: int) -> "Observation":
         if not self.stored:
             return self
-        regions, embeddings, probabilities, detected = self.stored
-        wider = np.pad(probabilities.read(), ((0, 0), (0, count - probabilities.shape[1])))
-        return Observation(self.view, (regions, embeddings, Spillable(wider), detected))
+        return self.with_probabilities(np.pad(self.probabilities, ((0, 0), (0, count - self.stored[2].shape[1]))))
+
+    def with_probabilities(self, probabilities: Array) -> "Observation":
+        regions, embeddings, _, detected = self.stored
+        return Observation(self.view, (regions, embeddings, Spillable(probabilities), detected))
+
+    def without(self, is_dropped: Array) -> "Observation":
+        """Less some of its regions."""
+        kept = ~is_dropped
+        regions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int16)[self.regions]
+        return Observation.of(self.view, regions, self.embeddings[kept], self.probabilities[kept], self.detected[kept])
 
     @property
     def arrays(self) -> tuple[Spillable, ...]:

@@ -15,11 +15,13 @@ from agent3d_ros.core.trajectory import outline
 from agent3d_ros.core.voxel_map import vectors
 from agent3d_ros.perception.marks import draw_labels
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.report.changes import change_rows
 from agent3d_ros.scene.objects import UNNAMED
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_POINTS = 300_000
 MAX_VIEWS = 200
+MAX_CHANGES = 200
 THUMBNAIL_PX = 96
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"), autoescape=True, undefined=jinja2.StrictUndefined
@@ -27,7 +29,7 @@ TEMPLATES = jinja2.Environment(
 
 
 def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
-    colors = ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in palette(len(semantic_map.labels))]
+    colors = _hex(len(semantic_map.labels))
     return TEMPLATES.get_template("map.html").render(
         about=semantic_map.provenance,
         points=len(semantic_map.geometry),
@@ -36,6 +38,9 @@ def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
         storey=semantic_map.storey,
         objects=semantic_map.objects,
         color_of=dict(zip([*semantic_map.labels, UNNAMED], colors, strict=True)),
+        plans=_plans(semantic_map),
+        room_colors=_hex(semantic_map.layout.next_id),
+        changes=change_rows(semantic_map.changes[::-1][:MAX_CHANGES], semantic_map),
         thumbnails=_thumbnails(semantic_map),
         grids=[data_url(from_jpeg(picture), 85) for picture in semantic_map.grid_pictures],
         view_count=len(semantic_map.observations),
@@ -46,6 +51,23 @@ def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
         duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),
         scene=_scene(semantic_map),
     )
+
+
+def _hex(count: int) -> list[str]:
+    return ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in palette(count)]
+
+
+def _plans(semantic_map: SemanticMap) -> list[dict[str, Any]]:
+    """For each storey that has rooms. A drawing's y runs down."""
+    plans = []
+    for storey in sorted({room.storey for room in semantic_map.rooms}):
+        rooms = [room for room in semantic_map.rooms if room.storey == storey]
+        corners = np.concatenate([room.outline for room in rooms]) * (1, -1)
+        size = np.ptp(corners, axis=0) + 1
+        box = " ".join(f"{metres:.2f}" for metres in (*corners.min(axis=0) - 0.5, *size))
+        doorways = [doorway for doorway in semantic_map.doorways if doorway.storey == storey]
+        plans.append({"storey": storey, "rooms": rooms, "doorways": doorways, "box": box, "font": size.max() / 45})
+    return plans
 
 
 def labelled_view(semantic_map: SemanticMap, observation: Observation) -> Array:

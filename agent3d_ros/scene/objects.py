@@ -26,6 +26,7 @@ class MapObject:
 
     `views` index the map's views, best first. Sightings are in seconds from a recording's first frame.
     `confidence` is the chance that there is such a thing in that box. An UNNAMED one has a `guess` at its label.
+    `name` is a person's, and `corrected` says that one gave its label or shape. `room`, `on` and `inside` are ids.
     """
 
     id: int
@@ -41,6 +42,15 @@ class MapObject:
     box: OrientedBox | None = field(default=None, repr=False)
     crops: tuple[Crop, ...] = field(default=(), repr=False)
     guess: str | None = None
+    name: str | None = None
+    corrected: bool = False
+    room: int | None = None
+    on: int | None = None
+    inside: int | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.label
 
     @property
     def is_named(self) -> bool:

@@ -42,6 +42,10 @@ def _area_m2(thing: MapObject) -> float:
     return cv2.contourArea(np.array(thing.footprint, np.float32))
 
 
+def _is_known(thing: MapObject) -> bool:
+    return thing.is_named or thing.name is not None
+
+
 def _flatten(found: Array) -> Array:
     return np.unique(np.fromiter(chain.from_iterable(found), int))
 
@@ -60,6 +64,7 @@ def _lies_in(thing: MapObject, holder: MapObject) -> bool:
 class Relations:
     def __init__(self, semantic_map: SemanticMap) -> None:
         self._map = semantic_map
+        self._by_id: dict[int | None, MapObject] = {thing.id: thing for thing in semantic_map.objects}
         self._trees: dict[int, tuple[cKDTree, cKDTree]] = {}
         self._walls: dict[tuple[int, ...], tuple[Array, cKDTree]] = {}
 
@@ -77,13 +82,11 @@ class Relations:
             o
             for o in self._map.objects
             if o is not anchor
-            and o.is_named
+            and _is_known(o)
             and o.storey == anchor.storey
             and (np.abs(np.subtract(o.center, anchor.center)) < np.add(o.size, anchor.size) / 2 + reach_m).all()
         ]
-        gaps = {
-            o: gap for o in near if (gap := self.gap_m(o, anchor)) < reach_m and self._holds(o, relation, anchor, gap)
-        }
+        gaps = {o: gap for o in near if (gap := self.gap_m(o, anchor)) < reach_m and self._holds(o, relation, anchor)}
         # What is beside a full bookshelf is beside the shelf, and not beside its books.
         gaps = {o: gap for o, gap in gaps.items() if not any(_lies_in(o, other) for other in gaps if other is not o)}
         # People find their way by furniture, not by what is fixed to the walls.
@@ -97,18 +100,15 @@ class Relations:
 
     def place_of(self, thing: MapObject) -> tuple[str, MapObject | None]:
         """A few words for where an object is, and the landmark that they name."""
-        for relation, wording in (("under", "on"), ("above", "under")):
-            for other in self.related(relation, thing):
-                larger = other.label != thing.label and _area_m2(other) > _area_m2(thing)
-                if (
-                    larger
-                    and not self.is_fixture(other)
-                    and self._holds(thing, wording, other, gap := self.gap_m(thing, other))
-                    and gap < NEXT_TO_M
-                ):
-                    return f"{wording.replace('on', 'on top of')} {other.label}", other
+        for wording, number in (("in", thing.inside), ("on top of", thing.on)):
+            if (holder := self._by_id.get(number)) and _is_known(holder) and holder.label != thing.label:
+                return f"{wording} {holder.title}", holder
+        for other in self.related("above", thing):
+            is_larger = other.label != thing.label and _area_m2(other) > _area_m2(thing)
+            if is_larger and not self.is_fixture(other) and self.gap_m(thing, other) < NEXT_TO_M:
+                return f"under {other.title}", other
         if beside := next((o for o in self.related("next to", thing) if o.label != thing.label), None):
-            return f"next to {beside.label}", beside
+            return f"next to {beside.title}", beside
         return self.place_in_room(thing), None
 
     def place_in_room(self, thing: MapObject) -> str:
@@ -133,14 +133,19 @@ class Relations:
             f"{wording} {other.label} {other.id}"
             for wording, relation in (("on", "under"), ("under", "above"), ("next to", "next to"))
             for other in self.related(relation, thing)[:2]
-            if self._holds(thing, wording, other, self.gap_m(thing, other))
+            if self._holds(thing, wording, other)
         ]
-        return f"{thing.id}: {thing.label} at ({center}), {size} m; " + "; ".join(
+        room = self._map.layout.room(thing.room)
+        relations += [f"in {room.title}"] if room and len(self._map.rooms) > 1 else []
+        called = f' called "{thing.name}"' if thing.name else ""
+        return f"{thing.id}: {thing.label}{called} at ({center}), {size} m; " + "; ".join(
             [*relations, self.place_in_room(thing)]
         )
 
-    def _holds(self, thing: MapObject, relation: str, anchor: MapObject, gap_m: float) -> bool:
+    def _holds(self, thing: MapObject, relation: str, anchor: MapObject) -> bool:
         """Whether `thing` is `relation` `anchor`. Sides are as seen in the anchor's best view."""
+        if relation == "on":
+            return anchor.id in (thing.on, thing.inside)
         if self.wall_between(thing.center, anchor.center):
             return False
         # The surface under a thing is never seen, so it is enough to be within the larger one's outline and near it.
@@ -149,8 +154,6 @@ class Relations:
         inside = np.array([cv2.pointPolygonTest(outline, xy, True) > -0.1 for xy in shadow.tolist()])
         stacked = np.mean(inside & (self._tree(large)[1].query(shadow)[0] < 0.25)) > 0.5
         rise = thing.center[2] - anchor.center[2]
-        if relation == "on":
-            return bool(stacked and small is thing and gap_m < 0.15 and rise > 0 and self._rests_on(thing, anchor))
         if relation in ("above", "under"):
             return bool(stacked and rise * (1 if relation == "above" else -1) > 0.1)
         if relation == "next to" or stacked or not anchor.views:
@@ -166,12 +169,6 @@ class Relations:
             "in front of": (-forward, left),
         }[relation]
         return bool(along > 0.7 * abs(across))
-
-    def _rests_on(self, thing: MapObject, anchor: MapObject) -> bool:
-        """Whether it starts where the anchor ends, going by the anchor's part that is around it."""
-        points = self.points(anchor)
-        around = points[self._tree(thing)[1].query(points[:, :2])[0] < 0.25, 2]
-        return bool(len(around) and _heights(thing)[0] > np.median(around) - 0.12)
 
     def _tree(self, thing: MapObject) -> tuple[cKDTree, cKDTree]:
         """Of its points, and of its shadow on the floor."""

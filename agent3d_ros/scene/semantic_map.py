@@ -11,10 +11,12 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.trajectory import WAYPOINT
-from agent3d_ros.core.voxel_map import VoxelMap, vectors
+from agent3d_ros.core.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.history import Change, History, Sighting
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.rooms import Doorway, Layout, Room
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Provenance:
 
 @dataclass(frozen=True, eq=False)
 class SemanticMap:
-    """Public: `objects`, `labels`, `points`, `colors`, `point_labels`, `point_instances` and `map_from_source`.
+    """docs/python.md lists what is public.
 
     `storeys` has a grid for each floor, lowest first. `storey` is where the camera last was, or a scan's main one.
     """
@@ -53,6 +55,35 @@ class SemanticMap:
     provenance: Provenance = field(default_factory=Provenance)
     grid_pictures: Sequence[bytes] = ()  # JPEG
     transcript: Sequence[dict[str, Any]] = ()
+    layout: Layout = field(default_factory=Layout)
+    history: History = field(default_factory=History)
+
+    @property
+    def rooms(self) -> list[Room]:
+        return list(self.layout.rooms)
+
+    @property
+    def doorways(self) -> list[Doorway]:
+        return list(self.layout.doorways)
+
+    @property
+    def changes(self) -> list[Change]:
+        return list(self.history.changes)
+
+    def sightings(self, object_id: int) -> list[Sighting]:
+        return list(self.history.sightings.get(object_id, ()))
+
+    @property
+    def model_labels(self) -> LabelSet:
+        """Those that the views were labelled with: all but the ones that people added."""
+        return LabelSet(self.label_set.labels[: len(self.label_set.labels) - len(self.history.added_labels)])
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(observation.region_count for observation in self.observations)
+
+    def with_layout(self, layout: Layout) -> "SemanticMap":
+        return replace(self, layout=layout, objects=layout.housing(self.objects))
 
     @property
     def labels(self) -> list[str]:
@@ -89,12 +120,28 @@ class SemanticMap:
         labelled = sum(block.labelled for block in self.geometry.blocks.values())
         return 1 - labelled / max(len(self.geometry), 1)
 
+    def with_model_labels(self, new: LabelSet, observations: Sequence[Observation]) -> "SemanticMap":
+        """Labels go by their names. Those of objects that `new` lacks are added to it, and other points lose theirs."""
+        used = {thing.likeliest_label for thing in self.objects} - set(new.names)
+        added = [label for label in self.label_set.labels if label.name in used]
+        label_set = LabelSet((*new.labels, *added))
+        indices = {name: i for i, name in enumerate(label_set.names)}
+        renumbered = np.array([*(indices.get(name, -1) for name in self.labels), -1])
+        changes = {}
+        for key, block in self.geometry.blocks.items():
+            if (renumbered[block.rows["label"]] != block.rows["label"]).any():
+                changes[key] = taken(block.rows, slice(None))
+                changes[key]["label"] = renumbered[block.rows["label"]]
+        history = replace(self.history, added_labels=[label.name for label in added])
+        geometry = self.geometry.with_blocks(changes)
+        return replace(self, geometry=geometry, label_set=label_set, observations=observations, history=history)
+
     def with_more_labels(self, label_set: LabelSet) -> "SemanticMap":
-        """`label_set` starts with the map's own labels. The map's views say nothing for the further ones."""
-        if label_set.names == self.labels:
+        """`label_set` starts with the `model_labels`. The map's views say nothing for the further ones."""
+        if label_set.names == self.model_labels.names:
             return self
-        observations = [each.with_label_count(len(label_set.labels)) for each in self.observations]
-        return replace(self, label_set=label_set, observations=observations)
+        count = len(label_set.labels)
+        return self.with_model_labels(label_set, [each.with_label_count(count) for each in self.observations])
 
     def storey_at(self, z: float) -> int:
         return int(storey_of(z, self.floors_z))

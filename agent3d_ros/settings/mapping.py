@@ -29,6 +29,7 @@ class FusionSettings(FloorSettings, DepthSettings):
 
 class MapperSettings(Group):
     map_path: str = Field("", description="A map folder: loaded at the start if it holds a map, and kept up to date.")
+    align: bool = Field(False, description="The robot's frame has changed: first find where it is in that map.")
     save_period_s: float = Field(10.0, gt=0, description="Seconds between saves of what has changed, to map_path.")
     max_rate_hz: float = Field(40.0, gt=0, description="The most frames fused in a second.")
     publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")

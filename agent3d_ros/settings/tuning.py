@@ -110,3 +110,69 @@ class Association(NamedTuple):
     alike_cosine: float = 0.85
     unlike_factor: float = 1.6  # sightings that do not look alike must be this many times nearer to each other
     oversize_cost: float = 4.0  # in log odds, for each factor of e by which a thing is larger than its label's size
+
+
+class RoomFinding(NamedTuple):
+    """Chosen on six of the floor plans, the demo flats 0 to 2 and the Gazebo house."""
+
+    largest_pillar_m: float = 0.9  # a wall that stands free and is no longer than this divides nothing
+    ripple_m: float = 0.06  # a place that is only this much wider than its way out is no place of its own
+    widest_doorway_m: float = 3.2
+    usual_door_m: float = 1.3
+    door_share: float = 0.8  # a usual door is at most this share of the width of both its rooms
+    opening_share: float = 0.68  # and a wider opening this share
+    lintel_share: float = 0.95  # and one with wall above it this share
+    least_room_m2: float = 1.5
+    least_floor_share: float = 0.1  # of a room must show floor. With less, it was seen through a window or in a mirror
+    outline_error_m: float = 0.06
+
+
+class RoomNaming(NamedTuple):
+    """Chosen on the demo flats 0 to 2. Scores are in the units of config/rooms.yaml."""
+
+    least_score: float = 1.8
+    least_lead: float = 1.2  # times the second kind's score
+    guess_weight: float = 0.25  # an unnamed thing's guess counts as a label of this confidence
+    look_weight: float = 1.7  # so a look alone names no room
+    look_sharpness: float = 100.0
+    widest_corridor_m: float = 2.6
+    corridor_length: float = 5.0  # times its width, at the least
+    corridor_score: float = 3.0
+
+
+class Leeway(NamedTuple):
+    """How far from its remembered place a point may be seen, across a camera's ray and along it."""
+
+    aside_m: float
+    aside_rad: float
+    along_m: float
+    along_per_m2: float
+    farthest_m: float
+
+
+class ChangeDetection(NamedTuple):
+    """Chosen on drives through the demo flats 0 to 2, and on the rescans of ScanNet's rooms 0, 1 and 3."""
+
+    large: Leeway = Leeway(0.05, 0.01, 0.08, 0.008, 4.0)
+    small: Leeway = Leeway(0.025, 0.007, 0.04, 0.008, 2.5)
+    least_judged: float = 0.5  # a share of a thing's points is never taken of less than this share of all of them
+    vacant: float = 0.5  # of a thing's points are seen through when it is gone, or were before it came
+    unlike: float = 0.8  # or are seen through or in another colour
+    changing: float = 0.2
+    misplaced: float = 0.25  # a view that sees through more of the walls has a wrong pose
+    relit: float = 0.25  # and one that sees more of everything in other colours has another light
+    least_move_m: float = 0.3
+
+
+class Aligning(NamedTuple):
+    """Chosen on the rescans of ScanNet's rooms 0, 1 and 3, each against its own room and the others."""
+
+    leeway: Leeway = Leeway(0.05, 0.005, 0.08, 0.006, 5.0)
+    other_color_credit: float = 0.4  # for a surface that is in its place, against 1 if it also has its colour
+    least_agreement: float = 0.8
+    least_given_agreement: float = 0.7  # where the user says that the frames are the same
+    least_compared_m2: float = 3.0
+    least_shared_m2: float = 6.0
+    least_shared: float = 0.2  # of the smaller side's surface
+    conflict_cost: float = 2.0
+    rival_share: float = 0.8  # of the best place's merit, that no other place may reach

@@ -34,7 +34,7 @@ OWN_FILES = (
     "answers.json",
     ".answers.lock",
 )
-ADDED_IN_FORMAT_2 = ("trajectory.txt", "storeys", "journal")
+ADDED_IN_FORMAT_2 = ("trajectory.txt", "storeys", "journal", "rooms.json", "layout.json", "history.json")
 DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 
@@ -63,6 +63,10 @@ def write_files(built: SemanticMap, folder: Path) -> None:
     arrays = records.point_arrays(rows) | records.embedding_arrays(built.embeddings)
     write("arrays.npz", packed(arrays | records.grid_arrays(built) | records.trajectory_arrays(built.trajectory)))
     write("objects.json", _json([asdict(thing) for thing in built.objects]))
+    scene = records.scene_of(built)
+    write("rooms.json", _json(scene["layout"].pop("rooms")))
+    write("layout.json", _json(scene["layout"]))
+    write("history.json", json.dumps(scene["history"]).encode())
     write("vlm.json", _json(list(built.transcript)))
     if len(built.trajectory):
         write("trajectory.txt", _trajectory_text(built))
@@ -116,6 +120,10 @@ class MapReader:
         self._folder, self._manifest, self._spill = folder, read_manifest(folder), spill
         self._is_format_1 = self._manifest["format"] == 1
 
+    @property
+    def has_rooms(self) -> bool:
+        return "rooms.json" in self._manifest.get("checksums", ())
+
     def read(self) -> SemanticMap:
         manifest, arrays = self._manifest, unpacked(self._file("arrays.npz"))
         ply = self._file("map.ply")
@@ -138,6 +146,9 @@ class MapReader:
             [self._observation(entry) for entry in manifest["views"]],
             records.trajectory_from(arrays),
         )
+        if self.has_rooms:
+            layout = json.loads(self._file("layout.json")) | {"rooms": json.loads(self._file("rooms.json"))}
+            built = records.with_scene(built, {"layout": layout, "history": json.loads(self._file("history.json"))})
         names = [_grid_name(storey) for storey in range(len(built.storeys))]
         pictures = [self._jpeg(name) for name in names if (self._folder / name).exists()]
         return replace(built, grid_pictures=pictures, transcript=json.loads(self._file("vlm.json")))

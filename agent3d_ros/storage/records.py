@@ -1,11 +1,12 @@
 """The parts of a map as JSON values and arrays, for its files and its updates alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
+from pydantic import TypeAdapter
 
 from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
@@ -16,11 +17,14 @@ from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, rows_at,
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox
+from agent3d_ros.scene.history import History
 from agent3d_ros.scene.objects import Crop, MapObject
+from agent3d_ros.scene.rooms import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 
 Json = dict[str, Any]
 _XYZ, _RGB = ["x", "y", "z"], ["red", "green", "blue"]
+_LAYOUT, _HISTORY = TypeAdapter(Layout), TypeAdapter(History)
 PLY_FIELDS = {
     **dict.fromkeys(_XYZ, "float"),
     **dict.fromkeys(_RGB, "uchar"),
@@ -49,6 +53,16 @@ def manifest_of(built: SemanticMap) -> Json:
         "label_hints": [label.model_dump(exclude_defaults=True) for label in built.label_set.labels],
         **asdict(built.provenance),
     }
+
+
+def scene_of(built: SemanticMap) -> Json:
+    """What lies between and behind the objects."""
+    return {"layout": asdict(built.layout), "history": asdict(built.history)}
+
+
+def with_scene(built: SemanticMap, scene: Json) -> SemanticMap:
+    layout, history = _LAYOUT.validate_python(scene["layout"]), _HISTORY.validate_python(scene["history"])
+    return replace(built, layout=layout, history=history)
 
 
 def map_from(

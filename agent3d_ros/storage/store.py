@@ -2,11 +2,14 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.folders import recover, replacing
 from agent3d_ros.core.spill import SpillFile
+from agent3d_ros.scene.layout import find_layout
+from agent3d_ros.scene.placement import Placement
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage import journal
 from agent3d_ros.storage.archives import zipped
@@ -47,12 +50,14 @@ def check_destination(folder: Path) -> None:
             raise InputError(f"{folder / taken[0]} is yours, and a map now has a file of that name. Rename it first.")
 
 
-def save_map(semantic_map: SemanticMap, folder: Path, report_html: str) -> None:
+def save_map(semantic_map: SemanticMap, folder: Path, report_html: str, answers_json: bytes = b"") -> None:
     check_destination(folder)
     try:
         with replacing(folder.resolve(), (*OWN_FILES, *ADDED_IN_FORMAT_2)) as draft:
             write_files(semantic_map, draft)
             (draft / "report.html").write_text(report_html, encoding="utf-8", errors="replace")
+            if answers_json:
+                (draft / "answers.json").write_bytes(answers_json)
     except OSError as error:
         raise Agent3DError(
             f"Cannot save the map in {folder}: {error.strerror or error}. Any earlier map there is unchanged."
@@ -87,9 +92,17 @@ def load_map(folder: str | Path) -> SemanticMap:
 def _read(folder: Path) -> SemanticMap:
     spill = SpillFile(VIEW_MEMORY_MB)
     try:
-        return journal.replayed(folder, MapReader(folder, spill).read(), spill)
+        reader = MapReader(folder, spill)
+        stored = journal.replayed(folder, reader.read(), spill)
     except DAMAGE as error:
         raise damaged(folder, error) from error
+    return stored if reader.has_rooms or stored.rooms else _with_relations(stored)
+
+
+def _with_relations(stored: SemanticMap) -> SemanticMap:
+    """For a map from a release that knew none."""
+    placed = replace(stored, objects=Placement().placed(stored.objects, stored.label_set, stored.points_of))
+    return placed.with_layout(find_layout(placed))
 
 
 def version_of(folder: Path) -> tuple[int, int] | None:

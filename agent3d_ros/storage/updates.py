@@ -38,6 +38,7 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
             own = records.view_arrays(observation) | {"jpeg": observation.view.stored_jpeg.read()}
             arrays |= {f"view_{i}_{name}": array for name, array in own.items()}
     manifest |= {"objects": [asdict(thing) for thing in current.objects], "kept_waypoints": kept_waypoints}
+    manifest |= records.scene_of(current)
     return packed(arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
 
 
@@ -68,6 +69,7 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
         [observation(i, entry) for i, entry in enumerate(manifest["views"])],
         np.concatenate([earlier.trajectory[: manifest["kept_waypoints"]], records.trajectory_from(arrays)]),
     )
+    current = records.with_scene(current, manifest) if "layout" in manifest else current
     return replace(current, grid_pictures=earlier.grid_pictures, transcript=earlier.transcript)
 
 

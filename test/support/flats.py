@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core.voxel_map import VoxelMap
 from agent3d_ros.mapping.confidence import Verdict
-from agent3d_ros.mapping.object_table import ObjectDescriber
+from agent3d_ros.mapping.object_describer import ObjectDescriber
 from agent3d_ros.mapping.selection import Instance
 from agent3d_ros.sources.demo.flat import generate_flat
 
@@ -40,6 +40,8 @@ def relabelled(built, label, instance, views):
         for number in np.unique(instance[instance >= 0])
     }
     geometry = VoxelMap.of(rows)
-    objects = ObjectDescriber(built.label_set).objects(geometry, instances, built.floors_z, timed=False)
+    objects = ObjectDescriber().objects(geometry, instances, built.label_set, built.floors_z, timed=False)
     embeddings = {number: each.embedding for number, each in instances.items()}
-    return replace(built, geometry=geometry, objects=objects, embeddings=embeddings, next_id=len(views))
+    return replace(
+        built, geometry=geometry, objects=built.layout.housing(objects), embeddings=embeddings, next_id=len(views)
+    )

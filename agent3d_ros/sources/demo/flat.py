@@ -1,10 +1,12 @@
 """The floor plan. +x is east and +y is north; the study, with the printer, is in the south-east."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from agent3d_ros.core.camera import Array
 from agent3d_ros.sources.demo import rooms, textures
 from agent3d_ros.sources.demo.shapes import Span, box, sheet
 from agent3d_ros.sources.demo.small_things import small_things
@@ -17,9 +19,11 @@ PAINTS = ((0.93, 0.9, 0.84), (0.84, 0.89, 0.9), (0.87, 0.9, 0.82), (0.95, 0.88, 
 
 @dataclass(frozen=True, eq=False)
 class Flat:
-    """`things` is the truth, one entry an instance. Mapping sees only `mesh`."""
+    """`things`, `floors` (each room's by its kind) and `doorways` (their ends) are the truth. Mapping sees `mesh`."""
 
     things: tuple[Thing, ...]
+    floors: Mapping[str, Thing]
+    doorways: Array
 
     @property
     def mesh(self) -> Mesh:
@@ -42,7 +46,7 @@ def _draw(rng: np.random.Generator) -> Flat:
     doors = [(x, x + DOOR_WIDTH_M) for x in (bath_x - 1.3, bath_x + 0.35, study_x + 0.3)]
     arch = (middle + 0.5, middle + 2.5)
 
-    things = []
+    things, floors = [], {}
     for furnish, x, y, tiled in (
         (rooms.living_room, (0, kitchen_x), (middle, depth), False),
         (rooms.kitchen, (kitchen_x, width), (middle, depth), True),
@@ -57,7 +61,9 @@ def _draw(rng: np.random.Generator) -> Flat:
         furnish(room)
         finish = ((0.8, 0.8, 0.78), textures.tiles()) if tiled else ((0.84, 0.68, 0.5), textures.planks())
         corners = np.array([[(a, b, 0) for b in y] for a in x], float)
-        things += [Thing.of("floor", sheet(corners, finish[0], corners[..., :2] / 1.4, finish[1])), *room.things]
+        floor = Thing.of("floor", sheet(corners, finish[0], corners[..., :2] / 1.4, finish[1]))
+        floors[furnish.__name__.replace("_", " ")] = floor
+        things += [floor, *room.things]
 
     paint = PAINTS[rng.integers(len(PAINTS))]
     for along_x, level, span, gaps in (
@@ -74,8 +80,9 @@ def _draw(rng: np.random.Generator) -> Flat:
         things.append(wall.at(y=level) if along_x else wall.at(x=level, yaw=np.pi / 2))
     ceiling = np.array([[(x, y, HEIGHT_M) for x in (0, width)] for y in (0, depth)])
     things.append(Thing.of("ceiling", sheet(ceiling, (1.25, 1.25, 1.25))))
+    doorways = np.array([*([(x, middle) for x in door] for door in doors), [(kitchen_x, y) for y in arch]])
     # Drawn last, so that they do not change where a seed puts the rooms and the furniture.
-    return Flat((*things, *small_things(things, rng)))
+    return Flat((*things, *small_things(things, rng)), floors, doorways)
 
 
 def _wall(span: Span, gaps: list[Span], paint: tuple[float, float, float]) -> Thing:

@@ -5,9 +5,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from mcap.writer import CompressionType, Writer
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from agent3d_ros.storage.exports.messages import Fields
+from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
 
 _FOREVER = "{sec: 9223372036, nsec: 854775807}"
 # Reliable and transient-local, by the numbers that both Humble's and Jazzy's rosbag2 read.
@@ -42,6 +43,8 @@ def to_message(types: Any, kind: str, fields: Fields) -> Any:
 class BagWriter:
     def __init__(self, stream: BinaryIO, compress: bool = True) -> None:
         self._types = get_typestore(Stores.ROS2_JAZZY)
+        for name, definition in DEFINITIONS.items():
+            self._types.register(get_types_from_msg(definition, f"agent3d_ros/msg/{name}"))
         self._writer = Writer(stream, compression=CompressionType.ZSTD if compress else CompressionType.NONE)
         self._writer.start(profile="ros2", library="agent3d_ros")
         self._channels: dict[str, int] = {}

@@ -1,21 +1,25 @@
 """A map as an MCAP on the mapper's topics, in which the map grows as the camera moves."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.core.trajectory import headings, outline
 from agent3d_ros.core.voxel_map import taken
+from agent3d_ros.scene.graph import relations_of
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.exports import messages, scene_messages
 from agent3d_ros.storage.exports.bag_writer import BagWriter
 
 STAGES = 12
+LONGEST_BREAK_S = 30.0
 Entry = tuple[float, str, str, messages.Fields]
 
 
@@ -34,9 +38,12 @@ def export_mcap(semantic_map: SemanticMap, path: Path) -> Path:
 
 def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
     """A scan has no times, so its views come one a second."""
-    start_s, trajectory = semantic_map.provenance.start_s or 0.0, outline(semantic_map.trajectory)
-    for i, view in enumerate(observation.view for observation in semantic_map.observations):
-        stamp_s = start_s + i if view.stamp_s is None else view.stamp_s
+    start_s, trajectory = semantic_map.provenance.start_s or 0.0, outline(semantic_map.trajectory).copy()
+    views = [observation.view for observation in semantic_map.observations]
+    views_s = [i if view.stamp_s is None else view.stamp_s - start_s for i, view in enumerate(views)]
+    played = _without_breaks([*views_s, *trajectory["time_s"]]) if len(semantic_map.provenance.visits) > 1 else np.array
+    trajectory["time_s"] = played(trajectory["time_s"])
+    for view, stamp_s in zip(views, (start_s + played(views_s)).tolist(), strict=True):
         head = messages.header("view", stamp_s)
         yield (
             stamp_s,
@@ -58,12 +65,12 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
             {"transforms": [messages.transform("map", "camera", start_s + time_s, place)]},
         )
 
-    first_s, end_s = semantic_map.geometry.rows["first_s"], trajectory["time_s"].max(initial=0)
+    first_s, end_s = played(semantic_map.geometry.rows["first_s"]), trajectory["time_s"].max(initial=0)
     for time_s in np.unique(np.linspace(first_s.min(), max(end_s, first_s.max()), STAGES)):
         stamp_s = start_s + float(time_s)
         head, seen = (
             messages.header("map", stamp_s),
-            [o for o in semantic_map.objects if (o.first_seen_s or 0) <= time_s + 0.01],
+            [o for o in semantic_map.objects if played(o.first_seen_s or 0) <= time_s + 0.01],
         )
         yield (
             stamp_s,
@@ -86,3 +93,16 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
         if path:
             so_far = [entry for entry, row in zip(path, trajectory, strict=True) if row["time_s"] <= time_s]
             yield stamp_s, "/agent3d/trajectory", "nav_msgs/msg/Path", {"header": head, "poses": so_far}
+
+    relations = relations_of(semantic_map)
+    yield stamp_s, "/agent3d/scene", "agent3d_ros/msg/Scene", scene_messages.scene(head, semantic_map, relations)
+    yield stamp_s, "/agent3d/changes", "agent3d_ros/msg/Changes", scene_messages.changes(head, semantic_map)
+    markers = scene_messages.scene_markers(head, semantic_map, relations)
+    yield stamp_s, "/agent3d/scene_markers", "visualization_msgs/msg/MarkerArray", markers
+
+
+def _without_breaks(times_s: Sequence[float]) -> Callable[[Any], Array]:
+    """From the map's times to the bag's, in which the days between two visits last a second."""
+    known_s = np.unique([0, *times_s])
+    gaps_s = np.diff(known_s, prepend=known_s[0])
+    return lambda times: np.interp(times, known_s, np.cumsum(np.where(gaps_s > LONGEST_BREAK_S, 1, gaps_s)))

@@ -30,7 +30,7 @@ POINT = np.dtype(
     ]
 )
 _INT32, _FLOAT32 = 5, 7
-_CUBE, _TEXT, _DELETE_ALL = 1, 9, 3
+_CUBE, TEXT, DELETE_ALL = 1, 9, 3
 
 
 def time(stamp_s: float) -> Fields:
@@ -122,7 +122,7 @@ def occupancy_grid(head: Fields, occupancy: Occupancy) -> Fields:
 
 def markers(head: Fields, objects: list[MapObject], labels: list[str]) -> Fields:
     """A box and a name for each object, after a marker that clears the last ones."""
-    found, colors = [{"header": head, "action": _DELETE_ALL}], palette(len(labels)) / 255
+    found, colors = [{"header": head, "action": DELETE_ALL}], palette(len(labels)) / 255
     for thing in objects:
         corners = np.array(thing.footprint)
         along, across = corners[1] - corners[0], corners[2] - corners[1]
@@ -138,11 +138,11 @@ def markers(head: Fields, objects: list[MapObject], labels: list[str]) -> Fields
             {
                 **common,
                 "ns": "names",
-                "type": _TEXT,
+                "type": TEXT,
                 "pose": pose(above),
                 "scale": xyz([0.15] * 3),
                 "color": dict.fromkeys("rgba", 1.0),
-                "text": thing.label,
+                "text": thing.title,
             }
         )
     return {"markers": found}

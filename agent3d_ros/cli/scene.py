@@ -1,0 +1,178 @@
+"""Commands for a map that lives on: later visits, corrections, rooms and routes."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+import agent3d_ros
+from agent3d_ros.cli.shell import Json, MapFolder, command, print_json, print_table, say
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.settings import (
+    CameraSettings,
+    FusionSettings,
+    LabellingSettings,
+    ModelSettings,
+    PlanningSettings,
+    RecordingSettings,
+    RobotShape,
+    Settings,
+    SourceSettings,
+)
+
+if TYPE_CHECKING:
+    from agent3d_ros.mapping.edits import Action, Edit
+    from agent3d_ros.scene.history import Change
+    from agent3d_ros.scene.semantic_map import SemanticMap
+
+
+@command(
+    SourceSettings,
+    RecordingSettings,
+    CameraSettings,
+    FusionSettings,
+    PlanningSettings,
+    LabellingSettings,
+    ModelSettings,
+)
+def update(
+    folder: MapFolder,
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a frame folder, a bag or a world.")],
+    settings: Settings,
+    align: Annotated[bool, typer.Option("--align", help="First find where SOURCE lies in MAP.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add a later visit to a map, and say what has changed."""
+    built = agent3d_ros.update_map(folder, source, settings, align)
+    visit = len(built.provenance.visits) - 1
+    found = [change for change in built.changes if change.visit == visit]
+    if as_json:
+        about = {"map": str(folder.resolve()), "visit": visit, **built.provenance.visits[visit]}
+        print_json(about | {"objects": list(map(asdict, built.objects)), "changes": list(map(asdict, found))})
+        return
+    say(f"Visit {visit}: {len(built.objects)} objects, {len(built.rooms)} rooms, {len(found)} changes")
+    _print_changes(found, built)
+    say(f"Report: {folder.resolve() / 'report.html'}")
+
+
+@command()
+def changes(
+    folder: MapFolder,
+    visit: Annotated[
+        int | None, typer.Option(min=0, help="Only those of this visit. The first map is visit 0.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List what is new, moved or gone, the oldest first."""
+    built = agent3d_ros.load_map(folder)
+    if visit is not None and visit >= (count := len(built.provenance.visits)):
+        raise InputError(f"The map's last visit is {count - 1}. Give that or an earlier one, or leave --visit out.")
+    found = [change for change in built.changes if visit in (None, change.visit)]
+    if as_json:
+        print_json({"changes": list(map(asdict, found))})
+    elif found:
+        _print_changes(found, built)
+    else:
+        say("No change was seen.")
+
+
+def _print_changes(found: list["Change"], built: "SemanticMap") -> None:
+    from agent3d_ros.report.changes import change_rows
+
+    if found:
+        print_table(["visit", "seen", "change", "id", "object", "from", "to"], change_rows(found, built))
+
+
+@command()
+def edit(
+    folder: MapFolder,
+    action: Annotated[str, typer.Argument(metavar="ACTION", help="name, label, merge, remove or name-room.")],
+    target: Annotated[int, typer.Argument(metavar="ID", help="The object's id, or the room's.")],
+    value: Annotated[
+        str | None, typer.Argument(metavar="[VALUE]", help="The name ('' for none), the label, or the id to merge in.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Correct a map: name a thing or a room, change a label, merge two objects, or remove a false one."""
+    built = agent3d_ros.edit_map(folder, _edit_of(action, target, value))
+    changed = (
+        built.layout.room(target) if action == "name-room" else next((o for o in built.objects if o.id == target), None)
+    )
+    if as_json:
+        print_json({"room" if action == "name-room" else "object": changed and asdict(changed)})
+    elif changed:
+        named = f", named '{changed.name}'" if changed.name else ""
+        say(f"{'Room' if action == 'name-room' else 'Object'} {target}: {changed.label}{named}")
+    else:
+        say(f"Object {target} is removed.")
+
+
+def _edit_of(action: str, target: int, value: str | None) -> "Edit":
+    from agent3d_ros.mapping.edits import Edit
+
+    wanted = {"name": "NAME", "label": "LABEL", "merge": "OTHER_ID", "remove": "", "name-room": "NAME"}
+    if action not in wanted:
+        raise InputError(f"'{action}' is no edit. Use one of: {', '.join(wanted)}.")
+    if (value is None) == bool(wanted[action]) or (action == "merge" and not (value or "").isdecimal()):
+        raise InputError(f"Write it so: agent3d edit MAP {action} ID {wanted[action]}".strip())
+    if action == "merge":
+        return Edit("merge", target, other=int(value or 0))
+    return Edit(cast("Action", action), target, value or "")
+
+
+@command()
+def relabel(
+    folder: MapFolder,
+    labels: Annotated[str, typer.Option(metavar="SET", help="indoor, scannet20, or a file with one label a line.")],
+    as_json: Json = False,
+) -> None:
+    """Give a map other labels, from its stored embeddings. The source is not needed."""
+    built = agent3d_ros.relabel_map(folder, labels)
+    if as_json:
+        print_json({"map": str(folder.resolve()), "objects": list(map(asdict, built.objects))})
+    else:
+        counts = Counter(thing.label for thing in built.objects).most_common()
+        say(f"{len(built.objects)} objects: " + ", ".join(f"{count} {label}" for label, count in counts))
+
+
+@command()
+def rooms(folder: MapFolder, as_json: Json = False) -> None:
+    """List the rooms, and the doorways between them."""
+    built = agent3d_ros.load_map(folder)
+    if as_json:
+        doorways = [asdict(doorway) | {"width_m": doorway.width_m} for doorway in built.doorways]
+        print_json({"rooms": list(map(asdict, built.rooms)), "doorways": doorways})
+        return
+    rows = []
+    for room in built.rooms:
+        doors = [(sum(each.rooms) - room.id, each.width_m) for each in built.doorways if room.id in each.rooms]
+        ways = ", ".join(f"{other} ({width_m:.2f} m)" for other, width_m in doors)
+        count = sum(thing.room == room.id for thing in built.objects)
+        rows.append(
+            (room.id, room.label, room.name or "", room.storey, room.area_m2, f"{room.enclosed:.0%}", count, ways)
+        )
+    print_table(["id", "kind", "name", "storey", "m²", "enclosed", "objects", "doorways to"], rows)
+
+
+@command()
+def route(
+    folder: MapFolder,
+    start: Annotated[str, typer.Argument(metavar="FROM", help="An object's id, name or label; or a room.")],
+    goal: Annotated[str, typer.Argument(metavar="TO")],
+    width: Annotated[float, typer.Option(help="The base's width in metres.")] = 2 * RobotShape().radius_m,
+    as_json: Json = False,
+) -> None:
+    """The way from one thing or room to another, for a base of a given width."""
+    from agent3d_ros.language.grounding import place_named
+
+    built = agent3d_ros.load_map(folder)
+    found = agent3d_ros.route(built, place_named(built, start), place_named(built, goal), width)
+    if as_json:
+        print_json(asdict(found))
+    elif found.path:
+        titles = {room.id: room.title for room in built.rooms}
+        say(f"{found.length_m:.1f} m" + "".join(f" → {titles[number]}" for number in found.rooms).replace(" →", ":", 1))
+        print_table(["x", "y"], found.path)
+    else:
+        say(found.note)

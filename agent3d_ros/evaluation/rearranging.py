@@ -1,0 +1,119 @@
+"""A demo flat on the next day: things are moved, added and taken away."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.sources.demo import decor, furniture, small_things
+from agent3d_ros.sources.demo.flat import Flat
+from agent3d_ros.sources.demo.things import CLOTHS, WOODS, Thing
+
+LOOSE = ("chair", "armchair", "plant", "trash can", "lamp", "bookshelf", "wardrobe")
+SMALL = ("cup", "bottle", "bowl", "vase", "laptop")
+FLAT = ("floor", "ceiling", "rug", "wall")
+LEAST_MOVE_M = 1.0
+CLEAR_M, WALL_CLEAR_M, DOOR_CLEAR_M = 0.25, 0.08, 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class TrueChange:
+    before: Thing | None
+    after: Thing | None
+
+    @property
+    def kind(self) -> str:
+        return "new" if self.before is None else "gone" if self.after is None else "moved"
+
+    @property
+    def label(self) -> str:
+        return next(thing.label for thing in (self.before, self.after) if thing)
+
+    @property
+    def is_small(self) -> bool:
+        return self.label in SMALL
+
+
+def rearranged(flat: Flat, rng: np.random.Generator) -> tuple[Flat, list[TrueChange]]:
+    """Three pieces of furniture move, two go and two come, one of them to a freed place. So does a small thing each."""
+    day = _Day(flat, rng)
+    loose = [thing for thing in flat.things if thing.label in LOOSE and thing.bounds[0, 2] < 0.1]
+    loose = [loose[i] for i in rng.permutation(len(loose))]
+    moving, leaving = loose[:3], loose[3:5]
+    timber, cloth = WOODS[rng.integers(len(WOODS))], CLOTHS[rng.integers(len(CLOTHS))]
+    stock = [furniture.chair(timber, cloth), furniture.sofa(cloth, 1), furniture.lamp(1.6)]
+    stock += [decor.plant(rng), decor.trash_can(), furniture.cupboard("dresser", 0.9, 0.45, (0, 0.9), 1, 4, timber)]
+    # One that comes while its like goes would be a move.
+    coming = [stock[i] for i in rng.permutation(len(stock)) if all(stock[i].label != old.label for old in leaving)]
+
+    for thing in leaving:
+        day.change(thing, None)
+    successors = ((new, _stood(new, _middle(old), 0.0)) for new in coming for old in leaving)
+    if found := next(((new, stood) for new, stood in successors if day.has_room(stood, 0.02)), None):
+        coming.remove(found[0])
+        day.change(None, found[1])
+    day.change(None, day.somewhere(coming[0]))
+    for thing in moving:
+        if placed := day.somewhere(thing, away_from=_middle(thing)):
+            day.change(thing, placed)
+
+    small = [thing for thing in flat.things if thing.label in SMALL]
+    carried, taken = (small[i] for i in rng.permutation(len(small))[:2])
+    day.change(taken, None)
+    if placed := day.on_a_table(carried, away_from=_middle(carried)):
+        day.change(carried, placed)
+    day.change(None, day.on_a_table((small_things.bottle if taken.label == "cup" else small_things.mug)(rng)))
+    return replace(flat, things=tuple(day.things)), day.changes
+
+
+def _middle(thing: Thing) -> Array:
+    return thing.bounds.mean(axis=0)[:2]
+
+
+def _stood(thing: Thing, spot: Array, yaw: float) -> Thing:
+    x, y = _middle(thing)
+    return thing.at(-x, -y, -thing.bounds[0, 2]).at(spot[0], spot[1], yaw=yaw)
+
+
+class _Day:
+    def __init__(self, flat: Flat, rng: np.random.Generator) -> None:
+        self._flat, self._rng = flat, rng
+        self.things = list(flat.things)
+        self.changes: list[TrueChange] = []
+
+    def change(self, before: Thing | None, after: Thing | None) -> None:
+        if before or after:
+            self.things = [thing for thing in (*self.things, after) if thing and thing is not before]
+            self.changes.append(TrueChange(before, after))
+
+    def has_room(self, thing: Thing, clear_m: float) -> bool:
+        low, high = thing.bounds[:, :2]
+        floors = np.array([floor.bounds[:, :2] for floor in self._flat.floors.values()])
+        is_indoors = ((floors[:, 0] + WALL_CLEAR_M < low) & (high < floors[:, 1] - WALL_CLEAR_M)).all(axis=1).any()
+        taken = np.array([other.bounds[:, :2] for other in self.things if other.label not in FLAT])
+        return bool(is_indoors and not ((taken[:, 0] < high + clear_m) & (taken[:, 1] > low - clear_m)).all(1).any())
+
+    def somewhere(self, thing: Thing, away_from: Array | None = None) -> Thing | None:
+        """On free floor, where it blocks no doorway."""
+        corners = np.concatenate([floor.bounds[:, :2] for floor in self._flat.floors.values()])
+        for _ in range(300):
+            spot = self._rng.uniform(corners.min(axis=0), corners.max(axis=0))
+            placed = _stood(thing, spot, self._rng.uniform(0, math.tau))
+            to_door_m = np.linalg.norm(self._flat.doorways.mean(axis=1) - spot, axis=1).min()
+            if _is_away(placed, away_from) and to_door_m > DOOR_CLEAR_M and self.has_room(placed, CLEAR_M):
+                return placed
+        return None
+
+    def on_a_table(self, thing: Thing, away_from: Array | None = None) -> Thing | None:
+        tables = [other for other in self.things if other.label in ("table", "desk", "coffee table")]
+        for table in (tables[i] for i in self._rng.permutation(len(tables))):
+            others = [other for other in (*self._flat.things, *self.things) if other is not table]
+            for placed in small_things.set_down(_stood(thing, np.zeros(2), 0.0), table, others, self._rng):
+                if _is_away(placed, away_from):
+                    return placed
+        return None
+
+
+def _is_away(thing: Thing, place: Array | None) -> bool:
+    return place is None or math.dist(_middle(thing), place) > LEAST_MOVE_M

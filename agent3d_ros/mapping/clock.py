@@ -1,0 +1,37 @@
+"""The time of a map's voxels and waypoints: seconds from its first frame."""
+
+import math
+import time
+
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+LEAST_BREAK_S = 10.0
+LONGEST_BREAK_S = 400 * 86_400.0  # a longer one is due to another clock, and would use up the voxels' precision
+
+
+class MapClock:
+    """A later visit always lies after the stored map, even a scan, or a simulation that starts at 0 again."""
+
+    def __init__(self, start: SemanticMap | None) -> None:
+        blocks = start.geometry.blocks.values() if start else ()
+        self.start_s = start.provenance.start_s if start else None
+        self.stored_until_s = max((float(block.rows["last_s"].max()) for block in blocks), default=-math.inf)
+        self.now_s = max(self.stored_until_s + LEAST_BREAK_S, 0.0)
+        self.stamp_s = float(round(time.time()))  # of the newest frame. A scan has the time of its mapping.
+        self.first_stamp_s: float | None = None
+        self._zero_s: float | None = None
+
+    def count_from(self, stamp_s: float) -> None:
+        """Only the first call counts."""
+        if self._zero_s is None:
+            self.first_stamp_s = stamp_s
+            self.start_s = stamp_s if self.start_s is None else self.start_s
+            follows_on = 0 < stamp_s - self.start_s - self.stored_until_s < LONGEST_BREAK_S
+            self._zero_s = self.start_s if follows_on else stamp_s - self.now_s
+
+    def tick(self, stamp_s: float | None) -> float:
+        if stamp_s is not None:
+            self.count_from(stamp_s)
+            assert self._zero_s is not None
+            self.stamp_s, self.now_s = stamp_s, stamp_s - self._zero_s
+        return self.now_s

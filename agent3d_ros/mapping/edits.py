@@ -1,0 +1,158 @@
+"""People's corrections of a map. They outlive later visits and relabelling."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from pydantic import ValidationError
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.limits import MAX_LABELS
+from agent3d_ros.mapping.confidence import Verdict
+from agent3d_ros.mapping.object_describer import ObjectDescriber
+from agent3d_ros.mapping.object_table import ObjectTable
+from agent3d_ros.mapping.traces import Shape, Trace
+from agent3d_ros.perception.labels import Label, LabelSet
+from agent3d_ros.scene.names import plain_name
+from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED
+from agent3d_ros.scene.rooms import Layout
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+Action = Literal["name", "label", "merge", "remove", "name-room"]
+FARTHEST_MERGE_M = 1.0  # between the boxes of two parts of one thing
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`target` is an object's id, or a room's for name-room. No `text` takes a name away. `other` is merged in."""
+
+    action: Action
+    target: int
+    text: str = ""
+    other: int | None = None
+
+
+def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
+    table, describer, layout = ObjectTable.of(stored, 0), ObjectDescriber(), stored.layout
+    describer.adopt(stored.objects, stored.geometry, table.instances)
+    for edit in edits:
+        layout = apply_edit(edit, table, layout)
+    timed = stored.provenance.start_s is not None
+    objects = describer.objects(table.geometry, table.instances, table.labels, stored.floors_z, timed)
+    embeddings = {thing.id: table.instances[thing.id].embedding for thing in objects}
+    changed = replace(stored, geometry=table.geometry, label_set=table.labels, history=table.history)
+    return replace(changed, objects=objects, embeddings=embeddings).with_layout(layout)
+
+
+def apply_edit(edit: Edit, table: ObjectTable, layout: Layout) -> Layout:
+    """Changes the table, and gives the new layout."""
+    if edit.action not in get_args(Action):
+        raise InputError(f"'{edit.action}' is no edit. Use one of: {', '.join(get_args(Action))}.")
+    if edit.action == "name-room":
+        return _with_room_name(layout, edit, table)
+    _check_object(edit.target, table)
+    table.established.add(edit.target)
+    table.history.doubted.pop(edit.target, None)
+    if edit.action == "name":
+        own = table.instances[edit.target]
+        table.instances[edit.target] = replace(own, name=_free_name(edit.text, own.name, table, layout))
+        for number, gone in table.history.gone.items():
+            if gone.name and plain_name(gone.name) == plain_name(edit.text):
+                table.history.gone[number] = replace(gone, name=None)
+    elif edit.action == "label":
+        _label(table, edit.target, _tidy(edit.text))
+    elif edit.action == "merge":
+        _merge(table, edit.target, edit.other)
+    else:
+        table.history.removed[edit.target] = table.likeness_of(edit.target)
+        table.history.forget(edit.target)
+        table.repaint(edit.target, label=-1, confidence=0)
+        table.drop(edit.target)
+    return layout
+
+
+def _check_object(number: int, table: ObjectTable) -> None:
+    if number in table.instances:
+        return
+    history = table.history
+    fates = {
+        **dict.fromkeys(history.gone, "is gone"),
+        **dict.fromkeys(history.removed, "was removed"),
+        **{part: f"is now part of object {whole}" for part, whole in history.merged.items()},
+    }
+    raise InputError(f"Object {number} {fates.get(number, 'is not in the map')}. agent3d locate finds a thing's id.")
+
+
+def _tidy(text: str) -> str:
+    try:
+        return Label(name=text).name
+    except ValidationError:
+        raise InputError(f"{text[:100]!r} is no name. Use up to 100 characters, with a letter or a digit.") from None
+
+
+def _free_name(text: str, own: str | None, table: ObjectTable, layout: Layout) -> str | None:
+    """A name stands for one thing, so that a request is never in doubt."""
+    if not text.strip():
+        return None
+    name = _tidy(text)
+    owners = {f"object {number}": each.name for number, each in table.instances.items()}
+    for owner, other in (owners | {f"room {room.id}": room.name for room in layout.rooms}).items():
+        if other and other != own and plain_name(other) == plain_name(name):
+            raise InputError(f"'{other}' is already the name of {owner}. Choose another, or first give that one ''.")
+    return name
+
+
+def _with_room_name(layout: Layout, edit: Edit, table: ObjectTable) -> Layout:
+    if not (room := layout.room(edit.target)):
+        raise InputError(f"Room {edit.target} is not in the map. agent3d rooms lists the rooms and their ids.")
+    name = _free_name(edit.text, room.name, table, layout)
+    rooms = tuple(replace(each, name=name) if each is room else each for each in layout.rooms)
+    lapsed = tuple(each for each in layout.lapsed if plain_name(each.name or "") != plain_name(name or ""))
+    return replace(layout, rooms=rooms, lapsed=lapsed)
+
+
+def _label(table: ObjectTable, number: int, name: str) -> None:
+    """A label that the map lacks is added to it."""
+    if name == UNNAMED:
+        raise InputError(f"'{UNNAMED}' is no label. Say what the object is, or remove it.")
+    if (index := table.labels.index_of(name)) is None:
+        if len(table.labels.labels) >= MAX_LABELS:
+            like = difflib.get_close_matches(name, table.labels.names, 3, 0)
+            raise InputError(f"The map has {MAX_LABELS} labels, and takes no more. Use one of them: {', '.join(like)}.")
+        index, table.labels = len(table.labels.labels), LabelSet((*table.labels.labels, Label(name=name)))
+        table.history.added_labels.append(name)
+    if table.labels.labels[index].structure:
+        raise InputError(f"A {table.labels.names[index]} is part of the building, and no object. Remove the object.")
+    table.instances[number] = replace(table.instances[number], label=index, verdict=Verdict(1.0, True), corrected=True)
+    table.repaint(number, label=index, confidence=1)
+    table.history.relabel(number, table.label_of(number))
+
+
+def _merge(table: ObjectTable, number: int, other: int | None) -> None:
+    """The first keeps its id, and its label unless it has none."""
+    if other is None or other == number:
+        raise InputError("A merge needs two objects. Give the id to keep, and then the other one.")
+    _check_object(other, table)
+    if not table.traces[number].shape.reaches(table.traces[other].shape.bounds, FARTHEST_MERGE_M):
+        raise InputError(f"Objects {number} and {other} are over {FARTHEST_MERGE_M:.0f} m apart. Check the ids.")
+    whole, part = table.instances[number], table.instances[other]
+    named = whole if whole.verdict.is_named or not part.verdict.is_named else part
+    table.repaint(other, instance=number)
+    if named.verdict.is_named:
+        table.repaint(number, label=named.label)
+    rows = table.rows_of(number)
+    table.instances[number] = replace(
+        named,
+        views=tuple(dict.fromkeys(whole.views + part.views)),
+        outline=named.outline if len(rows) < MIN_VOXELS else None,
+        name=whole.name or part.name,
+        corrected=True,
+    )
+    table.traces[number] = Trace.of(Shape(rows, table.instances[number].is_small), table.traces[number].taken_s)
+    for sighting in table.history.sightings.get(other, ()):
+        table.history.add_sighting(number, sighting)
+    table.drop(other)
+    table.history.forget(other)
+    table.history.merged = {each: number if into == other else into for each, into in table.history.merged.items()}
+    table.history.merged[other] = number

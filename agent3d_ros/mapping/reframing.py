@@ -1,0 +1,100 @@
+"""A whole map in another frame."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.mapping.moving_past import moved_rows, moved_waypoints
+from agent3d_ros.mapping.object_describer import ObjectDescriber
+from agent3d_ros.mapping.object_table import ObjectTable
+from agent3d_ros.mapping.selection import Instance
+from agent3d_ros.mapping.storeys import find_floors, occupancy_of
+from agent3d_ros.scene.boxes import OrientedBox, rounded
+from agent3d_ros.scene.history import History, Likeness
+from agent3d_ros.scene.rooms import Layout, Room
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.settings import FloorSettings
+from agent3d_ros.tracking.deformation import Deformation
+
+
+def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) -> SemanticMap:
+    """Both frames are level, so any tilt of `new_from_old` is left out."""
+    move = _Move(new_from_old, stored.points.mean(axis=0))
+    rigid = Deformation(np.array([-np.inf]), move.pose[None])
+    geometry, waypoints = (
+        VoxelMap.of(moved_rows(stored.geometry.rows, rigid)),
+        moved_waypoints(stored.trajectory, rigid),
+    )
+    floors = find_floors(geometry, waypoints, [z + move.rise_m for z in stored.floors_z])
+    storeys = [occupancy_of(geometry, floors, i, waypoints, np.zeros((0, 3)), settings) for i in range(len(floors))]
+    instances = {number: move.instance(each) for number, each in ObjectTable.of(stored, 0).instances.items()}
+    timed, floors_z = stored.provenance.start_s is not None, [floor.z for floor in floors]
+    visits = [
+        visit | {"map_from_source": (move.pose @ visit["map_from_source"]).tolist()}
+        for visit in stored.provenance.visits
+    ]
+    return replace(
+        stored,
+        geometry=geometry,
+        objects=ObjectDescriber().objects(geometry, instances, stored.label_set, floors_z, timed),
+        observations=[
+            replace(each, view=replace(each.view, map_from_camera=move.pose @ each.view.map_from_camera))
+            for each in stored.observations
+        ],
+        storeys=storeys,
+        trajectory=waypoints,
+        map_from_source=move.pose @ stored.map_from_source,
+        provenance=replace(stored.provenance, visits=visits),
+        history=move.history(stored.history),
+    ).with_layout(move.layout(stored.layout))
+
+
+class _Move:
+    def __init__(self, pose: Array, middle: Array) -> None:
+        yaw = math.atan2(pose[1, 0], pose[0, 0])
+        turned = poses.apply(poses.from_euler([0, 0, 0], yaw=yaw), middle[None])[0]
+        self.pose = poses.from_euler(poses.apply(pose, middle[None])[0] - turned, yaw=yaw)
+        self.rise_m = float(self.pose[2, 3])
+
+    def place(self, place: tuple) -> tuple:
+        """Of two numbers or three."""
+        return rounded(poses.apply(self.pose, np.array([(*place, 0)[:3]], float))[0, : len(place)])
+
+    def instance(self, old: Instance) -> Instance:
+        outline = None if old.outline is None else old.outline @ self.pose[:3, :3].T
+        return replace(old, outline=outline, floor_z=None if old.floor_z is None else old.floor_z + self.rise_m)
+
+    def layout(self, old: Layout) -> Layout:
+        doorways = tuple(
+            replace(each, ends=(self.place(each.ends[0]), self.place(each.ends[1]))) for each in old.doorways
+        )
+        return Layout(tuple(map(self._room, old.rooms)), doorways, old.next_id, tuple(map(self._room, old.lapsed)))
+
+    def history(self, old: History) -> History:
+        return replace(
+            old,
+            changes=[
+                replace(
+                    each, before=each.before and self.place(each.before), after=each.after and self.place(each.after)
+                )
+                for each in old.changes
+            ],
+            sightings={
+                number: tuple(replace(each, center=self.place(each.center)) for each in sightings)
+                for number, sightings in old.sightings.items()
+            },
+            gone={number: self._likeness(each) for number, each in old.gone.items()},
+            removed={number: self._likeness(each) for number, each in old.removed.items()},
+        )
+
+    def _room(self, old: Room) -> Room:
+        outline = tuple(map(self.place, old.outline))
+        return replace(old, outline=outline, center=self.place(old.center), floor_z=old.floor_z + self.rise_m)
+
+    def _likeness(self, old: Likeness) -> Likeness:
+        footprint = np.array([self.place(corner) for corner in old.box.footprint])
+        return replace(old, box=OrientedBox.on(footprint, old.box.center[2] + self.rise_m, old.box.size[2]))

@@ -1,0 +1,43 @@
+"""Changes in words, for the report and the terminal alike."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from agent3d_ros.scene.boxes import Triple
+from agent3d_ros.scene.history import Change
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+DATES_S = (1e9, 1e10)  # other stamps are a simulator's, or count from a robot's start
+
+
+def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[object, ...]]:
+    """Visit, time, kind, id, what it is, from where and to where."""
+    names = {number: gone.name for number, gone in built.history.gone.items()}
+    names |= {thing.id: thing.name for thing in built.objects}
+
+    def where(center: Triple | None) -> str:
+        if center is None:
+            return ""
+        room = built.layout.room(*built.layout.rooms_at(np.array([center]), [built.storey_at(center[2])]))
+        return f"{room.title + ' ' if room else ''}({center[0]:.1f}, {center[1]:.1f})"
+
+    return [
+        (
+            change.visit,
+            _when(change.time),
+            change.kind,
+            change.object,
+            names.get(change.object) or change.label,
+            where(change.before),
+            where(change.after),
+        )
+        for change in changes
+    ]
+
+
+def _when(stamp_s: float) -> str:
+    return (
+        f"{datetime.fromtimestamp(stamp_s):%Y-%m-%d %H:%M}" if DATES_S[0] < stamp_s < DATES_S[1] else f"{stamp_s:.0f} s"
+    )

@@ -1,0 +1,85 @@
+"""What has happened to a map's objects. A `visit` indexes the map's visits, and times are stamps in seconds."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from agent3d_ros.scene.boxes import OrientedBox, Triple
+
+MAX_SIGHTINGS = 50  # of one object: its first, and its latest
+SAME_SIGHTING_S = 60.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """`before` and `after` are the object's centres, and `time` is when the change was seen."""
+
+    kind: Literal["new", "moved", "gone"]
+    object: int
+    label: str
+    visit: int
+    time: float
+    before: Triple | None
+    after: Triple | None
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A stretch of time in which an object was seen in one place."""
+
+    visit: int
+    first: float
+    last: float
+    center: Triple
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Enough of an object to know it again. `label` is its likeliest one."""
+
+    label: str
+    is_named: bool
+    box: OrientedBox
+    color: Triple
+    name: str | None = None
+    corrected: bool = False
+    first_seen_s: float | None = None
+
+
+@dataclass
+class History:
+    """The dicts go by object id. That of a finished map is never changed: work on a `copy`.
+
+    `removed` and `merged` are people's edits, and `added_labels` are theirs too: they end the map's labels, and no
+    model gives them. `doubted` counts the misses of an object that one visit found and an earlier one did not.
+    """
+
+    changes: list[Change] = field(default_factory=list)
+    sightings: dict[int, tuple[Sighting, ...]] = field(default_factory=dict)
+    gone: dict[int, Likeness] = field(default_factory=dict)
+    removed: dict[int, Likeness] = field(default_factory=dict)
+    merged: dict[int, int] = field(default_factory=dict)
+    doubted: dict[int, int] = field(default_factory=dict)
+    added_labels: list[str] = field(default_factory=list)
+
+    def copy(self) -> "History":
+        return History(**{name: value.copy() for name, value in vars(self).items()})
+
+    def add_sighting(self, number: int, new: Sighting) -> None:
+        """It joins those of its visit that are near it in time."""
+        apart = []
+        for old in self.sightings.get(number, ()):
+            if old.visit == new.visit and max(old.first - new.last, new.first - old.last) <= SAME_SIGHTING_S:
+                new = replace(new, first=min(old.first, new.first), last=max(old.last, new.last))
+            else:
+                apart.append(old)
+        first, *later = sorted([*apart, new], key=lambda sighting: (sighting.visit, sighting.first))
+        self.sightings[number] = (first, *later[1 - MAX_SIGHTINGS :])
+
+    def relabel(self, number: int, label: str) -> None:
+        self.changes = [replace(each, label=label) if each.object == number else each for each in self.changes]
+
+    def forget(self, number: int) -> None:
+        """Of an object that never was one of its own."""
+        self.changes = [each for each in self.changes if each.object != number]
+        self.sightings.pop(number, None)
+        self.doubted.pop(number, None)

@@ -1,0 +1,103 @@
+"""Rooms, doorways, relations and changes as ROS messages, for the mapper node and for exported bags alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.pictures import palette
+from agent3d_ros.scene.graph import Relation
+from agent3d_ros.scene.rooms import Spot
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.exports.messages import DELETE_ALL, TEXT, Fields, pose, time, xyz
+
+# As in msg/, which an install without ROS does not have.
+DEFINITIONS = {
+    "Room": "int32 id\nstring label\nstring name\nint32 storey\ngeometry_msgs/Polygon outline\n"
+    "geometry_msgs/Point center\nfloat32 area_m2\nfloat32 enclosed\nint32[] neighbours",
+    "Doorway": "int32[] rooms\ngeometry_msgs/Point[] ends\nfloat32 width_m",
+    "SceneObject": "int32 id\nstring label\nstring name\nint32 room\ngeometry_msgs/Point center",
+    "Relation": "int32 subject\nstring relation\nint32 object",
+    "Scene": "std_msgs/Header header\nRoom[] rooms\nDoorway[] doorways\nSceneObject[] objects\nRelation[] relations",
+    "Change": "string kind\nint32 object\nstring label\nuint32 visit\nbuiltin_interfaces/Time time\n"
+    "geometry_msgs/Point before\ngeometry_msgs/Point after",
+    "Changes": "std_msgs/Header header\nChange[] changes",
+}
+_LINE_STRIP, _LINE_LIST = 4, 5
+_DOOR_COLOR, _RELATION_COLOR = (0.2, 0.9, 0.3), (1.0, 0.8, 0.2)
+LIFT_M = 0.05  # over the floor's points, which would hide a line
+
+
+def scene(head: Fields, built: SemanticMap, relations: Sequence[Relation]) -> Fields:
+    rooms = [
+        {
+            **{name: getattr(room, name) for name in ("id", "label", "storey", "area_m2", "enclosed")},
+            "name": room.name or "",
+            "outline": {"points": _at(room.outline, room.floor_z)},
+            "center": xyz((*room.center, room.floor_z)),
+            "neighbours": room.neighbours,
+        }
+        for room in built.rooms
+    ]
+    doorways = [
+        {"rooms": each.rooms, "ends": _at(each.ends, _floor_z(built, each.rooms[0])), "width_m": each.width_m}
+        for each in built.doorways
+    ]
+    objects = [
+        {
+            "id": thing.id,
+            "label": thing.label,
+            "name": thing.name or "",
+            "room": -1 if thing.room is None else thing.room,
+            "center": xyz(thing.center),
+        }
+        for thing in built.objects
+    ]
+    links = [relation._asdict() for relation in relations]
+    return {"header": head, "rooms": rooms, "doorways": doorways, "objects": objects, "relations": links}
+
+
+def changes(head: Fields, built: SemanticMap) -> Fields:
+    nowhere = (np.nan,) * 3
+    entries = [
+        {
+            **{name: getattr(change, name) for name in ("kind", "object", "label", "visit")},
+            "time": time(change.time),
+            "before": xyz(change.before or nowhere),
+            "after": xyz(change.after or nowhere),
+        }
+        for change in built.changes
+    ]
+    return {"header": head, "changes": entries}
+
+
+def scene_markers(head: Fields, built: SemanticMap, relations: Sequence[Relation]) -> Fields:
+    """After a marker that clears the last ones: each room's outline and title, each doorway, and the relations."""
+
+    def marker(space: str, number: int, kind: int, size_m: float, rgb: Sequence[float], **more: object) -> Fields:
+        color = dict(zip("rgba", map(float, (*rgb, 1)), strict=True))
+        common = {"header": head, "ns": space, "id": number, "type": kind, "pose": pose(np.eye(4))}
+        return {**common, "scale": xyz([size_m] * 3), "color": color, **more}
+
+    found, colors = [{"header": head, "action": DELETE_ALL}], palette(built.layout.next_id) / 255
+    for room in built.rooms:
+        ring = _at((*room.outline, room.outline[0]), room.floor_z + LIFT_M)
+        above = pose(poses.from_euler([*room.center, room.floor_z + 2.2]))
+        found.append(marker("rooms", room.id, _LINE_STRIP, 0.05, colors[room.id], points=ring))
+        found.append(marker("room names", room.id, TEXT, 0.35, colors[room.id], text=room.title, pose=above))
+    for number, doorway in enumerate(built.doorways):
+        ends = _at(doorway.ends, _floor_z(built, doorway.rooms[0]) + 2 * LIFT_M)
+        found.append(marker("doorways", number, _LINE_LIST, 0.1, _DOOR_COLOR, points=ends))
+    centers = {thing.id: xyz(thing.center) for thing in built.objects}
+    for kind in sorted({relation.relation for relation in relations}):
+        ends = [centers[end] for each in relations if each.relation == kind for end in (each.subject, each.object)]
+        found.append(marker(kind, 0, _LINE_LIST, 0.015, _RELATION_COLOR, points=ends))
+    return {"markers": found}
+
+
+def _floor_z(built: SemanticMap, number: int) -> float:
+    return next(room.floor_z for room in built.rooms if room.id == number)
+
+
+def _at(spots: Sequence[Spot], z: float) -> list[Fields]:
+    return [xyz((*spot, z)) for spot in spots]

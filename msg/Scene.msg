@@ -1,0 +1,5 @@
+std_msgs/Header header
+Room[] rooms
+Doorway[] doorways
+SceneObject[] objects
+Relation[] relations
