@@ -26,7 +26,7 @@ def edit_map(folder: str | Path, *edits: Edit) -> SemanticMap:
 
 def relabel_map(folder: str | Path, labels: str | Path, settings: Settings | None = None) -> SemanticMap:
     """Name the stored regions with another label set. Objects keep their ids, and people's edits stay."""
-    chosen = (settings or load_settings()).changed(labels=str(labels), labeller="embedding", paper=False)
+    chosen = (settings or load_settings()).changed(labels=str(labels), labeller="embedding", mode="grounded")
     return revise(folder, lambda stored: relabelled(stored, chosen))
 
 

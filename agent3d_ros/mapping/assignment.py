@@ -1,6 +1,7 @@
 """Writing a chunk's labels into the voxels, and giving each of its objects an id: a known one's, or a new one."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +11,13 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.voxel_map import VOXEL_M, taken
 from agent3d_ros.mapping.chunks import Chunk
 from agent3d_ros.mapping.keyframes import Keyframe
-from agent3d_ros.mapping.matching import MOST, Overlap, match, share_on
+from agent3d_ros.mapping.matching import MOST, SOME, Overlap, match, share_on, share_on_any
 from agent3d_ros.mapping.object_review import stamp_of
 from agent3d_ros.mapping.object_table import Moment, ObjectTable
 from agent3d_ros.mapping.selection import Instance, Selection
 from agent3d_ros.mapping.traces import TUNING, Shape, Trace
+from agent3d_ros.mapping.unexplained import is_credible, lumps, named_by_views
+from agent3d_ros.mapping.witnesses import Witnesses
 from agent3d_ros.scene.history import Likeness, Sighting
 from agent3d_ros.scene.objects import MIN_VOXELS
 from agent3d_ros.tracking.looks import Look
@@ -33,24 +36,6 @@ class _Found:
     shape: Shape
 
 
-class Witnesses:
-    """The views that the map was labelled from before now. They say what stood in a place earlier."""
-
-    def __init__(self, keyframes: Sequence[Keyframe]) -> None:
-        self._keyframes = sorted(keyframes, key=lambda each: each.time_s)
-        self._bounds = np.reshape([keyframe.bounds for keyframe in self._keyframes], (-1, 2, 3))
-        self._looks: dict[Keyframe, Look] = {}
-
-    def past_of(self, shape: Shape) -> Trace:
-        """Its `vacancy` says how much of the place was empty before these voxels were there."""
-        trace, first_s = Trace.of(shape, 0), np.median(shape.rows["first_s"])
-        is_near = ((self._bounds[:, 0] < shape.bounds[1]) & (self._bounds[:, 1] > shape.bounds[0])).all(axis=1)
-        for keyframe in (self._keyframes[i] for i in np.flatnonzero(is_near)):
-            if np.float32(keyframe.time_s) < first_s:
-                trace = trace.after(shape.seen_by(self._looks.setdefault(keyframe, Look(keyframe.view))), False)
-        return trace
-
-
 class Assignment:
     """Of one chunk. `views` are those that the selection's instances name."""
 
@@ -60,6 +45,8 @@ class Assignment:
         self._table, self._chunk, self._views, self._witnesses, self._moment = table, chunk, views, witnesses, moment
         # A neighbouring chunk may have been written since this one was cut.
         self._owner = table.geometry.values_at(chunk.part.points, "instance")
+        self._has_come = chunk.part.rows["first_s"] > moment.round_s if moment.round_s > -np.inf else self._owner < -1
+        self._has_come[self._has_come] = witnesses.was_empty(taken(chunk.part.rows, self._has_come))
 
     def write(self, selection: Selection, overrules: bool) -> None:
         """With `overrules`, established objects take their new labels and shapes, however sure they were."""
@@ -83,10 +70,14 @@ class Assignment:
             overlap = (
                 overlap if overlap and overlap.known in table.traces else None
             )  # it may have been replaced just now
-            if overlap and overlap.known in table.established and not self._replaces(found[index], overlap):
-                self._confirm(found[index], overlap, overrules)
+            if overlap is None or overlap.known not in table.established:
+                self._admit(found[index], overlap.known if overlap else None)
+            elif self._replaces(found[index], overlap.known):
+                self._see_off(overlap.known)
+                self._admit(found[index], None, is_a_successor=True)
             else:
-                self._admit(found[index], overlap.known if overlap and overlap.known in table.traces else None)
+                self._confirm(found[index], overlap, overrules)
+        self._admit_unexplained(written)
         self._paint(selection, written)
 
     def _found(self, selection: Selection, numbers: Array) -> list[_Found]:
@@ -98,14 +89,14 @@ class Assignment:
             found.append(_Found(instance, own, Shape(taken(self._chunk.part.rows, own), instance.is_small)))
         return found
 
-    def _admit(self, found: _Found, known: int | None) -> None:
+    def _admit(self, found: _Found, known: int | None, is_a_successor: bool = False) -> None:
         """`known` is its id from an earlier fusion of this round."""
         table, past = self._table, self._witnesses.past_of(found.shape)
-        has_come = past.vacancy >= TUNING.vacant or self._is_in_a_vacated_place(found)
+        has_come = is_a_successor or past.was_other or self._is_in_a_vacated_place(found, past)
+        if known is None and self._is_nothing_new(found, past, has_come):
+            return
         if has_come:
             self._see_off_those_within(found)
-        elif known is None and self._is_nothing_new(found, past):
-            return
         own = self._free_of(found)
         if len(own) < (1 if found.shape.is_small else MIN_VOXELS):
             return
@@ -129,15 +120,18 @@ class Assignment:
         is_surer = new.verdict.is_named > old.verdict.is_named or (
             new.verdict.is_named == old.verdict.is_named and new.verdict.confidence > old.verdict.confidence + SURER
         )
-        if (overrules or (is_surer and overlap.of_known >= MOST)) and not old.corrected:
-            self._owner[self._owner == number] = -1
-            self._owner[self._free_of(found)] = number
-            table.instances[number] = replace(new, name=old.name, first_seen_s=old.first_seen_s)
-            table.traces[number] = Trace.of(found.shape, self._moment.time_s)
+        if self._was_pushed(found, number):
+            before = table.traces[number]
+            table.vacated.append((number, before))
+            self._reshape(number, found, replace(old, views=new.views, crops=new.crops, outline=new.outline))
+            table.note("moved", number, self._moment, before.shape.box.center)
+        elif (overrules or (is_surer and overlap.of_known >= MOST)) and not old.corrected:
+            self._reshape(number, found, replace(new, name=old.name, first_seen_s=old.first_seen_s))
             table.history.relabel(number, table.label_of(number))
         else:
             rows = found.shape.rows
             is_new_ground = (rows["first_s"] > self._moment.round_s) | (rows["label"] < 0)
+            is_new_ground &= ~self._has_come[own] | table.traces[number].is_changing | self._is_an_arrival(number)
             if new.label == old.label and not new.is_small:
                 self._owner[own[is_new_ground & (self._owner[own] < 0)]] = number
                 old = replace(old, outline=None)
@@ -148,26 +142,71 @@ class Assignment:
             table.history.doubted.pop(number, None)
         self._note_sightings(number, found)
 
-    def _replaces(self, found: _Found, overlap: Overlap) -> bool:
-        """Whether another kind of thing now stands in an established object's place."""
-        old = self._table.instances[overlap.known]
-        if old.label == found.instance.label or overlap.known in self._table.found:
-            return False
-        is_replaced = self._witnesses.past_of(found.shape).vacancy >= TUNING.vacant
-        if is_replaced := is_replaced and self._table.traces[overlap.known].presence < 1 - TUNING.changing:
-            self._see_off(overlap.known)
-        return is_replaced
+    def _reshape(self, number: int, found: _Found, instance: Instance) -> None:
+        self._table.established.remove(number)  # so that its own voxels are free
+        own = self._free_of(found)
+        self._table.established.add(number)
+        if len(own) >= (1 if instance.is_small else MIN_VOXELS):
+            self._owner[self._owner == number] = -1
+            self._owner[own], self._table.instances[number] = number, instance
+            self._table.traces[number] = Trace.of(found.shape, self._moment.time_s)
 
-    def _is_in_a_vacated_place(self, found: _Found) -> bool:
-        shapes = (trace.shape for trace in self._table.vacated if trace.shape.reaches(found.shape.bounds))
-        return any(min(share_on(found.shape, shape), share_on(shape, found.shape)) >= MOST for shape in shapes)
+    def _is_an_arrival(self, number: int) -> bool:
+        return self._table.traces[number].taken_s > self._moment.round_s
+
+    def _was_pushed(self, found: _Found, number: int) -> bool:
+        """It has left a part of its place and taken as much of another, so it was not seen to go."""
+        trace = self._table.traces[number]
+        if (
+            trace.vacancy < TUNING.pushed
+            or math.dist(trace.shape.box.center, found.shape.box.center) < TUNING.least_move_m
+        ):
+            return False
+        return self._witnesses.past_of(found.shape).vacancy >= TUNING.pushed
+
+    def _admit_unexplained(self, written: Array) -> None:
+        """What stands where earlier views saw nothing, and is no part of an object that has come."""
+        table, free = self._table, np.flatnonzero(self._has_come & written & (self._owner < 0))
+        for own, shape in lumps(taken(self._chunk.part.rows, free)):
+            if self._is_part_of_an_arrival(shape):
+                continue
+            instance = named_by_views(shape, self._views, table.labels)
+            if instance and is_credible(shape, instance, table.geometry) and self._stays(shape):
+                self._admit(_Found(instance, free[own], shape), None)
+
+    def _is_part_of_an_arrival(self, shape: Shape) -> bool:
+        table = self._table
+        arrivals = (table.traces[number].shape for number in table.established if self._is_an_arrival(number))
+        near = (each for each in arrivals if each.reaches(shape.bounds) and (each.is_small or not shape.is_small))
+        return any(each.box.holds(shape.points, 0.06 if each.is_small else 0.2).mean() >= SOME for each in near)
+
+    def _stays(self, shape: Shape) -> bool:
+        """No view of this round saw through it, as one would if a person had only stood there."""
+        looks = (Look(each.view) for each in self._views.values() if shape.reaches(each.bounds))
+        return not any(Trace.of(shape, 0).after(shape.seen_by(look), False).is_changing for look in looks)
+
+    def _replaces(self, found: _Found, number: int) -> bool:
+        """Whether another kind of thing now stands in an established object's place. Each looks unlike the other."""
+        table = self._table
+        if table.instances[number].label == found.instance.label or table.traces[number].likeness >= MOST:
+            return False
+        return number not in table.found and self._witnesses.past_of(found.shape).strangeness >= TUNING.vacant
+
+    def _is_in_a_vacated_place(self, found: _Found, past: Trace) -> bool:
+        """Earlier views could not see through what has gone. It has that one's shape, or lies within it."""
+        for gone in (trace.shape for _, trace in self._table.vacated if trace.shape.reaches(found.shape.bounds, 0.5)):
+            if min(share_on(found.shape, gone), share_on(gone, found.shape)) >= MOST:
+                return True
+            if past.presence < TUNING.changing and gone.box.holds(found.shape.points, 0.1).mean() >= IN_BOX:
+                return True
+        return False
 
     def _see_off_those_within(self, found: _Found) -> None:
         """A larger thing in its place hides that an object has gone. But it may only cover a small or a flat one."""
         for number in sorted(self._table.established - self._table.found):
             trace = self._table.traces[number]
             may_be_covered = trace.shape.is_small or min(trace.shape.box.size) < 0.15
-            if may_be_covered or trace.presence >= MOST or not trace.shape.reaches(found.shape.bounds):
+            if may_be_covered or trace.likeness >= MOST or not trace.shape.reaches(found.shape.bounds):
                 continue
             if found.shape.box.holds(trace.shape.points, 0.1).mean() >= IN_BOX:
                 self._see_off(number)
@@ -176,15 +215,15 @@ class Assignment:
         self._table.see_off(number, self._moment)
         self._owner[self._owner == number] = -1
 
-    def _is_nothing_new(self, found: _Found, past: Trace) -> bool:
+    def _is_nothing_new(self, found: _Found, past: Trace, has_come: bool) -> bool:
         """It is a piece of an established object, or what a person removed, or a doubtful thing on known ground."""
         table, shape = self._table, found.shape
-        is_on_known = np.zeros(len(shape.points), bool)
-        for other in (table.traces[number].shape for number in table.established):
-            is_carrier = shape.is_small and not other.is_small and found.instance.verdict.is_named
-            if other.reaches(shape.bounds) and not is_carrier:
-                is_on_known |= other.is_near(shape.points)
-        if is_on_known.mean() >= MOST or any(_is_like(shape, each) for each in table.history.removed.values()):
+        if has_come:
+            return not found.instance.verdict.is_named and self._is_part_of_an_arrival(shape)
+        may_stand_on_one = shape.is_small and found.instance.verdict.is_named
+        known = (table.traces[number].shape for number in table.established)
+        is_a_piece = share_on_any(shape, (other for other in known if other.is_small or not may_stand_on_one)) >= MOST
+        if is_a_piece or any(_is_like(shape, each) for each in table.history.removed.values()):
             return True
         return not found.instance.verdict.is_named and past.presence >= MOST and self._is_from_an_earlier_round(found)
 

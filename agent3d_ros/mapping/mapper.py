@@ -17,7 +17,8 @@ from agent3d_ros.core.floors import STOREY_GAP_M, Floor
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
-from agent3d_ros.mapping.assignment import Assignment, Witnesses
+from agent3d_ros.mapping.assignment import Assignment
+from agent3d_ros.mapping.carried import fold_carried
 from agent3d_ros.mapping.chunks import Chunk, chunks_of
 from agent3d_ros.mapping.edits import Edit, apply_edit
 from agent3d_ros.mapping.integration import Integrated, Integrator
@@ -31,6 +32,8 @@ from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
 from agent3d_ros.mapping.selection import Selection, select_objects
 from agent3d_ros.mapping.storeys import current_storey, find_floors, occupancy_of
 from agent3d_ros.mapping.traces import TUNING
+from agent3d_ros.mapping.vanished import clear_vanished
+from agent3d_ros.mapping.witnesses import Witnesses
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.layout import find_layout
@@ -271,7 +274,7 @@ class Mapper:
 
     def _adopt(self, table: ObjectTable, geometry: VoxelMap) -> None:
         """With the lock held. Views stop naming what has gone since they were taken."""
-        for trace in table.vacated[len(self._objects.vacated) :]:
+        for _, trace in table.vacated[len(self._objects.vacated) :]:
             for keyframe in self._keyframes.labelled:
                 if observation := without_regions_on(trace, keyframe):
                     self._keyframes.label(keyframe, observation)
@@ -298,12 +301,16 @@ class Mapper:
             geometry, moves, moment, settled = self.geometry, self._moves, self._moment(), self._settled
             keyframes = [keyframe for keyframe in self._keyframes.kept if not keyframe.reviewed]
             newest, self._newest = self._newest, None
-        if self._objects.traces and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
+            earlier_views = dict(enumerate(self._keyframes.labelled[: self._keyframes.earlier]))
+        has_a_past = bool(self._objects.traces or earlier_views)
+        if has_a_past and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
             keyframes.append(newest())
-        if self._objects.traces and keyframes:
+        if has_a_past and keyframes:
             with self._draft(moves) as table:
                 review(table, keyframes, settled, moment)
+                clear_vanished(table, earlier_views, moment)
                 join_moves(table, moment)
+                fold_carried(table, moment)
         self._settled = geometry
         for keyframe in keyframes:
             keyframe.reviewed = True
@@ -316,13 +323,15 @@ class Mapper:
         if not any(each.observation and each.observation.region_count for each in views.values()):
             return
         stale = newly_seen if only_new_views else newly_seen | self._grown(geometry)
-        floors, witnesses = self.floors() if stale else [], Witnesses(keyframes[: max(self._fused_views, earlier)])
+        floors = self.floors() if stale else []
+        witnesses = Witnesses(keyframes[: max(self._fused_views, earlier)], self._objects.backdrop.geometry)
         for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
             selection = self._label(chunk, views, floors[chunk.storey])
             with self._draft(moves) as table:
                 Assignment(table, chunk, views, witnesses, moment).write(selection, overrules)
                 table.let_lapse()
                 join_moves(table, moment)
+                fold_carried(table, moment)
         with self._lock:
             if len(self._keyframes.labelled) == len(keyframes):
                 self._newly_seen.clear()

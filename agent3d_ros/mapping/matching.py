@@ -1,7 +1,7 @@
 """Which known object each newly fused one is, going by the space that they share. Labels only help."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,14 @@ class Overlap:
 
 def share_on(shape: Shape, other: Shape) -> float:
     return float(other.is_near(shape.points[:: 1 + len(shape.points) // MOST_POINTS]).mean())
+
+
+def share_on_any(shape: Shape, others: Iterable[Shape]) -> float:
+    is_on = np.zeros(len(shape.points), bool)
+    for other in others:
+        if other.reaches(shape.bounds):
+            is_on |= other.is_near(shape.points)
+    return float(is_on.mean())
 
 
 def match(new: Sequence[tuple[Shape, int]], known: Mapping[int, tuple[Shape, int | None]]) -> dict[int, Overlap]:

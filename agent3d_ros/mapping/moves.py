@@ -44,8 +44,10 @@ def unlikeness(a: Likeness, b: Likeness) -> float:
     sides = np.log(np.array([a.box.size, b.box.size])[:, [0, 2]] + SIZE_SLACK_M)  # its depth is often not seen
     colors = np.array([a.color, b.color]) + 20
     shades, hues = np.log(colors.sum(axis=1)), colors / colors.sum(axis=1, keepdims=True)
+    ratios = np.abs(sides[0] - sides[1])
     differences = (
-        *np.abs(sides[0] - sides[1]) / OTHER_SIZE,
+        # Often only a part of a thing was mapped, and then one side is right.
+        max(ratios.min(), ratios.max() / 2) / OTHER_SIZE if a.label == b.label else ratios.max() / OTHER_SIZE,
         abs(shades[0] - shades[1]) / OTHER_SHADE,
         np.linalg.norm(hues[0] - hues[1]) / OTHER_HUE,
     )

@@ -10,6 +10,7 @@ from agent3d_ros.core.voxel_map import VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.object_table import Moment, ObjectTable
 from agent3d_ros.mapping.traces import TUNING, Shape, Trace, is_sighting
+from agent3d_ros.mapping.unexplained import pixels_on
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.history import Sighting
 from agent3d_ros.scene.objects import MIN_VOXELS
@@ -29,7 +30,7 @@ def review(table: ObjectTable, keyframes: Sequence[Keyframe], settled: VoxelMap,
         is_near = ((bounds[:, 0] < keyframe.bounds[1]) & (bounds[:, 1] > keyframe.bounds[0])).all(axis=1)
         near = [numbers[i] for i in np.flatnonzero(is_near) if table.traces[numbers[i]].taken_s < keyframe.time_s]
         looked_at.update(near)
-        if near:
+        if near or len(table.backdrop.geometry):
             _look_for(table, near, keyframe, settled, moment)
     for number in sorted(looked_at):
         is_lost = number in table.established and not _holds_on(table, number, moment)
@@ -40,7 +41,10 @@ def review(table: ObjectTable, keyframes: Sequence[Keyframe], settled: VoxelMap,
 def _look_for(table: ObjectTable, near: list[int], keyframe: Keyframe, settled: VoxelMap, moment: Moment) -> None:
     look = Look(keyframe.view)
     is_placed, trusts_color = _trust_in(look, settled.around(*keyframe.bounds), table)
-    for number in near if is_placed else ():
+    if not is_placed:
+        return
+    table.backdrop = table.backdrop.after(look, keyframe.bounds)
+    for number in near:
         states = table.traces[number].shape.seen_by(look)
         trace = table.traces[number].after(states, trusts_color)
         if is_sighting(states if trusts_color else np.where(states == UNLIKE, SHOWN, states)) and not trace.is_changing:
@@ -60,10 +64,8 @@ def without_regions_on(gone: Trace, keyframe: Keyframe) -> Observation | None:
         observation and observation.stored and keyframe.time_s <= gone.seen_s and gone.shape.reaches(keyframe.bounds)
     ):
         return None
-    points, is_measured = keyframe.view.points(stride=2)
-    regions, count = observation.regions[::2, ::2][is_measured] + 1, observation.region_count + 1
-    on_it = np.bincount(regions, gone.shape.is_near(points), count)[1:]
-    is_dropped = on_it > GONE_REGION * np.bincount(regions, minlength=count)[1:]
+    on_it, sizes = pixels_on(gone.shape, keyframe)
+    is_dropped = on_it > GONE_REGION * sizes
     return observation.without(is_dropped) if is_dropped.any() else None
 
 

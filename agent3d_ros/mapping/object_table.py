@@ -8,11 +8,12 @@ import numpy as np
 
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VOXEL_M, Block, VoxelMap, joined, taken, vectors
+from agent3d_ros.core.voxel_map import FIXED, VOXEL_M, Block, VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.confidence import Verdict
 from agent3d_ros.mapping.moving_past import moved_rows
 from agent3d_ros.mapping.selection import Instance
 from agent3d_ros.mapping.traces import Shape, Trace
+from agent3d_ros.mapping.unexplained import Backdrop
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.supports import SMALL_M
 from agent3d_ros.scene.boxes import Triple, rounded
@@ -39,7 +40,8 @@ class ObjectTable:
     """An `established` object stays until views show its place empty. Any other stays while fusion finds it.
 
     One that fusion no longer finds keeps its trace for a round, and gets its id back if it is found again. `vacated`
-    are the traces of those that went in this round, and `found` are those that fusion has found in it.
+    are the ids and traces of what went in this round, with -1 for the rest of an object or for what was none.
+    `found` are those that fusion has found in this round.
 
     A table that other threads can read is never changed: work on a `fork`.
     """
@@ -50,9 +52,10 @@ class ObjectTable:
     traces: dict[int, Trace] = field(default_factory=dict)
     established: set[int] = field(default_factory=set)
     found: set[int] = field(default_factory=set)
-    vacated: list[Trace] = field(default_factory=list)
+    vacated: list[tuple[int, Trace]] = field(default_factory=list)
     history: History = field(default_factory=History)
     next_id: int = 0
+    backdrop: Backdrop = field(default_factory=Backdrop)
 
     @classmethod
     def of(cls, stored: SemanticMap, time_s: float) -> "ObjectTable":
@@ -71,7 +74,10 @@ class ObjectTable:
             return Trace.of(shape, trace.taken_s)  # what views said before the correction may have been due to drift
 
         traces = {number: move(trace) for number, trace in self.traces.items()}
-        return replace(self, traces=traces, vacated=list(map(move, self.vacated)))
+        vacated = [(number, move(trace)) for number, trace in self.vacated]
+        is_fixed = all((block.rows["odometer_m"] == FIXED).all() for block in self.backdrop.geometry.blocks.values())
+        backdrop = Backdrop(self.backdrop.geometry) if is_fixed else Backdrop()
+        return replace(self, traces=traces, vacated=vacated, backdrop=backdrop)
 
     def establish(self, time_s: float) -> None:
         """Start a round with the objects as they are."""
@@ -82,6 +88,7 @@ class ObjectTable:
             for number, instance in self.instances.items()
         }
         self.established, self.found, self.vacated = set(self.instances), set(), []
+        self.backdrop = Backdrop(self.geometry)
         for number in self.history.sightings.keys() - self.instances.keys() - self.history.gone.keys():
             self.history.forget(number)
 
@@ -123,7 +130,7 @@ class ObjectTable:
         elif number in self.instances:
             self.note("gone", number, moment)
             self.history.gone[number] = self.likeness_of(number)
-        self.vacated.append(trace)
+        self.vacated.append((number, trace))
         changes = {}
         for key, block in self.geometry.blocks.items():
             if number in block.instances:

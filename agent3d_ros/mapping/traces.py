@@ -83,11 +83,8 @@ class Trace:
         return cls(shape, time_s, time_s, *np.zeros((2, len(shape.spots)), int))
 
     def after(self, states: Array, trusts_color: bool) -> "Trace":
-        is_through, is_strange = states == THROUGH, (states == THROUGH) | ((states == UNLIKE) & trusts_color)
-        is_seen = states != UNSEEN
-        empty = (self.empty + 2 * is_through - is_seen).clip(-SUREST, SUREST)
-        strange = (self.strange + 2 * is_strange - is_seen).clip(-SUREST, SUREST)
-        return replace(self, empty=empty, strange=strange)
+        strict = np.where(states == UNLIKE, THROUGH, states) if trusts_color else states
+        return replace(self, empty=emptier(self.empty, states), strange=emptier(self.strange, strict))
 
     @property
     def vacancy(self) -> float:
@@ -102,12 +99,27 @@ class Trace:
         return _share(-self.empty)
 
     @property
+    def likeness(self) -> float:
+        """The share that is there, and in its own colour."""
+        return _share(-self.strange)
+
+    @property
     def is_gone(self) -> bool:
         return self.vacancy >= TUNING.vacant or self.strangeness >= TUNING.unlike
 
     @property
+    def was_other(self) -> bool:
+        """Of a trace that earlier views judged. Colour alone is not enough, since their light was not checked."""
+        return self.vacancy >= TUNING.vacant or (self.vacancy >= TUNING.changing and self.strangeness >= TUNING.unlike)
+
+    @property
     def is_changing(self) -> bool:
         return self.vacancy >= TUNING.changing or self.strangeness >= 2 * TUNING.changing
+
+
+def emptier(scores: Array | int, states: Array) -> Array:
+    """After one more look."""
+    return (scores + 2 * (states == THROUGH) - (states != UNSEEN)).clip(-SUREST, SUREST).astype(np.int8)
 
 
 def is_sighting(states: Array) -> bool:

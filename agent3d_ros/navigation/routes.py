@@ -41,8 +41,8 @@ def route(semantic_map: SemanticMap, start: Place, goal: Place, width_m: float) 
             note=f"They are on storeys {start.storey} and {goal.storey}, and the map knows no way between those."
         )
     grid, radius_m, relations = semantic_map.storeys[start.storey], width_m / 2, Relations(semantic_map)
-    if not (ends := _ends(grid, grid.cells != FREE, (start, goal), radius_m, relations)):
-        if _ends(grid, grid.cells == OCCUPIED, (start, goal), radius_m, relations):
+    if (ends := _ends(grid, grid.cells != FREE, (start, goal), radius_m, relations)) is None:
+        if _ends(grid, grid.cells == OCCUPIED, (start, goal), radius_m, relations) is not None:
             return Route(
                 note=f"No way for a base {width_m:g} m wide is known. One may lead over floor that was not seen."
             )

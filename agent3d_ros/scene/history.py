@@ -60,6 +60,7 @@ class History:
     merged: dict[int, int] = field(default_factory=dict)
     doubted: dict[int, int] = field(default_factory=dict)
     added_labels: list[str] = field(default_factory=list)
+    carried: list[tuple[int, int]] = field(default_factory=list)  # visits and ids of changes within a larger one
 
     def copy(self) -> "History":
         return History(**{name: value.copy() for name, value in vars(self).items()})

@@ -68,7 +68,8 @@ class SemanticMap:
 
     @property
     def changes(self) -> list[Change]:
-        return list(self.history.changes)
+        carried = set(self.history.carried)
+        return [change for change in self.history.changes if (change.visit, change.object) not in carried]
 
     def sightings(self, object_id: int) -> list[Sighting]:
         return list(self.history.sightings.get(object_id, ()))

@@ -159,6 +159,7 @@ class ChangeDetection(NamedTuple):
     vacant: float = 0.5  # of a thing's points are seen through when it is gone, or were before it came
     unlike: float = 0.8  # or are seen through or in another colour
     changing: float = 0.2
+    pushed: float = 0.1  # of its old place is empty now, and of its new place was empty before
     misplaced: float = 0.25  # a view that sees through more of the walls has a wrong pose
     relit: float = 0.25  # and one that sees more of everything in other colours has another light
     least_move_m: float = 0.3
