@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[1]
 PINNED = Path(__file__).with_name("public.txt")
 # Of these classes, only the members that docs/python.md names.
 MEMBERS = {
-    "SemanticMap": "objects labels map_from_source points colors point_labels point_instances",
+    "SemanticMap": "objects labels map_from_source points colors point_labels point_instances "
+    "rooms doorways changes sightings",
+    "Doorway": "rooms storey ends width_m",
     "Reasoner": "__init__ ask describe chat plan",
     "SearchResult": "found outcome message position path length_m collisions",
     "ModelResult": "folder code score rounds size_mm",

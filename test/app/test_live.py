@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from agent3d_ros import Agent3DError, load_map, load_settings
+from agent3d_ros import Agent3DError, Edit, load_map, load_settings
 from agent3d_ros.app import live, parts
 from agent3d_ros.app.live import LiveMapper
 from agent3d_ros.core import poses
@@ -20,12 +20,14 @@ from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.recording import Capture
 from agent3d_ros.storage import autosave, journal
 from agent3d_ros.storage.store import save_map
+from support.commands import contents
 from support.frames import overlap, points_of, room_frames
 from support.mappers import SAME, naming_red
 from support.paths import ROOT
 from support.scenes import SOFA_AT
 from support.server import name_every_mark
 from support.stored import FORMAT_1
+from support.two_rooms import BED, SOFA, by_color, first_day, frames_of, the, told
 
 
 def until(condition, seconds=120):
@@ -271,3 +273,56 @@ def test_each_kill_loses_only_the_last_moments(tmp_path):
 def test_a_new_mapper_reports_no_correction(start, caplog):
     start()
     assert not caplog.records
+
+
+@pytest.fixture
+def in_two_rooms(start, monkeypatch, tmp_path):
+    monkeypatch.setattr(live, "SURVEY_S", 0.1)
+    monkeypatch.setattr(parts.Parts, "observer", None)
+    monkeypatch.setattr(parts.Parts, "observe", lambda _, view: by_color(view))
+    save_map(first_day(), tmp_path / "map", "")
+    return partial(start, labeller="embedding", map_path=tmp_path / "map", save_period_s=0.1)
+
+
+def test_changes_edits_and_rooms_reach_the_saved_map(in_two_rooms, tmp_path):
+    mapper, bed = in_two_rooms(), the("bed", first_day())
+    mapper.edit(Edit("name-room", bed.room, "den"))
+    mapper.edit(Edit("label", bed.id, "futon"))
+    play(mapper, frames_of((SOFA, BED), turn=0.3))
+    until(lambda: told(load_map(tmp_path / "map")) == [("gone", "dresser")])
+    stored = load_map(tmp_path / "map")
+    assert the("futon", stored).id == bed.id
+    assert stored.layout.room(bed.room).name == "den"
+
+
+def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in_its_frame(in_two_rooms, tmp_path):
+    before, robot_from_map = contents(tmp_path / "map"), poses.from_euler([3, -8, 0], yaw=1.0)
+    mapper = in_two_rooms(align=True)
+    play(mapper, room_frames()[::2])
+    until(lambda: "too little" not in mapper.problems["aligning"])
+    with pytest.raises(Agent3DError, match="not found"):
+        mapper.save(tmp_path / "map")
+    assert contents(tmp_path / "map") == before
+
+    mapper.load(tmp_path / "map", align=True)
+    play(mapper, frames_of(turn=0.3), robot_from_map)
+    until(lambda: not mapper.is_aligning and mapper.settled_stamp_s == mapper.fused_stamp_s)
+    saved = mapper.save(tmp_path / "map")
+    assert {thing.id for thing in saved.objects} == {thing.id for thing in first_day().objects}
+    assert saved.changes == []
+    for old, new in zip(first_day().objects, saved.objects, strict=True):
+        assert new.box.center == pytest.approx(poses.apply(robot_from_map, np.array([old.center]))[0], abs=0.1)
+        assert new.room == old.room
+    assert not (tmp_path / "map.previous").exists()
+
+
+def test_a_long_run_goes_in_rounds_and_keeps_its_ids(in_two_rooms, monkeypatch):
+    monkeypatch.setattr(live, "ROUND_S", 15)
+    mapper = in_two_rooms()
+    for _ in range(2):
+        play(mapper, frames_of(turn=0.3))
+        until(lambda: mapper.settled_stamp_s == mapper.fused_stamp_s and mapper.mapper.round_length_s <= 15)
+    built = mapper.snapshot()
+    assert [thing.id for thing in built.objects] == [thing.id for thing in first_day().objects]
+    assert len(built.observations) <= 2 * len(first_day().observations)
+    assert built.changes == []

@@ -10,10 +10,11 @@ from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros import load_map
 from agent3d_ros.core import poses
-from agent3d_ros.msg import MapObjects, MapUpdate
+from agent3d_ros.msg import Changes, MapObjects, MapUpdate, Scene
 from agent3d_ros.nodes.topics import to_ros
-from agent3d_ros.srv import LoadMap, Locate, SaveMap
+from agent3d_ros.srv import EditMap, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.store import save_map
 from support.bags import PERIOD_S, START_S, image, record, tf, without
 from support.encodings import IMAGE
 from support.frames import office_frames, overlap, points_of, room_frames, shoot
@@ -21,6 +22,7 @@ from support.paths import needs_data
 from support.ros import rows_of, xyz_of
 from support.scenes import SOFA_AT
 from support.server import name_every_mark, refusal
+from support.two_rooms import BED, SOFA, first_day, frames_of, the
 
 
 def shows(frames, moved=None):
@@ -229,3 +231,26 @@ def test_updates_add_up_to_the_map_and_a_killed_mapper_has_saved_it(probe, tmp_p
 
 def stored_points(folder):
     return load_map(folder / "map").points
+
+
+def test_the_scene_its_changes_and_edits(probe, tmp_path):
+    save_map(first_day(), tmp_path / "map", "")
+    probe.start("mapper", labeller="none", map_path=tmp_path / "map")
+    kinds = {"scene": Scene, "changes": Changes, "scene_markers": MarkerArray}
+    scenes, changes, markers = (probe.listen(f"/agent3d/{name}", kind) for name, kind in kinds.items())
+    probe.until(lambda: scenes and changes)
+    assert sorted(room.label for room in scenes[-1].rooms) == ["bedroom", "living room"]
+    assert scenes[-1].doorways[0].width_m == pytest.approx(0.9, abs=0.1)
+
+    bed = the("bed", first_day())
+    assert probe.call("edit_map", EditMap, action="name-room", target=bed.room, text="Zoë's").success
+    assert "not in the map" in probe.call("edit_map", EditMap, action="remove", target=99).message
+    probe.until(lambda: markers and "Zoë's" in {marker.text for marker in markers[-1].markers})
+
+    probe.play(record(frames_of((SOFA, BED))[:10]))
+    (change,) = probe.until(lambda: changes[-1].changes)
+    assert (change.kind, change.object, change.visit) == ("gone", the("dresser", first_day()).id, 1)
+    probe.until(lambda: {(o.label, o.room) for o in scenes[-1].objects} == {("bed", bed.room), ("sofa", 1 - bed.room)})
+
+    assert probe.call("align_map", LoadMap).success
+    probe.diagnosed("not found in")

@@ -1,0 +1,184 @@
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+
+import networkx
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import get_types_from_msg
+
+from agent3d_ros import Agent3DError, load_map
+from agent3d_ros.app.revising import revise
+from agent3d_ros.core import poses
+from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.sources.demo import shapes
+from agent3d_ros.sources.mesh import merge
+from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
+from agent3d_ros.storage.store import save_map
+from support.bags import START_S, record, write_bag
+from support.commands import contents, run, run_json
+from support.frames import overlap, room_frames, shoot
+from support.paths import ROOT
+from support.scenes import as_trimesh
+from support.stored import FORMAT_1
+from support.two_rooms import BED, FURNISHED, SOFA, first_day, mesh_of, next_day, the
+
+ELSEWHERE = poses.from_euler([7, -3, 0.4], yaw=2.1)
+QUICK = ("--labeller", "none", "--views", "8")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save_map(first_day(), tmp_path / "ma carte", "")
+    return tmp_path / "ma carte"
+
+
+def scan_of(mesh, path):
+    as_trimesh(mesh).export(path)
+    return path
+
+
+def test_a_scan_in_another_frame_is_refused_as_it_is_and_then_aligned(folder, tmp_path):
+    scan, before = scan_of(mesh_of((SOFA, BED)).moved(ELSEWHERE), tmp_path / "next.ply"), contents(folder)
+    near = scan_of(mesh_of(FURNISHED).moved(poses.from_euler([1, 0.6, 0], yaw=0.3)), tmp_path / "near.ply")
+    assert "add --align" in run("update", folder, near, *QUICK, expect=2).stderr
+    assert contents(folder) == before
+
+    result = run_json("update", folder, scan, "--align", *QUICK)
+    assert np.array(result["map_from_source"]) @ ELSEWHERE == pytest.approx(np.eye(4), abs=0.03)
+    (change,) = run_json("changes", folder)["changes"]
+    gone = {"kind": "gone", "object": the("dresser", first_day()).id, "label": "dresser", "visit": 1}
+    assert change.items() >= gone.items()
+    assert run_json("changes", folder, "--visit", "0") == {"changes": []}
+    assert "last visit is 1" in run("changes", folder, "--visit", "2", expect=2).stderr
+    assert [visit["source"] for visit in json.loads((folder / "manifest.json").read_text())["visits"]] == [
+        "test",
+        "next.ply",
+    ]
+
+
+def test_a_different_room_is_refused(folder, room_ply):
+    before = contents(folder)
+    assert "does not fit the map" in run("update", folder, room_ply, "--align", *QUICK, expect=2).stderr
+    assert contents(folder) == before
+
+
+def test_a_bare_room_that_fits_two_ways_is_refused(tmp_path):
+    sides = [((0, 4), (-0.1, 0)), ((0, 4), (3, 3.1)), ((-0.1, 0), (0, 3)), ((4, 4.1), (0, 3))]
+    parts = [shapes.box(*side, (0, 2.4), (0.8, 0.8, 0.8)) for side in sides]
+    bare = scan_of(merge([*parts, shapes.box((0, 4), (0, 3), (-0.1, 0), (0.5, 0.4, 0.3))]), tmp_path / "bare.ply")
+    run("map", bare, "-o", tmp_path / "map", *QUICK)
+    assert "more than one way" in run("update", tmp_path / "map", bare, "--align", *QUICK, expect=2).stderr
+
+
+def test_a_bag_with_the_real_models_finds_the_sofa_gone_and_keeps_answers_and_users_files(recorded_folder, tmp_path):
+    folder = shutil.copytree(recorded_folder, tmp_path / "map")
+    sofa, plant = (the(label, load_map(folder)) for label in ("sofa", "plant"))
+    (folder / "notes.txt").write_text("mine")
+    run("edit", folder, "name", plant.id, "Fern")
+    assert run_json("ask", folder, "Which room is Fern in?")["answers"][0]["objects"] == [plant.id]
+    emptied = [shoot(frame.map_from_camera, sofa=False) for frame in room_frames()]
+    bag = write_bag(tmp_path / "next", record(emptied, start_s=START_S + 86_400))
+    result = run_json("update", folder, bag, "--views", "3", "--preset", "fast")
+    assert [(change["kind"], change["object"]) for change in result["changes"]] == [("gone", sofa.id)]
+    assert run_json("locate", folder, "fern")["objects"][0]["id"] == plant.id
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert "Which room is Fern in?" in (folder / "report.html").read_text()
+
+
+def test_relabel_keeps_ids_and_edits_and_goes_back(recorded_folder, tmp_path):
+    folder = shutil.copytree(recorded_folder, tmp_path / "map")
+    sofa, plant = (the(label, load_map(folder)) for label in ("sofa", "plant"))
+    run("edit", folder, "label", plant.id, "Ficus")
+    (labels := tmp_path / "mine.txt").write_text("wall\nfloor\ncouch\ntable\n")
+    run("relabel", folder, "--labels", labels)
+    relabelled = load_map(folder)
+    assert relabelled.labels == ["wall", "floor", "couch", "table", "Ficus"]
+    assert (the("couch", relabelled).id, the("Ficus", relabelled).id) == (sofa.id, plant.id)
+    assert relabelled.labels[np.bincount(relabelled.point_labels + 1)[1:].argmax()] in ("wall", "floor")
+    run("relabel", folder, "--labels", "indoor")
+    assert load_map(folder).labels == [*load_labels("indoor").names, "Ficus"]
+    assert the("sofa", load_map(folder)).id == sofa.id
+    assert load_map(folder).changes == []
+
+
+def test_a_released_map_can_be_edited(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "map")
+    run("edit", folder, "name", 0, "Big Red")
+    assert load_map(folder).objects[0].name == "Big Red"
+    assert overlap(load_map(folder).points, load_map(FORMAT_1).points, 1e-6) == 1
+
+
+@pytest.mark.parametrize("words", [("name", 0), ("remove", 0, "x"), ("merge", 0, "sofa"), ("paint", 0, "red")])
+def test_an_edit_that_is_written_wrongly_says_how(folder, words):
+    said = run("edit", folder, *words, expect=2).stderr
+    assert "agent3d edit MAP" in said or "Use one of" in said
+
+
+@pytest.mark.parametrize("job", ["edit", "update"])
+def test_a_kill_leaves_the_earlier_map_or_the_new_one_whole(folder, tmp_path, job):
+    """AGENT3D_KILLS sets how often."""
+    scan, chance = scan_of(mesh_of(FURNISHED), tmp_path / "next.ply"), random.Random(0)
+    for kill in range(int(os.environ.get("AGENT3D_KILLS", 1))):
+        words = ("name", "0", f"name {kill}") if job == "edit" else (scan, *QUICK)
+        before, seen = contents(folder), set(tmp_path.iterdir())
+        with subprocess.Popen([sys.executable, "-m", "agent3d_ros", job, folder, *words]) as process:
+            while process.poll() is None and not set(tmp_path.iterdir()) - seen:
+                time.sleep(0.002)
+            time.sleep(chance.uniform(0, 0.1) if kill else 0)
+            process.kill()
+        after = load_map(folder)
+        is_done = after.objects[0].name == f"name {kill}" or after.provenance.visits[-1]["source"] == "next.ply"
+        assert process.returncode in (0, -9)
+        assert contents(folder) == before or is_done
+    run("edit", folder, "name", 0, "the lock is free")
+
+
+def test_a_save_by_another_writer_is_not_overwritten(folder):
+    def slowly(stored):
+        save_map(next_day((SOFA, BED)), folder, "")
+        return stored
+
+    with pytest.raises(Agent3DError, match="meanwhile"):
+        revise(folder, slowly)
+    assert len(load_map(folder).changes) == 1
+
+
+def test_rooms_routes_and_exports_show_the_scene_and_keep_names_as_text(tmp_path, page):
+    later, name = next_day((SOFA, BED)), "<b>Zoë's</b> $(room)"
+    save_map(later, folder := tmp_path / "map", "")
+    run("edit", folder, "name-room", the("bed", later).room, name)
+    rooms = json.loads((folder / "rooms.json").read_text())
+    assert {room["name"] for room in rooms} == {None, name}
+    assert rooms[0].keys() >= {"id", "label", "name", "storey", "outline", "area_m2", "neighbours"}
+    assert name in run("rooms", folder).stdout
+    assert len(run_json("route", folder, "the sofa", name)["rooms"]) == 2
+    assert "has no 'piano'" in run("route", folder, "sofa", "piano", expect=2).stderr
+
+    run("export", folder, "--graph", tmp_path / "scene.json", "--mcap", tmp_path / "scene.mcap")
+    graph = networkx.node_link_graph(json.loads((tmp_path / "scene.json").read_text()))
+    assert graph.nodes[f"room/{the('bed', later).room}"]["name"] == name
+    assert "left as it is" in run("export", folder, "--graph", folder / "rooms.json", expect=2).stderr
+    with AnyReader([tmp_path / "scene.mcap"]) as reader:
+        last = {link.topic: reader.deserialize(data, link.msgtype) for link, _, data in reader.messages()}
+        assert reader.duration * 1e-9 < 1000
+    assert {room.name for room in last["/agent3d/scene"].rooms} == {"", name}
+    assert last["/agent3d/scene"].doorways[0].width_m == pytest.approx(0.9, abs=0.1)
+    assert [change.kind for change in last["/agent3d/changes"].changes] == ["gone"]
+    assert name in {marker.text for marker in last["/agent3d/scene_markers"].markers}
+
+    page.goto((folder / "report.html").as_uri())
+    expect(page.locator("#rooms table")).to_contain_text(name)
+    expect(page.locator("#changes")).to_contain_text("dresser")
+
+
+@pytest.mark.parametrize("name", DEFINITIONS)
+def test_the_exported_definitions_are_those_of_the_package(name):
+    own, kind = (ROOT / "msg" / f"{name}.msg").read_text(), f"agent3d_ros/msg/{name}"
+    assert get_types_from_msg(DEFINITIONS[name], kind) == get_types_from_msg(own, kind)
