@@ -31,7 +31,7 @@ _FUNCTION_WORDS = frozenset(
     sits sitting sat stand stands standing lie lies lying hang hangs hanging hung located placed mounted
     positioned found kept rest rests resting attached see seen find look looks like tell show know made used
     contain contains exist exists go get put color colour colors colours colored shape type kind material
-    number side top middle center centre corner end part room scene map flat apartment house home space
+    number side top middle center centre corner end part room rooms scene map flat apartment house home space
     object objects thing things item items piece furniture anything something""".split()
 )
 _DEFINITE = frozenset(["the", "my", "your", "our", "his", "her", "their", "a", "an", "any", "many", "some"])

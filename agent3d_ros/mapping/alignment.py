@@ -16,6 +16,7 @@ from agent3d_ros.tracking.looks import SHOWN, THROUGH, UNLIKE, Look
 from agent3d_ros.tracking.registration import are_alike, guesses
 
 HEIGHTS_M = (0.25, 2.0)  # floors and ceilings agree between any two rooms
+HIGH_M = 1.2  # above this stand walls, and little that people move
 SPACING_M = 0.12
 MOST_VIEWS = 100
 TUNING = Aligning()
@@ -27,10 +28,14 @@ class DoesNotFit(InputError):
 
 @dataclass(frozen=True)
 class Fit:
-    """Square metres of surface that both sides saw, and of which one saw alike what the other saw."""
+    """Square metres of surface that both sides saw, and of which one saw alike what the other saw.
+
+    `missing_walls` is the share of one side's high surfaces that the other saw through, whichever is larger.
+    """
 
     compared_m2: float
     agreeing_m2: float
+    missing_walls: float
 
     @property
     def agreement(self) -> float:
@@ -56,24 +61,28 @@ class SeenSurface:
         height_m = self._points[:, 2] - np.array(floors_z)[storey_of(self._points[:, 2], floors_z)]
         kept = np.flatnonzero((height_m > HEIGHTS_M[0]) & (height_m < HEIGHTS_M[1]))
         kept = kept[voxels.thin(self._points[kept], SPACING_M)]
-        self._points, self._colors = self._points[kept], self._colors[kept]
+        self._points, self._colors, self._is_high = self._points[kept], self._colors[kept], height_m[kept] > HIGH_M
 
     @property
     def area_m2(self) -> float:
         return len(self._points) * SPACING_M**2
 
     def fit(self, other: "SeenSurface", own_from_other: Array) -> Fit:
-        both = self._judge(other, own_from_other) + other._judge(self, poses.invert(own_from_other))
-        return Fit(*(both * SPACING_M**2 / 2).tolist())
+        a, b = self._judge(other, own_from_other), other._judge(self, poses.invert(own_from_other))
+        missing_walls = max(a.missing_walls, b.missing_walls)
+        return Fit((a.compared_m2 + b.compared_m2) / 2, (a.agreeing_m2 + b.agreeing_m2) / 2, missing_walls)
 
-    def _judge(self, other: "SeenSurface", own_from_other: Array) -> Array:
-        """How many of the other's points these views judge, and how many they bear out."""
+    def _judge(self, other: "SeenSurface", own_from_other: Array) -> Fit:
+        """What these views say of the other's points."""
         points, votes = poses.apply(own_from_other, other._points), np.zeros((4, len(other._points)), int)
         for look in self._looks:
             votes[look.at(points, other._colors, TUNING.leeway), np.arange(len(points))] += 1
         is_there = votes[SHOWN] + votes[UNLIKE] > votes[THROUGH]
         credit = np.where(votes[SHOWN] > 0, 1, TUNING.other_color_credit) * is_there
-        return np.array([votes[SHOWN:].any(axis=0).sum(), credit.sum()])
+        is_judged = votes[SHOWN:].any(axis=0)
+        is_wall = is_judged & other._is_high
+        missing_walls = np.sum(is_wall & ~is_there) / max(is_wall.sum(), TUNING.least_walls_m2 / SPACING_M**2)
+        return Fit(is_judged.sum() * SPACING_M**2, credit.sum() * SPACING_M**2, missing_walls)
 
 
 def surface_of(built: SemanticMap) -> SeenSurface:
@@ -93,15 +102,28 @@ def register(visit: SemanticMap, stored: SemanticMap) -> Array:
     if not tried:
         raise DoesNotFit("too little of it lies in the map. It may show another place, or too little of this one")
     (fit, pose), middle = tried[0], points.mean(axis=0)
-    if fit.agreement < TUNING.least_agreement:
-        raise DoesNotFit(
-            f"at best {fit.agreement:.0%} of its surfaces agree with the map's, and {TUNING.least_agreement:.0%} must. "
-            "It seems to show another place"
-        )
+    _check(fit, known.area_m2)
     rivals = [other for other, at in tried if not are_alike(at, pose, middle)]
     if any(other.merit > TUNING.rival_share * fit.merit for other in rivals):
         raise DoesNotFit("it fits the map in more than one way. Record more of the place, with its furniture")
     return pose
+
+
+def _check(fit: Fit, mapped_m2: float) -> None:
+    """One corner looks much like another, so the less there is to compare, the better it must agree."""
+    evidence = fit.compared_m2 / min(mapped_m2, TUNING.plenty_m2)
+    needed = np.interp(evidence, TUNING.evidence_range, (TUNING.least_partial_agreement, TUNING.least_agreement))
+    if fit.agreement < needed:
+        cause = (
+            "It seems to show another place"
+            if fit.agreement < TUNING.least_agreement
+            else "It may show another place, or too little of this one"
+        )
+        raise DoesNotFit(
+            f"at best {fit.agreement:.0%} of its surfaces agree with the map's, and {needed:.0%} must. {cause}"
+        )
+    if fit.missing_walls > TUNING.most_missing_walls:
+        raise DoesNotFit("its walls are not where the map has them. It seems to show another place")
 
 
 def _on_storey(built: SemanticMap, storey: int) -> Array:

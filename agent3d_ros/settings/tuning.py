@@ -113,7 +113,7 @@ class Association(NamedTuple):
 
 
 class RoomFinding(NamedTuple):
-    """Chosen on six of the floor plans, the demo flats 0 to 2 and the Gazebo house."""
+    """Chosen on the floor plans Freiburg79, lab_d, lab_intel, lab_ipa, office_a and office_c, and demo flats 0 to 2."""
 
     largest_pillar_m: float = 0.9  # a wall that stands free and is no longer than this divides nothing
     ripple_m: float = 0.06  # a place that is only this much wider than its way out is no place of its own
@@ -171,6 +171,11 @@ class Aligning(NamedTuple):
     leeway: Leeway = Leeway(0.05, 0.005, 0.08, 0.006, 5.0)
     other_color_credit: float = 0.4  # for a surface that is in its place, against 1 if it also has its colour
     least_agreement: float = 0.8
+    least_partial_agreement: float = 0.95
+    plenty_m2: float = 45.0  # about the walls and furniture of a large room
+    evidence_range: tuple[float, float] = (0.35, 0.8)  # shares of that, or of a smaller map, for those two bounds
+    most_missing_walls: float = 0.15
+    least_walls_m2: float = 10.0  # a share is never taken of less, since one open door would then be too much
     least_given_agreement: float = 0.7  # where the user says that the frames are the same
     least_compared_m2: float = 3.0
     least_shared_m2: float = 6.0

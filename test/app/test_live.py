@@ -299,7 +299,7 @@ def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in
     before, robot_from_map = contents(tmp_path / "map"), poses.from_euler([3, -8, 0], yaw=1.0)
     mapper = in_two_rooms(align=True)
     play(mapper, room_frames()[::2])
-    until(lambda: "too little" not in mapper.problems["aligning"])
+    until(lambda: "seems to show another place" in mapper.problems["aligning"])
     with pytest.raises(Agent3DError, match="not found"):
         mapper.save(tmp_path / "map")
     assert contents(tmp_path / "map") == before

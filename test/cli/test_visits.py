@@ -16,7 +16,9 @@ from rosbags.typesys import get_types_from_msg
 from agent3d_ros import Agent3DError, load_map
 from agent3d_ros.app.revising import revise
 from agent3d_ros.core import poses
+from agent3d_ros.mapping.alignment import register
 from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
@@ -27,7 +29,7 @@ from support.frames import overlap, room_frames, shoot
 from support.paths import ROOT
 from support.scenes import as_trimesh
 from support.stored import FORMAT_1
-from support.two_rooms import BED, FURNISHED, SOFA, first_day, mesh_of, next_day, the
+from support.two_rooms import BED, FURNISHED, SOFA, drive, first_day, mesh_of, next_day, the
 
 ELSEWHERE = poses.from_euler([7, -3, 0.4], yaw=2.1)
 QUICK = ("--labeller", "none", "--views", "8")
@@ -67,6 +69,12 @@ def test_a_different_room_is_refused(folder, room_ply):
     before = contents(folder)
     assert "does not fit the map" in run("update", folder, room_ply, "--align", *QUICK, expect=2).stderr
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize("frames", [2, 5, 6])
+def test_a_part_of_a_room_of_the_same_width_with_a_like_sofa_is_refused(frames):
+    with pytest.raises(Agent3DError, match="another place"):
+        register(drive(room_frames()[::2][:frames], observer=Observation), first_day())
 
 
 def test_a_bare_room_that_fits_two_ways_is_refused(tmp_path):

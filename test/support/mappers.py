@@ -37,7 +37,7 @@ def naming_red(view, name="sofa"):
     """Two regions: what is red, and the wall."""
     regions = np.where(view.depth_mm > 0, is_red(view.frame().color), -1).astype(np.int16)
     probabilities = np.eye(20, dtype=np.float32)[[LABELS.index_of("wall"), LABELS.index_of(name)]]
-    return Observation.of(view, regions, np.eye(2, dtype=np.float32), probabilities)
+    return Observation.of(view, regions, np.eye(2, 768, dtype=np.float32), probabilities)
 
 
 def label_all(mapper):
