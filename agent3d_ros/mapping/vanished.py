@@ -7,7 +7,7 @@ import numpy as np
 
 from agent3d_ros.core.voxel_map import VOXEL_M, joined, taken
 from agent3d_ros.mapping.keyframes import Keyframe
-from agent3d_ros.mapping.matching import share_on, share_on_any
+from agent3d_ros.mapping.matching import share_on_any
 from agent3d_ros.mapping.object_table import Moment, ObjectTable
 from agent3d_ros.mapping.selection import Instance
 from agent3d_ros.mapping.traces import Shape, Trace
@@ -16,6 +16,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS
 
 ACCOUNTED, PART = 0.9, 0.25  # shares of a lump that lie on what is known to have gone
 IN_LUMP = 0.6  # of an object lies in the box of a lump that it went with
+TOUCH_M = 0.2  # between an object and the rest of it
 ITS_BODY = 0.3  # of an object is seen through, if a lump that has its label was all of it
 
 
@@ -28,21 +29,50 @@ def clear_vanished(table: ObjectTable, earlier_views: Mapping[int, Keyframe], mo
         went_with_it = _those_within(lump, instance, table)
         for number in went_with_it:
             table.see_off(number, moment)
-        trace = Trace.of(lump, moment.round_s)
-        if went_with_it or known > PART:
-            _make_whole(lump, table)
-            table.vacated.append((-1, trace))
+        is_named = bool(instance and instance.verdict.is_named)
+        if went_with_it or known > PART or (not is_named and _gone_beside(lump, table)):
+            _make_whole(_without_neighbours(lump, table, earlier_views, moment), table)
+            table.vacated.append((-1, Trace.of(lump, moment.round_s)))
         elif (
             instance
             and is_credible(lump, instance, table.geometry)
             and not _is_part_of_its_owner(lump, instance, table)
         ):
-            number = table.new_id()
-            table.instances[number], table.traces[number] = instance, trace
-            table.see_off(number, moment)
+            _report(lump, instance, table, moment)
         else:
-            table.vacated.append((-1, trace))
+            table.vacated.append((-1, Trace.of(lump, moment.round_s)))
         _clear(table, lump, moment)
+
+
+def _report(lump: Shape, instance: Instance, table: ObjectTable, moment: Moment) -> None:
+    number = table.new_id()
+    table.instances[number], table.traces[number] = instance, Trace.of(lump, moment.round_s)
+    table.see_off(number, moment)
+
+
+def _gone_beside(lump: Shape, table: ObjectTable) -> list[int]:
+    """The indices in `table.vacated` of the large objects that it touches, the one that it shares most with first."""
+    shares = {
+        i: trace.shape.is_near(lump.points, TOUCH_M).mean()
+        for i, (number, trace) in enumerate(table.vacated)
+        if number in table.history.gone and not trace.shape.is_small and trace.shape.reaches(lump.bounds, TOUCH_M)
+    }
+    return sorted((i for i in shares if shares[i] > 0), key=lambda i: -shares[i])
+
+
+def _without_neighbours(lump: Shape, table: ObjectTable, views: Mapping[int, Keyframe], moment: Moment) -> Shape:
+    """Two things that touched leave one lump. Those of them that were no objects are reported."""
+    gone = [table.history.gone[table.vacated[i][0]] for i in _gone_beside(lump, table)]
+    is_outside, is_kept = lump.rows["instance"] < 0, np.ones(len(lump.rows), bool)
+    for each in gone:
+        level = np.column_stack([lump.points[:, :2], np.full(len(lump.rows), each.box.center[2])])
+        is_outside &= ~each.box.holds(level, VOXEL_M)
+    for own, part in lumps(taken(lump.rows, is_outside)) if gone else ():
+        instance = named_by_views(part, views, table.labels)
+        if instance and instance.verdict.is_named and table.labels.names[instance.label] not in {o.label for o in gone}:
+            _report(part, instance, table, moment)
+            is_kept[np.flatnonzero(is_outside)[own]] = False
+    return Shape(taken(lump.rows, is_kept), False) if is_kept.any() else lump
 
 
 def _those_within(lump: Shape, instance: Instance | None, table: ObjectTable) -> list[int]:
@@ -58,10 +88,8 @@ def _those_within(lump: Shape, instance: Instance | None, table: ObjectTable) ->
 
 def _make_whole(lump: Shape, table: ObjectTable) -> None:
     """The map may have had only the front or the top of what has gone. The rest helps to know it again."""
-    went = [(i, number, trace) for i, (number, trace) in enumerate(table.vacated) if number in table.history.gone]
-    shares = [share_on(lump, trace.shape) * (not trace.shape.is_small) for _, _, trace in went]
-    if max(shares, default=0) > 0:
-        i, number, trace = went[int(np.argmax(shares))]
+    for i in _gone_beside(lump, table)[:1]:
+        number, trace = table.vacated[i]
         whole = Shape(joined([trace.shape.rows, taken(lump.rows, lump.rows["instance"] < 0)]), False)
         table.vacated[i] = number, Trace.of(whole, trace.seen_s)
         table.history.gone[number] = replace(table.history.gone[number], box=whole.box)

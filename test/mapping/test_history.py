@@ -142,6 +142,14 @@ def test_things_that_fusion_makes_no_object_of_are_found_by_their_geometry(monke
     assert told(later) == [("gone", "dresser"), ("new", "refrigerator")]
 
 
+def test_a_thing_that_was_no_object_is_not_lost_in_the_neighbour_that_went_with_it(monkeypatch):
+    find, washer = assignment.Assignment._found, LABELS.index_of("washing machine")
+    monkeypatch.setattr(assignment.Assignment, "_found", lambda *a: [f for f in find(*a) if f.instance.label != washer])
+    first = drive(frames_of((*FURNISHED, ("washing machine", 1.78, 3.6))))
+    assert "washing machine" not in ids_of(first)
+    assert told(next_day((SOFA, BED), start=first)) == [("gone", "dresser"), ("gone", "washing machine")]
+
+
 def test_a_clock_that_starts_again_still_makes_a_later_visit():
     later = next_day((SOFA, BED), start_s=3.0)
     assert told(later) == [("gone", "dresser")]
