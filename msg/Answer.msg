@@ -4,3 +4,5 @@ string answer
 # The evidence.
 MapObject[] objects
 sensor_msgs/CompressedImage[] views
+# "measured" on the scene, "seen" by a model in pictures, or "unknown": the answer then says why.
+string basis

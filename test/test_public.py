@@ -19,6 +19,7 @@ MEMBERS = {
     "rooms doorways changes sightings",
     "Doorway": "rooms storey ends width_m",
     "Reasoner": "__init__ ask describe chat plan",
+    "Queries": "__init__ find rooms filter relate count measure distance compare route history look",
     "SearchResult": "found outcome message position path length_m collisions",
     "ModelResult": "folder code score rounds size_mm",
 }

@@ -12,7 +12,7 @@ from typing import Any
 from agent3d_ros.app.jobs import Outcomes, run_jobs
 from agent3d_ros.app.map import build_map
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.files import CONFIG, replace_file
 from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -57,7 +57,8 @@ def code_fingerprint() -> str:
     """Of the package's source, prompts and label sets, and the versions of the libraries that decide results."""
     digest = hashlib.sha256(repr([version(name) for name in _DECISIVE_LIBRARIES]).encode())
     package = Path(__file__).parents[1]
-    for file in sorted([*package.rglob("*.py"), *package.rglob("*.txt"), *shipped_labels().values()]):
+    files = [file for kind in ("py", "txt", "lark", "yaml") for file in package.rglob(f"*.{kind}")]
+    for file in sorted({*files, *CONFIG.glob("*.yaml"), *shipped_labels().values()}):
         digest.update(file.read_bytes())
     return digest.hexdigest()
 

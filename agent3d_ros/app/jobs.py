@@ -87,7 +87,7 @@ def _attempt(job: Job, settings: Settings) -> _Outcome:
 def _on_ray(
     jobs: Mapping[str, Job], settings: Settings, allowance: Callable[[int], Settings]
 ) -> Iterator[tuple[str, _Outcome]]:
-    """Ray reuses its worker processes, and each keeps its models. A job makes one request at a time."""
+    """Ray reuses its worker processes, and each keeps its models."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
@@ -125,10 +125,11 @@ def _schedule(
         _attempt
     )
     at_once = min(len(jobs), settings.vlm_concurrency) if settings.vlm_model else len(jobs)
+    each = max(1, settings.vlm_concurrency // max(at_once, 1))
     waiting, running = list(jobs), dict[Any, str]()
     while waiting or running:
         while waiting and len(running) < at_once:
-            running[attempt.remote(jobs[waiting[0]], allowance(at_once))] = waiting[0]
+            running[attempt.remote(jobs[waiting[0]], allowance(at_once).changed(vlm_concurrency=each))] = waiting[0]
             del waiting[0]
         (done,), _ = ray.wait(list(running))
         try:

@@ -20,11 +20,11 @@ def revise(folder: str | Path, change: Callable[[SemanticMap], SemanticMap]) -> 
     folder = Path(folder).expanduser()
     # The lock cannot be in the folder, which a save replaces.
     with FileLock(cache_folder("locks") / hashlib.sha256(bytes(folder.resolve())).hexdigest()):
-        stored, state = load_map(folder), _state_of(folder)
+        stored, state = load_map(folder), state_of(folder)
         check_destination(folder)
         revised = change(stored)
         report, answers = carried_answers(folder, stored, revised, render_report(revised))
-        if _state_of(folder) != state:
+        if state_of(folder) != state:
             raise Agent3DError(
                 f"Something else saved {folder} meanwhile, and it is left as that saved it. If a mapper node keeps "
                 "this map, stop it first, or use its edit_map service."
@@ -33,5 +33,5 @@ def revise(folder: str | Path, change: Callable[[SemanticMap], SemanticMap]) -> 
     return revised
 
 
-def _state_of(folder: Path) -> object:
+def state_of(folder: Path) -> object:
     return version_of(folder), len(journal.entries(folder))

@@ -135,7 +135,7 @@ def locate(settings: Settings, folder: OptionalMap = None, as_json: Json = False
 @benchmarks.command()
 @command(ModelSettings)
 def questions(settings: Settings, folder: OptionalMap = None, as_json: Json = False) -> None:
-    """The time of a question that the map answers, against one that needs pictures."""
+    """The time of a measured answer in 50 rooms, against one that needs pictures."""
     from agent3d_ros.evaluation.question_speed import bench_questions
 
     _show(bench_questions(folder, settings), as_json)

@@ -171,10 +171,27 @@ def flats(
     count: Annotated[int, typer.Option(min=1, help="How many flats, from --seed on.")] = 5,
     as_json: Json = False,
 ) -> None:
-    """Ask generated questions about demo flats, whose truth is known."""
+    """Ask many kinds of question about demo flats, in many wordings. Count right, declined and wrong answers."""
     from agent3d_ros.evaluation.flat_questions import evaluate_flats
 
     _report(evaluate_flats(count, output, settings), output, as_json)
+
+
+@evaluations.command()
+@evaluation
+def references(
+    phrases: Annotated[Path, typer.Argument(metavar="PHRASES", help="A JSON list of phrase and object.")],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="The scan or recording that they are about.")],
+    boxes: Annotated[Path, typer.Option(metavar="FILE", help="Its true boxes, each with an id.")],
+    settings: Settings,
+    output: Maps = None,
+    as_json: Json = False,
+) -> None:
+    """Locate phrases that each point at one true box, and things that are not there."""
+    from agent3d_ros.evaluation.references import evaluate_references
+
+    result = evaluate_references(phrases, source, boxes, output, settings)
+    _show_tables(result, as_json, references={"all": result["summary"]})
 
 
 @evaluations.command()

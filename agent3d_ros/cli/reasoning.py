@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ import typer
 
 import agent3d_ros
 from agent3d_ros.cli.shell import Json, MapFolder, command, errors, print_json, print_table, say
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import BaseSettings, ModelSettings, Settings
 
 
@@ -17,27 +19,27 @@ class _Session:
     """A reasoner on a stored map, whose answers are added to its report."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        self._folder, self._map = folder, agent3d_ros.load_map(folder)
-        self.reasoner = agent3d_ros.Reasoner(self._map, settings)
+        self._folder = folder
+        self.reasoner = agent3d_ros.Reasoner(
+            agent3d_ros.load_map(folder), settings, editor=lambda edit: agent3d_ros.edit_map(folder, edit)
+        )
 
     def keep(self, answers: Sequence[Any]) -> None:
         from agent3d_ros.report.answers import record_answers
 
-        record_answers(self._folder, self._map, answers)
+        record_answers(self._folder, self.reasoner.map, answers)
         if (usage := self.reasoner.vlm.usage).calls and not self.reasoner.vlm.is_small:
             errors.print(
                 f"{usage.calls} VLM calls: {usage.input_tokens} tokens in, {usage.output_tokens} out", style="dim"
             )
 
     def evidence(self, answer: Any) -> str:
-        objects = [f"{thing.label} {thing.id}" for thing in self._map.objects if thing.id in answer.objects]
-        return (
-            "; ".join(filter(None, [", ".join(objects), answer.views and f"views {', '.join(map(str, answer.views))}"]))
-            or "no evidence"
-        )
+        objects = [f"{thing.label} {thing.id}" for thing in self.reasoner.map.objects if thing.id in answer.objects]
+        views = answer.views and f"views {', '.join(map(str, answer.views))}"
+        return "; ".join(filter(None, [answer.basis, ", ".join(objects), views]))
 
 
-@command(ModelSettings)
+@command(BaseSettings, ModelSettings)
 def ask(
     folder: MapFolder,
     questions: Annotated[list[str], typer.Argument(metavar="QUESTION...")],
@@ -55,18 +57,20 @@ def ask(
 
 @command(ModelSettings)
 def describe(folder: MapFolder, settings: Settings, as_json: Json = False) -> None:
-    """Describe the scene in a paragraph."""
+    """Describe the scene, room by room."""
     session = _Session(folder, settings)
     session.keep([answer := session.reasoner.describe()])
     if as_json:
-        print_json({"description": answer.answer, "objects": answer.objects, "views": answer.views})
+        print_json(
+            {"description": answer.answer, "objects": answer.objects, "views": answer.views, "basis": answer.basis}
+        )
     else:
         say(answer.answer)
 
 
-@command(ModelSettings, progress=False)
+@command(BaseSettings, ModelSettings, progress=False)
 def chat(folder: MapFolder, settings: Settings, as_json: Json = False) -> None:
-    """Talk about the scene: a message a line, until 'exit' or the end of input."""
+    """Talk about the scene, and correct its map: a message a line, until 'exit' or the end of input."""
     session = _Session(folder, settings)
     errors.print("Ask about the scene. 'exit' or Ctrl-D ends.", style="dim")
     for message in filter(None, map(str.strip, sys.stdin)):
@@ -94,7 +98,13 @@ def plan(
 
     session = _Session(folder, settings)
     steps = session.reasoner.plan(task, done or ())
-    session.keep([answer := as_answer(task, steps)])
+    session.keep(
+        [
+            answer := as_answer(
+                task, steps, "measured" if session.reasoner.vlm.is_small and not settings.paper else "seen"
+            )
+        ]
+    )
     if as_json:
         print_json({"task": task, "steps": [asdict(step) for step in steps]})
     else:
@@ -108,15 +118,49 @@ def locate(
     count: Annotated[int, typer.Option(min=1, help="How many objects to list.")] = 5,
     as_json: Json = False,
 ) -> None:
-    """List the objects most like a phrase, best first."""
+    """Say whether what a phrase points at is there, and list the best matches."""
     matches = agent3d_ros.locate(agent3d_ros.load_map(folder), phrase, count)
+    found = any(match.found for match in matches)
     if as_json:
-        print_json(
-            {"objects": [{**asdict(match.object), "score": match.score, "named": match.named} for match in matches]}
-        )
+        entries = [{**asdict(m.object), "score": m.score, "named": m.named, "found": m.found} for m in matches]
+        print_json({"found": found, "objects": entries})
         return
+    if not found:
+        say("Not found. These are only the likest things in the map." if matches else "Not found.")
     rows = [
-        (m.object.id, m.object.title, *m.object.center, f"{m.score:.3f}", "label" if m.named else "look")
+        (m.object.id, m.object.title, *m.object.center, f"{m.score:.3f}", ("label" if m.named else "look") * m.found)
         for m in matches
     ]
-    print_table(["id", "label", "x", "y", "z", "score", "matched by"], rows)
+    print_table(["id", "label", "x", "y", "z", "score", "found by"], rows)
+
+
+@command(BaseSettings, progress=False)
+def mcp(
+    settings: Settings,
+    folder: Annotated[Path | None, typer.Argument(metavar="[MAP]", help="A folder that agent3d map wrote.")] = None,
+    live: Annotated[bool, typer.Option("--live", help="Use the running mapper node in place of MAP.")] = False,
+    allow_edits: Annotated[bool, typer.Option("--allow-edits", help="Let the assistant correct the map.")] = False,
+    allow_motion: Annotated[
+        bool, typer.Option("--allow-motion", help="With --live and --allow-edits: let it drive the robot.")
+    ] = False,
+) -> None:
+    """Serve a map's tools to an assistant, by the Model Context Protocol on standard input and output."""
+    if live == bool(folder):
+        raise InputError("Give either MAP, or --live for the running mapper.")
+    if allow_motion and not (live and allow_edits):
+        raise InputError("--allow-motion needs a running robot. Give --live and --allow-edits too.")
+    if live and not find_spec("rclpy"):
+        raise InputError("--live needs ROS 2. Source it first, or run make ros and then . .ros/activate")
+    import anyio
+
+    from agent3d_ros.app.stored import StoredMap
+    from agent3d_ros.mcp.server import MapServer
+
+    width_m = 2 * settings.shape.radius_m
+    if folder:
+        anyio.run(MapServer(StoredMap(folder), width_m, allow_edits).serve)
+        return
+    from agent3d_ros.nodes.assistant import running_assistant
+
+    with running_assistant() as node:
+        anyio.run(MapServer(node, width_m, allow_edits, node.drive if allow_motion else None).serve)

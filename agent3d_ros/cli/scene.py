@@ -164,10 +164,11 @@ def route(
     as_json: Json = False,
 ) -> None:
     """The way from one thing or room to another, for a base of a given width."""
-    from agent3d_ros.language.grounding import place_named
+    from agent3d_ros.language.grounding import Grounding
 
     built = agent3d_ros.load_map(folder)
-    found = agent3d_ros.route(built, place_named(built, start), place_named(built, goal), width)
+    ground = Grounding(built)
+    found = ground.queries.route(ground.place_named(start), ground.place_named(goal), width)
     if as_json:
         print_json(asdict(found))
     elif found.path:

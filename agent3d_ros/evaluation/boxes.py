@@ -29,6 +29,7 @@ class TrueBox:
     bounds: Array
     frame: int = 0
     pixels: int = 0
+    id: int | None = None
 
     @classmethod
     def around(cls, label: str, points: Array) -> "TrueBox":
@@ -56,7 +57,8 @@ def _box(entry: dict) -> TrueBox:
     bounds = np.array([center - size / 2, center + size / 2])
     if not isinstance(entry["label"], str) or not entry["label"].strip():
         raise ValueError("a label is empty or no text")
-    return TrueBox(entry["label"].strip(), bounds, int(entry.get("frame", 0)), int(entry.get("pixels", 0)))
+    frame, pixels = int(entry.get("frame", 0)), int(entry.get("pixels", 0))
+    return TrueBox(entry["label"].strip(), bounds, frame, pixels, entry.get("id"))
 
 
 def checked_alignment(boxes: Sequence[TrueBox], aligned_from_source: Array, points: Array) -> Array:

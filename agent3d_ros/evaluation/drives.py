@@ -10,7 +10,7 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.navigation.paths import GridPlanner
+from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.settings import FaultSettings
 from agent3d_ros.simulators.faults import Localisation
 from agent3d_ros.sources.mesh import Mesh

@@ -13,7 +13,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.evaluation.truth import scene_of, true_objects
-from agent3d_ros.navigation.paths import GridPlanner, length_m, most_open_spot
+from agent3d_ros.scene.paths import GridPlanner, length_m, most_open_spot
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.scans import Scan

@@ -1,9 +1,7 @@
-"""Questions generated from the demo flat's truth: count, exists, nearest and distance."""
+"""Questions about demo flats, in many wordings. Right, declined and wrong answers are counted apart."""
 
-import math
-import re
-from collections import Counter
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,96 +11,87 @@ import numpy as np
 from agent3d_ros.app.batch import fingerprint, json_cached, map_once
 from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.language.parser import plural
-from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.core.files import read_yaml
+from agent3d_ros.evaluation.flat_facts import Fact, FlatFacts
+from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.wording import with_article
+from agent3d_ros.scene.kinds import plural
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import Flat, generate_flat
 
-EACH = 10
-TOLERANCE_M = 0.3  # for a distance; and the least by which the nearest object must lead the next
+EACH = 2  # questions for each wording
+VERDICTS = ("right", "declined", "wrong")
+PARTS = ("development wordings", "held-out wordings")
 
 
 @dataclass(frozen=True)
 class Question:
     kind: str
     text: str
-    truth: str | float
+    fact: Fact
+    is_held_out: bool
 
-    def accepts(self, answer: str) -> bool:
-        if isinstance(self.truth, str):
-            return answer.strip().lower() == self.truth
-        return bool((number := re.search(r"\d+(\.\d+)?", answer)) and abs(float(number[0]) - self.truth) <= TOLERANCE_M)
+    def verdict(self, answer: Answer) -> str:
+        """To decline is right where there is no answer."""
+        if answer.basis == "unknown":
+            return "right" if self.fact.truth is None else "declined"
+        return "right" if self.fact.accepts(answer.answer) else "wrong"
 
 
 def generate_questions(flat: Flat, seed: int) -> list[Question]:
-    """Drawn evenly from all that the flat holds, small things included. Half of the "exists" things are absent."""
-    rng, kinds = (
-        np.random.default_rng(seed),
-        [label.name for label in load_labels("indoor").labels if not label.structure],
-    )
-    things = [
-        (t.label, (t.mesh.vertices.min(axis=0) + t.mesh.vertices.max(axis=0)) / 2)
-        for t in flat.things
-        if t.label in kinds
-    ]
-    counts = Counter(label for label, _ in things)
-    single = {label: center for label, center in things if counts[label] == 1}
+    """Drawn evenly from all that the flat holds, small things included. "Yes" is right as often as "no"."""
+    rng, facts, questions = np.random.default_rng(seed), FlatFacts(flat), []
+    for kind, wordings in read_yaml(Path(__file__).with_name("wordings.yaml")).items():
+        drawn = _drawn(list(facts.kinds[kind]()), rng)
+        for (number, wording), _ in ((each, turn) for each in enumerate(wordings) for turn in range(EACH)):
+            if fact := next(drawn, None):
+                text = wording.format(**_forms(fact.slots))
+                questions.append(Question(kind, text, fact, 3 * number >= 2 * len(wordings)))
+    return list({question.text: question for question in questions}.values())
 
-    def some(options: Any, count: int = EACH) -> list[Any]:
-        return [options[i] for i in rng.permutation(len(options))[:count]]
 
-    nearest = []
-    for label, center in single.items():
-        _, (best_m, best), (next_m, _) = sorted((math.dist(center, other), name) for name, other in things)[:3]
-        nearest += [Question("nearest", f"What is the nearest object to the {label}?", best)] * (
-            next_m - best_m >= TOLERANCE_M
-        )
-    # Beds have pillows and shelves have books, which the truth does not list apart.
-    absent = [name for name in kinds if name not in counts and name not in ("pillow", "books", "papers", "shelf")]
-    return [
-        *(
-            Question("count", f"How many {plural(label)} are there?", str(counts[label]))
-            for label in some(list(counts))
-        ),
-        *(
-            Question("exists", f"Is there a {label}?", "yes" if label in counts else "no")
-            for label in some(list(counts), EACH // 2) + some(absent, EACH // 2)
-        ),
-        *some(nearest),
-        *(
-            Question("distance", f"How far is the {a} from the {b}?", math.dist(single[a], single[b]))
-            for a, b in some([(a, b) for a in single for b in single if a < b])
-        ),
-    ]
+def _drawn(facts: list[Fact], rng: np.random.Generator) -> Iterator[Fact]:
+    groups = [[fact for fact in facts if (fact.truth == "yes") == is_yes] for is_yes in (True, False)]
+    while facts:
+        yield from (group[rng.integers(len(group))] for group in groups if group)
+
+
+def _forms(slots: dict[str, str]) -> dict[str, str]:
+    forms = {f"many_{slot}": plural(word) for slot, word in slots.items()}
+    return slots | forms | {f"an_{slot}": with_article(word) for slot, word in slots.items()}
 
 
 def evaluate_flats(flats: int, output: Path, settings: Settings) -> dict[str, Any]:
     seeds = range(settings.seed, settings.seed + flats)
     outcomes = run_jobs({f"flat-{seed}": partial(_ask_flat, seed, output.resolve()) for seed in seeds}, settings)
     asked = [entry for entries in outcomes.results.values() for entry in entries]
-    groups = {
-        kind: [entry for entry in asked if kind in ("all", entry["kind"])]
-        for kind in ("count", "exists", "nearest", "distance", "all")
-    }
+    groups: dict[str, list[str]] = {}
+    for key in (lambda entry: entry["kind"], lambda entry: PARTS[entry["held_out"]], lambda _: "all"):
+        for entry in asked:
+            groups.setdefault(key(entry), []).append(entry["verdict"])
     rows = {
-        kind: {"questions": len(own), "right": 100 * float(np.mean([e["right"] for e in own]))}
-        for kind, own in groups.items()
-        if own
+        name: {"questions": len(own)} | {verdict: 100 * own.count(verdict) / len(own) for verdict in VERDICTS}
+        for name, own in groups.items()
     }
     return {"rows": rows, "published": {}, "scenes": flats, "failed": outcomes.failed, "tokens": outcomes.tokens}
 
 
 def _ask_flat(seed: int, output: Path, settings: Settings) -> list[dict[str, Any]]:
-    settings = settings.changed(seed=seed)
+    settings, questions = settings.changed(seed=seed), generate_questions(generate_flat(seed), seed)
+    texts = [question.text for question in questions]
 
     def ask() -> list[dict[str, Any]]:
-        questions = generate_questions(generate_flat(seed), seed)
-        answers = Reasoner(map_once("demo", output / "maps" / f"flat-{seed}", settings), settings).ask(
-            [q.text for q in questions]
-        )
+        answers = Reasoner(map_once("demo", output / "maps" / f"flat-{seed}", settings), settings).ask(texts)
         return [
-            {**asdict(q), "answer": a.answer, "right": q.accepts(a.answer)}
-            for q, a in zip(questions, answers, strict=True)
+            {
+                "kind": question.kind,
+                "text": question.text,
+                "truth": question.fact.truth,
+                "held_out": question.is_held_out,
+                "answer": answer.answer,
+                "verdict": question.verdict(answer),
+            }
+            for question, answer in zip(questions, answers, strict=True)
         ]
 
-    return json_cached(output / "answers" / f"flat-{seed}.json", fingerprint("demo", settings), ask)
+    return json_cached(output / "answers" / f"flat-{seed}.json", fingerprint("demo", settings, texts), ask)

@@ -11,7 +11,7 @@ from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.evaluation.drives import BASE_FROM_CAMERA, PERIOD_S, STEP, bases_along
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.paths import GridPlanner, most_open_spot
+from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.faulty_robot import Faults
 from agent3d_ros.simulators.scene_truth import truth_of

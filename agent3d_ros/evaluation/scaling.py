@@ -5,7 +5,6 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,11 @@ import trimesh
 
 from agent3d_ros.app.map import build_map
 from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.voxel_map import VoxelMap, joined
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
-from agent3d_ros.language.locating import ANYTHING, embed, locate
-from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.evaluation.tiling import tiled
+from agent3d_ros.language.locating import locate
+from agent3d_ros.scene.likeness import ANY_PHRASES, embed
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.storage.exports.textured import textured_parts
@@ -66,14 +64,14 @@ def bench_locate(folder: Path | None, settings: Settings) -> dict[str, Any]:
     if not built.objects:
         raise InputError("The map has no objects. Name one that was made with a labeller.")
     with tempfile.TemporaryDirectory() as place:
-        save_map(_repeated(built, math.ceil(OBJECTS / len(built.objects))), Path(place), "")
+        save_map(tiled(built, math.ceil(OBJECTS / len(built.objects))), Path(place), "")
         start = time.perf_counter()
         large = load_map(place)
         open_s = time.perf_counter() - start
     times = []
     for _ in range(6):
         phrase = f"red chair number {uuid.uuid4().int % 10**9}"  # so that the cache cannot have it
-        times.append((_timed(embed, large, [phrase, *ANYTHING]), _timed(locate, large, phrase)))
+        times.append((_timed(embed, large, [phrase, *ANY_PHRASES]), _timed(locate, large, phrase)))
     embed_s, locate_s = np.median(times[1:], axis=0).tolist()
     return {
         "hardware": hardware(),
@@ -83,21 +81,6 @@ def bench_locate(folder: Path | None, settings: Settings) -> dict[str, Any]:
         "first_embed_s": times[0][0],
         "first_locate_s": open_s + times[0][1],
     }
-
-
-def _repeated(built: SemanticMap, count: int) -> SemanticMap:
-    """Copies in a row along x."""
-    pitch_m, copies, objects = float(np.ptp(built.points[:, 0])) + 2, [], []
-    embeddings: dict[int, Array] = {}
-    for copy in range(count):
-        rows, first_id = built.geometry.unsorted_rows(), copy * built.next_id
-        rows["x"] += copy * pitch_m
-        rows["instance"][rows["instance"] >= 0] += first_id
-        copies.append(rows)
-        objects += [replace(thing, id=first_id + thing.id) for thing in built.objects]
-        embeddings |= {first_id + number: embedding for number, embedding in built.embeddings.items()}
-    geometry, observations = VoxelMap.of(joined(copies)), list(built.observations) * count
-    return replace(built, geometry=geometry, objects=objects, embeddings=embeddings, observations=observations)
 
 
 def _timed(work: Callable[..., Any], *arguments: Any) -> float:

@@ -18,8 +18,8 @@ from agent3d_ros.core.files import replace_file
 from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
 from agent3d_ros.language.answers import Answer
-from agent3d_ros.language.asking import BATCH, ask_plainly
 from agent3d_ros.language.briefing import Briefing
+from agent3d_ros.language.paper import BATCH, ask_plainly
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS
@@ -34,6 +34,7 @@ PUBLISHED_ABLATIONS = {
     for name, cider in (("6 views", 50.8), ("12 views", 67.9), ("24 views", 82.0), ("grid 4", 66.0))
 }
 NO_PICTURES = "no-pictures"
+USUAL_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,12 @@ class ScanQa:
         )
 
     def expected_calls(self) -> int:
-        """From nothing cached, without repairs. Grounded mode is taken to fit three questions in a request."""
+        """From nothing cached, without repairs. The agent may take more or fewer steps than usual."""
         total = 0
         for variant, entries in product(self._variants, self._entries.values()):
             settings, blind = variant.of(self._settings), variant.name == NO_PICTURES
-            batch = 1 if not settings.vlm_model else BATCH if settings.paper or blind else 3
-            total += math.ceil(len(entries) / batch) + (0 if blind else mapping_calls(settings))
+            each = 1 if not settings.vlm_model else 1 / BATCH if settings.paper or blind else USUAL_STEPS
+            total += math.ceil(len(entries) * each) + (0 if blind else mapping_calls(settings))
         return total
 
     def run(self, output: Path) -> dict[str, Any]:

@@ -1,127 +1,86 @@
-"""A caption of the scene, and a conversation about it."""
+"""The scene in words, room by room. It counts with the queries that `ask` uses, so the two agree."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-from pydantic import BaseModel
-
-from agent3d_ros.core.occupancy import RESOLUTION_M, UNKNOWN
-from agent3d_ros.language.answers import NOT_SEEN, Answer, resting_on
-from agent3d_ros.language.asking import ask_grounded
-from agent3d_ros.language.briefing import MAX_VIEWS, Briefing, check_ids, objects_in
-from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.looking import overview
-from agent3d_ros.language.measuring import measure
-from agent3d_ros.language.parser import plural
-from agent3d_ros.vlm.client import Vlm
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.counting import Said
+from agent3d_ros.language.parser import Question
+from agent3d_ros.language.resolving import Resolver
+from agent3d_ros.language.wording import counted, listed, whereabouts, with_article, with_the
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries import Queries
+from agent3d_ros.scene.rooms import Room
 
 DESCRIBE = "Describe the scene."
-MEMORY = 20  # turns
+PLACED = 2  # the largest things of a room, whose places are told
 
 
-class Reply(BaseModel):
-    text: str
-    objects: list[int] = []
+def description(question: Question, resolver: Resolver) -> Said:
+    phrase = question.phrases[0] if question.phrases else None
+    if phrase is None or (phrase.head.type in ("HOME", "ANYTHING") and not phrase.conditions):
+        return describe_scene(resolver.queries)
+    if "REL" in question.words and not (phrase.is_place and question.words["REL"].value == "in"):
+        raise CannotTell("ask what is there, or for a description of one thing or room")
+    places = [place for place in resolver.places(phrase) if isinstance(place, MapObject | Room)]
+    queries = resolver.queries
+    told = [_room(each, queries) if isinstance(each, Room) else _thing(each, queries) for each in places]
+    if not told:
+        raise CannotTell("the robot is no object of the map")
+    return " ".join(text for text, _ in told), [thing for _, things in told for thing in things]
 
 
-def say_plainly(prompt: str, question: str, ground: Grounding, vlm: Vlm, **values: object) -> Answer:
-    """The paper's way: the planned views and a task prompt."""
-    briefing = Briefing.plain(ground)
-    text = vlm.text(vlm.prompt(prompt, facts=[], **values), briefing.pictures, 150 if vlm.is_small else 600)
-    return Answer(question, text, views=briefing.views)
+def describe_scene(queries: Queries) -> Said:
+    rooms = sorted(queries.map.rooms, key=lambda room: -room.area_m2)
+    told = [_room(room, queries) for room in rooms]
+    if len(rooms) > 1:
+        told.insert(0, (f"There are {len(rooms)} rooms, with {sum(room.area_m2 for room in rooms):.0f} m² in all.", []))
+    if others := _named([thing for thing in queries.find().sure if not queries.map.layout.room(thing.room)]):
+        told.append((f"{'Outside the known rooms, the' if rooms else 'The'} map has {_list(others)}.", list(others)))
+    if not told:
+        raise CannotTell("neither a room nor a thing with a sure name was seen")
+    return "\n".join(text for text, _ in told), [thing for _, things in told for thing in things]
 
 
-def describe_grounded(ground: Grounding, vlm: Vlm) -> Answer:
-    if vlm.is_small:
-        return _describe_from_map(ground)
-    return _say("describe", DESCRIBE, Briefing.about(ground, [], overview(ground, MAX_VIEWS)), ground, vlm)
+def _room(room: Room, queries: Queries) -> Said:
+    found = queries.filter(queries.find(), [room]).sure
+    things, title = _named(found), _capitalised(with_the(room.title) if len(queries.map.rooms) > 1 else "the room")
+    sentences = [f"{title} ({room.area_m2:.1f} m²) has {_list(things) or 'nothing with a sure name'}."]
+    for thing in things[:PLACED]:
+        sentences.append(f"{_capitalised(_one(thing))} is {_spelt_out(queries.relations.place_of(thing)[0])}.")
+    if unnamed := len(found) - len(things):
+        sentences.append(f"{unnamed} more {'thing has' if unnamed == 1 else 'things have'} no sure name.")
+    if queries.coverage.gap_in([room]):
+        sentences.append("A part of it was not seen well, so there may be more.")
+    return " ".join(sentences), list(things)
 
 
-def reply_grounded(message: str, history: Sequence[Answer], ground: Grounding, vlm: Vlm) -> Answer:
-    spelt_out = _without_pronouns(message, history, ground)
-    if (
-        vlm.is_small
-        and re.search(r"\b(describe|summari[sz]e|tell me about|what do you see)\b", message.lower())
-        and not objects_in(ground, spelt_out)
-    ):
-        found = _describe_from_map(ground)
-    elif vlm.is_small:
-        found = ask_grounded([spelt_out], ground, vlm)[0]
-    else:
-        measured = measure(spelt_out, ground)
-        briefing = Briefing.about(ground, [spelt_out])
-        found = _say(
-            "chat",
-            message,
-            briefing,
-            ground,
-            vlm,
-            history=history[-MEMORY:],
-            message=message,
-            measured=measured and measured.answer,
-        )
-    return Answer(message, found.answer, found.objects, found.views)
+def _thing(thing: MapObject, queries: Queries) -> Said:
+    assert thing.box
+    size = " × ".join(f"{side:.2f}" for side in thing.box.size)
+    return f"{_capitalised(_one(thing))} of {size} m is {_spelt_out(whereabouts(thing, queries)[0])}.", [thing]
 
 
-def _say(prompt: str, question: str, briefing: Briefing, ground: Grounding, vlm: Vlm, **values: object) -> Answer:
-    text = vlm.prompt(prompt, facts=briefing.facts, **values)
-    reply = vlm.structured(text, briefing.pictures, Reply, lambda reply: check_ids(reply.objects, ground))
-    return Answer(question, reply.text.strip(), tuple(dict.fromkeys(reply.objects)), briefing.views)
+def _named(things: Sequence[MapObject]) -> list[MapObject]:
+    return [thing for thing in things if thing.is_named or thing.name]
 
 
-def _without_pronouns(message: str, history: Sequence[Answer], ground: Grounding) -> str:
-    """ "It" and "them" are the thing that the last answer was about."""
-    labels = {thing.id: thing.label for thing in ground.named}
-    for turn in reversed(history):
-        nouns = ground.things(ground.read(turn.question))
-        name = (
-            turn.answer
-            if turn.answer in labels.values()
-            else nouns[0].text
-            if nouns
-            else labels.get(next(iter(turn.objects), -1))
-        )
-        if name:
-            return re.sub(
-                r"\b(?:it|them|they|(?:that|this) one|(?:that|those)(?=\W*$))\b",
-                f"the {name}",
-                message,
-                flags=re.IGNORECASE,
-            )
-    return message
+def _list(things: Sequence[MapObject]) -> str:
+    """A thing with a person's name counts under its label too."""
+    names = [f"{thing.name}" for thing in things if thing.name]
+    labels = listed(counted([thing.label for thing in things if thing.is_named], articles=True))
+    return f"{labels}, among them {listed(names)}" if names and labels else labels or listed(names)
 
 
-def _describe_from_map(ground: Grounding) -> Answer:
-    """The local model makes things up in a caption, so the map writes this one."""
-    built = ground.map
-    area_m2 = sum(np.sum(grid.cells != UNKNOWN) for grid in built.storeys) * RESOLUTION_M**2
-    sure = [thing for thing in ground.named if thing.confidence >= 0.3]
-    if not sure:
-        return Answer(DESCRIBE, f"About {area_m2:.0f} square metres are mapped. Objects: {NOT_SEEN}.")
-    bulk: Counter[str] = Counter()
-    for thing in sure:
-        bulk[thing.label] += len(ground.relations.points(thing))
-    counts = [(label, sum(thing.label == label for thing in sure)) for label, _ in bulk.most_common(14)]
-    names = [f"{count} {plural(label)}" if count > 1 else _with_article(label) for label, count in counts]
-    sentences = [
-        f"The scene covers about {area_m2:.0f} square metres.",
-        f"It contains {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}.",
-    ]
-    main = [next(thing for thing in sure if thing.label == label) for label, _ in counts[:6]]
-    for thing in main:
-        where = re.sub(
-            r"^(on top of|on|under|next to|against|in) ", r"\1 the ", ground.relations.place_of(thing)[0]
-        ).replace("of room", "of the room")
-        sentences.append(f"There {'are' if thing.label.endswith('s') else 'is'} {_with_article(thing.label)} {where}.")
-    return resting_on(
-        DESCRIBE,
-        " ".join(sentences),
-        [thing for thing in sure if thing.label in dict(counts)],
-        [thing.views[0] for thing in main if thing.views],
-    )
+def _one(thing: MapObject) -> str:
+    return with_the(thing.name) if thing.name else with_article(thing.label if thing.is_named else "thing")
 
 
-def _with_article(label: str) -> str:
-    return label if label.endswith("s") else f"{'an' if label[0].lower() in 'aeiou' else 'a'} {label}"
+def _spelt_out(place: str) -> str:
+    lead = re.match("on top of|on|under|next to|against|in", place)
+    assert lead
+    return f"{lead[0]} {with_the(place[lead.end() + 1 :])}".replace("middle of room", "middle of the room")
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]

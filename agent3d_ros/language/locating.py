@@ -1,77 +1,154 @@
-"""Finding a phrase among a map's objects."""
+"""Finding what a phrase points at, among a map's objects and regions, or saying that it is not there."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.language.parser import read
-from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.scene.names import referents
-from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.core.voxel_map import VOXEL_M
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.parser import ANY_THING, Condition
+from agent3d_ros.language.references import Reference, read_reference
+from agent3d_ros.language.resolving import PICKS, Resolver
+from agent3d_ros.scene.colors import color_share
+from agent3d_ros.scene.likeness import TUNING
+from agent3d_ros.scene.objects import UNNAMED, MapObject, shaped
+from agent3d_ros.scene.queries import Found, Queries
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-ANYTHING = ("thing", "object", "something", "place")
-LABEL_BONUS = 0.1  # more than the spread of cosines between a good and a poor match
-NAME_BONUS = 1.0
+NO_OBJECT = -1  # the id of a place that regions show, and that is no object
+LOOK_WEIGHT = 10.0  # a good match leads a poor one by about 0.05 in cosine
+RIVALS = 8  # the likest objects, which are held against the rest of a phrase that names no label
+STRICT = ("in", "on")  # people mean these exactly, and other relations loosely
 
 
 @dataclass(frozen=True)
 class Match:
-    """`score` ranks the matches of one phrase and is no probability. `named`: the phrase has its label or its name."""
+    """`score` ranks the matches of one phrase and is no probability. `named`: the phrase has its label or its name.
+
+    `found`: it is such a thing as the phrase asks for, and not only the best that the map has.
+    """
 
     object: MapObject
     score: float
     named: bool
+    found: bool = False
 
 
 def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match]:
-    """The `count` objects most like `phrase`, best first."""
+    """The `count` best matches of `phrase`, best first. The thing is there only if the first is `found`."""
+    return locate_in(Grounding(semantic_map), phrase, count)
+
+
+def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:
     if not phrase.strip():
         raise InputError("The phrase is empty. Say what to look for, such as 'red chair'.")
-    if "embeddings" not in semantic_map.provenance.models:
+    if not ground.has_objects:
         raise InputError(
             "This map was made with --labeller none, so it has no objects. Map the source again with a labeller."
         )
-    if not semantic_map.objects:
-        return []
-    looks = likeness(semantic_map, phrase.strip())
-    # In "the lamp by the sofa" the first noun is the thing that is sought.
-    nouns = read(phrase, semantic_map.label_set, referents(semantic_map)).nouns[:1]
-    sought = [semantic_map.labels[noun.label] for noun in nouns if noun.label is not None]
-    called, rooms = [noun.object for noun in nouns], [room for noun in nouns for room in noun.within]
-    matches = [
-        Match(
-            thing,
-            round(looks[thing.id] + _bonus(thing, sought) + NAME_BONUS * (thing.id in called), 4),
-            thing.label in sought or thing.id in called,
-        )
-        for thing in semantic_map.objects
-        if not rooms or thing.room in rooms
+    queries, reference = ground.queries, read_reference(ground.lexicon.tokens(phrase))
+    is_placed = any(each.others for each in reference.conditions)
+    words = reference.words if reference.words and (reference.head or is_placed) else phrase.strip()
+    looks = {number: LOOK_WEIGHT * value for number, value in queries.likeness.of_objects(words).items()}
+    matches = _fitting(reference, words, looks, queries)
+    if not matches and (spot := _spot(reference, words, queries)):
+        matches = [Match(spot, round(1 + max(looks.values(), default=0), 4), False, True)]
+    taken = {match.object.id for match in matches}
+    rest = sorted((thing for thing in ground.map.objects if thing.id not in taken), key=lambda thing: -looks[thing.id])
+    return [*matches, *(Match(thing, round(looks[thing.id], 4), False) for thing in rest[:count])][:count]
+
+
+def _fitting(reference: Reference, words: str, looks: dict[int, float], queries: Queries) -> list[Match]:
+    """The things of the wanted kind, by how well the rest of the phrase fits them."""
+    resolver, kind = Resolver(queries, 0), _of_kind(reference, words, looks, queries)
+    sure = {thing.id for thing in kind.sure}
+    scores = {thing.id: looks[thing.id] + thing.confidence / 2 + (thing.id in sure) for thing in kind.candidates}
+    possible = set(scores)
+    for condition in sorted(reference.conditions, key=lambda each: each.test in PICKS) if scores else ():
+        things = [thing for thing in kind.candidates if thing.id in possible] or list(kind.candidates)
+        fits = _fits(things, condition, resolver)
+        possible -= {number for number, fit in fits.items() if fit is None}
+        scores |= {number: scores[number] + 2 * (fit or 0) for number, fit in fits.items()}
+    if reference.is_qualified:
+        possible = {number for number in possible if _is_like(number, words, queries)}
+    lift = max(looks.values(), default=0) - min(looks.values(), default=0)  # above all that is of another kind
+    scores = {number: score + lift + 10 * (number in possible) for number, score in scores.items()}
+    ranked = sorted(kind.candidates, key=lambda thing: -scores[thing.id])
+    return [
+        Match(thing, round(scores[thing.id], 4), bool(reference.head) and thing.id in sure, thing.id in possible)
+        for thing in ranked
     ]
-    return sorted(matches, key=lambda match: -match.score)[:count]
 
 
-def _bonus(thing: MapObject, sought: list[str]) -> float:
-    """An unnamed thing's guess counts as a name of no confidence."""
-    if thing.likeliest_label not in sought:
+def _of_kind(reference: Reference, words: str, looks: dict[int, float], queries: Queries) -> Found:
+    head = reference.head
+    if head and head.type == "NAME":
+        return queries.with_ids([head.value] if head.value in queries.by_id else [])
+    if head and head.type == "THING" and head.value.labels:
+        found = queries.of_kind(head.value)
+        if not found.sure:  # a guess or a look-alike must look the part
+            found = replace(found, maybe=tuple(o for o in found.maybe if _is_like(o.id, head.text, queries)))
+        return found
+    likest = sorted(looks, key=lambda number: -looks[number])[:RIVALS]
+    return queries.with_ids(number for number in likest if _is_like(number, words, queries))
+
+
+def _is_like(number: int, words: str, queries: Queries) -> bool:
+    return queries.likeness.lead_of(number, words) >= TUNING.least_object_lead
+
+
+def _fits(things: list[MapObject], condition: Condition, resolver: Resolver) -> dict[int, float | None]:
+    """From 0 to 1, or None for what the condition rules out."""
+    queries, ids = resolver.queries, [thing.id for thing in things]
+    try:
+        if condition.test in PICKS:
+            values, _, sign = resolver.values(things, condition)
+            signed = np.array([sign * value for _, value in values])
+            return dict(zip(ids, np.exp((signed - signed.max()) / max(np.ptp(signed) / 2, 0.2)).tolist(), strict=True))
+        found = resolver.narrowed(queries.with_ids(ids), condition, ANY_THING)
+    except CannotTell:  # its landmark is not mapped, or no such room is known
+        is_room = bool(condition.others) and condition.others[0].is_place and not condition.negated
+        return dict.fromkeys(ids, None if is_room else 0.0)
+    fits = dict.fromkeys(ids, 0.0) | {thing.id: 0.4 for thing in found.maybe} | {thing.id: 0.7 for thing in found.sure}
+    nearness = {thing.id: _nearness(thing, condition, resolver) for thing in things}
+    is_strict = (
+        condition.negated or condition.test == "COLOR" or (condition.test == "REL" and condition.value in STRICT)
+    )
+    is_loose = {number: not is_strict and (condition.test != "REL" or nearness[number] > 0.2) for number in ids}
+    return {
+        number: fits[number] + 0.3 * nearness[number] if fits[number] or is_loose[number] else None for number in ids
+    }
+
+
+def _nearness(thing: MapObject, condition: Condition, resolver: Resolver) -> float:
+    """To the condition's landmark or colour, from 0 to 1."""
+    queries = resolver.queries
+    if condition.negated:
         return 0.0
-    return LABEL_BONUS * (1 + thing.confidence * thing.is_named) / 2
+    if condition.test == "COLOR":
+        return color_share(queries.relations.colors(thing), condition.value, loosely=True)
+    if not condition.others or condition.others[0].is_place:
+        return 0.0
+    anchors = [other for other in resolver.things(condition.others[0]).candidates if other.id != thing.id]
+    near = [other for other in anchors if thing.room in (other.room, None) or other.room is None]
+    return max((float(np.exp(-queries.relations.gap_m(thing, other))) for other in near), default=0.0)
 
 
-def likeness(semantic_map: SemanticMap, phrase: str) -> dict[int, float]:
-    """By object id. Some objects, pictures above all, resemble every phrase a little: that much is taken off."""
-    wanted, *anything = embed(semantic_map, [phrase, *ANYTHING])
-    direction = wanted - np.mean(anything, axis=0)
-    return {number: float(embedding @ direction) for number, embedding in semantic_map.embeddings.items()}
-
-
-def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:
-    return _embedder(semantic_map.provenance.models["embeddings"]).phrases(phrases)
-
-
-@cache
-def _embedder(model: str) -> TextEmbedder:
-    return TextEmbedder(model)
+def _spot(reference: Reference, words: str, queries: Queries) -> MapObject | None:
+    """A place in the views that looks like the words. What is large would have become an object."""
+    head, built = reference.head, queries.map
+    labels = head.value.labels if head and head.type == "THING" else ()
+    spans = [built.label_set.labels[built.labels.index(label)].span or 0 for label in labels]
+    if (head and not labels) or max(spans, default=0) > TUNING.largest_spot_m:
+        return None
+    if not (spot := queries.likeness.spot_of(words)):
+        return None
+    storey = built.storey_at(float(spot.points[:, 2].min()))
+    thing = replace(shaped(NO_OBJECT, UNNAMED, 0.0, spot.views, spot.points, VOXEL_M), storey=storey)
+    (thing,) = built.layout.housing([thing])
+    for room in (each for each in reference.conditions if each.others and each.others[0].head.type == "ROOM"):
+        if (thing.room in room.others[0].head.value) == room.negated:
+            return None
+    return thing

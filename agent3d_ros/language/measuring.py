@@ -1,150 +1,146 @@
-"""Questions that the map answers with no model. Anything not understood whole is left to the pictures."""
+"""Answers about sizes, distances and ways."""
+
+from itertools import product
 
 import numpy as np
 
-from agent3d_ros.language.answers import NOT_SEEN, NOT_SURE, Answer, resting_on
-from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parser import Noun, Sentence
-from agent3d_ros.language.rooms import about_rooms
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.counting import Said
+from agent3d_ros.language.parser import Condition, Phrase, Question
+from agent3d_ros.language.resolving import Resolver
+from agent3d_ros.language.wording import length, number, with_the
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.relations import INVERSE, distance_m
+from agent3d_ros.scene.rooms import Room
+from agent3d_ros.scene.routes import Place, Route
 
-Result = tuple[str, list[MapObject]] | None
-
-
-def measure(question: str, ground: Grounding) -> Answer | None:
-    """Counts, presence, distances, nearest objects and sizes; and "not seen" where the subject is not there."""
-    sentence = ground.read(question)
-    nouns = ground.things(sentence)
-    if (answer := about_rooms(question, sentence, ground)) or not nouns:
-        return answer
-    result = (
-        _count(sentence, nouns, ground)
-        or _distance(sentence, nouns, ground)
-        or _nearest(sentence, nouns, ground)
-        or _size(sentence, nouns, ground)
-    )
-    if result:
-        return resting_on(question, *result)
-    # In "how many drawers has the desk", the drawers are no object of their own.
-    subject = nouns[-1] if sentence.says("how many") and sentence.says("have|has|on") else nouns[0]
-    if ground.subject(subject, sentence):
-        return None
-    return Answer(question, _none_there(sentence) or NOT_SEEN)
+ALIKE_M, ALIKE_DISTANCE_M = 0.12, 0.4  # several things that are this alike have one answer
+RAISED_M = 0.4
+_DIMENSION_WORDS = ("HOWBIG", "DIMENSION", "SIZED")
 
 
-def place(question: str, ground: Grounding) -> Answer | None:
-    """Where a thing is, and what is on, under or beside it. A large VLM does these better, from the same facts."""
-    sentence = ground.read(question)
-    nouns, relations = ground.things(sentence), ground.relations
-    anchor = next(iter(ground.subject(nouns[0], sentence).objects), None) if nouns else None
-    if anchor is None:
-        return None
-    if sentence.says("where|where's"):
-        words, landmark = relations.place_of(anchor)
-        return resting_on(question, words, [anchor, landmark])
-    if not sentence.says("what|what's|which") or sentence.says(
-        "colou?r|shape|type|kind|material|made|what side|which side"
+def size(question: Question, resolver: Resolver) -> Said:
+    asked = {word.value.lstrip("+-") for name, word in question.words.items() if name in _DIMENSION_WORDS}
+    if len(asked - {"size"}) > 1:
+        raise CannotTell("it is not clear which size is meant. Ask for one")
+    dimension, phrase = min(asked, key="size".__eq__), question.phrases[0]
+    if phrase.head.type == "DOORWAY":
+        return _doorway_width(phrase, dimension, resolver), []
+    places = [place for place in resolver.places(phrase) if isinstance(place, MapObject | Room)]
+    if not places:
+        raise CannotTell("the map does not know the robot's size")
+    if isinstance(places[0], Room):
+        return _room_size([place for place in places if isinstance(place, Room)], dimension, question, resolver), []
+    sides = {"size": ("length", "depth", "height"), "area": ("length", "depth")}.get(dimension, (dimension,))
+    values = np.array([[resolver.value_of(place, side) for side in sides] for place in places])
+    if np.ptp(values, axis=0).max() > ALIKE_M:
+        raise resolver.ambiguity(places)
+    text = " × ".join(number(value, resolver.unit, 2) for value in np.median(values, axis=0)) + f" {resolver.unit}"
+    if dimension == "top" and (bottom := values[0, 0] - resolver.value_of(places[0], "height")) > RAISED_M:
+        text = f"from {number(bottom, resolver.unit, 2)} to {text} above the floor"
+    return text, list(places)
+
+
+def choice(question: Question, resolver: Resolver) -> Said:
+    if pivot := question.roles.get("pivot"):
+        options, ranking = question.phrases, Condition("NEAREST", question.words["NEAREST"].value, (pivot,))
+    else:
+        options, ranking = question.roles["options"], question.roles["ranking"]
+    groups = [[p for p in resolver.places(option) if isinstance(p, MapObject | Room)] for option in options]
+    if not all(groups):
+        raise CannotTell("the robot is no object of the map")
+    if ranking.others and len(anchors := resolver.places(ranking.others[0])) > 1:
+        raise resolver.ambiguity(anchors)
+    winners = set()
+    for pair in product(*groups):
+        if len(best := resolver.best(pair, ranking)) > 1:
+            raise CannotTell("they are about the same", [place for place in pair if isinstance(place, MapObject)])
+        winners.add(pair.index(best[0]))
+    if len(winners) > 1:
+        raise resolver.ambiguity(max(groups, key=len))
+    first, (winner,) = groups[(index := winners.pop())], groups[index][:1]
+    text = ("yes", "no")[index] if "THAN" in question.words else winner.title
+    return text, [*first, *groups[1 - index]]
+
+
+def distance(question: Question, resolver: Resolver) -> Said:
+    is_driven = "TRAVEL" in question.words or "REACH" in question.words
+    if ("HOWFAR" not in question.words and not is_driven) or (is_driven and "STRAIGHT" in question.words):
+        raise CannotTell("it is not clear whether a straight line or a drive is meant")
+    if (word := question.words.get("HOWBIG") or question.words.get("DIMENSION")) and word.value != "length":
+        raise CannotTell("the map gives only the length of a way")
+    verb = question.words["TRAVEL"].text if "TRAVEL" in question.words else ""
+    if "HOWBIG" in question.words and verb in ("take", "get", "go"):
+        raise CannotTell("the time depends on the robot. Ask how far it must drive")
+    pairs = _ends(question, resolver)
+    if is_driven:
+        return length(_route(pairs, resolver).length_m or 0, resolver.unit, 1), list(pairs[0])
+    values = [resolver.queries.distance(*pair) for pair in pairs]
+    if np.ptp(values) > ALIKE_DISTANCE_M:
+        raise _ambiguity(pairs, resolver)
+    return length(float(np.mean(values)), resolver.unit, 1), list(pairs[0])
+
+
+def reach(question: Question, resolver: Resolver) -> Said:
+    if not ("TRAVEL" in question.words or "REACH" in question.words) or (
+        "goal" not in question.roles and "REACH" not in question.words
     ):
-        return None
-    before = [r.name for r in sentence.relations if r.end <= nouns[0].start]
-    dangling = [INVERSE[r.name] for r in sentence.relations if sentence.text[r.end :].strip() in ("", "what")]
-    named = {anchor.title, *(ground.map.labels[noun.label] for noun in nouns if noun.label is not None)}
-    for relation in dangling or before[-1:]:
-        others = [o for o in relations.related(relation, anchor) if o.label not in named]
-        if (
-            others := [o for o in others if relations.place_in_room(o) == "on wall"]
-            if sentence.says("on (?:the )?wall")
-            else others
-        ):
-            return resting_on(question, others[0].title, [others[0], anchor])
-    return None
+        raise CannotTell("that is a request, and no question. agent3d plan takes tasks")
+    goal = resolver.one(question.roles.get("goal") or question.phrases[-1])
+    start = resolver.one(question.phrases[0]) if "FROM" in question.words else resolver.origin and resolver.robot()
+    found = resolver.queries.route(start, goal, resolver.width_m)
+    if not (found.path or found.note.startswith("No way is wide enough")):
+        raise CannotTell(found.note[0].lower() + found.note[1:].rstrip("."))
+    return "yes" if found.path else f"no: {found.note[0].lower()}{found.note[1:].rstrip('.')}", [goal]
 
 
-def _asks_if_present(sentence: Sentence) -> bool:
-    return sentence.says(
-        r"^(?:is|are) there|^(?:do|can) (?:you|i|we) (?:see|have|find)|^does (?:the|this) \w+ (?:have|contain) an?"
-    )
+def directions(question: Question, resolver: Resolver) -> Said:
+    found, layout = _route(pairs := _ends(question, resolver), resolver), resolver.queries.map.layout
+    rooms = [with_the(room.title) for each in found.rooms if (room := layout.room(each))]
+    return f"{length(found.length_m or 0, 'm', 1)}, through {', then '.join(rooms) or 'no known room'}", list(pairs[0])
 
 
-def _none_there(sentence: Sentence) -> str | None:
-    return "0" if sentence.says("how many|number of|^count") else "no" if _asks_if_present(sentence) else None
+def _doorway_width(phrase: Phrase, dimension: str, resolver: Resolver) -> str:
+    ends = [other for each in phrase.conditions if each.test == "BETWEEN" for other in each.others if other.is_place]
+    if dimension != "width" or phrase.traits or len(ends) != 2 * len(phrase.conditions):
+        raise CannotTell("the map measures only how wide the doorway between two rooms is")
+    doorways = list(resolver.queries.map.doorways)
+    for ids in ({room.id for room in resolver.rooms(end)} for end in ends):
+        doorways = [each for each in doorways if ids.intersection(each.rooms)]
+    if not (widths_m := [each.width_m for each in doorways]):
+        raise CannotTell("no such doorway is known")
+    if np.ptp(widths_m) > ALIKE_M:
+        raise CannotTell("the doorways differ. Say between which two rooms it is")
+    return length(float(np.mean(widths_m)), resolver.unit)
 
 
-def _count(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:
-    if not (none := _none_there(sentence)) or not all(noun.bare for noun in nouns) or len(nouns) > 2:
-        return None
-    found, landmarks = ground.labelled(nouns[0]), []
-    if not found and (doubtful := ground.guessed(nouns[0])):
-        return NOT_SURE, doubtful
-    if sentence.places and not nouns[0].within:
-        return None
-    if len(nouns) == 2:
-        relations = [r.name for r in sentence.relations if nouns[0].end < r.start < nouns[1].start]
-        if not relations:
-            return None
-        landmarks = ground.labelled(nouns[1])
-        # Chairs at a table are partly under it.
-        wanted = (relations[0], "under") if relations[0] == "next to" else relations[:1]
-        found = [
-            o
-            for o in found
-            if any(o in ground.relations.related(r, landmark) for landmark in landmarks for r in wanted)
-        ]
-    return none if not found else str(len(found)) if none == "0" else "yes", found + landmarks
+def _room_size(rooms: list[Room], dimension: str, question: Question, resolver: Resolver) -> str:
+    is_total = question.phrases[0].head.type == "HOME" and dimension in ("size", "area")
+    if len(rooms) > 1 and not is_total:
+        raise resolver.ambiguity(rooms)
+    value = sum(resolver.value_of(room, dimension) for room in rooms)
+    text = f"{value:.1f} m²" if dimension in ("size", "area") else length(value, resolver.unit, 1)
+    return f"at least {text}" if resolver.queries.coverage.gap_in(rooms) else text
 
 
-def _chosen(nouns: list[Noun], ground: Grounding) -> list[MapObject] | None:
-    """The likeliest object for each noun, with no object twice."""
-    chosen: list[MapObject] = []
-    for noun in nouns:
-        chosen += [o for o in ground.subject(noun, Sentence("", (), ())).objects if o not in chosen][:1]
-    return chosen if len(chosen) == len(nouns) else None
+def _ends(question: Question, resolver: Resolver) -> list[tuple[Place, Place]]:
+    phrases = [*question.phrases, *filter(None, [question.roles.get("goal")])]
+    groups = [resolver.places(phrase) for phrase in phrases]
+    if len(groups) == 1:
+        is_mutual = phrases[0].head.is_plural and len(groups[0]) == 2 and "goal" not in question.roles
+        groups = [groups[0][:1], groups[0][1:]] if is_mutual else [(resolver.robot(),), groups[0]]
+    if not (pairs := [(a, b) for a, b in product(*groups) if a is not b]):
+        raise CannotTell("both ends are the same thing")
+    return pairs
 
 
-def _distance(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:
-    if (
-        not sentence.says("how far|distance")
-        or len(nouns) > 2
-        or (len(nouns) == 1 and not sentence.says("apart|between"))
-    ):
-        return None
-    pair = _chosen([nouns[0], nouns[-1]], ground)
-    return (f"{distance_m(*pair):.1f} m", pair) if pair else (NOT_SEEN, [])
+def _ambiguity(pairs: list[tuple[Place, Place]], resolver: Resolver) -> CannotTell:
+    sides = [list({id(pair[side]): pair[side] for pair in pairs}.values()) for side in (0, 1)]
+    return resolver.ambiguity(max(sides, key=len))
 
 
-def _nearest(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:
-    if not sentence.says(
-        r"^(?:what|what's|which)(?: \w+){0,5} (?:close|near|farthe|furthe)(?:st|r|est|er)"
-    ) or sentence.says("colou?r|shape|type|kind"):
-        return None
-    after = [
-        noun
-        for noun in nouns
-        if sentence.text[: noun.start].endswith((" to the ", " from the ", " to ", "nearest the "))
-    ][:1]
-    if not after or any(r.start < after[0].start and r.name != "next to" for r in sentence.relations):
-        return None
-    if not (anchors := _chosen(after, ground)):
-        return NOT_SEEN, []
-    kinds = [noun for noun in nouns if noun is not after[0]]
-    options = [o for noun in kinds for o in ground.labelled(noun)] if kinds else ground.named
-    pick = max if sentence.says("farthe(?:r|st)|furthe(?:r|st)") else min
-    best = pick((o for o in options if o is not anchors[0]), key=lambda o: distance_m(o, anchors[0]), default=None)
-    return (best.title, [best, *anchors]) if best else (NOT_SEEN, anchors)
-
-
-def _size(sentence: Sentence, nouns: list[Noun], ground: Grounding) -> Result:
-    if not sentence.says("how (?:big|large|tall|high|wide|long)|(?:size|height|width|length|dimensions) of|what size"):
-        return None
-    if not (things := ground.subject(nouns[0], sentence).objects[:1]):
-        return NOT_SEEN, []
-    short, long = sorted(np.linalg.norm(np.diff(things[0].footprint[:3], axis=0), axis=1))
-    sides = (
-        [things[0].size[2]]
-        if sentence.says("tall|high|height")
-        else [long]
-        if sentence.says("wide|width|long|length")
-        else [long, short, things[0].size[2]]
-    )
-    return " × ".join(f"{side:.2f}" for side in sides) + " m", list(things)
+def _route(pairs: list[tuple[Place, Place]], resolver: Resolver) -> Route:
+    if len(pairs) > 1:
+        raise _ambiguity(pairs, resolver)
+    if not (found := resolver.queries.route(*pairs[0], resolver.width_m)).path:
+        raise CannotTell(found.note[0].lower() + found.note[1:].rstrip("."))
+    return found

@@ -1,163 +1,274 @@
-"""Reading English questions far enough to know which things and relations they name."""
+"""From tokens to a typed question. It gives one only if the grammar accounts for every token."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from agent3d_ros.perception.labels import LabelSet
-from agent3d_ros.scene.names import Referent, plain_words
+import lark
 
-COLORS = """black white gray grey brown beige tan cream red maroon orange yellow gold green teal turquoise blue
-    purple pink silver""".split()
-# Longer forms first, so that "on the left of" is not read as "on".
-RELATIONS = {
-    "left of": r"(?:(?:on|to|at) )?(?:the )?left(?: side)?(?: of)?",
-    "right of": r"(?:(?:on|to|at) )?(?:the )?right(?: side)?(?: of)?",
-    "in front of": r"in front(?: of)?|facing",
-    "behind": r"behind|in back of",
-    "under": r"under(?:neath)?|beneath|below",
-    "above": r"above|over",
-    "next to": r"next to|beside|near(?:by)?|close to|adjacent to|by|around|against|at",
-    "on": r"on top of|atop|upon|on|hanging from|inside|in",
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.tokens import Token
+
+MAX_TOKENS = 40
+MARKS = ("TRAVEL", "REACH", "STRAIGHT", "UNIT")
+NOUNS = ("THING", "NAME", "WORD", "ANYTHING", "NOTHING", "ONE", "IT", "ME")
+HEADS = (*NOUNS, "ROOM", "ROOMS", "HOME", "STOREYS", "DOORWAY")
+ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount")
+TESTS = ("condition", "site", "owning", "quality")
+_USES = {
+    "TRAVEL": ("distance", "reach", "directions"),
+    "REACH": ("distance", "reach", "directions"),
+    "STRAIGHT": ("distance",),
+    "UNIT": ("distance", "size", "statement", "count", "listing"),
 }
-_RELATION = re.compile("|".join(rf"\b({pattern})\b" for pattern in RELATIONS.values()))
-_FUNCTION_WORDS = frozenset(
-    """a an the this that these those any some all each every both my your our his her their its it they them
-    he she we you i me one ones other another there here what what's which who whose where where's when why
-    how many much is are was were be been am do does did has have had can could should would will may might
-    not no and or but if so than then as also very just please of to from for with without between through
-    into onto out off up down about across along away apart total altogether far close closer closest near
-    nearer nearest farthest furthest distance big large tall high wide long size height width length sit
-    sits sitting sat stand stands standing lie lies lying hang hangs hanging hung located placed mounted
-    positioned found kept rest rests resting attached see seen find look looks like tell show know made used
-    contain contains exist exists go get put color colour colors colours colored shape type kind material
-    number side top middle center centre corner end part room rooms scene map flat apartment house home space
-    object objects thing things item items piece furniture anything something""".split()
-)
-_DEFINITE = frozenset(["the", "my", "your", "our", "his", "her", "their", "a", "an", "any", "many", "some"])
 
 
 @dataclass(frozen=True)
-class Noun:
-    """A run of content words. `label` is the one that it names; `bare` says that it holds nothing else.
-
-    `object` is the one that has it as its name. `within` are the rooms that it is said to be in.
-    """
-
-    text: str
-    start: int
-    end: int
-    label: int | None
-    bare: bool
-    object: int | None = None
-    within: tuple[int, ...] = ()
+class Amount:
+    comparison: str
+    number: float
 
 
 @dataclass(frozen=True)
-class Place:
-    """A room's name, or a kind of room."""
+class Condition:
+    """`test` is the type of the token that it begins with, and `value` that token's value."""
 
-    text: str
-    start: int
-    end: int
-    rooms: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Relation:
-    name: str
-    start: int
-    end: int
+    test: str
+    value: Any = None
+    others: tuple["Phrase", ...] = ()
+    negated: bool = False
+    amount: Amount | None = None
 
 
 @dataclass(frozen=True)
-class Sentence:
-    """In `text`, zeros stand in for names and rooms, so that their words mean nothing else."""
+class Phrase:
+    """`traits` come from the words before the `head`, and `conditions` from those after it."""
 
-    text: str
-    nouns: tuple[Noun, ...]
-    relations: tuple[Relation, ...]
-    places: tuple[Place, ...] = ()
+    head: Token
+    determiner: str = ""
+    amount: Amount | None = None
+    traits: tuple[Condition, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
-    def says(self, pattern: str) -> bool:
-        return bool(re.search(rf"\b(?:{pattern})\b", self.text))
+    @property
+    def is_place(self) -> bool:
+        return self.head.type in ("ROOM", "ROOMS", "HOME")
 
+    @property
+    def is_definite(self) -> bool:
+        return self.determiner in ("THE", "THAT") or self.head.type in ("NAME", "IT", "ME")
 
-def read(text: str, labels: LabelSet, names: Mapping[str, Referent] | None = None) -> Sentence:
-    text, named, places = plain_words(text), [], []
-    for name, referent in sorted((names or {}).items(), key=lambda entry: -len(entry[0])):
-        for found in re.finditer(rf"(?<![\w']){re.escape(name)}(?!\w)", text):
-            following = text[found.end() :].lstrip()
-            if referent.object is not None:
-                named.append(Noun(name, *found.span(), None, True, referent.object))
-            elif _goes_on(following, labels):
-                continue
-            else:
-                places.append(Place(name, *found.span(), referent.rooms))
-            text = text[: found.start()] + "0" * len(name) + text[found.end() :]
-    sentence = _read(text, labels)
-    places.sort(key=lambda place: place.start)
-    nouns = sorted((*sentence.nouns, *named), key=lambda noun: noun.start)
-    nouns = [replace(noun, within=_rooms_of(noun, places, sentence)) for noun in nouns]
-    return replace(sentence, nouns=tuple(nouns), places=tuple(places))
+    def that(self, *conditions: Condition) -> "Phrase":
+        return replace(self, conditions=(*self.conditions, *conditions))
 
 
-def _goes_on(following: str, labels: LabelSet) -> bool:
-    """Whether a room's word only begins a thing's name, as in "kitchen table"."""
-    return any(start == 0 for start, _, _ in labels.mentions(following))
+ANY_THING = Phrase(Token("ANYTHING", None, "thing"))
 
 
-def _rooms_of(noun: Noun, places: list[Place], sentence: Sentence) -> tuple[int, ...]:
-    """Of the next room in the sentence, if the thing is said to be there and not to be taken there."""
-    place = next((place for place in places if place.start > noun.start), None)
-    if place is None or re.search(
-        r"\b(?:to|into|and|or|not|then)\b", sentence.text[noun.end : place.start].replace("next to", "")
-    ):
-        return ()
-    links = "from" if sentence.says("put|leave|set|drop") else "in|inside|from|of|does"
-    return place.rooms if re.search(rf"\b(?:{links}) (?:the |my |our )?$", sentence.text[: place.start]) else ()
+@dataclass(frozen=True)
+class Question:
+    """`form` is its rule in grammar.lark. `roles` are its phrases that have a rule of their own, such as a goal."""
+
+    form: str
+    phrases: tuple[Phrase, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    words: dict[str, Token] = field(default_factory=dict)
+    roles: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_claim(self) -> bool:
+        return "EXISTS" in self.words or (self.form == "statement" and bool(self.conditions))
 
 
-def _read(text: str, labels: LabelSet) -> Sentence:
-    named = labels.mentions(text)
-    found = [Relation(list(RELATIONS)[(m.lastindex or 1) - 1], *m.span()) for m in _RELATION.finditer(text)]
-    relations = [r for r in found if not any(start < r.end and r.start < end for start, end, _ in named)]
-
-    runs: list[list[re.Match[str]]] = [[]]
-    for word in re.finditer(r"\S+", text):
-        in_label = any(start <= word.start() < end for start, end, _ in named)
-        in_relation = any(r.start <= word.start() < r.end for r in relations)
-        if in_label or not (in_relation or word[0] in _FUNCTION_WORDS or not word[0][0].isalpha()):
-            runs[-1].append(word)
-        elif runs[-1]:
-            runs.append([])
-
-    nouns = []
-    for start, end in ((run[0].start(), run[-1].end()) for run in runs if run):
-        inside = [mention for mention in named if start <= mention[0] < end]
-        # With no known name, only an article tells a thing from a verb; and "the X of" is a property.
-        before = [word for word in text[:start].split() if word not in ("big", "large", "tall", "long", "wide")][-1:]
-        introduced = bool(_DEFINITE.intersection(before)) or text[:start].endswith(("there ", "where are "))
-        if inside or (
-            introduced and not text[end:].startswith(" of ") and not set(text[start:end].split()) <= set(COLORS)
-        ):
-            bare = bool(inside) and inside[-1][:2] == (start, end)
-            nouns.append(Noun(text[start:end], start, end, inside[-1][2] if inside else None, bare))
-    return Sentence(text, tuple(nouns), tuple(relations))
+def parse_any(readings: Sequence[Sequence[Token]]) -> Question:
+    """The one question that the readings give. Raises CannotTell."""
+    questions, doubts = list[Question](), []
+    for tokens in readings:
+        try:
+            questions.append(parse(tokens))
+        except CannotTell as doubt:
+            doubts.append(doubt)
+    if not questions:
+        raise doubts[0]
+    if any(other != questions[0] for other in questions):
+        raise CannotTell("a word is misspelt, and may be one of several. Check the spelling")
+    return questions[0]
 
 
-def plural(name: str) -> str:
-    if name.endswith("shelf"):
-        return name[:-1] + "ves"
-    return name if name.endswith("s") else name + ("es" if name.endswith(("x", "ch", "sh")) else "s")
+def parse(tokens: Sequence[Token]) -> Question:
+    """Raises CannotTell."""
+    marks, rest = _marks_apart(tokens)
+    if len(rest) > MAX_TOKENS:
+        raise CannotTell("the question is too long. Ask one thing at a time")
+    try:
+        *leads, tree = _grammar().parse(rest).children
+    except lark.UnexpectedInput:
+        raise CannotTell(_complaint(tokens)) from None
+    question = _question(tree)
+    if leads:
+        question = _led(question, leads[0])
+    if any(question.form not in _USES[mark] for mark in marks):
+        raise CannotTell(_complaint(tokens))
+    return replace(question, words=question.words | marks)
 
 
-def shorten(reply: str) -> str:
-    """A small model's sentence as a short answer: "The chair is dark blue." gives "dark blue"."""
-    text = re.split(r"(?<!\d)[.\n]|\.(?!\d)", reply.strip().lower().removeprefix("answer:"))[0].strip()
-    text = re.sub(r"^(?:the|it|there|they)\b.*?\b(?:is|are|has|have)\b", "", text)
-    numbers = "zero one two three four five six seven eight nine ten".split()
-    words = [
-        str(numbers.index(word)) if word in numbers else word for word in text.split() if word not in ("a", "an", "the")
+def _marks_apart(tokens: Sequence[Token]) -> tuple[dict[str, Token], list[Token]]:
+    marks, rest = {}, list[Token]()
+    for token in tokens:
+        if token.type not in MARKS:
+            rest.append(token)
+            continue
+        marks[token.type] = token
+        if token.type == "UNIT" and rest and rest[-1].text == "in":
+            rest.pop()
+    return marks, rest
+
+
+def _complaint(tokens: Sequence[Token]) -> str:
+    unknown = [token.text for token in tokens if token.type == "WORD"]
+    what = f"the map knows nothing of '{unknown[0]}'" if unknown else "the wording is not understood"
+    return f"{what}. Ask in simple English about things, rooms, sizes or distances, or name a model with --vlm-model"
+
+
+class _Given(lark.lexer.Lexer):
+    def __init__(self, _: Any) -> None:
+        pass
+
+    def lex(self, tokens: Any) -> Iterator[lark.Token]:  # type: ignore[override]
+        return (lark.Token(token.type, token) for token in tokens)
+
+
+@cache
+def _grammar() -> Any:
+    rules = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
+    terminals = sorted(set(re.findall(r"\b[A-Z]+\b", re.sub("//.*", "", rules))))
+    return lark.Lark(f"{rules}\n%declare {' '.join(terminals)}", lexer=_Given, maybe_placeholders=False)
+
+
+def _words(tree: lark.Tree) -> dict[str, Token]:
+    return {child.type: child.value for child in tree.children if isinstance(child, lark.Token)}
+
+
+def _branches(tree: lark.Tree, *names: str) -> list[lark.Tree]:
+    return [child for child in tree.children if isinstance(child, lark.Tree) and child.data in names]
+
+
+def _phrases(tree: lark.Tree) -> tuple[Phrase, ...]:
+    return tuple(map(_phrase, _branches(tree, "np")))
+
+
+def _question(tree: lark.Tree) -> Question:
+    roles = {str(each.data): _role(each) for each in _branches(tree, *ROLES)}
+    question = Question(str(tree.data), _phrases(tree), tuple(_conditions(tree)), _words(tree), roles)
+    if question.form == "exceeds":
+        return _as_statement(question)
+    if question.form == "statement" and not question.is_claim:
+        (phrase,) = question.phrases
+        if not phrase.conditions and any(trait.test in ("SIZER", "NEAREST") for trait in phrase.traits):
+            return replace(question, form="listing")  # "biggest room?"
+    return question
+
+
+def _as_statement(exceeds: Question) -> Question:
+    """To have a greater height than another thing is to be taller."""
+    words, (subject, other) = exceeds.words, exceeds.phrases
+    is_more = words["MORE"].value > 0 if "MORE" in words else words["SIZER"].value[0] == "+"
+    return Question("statement", (subject,), (Condition("THAN", "-+"[is_more] + words["DIMENSION"].value, (other,)),))
+
+
+def _led(question: Question, lead: lark.Tree) -> Question:
+    """With what comes before it: where to look, where the asker is, or what "it" stands for."""
+    if lead.data == "origin":
+        return replace(question, roles=question.roles | {"origin": _phrases(lead)[0]})
+    if lead.data == "topic":
+        if [each.head.type for each in question.phrases].count("IT") != 1:
+            raise CannotTell("it is not clear how the two parts belong together. Ask one thing at a time")
+        topic = _phrases(lead)[0]
+        named = (topic.that(*each.conditions) if each.head.type == "IT" else each for each in question.phrases)
+        return replace(question, phrases=tuple(named))
+    leading = _conditions(lead)
+    if not question.phrases:
+        return replace(question, conditions=(*question.conditions, *leading))
+    placed = (replace(each, traits=(*each.traits, *leading)) for each in question.phrases)
+    return replace(question, phrases=tuple(placed))
+
+
+def _role(tree: lark.Tree) -> Any:
+    if tree.data == "amount":
+        return _amount(tree)
+    if tree.data == "ranking":
+        return _condition(tree)[0]
+    return _phrases(tree) if tree.data == "options" else _phrases(tree)[0]
+
+
+def _phrase(tree: lark.Tree) -> Phrase:
+    tokens = [child.value for child in tree.children if isinstance(child, lark.Token)]
+    head = next((token for token in tokens if token.type in HEADS), None)
+    before = tokens[: tokens.index(head)] if head else tokens
+    determiner = next((token.type for token in before if token.type in ("THE", "THAT", "A", "NO", "ALL")), "")
+    amount = next(map(_amount, _branches(tree, "amount")), Amount(">", 1) if "SEVERAL" in _words(tree) else None)
+    traits = [
+        Condition(token.type, token.value or token.text, _phrases(tree) if token.type == "NEAREST" else ())
+        for token in before
+        if token.type in ("COLOR", "LOOK", "SIZER", "SIZED", "NEAREST", "MODIFIER")
     ]
-    return " ".join(words) or reply.strip()
+    if head is None:
+        head = Token("ANYTHING" if traits else "IT", None, "thing")
+    elif head.type == "NOTHING":
+        head, determiner = replace(head, type="ANYTHING"), "NO"
+    return Phrase(head, determiner, amount, tuple(traits), tuple(_conditions(tree)))
+
+
+def _amount(tree: lark.Tree) -> Amount:
+    words = _words(tree)
+    comparison = words["BOUND"].value if "BOUND" in words else "=="
+    comparison = {1: ">", -1: "<"}[words["MORE"].value] if "MORE" in words else comparison
+    return Amount(comparison, words["NUMBER"].value)
+
+
+def _conditions(tree: lark.Tree) -> list[Condition]:
+    found: list[Condition] = []
+    for branch in _branches(tree, *TESTS, "predicate", "clause"):
+        own = _condition(branch) if branch.data in TESTS else _conditions(branch)
+        found += _negated(own) if "NOT" in _words(branch) else own
+    return found
+
+
+def _negated(conditions: list[Condition]) -> list[Condition]:
+    if len(conditions) > 1:
+        raise CannotTell("it is not clear how far the 'not' reaches. Ask one thing at a time")
+    return [replace(conditions[0], negated=not conditions[0].negated)]
+
+
+def _condition(tree: lark.Tree) -> list[Condition]:
+    """Several where a later one cannot be said of the place that this one names."""
+    words, others, inner = _words(tree), _phrases(tree), _conditions(tree)
+    if "WHERE" in words:
+        return [Condition("HAVE", None, others)]
+    if "OUTSIDE" in words:
+        return _negated(inner or [Condition("REL", "in", others)])
+    if "REL" in words and "NUMBER" in words:
+        if words["REL"].text != "within":
+            raise CannotTell("the distance is not understood. Ask what is within so many metres of a thing")
+        return [Condition("WITHIN", None, others, amount=Amount("<=", words["NUMBER"].value))]
+    if "PLACE" in words:
+        return [Condition("PLACE", words["PLACE"].value), *inner]
+    if "SIZER" in words and "REL" in words:
+        return [Condition("REL", words["REL"].value, others), Condition("SIZER", words["SIZER"].value)]
+    if "THAN" in words:
+        amount = Amount(">", words["NUMBER"].value) if "NUMBER" in words else None
+        return [Condition("THAN", words["SIZER"].value, others, amount=amount)]
+    if "SIZED" in words:
+        return [Condition("MEASURES", words["SIZED"].value, amount=_amount(_branches(tree, "amount")[0]))]
+    if "MOST" in words:
+        return [Condition("MOST", words["MOST"].value, others)]
+    if words.keys() & {"HAVE", "WITH", "WITHOUT"}:
+        is_negated = ("WITHOUT" in words) != (others[0].determiner == "NO")
+        return [Condition("HAVE", None, others, is_negated)]
+    test = next(kind for kind in ("REL", "BETWEEN", "NEAREST", "COLOR", "EMPTY", "SIZER") if kind in words)
+    if test == "REL" and others[0].head.type in ("ROOM", "HOME") and others[0].conditions:
+        return [Condition(test, words[test].value, (replace(others[0], conditions=()),)), *others[0].conditions]
+    return [Condition(test, words[test].value, others)]

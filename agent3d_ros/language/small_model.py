@@ -1,50 +1,68 @@
-"""Answering with the local model, which manages one plain picture and one short question at a time."""
+"""What only a picture shows, read by the local model. It guesses freely, so it is believed only where views agree."""
 
+import re
 from collections import Counter
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.language.answers import Answer, resting_on
-from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.looking import crops, further_look, overview
-from agent3d_ros.language.parser import COLORS, shorten
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.tokens import NUMBERS, grammar_words
+from agent3d_ros.language.wording import with_the
+from agent3d_ros.scene.colors import has_color
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries import Queries
 from agent3d_ros.vlm.client import Vlm
 
 MAX_TOKENS = 16
+MOST_VIEWS = 3
+CLOSE, WIDE = 0.1, 0.7  # margins around a thing
 
 
-def ask_small(question: str, ground: Grounding, vlm: Vlm) -> Answer:
-    sentence = ground.read(question)
-    subject = next(filter(None, (ground.subject(noun, sentence) for noun in ground.things(sentence))), None)
-    # For a colour the map has already picked the object, so the model is spared the rest of the question.
-    of_color = sentence.says("(?:what|which) colou?r|colou?r of")
-    plain = (
-        f"What color is the {subject.noun.text}?"
-        if subject and of_color and subject.noun == sentence.nouns[0]
-        else question
-    )
-    close = sentence.says("colou?r|shape|type|kind|material|made|how many")
-    looks = list(islice(crops(ground, subject, 0.1 if close else 0.7), 3)) if subject else []
-    prompt = vlm.prompt("ask_small", question=plain)
-    if not subject or not looks:
-        views = overview(ground, 4)
-        return Answer(
-            question,
-            shorten(vlm.text(prompt, [ground.map.observations[i].view.color for i in views], MAX_TOKENS)),
-            views=tuple(views),
-        )
+class SmallModel:
+    """For one question. `views` gathers those that it was shown."""
 
-    def reply_to(picture: Array) -> str:
-        said = shorten(vlm.text(prompt, [picture], MAX_TOKENS))
-        return next((word for word in said.replace(",", " ").split() if word in COLORS), said) if of_color else said
+    def __init__(self, queries: Queries, vlm: Vlm) -> None:
+        self._queries, self._vlm = queries, vlm
+        self.views: list[int] = []
 
-    replies = [reply_to(picture) for _, picture in looks[:2]]
-    if len(set(replies)) > 1 and (looks[2:] or subject.objects):
-        # Two views disagree, so a third decides: a real one if there is one.
-        replies.append(reply_to(looks[2][1] if looks[2:] else further_look(ground, subject.objects[0], subject.views)))
-    return resting_on(
-        question,
-        Counter(replies).most_common(1)[0][0],
-        subject.objects[:1],
-        [view for view, _ in looks[: len(replies)]],
-    )
+    def color_of(self, thing: MapObject) -> str:
+        """One view is enough if the thing's voxels plainly have that colour."""
+        voxels, said = self._queries.relations.colors(thing), Counter[str]()
+        for reply in self._replies(f"What color is the {thing.likeliest_label}?", thing, CLOSE):
+            colors = [token for word in re.findall(r"\w+", reply) if (token := grammar_words()["COLOR"].get((word,)))]
+            for color in colors[:1]:
+                said[color.value] += 1
+                fits = has_color(voxels, color.value)
+                if fits or said[color.value] > (1 if fits is None else 2):
+                    return color.text
+        raise CannotTell(f"the pictures do not agree on the colour of {with_the(thing.title)}", [thing])
+
+    def agreed(self, question: str, thing: MapObject, margin: float, fits: Callable[[str], bool] = bool) -> str:
+        """The reply that two views give."""
+        said = Counter[str]()
+        for reply in filter(fits, self._replies(question, thing, margin)):
+            said[reply] += 1
+            if said[reply] > 1:
+                return reply
+        raise CannotTell(f"no two pictures of {with_the(thing.title)} agree on it", [thing])
+
+    def choice(self, thing: MapObject, options: Sequence[str]) -> str:
+        """The model leans to the order of the options, so both orders must give the same."""
+        asked = (f"Is the {thing.likeliest_label} {a} or {b}?" for a, b in (options, options[::-1]))
+        first, second = (self.agreed(question, thing, CLOSE, options.__contains__) for question in asked)
+        if first != second:
+            raise CannotTell(f"the pictures do not show it clearly of {with_the(thing.title)}", [thing])
+        return first
+
+    def _replies(self, question: str, thing: MapObject, margin: float) -> Iterator[str]:
+        prompt = self._vlm.prompt("ask_small", question=question)
+        for photo in self._queries.look(thing, MOST_VIEWS, margin):
+            self.views += [] if photo.view is None else [photo.view]
+            yield shorten(self._vlm.text(prompt, [photo.picture], MAX_TOKENS))
+
+
+def shorten(reply: str) -> str:
+    """A small model's sentence as a short answer: "The chair is dark blue." gives "dark blue"."""
+    text = re.split(r"(?<!\d)[.\n]|\.(?!\d)", reply.strip().lower().removeprefix("answer:"))[0].strip()
+    text = re.sub(r"^(?:the|it|there|they)\b.*?\b(?:is|are|has|have)\b", "", text)
+    words = [word for word in text.split() if word not in ("a", "an", "the")]
+    return " ".join(str(NUMBERS.index(word)) if word in NUMBERS else word for word in words) or reply.strip()

@@ -16,7 +16,8 @@ def fold_carried(table: ObjectTable, moment: Moment) -> None:
     taken = {
         each.object: table.traces[each.object].shape.box for each in own if each.after and each.object in table.traces
     }
-    named = {number for number, each in (*table.instances.items(), *history.gone.items()) if each.name}
+    named = {number for number, each in table.instances.items() if each.name}
+    named |= {number for number, each in history.gone.items() if each.name}
     for change in own:
         places = [boxes for boxes, center in ((left, change.before), (taken, change.after)) if center]
         entry = (change.visit, change.object)

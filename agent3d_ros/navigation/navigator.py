@@ -17,8 +17,8 @@ from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.paths import GridPlanner, cut_path
 from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, Robot
+from agent3d_ros.scene.paths import GridPlanner, cut_path
 from agent3d_ros.sources.recording import Unusable
 
 HOP_M = 1.5  # between two looks

@@ -12,8 +12,8 @@ from agent3d_ros.core.errors import BudgetError, VlmError
 from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.view import View
 from agent3d_ros.navigation.navigator import Decision, Navigator, OutOfTime
-from agent3d_ros.navigation.paths import length_m
 from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, StaleSensors
+from agent3d_ros.scene.paths import length_m
 from agent3d_ros.viewpoints.bev import Bev
 
 log = logging.getLogger(__name__)

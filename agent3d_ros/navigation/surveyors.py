@@ -11,7 +11,7 @@ from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.floors import storey_of_camera
 from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.navigation.paths import GridPlanner
+from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan

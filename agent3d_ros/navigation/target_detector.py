@@ -11,7 +11,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import VoxelMap, taken, vectors
-from agent3d_ros.language.parser import COLORS
+from agent3d_ros.language.mentions import COLORS
 from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels
 from agent3d_ros.navigation.targets import Target
 from agent3d_ros.perception.labellers import EmbeddingLabeller, from_cosines

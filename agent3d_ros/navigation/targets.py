@@ -7,7 +7,7 @@ import numpy as np
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.language.parser import COLORS, Noun, Sentence, read
+from agent3d_ros.language.mentions import COLORS, Noun, Sentence, read
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.scene.names import referents
 from agent3d_ros.scene.rooms import Room

@@ -10,15 +10,17 @@ from pydantic import BaseModel
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.language.answers import NOT_SEEN, Answer
+from agent3d_ros.language.answers import NOT_SEEN, Answer, Basis
 from agent3d_ros.language.briefing import Briefing, check_ids
-from agent3d_ros.language.describing import say_plainly
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.locating import locate
-from agent3d_ros.language.parser import Sentence
-from agent3d_ros.navigation.paths import GridPlanner, most_open_spot
-from agent3d_ros.navigation.routes import Place, stands_at
+from agent3d_ros.language.locating import locate_in
+from agent3d_ros.language.mentions import Sentence
+from agent3d_ros.language.paper import say_plainly
+from agent3d_ros.language.wording import with_the
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.scene.rooms import Room
+from agent3d_ros.scene.routes import stands_at
 from agent3d_ros.vlm.client import Vlm
 
 
@@ -43,10 +45,10 @@ class Steps(BaseModel):
     steps: list[Proposed]
 
 
-Draft = list[tuple[str, Place | None]]
+Draft = list[tuple[str, MapObject | Room | None]]
 
 
-def as_answer(task: str, steps: Sequence[Step]) -> Answer:
+def as_answer(task: str, steps: Sequence[Step], basis: Basis = "measured") -> Answer:
     def line(step: Step) -> str:
         pose = step.pose and "from x {:.2f}, y {:.2f}, yaw {:.2f}".format(*step.pose)
         details = ", ".join(filter(None, [None if step.object is None else f"object {step.object}", pose, step.note]))
@@ -54,7 +56,7 @@ def as_answer(task: str, steps: Sequence[Step]) -> Answer:
 
     objects = tuple(dict.fromkeys(step.object for step in steps if step.object is not None))
     views = tuple(dict.fromkeys(view for step in steps for view in step.views))
-    return Answer(task, "\n".join(map(line, steps)) or "The task is finished.", objects, views)
+    return Answer(task, "\n".join(map(line, steps)) or "The task is finished.", objects, views, basis)
 
 
 def plan_plainly(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> list[Step]:
@@ -88,11 +90,15 @@ def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -
             raise ValueError("it holds no step")
         check_ids([step.object for step in reply.steps if step.object != -1], ground)
 
-    briefing, by_id = Briefing.about(ground, [task]), {thing.id: thing for thing in ground.map.objects}
+    briefing, by_id = Briefing.about(ground, task), {thing.id: thing for thing in ground.map.objects}
     reply = vlm.structured(
         vlm.prompt("plan", facts=briefing.facts, task=task, done=done), briefing.pictures, Steps, check
     )
     return [(step.text.strip(), by_id.get(step.object)) for step in reply.steps]
+
+
+def _likest(text: str, ground: Grounding) -> list[MapObject]:
+    return [match.object for match in locate_in(ground, text, 2) if match.object.id in ground.queries.by_id][:1]
 
 
 def _draft_from_map(task: str, ground: Grounding) -> Draft:
@@ -102,17 +108,15 @@ def _draft_from_map(task: str, ground: Grounding) -> Draft:
     for clause in filter(None, (part.strip() for part in re.split(r"[,;.?!]|\b(?:and then|then|and)\b", task))):
         sentence = ground.read(clause)
         nouns = ground.things(sentence)
-        things: list[Place] = [thing for noun in nouns for thing in ground.subject(noun, sentence).objects[:1]]
+        things: list[MapObject | Room] = [thing for noun in nouns for thing in ground.meant_by(noun, sentence)[:1]]
         if len(things) == len(nouns):
             things += _destinations(sentence, ground)
         if not (nouns or things):  # "sleep" names no thing, but something looks like it
-            things = [thing for _, thing in draft[-1:] if thing] or [
-                match.object for match in locate(ground.map, clause, 1)
-            ]
+            things = [thing for _, thing in draft[-1:] if thing] or [*_likest(clause, ground)]
         carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and nouns and len(things) > 1
         for thing in things if carrying else things[:1]:
             if not draft or draft[-1][1] is not thing:
-                draft.append((f"go to {_with_the(thing.title)}", thing))
+                draft.append((f"go to {with_the(thing.title)}", thing))
             if carrying and thing is things[0]:
                 draft.append((f"pick up the {nouns[0].text}", thing))
         if not (things and sentence.says("^(?:go|drive|walk|navigate|move) to")):
@@ -126,11 +130,7 @@ def _destinations(sentence: Sentence, ground: Grounding) -> list[Room]:
     return [room for number in wanted if (room := ground.map.layout.room(number))]
 
 
-def _with_the(title: str) -> str:
-    return title if re.match(r"(?i)the |room \d|\S+['’]s ", title) else f"the {title}"
-
-
-def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, Place | None]]]:
+def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, MapObject | Room | None]]]:
     left = dict(enumerate(draft, 1))
     for said in (text.strip().casefold() for text in done):
         likeness = {
@@ -146,7 +146,7 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str
     return list(left.items())
 
 
-def _step(number: int, text: str, place: Place | None, goals: Array, storey: int, ground: Grounding) -> Step:
+def _step(number: int, text: str, place: MapObject | Room | None, goals: Array, storey: int, ground: Grounding) -> Step:
     if place is None:
         return Step(number, text, note=NOT_SEEN)
     step = Step(number, text) if isinstance(place, Room) else Step(number, text, place.id, views=place.views[:2])

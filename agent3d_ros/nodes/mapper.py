@@ -119,6 +119,7 @@ class MapperNode(Agent3DNode):
             "header": messages.header(self.settings.fixed_frame, self.now_s),
             "objects": [object_fields(match.object) for match in matches],
             "scores": [match.score for match in matches],
+            "found": any(match.found for match in matches),
         }
 
     def _publish_status(self) -> None:

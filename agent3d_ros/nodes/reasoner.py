@@ -14,7 +14,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.core.transforms import NoTransform
 from agent3d_ros.language.answers import Answer
-from agent3d_ros.language.describing import MEMORY
+from agent3d_ros.language.chatting import MEMORY, Conversation
 from agent3d_ros.nodes.actions import serve_action
 from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.map_output import object_fields
@@ -35,6 +35,7 @@ class ReasonerNode(Agent3DNode):
         self._vlm, self._transforms = Vlm.connect(self.settings), listen_to_tf(self)
         self._mapper = MapInput(self)
         self._history: list[Answer] = []
+        self._conversation = Conversation()
         self._worker = ThreadPoolExecutor(1)  # goals take turns at the model
         tasks = ((Ask, self._ask), (Describe, self._describe), (Chat, self._chat), (Plan, self._plan))
         self._servers = [
@@ -52,7 +53,8 @@ class ReasonerNode(Agent3DNode):
             if handle.is_cancel_requested:
                 return {}
             handle.publish_feedback(kind.Feedback(state="reasoning"))
-            return task(handle.request, Reasoner(built, self.settings, self._vlm), built)
+            editor = partial(self._mapper.edit, find_mapper_s=FIND_MAPPER_S)
+            return task(handle.request, Reasoner(built, self.settings, self._vlm, editor), built)
 
         result, future = kind.Result, self._worker.submit(work)
         while not (future.done() or handle.is_cancel_requested):
@@ -80,6 +82,7 @@ class ReasonerNode(Agent3DNode):
             "header": head,
             "question": answer.question,
             "answer": answer.answer,
+            "basis": answer.basis,
             "objects": [object_fields(by_id[i]) for i in answer.objects],
             "views": [{"header": head, "format": "jpeg", "data": np.frombuffer(view.jpeg, np.uint8)} for view in views],
         }
@@ -92,9 +95,10 @@ class ReasonerNode(Agent3DNode):
 
     def _chat(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
         reasoner.history = [] if goal.new_conversation else list(self._history)
-        reply = reasoner.chat(goal.message)
+        reasoner.conversation = self._conversation
+        reply, self._conversation = reasoner.chat(goal.message), reasoner.conversation
         self._history = [Answer(turn.question, turn.answer) for turn in reasoner.history[-MEMORY:]]
-        return {"reply": self._answer(reply, built)}
+        return {"reply": self._answer(reply, reasoner.map)}
 
     def _plan(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
         try:

@@ -14,7 +14,6 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.core.transforms import NoTransform, stamp_of
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.navigation.paths import GridPlanner
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.navigation.surveyors import CameraMount
 from agent3d_ros.nodes.drivers import Arrival
@@ -23,6 +22,7 @@ from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, stamped_pose
+from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.streams.assembler import has_body_axes
 from agent3d_ros.sources.streams.calibration import Calibration

@@ -1,5 +1,6 @@
 """What every node shares: parameters from the settings schema, the log, slow work, and a clean exit."""
 
+import concurrent.futures
 import difflib
 import logging
 import os
@@ -8,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
@@ -93,6 +94,12 @@ class Agent3DNode(Node):
             raise error
         return result
 
+    def request(self, send: Callable[[], Future]) -> concurrent.futures.Future[Any]:
+        """Sent from the executor: rclpy loses the quick answers to requests that other threads send."""
+        reply: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        self.executor.create_task(lambda: send().add_done_callback(lambda done: reply.set_result(done.result())))
+        return reply
+
     def close(self) -> None:
         """Called once, while the node can still publish and log."""
 
@@ -123,10 +130,10 @@ def spin(make_node: Callable[[], Agent3DNode]) -> None:
         print(f"error: {error}", file=sys.stderr)
         code = error.exit_code
     rclpy.shutdown()
-    _exit(code)
+    exit_at_once(code)
 
 
-def _exit(code: int) -> None:
+def exit_at_once(code: int) -> None:
     """A thread that is still inside torch would abort the interpreter's own shutdown."""
     sys.stdout.flush()
     sys.stderr.flush()

@@ -1,15 +1,12 @@
 """Changes in words, for the report and the terminal alike."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 
 from agent3d_ros.scene.boxes import Triple
-from agent3d_ros.scene.history import Change
+from agent3d_ros.scene.history import Change, time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap
-
-DATES_S = (1e9, 1e10)  # other stamps are a simulator's, or count from a robot's start
 
 
 def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[object, ...]]:
@@ -26,7 +23,7 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
     return [
         (
             change.visit,
-            _when(change.time),
+            time_in_words(change.time),
             change.kind,
             change.object,
             names.get(change.object) or change.label,
@@ -35,9 +32,3 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
         )
         for change in changes
     ]
-
-
-def _when(stamp_s: float) -> str:
-    return (
-        f"{datetime.fromtimestamp(stamp_s):%Y-%m-%d %H:%M}" if DATES_S[0] < stamp_s < DATES_S[1] else f"{stamp_s:.0f} s"
-    )

@@ -7,7 +7,7 @@ from agent3d_ros.scene.relations import Relations
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
-class Relation(NamedTuple):
+class Link(NamedTuple):
     """Between two objects' ids. "next to" holds both ways, and is listed once."""
 
     subject: int
@@ -15,13 +15,13 @@ class Relation(NamedTuple):
     object: int
 
 
-def relations_of(built: SemanticMap) -> list[Relation]:
+def relations_of(built: SemanticMap) -> list[Link]:
     relations, found = Relations(built), set()
     for thing in built.objects:
-        found |= {Relation(thing.id, "on", thing.on)} if thing.on is not None else set()
-        found |= {Relation(thing.id, "inside", thing.inside)} if thing.inside is not None else set()
+        found |= {Link(thing.id, "on", thing.on)} if thing.on is not None else set()
+        found |= {Link(thing.id, "inside", thing.inside)} if thing.inside is not None else set()
         for other in relations.related("next to", thing):
-            found.add(Relation(min(thing.id, other.id), "next to", max(thing.id, other.id)))
+            found.add(Link(min(thing.id, other.id), "next to", max(thing.id, other.id)))
     return sorted(found)
 
 

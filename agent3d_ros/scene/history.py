@@ -1,12 +1,19 @@
 """What has happened to a map's objects. A `visit` indexes the map's visits, and times are stamps in seconds."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Literal
 
 from agent3d_ros.scene.boxes import OrientedBox, Triple
 
 MAX_SIGHTINGS = 50  # of one object: its first, and its latest
 SAME_SIGHTING_S = 60.0
+DATES_S = (1e9, 1e10)  # other stamps are a simulator's, or count from a robot's start
+
+
+def time_in_words(stamp_s: float) -> str:
+    is_date = DATES_S[0] < stamp_s < DATES_S[1]
+    return f"{datetime.fromtimestamp(stamp_s):%Y-%m-%d %H:%M}" if is_date else f"{stamp_s:.0f} s"
 
 
 @dataclass(frozen=True)

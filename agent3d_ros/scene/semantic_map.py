@@ -147,8 +147,11 @@ class SemanticMap:
     def storey_at(self, z: float) -> int:
         return int(storey_of(z, self.floors_z))
 
-    def points_of(self, thing: MapObject) -> Array:
+    def voxels_of(self, thing: MapObject) -> Array:
         reach_m = np.divide(thing.size, 2) + 0.5  # its box leaves stray points out
         rows = self.geometry.around(thing.center - reach_m, thing.center + reach_m).unsorted_rows()
-        points = vectors(rows)["position"][rows["instance"] == thing.id]
+        return taken(rows, rows["instance"] == thing.id)
+
+    def points_of(self, thing: MapObject) -> Array:
+        points = vectors(self.voxels_of(thing))["position"]
         return points[np.lexsort(points.T)]

@@ -37,7 +37,6 @@ class MapperSettings(Group):
 
 class BatchSettings(Group):
     ray: str = Field("", description="Run scenes on the Ray cluster at this address: auto, local, or HOST:PORT.")
-    vlm_concurrency: int = Field(4, ge=1, description="The most requests that a cluster has open at the endpoint.")
 
 
 class PlanningSettings(Group):
@@ -92,6 +91,8 @@ class ModelSettings(Group):
     vlm_budget_tokens: int = Field(
         500_000, ge=0, description="Stop before a run spends more tokens than this; 0 is no limit."
     )
+    vlm_concurrency: int = Field(4, ge=1, description="The most requests that are open at the endpoint at once.")
+    agent_steps: int = Field(6, ge=1, le=50, description="The most turns that an endpoint's model gets for one answer.")
     vlm_cache: bool = Field(True, description="Keep replies on disk, so that a rerun is free.")
     local_vlm: str = Field(
         "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", description="The VLM run in process when no model is named."

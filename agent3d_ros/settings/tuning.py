@@ -182,3 +182,27 @@ class Aligning(NamedTuple):
     least_shared: float = 0.2  # of the smaller side's surface
     conflict_cost: float = 2.0
     rival_share: float = 0.8  # of the best place's merit, that no other place may reach
+
+
+class Absence(NamedTuple):
+    """What "no" and "0" need. Chosen on the demo flats 0 to 2 and the office."""
+
+    least_enclosed: float = 0.75
+    least_known: float = 0.7  # of a room's area shows floor or furniture
+    least_labelled: float = 0.6  # of its points
+    most_unnamed: float = 0.35  # of the objects
+    small_m: float = 0.36
+    least_strays: int = 30  # voxels that have the label and are in no object
+    stray_share: float = 0.25  # of the square of the label's usual size
+    naming_chance: float = 0.7
+    least_naming_views: int = 3
+
+
+class Resemblance(NamedTuple):
+    """Leads are differences of cosines. Chosen on the demo flat 0 and the office."""
+
+    least_object_lead: float = -0.005
+    least_region_lead: float = 0.005
+    least_views: int = 2
+    same_spot_m: float = 0.35
+    largest_spot_m: float = 1.0  # the usual size of a label that regions alone may show

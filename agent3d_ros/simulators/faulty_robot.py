@@ -9,8 +9,8 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.paths import cut_path, length_m
 from agent3d_ros.navigation.robot import GoalNotReached, Robot, Sensed
+from agent3d_ros.scene.paths import cut_path, length_m
 from agent3d_ros.settings import FaultSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.faults import Localisation, with_depth_faults
 from agent3d_ros.simulators.people import People

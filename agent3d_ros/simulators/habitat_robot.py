@@ -16,8 +16,8 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
-from agent3d_ros.navigation.paths import short_of
 from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.scene.paths import short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
 from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA

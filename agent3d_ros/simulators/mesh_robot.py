@@ -9,8 +9,8 @@ from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.occupancy import FREE
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.paths import GridPlanner, clearance_m, short_of
 from agent3d_ros.navigation.robot import GoalNotReached, Sensed
+from agent3d_ros.scene.paths import GridPlanner, clearance_m, short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.scans import Scan

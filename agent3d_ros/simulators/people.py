@@ -6,7 +6,7 @@ import numpy as np
 
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.navigation.paths import GridPlanner, cut_path, length_m
+from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
 
 RADIUS_M = 0.24
 WALKING_M_S = 1.0

@@ -11,7 +11,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.occupancy import FREE
 from agent3d_ros.mapping.occupancy import scan_floor, scan_occupancy
-from agent3d_ros.navigation.paths import most_open_spot
+from agent3d_ros.scene.paths import most_open_spot
 from agent3d_ros.settings import FloorSettings, SimulatedRobotSettings
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan

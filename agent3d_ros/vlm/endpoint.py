@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from concurrent.futures import TimeoutError as DeadlinePassed
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -16,7 +17,7 @@ import openai
 from agent3d_ros.core.errors import InputError, ReplyError, VlmError
 from agent3d_ros.core.pictures import data_url, tile
 from agent3d_ros.settings import EndpointSettings, public_url
-from agent3d_ros.vlm.messages import Message, Reply, estimate_tokens
+from agent3d_ros.vlm.messages import Call, Message, NoTools, Reply, ToolSpec, estimate_tokens
 from agent3d_ros.vlm.refusals import Refusal, backoff_s
 
 log = logging.getLogger(__name__)
@@ -51,13 +52,22 @@ class Endpoint:
         )
         self._limit_field = "max_completion_tokens" if at_openai else "max_tokens"
         self._refused_limit = math.inf
-        self._send_schema = True
+        self._send_schema = self._takes_tools = True
         self._max_pictures = settings.vlm_max_images
 
-    def complete(self, messages: Sequence[Message], schema: dict[str, Any] | None, max_tokens: int) -> Reply:
+    def complete(
+        self,
+        messages: Sequence[Message],
+        schema: dict[str, Any] | None,
+        max_tokens: int,
+        tools: Sequence[ToolSpec] = (),
+    ) -> Reply:
         failures = 0
         while True:
+            if tools and not self._takes_tools:
+                raise NoTools
             request, body = self._request(messages, schema, max_tokens), ""
+            request |= {"tools": [{"type": "function", "function": tool} for tool in tools]} if tools else {}
             wait_s: float | None = backoff_s(failures)
             advice = "Check the server and --vlm-url."
             try:
@@ -65,7 +75,7 @@ class Endpoint:
             except openai.APIStatusError as error:
                 response = error.response
                 refusal = Refusal(error.status_code, response.text.lower(), response.headers.get("retry-after", ""))
-                if self._adapt(refusal, request, messages):
+                if self._adapt(refusal, request):
                     continue
                 problem = f"answered {refusal.status}: {self._redact(response.text)}"
                 if refusal.filtered:
@@ -89,7 +99,7 @@ class Endpoint:
     def _request(self, messages: Sequence[Message], schema: dict[str, Any] | None, max_tokens: int) -> dict[str, Any]:
         request: dict[str, Any] = {
             "model": self._settings.vlm_model,
-            "messages": [{"role": message.role, "content": self._content(message)} for message in messages],
+            "messages": [self._entry(message) for message in self._gathered(messages)],
         }
         if max_tokens < self._refused_limit:
             request[self._limit_field] = max_tokens
@@ -99,6 +109,29 @@ class Endpoint:
                 "json_schema": {"name": schema["title"], "strict": True, "schema": schema},
             }
         return request
+
+    def _gathered(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """A server's cap is for the whole request, so past it all pictures go into one message, to be tiled."""
+        pictures = [picture for message in messages for picture in message.pictures]
+        if not 0 < self._max_pictures < len(pictures):
+            return messages
+        last = [message for message in messages if message.pictures][-1]
+        return [replace(message, pictures=pictures if message is last else ()) for message in messages]
+
+    def _entry(self, message: Message) -> dict[str, Any]:
+        entry = {"role": message.role, "content": self._content(message)}
+        if message.role == "tool":
+            return entry | {"tool_call_id": message.calls[0].id}
+        calls = [
+            {
+                **call.extra,
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in message.calls
+        ]
+        return entry | ({"content": message.text or None, "tool_calls": calls} if calls else {})
 
     def _content(self, message: Message) -> str | list[dict[str, Any]]:
         pictures, text = message.pictures, message.text
@@ -126,9 +159,15 @@ class Endpoint:
         threading.Thread(target=call, daemon=True).start()
         return result.result(self._settings.vlm_timeout_s)
 
-    def _adapt(self, refusal: Refusal, request: dict[str, Any], messages: Sequence[Message]) -> bool:
+    def _adapt(self, refusal: Refusal, request: dict[str, Any]) -> bool:
         """Whether the refusal names something that the request can do without."""
-        sent = min(max(len(message.pictures) for message in messages), self._max_pictures or 10**6)
+        if "tools" in request and refusal.takes_no_tools and not refusal.too_long:
+            self._takes_tools = False
+            return True
+        parts = (
+            part for entry in request["messages"] if isinstance(entry["content"], list) for part in entry["content"]
+        )
+        sent = sum(part["type"] == "image_url" for part in parts)
         if refusal.status not in (400, 413, 422, 500):
             return False
         if cap := refusal.picture_cap(sent):
@@ -167,7 +206,16 @@ def _reply(body: Any, messages: Sequence[Message]) -> Reply:
         estimated=not counted,
         cut_off=ending == "length",
         declined=filtered or bool(message.get("refusal")),
+        calls=[_call(entry, f"call_{len(messages)}_{i}") for i, entry in enumerate(message.get("tool_calls") or ())],
     )
+
+
+def _call(entry: dict[str, Any], own_id: str) -> Call:
+    """Some servers give no id, or an object in place of its JSON."""
+    name, arguments = entry["function"]["name"], entry["function"].get("arguments") or "{}"
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    extra = {key: entry[key] for key in ("extra_content",) if entry.get(key)}
+    return Call(str(entry.get("id") or own_id), str(name), text.encode(errors="replace").decode(), extra)
 
 
 def _counted(usage: Any) -> tuple[int, int] | None:

@@ -1,7 +1,7 @@
 """What passes between the client and a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from agent3d_ros.core.camera import Array
@@ -9,11 +9,31 @@ from agent3d_ros.core.camera import Array
 TOKENS_PER_PICTURE = 800  # what the large hosted models charge for a VGA picture, rounded up
 
 
+ToolSpec = dict[str, Any]  # name, description and parameters
+
+
+class NoTools(Exception):
+    """The server takes no tools."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """`arguments` is JSON. `extra` goes back to the server as it came: Gemini signs its calls."""
+
+    id: str
+    name: str
+    arguments: str
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Message:
-    role: Literal["user", "assistant"]
+    """A tool's message is the result of its one call."""
+
+    role: Literal["user", "assistant", "tool"]
     text: str
     pictures: Sequence[Array] = ()
+    calls: Sequence[Call] = ()
 
 
 @dataclass(frozen=True)
@@ -24,12 +44,19 @@ class Reply:
     estimated: bool = False  # the server reported no usage
     cut_off: bool = False
     declined: bool = False  # by the model, or by the server's content filter
+    calls: Sequence[Call] = ()
 
 
 class Model(Protocol):
     name: str
 
-    def complete(self, messages: Sequence[Message], schema: dict[str, Any] | None, max_tokens: int) -> Reply: ...
+    def complete(
+        self,
+        messages: Sequence[Message],
+        schema: dict[str, Any] | None,
+        max_tokens: int,
+        tools: Sequence[ToolSpec] = (),
+    ) -> Reply: ...
 
 
 def estimate_tokens(messages: Sequence[Message]) -> int:

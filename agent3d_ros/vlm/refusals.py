@@ -12,6 +12,7 @@ _TEXT_ONLY = re.compile(
     r"not (?:a )?multimodal|(?:image|vision)[\w ]{0,40} (?:not|only) supported|support (?:image|vision|multimodal)"
     r"|mmproj|required for image input|at most 0 image|unknown variant `image_url`"
 )
+_TOOLS = re.compile(r"\btool(?:s|[ _-](?:choice|call|use))|function[ _]call")
 _TOO_LONG = re.compile(r"context (?:length|size|window)|maximum model length|tokens\W* is too large")
 _WAIT = re.compile(r'(?:"retrydelay": ?"|(?:retry|try again) in )(\d+(?:\.\d+)?)s')
 
@@ -25,6 +26,10 @@ class Refusal:
     @property
     def text_only(self) -> bool:
         return bool(_TEXT_ONLY.search(self.said))
+
+    @property
+    def takes_no_tools(self) -> bool:
+        return self.status in (400, 404, 422, 500, 501) and bool(_TOOLS.search(self.said))
 
     @property
     def too_long(self) -> bool:

@@ -8,7 +8,7 @@ from agent3d_ros import Reasoner, load_map
 from agent3d_ros.evaluation.flat_questions import generate_questions
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.measuring import measure, place
-from agent3d_ros.language.parser import shorten
+from agent3d_ros.language.mentions import shorten
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.flats import relabelled
 from support.server import completion, parts, prompt_of

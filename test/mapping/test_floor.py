@@ -11,7 +11,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.occupancy import FREE, OCCUPIED, UNKNOWN
 from agent3d_ros.evaluation.drives import bases_along, film
 from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge, mapped, with_noise
-from agent3d_ros.navigation.paths import GridPlanner
+from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.mesh import merge

@@ -3,7 +3,7 @@ import pytest
 
 from agent3d_ros import Agent3DError, load_settings
 from agent3d_ros.core import poses
-from agent3d_ros.navigation.paths import GridPlanner
+from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import generate_flat

@@ -11,6 +11,24 @@ def completion(text, finish="stop", **extra):
     return 200, {"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": finish}], **extra}
 
 
+def tool_calls(*calls):
+    """Each is a tool's name and its arguments."""
+    entries = [
+        {"id": f"call_{i}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        for i, (name, arguments) in enumerate(calls)
+    ]
+    message = {"role": "assistant", "content": None, "tool_calls": entries}
+    return 200, {"choices": [{"message": message, "finish_reason": "tool_calls"}]}
+
+
+def final(text, basis="measured", objects=()):
+    return tool_calls(("answer", {"text": text, "basis": basis, "objects": list(objects)}))
+
+
+def results_in(request):
+    return [json.loads(message["content"]) for message in request["messages"] if message["role"] == "tool"]
+
+
 def refusal(status, message):
     return status, {"error": {"message": message}}
 

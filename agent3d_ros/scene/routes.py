@@ -12,14 +12,25 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.occupancy import FREE, OCCUPIED, Occupancy
-from agent3d_ros.navigation.paths import GridPlanner, clearance_m, length_m
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m, most_open_spot
 from agent3d_ros.scene.relations import Relations
 from agent3d_ros.scene.rooms import Room, Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 ARM_M = 1.2  # farther from the object than this, a pose is not at it
-Place = MapObject | Room
+
+
+@dataclass(frozen=True)
+class Position:
+    """Of a robot."""
+
+    center: Spot
+    storey: int
+    title: str = "robot"
+
+
+Place = MapObject | Room | Position
 
 
 @dataclass(frozen=True)
@@ -55,22 +66,31 @@ def route(semantic_map: SemanticMap, start: Place, goal: Place, width_m: float) 
     return Route(corners, round(length_m(path), 2), tuple(room for room, _ in groupby(passed)))
 
 
+def route_from_open_floor(semantic_map: SemanticMap, goal: Place, width_m: float) -> Route:
+    x, y = most_open_spot(semantic_map.storeys[goal.storey], width_m / 2).tolist()
+    return route(semantic_map, Position((x, y), goal.storey), goal, width_m)
+
+
 def stands_at(place: Place, spots: Array, relations: Relations) -> Iterator[int]:
     """The indices of the spots from which a base is at a thing or in a room, the nearest first."""
     if isinstance(place, Room):
         low, high = np.min(place.outline, axis=0), np.max(place.outline, axis=0)
         near = np.flatnonzero(((spots > low) & (spots < high)).all(axis=1))
+    elif isinstance(place, Position):
+        near = np.flatnonzero(np.linalg.norm(spots - place.center, axis=1) < ARM_M / 2)
     else:
         gaps_m = cKDTree(relations.points(place)[:, :2]).query(spots, distance_upper_bound=ARM_M)[0]
         near = np.flatnonzero(np.isfinite(gaps_m))
     for i in near[np.argsort(np.linalg.norm(spots[near] - place.center[:2], axis=1))].tolist():
-        # The nearest spot may be behind a wall, so it must have a clear line to the object.
-        if place.depth_m(spots[i]) > 0 if isinstance(place, Room) else _is_in_sight(spots[i], place, relations):
+        if _is_at(spots[i], place, relations):
             yield i
 
 
-def _is_in_sight(spot: Array, thing: MapObject, relations: Relations) -> bool:
-    return not relations.wall_between(spot, thing.center)
+def _is_at(spot: Array, place: Place, relations: Relations) -> bool:
+    """The nearest spot may be behind a wall."""
+    if isinstance(place, Room):
+        return place.depth_m(spot) > 0
+    return isinstance(place, Position) or not relations.wall_between(spot, place.center)
 
 
 def _ends(

@@ -1,0 +1,122 @@
+"""A person's corrections of the map, said in a chat. Only the person's own message is read here."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.asking import Asker
+from agent3d_ros.language.wording import whereabouts, with_article, with_the
+from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries import Queries
+from agent3d_ros.scene.rooms import Room
+
+_LEAD = r"(?:(?:no|please|okay|ok|let'?s|can you|could you|from now on|actually),? )*"
+_NAMING = (
+    r"""(?:call|name|rename) (?P<what>.+?) (?:to |as )?["“'‘](?P<text>.+)["”'’]""",
+    r"(?:rename|name) (?P<what>.+?) (?:to|as) (?P<text>.+)",
+    r"(?P<what>.+?) is (?:now )?(?:called|named) (?P<text>.+)",
+)
+_LABELLING = (
+    r"(?:re)?label (?P<what>.+?) (?:as|to) (?:an? )?(?P<text>.+)",
+    r"(?P<what>.+?)(?: is|['’]s) (?:actually|really) an? (?P<text>[^,]+)",
+    r"(?P<what>.+?)(?: is not|['’]s not| isn['’]t) an? [^,]+[,;] (?:it is|it['’]s|but) an? (?P<text>[^,]+)",
+    r"(?P<what>.+?)(?: is|['’]s) an? (?P<text>[^,]+), not an? [^,]+",
+)
+_REMOVING = r"(?:remove|delete|forget) (?P<what>.+?)(?P<sure> from (?:the|your) map)?"
+_MERGING = r"merge (?P<what>.+?) (?:and|with) (?P<other>.+)"
+
+
+@dataclass(frozen=True)
+class Correction:
+    """One that is not `certain` waits for a yes: "remove the box" may be a task."""
+
+    edit: Edit
+    certain: bool = True
+
+
+def is_yes(message: str) -> bool:
+    return bool(re.fullmatch(r"(?i)\W*(?:yes|y|ok|okay)(?:,? please)?\W*", message))
+
+
+def read_correction(message: str, asker: Asker, focus: Sequence[int]) -> Correction | None:
+    """None if the message is no correction. Raises CannotTell if it is one, but not clear of what."""
+    message = " ".join(message.split()).rstrip(".!")
+    if message.endswith("?") and not re.match("(?i)(can|could) you ", message):
+        return None
+
+    def first(*patterns: str) -> re.Match[str] | None:
+        matches = (re.fullmatch(_LEAD + pattern, message.rstrip("?"), re.IGNORECASE) for pattern in patterns)
+        return next(filter(None, matches), None)
+
+    if found := first(*_NAMING):
+        return Correction(_naming(_place(found["what"], asker, focus), found["text"].strip('"“”')))
+    if found := first(*_LABELLING):
+        return Correction(Edit("label", _thing(found["what"], asker, focus).id, found["text"].lower()))
+    if found := first(_MERGING):
+        whole, part = (_thing(found[key], asker, focus) for key in ("what", "other"))
+        return Correction(Edit("merge", whole.id, other=part.id))
+    if found := first(_REMOVING):
+        return Correction(Edit("remove", _thing(found["what"], asker, focus).id), certain=bool(found["sure"]))
+    if found := first(r"(?P<verb>call|name) (?P<rest>.+)"):
+        readings = list(_unquoted_namings(found["rest"].split(), asker, focus))
+        if readings:
+            return Correction(readings[-1], certain=len(readings) == 1 and found["verb"].lower() == "call")
+        if found["verb"].lower() == "call":
+            raise CannotTell('it is not clear which one thing gets the name. Write it so: call the desk "reception"')
+    return None
+
+
+def edit_in_words(edit: Edit, queries: Queries) -> str:
+    """As a command, such as: name the desk (object 3, in corner) "reception"."""
+
+    def title(number: int | None) -> str:
+        thing = queries.with_ids([-1 if number is None else number]).sure[0]
+        return f"{with_the(thing.title)} (object {thing.id}, {whereabouts(thing, queries)[0]})"
+
+    if edit.action == "name-room":
+        room = queries.room(edit.target)
+        return f'name {with_the(room.title)} (room {room.id}) "{edit.text}"'
+    if edit.action == "merge":
+        return f"merge {title(edit.other)} into {title(edit.target)}"
+    if edit.action == "remove":
+        return f"remove {title(edit.target)} from the map"
+    if edit.action == "label":
+        return f"label {title(edit.target)} as {with_article(edit.text or 'thing')}"
+    return f'name {title(edit.target)} "{edit.text}"'
+
+
+def _unquoted_namings(words: list[str], asker: Asker, focus: Sequence[int]) -> Iterator[Edit]:
+    """Each way to cut the words into a thing and its name."""
+    for cut in range(1, len(words)):
+        name = " ".join(words[cut:])
+        lead = asker.ground.lexicon.tokens(f"the thing {name}")[2:3]
+        if not lead or lead[0].type not in ("REL", "PLACE", "NEAREST", "THAT", "WHAT", "NOT", "WITH", "BETWEEN", "AND"):
+            with suppress(CannotTell):
+                yield _naming(_place(" ".join(words[:cut]), asker, focus), name)
+
+
+def _naming(place: MapObject | Room, name: str) -> Edit:
+    return Edit("name-room" if isinstance(place, Room) else "name", place.id, name)
+
+
+def _thing(text: str, asker: Asker, focus: Sequence[int]) -> MapObject:
+    if not isinstance(place := _place(text, asker, focus), MapObject):
+        raise CannotTell("a room can only be given a name")
+    return place
+
+
+def _place(text: str, asker: Asker, focus: Sequence[int]) -> MapObject | Room:
+    """Only what surely fits, and alone."""
+    queries, resolver = asker.ground.queries, asker.resolver(focus)
+    if (number := re.fullmatch(r"(?i)(?:object )?(\d{1,9})", text)) and int(number[1]) in queries.by_id:
+        return queries.by_id[int(number[1])]
+    question = asker.parse(f"where is {'it' if text.lower() in ('this', 'that') else text}")
+    if question.form != "where":
+        raise CannotTell(f"it is not clear what '{text}' is")
+    place = resolver.one(phrase := question.phrases[0])
+    if isinstance(place, Room) or (isinstance(place, MapObject) and resolver.things(phrase).sure):
+        return place
+    raise CannotTell(f"it is not clear what '{text}' is. Give its id, such as 'object 12'")

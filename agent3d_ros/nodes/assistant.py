@@ -1,0 +1,91 @@
+"""The MCP server's link to a running mapper and planner."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from agent3d_ros.action import FindObject
+from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.nodes.map_input import MapInput
+from agent3d_ros.nodes.running import Agent3DNode, exit_at_once, use_large_buffers
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+FIND_PEER_S = 10.0
+STOP_S = 5.0
+
+
+class AssistantNode(Agent3DNode):
+    def __init__(self) -> None:
+        super().__init__("mcp")
+        self._mapper, self._planner = MapInput(self), ActionClient(self, FindObject, "/agent3d/find_object")
+        self._driving, self._closing = threading.Lock(), threading.Event()
+
+    def current(self) -> SemanticMap:
+        return self._mapper.fetch(FIND_PEER_S)
+
+    def edit(self, edit: Edit) -> SemanticMap:
+        return self._mapper.edit(edit, FIND_PEER_S)
+
+    def drive(self, request: str, called_off: threading.Event) -> dict[str, Any]:
+        """The planner moves only if its own allow_motion is on."""
+        if not self._planner.wait_for_server(FIND_PEER_S):
+            raise Agent3DError("No planner offers /agent3d/find_object. Start it.")
+        if not self._driving.acquire(blocking=False):
+            raise Agent3DError("The robot is already on its way. Wait for that call, or cancel it.")
+        try:
+            result = self._search(request, called_off)
+        finally:
+            self._driving.release()
+        if result.code not in (result.OK, result.NOT_FOUND):
+            raise Agent3DError(result.message)
+        point = result.position.point
+        position = (point.x, point.y, point.z) if result.found else None
+        return {"found": result.found, "message": result.message, "position": position}
+
+    def close(self) -> None:
+        """A drive must not outlive the assistant that asked for it."""
+        self._closing.set()
+        self._driving.acquire(timeout=FIND_PEER_S + STOP_S)
+
+    def _search(self, request: str, called_off: threading.Event) -> Any:
+        goal = FindObject.Goal(request=request)
+        handle = self.request(lambda: self._planner.send_goal_async(goal)).result(FIND_PEER_S)
+        if not handle.accepted:
+            raise Agent3DError("The planner refused the goal. See its log.")
+        ending = self.request(handle.get_result_async)
+        while not ending.done():
+            if called_off.wait(0.05) or self._closing.is_set():
+                self.request(handle.cancel_goal_async).result(STOP_S)
+                break
+            if not self._planner.server_is_ready():
+                raise Agent3DError("The planner has gone. Check that the robot stands still, and start it again.")
+        return ending.result(STOP_S).result
+
+
+@contextmanager
+def running_assistant() -> Iterator[AssistantNode]:
+    use_large_buffers()
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    executor, node = SingleThreadedExecutor(), AssistantNode()
+    executor.add_node(node)
+    threading.Thread(target=executor.spin, daemon=True).start()
+
+    def stop(*_: Any) -> None:
+        node.close()
+        exit_at_once(0)  # the server may be waiting for a line
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    try:
+        yield node
+    finally:
+        node.close()
+        executor.shutdown()
