@@ -86,6 +86,10 @@
     vlm_max_images: 0
     # Stop before a run spends more tokens than this; 0 is no limit.
     vlm_budget_tokens: 500000
+    # The most requests that are open at the endpoint at once.
+    vlm_concurrency: 4
+    # The most turns that an endpoint's model gets for one answer.
+    agent_steps: 6
     # Keep replies on disk, so that a rerun is free.
     vlm_cache: true
     # The VLM run in process when no model is named.

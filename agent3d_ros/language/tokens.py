@@ -33,8 +33,8 @@ _SHORT_FORMS = {
     r"'ll\b": " will",
 }
 _TAG = re.compile(
-    r"[,.;?] *(?:right|correct|true|yes or no|is that (?:the )?(?:right|correct|true|so)(?: number)?|am i right|(?:is|are|do|does)(?: not)? "
-    r"(?:it|they|there|we))\W*$"
+    r"[,.;?] *(?:right|correct|true|yes or no|is that (?:the )?(?:right|correct|true|so)(?: number)?|am i right|"
+    r"(?:is|are|do|does)(?: not)? (?:it|they|there|we))\W*$"
 )
 _ASKING_FOR_USE = {
     "where is somewhere to {}": "where (can i|could i|do i|should i|can we|i can|to) {}",

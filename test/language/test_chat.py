@@ -8,7 +8,9 @@ def replies(reasoner, *messages):
 
 
 def test_it_is_the_thing_of_the_last_answer(true_map):
-    said = replies(Reasoner(true_map), "Is there a printer?", "Where is it?", "What is on the tv stand?", "How wide is it?")
+    said = replies(
+        Reasoner(true_map), "Is there a printer?", "Where is it?", "What is on the tv stand?", "How wide is it?"
+    )
     assert said[:3] == ["yes", "on top of cabinet in the study", "tv"]
     assert said[3].startswith(("1.0", "1.1"))
     assert Reasoner(true_map).chat("Where is it?").basis == "unknown"

@@ -49,7 +49,7 @@ def named():
         ("How many bedrooms are there?", "1"),
         ("What is closest to Ann's tall desk?", "bed"),
         ("What is nearest to the bed?", "Ann's tall desk"),
-        ("Where is the box?", "on top of dresser"),
+        ("Where is the box?", "on top of dresser in the living room"),
     ],
 )
 def test_names_and_rooms_work_in_questions(question, answer):
@@ -64,7 +64,10 @@ def test_sizes_and_distances_go_by_the_named_one():
 
 def test_a_name_that_is_gone_is_not_taken_for_another_of_its_kind():
     later = next_day((*FURNISHED, BOX), start=named())
-    assert Reasoner(later).ask("Where is Ann's tall desk?")[0].answer == "not seen"
+    assert (
+        Reasoner(later).ask("Where is Ann's tall desk?")[0].answer
+        == "can't tell: Ann's tall desk is gone, and was not seen since"
+    )
     with pytest.raises(InputError, match="was gone"):
         search("Ann's tall desk", THINGS, later)
 
@@ -73,7 +76,7 @@ def test_locate_a_large_models_briefing_and_plans_know_the_names():
     desk, other = dresser_at(SECOND, named()), dresser_at(DRESSER, named())
     assert locate(named(), "ANN'S TALL DESK")[0].object == desk
     assert locate(named(), "the dresser in the living room")[0].object == other
-    facts = Briefing.about(Grounding(named()), ["Where is Ann's tall desk?"]).facts
+    facts = Briefing.about(Grounding(named()), "Where is Ann's tall desk?").facts
     assert any("Ann's tall desk" in line and "in The Nest" in line for line in facts)
     steps = Reasoner(named()).plan("Go to Ann's tall desk, then go to the living room")
     assert [(step.text, step.object) for step in steps] == [

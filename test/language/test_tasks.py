@@ -1,5 +1,7 @@
 import json
+import re
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,39 +13,35 @@ from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.renderer import Renderer
 from support.commands import run, run_json
-from support.server import completion, prompt_of
+from support.server import completion, final, prompt_of
 
 
-def test_the_local_description_names_only_what_is_mapped(true_map):
-    said = Reasoner(true_map).describe()
+def test_the_local_description_goes_room_by_room_and_agrees_with_ask(true_map):
+    reasoner = Reasoner(true_map)
+    said = reasoner.describe()
     named = {true_map.labels[i] for *_, i in true_map.label_set.mentions(said.answer.lower())} - {"wall"}
     assert {"sofa", "chair"} <= named <= {thing.label for thing in true_map.objects}
-    assert "5 chairs" in said.answer
     assert said.views
-
-
-def test_a_local_chat_remembers_what_it_is_about(true_map):
-    reasoner = Reasoner(true_map)
-    said = [
-        reasoner.chat(message).answer
-        for message in ("Is there a printer?", "Where is it?", "What is on the tv stand?", "How wide is it?")
-    ]
-    assert said[:3] == ["yes", "on top of cabinet", "tv"]
-    assert said[3].startswith(("1.0", "1.1"))
+    total, *lines = said.answer.splitlines()
+    assert total.startswith("There are 5 rooms")
+    assert len(lines) == 5
+    for line in lines:
+        room, things = re.match(r"The (.+?) \(.*?\) has (.+?)\.", line).groups()
+        for number, kind in re.findall(r"(an?|\d+) ([a-z ]+?)(?:,| and |$)", things):
+            (counted,) = reasoner.ask(f"How many {kind} are in the {room}?")
+            assert counted.answer == (number if number.isdecimal() else "1")
 
 
 @pytest.mark.parametrize("mode", ["grounded", "paper"])
 def test_a_large_model_is_told_the_conversation_so_far(large, server, mode):
-    server.script = [
-        completion({"text": text, "objects": []} if mode == "grounded" else text)
-        for text in ("Hello, Ada.", "You are Ada.", "A flat.")
-    ]
+    reply = partial(final, basis="seen") if mode == "grounded" else completion
+    server.script = [reply(text) for text in ("Hello, Ada.", "You are Ada.", "A flat.")]
     reasoner = large(mode=mode)
     reasoner.chat("I am Ada.")
     assert reasoner.chat("Who am I?").answer == "You are Ada."
     assert reasoner.describe().answer == "A flat."
     assert "Person: I am Ada.\nYou: Hello, Ada.\nPerson: Who am I?" in prompt_of(server.requests[1])
-    assert ("printer at" in prompt_of(server.requests[2])) == (mode == "grounded")
+    assert ("printer" in prompt_of(server.requests[2])) == (mode == "grounded")
 
 
 def test_each_step_has_a_pose_in_the_open_that_sees_its_object(true_map):
@@ -98,7 +96,7 @@ def test_a_large_models_steps_are_checked_and_get_poses(large, server, ids):
 def test_the_commands_print_json_and_keep_their_answers_with_the_map(demo_folder, tmp_path):
     folder = shutil.copytree(demo_folder, tmp_path / "map")
     (answer,) = run_json("ask", folder, "How many beds are there?")["answers"]
-    assert answer.keys() == {"question", "answer", "objects", "views"}
+    assert answer.keys() == {"question", "answer", "objects", "views", "basis"}
     assert answer["answer"] == "1"
     assert "sofa" in run_json("describe", folder)["description"]
     assert "yaw" in run("plan", folder, "Go to the sofa").stdout

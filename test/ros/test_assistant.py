@@ -17,7 +17,9 @@ def beside(probe, talk):
     return ended.result()
 
 
-def test_an_assistant_reads_and_edits_the_live_map_and_drives_only_where_the_planner_may(probe, recorded_folder, room_ply):
+def test_an_assistant_reads_and_edits_the_live_map_and_drives_only_where_the_planner_may(
+    probe, recorded_folder, room_ply
+):
     odometry = probe.listen("/odom", Odometry, 1)
     probe.start("mapper", labeller="none")
     assert probe.call("load_map", LoadMap, path=str(recorded_folder)).success

@@ -23,7 +23,8 @@ def test_all_four_tasks_work_on_the_live_map(probe):
     probe.until(lambda: probe.statuses[-1].labelled_until.sec >= START_S + 3, 300)
 
     color, absent = done(Ask, questions=["What colour is the sofa?", "Where is the elephant?"]).answers
-    assert (color.answer, absent.answer, color.objects[0].label) == ("red", "not seen", "sofa")
+    assert (color.answer, color.basis, color.objects[0].label) == ("red", "seen", "sofa")
+    assert (absent.answer, absent.basis) == ("can't tell: the elephant was not seen", "unknown")
     assert from_jpeg(color.views[0].data.tobytes()).any()
     assert "sofa" in done(Describe).description.answer
     assert done(Ask, questions=[" "]).code == Ask.Result.BAD_REQUEST

@@ -1,0 +1,63 @@
+"""The parser may decline, but it must never drop a word."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent3d_ros.language.asking import Asker
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.tokens import grammar_words
+
+WORDS = """how many far is are the a what which where nearest to from on in left of between chair chairs bed wall , big
+    there not no 3 than more taller kitchen room it one with and or red drive when seen moved all describe""".split()
+QUESTIONS = (
+    "How many chairs are in the kitchen",
+    "Is there a printer",
+    "Which is taller the fridge or the wardrobe",
+    "How far is the sofa from the bed",
+    "Where is the printer",
+    "What is on the desk",
+)
+
+
+@pytest.fixture(scope="module")
+def asker(true_map):
+    return Asker(Grounding(true_map), 0.4)
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join) | st.text(max_size=30))
+def test_any_text_gets_an_answer_with_real_evidence_or_a_reason(asker, true_map, text):
+    said = asker.ask(text).answer
+    assert said.answer.startswith("can't tell: ") == (said.basis == "unknown")
+    assert set(said.objects) <= {thing.id for thing in true_map.objects}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+@pytest.mark.parametrize("stranger", ["yesterday", "broken", "never", "upstairs", "kaputt"])
+def test_a_word_that_is_not_understood_is_never_dropped(asker, question, stranger):
+    words, plain = question.split(), asker.ask(question).answer
+    assert plain.basis == "measured"
+    for place in range(len(words) + 1):
+        said = asker.ask(" ".join([*words[:place], stranger, *words[place:]])).answer
+        assert said.basis == "unknown", said
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "  HOW MANY CHAIRS ARE IN THE KITCHEN ",
+        "how many chairs’re in the kitchen??",
+        "hwo many chairs are in the kitchn",
+    ],
+)
+def test_case_marks_and_slips_of_the_hand_change_nothing(asker, typed):
+    assert asker.ask(typed).answer.answer == "4"
+
+
+def test_a_real_word_is_not_corrected_into_a_label(asker):
+    assert asker.ask("How many hairs are there?").answer.basis == "unknown"
+
+
+def test_every_phrase_of_the_word_list_is_plain_words():
+    phrases = [" ".join(words) for table in grammar_words().values() for words in table]
+    assert [phrase for phrase in phrases if not phrase or set(phrase) & set("[]()|")] == []
