@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from agent3d_ros.language import counting, describing, measuring, placing, remembering, seeing
 from agent3d_ros.language.answers import Answer, CannotTell, resting_on
 from agent3d_ros.language.counting import Said
+from agent3d_ros.language.glancing import read_glance
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parser import Question, parse_any
 from agent3d_ros.language.resolving import Resolver
@@ -61,7 +62,12 @@ class Asker:
             return Outcome(doubt.answer_to(text))
 
     def parse(self, text: str) -> Question:
-        return parse_any(self.ground.lexicon.readings(text))
+        try:
+            return parse_any(self.ground.lexicon.readings(text))
+        except CannotTell:
+            if glance := read_glance(self.ground.lexicon.tokens(text)):
+                return glance
+            raise
 
     def resolver(self, focus: Sequence[int] = (), chosen: Sequence[int] = (), unit: str = "m") -> Resolver:
         return Resolver(self.ground.queries, self._width_m, unit, focus, chosen)

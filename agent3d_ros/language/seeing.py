@@ -12,6 +12,7 @@ from agent3d_ros.scene.objects import MapObject
 
 MOST_THINGS = 3  # that are looked at for one question
 _ASKED = {
+    "color": "What color is the {}?",
     "shape": "What shape is the {}?",
     "material": "What is the {} made of?",
     "type": "What type of {} is this?",
@@ -25,9 +26,9 @@ def aspect(question: Question, resolver: Resolver, model: SmallModel) -> Said:
     phrase = subjects(question)[0]
     if phrase.is_place:
         raise CannotTell("the local model reads only how single things look")
-    if wanted == "color":
+    if wanted == "color" and "PART" not in words:
         return _of_each(phrase, resolver, model.color_of)
-    asked = _ASKED[wanted]
+    asked = _ASKED[wanted].format(f"{words['PART'].text} of the {{}}" if "PART" in words else "{}")
     return _of_each(phrase, resolver, lambda thing: model.agreed(asked.format(thing.likeliest_label), thing, CLOSE))
 
 

@@ -205,4 +205,5 @@ STATE:
   open or closed: open; opened; closed; shut; open or (closed|shut)
   on or off: (switched|turned) (on|off); on or off
   tidy or messy: tidy; messy; untidy; tidy or messy
-PART: drawers; legs; handles; cushions; armrests; wheels; knobs; burners; panes
+PART: >-
+  drawers; legs; handles; cushions; armrests; wheels; knobs; burners; panes; lid; frame; handle; backrest; upholstery
