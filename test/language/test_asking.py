@@ -10,6 +10,7 @@ from agent3d_ros.evaluation.flat_questions import generate_questions
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.small_model import shorten
 from agent3d_ros.sources.demo.flat import generate_flat
+from support.commands import run_json
 from support.flats import relabelled
 from support.two_rooms import FURNISHED, drive, frames_of
 
@@ -167,3 +168,9 @@ def test_a_neighbour_is_the_furniture_and_not_what_lies_in_it(true_map):
     above = [thing.label for thing in ground.relations.related("above", ground.map.objects[-1])]
     assert "bookshelf" in above
     assert "books" not in above
+
+
+def test_bench_times_questions_in_fifty_rooms(demo_folder):
+    result = run_json("bench", "questions", demo_folder)
+    assert result["rooms"] >= 50
+    assert result["measured"] > result["questions"] / 2
