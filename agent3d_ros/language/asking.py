@@ -27,6 +27,7 @@ _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
     "room_kind": placing.room_kind,
     "listing": placing.listing,
     "beside": placing.beside,
+    "side": placing.side,
     "size": measuring.size,
     "choice": measuring.choice,
     "distance": measuring.distance,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agent3d_ros.language.answers import CannotTell
-from agent3d_ros.language.parser import Amount, Condition, Phrase, Question
+from agent3d_ros.language.parser import Amount, Condition, Phrase, Question, complaint
 from agent3d_ros.language.resolving import COMPARISONS, PICKS, Resolver
 from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.objects import MapObject
@@ -52,6 +52,8 @@ def tally(question: Question, resolver: Resolver) -> Said:
 def statement(question: Question, resolver: Resolver) -> Said:
     (phrase,) = subjects(question)
     is_bare = not (phrase.determiner or phrase.amount or phrase.head.is_plural or "EXISTS" in question.words)
+    if phrase.head.type == "WORD" and (is_bare or phrase.is_definite):
+        raise CannotTell(complaint([phrase.head]))
     is_the_room = phrase.head.type == "ROOM" and phrase.determiner not in ("A", "NO")
     is_the_place = phrase.head.type == "HOME" or is_the_room or (phrase.is_place and phrase.is_definite)
     if phrase.conditions and (phrase.determiner == "ALL" or is_the_place):

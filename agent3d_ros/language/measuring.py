@@ -6,7 +6,7 @@ import numpy as np
 
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.counting import Said
-from agent3d_ros.language.parser import Condition, Phrase, Question
+from agent3d_ros.language.parser import Condition, Phrase, Question, complaint
 from agent3d_ros.language.resolving import Resolver
 from agent3d_ros.language.wording import length, number, with_the
 from agent3d_ros.scene.objects import MapObject
@@ -44,7 +44,7 @@ def choice(question: Question, resolver: Resolver) -> Said:
     if pivot := question.roles.get("pivot"):
         options, ranking = question.phrases, Condition("NEAREST", question.words["NEAREST"].value, (pivot,))
     else:
-        options, ranking = question.roles["options"], question.roles["ranking"]
+        options, ranking = _options(question), question.roles["ranking"]
     groups = [[p for p in resolver.places(option) if isinstance(p, MapObject | Room)] for option in options]
     if not all(groups):
         raise CannotTell("the robot is no object of the map")
@@ -60,6 +60,14 @@ def choice(question: Question, resolver: Resolver) -> Said:
     first, (winner,) = groups[(index := winners.pop())], groups[index][:1]
     text = ("yes", "no")[index] if "THAN" in question.words else winner.title
     return text, [*first, *groups[1 - index]]
+
+
+def _options(choice: Question) -> tuple[Phrase, ...]:
+    """In "which chair in the study is taller, ...", the first words say more of each option."""
+    if unknown := [each.head for each in choice.phrases if each.head.type == "WORD"]:
+        raise CannotTell(complaint(unknown))
+    shared = [condition for each in choice.phrases for condition in (*each.traits, *each.conditions)]
+    return tuple(option.that(*shared, *choice.conditions) for option in choice.roles["options"])
 
 
 def distance(question: Question, resolver: Resolver) -> Said:

@@ -94,6 +94,8 @@ def parse_any(readings: Sequence[Sequence[Token]]) -> Question:
     if not questions:
         raise doubts[0]
     if any(other != questions[0] for other in questions):
+        if any(token.type == "WORD" for token in readings[0]):
+            raise CannotTell(complaint(readings[0]))
         raise CannotTell("a word is misspelt, and may be one of several. Check the spelling")
     return questions[0]
 
@@ -106,12 +108,12 @@ def parse(tokens: Sequence[Token]) -> Question:
     try:
         *leads, tree = _grammar().parse(rest).children
     except lark.UnexpectedInput:
-        raise CannotTell(_complaint(tokens)) from None
+        raise CannotTell(complaint(tokens)) from None
     question = _question(tree)
     if leads:
         question = _led(question, leads[0])
     if any(question.form not in _USES[mark] for mark in marks):
-        raise CannotTell(_complaint(tokens))
+        raise CannotTell(complaint(tokens))
     return replace(question, words=question.words | marks)
 
 
@@ -127,7 +129,7 @@ def _marks_apart(tokens: Sequence[Token]) -> tuple[dict[str, Token], list[Token]
     return marks, rest
 
 
-def _complaint(tokens: Sequence[Token]) -> str:
+def complaint(tokens: Sequence[Token]) -> str:
     unknown = [token.text for token in tokens if token.type == "WORD"]
     what = f"the map knows nothing of '{unknown[0]}'" if unknown else "the wording is not understood"
     return f"{what}. Ask in simple English about things, rooms, sizes or distances, or name a model with --vlm-model"
@@ -249,7 +251,7 @@ def _condition(tree: lark.Tree) -> list[Condition]:
     if "WHERE" in words:
         return [Condition("HAVE", None, others)]
     if "OUTSIDE" in words:
-        return _negated(inner or [Condition("REL", "in", others)])
+        return _negated(inner) if inner else [_left_out(words["OUTSIDE"].value, others[0])]
     if "REL" in words and "NUMBER" in words:
         if words["REL"].text != "within":
             raise CannotTell("the distance is not understood. Ask what is within so many metres of a thing")
@@ -271,4 +273,21 @@ def _condition(tree: lark.Tree) -> list[Condition]:
     test = next(kind for kind in ("REL", "BETWEEN", "NEAREST", "COLOR", "EMPTY", "SIZER") if kind in words)
     if test == "REL" and others[0].head.type in ("ROOM", "HOME") and others[0].conditions:
         return [Condition(test, words[test].value, (replace(others[0], conditions=()),)), *others[0].conditions]
+    if test == "REL" and others[0].is_definite and not others[0].head.is_plural:  # "on the desk, except the lamp"
+        own = tuple(each for each in others[0].conditions if each.test != "EXCEPT")
+        exceptions = [each for each in others[0].conditions if each.test == "EXCEPT"]
+        return [Condition(test, words[test].value, (replace(others[0], conditions=own),)), *exceptions]
+    if test == "BETWEEN" and len(others) == 1:
+        if not others[0].head.is_plural:
+            raise CannotTell("'between' needs two things. Name both")
+        others = (others[0], others[0])
     return [Condition(test, words[test].value, others)]
+
+
+def _left_out(how: str, other: Phrase) -> Condition:
+    if other.is_place or how == "outside":
+        return Condition("REL", "in", (other,), negated=True)
+    if how == "except":
+        return Condition("EXCEPT", None, (other,))
+    its_room = Phrase(Token("ROOMS", None, "room"), "THE", conditions=(Condition("HAVE", None, (other,)),))
+    return Condition("REL", "in", (its_room,), negated=True)

@@ -11,11 +11,12 @@ from agent3d_ros.language.resolving import PICKS, Resolver
 from agent3d_ros.language.wording import counted, listed, whereabouts, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries import Found
-from agent3d_ros.scene.relations import outermost
+from agent3d_ros.scene.relations import Relation, outermost
 from agent3d_ros.scene.rooms import UNKNOWN_KIND, Room
 
 MOST_PLACES = 6
 NEIGHBOURS = {"next to": 2, "near": 3, "left of": 1, "right of": 1, "in front of": 1, "behind": 1}  # that are named
+SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
 _INVERSE = {"on": "under", "under": "above", "above": "under", "left of": "right of", "in front of": "behind"}
 _INVERSE |= {"right of": "left of", "behind": "in front of", "next to": "next to", "near": "near"}
 
@@ -94,6 +95,18 @@ def beside(question: Question, resolver: Resolver) -> Said:
         if all(relations.is_placed(thing, placing) for thing in things):
             return placing.removeprefix("on "), list(things)
     raise CannotTell(f"nothing was mapped that it is {relation}", things)
+
+
+def side(question: Question, resolver: Resolver) -> Said:
+    things, anchors = resolver.meant(question.phrases[0]), resolver.meant(question.roles["anchor"])
+    relations = resolver.queries.relations
+    fitting = [(o, anchor, name) for anchor in anchors for o in things for name in SIDES if relations.holds(o, name, anchor)]
+    if not fitting:
+        raise CannotTell("it is not clearly at one side of it", (*things, *anchors))
+    if len({name for _, _, name in fitting}) > 1 and len(several := max(things, anchors, key=len)) > 1:
+        raise resolver.ambiguity(several)
+    resolver.landmarks += [anchor for _, anchor, _ in fitting]
+    return listed(list(dict.fromkeys(name.removesuffix(" of") for _, _, name in fitting))), [fitting[0][0]]
 
 
 def _rooms_of(things: list[MapObject], resolver: Resolver) -> str:

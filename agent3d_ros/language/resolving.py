@@ -55,6 +55,8 @@ class Resolver:
             raise CannotTell(self._absence(phrase))
         if not found.sure and len(things) > 1:
             raise CannotTell(self.doubt_about(found), things)
+        if not found.sure and found.hidden in self.doubts:
+            self.caveat = found.hidden
         if found.kind.labels and things[0].label not in found.kind.labels:
             self.caveat = f"if {with_the(things[0].title) if things[0].is_named else 'an unnamed thing'} is meant"
         return things
@@ -162,6 +164,8 @@ class Resolver:
             return self._picked(found, condition)
         if test == "HAVE" and condition.others[0].is_place and condition.others[0].is_definite:
             return self._in_rooms(found, "in", condition.others[0], negated)  # "how many beds has the flat?"
+        if test == "EXCEPT":
+            return self._without(found, condition)
         if test == "MODIFIER":
             return self._modified(found, value)
         if test in ("LOOK", "SIZED"):
@@ -213,7 +217,7 @@ class Resolver:
             found = self._related(found, replace(condition, others=(replace(other, conditions=()),)), phrase)
             for later in other.conditions:
                 found = self.narrowed(found, later, phrase)
-            return found
+            return found if found.sure else replace(found, hidden=self._absence(other))
         if not anchors.candidates and (other.is_definite or self.queries.count(anchors).doubt):
             self.doubts.append(self._absence(other))
             return replace(found.where(lambda _: None), hidden=self._absence(other))
@@ -221,6 +225,20 @@ class Resolver:
             anchors = replace(anchors, sure=self._likeliest(anchors), maybe=() if anchors.sure else anchors.maybe)
         self.landmarks += anchors.sure
         return self.queries.relate(found, condition.value, anchors, negated)
+
+    def _without(self, found: Found, exception: Condition) -> Found:
+        (other,) = exception.others
+        if exception.negated or other.head.type == "WORD":
+            raise CannotTell(f"it is not clear what '{other.head.text}' leaves out")
+        if other.head.type == "ONE":  # "chairs, except the one in the study"
+            left_out = found
+            for condition in (*other.traits, *other.conditions):
+                left_out = self.narrowed(left_out, condition, other)
+        else:
+            left_out = self.things(other)
+        if len(among := [o for o in left_out.sure if o in found.candidates]) > 1 and not other.head.is_plural:
+            raise self.ambiguity(among)
+        return found.where(lambda thing: None if thing in left_out.maybe else thing not in left_out.sure)
 
     def _likeliest(self, anchors: Found) -> tuple[MapObject, ...]:
         sure = anchors.sure or (anchors.maybe if len(anchors.maybe) == 1 else ())
@@ -307,8 +325,8 @@ class Resolver:
             self.landmarks += (held := self.held_by(thing, other)).sure
             return None if held.maybe and not held.sure else self.reaches(held, other.amount or Amount(">", 0))
         if condition.test == "BETWEEN":
-            a, b = (self.things(other).candidates for other in condition.others)
-            verdicts = [self.queries.relations.is_between(thing, one, two) for one in a for two in b]
+            a, b = (self.things(replace(other, amount=None)).candidates for other in condition.others)
+            verdicts = [self.queries.relations.is_between(thing, one, two) for one in a for two in b if one is not two]
             return _any_of(verdicts) if verdicts else None
         if condition.test == "WITHIN" and condition.amount:
             anchors, reach_m = self.meant(condition.others[0]), condition.amount.number * UNITS_M[self.unit]

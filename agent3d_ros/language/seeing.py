@@ -55,7 +55,7 @@ def _of_each(phrase: Phrase, resolver: Resolver, read: Callable[[MapObject], str
     replies = [read(thing) for thing in things]
     if len(set(replies)) == 1:
         return replies[0], list(things)
-    if phrase.head.is_plural:
-        return ", ".join(dict.fromkeys(replies)), list(things)
     places = [whereabouts(thing, resolver.queries)[0] for thing in things]
+    if phrase.head.is_plural or len(set(places)) == 1:
+        return ", ".join(dict.fromkeys(replies)), list(things)
     return "; ".join(f"{reply} ({place})" for reply, place in zip(replies, places, strict=True)), list(things)

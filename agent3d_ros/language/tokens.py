@@ -180,6 +180,12 @@ class Lexicon:
             return replace(token, type="HOWMANY")
         if token.text in ("floor", "wall") and after.type == "THING":
             return Token("MODIFIER", Token("PLACE", f"on {token.text}", token.text), token.text)
+        if token.text == "besides" and before.type in ("WHAT", "BE"):
+            return Token("REL", "next to", token.text)
+        if token.text in ("else", "other") and any(other.value == "except" for other in tokens):
+            return replace(token, type="FILLER")
+        if token.type == "MODAL" and any(other.type == "FILLER" and other.text.startswith("be ") for other in tokens):
+            return replace(token, type="FILLER")  # "what can be seen on it?"
         if token.text == "out of" and not i:
             return replace(token, type="OF")
         is_last = all(other.type == "FILLER" for other in tokens[i + 1 :])

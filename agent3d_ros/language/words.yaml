@@ -18,7 +18,7 @@ FILLER: >-
   sit; sits; sitting; stand; stands; standing; lie; lies; lying; rest; rests; resting; hang; hangs; hanging; hung;
   [did] (i|we) (leave|left|put); do (i|we) keep; did you (find|see) it; been (left|put); left over; single; different;
   (on|in) (it|them); coloured; colored; in (colour|color); measure; measures;
-  (in|on) (your|the) map; (in|around|over) here; here
+  (in|on) (your|the) map; (in|around|over) here; here; be (found|seen|located); immediate; leaning; leans; pushed; tucked
 
 # These are read as the words before the colon.
 PARAPHRASE:
@@ -33,7 +33,8 @@ STANDS: i am [standing|sitting] (at|by|in|on|next to); you (are|start) (at|by|in
 WHAT: what; which
 WHERE: >-
   where; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where i can find; find [me]; locate;
-  what is the (location|position) of
+  what is the (location|position) of; where in the room; [in] (what|which) part of the room
+SIDE: '[on|to|at] (what|which) side of'
 HOWMANY: how many
 HOWMUCH: how much
 NUMBEROF: (number|count|amount) of
@@ -45,13 +46,16 @@ EXISTS: >-
   (is|are) there; there (is|are); there; exist; exists; present; (do|can|could|did|will|would) (i|we|you) (see|have|find|own|spot);
   (i|we|you) (see|have|own|saw|found|counted) [got]; i can find; have (i|we|you) (got|seen|found|spotted|mapped);
   did you [happen to] (see|spot|find|notice|come across|count|map|detect)
-HAVE: have; has; contain; contains; hold; holds; include; includes
+HAVE: have; has; contain; contains; hold; holds; include; includes; (filled|stocked) with
 WITH: with; having; containing; holding
 WITHOUT: without; lacks; lack; lacking
 NOT: not
-OUTSIDE: >-
-  outside [of]; [in] [rooms|a room|any room|everywhere|someplace] other than; [everywhere] except [for]; (apart|aside) from [any|those]; excluding;
-  not (counting|including); leaving out; ignoring; in (a different|another) room (from|than|to); out of
+OUTSIDE:
+  outside: outside [of]; out of
+  other room: '[in] (rooms|a room|any room|everywhere|someplace) other than; in (a different|another) room (from|than|to)'
+  except: >-
+    [in] other than; [everywhere] except [for]; (apart|aside) from [any|those]; excluding; not (counting|including); leaving out; ignoring;
+    besides
 AND: and; plus; but; as well as
 OR: or
 THAN: than [it has|there are|we have|i have]; then; compared (to|with)
@@ -91,11 +95,11 @@ EMPTY: empty; clear; bare
 ROOM: garage; balcony; basement; cellar; attic; garden; terrace; nursery; guest room; sauna; library; lobby; workshop
 
 REL:
-  "on": on; on [the] top of; atop; upon; supported by; hanging (from|on|off)
+  "on": on; on [the] top of; atop; upon; supported by; hanging (from|on|off); (attached|fixed) to
   in: in; inside [of]; within; across; throughout
   under: under; underneath; beneath; below
   above: above; over
-  next to: '[right] (next to|beside|by|against); adjacent to; alongside; at; around; adjoining; adjoins; touching; connected to; connects to; borders'
+  next to: '[right] (next to|beside|by|against); adjacent to; alongside; at; around; adjoining; adjoins; touching; connected to; connects to; borders; tucked (in|into)'
   near: near [to|of]; close (to|by); nearby
   left of: '[on|to|at] [the] left [hand] [side] of'
   right of: '[on|to|at] [the] right [hand] [side] of'
@@ -103,7 +107,7 @@ REL:
   behind: behind; in back of
 PLACE:
   on floor: on the (floor|ground)
-  on wall: '[hanging] on (the|a) wall; on the walls'
+  on wall: '[hanging] on (the|a) wall; on the walls; (attached|fixed) to (the|a) wall'
   against wall: (against|along|by|next to) (the|a) wall
   in corner: in (the|a) corner [of the room]
   in middle of room: in the (middle|centre|center) [of the room]

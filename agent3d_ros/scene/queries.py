@@ -27,6 +27,7 @@ from agent3d_ros.scene.sizes import Dimension, size_of
 Test = Callable[[MapObject], bool | None]  # None: the map cannot tell
 Order = Literal[Dimension, "distance"]
 HIDING = ("in", "under", "behind")
+BUILT_IN = {"shelf", "door", "window", "mirror", "sink"}  # these are often parts of other things
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,17 @@ class Queries:
         if negated:
             return found
         rooms = {room.id: room for anchor in anchors.candidates if (room := self.map.layout.room(anchor.room))}
-        is_hiding = relation in HIDING and anchors.candidates
+        hidden = found.hidden
+        if anchors.candidates and relation in HIDING:
+            hidden = f"a camera sees little {relation} the {anchors.candidates[0].title}"
+        if anchors.candidates and relation == "on" and BUILT_IN.intersection(found.kind.labels):
+            hidden = f"it may be a part of the {anchors.candidates[0].title}, and the map holds only whole things"
         return replace(
             found,
             sure=tuple(sorted(found.sure, key=lambda thing: -ranks[thing.id])),
             maybe=tuple(sorted(found.maybe, key=lambda thing: -ranks[thing.id])),
             rooms=tuple(rooms.values()) or found.rooms,
-            hidden=f"a camera sees little {relation} the {anchors.candidates[0].title}" if is_hiding else found.hidden,
+            hidden=hidden,
         )
 
     def count(self, found: Found) -> Count:

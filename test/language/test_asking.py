@@ -55,13 +55,21 @@ def said_by(reasoner, question):
         ("How tall is the refrigerator in cm?", r"1[78]\d cm"),
         ("How big is the bed?", r"2\.[01]\d × 1\.[56]\d × \d\.\d\d m"),
         ("Where is the printer?", "on top of cabinet in the study"),
-        ("Where is the clock?", "on wall of the .*"),
+        ("Where is the clock?", "on wall in the kitchen"),
         ("What is on the tv stand?", "tv"),
         ("What is the monitor standing on?", "desk"),
         ("What hangs above the sofa?", "picture"),
         ("What is to the left of the stove?", "refrigerator"),
         ("The refrigerator is to the left of what?", "stove"),
         ("How many chairs are in the room with the printer?", "1"),
+        ("How many chairs are in a different room from the printer?", "4"),
+        ("How many chairs are there, not counting the one in the study?", "4"),
+        ("What else is on the desk besides the monitor?", "(?!.*monitor).*keyboard.*"),
+        ("What can be seen above the sofa?", "picture"),
+        ("Where can the printer be found?", "on top of cabinet in the study"),
+        ("On which side of the stove is the refrigerator?", "left"),
+        ("Which side of the refrigerator is the stove on?", "right"),
+        ("What is between the two nightstands?", "bed"),
     ],
 )
 def test_the_map_answers_with_no_model(reasoner, question, answer):
@@ -86,6 +94,9 @@ def test_the_map_answers_with_no_model(reasoner, question, answer):
         ("How much does the sofa cost?", "cost"),
         ("Who sleeps in the bed?", "knows nothing"),
         ("Is the fridge cold?", "cold"),
+        ("Does the fridge have a door?", "part of"),
+        ("How many shelves does the wardrobe have?", "part of"),
+        ("How many chairs are there except the chair?", "Which one"),
         ("Wie viele Stühle gibt es?", "English"),
     ],
 )
@@ -93,6 +104,10 @@ def test_what_the_map_does_not_know_is_declined_with_the_reason(reasoner, questi
     said = said_by(reasoner, question)
     assert said.basis == "unknown"
     assert re.match(f"can't tell: .*{reason}", said.answer)
+
+
+def test_a_landmark_that_was_not_seen_is_named_in_the_answer(reasoner):
+    assert said_by(reasoner, "How tall is the wardrobe next to the piano?").answer.endswith("(the piano was not seen)")
 
 
 def test_a_drive_goes_round_the_walls(reasoner):
