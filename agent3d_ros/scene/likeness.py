@@ -37,7 +37,8 @@ class Likeness:
         return {number: float(embedding @ direction) for number, embedding in self._map.embeddings.items()}
 
     def lead_of(self, number: int, phrase: str) -> float:
-        embedding = self._map.embeddings[number]
+        if not (embedding := self._map.embeddings[number]).any():  # with no look, it resembles nothing
+            return -1.0
         return float(embedding @ self._centred(embed(self._map, [phrase]))[0] - (self._labels @ embedding).max())
 
     def spot_of(self, phrase: str) -> Spot | None:
