@@ -100,7 +100,9 @@ def beside(question: Question, resolver: Resolver) -> Said:
 def side(question: Question, resolver: Resolver) -> Said:
     things, anchors = resolver.meant(question.phrases[0]), resolver.meant(question.roles["anchor"])
     relations = resolver.queries.relations
-    fitting = [(o, anchor, name) for anchor in anchors for o in things for name in SIDES if relations.holds(o, name, anchor)]
+    fitting = [
+        (o, anchor, name) for anchor in anchors for o in things for name in SIDES if relations.holds(o, name, anchor)
+    ]
     if not fitting:
         raise CannotTell("it is not clearly at one side of it", (*things, *anchors))
     if len({name for _, _, name in fitting}) > 1 and len(several := max(things, anchors, key=len)) > 1:
