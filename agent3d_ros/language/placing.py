@@ -1,6 +1,7 @@
 """Answers to where things are, and to what is in a place."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -98,17 +99,19 @@ def beside(question: Question, resolver: Resolver) -> Said:
 
 
 def side(question: Question, resolver: Resolver) -> Said:
+    """What is both left and behind is on the left side."""
     things, anchors = resolver.meant(question.phrases[0]), resolver.meant(question.roles["anchor"])
-    relations = resolver.queries.relations
-    fitting = [
-        (o, anchor, name) for anchor in anchors for o in things for name in SIDES if relations.holds(o, name, anchor)
-    ]
-    if not fitting:
+    pairs: dict[str, tuple[MapObject, MapObject]] = {}
+    for thing, anchor in product(things, anchors):
+        if name := next((each for each in SIDES if resolver.queries.relations.holds(thing, each, anchor)), None):
+            pairs[name] = thing, anchor
+    if not pairs:
         raise CannotTell("it is not clearly at one side of it", (*things, *anchors))
-    if len({name for _, _, name in fitting}) > 1 and len(several := max(things, anchors, key=len)) > 1:
-        raise resolver.ambiguity(several)
-    resolver.landmarks += [anchor for _, anchor, _ in fitting]
-    return listed(list(dict.fromkeys(name.removesuffix(" of") for _, _, name in fitting))), [fitting[0][0]]
+    if len(pairs) > 1:
+        raise resolver.ambiguity(max(things, anchors, key=len))
+    told, (thing, anchor) = pairs.popitem()
+    resolver.landmarks.append(anchor)
+    return told.removesuffix(" of"), [thing]
 
 
 def _rooms_of(things: list[MapObject], resolver: Resolver) -> str:
