@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.parser import Amount, Condition, Phrase, Question, complaint
-from agent3d_ros.language.resolving import COMPARISONS, PICKS, Resolver
+from agent3d_ros.language.resolving import COMPARISONS, HELD_BY, PICKS, Resolver
 from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.routes import Place
@@ -15,7 +15,7 @@ Said = tuple[str, list[Place]]
 def subjects(question: Question) -> list[Phrase]:
     """Each with what is said of it. In "cups and bottles on the table", the last words go for both."""
     owner = question.roles.get("owner")
-    owned = [Condition("REL", "in" if owner.is_place else "on", (owner,))] if owner else []
+    owned = [Condition("REL", "in" if owner.is_place else HELD_BY, (owner,))] if owner else []
     shared = question.phrases[-1].conditions if question.phrases else ()
     return [each.that(*(() if each.conditions else shared), *question.conditions, *owned) for each in question.phrases]
 

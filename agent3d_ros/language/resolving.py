@@ -18,7 +18,9 @@ from agent3d_ros.scene.sizes import differ
 
 P = TypeVar("P", bound=MapObject | Room)
 COMPARISONS = {"==": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
+HELD_BY = "held by"  # the relation in "what does the cupboard have?"
 PICKS = ("SIZER", "NEAREST", "MOST")
+TOPS = ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")
 LIKER = 0.01  # in cosine, for one thing to look more like a phrase than the others
 
 
@@ -224,6 +226,8 @@ class Resolver:
         if other.is_definite and anchors.candidates:
             anchors = replace(anchors, sure=self._likeliest(anchors), maybe=() if anchors.sure else anchors.maybe)
         self.landmarks += anchors.sure
+        if condition.value == HELD_BY:
+            return self._held(found, anchors)
         return self.queries.relate(found, condition.value, anchors, negated)
 
     def _without(self, found: Found, exception: Condition) -> Found:
@@ -288,7 +292,17 @@ class Resolver:
     def held_by(self, place: MapObject | Room, phrase: Phrase) -> Found:
         if isinstance(place, Room):
             return self.queries.filter(self.things(phrase), [place])
-        return self.queries.relate(self.things(phrase), "on", Found((place,)))
+        return self._held(self.things(phrase), Found((place,)))
+
+    def _held(self, found: Found, holders: Found) -> Found:
+        """What a table has is on it. What a cupboard has may be in it, too."""
+        on = self.queries.relate(found, "on", holders)
+        if all(map(_is_a_top, holders.candidates)):
+            return on
+        inside = self.queries.relate(found, "in", holders)
+        sure = {thing.id: thing for thing in (*on.sure, *inside.sure)}
+        maybe = {thing.id: thing for thing in (*on.maybe, *inside.maybe) if thing.id not in sure}
+        return replace(inside, sure=tuple(sure.values()), maybe=tuple(maybe.values()), hidden=on.hidden or inside.hidden)
 
     def _modified(self, found: Found, modifier: Token) -> Found:
         """A "kitchen table" is in the kitchen, and a "desk chair" at a desk."""
@@ -323,10 +337,15 @@ class Resolver:
                 self.doubts.append(f"the map knows nothing of '{other.head.text}'")
                 return None
             self.landmarks += (held := self.held_by(thing, other)).sure
-            return None if held.maybe and not held.sure else self.reaches(held, other.amount or Amount(">", 0))
+            if not held.sure and (held.maybe or held.hidden):
+                self.doubts += filter(None, [held.hidden])
+                return None
+            return self.reaches(held, other.amount or Amount(">", 0))
         if condition.test == "BETWEEN":
             a, b = (self.things(replace(other, amount=None)).candidates for other in condition.others)
             verdicts = [self.queries.relations.is_between(thing, one, two) for one in a for two in b if one is not two]
+            if not verdicts:
+                self.doubts.append(f"the two ends of 'between' were {NOT_SEEN}")
             return _any_of(verdicts) if verdicts else None
         if condition.test == "WITHIN" and condition.amount:
             anchors, reach_m = self.meant(condition.others[0]), condition.amount.number * UNITS_M[self.unit]
@@ -336,9 +355,7 @@ class Resolver:
         return self._compares(thing, condition)
 
     def _contents(self, thing: MapObject) -> Found:
-        label = self.queries.map.label_set.labels[self.queries.map.labels.index(thing.likeliest_label)]
-        is_a_top = label.name.split()[-1] in ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")
-        return self.queries.relate(self.queries.find(), "on" if is_a_top else "in", Found((thing,)))
+        return self.queries.relate(self.queries.find(), "on" if _is_a_top(thing) else "in", Found((thing,)))
 
     def _compares(self, place: MapObject | Room, condition: Condition) -> bool | None:
         sign, dimension = int(condition.value[0] + "1"), condition.value[1:]
@@ -368,6 +385,10 @@ class Resolver:
         if condition.test in ("THAN", "MEASURES") and (verdict := self._compares(room, condition)) is not None:
             return verdict
         raise CannotTell("they are about the same" if condition.test == "THAN" else "the map cannot say that of a room")
+
+
+def _is_a_top(thing: MapObject) -> bool:
+    return thing.likeliest_label.split()[-1] in TOPS
 
 
 def _any_of(verdicts: Sequence[bool | None]) -> bool | None:

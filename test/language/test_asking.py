@@ -69,7 +69,8 @@ def said_by(reasoner, question):
         ("Where can the printer be found?", "on top of cabinet in the study"),
         ("On which side of the stove is the refrigerator?", "left"),
         ("Which side of the refrigerator is the stove on?", "right"),
-        ("What is between the two nightstands?", "bed"),
+        ("Is there a table between the chairs?", "yes"),
+        ("What does the tv stand hold?", "tv"),
     ],
 )
 def test_the_map_answers_with_no_model(reasoner, question, answer):
@@ -95,6 +96,9 @@ def test_the_map_answers_with_no_model(reasoner, question, answer):
         ("Who sleeps in the bed?", "knows nothing"),
         ("Is the fridge cold?", "cold"),
         ("Does the fridge have a door?", "part of"),
+        ("What does the wardrobe contain?", "sees little"),
+        ("Does the fridge have a bottle?", "sees little"),
+        ("What is between the two nightstands?", "two ends"),
         ("How many shelves does the wardrobe have?", "part of"),
         ("How many chairs are there except the chair?", "Which one"),
         ("Wie viele Stühle gibt es?", "English"),
