@@ -18,7 +18,7 @@ from agent3d_ros.scene.rooms import UNKNOWN_KIND, Room
 MOST_PLACES = 6
 NEIGHBOURS = {"next to": 2, "near": 3, "left of": 1, "right of": 1, "in front of": 1, "behind": 1}  # that are named
 SIDES: tuple[Relation, ...] = ("left of", "right of", "in front of", "behind")
-_INVERSE = {"on": "under", "under": "above", "above": "under", "left of": "right of", "in front of": "behind"}
+_INVERSE = {"above": "under", "left of": "right of", "in front of": "behind"}
 _INVERSE |= {"right of": "left of", "behind": "in front of", "next to": "next to", "near": "near"}
 
 
@@ -84,12 +84,14 @@ def beside(question: Question, resolver: Resolver) -> Said:
     anchor, relation = question.roles["anchor"], question.words["REL"].value
     if question.phrases and question.phrases[0].is_place:
         return which_room(replace(question, phrases=(anchor,)), resolver)
-    if relation not in ("on", "in"):
+    if relation not in ("on", "in", "under"):
         condition = Condition("REL", _INVERSE[relation], (replace(anchor, determiner="THE"),))
         return listing(Question("listing", question.phrases, (condition,)), resolver)
     things, options = resolver.meant(anchor), resolver.things(question.phrases[0] if question.phrases else ANY_THING)
     relations = resolver.queries.relations
     holders = [o for thing in things for o in relations.around(thing) if relations.holds(thing, relation, o)]
+    if relation == "under":  # the desk, and not the cups on it
+        holders = [holder for holder in holders if holder.on is None and holder.inside is None]
     if holders := [holder for holder in holders if holder in options.sure and holder.is_named]:
         return ", ".join(dict.fromkeys(holder.title for holder in holders)), [*holders, *things]
     for placing in ("on floor", "on wall") if relation == "on" and not question.phrases else ():

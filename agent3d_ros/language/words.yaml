@@ -18,7 +18,7 @@ FILLER: >-
   sit; sits; sitting; stand; stands; standing; lie; lies; lying; rest; rests; resting; hang; hangs; hanging; hung;
   [did] (i|we) (leave|left|put); do (i|we) keep; did you (find|see) it; been (left|put); left over; single; different;
   (on|in) (it|them); coloured; colored; in (colour|color); measure; measures;
-  (in|on) (your|the) map; (in|around|over) here; here; be (found|seen|located); immediate; leaning; leans; pushed; tucked
+  (in|on) (your|the) map; (in|around|over) here; here; be (found|seen|located); leaning; leans; pushed; tucked
 
 # These are read as the words before the colon.
 PARAPHRASE:
@@ -30,7 +30,7 @@ PARAPHRASE:
 BE: is; are; am
 SEEKS: i am (looking|searching) for; i (can|could) not find; i [have] (lost|misplaced); i (need|want) [to find]
 STANDS: i am [standing|sitting] (at|by|in|on|next to); you (are|start) (at|by|in|from); starting (at|from|in)
-WHAT: what; which
+WHAT: what; which; what [is] all
 WHERE: >-
   where; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where i can find; find [me]; locate;
   what is the (location|position) of; where in the room; [in] (what|which) part of the room
@@ -101,8 +101,8 @@ REL:
   above: above; over
   next to: '[right] (next to|beside|by|against); adjacent to; alongside; at; around; adjoining; adjoins; touching; connected to; connects to; borders; tucked (in|into)'
   near: near [to|of]; close (to|by); nearby
-  left of: '[on|to|at] [the] left [hand] [side] of'
-  right of: '[on|to|at] [the] right [hand] [side] of'
+  left of: '[on|to|at] [the] [immediate] left [hand] [side] of'
+  right of: '[on|to|at] [the] [immediate] right [hand] [side] of'
   in front of: in front of; facing
   behind: behind; in back of
 PLACE:
@@ -210,4 +210,4 @@ STATE:
   on or off: (switched|turned) (on|off); on or off
   tidy or messy: tidy; messy; untidy; tidy or messy
 PART: >-
-  drawers; legs; handles; cushions; armrests; wheels; knobs; burners; panes; lid; frame; handle; backrest; upholstery
+  drawers; legs; handles; cushions; armrests; wheels; knobs; burners; panes; lid; frame; handle; backrest; upholstery; top; base

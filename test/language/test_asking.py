@@ -71,6 +71,7 @@ def said_by(reasoner, question):
         ("Which side of the refrigerator is the stove on?", "right"),
         ("Is there a table between the chairs?", "yes"),
         ("What does the tv stand hold?", "tv"),
+        ("What is the sofa under?", "picture"),
     ],
 )
 def test_the_map_answers_with_no_model(reasoner, question, answer):
