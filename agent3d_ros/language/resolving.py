@@ -302,7 +302,9 @@ class Resolver:
         inside = self.queries.relate(found, "in", holders)
         sure = {thing.id: thing for thing in (*on.sure, *inside.sure)}
         maybe = {thing.id: thing for thing in (*on.maybe, *inside.maybe) if thing.id not in sure}
-        return replace(inside, sure=tuple(sure.values()), maybe=tuple(maybe.values()), hidden=on.hidden or inside.hidden)
+        return replace(
+            inside, sure=tuple(sure.values()), maybe=tuple(maybe.values()), hidden=on.hidden or inside.hidden
+        )
 
     def _modified(self, found: Found, modifier: Token) -> Found:
         """A "kitchen table" is in the kitchen, and a "desk chair" at a desk."""

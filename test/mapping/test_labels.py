@@ -61,7 +61,7 @@ def test_a_new_room_changes_neither_the_blocks_nor_the_ids_of_the_far_ones(monke
     assert min(key[0] for key in after.geometry.changes_since(before.geometry)) > 9
 
 
-def test_a_sofa_that_is_taken_away_is_no_object_and_its_id_is_not_used_again():
+def test_a_sofa_that_is_taken_away_is_no_object_until_it_is_back_under_its_id():
     mapper = mapper_of(room_frames()[:1], naming_red)
     (first,) = label_all(mapper).objects
     for _ in range(4):
@@ -70,7 +70,7 @@ def test_a_sofa_that_is_taken_away_is_no_object_and_its_id_is_not_used_again():
     for _ in range(6):
         view = add(mapper, room_frames()[0]).view
     mapper.observe(view)
-    assert [thing.id > first.id for thing in label_all(mapper).objects] == [True]
+    assert [thing.id for thing in label_all(mapper).objects] == [first.id]
 
 
 def test_keyframes_stop_growing_once_the_room_is_seen():

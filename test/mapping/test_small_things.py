@@ -92,7 +92,7 @@ def test_a_thing_with_no_sure_name_is_unnamed_and_no_answer_denies_it():
     built = replace(built, provenance=replace(built.provenance, models={"embeddings": load_settings().embedding_model}))
     (thing,), reasoner = built.objects, Reasoner(built)
     assert (thing.label, thing.guess) == ("unnamed", "cup")
-    assert reasoner.ask(["Is there a cup?"])[0].answer == "not sure"
+    assert reasoner.ask(["Is there a cup?"])[0].answer == "can't tell: a thing with no sure name may count as the cup"
     assert reasoner.ask(["Is there a cup?"])[0].objects == (thing.id,)
     assert [(match.object, match.named) for match in locate(built, "a red mug")] == [(thing, False)]
     assert "unnamed" not in reasoner.describe().answer
