@@ -1,6 +1,7 @@
 """Finding what a phrase points at, among a map's objects and regions, or saying that it is not there."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,7 +39,12 @@ class Match:
 
 def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match]:
     """The `count` best matches of `phrase`, best first. The thing is there only if the first is `found`."""
-    return locate_in(Grounding(semantic_map), phrase, count)
+    return locate_in(_last_grounding(semantic_map), phrase, count)
+
+
+@lru_cache(maxsize=1)
+def _last_grounding(semantic_map: SemanticMap) -> Grounding:
+    return Grounding(semantic_map)
 
 
 def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:

@@ -18,6 +18,7 @@ NOUNS = ("THING", "NAME", "WORD", "ANYTHING", "NOTHING", "ONE", "IT", "ME")
 HEADS = (*NOUNS, "ROOM", "ROOMS", "HOME", "STOREYS", "DOORWAY")
 ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount")
 TESTS = ("condition", "site", "owning", "quality")
+_GRANTING = ("where", "listing", "aspect", "size")
 _USES = {
     "TRAVEL": ("distance", "reach", "directions"),
     "REACH": ("distance", "reach", "directions"),
@@ -165,6 +166,10 @@ def _phrases(tree: lark.Tree) -> tuple[Phrase, ...]:
 def _question(tree: lark.Tree) -> Question:
     roles = {str(each.data): _role(each) for each in _branches(tree, *ROLES)}
     question = Question(str(tree.data), _phrases(tree), tuple(_conditions(tree)), _words(tree), roles)
+    if question.form in _GRANTING:
+        return replace(
+            question, phrases=tuple(map(_granted, question.phrases)), conditions=_granting(question.conditions)
+        )
     if question.form == "exceeds":
         return _as_statement(question)
     if question.form == "statement" and not question.is_claim:
@@ -172,6 +177,23 @@ def _question(tree: lark.Tree) -> Question:
         if not phrase.conditions and any(trait.test in ("SIZER", "NEAREST") for trait in phrase.traits):
             return replace(question, form="listing")  # "biggest room?"
     return question
+
+
+def _granting(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+    """Who asks what is "next to a tall cabinet" takes it for granted, as with "the tall cabinet"."""
+
+    def definite(other: Phrase) -> Phrase:
+        is_described = other.determiner == "A" and other.traits and not other.head.is_plural
+        return _granted(replace(other, determiner="THE") if is_described else other)
+
+    return tuple(
+        replace(each, others=tuple(map(definite, each.others))) if each.test == "REL" and not each.negated else each
+        for each in conditions
+    )
+
+
+def _granted(phrase: Phrase) -> Phrase:
+    return replace(phrase, conditions=_granting(phrase.conditions))
 
 
 def _as_statement(exceeds: Question) -> Question:

@@ -9,6 +9,7 @@ from agent3d_ros.language.answers import NOT_SEEN, CannotTell
 from agent3d_ros.language.parser import Amount, Condition, Phrase
 from agent3d_ros.language.tokens import Token
 from agent3d_ros.language.wording import UNITS_M, listed, whereabouts, with_the
+from agent3d_ros.scene.colors import color_share
 from agent3d_ros.scene.kinds import Kind, plural
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries import Found, Order, Queries
@@ -21,6 +22,7 @@ COMPARISONS = {"==": operator.eq, ">": operator.gt, "<": operator.lt, ">=": oper
 HELD_BY = "held by"  # the relation in "what does the cupboard have?"
 PICKS = ("SIZER", "NEAREST", "MOST")
 TOPS = ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")
+CLEARLY_MORE = 1.4  # times as much of a colour
 LIKER = 0.01  # in cosine, for one thing to look more like a phrase than the others
 
 
@@ -49,13 +51,13 @@ class Resolver:
         return found
 
     def meant(self, phrase: Phrase) -> tuple[MapObject, ...]:
-        """What a speaker who takes it for granted can mean. If only one thing may fit, it is that."""
+        """What a speaker who takes it for granted can mean. If none fits surely, it is among those that may."""
         found = self.things(phrase)
         things = found.sure or found.maybe
         things = tuple(thing for thing in things if thing.id in self._chosen) or things
         if not things:
             raise CannotTell(self._absence(phrase))
-        if not found.sure and len(things) > 1:
+        if not found.sure and len(things) > 1 and (phrase.head.is_plural or not _are_peers(found)):
             raise CannotTell(self.doubt_about(found), things)
         if not found.sure and found.hidden in self.doubts:
             self.caveat = found.hidden
@@ -157,7 +159,9 @@ class Resolver:
         test, value, negated, queries = condition.test, condition.value, condition.negated, self.queries
         if test == "COLOR":
             self.doubts.append(f"in this light, it is not clear what is {value}")
-            return queries.filter(found, color=value, negated=negated)
+            found = queries.filter(found, color=value, negated=negated)
+            is_one = phrase.is_definite and not phrase.head.is_plural and condition in phrase.traits
+            return self._most_of_color(found, value) if is_one and not found.sure else found
         if test == "PLACE":
             return queries.filter(found, placed=value, negated=negated)
         if test == "REL":
@@ -230,6 +234,12 @@ class Resolver:
             return self._held(found, anchors)
         return self.queries.relate(found, condition.value, anchors, negated)
 
+    def _most_of_color(self, found: Found, color: str) -> Found:
+        voxels = {thing.id: self.queries.relations.colors(thing) for thing in found.maybe}
+        shares = {i: color_share(own, color) + color_share(own, color, loosely=True) for i, own in voxels.items()}
+        least = max(shares.values(), default=0) / CLEARLY_MORE
+        return replace(found, maybe=tuple(thing for thing in found.maybe if shares[thing.id] >= least))
+
     def _without(self, found: Found, exception: Condition) -> Found:
         (other,) = exception.others
         if exception.negated or other.head.type == "WORD":
@@ -245,7 +255,7 @@ class Resolver:
         return found.where(lambda thing: None if thing in left_out.maybe else thing not in left_out.sure)
 
     def _likeliest(self, anchors: Found) -> tuple[MapObject, ...]:
-        sure = anchors.sure or (anchors.maybe if len(anchors.maybe) == 1 else ())
+        sure = anchors.sure or (anchors.maybe if len(anchors.maybe) == 1 or _are_peers(anchors) else ())
         return tuple(thing for thing in sure if thing.id in self._chosen) or sure
 
     def _in_rooms(self, found: Found, relation: str, place: Phrase, negated: bool) -> Found:
@@ -387,6 +397,11 @@ class Resolver:
         if condition.test in ("THAN", "MEASURES") and (verdict := self._compares(room, condition)) is not None:
             return verdict
         raise CannotTell("they are about the same" if condition.test == "THAN" else "the map cannot say that of a room")
+
+
+def _are_peers(found: Found) -> bool:
+    """Several that may fit are then like the two lamps that "the lamp" may mean."""
+    return not found.hidden and len({thing.label for thing in found.maybe}) == 1 and found.maybe[0].is_named
 
 
 def _is_a_top(thing: MapObject) -> bool:

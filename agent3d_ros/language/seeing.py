@@ -7,7 +7,7 @@ from agent3d_ros.language.counting import Said, subjects
 from agent3d_ros.language.parser import Phrase, Question
 from agent3d_ros.language.resolving import Resolver
 from agent3d_ros.language.small_model import CLOSE, SmallModel
-from agent3d_ros.language.wording import whereabouts
+from agent3d_ros.language.wording import listed, whereabouts
 from agent3d_ros.scene.objects import MapObject
 
 MOST_THINGS = 3  # that are looked at for one question
@@ -46,7 +46,7 @@ def parts(question: Question, resolver: Resolver, model: SmallModel) -> Said:
 
 
 def _of_each(phrase: Phrase, resolver: Resolver, read: Callable[[MapObject], str]) -> Said:
-    """Where several things fit and differ, each reply says which one it is of."""
+    """Where several things fit and differ, each reply says which one it is of, if its place tells it apart."""
     things = resolver.meant(phrase)
     if len(things) > MOST_THINGS and not phrase.head.is_plural:
         raise resolver.ambiguity(things)
@@ -55,7 +55,9 @@ def _of_each(phrase: Phrase, resolver: Resolver, read: Callable[[MapObject], str
     replies = [read(thing) for thing in things]
     if len(set(replies)) == 1:
         return replies[0], list(things)
-    places = [whereabouts(thing, resolver.queries)[0] for thing in things]
-    if phrase.head.is_plural or len(set(places)) == 1:
+    if phrase.head.is_plural:
         return ", ".join(dict.fromkeys(replies)), list(things)
+    places = [whereabouts(thing, resolver.queries)[0] for thing in things]
+    if len(set(places)) < len(places):
+        return listed(list(dict.fromkeys(replies)), "or"), list(things)
     return "; ".join(f"{reply} ({place})" for reply, place in zip(replies, places, strict=True)), list(things)

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.tokens import NUMBERS, grammar_words
 from agent3d_ros.language.wording import with_the
-from agent3d_ros.scene.colors import has_color
+from agent3d_ros.scene.colors import color_share, has_color
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries import Queries
 from agent3d_ros.vlm.client import Vlm
 
 MAX_TOKENS = 16
 MOST_VIEWS = 3
+NEARLY_SHARE = 0.6  # of a thing's voxels, that are nearly of a colour
 CLOSE, WIDE = 0.1, 0.7  # margins around a thing
 
 
@@ -34,6 +35,9 @@ class SmallModel:
                 fits = has_color(voxels, color.value)
                 if fits or said[color.value] > (1 if fits is None else 2):
                     return color.text
+        shares = {name: color_share(voxels, name, loosely=True) for name in said}
+        if max(shares.values(), default=0) >= NEARLY_SHARE:  # of a teal thing, it says now green and now blue
+            return max(shares, key=shares.__getitem__)
         raise CannotTell(f"the pictures do not agree on the colour of {with_the(thing.title)}", [thing])
 
     def agreed(self, question: str, thing: MapObject, margin: float, fits: Callable[[str], bool] = bool) -> str:

@@ -106,10 +106,10 @@ REL:
   in front of: in front of; facing
   behind: behind; in back of
 PLACE:
-  on floor: on the (floor|ground)
-  on wall: '[hanging] on (the|a) wall; on the walls; (attached|fixed) to (the|a) wall'
-  against wall: (against|along|by|next to) (the|a) wall
-  in corner: in (the|a) corner [of the room]
+  on floor: on [the] (floor|ground)
+  on wall: '[hanging] on [the|a] wall; on the walls; (attached|fixed) to (the|a) wall'
+  against wall: (against|along|by|next to) [the|a] wall
+  in corner: in [the|a] corner [of the room|of room]
   in middle of room: in the (middle|centre|center) [of the room]
 NEAREST:
   -1: nearest; closest; nearer; closer; more (near|close); shortest distance [away]
@@ -202,7 +202,7 @@ ASPECT:
   color: colour; color; colours; colors
   shape: shape
   material: material
-  type: type; kind; sort; style
+  type: type; kind; sort; style; design
   pattern: pattern
 MADEOF: made (of|from|out of)
 STATE:

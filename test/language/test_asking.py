@@ -72,6 +72,7 @@ def said_by(reasoner, question):
         ("Is there a table between the chairs?", "yes"),
         ("What does the tv stand hold?", "tv"),
         ("What is the sofa under?", "picture"),
+        ("Where is the clock on wall?", "on wall in the kitchen"),
     ],
 )
 def test_the_map_answers_with_no_model(reasoner, question, answer):
@@ -113,6 +114,11 @@ def test_what_the_map_does_not_know_is_declined_with_the_reason(reasoner, questi
 
 def test_a_landmark_that_was_not_seen_is_named_in_the_answer(reasoner):
     assert said_by(reasoner, "How tall is the wardrobe next to the piano?").answer.endswith("(the piano was not seen)")
+
+
+def test_a_tall_one_is_taken_for_granted_only_as_a_landmark(reasoner):
+    assert said_by(reasoner, "What is next to a tall bookshelf?").basis == "measured"
+    assert said_by(reasoner, "Is there a tall bookshelf?").basis == "unknown"
 
 
 def test_a_drive_goes_round_the_walls(reasoner):
