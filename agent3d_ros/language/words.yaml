@@ -16,7 +16,7 @@ FILLER: >-
   also; of the two; counting all [of] [the] rooms; kindly; if i may ask; being; of (everything|all the things) [in the flat|in the house|here];
   when you were; in (square metres|square meters|sq m|sqm|m 2|m ²); do; does; got; directly; immediately; located; situated; positioned; placed; kept; stored; found; mounted; set;
   sit; sits; sitting; stand; stands; standing; lie; lies; lying; rest; rests; resting; hang; hangs; hanging; hung;
-  [did] (i|we) (leave|left|put); do (i|we) keep; did you (find|see) it; been (left|put); left over; single; different;
+  any idea; [did|have] (i|we) (leave|left|put); do (i|we) keep; did you (find|see) it; been (left|put); left over; single; different;
   (on|in) (it|them); coloured; colored; in (colour|color); measure; measures;
   (in|on) (your|the) map; (in|around|over) here; here; be (found|seen|located); leaning; leans; pushed; tucked
 

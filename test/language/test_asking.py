@@ -72,6 +72,9 @@ def said_by(reasoner, question):
         ("Is there a table between the chairs?", "yes"),
         ("What does the tv stand hold?", "tv"),
         ("What is the sofa under?", "picture"),
+        ("The printer is in which room?", "study"),
+        ("I can't find the printer, any idea where it is?", "on top of cabinet in the study"),
+        ("What have I left on the tv stand?", "tv"),
         ("Where is the clock on wall?", "on wall in the kitchen"),
     ],
 )
