@@ -1,15 +1,13 @@
 """From tokens to a typed question. It gives one only if the grammar accounts for every token."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import lark
 
 from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.syntax import syntax_tree
 from agent3d_ros.language.tokens import Token
 
 MAX_TOKENS = 40
@@ -107,7 +105,7 @@ def parse(tokens: Sequence[Token]) -> Question:
     if len(rest) > MAX_TOKENS:
         raise CannotTell("the question is too long. Ask one thing at a time")
     try:
-        *leads, tree = _grammar().parse(rest).children
+        *leads, tree = syntax_tree(rest).children
     except lark.UnexpectedInput:
         raise CannotTell(complaint(tokens)) from None
     question = _question(tree)
@@ -134,21 +132,6 @@ def complaint(tokens: Sequence[Token]) -> str:
     unknown = [token.text for token in tokens if token.type == "WORD"]
     what = f"the map knows nothing of '{unknown[0]}'" if unknown else "the wording is not understood"
     return f"{what}. Ask in simple English about things, rooms, sizes or distances, or name a model with --vlm-model"
-
-
-class _Given(lark.lexer.Lexer):
-    def __init__(self, _: Any) -> None:
-        pass
-
-    def lex(self, tokens: Any) -> Iterator[lark.Token]:  # type: ignore[override]
-        return (lark.Token(token.type, token) for token in tokens)
-
-
-@cache
-def _grammar() -> Any:
-    rules = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    terminals = sorted(set(re.findall(r"\b[A-Z]+\b", re.sub("//.*", "", rules))))
-    return lark.Lark(f"{rules}\n%declare {' '.join(terminals)}", lexer=_Given, maybe_placeholders=False)
 
 
 def _words(tree: lark.Tree) -> dict[str, Token]:

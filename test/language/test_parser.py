@@ -1,11 +1,13 @@
 """The parser may decline, but it must never drop a word."""
 
+import lark
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros.language.asking import Asker
 from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.syntax import grammar, syntax_tree
 from agent3d_ros.language.tokens import grammar_words
 
 WORDS = """how many far is are the a what which where nearest to from on in left of between chair chairs bed wall , big
@@ -30,6 +32,17 @@ def test_any_text_gets_an_answer_with_real_evidence_or_a_reason(asker, true_map,
     said = asker.ask(text).answer
     assert said.answer.startswith("can't tell: ") == (said.basis == "unknown")
     assert set(said.objects) <= {thing.id for thing in true_map.objects}
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join) | st.sampled_from(QUESTIONS))
+def test_leaving_out_unusable_rules_changes_no_tree(asker, text):
+    def tree_by(parse):
+        try:
+            return parse(asker.ground.lexicon.tokens(text))
+        except lark.UnexpectedInput:
+            return None
+
+    assert tree_by(syntax_tree) == tree_by(grammar().parse)
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
