@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.core.files import CONFIG
+from agent3d_ros.nodes.dds import use_large_buffers
 from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, fields_of, load_settings
 from agent3d_ros.settings.robots import TYPICAL_FAULTS
 
@@ -102,12 +102,6 @@ class Agent3DNode(Node):
 
     def close(self) -> None:
         """Called once, while the node can still publish and log."""
-
-
-def use_large_buffers() -> None:
-    """Call before `rclpy.init`: without them Fast DDS loses or delays images. A user's own profile stands."""
-    if not {"FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"} & os.environ.keys():
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(CONFIG / "fastdds.xml")
 
 
 def spin(make_node: Callable[[], Agent3DNode]) -> None:
