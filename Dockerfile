@@ -1,6 +1,8 @@
 # Not yet built anywhere. For Humble: docker build --build-arg ROS_DISTRO=humble .
 #   docker build -t agent3d .
 #   docker run -v "$PWD/out:/out" -v agent3d-cache:/root/.cache agent3d agent3d map demo -o /out/demo
+# Each node takes 32 MiB of shared memory, and Docker's default has room for one:
+#   docker run --shm-size 1g -v agent3d-cache:/root/.cache agent3d ros2 launch agent3d_ros simulation.launch.py rviz:=false
 ARG ROS_DISTRO=jazzy
 FROM ros:${ROS_DISTRO}-ros-base
 SHELL ["/bin/bash", "-c"]

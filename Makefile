@@ -1,11 +1,15 @@
-AGENT3D := .venv/bin/agent3d
+# .venv must not see a sourced ROS: that has libraries for another Python, and may have an older copy of this package.
+PLAIN := env -u PYTHONPATH
+AGENT3D := $(PLAIN) .venv/bin/agent3d
+PYTEST := $(PLAIN) .venv/bin/python -m pytest
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 MAPPING_TESTS := test/mapping test/sources
 
-.PHONY: setup demo test test-core test-mapping test-evaluation test-ros test-cluster test-gazebo lint doctor ros gazebo demo-ros
+.PHONY: setup demo test test-core test-mapping test-evaluation test-ros test-cluster test-gazebo test-install test-ubuntu lint doctor ros gazebo demo-ros
 
 setup: .venv/.ready
 
-.venv/.ready: pyproject.toml scripts/setup.sh scripts/common.sh
+.venv/.ready: pyproject.toml scripts/setup.sh scripts/common.sh scripts/keep_torch.py
 	scripts/setup.sh
 	touch $@
 
@@ -23,17 +27,17 @@ demo-ros: ros
 
 # Two parts at a time, with a thread each, use two cores far better than one after the other.
 test: .venv/.tests-ready
-	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target test-ros test-core test-evaluation test-mapping test-cluster $(ALSO)
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target test-ros test-core test-evaluation test-mapping test-cluster test-install $(ALSO)
 
 test-core: doctor
-	.venv/bin/python -m pytest --ignore test/ros --ignore test/cluster --ignore test/gazebo \
-		--ignore test/evaluation $(MAPPING_TESTS:%=--ignore %)
+	$(PYTEST) --ignore test/ros --ignore test/cluster --ignore test/gazebo \
+		--ignore test/install --ignore test/evaluation $(MAPPING_TESTS:%=--ignore %)
 
 test-evaluation: doctor
-	.venv/bin/python -m pytest test/evaluation
+	$(PYTEST) test/evaluation
 
 test-mapping: doctor
-	.venv/bin/python -m pytest $(MAPPING_TESTS)
+	$(PYTEST) $(MAPPING_TESTS)
 
 # Also fetches the models, which the isolated tests' own network cannot, and which the parts must not all fetch.
 doctor: .venv/.tests-ready
@@ -43,15 +47,22 @@ test-ros: doctor ros
 	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
 
 test-cluster: doctor
-	scripts/isolated.sh .venv/bin/python -m pytest test/cluster
+	scripts/isolated.sh $(PYTEST) test/cluster
 
 test-gazebo: doctor gazebo
-	scripts/isolated.sh .venv/bin/python -m pytest test/gazebo
+	scripts/isolated.sh $(PYTEST) test/gazebo
+
+test-install: .venv/.tests-ready
+	$(PYTEST) test/install
+
+# Also the whole of make ros and make demo-ros on the imitation of Ubuntu 22.04, which takes minutes and gigabytes.
+test-ubuntu: doctor
+	AGENT3D_WHOLE_INSTALL=1 $(PYTEST) test/install
 
 lint: .venv/.tests-ready
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy
+	$(PLAIN) .venv/bin/mypy
 
 ros:
 	scripts/ros.sh

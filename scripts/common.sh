@@ -23,20 +23,48 @@ system_packages() {
 # make_environment PYTHON FOLDER [venv options]
 make_environment() {
     [[ -x $2/bin/pip ]] && return
-    "$1" -c 'import ensurepip' 2>/dev/null || system_packages python3-venv
     "$1" -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or later is needed: set PYTHON to one.")'
+    "$1" -c 'import ensurepip' 2>/dev/null || system_packages python3-venv
     "$1" -m venv "${@:2}"
 }
 
-# install_package FOLDER REQUIREMENT [pip options]: this checkout, with CPU torch where there is no GPU.
+# site_packages FOLDER
+site_packages() {
+    "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+}
+
+# install_package FOLDER REQUIREMENT [pip options]: this checkout, on the user's torch if there is one.
 install_package() {
-    local pip=("$1/bin/python" -m pip install --quiet) torch=torch==2.13.0
+    local pip=("$1/bin/python" -m pip install --quiet) torch=torch==2.13.0 kept
     system_packages libusb-1.0-0 libegl1 libgl1 libgomp1 # Open3D links against these, even with no display
     echo "Installing Python packages into $1"
-    if [[ $(uname -sm) == "Linux x86_64" ]] && ! nvidia-smi >/dev/null 2>&1; then
+    # Ubuntu 22.04's pip builds with the system's setuptools, installs "UNKNOWN-0.0.0" and reports success.
+    # The setuptools that torch brings fails beside its packaging.
+    "${pip[@]}" "pip>=23.1" "packaging>=24.2"
+
+    kept=$("$1/bin/python" scripts/keep_torch.py "${PYTHON:-python3}")
+    if [[ -z $kept && $(uname -sm) == "Linux x86_64" ]] && ! nvidia-smi >/dev/null 2>&1; then
         "${pip[@]}" --no-deps "$torch+cpu" 2>/dev/null ||
             "${pip[@]}" --no-deps "$torch+cpu" --index-url https://download.pytorch.org/whl/cpu ||
             echo "No CPU build of torch could be fetched; taking the larger default one." >&2
     fi
-    "${pip[@]}" "$torch" --editable "${@:2}"
+    echo "${kept:-$torch}" >"$1/constraints.txt"
+    "${pip[@]}" --constraint "$1/constraints.txt" --editable "${@:2}"
+}
+
+# conda_environment FOLDER PACKAGE...: from conda-forge.
+conda_environment() {
+    local conda
+    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "$1 comes from conda-forge: install micromamba, mamba or conda." >&2
+        exit 1
+    fi
+    "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+# mend_wheel_includes PYTHON PREFIX: the ROS wheels' CMake files name the include folders of the machine that built them.
+mend_wheel_includes() {
+    find "$2/share" -name '*.cmake' -exec sed -i -E \
+        -e "s#/opt/python/cp[^;\"]*/numpy/_?core/include#$("$1" -c 'import numpy; print(numpy.get_include())')#g" \
+        -e "s#/opt/python/cp[^;\"]*/include/python3[.0-9]*#$("$1" -c 'import sysconfig; print(sysconfig.get_path("include"))')#g" {} +
 }

@@ -1,17 +1,25 @@
 #!/usr/bin/env bash
-# Install Gazebo and its Python bindings from conda-forge into .gazebo (3 GB), unless there is one on PATH.
+# Install Gazebo and its Python bindings from conda-forge into .gazebo (3 GB), unless PATH has both.
 # With the argument "download", leave out the system's packages, so that this can run beside another set-up.
 source "$(dirname "$0")/common.sh"
 packages=(gz-sim=10.1 gz-transport-python gz-msgs-python python=3.11)
 
-if ! command -v gz >/dev/null && [[ $(cat .gazebo/ready 2>/dev/null) != "${packages[*]}" ]]; then
-    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-        echo "Gazebo comes from conda-forge: install micromamba, mamba or conda. Or put your own gz on PATH." >&2
-        exit 1
-    fi
+# ROS's packages put a gz on PATH that has no Python bindings, and the bridge's has no simulator either.
+has_whole_gazebo() {
+    gz sim --versions >/dev/null 2>&1 || return 1
+    local prefix python=/usr/bin/python3 module
+    prefix=$(dirname "$(dirname "$(realpath "$(command -v gz)")")")
+    [[ ! -d $prefix/conda-meta ]] || python=$prefix/bin/python3
+    for module in transport transport14 transport13; do
+        ! "$python" -c "import gz.$module" 2>/dev/null || return 0
+    done
+    return 1
+}
+
+if [[ $(cat .gazebo/ready 2>/dev/null) != "${packages[*]}" ]] && ! has_whole_gazebo; then
     echo "Installing Gazebo into .gazebo"
     rm -rf .gazebo
-    "$conda" create --yes --quiet --prefix "$PWD/.gazebo" --override-channels --channel conda-forge "${packages[@]}"
+    conda_environment "$PWD/.gazebo" "${packages[@]}"
     touch .gazebo/COLCON_IGNORE
     echo "${packages[*]}" >.gazebo/ready
 fi

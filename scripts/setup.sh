@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Make .venv. With the argument "test", add what the tests need.
 source "$(dirname "$0")/common.sh"
+unset PYTHONPATH # pip would count what a sourced ROS has as installed
 
 make_environment "${PYTHON:-python3}" .venv
 # agent3d model runs OpenSCAD inside bubblewrap. An OpenSCAD that is already there may be newer than the system's.

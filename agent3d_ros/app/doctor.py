@@ -1,10 +1,12 @@
 """Checks of the install, the models and the endpoint. Each one runs the real part."""
 
 import platform
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
@@ -16,6 +18,8 @@ from agent3d_ros.core.progress import track
 from agent3d_ros.settings import Settings
 
 CAMERA = Intrinsics.from_fov(320, 240, 90)
+SHARED_MEMORY = Path("/dev/shm")
+SHARED_MEMORY_MIB = 200  # a 32 MiB segment of config/fastdds.xml for each of four nodes, a camera and a client
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,11 @@ def run_checks(settings: Settings) -> list[Check]:
         "renderer": _renderer,
         "fusion": _fusion,
         "cache": _cache,
+        "GPU": _gpu,
         "labelling": _labelling,
         "VLM": _vlm,
         "ROS 2": _ros,
+        "shared memory": _shared_memory,
     }
     results = [Check("Python", "ok", f"{platform.python_version()} with NumPy {np.__version__}")]
     for name, check in track(checks.items(), "Checking", len(checks)):
@@ -83,6 +89,18 @@ def _cache(settings: Settings) -> str:
         return f"{folder} is writable"
 
 
+def _gpu(settings: Settings) -> str:
+    import torch
+
+    from agent3d_ros.core import devices
+
+    if settings.device == "cpu":
+        raise Absent("--device cpu needs none")
+    if settings.device == "auto" and (fault := devices.gpu_fault(torch.device("cuda"))):
+        raise Absent(devices.fallback_note(fault) if devices.has_gpu() else "models run on the CPU")
+    return f"torch {torch.__version__} drives {torch.cuda.get_device_name(devices.choose_device(settings.device))}"
+
+
 def _red_square() -> Frame:
     color = np.full((CAMERA.height, CAMERA.width, 3), 240, np.uint8)
     color[60:180, 100:220] = (220, 20, 20)
@@ -123,6 +141,21 @@ def _vlm(settings: Settings) -> str:
 def _ros(settings: Settings) -> str:
     if not find_spec("rclpy"):
         raise Absent("only the nodes need it: run make ros, then . .ros/activate")
-    if missing := [name for name in ("agent3d_ros.msg", "tf2_msgs") if not find_spec(name)]:
-        raise Agent3DError(f"rclpy is there but {' and '.join(missing)} is not. Run make ros, then . .ros/activate")
+    # A sourced ROS is seen from .venv too, where the nodes are not meant to run.
+    if not find_spec("agent3d_ros.msg"):
+        raise Absent("ROS is sourced, but not our messages. For the nodes, run make ros, then . .ros/activate")
+    if not find_spec("tf2_msgs"):
+        raise Agent3DError("rclpy is there but tf2_msgs is not. Run rosdep install --from-paths . --ignore-src")
     return "rclpy and the package's interfaces are found"
+
+
+def _shared_memory(settings: Settings) -> str:
+    if not (find_spec("agent3d_ros.msg") and SHARED_MEMORY.is_dir()):
+        raise Absent("only the nodes need it")
+    free_mib = shutil.disk_usage(SHARED_MEMORY).free // 2**20
+    if free_mib < SHARED_MEMORY_MIB:
+        raise Agent3DError(
+            f"{SHARED_MEMORY} has {free_mib} MiB free, and the nodes need {SHARED_MEMORY_MIB} to pass images on. "
+            "Give Docker --shm-size 1g, or run fastdds shm clean."
+        )
+    return f"{SHARED_MEMORY} has {free_mib} MiB free"

@@ -9,21 +9,11 @@ import transformers
 from safetensors import SafetensorError
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.devices import choose_device as choose_device
 from agent3d_ros.core.errors import Agent3DError, InputError
 
 transformers.logging.set_verbosity_error()
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"--device {name} is not available to this build of torch. Use --device cpu, or install CUDA torch."
-        )
-    return device
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
