@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Build the ROS package into .ros, on the sourced ROS 2 if there is one and else on wheels, and write .ros/activate.
 # ROS_WHEELS=kilted names the wheels' release. ROS_NUMPY=2.2.6 replaces a sourced ROS's own NumPy.
+# With the argument "environment", stop before the build.
 source "$(dirname "$0")/common.sh"
 home=$PWD/.ros venv=$PWD/.ros/venv python=$PWD/.ros/venv/bin/python
 
@@ -58,6 +59,8 @@ if [[ $(cat "$home/ready" 2>/dev/null) != "$wanted" ]]; then
     if [[ $base == wheels-* ]]; then on_wheels; else on_sourced_ros; fi
     echo "$wanted" >"$home/ready"
 fi
+
+[[ ${1:-} != environment ]] || exit 0
 
 # CMake refuses headers inside the source folder, and the environment's are inside the checkout.
 mkdir -p "$home/source"
