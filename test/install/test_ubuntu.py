@@ -63,6 +63,12 @@ def test_the_environment_for_humble_works_and_keeps_numpy_and_torch(python, clon
     assert version("pytest").startswith(("7.", "8.0.")), "Humble's launch_testing breaks on later ones"
 
 
+def test_ubuntus_own_pip_says_what_to_do_and_does_not_install_an_empty_package(python, clone):
+    said = shell(f"! {python} -m pip install --no-deps --target installed . 2>&1", clone)
+    assert "pip install --upgrade pip" in said
+    assert not (clone / "installed").exists()
+
+
 @pytest.mark.skipif(not WHOLE, reason="takes minutes and gigabytes: make test-ubuntu")
 def test_the_documented_install_builds_and_its_nodes_map_and_answer(python, clone):
     shutil.copytree(ROOT / "test", clone / "test", ignore=shutil.ignore_patterns("__pycache__"))
