@@ -28,7 +28,8 @@ make_ros() {
     "${pip[@]}" install --no-warn-script-location --prefix "$ros" --requirement "$home/requirements.txt" catkin_pkg
     mend_wheel_includes "$python" "$ros"
     cat >"$ros/setup.bash" <<END
-export ROS_DISTRO=jazzy AMENT_PREFIX_PATH="$ros" CMAKE_PREFIX_PATH="$ros" LD_LIBRARY_PATH="$ros/lib"
+export ROS_DISTRO=jazzy AMENT_PREFIX_PATH="$ros" CMAKE_PREFIX_PATH="$ros"
+export LD_LIBRARY_PATH="$(printf %s: "$ros"/lib/python3.10/site-packages/*.libs)$ros/lib:$ros/lib64"
 export PYTHONPATH="$ros/lib/python3.10/site-packages" PATH="$home/usr/bin:\$PATH"
 END
     system_packages build-essential cmake

@@ -28,7 +28,7 @@ def stand_in_for_large_libraries(folder):
     """All but those that have failed on 22.04, since the real ones take minutes to install."""
     needed = [Requirement(line) for line in requires("agent3d_ros")]
     for library in (one for one in needed if not one.marker or one.marker.evaluate({"extra": ""})):
-        if library.name not in ("anyio", "numpy", "torch", "trimesh"):
+        if library.name not in ("anyio", "numba", "numpy", "torch", "trimesh"):
             oldest = next(bound.version for bound in library.specifier if bound.operator in (">=", "=="))
             stand_in(folder, library.name, oldest)
     stand_in(folder, "torch", "2.8.0+jetson", requires=["setuptools>=77.0.3"])
@@ -48,6 +48,7 @@ def test_the_environment_for_humble_works_and_keeps_numpy_and_torch(python, clon
     assert version("numpy") == "1.21.5"
     assert list(clone.glob(".ros/venv/lib/*/site-packages/torch*")) == []
     assert run("-c 'import trimesh; print(trimesh.creation.box().volume)'") == "1.0"
+    assert run("-c 'import numba; print(numba.float32)'") == "float32"
     assert "agent3d_ros" in run("-m colcon list", clone)
 
     # As ament_cmake_python does for each package of messages.
