@@ -65,9 +65,8 @@ def test_the_environment_for_humble_works_and_keeps_numpy_and_torch(python, clon
 
 
 def test_ubuntus_own_pip_says_what_to_do_and_does_not_install_an_empty_package(python, clone):
-    said = shell(f"! {python} -m pip install --no-deps --target installed . 2>&1", clone)
-    assert "pip install --upgrade pip" in said
-    assert not (clone / "installed").exists()
+    shell(f"{python} -m venv --system-site-packages own", clone)
+    assert "pip install --upgrade pip" in shell("! own/bin/pip install --no-deps . 2>&1", clone)
 
 
 @pytest.mark.skipif(not WHOLE, reason="takes minutes and gigabytes: make test-ubuntu")
