@@ -53,7 +53,8 @@ def sightings_in(number: int, observation: Observation) -> Iterator[Sighting]:
     for region in np.flatnonzero(detected["is_small"]):
         if not len(own := np.flatnonzero(region_of == region)):
             continue
-        front_m, across_px = np.percentile(depths_m[own], 20, method="nearest"), np.sqrt(len(own)) * view.step
+        front_m = np.sort(depths_m[own])[round(0.2 * (len(own) - 1))]  # a depth that was measured, a fifth of the way
+        across_px = np.sqrt(len(own)) * view.step
         across_m = across_px * front_m / view.intrinsics.fx
         # The rim of a mask lies on what is behind the thing.
         own = own[np.abs(depths_m[own] - front_m) <= max(across_m, 0.02)]

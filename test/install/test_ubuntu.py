@@ -69,6 +69,13 @@ def test_ubuntus_own_pip_says_what_to_do_and_does_not_install_an_empty_package(p
     assert "pip install --upgrade pip" in shell("! own/bin/pip install --no-deps . 2>&1", clone)
 
 
+def test_the_package_asks_nothing_of_python_or_numpy_that_ubuntu_lacks(python, tmp_path):
+    check = f"{python} -I {ROOT}/test/support/old_numpy.py"
+    (tmp_path / "new.py").write_text("np.percentile(x, 20, method='nearest')\nnp.trapezoid(x)\nnp.median(x, axis=0)")
+    assert len(shell(f"{check} .", tmp_path).splitlines()) == 2
+    assert shell(f"{check} agent3d_ros", ROOT) == ""
+
+
 @pytest.mark.skipif(not WHOLE, reason="takes minutes and gigabytes: make test-ubuntu")
 def test_the_documented_install_builds_and_its_nodes_map_and_answer(python, clone):
     shutil.copytree(ROOT / "test", clone / "test", ignore=shutil.ignore_patterns("__pycache__"))
