@@ -5,6 +5,7 @@ Prints the pip constraints that keep it, and nothing if there is none to keep.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -43,7 +44,8 @@ def main(users_python: str) -> None:
         LINK.write_text(f"{torch.folder}\n", encoding="utf-8")
     say(f"Keeping torch {torch.version} in {torch.folder}")
     print(f"torch=={torch.version}")
-    if torch.numpy and Version(torch.numpy).major < 2 and not torch.folder.is_relative_to(sys.prefix):
+    is_beside_old_numpy = torch.numpy and Version(torch.numpy).major < 2
+    if is_beside_old_numpy and not torch.folder.is_relative_to(sys.prefix) and not os.environ.get("ROS_NUMPY"):
         print("numpy<2")  # a torch that was compiled against NumPy 1, as Jetsons' are, takes no arrays from 2
 
 
