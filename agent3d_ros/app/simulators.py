@@ -7,26 +7,25 @@ from pathlib import Path
 from agent3d_ros.app.map_sources import open_as_scan
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.faulty_robot import FaultyRobot, has_faults
 from agent3d_ros.simulators.gazebo_robot import gazebo_robot
 from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot, is_habitat_scene, load_habitat
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import place_robot
+from agent3d_ros.simulators.simulated_robot import SimulatedBase, SimulatedRobot
 from agent3d_ros.sources.gazebo_worlds import find_world
 from agent3d_ros.sources.scans import Scan
 
 
 @contextmanager
-def simulated_robot(source: str | Path, settings: Settings) -> Iterator[Robot]:
+def simulated_robot(source: str | Path, settings: Settings) -> Iterator[SimulatedRobot]:
     if settings.simulator == "gazebo":
         scan = open_as_scan(source, settings)
         with gazebo_robot(scan, own_world(source, settings), settings) as in_gazebo:
-            yield with_faults(in_gazebo, scan, settings)
+            yield robot_on(in_gazebo, scan, settings)
     else:
-        with timed_robot(source, settings) as (robot, opened):
-            yield with_faults(robot, opened, settings)
+        with timed_robot(source, settings) as (base, opened):
+            yield robot_on(base, opened, settings)
 
 
 @contextmanager
@@ -47,14 +46,29 @@ def own_world(source: str | Path, settings: Settings) -> Path | None:
     return None if source == "demo" or settings.place else find_world(Path(source).expanduser())
 
 
-def with_faults(robot: Robot, scan: Scan | None, settings: Settings) -> Robot:
-    return (
-        FaultyRobot(robot, walkable_floor(scan, settings), settings, settings.seed) if has_faults(settings) else robot
-    )
+@contextmanager
+def robot_in(scan: Scan, settings: Settings) -> Iterator[SimulatedRobot]:
+    """For a scene that is no file."""
+    if settings.simulator == "gazebo":
+        with gazebo_robot(scan, None, settings) as in_gazebo:
+            yield robot_on(in_gazebo, scan, settings)
+    elif settings.simulator == "habitat":
+        with habitat_robot(load_habitat(), scan, settings, settings.seed) as in_habitat:
+            yield robot_on(in_habitat, scan, settings)
+    else:
+        yield mesh_robot(scan, settings)
+
+
+def robot_on(base: SimulatedBase, scan: Scan | None, settings: Settings) -> SimulatedRobot:
+    return SimulatedRobot(base, walkable_floor(scan, settings), settings, settings.seed)
+
+
+def mesh_robot(scan: Scan, settings: Settings) -> SimulatedRobot:
+    return robot_on(MeshRobot(scan, settings), scan, settings)
 
 
 def walkable_floor(scan: Scan | None, settings: Settings) -> Occupancy | None:
-    if not settings.people:
+    if not (settings.people or settings.hazard == "person"):
         return None
     if scan is None:
         raise InputError("People cannot walk in one of Habitat's own scenes. Pass --people 0.")

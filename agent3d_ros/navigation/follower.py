@@ -6,9 +6,11 @@ import numpy as np
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
-from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.pose_jumps import Agility
+from agent3d_ros.navigation.robot import GoalNotReached, Stuck
 
 Velocity = tuple[float, float]  # m/s forward, rad/s to the left
+STILL = (0.0, 0.0)
 NEAR_M, FACING_RAD = 0.03, 0.04
 AIMED_RAD = 0.1  # with a larger error the base turns on the spot: a path leaves no room to cut corners
 ASTRAY_M = 0.2
@@ -21,12 +23,18 @@ def yaw_of(map_from_base: Array) -> float:
     return math.atan2(map_from_base[1, 0], map_from_base[0, 0])
 
 
+def own_agility(speed_m_s: float) -> Agility:
+    """Of a base that follows our commands, with room for one that overshoots."""
+    return Agility(1.5 * speed_m_s, 1.5 * TURN_RAD_S, coast_s=0.6)
+
+
 class PathFollower:
     """Drives each leg of `path` straight, from its first point, and then turns to `yaw`."""
 
     def __init__(self, path: Array, yaw: float, speed_m_s: float) -> None:
-        self._points, self._yaw, self._speed_m_s = [point[:2] for point in path], yaw, speed_m_s
+        self._points, self._yaw, self.speed_m_s = [point[:2] for point in path], yaw, speed_m_s
         self._least_left, self._idle_s = math.inf, 0.0
+        self.leg_left_m = 0.0
 
     def velocity(self, map_from_base: Array, seconds: float) -> Velocity | None:
         """The next command, or None on arrival. `seconds` lie between calls. Raises GoalNotReached."""
@@ -35,7 +43,7 @@ class PathFollower:
             self._points.pop(0)
             self._least_left = math.inf
         offset = self._points[1] - position if len(self._points) > 1 else np.zeros(2)
-        distance_m = float(np.linalg.norm(offset))
+        distance_m = self.leg_left_m = float(np.linalg.norm(offset))
         turn = poses.wrap((math.atan2(offset[1], offset[0]) if distance_m else self._yaw) - yaw)
         if not distance_m and abs(turn) < FACING_RAD:
             return None
@@ -44,12 +52,12 @@ class PathFollower:
             self._least_left, self._idle_s = distance_m + abs(turn), 0.0
         self._idle_s += seconds
         if self._idle_s > STUCK_S:
-            raise GoalNotReached(f"The base is stuck at ({position[0]:.2f}, {position[1]:.2f}).")
+            raise Stuck(f"The base is stuck at ({position[0]:.2f}, {position[1]:.2f}).")
 
         turn_rad_s = float(np.clip(2.5 * turn, -TURN_RAD_S, TURN_RAD_S))
         # Close to a point, a centimetre to the side is a large angle, and not worth a stop.
         if distance_m and (abs(turn) < AIMED_RAD or (abs(turn) < 1 and distance_m * abs(turn) < NEAR_M / 2)):
-            return min(self._speed_m_s, max(1.5 * distance_m, LEAST_M_S)), turn_rad_s
+            return min(self.speed_m_s, max(1.5 * distance_m, LEAST_M_S)), turn_rad_s
         return 0.0, math.copysign(max(abs(turn_rad_s), LEAST_RAD_S), turn)
 
     def _ahead_m(self, position: Array) -> float:

@@ -1,5 +1,8 @@
 """Where a round base can get to, and by which way."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 from scipy.ndimage import distance_transform_edt, label
@@ -7,6 +10,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.occupancy import FREE, RESOLUTION_M, UNKNOWN, Occupancy
+
+TRESPASS_TOLL = 5.0
 
 
 def clearance_m(blocked: Array) -> Array:
@@ -38,6 +43,11 @@ def cut_path(path: Array, limit_m: float) -> Array:
     return np.vstack([path[along < limit_m], [np.interp(limit_m, along, column) for column in path.T]])
 
 
+def every_cm(path: Array) -> Array:
+    legs = [np.linspace(a, b, 1 + int(100 * math.dist(a, b)), endpoint=False) for a, b in pairwise(path)]
+    return np.vstack([*legs, path[-1:]])
+
+
 def short_of(path: Array, metres: float) -> Array:
     """A path less its last `metres`."""
     left_m = length_m(path) - metres
@@ -45,10 +55,20 @@ def short_of(path: Array, metres: float) -> Array:
 
 
 class GridPlanner:
-    """Shortest paths from `start` through known free space."""
+    """Shortest paths from `start` through known free space.
 
-    def __init__(self, occupancy: Occupancy, start: Array, radius_m: float) -> None:
-        self._occupancy, self._radius_m = occupancy, radius_m
+    They keep a further `comfort_m` off obstacles where that costs little. The base's middle enters no `forbidden` cell.
+    """
+
+    def __init__(
+        self,
+        occupancy: Occupancy,
+        start: Array,
+        radius_m: float,
+        comfort_m: float = 0.0,
+        forbidden: Array | None = None,
+    ) -> None:
+        self._occupancy, self._radius_m, self._comfort_m = occupancy, radius_m, comfort_m
         here = occupancy.index(start)
         self._positions = occupancy.position(*np.indices(occupancy.cells.shape))
         # A base stands on floor, and one that stands close to a wall or an edge must be able to leave.
@@ -59,9 +79,17 @@ class GridPlanner:
         least_m = np.clip(self._clearance_m[here], 0, radius_m)
         leaving = (from_start_m <= 2 * radius_m + RESOLUTION_M) & (self._clearance_m >= least_m)
         passable = (self._clearance_m >= radius_m) | leaving
+        toll = 1 + np.clip(radius_m + comfort_m - self._clearance_m, 0, comfort_m) / max(comfort_m, 1e-9)
+        self._trespass = np.zeros(passable.shape)
+        if forbidden is not None and forbidden.any():
+            # A base that finds itself inside may leave, and goes no deeper.
+            self._trespass = distance_transform_edt(forbidden)
+            passable &= self._trespass <= self._trespass[here]
+            toll += TRESPASS_TOLL * forbidden
+            self._known &= ~forbidden
         node = np.arange(passable.size).reshape(passable.shape)
         distance, self._before = dijkstra(
-            _grid_graph(passable), directed=False, indices=node[here], return_predecessors=True
+            _grid_graph(passable, toll), directed=False, indices=node[here], return_predecessors=True
         )
         self._distance_m = distance.reshape(passable.shape)
 
@@ -72,7 +100,7 @@ class GridPlanner:
         ]
 
     def distances_m(self, points: Array) -> Array:
-        """Along the grid, so up to 8% more than along `path_to`; infinite where no path leads."""
+        """Along the grid, so up to 8% more than along `path_to`, and more where tight; infinite where no path leads."""
         return self._distance_m[self._occupancy.index(points)]
 
     def path_to(self, goal: Array) -> Array | None:
@@ -86,20 +114,26 @@ class GridPlanner:
         return self._straightened(self._positions.reshape(-1, 2)[nodes[::-1]])
 
     def _straightened(self, path: Array) -> Array:
-        kept = [0]
+        kept, cells = [0], self._occupancy.index(path)
+        room_m, trespass = self._clearance_m[cells], self._trespass[cells]
         for i in range(2, len(path)):
-            line = np.linspace(path[kept[-1]], path[i], 2 * (i - kept[-1]) + 1)
-            if self._clearance_m[self._occupancy.index(line)].min() < self._radius_m:
+            line = self._occupancy.index(np.linspace(path[kept[-1]], path[i], 2 * (i - kept[-1]) + 1))
+            had_m = room_m[kept[-1] : i + 1].min() - RESOLUTION_M / 2
+            is_tighter = self._clearance_m[line].min() < np.clip(
+                had_m, self._radius_m, self._radius_m + self._comfort_m
+            )
+            if is_tighter or self._trespass[line].max() > trespass[kept[-1] : i + 1].max():
                 kept.append(i - 1)
         return path[[*kept, len(path) - 1]]
 
 
-def _grid_graph(passable: Array) -> sparse.csr_matrix:
+def _grid_graph(passable: Array, toll: Array) -> sparse.csr_matrix:
     row, column = np.nonzero(passable[:-1, 1:-1])
     column, width, edges = column + 1, passable.shape[1], []
     for down, right in ((0, 1), (1, -1), (1, 0), (1, 1)):
         joined = passable[row + down, column + right]
         first = row[joined] * width + column[joined]
-        edges.append((np.full(len(first), RESOLUTION_M * np.hypot(down, right)), first, first + down * width + right))
+        second = first + down * width + right
+        edges.append((RESOLUTION_M * np.hypot(down, right) * (toll.flat[first] + toll.flat[second]) / 2, first, second))
     length, a, b = map(np.concatenate, zip(*edges, strict=True))
     return sparse.csr_matrix((length, (a, b)), (passable.size, passable.size))

@@ -69,28 +69,39 @@ class FloorSettings(BaseSettings):
     )
 
 
+class SafetySettings(FloorSettings):
+    """What the safety gate takes."""
+
+    sensor_timeout_s: float = Field(
+        5.0, gt=0, description="A camera, laser or transform that is silent this long ends a drive."
+    )
+    patience_s: float = Field(
+        3.0, ge=0, description="How long the base waits for its way to clear, or for a pose that has jumped to return."
+    )
+
+
 class RobotSettings(BaseSettings):
     source: str = Field("", description="The scene: demo, a scan, a recording or a Gazebo world.")
 
 
-class ExploreSettings(Group):
+class ExploreSettings(SafetySettings):
     allow_motion: bool = Field(
         False, description="Send goals that move a base. Otherwise only view goals are published."
     )
     driver: Literal["auto", "nav2", "goal_pose", "cmd_vel"] = Field(
-        "auto", description="What moves the base. auto: Nav2's action if it is offered, else /goal_pose."
+        "auto", description="What moves the base. auto: Nav2's action if it is offered, else goal_pose."
     )
     cmd_vel_type: Literal["auto", "twist", "twist_stamped"] = Field(
-        "auto", description="The message on /cmd_vel. auto: the one that is listened for."
+        "auto", description="The message on cmd_vel. auto: the one that is listened for."
     )
     max_speed_m_s: float = Field(0.3, gt=0, description="The fastest that the cmd_vel driver goes.")
-    sensor_timeout_s: float = Field(5.0, gt=0, description="A camera or pose that is silent this long ends a drive.")
+    scan_topic: str = Field("scan", description="A LaserScan for the safety gate, if it is published. Empty: none.")
     explore_on_start: bool = Field(False, description="Start exploring with no client.")
     goal_timeout_s: float = Field(
         60.0, gt=0, description="Seconds to wait for arrival, and again for the view to be fused."
     )
     goal_tolerance_m: float = Field(
-        0.3, gt=0, description="How near its goal the camera, or a base sent by /goal_pose, has arrived."
+        0.3, gt=0, description="How near its goal the camera, or a base sent by goal_pose, has arrived."
     )
     goal_tolerance_rad: float = Field(0.3, gt=0, description="Likewise for its heading.")
 
@@ -110,6 +121,10 @@ class FaultSettings(Group):
     stop_short_m: float = Field(0.0, ge=0, description="The base stops this far before its goal. Typical: 0.25.")
     fixed_camera: bool = Field(False, description="The camera cannot tilt to see the base's own feet.")
     people: int = Field(0, ge=0, le=20, description="How many people walk about. Typical: 1.")
+    hazard: Literal["none", "person", "jump", "camera", "pose", "localiser"] = Field(
+        "none", description="Once, on the way: a person steps in, the pose jumps, or that sense dies. Not among faults."
+    )
+    hazard_s: float = Field(0.0, ge=0, description="How long the hazard lasts; 0 is for good.")
 
     @model_validator(mode="before")
     @classmethod
@@ -128,5 +143,5 @@ class SimulatorSettings(FaultSettings):
     follow_view_goals: bool = Field(True, description="Jump to each view goal, as a free camera would.")
 
 
-class SimulatedRobotSettings(SimulatorSettings, FloorSettings):
+class SimulatedRobotSettings(SimulatorSettings, SafetySettings):
     """What a simulated robot takes."""

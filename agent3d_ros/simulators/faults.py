@@ -1,13 +1,17 @@
-"""What a real robot's sensors get wrong: its odometry, its localiser and its depth."""
+"""What a real robot's senses get wrong: its odometry, its localiser and its depth."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.settings import FaultSettings
+from agent3d_ros.simulators.hazards import Hazard
+from agent3d_ros.simulators.people import People
 
 UPDATE = (0.25, 0.2)  # the metres or radians after which AMCL corrects the pose
 YAW_PER_METRE = 0.4  # radians of drift for each metre of drift, as from wheels of unequal size
@@ -54,6 +58,57 @@ def with_depth_faults(depth_m: Array, settings: FaultSettings, rng: np.random.Ge
         own = math.sqrt(1 - SHARED_NOISE**2) * rng.standard_normal(depth_m.shape, np.float32)
         depth_m = (depth_m + settings.depth_noise * depth_m**2 * (own + SHARED_NOISE * smooth(8))).clip(0)
     if settings.depth_holes:
-        blotches = smooth(16)
+        blotches = smooth(min(16, 1 + depth_m.shape[1] // 15))
         depth_m = depth_m * (blotches > np.quantile(blotches[::4, ::4], settings.depth_holes))
     return depth_m.astype(np.float32)
+
+
+class Faults:
+    """Turns what is true into what the robot senses. `floor` is where people walk, if there are any."""
+
+    def __init__(self, map_from_base: Array, floor: Occupancy | None, settings: FaultSettings, seed: int) -> None:
+        self._settings, self._true = settings, map_from_base
+        wheels, walkers, self._pixels, chance = (np.random.default_rng([seed, stream]) for stream in range(4))
+        self.localisation = Localisation(map_from_base, settings, wheels)
+        self.people = floor and People(settings.people, floor, map_from_base[:2, 3], walkers)
+        self.hazard = Hazard(settings, floor, chance)
+
+    @property
+    def map_from_odom(self) -> Array:
+        return self.hazard.jump @ self.localisation.map_from_odom
+
+    @property
+    def map_from_base(self) -> Array:
+        """Where the robot believes that it is."""
+        return self.map_from_odom @ self.localisation.odom_from_base
+
+    @property
+    def believed_from_true(self) -> Array:
+        return self.map_from_base @ poses.invert(self._true)
+
+    def follow(self, true_map_from_base: Array, seconds: float) -> None:
+        self.hazard.follow(self._true, true_map_from_base, seconds)
+        self._true = true_map_from_base
+        self.localisation.follow(true_map_from_base)
+        if self.people:
+            self.people.standing = self.hazard.people
+            self.people.walk(seconds, true_map_from_base[:2, 3])
+
+    def touches_person(self, radius_m: float) -> bool:
+        return bool(self.people and self.people.touch(self._true[:2, 3], radius_m))
+
+    def sensed(self, frame: Frame, stamp_s: float) -> Frame:
+        frame = self.people.drawn_in(frame) if self.people else frame
+        return replace(
+            frame,
+            depth_m=with_depth_faults(frame.depth_m, self._settings, self._pixels),
+            map_from_camera=self.believed_from_true @ frame.map_from_camera,
+            stamp_s=stamp_s,
+            map_from_odom=self.map_from_odom,
+            map_from_base=self.map_from_base,
+        )
+
+
+def has_faults(settings: FaultSettings) -> bool:
+    names = FaultSettings.model_fields.keys() - {"faults", "hazard_s"}
+    return any(getattr(settings, name) != FaultSettings.model_fields[name].default for name in names)

@@ -7,6 +7,7 @@ Each line of input is a JSON request. Each reply is a line of JSON, and then the
 import json
 import math
 import os
+import signal
 import sys
 import threading
 import time
@@ -32,7 +33,7 @@ class Relay:
         self._triggers = {}
         self._keep("/odom", self._kind("odometry", "Odometry"))
         self._node.subscribe(self._kind("contacts", "Contacts"), "/bumper", self._touch)
-        for camera in ("camera", "floor_camera"):
+        for camera in ("camera", "floor_camera", "gate_camera"):
             self._triggers[camera] = self._node.advertise(f"/{camera}/trigger", self._kind("boolean", "Boolean"))
             for topic in ("image", "depth_image"):
                 self._keep(f"/{camera}/{topic}", self._kind("image", "Image"))
@@ -98,7 +99,7 @@ def _end_with(parent: int) -> None:
     """A parent that is killed takes the server with it, and would leave this waiting for ever."""
     while os.getppid() == parent:
         time.sleep(1)
-    os._exit(1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def main() -> None:

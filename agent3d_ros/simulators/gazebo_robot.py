@@ -20,20 +20,19 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Frame
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.navigation.follower import Velocity
+from agent3d_ros.navigation.follower import STILL, Velocity
 from agent3d_ros.navigation.robot import StaleSensors
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import STEP_S, cameras, write_world
-from agent3d_ros.simulators.stepped import SteppedRobot
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.sources.streams.images import to_metres
 
 PATIENCE_S = 300.0  # a large world loads slowly, and shaders compile at the first picture
 
 
-class GazeboRobot(SteppedRobot):
-    """Its pose is the simulator's own, and its collisions are what the hull's contact sensor reports."""
+class GazeboRobot:
+    """A SimulatedBase. Its pose is the simulator's own, and the hull's contact sensor counts its collisions."""
 
     def __init__(
         self,
@@ -42,11 +41,10 @@ class GazeboRobot(SteppedRobot):
         log: Path,
         settings: SimulatedRobotSettings,
     ) -> None:
-        self.server, self._relay, self._log = server, relay, log
+        self.server, self._relay, self._log, self._settings = server, relay, log, settings
         for camera in cameras(settings):
             self._ask("look", camera)  # each one's first picture is black
-        self._advance((0.0, 0.0), 0.5)  # it is dropped onto the floor
-        super().__init__(settings, self.map_from_base)
+        self.advance(STILL, 0.5)  # it is dropped onto the floor
 
     def frame(self, camera: str = "camera") -> Frame:
         tilt, intrinsics = cameras(self._settings)[camera]
@@ -59,14 +57,13 @@ class GazeboRobot(SteppedRobot):
     def look_down(self) -> Frame:
         return self.frame("floor_camera")
 
-    def stop(self) -> None:
-        with suppress(StaleSensors):
-            super().stop()
+    def depth_frame(self) -> Frame:
+        return self.frame("gate_camera")
 
-    def _advance(self, velocity: Velocity, seconds: float) -> None:
+    def advance(self, velocity: Velocity, seconds: float) -> None:
         reply = self._ask("drive", *velocity, seconds)[0]
         self.map_from_base = poses.from_quaternion(reply["position"], reply["quaternion"])
-        self.collisions = reply["collisions"]
+        self.collisions: int = reply["collisions"]
 
     def _ask(self, *request: Any) -> tuple[dict[str, Any], bytes]:
         requests, replies, deadline = self._relay.stdin, self._relay.stdout, time.monotonic() + PATIENCE_S

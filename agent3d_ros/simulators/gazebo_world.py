@@ -12,7 +12,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.settings import CameraSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
-from agent3d_ros.simulators.mesh_robot import DOWN_RAD, SEARCH_CAMERA
+from agent3d_ros.simulators.mesh_robot import DOWN_RAD, FLOOR_CAMERA, GATE_CAMERA, SEARCH_CAMERA
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.exports.world import export_world
@@ -33,10 +33,11 @@ class World:
 
 
 def cameras(settings: SimulatedRobotSettings) -> dict[str, tuple[float, Intrinsics]]:
-    """Each one's tilt and picture. A second camera stands in for tilting the first."""
+    """Each one's tilt and picture. A second camera stands in for tilting the first, and a third is quick."""
     return {
         "camera": (settings.camera_tilt_rad, SEARCH_CAMERA),
-        "floor_camera": (DOWN_RAD, SEARCH_CAMERA.resized(120, 90)),
+        "floor_camera": (DOWN_RAD, FLOOR_CAMERA),
+        "gate_camera": (settings.camera_tilt_rad, GATE_CAMERA),
     }
 
 

@@ -22,7 +22,7 @@ from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
 from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA
 from agent3d_ros.simulators.scene_truth import parse_start, place_robot
-from agent3d_ros.simulators.stepped import TICK_S, SteppedRobot
+from agent3d_ros.simulators.simulated_robot import TICK_S
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.exports.textured import textured_parts
@@ -30,12 +30,13 @@ from agent3d_ros.storage.exports.textured import textured_parts
 log = logging.getLogger(__name__)
 
 
-class HabitatRobot(SteppedRobot):
-    """The simulator node moves it in time, as it does a MeshRobot."""
+class HabitatRobot:
+    """A SimulatedBase. The simulator node moves it in time, as it does a MeshRobot."""
 
     def __init__(self, habitat: Any, simulator: Any, settings: SimulatedRobotSettings, start: Array | None) -> None:
         self._habitat, self._simulator, self._floor = habitat, simulator, simulator.pathfinder
-        super().__init__(settings, self._stand(self._start(settings.start) if start is None else start))
+        self._settings, self.collisions = settings, 0
+        self.map_from_base = self._stand(self._start(settings.start) if start is None else start)
         self._usual_mount = self.base_from_mount = poses.from_euler(
             [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
         )
@@ -48,6 +49,9 @@ class HabitatRobot(SteppedRobot):
 
     def look_down(self) -> Frame:
         return self._render(poses.from_euler(self.base_from_mount[:3, 3], pitch=DOWN_RAD)).strided(4)
+
+    def depth_frame(self) -> Frame:
+        return self.frame()
 
     def jump_to(self, map_from_mount: Array) -> None:
         """Put the camera, x forward, anywhere at once. The base goes under it."""
@@ -69,7 +73,7 @@ class HabitatRobot(SteppedRobot):
 
     def step(self, seconds: float) -> None:
         for tick_s in [seconds / (ticks := math.ceil(seconds / TICK_S))] * ticks:
-            self._advance(self._wanted(tick_s), tick_s)
+            self.advance(self._wanted(tick_s), tick_s)
 
     def _wanted(self, seconds: float) -> Velocity:
         if self._follower:
@@ -82,7 +86,7 @@ class HabitatRobot(SteppedRobot):
         self._command_left_s -= seconds
         return self._command if self._command_left_s > -seconds else (0.0, 0.0)
 
-    def _advance(self, velocity: Velocity, seconds: float) -> None:
+    def advance(self, velocity: Velocity, seconds: float) -> None:
         here, yaw = self.map_from_base[:3, 3], yaw_of(self.map_from_base) + velocity[1] * seconds
         there, ahead = here, np.array([math.cos(yaw), math.sin(yaw), 0])
         if wanted_m := velocity[0] * seconds:

@@ -8,27 +8,27 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.occupancy import FREE
-from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.robot import GoalNotReached, Sensed
-from agent3d_ros.scene.paths import GridPlanner, clearance_m, short_of
+from agent3d_ros.navigation.follower import Velocity, yaw_of
+from agent3d_ros.scene.paths import GridPlanner, short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
-SEARCH_CAMERA = CAMERA.resized(480, 360)
+SEARCH_CAMERA = CAMERA.resized(480, 360)  # for the simulators that draw slowly
+FLOOR_CAMERA = CAMERA.resized(120, 90)
+GATE_CAMERA = CAMERA.resized(160, 120)
 DOWN_RAD = 1.0
 TURN_RAD_S = 2.0
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
 class MeshRobot:
-    """The simulator node moves it in time, by `step`. As a `Robot` it takes no time to drive."""
+    """A SimulatedBase. The simulator node moves it by `command` or `drive_to`, and `step`."""
 
     def __init__(self, scan: Scan, settings: SimulatedRobotSettings) -> None:
         self._settings, (self._truth, start) = settings, place_robot(scan, settings)
         self._occupancy = self._truth.occupancy
-        self._clearance_m = clearance_m(self._occupancy.cells != FREE)
         self._usual_mount = self.base_from_mount = poses.from_euler(
             [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
         )
@@ -38,7 +38,7 @@ class MeshRobot:
         self._route: list[Array] = []
         self._final_yaw: float | None = None
         self._frame: Frame | None = None
-        self.trail, self.collisions = [self.position], 0
+        self.collisions, self._is_stopped = 0, False
 
     @property
     def map_from_base(self) -> Array:
@@ -50,34 +50,22 @@ class MeshRobot:
             self._frame = self._render(self.base_from_mount, CAMERA)
         return self._frame
 
-    def sense(self) -> Sensed:
-        return Sensed(self._render(self.base_from_mount, SEARCH_CAMERA), self.map_from_base)
-
     def look_down(self) -> Frame:
-        mount = poses.from_euler(self.base_from_mount[:3, 3], pitch=DOWN_RAD)
-        return self._render(mount, SEARCH_CAMERA.resized(120, 90))
+        return self._render(poses.from_euler(self.base_from_mount[:3, 3], pitch=DOWN_RAD), FLOOR_CAMERA)
 
-    def drive(self, path: Array, yaw: float) -> None:
-        """It follows any path, and stops where its body first touches the mesh or its middle leaves the floor."""
-        for end in path[1:]:
-            line = np.linspace(self.position, end, 2 + int(math.dist(self.position, end) / 0.02))
-            gaps = self._truth.obstacles.query(line, distance_upper_bound=1.0)[0]
-            # A base that was put down against something may back away from it.
-            touching = gaps < min(self._settings.shape.radius_m, gaps[0] - 1e-3)
-            falling = (self._occupancy.cells[self._occupancy.index(line)] != FREE) & (
-                gaps > self._settings.shape.radius_m
-            )
-            stopped = touching | falling
-            self.position = line[max(stopped.argmax() - 1, 0)] if stopped.any() else line[-1]
-            self.trail.append(self.position)
-            if stopped.any():
-                self.collisions += 1
-                what = "ran into something" if touching[stopped.argmax()] else "drove off the floor"
-                raise GoalNotReached(f"The base {what} at ({self.position[0]:.2f}, {self.position[1]:.2f}).")
-        self.yaw = poses.wrap(yaw)
+    def depth_frame(self) -> Frame:
+        pose = self.map_from_base @ self.base_from_mount @ poses.BODY_FROM_OPTICAL
+        depth_m = self._truth.renderer.distances(pose[:3, 3], GATE_CAMERA.rays() @ pose[:3, :3].T)
+        return Frame(np.zeros((*depth_m.shape, 3), np.uint8), np.nan_to_num(depth_m, posinf=0), GATE_CAMERA, pose)
 
-    def stop(self) -> None:
-        self.command(0, 0)
+    def advance(self, velocity: Velocity, seconds: float) -> None:
+        """In short steps, so that no speed carries the base through a wall."""
+        metres, radians = velocity[0] * seconds, velocity[1] * seconds
+        steps = min(1 + int(abs(metres) / 0.02), 2000)
+        for _ in range(steps):
+            self.yaw = poses.wrap(self.yaw + radians / steps)
+            if metres:
+                self._roll(np.clip(metres / steps, -0.02, 0.02))
 
     def jump_to(self, map_from_mount: Array) -> None:
         """Put the camera, x forward, anywhere at once. The base goes under it."""
@@ -107,23 +95,26 @@ class MeshRobot:
             self._follow_route(seconds)
         elif (commanded_s := min(seconds, self._command_left_s)) > 0:
             self._command_left_s -= seconds
-            self._roll(self._command[0] * commanded_s, self._command[1] * commanded_s)
+            self.advance(self._command, commanded_s)
         forward_m = float((self.position - before) @ (math.cos(self.yaw), math.sin(self.yaw)))
         self.velocity = (forward_m / seconds, poses.wrap(self.yaw - yaw_before) / seconds)
 
     def _render(self, base_from_mount: Array, camera: Intrinsics) -> Frame:
         return self._truth.renderer.render(self.map_from_base @ base_from_mount @ poses.BODY_FROM_OPTICAL, camera)
 
-    def _roll(self, metres: float, radians: float) -> None:
-        """In short steps, so that no speed carries the base through a wall."""
-        steps = min(1 + int(abs(metres) / 0.02), 2000)
-        for _ in range(steps):
-            self.yaw = poses.wrap(self.yaw + radians / steps)
-            ahead = self.position + np.clip(metres / steps, -0.02, 0.02) * np.array(
-                [math.cos(self.yaw), math.sin(self.yaw)]
-            )
-            if self._room_at(ahead) >= min(self._settings.shape.radius_m, self._room_at(self.position)):
-                self.position = ahead
+    def _roll(self, metres: float) -> None:
+        """It stops where its body first touches the mesh, or its middle leaves the floor."""
+        ahead, radius_m = (
+            self.position + metres * np.array([math.cos(self.yaw), math.sin(self.yaw)]),
+            self._settings.shape.radius_m,
+        )
+        here_m, there_m = self._truth.obstacles.query([self.position, ahead], distance_upper_bound=1.0)[0]
+        # A base that was put down against something may back away from it.
+        is_touching = there_m < min(radius_m, here_m)
+        is_falling = self._occupancy.cells[self._occupancy.index(ahead)] != FREE and there_m > radius_m
+        was_stopped, self._is_stopped = self._is_stopped, bool(is_touching or is_falling)
+        self.collisions += self._is_stopped and not was_stopped
+        self.position = self.position if self._is_stopped else ahead
 
     def _follow_route(self, seconds: float) -> None:
         while seconds > 0 and self._final_yaw is not None:
@@ -140,6 +131,3 @@ class MeshRobot:
                 seconds -= length / self._settings.speed_m_s
             else:
                 self._final_yaw = None
-
-    def _room_at(self, position: Array) -> float:
-        return float(self._clearance_m[self._occupancy.index(position)])

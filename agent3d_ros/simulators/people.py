@@ -23,10 +23,11 @@ class People:
         self._spots = GridPlanner(occupancy, robot, RADIUS_M).goals()
         apart = self._spots[np.linalg.norm(self._spots - robot, axis=1) > POLITE_M]
         self._ways = [rng.choice(apart)[None] for _ in range(count if len(apart) else 0)]
+        self.standing = np.zeros((0, 2))  # others, who do not give way
 
     @property
     def positions(self) -> Array:
-        return np.reshape([way[0] for way in self._ways], (-1, 2))
+        return np.vstack([*(way[:1] for way in self._ways), self.standing])
 
     def touch(self, robot: Array, radius_m: float) -> bool:
         return bool((np.linalg.norm(self.positions - robot, axis=1) < RADIUS_M + radius_m).any())

@@ -28,7 +28,7 @@ def test_it_sees_what_our_renderer_does_drives_a_path_and_feels_a_wall(room_ply)
     renderer = Renderer(open_as_scan(room_ply, SETTINGS).mesh)
     with simulated_robot(room_ply, SETTINGS) as robot:
         frames = [robot.sense().frame, robot.look_down()]
-        robot.drive(path := np.array([(1, 2), (2, 3), (3.5, 2)]), 1.0)
+        robot.drive(path := np.array([(1, 2), (2, 3), (3.5, 2)]), 1.0, 0)
         sensed = robot.sense()
         assert math.dist(sensed.map_from_base[:2, 3], path[-1]) < 0.05
         assert abs(poses.wrap(yaw_of(sensed.map_from_base) - 1.0)) < 0.06
@@ -39,11 +39,14 @@ def test_it_sees_what_our_renderer_does_drives_a_path_and_feels_a_wall(room_ply)
             assert np.mean(np.abs(frame.depth_m - ours.depth_m) < 0.005) > 0.98
             assert np.abs(frame.color.astype(int) - ours.color)[ours.depth_m > 0].mean() < 25
 
-        with pytest.raises(GoalNotReached, match="ran into"):
-            robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0)
+        with pytest.raises(GoalNotReached, match="in the way"):
+            robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0, 0)
+        assert robot.collisions == 0
+        for _ in range(25):  # past the gate
+            robot.base.advance((0.4, 0), 0.1)
         assert robot.collisions == 1
-        assert robot.trail[-1][0] == pytest.approx(5 - SETTINGS.robot_radius_m, abs=0.05)
-        robot.drive(np.array([robot.trail[-1], (4, 2)]), 0.0)
+        assert robot.base.map_from_base[0, 3] == pytest.approx(5 - SETTINGS.robot_radius_m, abs=0.05)
+        robot.base.advance((-0.4, 0), 1)
         assert robot.collisions == 1
     assert not psutil.Process().children()
 
@@ -65,13 +68,11 @@ def test_a_classic_world_runs_with_its_shelf_in_the_air_until_gazebo_dies(tmp_pa
             <include><uri>model://{name}</uri></include></model>"""
     (tmp_path / "old.world").write_text(f"<sdf version='1.6'><world name='old'>{placed}</world></sdf>")
     with simulated_robot(tmp_path, load_settings(simulator="gazebo", start="1,2,0")) as robot:
-        robot.stop()
         points = robot.sense().frame.points()[0]
         assert np.percentile(points[points[:, 2] > 0.1], [1, 99], axis=0)[:, 2] == pytest.approx((1.0, 1.4), abs=0.03)
-        robot.server.kill()
+        robot.base.server.kill()
         with pytest.raises(StaleSensors, match="Gazebo has stopped"):
-            robot.drive(np.array([(1, 2), (2, 2)]), 0.0)
-        robot.stop()
+            robot.drive(np.array([(1, 2), (2, 2)]), 0.0, 0)
 
 
 def test_a_world_that_gazebo_refuses_is_bad_input_in_its_words(tmp_path):
@@ -99,4 +100,4 @@ def test_the_bridge_file_names_the_topics_and_types_of_the_running_world(room_pl
     for entry, info in zip(entries, infos, strict=True):
         sides = dict(zip(("GZ_TO_ROS", "ROS_TO_GZ"), re.split("(?i)subscribers", info), strict=False))
         assert entry["gz_type_name"] in sides[entry["direction"]].split(), info
-    assert {entry["ros_topic_name"] for entry in entries} >= set(LIVE_DEFAULTS.values()) - {"map"}
+    assert {entry["ros_topic_name"].lstrip("/") for entry in entries} >= set(LIVE_DEFAULTS.values()) - {"map"}

@@ -5,7 +5,8 @@ import pytest
 
 from agent3d_ros import load_settings
 from agent3d_ros.app.find import search_with
-from agent3d_ros.app.simulators import with_faults
+from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core import poses
 from agent3d_ros.evaluation.drives import bases_along
 from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge
@@ -22,13 +23,13 @@ ROOM = Scan(room_mesh(), np.eye(4))
 
 def robot_with(scan=ROOM, **options):
     settings = load_settings(**{"start": "1,2,0"} | options)
-    return with_faults(MeshRobot(scan, settings), scan, settings)
+    return mesh_robot(scan, settings)
 
 
 def test_faults_sets_each_fault_that_is_not_given():
     settings = load_settings(faults=True, people=0)
     assert (settings.stop_short_m, settings.fixed_camera, settings.people) == (0.25, True, 0)
-    assert isinstance(robot_with(), MeshRobot)
+    assert np.array_equal((clean := robot_with()).sense().frame.depth_m, clean.base.frame().depth_m)
 
 
 def test_odometry_drifts_away_and_the_localiser_stays_near_the_truth():
@@ -57,8 +58,8 @@ def test_depth_gets_its_noise_and_its_holes():
 
 def test_the_base_stops_short_and_a_fixed_camera_cannot_look_down():
     robot = robot_with(stop_short_m=0.25, fixed_camera=True)
-    robot.drive(np.array([(1, 2), (3, 2)]), 1.0)
-    assert np.allclose(robot.sense().map_from_base, poses.from_euler([2.75, 2, 0], yaw=1.0), atol=0.01)
+    robot.drive(np.array([(1, 2), (3, 2)]), 1.0, 0)
+    assert np.allclose(robot.sense().map_from_base, poses.from_euler([2.75, 2, 0], yaw=1.0), atol=0.04)
     assert robot.look_down() is None
     timed = MeshRobot(ROOM, load_settings(start="1,2,0", stop_short_m=0.25))
     timed.drive_to(np.array([3, 2]), 0)
@@ -69,6 +70,7 @@ def test_the_base_stops_short_and_a_fixed_camera_cannot_look_down():
 def test_a_person_walks_through_the_picture_and_keeps_off_the_walls():
     robot, renderer, places = robot_with(people=1), Renderer(room_mesh()), []
     for _ in range(25):
+        robot.drive(np.array([(1, 2)]), 0, 0)  # half a second passes
         points = robot.sense().frame.strided(4).points()[0]
         if len(person := points[renderer.clearance(points) > 0.02]) > 20:
             places.append(np.median(person[:, :2], axis=0))
@@ -80,13 +82,17 @@ def test_a_person_walks_through_the_picture_and_keeps_off_the_walls():
 def test_driving_over_an_edge_counts_and_a_search_never_does_it(server, fall_m):
     scan = Scan(ledge(fall_m), np.eye(4))
     blind = robot_with(scan, start="1,0,0,0")
-    with pytest.raises(GoalNotReached, match="off the floor"):
-        blind.drive(np.array([(1, 0), (5, 0)]), 0)
+    with pytest.raises(GoalNotReached, match="floor is missing"):
+        blind.drive(np.array([(1, 0), (5, 0)]), 0, 0)
+    assert blind.collisions == 0
+    blind.base.advance((1, 0), 3)  # past the gate
     assert blind.collisions == 1
 
     server.script = [completion({"reason": "on", "direction": "east", "arrived": False})]
     settings = load_settings(policy="compass", vlm_model="m", vlm_url=server.url, vlm_cache=False, max_steps=4)
-    result = search_with(robot_with(scan, start="0,0,0,0", fixed_camera=True, depth_noise=0.01), "a sofa", settings)
+    result = search_with(
+        RobotRun(robot_with(scan, start="0,0,0,0", fixed_camera=True, depth_noise=0.01), settings), "a sofa"
+    )
     assert result.collisions == 0
     assert EDGE_X - 0.6 < result.path[:, 0].max() < EDGE_X - 0.1
     assert math.dist(result.path[0], (0, 0)) < 0.01

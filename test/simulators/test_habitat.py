@@ -43,16 +43,18 @@ def test_without_habitat_the_error_names_the_way_out(monkeypatch, tmp_path):
 def test_habitat_sees_what_our_renderer_does_and_stops_at_a_wall(room_ply):
     pytest.importorskip("habitat_sim")
     with simulated_robot(room_ply, load_settings(simulator="habitat", start="1,2,0")) as robot:
-        robot.drive(np.array([(1, 2), (2, 3), (3.5, 2)]), -2.0)
+        robot.drive(np.array([(1, 2), (2, 3), (3.5, 2)]), -2.0, 0)
         assert math.dist(robot.trail[-1], (3.5, 2)) < 0.06
         assert robot.collisions == 0
         for frame in (robot.sense().frame, robot.look_down()):
             ours = Renderer(room_mesh()).render(frame.map_from_camera, frame.intrinsics)
             assert np.mean(np.abs(frame.depth_m - ours.depth_m) < 0.02) > 0.95
-        with pytest.raises(GoalNotReached, match="ran into"):
-            robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0)
+        with pytest.raises(GoalNotReached, match="in the way"):
+            robot.drive(np.array([(3.5, 2), (7, 2)]), 0.0, 0)
+        robot = robot.base
+        robot.advance((1, 0), 2)  # past the gate
         assert robot.collisions == 1
-        assert 4.7 < robot.trail[-1][0] < 4.9
+        assert 4.7 < robot.map_from_base[0, 3] < 4.9
 
         robot.drive_to(np.array([1, 1.5]), 1.0)  # as the simulator node does
         robot.step(30)

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
+from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core import poses
 from agent3d_ros.evaluation.objectnav import open_storey, read_episodes
-from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sources.mesh import merge
 from support.commands import run_json
 from support.scenes import as_trimesh, room_mesh
@@ -64,7 +64,7 @@ def test_an_episode_starts_on_its_own_storey_facing_its_goal(scenes, tmp_path, c
 
     for one, sees_sofa in ((upstairs, True), (downstairs, False)):
         x, y, z, yaw = one.start
-        sensed = MeshRobot(open_storey(one, load_settings()), load_settings(start=f"{x},{y},{yaw}")).sense()
+        sensed = mesh_robot(open_storey(one, load_settings()), load_settings(start=f"{x},{y},{yaw}")).sense()
         red, green, _ = sensed.frame.color.astype(int).transpose(2, 0, 1)
         assert sensed.map_from_base[2, 3] == pytest.approx(z, abs=0.02)
         assert (np.mean(red > 3 * green) > 0.05) == sees_sofa

@@ -1,0 +1,50 @@
+"""How old the camera, the laser and each link of the transform chain are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Clock = Callable[[], float]
+# The most seconds that each may be old for a base to move.
+FRESH_POSE_S, FRESH_LINK_S, FRESH_CAMERA_S, FRESH_LASER_S = 0.5, 2.0, 1.5, 1.0
+
+
+@dataclass(frozen=True)
+class Overdue:
+    name: str
+    age_s: float
+
+
+@dataclass(frozen=True)
+class _Feed:
+    stamp_s: float
+    changed_s: float
+    behind_s: float
+    fresh_s: float
+    clock: Clock
+
+    @property
+    def age_s(self) -> float:
+        return max(self.clock() - self.changed_s, self.behind_s)
+
+
+class Watchdog:
+    """Age is the time since a stamp last changed, so a robot's clock need not agree with ours."""
+
+    def __init__(self) -> None:
+        self._feeds: dict[str, _Feed] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._feeds
+
+    def note(self, name: str, stamp_s: float, fresh_s: float, clock: Clock, behind_s: float = 0.0) -> None:
+        """`behind_s` is how far the stamp lags the robot's own newest. What comes often may still be old."""
+        last = self._feeds.get(name)
+        changed_s = last.changed_s if last and last.stamp_s == stamp_s else clock()
+        self._feeds = self._feeds | {name: _Feed(stamp_s, changed_s, behind_s, fresh_s, clock)}
+
+    def forget(self, name: str) -> None:
+        self._feeds = {other: feed for other, feed in self._feeds.items() if other != name}
+
+    def oldest_overdue(self) -> Overdue | None:
+        overdue = [Overdue(name, feed.age_s) for name, feed in self._feeds.items() if feed.age_s > feed.fresh_s]
+        return max(overdue, key=lambda each: each.age_s, default=None)

@@ -1,0 +1,120 @@
+"""The Robot protocol on any simulator. It has a real robot's faults, and its velocities pass the safety gate."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.navigation.follower import STILL, PathFollower, Velocity, own_agility
+from agent3d_ros.navigation.pose_jumps import Pose
+from agent3d_ros.navigation.robot import GoalNotReached, Sensed, StaleSensors, Stuck
+from agent3d_ros.navigation.safety_gate import SafetyGate
+from agent3d_ros.navigation.watchdog import FRESH_CAMERA_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
+from agent3d_ros.scene.paths import short_of
+from agent3d_ros.settings import SimulatedRobotSettings
+from agent3d_ros.simulators.faults import Faults
+
+TICK_S = 0.1
+BRAKE_S = 0.5
+LONGEST_DRIVE_S = 120.0
+
+
+class SimulatedBase(Protocol):
+    """A body with a camera, whose time passes only in `advance`. All that it gives is true."""
+
+    collisions: int
+
+    @property
+    def map_from_base(self) -> Array: ...
+
+    def frame(self) -> Frame: ...
+
+    def look_down(self) -> Frame: ...
+
+    def depth_frame(self) -> Frame:
+        """A small one for the safety gate, whose colour does not matter."""
+
+    def advance(self, velocity: Velocity, seconds: float) -> None: ...
+
+
+class SimulatedRobot:
+    """Its poses and goals are the believed ones. Its `trail` and `collisions` are the true ones."""
+
+    def __init__(
+        self, base: SimulatedBase, floor: Occupancy | None, settings: SimulatedRobotSettings, seed: int
+    ) -> None:
+        self.base, self.faults, self._settings = base, Faults(base.map_from_base, floor, settings, seed), settings
+        self.trail: list[Array] = [base.map_from_base[:2, 3]]
+        self._time_s, self._pictured_s = 0.0, -math.inf
+        self._people_hit, self._is_touching = 0, False
+        self._watchdog = Watchdog()
+        self._gate = SafetyGate(settings, own_agility(settings.speed_m_s), self._watchdog, self._clock)
+        self._feel()
+
+    @property
+    def map_from_base(self) -> Array:
+        return self._pose.map_from_base
+
+    @property
+    def collisions(self) -> int:
+        return self.base.collisions + self._people_hit
+
+    def sense(self, after_s: float = 0.0) -> Sensed:
+        self._tick(STILL, max(after_s, TICK_S))
+        while not self._gate.trusts_senses() or self.faults.hazard.silences("camera"):
+            self._tick(STILL)
+        return Sensed(self.faults.sensed(self.base.frame(), self._time_s), self.faults.map_from_base)
+
+    def look_down(self) -> Frame | None:
+        return None if self._settings.fixed_camera else self.faults.sensed(self.base.look_down(), self._time_s)
+
+    def drive(self, path: Array, yaw: float, floor_z: float) -> None:
+        follower = PathFollower(short_of(path, self._settings.stop_short_m), yaw, self._settings.speed_m_s)
+        collisions, deadline_s = self.collisions, self._time_s + LONGEST_DRIVE_S
+        self._gate.begin_drive(floor_z)
+        try:
+            while velocity := self._gate.velocity(follower, TICK_S):
+                self._tick(velocity)
+                x, y = self.trail[-1]
+                if self.collisions > collisions:
+                    raise Stuck(f"The base ran into something, or off the floor, at ({x:.2f}, {y:.2f}).")
+                if self._time_s > deadline_s:
+                    raise GoalNotReached(f"The base is still held up at ({x:.2f}, {y:.2f}).")
+        except StaleSensors:  # it stands already, and the simulator itself may have gone
+            raise
+        except BaseException:
+            self._tick(STILL, BRAKE_S)
+            raise
+        self._tick(STILL, BRAKE_S)
+
+    def _clock(self) -> float:
+        return self._time_s
+
+    def _tick(self, velocity: Velocity, seconds: float = TICK_S) -> None:
+        self.base.advance(velocity, seconds)
+        self._time_s += seconds
+        self.faults.follow(self.base.map_from_base, seconds)
+        if np.linalg.norm((position := self.base.map_from_base[:2, 3]) - self.trail[-1]) > 0.02:
+            self.trail.append(position)
+        was_touching, self._is_touching = self._is_touching, self.faults.touches_person(self._settings.shape.radius_m)
+        self._people_hit += self._is_touching and not was_touching
+        self._feel()
+
+    def _feel(self) -> None:
+        """Pass on what each sense has to say, unless it is silent."""
+        faults, now_s, is_silent = self.faults, self._time_s, self.faults.hazard.silences
+        if not is_silent("localiser"):
+            self._map_from_odom = faults.map_from_odom
+            self._watchdog.note("transform from map to odom", now_s, FRESH_LINK_S, self._clock)
+        if not is_silent("pose"):
+            self._pose = Pose(self._map_from_odom, faults.localisation.odom_from_base, now_s)
+            self._watchdog.note("pose", now_s, FRESH_POSE_S, self._clock)
+            self._gate.see_pose(self._pose)
+        is_due = now_s - self._pictured_s > 1 / self._settings.rate_hz - TICK_S / 2
+        # A picture with no pose cannot be placed.
+        if is_due and not (is_silent("camera") or is_silent("pose")):
+            self._pictured_s = now_s
+            self._watchdog.note("camera", now_s, FRESH_CAMERA_S, self._clock)
+            self._gate.see_frame(faults.sensed(self.base.depth_frame(), now_s))
