@@ -56,9 +56,9 @@ class Asker:
     def __init__(self, ground: Grounding, width_m: float, small_model: Vlm | None = None) -> None:
         self.ground, self._width_m, self._small_model = ground, width_m, small_model
 
-    def ask(self, text: str, focus: Sequence[int] = ()) -> Outcome:
+    def ask(self, text: str, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
         try:
-            return self.answer(text, self.parse(text), focus)
+            return self.answer(text, self.parse(text), focus, chosen)
         except CannotTell as doubt:
             return Outcome(doubt.answer_to(text))
 

@@ -93,7 +93,7 @@ class Resolver:
     def rooms(self, phrase: Phrase) -> tuple[Room, ...]:
         rooms = tuple(self.queries.map.rooms)
         if phrase.head.type == "ROOM":
-            rooms = tuple(room for room in rooms if room.id in (phrase.head.value or ()))
+            rooms = self.queries.rooms(phrase.head.text) if phrase.head.text in self.queries.names else ()
         for condition in sorted((*phrase.traits, *phrase.conditions), key=lambda each: each.test in PICKS):
             if condition.test in PICKS:
                 rooms = self.best(rooms, condition)

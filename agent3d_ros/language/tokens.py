@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -80,10 +80,10 @@ def _spelt(pattern: str) -> Iterator[Words]:
 
 
 class Lexicon:
-    """The words for one map. A person's name for something wins over all else."""
+    """The words for one map. A person's name for something wins over all else. `more_words` are no slips."""
 
-    def __init__(self, queries: Queries) -> None:
-        tables = dict(grammar_words())
+    def __init__(self, queries: Queries, more_words: Collection[str] = ()) -> None:
+        tables, self._more_words = dict(grammar_words()), more_words
         self._openers, self._phrases = tables.pop("OPENER"), dict[Words, Token]()
         for kinds, is_plural in ((queries.kinds.plural, True), (queries.kinds.singular, False)):
             is_many = {name: is_plural or name in queries.kinds.plural for name in kinds}
@@ -106,9 +106,22 @@ class Lexicon:
         self._longest = max(map(len, (*self._phrases, *self._openers)))
 
     def tokens(self, text: str) -> list[Token]:
+        return self._tokens(self.mended(words_of(text)))
+
+    def mended(self, words: Words) -> Words:
         """A slip of the hand that could be several words stays as it is."""
-        options = map(self._corrections, words := words_of(text))
-        return self._tokens(tuple(own[0] if len(own) == 1 else word for word, own in zip(words, options, strict=True)))
+        options = map(self._corrections, words)
+        return tuple(own[0] if len(own) == 1 else word for word, own in zip(words, options, strict=True))
+
+    def phrase_tokens(self, words: Words) -> list[Token]:
+        """Of words in the midst of a sentence. None are given for words that say more than which thing is meant."""
+        found = list(self._read(words))
+        found = [self._in_context(found, i) for i in range(len(found))]
+        types = [token.type for token in found]
+        is_claim = any(kind == "BE" and before != "THAT" for before, kind in itertools.pairwise(["", *types]))
+        if not types or types[0] in ("FILLER", "NOT") or types[-1] == "FILLER" or is_claim:
+            return []
+        return _without_idle_words(found)
 
     def readings(self, text: str) -> list[list[Token]]:
         """The tokens for each way to mend the slips of the hand."""
@@ -210,7 +223,7 @@ class Lexicon:
 
     @cached_property
     def _vocabulary(self) -> dict[str, str]:
-        known = (word for words in (*self._phrases, *self._openers, NUMBERS) for word in words)
+        known = (word for words in (*self._phrases, *self._openers, NUMBERS, self._more_words) for word in words)
         return {word: word for word in known}
 
 

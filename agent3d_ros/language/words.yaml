@@ -23,6 +23,7 @@ FILLER: >-
 # These are read as the words before the colon.
 PARAPHRASE:
   there is no: there (is|are) not (a|an|any); (i|we) do not (have|own) (a|an|any); (i|we) have not got (a|an|any)
+  living room: livingroom
   has no: (does|do) not (have|contain) (a|an|any)
   how can i go: (which|what) rooms (do|would|will|must) (i|you|we) (pass|go|drive|walk) through
   which room is it in: which room should i (go to|look in|check)

@@ -1,0 +1,85 @@
+"""Reading a request to find one thing. It is read as an instruction if it is one, and loosely if not."""
+
+import re
+from dataclasses import replace
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.language.asking import Asker
+from agent3d_ros.language.clauses import NotUnderstood
+from agent3d_ros.language.destinations import Destination, without_side
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.instructions import Errand, read_instruction
+from agent3d_ros.language.mentions import Noun, Sentence
+from agent3d_ros.language.parser import Condition, Phrase
+from agent3d_ros.language.tokens import Token, words_of
+
+_OPENING = re.compile(r"^\W*(?:please\W+)?(?:(?:find|fetch|bring|get|locate|(?:look|search) for|\w+ to)\b\W*)?", re.I)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|without|except|avoid\w*|instead|rather|unless|(?:away|out|off|clear) (?:from|of))\b"
+)
+
+
+def read_request(request: str, asker: Asker) -> list[Errand]:
+    """What to keep away from, and then one search."""
+    if not request.strip():
+        raise InputError("The request is empty. Say what to find, such as 'the printer'.")
+    try:
+        errands = read_instruction(request, asker)
+    except NotUnderstood:
+        if has_negation(request):
+            raise
+        return [Errand("search", request, _loosely(request, asker.ground))]
+    goal = next((each for each in errands if each.kind in ("go_to", "search")), None)
+    if goal is None:
+        raise _no_thing(request)
+    at = errands.index(goal)
+    if goal.place and goal.place.is_room and errands[at + 1 : at + 2] and errands[at + 1].kind == "search":
+        goal = errands[at + 1]  # "go to the study and find the cup"
+    return [*(each for each in errands[:at] if each.kind == "keep_away"), goal]
+
+
+def has_negation(request: str) -> bool:
+    return bool(_NEGATION.search(" ".join(words_of(request)).replace("can not find", "")))
+
+
+def _no_thing(request: str) -> InputError:
+    return InputError(f"'{request}' names nothing to find. Name a thing, such as 'the printer'.")
+
+
+def _loosely(request: str, ground: Grounding) -> Destination:
+    """The first thing that it names, with its colour and its room."""
+    text, bearing = without_side(request)
+    sentence = ground.read(text)
+    if not (sentence.nouns or sentence.places):  # a bare name, with no article to mark it
+        sentence = ground.read(f"the {_OPENING.sub('', text)}")
+    tokens = ground.lexicon.tokens(text)
+    room = next((token for token in tokens if token.type == "ROOM"), None)
+    nouns = [noun for noun in ground.things(sentence) if not (room and noun.text == room.text)]
+    if not nouns:
+        if room is None:
+            raise _no_thing(request)
+        return Destination(f"the {room.text}", Phrase(room, "THE"), bearing)
+    noun = _sought(nouns, sentence)
+    colors = [token for token in ground.lexicon.tokens(noun.text) if token.type == "COLOR"][:1]
+    if noun.object is not None:
+        return Destination(noun.text, Phrase(Token("NAME", noun.object, noun.text)))
+    if noun.label is None:
+        head = Token(
+            "WORD", None, " ".join(word for word in noun.text.split() if not (colors and word == colors[0].text))
+        )
+    else:
+        head = Token("THING", ground.queries.kinds.named(name := ground.map.labels[noun.label]), name)
+    place = Destination(
+        f"the {noun.text}", Phrase(head, "THE", traits=tuple(Condition("COLOR", each.value) for each in colors))
+    )
+    if room and re.search(
+        rf"\b(?:in|inside|from|of) (?:the |my |our )?{re.escape(room.text)}\b", " ".join(words_of(text))
+    ):
+        place = place.within(Destination(f"the {room.text}", Phrase(room, "THE")))
+    return replace(place, bearing=bearing)
+
+
+def _sought(nouns: list[Noun], sentence: Sentence) -> Noun:
+    """To bring a document from the printer, a robot goes to the printer."""
+    known = (noun for noun in nouns[1:] if noun.label is not None or noun.object is not None)
+    return next((noun for noun in known if "from" in sentence.text[: noun.start].split()[-2:]), nouns[0])
