@@ -15,6 +15,7 @@ from agent3d_ros.settings.tuning import RoomFinding
 
 UNSEEN_SLACK_M = 0.7  # a wall that was not seen is taken to lie this far beyond what was
 LEAST_DOORWAY_M = 0.45
+UNSEEN_CORNER = 6  # cells. Pieces of wall with no more between them are one, of which a camera missed a bit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +72,10 @@ def _distance_m(mask: Array) -> Array:
 
 def _without_pillars(wall: Array, inside: Array, tuning: RoomFinding) -> Array:
     """Lamps, plants and people count too. A short piece of wall with unseen space behind it stays."""
-    count, piece, boxes, _ = cv2.connectedComponentsWithStats(wall.astype(np.uint8))
-    is_short = boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) * RESOLUTION_M <= tuning.largest_pillar_m
+    bridged = cv2.dilate(wall.astype(np.uint8), np.ones((UNSEEN_CORNER + 1,) * 2, np.uint8))
+    count, piece, boxes, _ = cv2.connectedComponentsWithStats(bridged)
+    sides_m = (boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) - UNSEEN_CORNER) * RESOLUTION_M
+    is_short = sides_m <= tuning.largest_pillar_m
     square = np.ones((2 * round(tuning.largest_pillar_m / RESOLUTION_M / 2) + 1,) * 2, np.uint8)
     is_within = cv2.morphologyEx(inside.astype(np.uint8), cv2.MORPH_CLOSE, square) > 0
     stands_free = np.bincount(piece[wall & ~is_within], minlength=count) == 0
