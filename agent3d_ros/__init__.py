@@ -37,6 +37,10 @@ _HOMES = {
     "ModelResult": "app.model",
     "find": "app.find",
     "SearchResult": "navigation.search",
+    "do": "app.do",
+    "DoResult": "navigation.errands",
+    "StepResult": "navigation.errands",
+    "SkillCall": "navigation.errands",
 }
 __all__ = list(_HOMES)
 

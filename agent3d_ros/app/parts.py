@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import Box
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.label_fusion import LabelRule, concatenated, voted
@@ -35,6 +36,10 @@ class Parts:
         return self._settings.chosen_labeller != "none"
 
     @property
+    def embedding_model(self) -> str:
+        return self._settings.embedding_model
+
+    @property
     def has_spent_budget(self) -> bool:
         return bool(self._fallback and self._fallback.has_fallen_back)
 
@@ -46,10 +51,6 @@ class Parts:
     def observer(self) -> Observer:
         with self.watch.stage("load models"):
             return Observer(self._settings, self._settings.device, self._labeller(), self._evidence(), self.watch)
-
-    def region_observer(self) -> Observer:
-        """Names regions and looks for no things, in half the time, for a robot that is on its way."""
-        return Observer(self._settings, self._settings.device, self._labeller(), None, self.watch)
 
     def observe(self, view: View) -> Observation:
         return self.observer.observe(view) if self.is_labelling else Observation(view)
@@ -103,6 +104,25 @@ class Parts:
         labeller = VlmLabeller(self.labels, self.vlm, show_plain=not self._settings.paper)
         self._fallback = FallbackLabeller(labeller, local) if self._outlives_budget else None
         return self._fallback or labeller
+
+
+class LocalModels:
+    """The models of some parts, for a robot's search."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+
+    def observe(self, view: View) -> Observation:
+        return self._parts.observe(view)
+
+    def glance(self, view: View) -> tuple[Array, Array]:
+        return self._parts.observer.glance(view)
+
+    def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
+        return self._parts.observer.close_ups(view, boxes)
+
+    def phrases(self, phrases: Sequence[str]) -> Array:
+        return TextEmbedder(self._parts.embedding_model).phrases(phrases)
 
 
 def _room_embeddings(text: TextEmbedder) -> Array:

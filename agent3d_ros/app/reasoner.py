@@ -56,6 +56,13 @@ class Reasoner:
                 answers = list(track(checked, "Asking the model", len(distinct)))
         return [answers[distinct.index(question)] for question in questions]
 
+    def ask_about(self, question: str, meant: Sequence[int]) -> Answer:
+        """Where several things fit its words, one of those with the ids `meant` is taken."""
+        if self._plain:
+            return self.ask(question)[0]
+        own = self._asker.ask(question, chosen=meant).answer
+        return own if self.vlm.is_small else self._checked("ask", own)
+
     def describe(self) -> Answer:
         if self._plain:
             return say_plainly("describe", DESCRIBE, self._ground, self.vlm)

@@ -1,4 +1,4 @@
-"""agent3d find: object search in a simulator."""
+"""agent3d find and do: a search, or a whole instruction, in a simulator."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,16 +13,20 @@ from agent3d_ros.settings import (
     ModelSettings,
     SearchSettings,
     Settings,
-    SimulatorSettings,
+    SimulatedRobotSettings,
     SourceSettings,
 )
 
+GROUPS = (SearchSettings, SimulatedRobotSettings, FusionSettings, SourceSettings, LabellingSettings, ModelSettings)
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a recording or a Gazebo world.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the report and the map of the run.")]
 
-@command(SearchSettings, SimulatorSettings, FusionSettings, SourceSettings, LabellingSettings, ModelSettings)
+
+@command(*GROUPS)
 def find(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a recording or a Gazebo world.")],
+    source: Source,
     request: Annotated[str, typer.Argument(metavar="REQUEST", help="Such as 'the printer in the south-east corner'.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the report of the run.")],
+    output: Output,
     settings: Settings,
     as_json: Json = False,
 ) -> None:
@@ -34,3 +38,23 @@ def find(
         say(f"{result.message}\n{result.length_m:.1f} m driven, {result.collisions} collisions.")
         say(f"Report: {output.resolve() / 'report.html'}")
     raise typer.Exit(not result.found)
+
+
+@command(*GROUPS)
+def do(
+    source: Source,
+    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help="Such as 'go to the bed, then come back'.")],
+    output: Output,
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
+    """Have a simulated robot carry out an instruction, step by step."""
+    result = agent3d_ros.do(source, instruction, output, settings)
+    if as_json:
+        print_json(result.summary())
+    else:
+        for step in result.steps:
+            say(f"{step.number}. [{'done' if step.done else 'not done'}] {step.text}: {step.message}")
+        say(f"{result.message}\n{result.length_m:.1f} m driven, {result.collisions} collisions.")
+        say(f"Report: {output.resolve() / 'report.html'}")
+    raise typer.Exit(not result.done)

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from agent3d_ros.core.pictures import draw_tag, shrunk
+from agent3d_ros.language.destinations import COMPASS
 from agent3d_ros.navigation.navigator import HOP_M, Decision, Navigator
-from agent3d_ros.navigation.targets import COMPASS
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
 

@@ -10,14 +10,17 @@ from agent3d_ros.core.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.occupancy import FREE
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.navigation.cut_off import CutOff
 from agent3d_ros.navigation.frontier_rater import FrontierRater
 from agent3d_ros.navigation.frontiers import FrontierFinder
 from agent3d_ros.navigation.navigator import Decision, Navigator
+from agent3d_ros.navigation.scrutiny import Scrutiny
 from agent3d_ros.navigation.target_detector import NEAR_M, TargetCandidate
 from agent3d_ros.navigation.targets import Target
 
 ARRIVED_M = 0.75
 WITHIN_REACH_M = 0.95  # good enough where furniture allows no nearer
+NEAR_SURFACE_M = 3.5  # such a one is looked at before the search goes on
 WORTH_A_TURN_M2 = 1.2
 WORTH_A_TRIP_M2 = 1.5
 ROOMY_M2 = 6.0  # a frontier that opens up more is no better for it
@@ -48,11 +51,18 @@ class FrontierPolicy:
         navigator: Navigator,
         target: Target,
         detector: Detector,
-        rater: FrontierRater | None,
         by_distance: bool,
+        scrutiny: Scrutiny | None = None,
+        rater: FrontierRater | None = None,
     ) -> None:
         self._navigator, self._target, self._by_distance = navigator, target, by_distance
-        self._detector, self._rater = detector, rater
+        self._detector, self._scrutiny, self._rater = detector, scrutiny, rater
+        self._qualifiers = scrutiny.qualifiers if scrutiny else None
+        self._surfaces = scrutiny.surfaces if scrutiny else None
+        self._surface: Array | None = None
+        self._cut_off = CutOff(navigator)
+        for view in navigator.views:  # of the steps before
+            detector.notice(view, navigator.mapper.geometry, navigator.floor)
         self._candidate: TargetCandidate | None = None
         self._goal: Array | None = None
         self._checked_glimpses: list[Array] = []
@@ -66,11 +76,24 @@ class FrontierPolicy:
             pass
         return (
             decision
+            or self._look_at_surface(NEAR_SURFACE_M)
             or self._explore()
+            or self._look_at_surface(math.inf)
+            or self._cut_off.look_again()
+            or self._second_thoughts()
             or self._follow_candidate(anywhere=True)
             or self._look_closer()
-            or Decision("give up", f"Every place that can be reached is searched, and no {self._target.name} was seen.")
+            or Decision("give up", f"Every place that can be reached is searched. {self._why_not()}")
         )
+
+    def _second_thoughts(self) -> Decision | None:
+        if self._scrutiny:
+            self._scrutiny.name_every_room()
+        return self._follow_candidate(anywhere=False)
+
+    def _why_not(self) -> str:
+        unreached = " Some floor was seen that no way leads to." * (self._cut_off.area_m2 > 0)
+        return ((self._qualifiers and self._qualifiers.doubt) or f"No {self._target.name} was seen.") + unreached
 
     def _look(self, yaw: float | None = None) -> None:
         navigator, candidate = self._navigator, self._candidate
@@ -85,9 +108,10 @@ class FrontierPolicy:
                 navigator.in_sight(navigator.position[None], candidate.points)[0]
                 and candidate.gaps_m(navigator.position) < 2.2
             )
-        self._detector.notice(
-            view, navigator.mapper.geometry, navigator.floor, candidate if near and yaw is None else None
-        )
+        geometry, floor = navigator.mapper.geometry, navigator.floor
+        self._detector.notice(view, geometry, floor, candidate if near and yaw is None else None)
+        if self._scrutiny:
+            self._scrutiny.after_look(view)
 
     def _turn_to_new_floor(self) -> bool:
         navigator = self._navigator
@@ -99,23 +123,36 @@ class FrontierPolicy:
 
     def _follow_candidate(self, anywhere: bool) -> Decision | None:
         """Candidates on the wrong side of the place, or out of reach, wait until it is all searched."""
+        count = -1
+        while count != (count := len(self._detector.candidates)):  # judging one may bring another to light
+            if decision := self._best_approach(anywhere):
+                return decision
+            if self._scrutiny:
+                self._scrutiny.review()
+        return None
+
+    def _best_approach(self, anywhere: bool) -> Decision | None:
         here, floor_z = self._navigator.position, self._navigator.floor.z
         on_this_storey = [c for c in self._detector.candidates if -BELOW_FLOOR_M < c.center[2] - floor_z < STOREY_M]
         candidates = [
-            candidate
-            for candidate in on_this_storey
-            if candidate.open
-            and self._target.may_be_at(candidate.center)
-            and (anywhere or not self._off_side(candidate))
+            candidate for candidate in on_this_storey if candidate.open and (anywhere or not self._off_side(candidate))
         ]
         for candidate in sorted(
             candidates, key=lambda c: -(c.belief + 0.2 * (c is self._candidate)) / (3 + c.gaps_m(here))
         ):
-            if decision := self._approach(candidate, anywhere):
+            if self._may_be_meant(candidate, anywhere) and (decision := self._approach(candidate, anywhere)):
                 self._candidate = candidate
                 return decision
         self._candidate = None
         return None
+
+    def _may_be_meant(self, candidate: TargetCandidate, searched_all: bool) -> bool:
+        if not self._qualifiers:
+            return True
+        if not candidate.confirmed:
+            return not self._qualifiers.rule_out(candidate)
+        peers = [each for each in self._detector.candidates if each.confirmed and each is not candidate]
+        return self._qualifiers.hold_for(candidate, peers, searched_all)
 
     def _off_side(self, candidate: TargetCandidate) -> bool:
         occupancy = self._navigator.occupancy
@@ -128,37 +165,61 @@ class FrontierPolicy:
         navigator, name = self._navigator, self._target.name
         goals, gap_m = navigator.goals(), float(candidate.gaps_m(navigator.position))
         evidence = f"{len(candidate.votes)} view{'s' * (len(candidate.votes) > 1)}, {candidate.belief:.0%} sure"
-        arrival = Decision("stop", f"The {name} is {gap_m:.1f} m away ({evidence}).", found=candidate.center)
-        if candidate.confirmed and gap_m <= ARRIVED_M + 0.1:
+        arrival = Decision(
+            "stop", f"The {name} is {gap_m:.1f} m away ({evidence}).", found=candidate.center, gap_m=gap_m
+        )
+        is_in_sight = (
+            navigator.views[-1].box_around(candidate.points)
+            or navigator.in_sight(navigator.position[None], candidate.points)[0]
+        )
+        if candidate.confirmed and gap_m <= ARRIVED_M + 0.1 and is_in_sight:
             return arrival
         goals = goals if candidate.confirmed else goals[~candidate.seen_from(goals)]
         gaps = candidate.gaps_m(goals)
         if not (searched_all and candidate.confirmed) and gaps.min(initial=math.inf) > candidate.stalled_m - 0.2:
             return None
         # A thing is named best from where all of it is in the picture.
-        wanted_m = ARRIVED_M if candidate.confirmed else 1.7
-        shortfall = np.maximum(gaps - wanted_m, 0) + (0 if candidate.confirmed else np.maximum(1.1 - gaps, 0))
+        least_m, most_m = (0, ARRIVED_M) if candidate.confirmed else (0.8, 1.2) if self._surfaces else (1.1, 1.7)
+        shortfall = np.maximum(gaps - most_m, 0) + np.maximum(least_m - gaps, 0)
         cost = navigator.planner.distances_m(goals) + 5 * shortfall + 5 * ~navigator.in_sight(goals, candidate.points)
         if len(goals) and math.dist(goal := goals[cost.argmin()], navigator.position) > 0.12:
             what = f"go to the {name}" if candidate.confirmed else f"check a possible {name}"
             return Decision(what, f"It is {gap_m:.1f} m away ({evidence}).", goal, candidate.center)
         # There is no way nearer yet. Exploring may open one; if it does not, this is as near as it gets.
         candidate.stalled_m = min(gap_m, gaps.min(initial=math.inf))
-        return arrival if candidate.confirmed and (searched_all or gap_m <= WITHIN_REACH_M) else None
+        is_near = gap_m <= WITHIN_REACH_M or searched_all
+        return arrival if candidate.confirmed and is_near and (is_in_sight or searched_all) else None
 
     def _look_closer(self) -> Decision | None:
         """Before giving up, go back to what looked like the target from afar."""
-        navigator, checked = self._navigator, self._checked_glimpses
+        checked = self._checked_glimpses
         while len(checked) < CLOSER_LOOKS and (spot := self._detector.unexplained_glimpse(checked)) is not None:
-            goals = navigator.goals()
-            misfit_m = np.abs(np.linalg.norm(goals - spot[:2], axis=1) - CLOSER_LOOK_M)
-            misfit_m += ~navigator.in_sight(goals, spot[None])
-            cost = navigator.planner.distances_m(goals) + 5 * misfit_m
-            if len(goals) and math.dist(goal := goals[cost.argmin()], navigator.position) > 0.3:
+            if (goal := self._navigator.stand_before(spot, CLOSER_LOOK_M)) is not None:
                 reason = f"Something there looked like a {self._target.name} from afar."
                 return Decision("look closer", reason, goal, spot)
             checked.append(spot)
         return None
+
+    def _look_at_surface(self, within_m: float) -> Decision | None:
+        navigator, surfaces = self._navigator, self._surfaces
+        while surfaces and len(spots := surfaces.waiting(navigator.mapper.geometry, navigator.floor.z)):
+            gaps_m = np.linalg.norm(spots[:, :2] - navigator.position, axis=1)
+            score = self._promise(spots[:, :2]) - gaps_m / DETOUR_M
+            if self._surface is not None:
+                score += np.linalg.norm(spots - self._surface, axis=1) < 0.5
+            if (gaps_m > within_m).all():
+                return None
+            spot = self._surface = spots[np.argmax(np.where(gaps_m <= within_m, score, -np.inf))]
+            if (goal := self._navigator.stand_before(spot, CLOSER_LOOK_M)) is not None:
+                return Decision("look at a surface", f"A {self._target.name} may lie on it.", goal, spot)
+            self._look(navigator.turn_to(spot))
+            surfaces.give_up(spot, navigator.mapper.geometry, navigator.floor.z)
+            if decision := self._follow_candidate(anywhere=False):
+                return decision
+        return None
+
+    def _promise(self, spots: Array) -> Array:
+        return self._detector.promise(spots) + (self._qualifiers.promise(spots) if self._qualifiers else 0)
 
     def _explore(self) -> Decision | None:
         navigator = self._navigator
@@ -175,7 +236,7 @@ class FrontierPolicy:
         score = np.log(np.minimum(found.areas_m2, ROOMY_M2)) - distances / DETOUR_M + toward / BEARING_M
         if self._goal is not None:  # or two equal frontiers would have it swing between them
             score += 0.3 * (np.linalg.norm(found.stands - self._goal, axis=1) < 1.5)
-        promise, said = self._detector.promise(found.centers), [""] * len(score)
+        promise, said = self._promise(found.centers), [""] * len(score)
         if self._rater:
             promise, said = self._rater.rate(found, score + promise, navigator.views)
         best = np.argmax(score + promise)

@@ -1,50 +1,48 @@
-"""Going to what a stored map knows by name: one particular thing, or a room. No model is needed."""
+"""Going to what is known already: things of a stored map, or a spot. No model is needed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.floors import Floor
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import VoxelMap, taken
 from agent3d_ros.mapping.traces import Shape, Trace, is_sighting
+from agent3d_ros.navigation.cut_off import CutOff
 from agent3d_ros.navigation.frontier_policy import FrontierPolicy
 from agent3d_ros.navigation.navigator import Decision, Navigator
+from agent3d_ros.navigation.search import Policy
 from agent3d_ros.navigation.target_detector import TargetCandidate, remembered
 from agent3d_ros.navigation.targets import Target
 from agent3d_ros.perception.supports import SMALL_M
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms import Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.tracking.looks import Look
 
-WELL_INSIDE_M = 0.5
-AT_GOAL_M = 0.4
+AT_SPOT_M = 0.35
 
 
 class KnownThingDetector:
-    """Tells a named thing by its shape and colour in its place. Another of its kind will not do."""
+    """Tells each thing by its shape and colour in its place. Another of its kind will not do."""
 
-    def __init__(self, known: SemanticMap, thing: MapObject) -> None:
+    def __init__(self, known: SemanticMap, things: Sequence[MapObject]) -> None:
         rows = known.geometry.rows
-        self._shape = Shape(taken(rows, rows["instance"] == thing.id), max(thing.size) <= SMALL_M)
-        self._trace = Trace.of(self._shape, 0)
-        self.candidates = [remembered(known, thing)]
-
-    @property
-    def is_gone(self) -> bool:
-        return self._trace.is_gone
+        shapes = [Shape(taken(rows, rows["instance"] == thing.id), max(thing.size) <= SMALL_M) for thing in things]
+        self.candidates = [remembered(known, thing) for thing in things]
+        self._traces = {each: Trace.of(shape, 0) for each, shape in zip(self.candidates, shapes, strict=True)}
 
     def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None:
-        states, (x, y), (candidate,) = self._shape.seen_by(Look(view)), view.map_from_camera[:2, 3], self.candidates
-        self._trace = self._trace.after(states, trusts_color=True)
-        if is_sighting(states) and not self._trace.is_changing:
-            candidate.votes.append((x, y, 1.0, 1.0))
-        elif checking:
-            candidate.votes.append((x, y, 0.05, 0.0))
+        look, (x, y) = Look(view), view.map_from_camera[:2, 3]
+        for candidate in self.candidates:
+            states = self._traces[candidate].shape.seen_by(look)
+            trace = self._traces[candidate] = self._traces[candidate].after(states, trusts_color=True)
+            if is_sighting(states) and not trace.is_changing:
+                candidate.votes.append((x, y, 1.0, 1.0))
+            elif candidate is checking:
+                candidate.votes.append((x, y, 0.05, 0.0))
+        self.candidates = [each for each in self.candidates if not self._traces[each].is_gone]
 
     def unexplained_glimpse(self, checked: list[Array]) -> Array | None:
         return None
@@ -54,38 +52,48 @@ class KnownThingDetector:
 
 
 class KnownThingPolicy:
-    """Approaches as a search does, and ends as soon as the thing's place is seen to be empty."""
+    """Approaches the nearest as a search does. Once none is left, the policy that `otherwise` makes takes over."""
 
-    def __init__(self, navigator: Navigator, target: Target, known: SemanticMap) -> None:
-        thing = next((thing for thing in known.objects if thing.id == target.object), None)
-        if thing is None:
-            raise InputError(f"'{target.name}' was gone at the map's last visit. Ask for its kind, or update the map.")
-        self._name, self._detector = target.name, KnownThingDetector(known, thing)
-        self._search = FrontierPolicy(navigator, target, self._detector, None, by_distance=True)
-
-    def decide(self) -> Decision:
-        decision = self._search.decide()
-        return Decision("give up", f"The place of the {self._name} is empty.") if self._detector.is_gone else decision
-
-
-class RoomPolicy:
-    """Drives into the nearest of some rooms, as near to its middle as the furniture allows."""
-
-    def __init__(self, navigator: Navigator, rooms: Sequence[Room]) -> None:
-        self._navigator, self._rooms = navigator, rooms
+    def __init__(
+        self, navigator: Navigator, target: Target, detector: KnownThingDetector, otherwise: Callable[[], Policy] | None
+    ) -> None:
+        self._name, self._detector, self._otherwise = target.name, detector, otherwise
+        self._known = FrontierPolicy(navigator, target, detector, by_distance=True)
+        self._search: Policy | None = None
 
     def decide(self) -> Decision:
-        navigator, options = self._navigator, []
+        if self._search:
+            return self._search.decide()
+        decision, candidates = self._known.decide(), self._detector.candidates
+        if decision.found is not None or (decision.goal is not None and any(each.open for each in candidates)):
+            return decision
+        if self._otherwise:
+            self._search = self._otherwise()
+            return self._search.decide()
+        if not candidates:
+            return Decision("give up", f"The place of the {self._name} is empty.")
+        return Decision("give up", f"The {self._name} could not be seen from any place that the base can reach.")
+
+
+class SpotPolicy:
+    def __init__(self, navigator: Navigator, spot: Array, title: str) -> None:
+        self._navigator, self._spot, self._title = navigator, spot, title
+        self._cut_off = CutOff(navigator)
+
+    def decide(self) -> Decision:
+        navigator = self._navigator
         navigator.look()
-        goals = navigator.goals()
-        for room in (room for room in self._rooms if abs(room.floor_z - navigator.floor.z) < 1):
-            nearest = goals[np.argsort(np.linalg.norm(goals - room.center, axis=1))]
-            least_m = min(WELL_INSIDE_M, room.depth_m(room.center) / 2)
-            if (goal := next((spot for spot in nearest if room.depth_m(spot) > least_m), None)) is not None:
-                options.append((float(navigator.planner.distances_m(goal)), room, goal))
-        if not options:
-            return Decision("give up", f"No known way leads into the {self._rooms[0].title}.")
-        way_m, room, goal = min(options, key=lambda option: option[0])
-        if math.dist(goal, navigator.position) < AT_GOAL_M and room.depth_m(navigator.position) > 0:
-            return Decision("stop", f"The robot is in the {room.title}.", found=np.array([*room.center, room.floor_z]))
-        return Decision(f"go to the {room.title}", f"It is {way_m:.1f} m away.", goal)
+        if (gap_m := math.dist(navigator.position, self._spot)) < AT_SPOT_M:
+            return Decision("stop", f"The robot is at {self._title}.", found=np.append(self._spot, navigator.floor.z))
+        if self._goal() is None:
+            navigator.look_around()
+        if (goal := self._goal()) is None:
+            return self._cut_off.look_again() or Decision(
+                "give up", f"No free way leads to {self._title}, which is {gap_m:.1f} m away."
+            )
+        return Decision(f"go to {self._title}", f"It is {gap_m:.1f} m away.", goal)
+
+    def _goal(self) -> Array | None:
+        goals = self._navigator.goals()
+        gaps_m = np.linalg.norm(goals - self._spot, axis=1)
+        return goals[gaps_m.argmin()] if gaps_m.min(initial=math.inf) < AT_SPOT_M else None

@@ -2,9 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -13,18 +15,25 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.floors import Floor
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.occupancy import OCCUPIED, Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.follower import yaw_of
-from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, Robot
+from agent3d_ros.navigation.pose_jumps import fits_map
+from agent3d_ros.navigation.robot import Blocked, Cancelled, GoalNotReached, PoseJumped, Robot, Stuck
 from agent3d_ros.scene.paths import GridPlanner, cut_path
 from agent3d_ros.sources.recording import Unusable
 
 HOP_M = 1.5  # between two looks
 MARGIN_M = 0.02  # beyond the base's radius, for what the voxels round off
+COMFORT_M = 0.15
 AHEAD_RAD = 0.6
 LOOK_S = 1.0  # the time that a look is taken to last, for a simulator that has no clock
+SECOND_FRAME_S = 0.5  # a look takes two frames, so that whoever walks by is seen to move and is not mapped
+NO_PROGRESS_M = 0.05
+MOST_SHORT_M = 0.4
+BLOCKED_STOPS = 8  # for which something that was in the way is planned round
+_FRONT = np.array([(math.cos(angle), math.sin(angle), 0) for angle in np.linspace(-0.8, 0.8, 12)])
 
 
 class OutOfTime(Exception):
@@ -40,18 +49,35 @@ class Decision:
     goal: Array | None = None
     face: Array | None = None
     found: Array | None = None
+    gap_m: float = 0.0  # from the base to what is found
+
+
+class Guard(Protocol):
+    """KeepOut explains the methods."""
+
+    def notice(self, view: View) -> None: ...
+
+    def forbidden(self, occupancy: Occupancy) -> Array: ...
+
+    def vetted(self, path: Array) -> Array | None: ...
 
 
 class Navigator:
+    """`views` are all that it has taken, and `stops` counts its drives."""
+
     def __init__(
         self, robot: Robot, mapper: Mapper, radius_m: float, max_search_s: float, cancelled: Callable[[], bool]
     ) -> None:
-        self.robot, self.mapper, self._cancelled = robot, mapper, cancelled
-        self._radius_m, self._max_search_s, self._deadline_s = radius_m, max_search_s, math.inf
+        self.robot, self.mapper, self.radius_m, self._cancelled = robot, mapper, radius_m, cancelled
+        self._max_search_s, self._deadline_s = max_search_s, math.inf
         self.views: list[View] = []
-        self.position, self.yaw = np.zeros(2), 0.0
-        self.missed_goals: list[Array] = []
+        self.guard: Guard | None = None
+        self.position, self.yaw, self.stops = np.zeros(2), 0.0, 1
+        self._missed_goals: list[Array] = []
         self._headings_here: list[float] = []
+        self._in_the_way: list[tuple[Array, float]] = []  # points, and the stop until which they count
+        self._shortfalls_m: list[float] = []
+        self._was_blocked = False
 
     @property
     def floor(self) -> Floor:
@@ -71,12 +97,23 @@ class Navigator:
 
     @cached_property
     def planner(self) -> GridPlanner:
-        return GridPlanner(self.occupancy, self.position, self._radius_m + MARGIN_M)
+        cells = self.occupancy.cells.copy()
+        for points, until in self._in_the_way:
+            if self.stops <= until:
+                cells[self.occupancy.index(points)] = OCCUPIED
+        forbidden = self.guard.forbidden(self.occupancy) if self.guard else None
+        grid = replace(self.occupancy, cells=cells)
+        return GridPlanner(grid, self.position, self.radius_m + MARGIN_M, COMFORT_M, forbidden)
+
+    def begin_search(self) -> None:
+        """Each has its own time, and tries every goal anew."""
+        self._deadline_s, self._missed_goals = math.inf, []
+        self.replan()
 
     def goals(self) -> Array:
         """Where the base may be sent: in known free space, with a path to it, and not where it failed to go."""
         goals = self.planner.goals(margin_m=0.02)
-        for missed in self.missed_goals:
+        for missed in self._missed_goals:
             goals = goals[np.linalg.norm(goals - missed, axis=1) > 0.4]
         return goals
 
@@ -102,20 +139,37 @@ class Navigator:
         clear[near] = tall[occupancy.index(lines)].sum(axis=0) == 0
         return clear
 
+    def stand_before(self, spot: Array, away_m: float) -> Array | None:
+        """A goal from which to see a spot. None if the base is there already."""
+        goals = self.goals()
+        misfit_m = np.abs(np.linalg.norm(goals - spot[:2], axis=1) - away_m) + ~self.in_sight(goals, spot[None])
+        best = goals[np.argmin(self.planner.distances_m(goals) + 5 * misfit_m)] if len(goals) else self.position
+        return best if math.dist(best, self.position) > 0.3 else None
+
     def look(self, yaw: float | None = None) -> View:
         """Turn on the spot if need be, and put what the camera sees into the map."""
-        self._check()
-        if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > 0.05:
-            self.robot.drive(self.position[None], yaw)
-        sensed = self.robot.sense()
-        base = sensed.map_from_base
-        self.position, self.yaw = base[:2, 3], yaw_of(base)
+        self.check()
+        with self._minding_jumps():
+            if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > 0.05:
+                self.robot.drive(self.robot.map_from_base[None, :2, 3], yaw, self.floor.z)
+            first, sensed = self.robot.sense(), self.robot.sense(SECOND_FRAME_S)
+        self._fuse(first.frame, first.map_from_base)
+        self._stand_at(base := sensed.map_from_base)
         self._headings_here.append(self.yaw)
         # A level camera cannot see a stool at its own feet.
         view, *_ = [self._fuse(frame, base) for frame in (sensed.frame, self.robot.look_down()) if frame]
         self.views.append(view)
-        self._forget_plans()
+        self.__dict__.pop("_ground", None)
+        if self.guard:
+            self.guard.notice(view)
+        self.replan()
         return view
+
+    def look_around(self) -> None:
+        """Every other way than that of the last look."""
+        turns = math.ceil(math.pi / self.views[-1].intrinsics.half_fov_rad)
+        for yaw in self.yaw + np.arange(1, turns) * math.tau / turns:
+            self.look(yaw)
 
     def turn_to(self, point: Array) -> float:
         """The yaw that faces a point."""
@@ -123,29 +177,102 @@ class Navigator:
 
     def hop(self, goal: Array, face: Array | None = None) -> None:
         """Drive the first stretch of the way to `goal`, having looked along it from here; or raise GoalNotReached."""
-        if math.dist(goal, self.position) < 0.01:
-            return
-        while True:
-            if (way := self.planner.path_to(goal)) is None:
-                return  # the look along the way found it shut, and the policy decides again
-            path = cut_path(np.vstack([self.position, way[1:]]), HOP_M)
-            bearings = [self.turn_to(point) for point in path[1:] if math.dist(point, self.position) > 0.15]
-            unseen = [b for b in bearings if all(abs(poses.wrap(b - h)) > AHEAD_RAD for h in self._headings_here)]
-            if not unseen:
-                break
-            self.look(unseen[0])
-            self._headings_here.append(unseen[0])
+        if math.dist(goal, self.position) < 0.01 or (way := self._looked_along(goal)) is None:
+            return  # the look along the way found it shut, and the policy decides again
+        path = cut_path(way, HOP_M)
         ahead = cut_path(way, HOP_M + 1)[-1] - path[-1]
         ahead = face[:2] - path[-1] if face is not None else ahead if np.hypot(*ahead) > 0.1 else path[-1] - path[0]
-        self._check()
-        self._headings_here = []
+        sent = self._lengthened(path)
+        if (allowed := self.guard.vetted(sent) if self.guard else sent) is None:
+            self.replan()
+            return
+        if allowed is not sent:
+            ahead = sent[-1] - allowed[-1]
+        self._drive(allowed, math.atan2(ahead[1], ahead[0]), goal)
+
+    def forget_blockages(self) -> bool:
+        """Whether there were any. What was in the way may have left."""
+        kept = [(points, until) for points, until in self._in_the_way if until == math.inf]
+        has_changed = any(self.stops <= until < math.inf for _, until in self._in_the_way)
+        self._in_the_way = kept
+        self.replan()
+        return has_changed
+
+    def replan(self) -> None:
+        self.__dict__.pop("planner", None)
+
+    def check(self) -> None:
+        if self._cancelled():
+            raise Cancelled
+        # Time counts from the first look, since the models may have to be downloaded before it.
+        self._deadline_s = min(self._deadline_s, time.monotonic() + self._max_search_s)
+        if time.monotonic() > self._deadline_s:
+            raise OutOfTime(f"The {self._max_search_s:g} s of max_search_s are spent.")
+
+    def _looked_along(self, goal: Array) -> Array | None:
+        while (way := self.planner.path_to(goal)) is not None:
+            way = np.vstack([self.position, way[1:]]) if len(way) > 1 else np.array([self.position, goal])
+            corners = [point for point in cut_path(way, HOP_M)[1:] if math.dist(point, self.position) > 0.15]
+            bearings = map(self.turn_to, corners)
+            unseen = [b for b in bearings if all(abs(poses.wrap(b - h)) > AHEAD_RAD for h in self._headings_here)]
+            if not unseen:
+                return way
+            self.look(unseen[0])
+            self._headings_here.append(unseen[0])
+        return None
+
+    def _lengthened(self, path: Array) -> Array:
+        """A base that stops short, as Nav2 may, is sent that much farther; to the side, if need be."""
+        short_m = float(np.median(self._shortfalls_m[-5:])) if self._shortfalls_m else 0.0
+        leg = path[-1] - path[-2]
+        if short_m < 2 * NO_PROGRESS_M or not leg.any():
+            return path
+        for yaw in math.atan2(leg[1], leg[0]) + np.radians([0, 45, -45, 90, -90]):
+            beyond = path[-1] + np.linspace(0, short_m, 6)[:, None] * (math.cos(yaw), math.sin(yaw))
+            if np.isfinite(self.planner.distances_m(beyond)).all():
+                return np.vstack([path, beyond[-1]])
+        return path
+
+    def _drive(self, path: Array, yaw: float, goal: Array) -> None:
+        self.check()
+        self._headings_here, self.stops = [], self.stops + 1
+        was_blocked, self._was_blocked = self._was_blocked, False
         try:
-            self.robot.drive(path, yaw := math.atan2(ahead[1], ahead[0]))
-        except GoalNotReached:
-            self.missed_goals += [path[-1], goal]
+            with self._minding_jumps():
+                self.robot.drive(path, yaw, self.floor.z)
+        except Blocked as blockage:
+            self._in_the_way.append((blockage.points, math.inf if blockage.is_lasting else self.stops + BLOCKED_STOPS))
+            self._missed_goals += [path[-1]] * (was_blocked or not len(blockage.points))
+            self._was_blocked = True
             raise
-        self.position, self.yaw = path[-1], yaw
-        self._forget_plans()
+        except Stuck:
+            self._in_the_way.append((poses.apply(self.robot.map_from_base, _FRONT * (self.radius_m + 0.05)), math.inf))
+            raise
+        except GoalNotReached:
+            self._missed_goals += [path[-1], goal]
+            raise
+        finally:
+            self.replan()
+        self._stand_at(self.robot.map_from_base)
+        if math.dist(self.position, path[0]) < NO_PROGRESS_M:
+            self._missed_goals.append(goal)
+        else:
+            self._shortfalls_m.append(min(math.dist(self.position, path[-1]), MOST_SHORT_M))
+
+    @contextmanager
+    def _minding_jumps(self) -> Iterator[None]:
+        """The work goes on from a new pose only if the camera shows that it is right."""
+        try:
+            yield
+        except PoseJumped as jump:
+            if not (
+                jump.frame and len(self.mapper.geometry) and fits_map(jump.frame, self.mapper.geometry, self.occupancy)
+            ):
+                raise
+            raise GoalNotReached(f"{jump} The camera shows that the new one is right.") from jump
+
+    def _stand_at(self, map_from_base: Array) -> None:
+        self.position, self.yaw = map_from_base[:2, 3], yaw_of(map_from_base)
 
     def _fuse(self, frame: Frame, map_from_base: Array) -> View:
         stamp_s = LOOK_S * len(self.views) if frame.stamp_s is None else frame.stamp_s
@@ -154,15 +281,3 @@ class Navigator:
             return self.mapper.integrate(frame).view
         except Unusable:  # such as a blank wall that is too near to measure. It still shows where the robot has looked.
             return View.of(replace(frame, depth_m=np.zeros_like(frame.depth_m)))
-
-    def _forget_plans(self) -> None:
-        for name in ("_ground", "planner"):
-            self.__dict__.pop(name, None)
-
-    def _check(self) -> None:
-        if self._cancelled():
-            raise Cancelled
-        # Time counts from the first look, since the models may have to be downloaded before it.
-        self._deadline_s = min(self._deadline_s, time.monotonic() + self._max_search_s)
-        if time.monotonic() > self._deadline_s:
-            raise OutOfTime(f"The {self._max_search_s:g} s of max_search_s are spent.")

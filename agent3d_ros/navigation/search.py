@@ -12,13 +12,14 @@ from agent3d_ros.core.errors import BudgetError, VlmError
 from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.view import View
 from agent3d_ros.navigation.navigator import Decision, Navigator, OutOfTime
-from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, StaleSensors
+from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, PoseJumped, StaleSensors
 from agent3d_ros.scene.paths import length_m
 from agent3d_ros.viewpoints.bev import Bev
 
 log = logging.getLogger(__name__)
-Outcome = Literal["found", "not found", "cancelled", "stale sensors", "stuck", "vlm failed"]
+Outcome = Literal["found", "not found", "cancelled", "stale sensors", "lost", "stuck", "vlm failed"]
 MISSES_IN_A_ROW = 5
+SECOND_TRIES = 3  # of a way that was blocked, once no other is left
 
 
 class Policy(Protocol):
@@ -75,60 +76,85 @@ class SearchResult:
         }
 
 
-def search(navigator: Navigator, policy: Policy, max_steps: int, on_step: Callable[[SearchStep], None]) -> SearchResult:
-    """However it ends, the robot is stopped, and the result's outcome says how."""
-    robot, steps, position = navigator.robot, list[SearchStep](), None
-    first = max(len(robot.trail) - 1, 0)
+@dataclass(frozen=True, eq=False)
+class Ending:
+    outcome: Outcome
+    message: str
+    position: Array | None = None
+    error: VlmError | None = None
+    gap_m: float = 0.0
 
-    def record(decision: Decision) -> None:
-        views = tuple(navigator.views[sum(len(step.views) for step in steps) :])
-        driven = len(robot.trail) - first
-        steps.append(
+
+class Trip:
+    """The stops of one search, or of all that an instruction needs. `max_steps` is for each."""
+
+    def __init__(self, navigator: Navigator, max_steps: int, on_stop: Callable[[SearchStep], None]) -> None:
+        self.navigator, self._max_steps, self._on_stop = navigator, max_steps, on_stop
+        self._stops, self._first = list[SearchStep](), max(len(navigator.robot.trail) - 1, 0)
+
+    def pursue(self, make_policy: Callable[[], Policy]) -> Ending:
+        def follow() -> Ending:
+            last = self._follow(make_policy())
+            return Ending("not found" if last.found is None else "found", last.reason, last.found, gap_m=last.gap_m)
+
+        return self.attempt(follow)
+
+    def attempt(self, work: Callable[[], Ending]) -> Ending:
+        """However it ends, the base stands, and the outcome says how."""
+        self.navigator.begin_search()
+        try:
+            return work()
+        except OutOfTime as error:
+            return Ending("not found", str(error))
+        except VlmError as error:
+            return Ending("not found" if isinstance(error, BudgetError) else "vlm failed", str(error), error=error)
+        except StaleSensors as error:
+            return Ending("stale sensors", str(error))
+        except PoseJumped as error:
+            return Ending("lost", f"{error} The camera does not bear the new one out. Check the localiser.")
+        except GoalNotReached as error:
+            return Ending("stuck", f"{MISSES_IN_A_ROW} goals in a row failed. {error}")
+        except Cancelled as reason:
+            return Ending("cancelled", f"{reason} The robot is stopped.".strip())
+
+    def result(self, ending: Ending) -> SearchResult:
+        navigator, robot = self.navigator, self.navigator.robot
+        geometry, floors_z = navigator.mapper.geometry, [floor.z for floor in navigator.mapper.floors()]
+        storey = int(storey_of(navigator.floor.z, floors_z))
+        bev = Bev.of_storey(geometry, floors_z, storey, robot.trail[-1]) if len(geometry) else None
+        path = np.reshape([point[:2] for point in robot.trail[self._first :]], (-1, 2))
+        message = f"{ending.outcome.capitalize()}. {ending.message}"
+        return SearchResult(
+            ending.outcome, message, ending.position, path, robot.collisions, self._stops, bev, ending.error
+        )
+
+    def _follow(self, policy: Policy) -> Decision:
+        misses = tries = 0
+        for moves in range(self._max_steps + 1):
+            try:
+                decision = policy.decide()
+                gives_up = decision.what == "give up"
+                if gives_up and (tries := tries + 1) <= SECOND_TRIES and self.navigator.forget_blockages():
+                    continue
+                if decision.goal is not None and moves == self._max_steps:
+                    break
+                self._record(decision)
+                if decision.goal is None:
+                    return decision
+                self.navigator.hop(decision.goal, decision.face)
+                misses = 0
+            except GoalNotReached as problem:
+                if (misses := misses + 1) == MISSES_IN_A_ROW:
+                    raise
+                log.warning("%s Planning anew.", problem)
+        self._record(decision := Decision("give up", f"The {self._max_steps} moves of max_steps are spent."))
+        return decision
+
+    def _record(self, decision: Decision) -> None:
+        navigator = self.navigator
+        views = tuple(navigator.views[sum(len(stop.views) for stop in self._stops) :])
+        driven = len(navigator.robot.trail) - self._first
+        self._stops.append(
             SearchStep(navigator.position, navigator.yaw, decision.what, decision.reason, decision.goal, views, driven)
         )
-        on_step(steps[-1])
-
-    outcome: Outcome
-    failure = None
-    try:
-        last = _run(policy, navigator, max_steps, record)
-        outcome, message, position = "not found" if last.found is None else "found", last.reason, last.found
-    except OutOfTime as error:
-        outcome, message = "not found", str(error)
-    except VlmError as error:
-        outcome, message, failure = "not found" if isinstance(error, BudgetError) else "vlm failed", str(error), error
-    except StaleSensors as error:
-        outcome, message = "stale sensors", str(error)
-    except GoalNotReached as error:
-        outcome, message = "stuck", f"{MISSES_IN_A_ROW} goals in a row failed. {error}"
-    except Cancelled:
-        outcome, message = "cancelled", "The robot is stopped."
-    finally:
-        robot.stop()
-    geometry, path = navigator.mapper.geometry, np.reshape([point[:2] for point in robot.trail[first:]], (-1, 2))
-    floors_z = [floor.z for floor in navigator.mapper.floors()]
-    storey = int(storey_of(navigator.floor.z, floors_z))
-    bev = Bev.of_storey(geometry, floors_z, storey, navigator.position) if len(geometry) else None
-    return SearchResult(
-        outcome, f"{outcome.capitalize()}. {message}", position, path, robot.collisions, steps, bev, failure
-    )
-
-
-def _run(policy: Policy, navigator: Navigator, max_steps: int, record: Callable[[Decision], None]) -> Decision:
-    misses = 0
-    for moves in range(max_steps + 1):
-        try:
-            decision = policy.decide()
-            if decision.goal is not None and moves == max_steps:
-                break
-            record(decision)
-            if decision.goal is None:
-                return decision
-            navigator.hop(decision.goal, decision.face)
-            misses = 0
-        except GoalNotReached as problem:
-            if (misses := misses + 1) == MISSES_IN_A_ROW:
-                raise
-            log.warning("%s Going on to another goal.", problem)
-    record(decision := Decision("give up", f"The {max_steps} moves of max_steps are spent."))
-    return decision
+        self._on_stop(self._stops[-1])

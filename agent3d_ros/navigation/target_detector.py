@@ -12,12 +12,12 @@ from agent3d_ros.core.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.mentions import COLORS
+from agent3d_ros.mapping.confidence import verdict_on
 from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels
+from agent3d_ros.navigation.sight import Sight
 from agent3d_ros.navigation.targets import Target
 from agent3d_ros.perception.labellers import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.observer import Observer
-from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.scene.objects import MIN_VOXELS, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -31,7 +31,9 @@ NEAR_M = 3.5
 WORTH_A_VISIT = 0.2
 CONFIRMED = 0.38
 CLOSE_UP_SAY = 0.6
-MOST_LOOKS = 4
+MOST_LOOKS = 3
+MOST_VIEWS = 8
+UNSURE = 0.6  # of its label's chance is left to a thing that the map would not name
 
 
 @dataclass(eq=False)
@@ -59,7 +61,16 @@ class TargetCandidate:
 
     @property
     def open(self) -> bool:
-        return self.confirmed or (len(self.votes) < MOST_LOOKS and self.belief >= WORTH_A_VISIT)
+        return self.confirmed or (self.near_looks < MOST_LOOKS and self.belief >= WORTH_A_VISIT)
+
+    @property
+    def near_looks(self) -> int:
+        """Looks from afar cannot settle it."""
+        return int(np.sum(self.gaps_m(np.reshape(self.votes, (-1, 4))[:, :2]) < NEAR_M))
+
+    def needs_look_from(self, eye: Array) -> bool:
+        is_near = self.gaps_m(eye) < NEAR_M
+        return not self.seen_from(eye) and (self.near_looks < MOST_LOOKS if is_near else len(self.votes) < 2)
 
     def gaps_m(self, spots: Array) -> Array:
         """Measured horizontally, to the body of the thing and not to a stray point."""
@@ -72,14 +83,13 @@ class TargetCandidate:
 class TargetDetector:
     """`known` are the candidates that a stored map gives."""
 
-    def __init__(
-        self, target: Target, observer: Observer, text: TextEmbedder, rule: LabelRule, known: list[TargetCandidate]
-    ) -> None:
-        self._target, self._observer, self._rule = target, observer, rule
-        self._labeller = EmbeddingLabeller.of(target.labels, text)
-        self._colors = text.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
-        self._wanted = text.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
-        self._observations: list[Observation] = []
+    def __init__(self, target: Target, sight: Sight, rule: LabelRule, known: list[TargetCandidate]) -> None:
+        self._target, self._sight, self._rule, models = target, sight, rule, sight.models
+        self._labeller = EmbeddingLabeller.of(target.labels, models)
+        self._colors = models.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
+        self._wanted = models.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
+        self._renamed: dict[Observation, Observation] = {}
+        self._examined: set[View] = set()
         self._scores: list[Array] = []
         self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
         self.candidates = known
@@ -88,18 +98,30 @@ class TargetDetector:
     def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None:
         """Take in a view. `checking` is the candidate that it was aimed at."""
         spots = self._promising_spots(view, floor.z)
-        eye = view.map_from_camera[:2, 3]
+        self._examine(
+            view, self._named_spots(view) if self._sight.has_observed(view) else spots, geometry, floor, checking
+        )
+
+    def review(self, geometry: VoxelMap, floor: Floor) -> None:
+        """Take in the views that were named for some other reason."""
+        for observation in self._sight.observations:
+            if observation.view not in self._examined:
+                self._examine(observation.view, self._named_spots(observation.view), geometry, floor, None)
+
+    def _examine(
+        self, view: View, spots: Array, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None
+    ) -> None:
+        eye, same_m = view.map_from_camera[:2, 3], 0.15 if self._target.is_small else 0.3
         for candidate in self.candidates:
-            if len(spots) and (candidate.seen_from(eye) or len(candidate.votes) >= MOST_LOOKS):
-                spots = spots[candidate.gaps_m(spots[:, :2]) > 0.4]
+            if len(spots) and not candidate.needs_look_from(eye):
+                spots = spots[candidate.gaps_m(spots[:, :2]) > same_m + 0.1]
         spots = np.vstack([spots[:3], *([checking.center] if checking else [])])
+        if len(spots) or self._sight.has_observed(view):
+            self._examined.add(view)
         if not len(spots):
             return
-        self._observations.append(self._observer.observe(view))
-        for points, confidence in self._objects_around(spots, geometry, floor):
-            same = next(
-                (candidate for candidate in self.candidates if np.median(candidate.gaps_m(points[:, :2])) < 0.3), None
-            )
+        for points, confidence in self._objects_around(spots, view, geometry, floor):
+            same = next((each for each in self.candidates if np.median(each.gaps_m(points[:, :2])) < same_m), None)
             if same is None:
                 self.candidates += [new] if self._vote(new := TargetCandidate(points), view, confidence) else []
             elif not same.seen_from(eye):
@@ -127,7 +149,7 @@ class TargetDetector:
 
     def _promising_spots(self, view: View, floor_z: float) -> Array:
         """Best first. The glance also leaves its hunches."""
-        tiles, embeddings = self._observer.glance(view)
+        tiles, embeddings = self._sight.glance(view)
         points, valid = view.points()
         seen = np.bincount(tiles[valid], minlength=len(embeddings)) > 0.2 * tiles.size / len(embeddings)
         if not seen.any():
@@ -150,26 +172,58 @@ class TargetDetector:
         usual = np.concatenate(self._scores).mean(axis=0) if self._scores else 0
         return from_cosines(cosines - 0.5 * usual)[..., list(self._target.kinds)].sum(axis=-1)
 
-    def _objects_around(self, spots: Array, geometry: VoxelMap, floor: Floor) -> list[tuple[Array, float]]:
-        """The points and the confidence of each object near the spots that the map names as the target."""
+    def _named_spots(self, view: View) -> Array:
+        """The middles of the view's regions that may be the target, best first."""
+        observation = self._with_target(self._sight.observe(view))
+        if not observation.region_count:
+            return np.zeros((0, 3))
+        points, is_measured = view.points()
+        regions, chances = (
+            observation.regions[is_measured],
+            observation.probabilities[:, list(self._target.kinds)].sum(axis=1),
+        )
+        chances = chances * (np.bincount(regions + 1, minlength=len(chances) + 1)[1:] > 0)
+        middles = voxels.group_means(regions + 1, points, len(chances) + 1)[1:]
+        return middles[np.argsort(-chances)[: np.sum(chances >= PROMISING)]]
+
+    def _with_target(self, observation: Observation) -> Observation:
+        """The map's labels may lack the target."""
+        if not observation.region_count or observation.probabilities.shape[1] == len(self._target.labels.labels):
+            return observation
+        if observation not in self._renamed:
+            chances = from_cosines(self._labeller.cosines(observation.embeddings))
+            self._renamed[observation] = observation.with_probabilities(chances)
+        return self._renamed[observation]
+
+    def _objects_around(self, spots: Array, view: View, geometry: VoxelMap, floor: Floor) -> list[tuple[Array, float]]:
+        """The points and the confidence of each object near the spots that the view shows and the map names so."""
         rows = geometry.around(spots.min(axis=0) - AROUND_M, spots.max(axis=0) + AROUND_M).unsorted_rows()
         gaps_m = cKDTree(spots[:, :2]).query(vectors(rows)["position"][:, :2], distance_upper_bound=AROUND_M)[0]
         part = VoxelMap.of(taken(rows, np.isfinite(gaps_m) & (rows["z"] > floor.z - BELOW_FLOOR_M)))
-        observations = [
-            o for o in self._observations if np.linalg.norm(spots - o.view.map_from_camera[:3, 3], axis=1).min() < 7
-        ][-8:]
-        labelling, found = fuse_labels(part, observations, self._target.labels, floor, self._rule), []
-        for candidate in labelling.candidates:
-            own, is_in_view = candidate.voxels, len(observations) - 1 in candidate.views
-            if candidate.label in self._target.kinds and is_in_view and len(own) >= MIN_VOXELS:
-                found.append((part.points[own], candidate.belief))
-        return found
+        newest, probes = self._sight.observe(view), part.points[:: 1 + len(part) // 500]
+        others = [
+            each for each in self._sight.observations if each is not newest and len(each.view.shows(probes)[0]) > 10
+        ]
+        observations = list(map(self._with_target, [*others[-MOST_VIEWS + 1 :], newest]))
+        found = []
+        for candidate in fuse_labels(part, observations, self._target.labels, floor, self._rule).candidates:
+            points = part.points[candidate.voxels] if candidate.points is None else candidate.points
+            if (
+                candidate.label in self._target.kinds
+                and len(observations) - 1 in candidate.views
+                and len(points) >= MIN_VOXELS
+            ):
+                verdict = verdict_on(candidate.evidence)
+                found.append(
+                    (points, verdict.confidence if verdict and verdict.is_named else UNSURE * candidate.belief)
+                )
+        return sorted(found, key=lambda each: -each[1])
 
     def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:
         """A close-up adds to the map's confidence, and has no veto: it fails on blurred scans. False if hidden."""
         if (box := view.box_around(candidate.points)) is None:
             return False
-        (embedding,) = self._observer.close_ups(view, [box])
+        (embedding,) = self._sight.models.close_ups(view, [box])
         close_up = float(self._chance(self._labeller.cosines(embedding[None]))[0])
         chance = confidence + (1 - confidence) * CLOSE_UP_SAY * close_up
         if self._colors is not None:
@@ -183,8 +237,3 @@ class TargetDetector:
 def remembered(known: SemanticMap, thing: MapObject) -> TargetCandidate:
     """A stored map is one vote, from no place: things move, so the robot must see them again."""
     return TargetCandidate(known.points_of(thing), [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)
-
-
-def known_candidates(known: SemanticMap, target: Target) -> list[TargetCandidate]:
-    names = [target.labels.names[kind] for kind in target.kinds]
-    return [remembered(known, thing) for thing in known.objects if thing.likeliest_label in names]

@@ -6,13 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from pydantic import BaseModel
+from scipy.spatial import cKDTree
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers import NOT_SEEN, Answer, Basis
 from agent3d_ros.language.briefing import Briefing, check_ids
 from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.instructions import StepKind, kind_of_step
 from agent3d_ros.language.locating import locate_in
 from agent3d_ros.language.mentions import Sentence
 from agent3d_ros.language.paper import say_plainly
@@ -26,7 +29,10 @@ from agent3d_ros.vlm.client import Vlm
 
 @dataclass(frozen=True)
 class Step:
-    """`object` is an id and `pose` is the base's x, y and yaw, facing it. `note` says why either is None."""
+    """`object` is an id and `pose` is the base's x, y and yaw, facing it. `note` says why either is None.
+
+    What is not `reachable` gets the nearest pose. `distance_m` is from the pose to the thing or room.
+    """
 
     number: int
     text: str
@@ -34,6 +40,9 @@ class Step:
     pose: tuple[float, float, float] | None = None
     views: tuple[int, ...] = ()
     note: str = ""
+    kind: StepKind = "skill"
+    reachable: bool = False
+    distance_m: float | None = None
 
 
 class Proposed(BaseModel):
@@ -64,7 +73,10 @@ def plan_plainly(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) ->
     lines = [
         re.sub(r"^\s*(?:step )?\d+[.):]\s*", "", line, flags=re.IGNORECASE).strip() for line in said.answer.splitlines()
     ]
-    steps = [Step(len(done) + i, text, views=said.views) for i, text in enumerate(filter(None, lines), 1)]
+    steps = [
+        Step(len(done) + i, text, views=said.views, kind=kind_of_step(text))
+        for i, text in enumerate(filter(None, lines), 1)
+    ]
     return steps[:1] if done else steps
 
 
@@ -147,13 +159,23 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str
 
 
 def _step(number: int, text: str, place: MapObject | Room | None, goals: Array, storey: int, ground: Grounding) -> Step:
+    step = Step(number, text, kind=kind_of_step(text))
     if place is None:
-        return Step(number, text, note=NOT_SEEN)
-    step = Step(number, text) if isinstance(place, Room) else Step(number, text, place.id, views=place.views[:2])
+        return replace(step, note=NOT_SEEN)
+    step = step if isinstance(place, Room) else replace(step, object=place.id, views=place.views[:2])
+    if step.kind == "keep_away":
+        return replace(step, note="it is to be kept away from")
     if place.storey != storey:
         return replace(step, note=f"it is on storey {place.storey}, and the robot is on storey {storey}")
-    if (nearest := next(stands_at(place, goals, ground.relations), None)) is None:
-        return replace(step, note="no free floor that the robot can reach is near it")
-    x, y = goals[nearest].tolist()
-    yaw = math.atan2(place.center[1] - y, place.center[0] - x)
-    return replace(step, pose=(round(x, 3), round(y, 3), round(yaw, 3)))
+    if not len(goals):
+        return replace(step, note="the robot can reach no free floor")
+    if isinstance(place, Room):
+        gaps_m = np.array([max(-place.depth_m(goal), 0) for goal in goals])
+    else:
+        gaps_m = cKDTree(ground.relations.points(place)[:, :2]).query(goals)[0]
+    at = next(stands_at(place, goals, ground.relations), None)
+    nearest = int(gaps_m.argmin()) if at is None else at
+    (x, y), gap_m = goals[nearest].tolist(), round(float(gaps_m[nearest]), 2)
+    pose = round(x, 3), round(y, 3), round(math.atan2(place.center[1] - y, place.center[0] - x), 3)
+    note = f"no free floor that the robot can reach is near it; this pose is {gap_m:.1f} m away" if at is None else ""
+    return replace(step, pose=pose, reachable=at is not None, distance_m=gap_m, note=note)

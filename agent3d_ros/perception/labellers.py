@@ -12,7 +12,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import BudgetError, ReplyError
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.marks import draw_marks
-from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.perception.phrases import Phrases
 from agent3d_ros.vlm.client import Vlm
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class EmbeddingLabeller:
         self._starts = np.cumsum([0] + [len(label.phrases + label.looks) for label in labels.labels[:-1]])
 
     @classmethod
-    def of(cls, labels: LabelSet, text: TextEmbedder) -> "EmbeddingLabeller":
+    def of(cls, labels: LabelSet, text: Phrases) -> "EmbeddingLabeller":
         return cls(labels, text.phrases([phrase for label in labels.labels for phrase in label.phrases + label.looks]))
 
     def probabilities(self, color: Array, regions: Array, embeddings: Array) -> Array:

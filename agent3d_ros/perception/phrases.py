@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from agent3d_ros.core.progress import track
 
 # A phrase is the mean over these. The model was trained on lower-case text.
 TEMPLATES = ("a photo of a {}.", "{}", "a blurry photo of a {} in a room.", "a 3d scan of a {}.")
+
+
+class Phrases(Protocol):
+    def phrases(self, phrases: Sequence[str]) -> Array: ...
 
 
 class TextEmbedder:

@@ -6,13 +6,13 @@ import pytest
 
 from agent3d_ros import Edit, InputError, Reasoner, load_settings, locate
 from agent3d_ros.app.find import search_with
+from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.language.briefing import Briefing
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.mapping.edits import edited
-from agent3d_ros.navigation.targets import read_request
-from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sources.scans import Scan
-from support.two_rooms import BED, BOX, DRESSER, FURNISHED, LABELS, SOFA, drive, frames_of, mesh_of, next_day, the
+from support.two_rooms import BED, BOX, DRESSER, FURNISHED, SOFA, drive, frames_of, mesh_of, next_day, the
 
 SECOND = ("dresser", 6.4, 3.6)
 THINGS = (*FURNISHED, BOX, SECOND)
@@ -86,19 +86,14 @@ def test_locate_a_large_models_briefing_and_plans_know_the_names():
     assert named().layout.room(other.room).depth_m(steps[1].pose) > 0.5
 
 
-def test_a_request_keeps_to_the_room_that_it_names():
-    target = read_request("the dresser in the nest", LABELS, named())
-    assert [target.may_be_at(np.array(place[1:])) for place in (SECOND, DRESSER)] == [True, False]
-    assert read_request("the bedroom lamp", LABELS, named()).rooms == ()
-
-
 def search(request, things, known):
     settings = load_settings(start="2.3,2.1,0", labeller="none")
-    return search_with(MeshRobot(Scan(mesh_of(things), np.eye(4)), settings), request, settings, known)
+    return search_with(RobotRun(mesh_robot(Scan(mesh_of(things), np.eye(4)), settings), settings, known), request)
 
 
-def test_a_robot_drives_to_the_named_one_past_another_of_its_kind():
-    result = search("Go to Ann's tall desk", THINGS, named())
+@pytest.mark.parametrize("words", ["Go to Ann's tall desk", "the dresser in the nest", "object {}"])
+def test_a_robot_drives_to_the_named_one_past_another_of_its_kind(words):
+    result = search(words.format(dresser_at(SECOND, named()).id), THINGS, named())
     assert result.found
     assert math.dist(result.path[-1], SECOND[1:]) < 1.4
 

@@ -7,22 +7,35 @@ import pytest
 from playwright.sync_api import expect
 from scipy.spatial import cKDTree
 
-from agent3d_ros import InputError, load_settings
-from agent3d_ros.app.find import search_with as search
+from agent3d_ros import InputError, load_map, load_settings
+from agent3d_ros.app.find import search_with
+from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.simulators import mesh_robot
+from agent3d_ros.language.requests import read_request
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
-from agent3d_ros.navigation.targets import read_request
+from agent3d_ros.navigation.targets import target_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.simulators.mesh_robot import MeshRobot
+from agent3d_ros.simulators.simulated_robot import SimulatedRobot
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
 from support.commands import run, run_json
+from support.instructions import ASKER
 from support.scenes import room_mesh
 from support.server import completion, parts, prompt_of, refusal
 
 PRINTER = "Bring me the document from the printer in the south-east corner."
 ROOM = Scan(room_mesh(), np.eye(4))
+
+
+def search(robot, request, settings, **options):
+    return search_with(RobotRun(robot, settings, **options), request)
+
+
+def target_in(request):
+    return target_of(read_request(request, ASKER)[-1].place, load_labels("indoor"))
 
 
 def gap_to(label, point):
@@ -39,7 +52,7 @@ def by_compass(server, *script, robot=None, cancelled=lambda: False, **options):
     settings = load_settings(
         **{"policy": "compass", "vlm_model": "m", "vlm_url": server.url, "start": "1,2,0", "vlm_cache": False} | options
     )
-    return search((robot or MeshRobot)(ROOM, settings), "the plant", settings, cancelled=cancelled)
+    return search((robot or mesh_robot)(ROOM, settings), "the plant", settings, cancelled=cancelled)
 
 
 @pytest.mark.parametrize(
@@ -55,16 +68,16 @@ def by_compass(server, *script, robot=None, cancelled=lambda: False, **options):
     ],
 )
 def test_a_request_gives_its_target_and_its_side(request_, name, color, bearing):
-    target = read_request(request_, load_labels("indoor"))
+    target = target_in(request_)
     assert (target.name, target.color, tuple(target.bearing)) == (name, color, bearing)
     assert name in [target.labels.names[kind] for kind in target.kinds]
 
 
 def test_an_armchair_is_a_chair_but_a_chair_is_no_hair():
-    chair, hair = (read_request(text, load_labels("indoor")) for text in ("a chair", "some hair"))
+    chair, hair = (target_in(text) for text in ("a chair", "some hair"))
     assert [[t.labels.names[kind] for kind in t.kinds] for t in (chair, hair)] == [["chair", "armchair"], ["hair"]]
     with pytest.raises(InputError, match="names nothing to find"):
-        read_request("the wall", chair.labels)
+        target_in("the wall")
 
 
 def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(tmp_path, page):
@@ -74,6 +87,8 @@ def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(
     assert result["path"][0] == [5.5, 5.2]
     assert gap_to("printer", result["path"][-1]) < 1
     assert "1 view" not in result["message"]
+    (printer,) = (thing for thing in load_map(tmp_path / "map").objects if thing.label == "printer")
+    assert gap_to("printer", printer.center[:2]) < 0.3
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#steps tbody tr")).to_have_count(len(result["steps"]))
     whole = page.locator("#path").get_attribute("points")
@@ -103,7 +118,7 @@ def test_an_absent_thing_is_not_found_and_the_path_is_still_given(tmp_path, room
 def test_a_thing_out_of_reach_is_approached_as_far_as_can_be_without_going_to_and_fro():
     fenced = Scan(merge([ROOM.mesh, shapes.box((0, 5), (2.0, 2.05), (0, 0.2), (0.6, 0.45, 0.3))], True), np.eye(4))
     settings = load_settings(start="1,3.3,-1", max_steps=12)
-    result = search(MeshRobot(fenced, settings), "the sofa", settings)
+    result = search(mesh_robot(fenced, settings), "the sofa", settings)
     assert result.found
     assert result.collisions == 0
     assert 2.23 < result.path[-1][1] < 2.6
@@ -114,21 +129,21 @@ def test_a_robot_that_is_boxed_in_or_sees_nothing_gives_up():
     walls += [shapes.box(x, (1.7, 2.3), (0, 2), (1, 1, 1)) for x in ((0.7, 0.78), (1.22, 1.3))]
     for scan, depth_m in ((Scan(merge([ROOM.mesh, *walls]), np.eye(4)), 6), (ROOM, 0.01)):
         settings = load_settings(start="1,2,0", max_depth_m=depth_m)
-        result = search(MeshRobot(scan, settings), "the sofa", settings)
+        result = search(mesh_robot(scan, settings), "the sofa", settings)
         assert (result.outcome, result.length_m) == ("not found", 0)
 
 
 @pytest.mark.parametrize(("color", "found"), [("red", True), ("green", False)])
 def test_a_named_colour_must_match(color, found):
     settings = load_settings(start="2.5,3.3,-1.5")
-    assert search(MeshRobot(ROOM, settings), f"the {color} sofa", settings).found == found
+    assert search(mesh_robot(ROOM, settings), f"the {color} sofa", settings).found == found
 
 
 def test_a_named_vlm_rates_the_frontiers(server):
     ways = [{"way": way, "reason": "a study lies that way", "chance": 9} for way in range(1, 5)]
     server.script = [completion({"ways": ways})]
     settings = load_settings(vlm_model="m", vlm_url=server.url, labeller="embedding", max_steps=1)
-    result = search(MeshRobot(Scan(generate_flat(0).mesh, np.eye(4)), settings), "the bathtub", settings)
+    result = search(mesh_robot(Scan(generate_flat(0).mesh, np.eye(4)), settings), "the bathtub", settings)
     assert "9 of 10: a study lies that way" in result.steps[0].reason
     assert "max_steps" in result.message
     assert "the bathtub" in prompt_of(server.requests[0])
@@ -148,12 +163,11 @@ def test_the_compass_policy_shows_four_ways_and_its_history_and_cannot_be_sent_i
 
 def test_a_stool_too_near_for_the_level_camera_is_not_driven_into(server):
     stool = Scan(merge([ROOM.mesh, shapes.box((1.4, 1.6), (1.8, 2.2), (0, 0.2), (0, 0, 1))]), np.eye(4))
-    result = by_compass(server, go("east"), robot=lambda _, settings: MeshRobot(stool, settings), max_steps=2)
+    result = by_compass(server, go("east"), robot=lambda _, settings: mesh_robot(stool, settings), max_steps=2)
     assert result.collisions == 0
     assert result.path[-1][0] > 2.5
     blind = MeshRobot(stool, load_settings(start="1,2,0"))
-    with pytest.raises(GoalNotReached, match="ran into"):
-        blind.drive(np.array([(1, 2), (3, 2)]), 0)
+    blind.advance((1, 0), 2)
     assert blind.collisions == 1
     assert blind.position[0] == pytest.approx(1.4 - 0.18, abs=0.03)
 
@@ -174,36 +188,34 @@ def test_every_budget_ends_the_search(server, options, reply, outcome, words):
     assert len(server.requests) <= 2
 
 
-class Faulty(MeshRobot):
+class Faulty(SimulatedRobot):
     """Its drives fail while `refusals` last, and its camera is stale once it has moved."""
 
-    refusals, goals, stops = 0, (), 0
+    refusals, goals = 0, ()
 
-    def drive(self, path, yaw):
+    def drive(self, path, yaw, floor_z):
         if len(path) > 1:
             self.goals += (path[-1],)
             if len(self.goals) <= self.refusals:
                 raise GoalNotReached("Refused.")
-        super().drive(path, yaw)
+        super().drive(path, yaw, floor_z)
 
-    def sense(self):
+    def sense(self, after_s=0.0):
         if len(self.trail) > 1:
             raise StaleSensors("No frame came.")
-        return super().sense()
-
-    def stop(self):
-        self.stops += 1
+        return super().sense(after_s)
 
 
 @pytest.mark.parametrize(("refusals", "outcome"), [(1, "stale sensors"), (9, "stuck"), (0, "cancelled")])
-def test_a_failed_goal_leads_to_another_and_any_ending_stops_the_robot(server, refusals, outcome):
-    robot = Faulty(ROOM, load_settings(start="2.5,2.4,0"))
+def test_a_failed_goal_leads_to_another_and_each_ending_is_named(server, refusals, outcome):
+    settings = load_settings(start="2.5,2.4,0")
+    robot = Faulty(MeshRobot(ROOM, settings), None, settings, 0)
     robot.refusals = refusals
     script = [go(direction) for direction in ("east", "east", "west", "north", "south", "west")]
     result = by_compass(
         server, *script, robot=lambda *_: robot, cancelled=lambda: outcome == "cancelled" and bool(server.requests)
     )
-    assert (result.outcome, robot.stops, len(robot.goals)) == (outcome, 1, min(refusals and refusals + 1, 5))
+    assert (result.outcome, len(robot.goals)) == (outcome, min(refusals and refusals + 1, 5))
     assert not refusals or math.dist(*robot.goals[:2]) > 0.3
 
 

@@ -1,0 +1,62 @@
+"""A whole instruction: on any robot, and in a simulator from a source to a report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.run_folder import RunFolder, tell
+from agent3d_ros.app.simulators import simulated_robot
+from agent3d_ros.core.progress import note
+from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.clauses import NotUnderstood
+from agent3d_ros.language.instructions import read_instruction
+from agent3d_ros.navigation.errands import DoResult, ErrandRunner, Skill, StepResult
+from agent3d_ros.navigation.search import SearchResult
+from agent3d_ros.scene.queries import Queries
+from agent3d_ros.settings import Settings, load_settings
+from agent3d_ros.storage.store import load_map
+
+
+def do(
+    source: str | Path,
+    instruction: str,
+    output: str | Path | None = None,
+    settings: Settings | None = None,
+    skills: Mapping[str, Skill] | None = None,
+) -> DoResult:
+    """Have a simulated robot carry out an instruction in `source`. `skills` go by their verbs, such as "pick"."""
+    settings, folder = settings or load_settings(), None if output is None else RunFolder(Path(output), "do.json")
+    known_map = load_map(settings.known_map) if settings.known_map else None
+    with simulated_robot(source, settings) as robot:
+        result = do_with(run := RobotRun(robot, settings, known_map, tell), instruction, skills or {}, _tell)
+    if folder:
+        folder.write(instruction, {"instruction": instruction, **result.summary()}, result.trip, run)
+    return result
+
+
+def do_with(
+    run: RobotRun,
+    instruction: str,
+    skills: Mapping[str, Skill],
+    on_step: Callable[[StepResult], None] = lambda step: None,
+) -> DoResult:
+    """An instruction that is not understood has no steps. Other bad input is raised."""
+
+    def ask(question: str, scene: Queries, meant: Sequence[int]) -> Answer:
+        return Reasoner(scene.map, run.settings, run.parts.vlm).ask_about(question, meant)
+
+    try:
+        errands = read_instruction(instruction, run.asker, skills.keys())
+    except NotUnderstood as refusal:
+        start = np.array(run.trip.navigator.robot.trail[-1:])[:, :2]
+        return DoResult([], SearchResult("not found", str(refusal), None, start, 0, [], None))
+    run.check(errands)
+    return ErrandRunner(run.trip, run.sight, run.policies, run.policy_to, ask, skills).run(errands, on_step)
+
+
+def _tell(step: StepResult) -> None:
+    if not step.message:
+        note(f"Step {step.number}: {step.text}")

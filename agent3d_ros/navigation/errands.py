@@ -1,0 +1,189 @@
+"""Carrying out an instruction's steps, in order. A step that fails ends it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import explain
+from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.destinations import Destination
+from agent3d_ros.language.instructions import Errand, StepKind
+from agent3d_ros.navigation.known_places import SpotPolicy
+from agent3d_ros.navigation.navigator import Decision
+from agent3d_ros.navigation.policies import Policies
+from agent3d_ros.navigation.qualifiers import room_at
+from agent3d_ros.navigation.robot import Cancelled
+from agent3d_ros.navigation.search import Ending, Policy, SearchResult, Trip
+from agent3d_ros.navigation.sight import Sight
+from agent3d_ros.scene.queries import Queries
+
+AROUND_M = 1.5  # of a thing is named before a question about it is answered
+BESIDE_M = 1.2
+VIEWS_PER_LOOK = 5
+SAME_THING_M = 0.6
+Vector3 = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class SkillCall:
+    """`thing` is what the skill acts on, in the instruction's words. `position` is what the base has come to."""
+
+    skill: str
+    thing: str
+    position: Vector3
+
+
+Skill = Callable[[SkillCall], bool]
+Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scene, and the ids of what is looked at
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """`message` is a look's answer, or says why the step is not `done`. `position` is that of its thing or room."""
+
+    number: int
+    kind: StepKind
+    text: str
+    done: bool = False
+    message: str = "It was not begun."
+    position: Vector3 | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class DoResult:
+    """Public: `done`, `message`, `steps`, `path`, `length_m` and `collisions`. `trip` says how the last step ended."""
+
+    steps: list[StepResult]
+    trip: SearchResult = field(repr=False)
+
+    @property
+    def done(self) -> bool:
+        return bool(self.steps) and all(step.done for step in self.steps)
+
+    @property
+    def message(self) -> str:
+        return self.trip.message
+
+    @property
+    def path(self) -> Array:
+        return self.trip.path
+
+    @property
+    def length_m(self) -> float:
+        return self.trip.length_m
+
+    @property
+    def collisions(self) -> int:
+        return self.trip.collisions
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "done": self.done,
+            "message": self.message,
+            "steps": list(map(asdict, self.steps)),
+            "path": self.path.round(3).tolist(),
+            "collisions": self.collisions,
+        }
+
+
+class ErrandRunner:
+    """`policy_to` makes the policy for a place."""
+
+    def __init__(
+        self,
+        trip: Trip,
+        sight: Sight,
+        policies: Policies,
+        policy_to: Callable[[Destination], Policy],
+        ask: Asking,
+        skills: Mapping[str, Skill],
+    ) -> None:
+        self._trip, self._navigator, self._sight, self._policies = trip, trip.navigator, sight, policies
+        self._policy_to, self._ask, self._skills = policy_to, ask, skills
+        self._start = trip.navigator.robot.map_from_base[:2, 3]
+        self._at: Array | None = None
+
+    def run(self, errands: Sequence[Errand], on_step: Callable[[StepResult], None]) -> DoResult:
+        """`on_step` is told of each step as it begins and as it ends."""
+        steps = [StepResult(number, errand.kind, errand.text) for number, errand in enumerate(errands, 1)]
+        ending = Ending("found", "")
+        for i, errand in enumerate(errands):
+            on_step(replace(steps[i], message=""))
+            ending = self._carry_out(errand)
+            position = None if ending.position is None else tuple(ending.position.astype(float).round(3).tolist())
+            steps[i] = replace(steps[i], done=ending.outcome == "found", message=ending.message, position=position)
+            on_step(steps[i])
+            if not steps[i].done:
+                message = f"Not done: step {i + 1}, {errand.text}. {ending.message}"
+                break
+        else:
+            message = " ".join(["Done.", *(step.message for step in steps if step.kind == "look")])
+        return DoResult(steps, replace(self._trip.result(ending), message=message))
+
+    def _carry_out(self, errand: Errand) -> Ending:
+        place = errand.place
+        if errand.kind == "look":
+            return self._trip.pursue(lambda: _Once(lambda: self._look(errand)))
+        if errand.kind == "skill":
+            return self._trip.pursue(lambda: _Once(lambda: self._use(errand)))
+        if place and errand.kind == "keep_away":
+            return self._trip.attempt(lambda: Ending("found", self._policies.ban(place)))
+        ending = self._trip.pursue(
+            lambda: self._policy_to(place) if place else SpotPolicy(self._navigator, self._start, "the start")
+        )
+        self._at = ending.position
+        if ending.gap_m > BESIDE_M and errand.kind == "go_to":
+            ending = replace(ending, outcome="not found", message=f"{ending.message} No way leads nearer.")
+        if ending.outcome == "not found" and self._navigator.guard:
+            return replace(ending, message=f"{ending.message} The places to keep away from were left out.")
+        return ending
+
+    def _here(self) -> Array:
+        return np.append(self._navigator.robot.map_from_base[:2, 3], self._navigator.floor.z)
+
+    def _look(self, errand: Errand) -> Decision:
+        navigator, sight = self._navigator, self._sight
+        view = navigator.look()
+        at = self._at if errand.place and not errand.place.is_room else None
+        if at is None:
+            navigator.look_around()
+        center, room = self._here() if at is None else at, room_at(self._here(), sight.scene())
+        sight.observe(view)
+        if at is None and room:
+            sight.study_room(navigator.views, room, VIEWS_PER_LOOK)
+        else:
+            sight.study_around(navigator.views, center, AROUND_M, navigator.floor.z, VIEWS_PER_LOOK)
+        scene = sight.scene()
+        things = [] if at is None else [o for o in scene.map.objects if math.dist(o.center, at) < SAME_THING_M]
+        ids = [thing.id for thing in sorted(things, key=lambda thing: math.dist(thing.center, center))[:1]]
+        room = room_at(self._here(), scene)
+        subject = errand.place.text if errand.place and at is not None else f"room {room.id}" if room else ""
+        answer = self._ask(errand.question or f"describe {subject}", scene, ids)
+        said = f"{answer.answer[0].upper()}{answer.answer[1:].rstrip('.')}."
+        return Decision("look", said, found=None if answer.basis == "unknown" else center)
+
+    def _use(self, errand: Errand) -> Decision:
+        assert errand.place
+        if errand.skill not in self._skills:
+            return Decision(
+                errand.skill, f"The robot has no skill '{errand.skill}'. docs/instructions.md says how to add one."
+            )
+        at = self._here() if self._at is None else self._at
+        call = SkillCall(errand.skill, errand.place.fetched or errand.place.text, tuple(at.astype(float).tolist()))
+        try:
+            has_worked = self._skills[errand.skill](call)
+        except Cancelled:
+            raise
+        except Exception as error:  # the user's own code must not lose the result of the steps before it
+            return Decision(errand.skill, f"The skill '{errand.skill}' failed. {explain(error)}")
+        said = f"The skill '{errand.skill}' {'reports success' if has_worked else 'failed'}."
+        return Decision(errand.skill, said, found=at if has_worked else None)
+
+
+@dataclass(frozen=True)
+class _Once:
+    decide: Callable[[], Decision]

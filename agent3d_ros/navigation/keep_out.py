@@ -1,0 +1,135 @@
+"""The things and rooms that a robot was told to keep away from, whether or not its map has them yet."""
+
+import math
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.core.view import View
+from agent3d_ros.language.parser import Phrase
+from agent3d_ros.navigation.navigator import Navigator
+from agent3d_ros.navigation.qualifiers import Qualifiers, room_at, rooms_meant
+from agent3d_ros.navigation.sight import Sight
+from agent3d_ros.navigation.target_detector import TargetDetector
+from agent3d_ros.navigation.targets import kind_of_room
+from agent3d_ros.scene.paths import every_cm, length_m, short_of
+from agent3d_ros.scene.queries import Queries
+from agent3d_ros.scene.rooms import UNKNOWN_KIND, Room
+
+AWAY_M = 1.15  # from a thing to the middle of the base. Within a metre, the base is at it.
+OFF_M, FLAT_M = 0.3, 0.15  # from a rug, which is no higher than this
+OUT_M = 0.15  # from a room
+THRESHOLD_M = 0.45  # the base waits this far before a room that it cannot name
+PEEK_RAD = 0.6
+VIEWS_AT_ONCE = 3
+WELL_SEEN = 0.7  # of its outline
+
+
+class KeepOut:
+    """A room that is new to the map is named from outside first. One that may be banned is not entered."""
+
+    def __init__(self, navigator: Navigator, sight: Sight) -> None:
+        self._navigator, self._sight = navigator, sight
+        self._things: list[Array] = []
+        self._watchers: list[tuple[TargetDetector, Qualifiers]] = []
+        self._rooms: list[Phrase] = []
+        self._cleared: set[int] = set()
+        self.doubted: set[int] = set()
+
+    def ban_thing(self, points: Array) -> None:
+        self._things.append(points)
+
+    def ban_kind(self, detector: TargetDetector, qualifiers: Qualifiers) -> None:
+        self._watchers.append((detector, qualifiers))
+        for view in self._navigator.views:
+            detector.notice(view, self._navigator.mapper.geometry, self._navigator.floor)
+
+    def ban_room(self, room: Phrase) -> None:
+        self._rooms.append(room)
+        self._cleared.clear()
+
+    def notice(self, view: View) -> None:
+        for detector, _ in self._watchers:
+            detector.notice(view, self._navigator.mapper.geometry, self._navigator.floor)
+            detector.review(self._navigator.mapper.geometry, self._navigator.floor)
+
+    def forbidden(self, occupancy: Occupancy) -> Array:
+        """The cells that the middle of the base must not enter."""
+        scene, cells = self._sight.last_scene, np.zeros(occupancy.cells.shape, bool)
+        seen = [
+            candidate.points
+            for detector, qualifiers in self._watchers
+            for candidate in detector.candidates
+            if candidate.open and not qualifiers.rule_out(candidate)
+        ]
+        for points in (*self._things, *seen):
+            cells |= self._around(points, occupancy)
+        rooms = [*self._banned(scene), *(room for room in scene.map.rooms if room.id in self.doubted)]
+        for room in (room for room in rooms if abs(room.floor_z - occupancy.floor_z) < 1):
+            corners = np.floor((np.array(room.outline) - occupancy.origin) / RESOLUTION_M).astype(np.int32)
+            inside = cv2.fillPoly(np.zeros(cells.shape, np.uint8), [corners], (1,))
+            cells |= cv2.dilate(inside, np.ones((2 * round(OUT_M / RESOLUTION_M) + 1,) * 2, np.uint8)) > 0
+        return cells
+
+    def vetted(self, path: Array) -> Array | None:
+        """As much of a path as may be driven now. None if it must be planned anew."""
+        if not self._rooms:
+            return path
+        points = every_cm(path)[::5]
+        before = self._banned(self._sight.last_scene)
+        scene = self._sight.scene()
+        if here := room_at(points[0], scene):
+            self._cleared.add(here.id)
+        self.doubted -= {room.id for room in scene.map.rooms if self._may_enter(room, scene)}
+        banned = {room.id for room in self._banned(scene)} - {room.id for room in before}
+        rooms = ((i, room_at(point, scene)) for i, point in enumerate(points))
+        at, room = next(((i, room) for i, room in rooms if room and room.id not in self._cleared - banned), (0, None))
+        if room is None or (room.depth_m(points[-1]) <= -OUT_M and self._may_enter(room, scene) is False):
+            return path
+        if room.id in banned:
+            return None
+        verdict = self._judged(room)
+        way_in = short_of(points[: at + 1], THRESHOLD_M)
+        if verdict is None and length_m(way_in) > 0.3:
+            return short_of(path, length_m(path) - length_m(way_in))
+        if verdict is None:
+            ahead = self._navigator.turn_to(points[min(at + 6, len(points) - 1)])
+            for turn in (-PEEK_RAD, PEEK_RAD, 0):
+                self._navigator.look(ahead + turn)
+            verdict = self._judged(room)
+        (self._cleared if verdict else self.doubted).add(room.id)
+        return None
+
+    def _judged(self, room: Room) -> bool | None:
+        self._sight.study_room(self._navigator.views, room, VIEWS_AT_ONCE)
+        scene = self._sight.scene()
+        return self._may_enter(scene.map.layout.room(room.id) or room, scene)
+
+    def _may_enter(self, room: Room, scene: Queries) -> bool | None:
+        """One of no clear kind may be entered if nothing in it is usual in a banned one, and little of it is hidden."""
+        if room in self._banned(scene):
+            return False
+        if room.label != UNKNOWN_KIND:
+            return True
+        kinds = [kind for phrase in self._rooms if (kind := kind_of_room(phrase.head.text))]
+        things = [thing.likeliest_label for thing in scene.map.objects if thing.room == room.id]
+        if any(kind.things.get(label, 0) >= 1.5 for kind in kinds for label in things):
+            return None
+        are_elsewhere = all(rooms_meant(phrase, scene) for phrase in self._rooms)
+        return True if are_elsewhere or room.enclosed >= WELL_SEEN else None
+
+    def _banned(self, scene: Queries) -> list[Room]:
+        return [room for phrase in self._rooms for room in rooms_meant(phrase, scene)]
+
+    def _around(self, points: Array, occupancy: Occupancy) -> Array:
+        """A wall between them keeps the base away as well."""
+        is_thing = np.zeros(occupancy.cells.shape, bool)
+        is_thing[occupancy.index(points)] = True
+        is_flat = np.percentile(points[:, 2], 90) < occupancy.floor_z + FLAT_M
+        cells = distance_transform_edt(~is_thing) * RESOLUTION_M < (OFF_M if is_flat else AWAY_M)
+        if not is_flat:
+            cells[cells] = self._navigator.in_sight(occupancy.position(*np.nonzero(cells)), points)
+        return cells & (math.fabs(points[:, 2].min() - occupancy.floor_z) < 2.6)

@@ -1,0 +1,115 @@
+"""Which policy takes a robot to a thing or a room, and what keeps it away from one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.language.destinations import Destination
+from agent3d_ros.language.parser import Phrase
+from agent3d_ros.language.resolving import Resolver
+from agent3d_ros.language.tokens import Token
+from agent3d_ros.mapping.label_fusion import LabelRule
+from agent3d_ros.navigation.frontier_policy import FrontierPolicy
+from agent3d_ros.navigation.frontier_rater import FrontierRater
+from agent3d_ros.navigation.keep_out import KeepOut
+from agent3d_ros.navigation.known_places import KnownThingDetector, KnownThingPolicy
+from agent3d_ros.navigation.navigator import Navigator
+from agent3d_ros.navigation.qualifiers import Qualifiers, rooms_meant
+from agent3d_ros.navigation.room_policy import RoomPolicy
+from agent3d_ros.navigation.scrutiny import Scrutiny
+from agent3d_ros.navigation.search import Policy
+from agent3d_ros.navigation.sight import Sight
+from agent3d_ros.navigation.target_detector import TargetDetector, remembered
+from agent3d_ros.navigation.targets import Target, kind_of_room, target_of
+from agent3d_ros.scene.kinds import Kind
+from agent3d_ros.scene.queries import Found
+from agent3d_ros.vlm.client import Vlm
+
+LANDMARK = 2.0  # the least weight in rooms.yaml of a thing that is worth finding for its room's sake
+
+
+class Policies:
+    """With no `rule`, nothing is named, so the stored map must know the place. `vlm` rates frontiers."""
+
+    def __init__(
+        self, navigator: Navigator, sight: Sight, rule: LabelRule | None, vlm: Vlm | None, by_distance: bool
+    ) -> None:
+        self._navigator, self._sight, self._rule, self._vlm = navigator, sight, rule, vlm
+        self._by_distance, self._stored, self._labels = by_distance, sight.last_scene, navigator.mapper.labels
+
+    def check(self, place: Destination) -> None:
+        """Raises InputError if it is plain beforehand that the place cannot be told."""
+        head = place.phrase.head
+        if head.type == "NAME" and head.value not in self._stored.by_id:
+            if head.value in self._stored.map.history.gone:
+                raise InputError(
+                    f"'{head.text}' was gone at the map's last visit. Ask for its kind, or update the map."
+                )
+            raise InputError(
+                f"The map has no {head.text}. Give a map with --known-map, and an id from its objects.json."
+            )
+        is_known = rooms_meant(place.phrase, self._stored) if place.is_room else self._stored_things(place).sure
+        if not (is_known or self._rule):
+            raise InputError("A search must name what it sees, so the labeller cannot be none. Leave it at auto.")
+        if head.type == "ROOM" and not (is_known or kind_of_room(head.text)):
+            raise InputError(f"A robot cannot tell a {head.text} by its look. Name that room with agent3d edit.")
+
+    def to(self, place: Destination) -> Policy:
+        if place.is_room:
+            exploring = self._if_naming(lambda: self._search(self._landmark_of(place)))
+            return RoomPolicy(self._navigator, self._sight, place.phrase, exploring)
+        target, stored = target_of(place, self._labels), self._stored_things(place)
+        if not stored.sure:
+            return self._search(target, stored)
+        anew = self._if_naming(lambda: self._search(target, replace(stored, sure=()))) if target.kinds else None
+        return KnownThingPolicy(self._navigator, target, KnownThingDetector(self._stored.map, stored.sure), anew)
+
+    def ban(self, place: Destination) -> str:
+        """Says how it is kept."""
+        if place.is_room:
+            self.keep_out.ban_room(place.phrase)
+            is_known = rooms_meant(place.phrase, self._sight.last_scene)
+            return "No path enters it." if is_known else "It is not in the map yet, so rooms are named from outside."
+        stored = self._stored_things(place)
+        for thing in stored.candidates:
+            self.keep_out.ban_thing(self._stored.map.points_of(thing))
+        if stored.sure:
+            return "No path comes near it."
+        target = target_of(place, self._labels)
+        self.keep_out.ban_kind(self._detector(target, Found()), Qualifiers(target, self._sight, self._navigator))
+        return "It is not in the map yet. No path comes near whatever is seen to look like it."
+
+    @cached_property
+    def keep_out(self) -> KeepOut:
+        self._navigator.guard = guard = KeepOut(self._navigator, self._sight)
+        return guard
+
+    def _if_naming(self, make: Callable[[], Policy]) -> Callable[[], Policy] | None:
+        return make if self._rule else None
+
+    def _stored_things(self, place: Destination) -> Found:
+        try:
+            return Resolver(self._stored, 2 * self._navigator.radius_m).things(place.phrase)
+        except CannotTell:
+            return Found()
+
+    def _detector(self, target: Target, leads: Found) -> TargetDetector:
+        assert self._rule
+        known = [remembered(self._stored.map, thing) for thing in leads.candidates]
+        return TargetDetector(target, self._sight, self._rule, known)
+
+    def _search(self, target: Target, leads: Found | None = None) -> Policy:
+        detector, navigator = self._detector(target, leads or Found()), self._navigator
+        rater = FrontierRater(self._vlm, target) if self._vlm else None
+        scrutiny = Scrutiny(target, detector, self._sight, navigator)
+        return FrontierPolicy(navigator, target, detector, self._by_distance, scrutiny, rater)
+
+    def _landmark_of(self, room: Destination) -> Target:
+        """A bed leads to a bedroom."""
+        kind = kind_of_room(room.phrase.head.text)
+        weights = {name: weight for name, weight in (kind.things if kind else {}).items() if name in self._labels.names}
+        names = [name for name, weight in weights.items() if weight >= min(LANDMARK, max(weights.values()))] or ["door"]
+        landmark = Destination(names[0], Phrase(Token("THING", Kind(names[0], frozenset(names)), names[0])))
+        return replace(target_of(landmark.within(room), self._labels), request=room.text)

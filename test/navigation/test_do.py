@@ -1,0 +1,106 @@
+import json
+import math
+from functools import cache
+
+import numpy as np
+import pytest
+
+from agent3d_ros import Reasoner, load_map, load_settings
+from agent3d_ros.app.do import do_with
+from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.simulators import mesh_robot
+from agent3d_ros.evaluation.instructions import Place, Task, places_of
+from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.scans import Scan
+from support.commands import run, run_json
+
+FLAT = generate_flat(0)
+START = "5.5,5.2,0"
+
+
+@pytest.fixture(scope="module")
+def demo_map(demo_folder):
+    return load_map(demo_folder)
+
+
+@cache
+def place(words):
+    return next(each for each in places_of(FLAT) if each.words == words)
+
+
+def do(instruction, known, skills=None, **options):
+    settings = load_settings(**{"start": START} | options)
+    robot = mesh_robot(Scan(FLAT.mesh, np.eye(4)), settings)
+    return do_with(RobotRun(robot, settings, known), instruction, skills or {})
+
+
+def test_steps_run_in_order_and_a_room_binds(tmp_path, demo_folder):
+    words = (
+        "Go to the trash can in the study after you have been to the kitchen. Then come back. Don't enter the bedroom."
+    )
+    result = run_json("do", "demo", words, "-o", tmp_path, "--start", START, "--known-map", demo_folder, "--faults")
+    path = np.array(result["path"])
+    assert (result["done"], result["collisions"]) == (True, 0)
+    assert [step["kind"] for step in result["steps"]] == ["keep_away", "go_to", "go_to", "return"]
+    assert 0 < place("the kitchen").holds(path).argmax() < place("the trash can in the study").holds(path).argmax()
+    assert math.dist(path[0], path[-1]) < 0.5
+    assert json.loads((tmp_path / "do.json").read_text())["done"]
+
+
+def test_a_ban_alone_and_what_is_not_understood_move_nothing(tmp_path, room_ply):
+    result = run_json("do", room_ply, "Don't go to the printer", "-o", tmp_path)
+    assert (result["done"], len(result["path"])) == (True, 1)
+    result = run_json("do", room_ply, "Go to the sofa and dance a waltz", "-o", tmp_path, expect=1)
+    assert (result["done"], result["steps"], len(result["path"]), result["collisions"]) == (False, [], 1, 0)
+    assert "dance a waltz" in result["message"]
+    assert "nothing to find" in run("find", room_ply, "Don't go to the sofa", "-o", tmp_path, expect=2).stderr
+
+
+def test_a_goal_that_only_a_banned_room_leads_to_is_not_done(demo_map):
+    result = do("Go to the printer, and stay out of the kitchen", demo_map, labeller="none")
+    assert not result.done
+    assert not place("the kitchen").holds(result.path).any()
+
+
+def test_a_skill_is_called_at_its_thing_and_a_missing_one_is_not_done(demo_map):
+    calls = []
+    result = do("Bring me the keyboard", demo_map, {"pick": lambda call: calls.append(call) or True}, labeller="none")
+    (keyboard,) = (thing for thing in FLAT.things if thing.label == "keyboard")
+    assert [(step.text, step.done) for step in result.steps] == [
+        ("find the keyboard", True),
+        ("pick the keyboard", True),
+        ("return to the start", True),
+        ("give the keyboard", False),
+    ]
+    assert "no skill 'give'" in result.message
+    assert math.dist(calls[0].position, keyboard.bounds.mean(axis=0)) < 0.15
+
+
+def test_a_skill_that_fails_ends_the_instruction(demo_map):
+    result = do("Clean the sofa and come back", demo_map, {"clean": lambda call: 1 / 0}, labeller="none")
+    assert [step.done for step in result.steps] == [True, False, False]
+    assert "division by zero" in result.steps[1].message
+
+
+def test_a_look_answers_its_question(demo_map):
+    result = do("Check whether the laptop is on the coffee table", demo_map)
+    assert result.done
+    assert result.steps[-1].message.startswith("Yes")
+
+
+def test_a_plans_steps_have_kinds_and_a_thing_out_of_reach_has_the_nearest_pose(demo_map):
+    steps = Reasoner(demo_map).plan("Switch on the printer")
+    assert [(step.kind, step.reachable) for step in steps] == [("go_to", True), ("skill", True)]
+    (step,) = Reasoner(demo_map, load_settings(robot_radius_m=0.55)).plan("Go to the bathtub")
+    assert not step.reachable
+    assert step.distance_m == pytest.approx(
+        np.linalg.norm(place("the bathtub").points - step.pose[:2], axis=1).min(), abs=0.15
+    )
+
+
+def test_the_score_wants_each_stop_at_its_goal_in_order():
+    left, right = (Place("", np.array([(x, 0), (x + 1, 1)])) for x in (0, 2))
+    path = np.array([(5, 5), (0.5, 0.5), (2.5, 0.5), (5, 5.2)])
+    assert Task("", (5, 5, 0), (left, right), left, True).is_carried_out(path, [1, 2, 3])
+    assert not Task("", (5, 5, 0), (right, left), left, True).is_carried_out(path, [1, 2, 3])
+    assert not Task("", (5, 5, 0), (left, right), left, True).is_carried_out(path, [1, 2, 2])
