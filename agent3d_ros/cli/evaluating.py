@@ -20,6 +20,7 @@ from agent3d_ros.settings import (
     RecordingSettings,
     SearchSettings,
     Settings,
+    SimulatedRobotSettings,
     SourceSettings,
 )
 
@@ -205,6 +206,7 @@ def search(
     ] = None,
     episodes: Annotated[int, typer.Option(min=1, help="How many episodes, shared among the sources.")] = 42,
     absent: Annotated[int, typer.Option(min=0, help="How many more, whose target is not there.")] = 10,
+    small: Annotated[int, typer.Option(min=0, help="How many more, whose target is a small thing.")] = 0,
     quick: Annotated[bool, typer.Option("--quick", help="Only the first 12 episodes, and no absent target.")] = False,
     objectnav: Annotated[
         Path | None,
@@ -222,9 +224,39 @@ def search(
     entries = (
         objectnav_episodes(objectnav, Path(sources[0]), episodes)
         if objectnav and sources
-        else drawn_episodes(sources or ["demo"], episodes, absent)
+        else drawn_episodes(sources or ["demo"], episodes, absent, small)
     )
     _report(evaluate_search(entries, baseline, output, settings), output, as_json)
+
+
+@evaluations.command()
+@command(SearchSettings, FusionSettings, FaultSettings, SourceSettings, LabellingSettings, ModelSettings, BatchSettings)
+def instructions(
+    output: Output,
+    settings: Settings,
+    count: Annotated[int, typer.Option(min=1, help="How many instructions.")] = 20,
+    flats: Annotated[int, typer.Option(min=1, help="Among how many flats, from --seed on.")] = 2,
+    mapped: Annotated[bool, typer.Option(help="Map each flat first, and give the robot that map.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Carry out generated instructions with rooms, order and negation."""
+    from agent3d_ros.evaluation.instructions import evaluate_instructions
+
+    _report(evaluate_instructions(count, flats, mapped, output, settings), output, as_json)
+
+
+@evaluations.command()
+@command(SimulatedRobotSettings, SourceSettings, BatchSettings)
+def safety(
+    output: Output,
+    settings: Settings,
+    runs: Annotated[int, typer.Option(min=1, help="How many runs. Each ten have every hazard.")] = 100,
+    as_json: Json = False,
+) -> None:
+    """Count collisions and falls with a person stepping in, stairs, pose jumps and dying sensors."""
+    from agent3d_ros.evaluation.safety import evaluate_safety
+
+    _report(evaluate_safety(runs, output, settings), output, as_json)
 
 
 @evaluations.command()

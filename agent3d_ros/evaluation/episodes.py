@@ -33,6 +33,8 @@ TARGETS = (
     "sink",
     "table",
 )
+SMALL = ("cup", "bottle", "keyboard", "bowl", "laptop", "vase", "remote control")
+SOUGHT = {"episode": TARGETS, "small": SMALL}
 ABSENT = ("bathtub", "bed", "bicycle", "fireplace", "guitar", "piano", "printer", "toilet", "washing machine")
 SUCCESS_M = 1.0
 START_M = 3.0
@@ -64,14 +66,15 @@ def shortest_path_m(occupancy: Occupancy, start: Array, goals: Array, within_m: 
     return math.inf if path is None else length_m(path)
 
 
-def draw_episode(source: str, number: int, absent: bool, settings: Settings) -> Episode:
+def draw_episode(source: str, number: int, kind: str, settings: Settings) -> Episode:
     """A scene's targets take turns, so that few episodes cover many. `settings.seed` picks the flat and the starts."""
+    absent = kind not in SOUGHT
     scan, things = _open(source, settings.changed(vlm_budget_tokens=0, policy="frontier"))
     occupancy, radius_m = truth_of(scan, settings).occupancy, settings.shape.radius_m
     spots = GridPlanner(occupancy, most_open_spot(occupancy, radius_m), radius_m).goals(margin_m=0.15)
     kinds = {
         name: np.vstack([np.zeros((0, 3)), *(points for label, points in things if label.endswith(name))])
-        for name in (ABSENT if absent else TARGETS)
+        for name in SOUGHT.get(kind, ABSENT)
     }
     names = [name for name, points in kinds.items() if absent != bool(len(points))]
     rng = np.random.default_rng([settings.seed, number, absent])

@@ -13,7 +13,7 @@ from agent3d_ros.evaluation.drives import BASE_FROM_CAMERA, PERIOD_S, STEP, base
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.settings import SimulatedRobotSettings
-from agent3d_ros.simulators.faulty_robot import Faults
+from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import Flat
 from agent3d_ros.sources.recording import Capture, Drops

@@ -11,14 +11,14 @@ import numpy as np
 from agent3d_ros.app.batch import absolute, fingerprint, json_cached
 from agent3d_ros.app.find import search_with
 from agent3d_ros.app.jobs import run_jobs
-from agent3d_ros.app.simulators import with_faults
+from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.evaluation.episodes import Episode, draw_episode, shortest_path_m
 from agent3d_ros.evaluation.objectnav import ObjectNavEpisode, open_storey, read_episodes
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.settings import Settings
-from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import truth_of
 
 FLATS = 5
@@ -29,15 +29,15 @@ BASELINE = "nearest"
 Entry = tuple[str, str, Callable[[Settings], Episode]]
 
 
-def drawn_episodes(sources: Sequence[str], count: int, absent: int) -> list[Entry]:
+def drawn_episodes(sources: Sequence[str], count: int, absent: int, small: int = 0) -> list[Entry]:
     """The sources take turns, and so do the flats of `demo`. A shorter set is the start of a longer one."""
     entries: list[Entry] = []
-    for kind, total in (("episode", count), ("absent", absent)):
+    for kind, total in (("episode", count), ("absent", absent), ("small", small)):
         for number, turn in (divmod(i, len(sources)) for i in range(total)):
             source = absolute(sources[turn])
             flat = number % FLATS * (source == "demo")
             name = f"{turn}-{Path(source).stem}{f'-{flat}' * (source == 'demo')}-{kind}-{number:03d}"
-            entries.append((name, source, partial(_draw, source, flat, number, kind == "absent")))
+            entries.append((name, source, partial(_draw, source, flat, number, kind)))
     return sorted(entries, key=lambda entry: entry[0])  # so that each scene is opened once
 
 
@@ -66,8 +66,8 @@ def _adopt(given: ObjectNavEpisode, settings: Settings) -> Episode:
     return Episode(scan, given.target, (x, y, yaw), given.view_points, shortest_m, AT_VIEW_POINT_M)
 
 
-def _draw(source: str, flat: int, number: int, absent: bool, settings: Settings) -> Episode:
-    return draw_episode(source, number, absent, settings.changed(seed=settings.seed + flat))
+def _draw(source: str, flat: int, number: int, kind: str, settings: Settings) -> Episode:
+    return draw_episode(source, number, kind, settings.changed(seed=settings.seed + flat))
 
 
 def evaluate_search(entries: Sequence[Entry], baseline: bool, output: Path, settings: Settings) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def evaluate_search(entries: Sequence[Entry], baseline: bool, output: Path, sett
         f"{entry[0]}-{policy}": partial(_run, entry, policy, output.resolve() / "episodes")
         for entry in entries
         for policy in policies
-        if policy == policies[0] or "-absent-" not in entry[0]
+        if policy == policies[0] or "-episode-" in entry[0]
     }
     outcomes = run_jobs(jobs, settings)
     runs = list(outcomes.results.values())
@@ -91,12 +91,15 @@ def evaluate_search(entries: Sequence[Entry], baseline: bool, output: Path, sett
 
 
 def _row(runs: list[dict[str, Any]]) -> dict[str, float]:
-    present, absent = ([run for run in runs if run["absent"] == wanted] for wanted in (False, True))
+    small, absent = ([run for run in runs if run[kind]] for kind in ("small", "absent"))
+    present = [run for run in runs if not (run["small"] or run["absent"])]
     row: dict[str, float] = {"episodes": len(present), "collisions": sum(run["collisions"] for run in runs)}
     if present:
         row |= {
             f"{name} %": 100 * float(np.mean([run[name.lower()] for run in present])) for name in ("success", "SPL")
         }
+    if small:
+        row |= {"small things": len(small), "small success %": 100 * float(np.mean([run["success"] for run in small]))}
     return row | ({"absent": len(absent), "false finds": sum(run["found"] for run in absent)} if absent else {})
 
 
@@ -108,17 +111,18 @@ def _run(entry: Entry, policy: str, folder: Path, settings: Settings) -> dict[st
     def run() -> dict[str, Any]:
         episode = make(settings)
         placed = own.changed(start=",".join(map(str, episode.start)))
-        robot = with_faults(MeshRobot(episode.scan, placed), episode.scan, placed)
-        result = search_with(robot, request := f"Find the {episode.target}.", own)
+        robot = mesh_robot(episode.scan, placed)
+        result = search_with(RobotRun(robot, own), request := f"Find the {episode.target}.")
         if result.error:  # no score for the policy, and a second run tries again
             raise result.error
         replace_file(folder / f"{stem}.html", render_search_report(request, result).encode())
         success, spl = episode.score(result.found, result.path)
         return {
-            "scene": re.split("-(?:episode|absent)-", name)[0],
+            "scene": re.split("-(?:episode|absent|small)-", name)[0],
             "policy": policy,
             "target": episode.target,
             "absent": not len(episode.goals),
+            "small": "-small-" in name,
             "success": success,
             "spl": spl,
             "shortest_m": episode.shortest_m,

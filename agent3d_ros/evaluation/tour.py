@@ -37,6 +37,6 @@ def camera_messages(shot: Shot, stamp_s: float) -> Iterator[tuple[str, str, mess
     """Topic, type and fields."""
     (pose, color, depth_mm), head = shot, messages.header(FRAME, stamp_s)
     yield "/tf", "tf2_msgs/msg/TFMessage", {"transforms": [messages.transform("map", FRAME, stamp_s, pose)]}
-    yield LIVE_DEFAULTS["info_topic"], "sensor_msgs/msg/CameraInfo", messages.camera_info(head, CAMERA)
-    yield LIVE_DEFAULTS["color_topic"], "sensor_msgs/msg/Image", messages.image(head, color, "rgb8")
-    yield LIVE_DEFAULTS["depth_topic"], "sensor_msgs/msg/Image", messages.image(head, depth_mm, "16UC1")
+    yield f"/{LIVE_DEFAULTS['info_topic']}", "sensor_msgs/msg/CameraInfo", messages.camera_info(head, CAMERA)
+    yield f"/{LIVE_DEFAULTS['color_topic']}", "sensor_msgs/msg/Image", messages.image(head, color, "rgb8")
+    yield f"/{LIVE_DEFAULTS['depth_topic']}", "sensor_msgs/msg/Image", messages.image(head, depth_mm, "16UC1")
