@@ -3,17 +3,23 @@
 /**:
   ros__parameters:
 
+    # ---- Lifecycle (mapper, planner, reasoner, simulator)
+    # Become active at once. false: wait for a lifecycle manager.
+    autostart: true
+
     # ---- Mapper (mapper)
     # A map folder: loaded at the start if it holds a map, and kept up to date.
     map_path: ""
     # The robot's frame has changed: first find where it is in that map.
     align: false
-    # Seconds between saves of what has changed, to map_path.
+    # Seconds between saves of what has changed, to map_path. It may change while the node runs.
     save_period_s: 10.0
-    # The most frames fused in a second.
+    # The most frames fused in a second. It may change while the node runs.
     max_rate_hz: 40.0
-    # Seconds between published maps.
+    # Seconds between published maps. It may change while the node runs.
     publish_period_s: 1.0
+    # Further cameras, with commas between. Each name replaces the start that the main camera's topics share: rear gives rear/color/image_raw.
+    more_cameras: ""
 
     # ---- Fusion (mapper, planner, reasoner, simulator)
     # Depth beyond this is too noisy to use.
@@ -33,11 +39,11 @@
 
     # ---- Camera (mapper, planner, reasoner, simulator)
     # The colour image topic, raw or compressed.
-    color_topic: "/camera/color/image_raw"
+    color_topic: "camera/color/image_raw"
     # The depth image topic, raw or compressedDepth.
-    depth_topic: "/camera/depth/image_raw"
+    depth_topic: "camera/depth/image_raw"
     # The colour camera's info topic.
-    info_topic: "/camera/color/camera_info"
+    info_topic: "camera/color/camera_info"
     # The depth camera's info topic, for depth not aligned to colour.
     depth_info_topic: ""
     # The frame that the map is built in.
@@ -97,34 +103,38 @@
     # A folder of prompt files that replace the shipped ones of the same name.
     prompts: ""
 
-    # ---- Explore (planner)
-    # Send goals that move a base. Otherwise only view goals are published.
-    allow_motion: false
-    # What moves the base. auto: Nav2's action if it is offered, else /goal_pose.
-    driver: "auto"
-    # The message on /cmd_vel. auto: the one that is listened for.
-    cmd_vel_type: "auto"
-    # The fastest that the cmd_vel driver goes.
-    max_speed_m_s: 0.3
-    # A camera or pose that is silent this long ends a drive.
+    # ---- Explore (planner, simulator)
+    # A camera, laser or transform that is silent this long ends a drive. It may change while the node runs.
     sensor_timeout_s: 5.0
+    # How long the base waits for its way to clear, or for a pose that has jumped to return. It may change while the node runs.
+    patience_s: 3.0
+    # Send goals that move a base. Otherwise only view goals are published. It may change while the node runs.
+    allow_motion: false
+    # What moves the base. auto: Nav2's action if it is offered, else goal_pose.
+    driver: "auto"
+    # The message on cmd_vel. auto: the one that is listened for.
+    cmd_vel_type: "auto"
+    # The fastest that the cmd_vel driver goes. It may change while the node runs.
+    max_speed_m_s: 0.3
+    # A LaserScan for the safety gate, if it is published. Empty: none.
+    scan_topic: "scan"
     # Start exploring with no client.
     explore_on_start: false
-    # Seconds to wait for arrival, and again for the view to be fused.
+    # Seconds to wait for arrival, and again for the view to be fused. It may change while the node runs.
     goal_timeout_s: 60.0
-    # How near its goal the camera, or a base sent by /goal_pose, has arrived.
+    # How near its goal the camera, or a base sent by goal_pose, has arrived. It may change while the node runs.
     goal_tolerance_m: 0.3
-    # Likewise for its heading.
+    # Likewise for its heading. It may change while the node runs.
     goal_tolerance_rad: 0.3
 
     # ---- Search (planner)
-    # How to search. compass is the paper's, and needs a VLM; nearest is the baseline.
+    # How to search. compass is the paper's, and needs a VLM; nearest is the baseline. It may change while the node runs.
     policy: "frontier"
-    # A stored map of the same place, in the same frame, to search from.
+    # A stored map of the same place, in the same frame, to search from. It may change while the node runs.
     known_map: ""
-    # Give up after this many moves.
+    # Give up after this many moves. It may change while the node runs.
     max_steps: 150
-    # Give up after this many seconds.
+    # Give up after this many seconds. It may change while the node runs.
     max_search_s: 900.0
 
     # ---- Robot (planner, reasoner, simulator)
@@ -132,7 +142,7 @@
     source: ""
 
     # ---- Planning (planner)
-    # How many views to take. By default 24, and more in a larger place.
+    # How many views to take. By default 24, and more in a larger place. It may change while the node runs.
     #views:
     # Who chooses the views. auto: vlm if a model is named, else coverage.
     planner: "auto"
@@ -140,7 +150,7 @@
     grid: 8
     # Cameras asked of the VLM at a time.
     views_per_round: 4
-    # The kind of room, such as 'office', told to the VLM planner.
+    # The kind of room, such as 'office', told to the VLM planner. It may change while the node runs.
     room: ""
 
     # ---- Source (planner, simulator)
@@ -170,6 +180,10 @@
     #fixed_camera: false
     # How many people walk about. Typical: 1.
     #people: 0
+    # Once, on the way: a person steps in, the pose jumps, or that sense dies. Not among faults.
+    hazard: "none"
+    # How long the hazard lasts; 0 is for good.
+    hazard_s: 0.0
     # What simulates the robot.
     simulator: "mesh"
     # x,y,yaw or x,y,z,yaw in the source's frame. Empty: the most open spot.

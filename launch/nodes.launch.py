@@ -31,11 +31,14 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     # The mapper may need a while to save on the way out.
     options = {"output": "screen", "parameters": parameters, "sigterm_timeout": "60", "sigkill_timeout": "60"}
-    actions = [Node(package="agent3d_ros", executable=name, **options) for name in given["nodes"].split()]
+    # As Nav2 does it, a robot in a namespace has a transform tree of its own.
+    remappings = [("/tf", "tf"), ("/tf_static", "tf_static")] * (given["own_tf"].lower() == "true")
+    place = {"namespace": given["namespace"] or None, "remappings": remappings if given["namespace"] else []}
+    actions = [Node(package="agent3d_ros", executable=name, **options, **place) for name in given["nodes"].split()]
     if given["rviz"].lower() == "true":
         clock = {"use_sim_time": arguments.get("use_sim_time", False)}
         layout = ["-d", str(CONFIG / "agent3d.rviz"), "-f", given.get("fixed_frame", "map")]
-        actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, parameters=[clock]))
+        actions.append(Node(package="rviz2", executable="rviz2", arguments=layout, parameters=[clock], **place))
     return actions
 
 
@@ -45,6 +48,8 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("nodes", default_value="mapper reasoner", description="The nodes to start."),
             DeclareLaunchArgument("params_file", default_value="", description="Your copy of config/agent3d.yaml."),
             DeclareLaunchArgument("camera", default_value="", description="A preset: realsense, zed or gazebo."),
+            DeclareLaunchArgument("namespace", default_value="", description="For one of several robots."),
+            DeclareLaunchArgument("own_tf", default_value="true", description="false: in a namespace, use /tf."),
             DeclareLaunchArgument("rviz", default_value="true", description="Whether to start RViz."),
             OpaqueFunction(function=nodes),
         ]

@@ -2,7 +2,7 @@
 
 import json
 
-from agent3d_ros.settings import LIVE_DEFAULTS, NODE_SETTINGS, fields_of
+from agent3d_ros.settings import CHANGEABLE, LIVE_DEFAULTS, NODE_SETTINGS, fields_of
 from agent3d_ros.settings.robots import TYPICAL_FAULTS
 
 print("# Every parameter of the nodes, at its default. Copy this file, and pass the copy as params_file.")
@@ -18,4 +18,5 @@ for group in dict.fromkeys(first_group.values()):
         # A value here counts as given, and would switch off the choice by `faults` or by the size of the place.
         is_chosen = field.default is None or name in TYPICAL_FAULTS
         value = "" if field.default is None else f" {json.dumps(LIVE_DEFAULTS.get(name, field.default))}"
-        print(f"    # {field.description}\n    {'#' * is_chosen}{name}:{value}")
+        live = " It may change while the node runs." * (name in CHANGEABLE)
+        print(f"    # {field.description}{live}\n    {'#' * is_chosen}{name}:{value}")

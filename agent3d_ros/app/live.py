@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from agent3d_ros.app.lent_models import LentModels
 from agent3d_ros.app.map import visit
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError, InputError, explain
 from agent3d_ros.core.pictures import to_jpeg
+from agent3d_ros.core.view import View
 from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.mapping.backlog import Backlog
 from agent3d_ros.mapping.edits import Edit
@@ -57,10 +59,10 @@ class LiveMapper:
     """With `map_path` set, it carries on from the map that is there, and keeps that folder up to date."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._parts = settings, Parts(settings, outlives_budget=True)
+        self.settings, self._parts = settings, Parts(settings, outlives_budget=True)
         self._run = _Run(self._parts.mapper())
         self._run.mapper.warm_up()
-        self.drops = Drops()
+        self.drops, self.models = Drops(), LentModels(self._parts, self._observe_for_search)
         self._backlog, self._stopping = Backlog(self.drops), threading.Event()
         self.fused_stamp_s = 0.0  # of the newest frame in the geometry
         self.settled_stamp_s = 0.0  # of the newest frame with no label pending
@@ -169,7 +171,7 @@ class LiveMapper:
             return replace(stored, label_set=self._parts.labels)
         model = stored.provenance.models.get("embeddings")
         is_extended = self._parts.labels.names[: len(stored.model_labels.names)] == stored.model_labels.names
-        if not is_extended or model != self._settings.embedding_model:
+        if not is_extended or model != self.settings.embedding_model:
             raise InputError(
                 f"{folder} was made with labels {stored.provenance.settings.get('labels')} and embedding_model "
                 f"{model}. Start the mapper with the same to carry on from it."
@@ -187,7 +189,7 @@ class LiveMapper:
         provenance = replace(
             built.provenance,
             source=SOURCE,
-            settings=self._settings.public(),
+            settings=self.settings.public(),
             models=earlier.models | parts.models(planned_by_vlm=False),
             timings=dict(parts.watch.seconds),
             tokens=asdict(parts.vlm.usage),
@@ -199,7 +201,7 @@ class LiveMapper:
         return replace(built, map_from_source=run.map_from_source, provenance=provenance, transcript=transcript)
 
     def _write(self, built: SemanticMap, folder: Path, report_views: int = MAX_VIEWS) -> None:
-        built = replace(built, grid_pictures=list(map(to_jpeg, draw_storeys(built, self._settings.grid))))
+        built = replace(built, grid_pictures=list(map(to_jpeg, draw_storeys(built, self.settings.grid))))
         save_map(built, folder, render_report(built, report_views))
 
     def _fuse(self) -> None:
@@ -220,16 +222,26 @@ class LiveMapper:
             except Exception as error:  # a robot's map must outlive any one frame
                 self.drops.add("unexpected error", f"{error!r}. Please report it.")
             if not self._backlog.is_behind:
-                self._stopping.wait(1 / self._settings.max_rate_hz - (time.monotonic() - started))
+                self._stopping.wait(1 / self.settings.max_rate_hz - (time.monotonic() - started))
+
+    def _observe_for_search(self, view: View) -> Observation:
+        if (run := self._run).awaited:
+            return self._parts.observe(view)
+        run.newest = run.mapper.observe(view)
+        return run.newest
 
     def _label(self) -> None:
         due_s = 0.0
         while not self._stopping.is_set():
             try:
                 run, stamp_s = self._run, self.fused_stamp_s
-                _ = self._parts.observer  # loaded before the first frame needs it
-                if view := None if run.awaited else run.mapper.view_to_label():
-                    run.newest = run.mapper.observe(view)
+                if self.models.are_reserved:
+                    self._stopping.wait(0.1)
+                    continue
+                with self.models.lock:
+                    _ = self._parts.observer  # loaded before the first frame needs it
+                    if view := None if run.awaited else run.mapper.view_to_label():
+                        run.newest = run.mapper.observe(view)
                 self._problems.pop("labelling", None)
                 # Fusing costs about as much as a view, so under a backlog it is done only now and then.
                 if (started_s := time.monotonic()) >= due_s:
@@ -281,7 +293,7 @@ class LiveMapper:
         except DoesNotFit as error:
             run.misfit = str(error)
             return
-        moved = reframed(stored, robot_from_map, self._settings)
+        moved = reframed(stored, robot_from_map, self.settings)
         with self._saving:
             if self._run is not run:
                 return
@@ -293,7 +305,7 @@ class LiveMapper:
         log.info("The robot is found in %s, and that map is moved into the robot's frame.", folder)
 
     def _keep_saving(self) -> None:
-        while not self._stopping.wait(self._settings.save_period_s):
+        while not self._stopping.wait(self.settings.save_period_s):
             try:
                 self._save_changes()
                 self._problems.pop("saving", None)

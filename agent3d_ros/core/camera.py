@@ -85,6 +85,7 @@ class Frame:
     stamp_s: float | None = None
     map_from_odom: Array | None = None
     map_from_base: Array | None = None
+    camera: int = 0  # of a robot that has several
 
     def strided(self, step: int) -> "Frame":
         color, depth_m = self.color[::step, ::step], self.depth_m[::step, ::step]

@@ -2,7 +2,7 @@
 
 import bisect
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,12 @@ SAME_TIME_S = 0.002
 
 class NoTransform(LookupError):
     """The message says between which frames, and why."""
+
+
+class Link(NamedTuple):
+    parent: str
+    child: str
+    stamp_s: float
 
 
 @dataclass
@@ -83,6 +89,21 @@ class TransformBuffer:
         """The time of the latest pose of a frame, by the nearest edge above it that moves."""
         edges = (self._edges[name] for name in self.ancestors(frame)[:-1])
         return next((edge.stamps[-1] for edge in edges if not edge.static), 0.0)
+
+    def between(self, target: str, source: str, name: str) -> str | None:
+        """The frame of that name, with any prefix, that lies above `source` and not above `target`."""
+        above_target = self.ancestors(target)
+        frames = (frame for frame in self.ancestors(source) if frame not in above_target)
+        return next((frame for frame in frames if name in (frame, frame.rpartition("/")[2])), None)
+
+    def moving_links(self, target: str, source: str) -> list[Link]:
+        """The edges between two frames that are not static, from `source` on; none, if they are not connected."""
+        try:
+            children = [frame for side in reversed(self._path(target, source)) for frame in side]
+        except NoTransform:
+            return []
+        edges = ((child, self._edges[child]) for child in children)
+        return [Link(edge.parent, child, edge.stamps[-1]) for child, edge in edges if not edge.static]
 
     def moves(self, target: str, source: str) -> bool:
         """Whether any edge between two connected frames is not static."""

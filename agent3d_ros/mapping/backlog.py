@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -31,7 +32,7 @@ class Backlog:
         with self._arrived:
             self._waiting.append(capture)
             if len(self._waiting) > BURST:
-                steps = np.abs(np.diff([each.map_from_camera for each in self._waiting], axis=0)).max(axis=(1, 2))
+                steps = np.array([self._step_after(i) for i in range(len(self._waiting) - 1)])
                 if steps.min() < ALIKE or len(self._waiting) > MAX_BACKLOG:
                     del self._waiting[int(steps.argmin())]
                     self._drops.add("a newer frame shows the same")
@@ -43,6 +44,12 @@ class Backlog:
             if not self._arrived.wait_for(lambda: self._waiting, timeout_s):
                 return None
             return self._waiting.popleft(), destination()
+
+    def _step_after(self, index: int) -> float:
+        """How much the next frame of the same camera differs."""
+        own, *later = islice(self._waiting, index, None)
+        following = next((each for each in later if each.camera == own.camera), None)
+        return np.inf if following is None else np.abs(following.map_from_camera - own.map_from_camera).max()
 
     @contextmanager
     def cleared(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """One frame's way into the geometry: its noise is filtered, the past is corrected, people are left out, it is fused."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +30,7 @@ from agent3d_ros.tracking.pieces import Piece
 LEVEL_BASE = 0.99  # the cosine of the most that a base on wheels leans
 # A live camera's frames are this far apart on the trajectory. Those that a recording gives are farther anyway.
 WAYPOINT_STEP, WAYPOINT_STEP_S = (0.05, 0.05), 0.4
+IN_VIEW_S = 2.0  # for whom another camera saw
 _TUNING = VoxelFusion()
 
 
@@ -57,11 +59,12 @@ class Integrator:
         self.geometry = pinned(start.geometry) if start else VoxelMap()
         self.clock = MapClock(start)
         self.frames_used = 0
-        self.moving = np.zeros((0, 3))
+        self._moving: dict[int, tuple[float, Array]] = {}  # by camera: when it last looked, and whom it saw
         views = [observation.view for observation in start.observations] if start else []
         fixed = [Piece.fixed(view.map_from_camera, DepthMap.of(view.frame())) for view in views]
         self._corrections = Corrections(fixed, CorrectionFollowing())
-        self._motion, self._overwritten = MotionFilter(MotionFiltering()), Overwritten()
+        self._motion = defaultdict[int, MotionFilter](lambda: MotionFilter(MotionFiltering()))
+        self._overwritten = Overwritten()
         self._trajectory = Trajectory(start.trajectory if start else np.zeros(0, WAYPOINT))
         self._last_waypoint = -np.inf, np.eye(4)
         self._extent = _bounds([view.map_from_camera[:3, 3] for view in views])
@@ -69,6 +72,12 @@ class Integrator:
     @property
     def odometer_m(self) -> float:
         return self._corrections.past.odometer_m
+
+    @property
+    def moving(self) -> Array:
+        """The points of the people who are in view."""
+        recent = (points for time_s, points in self._moving.values() if abs(self.clock.now_s - time_s) < IN_VIEW_S)
+        return np.vstack([np.zeros((0, 3)), *recent])
 
     @property
     def waypoints(self) -> Array:
@@ -84,9 +93,11 @@ class Integrator:
         time_s, deformation, moving = self.clock.tick(frame.stamp_s), None, np.zeros((1, 1), bool)
         if frame.stamp_s is not None:
             depth = DepthMap.of(seen.frame, max_depth_m)
-            deformation = self._follow_correction(frame, depth, time_s)
+            is_main = frame.camera == 0  # the path, and SLAM's corrections of it, are those of one camera
+            deformation = self._follow_correction(frame, depth, time_s) if is_main else None
             moving = self._leave_out_people(frame, depth, time_s).pixels
-            self._note_waypoint(frame, time_s)
+            if is_main:
+                self._note_waypoint(frame, time_s)
 
         usable = _usable(seen.frame.depth_m, max_depth_m, moving)
         fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, _TUNING)
@@ -128,9 +139,11 @@ class Integrator:
         return deformation
 
     def _leave_out_people(self, frame: Frame, depth: DepthMap, time_s: float) -> Motion:
-        motion = self._motion.detect(depth, frame.map_from_camera, _correction(frame), time_s)
-        self.geometry = self._motion.without_trace(self.geometry, motion, depth, frame.map_from_camera, time_s)
-        self.moving = motion.points
+        motion = self._motion[frame.camera].detect(depth, frame.map_from_camera, _correction(frame), time_s)
+        self.geometry = self._motion[frame.camera].without_trace(
+            self.geometry, motion, depth, frame.map_from_camera, time_s
+        )
+        self._moving[frame.camera] = time_s, motion.points
         return motion
 
     def _note_waypoint(self, frame: Frame, time_s: float) -> None:
@@ -141,7 +154,7 @@ class Integrator:
         self._last_waypoint, base = (time_s, frame.map_from_camera), frame.map_from_base
         on_wheels = base[:3, 3] if base is not None and base[2, 2] > LEVEL_BASE else np.full(3, np.nan)
         position, quaternion = frame.map_from_camera[:3, 3], poses.quaternion_of(frame.map_from_camera)
-        self._trajectory.append((time_s, position, quaternion, on_wheels, self.odometer_m, self.frames_used == 0))
+        self._trajectory.append((time_s, position, quaternion, on_wheels, self.odometer_m, last_s == -np.inf))
 
 
 def _correction(frame: Frame) -> Array:

@@ -16,7 +16,7 @@ from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.nodes.dds import use_large_buffers
 from agent3d_ros.nodes.map_input import MapInput
-from agent3d_ros.nodes.running import Agent3DNode, exit_at_once
+from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 FIND_PEER_S = 10.0
@@ -26,7 +26,7 @@ STOP_S = 5.0
 class AssistantNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("mcp")
-        self._mapper, self._planner = MapInput(self), ActionClient(self, FindObject, "/agent3d/find_object")
+        self._mapper, self._planner = MapInput(self), ActionClient(self, FindObject, "agent3d/find_object")
         self._driving, self._closing = threading.Lock(), threading.Event()
 
     def current(self) -> SemanticMap:
@@ -79,9 +79,13 @@ def running_assistant() -> Iterator[AssistantNode]:
     executor.add_node(node)
     threading.Thread(target=executor.spin, daemon=True).start()
 
-    def stop(*_: Any) -> None:
+    def stop(number: int, _: Any) -> None:
+        """The signal then takes its usual course, since the server may be waiting for a line."""
         node.close()
-        exit_at_once(0)  # the server may be waiting for a line
+        executor.shutdown()
+        rclpy.shutdown()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)

@@ -8,7 +8,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from agent3d_ros.core.transforms import TransformBuffer
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.topics import AdaptiveSubscription, listen_to_tf
+from agent3d_ros.nodes.topics import AdaptiveSubscription
+from agent3d_ros.settings import CameraSettings
 from agent3d_ros.sources.recording import Capture, Drops
 from agent3d_ros.sources.streams.assembler import FrameAssembler
 
@@ -19,12 +20,12 @@ class CameraInput:
     def __init__(
         self,
         node: Agent3DNode,
+        settings: CameraSettings,
         drops: Drops,
         on_capture: Callable[[Capture], None],
-        transforms: TransformBuffer | None = None,
+        transforms: TransformBuffer,
     ) -> None:
-        self._node, self._on_capture, settings = node, on_capture, node.settings
-        transforms = transforms or listen_to_tf(node, lambda problem: drops.add("malformed transform", problem))
+        self._node, self._on_capture = node, on_capture
         self._assembler = assembler = FrameAssembler(settings, transforms, drops)
         depth_info = (
             settings.depth_info_topic
@@ -57,8 +58,9 @@ class CameraInput:
 
     def _images(self, topic: str, transports: list[str], add: Callable[[Any, float], None]) -> AdaptiveSubscription:
         def receive(message: Any) -> None:
-            add(message, self._node.running_s)
-            self._pass_on()
+            if self._node.is_active:
+                add(message, self._node.running_s)
+                self._pass_on()
 
         forms = [
             (topic, Image),

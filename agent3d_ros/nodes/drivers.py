@@ -1,4 +1,4 @@
-"""The three ways to move a base: Nav2's action, /goal_pose, and velocities on /cmd_vel."""
+"""The three ways to move a base: Nav2's action, goal_pose, and velocities on cmd_vel."""
 
 import logging
 import math
@@ -13,10 +13,11 @@ from rclpy.action import ActionClient
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
-from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
+from agent3d_ros.navigation.follower import STILL, PathFollower, Velocity, yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.safety_gate import SafetyGate
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.sensor_monitor import POLL_S, SensorMonitor
+from agent3d_ros.nodes.sensor_monitor import POLL_S
 from agent3d_ros.nodes.topics import stamped_pose, to_ros
 from agent3d_ros.storage.exports import messages
 
@@ -31,21 +32,52 @@ class Driver(Protocol):
 
     def start(self, goal: Array, route: Route) -> None: ...
 
-    def has_arrived(self, map_from_base: Array) -> bool:
-        """Called again and again on the way. Raises GoalNotReached."""
+    def has_arrived(self, map_from_base: Array, gate: SafetyGate) -> bool:
+        """Called again and again on the way. Raises GoalNotReached, and whatever the gate does."""
 
     def abandon(self, map_from_base: Array) -> None:
         """Stop the base short of its goal."""
 
 
+class Supervised:
+    """Another program steers. Its goal is taken back while the gate forbids the way, and is then sent again."""
+
+    def __init__(self, steerer: "Nav2Driver | GoalPoseDriver") -> None:
+        self._steerer, self._is_sent = steerer, False
+
+    def is_there(self) -> bool:
+        return self._steerer.is_there()
+
+    def start(self, goal: Array, route: Route) -> None:
+        self._goal, self._is_sent = goal, False
+        try:
+            self._path: Array | None = route()
+        except GoalNotReached:  # its own map may know a way
+            self._path = None
+
+    def has_arrived(self, map_from_base: Array, gate: SafetyGate) -> bool:
+        if not gate.allows(self._path):
+            self.abandon(map_from_base)
+            return False
+        if not self._is_sent:
+            self._steerer.send(self._goal)
+            self._is_sent = True
+        return self._steerer.has_arrived(map_from_base)
+
+    def abandon(self, map_from_base: Array) -> None:
+        if self._is_sent:
+            self._is_sent = False
+            self._steerer.abandon(map_from_base)
+
+
 class Nav2Driver:
     def __init__(self, node: Agent3DNode) -> None:
-        self._node, self._client = node, ActionClient(node, NavigateToPose, "/navigate_to_pose")
+        self._node, self._client = node, ActionClient(node, NavigateToPose, "navigate_to_pose")
 
     def is_there(self) -> bool:
         return self._client.server_is_ready()
 
-    def start(self, goal: Array, route: Route) -> None:
+    def send(self, goal: Array) -> None:
         self._goal = _Nav2Goal()
         self._node.executor.create_task(self._goal.send, self._client, stamped_pose(self._node, goal))
 
@@ -99,12 +131,12 @@ class GoalPoseDriver:
 
     def __init__(self, node: Agent3DNode) -> None:
         # Volatile, so that no base that starts later drives to an old goal.
-        self._node, self._goals = node, node.create_publisher(PoseStamped, "/goal_pose", 10)
+        self._node, self._goals = node, node.create_publisher(PoseStamped, "goal_pose", 10)
 
     def is_there(self) -> bool:
         return self._goals.get_subscription_count() > 0
 
-    def start(self, goal: Array, route: Route) -> None:
+    def send(self, goal: Array) -> None:
         self._goals.publish(stamped_pose(self._node, goal))
         self._arrival = Arrival(goal, self._node)
 
@@ -132,35 +164,35 @@ class Arrival:
 
 
 class VelocityDriver:
-    """Follows our own path, and holds still whenever the pose or the camera is late."""
+    """Follows our own path. Every velocity comes from the gate."""
 
-    def __init__(self, node: Agent3DNode, sensors: SensorMonitor) -> None:
-        self._node, self._sensors = node, sensors
+    def __init__(self, node: Agent3DNode) -> None:
+        self._node = node
         self._commands: Any = None
 
     def is_there(self) -> bool:
         if self._commands is None and (kind := self._kind()):
-            self._commands = self._node.create_publisher(kind, "/cmd_vel", 10)
+            self._commands = self._node.create_publisher(kind, "cmd_vel", 10)
         return bool(self._commands and self._commands.get_subscription_count())
 
     def start(self, goal: Array, route: Route) -> None:
         self._follower = PathFollower(route(), yaw_of(goal), self._node.settings.max_speed_m_s)
         self._asked_s = self._node.running_s
 
-    def has_arrived(self, map_from_base: Array) -> bool:
+    def has_arrived(self, map_from_base: Array, gate: SafetyGate) -> bool:
         before_s, self._asked_s = self._asked_s, self._node.running_s
-        fresh = self._sensors.are_fresh()
-        velocity = self._follower.velocity(map_from_base, self._asked_s - before_s) if fresh else (0.0, 0.0)
-        self._send(velocity or (0.0, 0.0))
+        self._follower.speed_m_s = self._node.settings.max_speed_m_s
+        velocity = gate.velocity(self._follower, self._asked_s - before_s)
+        self._send(velocity or STILL)
         return velocity is None
 
     def abandon(self, map_from_base: Array) -> None:
-        self._send((0.0, 0.0))
+        self._send(STILL)
 
     def _kind(self) -> type | None:
         if (named := self._node.settings.cmd_vel_type) != "auto":
             return Twist if named == "twist" else TwistStamped
-        taken = {info.topic_type for info in self._node.get_subscriptions_info_by_topic("/cmd_vel")}
+        taken = {info.topic_type for info in self._node.get_subscriptions_info_by_topic("cmd_vel")}
         return next((kind for kind in (TwistStamped, Twist) if f"geometry_msgs/msg/{kind.__name__}" in taken), None)
 
     def _send(self, velocity: Velocity) -> None:

@@ -13,7 +13,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.simulator import MOUNT, publish_fixed_frames
 from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.simulators.faulty_robot import has_faults
+from agent3d_ros.simulators.faults import has_faults
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import write_world
 

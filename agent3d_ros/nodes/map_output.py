@@ -3,6 +3,8 @@
 import logging
 import threading
 import time
+from importlib import import_module
+from importlib.util import find_spec
 
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, PointCloud2
@@ -29,6 +31,8 @@ _TOPICS = {
     "occupancy": OccupancyGrid,
     "labelled_image": Image,
 }
+if find_spec("vision_msgs"):  # an install from before it was needed goes on working
+    _TOPICS["detections"] = import_module("vision_msgs.msg").Detection3DArray
 
 
 def object_fields(thing: MapObject) -> messages.Fields:
@@ -48,9 +52,11 @@ class MapOutput:
     def __init__(self, node: Agent3DNode, live: LiveMapper) -> None:
         self._node, self._live = node, live
         self._publishers = {
-            name: node.create_publisher(kind, f"/agent3d/{name}", LATCHED) for name, kind in _TOPICS.items()
+            name: node.create_publisher(kind, f"agent3d/{name}", LATCHED) for name, kind in _TOPICS.items()
         }
-        self._updates = node.create_publisher(MapUpdate, "/agent3d/map_updates", 10)
+        if "detections" not in _TOPICS:
+            log.warning("vision_msgs is not installed, so no detections are published. Run rosdep install again.")
+        self._updates = node.create_publisher(MapUpdate, "agent3d/map_updates", 10)
         self._last, self._revision = NO_MAP, 0
         self._last_newest: Observation | None = None
         self._cloud_pace = CloudPace()
@@ -90,6 +96,8 @@ class MapOutput:
         if has_new_objects:
             objects = [object_fields(thing) for thing in built.objects]
             self._send("objects", {"header": head, "labels": tuple(built.labels), "objects": objects})
+            if "detections" in _TOPICS:
+                self._send("detections", messages.detections(head, built.objects))
             self._send("markers", messages.markers(head, built.objects, built.labels))
         if newest is not None and (newest is not self._last_newest or built.next_id != last.next_id):
             self._send("labelled_image", messages.image(head, labelled_view(built, newest), "rgb8"))

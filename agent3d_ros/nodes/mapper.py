@@ -5,6 +5,8 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
 from agent3d_ros.app.live import LiveMapper
+from agent3d_ros.app.shared_models import run_model
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import locate
 from agent3d_ros.mapping.edits import Edit
@@ -22,10 +25,11 @@ from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.scene_output import SceneOutput
-from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.nodes.topics import LATCHED, listen_to_tf, to_ros
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.srv import EditMap, GetMap, GetMapUpdate, LoadMap, Locate, SaveMap
+from agent3d_ros.settings import NODE_SETTINGS, all_cameras
+from agent3d_ros.sources.recording import Capture
+from agent3d_ros.srv import EditMap, GetMap, GetMapUpdate, LoadMap, Locate, RunModel, SaveMap
 from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.revisions import RevisionServer
 from agent3d_ros.storage.store import pack_map
@@ -42,10 +46,15 @@ class MapperNode(Agent3DNode):
         if stored := self._live.snapshot() if len(self._live.mapper.geometry) else None:
             self.get_logger().info(_carrying_on(stored, self._folder("")))
         elif not self.settings.map_path:
-            self.get_logger().info("map_path is not set, so the map is saved only by /agent3d/save_map.")
+            self.get_logger().info("map_path is not set, so the map is saved only by save_map.")
         self._revisions = RevisionServer()
-        self._input = CameraInput(self, self._live.drops, self._live.submit)
-        self._status = self.create_publisher(MapperStatus, "/agent3d/status", LATCHED)
+        drops = self._live.drops
+        transforms = listen_to_tf(self, lambda problem: drops.add("malformed transform", problem))
+        self._cameras = [
+            CameraInput(self, camera, drops, partial(self._submit, number), transforms)
+            for number, camera in enumerate(all_cameras(self.settings))
+        ]
+        self._status = self.create_publisher(MapperStatus, "agent3d/status", LATCHED)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._serve("save_map", SaveMap, self._save)
         self._serve("load_map", LoadMap, self._load)
@@ -53,6 +62,7 @@ class MapperNode(Agent3DNode):
         self._serve("edit_map", EditMap, self._edit)
         self._serve("get_map", GetMap, self._get)
         self._serve("get_map_update", GetMapUpdate, self._get_update)
+        self._serve("run_model", RunModel, self._run_model)
         self._serve("reset", Trigger, self._reset)
         self._serve("locate", Locate, self._locate)
         self._told_at: dict[str, float] = {}
@@ -71,6 +81,12 @@ class MapperNode(Agent3DNode):
         if self.settings.map_path and len(self._live.mapper.geometry) and not self._live.is_aligning:
             self.get_logger().info(self._save(SaveMap.Request())["message"])
 
+    def on_new_settings(self) -> None:
+        self._live.settings = self.settings
+
+    def _submit(self, camera: int, capture: Capture) -> None:
+        self._live.submit(replace(capture, camera=camera))
+
     def _serve(self, name: str, kind: Any, work: Callable[[Any], messages.Fields]) -> None:
         async def respond(request: Any, response: Any) -> Any:
             try:
@@ -78,7 +94,7 @@ class MapperNode(Agent3DNode):
             except Exception as error:  # the caller must get an answer whatever happens
                 return kind.Response(success=False, message=explain(error))
 
-        self.create_service(kind, f"/agent3d/{name}", respond, callback_group=ReentrantCallbackGroup())
+        self.create_service(kind, f"agent3d/{name}", respond, callback_group=ReentrantCallbackGroup())
 
     def _folder(self, path: str) -> Path:
         if not (path or self.settings.map_path):
@@ -107,6 +123,9 @@ class MapperNode(Agent3DNode):
     def _get_update(self, request: Any) -> messages.Fields:
         update = self._revisions.update(request.since, self._live.served_snapshot(request.with_new_labels))
         return vars(update) | {"archive": np.frombuffer(update.archive, np.uint8)}
+
+    def _run_model(self, request: Any) -> messages.Fields:
+        return {"arrays": np.frombuffer(run_model(self._live.models, request.task, request.arrays.tobytes()), np.uint8)}
 
     def _reset(self, request: Any) -> messages.Fields:
         self._live.reset()
@@ -140,7 +159,7 @@ class MapperNode(Agent3DNode):
         self._dropped_at |= dict.fromkeys(counts - self._counts, now)
         self._counts = counts
         problems = {r: drops.sentence(r) for r, at in self._dropped_at.items() if now - at < 5 and r in drops.fixes}
-        problems |= {silence: silence for silence in self._input.silences()}
+        problems |= {silence: silence for camera in self._cameras for silence in camera.silences()}
         problems |= self._live.problems
         for key, problem in problems.items():
             if now - self._told_at.get(key, -REMIND_S) >= REMIND_S:
@@ -153,9 +172,10 @@ class MapperNode(Agent3DNode):
         }
         status = {
             "level": DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,
-            "name": f"{self.get_name()}: frames",
+            "name": f"{self.get_fully_qualified_name().lstrip('/')}: frames",
             "hardware_id": "agent3d",
-            "message": " ".join(problems.values()) or "Mapping",
+            "message": " ".join(problems.values())
+            or ("Mapping" if self.is_active else "Not active, so no frames are taken"),
             "values": [{"key": key, "value": str(value)} for key, value in values.items()],
         }
         self._diagnostics.publish(

@@ -1,4 +1,4 @@
-"""The planner node: the explore and find_object actions."""
+"""The planner node: the explore, find_object and do actions."""
 
 import sys
 import threading
@@ -9,7 +9,7 @@ from typing import Any
 
 from sensor_msgs.msg import Image
 
-from agent3d_ros.action import Explore, FindObject
+from agent3d_ros.action import Do, Explore, FindObject
 from agent3d_ros.app.map_sources import open_as_scan
 from agent3d_ros.app.parts import make_planner
 from agent3d_ros.core import poses
@@ -20,11 +20,11 @@ from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.mapping.occupancy import scan_floor, scan_occupancy
 from agent3d_ros.navigation.exploring import explore
-from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, StaleSensors
+from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, PoseJumped, StaleSensors
 from agent3d_ros.navigation.surveyors import survey_map, survey_scan
 from agent3d_ros.nodes.actions import serve_action
 from agent3d_ros.nodes.map_input import MapInput
-from agent3d_ros.nodes.object_search import find_object
+from agent3d_ros.nodes.robot_goals import RobotGoals
 from agent3d_ros.nodes.robot_link import NotFused, RobotLink
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode, spin
@@ -46,6 +46,7 @@ _CODES = {
     NotFused: "NOT_FUSED",
     GoalNotReached: "NOT_REACHED",
     StaleSensors: "STALE_SENSORS",
+    PoseJumped: "STALE_SENSORS",
     VlmError: "VLM_FAILED",
     InputError: "BAD_REQUEST",
 }
@@ -56,21 +57,41 @@ class Planner(Agent3DNode):
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
         self.vlm, self.sensors, self._mapper = Vlm.connect(self.settings), SensorMonitor(self), MapInput(self)
-        self.robot = RosRobot(self, self.sensors) if self.settings.allow_motion else None
-        self.link, self._busy, self._closing = (
-            RobotLink(self, self.sensors, self.robot, self._mapper),
-            threading.Lock(),
-            False,
-        )
-        self.bev = self.create_publisher(Image, "/agent3d/bev", LATCHED)
+        self._robot: RosRobot | None = None
+        self._halts, self._could_move = 0, False  # a halt ends the run, even if it is undone at once
+        self.on_new_settings()
+        self.link, self._busy, self._closing = RobotLink(self, self.sensors, self._mapper), threading.Lock(), False
+        self._goals = RobotGoals(self, self.sensors, lambda: self.robot, self._mapper)
+        self.bev = self.create_publisher(Image, "agent3d/bev", LATCHED)
         self._servers = [
             serve_action(self, Explore, "explore", self._execute),
             serve_action(self, FindObject, "find_object", self._find),
+            serve_action(self, Do, "do", self._do),
         ]
-        if self.settings.explore_on_start:
+        self._is_to_explore = self.settings.explore_on_start
+
+    @property
+    def robot(self) -> RosRobot | None:
+        return self._robot if self.settings.allow_motion else None
+
+    def on_new_settings(self) -> None:
+        if self.settings.allow_motion and not self._robot:
+            self._robot = RosRobot(self, self.sensors)
+        self._halts += self._could_move and not self.settings.allow_motion
+        self._could_move = self.settings.allow_motion
+
+    def on_activate(self, state: Any) -> Any:
+        activated = super().on_activate(state)
+        if self._is_to_explore:
+            self._is_to_explore = False
             threading.Thread(
                 target=self._explore, args=(self.settings, lambda: False, lambda _: None), daemon=True
             ).start()
+        return activated
+
+    def on_deactivate(self, state: Any) -> Any:
+        self._halts += 1
+        return super().on_deactivate(state)
 
     def close(self) -> None:
         """A drive that is under way stops the base itself, and Nav2's answer needs the executor."""
@@ -96,39 +117,45 @@ class Planner(Agent3DNode):
         return result
 
     def _find(self, handle: Any) -> Any:
-        result = self._alone(
-            FindObject.Result,
-            lambda: handle.is_cancel_requested,
-            lambda: find_object(self, self.sensors, self.robot, self._mapper, handle),
-        )
+        result = self._alone(FindObject.Result, lambda: handle.is_cancel_requested, lambda: self._goals.find(handle))
         self.get_logger().info(f"The search has ended. {result.message}")
+        return result
+
+    def _do(self, handle: Any) -> Any:
+        result = self._alone(Do.Result, lambda: handle.is_cancel_requested, lambda: self._goals.do(handle))
+        self.get_logger().info(f"The instruction has ended. {result.message}")
         return result
 
     def _alone(self, kind: Any, cancelled: Callable[[], bool], work: Callable[[], Any]) -> Any:
         """One run at a time has the robot. Its failure becomes a result of this `kind`."""
         if not self._busy.acquire(blocking=False):
-            return kind(code=kind.BUSY, message="An exploration or a search is running. Cancel it, or wait for it.")
-        self.sensors.cancelled = lambda: cancelled() or self._closing
+            return kind(code=kind.BUSY, message="Another goal has the robot. Cancel it, or wait for it.")
+        halts = self._halts
+        self.sensors.cancelled = lambda: cancelled() or self._closing or self._halts != halts
         try:
-            return work()
+            result = work()
         except Exception as error:  # the client must get a result whatever happens
             name = next((name for cause, name in _CODES.items() if isinstance(error, cause)), "FAILED")
             message = "Cancelled." if name == "CANCELLED" else explain(error)
-            return kind(code=getattr(kind, name, kind.FAILED), message=message)
+            result = kind(code=getattr(kind, name, kind.FAILED), message=message)
         finally:
             self._busy.release()
+        if result.code == kind.CANCELLED and self._halts != halts:
+            result.message += " allow_motion was switched off, or the planner was deactivated."
+        return result
 
 
 class _Exploration:
     def __init__(self, node: Planner, settings: Settings, report: Callable[[Any], None]) -> None:
         self._node, self._link, self._settings, self._report = node, node.link, settings, report
+        self._robot = node.robot
         self._survey: Survey | None = None
         self._occupancy: Occupancy | None = None
         self._goals = self.views = 0
 
     def run(self) -> str:
-        if self._node.robot:
-            self._node.robot.get_ready()
+        if self._robot:
+            self._robot.get_ready()
         settings, per_round = self._settings, self._settings.views_per_round if self._node.scan else 1
         planner = make_planner(settings.changed(views=self._budget()), self._node.vlm)
         for _ in explore(planner, self._survey_now, self._visit, self._budget, per_round):
@@ -174,7 +201,7 @@ class _Exploration:
         self._goals += 1
         self._show()
         self._tell("moving", camera)
-        self._link.go_to(camera, self._floor)
+        self._link.go_to(camera, self._robot, self._floor)
         self._tell("fusing", camera)
         self._link.await_fusion()
 

@@ -21,14 +21,18 @@ def keep_to_this_machine() -> None:
 
 
 @contextmanager
-def running(node: str, output: IO[Any] | None = None, **parameters: Any) -> Iterator[subprocess.Popen[bytes]]:
+def running(
+    node: str, output: IO[Any] | None = None, namespace: str = "", **parameters: Any
+) -> Iterator[subprocess.Popen[bytes]]:
     """A node in its own process, which is interrupted and waited for when the block ends."""
+    remaps = [f"__ns:=/{namespace}", "/tf:=tf", "/tf_static:=tf_static"] if namespace else []
     values = [f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}" for name, value in parameters.items()]
     command = [
         sys.executable,
         "-m",
         f"agent3d_ros.nodes.{node}",
         "--ros-args",
+        *(word for remap in remaps for word in ("-r", remap)),
         *(word for value in values for word in ("-p", value)),
     ]
     with subprocess.Popen(command, stdout=output, stderr=output) as process:

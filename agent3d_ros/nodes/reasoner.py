@@ -120,7 +120,9 @@ class ReasonerNode(Agent3DNode):
                     "number": step.number,
                     "text": step.text,
                     "object": thing,
-                    "reachable": bool(step.pose),
+                    "kind": step.kind,
+                    "reachable": step.reachable,
+                    "distance_m": -1.0 if step.distance_m is None else step.distance_m,
                     "pose": place if step.pose else {},
                     "note": step.note,
                 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from sensor_msgs.msg import CameraInfo
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.occupancy import OCCUPIED, Occupancy
 from agent3d_ros.core.transforms import NoTransform, stamp_of
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.navigator import COMFORT_M
+from agent3d_ros.navigation.robot import Blocked, GoalNotReached
 from agent3d_ros.navigation.surveyors import CameraMount
 from agent3d_ros.nodes.drivers import Arrival
 from agent3d_ros.nodes.map_input import MapInput, NoMap
@@ -27,6 +29,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.streams.assembler import has_body_axes
 from agent3d_ros.sources.streams.calibration import Calibration
 
+DETOURS = 2
 _OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
 
 
@@ -35,20 +38,20 @@ class NotFused(GoalNotReached):
 
 
 class RobotLink:
-    def __init__(self, node: Agent3DNode, sensors: SensorMonitor, robot: RosRobot | None, mapper: MapInput) -> None:
+    def __init__(self, node: Agent3DNode, sensors: SensorMonitor, mapper: MapInput) -> None:
         self._mapper = mapper
-        self._node, self._settings, self._sensors, self._robot = node, node.settings, sensors, robot
+        self._node, self._sensors = node, sensors
         self._latest: dict[type, Any] = {}
-        AdaptiveSubscription(node, [(self._settings.info_topic, CameraInfo)], self._keep, 1)
-        node.create_subscription(MapperStatus, "/agent3d/status", self._keep, LATCHED)
-        self._view_goals = node.create_publisher(PoseStamped, "/agent3d/view_goal", LATCHED)
+        AdaptiveSubscription(node, [(self._node.settings.info_topic, CameraInfo)], self._keep, 1)
+        node.create_subscription(MapperStatus, "agent3d/status", self._keep, LATCHED)
+        self._view_goals = node.create_publisher(PoseStamped, "agent3d/view_goal", LATCHED)
         self._fused_s = 0.0
 
     def _keep(self, message: Any) -> None:
         self._latest[type(message)] = message
 
     def mount(self) -> CameraMount:
-        own = self._settings
+        own = self._node.settings
         fix = f"Check {own.info_topic}, and that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         return self._sensors.wait(self._mount, lambda: NotReady(f"The robot's pose is unknown. {fix}"))
 
@@ -61,22 +64,32 @@ class RobotLink:
         absent = "The mapper has no map. Start it, and read its /diagnostics."
         return self._sensors.wait(fetched, lambda: NotReady(absent))
 
-    def go_to(self, camera_goal: Array, occupancy: Callable[[], Occupancy]) -> None:
-        settings, place = self._settings, f"({camera_goal[0, 3]:.2f}, {camera_goal[1, 3]:.2f})"
+    def go_to(self, camera_goal: Array, robot: RosRobot | None, occupancy: Callable[[], Occupancy]) -> None:
+        settings, place = self._node.settings, f"({camera_goal[0, 3]:.2f}, {camera_goal[1, 3]:.2f})"
         self._view_goals.publish(stamped_pose(self._node, view_goal := camera_goal @ _OPTICAL_FROM_BODY))
-        if self._robot:
-            goal = self.mount().base_goal(camera_goal)
-            self._robot.go_to(goal, lambda: self._route(goal[:2, 3], occupancy()))
+        if robot:
+            self._drive(robot, self.mount().base_goal(camera_goal), occupancy())
             return
-        arrival, hint = Arrival(view_goal, self._node), "allow_motion is off, so only /agent3d/view_goal was sent."
+        arrival, hint = Arrival(view_goal, self._node), "allow_motion is off, so only agent3d/view_goal was sent."
         self._sensors.wait(
             lambda: (mount := self._mount()) and arrival.is_at(mount.map_from_camera @ _OPTICAL_FROM_BODY),
             lambda: GoalNotReached(f"The camera did not reach {place} in {settings.goal_timeout_s:g} s. {hint}"),
         )
 
+    def _drive(self, robot: RosRobot, goal: Array, occupancy: Occupancy) -> None:
+        """Round whatever stays in the way."""
+        occupancy = replace(occupancy, cells=occupancy.cells.copy())
+        for detours_left in range(DETOURS, -1, -1):
+            try:
+                return robot.go_to(goal, lambda: self._route(goal[:2, 3], occupancy), occupancy.floor_z)
+            except Blocked as blockage:
+                if not (detours_left and len(blockage.points)):
+                    raise
+                occupancy.cells[occupancy.index(blockage.points)] = OCCUPIED
+
     def _route(self, goal: Array, occupancy: Occupancy) -> Array:
-        here = self._sensors.map_from_base()[:2, 3]
-        if (path := GridPlanner(occupancy, here, self._settings.shape.radius_m).path_to(goal)) is None:
+        here = self._sensors.pose().map_from_base[:2, 3]
+        if (path := GridPlanner(occupancy, here, self._node.settings.shape.radius_m, COMFORT_M).path_to(goal)) is None:
             raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
         return np.array([here, *path[1:-1], goal])
 
@@ -112,7 +125,7 @@ class RobotLink:
         return Time.from_msg(getattr(self._latest[MapperStatus], field)).nanoseconds * 1e-9
 
     def _mount(self) -> CameraMount | None:
-        settings, info = self._settings, self._latest.get(CameraInfo)
+        settings, info = self._node.settings, self._latest.get(CameraInfo)
         if info is None:
             return None
         try:

@@ -1,9 +1,7 @@
-"""What every node shares: parameters from the settings schema, the log, slow work, and a clean exit."""
+"""What every node shares: its lifecycle, the log, slow work, and a clean exit."""
 
 import concurrent.futures
-import difflib
 import logging
-import os
 import signal
 import sys
 import threading
@@ -12,19 +10,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.nodes.dds import use_large_buffers
-from agent3d_ros.settings import LIVE_DEFAULTS, Group, Settings, fields_of, load_settings
-from agent3d_ros.settings.robots import TYPICAL_FAULTS
+from agent3d_ros.nodes.parameters import Parameters
+from agent3d_ros.settings import Group, Settings
 
 T = TypeVar("T")
+IDLE_CHECK_S, IDLE_SHARE = 0.3, 0.02
 
 
 class _ToRosLog(logging.Handler):
@@ -36,28 +35,34 @@ class _ToRosLog(logging.Handler):
         self._node.get_logger().warning(record.getMessage())
 
 
-class Agent3DNode(Node):
+class Agent3DNode(LifecycleNode):
+    """All is set up at once, so that a bad parameter shows at the start. It does its work only while `is_active`."""
+
     def __init__(self, name: str, *groups: type[Group]) -> None:
         super().__init__(name)
         logging.getLogger("agent3d_ros").addHandler(_ToRosLog(self))
-        given = {}
-        for setting, group in fields_of(groups).items():
-            field = group.model_fields[setting]
-            # Any type is let in, so that 5 may stand for 5.0 and the schema words the complaints.
-            descriptor = ParameterDescriptor(description=field.description, read_only=True, dynamic_typing=True)
-            value = self.declare_parameter(setting, LIVE_DEFAULTS.get(setting, field.default), descriptor).value
-            if value != field.default or (setting in TYPICAL_FAULTS and setting in self._parameter_overrides):
-                given[setting] = "y" if setting == "up" and value is True else value  # YAML reads a bare y as true
-        # A shared file holds other nodes' parameters too, so only a near miss of ours is taken for a mistake.
-        for unknown in (
-            n for n in self._parameter_overrides if n not in Settings.model_fields and not self.has_parameter(n)
-        ):
-            if close := difflib.get_close_matches(unknown, Settings.model_fields, 1, cutoff=0.8):
-                raise InputError(f"There is no parameter '{unknown}'. Did you mean '{close[0]}'?")
-        self.settings = load_settings(**(LIVE_DEFAULTS | given))
+        self._own_parameters, self.is_active = Parameters(self, groups, self.on_new_settings), False
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._clock_lock, self._clock_read, self._running_s = threading.Lock(), (0.0, time.monotonic()), 0.0
         self._wake = self.create_guard_condition(lambda: None)
+
+    @property
+    def settings(self) -> Settings:
+        return self._own_parameters.settings
+
+    def on_new_settings(self) -> None:
+        """A parameter has changed."""
+
+    def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        self.is_active = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        self.is_active = False
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        return self.on_deactivate(state)
 
     @property
     def now_s(self) -> float:
@@ -113,6 +118,9 @@ def spin(make_node: Callable[[], Agent3DNode]) -> None:
     code, executor = 0, SingleThreadedExecutor()
     try:
         executor.add_node(node := make_node())
+        if node.settings.autostart:
+            node.trigger_configure()
+            node.trigger_activate()
         while not stopping.is_set():
             try:
                 executor.spin_once(timeout_sec=0.1)
@@ -124,11 +132,16 @@ def spin(make_node: Callable[[], Agent3DNode]) -> None:
         print(f"error: {error}", file=sys.stderr)
         code = error.exit_code
     rclpy.shutdown()
-    exit_at_once(code)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    _await_idle_threads()
+    sys.exit(code)
 
 
-def exit_at_once(code: int) -> None:
-    """A thread that is still inside torch would abort the interpreter's own shutdown."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(code)
+def _await_idle_threads() -> None:
+    """A thread that is inside torch or OpenCV would abort the interpreter's shutdown. One that only waits does not."""
+    while threading.active_count() > 1:
+        before_s = time.process_time()
+        time.sleep(IDLE_CHECK_S)
+        if time.process_time() - before_s < IDLE_SHARE * IDLE_CHECK_S:
+            return

@@ -26,7 +26,7 @@ class SceneOutput:
     def __init__(self, node: Agent3DNode, newest: Callable[[], SemanticMap]) -> None:
         self._node, self._newest, self._stopping = node, newest, threading.Event()
         self._publishers = {
-            name: node.create_publisher(kind, f"/agent3d/{name}", LATCHED) for name, kind in _TOPICS.items()
+            name: node.create_publisher(kind, f"agent3d/{name}", LATCHED) for name, kind in _TOPICS.items()
         }
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()

@@ -2,90 +2,95 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+import numpy as np
+from sensor_msgs.msg import LaserScan
+
+from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.transforms import NoTransform
+from agent3d_ros.core.transforms import NoTransform, stamp_of
+from agent3d_ros.navigation.pose_jumps import Pose
 from agent3d_ros.navigation.robot import Cancelled, StaleSensors
+from agent3d_ros.navigation.safety_gate import SafetyGate
+from agent3d_ros.navigation.watchdog import FRESH_CAMERA_S, FRESH_LASER_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.running import Agent3DNode
-from agent3d_ros.nodes.topics import listen_to_tf
+from agent3d_ros.nodes.topics import AdaptiveSubscription, listen_to_tf
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
 
 T = TypeVar("T")
 POLL_S = 0.05
-FRESH_POSE_S, FRESH_CAMERA_S = 0.5, 1.5
 
 
 class NotReady(Agent3DError):
     """The camera, the transforms, the map or a way to drive did not appear."""
 
 
-class _Change(NamedTuple):
-    stamp_s: float
-    running_s: float
-    machine_s: float
-
-
 class SensorMonitor:
-    """Age is the time since a stamp last changed, so a robot's clock need not agree with ours."""
+    """`cancelled` is that of the run that has the robot."""
 
     def __init__(self, node: Agent3DNode) -> None:
-        self._node, self._settings = node, node.settings
+        self._node, self.watchdog, self._drops = node, Watchdog(), Drops()
         self.cancelled: Callable[[], bool] = lambda: False
         self.transforms = listen_to_tf(node)
         self._capture: Capture | None = None
-        self._stamps: dict[str, _Change] = {}
-        if self._settings.allow_motion:
-            self._drops = Drops()
-            self._camera = CameraInput(node, self._drops, self._keep, self.transforms)
-            node.every(POLL_S, lambda: self._note("pose", self._pose_stamp_s()))
+        self._shown: Capture | None = None
+        self._scan: LaserScan | None = None
+        self._links: set[str] = set()
 
-    def map_from_base(self) -> Array:
+    def watch(self) -> None:
+        """Only a planner that may move takes in the camera and the laser."""
+        node = self._node
+        self._camera = CameraInput(node, node.settings, self._drops, self._keep, self.transforms)
+        if node.settings.scan_topic:
+            AdaptiveSubscription(node, [(node.settings.scan_topic, LaserScan)], self._keep_scan, 1)
+        node.every(POLL_S, self._note_links)
+
+    def pose(self) -> Pose:
+        own, lookup = self._node.settings, self.transforms.lookup
+        odom = self.transforms.between(own.fixed_frame, own.base_frame, own.odom_frame) or own.fixed_frame
         try:
-            return self.transforms.lookup(self._settings.fixed_frame, self._settings.base_frame)
+            return Pose(lookup(own.fixed_frame, odom), lookup(odom, own.base_frame), self._pose_stamp_s())
         except NoTransform as error:
             raise StaleSensors(f"There is {error}. Check base_frame, and that SLAM runs.") from error
 
-    def are_fresh(self) -> bool:
-        """Enough to steer by. The pose is timed by this machine, since simulated time may stop together with it."""
-        return (
-            time.monotonic() - self._stamps["pose"].machine_s <= FRESH_POSE_S
-            and self._age_s("camera") <= FRESH_CAMERA_S
-        )
-
     def await_first(self) -> None:
-        own = self._settings
+        own = self._node.settings
         fix = f"Check that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         self.wait(
-            lambda: len(self._stamps) == 2,
+            lambda: self._capture and self._links,
             lambda: NotReady(f"The robot has no posed picture. {self._camera_trouble() or fix}"),
         )
 
-    def check(self) -> None:
-        """Raise if either has been silent for too long."""
-        for sense, fix in (("pose", "Check /tf."), ("camera", "Check its driver.")):
-            if (age_s := self._age_s(sense)) > self._settings.sensor_timeout_s:
-                raise StaleSensors(f"The {sense} is {age_s:.1f} s old, more than sensor_timeout_s. {fix}")
+    def inform(self, gate: SafetyGate) -> None:
+        gate.settings = self._node.settings
+        gate.see_pose(self.pose())
+        if (capture := self._capture) and capture is not self._shown:
+            gate.see_frame(self._frame_of(capture))
+            self._shown = capture
+        if scan := self._scan:
+            gate.see_laser(self._points_of(scan))
 
-    def next_frame(self) -> Frame:
-        """One that is taken from now on."""
-        from_s = self._pose_stamp_s()
+    def next_frame(self, gate: SafetyGate, after_s: float) -> Frame:
+        """One that is taken from then on, with a pose that can be trusted."""
+        from_s = self._pose_stamp_s() + after_s
 
         def taken() -> Capture | None:
-            self.check()
-            return self._capture if self._capture and self._capture.stamp_s >= from_s else None
+            nonlocal from_s
+            capture = self._capture
+            self.inform(gate)
+            if not gate.trusts_pose():
+                from_s = self._pose_stamp_s() + 1e-3
+            return capture if capture and capture.stamp_s >= from_s else None
 
         late = "The pictures are stamped long before the pose. Check use_sim_time on all nodes."
-        try:
-            return self.wait(taken, lambda: StaleSensors(late)).frame()
-        except Unusable as problem:
-            raise StaleSensors(f"The camera's pictures cannot be used: {problem}") from problem
+        return self._frame_of(self.wait(taken, lambda: StaleSensors(late)))
 
     def wait(self, condition: Callable[[], T | None], otherwise: Callable[[], Exception]) -> T:
         """For at most goal_timeout_s."""
-        deadline_s = self._node.running_s + self._settings.goal_timeout_s
+        deadline_s = self._node.running_s + self._node.settings.goal_timeout_s
         while not self.cancelled():
             if result := condition():
                 return result
@@ -94,19 +99,52 @@ class SensorMonitor:
             time.sleep(POLL_S)
         raise Cancelled
 
-    def _age_s(self, sense: str) -> float:
-        return self._node.running_s - self._stamps[sense].running_s
+    def clock(self) -> float:
+        return self._node.running_s
+
+    def _frame_of(self, capture: Capture) -> Frame:
+        try:
+            return capture.frame()
+        except Unusable as problem:
+            raise StaleSensors(f"The camera's pictures cannot be used: {problem}") from problem
+
+    def _points_of(self, scan: LaserScan) -> Array:
+        """In the base's frame."""
+        try:
+            base_from_laser = self.transforms.lookup(self._node.settings.base_frame, scan.header.frame_id)
+        except NoTransform as error:
+            raise StaleSensors(
+                f"The laser cannot be placed: there is {error}. Publish it, or empty scan_topic."
+            ) from error
+        ranges_m = np.asarray(scan.ranges)
+        angles = scan.angle_min + scan.angle_increment * np.arange(len(ranges_m))
+        is_hit = (ranges_m >= scan.range_min) & (ranges_m < scan.range_max)
+        directions = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(angles))])
+        return poses.apply(base_from_laser, directions[is_hit] * ranges_m[is_hit, None])
 
     def _camera_trouble(self) -> str:
         return " ".join(self._camera.silences() or self._drops.explain())
 
     def _pose_stamp_s(self) -> float:
-        return self.transforms.newest_s(self._settings.base_frame)
+        return self.transforms.newest_s(self._node.settings.base_frame)
 
     def _keep(self, capture: Capture) -> None:
         self._capture = capture
-        self._note("camera", capture.stamp_s)
+        self.watchdog.note("camera", capture.stamp_s, FRESH_CAMERA_S, self.clock)
 
-    def _note(self, sense: str, stamp_s: float) -> None:
-        if stamp_s != (self._stamps[sense].stamp_s if sense in self._stamps else 0):
-            self._stamps[sense] = _Change(stamp_s, self._node.running_s, time.monotonic())
+    def _keep_scan(self, scan: LaserScan) -> None:
+        self._scan = scan
+        self.watchdog.note("laser", stamp_of(scan), FRESH_LASER_S, self.clock)
+
+    def _note_links(self) -> None:
+        """The base's own is timed by this machine, since simulated time may stop together with it."""
+        own, names = self._node.settings, set()
+        links = self.transforms.moving_links(own.fixed_frame, own.base_frame)
+        newest_s = max([link.stamp_s for link in links[:1]] + [self._capture.stamp_s if self._capture else 0.0])
+        for i, link in enumerate(links):
+            names.add(name := f"transform from {link.parent} to {link.child}")
+            fresh_s, clock = (FRESH_LINK_S, self.clock) if i else (FRESH_POSE_S, time.monotonic)
+            self.watchdog.note(name, link.stamp_s, fresh_s, clock, behind_s=newest_s - link.stamp_s)
+        for name in self._links - names:
+            self.watchdog.forget(name)
+        self._links = names

@@ -19,7 +19,7 @@ from agent3d_ros.core.transforms import frame_of, pose_of
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, to_ros
 from agent3d_ros.settings import NODE_SETTINGS
-from agent3d_ros.simulators.faulty_robot import Faults
+from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
 from agent3d_ros.storage.exports import messages
 
@@ -35,20 +35,22 @@ class Simulator(Agent3DNode):
             raise InputError("Gazebo publishes through ros_gz_bridge. Start it with gazebo.launch.py.")
         self._robot, scan = self._stack.enter_context(timed_robot(source, settings))
         self._faults = Faults(self._robot.map_from_base, walkable_floor(scan, settings), settings, settings.seed)
-        self._has_localiser = bool(settings.odometry_drift or settings.localiser_noise_m)
+        self._has_localiser = bool(
+            settings.odometry_drift or settings.localiser_noise_m or settings.hazard in ("jump", "localiser")
+        )
         self._color = self.create_publisher(Image, settings.color_topic, 2)
         self._depth = self.create_publisher(Image, settings.depth_topic, 2)
         self._info = self.create_publisher(CameraInfo, settings.info_topic, 2)
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
-        self._odom = self.create_publisher(Odometry, "/odom", 10)
+        self._odom = self.create_publisher(Odometry, "odom", 10)
         exact = [] if self._has_localiser else [(settings.fixed_frame, settings.odom_frame, np.eye(4))]
         publish_fixed_frames(self, *exact)
 
-        self._listen("/goal_pose", [PoseStamped], self._drive)
-        self._listen("/cmd_vel", [Twist, TwistStamped], self._command)
+        self._listen("goal_pose", [PoseStamped], self._drive)
+        self._listen("cmd_vel", [Twist, TwistStamped], self._command)
         if settings.follow_view_goals:
-            self._listen("/agent3d/view_goal", [PoseStamped], lambda goal: self._robot.jump_to(self._in_map(goal)))
-        self._stepped_s = self.now_s
+            self._listen("agent3d/view_goal", [PoseStamped], lambda goal: self._robot.jump_to(self._in_map(goal)))
+        self._stepped_s, self._collisions = self.now_s, 0
         self.create_timer(0.05, self._step)
         self.create_timer(1 / settings.rate_hz, self._publish_frame)
         self.get_logger().info(f"Simulating {source}, starting at {self._robot.map_from_base[:2, 3].round(2)}.")
@@ -73,7 +75,7 @@ class Simulator(Agent3DNode):
         if frame not in ("", self.settings.fixed_frame, self.settings.odom_frame):
             raise ValueError(f"its frame is '{frame}'; give goals in '{self.settings.fixed_frame}'.")
         in_odom = frame == self.settings.odom_frame
-        believed = self._faults.localisation.map_from_odom @ pose if in_odom else pose
+        believed = self._faults.map_from_odom @ pose if in_odom else pose
         return poses.invert(self._faults.believed_from_true) @ believed if self._has_localiser else pose
 
     def _drive(self, goal: PoseStamped) -> None:
@@ -87,9 +89,10 @@ class Simulator(Agent3DNode):
     def _step(self) -> float:
         """Move the base up to now, and say where it is."""
         now_s, robot, settings = self.now_s, self._robot, self.settings
-        if now_s > self._stepped_s:
+        if now_s > self._stepped_s and self.is_active:
             robot.step(seconds := min(now_s - self._stepped_s, 1.0))
             self._faults.follow(robot.map_from_base, seconds)
+            self._report_collision()
         self._stepped_s = now_s
         localisation = self._faults.localisation
         odom_from_base = localisation.odom_from_base if self._has_localiser else robot.map_from_base
@@ -97,8 +100,12 @@ class Simulator(Agent3DNode):
             (settings.odom_frame, settings.base_frame, odom_from_base),
             (settings.base_frame, MOUNT, robot.base_from_mount),
         ]
-        if self._has_localiser and settings.fixed_frame != settings.odom_frame:
-            edges.append((settings.fixed_frame, settings.odom_frame, localisation.map_from_odom))
+        is_silent = self._faults.hazard.silences
+        edges = edges[1:] if is_silent("pose") else edges
+        if self._has_localiser and settings.fixed_frame != settings.odom_frame and not is_silent("localiser"):
+            edges.append((settings.fixed_frame, settings.odom_frame, self._faults.map_from_odom))
+        if not self.is_active:
+            return now_s
         self._tf.publish(_transforms(edges, now_s))
         odometry = {
             "header": messages.header(settings.odom_frame, now_s),
@@ -109,8 +116,15 @@ class Simulator(Agent3DNode):
         self._odom.publish(to_ros(Odometry, odometry))
         return now_s
 
+    def _report_collision(self) -> None:
+        if self._robot.collisions > self._collisions or self._faults.touches_person(self.settings.shape.radius_m):
+            self._collisions = self._robot.collisions
+            self.get_logger().warning("The base has collided.", throttle_duration_sec=1)
+
     def _publish_frame(self) -> None:
         stamp_s = self._step()
+        if not self.is_active or self._faults.hazard.silences("camera"):
+            return
         head, frame = messages.header(OPTICAL_FRAME, stamp_s), self._faults.sensed(self._robot.frame(), stamp_s)
         depth_mm = np.where(frame.depth_m < 65, frame.depth_m * 1000 + 0.5, 0).astype(np.uint16)
         self._info.publish(to_ros(CameraInfo, messages.camera_info(head, frame.intrinsics)))

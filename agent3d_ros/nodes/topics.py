@@ -51,7 +51,7 @@ class AdaptiveSubscription:
     ) -> None:
         self._node, self._forms, self._callback, self._depth = node, forms, callback, depth
         self._subscription, self._chosen = None, None
-        self.topic, self.received, self.publishers = forms[0][0], 0, 0
+        self.topic, self.received, self.publishers = "", 0, 0
         self.changed_at = time.monotonic()
         self._match()
         node.every(0.2, self._match)
@@ -76,8 +76,8 @@ class AdaptiveSubscription:
     def _subscribe(self, chosen: Any) -> None:
         if chosen == self._chosen:
             return
-        self.topic, kind, reliable, latched = self._chosen = chosen
-        self.changed_at = time.monotonic()
+        topic, kind, reliable, latched = self._chosen = chosen
+        self.topic, self.changed_at = self._node.resolve_topic_name(topic), time.monotonic()
         qos = QoSProfile(
             depth=self._depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -85,7 +85,7 @@ class AdaptiveSubscription:
         )
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
-        self._subscription = self._node.create_subscription(kind, self.topic, self._receive, qos)
+        self._subscription = self._node.create_subscription(kind, topic, self._receive, qos)
 
     def _receive(self, message: Any) -> None:
         self.received += 1

@@ -1,7 +1,7 @@
 """The one settings schema, behind YAML files, command-line flags and ROS parameters."""
 
 from agent3d_ros.settings.group import Group, fields_of
-from agent3d_ros.settings.loading import Settings, load_settings, public_url
+from agent3d_ros.settings.loading import Settings, all_cameras, load_settings, public_url
 from agent3d_ros.settings.mapping import (
     BatchSettings,
     EndpointSettings,
@@ -12,7 +12,7 @@ from agent3d_ros.settings.mapping import (
     PlanningSettings,
 )
 from agent3d_ros.settings.modelling import JudgeSettings, LoopSettings, OpenScadSettings, RoleSettings, SolidSettings
-from agent3d_ros.settings.nodes import LIVE_DEFAULTS, NODE_SETTINGS
+from agent3d_ros.settings.nodes import CHANGEABLE, LIVE_DEFAULTS, NODE_SETTINGS
 from agent3d_ros.settings.robots import (
     BaseSettings,
     ExploreSettings,
@@ -20,6 +20,7 @@ from agent3d_ros.settings.robots import (
     FloorSettings,
     RobotSettings,
     RobotShape,
+    SafetySettings,
     SimulatedRobotSettings,
     SimulatorSettings,
 )
@@ -27,6 +28,7 @@ from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import CameraSettings, ReadingSettings, RecordingSettings, SourceSettings
 
 __all__ = [
+    "CHANGEABLE",
     "LIVE_DEFAULTS",
     "NODE_SETTINGS",
     "BaseSettings",
@@ -50,12 +52,14 @@ __all__ = [
     "RobotSettings",
     "RobotShape",
     "RoleSettings",
+    "SafetySettings",
     "SearchSettings",
     "Settings",
     "SimulatedRobotSettings",
     "SimulatorSettings",
     "SolidSettings",
     "SourceSettings",
+    "all_cameras",
     "fields_of",
     "load_settings",
     "public_url",

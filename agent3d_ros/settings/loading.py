@@ -3,7 +3,7 @@
 import difflib
 import os
 import reprlib
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,12 +20,14 @@ from agent3d_ros.settings.mapping import (
     PlanningSettings,
 )
 from agent3d_ros.settings.modelling import JudgeSettings, LoopSettings, OpenScadSettings, RoleSettings, SolidSettings
+from agent3d_ros.settings.nodes import LifecycleSettings
 from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import ReadingSettings
 
 
 class Settings(
+    LifecycleSettings,
     SolidSettings,
     OpenScadSettings,
     JudgeSettings,
@@ -68,6 +70,19 @@ class Settings(
     def public(self) -> dict[str, Any]:
         """The settings as they may be stored or shown."""
         return {**self.model_dump(mode="json"), "vlm_url": public_url(self.vlm_url)}
+
+
+def all_cameras(settings: Settings) -> list[Settings]:
+    """The settings for each camera, the main one first."""
+    names = ("color_topic", "depth_topic", "info_topic", "depth_info_topic")
+    topics = {name: topic for name in names if (topic := getattr(settings, name))}
+    paths = {name: PurePosixPath("/", topic) for name, topic in topics.items()}
+    shared = os.path.commonpath([path.parent for path in paths.values()])
+    others = [
+        settings.changed(**{name: str(prefix / path.relative_to(shared)) for name, path in paths.items()})
+        for prefix in settings.more_cameras.replace(",", " ").split()
+    ]
+    return [settings, *others]
 
 
 def public_url(url: str) -> str:

@@ -33,6 +33,16 @@ class MapperSettings(Group):
     save_period_s: float = Field(10.0, gt=0, description="Seconds between saves of what has changed, to map_path.")
     max_rate_hz: float = Field(40.0, gt=0, description="The most frames fused in a second.")
     publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")
+    more_cameras: str = Field(
+        "",
+        description="Further cameras, with commas between. Each name replaces the start that the main camera's topics "
+        "share: rear gives rear/color/image_raw.",
+    )
+
+    @field_validator("more_cameras", mode="before")
+    @classmethod
+    def _joined(cls, given: Any) -> Any:
+        return ",".join(map(str, given)) if isinstance(given, list | tuple) else given
 
 
 class BatchSettings(Group):

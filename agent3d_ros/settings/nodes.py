@@ -1,5 +1,7 @@
 """Which settings are each ROS node's parameters."""
 
+from pydantic import Field
+
 from agent3d_ros.settings.group import Group
 from agent3d_ros.settings.mapping import (
     FusionSettings,
@@ -12,9 +14,15 @@ from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, Simulate
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import CameraSettings, SourceSettings
 
+
+class LifecycleSettings(Group):
+    autostart: bool = Field(True, description="Become active at once. false: wait for a lifecycle manager.")
+
+
 NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
-    "mapper": (MapperSettings, FusionSettings, CameraSettings, LabellingSettings, ModelSettings),
+    "mapper": (LifecycleSettings, MapperSettings, FusionSettings, CameraSettings, LabellingSettings, ModelSettings),
     "planner": (
+        LifecycleSettings,
         ExploreSettings,
         SearchSettings,
         RobotSettings,
@@ -25,13 +33,20 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
         LabellingSettings,
         ModelSettings,
     ),
-    "reasoner": (RobotSettings, CameraSettings, ModelSettings),
-    "simulator": (SimulatedRobotSettings, RobotSettings, SourceSettings, CameraSettings),
+    "reasoner": (LifecycleSettings, RobotSettings, CameraSettings, ModelSettings),
+    "simulator": (LifecycleSettings, SimulatedRobotSettings, RobotSettings, SourceSettings, CameraSettings),
 }
 # A node cannot look through its topics beforehand, as the reader of a bag does.
 LIVE_DEFAULTS = {
-    "color_topic": "/camera/color/image_raw",
-    "depth_topic": "/camera/depth/image_raw",
-    "info_topic": "/camera/color/camera_info",
+    "color_topic": "camera/color/image_raw",
+    "depth_topic": "camera/depth/image_raw",
+    "info_topic": "camera/color/camera_info",
     "fixed_frame": "map",
+}
+# These parameters may be set while a node runs. The others are read once.
+CHANGEABLE = {
+    *("allow_motion", "max_speed_m_s", "patience_s", "sensor_timeout_s"),
+    *("goal_timeout_s", "goal_tolerance_m", "goal_tolerance_rad"),
+    *("policy", "known_map", "max_steps", "max_search_s", "views", "room"),
+    *("max_rate_hz", "publish_period_s", "save_period_s"),
 }

@@ -49,16 +49,19 @@ class Capture:
     pictures: Callable[[], tuple[Array, Array, Intrinsics]]
     map_from_odom: Array | None = None
     map_from_base: Array | None = None
+    camera: int = 0
 
     def frame(self) -> Frame:
-        return Frame(*self.pictures(), self.map_from_camera, self.stamp_s, self.map_from_odom, self.map_from_base)
+        return Frame(
+            *self.pictures(), self.map_from_camera, self.stamp_s, self.map_from_odom, self.map_from_base, self.camera
+        )
 
     def moved(self, new_from_map: Array) -> "Capture":
         camera = new_from_map @ self.map_from_camera
         odom, base = (
             None if pose is None else new_from_map @ pose for pose in (self.map_from_odom, self.map_from_base)
         )
-        return Capture(self.stamp_s, camera, self.pictures, odom, base)
+        return Capture(self.stamp_s, camera, self.pictures, odom, base, self.camera)
 
 
 class Recording(Protocol):

@@ -88,7 +88,7 @@ class Probe:
             self.pause(period_s if "depth/image" in topic else 0)
 
     def call(self, name, kind, **request):
-        client = self.node.create_client(kind, f"/agent3d/{name}")
+        client = self.node.create_client(kind, name if name.startswith("/") else f"/agent3d/{name}")
         self.until(client.service_is_ready)
         self.until((future := client.call_async(kind.Request(**request))).done)
         return future.result()
@@ -96,12 +96,11 @@ class Probe:
     def explore(self, feedback=None, **goal):
         return self.send(Explore, feedback, **goal)
 
-    def send(self, kind, feedback=None, **goal):
-        if kind not in self.clients:
-            self.clients[kind] = ActionClient(
-                self.node, kind, "/agent3d/" + re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower()
-            )
-        client = self.clients[kind]
+    def send(self, kind, feedback=None, namespace="", **goal):
+        name = f"{namespace}/agent3d/" + re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower()
+        if name not in self.clients:
+            self.clients[name] = ActionClient(self.node, kind, name)
+        client = self.clients[name]
         self.until(client.server_is_ready)
         self.pause(0.5)
         collect = None if feedback is None else lambda message: feedback.append(message.feedback)

@@ -129,8 +129,7 @@ class FrameAssembler:
         transforms, fixed = self._transforms, self._settings.fixed_frame
         slack_s = LATE_POSE_S if overdue else SAME_TIME_S
         try:
-            between = [name for name in transforms.ancestors(frame) if name not in transforms.ancestors(fixed)]
-            odom = next((name for name in between if name.rpartition("/")[2] == self._settings.odom_frame), None)
+            odom = transforms.between(fixed, frame, self._settings.odom_frame)
             if odom is None or not transforms.moves(odom, frame):
                 return transforms.lookup(fixed, frame, stamp_s, slack_s), None
             # SLAM publishes its correction seldom and in steps, so the last one holds until the next.

@@ -3,7 +3,7 @@
 Messages are described as nested dictionaries. Each user turns them into its own classes, so none is imported here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
 from agent3d_ros.core.pictures import palette
 from agent3d_ros.core.voxel_map import BLOCK_M, VOXEL_M, BlockKey, joined, vectors
 from agent3d_ros.core.voxels import SHIFT
+from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.objects import MapObject
 
 Fields = dict[str, Any]
@@ -146,3 +147,20 @@ def markers(head: Fields, objects: list[MapObject], labels: list[str]) -> Fields
             }
         )
     return {"markers": found}
+
+
+def detections(head: Fields, objects: Sequence[MapObject]) -> Fields:
+    """A vision_msgs/Detection3DArray. Each box is turned to fit, and each id is the object's."""
+
+    def detection(thing: MapObject) -> Fields:
+        box = thing.box or OrientedBox(thing.center, thing.size, 0.0)
+        center = pose(poses.from_euler(box.center, yaw=box.yaw))
+        result = {"hypothesis": {"class_id": thing.label, "score": float(thing.confidence)}, "pose": {"pose": center}}
+        return {
+            "header": head,
+            "results": [result],
+            "bbox": {"center": center, "size": xyz(box.size)},
+            "id": str(thing.id),
+        }
+
+    return {"header": head, "detections": list(map(detection, objects))}
