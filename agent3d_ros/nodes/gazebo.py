@@ -21,7 +21,7 @@ from agent3d_ros.simulators.gazebo_world import write_world
 class Gazebo(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("gazebo", *NODE_SETTINGS["simulator"])
-        settings, gazebo, self._stack = self.settings, find_gazebo(), ExitStack()
+        settings, gazebo, self._stack = self.settings, find_gazebo(bindings=False), ExitStack()
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
         if has_faults(settings):
             raise InputError("The bridge carries Gazebo's topics as they are, with no faults. Use the simulator node.")

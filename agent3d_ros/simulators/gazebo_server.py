@@ -24,18 +24,41 @@ class Gazebo:
     environment: dict[str, str]
 
 
-def find_gazebo() -> Gazebo:
-    """The one on PATH, or else the one that `make gazebo` put in the checkout."""
+def find_gazebo(bindings: bool = True) -> Gazebo:
+    """The one on PATH, or else the one that `make gazebo` put in the checkout.
+
+    ROS's has no Python `bindings`, and the one that comes with its bridge alone has no simulator.
+    """
     # The nodes run an installed copy of this file, on the checkout's environment.
     checkout = Path(sys.prefix).parents[1] if Path(sys.prefix).match(".ros/venv") else Path(__file__).parents[2]
-    found = shutil.which("gz") or shutil.which("gz", path=checkout / ".gazebo" / "bin")
-    if not found:
-        raise InputError("Gazebo is not installed. Run make gazebo, or put the gz of Harmonic or later on PATH.")
+    commands = shutil.which("gz"), shutil.which("gz", path=checkout / ".gazebo" / "bin")
+    for gazebo in map(_installed_at, filter(None, commands)):
+        if _succeeds(gazebo, gazebo.command, "sim", "--versions") and (not bindings or _has_bindings(gazebo)):
+            return gazebo
+    if bindings:
+        raise InputError("Gazebo is not installed, or has no simulator or no Python bindings. Run make gazebo.")
+    raise InputError("Gazebo is not installed, or has no simulator. See docs/install.md for ROS's own.")
+
+
+def _has_bindings(gazebo: Gazebo) -> bool:
+    modules = "transport", "transport14", "transport13"
+    return any(_succeeds(gazebo, gazebo.python, "-c", f"import gz.{module}") for module in modules)
+
+
+def _succeeds(gazebo: Gazebo, *command: Path | str) -> bool:
+    try:
+        return subprocess.run(command, env=gazebo.environment, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def _installed_at(found: str) -> Gazebo:
     prefix = Path(found).resolve().parents[1]
     if not (prefix / "conda-meta").is_dir():
         return Gazebo(Path(found), Path("/usr/bin/python3"), dict(os.environ))
     # As conda would activate it, and without the libraries of ROS or of our own environment.
-    inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
+    foreign = "PYTHONPATH", "LD_LIBRARY_PATH", "GZ_CONFIG_PATH"
+    inherited = {name: value for name, value in os.environ.items() if name not in foreign}
     own = {
         "PATH": os.pathsep.join([str(prefix / "bin"), *os.get_exec_path()]),
         "OGRE2_RESOURCE_PATH": str(prefix / "lib" / "OGRE-Next"),
