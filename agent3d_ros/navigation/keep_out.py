@@ -1,15 +1,15 @@
 """The things and rooms that a robot was told to keep away from, whether or not its map has them yet."""
 
-import math
-
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.floors import BELOW_FLOOR_M
 from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.language.parser import Phrase
+from agent3d_ros.navigation.frontier_policy import STOREY_M
 from agent3d_ros.navigation.navigator import Navigator
 from agent3d_ros.navigation.qualifiers import Qualifiers, room_at, rooms_meant
 from agent3d_ros.navigation.sight import Sight
@@ -35,9 +35,10 @@ class KeepOut:
         self._navigator, self._sight = navigator, sight
         self._things: list[Array] = []
         self._watchers: list[tuple[TargetDetector, Qualifiers]] = []
+        self._known_rooms: list[Room] = []
         self._rooms: list[Phrase] = []
         self._cleared: set[int] = set()
-        self.doubted: set[int] = set()
+        self._doubted: set[int] = set()
 
     def ban_thing(self, points: Array) -> None:
         self._things.append(points)
@@ -47,9 +48,14 @@ class KeepOut:
         for view in self._navigator.views:
             detector.notice(view, self._navigator.mapper.geometry, self._navigator.floor)
 
-    def ban_room(self, room: Phrase) -> None:
-        self._rooms.append(room)
-        self._cleared.clear()
+    def ban_room(self, room: Phrase) -> bool:
+        """Whether the map has it. If so, it stays banned whatever later views make of it."""
+        if known := rooms_meant(room, self._sight.last_scene):
+            self._known_rooms += known
+        else:
+            self._rooms.append(room)
+            self._cleared.clear()
+        return bool(known)
 
     def notice(self, view: View) -> None:
         for detector, _ in self._watchers:
@@ -67,7 +73,11 @@ class KeepOut:
         ]
         for points in (*self._things, *seen):
             cells |= self._around(points, occupancy)
-        rooms = [*self._banned(scene), *(room for room in scene.map.rooms if room.id in self.doubted)]
+        rooms = [
+            *self._known_rooms,
+            *self._banned(scene),
+            *(room for room in scene.map.rooms if room.id in self._doubted),
+        ]
         for room in (room for room in rooms if abs(room.floor_z - occupancy.floor_z) < 1):
             corners = np.floor((np.array(room.outline) - occupancy.origin) / RESOLUTION_M).astype(np.int32)
             inside = cv2.fillPoly(np.zeros(cells.shape, np.uint8), [corners], (1,))
@@ -83,7 +93,7 @@ class KeepOut:
         scene = self._sight.scene()
         if here := room_at(points[0], scene):
             self._cleared.add(here.id)
-        self.doubted -= {room.id for room in scene.map.rooms if self._may_enter(room, scene)}
+        self._doubted -= {room.id for room in scene.map.rooms if self._may_enter(room, scene)}
         banned = {room.id for room in self._banned(scene)} - {room.id for room in before}
         rooms = ((i, room_at(point, scene)) for i, point in enumerate(points))
         at, room = next(((i, room) for i, room in rooms if room and room.id not in self._cleared - banned), (0, None))
@@ -91,7 +101,7 @@ class KeepOut:
             return path
         if room.id in banned:
             return None
-        verdict = self._judged(room)
+        verdict = self._may_enter(room, scene) or self._judged(room)
         way_in = short_of(points[: at + 1], THRESHOLD_M)
         if verdict is None and length_m(way_in) > 0.3:
             return short_of(path, length_m(path) - length_m(way_in))
@@ -100,7 +110,7 @@ class KeepOut:
             for turn in (-PEEK_RAD, PEEK_RAD, 0):
                 self._navigator.look(ahead + turn)
             verdict = self._judged(room)
-        (self._cleared if verdict else self.doubted).add(room.id)
+        (self._cleared if verdict else self._doubted).add(room.id)
         return None
 
     def _judged(self, room: Room) -> bool | None:
@@ -132,4 +142,4 @@ class KeepOut:
         cells = distance_transform_edt(~is_thing) * RESOLUTION_M < (OFF_M if is_flat else AWAY_M)
         if not is_flat:
             cells[cells] = self._navigator.in_sight(occupancy.position(*np.nonzero(cells)), points)
-        return cells & (math.fabs(points[:, 2].min() - occupancy.floor_z) < 2.6)
+        return cells & (-BELOW_FLOOR_M < points[:, 2].mean() - occupancy.floor_z < STOREY_M)

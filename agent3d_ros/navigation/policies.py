@@ -69,8 +69,7 @@ class Policies:
     def ban(self, place: Destination) -> str:
         """Says how it is kept."""
         if place.is_room:
-            self.keep_out.ban_room(place.phrase)
-            is_known = rooms_meant(place.phrase, self._sight.last_scene)
+            is_known = self.keep_out.ban_room(place.phrase)
             return "No path enters it." if is_known else "It is not in the map yet, so rooms are named from outside."
         stored = self._stored_things(place)
         for thing in stored.candidates:

@@ -114,7 +114,8 @@ class Sight:
             if self._fused != len(self._observations):
                 self._fused = len(self._observations)
                 mapper.fuse_labels()
-            mapper.find_rooms(self._room_embeddings if self._observations else None)
+            has_looks = self._observations or "embeddings" in self._scene.map.provenance.models
+            mapper.find_rooms(self._room_embeddings if has_looks else None)
             self._scene, self._revision = Queries(self._with_origin(mapper.snapshot())), mapper.revision
         return self._scene
 

@@ -219,12 +219,15 @@ def test_a_failed_goal_leads_to_another_and_each_ending_is_named(server, refusal
     assert not refusals or math.dist(*robot.goals[:2]) > 0.3
 
 
-def test_paper_mode_is_the_compass_policy(server, room_ply, tmp_path):
+def test_paper_mode_is_the_compass_policy_and_the_users_map_is_left_alone(server, room_ply, tmp_path):
+    (tmp_path / "map").mkdir()
+    (mine := tmp_path / "map" / "manifest.json").write_text('{"visits": [{"source": "room.ply"}]}')
     server.script = [go("east", arrived=True, reason="It is right here.")]
     assert (
         "Found. It is right here."
         in run("find", room_ply, "a sofa", "-o", tmp_path, "--mode", "paper", *server.flags).stdout
     )
+    assert list((tmp_path / "map").iterdir()) == [mine]
 
 
 @pytest.mark.parametrize(
