@@ -15,14 +15,22 @@ from agent3d_ros.language.asking import Asker
 from agent3d_ros.language.destinations import Destination, DestinationReader
 from agent3d_ros.language.patterns import Filled, Matcher
 from agent3d_ros.language.tokens import Lexicon, Words, words_of
+from agent3d_ros.scene.room_kinds import room_kinds
 
 MAX_INSTRUCTION_WORDS = 200
 LONGEST_SLOT = 14
 STOPS = (".", ";", "!", "?")
 MARKS = (*STOPS, ",", ":")
-_CONDITIONAL = {"if", "whether", "unless", "until", "when", "while", "then"}
-_ASKING = {"what", "which", "where", "how", "is", "are", "does", "do", "has"}
-_UNSIGNALLED = ("same", "in", "tell")  # no verb shows where these begin or end, so a mark or a joiner must
+_CONDITIONAL = {"if", "whether", "unless", "until", "when", "while", "then", "but", "so"}
+_ASKING = {"what", "which", "where", "how", "is", "are", "does", "do", "has", "count"}
+_UNSIGNALLED = (
+    "same",
+    "in",
+    "tell",
+    "ask",
+    "state",
+    "return",
+)  # no verb shows where these begin or end, so a mark or a joiner must
 
 
 class NotUnderstood(InputError):
@@ -67,7 +75,11 @@ def clauses_of(instruction: str, asker: Asker, skills: Collection[str]) -> list[
 
 
 def _with_marks(instruction: str) -> str:
-    """Lists and arrows in words and marks."""
+    """Lists, arrows and short forms in words and marks."""
+    rooms = "|".join(name for kind in room_kinds() for name in (kind.name, *kind.also))
+    for pattern, words in {rf"({rooms})['’]s": r"\1", "u": "you", "uh+|um+|erm": "", "wether": "whether"}.items():
+        instruction = re.sub(rf"(?i)\b(?:{pattern})\b", words, instruction)
+    instruction = re.sub(rf"(?i)\bthe ({rooms}) one\b", r"the one in the \1", instruction)
     if re.search(r"(?:^|\s)1[.)]\s.*\s2[.)]\s", instruction, re.DOTALL):
         instruction = re.sub(r"(?:^|\s)\d+[.)]\s", " . then ", instruction)
     instruction = re.sub(r"-+>|=>|→", " then ", instruction).replace("&", " and ").replace("/", " or ")
@@ -133,6 +145,8 @@ class _Cutter:
                 yield end, value
 
     def _value(self, name: str, words: Words, start: int) -> Destination | str | None:
+        if name in ("a", "b") and words == ("there",) and self._words[start - 1] in ("in", "of", "near", "into"):
+            return self._destination(("it",))
         if name == "skill":
             return " ".join(words) if words in self._verbs else None
         if name == "state":
@@ -142,7 +156,7 @@ class _Cutter:
             is_signalled = words[0] in _ASKING or self._words[start - 1 : start] in (("if",), ("whether",), ("that",))
             return " ".join(words) if is_signalled and self._is_question(words) else None
         place = self._destination(words)
-        is_apposition = bool(place and place.phrase.head.type == "ONE" and self._words[start - 1] == ",")
+        is_apposition = bool(place and place.phrase.head.type == "ONE" and self._words[start - 1] in (",", "mean"))
         return place if is_apposition == (name == "one") else None
 
     def _is_question(self, words: Words) -> bool:

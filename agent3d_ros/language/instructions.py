@@ -1,5 +1,6 @@
 """From an instruction to typed steps, in the order in which they are to run."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -73,7 +74,7 @@ def _made_whole(clauses: list[Clause]) -> list[Clause]:
         if last and last.meaning == "in":
             whole.pop()
             clause, last = _placed(clause, last), whole[-1] if whole else None
-        if last and "rather" in clause.joiners:
+        if last and "rather" in clause.joiners and not _narrowed(last, clause):
             meaning = last.meaning if clause.meaning == "same" else clause.meaning
             whole[-1] = replace(clause, meaning=meaning, joiners=last.joiners)
         elif last and (narrowed := _narrowed(last, clause)):
@@ -102,7 +103,7 @@ def _narrowed(last: Clause, clause: Clause) -> Clause | None:
     if not isinstance(thing, Destination) or thing.is_room:
         return None
     conditions, is_one = (*other.phrase.traits, *other.phrase.conditions), other.phrase.head.type == "ONE"
-    if clause.meaning == "same" and is_one and set(clause.joiners) == {"mark"}:
+    if clause.meaning == "same" and is_one and (set(clause.joiners) == {"mark"} or "rather" in clause.joiners):
         thing = thing.that(other.text.removeprefix("the one "), *conditions)
     elif clause.meaning == "not" and conditions and (is_one or other.phrase.head.value == thing.phrase.head.value):
         rooms = rooms_named(other.phrase)
@@ -175,6 +176,9 @@ class _Reader:
             self._go(self._meant(None, clause))
         elif meaning == "ask":
             self._ask(clause.all("question")[0], clause)
+        elif meaning == "open question":
+            place = self._meant(*clause.all("a"), clause) if clause.all("a") else self._at
+            self._look(place, re.split(r"\b(?:if|whether) ", clause.text)[1])
         elif meaning == "report":
             self._look(self._at)
         elif meaning == "tell":
@@ -197,6 +201,8 @@ class _Reader:
         elif meaning.startswith("state"):
             state = clause.all("state")[0]
             self._look(place, f"is {place.text} {'switched ' * (state in ('on', 'off'))}{state}")
+        elif meaning == "pick" and other:
+            self._handle(self._where_sought(place, other, clause), None, clause)
         elif meaning in ("bring", "carry", "drop", "pick"):
             self._handle(place, other and self._meant(other, clause), clause)
         elif meaning != "not":
@@ -228,7 +234,8 @@ class _Reader:
         self._at = self._topic = place
 
     def _return(self) -> None:
-        self.errands.append(Errand("return", "return to the start"))
+        if not (self.errands and self.errands[-1].kind == "return"):
+            self.errands.append(Errand("return", "return to the start"))
         self._at = None
 
     def _look(self, place: Destination | None, question: str = "") -> None:
@@ -241,14 +248,15 @@ class _Reader:
         self.errands.append(Errand("look", text, place, question))
 
     def _ask(self, question: str, clause: Clause) -> None:
-        words = (self._meant(None, clause).text if word in ("it", "them") else word for word in question.split())
-        question = " ".join(words)
+        if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
+            question = re.sub(r"\b(?:it|them)\b", lambda _: self._meant(None, clause).text, question)
         try:
             place = place_asked_of(self._asker.parse(question))
         except CannotTell:  # of a thing that the map has no word for. A large model may still answer.
             place = None
-        is_here = place and self._at and place.phrase.head == self._at.phrase.head and not place.phrase.conditions
-        self._look(self._at if is_here or not place else place, question)
+        if place and self._at and place.phrase.head == self._at.phrase.head:
+            place = self._at if not place.phrase.conditions or self._at.text in question else place
+        self._look(place or self._at, question)
 
     def _handle(self, thing: Destination, goal: Destination | None, clause: Clause) -> None:
         if thing.is_room:

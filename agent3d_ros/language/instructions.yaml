@@ -4,18 +4,20 @@
 # "n't" and "'s" are spelt out before. Of two wordings that fit the same words, the earlier one counts.
 
 phrases:
-  ALL: "{a} [(, [and]|and) <ALL>]"
-  ANY: "{a} [(, [and|or]|and|or|nor) <ANY>]"
+  ALL: "[both] {a} [(, [and]|and) <ALL>]"
+  ANY: "[both|either] {a} [(, [and|or]|and|or|nor) <ANY>]"
   MOVE: >-
     go|head|drive|move|navigate|walk|roll|travel|proceed|get|come|run|continue|carry on|make your way|find your way|pop|nip|
-    scoot|swing|step|take yourself|going|heading|driving|moving|navigating|walking|rolling|travelling|traveling|getting|coming
+    scoot|swing|hurry|hop|wheel|cruise|zip|wander|step|take yourself|going|heading|driving|moving|navigating|walking|rolling|travelling|traveling|getting|coming
   TO: "[on|straight|right|directly] [over|up|down|back|across|along|out|on] (to|into|in to|towards|toward|inside)"
   BESIDE: next to|beside|by|near|at|in front of|close to|in|on
   VISIT: >-
     visit|visiting|approach|approaching|reach|reaching|enter|entering|goto|head for|make for|meet me (in|at|by)|take me to|
     (stop|stopping|swing|swinging|drop|dropping|pass|passing) (by|at|in at|off at|in)|make a stop (at|in|by)|
     [<MOVE> [and]] (park [yourself]|stand|stop|wait|position yourself) <BESIDE>|(start|begin|finish|end [up]) [off] (with|at|in|by)|
-    (i|we) (need|want) you (in|at|by)|your (first|next|last|final) stop is|
+    (i|we) (need|want) you (in|at|by)|your [first|next|last|final] (stop|goal|destination|target) is|
+    you are (wanted|needed) (in|at|by)|pull up (at|to|by|next to|beside)|off to|report to|(tour|patrol)|(do|make) a (round|tour) [of|:]|
+    pass through|
     you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in))|you (reach|visit|get to)
   SEEK: >-
     find [me]|finding|locate|locating|(look|looking|search|searching|hunt) [around] for|track down|seek [out]|show me|
@@ -23,15 +25,15 @@ phrases:
   LOOK: >-
     (check|checking) [on|out|in]|inspect|inspecting|examine|survey|scan|describe|(look|peek) (at|in|into|inside|around [in])|
     (have|take) a [quick|good|close] (look|peek) (at|in|into|inside|around [in])
-  TELL: (tell|show) (me|us)|let (me|us) know|report [back] [to me]
+  TELL: (tell|show) (me|us)|say|let (me|us) know|report [back] [to me]
   ASK: <TELL> [on]|check|checking|see|find out|verify|confirm|look|describe|look (and|to) see|check to see|i (want|need|would like) to know
   WHETHER: if|whether [or not]|that
   THROUGH: through|via|into|to|in|inside|over|across|on|onto|past|by|near|[too] close to|anywhere near|next to
   INTRUDE: >-
     (<MOVE>|pass|passing|cut|cutting|set foot|setting foot|venture|wander|be) <THROUGH>|enter|entering|visit|visiting|cross|crossing|
-    approach|approaching|touch|touching|hit|hitting|(bump|bumping|crash|run|running) into|use|using|disturb|disturbing
+    approach|approaching|touch|touching|hit|hitting|(bump|bumping) [into]|(crash|run|running) into|use|using|disturb|disturbing
   NEVER: >-
-    do not [ever]|never|you (must|may|should|can) (not|never)|must not|you are not (allowed|permitted|supposed) to|
+    do not [ever]|never [ever]|you (must|may|should|can) (not|never)|must not|you are not (allowed|permitted|supposed) to|
     (make sure|be sure|be careful|take care|try|remember) ([that] you (do not|never)|not to|to not)|i do not want you [to]|
     under no circumstances [should you]|on no account
   SHUN: >-
@@ -46,21 +48,22 @@ phrases:
     [the] (start|beginning)|(the|your) (start|starting|original|initial) (point|position|place|spot|location)|
     where you (started [from]|began|came from|were|are [now])|me|us|this spot
   POLITE: >-
-    please|pls|plz|kindly|just|now|also|simply|quickly|hey|hi|hello|ok|okay|um|uh|so|well|alright|robot|there ,|
+    please|pls|plz|kindly|just|now|also|simply|quickly|hey|hi|hello|ok|okay|um|uh|so|well|alright|right ,|robot|there ,|be a dear and|do me a favour and|do me a favor and|
+    (i would (be grateful|appreciate it|love it)|it would be (great|nice)) if you (could|would)|if you (can|could|do not mind) ,|
     good (morning|afternoon|evening)|(can|could|would|will) you [mind]|i (need|want|would like) you to|you (should|must|need to|have to|can)|
     (make sure|be sure|remember) (to|you)|do not forget to|let (is|us)|time to|go ahead and|<MOVE> [and]|try to|whatever you do
   THANKS: >-
     please|pls|plz|thanks|thank you|for (me|us)|[right] now|right away|again|too|as well|(would|will|can|could) you|in (that|this) order|
     one (after the other|by one)|in turn|ok|okay|robot|(on|along) (the|your) way [there|back]|at all [costs|times]|today|instead|only|
-    afterwards|next|last|cheers
+    afterwards|next|last|cheers|with you|to me|if you (can|could|do not mind)|when you (can|get a chance)|asap
 
 # What stands between two clauses, besides marks.
 joiners:
   then: >-
-    [and|but] (then|next|after that|afterwards|afterward|finally|lastly|last [of all]|second|secondly|third|thirdly|
+    [and|but] (then|and than|next|after that|afterwards|afterward|finally|lastly|last [of all]|second|secondly|third|thirdly|
     from there|followed by|at the end|when you are (done|finished)|once you are (done|finished|there)|once there)
-  and: and|but|so|plus
-  first: "[but|and] (first [of all|off]|firstly|before anything else|to (start|begin) [with])"
+  and: and|but|so|plus|while [you]|as you
+  first: "[but|and] (first [of all|off]|firstly|before (anything else|all that|any of that)|to (start|begin) [with])"
   before that: "[but|and] before [you do|doing] that"
   before: "[but|and] (before [you]|prior to)"
   after: "[but|and] [only] (after [you]|once)"
@@ -75,6 +78,7 @@ clauses:
     - "[<TELL>] when you (get there|arrive|are (there|done)|find it|have found it)"
   avoid:
     - <NEVER> <INTRUDE> <ANY>
+    - you are not (allowed|permitted) (in|into|on|near) <ANY>
     - (without|not|never|no) <INTRUDE> <ANY>
     - (not|never) (through|via|over|across|past|near) <ANY>
     - <SHUN> <ANY>
@@ -87,7 +91,8 @@ clauses:
     - (come|coming|go|going|head|heading|drive|get) [straight|right|on] back [again] [<HERE>|home|to <START>]
     - (return|returning) [back] [<HERE>|home|to <START>]
     - (<MOVE> <TO>|back to|end [up] at|finish at) <START>
-    - back here
+    - back [here|again]
+    - "[to] <START>"
   via:
     - (via|by way of|[going|passing] through) <ALL>
   towards:
@@ -102,11 +107,14 @@ clauses:
     - "[on|over|back] (to|into) <ALL>"
   search:
     - <SEEK> <ALL>
-    - (search|check|look (in|around|on)) {b} for <ALL>
-    - i (can not find|have lost|lost|am looking for) {a} [anywhere]
+    - (search|check|look (in|around|on|through)) {b} for <ALL>
+    - i (can not find|have lost|lost|am looking for|have misplaced|misplaced) {a} [anywhere]
+    - "{a} (is|has gone) missing"
+    - where did i (leave|put) {a}
   state of part:
     - <ASK> [<WHETHER>] {a} (door|lid) is [still] {state}
     - is {a} (door|lid) [still] {state}
+    - did (i|we) leave {a} [door] {state}
   ask:
     - <ASK> [<WHETHER>] {question}
     - "{question}"
@@ -114,13 +122,16 @@ clauses:
     - <ASK> [<WHETHER>] {a} (is|are) [still] {state}
     - make sure [that] {a} (is|are) [still] {state}
     - (is|are) {a} [still] {state}
+  open question:
+    - <ASK> (if|whether) {a} (has|have|needs|need|looks|look) {state} [(in|on) it]
+    - <ASK> (if|whether) (there (is|are)|we have) [any|a|an] {state} [left] [(in|on|under) {a}]
   look:
     - <LOOK> <ALL>
   report:
     - (<TELL> [on]|describe) (what you (see|find|found|saw|can see) [there]|what is (there|inside)|how it looks|what it looks like|about it)
     - look around|have a look [around]|take a look [around]
   tell:
-    - <TELL>|check|look|see
+    - "[to] <TELL>|check|look|see"
   bring:
     - <FETCH> (me|us) {a}
     - <FETCH> {a} [back] (<HERE>|for (me|us))
@@ -132,6 +143,7 @@ clauses:
     - <PUT> {a} (down [there]|[off] there)
   pick:
     - <GRASP> {a}
+    - take {a} off {b}
     - pick {a} up
   act:
     - "{skill} <ALL>"
@@ -140,7 +152,7 @@ clauses:
   switch off:
     - (turn|switch) (off <ALL>|{a} off)
   same:
-    - <ALL>
+    - "{a} [(, [and]|and) <ALL>]"
     - "{one}"
 
 # How each kind of a plan's step begins.
