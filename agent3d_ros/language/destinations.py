@@ -133,6 +133,8 @@ def place_asked_of(question: Question) -> Destination | None:
     is_of_place = question.form in ("statement", "listing", "count")
     for phrase in anchors + subjects if is_of_place else subjects + anchors:
         if phrase.head.type in _KNOWN_HEADS and (phrase.is_definite or phrase.is_place or question.form == "where"):
+            owners = [each.value for each in phrase.traits if each.test == "MODIFIER" and each.value.type == "THING"]
+            phrase = Phrase(owners[0], "THE") if owners and phrase.head.text == "door" else phrase
             rooms = "".join(f" in the {each.others[0].head.text}" for each in rooms_named(phrase) if not each.negated)
             return Destination(f"the {phrase.head.text}{rooms}", phrase)
     return None

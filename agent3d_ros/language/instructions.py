@@ -177,7 +177,7 @@ class _Reader:
         elif meaning == "ask":
             self._ask(clause.all("question")[0], clause)
         elif meaning == "open question":
-            place = self._meant(*clause.all("a"), clause) if clause.all("a") else self._at
+            place = self._meant(clause.all("a")[0], clause) if clause.all("a") else self._at
             self._look(place, re.split(r"\b(?:if|whether) ", clause.text)[1])
         elif meaning == "report":
             self._look(self._at)

@@ -16,15 +16,15 @@ from agent3d_ros.scene.paths import clearance_m
 
 LEAST_M2 = 0.3  # of places for the middle of the base
 WIDEST_GAP_M = 2.0
-VANTAGE_M = 1.8
-LOOKS = 3  # that clear a place in the map
-SAME_GAP_M = 0.6
-TRIES_PER_GAP, MOST_TRIES = 2, 14
+NEAREST_M, VANTAGE_M, FARTHEST_M = 1.3, 1.8, 3.5
+LOOKS = 2  # that clear a place in the map
+SAME_GAP_M = 1.0
+TRIES_PER_GAP, MOST_TRIES, MOST_MOVES = 2, 8, 5
 
 
 class CutOff:
     def __init__(self, navigator: Navigator) -> None:
-        self._navigator, self._tries = navigator, 0
+        self._navigator, self._moves = navigator, 0
         self._checked: list[Array] = []
 
     @property
@@ -32,18 +32,27 @@ class CutOff:
         return len(self._spots()) * RESOLUTION_M**2
 
     def look_again(self) -> Decision | None:
-        """One step towards opening a way: a move, or some looks. None if nothing is left to try."""
+        """A move to where a gap can be seen, or a stay once a way has opened. None if nothing is left to try."""
+        navigator, before_m2 = self._navigator, self.area_m2
+        while len(self._checked) < MOST_TRIES and (gap := self._gap()) is not None:
+            if (stand := self._stand_for(gap)) is not None:
+                self._moves += 1
+                return Decision(
+                    "step back", f"Something at ({gap[0]:.1f}, {gap[1]:.1f}) shuts off free floor.", stand, gap
+                )
+            for _ in range(LOOKS):
+                navigator.look(navigator.turn_to(gap))
+            self._checked.append(gap)
+            if self.area_m2 <= before_m2 - LEAST_M2:
+                return Decision("look again", "A way has opened.", navigator.position)
+        return None
+
+    def _stand_for(self, gap: Array) -> Array | None:
         navigator = self._navigator
-        if self._tries == MOST_TRIES or (gap := self._gap()) is None:
+        is_seen = NEAREST_M < math.dist(navigator.position, gap[:2]) < FARTHEST_M
+        if self._moves == MOST_MOVES or (is_seen and navigator.in_sight(navigator.position[None], gap[None])[0]):
             return None
-        self._tries += 1
-        reason = f"Floor beyond ({gap[0]:.1f}, {gap[1]:.1f}) is free, and the way to it is not."
-        if (stand := navigator.stand_before(gap, VANTAGE_M)) is not None and self._tries % 3:
-            return Decision("step back", reason, stand, gap)
-        for _ in range(LOOKS):
-            navigator.look(navigator.turn_to(gap))
-        self._checked.append(gap)
-        return Decision("look again", reason, navigator.position)
+        return navigator.stand_before(gap, VANTAGE_M)
 
     def _spots(self) -> Array:
         navigator, grid = self._navigator, self._navigator.occupancy

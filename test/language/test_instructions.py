@@ -54,6 +54,7 @@ def brief(errands):
         ("Go to the sink. I mean the one in the bathroom.", "go_to sink@bathroom"),
         ("Don't get close to the tv while you look for the cup", "keep_away tv; search cup"),
         ("See whether the printer has paper in it", "go_to printer; look printer"),
+        ("Check whether I left the fridge door open", "go_to fridge; look fridge"),
         ("Go to object 12", "go_to object 12"),
         ("Find the teddy bear", "search teddy bear"),
     ],

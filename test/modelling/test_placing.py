@@ -64,7 +64,7 @@ def test_a_bad_place_is_explained(chair_folder, room_ply, tmp_path, caplog):
 def test_the_simulated_robot_sees_a_placed_model(chair_folder, room_ply, tmp_path):
     (config := tmp_path / "scene.yaml").write_text(f"place: {chair_folder}@2.5,2,0.5,1.57\nstart: 1,2,0")
     with simulated_robot(room_ply, load_settings(config)) as robot:
-        points, _ = robot.frame().points()
+        points, _ = robot.sense().frame.points()
     near = points[(np.abs(points[:, :2] - (2.5, 2)) < 0.25).all(axis=1) & (points[:, 2] > 0.1)]
     assert [near[:, 2].min(), near[:, 2].max()] == pytest.approx([0.5, 1.4], abs=0.03)
 
