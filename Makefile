@@ -26,8 +26,11 @@ demo-ros: ros
 	. .ros/activate && python -m agent3d_ros.nodes.demo out/demo-ros
 
 # Two parts at a time, with a thread each, use two cores far better than one after the other.
+# ROS is built first, or its long tests would start last and run alone.
 test: .venv/.tests-ready
-	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target test-ros test-core test-evaluation test-mapping test-cluster test-install $(ALSO)
+	$(MAKE) --jobs 2 --output-sync=target doctor ros
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros \
+		test-ros test-core test-evaluation test-mapping test-cluster test-install $(ALSO)
 
 test-core: doctor
 	$(PYTEST) --ignore test/ros --ignore test/cluster --ignore test/gazebo \

@@ -64,7 +64,7 @@ class Simulator(Agent3DNode):
             try:
                 act(message)
             except (Agent3DError, ValueError) as error:
-                self.get_logger().warning(f"A message on {topic} is ignored: {error}")
+                self.get_logger().warning(f"A message on {self.resolve_topic_name(topic)} is ignored: {error}")
 
         AdaptiveSubscription(self, [(topic, kind) for kind in kinds], receive, 10)
 
