@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,9 @@ class LiveMapper:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self._parts = settings, Parts(settings, outlives_budget=True)
+        if self._parts.is_labelling:
+            # SciPy fails in every other thread while torch is half imported, and a lost /tf_static never comes again.
+            import_module("torch")
         self._run = _Run(self._parts.mapper())
         self._run.mapper.warm_up()
         self.drops, self.models = Drops(), LentModels(self._parts, self._observe_for_search)
