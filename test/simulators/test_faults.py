@@ -60,6 +60,9 @@ def test_the_base_stops_short_and_a_fixed_camera_cannot_look_down():
     robot = robot_with(stop_short_m=0.25, fixed_camera=True)
     robot.drive(np.array([(1, 2), (3, 2)]), 1.0, 0)
     assert np.allclose(robot.sense().map_from_base, poses.from_euler([2.75, 2, 0], yaw=1.0), atol=0.04)
+    exact = robot_with()  # the follower's own tolerance is the same for both
+    exact.drive(np.array([(1, 2), (2.75, 2)]), 1.0, 0)
+    assert np.allclose(robot.map_from_base, exact.map_from_base, atol=0.01)
     assert robot.look_down() is None
     timed = MeshRobot(ROOM, load_settings(start="1,2,0", stop_short_m=0.25))
     timed.drive_to(np.array([3, 2]), 0)
