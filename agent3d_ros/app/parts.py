@@ -15,7 +15,7 @@ from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer, load_detector
 from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.scene.room_kinds import room_kinds
+from agent3d_ros.scene.room_kinds import embed_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.planners import CoveragePlanner, Planner, RandomPlanner, VlmPlanner
@@ -69,7 +69,7 @@ class Parts:
     @cached_property
     def room_embeddings(self) -> Array | None:
         """Of the kinds of room, if the views get embeddings to compare them with."""
-        return _room_embeddings(TextEmbedder(self._settings.embedding_model)) if self.is_labelling else None
+        return embed_kinds(TextEmbedder(self._settings.embedding_model)) if self.is_labelling else None
 
     def models(self, planned_by_vlm: bool) -> dict[str, str]:
         settings = self._settings
@@ -96,7 +96,7 @@ class Parts:
     def _labeller(self) -> Labeller:
         def local() -> Labeller:
             text = TextEmbedder(self._settings.embedding_model)
-            _room_embeddings(text)  # they are kept on disk, so the text model is loaded only once
+            embed_kinds(text)  # they are kept on disk, so the text model is loaded only once
             return EmbeddingLabeller.of(self.labels, text)
 
         if self._settings.chosen_labeller != "vlm":
@@ -123,10 +123,6 @@ class LocalModels:
 
     def phrases(self, phrases: Sequence[str]) -> Array:
         return TextEmbedder(self._parts.embedding_model).phrases(phrases)
-
-
-def _room_embeddings(text: TextEmbedder) -> Array:
-    return text.phrases([kind.name for kind in room_kinds()])
 
 
 def make_planner(settings: Settings, vlm: Vlm) -> Planner:

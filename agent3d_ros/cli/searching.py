@@ -35,8 +35,7 @@ def find(
     if as_json:
         print_json(result.summary())
     else:
-        say(f"{result.message}\n{result.length_m:.1f} m driven, {result.collisions} collisions.")
-        say(f"Report: {output.resolve() / 'report.html'}")
+        _say_ending(result.message, result.length_m, result.collisions, output)
     raise typer.Exit(not result.found)
 
 
@@ -55,6 +54,10 @@ def do(
     else:
         for step in result.steps:
             say(f"{step.number}. [{'done' if step.done else 'not done'}] {step.text}: {step.message}")
-        say(f"{result.message}\n{result.length_m:.1f} m driven, {result.collisions} collisions.")
-        say(f"Report: {output.resolve() / 'report.html'}")
+        _say_ending(result.message, result.length_m, result.collisions, output)
     raise typer.Exit(not result.done)
+
+
+def _say_ending(message: str, length_m: float, collisions: int, output: Path) -> None:
+    say(f"{message}\n{length_m:.1f} m driven, {collisions} collisions.")
+    say(f"Report: {output.resolve() / 'report.html'}")

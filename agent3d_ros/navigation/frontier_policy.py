@@ -204,11 +204,11 @@ class FrontierPolicy:
         navigator, surfaces = self._navigator, self._surfaces
         while surfaces and len(spots := surfaces.waiting(navigator.mapper.geometry, navigator.floor.z)):
             gaps_m = np.linalg.norm(spots[:, :2] - navigator.position, axis=1)
+            if (gaps_m > within_m).all():
+                return None
             score = self._promise(spots[:, :2]) - gaps_m / DETOUR_M
             if self._surface is not None:
                 score += np.linalg.norm(spots - self._surface, axis=1) < 0.5
-            if (gaps_m > within_m).all():
-                return None
             spot = self._surface = spots[np.argmax(np.where(gaps_m <= within_m, score, -np.inf))]
             if (goal := self._navigator.stand_before(spot, CLOSER_LOOK_M)) is not None:
                 return Decision("look at a surface", f"A {self._target.name} may lie on it.", goal, spot)

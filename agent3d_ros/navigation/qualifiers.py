@@ -71,8 +71,8 @@ class Qualifiers:
         """Of a confirmed one. Its surroundings are named first."""
         if not self._target.is_qualified:
             return True
-        navigator, (verdict, views) = self._navigator, self._verdicts.get(candidate, (None, 0))
-        is_due = verdict is None and navigator.stops > views
+        navigator, (verdict, judged_at) = self._navigator, self._verdicts.get(candidate, (None, 0))
+        is_due = verdict is None and navigator.stops > judged_at
         if is_due or (searched_all and not verdict):
             self._study(candidate)
             verdict = self._verdict(candidate, peers, self._sight.scene(), searched_all)

@@ -35,8 +35,9 @@ class RoomPolicy:
         navigator, name = self._navigator, with_the(self._room.head.text)
         if self._rooms():
             navigator.look()
-            if not self._enter():
-                navigator.look_around()
+            if decision := self._enter():
+                return decision
+            navigator.look_around()
             if decision := self._enter() or self._cut_off.look_again():
                 return decision
         if self._exploring and not self._has_explored:

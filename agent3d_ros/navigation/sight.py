@@ -14,7 +14,7 @@ from agent3d_ros.core.view import View
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.queries import Queries
-from agent3d_ros.scene.room_kinds import room_kinds
+from agent3d_ros.scene.room_kinds import embed_kinds
 from agent3d_ros.scene.rooms import Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -121,7 +121,7 @@ class Sight:
 
     @cached_property
     def _room_embeddings(self) -> Array:
-        return self.models.phrases([kind.name for kind in room_kinds()])
+        return embed_kinds(self.models)
 
     def _furniture_in(self, view: View, floor_z: float) -> Array:
         if view.stored_depth not in self._cells:

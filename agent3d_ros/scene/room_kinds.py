@@ -10,6 +10,7 @@ from scipy.special import softmax
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.files import CONFIG, read_yaml
 from agent3d_ros.core.floors import storey_of
+from agent3d_ros.perception.phrases import Phrases
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms import UNKNOWN_KIND, Layout, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -31,6 +32,10 @@ class RoomKind:
 @cache
 def room_kinds() -> tuple[RoomKind, ...]:
     return tuple(RoomKind(**entry) for entry in read_yaml(CONFIG / "rooms.yaml"))
+
+
+def embed_kinds(text: Phrases) -> Array:
+    return text.phrases([kind.name for kind in room_kinds()])
 
 
 def with_kinds(layout: Layout, built: SemanticMap, kind_embeddings: Array | None, tuning: RoomNaming) -> Layout:
