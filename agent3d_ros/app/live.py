@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from agent3d_ros.app.lent_models import LentModels
-from agent3d_ros.app.map import visit
+from agent3d_ros.app.map import origin_of_poses, visit
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError, InputError, explain
@@ -53,6 +53,7 @@ class _Run:
     newest: Observation | None = None
     saved_revision: int = 0
     awaited: tuple[SemanticMap, Path] | None = None  # a stored map that these frames are to be found in
+    began_with: tuple[SemanticMap, Path] | None = None
     misfit: str = "the camera has shown too little"
 
 
@@ -138,6 +139,7 @@ class LiveMapper:
 
     def load(self, folder: Path, align: bool = False) -> SemanticMap:
         """Carry on from a stored map. With `align`, only once the new frames show where the robot is in it."""
+        align = align or self.settings.poses == "estimate"  # estimated poses begin in a frame of their own
         with self._saving:
             stored = self._fitted(load_map(folder), folder)
             self._run = (
@@ -154,6 +156,19 @@ class LiveMapper:
         with self._backlog.cleared():
             self._run = _Run(self._parts.mapper())
 
+    def forget_frames(self) -> None:
+        """Go back to the stored map that this began with, if any, since the frames since then were wrongly posed."""
+        with self._saving, self._backlog.cleared():
+            old = self._run
+            run = _Run(self._parts.mapper(), awaited=old.awaited, began_with=old.began_with)
+            if old.began_with:
+                stored = old.began_with[0]
+                run = replace(run, mapper=self._parts.mapper(stored), earlier=stored.provenance, saved_revision=-1)
+                run.map_from_source = stored.map_from_source
+            if self._autosave:
+                self._autosave.replaces(old, run)
+            self._run = run
+
     def close(self) -> None:
         """Stop the threads, without waiting out a slow request or download."""
         self._stopping.set()
@@ -163,6 +178,7 @@ class LiveMapper:
     def _run_from(self, stored: SemanticMap, folder: Path, held: SemanticMap | None = None) -> _Run:
         """`held` is what the folder holds, if that is not `stored`."""
         run = _Run(self._parts.mapper(stored), stored.provenance, stored.map_from_source, saved_revision=-1)
+        run.began_with = stored, folder
         if self._autosave and folder.resolve() == self._autosave.folder:
             self._autosave.holds(run, held or stored)
             run.saved_revision = -1 if held else run.mapper.revision
@@ -189,6 +205,7 @@ class LiveMapper:
 
     def _snapshot(self, run: _Run, with_people: bool) -> SemanticMap:
         built, earlier, parts = run.mapper.snapshot(with_people), run.earlier, self._parts
+        is_estimated = self.settings.poses == "estimate"
         visits = [] if run.first_stamp_s is None else [visit(SOURCE, run.first_stamp_s, np.eye(4).tolist())]
         provenance = replace(
             built.provenance,
@@ -198,7 +215,7 @@ class LiveMapper:
             timings=dict(parts.watch.seconds),
             tokens=asdict(parts.vlm.usage),
             frames={"used": earlier.frames["used"] + run.mapper.frames_used, "dropped": dict(self.drops.counts)},
-            poses=built.provenance.poses if earlier.poses == "given" else earlier.poses,
+            poses=origin_of_poses(earlier.poses, built.provenance.poses, "estimated" if is_estimated else "given"),
             visits=[*earlier.visits, *visits],
         )
         transcript = list(parts.vlm.transcript)

@@ -64,7 +64,8 @@ def mapped(open_source: Callable[[], Scan | Recording], name: str, settings: Set
         tokens=asdict(parts.vlm.usage),
         frames={"used": opened.mapper.frames_used, "dropped": dict(opened.drops.counts)},
         warnings=warnings,
-        visits=[visit(name, built.provenance.start_s, opened.map_from_source.tolist())],
+        poses=origin_of_poses(opened.poses, built.provenance.poses),
+        visits=[visit(name, built.provenance.start_s, opened.map_from_source.tolist(), opened.read_with)],
     )
     return replace(
         built,
@@ -96,10 +97,19 @@ def look_at(
     return grid_pictures
 
 
-def visit(source: str, stamp_s: float | None, map_from_source: list[list[float]]) -> dict[str, object]:
+def visit(
+    source: str, stamp_s: float | None, map_from_source: list[list[float]], read_with: dict[str, object] | None = None
+) -> dict[str, object]:
     """A scan has no time of its own, and gets that of its mapping."""
     when_s = round(time.time()) if stamp_s is None else stamp_s
-    return {"source": source, "time": when_s, "map_from_source": map_from_source}
+    return {"source": source, "time": when_s, "map_from_source": map_from_source} | (
+        {"read_with": read_with} if read_with else {}
+    )
+
+
+def origin_of_poses(*origins: str) -> str:
+    """Of a map whose parts have these."""
+    return max(origins, key=("given", "corrected", "estimated").index)
 
 
 def _plan(opened: MapSource, settings: Settings, parts: Parts) -> tuple[list[Viewpoint], list[bytes]]:

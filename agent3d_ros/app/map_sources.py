@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from agent3d_ros.app.parts import Parts
+from agent3d_ros.app.posing import with_poses
 from agent3d_ros.app.replay import Replay, replay
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
@@ -34,6 +35,8 @@ class MapSource(Protocol):
     map_from_source: Array
     drops: Drops
     is_scan: bool
+    poses: str
+    read_with: dict[str, object]
 
     def surveys(self) -> list[Survey]:
         """One for each storey."""
@@ -48,12 +51,12 @@ class MapSource(Protocol):
 class ScanSource:
     """The map of a scan holds what its views saw."""
 
-    is_scan = True
+    is_scan, poses = True, "given"
 
     def __init__(self, scan: Scan, settings: Settings, parts: Parts, start: SemanticMap | None = None) -> None:
         self._renderer, self._floors_z, self._settings = Renderer(scan.mesh), scan.floors_z, settings
         self.mapper, self.map_from_source = parts.visitor(start, scan.floors_z), scan.map_from_source
-        self.drops = Drops()
+        self.drops, self.read_with = Drops(), dict[str, object]()
 
     def surveys(self) -> list[Survey]:
         views, square = self._settings.views, not self._settings.paper
@@ -77,6 +80,7 @@ class RecordingSource:
 
     def __init__(self, result: Replay) -> None:
         self.mapper, self.map_from_source, self.drops = result.mapper, result.map_from_source, result.drops
+        self.poses, self.read_with = result.poses, result.read_with
         self._views: dict[Viewpoint, View] = {}
 
     def surveys(self) -> list[Survey]:
@@ -112,7 +116,7 @@ def open_for_mapping(source: str | Path, settings: Settings) -> Scan | Recording
             f"{source} is a recording, and its pictures cannot show a placed model. Leave out --place, or map the "
             "recording first and place the model in that map's map.ply."
         )
-    return opened
+    return opened if isinstance(opened, Scan) else with_poses(opened)
 
 
 def map_source_of(
@@ -137,7 +141,7 @@ def open_as_scan(source: str | Path, settings: Settings) -> Scan:
     opened = open_source(source, reading, needs_color=settings.labeller != "none")
     if isinstance(opened, Scan):
         return opened
-    result = replay(opened, settings, lambda: Mapper(settings, LabelSet(())))
+    result = replay(with_poses(opened), settings, lambda: Mapper(settings, LabelSet(())))
     geometry = result.mapper.geometry
     mesh = surfel_mesh(geometry.points.astype(float), geometry.colors / np.float32(255))
     return with_placed(Scan(mesh, result.map_from_source), settings.place)

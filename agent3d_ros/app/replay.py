@@ -3,29 +3,41 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from agent3d_ros.app.posing import checked, trusted
 from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.progress import track
+from agent3d_ros.core.spread import Spread
+from agent3d_ros.core.view import working_step
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.settings import ReadingSettings
+from agent3d_ros.sources.footage import OUTSIDE, Footage, TimeSpan
 from agent3d_ros.sources.recording import Capture, Drops, Recording, Unusable
-from agent3d_ros.sources.upright import AXES, up_in_views
+from agent3d_ros.sources.upright import AXES, LEVEL_RAD, up_in_views
+from agent3d_ros.tracking.estimation import TrackedFootage
+from agent3d_ros.tracking.verdict import changed_settings
 
 log = logging.getLogger(__name__)
 STEP = (0.08, math.radians(5))  # a frame closer than this to the last one adds little
 STEP_S = 0.5
+MOST_GLIMPSES = 80
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    """`poses` is given, corrected or estimated. `read_with` has the topics that were chosen and what was corrected."""
+
     mapper: Mapper
     drops: Drops
     map_from_source: Array
+    glimpses: list[Frame]  # small frames from all of it, as the camera was held
+    poses: str = "given"
+    read_with: dict[str, object] = field(default_factory=dict)
 
 
 def replay(
@@ -34,27 +46,56 @@ def replay(
     make_mapper: Callable[[], Mapper],
     map_from_source: Array | None = None,
 ) -> Replay:
-    """With no `map_from_source`, the recording's world is levelled if it is tilted."""
-    level = np.eye(4) if settings.up == "auto" else poses.level(AXES[settings.up])
-    result = _fuse(recording, settings, make_mapper(), level if map_from_source is None else map_from_source)
-    if settings.up == "auto" and map_from_source is None:
-        views = [keyframe.view for keyframe in result.mapper.keyframes]
-        up = up_in_views(view.frame().strided(4) for view in views[:: 1 + len(views) // 60])
-        if up[2] < math.cos(math.radians(3)):
-            log.warning(
-                "The recording's world is tilted: up is (%.3f, %.3f, %.3f). "
-                "The map is levelled; --up z leaves it as it is.",
-                *up,
-            )
-            del result, views
-            result = _fuse(recording, settings, make_mapper(), poses.level(up))
+    """Given poses are checked on the way. With no `map_from_source`, the recording's world is levelled."""
+    is_estimated = isinstance(recording, TrackedFootage) and not recording.is_refined
+    footage = recording.footage if isinstance(recording, TrackedFootage) else recording
+    usual_up = footage.source.usual_up if isinstance(footage, Footage) and not is_estimated else "z"
+    is_placed = map_from_source is not None or settings.up != "auto" or is_estimated
+    if map_from_source is None:
+        map_from_source = poses.level(AXES[usual_up if settings.up == "auto" or is_estimated else settings.up])
+
+    def fuse(recording: Recording, map_from_source: Array = map_from_source) -> Replay:
+        return _fuse(recording, settings, make_mapper(), map_from_source)
+
+    if isinstance(recording, Footage) and settings.poses == "auto":
+        result, verdict = checked(recording, fuse)
+        footage = recording = trusted(recording, verdict)
+        if verdict.result == "corrected":
+            del result
+            result = fuse(recording)
+    else:
+        result = fuse(recording)
+    if not result.mapper.frames_used:
+        raise result.drops.none_usable()
+    if not is_placed and (level := _levelled(result)) is not None:
+        del result
+        result = fuse(recording, level)
     for line in result.drops.explain():
         log.warning("%s", line)
-    return result
+    if not isinstance(footage, Footage):
+        return result
+    changes = changed_settings(footage.settings, settings)
+    origin = "estimated" if is_estimated else "corrected" if changes or footage is not recording else "given"
+    return replace(result, poses=origin, read_with=footage.source.topics | changes)
+
+
+def _levelled(result: Replay) -> Array | None:
+    """A new `map_from_source`, if the map is not level."""
+    up = up_in_views(result.glimpses)
+    if up[2] >= math.cos(LEVEL_RAD):
+        return None
+    up = result.map_from_source[:3, :3].T @ up
+    if up[2] >= math.cos(LEVEL_RAD):
+        return np.eye(4)
+    log.warning(
+        "The recording's world is tilted: up is (%.3f, %.3f, %.3f). The map is levelled; --up z leaves it as it is.",
+        *up,
+    )
+    return poses.level(up)
 
 
 def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_from_source: Array) -> Replay:
-    drops, last = Drops(), None
+    drops, last, glimpses = Drops(), None, Spread[Frame](MOST_GLIMPSES)
     for capture in _chosen(recording, settings, mapper, drops):
         if (
             last
@@ -64,26 +105,23 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
             drops.add("the camera barely moved")
             continue
         try:
-            mapper.integrate(capture.moved(map_from_source).frame())
+            mapper.integrate(frame := capture.moved(map_from_source).frame())
+            glimpses.offer(deepcopy(frame.strided(4 * working_step(frame.intrinsics))))
             last = capture
         except Unusable as problem:
             drops.add(problem.reason, problem.fix)
-    if not mapper.frames_used:
-        raise InputError(
-            " ".join(["No frame of the recording can be used.", *(drops.explain() or ["Check --from and --until."])])
-        )
     mapper.settle()
-    return Replay(mapper, drops, map_from_source)
+    return Replay(mapper, drops, map_from_source, glimpses.kept)
 
 
 def _chosen(recording: Recording, settings: ReadingSettings, mapper: Mapper, drops: Drops) -> Iterator[Capture]:
-    """The captures between --from and --until, which are seconds from the first frame, or else stamps."""
-    first_s = None
-    for capture in track(recording.captures(drops), "Replaying", recording.frame_count):
-        if first_s is None:
-            mapper.count_time_from(first_s := capture.stamp_s)
-        start_s, end_s = (t if t > 1e8 else first_s + t for t in (settings.from_s, settings.until_s or math.inf))
-        if start_s - 1e-6 <= capture.stamp_s <= end_s + 1e-6:
+    """The captures between --from and --until."""
+    span = TimeSpan(settings, recording.first_s if isinstance(recording, TrackedFootage) else None)
+    for number, capture in enumerate(track(recording.captures(drops), "Replaying", recording.frame_count)):
+        is_chosen = span.holds(capture.stamp_s)
+        if number == 0 and span.first_s is not None:
+            mapper.count_time_from(span.first_s)
+        if is_chosen:
             yield capture
         else:
-            drops.add("outside --from and --until")
+            drops.add(OUTSIDE)

@@ -13,8 +13,8 @@ from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot, is
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.simulators.simulated_robot import SimulatedBase, SimulatedRobot
-from agent3d_ros.sources.gazebo_worlds import find_world
 from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.worlds.gazebo_worlds import find_world
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.map import look_at, visit
+from agent3d_ros.app.map import look_at, origin_of_poses, visit
 from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.app.revising import revise
@@ -21,6 +21,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
+from agent3d_ros.tracking.estimation import TrackedFootage
 from agent3d_ros.viewpoints.grid_picture import draw_storeys
 
 log = logging.getLogger(__name__)
@@ -33,13 +34,18 @@ def update_map(
     chosen = settings or load_settings()
 
     def update(stored: SemanticMap) -> SemanticMap:
-        return visited(stored, open_for_mapping(source, chosen), Path(source).resolve().name, chosen, align)
+        with collect_warnings() as warnings:
+            opened = open_for_mapping(source, chosen)
+        built = visited(stored, opened, Path(source).resolve().name, chosen, align)
+        warnings = list(dict.fromkeys([*warnings, *built.provenance.warnings]))
+        return replace(built, provenance=replace(built.provenance, warnings=warnings))
 
     return revise(folder, update)
 
 
 def visited(stored: SemanticMap, source: Scan | Recording, name: str, settings: Settings, align: bool) -> SemanticMap:
     """The new views are named as the stored ones were: with their labels and their embedding model."""
+    align = align or (isinstance(source, TrackedFootage) and not source.is_refined)  # its frame is its own
     if stored.is_labelled:
         settings = _as_stored(settings, stored)
     parts = Parts(settings, stored.model_labels if stored.is_labelled else None)
@@ -71,8 +77,11 @@ def visited(stored: SemanticMap, source: Scan | Recording, name: str, settings: 
         frames={"used": earlier.frames["used"] + opened.mapper.frames_used, "dropped": dict(opened.drops.counts)},
         warnings=warnings,
         start_s=built.provenance.start_s,
-        poses=built.provenance.poses if earlier.poses == "given" else earlier.poses,
-        visits=[*earlier.visits, visit(name, opened.mapper.first_stamp_s, opened.map_from_source.tolist())],
+        poses=origin_of_poses(earlier.poses, opened.poses, built.provenance.poses),
+        visits=[
+            *earlier.visits,
+            visit(name, opened.mapper.first_stamp_s, opened.map_from_source.tolist(), opened.read_with),
+        ],
     )
     return replace(
         built,

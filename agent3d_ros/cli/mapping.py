@@ -11,11 +11,11 @@ from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import (
     BatchSettings,
-    CameraSettings,
     FusionSettings,
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
+    PoseSettings,
     RecordingSettings,
     RobotShape,
     Settings,
@@ -26,7 +26,7 @@ from agent3d_ros.settings import (
 @command(
     SourceSettings,
     RecordingSettings,
-    CameraSettings,
+    PoseSettings,
     FusionSettings,
     PlanningSettings,
     LabellingSettings,
@@ -54,6 +54,7 @@ def map_source(
         return _map_many(sources, output, settings, as_json)
     built = build_map(sources[0], output, settings)
     about, report = built.provenance, output.resolve() / "report.html"
+    read_with = about.visits[0].get("read_with", {})
     if as_json:
         objects = [asdict(thing) for thing in built.objects]
         print_json(
@@ -63,6 +64,8 @@ def map_source(
                 "objects": objects,
                 "rooms": [asdict(room) for room in built.rooms],
                 "frames": about.frames,
+                "poses": about.poses,
+                "read_with": read_with,
                 "tokens": about.tokens,
                 "views": len(built.observations),
                 "unlabelled_share": round(built.unlabelled_share, 4),
@@ -70,6 +73,8 @@ def map_source(
             }
         )
         return
+    if read_with:
+        say("Read with " + ", ".join(f"{name} {value}" for name, value in read_with.items()))
     say(
         f"{len(built.objects)} objects and {len(built.geometry):,} points from {len(built.observations)} views in "
         f"{sum(about.timings.values()):.0f} s"
@@ -109,26 +114,31 @@ def _map_many(sources: list[str], output: Path, settings: Settings, as_json: boo
     raise typer.Exit(bool(outcomes.failed))
 
 
-@command(RecordingSettings, CameraSettings)
-def info(bag: Annotated[Path, typer.Argument(metavar="BAG")], settings: Settings, as_json: Json = False) -> None:
-    """Say what a bag holds, what map would use, and what is missing."""
-    from agent3d_ros.sources.bags.recording import BagRecording
-    from agent3d_ros.sources.bags.storage import bag_files
+@command(RecordingSettings, PoseSettings)
+def info(
+    bag: Annotated[Path, typer.Argument(metavar="BAG", help="A bag, or a frame folder.")],
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
+    """Say what a recording holds, what map would use, what is missing, and whether its poses fit its pictures."""
+    from agent3d_ros.app.inspecting import inspect_recording
 
-    if not bag.exists() or not bag_files(bag):
-        raise InputError(f"{bag} is not a bag. Give a .mcap, .db3 or .bag file, or a folder that holds them.")
-    found = BagRecording(bag, settings).describe()
+    found = inspect_recording(bag, settings)
     if as_json:
         print_json(found)
         return
-    say(f"{bag}: {found['messages']} messages over {found['duration_s']:.1f} s")
-    print_table(
-        ["topic", "type", "messages", "encoding"],
-        [[value or "" if value != 0 else 0 for value in t.values()] for t in found["topics"]],
-    )
+    if "layout" in found:
+        say(f"{bag}: {found['frames']} frames, laid out as {found['layout']}")
+    else:
+        say(f"{bag}: {found['messages']} messages over {found['duration_s']:.1f} s")
+        print_table(
+            ["topic", "type", "messages", "encoding"],
+            [[value or "" if value != 0 else 0 for value in t.values()] for t in found["topics"]],
+        )
     for heading, lines in (
         ("Would use", [f"{name}: {value}" for name, value in found["used"].items()]),
         ("Missing", found["missing"]),
+        ("Poses", [found["poses"]["message"]] if found["poses"] else []),
     ):
         if lines:
             say("\n".join([f"\n{heading}:", *(f"- {line}" for line in lines)]))

@@ -10,11 +10,11 @@ import agent3d_ros
 from agent3d_ros.cli.shell import Json, MapFolder, command, print_json, print_table, say
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import (
-    CameraSettings,
     FusionSettings,
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
+    PoseSettings,
     RecordingSettings,
     RobotShape,
     Settings,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @command(
     SourceSettings,
     RecordingSettings,
-    CameraSettings,
+    PoseSettings,
     FusionSettings,
     PlanningSettings,
     LabellingSettings,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_QUARTER_TURN = np.array([[0.0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,22 @@ class Frame:
     def strided(self, step: int) -> "Frame":
         color, depth_m = self.color[::step, ::step], self.depth_m[::step, ::step]
         return replace(self, color=color, depth_m=depth_m, intrinsics=self.intrinsics.strided(step))
+
+    def turned(self, quarters: int) -> "Frame":
+        """As if the camera had been rolled, so that its picture is turned anticlockwise."""
+        if quarters % 4 == 0:
+            return self
+        own = self.intrinsics
+        camera = Intrinsics(own.height, own.width, own.fy, own.fx, own.cy, own.width - 1 - own.cx)
+        color, depth_m = (np.ascontiguousarray(np.rot90(picture)) for picture in (self.color, self.depth_m))
+        pose = self.map_from_camera @ _QUARTER_TURN
+        return replace(self, color=color, depth_m=depth_m, intrinsics=camera, map_from_camera=pose).turned(quarters - 1)
+
+    @property
+    def quarters_to_upright(self) -> int:
+        """None for a camera that looks nearly straight up or down."""
+        up_x, up_y = self.map_from_camera[2, :2]
+        return round(math.atan2(up_x, -up_y) / (math.pi / 2)) % 4 if math.hypot(up_x, up_y) > 0.3 else 0
 
     def points(self) -> tuple[Array, Array]:
         """The measured pixels as map points, and the mask of those pixels."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -22,6 +23,13 @@ def from_quaternion(position: Vector, quaternion: Vector) -> Array:
     if not np.isfinite([*position, *quaternion]).all() or abs(np.linalg.norm(quaternion) - 1) > 0.1:
         raise ValueError("the pose is not finite, or its quaternion does not have length 1")
     return _pose(position, Rotation.from_quat(quaternion))
+
+
+def from_twist(twist: Array) -> Array:
+    """A shift, and then a rotation vector."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = cv2.Rodrigues(np.array(twist[3:], float))[0], twist[:3]
+    return pose
 
 
 def _pose(position: Vector, rotation: Rotation) -> Array:
@@ -74,6 +82,20 @@ def interpolate(a: Array, b: Array, share: float) -> Array:
     start = Rotation.from_matrix(a[:3, :3])
     turn = (start.inv() * Rotation.from_matrix(b[:3, :3])).as_rotvec()
     return _pose(a[:3, 3] + share * (b[:3, 3] - a[:3, 3]), start * Rotation.from_rotvec(share * turn))
+
+
+def best_fit(points: Array, targets: Array) -> Array:
+    """The rigid transform that brings each point nearest to its target."""
+    middle, target_middle = points.mean(axis=0), targets.mean(axis=0)
+    pose = np.eye(4)
+    pose[:3, :3] = best_turn(points - middle, targets - target_middle)
+    pose[:3, 3] = target_middle - pose[:3, :3] @ middle
+    return pose
+
+
+def best_turn(vectors: Array, targets: Array) -> Array:
+    left, _, right = np.linalg.svd(targets.T @ vectors)
+    return left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
 
 
 def level(up: Vector) -> Array:

@@ -20,6 +20,10 @@ class NoTransform(LookupError):
     """The message says between which frames, and why."""
 
 
+class TrackingLost(NoTransform):
+    """The pose's publisher said that it had none."""
+
+
 class Link(NamedTuple):
     parent: str
     child: str
@@ -48,23 +52,36 @@ def pose_of(position: Any, rotation: Any) -> Array:
     return poses.from_quaternion((position.x, position.y, position.z), (rotation.x, rotation.y, rotation.z, rotation.w))
 
 
+def is_null(position: Any, rotation: Any) -> bool:
+    """As odometry publishes while it is lost: no rotation at all, or no numbers."""
+    quaternion = [rotation.x, rotation.y, rotation.z, rotation.w]
+    return not any(quaternion) or not np.isfinite([position.x, position.y, position.z, *quaternion]).all()
+
+
 class TransformBuffer:
     def __init__(self) -> None:
         self._edges: dict[str, _Edge] = {}
 
-    def add_message(self, message: Any, static: bool) -> None:
-        """Take a tf2_msgs/TFMessage. One bad transform raises ValueError, after the others are added."""
+    def add_message(self, message: Any, static: bool, arrived_s: float = 0.0) -> None:
+        """Take a tf2_msgs/TFMessage. One bad transform raises ValueError, after the others are added.
+
+        A transform that is stamped 0 takes `arrived_s`.
+        """
         bad = []
         for entry in message.transforms:
             try:
-                pose = pose_of(entry.transform.translation, entry.transform.rotation)
-                self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry), pose, static)
+                position, rotation = entry.transform.translation, entry.transform.rotation
+                pose = None if not static and is_null(position, rotation) else pose_of(position, rotation)
+                self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry) or arrived_s, pose, static)
             except ValueError as error:
                 bad.append(f"{entry.header.frame_id} to {entry.child_frame_id}: {error}")
         if bad:
             raise ValueError("; ".join(bad))
 
-    def add(self, parent: str, child: str, stamp_s: float, parent_from_child: Array, static: bool = False) -> None:
+    def add(
+        self, parent: str, child: str, stamp_s: float, parent_from_child: Array | None, static: bool = False
+    ) -> None:
+        """None says that tracking was lost, so that nothing is known until the next pose."""
         parent, child = frame_of(parent), frame_of(child)
         if child in self.ancestors(parent):
             raise ValueError("it would close a loop in the tree")
@@ -84,6 +101,11 @@ class TransformBuffer:
         while chain[-1] in self._edges:
             chain.append(self._edges[chain[-1]].parent)
         return chain
+
+    def connected(self, frame: str) -> list[str]:
+        """Every frame of its tree: its ancestors first."""
+        chain = self.ancestors(frame)
+        return chain + [other for other in self._edges if other not in chain and self.ancestors(other)[-1] == chain[-1]]
 
     def newest_s(self, frame: str) -> float:
         """The time of the latest pose of a frame, by the nearest edge above it that moves."""
@@ -133,14 +155,21 @@ class TransformBuffer:
 
 def _value_at(edge: _Edge, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:
     if edge.static or stamp_s is None:
-        return edge.values[-1]
+        return _known(edge.values[-1], edge)
     after = bisect.bisect_right(edge.stamps, stamp_s)
     before, inside = max(after - 1, 0), 0 < after < len(edge.stamps)
     if inside and hold:
-        return edge.values[before]
-    if inside and stamp_s > edge.stamps[before]:
-        gap_s, a, b = edge.stamps[after] - edge.stamps[before], edge.values[before], edge.values[after]
+        return _known(edge.values[before], edge)
+    nearest = min((before, min(after, len(edge.stamps) - 1)), key=lambda i: abs(edge.stamps[i] - stamp_s))
+    if inside and abs(edge.stamps[nearest] - stamp_s) > 1e-5:
+        a, b = _known(edge.values[before], edge), _known(edge.values[after], edge)
+        gap_s = edge.stamps[after] - edge.stamps[before]
         if gap_s <= MAX_GAP_S or np.allclose(a, b, atol=0.01):
             return poses.interpolate(a, b, (stamp_s - edge.stamps[before]) / gap_s)
-    nearest = min((before, min(after, len(edge.stamps) - 1)), key=lambda i: abs(edge.stamps[i] - stamp_s))
-    return edge.values[nearest] if abs(edge.stamps[nearest] - stamp_s) <= slack_s else None
+    return _known(edge.values[nearest], edge) if abs(edge.stamps[nearest] - stamp_s) <= slack_s else None
+
+
+def _known(value: Array | None, edge: _Edge) -> Array:
+    if value is None:
+        raise TrackingLost(f"no transform from {edge.parent}, since tracking was lost")
+    return value

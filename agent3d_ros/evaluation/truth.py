@@ -9,7 +9,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.scannet import find_rooms
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.gazebo_worlds import find_world, world_models
+from agent3d_ros.sources.worlds.gazebo_worlds import find_world, world_models
 
 # What ScanNet and Gazebo's models call some of the indoor labels.
 _OTHER_NAMES = {

@@ -48,9 +48,11 @@ class Integrated:
 
     @cached_property
     def view(self) -> View:
-        """The frame, with only the depth that was fused."""
-        depth_m = filtered(self.frame, working_step(self.frame.intrinsics), self.noise, _TUNING).frame.depth_m
-        return View.of(self.frame, depth_m * _usable(depth_m, self.max_depth_m, self.moving))
+        """The frame, with only the depth that was fused. It is turned upright, for the models' sake."""
+        quarters = self.frame.quarters_to_upright
+        frame, moving = self.frame.turned(quarters), np.rot90(self.moving, quarters)
+        depth_m = filtered(frame, working_step(frame.intrinsics), self.noise, _TUNING).frame.depth_m
+        return View.of(frame, depth_m * _usable(depth_m, self.max_depth_m, moving))
 
 
 class Integrator:

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 
-from agent3d_ros.core.transforms import TransformBuffer
+from agent3d_ros.app.live_poses import Listener, LivePoses
+from agent3d_ros.core.transforms import TransformBuffer, stamp_of
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import AdaptiveSubscription
-from agent3d_ros.settings import CameraSettings
-from agent3d_ros.sources.recording import Capture, Drops
+from agent3d_ros.settings import PoseSettings
+from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.streams.assembler import FrameAssembler
 
 PATIENCE_S = 3.0  # before silence counts as a problem
@@ -20,12 +21,12 @@ class CameraInput:
     def __init__(
         self,
         node: Agent3DNode,
-        settings: CameraSettings,
+        settings: PoseSettings,
         drops: Drops,
-        on_capture: Callable[[Capture], None],
+        listener: Listener,
         transforms: TransformBuffer,
     ) -> None:
-        self._node, self._on_capture = node, on_capture
+        self._node, self.poses = node, LivePoses(settings, drops, listener)
         self._assembler = assembler = FrameAssembler(settings, transforms, drops)
         depth_info = (
             settings.depth_info_topic
@@ -41,8 +42,14 @@ class CameraInput:
         AdaptiveSubscription(
             node, [(depth_info, CameraInfo)], lambda message: setattr(assembler, "depth_info", message), 1
         )
-        self._started = time.monotonic()
+        if settings.imu_topic:
+            self._needed["imu_topic"] = AdaptiveSubscription(node, [(settings.imu_topic, Imu)], assembler.add_imu, 50)
+        self._started, self._has_zero_stamps = time.monotonic(), False
         node.every(0.04, self._pass_on)
+
+    def problems(self) -> list[str]:
+        stamps = "The pictures are stamped 0, so they take the time at which they arrive. Have the driver stamp them."
+        return [*self.silences(), *filter(None, [self.poses.message]), *[stamps] * self._has_zero_stamps]
 
     def silences(self) -> list[str]:
         found = [
@@ -56,10 +63,13 @@ class CameraInput:
             self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S
         )
 
-    def _images(self, topic: str, transports: list[str], add: Callable[[Any, float], None]) -> AdaptiveSubscription:
+    def _images(
+        self, topic: str, transports: list[str], add: Callable[[Any, float, float], None]
+    ) -> AdaptiveSubscription:
         def receive(message: Any) -> None:
             if self._node.is_active:
-                add(message, self._node.running_s)
+                self._has_zero_stamps = not stamp_of(message) and self._node.now_s > PATIENCE_S
+                add(message, self._node.running_s, self._node.now_s)
                 self._pass_on()
 
         forms = [
@@ -70,5 +80,6 @@ class CameraInput:
         return AdaptiveSubscription(self._node, forms, receive, 10)
 
     def _pass_on(self) -> None:
-        for capture in self._assembler.ready(self._node.running_s):
-            self._on_capture(capture)
+        self._assembler.settings = self.poses.reading
+        for frame in self._assembler.ready(self._node.running_s):
+            self.poses.submit(frame)

@@ -16,6 +16,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
 from agent3d_ros.app.live import LiveMapper
+from agent3d_ros.app.live_poses import Listener
 from agent3d_ros.app.shared_models import run_model
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import locate
@@ -23,6 +24,7 @@ from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
+from agent3d_ros.nodes.pose_output import PoseOutput
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.scene_output import SceneOutput
 from agent3d_ros.nodes.topics import LATCHED, listen_to_tf, to_ros
@@ -35,6 +37,7 @@ from agent3d_ros.storage.revisions import RevisionServer
 from agent3d_ros.storage.store import pack_map
 
 REMIND_S = 15.0
+YOUNG_FRAMES = 300
 
 
 class MapperNode(Agent3DNode):
@@ -50,10 +53,15 @@ class MapperNode(Agent3DNode):
         self._revisions = RevisionServer()
         drops = self._live.drops
         transforms = listen_to_tf(self, lambda problem: drops.add("malformed transform", problem))
-        self._cameras = [
-            CameraInput(self, camera, drops, partial(self._submit, number), transforms)
-            for number, camera in enumerate(all_cameras(self.settings))
-        ]
+        main, *others = all_cameras(self.settings)
+        listener = Listener(self._live.submit, self._live.forget_frames)
+        if main.poses == "estimate":  # the other cameras hang on the transform that this gives
+            listener = replace(listener, on_estimate=PoseOutput(self, transforms).publish)
+            others = [camera.changed(poses="auto") for camera in others]
+        self._cameras = [CameraInput(self, main, drops, listener, transforms)]
+        for number, camera in enumerate(others, 1):
+            listener = Listener(partial(self._submit, number), self._forget_if_young)
+            self._cameras.append(CameraInput(self, camera, drops, listener, transforms))
         self._status = self.create_publisher(MapperStatus, "agent3d/status", LATCHED)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._serve("save_map", SaveMap, self._save)
@@ -75,6 +83,8 @@ class MapperNode(Agent3DNode):
         )
 
     def close(self) -> None:
+        for camera in self._cameras:
+            camera.poses.close()
         self._output.close()
         self._scene_output.close()
         self._live.close()
@@ -86,6 +96,11 @@ class MapperNode(Agent3DNode):
 
     def _submit(self, camera: int, capture: Capture) -> None:
         self._live.submit(replace(capture, camera=camera))
+
+    def _forget_if_young(self) -> None:
+        """A further camera that starts late, and wrongly, must not cost the map that the others have made."""
+        if self._live.mapper.frames_used < YOUNG_FRAMES:
+            self._live.forget_frames()
 
     def _serve(self, name: str, kind: Any, work: Callable[[Any], messages.Fields]) -> None:
         async def respond(request: Any, response: Any) -> Any:
@@ -159,7 +174,7 @@ class MapperNode(Agent3DNode):
         self._dropped_at |= dict.fromkeys(counts - self._counts, now)
         self._counts = counts
         problems = {r: drops.sentence(r) for r, at in self._dropped_at.items() if now - at < 5 and r in drops.fixes}
-        problems |= {silence: silence for camera in self._cameras for silence in camera.silences()}
+        problems |= {problem: problem for camera in self._cameras for problem in camera.problems()}
         problems |= self._live.problems
         for key, problem in problems.items():
             if now - self._told_at.get(key, -REMIND_S) >= REMIND_S:
@@ -170,8 +185,9 @@ class MapperNode(Agent3DNode):
             "frames fused": self._live.mapper.frames_used,
             **{f"dropped: {reason}": n for reason, n in counts.items()},
         }
+        level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
         status = {
-            "level": DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,
+            "level": DiagnosticStatus.ERROR if any(camera.poses.is_refused for camera in self._cameras) else level,
             "name": f"{self.get_fully_qualified_name().lstrip('/')}: frames",
             "hardware_id": "agent3d",
             "message": " ".join(problems.values())

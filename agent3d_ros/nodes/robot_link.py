@@ -26,7 +26,8 @@ from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, stamped_pose
 from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.sources.streams.assembler import has_body_axes
+from agent3d_ros.sources.raw_frames import camera_mount
+from agent3d_ros.sources.streams.assembler import axes_by_look
 from agent3d_ros.sources.streams.calibration import Calibration
 
 DETOURS = 2
@@ -137,8 +138,5 @@ class RobotLink:
             )
         except NoTransform:
             return None
-        if settings.camera_axes == "body" or (
-            settings.camera_axes == "auto" and has_body_axes(info.header.frame_id, camera)
-        ):
-            camera = camera @ poses.BODY_FROM_OPTICAL
+        camera = camera @ camera_mount(self._sensors.reading, axes_by_look(info.header.frame_id, camera))
         return CameraMount(camera, base, Calibration.from_message(info, rectified=False).intrinsics)

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from sensor_msgs.msg import LaserScan
 
+from agent3d_ros.app.live_poses import Listener
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError
@@ -18,6 +19,7 @@ from agent3d_ros.navigation.watchdog import FRESH_CAMERA_S, FRESH_LASER_S, FRESH
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import AdaptiveSubscription, listen_to_tf
+from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
 
 T = TypeVar("T")
@@ -39,14 +41,22 @@ class SensorMonitor:
         self._shown: Capture | None = None
         self._scan: LaserScan | None = None
         self._links: set[str] = set()
+        self._is_void = False  # what the run has seen so far was wrongly posed
 
     def watch(self) -> None:
         """Only a planner that may move takes in the camera and the laser."""
         node = self._node
-        self._camera = CameraInput(node, node.settings, self._drops, self._keep, self.transforms)
+        # Estimated poses are the mapper's to find, and come on /tf like any others.
+        settings = node.settings.changed(poses="auto") if node.settings.poses == "estimate" else node.settings
+        self._camera = CameraInput(node, settings, self._drops, Listener(self._keep, self._void), self.transforms)
         if node.settings.scan_topic:
             AdaptiveSubscription(node, [(node.settings.scan_topic, LaserScan)], self._keep_scan, 1)
         node.every(POLL_S, self._note_links)
+
+    @property
+    def reading(self) -> PoseSettings:
+        """The node's settings, with what the check on the camera's poses has corrected."""
+        return self._camera.poses.reading if hasattr(self, "_camera") else self._node.settings
 
     def pose(self) -> Pose:
         own, lookup = self._node.settings, self.transforms.lookup
@@ -57,7 +67,7 @@ class SensorMonitor:
             raise StaleSensors(f"There is {error}. Check base_frame, and that SLAM runs.") from error
 
     def await_first(self) -> None:
-        own = self._node.settings
+        own, self._is_void = self._node.settings, False
         fix = f"Check that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         self.wait(
             lambda: self._capture and self._links,
@@ -65,6 +75,9 @@ class SensorMonitor:
         )
 
     def inform(self, gate: SafetyGate) -> None:
+        if self._camera.poses.is_refused or self._is_void:
+            self._is_void = False
+            raise StaleSensors(self._camera.poses.message)
         gate.settings = self._node.settings
         gate.see_pose(self.pose())
         if (capture := self._capture) and capture is not self._shown:
@@ -123,7 +136,7 @@ class SensorMonitor:
         return poses.apply(base_from_laser, directions[is_hit] * ranges_m[is_hit, None])
 
     def _camera_trouble(self) -> str:
-        return " ".join(self._camera.silences() or self._drops.explain())
+        return " ".join(self._camera.problems() or self._drops.explain())
 
     def _pose_stamp_s(self) -> float:
         return self.transforms.newest_s(self._node.settings.base_frame)
@@ -131,6 +144,9 @@ class SensorMonitor:
     def _keep(self, capture: Capture) -> None:
         self._capture = capture
         self.watchdog.note("camera", capture.stamp_s, FRESH_CAMERA_S, self.clock)
+
+    def _void(self) -> None:
+        self._is_void = True
 
     def _keep_scan(self, scan: LaserScan) -> None:
         self._scan = scan

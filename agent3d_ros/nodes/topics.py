@@ -97,7 +97,7 @@ def listen_to_tf(node: Agent3DNode, on_bad: Callable[[str], None] = log.warning)
 
     def add(message: TFMessage, static: bool) -> None:
         try:
-            transforms.add_message(message, static)
+            transforms.add_message(message, static, node.now_s)
         except ValueError as error:
             on_bad(f"A transform cannot be used: {error}.")
 

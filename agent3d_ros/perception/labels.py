@@ -1,5 +1,6 @@
 """Label sets: the names that regions may take, and what is generally true of each kind of thing."""
 
+import csv
 import logging
 import re
 import unicodedata
@@ -17,7 +18,6 @@ from agent3d_ros.core.limits import MAX_LABELS, MAX_YAML_BYTES
 
 log = logging.getLogger(__name__)
 _HEADINGS = re.compile(r"(label|class|category|object)?[ _]?names?|labels?|class(es)?|category|categories", re.I)
-_CELL = re.compile(r' *"((?:[^"]|"")*)"|([^,;\t]+)')  # one column does not show which separator its file has
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d+[.):])\s+")
 
 
@@ -140,14 +140,16 @@ def _lines(path: Path) -> list[tuple[int, Any]]:
     names: list[tuple[int, Any]] = []
     for number, line in enumerate(read_text(path, MAX_YAML_BYTES).splitlines(), 1):
         row = re.sub(r'(^[\s"]*|\s)#.*', "", line[:1000])
-        cells = [cell.strip() for pair in _CELL.findall(row) for cell in pair if cell.strip()]
+        # One column does not show which separator its file has.
+        readings = (next(csv.reader([row], delimiter=each, skipinitialspace=True), []) for each in ",;\t")
+        cells = [cell.strip() for cell in max(readings, key=len) if cell.strip(",;\t ")]
         if not cells or cells[0].startswith("sep="):
             continue
         if len(cells) > 1 or (row.lstrip().startswith('"') and row.count('"') % 2):
             raise InputError(
                 f"{path}, line {number}: {line[:100]!r} is not one name. Write one label a line, in a single column."
             )
-        name = _LIST_MARK.sub("", cells[0].replace('""', '"'))
+        name = _LIST_MARK.sub("", cells[0])
         if not names and _HEADINGS.fullmatch(name):
             log.warning("%s, line %d: '%s' is taken to be a heading, and no label.", path, number, name)
         else:

@@ -25,7 +25,13 @@ from agent3d_ros.settings.robots import (
     SimulatorSettings,
 )
 from agent3d_ros.settings.search import SearchSettings
-from agent3d_ros.settings.sources import CameraSettings, ReadingSettings, RecordingSettings, SourceSettings
+from agent3d_ros.settings.sources import (
+    CameraSettings,
+    PoseSettings,
+    ReadingSettings,
+    RecordingSettings,
+    SourceSettings,
+)
 
 __all__ = [
     "CHANGEABLE",
@@ -47,6 +53,7 @@ __all__ = [
     "ModelSettings",
     "OpenScadSettings",
     "PlanningSettings",
+    "PoseSettings",
     "ReadingSettings",
     "RecordingSettings",
     "RobotSettings",

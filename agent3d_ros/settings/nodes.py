@@ -12,7 +12,7 @@ from agent3d_ros.settings.mapping import (
 )
 from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
-from agent3d_ros.settings.sources import CameraSettings, SourceSettings
+from agent3d_ros.settings.sources import CameraSettings, PoseSettings, SourceSettings
 
 
 class LifecycleSettings(Group):
@@ -20,7 +20,7 @@ class LifecycleSettings(Group):
 
 
 NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
-    "mapper": (LifecycleSettings, MapperSettings, FusionSettings, CameraSettings, LabellingSettings, ModelSettings),
+    "mapper": (LifecycleSettings, MapperSettings, FusionSettings, PoseSettings, LabellingSettings, ModelSettings),
     "planner": (
         LifecycleSettings,
         ExploreSettings,
@@ -29,7 +29,7 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
         FusionSettings,
         PlanningSettings,
         SourceSettings,
-        CameraSettings,
+        PoseSettings,
         LabellingSettings,
         ModelSettings,
     ),

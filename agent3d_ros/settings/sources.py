@@ -1,5 +1,6 @@
 """Settings for reading a source."""
 
+import math
 import re
 from typing import Any, Literal
 
@@ -29,15 +30,50 @@ class CameraSettings(DepthSettings):
     fixed_frame: str = Field("", description="The frame that the map is built in.")
     odom_frame: str = Field("odom", description="The frame whose jumps in the fixed frame are SLAM's corrections.")
     base_frame: str = Field("base_link", description="The frame of the robot's base.")
-    camera_axes: Literal["auto", "optical", "body"] = Field(
-        "auto", description="Whether the image's frame has z forward (optical) or x forward (body)."
+    camera_axes: Literal["auto", "optical", "body", "opengl"] = Field(
+        "auto", description="Whether the image's frame has z forward (optical), x forward (body) or z back (opengl)."
     )
     depth_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of depth; 0 is the format's usual unit.")
     max_skew_s: float = Field(0.05, ge=0, description="How far apart a colour and a depth stamp may be.")
     wait_s: float = Field(0.5, gt=0, description="How long an image waits for its partner and its transform.")
 
 
+class PoseSettings(CameraSettings):
+    """Where the poses come from, and how the numbers are read. The check changes only those left at their defaults."""
+
+    poses: Literal["auto", "given", "estimate", "refine"] = Field(
+        "auto",
+        description="auto checks the poses, and estimates those of a recording that has none. given does not check "
+        "them. estimate finds them from the pictures. refine improves a recording's own.",
+    )
+    pose_direction: Literal["auto", "camera-to-world", "world-to-camera", "transposed"] = Field(
+        "auto", description="What a pose maps. transposed: only its rotation is world to camera."
+    )
+    quaternion_order: Literal["auto", "xyzw", "wxyz"] = Field("auto", description="As the poses were written.")
+    pose_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of the poses' positions; 0 is metres.")
+    camera_mount: str = Field(
+        "", description="x,y,z,qx,qy,qz,qw of the optical camera in the frame that the poses are of."
+    )
+    time_offset_s: float = Field(0.0, ge=-2, le=2, description="A picture takes the pose this long after its stamp.")
+    focal_scale: float = Field(1.0, ge=0.1, le=10, description="The true focal length over the stated one.")
+    depth_aligned: Literal["auto", "yes", "no"] = Field(
+        "auto", description="yes: depth is aligned to colour already, whatever its camera info says."
+    )
+    imu_topic: str = Field("", description="An IMU that says where up is, for estimated poses.")
+
+    @field_validator("camera_mount", mode="before")
+    @classmethod
+    def _a_pose(cls, given: Any) -> str:
+        words = list(map(str, given)) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))
+        numbers = [float(word) for word in words]
+        is_pose = len(numbers) == 7 and math.hypot(*numbers[:3]) < 100 and abs(math.hypot(*numbers[3:]) - 1) < 0.05
+        if numbers and not is_pose:
+            raise ValueError("it needs x,y,z in metres and a unit quaternion, such as 0.1,0,0.9,-0.5,0.5,-0.5,0.5")
+        return ",".join(words)
+
+
 class RecordingSettings(Group):
+    tf_namespace: str = Field("", description="Whose /tf to use, in a bag of several robots. Default: the camera's.")
     pose_topic: str = Field("", description="An odometry or pose topic to use in place of /tf.")
     intrinsics: str = Field("", description="fx,fy,cx,cy in pixels, for a frame folder.")
     from_s: float = Field(0.0, ge=0, description="Start at this many seconds after the first frame, or at this stamp.")
@@ -53,5 +89,5 @@ class RecordingSettings(Group):
         return ",".join(numbers)
 
 
-class ReadingSettings(RecordingSettings, CameraSettings, SourceSettings):
+class ReadingSettings(RecordingSettings, PoseSettings, SourceSettings):
     """All that opening a source of any kind takes."""

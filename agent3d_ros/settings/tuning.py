@@ -206,3 +206,54 @@ class Resemblance(NamedTuple):
     least_views: int = 2
     same_spot_m: float = 0.35
     largest_spot_m: float = 1.0  # the usual size of a label that regions alone may show
+
+
+class DirectAlignment(NamedTuple):
+    """Chosen on the office and the first half of the kitchen. Depth spreads are shares of the median depth."""
+
+    contrast_weight: float = 0.2  # against depth. Colour is blurred by motion, and often a little off the depth.
+    first_contrast_spread: float = 0.1
+    first_depth_spread: float = 0.03
+    least_contrast_spread: float = 0.01
+    least_depth_spread: float = 0.002
+    depth_tolerance: float = 0.03  # of a point's depth, within which it lies on a surface
+    blank_contrast: float = 0.015  # less than this is a sensor's noise
+    least_overlap: float = 0.2
+    least_depth_agreement: float = 0.7
+    least_correlation: float = 0.45
+    near_guess_rad: float = 0.035  # as a turn, or as a shift over the median depth
+    plain_score: float = 0.75  # of agreement. Above it, features would find no better motion.
+
+
+class PoseChecking(NamedTuple):
+    """Chosen on the office and the first half of the kitchen, as they are and with each mistake made on purpose.
+
+    An error is how far the poses put a frame's points from where the pictures do, as an angle from the camera.
+    """
+
+    pair_turn_rad: float = 0.2  # two frames are compared once the camera has turned or moved this far
+    pair_shift_m: float = 0.25
+    plain_score: float = 0.7  # frames that agree this well, as they are posed, need no further look
+    fine_rad: float = 0.012  # below this error no other reading is tried
+    good_rad: float = 0.035  # above it the poses do not agree
+    rough_rad: float = 0.07  # and above this, they are of no use
+    plain_gain: float = 2.0  # a reading is taken only if it cuts the error this many times
+    least_pairs: int = 3
+
+
+class Odometry(NamedTuple):
+    """Chosen on the office, the first half of the kitchen, and simulated walks."""
+
+    keyframe_turn_rad: float = 0.22  # a frame this far from its keyframe becomes one
+    keyframe_shift_m: float = 0.25
+    least_firmness: float = 2e4  # the least information in any direction, for a turn in radians
+    neighbours: int = 3  # earlier keyframes that a new one is aligned with, of those that lie near
+    look_alikes: int = 2  # and of those that only look like it
+    least_loop_inliers: int = 20
+    least_loop_score: float = 0.45
+    drift_share: float = 0.15  # of the way since an earlier keyframe. A loop that needs more is a look-alike.
+    drift_m: float = 0.3
+    information_share: float = 0.01  # pixels err together, so an alignment is far less sure than they add up to
+    least_error_m: float = 0.002  # of an edge, however sure it seems
+    least_error_rad: float = 0.001
+    outlier_deviations: float = 8.0  # an edge that is off by more than this loses its weight

@@ -9,6 +9,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 
 FINE_M = 0.015
+GREY = (0.7, 0.7, 0.7)  # of what has no colour
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,13 @@ from PIL import Image
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.limits import MAX_TEXTURE_PIXELS
-from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.sources import other_forms
+from agent3d_ros.sources.cloud_files import is_cloud_file, read_cloud
+from agent3d_ros.sources.mesh import GREY, Mesh
 from agent3d_ros.sources.mesh_sizes import check_counts, check_declared_size
 
 log = logging.getLogger(__name__)
 _COLLADA_UNIT = re.compile(rb"""<unit\b[^>]*\bmeter=["']([^"']+)""")
-_GREY = (0.7, 0.7, 0.7)
 _EXPORT_AGAIN = "Copy or export the scan again."
 
 
@@ -33,7 +34,9 @@ class _Assets(trimesh.resolvers.FilePathResolver):
 
     def get(self, name: str) -> bytes:
         relative = Path(name.strip().replace("\\", "/"))
-        for candidate in (Path(self.parent) / relative, Path(self.parent) / relative.name):
+        # A Gazebo model keeps its textures apart from its meshes.
+        folders = [Path(self.parent) / place for place in ("", "../materials/textures", "materials/textures")]
+        for candidate in (folders[0] / relative, *(folder / relative.name for folder in folders)):
             if candidate.is_file() and _is_readable(candidate):
                 return candidate.read_bytes()
         self.missing.add(name)
@@ -56,7 +59,10 @@ def read_parts(path: Path) -> list[Mesh]:
         raise InputError(f"{path} is empty (0 bytes). {_EXPORT_AGAIN}")
     assets = _Assets(path)
     try:
+        other_forms.refuse_by_content(path)
         check_declared_size(path)
+        if is_cloud_file(path):
+            return [read_cloud(path)]
         # By number, since trimesh fails on a file whose name is not UTF-8.
         with _any_picture_size(), open(os.open(path, os.O_RDONLY), "rb") as stream:
             scene = trimesh.load_scene(stream, path.suffix[1:].lower(), assets, process=False)
@@ -66,6 +72,10 @@ def read_parts(path: Path) -> list[Mesh]:
             for name, geometry in scene.geometry.items()
             if isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud) and len(geometry.vertices)
         }
+        if other_forms.DRACO in other_forms.required_extensions(path) and not any(
+            s.vertices.any() for s in shapes.values()
+        ):
+            raise other_forms.undecoded_draco(path)
         placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
         placed = [(pose, name) for pose, name in placed if name in shapes]
         check_counts(
@@ -93,6 +103,15 @@ def read_parts(path: Path) -> list[Mesh]:
     if not parts:
         raise InputError(f"{path} is empty: it holds no points or faces. {_EXPORT_AGAIN}")
     return parts
+
+
+def read_texture(path: Path) -> Array | None:
+    try:
+        with Image.open(path) as picture:
+            return np.asarray(picture.convert("RGB"))
+    except (OSError, Image.DecompressionBombError) as error:
+        log.warning("%s cannot be read (%s): its surfaces get a plain colour.", path, error)
+        return None
 
 
 @contextmanager
@@ -152,7 +171,7 @@ def _part(geometry: Any, textures: dict[int, Array]) -> Mesh:
         colors = np.repeat(visual.face_colors[:, :3], 3, axis=0) / 255
         return Mesh.of(vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3), colors)
     colored = visual.kind == "vertex" and len(visual.vertex_colors) == len(vertices)
-    return Mesh.of(vertices, faces, visual.vertex_colors[:, :3] / 255 if colored else _GREY)
+    return Mesh.of(vertices, faces, visual.vertex_colors[:, :3] / 255 if colored else GREY)
 
 
 def _textured(vertices: Array, faces: Array, visual: Any, textures: dict[int, Array]) -> Mesh:
@@ -164,6 +183,6 @@ def _textured(vertices: Array, faces: Array, visual: Any, textures: dict[int, Ar
     colors = np.ones(3) if tint is None else np.asarray(tint[:3]) / 255
     if (painted := visual.vertex_attributes.get("color")) is not None:
         colors = colors * painted[:, :3] / (np.iinfo(painted.dtype).max if painted.dtype.kind == "u" else 1)
-    if image is None or visual.uv is None:
+    if visual.uv is None or len(visual.uv) != len(vertices):
         return Mesh.of(vertices, faces, colors)
-    return Mesh.of(vertices, faces, colors, np.nan_to_num(visual.uv[:, :2]), textures[id(image)])
+    return Mesh.of(vertices, faces, colors, np.nan_to_num(visual.uv[:, :2]), textures.get(id(image)))

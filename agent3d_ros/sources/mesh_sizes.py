@@ -4,7 +4,6 @@ import json
 import re
 import struct
 from pathlib import Path
-from typing import BinaryIO
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.limits import MAX_FACES, MAX_POINTS, MAX_SCAN_BYTES
@@ -22,38 +21,55 @@ def check_counts(path: Path, points: int, faces: int) -> None:
 def check_declared_size(path: Path) -> None:
     if (size := path.stat().st_size) > MAX_SCAN_BYTES:
         raise InputError(f"{path} has {size / 1e9:.1f} GB, and the limit is {MAX_SCAN_BYTES / 1e9:g}. Crop or thin it.")
-    if count := {".ply": _ply, ".obj": _obj, ".glb": _glb, ".gltf": _gltf}.get(path.suffix.lower()):
-        with path.open("rb") as stream:
-            check_counts(path, *count(stream))
+    if count := {".ply": _ply, ".pcd": _pcd, ".obj": _obj, ".glb": _gltf, ".gltf": _gltf}.get(path.suffix.lower()):
+        check_counts(path, *count(path))
 
 
-def _ply(stream: BinaryIO) -> tuple[int, int]:
-    header = stream.read(100_000).partition(b"end_header")[0]
-    counts = dict(re.findall(rb"^element\s+(\w+)\s+(\d+)", header, re.M))
-    return int(counts.get(b"vertex", 0)), int(counts.get(b"face", 0))
+def header_of(path: Path) -> bytes:
+    """Of a PLY or a PCD, up to its last line."""
+    with path.open("rb") as stream:
+        return re.split(rb"^(?=end_header|DATA )", stream.read(100_000), maxsplit=1, flags=re.M)[0]
 
 
-def _obj(stream: BinaryIO) -> tuple[int, int]:
+def ply_counts(header: bytes) -> dict[str, int]:
+    return {name.decode(): int(count) for name, count in re.findall(rb"^element\s+(\w+)\s+(\d+)", header, re.M)}
+
+
+def pcd_count(header: bytes) -> int:
+    fields = {name: int(count) for name, count in re.findall(rb"^(POINTS|WIDTH|HEIGHT)\s+(\d+)", header, re.M)}
+    return max(fields.get(b"POINTS", 0), fields.get(b"WIDTH", 0) * fields.get(b"HEIGHT", 1))
+
+
+def gltf_document(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        if path.suffix.lower() == ".gltf":
+            return stream.read()
+        magic, length = struct.unpack("<4s8xI4x", stream.read(20))
+        if magic != b"glTF":
+            raise ValueError("it does not start with glTF")
+        return stream.read(length)
+
+
+def _ply(path: Path) -> tuple[int, int]:
+    counts = ply_counts(header_of(path))
+    return counts.get("vertex", 0), counts.get("face", 0)
+
+
+def _pcd(path: Path) -> tuple[int, int]:
+    return pcd_count(header_of(path)), 0
+
+
+def _obj(path: Path) -> tuple[int, int]:
     points = faces = 0
-    while points <= MAX_POINTS and faces <= MAX_FACES and (block := stream.read(1 << 24)):
-        points, faces = points + block.count(b"\nv "), faces + block.count(b"\nf ")
+    with path.open("rb") as stream:
+        while points <= MAX_POINTS and faces <= MAX_FACES and (block := stream.read(1 << 24)):
+            points, faces = points + block.count(b"\nv "), faces + block.count(b"\nf ")
     return points, faces
 
 
-def _glb(stream: BinaryIO) -> tuple[int, int]:
-    magic, length = struct.unpack("<4s8xI4x", stream.read(20))
-    if magic != b"glTF":
-        raise ValueError("it does not start with glTF")
-    return _accessors(stream.read(length))
-
-
-def _gltf(stream: BinaryIO) -> tuple[int, int]:
-    return _accessors(stream.read())
-
-
-def _accessors(document: bytes) -> tuple[int, int]:
+def _gltf(path: Path) -> tuple[int, int]:
     """An accessor needs no data behind it, so a small file can declare any number of points."""
-    header = json.loads(document)
+    header = json.loads(gltf_document(path))
     counts = [int(accessor["count"]) for accessor in header.get("accessors", ())]
     primitives = [primitive for mesh in header.get("meshes", ()) for primitive in mesh["primitives"]]
     positions = {primitive["attributes"].get("POSITION") for primitive in primitives} - {None}

@@ -8,22 +8,23 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources import scans
 from agent3d_ros.sources.bags.recording import BagRecording
-from agent3d_ros.sources.bags.storage import bag_files
+from agent3d_ros.sources.bags.storage import Bag, bag_files
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.frame_folders import open_frame_folder
-from agent3d_ros.sources.gazebo_worlds import find_world, load_world
+from agent3d_ros.sources.folders.layouts import open_frame_folder
+from agent3d_ros.sources.footage import Footage
+from agent3d_ros.sources.other_forms import refuse_by_name
 from agent3d_ros.sources.placing import with_placed
-from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.worlds.gazebo_worlds import find_world, load_world
 
 
-def open_source(source: str | Path, settings: ReadingSettings, needs_color: bool = False) -> Scan | Recording:
+def open_source(source: str | Path, settings: ReadingSettings, needs_color: bool = False) -> Scan | Footage:
     """A scan comes with the models that the settings place in it."""
     opened = _open(source, settings, needs_color)
     return with_placed(opened, settings.place) if isinstance(opened, Scan) else opened
 
 
-def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> Scan | Recording:
+def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> Scan | Footage:
     if source == "demo":
         return Scan(generate_flat(settings.seed).mesh, np.eye(4))
     path = Path(source).expanduser()
@@ -33,15 +34,17 @@ def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> S
     if path.is_file() and path.suffix.lower() in scans.SUFFIXES:
         return scans.load_scan(path, settings, needs_color)
     if path.is_dir() and (folder := open_frame_folder(path, settings)):
-        return folder
+        return Footage(folder, settings)
     if bag_files(path):
-        return BagRecording(path, settings).ready()
+        return Footage(BagRecording(Bag(path), settings).ready(), settings)
     if world := find_world(path):
         return Scan(load_world(world), np.eye(4))
+    for file in [path] if path.is_file() else [*path.glob("*.xacro"), *path.glob("worlds/*.xacro")]:
+        refuse_by_name(file)
     inside = sorted(file.name for file in path.glob("*") if file.suffix.lower() in scans.SUFFIXES)
     raise InputError(
         f"{path} is not a kind of source that can be mapped. "
         f"Give a scan ({', '.join(scans.SUFFIXES)}), a bag, a folder of "
-        "frames (TUM, ScanNet, Replica, 7-Scenes), a Gazebo world or 'demo'."
+        "frames (TUM, ScanNet, Replica, 7-Scenes, Stray Scanner), a Gazebo world or 'demo'."
         + (f" Scans in it: {', '.join(inside[:5])}." if inside else "")
     )

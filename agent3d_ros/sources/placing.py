@@ -9,10 +9,10 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.sources.gazebo_worlds import load_world
 from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.mesh_files import read_parts
 from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.worlds.gazebo_worlds import load_world
 
 log = logging.getLogger(__name__)
 LARGEST_M = 15.0

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.errors import InputError
 
 
 class Unusable(ValueError):
@@ -36,6 +38,10 @@ class Drops:
     def explain(self) -> list[str]:
         return [self.sentence(reason) for reason, _ in self.counts.most_common() if reason in self.fixes]
 
+    def none_usable(self) -> InputError:
+        reasons = self.explain() or ["Check --from and --until."]
+        return InputError(" ".join(["No frame of the recording can be used.", *reasons]))
+
 
 @dataclass(frozen=True, eq=False)
 class Capture:
@@ -50,6 +56,11 @@ class Capture:
     map_from_odom: Array | None = None
     map_from_base: Array | None = None
     camera: int = 0
+
+    @property
+    def odom_from_camera(self) -> Array:
+        odom = self.map_from_odom
+        return self.map_from_camera if odom is None else poses.invert(odom) @ self.map_from_camera
 
     def frame(self) -> Frame:
         return Frame(

@@ -19,7 +19,7 @@ from agent3d_ros.sources.surfels import surfel_mesh
 from agent3d_ros.sources.upright import metres_per_unit, upright_scan
 
 log = logging.getLogger(__name__)
-SUFFIXES = (".ply", ".obj", ".glb", ".gltf")
+SUFFIXES = (".ply", ".obj", ".glb", ".gltf", ".pcd", ".splat")
 
 
 @dataclass(frozen=True, eq=False)

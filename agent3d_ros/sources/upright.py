@@ -1,6 +1,7 @@
 """Telling a source's unit and up direction from the shape of a room."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -13,6 +14,10 @@ from agent3d_ros.sources.mesh import Mesh
 
 log = logging.getLogger(__name__)
 AXES = {sign + name: np.eye(3)[i] * (-1 if sign else 1) for i, name in enumerate("xyz") for sign in ("", "-")}
+LEVEL_RAD = math.radians(3)  # a source that leans less than this is left as it is
+SAME_WAY = 0.985  # the cosine between the normals of one floor
+LEAST_FLAT_SHARE = 0.05
+HABITS = {"z": 0.5, "y": 0.5, "-y": 0.2}  # evidence for an up axis before any is seen. -y is that of optical frames.
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
@@ -35,14 +40,48 @@ def metres_per_unit(points: Array, units: str) -> float:
 
 def upright_scan(mesh: Mesh, up: str, usual: str) -> Array:
     """The rotation that makes the scan Z-up. `usual` is its format's axis, which wins a close call."""
-    if up == "auto":
-        points, normals, _ = mesh.sample(0.04, at_most=150_000)
-        even = voxels.thin(points, 0.08)
-        scores = {name: _floor_evidence(points[even], normals[even], AXES[name]) for name in ("z", "y")}
-        up = max(scores, key=lambda name: scores[name] + 0.25 * (name == usual))
-        if up != "z":
-            log.warning("The scan's up axis is taken to be %s. If that is wrong, pass --up.", up.upper())
-    return poses.level(AXES[up])
+    if up != "auto":
+        return poses.level(AXES[up])
+    points, normals, _ = mesh.sample(0.04, at_most=150_000)
+    even = voxels.thin(points, 0.08)
+    points, normals = points[even], normals[even]
+
+    def score(direction: Array) -> float:
+        habit = HABITS.get(name := _axis_name(direction), 0.0) + 0.25 * (name == usual)
+        return _floor_evidence(points, normals, direction) + habit
+
+    best = max([sign * axis for axis in _room_axes(normals) for sign in (1, -1)], key=score)
+    name = _axis_name(best)
+    if not name or best @ AXES[name] < 1:
+        log.warning("The scan is tilted: up is (%.3f, %.3f, %.3f). It is levelled; --up z leaves it as it is.", *best)
+    elif name != "z":
+        log.warning("The scan's up axis is taken to be %s. If that is wrong, pass --up.", name.upper())
+    return poses.level(best)
+
+
+def _room_axes(normals: Array) -> list[Array]:
+    """The three directions that most surfaces face. Each that is nearly an axis of the file is that axis."""
+    normals = normals[:: 1 + len(normals) // 20_000]
+    both_ways, guesses, found = np.vstack([normals, -normals]), normals[:: 1 + len(normals) // 500], []
+    support = np.mean(np.abs(guesses @ normals.T) > SAME_WAY, axis=1)
+    for _ in range(2):
+        if support.max() < LEAST_FLAT_SHARE:
+            break
+        found.append(_settled(both_ways, guesses[support.argmax()]))
+        support[np.abs(guesses @ found[-1]) > 0.2] = 0
+    if len(found) < 2:  # too little is flat to tell a lean by
+        return [*found[:1], *np.eye(3)] if found and not _axis_name(found[0]) else list(np.eye(3))
+    third = np.cross(found[0], found[1])
+    third /= np.linalg.norm(third)
+    found.append(_settled(both_ways, third) if np.mean(both_ways @ third > SAME_WAY) > LEAST_FLAT_SHARE else third)
+    return [
+        AXES[name] if (name := _axis_name(axis)) and axis @ AXES[name] > math.cos(LEVEL_RAD) else axis for axis in found
+    ]
+
+
+def _axis_name(direction: Array) -> str:
+    """Of the axis that it lies nearest, if within 40°."""
+    return next((name for name, axis in AXES.items() if axis @ direction > 0.77), "")
 
 
 def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
@@ -81,23 +120,38 @@ def up_in_views(frames: Iterable[Frame]) -> Array:
     facing, (right, down, _) = np.concatenate(normals), np.transpose(turns, (2, 0, 1))
     facing = facing[:: 1 + len(facing) // 20_000]
     # A camera mounted on its side or upside down, in a world that is level.
-    if abs(right[:, 2].mean()) > 0.8 or (down[:, 2].mean() > 0.5 and np.mean(facing[:, 2] > 0.99) > 0.03):
+    is_rolled = np.percentile(np.abs(right[:, 2]), 5) > 0.6 and np.sqrt(np.mean(down[:, 2] ** 2)) < 0.35
+    if is_rolled or (down[:, 2].mean() > 0.5 and np.mean(facing[:, 2] > 0.99) > 0.03):
         return AXES["z"]
+    # One that turns about its x axis is on its side too, and either end of that may be up.
+    is_on_its_side = np.linalg.norm(right.mean(axis=0)) > 0.8 and np.linalg.norm(down.mean(axis=0)) < 0.7
+    across, overheads = (
+        (down, [right.mean(axis=0), -right.mean(axis=0)]) if is_on_its_side else (right, [-down.mean(axis=0)])
+    )
     guesses = np.vstack([AXES["z"], facing[:: 1 + len(facing) // 1000]])
-    guesses = guesses[
-        (np.sqrt(np.mean((guesses @ right.T) ** 2, axis=1)) < 0.35) & (guesses @ -down.mean(axis=0) > 0.25)
-    ]
-    support = np.array([np.mean(facing @ guess > 0.985) for guess in guesses])
+    is_level = np.sqrt(np.mean((guesses @ across.T) ** 2, axis=1)) < 0.35
+    guesses = guesses[is_level & (np.max(guesses @ np.transpose(overheads), axis=1) > 0.25)]
+    support = np.array([np.mean(facing @ guess > SAME_WAY) for guess in guesses])
     if not len(facing) or not len(guesses) or support.max() < 0.02:
         overhead = -down.mean(axis=0)
         return (
             AXES["z"] if overhead[2] > 0.35 or np.linalg.norm(overhead) < 0.5 else overhead / np.linalg.norm(overhead)
         )
-    up = guesses[support.argmax()]
+    return _settled(facing, guesses[support.argmax()])
+
+
+def up_near(frames: Iterable[Frame], measured: Array) -> Array:
+    """An accelerometer's up, made exact on the floors and table tops that nearly face that way."""
+    facing, up = np.concatenate(list(map(_facing_normals, frames))), measured / np.linalg.norm(measured)
+    settled = _settled(facing, up) if np.sum(facing @ up > SAME_WAY) > 0.02 * len(facing) else up
+    return settled if settled @ up > math.cos(2 * LEVEL_RAD) else up
+
+
+def _settled(normals: Array, direction: Array) -> Array:
     for _ in range(5):
-        up = facing[facing @ up > 0.985].sum(axis=0)
-        up /= np.linalg.norm(up)
-    return up
+        direction = normals[normals @ direction > SAME_WAY].sum(axis=0)
+        direction /= np.linalg.norm(direction)
+    return direction
 
 
 def _facing_normals(frame: Frame) -> Array:

@@ -34,6 +34,11 @@ class Autosave:
         """Note that the folder holds this map of this run."""
         self._run, self._stored, self._version = run, stored, version_of(self.folder)
 
+    def replaces(self, old: object, run: object) -> None:
+        """What `old` has saved is void, and is written over."""
+        if self._run is old:
+            self._run, self._stored = run, None
+
     def add(self, run: object, current: SemanticMap, write_whole: Callable[[SemanticMap, Path], None]) -> None:
         if self._stored is None or not self._is_ours(run) or self._should_rewrite():
             self.rewrite(run, current, write_whole)

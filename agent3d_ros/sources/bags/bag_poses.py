@@ -8,14 +8,16 @@ import numpy as np
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.transforms import NoTransform, TransformBuffer, frame_of, pose_of, stamp_of
+from agent3d_ros.core.transforms import NoTransform, TransformBuffer, frame_of, is_null, pose_of, stamp_of
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.cameras import Stream, streams_of
-from agent3d_ros.sources.bags.storage import TF, Bag, deserialize
+from agent3d_ros.sources.bags.storage import Bag
+from agent3d_ros.sources.bags.transform_topics import TransformTopics, lies_in
 
 POSES = ("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped")
 FIXED_FRAMES = ("map", "world", "odom")
 PROBE_S = 20.0
+LOST_VARIANCE_M2 = 9999.0  # RTAB-Map's odometry says so that it is lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,32 +30,26 @@ class PoseSource:
     root: str = ""
     body_from_root: Array | None = None
 
-    def add(self, message: Any, transforms: TransformBuffer) -> None:
+    def add(self, message: Any, transforms: TransformBuffer, arrived_s: float) -> None:
         pose = getattr(message.pose, "pose", message.pose)
-        transforms.add(
-            self.parent, self.root, stamp_of(message), pose_of(pose.position, pose.orientation) @ self.body_from_root
-        )
+        variance_m2 = getattr(message.pose, "covariance", [0])[0]
+        is_lost = is_null(pose.position, pose.orientation) or variance_m2 == LOST_VARIANCE_M2
+        parent_from_root = None if is_lost else pose_of(pose.position, pose.orientation) @ self.body_from_root
+        transforms.add(self.parent, self.root, stamp_of(message) or arrived_s, parent_from_root)
 
 
-def tf_topics(bag: Bag, static: bool) -> list[str]:
-    return [topic for topic, kind in bag.kinds.items() if kind == TF and topic.endswith("static") == static]
+class NoPoses(InputError):
+    """The bag has none for its camera, so they must be estimated."""
 
 
-def static_transforms(bag: Bag) -> TransformBuffer:
-    transforms = TransformBuffer()
-    for record in bag.records(tf_topics(bag, static=True)):
-        with suppress(ValueError):  # the frames that needed it are dropped, with its name
-            transforms.add_message(deserialize(record), static=True)
-    return transforms
-
-
-def find_poses(bag: Bag, camera: str, settings: ReadingSettings) -> PoseSource:
-    transforms = _probe(bag, camera)
-    chain = transforms.ancestors(camera)
-    fixed = frame_of(settings.fixed_frame) or _fixed_in(chain) or chain[-1]
-    connected = transforms.ancestors(fixed)[-1] == chain[-1]
+def find_poses(bag: Bag, tf: TransformTopics, camera: str, camera_topic: str, settings: ReadingSettings) -> PoseSource:
+    transforms = _probe(bag, tf, camera)
+    chain, tree = transforms.ancestors(camera), transforms.connected(camera)
+    usual = _fixed_in(chain) or _fixed_in(tree)
+    fixed = frame_of(settings.fixed_frame) or usual or chain[-1]
+    connected = fixed in tree
     by_tf = connected and fixed != camera and transforms.moves(fixed, camera)
-    if by_tf and not settings.pose_topic and (settings.fixed_frame or _fixed_in(chain)):
+    if by_tf and not settings.pose_topic and (settings.fixed_frame or usual):
         return PoseSource(fixed)
 
     streams = [
@@ -66,6 +62,8 @@ def find_poses(bag: Bag, camera: str, settings: ReadingSettings) -> PoseSource:
     streams = [
         s for s in streams if settings.pose_topic or s.frame not in chain or not transforms.moves(s.frame, camera)
     ]
+    robot = camera_topic.strip("/").partition("/")[0]
+    streams = [s for s in streams if lies_in(s.topic, robot)] or streams
     if len(streams) > 1:
         raise InputError(
             "Several topics give poses. Choose one with:\n" + "\n".join(f"  --pose-topic {s.topic}" for s in streams)
@@ -73,30 +71,24 @@ def find_poses(bag: Bag, camera: str, settings: ReadingSettings) -> PoseSource:
     if streams:
         return _from_topic(streams[0], camera, transforms, settings)
     # A tree that ends at the robot itself moves only by its joints, and says nothing of where the robot is.
-    if (by_tf and "base" not in fixed) or (connected and _fixed_in(chain)):
+    if (by_tf and "base" not in fixed) or (connected and usual):
         return PoseSource(fixed)
     if settings.fixed_frame:
         raise InputError(
             f"There is no transform from {fixed} to {camera}; above the camera are: {', '.join(chain[1:]) or 'none'}."
         )
-    reach = (
-        f"/tf links the camera frame '{camera}' only as far as '{chain[-1]}'"
-        if tf_topics(bag, False)
-        else "There is no /tf"
-    )
-    raise InputError(
-        f"There are no poses. {reach}, and no odometry or pose topic. Record /tf and /tf_static while SLAM runs."
-    )
+    reach = f"/tf links the camera frame '{camera}' only as far as '{chain[-1]}'" if tf.moving else "There is no /tf"
+    raise NoPoses(f"There are no poses. {reach}, and no odometry or pose topic.")
 
 
-def _probe(bag: Bag, camera: str) -> TransformBuffer:
+def _probe(bag: Bag, tf: TransformTopics, camera: str) -> TransformBuffer:
     """The tree's shape, from as much of /tf as it takes to link the camera to a fixed frame."""
-    transforms, start_s = static_transforms(bag), None
-    for record in bag.records(tf_topics(bag, static=False)):
+    transforms, start_s = tf.static_transforms(), None
+    for record in bag.records(tf.moving):
         with suppress(ValueError):
-            transforms.add_message(deserialize(record), static=False)
-        start_s, fixed = start_s or record.time_s, _fixed_in(transforms.ancestors(camera))
-        if fixed == FIXED_FRAMES[0] or (fixed and record.time_s - start_s > PROBE_S):
+            tf.add(record, transforms)
+        start_s, fixed = start_s or record.time_s, _fixed_in(transforms.connected(camera))
+        if (fixed == FIXED_FRAMES[0] and len(tf.moving) == 1) or (fixed and record.time_s - start_s > PROBE_S):
             break
     return transforms
 
@@ -120,9 +112,9 @@ def _from_topic(stream: Stream, camera: str, transforms: TransformBuffer, settin
     try:
         body_from_root = transforms.lookup(body, root[0]) if body != root[0] else np.eye(4)
     except NoTransform as error:
-        raise InputError(
-            f"{stream.topic} gives the pose of {body}, and there is no transform from {body} to {camera}. "
-            "Record /tf_static."
+        raise NoPoses(
+            f"{stream.topic} gives the pose of {body}, and there is no transform from {body} to {camera}, "
+            "which /tf_static should have."
         ) from error
     fixed = frame_of(settings.fixed_frame) or _fixed_in(transforms.ancestors(parent)) or parent
     return PoseSource(fixed, stream.topic, parent, root[0], body_from_root)

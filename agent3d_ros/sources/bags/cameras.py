@@ -1,17 +1,25 @@
 """Finding a bag's RGB-D cameras among its topics."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from agent3d_ros.core.transforms import frame_of
-from agent3d_ros.sources.bags.storage import Bag, deserialize
-from agent3d_ros.sources.streams.images import encoding_of
+import numpy as np
+
+from agent3d_ros.core.transforms import frame_of, stamp_of
+from agent3d_ros.sources.bags.storage import Bag, Record, deserialize
+from agent3d_ros.sources.recording import Unusable
+from agent3d_ros.sources.streams.images import decode_color, encoding_of
 
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO = "sensor_msgs/msg/CameraInfo"
+IMU = "sensor_msgs/msg/Imu"
+_DRAWN = re.compile("semantic|segment|label|mask|instance|panoptic|overlay|annotat|debug|detect|visuali[sz]|result")
+FEWEST_COLORS = 64  # in a photo. A picture of labels has one for each class.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +28,7 @@ class Stream:
 
     topic: str
     first: Any
+    is_stamped: bool = True
 
     @property
     def frame(self) -> str:
@@ -29,6 +38,13 @@ class Stream:
     def raw_topic(self) -> str:
         return re.sub(r"/compressed(Depth)?$", "", self.topic)
 
+    @cached_property
+    def has_many_colors(self) -> bool:
+        try:
+            return len(np.unique(decode_color(self.first)[::8, ::8] @ (65536, 256, 1))) >= FEWEST_COLORS
+        except Unusable:
+            return False
+
     @property
     def holds_distances(self) -> bool:
         return bool(re.match("16UC1|32FC1|64FC1|mono16", encoding_of(self.first))) and not re.search(
@@ -36,19 +52,24 @@ class Stream:
         )
 
 
-def streams_of(bag: Bag, *kinds: str) -> list[Stream]:
+def streams_of(bag: Bag, *kinds: str, read: Callable[[Record], Any] = deserialize) -> list[Stream]:
     found = []
     for topic in sorted(topic for topic, kind in bag.kinds.items() if kind in kinds):
+        messages = []
         for record in islice(bag.records([topic]), 5):
             with suppress(ValueError):
-                found.append(Stream(topic, deserialize(record)))
+                messages.append(read(record))
+            if messages and (stamp_of(messages[0]) or len(messages) > 1):
                 break
+        if messages:
+            found.append(Stream(topic, messages[0], is_stamped=any(map(stamp_of, messages))))
     return found
 
 
 def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:
-    """Colour and depth candidates. Infrared and 8-bit depth count only where there is nothing better."""
-    visible = [s for s in images if not re.search("infra|/ir/|/ir_|thermal|confidence|disparity", s.topic)]
+    """Colour and depth candidates. Infrared, drawn pictures and 8-bit depth count only for want of better."""
+    visible = [s for s in images if not re.search("infra|/ir/|/ir_|thermal|confidence|disparity", s.topic.lower())]
+    visible = [s for s in visible if not _DRAWN.search(s.topic.lower())]
     # "depth_camera/image" is the colour picture of a depth camera.
     named = [s for s in images if re.search("depth(?!_?cam)", s.topic.lower())]
     measured = [s for s in visible if s.holds_distances]
@@ -60,9 +81,10 @@ def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:
 def pair_cameras(colors: list[Stream], depths: list[Stream]) -> list[tuple[Stream, Stream]]:
     """One colour and depth pair for each camera. Other forms of the same picture are not other cameras."""
 
-    def kinship(color: Stream, depth: Stream) -> tuple[bool, int, bool]:
+    def kinship(color: Stream, depth: Stream) -> tuple[bool, int, bool, bool]:
         shared = set(color.raw_topic.split("/")[:-1]) & set(depth.raw_topic.split("/")[:-1])
-        return color.frame == depth.frame, len(shared), not re.match("mono|8UC1|16UC1", encoding_of(color.first))
+        is_grey = re.match("mono|8UC1|16UC1", encoding_of(color.first))
+        return color.frame == depth.frame, len(shared), not is_grey, len(colors) == 1 or color.has_many_colors
 
     pairs = [(c, d) for d in depths for c in colors if kinship(c, d) == max(kinship(other, d) for other in colors)]
     pairs.sort(

@@ -3,23 +3,18 @@
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Frame, agreement
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.transforms import frame_of
+from agent3d_ros.core.transforms import TransformBuffer
 from agent3d_ros.settings import ReadingSettings
-from agent3d_ros.sources.bags.bag_poses import POSES, PoseSource, find_poses, static_transforms, tf_topics
-from agent3d_ros.sources.bags.cameras import IMAGES, INFO, Stream, info_for, pair_cameras, split_images, streams_of
-from agent3d_ros.sources.bags.storage import Bag, deserialize
-from agent3d_ros.sources.recording import Capture, Drops, Unusable
+from agent3d_ros.sources.bags import realsense
+from agent3d_ros.sources.bags.bag_poses import NoPoses, PoseSource, find_poses
+from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
+from agent3d_ros.sources.bags.storage import Bag, Record, deserialize
+from agent3d_ros.sources.bags.transform_topics import TransformTopics
+from agent3d_ros.sources.raw_frames import RawFrame
+from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.sources.streams.assembler import FrameAssembler
 from agent3d_ros.sources.streams.images import decode_depth, encoding_of
 
@@ -28,12 +23,15 @@ MIN_WAIT_S = 2.0  # waiting costs a recording no time
 
 
 class BagRecording:
-    """`missing` lists what keeps the bag from being mapped."""
+    """A FrameSource. `missing` lists what keeps the bag from being mapped."""
 
-    def __init__(self, path: Path, settings: ReadingSettings) -> None:
-        self.bag, self._given = Bag(path), settings
+    usual_up = "z"
+
+    def __init__(self, bag: Bag, settings: ReadingSettings) -> None:
+        self.bag, self._given, self._is_realsense = bag, settings, realsense.is_realsense(bag)
+        self._read = realsense.read_message if self._is_realsense else deserialize
         self.missing: list[str] = []
-        self._images, infos = streams_of(self.bag, *IMAGES), streams_of(self.bag, INFO)
+        self._images, infos = streams_of(bag, *IMAGES, read=self._read), streams_of(bag, INFO, read=self._read)
         self._color, self._depth = self._choose_camera()
         self._info = self._named(infos, settings.info_topic, "camera info") or (
             self._color and info_for(self._color, infos, borrow=True)
@@ -45,31 +43,34 @@ class BagRecording:
             self.missing.append(
                 "There is no camera info for the colour image. Record its camera_info topic, or pass --info-topic."
             )
+        self.frame_count, self.lack_of_poses = bag.counts[self._depth.topic] if self._depth else 0, ""
+        self._tf: TransformTopics | None = None
         self._poses = self._find_poses()
-        self.frame_count = self.bag.counts[self._depth.topic] if self._depth else 0
-        self._axes: str = settings.camera_axes
+        self._imu = self._choose_imu() if self._tf and not self._poses else None
+        if unstamped := [stream.topic for stream in (self._color, self._depth) if stream and not stream.is_stamped]:
+            bag.warn(f"The pictures on {' and '.join(unstamped)} are stamped 0, so the bag's own times are used.")
 
     def ready(self) -> "BagRecording":
         if self.missing:
             raise InputError(
                 "\n".join([f"{self.bag.path} cannot be mapped.", *(f"- {problem}" for problem in self.missing)])
             )
-        if (
-            self._axes == "auto"
-            and self._poses
-            and ("optical" not in self._camera_frame or self._poses.root == self._camera_frame)
-        ):
-            self._axes = self._axes_by_motion()
         return self
 
     @property
-    def used(self) -> dict[str, str]:
+    def topics(self) -> dict[str, str]:
+        moving = ", ".join(self._tf.moving or self._tf.static) if self._tf else ""
+        return {name: value or moving for name, value in self._used.items()}
+
+    @property
+    def _used(self) -> dict[str, str]:
         """The settings that the bag is read with."""
         streams = {
             "color_topic": self._color,
             "depth_topic": self._depth,
             "info_topic": self._info,
             "depth_info_topic": self._depth_info,
+            "imu_topic": self._imu,
         }
         found = {name: stream.topic for name, stream in streams.items() if stream}
         return found | (
@@ -86,39 +87,50 @@ class BagRecording:
             "messages": self.bag.counts.total(),
             "duration_s": round(self.bag.duration_s, 3),
             "topics": topics,
-            "used": {
-                name: value or ", ".join(tf_topics(self.bag, False) or tf_topics(self.bag, True))
-                for name, value in self.used.items()
-            },
+            "used": self.topics,
             "missing": self.missing,
             "warnings": self.bag.warnings,
         }
 
-    def captures(self, drops: Drops) -> Iterator[Capture]:
-        assert self._color and self._depth and self._info and self._poses
-        settings = self._given.changed(**self.used, camera_axes=self._axes, wait_s=max(self._given.wait_s, MIN_WAIT_S))
-        transforms, moving = static_transforms(self.bag), tf_topics(self.bag, static=False)
-        assembler = FrameAssembler(settings, transforms, drops)
+    def raw_frames(self, drops: Drops, settings: ReadingSettings) -> Iterator[RawFrame]:
+        assert self._color and self._depth and self._info and self._tf
+        origin = settings.poses if self._poses else "estimate"
+        settings = settings.changed(**self._used, poses=origin, wait_s=max(settings.wait_s, MIN_WAIT_S))
+        transforms, unit_m = self._static_transforms(), realsense.depth_unit_m(self.bag, self._depth.topic)
+        assembler = FrameAssembler(settings, transforms, drops, unit_m)
         assembler.color_info, assembler.depth_info = self._info.first, self._depth_info and self._depth_info.first
-        topics = {self._color.topic, self._depth.topic, self._info.topic, self._poses.topic, *moving}
-        for record in self.bag.records(topics):
+        streams = [stream for stream in (self._color, self._depth, self._info, self._imu, self._poses) if stream]
+        for record in self.bag.records({*(stream.topic for stream in streams), *self._tf.moving}):
             try:
-                message = deserialize(record)
-                if record.topic == self._color.topic:
-                    assembler.add_color(message, record.time_s)
-                elif record.topic == self._depth.topic:
-                    assembler.add_depth(message, record.time_s)
-                elif record.topic == self._info.topic:
-                    assembler.color_info = message
-                elif record.topic == self._poses.topic:
-                    self._poses.add(message, transforms)
-                else:
-                    kept = [entry for entry in message.transforms if frame_of(entry.child_frame_id) != self._poses.root]
-                    transforms.add_message(replace(message, transforms=kept), static=False)
+                self._take(record, assembler, transforms)
             except ValueError as error:
                 drops.add(f"malformed message on {record.topic}", f"{error}.")
             yield from assembler.ready(record.time_s)
         yield from assembler.ready(math.inf)
+
+    def _take(self, record: Record, assembler: FrameAssembler, transforms: TransformBuffer) -> None:
+        assert self._color and self._depth and self._info and self._tf
+        if record.topic in self._tf.moving:
+            self._tf.add(record, transforms, but_for=self._poses.root if self._poses else "")
+            return
+        message, time_s = self._read(record), record.time_s
+        if record.topic == self._color.topic:
+            assembler.add_color(message, time_s, 0.0 if self._color.is_stamped else time_s)
+        elif record.topic == self._depth.topic:
+            assembler.add_depth(message, time_s, 0.0 if self._depth.is_stamped else time_s)
+        elif record.topic == self._info.topic:
+            assembler.color_info = message
+        elif self._poses and record.topic == self._poses.topic:
+            self._poses.add(message, transforms, time_s)
+        else:
+            assembler.add_imu(message)
+
+    def _static_transforms(self) -> TransformBuffer:
+        assert self._tf
+        transforms = self._tf.static_transforms()
+        if self._is_realsense:
+            realsense.add_extrinsics(self.bag, transforms)
+        return transforms
 
     @property
     def _camera_frame(self) -> str:
@@ -160,40 +172,23 @@ class BagRecording:
         return color, depth
 
     def _find_poses(self) -> PoseSource | None:
-        if (
-            not self._camera_frame
-            and (tf_topics(self.bag, False) or set(POSES) & set(self.bag.kinds.values()))
-            and not self._color
-        ):
+        if not (camera := self._color or self._depth):
             return None
         try:
-            return find_poses(self.bag, self._camera_frame, self._given)
+            self._tf = TransformTopics(self.bag, camera.topic, self._given.tf_namespace)
+            if self._given.poses != "estimate":
+                return find_poses(self.bag, self._tf, self._camera_frame, camera.topic, self._given)
+        except NoPoses as error:
+            self.lack_of_poses = str(error)
         except InputError as error:
             self.missing.append(str(error))
-            return None
+        return None
 
-    def _axes_by_motion(self) -> str:
-        """Whether frames fit each other better as optical or as x-forward cameras. It works in a tilted world too."""
-        self._axes = "optical"
-        frames: list[Frame] = []
-        for capture in islice(self.captures(Drops()), 900):
-            if not frames or sum(poses.separation(frames[-1].map_from_camera, capture.map_from_camera)) > 0.2:
-                with suppress(Unusable):
-                    frames.append(capture.frame().strided(8))
-            if len(frames) == 8:
-                break
-
-        def fit(axes: Any) -> int:
-            turned = [replace(frame, map_from_camera=frame.map_from_camera @ axes) for frame in frames]
-            return 50 + sum(
-                agreement(a.points()[0], b.depth_m, b.intrinsics, b.map_from_camera)[0]
-                for a, b in zip(turned, turned[1:], strict=False)
-            )
-
-        optical, body = fit(np.eye(4)), fit(poses.BODY_FROM_OPTICAL)
-        if body > 2 * optical:
-            log.warning(
-                "The poses of %s have x forward, not z; they are turned to optical. --camera-axes overrides this.",
-                self._camera_frame,
-            )
-        return "body" if body > 2 * optical else "optical" if optical > 2 * body else "auto"
+    def _choose_imu(self) -> Stream | None:
+        """One that measures acceleration, and whose place beside the camera is known."""
+        imus = streams_of(self.bag, IMU, read=self._read)
+        if self._given.imu_topic:
+            return self._named(imus, self._given.imu_topic, "IMU")
+        rigid = self._static_transforms().connected(self._camera_frame)
+        accelerations = ((imu, imu.first.linear_acceleration) for imu in imus if imu.frame in rigid)
+        return next((imu for imu, reading in accelerations if reading.x or reading.y or reading.z), None)

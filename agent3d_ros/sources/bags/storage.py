@@ -111,7 +111,7 @@ class Bag:
         self.warnings: list[str] = []
         self._unpacked = tempfile.TemporaryDirectory(prefix="agent3d-bag-")
         self._parts = [
-            _Part(self._unpack(file) if file.suffix == ".zstd" else file, self._warn) for file in bag_files(path)
+            _Part(self._unpack(file) if file.suffix == ".zstd" else file, self.warn) for file in bag_files(path)
         ]
         self.counts: Counter[str] = Counter()
         for part in self._parts:
@@ -125,7 +125,7 @@ class Bag:
             raise InputError(f"{self.warnings[0]} Copy or record it again.")
         self.duration_s = max(0.0, max(part.end_s for part in self._parts) - min(part.start_s for part in self._parts))
         if (declared := self._declared()) > self.counts.total():
-            self._warn(
+            self.warn(
                 f"metadata.yaml declares {declared} messages and the files hold {self.counts.total()}: "
                 "a part is missing or cut off."
             )
@@ -142,7 +142,7 @@ class Bag:
         try:
             return int(read_yaml(metadata)["rosbag2_bagfile_information"]["message_count"])
         except (InputError, LookupError, TypeError, ValueError):
-            self._warn("metadata.yaml is damaged, so there is no telling whether the bag is whole.")
+            self.warn("metadata.yaml is damaged, so there is no telling whether the bag is whole.")
             return 0
 
     def _unpack(self, file: Path) -> Path:
@@ -150,10 +150,10 @@ class Bag:
         try:
             unpack_file(file, target)
         except zstandard.ZstdError as error:
-            self._warn(f"{file.name} cannot be unpacked whole ({error}).")
+            self.warn(f"{file.name} cannot be unpacked whole ({error}).")
         return target
 
-    def _warn(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
             log.warning("%s", message)

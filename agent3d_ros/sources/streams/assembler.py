@@ -10,15 +10,26 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.transforms import REWIND_S, SAME_TIME_S, NoTransform, TransformBuffer, frame_of, stamp_of
-from agent3d_ros.settings import CameraSettings
-from agent3d_ros.sources.recording import Capture, Drops, Unusable
-from agent3d_ros.sources.streams.calibration import Calibration, align, not_aligned
-from agent3d_ros.sources.streams.images import decode_color, decode_depth
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.transforms import (
+    REWIND_S,
+    SAME_TIME_S,
+    NoTransform,
+    TrackingLost,
+    TransformBuffer,
+    frame_of,
+    stamp_of,
+)
+from agent3d_ros.settings import PoseSettings
+from agent3d_ros.sources.raw_frames import CAMERA_AXES, RawFrame, RawPictures
+from agent3d_ros.sources.recording import Drops, Unusable
+from agent3d_ros.sources.streams.calibration import Calibration, not_aligned
+from agent3d_ros.sources.streams.images import decode_color, depth_values
+from agent3d_ros.sources.wild_poses import LOST
 
 log = logging.getLogger(__name__)
 MAX_WAITING = 90
+IMU_SAMPLES = 50  # a quarter of a second, of a usual IMU
 LATE_POSE_S = 0.05  # how far a pose may be from the image's time, once waiting has brought no better one
 
 
@@ -29,34 +40,47 @@ class _Waiting:
     message: Any
 
 
-def has_body_axes(frame: str, map_from_camera: Array) -> bool:
+def axes_by_look(frame: str, map_from_camera: Array) -> str:
     """Gazebo stamps images with a frame that has x forward. Its z points up, which an optical frame's seldom does."""
-    return bool("optical" not in frame and map_from_camera[2, 2] > 0.4 and abs(map_from_camera[2, 1]) < 0.35)
+    is_body = "optical" not in frame and map_from_camera[2, 2] > 0.4 and abs(map_from_camera[2, 1]) < 0.35
+    return "body" if is_body else "optical"
 
 
 class FrameAssembler:
-    """Each depth image becomes a capture or a counted drop. Times of arrival come from the caller's clock."""
+    """Each depth image becomes a frame or a counted drop. Times of arrival come from the caller's clock.
 
-    def __init__(self, settings: CameraSettings, transforms: TransformBuffer, drops: Drops) -> None:
-        self._settings, self._transforms, self._drops = settings, transforms, drops
+    Where the poses are to be estimated, frames have none. `unit_m` is the depth's, if the source states one.
+    """
+
+    def __init__(self, settings: PoseSettings, transforms: TransformBuffer, drops: Drops, unit_m: float = 0.0) -> None:
+        self.settings, self._transforms, self._drops, self._unit_m = settings, transforms, drops, unit_m
         self._colors: deque[_Waiting] = deque(maxlen=MAX_WAITING)
         self._depths: deque[_Waiting] = deque()
         self._last_depth: _Waiting | None = None
+        self._accelerations: deque[Any] = deque(maxlen=IMU_SAMPLES)
+        self._usual_axes = ""
         self.color_info: Any = None
         self.depth_info: Any = None
-        self.body_axes = {"auto": None, "optical": False, "body": True}[settings.camera_axes]
 
-    def add_color(self, message: Any, now_s: float) -> None:
-        while self._colors and abs(now_s - self._colors[0].arrived_s) > 2 * self._settings.wait_s:
+    @property
+    def _wait_s(self) -> float:
+        return self.settings.wait_s + max(self.settings.time_offset_s, 0)
+
+    def add_imu(self, message: Any) -> None:
+        self._accelerations.append(message)
+
+    def add_color(self, message: Any, now_s: float, unstamped_s: float = 0.0) -> None:
+        """`unstamped_s` is the time of a message that is stamped 0."""
+        while self._colors and abs(now_s - self._colors[0].arrived_s) > 2 * self._wait_s:
             if self._last_depth is None or self._last_depth.arrived_s < self._colors[0].arrived_s - 2:
                 self._drops.add(
-                    "no depth image", f"Colour arrives, but nothing on {self._settings.depth_topic}. Check depth_topic."
+                    "no depth image", f"Colour arrives, but nothing on {self.settings.depth_topic}. Check depth_topic."
                 )
             self._colors.popleft()
-        self._colors.append(_Waiting(stamp_of(message), now_s, message))
+        self._colors.append(_Waiting(stamp_of(message) or unstamped_s, now_s, message))
 
-    def add_depth(self, message: Any, now_s: float) -> None:
-        waiting = _Waiting(stamp_of(message), now_s, message)
+    def add_depth(self, message: Any, now_s: float, unstamped_s: float = 0.0) -> None:
+        waiting = _Waiting(stamp_of(message) or unstamped_s, now_s, message)
         if self._last_depth and (back_s := self._last_depth.stamp_s - waiting.stamp_s) > REWIND_S:
             log.warning("The clock jumped back by %.1f s. The map is kept, and mapping goes on.", back_s)
             for _ in self._depths:
@@ -65,13 +89,13 @@ class FrameAssembler:
         self._depths.append(waiting)
         self._last_depth = waiting
 
-    def ready(self, now_s: float) -> Iterator[Capture]:
-        """The captures that are complete, in order. Pass infinity when no more messages will come."""
+    def ready(self, now_s: float) -> Iterator[RawFrame]:
+        """The frames that are complete, in order. Pass infinity when no more messages will come."""
         while self._depths:
             depth = self._depths[0]
-            overdue = abs(now_s - depth.arrived_s) > self._settings.wait_s or len(self._depths) > MAX_WAITING
+            overdue = abs(now_s - depth.arrived_s) > self._wait_s or len(self._depths) > MAX_WAITING
             try:
-                capture = self._assemble(depth, overdue)
+                frame = self._assemble(depth, overdue)
             except Unusable as problem:
                 if not overdue:
                     return
@@ -79,45 +103,58 @@ class FrameAssembler:
                 self._drops.add(problem.reason, problem.fix)
             else:
                 self._depths.popleft()
-                yield capture
+                yield frame
 
-    def _assemble(self, depth: _Waiting, overdue: bool) -> Capture:
-        settings, color = self._settings, self._partner(depth, overdue)
+    def _assemble(self, depth: _Waiting, overdue: bool) -> RawFrame:
+        settings, color = self.settings, self._partner(depth, overdue)
         if self.color_info is None:
             raise Unusable("no camera info", f"Nothing arrived on {settings.info_topic}. Check info_topic.")
         color_camera = Calibration.from_message(self.color_info, "rect" in settings.color_topic)
-        frame = frame_of(color.header.frame_id or self.color_info.header.frame_id)
-        map_from_camera, map_from_odom = self._pose(frame, depth.stamp_s, overdue)
-        axes = poses.BODY_FROM_OPTICAL if self._is_body_frame(frame, map_from_camera) else np.eye(4)
-        depth_camera, color_from_depth = self._depth_camera(
-            frame, frame_of(depth.message.header.frame_id) or frame, axes
-        )
+        frame, posed_s = frame_of(color.header.frame_id or self.color_info.header.frame_id), depth.stamp_s
+        posed_s += settings.time_offset_s
+        pose, map_from_odom = (None, None) if settings.poses == "estimate" else self._pose(frame, posed_s, overdue)
+        axes = self._axes(frame, pose)
+        depth_frame = frame if settings.depth_aligned == "yes" else frame_of(depth.message.header.frame_id) or frame
+        depth_camera = self._depth_camera(frame, depth_frame, CAMERA_AXES[axes])
 
-        def pictures() -> tuple[Array, Array, Intrinsics]:
-            depth_m = decode_depth(depth.message, settings.depth_unit_m)
-            return align(decode_color(color), depth_m, color_camera, depth_camera, color_from_depth)
+        def decode() -> RawPictures:
+            values = depth_values(depth.message)
+            return RawPictures(decode_color(color), values, color_camera, *depth_camera, unit_m=self._unit_m)
 
-        map_from_base = self._base_pose(frame, depth.stamp_s, map_from_camera)
-        return Capture(depth.stamp_s, map_from_camera @ axes, pictures, map_from_odom, map_from_base)
+        map_from_base = None if pose is None else self._base_pose(frame, posed_s, pose)
+        up = self._up(frame, CAMERA_AXES[axes])
+        return RawFrame(depth.stamp_s, pose, decode, axes, map_from_odom, map_from_base, up, frame)
+
+    def _up(self, frame: str, axes: Array) -> Array | None:
+        """An accelerometer at rest reads upwards (REP 145)."""
+        if not self._accelerations:
+            return None
+        try:
+            frame_from_imu = self._transforms.lookup(frame, self._accelerations[-1].header.frame_id)
+        except NoTransform:
+            return None
+        readings = [message.linear_acceleration for message in self._accelerations]
+        up = axes[:3, :3].T @ frame_from_imu[:3, :3] @ np.mean([(a.x, a.y, a.z) for a in readings], axis=0)
+        return up / length if 0.5 < (length := np.linalg.norm(up)) < 20 else None
 
     def _base_pose(self, frame: str, stamp_s: float, map_from_camera: Array) -> Array | None:
         """Of the base that carries the camera, if the tree has one."""
         names = self._transforms.ancestors(frame)[1:]
-        base = next((name for name in names if self._settings.base_frame in (name, name.rpartition("/")[2])), None)
+        base = next((name for name in names if self.settings.base_frame in (name, name.rpartition("/")[2])), None)
         try:
             return None if base is None else map_from_camera @ self._transforms.lookup(frame, base, stamp_s, math.inf)
         except NoTransform:
             return None
 
     def _partner(self, depth: _Waiting, overdue: bool) -> Any:
-        if not self._colors or depth.arrived_s - self._colors[-1].arrived_s > 2 + 2 * self._settings.wait_s:
+        if not self._colors or depth.arrived_s - self._colors[-1].arrived_s > 2 + 2 * self.settings.wait_s:
             raise Unusable(
-                "no colour image", f"Depth arrives, but nothing on {self._settings.color_topic}. Check color_topic."
+                "no colour image", f"Depth arrives, but nothing on {self.settings.color_topic}. Check color_topic."
             )
         nearest = min(reversed(self._colors), key=lambda color: abs(color.stamp_s - depth.stamp_s))
         gap_s = abs(nearest.stamp_s - depth.stamp_s)
         closer_may_come = gap_s > SAME_TIME_S and self._colors[-1].stamp_s < depth.stamp_s and not overdue
-        if gap_s > self._settings.max_skew_s or closer_may_come:
+        if gap_s > self.settings.max_skew_s or closer_may_come:
             raise Unusable(
                 "stamps far apart",
                 f"The nearest colour image is {gap_s:.3f} s from the depth image. "
@@ -126,15 +163,17 @@ class FrameAssembler:
         return nearest.message
 
     def _pose(self, frame: str, stamp_s: float, overdue: bool) -> tuple[Array, Array | None]:
-        transforms, fixed = self._transforms, self._settings.fixed_frame
+        transforms, fixed = self._transforms, self.settings.fixed_frame
         slack_s = LATE_POSE_S if overdue else SAME_TIME_S
         try:
-            odom = transforms.between(fixed, frame, self._settings.odom_frame)
+            odom = transforms.between(fixed, frame, self.settings.odom_frame)
             if odom is None or not transforms.moves(odom, frame):
                 return transforms.lookup(fixed, frame, stamp_s, slack_s), None
             # SLAM publishes its correction seldom and in steps, so the last one holds until the next.
             map_from_odom = transforms.lookup(fixed, odom, stamp_s, math.inf if overdue else slack_s, hold=True)
             return map_from_odom @ transforms.lookup(odom, frame, stamp_s, slack_s), map_from_odom
+        except TrackingLost as error:
+            raise Unusable(*LOST) from error
         except NoTransform as error:
             root = transforms.ancestors(frame)[-1]
             if root == transforms.ancestors(fixed)[-1]:
@@ -143,22 +182,24 @@ class FrameAssembler:
                 fix = f"The camera's tree ends at '{root}'. Start SLAM, publish the missing link, or set fixed_frame."
             raise Unusable(str(error), fix) from error
 
-    def _is_body_frame(self, frame: str, map_from_camera: Array) -> bool:
-        if self.body_axes is None:
-            self.body_axes = has_body_axes(frame, map_from_camera)
-            if self.body_axes:
+    def _axes(self, frame: str, map_from_camera: Array | None) -> str:
+        if self.settings.camera_axes != "auto":
+            return self.settings.camera_axes
+        if not self._usual_axes:
+            self._usual_axes = "optical" if map_from_camera is None else axes_by_look(frame, map_from_camera)
+            if self._usual_axes == "body":
                 log.warning(
                     "The camera frame %s is taken to have x forward and z up. "
                     "If it is optical, set camera_axes to optical.",
                     frame,
                 )
-        return self.body_axes
+        return self._usual_axes
 
     def _depth_camera(self, color_frame: str, depth_frame: str, axes: Array) -> tuple[Calibration | None, Array | None]:
         info = self.depth_info
         # Drivers go on publishing the depth sensor's own info beside depth that they have aligned.
         fits = info is not None and frame_of(info.header.frame_id) in (depth_frame, "")
-        camera = Calibration.from_message(info, "rect" in self._settings.depth_topic) if fits else None
+        camera = Calibration.from_message(info, "rect" in self.settings.depth_topic) if fits else None
         if depth_frame == color_frame:
             return camera, None
         try:

@@ -83,7 +83,6 @@ def align(
     color_from_depth: Array | None = None,
 ) -> tuple[Array, Array, Intrinsics]:
     """Colour, depth and their common camera. With no `depth_camera`, depth is taken to be registered already."""
-    _check_range(depth_m)
     if color.shape[1] > MAX_WIDTH_PX:
         width = min(MAX_WIDTH_PX, max(depth_m.shape[1], 640))
         color = cv2.resize(color, (width, round(color.shape[0] * width / color.shape[1])), interpolation=cv2.INTER_AREA)
@@ -122,7 +121,7 @@ def _same_shape(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.015
 
 
-def _check_range(depth_m: Array) -> None:
+def check_range(depth_m: Array) -> None:
     sample = depth_m[::8, ::8]
     if not sample.any():
         raise Unusable("no valid depth", "Every pixel is 0, NaN or out of range. Check that the sensor is not covered.")

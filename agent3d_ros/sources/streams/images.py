@@ -48,6 +48,10 @@ def decode_color(message: Any) -> Array:
 
 def decode_depth(message: Any, unit_m: float = 0.0) -> Array:
     """Float metres, with 0 where there is no measurement."""
+    return to_metres(depth_values(message), unit_m)
+
+
+def depth_values(message: Any) -> Array:
     try:
         if not hasattr(message, "format"):
             values = _raw(message)
@@ -60,11 +64,15 @@ def decode_depth(message: Any, unit_m: float = 0.0) -> Array:
             "malformed depth image",
             f"An image in '{encoding_of(message)}' cannot be read ({error}). Check its publisher.",
         ) from error
-    return to_metres(values, unit_m)
+    return values
+
+
+def usual_unit_m(values: Array) -> float:
+    """Integers are millimetres and floats are metres (REP 118)."""
+    return 1.0 if values.dtype.kind == "f" else 0.001
 
 
 def to_metres(values: Array, unit_m: float = 0.0) -> Array:
-    """Unless `unit_m` says otherwise, integers are millimetres and floats are metres (REP 118)."""
     if values.itemsize == 1 or values.ndim != 2:
         raise Unusable(
             "8-bit depth",
@@ -73,7 +81,7 @@ def to_metres(values: Array, unit_m: float = 0.0) -> Array:
         )
     floating = values.dtype.kind == "f"
     valid = (values > 0) & (np.isfinite(values) if floating else values != 65535)
-    return np.where(valid, values, 0).astype(np.float32) * np.float32(unit_m or (1 if floating else 0.001))
+    return np.where(valid, values, 0).astype(np.float32) * np.float32(unit_m or usual_unit_m(values))
 
 
 def decode_file(data: Any) -> Array:

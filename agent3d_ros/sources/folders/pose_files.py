@@ -1,5 +1,6 @@
 """Text files of numbers: poses and camera matrices."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,51 +17,56 @@ _CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")  # a spreadsheet's failed cell is none: its row would go missing
 _WORD = re.compile(r'[^\s,;"\[\]]+')
+_NOT_BY_COMMAS = re.compile(r'[\d"][\s;]+[-+−."\d]')
 
 
 def _rows(path: Path, columns: Sequence[str] = ()) -> Iterator[tuple[str, Array]]:
     """Each row's place, for messages, and its numbers. A header, also in a comment, puts them in `columns`' order."""
-    lines = read_text(path).splitlines()
-    data = [_COMMENT.sub("", line).strip().strip(",;") for line in lines]
-    decimal_commas = _has_decimal_commas(data, path)
-    order = None
-    for number, (line, row) in enumerate(zip(lines, data, strict=True), 1):
-        where = f"{path}, line {number}"
+    order, rows = None, []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        where, row = f"{path}, line {number}", _COMMENT.sub("", line).strip().strip(",;")
         if columns and not re.match(r'[\s"]*[-+.\d]', line) and (named := _order_in(line, columns)):
             order = named
         elif _WORD.search(row) and not re.fullmatch(r'"?sep=.?"?', row):
-            values = _numbers(where, row, decimal_commas, columns)
-            yield where, values[order] if order and len(values) == len(order) else values
+            rows.append((where, _cells(row, where), order))
+    _refuse_thousands([(where, cell) for where, cells, _ in rows for cell in cells])
+    for where, cells, order in rows:
+        values = _numbers(where, cells, columns)
+        yield where, values[order] if order and len(values) == len(order) else values
 
 
-def _has_decimal_commas(rows: list[str], path: Path) -> bool:
-    """Whether commas stand inside numbers that something else separates. `1,234` must be told by its neighbours."""
-    if not any(re.search(r"\d,\d", row) and re.search(r'\d[\s;]+[-+"\d]|"[-+\d.]+,\d', row) for row in rows):
-        return False
-    cells = [(number, cell) for number, row in enumerate(rows, 1) for cell in _cells(row)]
+def _cells(row: str, where: str) -> list[str]:
+    """Commas separate where nothing else does. Any other comma is a decimal one."""
+    if re.search(r'[,;]\s*(""\s*)?[,;]', row):
+        raise InputError(f"{where}: a cell is empty. Fill it in, or remove the row or the column.")
+    delimiter = " " if _NOT_BY_COMMAS.search(row) else ","
+    try:
+        cells = next(csv.reader([re.sub(r"[\s;\[\]]", " ", row)], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"{where}: {error}. Keep numbers only, and start other lines with #.") from error
+    return [word for cell in cells for part in cell.split() if (word := part.strip(',"'))]
+
+
+def _refuse_thousands(cells: list[tuple[str, str]]) -> None:
+    """Where commas stand inside numbers, `1,234` must be told by its neighbours."""
+    if not any("," in cell for _, cell in cells):
+        return
     decimal = {mark for mark in ".," for _, cell in cells if mark in cell and not _MAYBE_THOUSANDS.fullmatch(cell)}
-    for number, cell in cells:
+    for where, cell in cells:
         unsure = _MAYBE_THOUSANDS.fullmatch(cell) and (decimal != {","} or "." in cell)
         if unsure or cell.count(",") + cell.count(".") > 1:
             raise InputError(
-                f"{path}, line {number}: {cell[:40]} can be read in two ways, since commas stand inside numbers. "
+                f"{where}: {cell[:40]} can be read in two ways, since commas stand inside numbers. "
                 "Save the file with decimal points and no thousands separators."
             )
-    return True
-
-
-def _cells(row: str) -> list[str]:
-    """Of a row with decimal commas. A spreadsheet that also separates by commas quotes the numbers that hold one."""
-    if '"' in row and not re.search(r"[;\t]", row):
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|[^\s,"]+', row)]
-    return [cell.rstrip(",") for cell in re.findall(r'[^\s;"\[\]]+', row)]
 
 
 def _order_in(line: str, columns: Sequence[str]) -> list[int] | None:
     bare = re.sub(r"\[\w{1,4}\]|\(\w{1,4}\)|^[^:]*:|[#_.]", "", line.lower())  # units, and a lead such as 'format:'
     names = [word if word in columns else _pose_column(word) for word in _WORD.findall(bare)]
-    if names and "time" in columns and "time" not in names:
+    if "time" in columns and "time" not in names and len(names) == len(columns):
         names[0] = "time"  # or a frame's number in its place
+    columns = [column for column in columns if column != "time" or "time" in names]
     return [names.index(column) for column in columns] if sorted(names) == sorted(columns) else None
 
 
@@ -71,12 +77,9 @@ def _pose_column(word: str) -> str:
     return ("q" if word[0] in "qorw" else "t") + word[-1]
 
 
-def _numbers(where: str, row: str, decimal_commas: bool, columns: Sequence[str]) -> Array:
-    if re.search(r'[,;]\s*(""\s*)?[,;]', row):
-        raise InputError(f"{where}: a cell is empty. Fill it in, or remove the row or the column.")
-    words = [cell.replace(",", ".") for cell in _cells(row)] if decimal_commas else _WORD.findall(row)
+def _numbers(where: str, cells: list[str], columns: Sequence[str]) -> Array:
     try:
-        return np.array([float(word.replace("−", "-")) for word in words])
+        return np.array([float(cell.replace(",", ".").replace("−", "-")) for cell in cells])
     except ValueError as error:
         header = f" A header may name {' '.join(columns)}, and no more." if columns else ""
         raise InputError(
@@ -110,10 +113,10 @@ def is_camera(matrix: Array) -> bool:
 
 
 def pose_from_matrix(values: Array, where: str) -> Array | None:
-    """None where tracking was lost, which data sets write as infinities."""
+    """None where tracking was lost, which data sets write as infinities or zeros."""
     if len(values) not in (12, 16):
         raise InputError(f"{where}: a pose needs 16 numbers, a 4×4 matrix, and this has {len(values)}.")
-    if not np.isfinite(values).all():
+    if not (np.isfinite(values).all() and values[:12].any()):
         return None
     pose = np.concatenate([values, [0, 0, 0, 1]])[:16].reshape(4, 4)
     turn = pose[:3, :3].clip(-2, 2)
@@ -128,12 +131,26 @@ def pose_from_matrix(values: Array, where: str) -> Array | None:
     return pose
 
 
+def pose_from_row(values: Array, where: str) -> Array | None:
+    """Of 'tx ty tz qx qy qz qw'. None where tracking was lost."""
+    if not (np.isfinite(values).all() and values[3:].any()):
+        return None
+    try:
+        return poses.from_quaternion(values[:3], values[3:].clip(-2, 2))
+    except ValueError as error:
+        raise InputError(f"{where}: {error}. The columns are 'time tx ty tz qx qy qz qw'.") from error
+
+
 def read_pose_rows(path: Path) -> list[tuple[float | None, Array | None]]:
-    """A time and a pose from each row: TUM's 'time tx ty tz qx qy qz qw', or a matrix with no time."""
+    """A time and a pose from each row: TUM's 'time tx ty tz qx qy qz qw', the same with no time, or a matrix."""
     rows: list[tuple[float | None, Array | None]] = []
-    for where, values in _rows(path, _POSE_COLUMNS):
+    table = list(_rows(path, _POSE_COLUMNS))
+    is_untimed = all(len(values) == 7 for _, values in table)
+    for where, values in table:
         if len(values) in (12, 16):
             rows.append((None, pose_from_matrix(values, where)))
+        elif is_untimed:
+            rows.append((None, pose_from_row(values, where)))
         elif len(values) != 8:
             raise InputError(
                 f"{where}: expected 'time tx ty tz qx qy qz qw' or the 16 numbers of a matrix, and found {len(values)}."
@@ -141,14 +158,21 @@ def read_pose_rows(path: Path) -> list[tuple[float | None, Array | None]]:
         elif not np.isfinite(values[0]):
             raise InputError(f"{where}: the time is {values[0]}. Give it in seconds.")
         else:
-            try:
-                pose = poses.from_quaternion(values[1:4], values[4:].clip(-2, 2)) if np.isfinite(values).all() else None
-            except ValueError as error:
-                raise InputError(f"{where}: {error}. The columns are 'time tx ty tz qx qy qz qw'.") from error
-            rows.append((seconds(values[0]), pose))
+            rows.append((seconds(values[0]), pose_from_row(values[1:], where)))
     if not rows:
         raise InputError(f"{path} holds no pose. Export it again.")
     return rows
+
+
+def read_columns(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, Array]]:
+    """Of a CSV file with a header, which a program wrote. It may have more columns."""
+    reader = csv.DictReader(read_text(path).splitlines(), skipinitialspace=True)
+    for row in reader:
+        where = f"{path}, line {reader.line_num}"
+        try:
+            yield where, np.array([float(row[column]) for column in columns])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{where}: it needs the numbers {', '.join(columns)}. Copy the file again.") from error
 
 
 def seconds(stamp: float) -> float:

@@ -1,9 +1,11 @@
 """Reading the elements of an SDF file: numbers, poses and primitive shapes."""
 
 import logging
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
 import numpy as np
 import trimesh
@@ -18,10 +20,21 @@ MAX_NESTING = 20
 
 
 def parse_sdf(path: Path) -> Element:
+    """As leniently as Gazebo does: a prefix needs no declaration, a comment may hold anything, and & may stand bare."""
+    content = re.sub(rb"<!--.*?-->", lambda comment: b"\n" * comment[0].count(b"\n"), read_bytes(path), flags=re.S)
+    content, ampersands = re.subn(rb"&(?!#?\w+;)", b"&amp;", content)
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
     try:
-        return ElementTree.fromstring(read_bytes(path).lstrip())
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        parser.Parse(content.lstrip(), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:
         raise InputError(f"{path} cannot be read as SDF ({error}). Check it with: gz sdf --check") from error
+    if any(element.tag.startswith("xacro:") for element in (root := builder.close()).iter()):
+        raise InputError(f"{path} is a xacro template. Expand it first: xacro FILE > room.sdf")
+    if ampersands:
+        log.warning("%s has a bare &, which XML writes as &amp;. It is read as text.", path)
+    return root
 
 
 def numbers_in(element: Element, tag: str, counts: tuple[int, ...], default: str = "1") -> Array:

@@ -1,0 +1,209 @@
+"""Telling the layout of a folder of frames, and listing its frames. docs/recordings.md lists them."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files import read_json, read_text
+from agent3d_ros.core.pose_track import PoseTrack
+from agent3d_ros.settings import ReadingSettings
+from agent3d_ros.sources.folders import stray_scanner
+from agent3d_ros.sources.folders.frame_folder import Entry, FrameFolder
+from agent3d_ros.sources.folders.pose_files import (
+    is_camera,
+    pose_from_matrix,
+    read_camera,
+    read_matrix,
+    read_pose_rows,
+    seconds,
+)
+
+log = logging.getLogger(__name__)
+FRAME_RATE_HZ = 30.0  # of layouts that number their frames and give no times
+LONGEST_GAP_S = 0.5  # between two of TUM's poses that are blended
+_PICTURES = (".png", ".jpg", ".jpeg")
+_TIMED_FILE = re.compile(r'(\d+(?:\.\d*)?)[\s,;"]+(?!\d+[\s,;"])(.+)')
+_CAMERA_FILES = (
+    "intrinsic.txt",
+    "intrinsics.txt",
+    "camera-intrinsics.txt",
+    "intrinsic/intrinsic_color.txt",
+    "intrinsics_color.txt",
+    "camera_matrix.csv",
+)
+_COLOR_FOLDERS = ("color", "rgb", "image", "images")
+_POSE_FILES = [
+    name + suffix
+    for name in ("gt_pose", "poses", "traj", "groundtruth", "pose", "trajectory")
+    for suffix in (".txt", ".csv")
+]
+# fx, fy, cx, cy as each data set publishes them
+_TUM = {
+    "freiburg1": (517.3, 516.5, 318.6, 255.3),
+    "freiburg2": (520.9, 521.0, 325.1, 249.7),
+    "freiburg3": (535.4, 539.2, 320.1, 247.6),
+}
+_KINECT, _SEVEN_SCENES, _REPLICA = (
+    (525.0, 525.0, 319.5, 239.5),
+    (585.0, 585.0, 320.0, 240.0),
+    (600.0, 600.0, 599.5, 339.5),
+)
+
+
+def open_frame_folder(folder: Path, settings: ReadingSettings) -> FrameFolder | None:
+    """None if the folder is in no known layout."""
+    folder = folder / "frames" if (folder / "frames" / "depth").is_dir() else folder
+    depth_camera, unit_m, track, usual_up = None, 0.001, None, "z"
+    usual: tuple[float, ...] | None = None
+    if (folder / "rgb.txt").is_file() and (folder / "depth.txt").is_file():
+        track = _timed_poses(folder / "groundtruth.txt")
+        layout, entries, unit_m = "TUM", _tum(folder, settings.max_skew_s), 1 / 5000
+        usual = next((camera for name, camera in _TUM.items() if name in folder.resolve().name), _KINECT)
+    elif any(folder.glob("results/depth*")):
+        layout, (usual, unit_m) = "Replica", _replica_camera(folder)
+        pictures = _numbered(folder / "results", "frame*"), _numbered(folder / "results", "depth*")
+        entries = _by_row(*pictures, _first(folder, "traj.txt"))
+    elif sequences := sorted(
+        {path.parent for start in ("", "seq-*/") for path in folder.glob(f"{start}frame-*.depth.png")}
+    ):
+        layout, entries, usual = "7-Scenes", _seven_scenes(sequences), _SEVEN_SCENES
+    elif (folder / "depth").is_dir() and (folder / stray_scanner.VIDEO).is_file():
+        pictures = _numbered(folder / "depth", "*"), _numbered(folder / "confidence", "*")
+        layout, entries, usual_up = "Stray Scanner", stray_scanner.stray_entries(folder, *pictures), "y"
+    elif (folder / "depth").is_dir() and (colors := _first(folder, *_COLOR_FOLDERS)):
+        pictures = _numbered(colors, "*"), _numbered(folder / "depth", "*")
+        if pose_folder := next((path for path in (folder / "pose", folder / "poses") if path.is_dir()), None):
+            layout, entries = "ScanNet", _by_file(*pictures, _numbered(pose_folder, "*", (".txt",)))
+        else:
+            layout, entries = "numbered frames", _by_row(*pictures, _first(folder, *_POSE_FILES))
+        if path := _first(folder, "intrinsic/intrinsic_depth.txt", "intrinsics_depth.txt"):
+            depth_camera = read_camera(path)
+    else:
+        _name_what_it_lacks(folder)
+        return None
+    if not entries:
+        raise InputError(f"{folder} is laid out as {layout} but holds no depth picture as PNG.")
+    has_poses = track is not None or any(entry.pose is not None for entry in entries)
+    lack = "" if has_poses else f"{folder.resolve().name} has no poses in a file that its layout, {layout}, names."
+    camera = _camera(folder, settings, layout, usual)
+    return FrameFolder(layout, entries, camera, unit_m, depth_camera, track, lack, usual_up)
+
+
+def _name_what_it_lacks(folder: Path) -> None:
+    has_color = _first(folder, *_COLOR_FOLDERS, "rgb.txt", stray_scanner.VIDEO) or any(folder.glob("frame-*.color.*"))
+    if has_color and not _first(folder, "depth"):
+        raise InputError(
+            f"{folder} has colour pictures but no depth, which mapping needs. Add depth/N.png for each, or make a "
+            "mesh of the photos with a photogrammetry program, and map that."
+        )
+    if _first(folder, "depth") and not has_color:
+        raise InputError(f"{folder} has depth but no colour pictures. Add rgb/N.jpg or color/N.jpg for each.")
+
+
+def _seven_scenes(sequences: list[Path]) -> list[Entry]:
+    entries: list[Entry] = []
+    for part in sequences:
+        pictures = _numbered(part, "*.color.*"), _numbered(part, "*.depth.png")
+        start_s = entries[-1].stamp_s + 1 if entries else 0.0
+        entries += _by_file(*pictures, _numbered(part, "*.pose.txt", (".txt",)), start_s)
+    return entries
+
+
+def _camera(folder: Path, settings: ReadingSettings, layout: str, usual: tuple[float, ...] | None) -> Array:
+    if settings.intrinsics:
+        usual = tuple(map(float, settings.intrinsics.split(",")))
+    elif path := _first(folder, *_CAMERA_FILES) or _first(folder.resolve().parent, "camera-intrinsics.txt"):
+        return read_camera(path)
+    elif usual is None:
+        raise InputError(f"{folder} has no intrinsic.txt. Add one, or pass --intrinsics fx,fy,cx,cy.")
+    elif usual is _KINECT:
+        log.warning(
+            "No intrinsics were found, so %s's default of %s is used. Pass --intrinsics for another camera.",
+            layout,
+            usual,
+        )
+    return Intrinsics(0, 0, *usual).matrix
+
+
+def _replica_camera(folder: Path) -> tuple[tuple[float, ...], float]:
+    path = _first(folder, "cam_params.json") or _first(folder.resolve().parent, "cam_params.json")
+    if path is None:
+        return _REPLICA, 1 / 6553.5
+    try:
+        camera = read_json(path)["camera"]
+        *pixels, scale = (float(camera[name]) for name in ("fx", "fy", "cx", "cy", "scale"))
+        if not (is_camera(Intrinsics(0, 0, *pixels).matrix) and 0 < scale < np.inf):
+            raise ValueError("they must be positive")
+        return tuple(pixels), 1 / scale
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{path} needs a 'camera' with fx, fy, cx, cy and scale ({error!r}).") from error
+
+
+def _first(folder: Path, *names: str) -> Path | None:
+    return next((folder / name for name in names if (folder / name).exists()), None)
+
+
+def _numbered(folder: Path, pattern: str, suffixes: tuple[str, ...] = _PICTURES) -> dict[int, Path]:
+    """Files by the last number in their names."""
+    paths = [path for path in folder.glob(pattern) if path.suffix.lower() in suffixes and not path.name.startswith(".")]
+    numbered = {int(numbers[-1]): path for path in paths if (numbers := re.findall(r"\d+", path.stem))}
+    if len(numbered) < len(paths):
+        raise InputError(
+            f"The files in {folder} must each end in a frame number of their own, such as 12.png. Remove the others."
+        )
+    return dict(sorted(numbered.items()))
+
+
+def _by_file(
+    colors: dict[int, Path], depths: dict[int, Path], pose_files: dict[int, Path], start_s: float = 0.0
+) -> list[Entry]:
+    read = {n: pose_from_matrix(read_matrix(path), str(path)) for n, path in pose_files.items()}
+    return [Entry(start_s + n / FRAME_RATE_HZ, colors.get(n), depth, read.get(n)) for n, depth in depths.items()]
+
+
+def _by_row(colors: dict[int, Path], depths: dict[int, Path], path: Path | None) -> list[Entry]:
+    """Row N belongs to frame N, unless there is exactly a row for each frame."""
+    rows = read_pose_rows(path) if path else []
+    by_number = dict(zip(depths, rows, strict=True) if len(rows) == len(depths) else enumerate(rows))
+    timed = rows and all(stamp_s is not None for stamp_s, _ in rows)
+    entries = []
+    for n, depth in depths.items():
+        stamp_s, pose = by_number.get(n, (0.0, None))
+        entries.append(Entry(stamp_s or 0.0 if timed else n / FRAME_RATE_HZ, colors.get(n), depth, pose))
+    return entries
+
+
+def _timed_poses(path: Path) -> PoseTrack | None:
+    if not path.is_file():
+        return None
+    rows = [(time_s, pose) for time_s, pose in read_pose_rows(path) if time_s is not None]
+    if not rows:
+        raise InputError(f"{path} has no times. In TUM's layout a row is 'time tx ty tz qx qy qz qw'.")
+    return PoseTrack(rows, LONGEST_GAP_S)
+
+
+def _tum(folder: Path, max_skew_s: float) -> list[Entry]:
+    colors, depths = (_timed_files(folder, name) for name in ("rgb.txt", "depth.txt"))
+    color_times, entries = np.array([time_s for time_s, _ in colors]), []
+    for stamp_s, depth in depths:
+        near = np.flatnonzero(np.abs(color_times - stamp_s) <= max_skew_s)
+        color = colors[near[np.abs(color_times[near] - stamp_s).argmin()]][1] if len(near) else None
+        entries.append(Entry(stamp_s, color, depth, None))
+    return entries
+
+
+def _timed_files(folder: Path, name: str) -> list[tuple[float, Path]]:
+    files = []
+    for number, line in enumerate(read_text(folder / name).splitlines(), 1):
+        if found := _TIMED_FILE.fullmatch(line.partition(" #")[0].strip(' \t",;')):
+            files.append((seconds(float(found[1])), folder / found[2].replace("\\", "/")))
+        elif line.partition("#")[0].strip(' \t",;'):
+            raise InputError(
+                f"{folder / name}, line {number}: expected a time, with a decimal point, and a file name. "
+                "Start other lines with #."
+            )
+    return sorted(files)

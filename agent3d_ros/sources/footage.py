@@ -1,0 +1,75 @@
+"""A bag or a folder of frames, before its poses are checked or found."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from agent3d_ros.settings import ReadingSettings
+from agent3d_ros.sources.raw_frames import RawFrame
+from agent3d_ros.sources.recording import Capture, Drops
+from agent3d_ros.sources.wild_poses import without_wild_poses
+
+OUTSIDE = "outside --from and --until"
+
+
+class FrameSource(Protocol):
+    @property
+    def frame_count(self) -> int: ...
+
+    @property
+    def lack_of_poses(self) -> str:
+        """Why it has no poses, or empty if it has."""
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """Those that were chosen, by the setting that would name each."""
+
+    @property
+    def usual_up(self) -> str:
+        """The world's up axis in this format."""
+
+    def raw_frames(self, drops: Drops, settings: ReadingSettings) -> Iterator[RawFrame]:
+        """In order of time. Unless poses are lacking or are to be estimated, those with no pose are dropped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """A Recording, with the poses that it came with, read as `settings` say."""
+
+    source: FrameSource
+    settings: ReadingSettings
+    on_frame: Callable[[RawFrame], None] = field(default=lambda frame: None)
+
+    @property
+    def frame_count(self) -> int:
+        return self.source.frame_count
+
+    def raw_frames(self, drops: Drops) -> Iterator[RawFrame]:
+        return self.source.raw_frames(drops, self.settings)
+
+    def captures(self, drops: Drops) -> Iterator[Capture]:
+        return without_wild_poses(self._posed(drops), drops)
+
+    def _posed(self, drops: Drops) -> Iterator[Capture]:
+        span = TimeSpan(self.settings)
+        for frame in self.raw_frames(drops):
+            if frame.pose is None:
+                drops.add("no pose", self.source.lack_of_poses)
+                continue
+            if span.holds(frame.stamp_s):
+                self.on_frame(frame)
+            yield frame.capture(self.settings)
+
+
+class TimeSpan:
+    """--from and --until, which are seconds from the first frame, or else stamps."""
+
+    def __init__(self, settings: ReadingSettings, first_s: float | None = None) -> None:
+        self._ends_s = settings.from_s, settings.until_s or math.inf
+        self.first_s = first_s
+
+    def holds(self, stamp_s: float) -> bool:
+        self.first_s = first_s = stamp_s if self.first_s is None else self.first_s
+        start_s, end_s = (time_s if time_s > 1e8 else first_s + time_s for time_s in self._ends_s)
+        return start_s - 1e-6 <= stamp_s <= end_s + 1e-6

@@ -1,0 +1,88 @@
+"""A frame as it was recorded, and what it becomes when the settings say how to read its numbers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.settings import PoseSettings
+from agent3d_ros.sources.recording import Capture
+from agent3d_ros.sources.streams.calibration import Calibration, align, check_range
+from agent3d_ros.sources.streams.images import to_metres, usual_unit_m
+
+# The optical camera in a frame with each kind of axes. OpenGL's, as in ARKit and Blender, has y up and z backwards.
+CAMERA_AXES = {"optical": np.eye(4), "body": poses.BODY_FROM_OPTICAL, "opengl": np.diag([1.0, -1, -1, 1])}
+
+
+@dataclass(frozen=True, eq=False)
+class RawPictures:
+    """`depth` is in the source's own unit, which is `unit_m` if that is known."""
+
+    color: Array
+    depth: Array
+    color_camera: Calibration
+    depth_camera: Calibration | None = None
+    color_from_depth: Array | None = None
+    unit_m: float = 0.0
+
+    def depth_unit_m(self, settings: PoseSettings) -> float:
+        return settings.depth_unit_m or self.unit_m or usual_unit_m(self.depth)
+
+    def aligned(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
+        depth_m = to_metres(self.depth, self.depth_unit_m(settings))
+        own_camera = () if settings.depth_aligned == "yes" else (self.depth_camera, self.color_from_depth)
+        color, depth_m, camera = align(self.color, depth_m, self.color_camera, *own_camera)
+        return color, depth_m, replace(camera, fx=camera.fx * settings.focal_scale, fy=camera.fy * settings.focal_scale)
+
+
+@dataclass(frozen=True, eq=False)
+class RawFrame:
+    """`axes` are those that its source takes the pose to have. `up` is an accelerometer's word, in the optical frame.
+
+    `decode` raises Unusable. `frame_id` is the name of the camera's frame in ROS.
+    """
+
+    stamp_s: float
+    pose: Array | None
+    decode: Callable[[], RawPictures]
+    axes: str = "optical"
+    map_from_odom: Array | None = None
+    map_from_base: Array | None = None
+    up: Array | None = None
+    frame_id: str = ""
+
+    def pictures(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
+        color, depth_m, camera = self.decode().aligned(settings)
+        check_range(depth_m)
+        return color, depth_m, camera
+
+    def capture(self, settings: PoseSettings) -> Capture:
+        assert self.pose is not None
+        pose, pictures = frame_pose(self.pose, settings), partial(self.pictures, settings)
+        others = (self.map_from_odom, self.map_from_base) if np.array_equal(pose, self.pose) else (None, None)
+        return Capture(self.stamp_s, pose @ self.mount(settings), pictures, *others)
+
+    def mount(self, settings: PoseSettings) -> Array:
+        return camera_mount(settings, self.axes)
+
+
+def camera_mount(settings: PoseSettings, usual_axes: str) -> Array:
+    """The optical camera in the frame that the poses are of."""
+    if settings.camera_mount:
+        numbers = [float(word) for word in settings.camera_mount.split(",")]
+        return poses.from_quaternion(numbers[:3], numbers[3:])
+    return CAMERA_AXES[usual_axes if settings.camera_axes == "auto" else settings.camera_axes]
+
+
+def frame_pose(recorded: Array, settings: PoseSettings) -> Array:
+    """A recorded pose as a frame's pose in the world, in metres."""
+    pose = recorded.copy()
+    if settings.quaternion_order == "wxyz":
+        pose = poses.from_quaternion(pose[:3, 3], np.roll(poses.quaternion_of(pose), -1))
+    pose[:3, 3] *= settings.pose_unit_m or 1.0
+    if settings.pose_direction == "transposed":
+        pose[:3, :3] = pose[:3, :3].T.copy()
+    return poses.invert(pose) if settings.pose_direction == "world-to-camera" else pose

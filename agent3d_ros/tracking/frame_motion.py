@@ -1,0 +1,64 @@
+"""The motion between two frames, by their pictures alone."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.tracking.direct_alignment import TUNING, Motion, align
+from agent3d_ros.tracking.features import Features, match
+from agent3d_ros.tracking.pyramids import Pyramid, with_long_side
+
+FEATURE_SIDE_PX = 320
+
+
+@dataclass(eq=False)
+class TrackedImage:
+    """What tracking keeps of a frame. Features are slow to find, so that waits until they are needed."""
+
+    pyramid: Pyramid
+    _pictures: tuple[Array, Array, Intrinsics] | None = field(repr=False)
+
+    @classmethod
+    def of(cls, color: Array, depth_m: Array, intrinsics: Intrinsics) -> "TrackedImage":
+        camera = with_long_side(intrinsics, FEATURE_SIDE_PX)
+        size = camera.width, camera.height
+        grey = cv2.resize(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+        depth_m = np.asarray(depth_m, np.float32)
+        small_depth_m = cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return cls(Pyramid.of(grey, depth_m, intrinsics), (grey, small_depth_m, camera))
+
+    @cached_property
+    def features(self) -> Features:
+        assert self._pictures
+        found, self._pictures = Features.of(*self._pictures), None
+        return found
+
+    def pack(self) -> None:
+        self.pyramid = self.pyramid.packed()
+
+
+def measure_motion(source: TrackedImage, target: TrackedImage, guess: Array | None = None) -> Motion | None:
+    """None unless the frames agree well after it. Features are used unless the guess was plainly near."""
+    found = None if guess is None else align(source.pyramid, target.pyramid, guess)
+    if found and guess is not None and found.agreement.score >= TUNING.plain_score and _are_near(source, found, guess):
+        return found
+    return second_opinion(source, target, found)
+
+
+def second_opinion(source: TrackedImage, target: TrackedImage, found: Motion | None) -> Motion | None:
+    """A shift and a turn can nearly cancel, so that an alignment rests in the wrong place. Features are not misled."""
+    tries = [found] if found else []
+    matched = match(source.features, target.features)
+    if matched and not (found and _are_near(source, found, matched.target_from_source, closeness=2)):
+        tries.append(align(source.pyramid, target.pyramid, matched.target_from_source))
+    good = [motion for motion in tries if motion.agreement.is_good]
+    return max(good, key=lambda motion: motion.agreement.score, default=None)
+
+
+def _are_near(source: TrackedImage, found: Motion, guess: Array, closeness: float = 1.0) -> bool:
+    shift_m, turn_rad = poses.separation(found.target_from_source, guess)
+    return closeness * max(shift_m / source.pyramid.median_depth_m, turn_rad) < TUNING.near_guess_rad
