@@ -70,6 +70,17 @@ def bag(
 
 @benchmarks.command()
 @command()
+def odometry(
+    seconds: Annotated[int, typer.Option(min=1, help="The short bag's length.")] = 10, as_json: Json = False
+) -> None:
+    """Speed of estimating poses from a 30 Hz VGA bag and from one ten times as long; and the cost of the check."""
+    from agent3d_ros.evaluation.odometry_speed import bench_odometry
+
+    _show(bench_odometry(seconds), as_json)
+
+
+@benchmarks.command()
+@command()
 def live(
     minutes: Annotated[float, typer.Option(min=0.1, help="How long the camera runs.")] = 10, as_json: Json = False
 ) -> None:

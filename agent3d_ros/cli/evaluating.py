@@ -16,6 +16,7 @@ from agent3d_ros.settings import (
     LabellingSettings,
     ModelSettings,
     PlanningSettings,
+    PoseSettings,
     ReadingSettings,
     RecordingSettings,
     SearchSettings,
@@ -87,6 +88,24 @@ def photos(
     if small := result.get("small_things"):
         print_table(["", *_headings(small)], [("small things", *small.values())])
     say(f"mIoU {result['miou']:.1f} over {len(result['classes'])} classes in {result['photos']} photos.")
+
+
+@evaluations.command()
+@command(RecordingSettings, PoseSettings)
+def odometry(
+    source: Annotated[Path, typer.Argument(metavar="RECORDING", help="A bag or a frame folder with true poses.")],
+    settings: Settings,
+    as_json: Json = False,
+) -> None:
+    """Estimate the camera's path from the pictures alone, and score it against the recording's own poses."""
+    from agent3d_ros.evaluation.odometry import evaluate_odometry
+
+    result = evaluate_odometry(source, settings)
+    if as_json:
+        print_json(result)
+        return
+    say(f"Path error {100 * result['error_m']:.1f} cm over {result['path_m']:.1f} m")
+    say("{tracked} frames tracked and {lost} lost, at {frames_per_s:.0f} frames a second".format(**result))
 
 
 @evaluations.command()

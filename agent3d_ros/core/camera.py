@@ -51,6 +51,9 @@ class Intrinsics:
             width, height, self.fx * sx, self.fy * sy, (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
         )
 
+    def refocused(self, scale: float) -> "Intrinsics":
+        return replace(self, fx=self.fx * scale, fy=self.fy * scale)
+
     def strided(self, step: int) -> "Intrinsics":
         """The camera of `image[::step, ::step]`."""
         width, height = math.ceil(self.width / step), math.ceil(self.height / step)

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.progress import track
 from agent3d_ros.evaluation.machine import hardware
-from agent3d_ros.evaluation.tour import RATE_HZ, Shot, camera_messages, render_lap
-from agent3d_ros.storage.exports.bag_writer import BagWriter
+from agent3d_ros.evaluation.tour import Shot, render_lap, write_bag
 
 _MAP = """
 import json, sys
@@ -34,12 +32,7 @@ def bench_bag(seconds: int) -> dict[str, Any]:
 def _measure(lap: list[Shot], seconds: int) -> dict[str, float]:
     """In a process of its own, so that the peak is this run's alone."""
     with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder) / "tour.mcap").open("wb") as stream:
-            bag = BagWriter(stream)
-            for i in track(range(seconds * RATE_HZ), f"Writing {seconds} s of bag", seconds * RATE_HZ):
-                for topic, kind, fields in camera_messages(lap[i % len(lap)], 1000 + i / RATE_HZ):
-                    bag.write(topic, kind, 1000 + i / RATE_HZ, fields)
-            bag.finish()
+        path = write_bag(Path(folder) / "tour.mcap", lap, seconds)
         start = time.perf_counter()
         done = subprocess.run(
             [sys.executable, "-c", _MAP, path, Path(folder) / "map"], capture_output=True, text=True, check=False

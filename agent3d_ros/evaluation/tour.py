@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.exports.bag_writer import BagWriter
 
 RATE_HZ = 30
 LAP_S = 10
@@ -40,3 +42,14 @@ def camera_messages(shot: Shot, stamp_s: float) -> Iterator[tuple[str, str, mess
     yield f"/{LIVE_DEFAULTS['info_topic']}", "sensor_msgs/msg/CameraInfo", messages.camera_info(head, CAMERA)
     yield f"/{LIVE_DEFAULTS['color_topic']}", "sensor_msgs/msg/Image", messages.image(head, color, "rgb8")
     yield f"/{LIVE_DEFAULTS['depth_topic']}", "sensor_msgs/msg/Image", messages.image(head, depth_mm, "16UC1")
+
+
+def write_bag(path: Path, lap: list[Shot], seconds: int) -> Path:
+    """Lap after lap."""
+    with path.open("wb") as stream:
+        bag = BagWriter(stream)
+        for i in track(range(seconds * RATE_HZ), f"Writing {seconds} s of bag", seconds * RATE_HZ):
+            for topic, kind, fields in camera_messages(lap[i % len(lap)], 1000 + i / RATE_HZ):
+                bag.write(topic, kind, 1000 + i / RATE_HZ, fields)
+        bag.finish()
+    return path

@@ -22,6 +22,7 @@ UNSEEN_M, UNSEEN_RAD = 0.5, 0.6  # the most that a base may move or turn past it
 HIGHEST_BASE_M = 0.3  # of the base's frame above the floor
 REPORTED_M = 0.7  # around the place of contact
 OTHER_WAY_M = 0.4  # this far from our path, Nav2 has chosen another
+ADVANCE_M = 0.02
 FOREIGN_SHARE = 0.6  # of the base's width is checked along our path, when Nav2 drives one of its own
 
 
@@ -34,6 +35,7 @@ class SafetyGate:
         self._pose = Pose(np.eye(4), np.eye(4), 0.0)
         self._frame: Frame | None = None
         self._seen_from: Array | None = None
+        self._advanced_from: Array | None = None
         self._laser = np.zeros((0, 3))
         self._lift_m: float | None = None
         self._jumped_s: float | None = None
@@ -64,7 +66,7 @@ class SafetyGate:
 
     def begin_drive(self, floor_z: float) -> None:
         """The first one shows how high above the floor the base's frame lies."""
-        self._blocked_s = None
+        self._blocked_s = self._advanced_from = None
         if self._lift_m is None:
             self._lift_m = float(np.clip(self._pose.map_from_base[2, 3] - floor_z, 0, HIGHEST_BASE_M))
 
@@ -102,15 +104,27 @@ class SafetyGate:
         if not self.trusts_pose():
             return False
         if path is None:
-            return True
+            return self._allows_ahead()
         base, points = self._pose.map_from_base, every_cm(path)
         gaps_m = np.linalg.norm(points - base[:2, 3], axis=1)
         rest = points[gaps_m.argmin() :]
         if len(rest) < 3 or gaps_m.min() > OTHER_WAY_M:
-            return True
+            return self._allows_ahead()
         way = cut_path(np.column_stack([rest, np.full(len(rest), base[2, 3])]), 2 * STOP_M)
         way = poses.apply(poses.invert(self._pose.map_from_odom), way)
         return self._is_clear(way[:, :2], FOREIGN_SHARE * self.settings.shape.radius_m)
+
+    def _allows_ahead(self) -> bool:
+        """Off our path, only the base's heading says where it goes. It may turn on the spot before a wall."""
+        base = self._pose.odom_from_base
+        before = base if self._advanced_from is None else self._advanced_from
+        is_advancing = (base[:2, 3] - before[:2, 3]) @ base[:2, 0] > ADVANCE_M
+        if before is base or math.dist(base[:2, 3], before[:2, 3]) > ADVANCE_M:
+            self._advanced_from = base
+        if not is_advancing and self._blocked_s is None:
+            return True
+        ahead = poses.apply(base, np.array([(0, 0, 0), (STOP_M, 0, 0)]))
+        return self._is_clear(ahead[:, :2], FOREIGN_SHARE * self.settings.shape.radius_m)
 
     def _lasting_jump(self, metres: float, radians: float) -> PoseJumped:
         self._jumps.accept()

@@ -78,11 +78,18 @@ class Nav2Driver:
         return self._client.server_is_ready()
 
     def send(self, goal: Array) -> None:
-        self._goal = _Nav2Goal()
+        self._goal, self._failed_s = _Nav2Goal(), 0.0
         self._node.executor.create_task(self._goal.send, self._client, stamped_pose(self._node, goal))
 
     def has_arrived(self, map_from_base: Array) -> bool:
         if self._goal.ending not in ("", "reached"):
+            # Nav2 gives up at once on a way that someone stands in, and would on the next goals too.
+            self._failed_s = self._failed_s or self._node.running_s
+            if (
+                self._goal.ending == "aborted"
+                and self._node.running_s - self._failed_s < self._node.settings.patience_s
+            ):
+                return False
             raise GoalNotReached(f"Nav2 {self._goal.ending} the goal. Its log says why.")
         return self._goal.ending == "reached"
 

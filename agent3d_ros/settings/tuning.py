@@ -221,6 +221,9 @@ class DirectAlignment(NamedTuple):
     least_overlap: float = 0.2
     least_depth_agreement: float = 0.7
     least_correlation: float = 0.45
+    structure_contrast: float = 0.03  # the steps that count as structure, in contrast and in depth
+    structure_depth: float = 0.006
+    structure_noises: float = 2.5  # or this many times the depth's own errors, if that is more
     near_guess_rad: float = 0.035  # as a turn, or as a shift over the median depth
     plain_score: float = 0.75  # of agreement. Above it, features would find no better motion.
 
@@ -246,7 +249,12 @@ class Odometry(NamedTuple):
 
     keyframe_turn_rad: float = 0.22  # a frame this far from its keyframe becomes one
     keyframe_shift_m: float = 0.25
-    least_firmness: float = 2e4  # the least information in any direction, for a turn in radians
+    least_firmness: float = (
+        3.5  # a blank wall gives up to 3, a wall with its floor about 5, a furnished view 10 or more
+    )
+    least_loop_firmness: float = 4.0
+    idle_firmness: float = 4.5  # a direction that is no firmer than this is as good as open in the graph
+    firm_error_rad: float = 0.015  # of an edge, in a direction whose squared firmness is 1 above the idle one
     neighbours: int = 3  # earlier keyframes that a new one is aligned with, of those that lie near
     look_alikes: int = 2  # and of those that only look like it
     least_loop_inliers: int = 20
@@ -254,6 +262,7 @@ class Odometry(NamedTuple):
     drift_share: float = 0.15  # of the way since an earlier keyframe. A loop that needs more is a look-alike.
     drift_m: float = 0.3
     information_share: float = 0.01  # pixels err together, so an alignment is far less sure than they add up to
+    usual_misfit: float = 0.05  # an edge loses weight as the share of its points that are off the surface passes this
     least_error_m: float = 0.002  # of an edge, however sure it seems
     least_error_rad: float = 0.001
     outlier_deviations: float = 8.0  # an edge that is off by more than this loses its weight

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -127,6 +128,8 @@ class HabitatRobot:
 def _configuration(habitat: Any, scene: Path, settings: SimulatedRobotSettings, seed: int, needs_light: bool) -> Any:
     backend, walkable, sensors = habitat.SimulatorConfiguration(), habitat.NavMeshSettings(), []
     backend.scene_id, backend.random_seed = str(scene), seed
+    # Habitat ends the process unless the CUDA device that it is given exists. With -1 it takes any EGL device.
+    backend.gpu_device_id = 0 if Path("/dev/nvidiactl").exists() else -1
     if needs_light:
         backend.override_scene_light_defaults, backend.scene_light_setup = True, habitat.gfx.DEFAULT_LIGHTING_KEY
     walkable.set_defaults()
@@ -143,6 +146,8 @@ def _configuration(habitat: Any, scene: Path, settings: SimulatedRobotSettings, 
 
 
 def load_habitat() -> Any:
+    for name in ("MAGNUM_LOG", "HABITAT_SIM_LOG"):  # or it prints into our JSON
+        os.environ.setdefault(name, "quiet")
     try:
         import habitat_sim
     except ImportError as error:

@@ -1,7 +1,7 @@
 """A frame as it was recorded, and what it becomes when the settings say how to read its numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -35,7 +35,7 @@ class RawPictures:
         depth_m = to_metres(self.depth, self.depth_unit_m(settings))
         own_camera = () if settings.depth_aligned == "yes" else (self.depth_camera, self.color_from_depth)
         color, depth_m, camera = align(self.color, depth_m, self.color_camera, *own_camera)
-        return color, depth_m, replace(camera, fx=camera.fx * settings.focal_scale, fy=camera.fy * settings.focal_scale)
+        return color, depth_m, camera.refocused(settings.focal_scale)
 
 
 @dataclass(frozen=True, eq=False)

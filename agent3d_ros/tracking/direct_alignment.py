@@ -38,11 +38,21 @@ class Agreement:
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """`information` is that of a small move and turn of the source, in the target's frame."""
+    """`information` is that of a small move and turn of the source, in the target's frame.
+
+    `structure` is the part of it that is surely no noise, with moves counted in units of `depth_m`.
+    """
 
     target_from_source: Array
     information: Array
     agreement: Agreement
+    structure: Array
+    depth_m: float
+
+    @property
+    def firmness(self) -> float:
+        """In the direction that the pictures fix least. A blank wall leaves three open, and a corridor one."""
+        return float(np.sqrt(max(np.linalg.eigvalsh(self.structure)[0], 0)))
 
 
 def align(source: Pyramid, target: Pyramid, guess: Array) -> Motion:
@@ -62,7 +72,19 @@ def align(source: Pyramid, target: Pyramid, guess: Array) -> Motion:
             pose = poses.from_twist(step * to_angles) @ pose
             if np.abs(step).max() * other.intrinsics.fx < 0.02:  # in pixels
                 break
-    return Motion(pose, curvature, agreement(source, target, pose))
+    structure = _structure(source, target, pose) * np.outer(to_angles, to_angles)
+    return Motion(pose, curvature, agreement(source, target, pose), structure, depth_m)
+
+
+def _structure(source: Pyramid, target: Pyramid, pose: Array) -> Array:
+    """The information of a point of the coarsest level, where noise has little slope that could pass for structure."""
+    own, spreads = (
+        source.levels[-1],
+        np.array([TUNING.structure_contrast, TUNING.structure_depth / target.median_depth_m]),
+    )
+    arguments = _arguments(own, target.levels[-1], pose)
+    spreads[1] = max(spreads[1], TUNING.structure_noises * _normal_equations(*arguments, spreads, 1.0)[2][1])
+    return _normal_equations(*arguments, spreads, 1.0)[0] / max(len(own.points), 1)
 
 
 def agreement(source: Pyramid, target: Pyramid, target_from_source: Array) -> Agreement:

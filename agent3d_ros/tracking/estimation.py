@@ -27,13 +27,12 @@ LOST = ("the camera could not be tracked", TRACKING_FIX)
 
 @dataclass(frozen=True, eq=False)
 class TrackedFootage:
-    """A Recording. `outcomes` has, by each frame's stamp, its pose or why it has none."""
+    """A Recording. `outcomes` has, for each of the footage's frames, its pose or why it has none."""
 
     footage: Footage
     outcomes: list[Array | tuple[str, str]]
     first_s: float
     is_refined: bool
-    loops: int
 
     @property
     def frame_count(self) -> int:
@@ -84,7 +83,7 @@ def track_footage(footage: Footage) -> TrackedFootage:
 
     assert span.first_s is not None
     is_refined = seen[0].given is not None
-    return TrackedFootage(footage, list(map(outcome, outcomes)), span.first_s, is_refined, odometry.map.loops)
+    return TrackedFootage(footage, list(map(outcome, outcomes)), span.first_s, is_refined)
 
 
 def _tracked(

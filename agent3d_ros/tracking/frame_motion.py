@@ -1,7 +1,8 @@
 """The motion between two frames, by their pictures alone."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -15,12 +16,11 @@ from agent3d_ros.tracking.pyramids import Pyramid, with_long_side
 FEATURE_SIDE_PX = 320
 
 
-@dataclass(eq=False)
 class TrackedImage:
     """What tracking keeps of a frame. Features are slow to find, so that waits until they are needed."""
 
-    pyramid: Pyramid
-    _pictures: tuple[Array, Array, Intrinsics] | None = field(repr=False)
+    def __init__(self, pyramid: Pyramid, find_features: Callable[[], Features]) -> None:
+        self.pyramid, self._find_features = pyramid, find_features
 
     @classmethod
     def of(cls, color: Array, depth_m: Array, intrinsics: Intrinsics) -> "TrackedImage":
@@ -29,16 +29,22 @@ class TrackedImage:
         grey = cv2.resize(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
         depth_m = np.asarray(depth_m, np.float32)
         small_depth_m = cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return cls(Pyramid.of(grey, depth_m, intrinsics), (grey, small_depth_m, camera))
+        return cls(Pyramid.of(grey, depth_m, intrinsics), partial(Features.of, grey, small_depth_m, camera))
 
     @cached_property
     def features(self) -> Features:
-        assert self._pictures
-        found, self._pictures = Features.of(*self._pictures), None
+        found = self._find_features()
+        del self._find_features  # with the pictures that it holds
         return found
 
+    def refocused(self, scale: float) -> "TrackedImage":
+        def features() -> Features:
+            return replace(self.features, rays=self.features.rays / (scale, scale, 1))
+
+        return TrackedImage(self.pyramid.refocused(scale), features)
+
     def pack(self) -> None:
-        self.pyramid = self.pyramid.packed()
+        self.pyramid = self.pyramid.refocused(1.0)
 
 
 def measure_motion(source: TrackedImage, target: TrackedImage, guess: Array | None = None) -> Motion | None:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import spsolve
 from scipy.spatial.transform import Rotation
 
 from agent3d_ros.core.camera import Array
 
 ROUNDS = 8
-GAUGE = 1e-6  # holds each unconnected piece where it is
+FIXED, DAMPING = 1e10, 1e-3  # the information that holds the first pose of each piece, and any other
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ def adjoint(a_from_b: Array) -> Array:
     return result
 
 
-def optimised(path: Array, edges: list[Edge], outlier_deviations: float, fixed: int = 0) -> Array:
+def optimised(path: Array, edges: list[Edge], outlier_deviations: float) -> Array:
     """Gauss-Newton. The first rounds trust every edge, since a true loop begins as an outlier."""
     if not edges:
         return path
@@ -43,8 +44,9 @@ def optimised(path: Array, edges: list[Edge], outlier_deviations: float, fixed: 
     incidence = sparse.csr_matrix(
         ([1.0] * len(edges) + [-1.0] * len(edges), ([*rows, *rows], [*sources, *targets])), (len(edges), len(path))
     )
-    differences, prior = sparse.kron(incidence, np.eye(6), "csr"), np.full((len(path), 6), GAUGE)
-    prior[fixed] = 1e12
+    differences, prior = sparse.kron(incidence, np.eye(6), "csr"), np.full((len(path), 6), DAMPING)
+    pieces = connected_components(incidence.T @ incidence, directed=False)[1]
+    prior[np.unique(pieces, return_index=True)[1]] = FIXED
 
     for number in range(ROUNDS):
         target_from_world = np.linalg.inv(path[targets])

@@ -21,7 +21,8 @@ LEAST_VOTES = 8
 LEAST_OVERLAP = 0.25
 NEAR_VIEW = 1.0  # as a turn in radians, plus a shift in median depths
 MOST_UNPACKED = 12
-LOOP_GAP_M = 0.05  # an edge that disagrees with the graph by more than this has it solved at once
+LOOP_GAP_M = 0.05  # an edge that disagrees with the graph by more than this closes a loop
+SOLVING_SHARE = 0.1  # new edges for each keyframe, before the graph is solved again
 
 
 @dataclass(eq=False)
@@ -37,7 +38,7 @@ class KeyframeMap:
     def __init__(self) -> None:
         self.keyframes: list[TrackedKeyframe] = []
         self.path = np.zeros((0, 4, 4))
-        self.loops = 0
+        self._has_open_loop, self._unsolved = False, 0
         self._edges: dict[tuple[int, int], Edge] = {}
         self._priors: list[Edge] = []
         self._places = PlaceIndex()
@@ -68,13 +69,17 @@ class KeyframeMap:
         if self.keyframes[edge.target].piece != self.keyframes[edge.source].piece:
             self._join(edge, wanted @ poses.invert(self.path[edge.source]))
         elif sum(poses.separation(wanted, self.path[edge.source])) > LOOP_GAP_M:
-            self.loops += 1
+            self._has_open_loop = True
+        self._unsolved += 1
+        # A large graph is solved seldom, so that the time stays in proportion to the path.
+        if self._has_open_loop and self._unsolved > SOLVING_SHARE * len(self.keyframes):
             self.optimise()
 
     def add_prior(self, edge: Edge) -> None:
         self._priors.append(edge)
 
     def optimise(self) -> None:
+        self._has_open_loop, self._unsolved = False, 0
         self.path = optimised(self.path, [*self._edges.values(), *self._priors], TUNING.outlier_deviations)
 
     def neighbours(self, image: TrackedImage, pose: Array, current: int) -> list[tuple[int, Motion]]:
@@ -92,7 +97,7 @@ class KeyframeMap:
             other, guess = self.image(number), poses.invert(self.path[number]) @ pose
             if agreement(image.pyramid, other.pyramid, guess).overlap > LEAST_OVERLAP:
                 motion = second_opinion(image, other, align(image.pyramid, other.pyramid, guess))
-                found += [(number, motion)] if motion and _is_sure(motion, image) else []
+                found += [(number, motion)] if motion and _is_sure(motion) else []
         return found
 
     def recognise(self, image: TrackedImage, known: list[int]) -> list[tuple[int, Motion]]:
@@ -107,7 +112,7 @@ class KeyframeMap:
             )
             if matched and matched.inliers >= TUNING.least_loop_inliers:
                 motion = align(image.pyramid, self.image(number).pyramid, matched.target_from_source)
-                found += [(number, motion)] * _is_sure(motion, image)
+                found += [(number, motion)] * _is_sure(motion)
         return found
 
     def could_be_drift(self, seen: tuple[int, Motion], pose: Array, current: int, travelled_m: float) -> bool:
@@ -129,11 +134,6 @@ class KeyframeMap:
                 keyframe.piece, self.path[number] = kept, target_from_source_piece @ self.path[number]
 
 
-def is_firm(motion: Motion, image: TrackedImage) -> bool:
-    """Whether the pictures fix every direction. A blank wall leaves three open."""
-    to_angles = np.array([image.pyramid.median_depth_m] * 3 + [1.0] * 3)
-    return bool(np.linalg.eigvalsh(motion.information * np.outer(to_angles, to_angles))[0] >= TUNING.least_firmness)
-
-
-def _is_sure(motion: Motion, image: TrackedImage) -> bool:
-    return motion.agreement.is_good and motion.agreement.score >= TUNING.least_loop_score and is_firm(motion, image)
+def _is_sure(motion: Motion) -> bool:
+    agrees = motion.agreement.is_good and motion.agreement.score >= TUNING.least_loop_score
+    return agrees and motion.firmness >= TUNING.least_loop_firmness

@@ -9,7 +9,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.tracking.direct_alignment import Motion
 from agent3d_ros.tracking.frame_motion import TrackedImage, measure_motion, second_opinion
 from agent3d_ros.tracking.keyframe_graph import Edge, adjoint
-from agent3d_ros.tracking.keyframe_map import TUNING, KeyframeMap, is_firm
+from agent3d_ros.tracking.keyframe_map import TUNING, KeyframeMap
 
 LOST_FRAMES = 2  # after this many in a row, a new piece begins
 LEAST_FEATURES = 20
@@ -67,9 +67,9 @@ class VisualOdometry:
 
     def _follow(self, image: TrackedImage, step: Array) -> Motion | None:
         assert self._last
-        keyframe, guess = self._last.tracked.keyframe, self._last.tracked.keyframe_from_camera @ step
-        motion = measure_motion(image, self.map.image(keyframe), guess)
-        return motion if motion and is_firm(motion, image) else None
+        keyframe, guess = self.map.image(self._last.tracked.keyframe), self._last.tracked.keyframe_from_camera @ step
+        motion = measure_motion(image, keyframe, guess)
+        return motion if motion and motion.firmness >= TUNING.least_firmness else None
 
     def _accept(self, image: TrackedImage, keyframe: int, motion: Motion, given: Array | None) -> Tracked:
         assert self._last
@@ -136,7 +136,12 @@ def _is_near(motion: Motion, closeness: float = 1.0) -> bool:
 
 
 def _covariance(motion: Motion) -> Array:
-    return np.linalg.inv(TUNING.information_share * motion.information) + LEAST_COVARIANCE
+    strengths, directions = np.linalg.eigh(motion.structure)
+    directions = directions * np.array([motion.depth_m] * 3 + [1.0] * 3)[:, None]
+    variances = TUNING.firm_error_rad**2 / np.maximum(strengths - TUNING.idle_firmness**2, 0.05)
+    of_pixels = np.linalg.inv(TUNING.information_share * motion.information)
+    doubt = 1 + ((1 - motion.agreement.depth) / TUNING.usual_misfit) ** 2  # as when someone walks by
+    return doubt * (of_pixels + LEAST_COVARIANCE) + directions * variances @ directions.T
 
 
 def _edge_through(target: int, to_target: Motion, source: int, to_source: Motion) -> Edge:

@@ -6,11 +6,12 @@ from itertools import islice
 
 import numpy as np
 
+from agent3d_ros.core.camera import Array
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.footage import Footage, TimeSpan
 from agent3d_ros.sources.raw_frames import RawPictures
 from agent3d_ros.sources.recording import Drops, Unusable
-from agent3d_ros.tracking.direct_alignment import align
+from agent3d_ros.tracking.direct_alignment import Agreement, align
 from agent3d_ros.tracking.features import match
 from agent3d_ros.tracking.frame_motion import TrackedImage
 from agent3d_ros.tracking.frame_pairs import TUNING
@@ -21,8 +22,11 @@ EVERY_S = 0.25
 LEAST_SHIFT = 0.2  # of the picture's features between two frames, in radians
 LEAST_INLIERS = 20
 FOCAL_SCALES = np.geomspace(1 / 2.2, 2.2, 11)
-GOOD_MISFIT, USABLE_MISFIT = 0.2, 0.6
+GOOD_MISFIT = 0.02  # the share of points that lie off the other frame's surface, after the best motion
+POOR_SCORE = 0.35
+LEAST_FOCAL_ERROR = 1.15  # a smaller one cannot be told from a sensor's own distortion
 PicturePair = tuple[RawPictures, RawPictures]
+ImagePair = list[TrackedImage]
 
 
 def check_pictures(footage: Footage) -> Verdict:
@@ -30,13 +34,14 @@ def check_pictures(footage: Footage) -> Verdict:
     given, pairs = footage.settings, list(islice(_pairs(footage), MOST_PAIRS))
     if len(pairs) < TUNING.least_pairs:
         return Verdict("unchecked", given, has_poses=False)
-    if (misfit := _misfit(pairs, given)) <= GOOD_MISFIT:
-        return Verdict("agree", given, pairs=len(pairs), has_poses=False)
-    for readings in (_aligned(pairs, given), _focal_lengths(pairs, given)):
-        for reading in readings:
-            if (own := _misfit(pairs, reading)) <= GOOD_MISFIT and TUNING.plain_gain * own < misfit:
+    images = _images(pairs, given)
+    agreements = _agreements(images)
+    if (misfit := _misfit(agreements)) > GOOD_MISFIT:
+        for reading, own in _other_readings(pairs, images, given):
+            if TUNING.plain_gain * _misfit(_agreements(own)) < misfit:
                 return Verdict("corrected", reading, pairs=len(pairs), has_poses=False)
-    remark = "But not well: check the intrinsics, and that depth is aligned to colour." * (misfit > USABLE_MISFIT)
+    is_poor = np.median([each.depth * each.color for each in agreements]) < POOR_SCORE
+    remark = "But not well: check the intrinsics, and that depth is aligned to colour." if is_poor else ""
     return Verdict("agree", given, pairs=len(pairs), remark=remark, has_poses=False)
 
 
@@ -58,26 +63,35 @@ def _pairs(footage: Footage) -> Iterator[PicturePair]:
             anchor = pictures, image
 
 
-def _misfit(pairs: list[PicturePair], reading: PoseSettings) -> float:
-    """The median, from 0 where the frames agree fully after their best motion, to 1."""
-    scores = []
-    for pair in pairs:
-        earlier, later = (TrackedImage.of(*pictures.aligned(reading)) for pictures in pair)
-        matched = match(later.features, earlier.features)
-        found = matched and align(later.pyramid, earlier.pyramid, matched.target_from_source).agreement
-        scores.append(found.depth * found.color if found else 0.0)
-    return 1 - float(np.median(scores))
+def _images(pairs: list[PicturePair], reading: PoseSettings) -> list[ImagePair]:
+    return [[TrackedImage.of(*pictures.aligned(reading)) for pictures in pair] for pair in pairs]
 
 
-def _aligned(pairs: list[PicturePair], given: PoseSettings) -> Iterator[PoseSettings]:
+def _agreements(images: list[ImagePair]) -> list[Agreement]:
+    matches = ((earlier, later, match(later.features, earlier.features)) for earlier, later in images)
+    return [
+        align(later.pyramid, earlier.pyramid, matched.target_from_source).agreement if matched else Agreement(0, 0, 0)
+        for earlier, later, matched in matches
+    ]
+
+
+def _misfit(agreements: list[Agreement]) -> float:
+    """Without the worst pair, in which something may have moved."""
+    return 1 - float(np.mean(sorted(each.depth for each in agreements)[1:]))
+
+
+def _other_readings(
+    pairs: list[PicturePair], images: list[ImagePair], given: PoseSettings
+) -> Iterator[tuple[PoseSettings, list[ImagePair]]]:
+    def refocused(scale: float) -> list[ImagePair]:
+        return [[image.refocused(scale) for image in pair] for pair in images]
+
+    def best_of(scales: Array) -> float:
+        return float(min(scales, key=lambda scale: _misfit(_agreements(refocused(scale)))))
+
     if given.depth_aligned == "auto" and pairs[0][0].depth_camera:
-        yield given.changed(depth_aligned="yes")
-
-
-def _focal_lengths(pairs: list[PicturePair], given: PoseSettings) -> Iterator[PoseSettings]:
-    def best_of(scales: np.ndarray) -> PoseSettings:
-        readings = (given.changed(focal_scale=float(f"{scale:.3g}")) for scale in scales)
-        return min(readings, key=lambda reading: _misfit(pairs[::2], reading))
-
+        yield (aligned := given.changed(depth_aligned="yes")), _images(pairs, aligned)
     if given.focal_scale == 1:
-        yield best_of(best_of(FOCAL_SCALES).focal_scale * np.geomspace(1 / 1.08, 1.08, 5))
+        scale = round(best_of(best_of(FOCAL_SCALES) * np.geomspace(1 / 1.08, 1.08, 5)), 2)
+        if max(scale, 1 / scale) > LEAST_FOCAL_ERROR:
+            yield given.changed(focal_scale=scale), refocused(scale)

@@ -53,9 +53,11 @@ def _plainly_agrees(evidence: Evidence) -> bool:
 
 
 def _secretly_moved(still: Evidence) -> list[FramePair]:
-    """Only a measured motion counts, since a scene may change before a camera that stands still."""
+    """A still camera's scene may change. So only a measured motion counts, unless nearly all pairs differ."""
     errors_rad = still.fit(still.reading).errors_rad
-    return [pair for pair, error in zip(still.pairs, errors_rad, strict=True) if TUNING.good_rad < error < np.inf]
+    is_wrong = errors_rad > TUNING.good_rad
+    is_wrong &= np.isfinite(errors_rad) | (is_wrong.sum() > (1 - WRONG_SHARE) * len(is_wrong))
+    return [pair for pair, wrong in zip(still.pairs, is_wrong, strict=True) if wrong]
 
 
 def _better(evidence: Evidence, given: Fit, readings: Iterable[PoseSettings]) -> list[Fit]:

@@ -66,12 +66,13 @@ class Evidence:
 
     def images(self, pair: FramePair, reading: PoseSettings | None = None) -> tuple[TrackedImage, TrackedImage]:
         reading = reading or self.reading
-        if len(self._images) > 3 and _of_pictures(reading) not in self._images:
-            self._images = {key: self._images[key] for key in list(self._images)[:1]}
-        kept = self._images.setdefault(_of_pictures(reading), {})
+        kept = self._images.setdefault((reading.depth_unit_m, reading.depth_aligned == "yes"), {})
         for frame in (frame for frame in pair if frame not in kept):
-            kept[frame] = TrackedImage.of(*self.pictures(frame).aligned(reading))
-        return kept[pair[0]], kept[pair[1]]
+            as_focused = reading.model_copy(update={"focal_scale": self.reading.focal_scale})
+            kept[frame] = TrackedImage.of(*self.pictures(frame).aligned(as_focused))
+        if (scale := reading.focal_scale / self.reading.focal_scale) == 1:
+            return kept[pair[0]], kept[pair[1]]
+        return kept[pair[0]].refocused(scale), kept[pair[1]].refocused(scale)
 
     @property
     def median_depth_m(self) -> float:

@@ -37,10 +37,6 @@ class Level:
         in_camera = self.intrinsics.rays()[is_used] / self.inverse_depth[is_used, None]
         return np.column_stack([in_camera, self.contrast[is_used]])
 
-    def packed(self) -> "Level":
-        """Without what can be computed again."""
-        return Level(self.contrast, self.inverse_depth, self.intrinsics)
-
 
 @dataclass(frozen=True, eq=False)
 class Pyramid:
@@ -61,8 +57,10 @@ class Pyramid:
             levels.append(Level(_contrast(sums[0]), _mean_on_one_surface(*sums[1:]), camera))
         return cls(tuple(levels), median_m)
 
-    def packed(self) -> "Pyramid":
-        return Pyramid(tuple(level.packed() for level in self.levels), self.median_depth_m)
+    def refocused(self, scale: float) -> "Pyramid":
+        """With another focal length, and without what can be computed again."""
+        levels = (Level(each.contrast, each.inverse_depth, each.intrinsics.refocused(scale)) for each in self.levels)
+        return Pyramid(tuple(levels), self.median_depth_m)
 
 
 def with_long_side(intrinsics: Intrinsics, side_px: int) -> Intrinsics:

@@ -30,7 +30,8 @@ def parse_sdf(path: Path) -> Element:
         parser.Parse(content.lstrip(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise InputError(f"{path} cannot be read as SDF ({error}). Check it with: gz sdf --check") from error
-    if any(element.tag.startswith("xacro:") for element in (root := builder.close()).iter()):
+    root = builder.close()
+    if any(element.tag.startswith("xacro:") for element in root.iter()):
         raise InputError(f"{path} is a xacro template. Expand it first: xacro FILE > room.sdf")
     if ampersands:
         log.warning("%s has a bare &, which XML writes as &amp;. It is read as text.", path)
