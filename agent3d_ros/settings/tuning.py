@@ -249,9 +249,7 @@ class Odometry(NamedTuple):
 
     keyframe_turn_rad: float = 0.22  # a frame this far from its keyframe becomes one
     keyframe_shift_m: float = 0.25
-    least_firmness: float = (
-        3.5  # a blank wall gives up to 3, a wall with its floor about 5, a furnished view 10 or more
-    )
+    least_firmness: float = 3.0  # a blank wall gives less, a wall with its floor about 5, a furnished view over 10
     least_loop_firmness: float = 4.0
     idle_firmness: float = 4.5  # a direction that is no firmer than this is as good as open in the graph
     firm_error_rad: float = 0.015  # of an edge, in a direction whose squared firmness is 1 above the idle one

@@ -57,7 +57,7 @@ class Motion:
 
 def align(source: Pyramid, target: Pyramid, guess: Array) -> Motion:
     """Gauss-Newton from coarse to fine. It finds motions within about 10° of the guess."""
-    pose, depth_m = guess, target.median_depth_m
+    pose, depth_m = poses.rigid(guess), target.median_depth_m  # rounding would grow from one guess to the next
     to_angles = np.array([depth_m] * 3 + [1.0] * 3)
     for own, other, steps in reversed(list(zip(source.levels, target.levels, STEPS, strict=True))):
         spreads = np.array([TUNING.first_contrast_spread, TUNING.first_depth_spread / depth_m])

@@ -58,7 +58,7 @@ class KeyframeMap:
         self.keyframes.append(
             TrackedKeyframe(image, number if beside is None else self.keyframes[beside].piece, travelled_m)
         )
-        self.path = np.concatenate([self.path, pose[None]])
+        self.path = np.concatenate([self.path, poses.rigid(pose)[None]])
         self._places.add(self.image(number).features)
         return number
 

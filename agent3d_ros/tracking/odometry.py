@@ -6,13 +6,12 @@ import numpy as np
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
-from agent3d_ros.tracking.direct_alignment import Motion
+from agent3d_ros.tracking.direct_alignment import Motion, align
 from agent3d_ros.tracking.frame_motion import TrackedImage, measure_motion, second_opinion
 from agent3d_ros.tracking.keyframe_graph import Edge, adjoint
 from agent3d_ros.tracking.keyframe_map import TUNING, KeyframeMap
 
 LOST_FRAMES = 2  # after this many in a row, a new piece begins
-LEAST_FEATURES = 20
 LEAST_COVARIANCE = np.diag([TUNING.least_error_m**2] * 3 + [TUNING.least_error_rad**2] * 3)
 GIVEN_INFORMATION = np.diag([0.05**-2] * 3 + [0.03**-2] * 3)  # of a step between two keyframes, by the given poses
 
@@ -122,7 +121,7 @@ class VisualOdometry:
         return self._begin_piece(image, None) if self._lost >= LOST_FRAMES else None
 
     def _begin_piece(self, image: TrackedImage, given: Array | None) -> Tracked | None:
-        if self._last and len(image.features.rays) < LEAST_FEATURES:
+        if given is None and align(image.pyramid, image.pyramid, np.eye(4)).firmness < TUNING.least_firmness:
             return None
         number = self._add_keyframe(image, np.eye(4), None, given)
         self._last, self._lost = _Last(image, Tracked(number, np.eye(4)), None, np.eye(4), given), 0

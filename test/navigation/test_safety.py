@@ -10,8 +10,9 @@ from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core import poses
 from agent3d_ros.navigation.cut_off import CutOff
 from agent3d_ros.navigation.known_places import SpotPolicy
-from agent3d_ros.navigation.pose_jumps import fits_map
+from agent3d_ros.navigation.pose_jumps import Agility, Pose, fits_map
 from agent3d_ros.navigation.robot import Blocked, PoseJumped, StaleSensors
+from agent3d_ros.navigation.safety_gate import SafetyGate
 from agent3d_ros.navigation.watchdog import Watchdog
 from agent3d_ros.simulators.people import People
 from agent3d_ros.sources.demo import shapes
@@ -131,3 +132,16 @@ def test_a_way_that_someone_shut_and_has_left_is_looked_at_again():
         trip.navigator.look()
     assert cut_off.area_m2 == 0
     assert np.isfinite(trip.navigator.planner.distances_m(np.array([4.0, 2])))
+
+
+def test_a_base_that_another_program_steers_may_turn_before_a_wall_but_not_drive_at_it():
+    gate = SafetyGate(load_settings(), Agility(1, 1, 1), Watchdog(), lambda: 0.0)
+    gate.begin_drive(0.0)
+
+    def allows(x, seconds):
+        gate.see_pose(Pose(np.eye(4), poses.from_euler([x, 0, 0]), seconds))
+        gate.see_laser(np.array([(1 - x, 0, 0.2)]))
+        return gate.allows(None)
+
+    assert [allows(0.65, 0), allows(0.65, 1)] == [True, True]
+    assert [allows(0.7, 2), allows(0.7, 3)] == [False, False]

@@ -3,20 +3,24 @@ import time
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, PointCloud2
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros import load_map
 from agent3d_ros.core import poses
+from agent3d_ros.core.transforms import pose_of
 from agent3d_ros.msg import Changes, MapObjects, MapUpdate, Scene
 from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.srv import EditMap, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.store import save_map
-from support.bags import PERIOD_S, START_S, image, record, tf, without
+from support.bags import MOUNT, PERIOD_S, START_S, image, record, tf, without
 from support.encodings import IMAGE
+from support.footage import reposed, walk
 from support.frames import office_frames, overlap, points_of, room_frames, shoot
 from support.paths import needs_data
 from support.ros import rows_of, xyz_of
@@ -254,3 +258,31 @@ def test_the_scene_its_changes_and_edits(probe, tmp_path):
 
     assert probe.call("align_map", LoadMap).success
     probe.diagnosed("not found in")
+
+
+def test_a_camera_with_no_poses_is_tracked_and_its_transform_is_published(probe):
+    sent = probe.listen("/tf", TFMessage, 200)
+    probe.start("mapper", labeller="none", poses="estimate")
+    entries = [entry for entry in record(walk()[:20]) if entry[1] != "/tf"]
+    probe.play(entries[:4], period_s=0)
+    probe.until(lambda: sent)
+    for start in range(4, len(entries), 3):  # each frame once the last is tracked, however slow the machine
+        count = len(sent)
+        probe.play(entries[start : start + 3], period_s=0)
+        probe.until(lambda count=count: len(sent) > count)
+    assert [(t.header.frame_id, t.child_frame_id) for t in sent[-1].transforms] == [
+        ("map", "odom"),
+        ("odom", "base_link"),
+    ]
+    base = np.linalg.multi_dot([pose_of(t.transform.translation, t.transform.rotation) for t in sent[-1].transforms])
+    map_from_world = base @ MOUNT @ poses.BODY_FROM_OPTICAL @ poses.invert(walk()[19].map_from_camera)
+    assert map_from_world[2, 2] > np.cos(np.radians(3))
+    probe.map_with(lambda points: overlap(points, poses.apply(map_from_world, points_of(walk()[:20]))) > 0.9)
+
+
+def test_poses_that_contradict_the_pictures_are_an_error_on_diagnostics(probe):
+    rng = np.random.default_rng(0)
+    probe.start("mapper", labeller="none")
+    probe.play(record(reposed(walk()[:14], lambda pose: pose @ poses.from_twist(0.3 * rng.normal(size=6)))))
+    assert probe.diagnosed("The poses contradict the pictures").level == DiagnosticStatus.ERROR
+    probe.until(lambda: probe.statuses[-1].points == 0)

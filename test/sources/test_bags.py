@@ -18,6 +18,8 @@ from support.encodings import COLORS, DEPTHS, raw
 from support.frames import CAMERA, office_frames, overlap, points_of, room_frames, shoot
 from support.paths import DATA, needs_data
 
+AS_GIVEN = ("--poses", "given")  # or else missing poses are estimated, and a wrong unit is corrected
+
 
 def geometry(source, **options):
     return build_map(source, settings=load_settings(labeller="none", views=2, **options))
@@ -228,7 +230,12 @@ def test_what_a_bag_lacks_is_named(tmp_path, spoil, message):
     assert (
         message
         in run(
-            "map", write_bag(tmp_path / "bag", spoil(record(room_frames()))), "-o", tmp_path / "map", expect=2
+            "map",
+            write_bag(tmp_path / "bag", spoil(record(room_frames()))),
+            "-o",
+            tmp_path / "map",
+            *AS_GIVEN,
+            expect=2,
         ).stderr
     )
 
@@ -300,9 +307,9 @@ def test_from_and_until_take_seconds_or_stamps(tmp_path, origin_s):
     ],
 )
 def test_real_bags_are_read_whole_and_what_they_lack_is_named(tmp_path, name, count, lacks):
-    found, bag = run_json("info", DATA / "bags" / name), Bag(DATA / "bags" / name)
+    found, bag = run_json("info", DATA / "bags" / name, *AS_GIVEN), Bag(DATA / "bags" / name)
     assert found["messages"] == count == len(list(bag.records(bag.kinds)))
     assert found["warnings"] == []
     assert len(found["missing"]) == len(lacks)
-    refusal = run("map", DATA / "bags" / name, "-o", tmp_path / "map", expect=2).stderr
+    refusal = run("map", DATA / "bags" / name, "-o", tmp_path / "map", *AS_GIVEN, expect=2).stderr
     assert all(f"no {what}" in refusal for what in lacks)

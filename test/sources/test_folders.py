@@ -148,3 +148,27 @@ def test_the_real_kitchen_is_levelled_and_the_real_office_left_as_it_is():
     assert np.array_equal(office.map_from_source, np.eye(4))
     assert (np.ptp(office.points, axis=0) < (6, 6, 3.5)).all()
     assert np.allclose(office.trajectory["position"][1], np.loadtxt(DATA / "office-rgbd" / "gt_pose.txt")[3, 1:4])
+
+
+def test_a_stray_scanner_capture_in_portrait_is_upright_and_leaves_out_guessed_depth(folder):
+    frames, y_up = [frame.turned(1) for frame in room_frames()], poses.from_euler([0, 0, 0], roll=-np.pi / 2)
+    video = cv2.VideoWriter(str(folder / "rgb.mp4"), cv2.VideoWriter_fourcc(*"mp4v"), 60, (240, 320))
+    rows = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx"]
+    (folder / "confidence").mkdir()
+    for i, frame in enumerate(frames):
+        video.write(frame.color[..., ::-1].copy())
+        is_guess = np.indices(frame.depth_m.shape).sum(axis=0) < 60
+        write_pictures(
+            replace(frame, depth_m=np.where(is_guess, 0.3, frame.depth_m)),
+            folder / "a.png",
+            folder / f"depth/{i:06}.png",
+        )
+        cv2.imwrite(str(folder / f"confidence/{i:06}.png"), np.uint8(2 * ~is_guess))
+        rows.append(tum_row(f"{9 + i} {i:06}", y_up @ frame.map_from_camera).replace(" ", ", ") + ", 1")
+    video.release()
+    (folder / "odometry.csv").write_text("\n".join(rows))
+    np.savetxt(folder / "camera_matrix.csv", frames[0].intrinsics.matrix, delimiter=", ")
+    built = geometry(folder)
+    assert overlap(built.points, points_of(room_frames())) > 0.99
+    assert built.provenance.warnings == []
+    assert built.observations[0].view.intrinsics.width == 320

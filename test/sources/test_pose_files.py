@@ -101,3 +101,15 @@ def test_a_damaged_pose_file_gives_rigid_poses_or_is_named(saved, text, edits):
         for time_s, pose in rows:
             assert time_s is None or np.isfinite(time_s)
             assert pose is None or (np.isfinite(pose).all() and np.linalg.det(pose) == pytest.approx(1, abs=0.05))
+
+
+@pytest.mark.parametrize("text", ["1.25 -2 3 0 0 0.6 0.8", "qw,qx,qy,qz,x,y,z\n0.8,0,0,0.6,1.25,-2,3"])
+def test_rows_may_have_no_time(saved, text):
+    ((time_s, pose),) = read_pose_rows(saved(text))
+    assert time_s is None
+    assert np.allclose(pose, POSE)
+
+
+def test_a_row_that_lacks_one_number_is_not_taken_to_have_no_time(saved):
+    with pytest.raises(InputError, match="line 2"):
+        read_pose_rows(saved("1 1.25 -2 3 0 0 0.6 0.8\n2 1.25 -2 0 0 0.6 0.8"))

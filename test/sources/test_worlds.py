@@ -5,10 +5,11 @@ import pytest
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.sources import gazebo_worlds
 from agent3d_ros.sources.opening import open_source
+from agent3d_ros.sources.worlds import gazebo_worlds
 from support.paths import DATA, needs_data
 
 BOX = "<visual name='v'><geometry><box><size>2 1 1</size></box></geometry></visual>"
@@ -120,3 +121,57 @@ def test_the_house_has_its_true_size_and_its_missing_photos_are_warnings(caplog)
     assert np.ptp(mesh.vertices, axis=0)[:2] == pytest.approx((19, 11), abs=0.6)
     assert len(mesh.textures) > 30
     assert "PortraitA_01.jpg, which is missing" in caplog.text
+
+
+def test_a_saved_state_moves_scales_and_deletes(tmp_path):
+    model(tmp_path, "crate", f"<link name='l'>{BOX}</link>")
+    body = f"""<include><uri>model://crate</uri><name>mine</name></include>
+        <model name='gone'><link name='l'>{BOX}</link></model>
+        <state><deletions><name>gone</name></deletions><model name='mine'><pose>5 0 0 0 0 0</pose><scale>1 1 2</scale>
+        <link name='l'><pose>5 3 0 0 0 0</pose></link></model></state>"""
+    assert np.allclose(bounds(tmp_path, body), [(4, 2.5, -1), (6, 3.5, 1)])
+
+
+def test_a_fuel_model_comes_from_gazebos_cache_in_its_newest_version(tmp_path, monkeypatch):
+    monkeypatch.setenv("GZ_FUEL_CACHE_PATH", str(tmp_path / "cache"))
+    for version in (2, 10):
+        (folder := tmp_path / f"cache/fuel.example/someone/models/office chair/{version}").mkdir(parents=True)
+        (folder / "model.config").write_text("<model><description>a <b>chair</description></model>")
+        (folder / "model.sdf").write_text(
+            f"<sdf><model><link><pose>{version} 0 0 0 0 0</pose>{BOX}</link></model></sdf>"
+        )
+    body = "<include><uri>https://fuel.example/1.0/Someone/models/Office%20Chair</uri></include>"
+    assert bounds(tmp_path, body)[:, 0].tolist() == [9, 11]
+
+
+def test_what_gazebo_forgives_is_read(tmp_path):
+    body = f"<!-- a -- b --><gz:plugin gz:type='x'>tom & jerry</gz:plugin><link>{BOX}</link>"
+    assert np.allclose(bounds(tmp_path, body)[1], (1, 0.5, 0.5))
+
+
+@pytest.mark.parametrize(
+    "material",
+    [
+        "",
+        "<pbr><metal><albedo_map>materials/textures/red.png</albedo_map></metal></pbr>",
+        "<script><uri>model://rug/materials/scripts</uri><name>Rug/Red</name></script>",
+    ],
+)
+def test_a_texture_under_materials_is_found(tmp_path, caplog, material):
+    geometry = "<geometry><mesh><uri>meshes/rug.obj</uri></mesh></geometry>"
+    model(tmp_path, "rug", f"<link><visual>{geometry}<material>{material}</material></visual></link>")
+    files = {
+        "meshes/rug.obj": "mtllib rug.mtl\nusemtl m\n"
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n",
+        "meshes/rug.mtl": "newmtl m\n" + "map_Kd red.png\n" * (not material),
+        "materials/scripts/rug.material": "material Rug/Blue\n{ texture blue.png }\n"
+        "material Rug/Red\n{\n texture red.png\n}",
+        "materials/textures/red.png": "",
+    }
+    for name, content in files.items():
+        (path := tmp_path / "models/rug" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+    Image.new("RGB", (8, 8), "red").save(path)
+    bounds(tmp_path, "<include><uri>model://rug</uri></include>")
+    assert open_source(tmp_path, load_settings()).mesh.textures[0][0, 0].tolist() == [255, 0, 0]
+    assert not caplog.text

@@ -172,14 +172,15 @@ class BagRecording:
         return color, depth
 
     def _find_poses(self) -> PoseSource | None:
-        if not (camera := self._color or self._depth):
-            return None
+        camera_topic = next((stream.topic for stream in (self._color, self._depth) if stream), "")
         try:
-            self._tf = TransformTopics(self.bag, camera.topic, self._given.tf_namespace)
-            if self._given.poses != "estimate":
-                return find_poses(self.bag, self._tf, self._camera_frame, camera.topic, self._given)
+            self._tf = TransformTopics(self.bag, camera_topic, self._given.tf_namespace)
+            if self._given.poses != "estimate" and (self._camera_frame or not self._tf.moving):
+                return find_poses(self.bag, self._tf, self._camera_frame, camera_topic, self._given)
         except NoPoses as error:
             self.lack_of_poses = str(error)
+            if self._given.poses != "auto":
+                self.missing.append(f"{error} Leave out --poses to estimate them from the pictures.")
         except InputError as error:
             self.missing.append(str(error))
         return None
