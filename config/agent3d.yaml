@@ -37,7 +37,7 @@
     # Keyframes beyond this go to a temporary file.
     keyframe_memory_mb: 100
 
-    # ---- Camera (mapper, planner, reasoner, simulator)
+    # ---- Pose (mapper, planner, reasoner, simulator)
     # The colour image topic, raw or compressed.
     color_topic: "camera/color/image_raw"
     # The depth image topic, raw or compressedDepth.
@@ -52,7 +52,7 @@
     odom_frame: "odom"
     # The frame of the robot's base.
     base_frame: "base_link"
-    # Whether the image's frame has z forward (optical) or x forward (body).
+    # Whether the image's frame has z forward (optical), x forward (body) or z back (opengl).
     camera_axes: "auto"
     # Metres in one unit of depth; 0 is the format's usual unit.
     depth_unit_m: 0.0
@@ -60,6 +60,24 @@
     max_skew_s: 0.05
     # How long an image waits for its partner and its transform.
     wait_s: 0.5
+    # auto checks the poses, and estimates those of a recording that has none. given does not check them. estimate finds them from the pictures. refine improves a recording's own.
+    poses: "auto"
+    # What a pose maps. transposed: only its rotation is world to camera.
+    pose_direction: "auto"
+    # As the poses were written.
+    quaternion_order: "auto"
+    # Metres in one unit of the poses' positions; 0 is metres.
+    pose_unit_m: 0.0
+    # x,y,z,qx,qy,qz,qw of the optical camera in the frame that the poses are of.
+    camera_mount: ""
+    # A picture takes the pose this long after its stamp.
+    time_offset_s: 0.0
+    # The true focal length over the stated one.
+    focal_scale: 1.0
+    # yes: depth is aligned to colour already, whatever its camera info says.
+    depth_aligned: "auto"
+    # An IMU that says where up is, for estimated poses.
+    imu_topic: ""
 
     # ---- Labelling (mapper, planner)
     # Who names the regions. auto: vlm if a model is named, else embedding.

@@ -17,7 +17,8 @@ AXES = {sign + name: np.eye(3)[i] * (-1 if sign else 1) for i, name in enumerate
 LEVEL_RAD = math.radians(3)  # a source that leans less than this is left as it is
 SAME_WAY = 0.985  # the cosine between the normals of one floor
 LEAST_FLAT_SHARE = 0.05
-HABITS = {"z": 0.5, "y": 0.5, "-y": 0.2}  # evidence for an up axis before any is seen. -y is that of optical frames.
+HABITS = {"z": 0.05, "y": 0.05}  # evidence for an up axis before any is seen
+FORMAT_HABIT = 0.2  # and more for the format's own. In 15 rooms, the floor beat every wall by this or more.
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
@@ -47,7 +48,7 @@ def upright_scan(mesh: Mesh, up: str, usual: str) -> Array:
     points, normals = points[even], normals[even]
 
     def score(direction: Array) -> float:
-        habit = HABITS.get(name := _axis_name(direction), 0.0) + 0.25 * (name == usual)
+        habit = HABITS.get(name := _axis_name(direction), 0.0) + FORMAT_HABIT * (name == usual)
         return _floor_evidence(points, normals, direction) + habit
 
     best = max([sign * axis for axis in _room_axes(normals) for sign in (1, -1)], key=score)

@@ -104,5 +104,5 @@ def info_for(image: Stream, infos: list[Stream], borrow: bool) -> Stream | None:
     """The info beside an image topic, or else in its frame. With `borrow`, a bag's only info will do."""
     beside = [f"{image.raw_topic}/camera_info", f"{image.raw_topic.rpartition('/')[0]}/camera_info"]
     found = [s for topic in beside for s in infos if s.topic == topic]
-    found += [s for s in infos if s.frame == image.frame and (borrow or "depth" in s.topic)]
+    found += [s for s in infos if s.frame == image.frame and (borrow or "depth" in s.topic.lower())]
     return next(iter(found or (infos if borrow and len(infos) == 1 and "depth" not in infos[0].topic else [])), None)
