@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from agent3d_ros.app.costs import expected_cost
 from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
 from agent3d_ros.app.parts import Parts, make_planner
 from agent3d_ros.core.errors import Agent3DError, ReplyError
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.pictures import to_jpeg
-from agent3d_ros.core.progress import collect_warnings, track
+from agent3d_ros.core.progress import collect_warnings, note, track
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import render_report
@@ -41,8 +42,11 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
     return built
 
 
-def mapped(open_source: Callable[[], Scan | Recording], name: str, settings: Settings) -> SemanticMap:
-    parts = Parts(settings)
+def mapped(
+    open_source: Callable[[], Scan | Recording], name: str, settings: Settings, parts: Parts | None = None
+) -> SemanticMap:
+    parts = parts or Parts(settings)
+    parts.require_models()
     models = parts.models(planned_by_vlm=settings.chosen_planner == "vlm")
 
     with collect_warnings() as warnings:
@@ -87,7 +91,7 @@ def look_at(
     if not (views and len(opened.mapper.geometry)):
         raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
     check(views)
-    observations = [opened.mapper.observe(view) for view in track(views, "Looking", len(views))]
+    observations = _observe(opened, views, "Looking", parts)
     if settings.chosen_labeller == "vlm" and not any(each.probabilities.any() for each in observations):
         raise ReplyError(
             f"{parts.vlm.model.name} named no region in any view. Try a larger model, or --labeller embedding."
@@ -117,6 +121,8 @@ def _plan(opened: MapSource, settings: Settings, parts: Parts) -> tuple[list[Vie
     surveys, viewpoints = opened.surveys(), []
     total = settings.views or (USUAL_VIEWS if settings.paper else None)
     budgets = share_out(total, surveys) if total else list(map(views_needed, surveys))
+    if expected := expected_cost(budgets, settings, parts.labels):
+        note(expected.sentence)
     for storey, (survey, budget) in enumerate(zip(surveys, budgets, strict=True)):
         if budget:
             own = settings.changed(views=budget)
@@ -134,5 +140,10 @@ def _look_closer(opened: MapSource, observations: list[Observation], parts: Part
         spots, taken = small_spots(observations), [observation.view for observation in observations]
         at_most = min(round(CLOSE_SHARE * len(taken)), MAX_VIEWS - len(taken))
         views = opened.close_views(spots, taken, at_most) if len(spots) else []
-    for view in track(views, "Looking closer", len(views)):
-        opened.mapper.observe(view)
+    _observe(opened, views, "Looking closer", parts)
+
+
+def _observe(opened: MapSource, views: list[View], doing: str, parts: Parts) -> list[Observation]:
+    for observation in (observations := parts.observe_all(track(views, doing, len(views)))):
+        opened.mapper.take(observation)
+    return observations

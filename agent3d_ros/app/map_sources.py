@@ -92,7 +92,8 @@ class RecordingSource:
                 for keyframe, sharp in zip(keyframes, quality(keyframes), strict=True)
                 if storey_of_camera(keyframe.view.map_from_camera[2, 3], floors_z) == storey
             ]
-            surveys.append(survey := FrameSurvey(self.mapper.geometry, floors_z, storey, [frame for _, frame in own]))
+            frames, fov_rad = [frame for _, frame in own], 2 * keyframes[0].view.intrinsics.half_fov_rad
+            surveys.append(survey := FrameSurvey(self.mapper.geometry, floors_z, storey, frames, fov_rad))
             self._views |= zip(survey.candidates, (keyframe.view for keyframe, _ in own), strict=True)
         return surveys
 

@@ -1,20 +1,25 @@
 """The parts that the settings ask for. Every job builds them here, so this is where paper mode is told apart."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import BudgetError
+from agent3d_ros.core.hub import require_model
 from agent3d_ros.core.pictures import Box
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.label_fusion import LabelRule, concatenated, voted
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.detection import DetectorEvidence, NoDetector
-from agent3d_ros.perception.labellers import EmbeddingLabeller, FallbackLabeller, Labeller, VlmLabeller
+from agent3d_ros.perception.labellers import EmbeddingLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
+from agent3d_ros.perception.mixed_labeller import MixedLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer, load_detector
 from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.perception.vlm_labellers import EveryRegionLabeller, MarkNamer, PaperLabeller, VlmLabeller
 from agent3d_ros.scene.room_kinds import embed_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -25,11 +30,13 @@ from agent3d_ros.vlm.client import Vlm
 class Parts:
     """No model is loaded before the first view. With `outlives_budget`, local labels take over from a spent VLM."""
 
-    def __init__(self, settings: Settings, labels: LabelSet | None = None, outlives_budget: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, labels: LabelSet | None = None, outlives_budget: bool = False, vlm: Vlm | None = None
+    ) -> None:
         self._settings, self._outlives_budget = settings, outlives_budget
         self.labels = labels or load_labels(settings.labels)
-        self.vlm, self.watch = Vlm.connect(settings), Stopwatch()
-        self._fallback: FallbackLabeller | None = None
+        self.vlm, self.watch = vlm or Vlm.connect(settings), Stopwatch()
+        self.has_spent_budget = False
 
     @property
     def is_labelling(self) -> bool:
@@ -38,10 +45,6 @@ class Parts:
     @property
     def embedding_model(self) -> str:
         return self._settings.embedding_model
-
-    @property
-    def has_spent_budget(self) -> bool:
-        return bool(self._fallback and self._fallback.has_fallen_back)
 
     @property
     def label_rule(self) -> LabelRule:
@@ -53,7 +56,42 @@ class Parts:
             return Observer(self._settings, self._settings.device, self._labeller(), self._evidence(), self.watch)
 
     def observe(self, view: View) -> Observation:
-        return self.observer.observe(view) if self.is_labelling else Observation(view)
+        return self._begin(view)()
+
+    def observe_all(self, views: Iterable[View]) -> list[Observation]:
+        """The VLM is asked about several views at once, while the local models go on to the next."""
+        with ThreadPoolExecutor(self._settings.vlm_concurrency) as pool:
+            asked: list[Future[Observation]] = []
+            try:
+                for view in views:
+                    for each in filter(Future.done, asked):
+                        each.result()  # a refused key ends the run now
+                    asked.append(pool.submit(self._begin(view)))
+                with self.watch.stage("name"):
+                    return [each.result() for each in asked]
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def require_models(self) -> None:
+        """Before any slow work, where there is no network to get them from."""
+        for job, name in self.models(planned_by_vlm=False).items():
+            if job != "vlm":
+                require_model(name)
+
+    def _begin(self, view: View) -> Callable[[], Observation]:
+        local = self.observer.observe(view) if self.is_labelling else Observation(view)
+        if not self._settings.labels_by_vlm or self.has_spent_budget:
+            return lambda: local
+        return partial(self._within_budget, self._vlm_labeller.begin(local), local)
+
+    def _within_budget(self, ask: Callable[[], Observation], local: Observation) -> Observation:
+        try:
+            return ask()
+        except BudgetError:
+            if not self._outlives_budget:
+                raise
+            self.has_spent_budget = True
+            return local
 
     def mapper(self, start: SemanticMap | None = None, floors_z: Sequence[float] = ()) -> Mapper:
         labels = start.model_labels if start else self.labels
@@ -75,7 +113,7 @@ class Parts:
         settings = self._settings
         local = {"regions": settings.sam_model, "embeddings": settings.embedding_model} if self.is_labelling else {}
         local |= {"detector": settings.detector_model} if self._has_detector else {}
-        return local | ({"vlm": self.vlm.model.name} if planned_by_vlm or settings.chosen_labeller == "vlm" else {})
+        return local | ({"vlm": self.vlm.model.name} if planned_by_vlm or settings.labels_by_vlm else {})
 
     @property
     def looks_for_things(self) -> bool:
@@ -93,17 +131,17 @@ class Parts:
             )
         return DetectorEvidence(NoDetector(), self.labels) if self.looks_for_things else None
 
-    def _labeller(self) -> Labeller:
-        def local() -> Labeller:
-            text = TextEmbedder(self._settings.embedding_model)
-            embed_kinds(text)  # they are kept on disk, so the text model is loaded only once
-            return EmbeddingLabeller.of(self.labels, text)
+    def _labeller(self) -> EmbeddingLabeller:
+        text = TextEmbedder(self._settings.embedding_model)
+        embed_kinds(text)  # they are kept on disk, so the text model is loaded only once
+        return EmbeddingLabeller.of(self.labels, text)
 
-        if self._settings.chosen_labeller != "vlm":
-            return local()
-        labeller = VlmLabeller(self.labels, self.vlm, show_plain=not self._settings.paper)
-        self._fallback = FallbackLabeller(labeller, local) if self._outlives_budget else None
-        return self._fallback or labeller
+    @cached_property
+    def _vlm_labeller(self) -> VlmLabeller:
+        namer = MarkNamer(self.labels, self.vlm)
+        if self._settings.chosen_labeller == "mixed":
+            return MixedLabeller(namer, self.labels)
+        return PaperLabeller(namer) if self._settings.paper else EveryRegionLabeller(namer)
 
 
 class LocalModels:

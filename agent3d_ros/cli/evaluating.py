@@ -46,17 +46,20 @@ def segmentation(
     settings: Settings,
     output: Maps = None,
     count: Annotated[int, typer.Option(min=1, help="With demo: how many flats, from --seed on.")] = 5,
+    ceiling: Annotated[
+        bool, typer.Option("--ceiling", help="Let the true labels answer in place of a VLM. No maps are kept.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Map each room with the scannet20 labels, and score its labels and objects against the truth."""
     from agent3d_ros.evaluation.segmentation import evaluate_segmentation
 
-    result = evaluate_segmentation(folder, count, output, settings)
+    result = evaluate_segmentation(folder, count, output, settings, ceiling)
     if as_json:
         print_json(result)
     else:
         print_table(
-            ["room", "mIoU", "surface mapped %", "seconds"],
+            ["room", "mIoU, ceiling" if ceiling else "mIoU", "surface mapped %", "seconds", *["tokens"] * ceiling],
             [(name, *room.values()) for name, room in result["rooms"].items()],
         )
         print_table(["class", "IoU"], result["classes"].items())
@@ -65,7 +68,8 @@ def segmentation(
                 ["furniture", "true", "predicted", "precision", "recall", "precision, named", "recall, named"],
                 [(name, *scores.values()) for name, scores in instances.items()],
             )
-        say(f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. The paper has 8.7 on ScanNet val.")
+        remark = "This is a ceiling, and no model's score." if ceiling else "The paper has 8.7 on ScanNet val."
+        say(f"Pooled mIoU {result['miou']:.1f} over {len(result['rooms'])} rooms. {remark}")
     raise typer.Exit(bool(result["failed"]))
 
 

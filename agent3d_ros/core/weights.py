@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.devices import choose_device as choose_device
 from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.hub import require_hub
 
 transformers.logging.set_verbosity_error()
 _MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
@@ -42,6 +43,7 @@ def load(kind: Any, name: str, **options: Any) -> Any:
             raise InputError(
                 f"{name} is not a folder that holds a whole model ({_first_line(error)}). Check the path."
             ) from error
+    require_hub(name)
     transformers.logging.enable_progress_bar()
     try:
         return _from_pretrained(kind, name, **options)

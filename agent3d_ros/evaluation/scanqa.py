@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.app.batch import fingerprint, json_cached, map_once
+from agent3d_ros.app.costs import expected_cost
 from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.reasoner import Reasoner
 from agent3d_ros.core import poses
@@ -20,6 +21,7 @@ from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scor
 from agent3d_ros.language.answers import Answer
 from agent3d_ros.language.briefing import Briefing
 from agent3d_ros.language.paper import BATCH, ask_plainly
+from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS
@@ -68,9 +70,8 @@ def variants(settings: Settings, compare: bool, ablations: bool) -> list[Variant
 
 
 def mapping_calls(settings: Settings) -> int:
-    views = settings.views or USUAL_VIEWS
-    planning = math.ceil(views / settings.views_per_round) * (settings.chosen_planner == "vlm")
-    return planning + views * (settings.chosen_labeller == "vlm")
+    cost = expected_cost([settings.views or USUAL_VIEWS], settings, load_labels(settings.labels))
+    return cost.requests if cost else 0
 
 
 class ScanQa:

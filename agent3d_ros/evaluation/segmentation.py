@@ -9,17 +9,22 @@ import numpy as np
 
 from agent3d_ros.app.batch import fingerprint, json_cached
 from agent3d_ros.app.jobs import run_jobs
-from agent3d_ros.app.map import build_map
+from agent3d_ros.app.map import build_map, mapped
+from agent3d_ros.app.map_sources import open_for_mapping
+from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
+from agent3d_ros.evaluation.ceiling import TrueLabels
 from agent3d_ros.evaluation.instances import NOT_FURNITURE, count_instances, instance_scores
-from agent3d_ros.evaluation.scannet import Room, class_iou, confusion, find_rooms, mean_iou, nearest_within
+from agent3d_ros.evaluation.scannet import NYU40_IDS, Room, class_iou, confusion, find_rooms, mean_iou, nearest_within
 from agent3d_ros.evaluation.truth import true_objects
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans import Scan
+from agent3d_ros.vlm.client import Vlm
 
 # Where ScanNet's own table of names differs from what scannet20.yaml calls a thing.
 _FLAT_CLASSES = {"wardrobe": "otherfurniture", "tv stand": "otherfurniture"}
@@ -48,8 +53,9 @@ def score_map(semantic_map: SemanticMap, room: Room | FlatRoom) -> dict[str, Any
     """For a map with the scannet20 labels. `mapped` is the percentage of the true vertices that it reaches."""
     vertices, label, instance = room.truth()
     nearest = nearest_within(semantic_map.points, poses.apply(semantic_map.map_from_source, vertices))
+    predicted = np.append(semantic_map.point_labels, -1)[nearest]
     result = {
-        "confusion": confusion(label, np.append(semantic_map.point_labels, -1)[nearest]).tolist(),
+        "confusion": confusion(label, np.where(predicted < len(NYU40_IDS), predicted, -1)).tolist(),
         "mapped": float(100 * np.mean(nearest < len(semantic_map.points))),
     }
     if instance is not None:
@@ -58,14 +64,19 @@ def score_map(semantic_map: SemanticMap, room: Room | FlatRoom) -> dict[str, Any
     return result
 
 
-def evaluate_segmentation(source: Path, flats: int, output: Path | None, settings: Settings) -> dict[str, Any]:
-    """`source` is a folder of ScanNet rooms, or `demo` for that many flats."""
+def evaluate_segmentation(
+    source: Path, flats: int, output: Path | None, settings: Settings, ceiling: bool = False
+) -> dict[str, Any]:
+    """`source` is a folder of ScanNet rooms, or `demo` for that many flats. With `ceiling`, the truth is the VLM."""
     rooms: dict[str, Room | FlatRoom] = (
         {f"flat-{seed}": FlatRoom(seed) for seed in range(settings.seed, settings.seed + flats)}
         if str(source) == "demo"
         else {room.name: room for room in find_rooms(source.resolve())}
     )
-    jobs = {name: partial(_score_room, room, output and output.resolve() / name) for name, room in rooms.items()}
+    jobs = {
+        name: partial(_ceiling_of, room) if ceiling else partial(_score_room, room, output and output.resolve() / name)
+        for name, room in rooms.items()
+    }
     outcomes = run_jobs(jobs, settings.changed(labels="scannet20"))
     matrices = {name: np.array(room.pop("confusion")) for name, room in outcomes.results.items()}
     counts = {name: room.pop("counts") for name, room in outcomes.results.items() if "counts" in room}
@@ -77,6 +88,7 @@ def evaluate_segmentation(source: Path, flats: int, output: Path | None, setting
         "instances": {name: instance_scores([own]) for name, own in counts.items()}
         | ({"pooled": instance_scores(list(counts.values()))} if len(counts) > 1 else {}),
         "failed": outcomes.failed,
+        "ceiling": ceiling,
     }
 
 
@@ -90,3 +102,15 @@ def _score_room(room: Room | FlatRoom, folder: Path | None, settings: Settings) 
 
     key = fingerprint(room.scan.parent if isinstance(room, Room) else source, settings)
     return json_cached(folder.with_suffix(".json"), key, score) if folder else score()
+
+
+def _ceiling_of(room: Room | FlatRoom, settings: Settings) -> dict[str, Any]:
+    source: str | Path = room.scan if isinstance(room, Room) else "demo"
+    labeller = "mixed" if settings.labeller == "mixed" else "vlm"
+    settings = settings.changed(labeller=labeller, planner="coverage", vlm_cache=False, seed=getattr(room, "seed", 0))
+    scan, (vertices, labels, _) = open_for_mapping(source, settings), room.truth()
+    assert isinstance(scan, Scan)
+    truth = TrueLabels(poses.apply(scan.map_from_source, vertices), labels, load_labels("scannet20").names)
+    built = mapped(lambda: scan, str(source), settings, parts := Parts(settings, vlm=Vlm(truth, settings)))
+    tokens = parts.vlm.usage.input_tokens + parts.vlm.usage.output_tokens
+    return score_map(built, room) | {"seconds": sum(built.provenance.timings.values()), "tokens": tokens}

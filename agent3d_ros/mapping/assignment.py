@@ -137,6 +137,7 @@ class Assignment:
                 old = replace(old, outline=None)
             if overlap.of_known >= MOST:
                 old = replace(old, embedding=new.embedding, views=new.views, crops=new.crops)
+                old = replace(old, description=new.description) if new.description and new.label == old.label else old
             table.instances[number] = old
         if number not in table.found:
             table.history.doubted.pop(number, None)

@@ -19,7 +19,12 @@ def patch_beliefs(patches: Patches, probabilities: Array, labels: LabelSet, tuni
     odds += _shape_odds(patches, labels, tuning)
     region_votes = (softmax(odds, axis=1) * named[:, None]).astype(np.float32)
     votes = _spread(patches, patches.cover @ region_votes, tuning)
-    votes = (votes + 1e-4 * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, labels, tuning)
+    on_floor = (patches.heights < tuning.floor_band_m) & (patches.flatness > 0.8)
+    is_floor = np.array([label.structure == "floor" for label in labels.labels])
+    least = np.where(np.outer(on_floor, is_floor), tuning.least_floor, 1e-4).astype(
+        np.float32
+    )  # however sure a name is
+    votes = (votes + least * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, on_floor, labels, tuning)
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-12)
 
 
@@ -95,9 +100,8 @@ def _spread(patches: Patches, votes: Array, tuning: LabelVoting) -> Array:
     return beliefs
 
 
-def _place_fit(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Array:
+def _place_fit(patches: Patches, on_floor: Array, labels: LabelSet, tuning: LabelVoting) -> Array:
     """Masks bleed over their edges; the floor at least is known from geometry."""
-    on_floor = (patches.heights < tuning.floor_band_m) & (patches.flatness > 0.8)
     fit = np.ones((len(on_floor), len(labels.labels)), np.float32)
     for i, label in enumerate(labels.labels):
         if label.structure == "floor":

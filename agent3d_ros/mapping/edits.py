@@ -1,6 +1,5 @@
 """People's corrections of a map. They outlive later visits and relabelling."""
 
-import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -8,12 +7,11 @@ from typing import Literal, get_args
 from pydantic import ValidationError
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.limits import MAX_LABELS
 from agent3d_ros.mapping.confidence import Verdict
 from agent3d_ros.mapping.object_describer import ObjectDescriber
 from agent3d_ros.mapping.object_table import ObjectTable
 from agent3d_ros.mapping.traces import Shape, Trace
-from agent3d_ros.perception.labels import Label, LabelSet
+from agent3d_ros.perception.labels import Label
 from agent3d_ros.scene.names import plain_name
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED
 from agent3d_ros.scene.rooms import Layout
@@ -116,12 +114,7 @@ def _label(table: ObjectTable, number: int, name: str) -> None:
     """A label that the map lacks is added to it."""
     if name == UNNAMED:
         raise InputError(f"'{UNNAMED}' is no label. Say what the object is, or remove it.")
-    if (index := table.labels.index_of(name)) is None:
-        if len(table.labels.labels) >= MAX_LABELS:
-            like = difflib.get_close_matches(name, table.labels.names, 3, 0)
-            raise InputError(f"The map has {MAX_LABELS} labels, and takes no more. Use one of them: {', '.join(like)}.")
-        index, table.labels = len(table.labels.labels), LabelSet((*table.labels.labels, Label(name=name)))
-        table.history.added_labels.append(name)
+    index = table.index_of_label(Label(name=name))
     if table.labels.labels[index].structure:
         raise InputError(f"A {table.labels.names[index]} is part of the building, and no object. Remove the object.")
     table.instances[number] = replace(table.instances[number], label=index, verdict=Verdict(1.0, True), corrected=True)

@@ -28,6 +28,7 @@ from agent3d_ros.mapping.moves import join_moves
 from agent3d_ros.mapping.object_describer import ObjectDescriber
 from agent3d_ros.mapping.object_review import review, without_regions_on
 from agent3d_ros.mapping.object_table import Moment, ObjectTable, carried_over
+from agent3d_ros.mapping.own_names import in_table, with_own_names
 from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
 from agent3d_ros.mapping.selection import Selection, select_objects
 from agent3d_ros.mapping.storeys import current_storey, find_floors, occupancy_of
@@ -152,10 +153,20 @@ class Mapper:
 
     def observe(self, view: View) -> Observation:
         """Name the regions of a view whose frame is in the map. They count from the next `fuse_labels` on."""
+        keyframe = self._claim(view)
+        return self._label_keyframe(keyframe, self._observer(view))
+
+    def take(self, observation: Observation) -> None:
+        """As `observe`, for a view that has been named elsewhere."""
+        self._label_keyframe(self._claim(observation.view), observation)
+
+    def _claim(self, view: View) -> Keyframe:
         with self._lock:
             keyframe = self._keyframes.holding(view, self._integrator.odometer_m, self._integrator.clock.now_s)
             keyframe.claimed = True
-        observation = self._observer(view)
+        return keyframe
+
+    def _label_keyframe(self, keyframe: Keyframe, observation: Observation) -> Observation:
         with self._lock:
             self._keyframes.label(keyframe, observation)
             self._newly_seen.update(self.geometry.around(*keyframe.bounds).blocks if observation.region_count else ())
@@ -326,9 +337,10 @@ class Mapper:
         floors = self.floors() if stale else []
         witnesses = Witnesses(keyframes[: max(self._fused_views, earlier)], self._objects.backdrop.geometry)
         for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
-            selection = self._label(chunk, views, floors[chunk.storey])
+            selection, labels = self._label(chunk, views, floors[chunk.storey])
             with self._draft(moves) as table:
-                Assignment(table, chunk, views, witnesses, moment).write(selection, overrules)
+                own = in_table(selection, labels, len(self.labels.labels), table)
+                Assignment(table, chunk, views, witnesses, moment).write(own, overrules)
                 table.let_lapse()
                 join_moves(table, moment)
                 fold_carried(table, moment)
@@ -357,17 +369,17 @@ class Mapper:
         sizes = ((key, len(block.rows), self._labelled_sizes.get(key, 0)) for key, block in geometry.blocks.items())
         return {key for key, now, then in sizes if abs(now - then) > max(GROWN_VOXELS, GROWN_SHARE * then)}
 
-    def _label(self, chunk: Chunk, views: Mapping[int, Keyframe], floor: Floor) -> Selection:
+    def _label(self, chunk: Chunk, views: Mapping[int, Keyframe], floor: Floor) -> tuple[Selection, LabelSet]:
         low, high = chunk.part.points.min(axis=0), chunk.part.points.max(axis=0)
         near = {
             number: each.observation
             for number, each in views.items()
             if each.observation and (each.bounds[0] < high).all() and (each.bounds[1] > low).all()
         }
-        observations, numbers = list(near.values()), dict(enumerate(near))
-        labelling = fuse_labels(chunk.part, observations, self.labels, floor, self._rule)
-        selection = select_objects(labelling, chunk.part, observations, self.labels)
-        return replace(selection, instances=[each.renumbered(numbers) for each in selection.instances])
+        (observations, labels), numbers = with_own_names(list(near.values()), self.labels), dict(enumerate(near))
+        labelling = fuse_labels(chunk.part, observations, labels, floor, self._rule)
+        selection = select_objects(labelling, chunk.part, observations, labels)
+        return replace(selection, instances=[each.renumbered(numbers) for each in selection.instances]), labels
 
     def _carry_on_from(self, start: SemanticMap) -> None:
         """The views of a map that has no labels stay in the current round, to be labelled."""

@@ -72,4 +72,5 @@ def _described(number: int, blocks: list[Block], instance: Instance, label: str,
         last_seen_s=max(first_s, round(float(np.percentile(rows["last_s"], 90)), 2)) if timed else None,
         name=instance.name,
         corrected=instance.corrected,
+        description=instance.description,
     )

@@ -1,5 +1,6 @@
 """The map's objects, with their voxels and their history, and the steps that change all three together."""
 
+import difflib
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -8,13 +9,15 @@ import numpy as np
 
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.limits import MAX_LABELS
 from agent3d_ros.core.voxel_map import FIXED, VOXEL_M, Block, VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.confidence import Verdict
 from agent3d_ros.mapping.moving_past import moved_rows
 from agent3d_ros.mapping.selection import Instance
 from agent3d_ros.mapping.traces import Shape, Trace
 from agent3d_ros.mapping.unexplained import Backdrop
-from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.supports import SMALL_M
 from agent3d_ros.scene.boxes import Triple, rounded
 from agent3d_ros.scene.history import Change, History, Likeness
@@ -100,6 +103,17 @@ class ObjectTable:
     def new_id(self) -> int:
         self.next_id += 1
         return self.next_id - 1
+
+    def index_of_label(self, label: Label) -> int:
+        """One that the map lacks is added to it."""
+        if (index := self.labels.index_of(label.name)) is not None:
+            return index
+        if len(self.labels.labels) >= MAX_LABELS:
+            like = difflib.get_close_matches(label.name, self.labels.names, 3, 0)
+            raise InputError(f"The map has {MAX_LABELS} labels, and takes no more. Use one of them: {', '.join(like)}.")
+        self.labels = LabelSet((*self.labels.labels, label))
+        self.history.added_labels.append(label.name)
+        return len(self.labels.labels) - 1
 
     def label_of(self, number: int) -> str:
         instance = self.instances[number]
@@ -196,4 +210,10 @@ def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
     outline = thing.corners - stored.points_of(thing).mean(axis=0) if max(thing.size) <= SMALL_M else None
     floor_z = thing.center[2] - thing.size[2] / 2 if stored.label_set.labels[label].stands else None
     mapped = Instance(label, verdict, stored.embeddings[thing.id], thing.views, thing.crops, outline, floor_z)
-    return replace(mapped, name=thing.name, corrected=thing.corrected, first_seen_s=thing.first_seen_s)
+    return replace(
+        mapped,
+        name=thing.name,
+        corrected=thing.corrected,
+        first_seen_s=thing.first_seen_s,
+        description=thing.description,
+    )

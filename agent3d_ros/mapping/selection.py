@@ -1,6 +1,7 @@
 """Which candidates become objects, so that each thing is there once."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -39,6 +40,7 @@ class Instance:
     name: str | None = None
     corrected: bool = False
     first_seen_s: float | None = None  # once its voxels no longer say so
+    description: str | None = None
 
     @property
     def is_small(self) -> bool:
@@ -185,12 +187,26 @@ def _instance(chosen: _Chosen, voxel_points: Array, observations: Sequence[Obser
     candidate = chosen.candidate
     if len(voxel_points) < (MIN_VOXELS if candidate.points is None else 1):
         return None
-    if not (crops := _crops(candidate, voxel_points if candidate.points is None else candidate.points, observations)):
+    points = voxel_points if candidate.points is None else candidate.points
+    if not (crops := _crops(candidate, points, observations)):
         return None
     outline = None if candidate.points is None else (candidate.points - voxel_points.mean(axis=0)).astype(np.float32)
-    return Instance(
+    instance = Instance(
         candidate.label, chosen.verdict, candidate.embedding, candidate.views, crops, outline, candidate.floor_z
     )
+    return replace(instance, description=_description(candidate, points[:: 1 + len(points) // 500], observations))
+
+
+def _description(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> str | None:
+    """What a VLM said of the region that shows most of it, among those that it gave the same label."""
+    shown: Counter[str] = Counter()
+    for observation in (observations[view] for view in candidate.views[:MOST_CROPS] if observations[view].words):
+        _, rows, columns = observation.view.shows(points)
+        labels = observation.probabilities.argmax(axis=1)
+        for region, count in Counter(observation.regions[rows, columns].tolist()).items():
+            if region >= 0 and labels[region] == candidate.label and observation.words[region].description:
+                shown[observation.words[region].description] += count
+    return shown.most_common(1)[0][0] if shown else None
 
 
 def _crops(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> tuple[Crop, ...]:

@@ -159,6 +159,12 @@ def _lines(path: Path) -> list[tuple[int, Any]]:
     return names
 
 
+def label_named(name: str) -> Label | None:
+    """For a name that a model gave, if it is one."""
+    name = " ".join(re.sub(r"[^\w\s'-]|_", " ", name).split())
+    return _label(name, "") if 0 < len(name.split()) <= 4 and len(name) <= 40 and any(map(str.isalpha, name)) else None
+
+
 def _label(entry: Any, where: str) -> Label:
     """What an entry leaves unsaid comes from the indoor label that goes by its name."""
     fields = entry if isinstance(entry, dict) else {"name": entry}

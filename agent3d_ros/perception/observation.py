@@ -1,6 +1,8 @@
 """What was made of one view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,16 @@ _NOTHING = np.zeros((0, 0), np.float32)
 DETECTED = np.dtype([("number", "<i2"), ("kind", "<U24"), ("score", "<f4"), ("is_small", "?")])
 
 
+UNKNOWN_SUM = 1e-4  # of the probabilities of a region that is said to be none of the labels
+
+
+class Words(NamedTuple):
+    """A VLM's own, on a region: its `name`, if no label fits, and how it looks."""
+
+    name: str = ""
+    description: str = ""
+
+
 def nothing_detected(region_count: int) -> Array:
     detected = np.zeros(region_count, DETECTED)
     detected["number"] = -1
@@ -21,10 +33,11 @@ def nothing_detected(region_count: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """`stored` is empty for a view that no model has looked at."""
+    """`stored` is empty for a view that no model has looked at. `words`, if any, are by region, and are not saved."""
 
     view: View
     stored: tuple[Spillable, ...] = ()
+    words: tuple[Words, ...] = ()
 
     @classmethod
     def of(
@@ -49,8 +62,13 @@ class Observation:
 
     @property
     def probabilities(self) -> Array:
-        """Regions × labels. A row sums to 1, or to 0 where the labeller gave no name."""
+        """Regions × labels. A row sums to 1, to UNKNOWN_SUM, or to 0 where the labeller said nothing."""
         return self.stored[2].read() if self.stored else _NOTHING
+
+    @property
+    def is_unknown(self) -> Array:
+        sums = self.probabilities.sum(axis=1)
+        return (sums > 0) & (sums < 0.5)
 
     @property
     def detected(self) -> Array:
@@ -63,13 +81,14 @@ class Observation:
 
     def with_probabilities(self, probabilities: Array) -> "Observation":
         regions, embeddings, _, detected = self.stored
-        return Observation(self.view, (regions, embeddings, Spillable(probabilities), detected))
+        return replace(self, stored=(regions, embeddings, Spillable(probabilities), detected))
 
     def without(self, is_dropped: Array) -> "Observation":
         """Less some of its regions."""
         kept = ~is_dropped
         regions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int16)[self.regions]
-        return Observation.of(self.view, regions, self.embeddings[kept], self.probabilities[kept], self.detected[kept])
+        less = Observation.of(self.view, regions, self.embeddings[kept], self.probabilities[kept], self.detected[kept])
+        return replace(less, words=tuple(compress(self.words, kept)))
 
     @property
     def arrays(self) -> tuple[Spillable, ...]:

@@ -12,7 +12,7 @@ from agent3d_ros.core.pictures import Box, box_of, crop
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.detection import Detector, DetectorEvidence
-from agent3d_ros.perception.labellers import Labeller
+from agent3d_ros.perception.labellers import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.proposals import Cut, with_things
 from agent3d_ros.perception.supports import Supports
@@ -63,7 +63,7 @@ class Observer:
         self,
         settings: LabellingSettings,
         device: str,
-        labeller: Labeller,
+        labeller: EmbeddingLabeller,
         evidence: DetectorEvidence | None,
         watch: Stopwatch,
     ) -> None:
@@ -79,7 +79,7 @@ class Observer:
         with self._watch.stage("embed"):
             embeddings = self._embeddings(color, cut)
         with self._watch.stage("name"):
-            probabilities = self._labeller.probabilities(color, cut.regions, embeddings)
+            probabilities = self._labeller.probabilities(embeddings)
             if self._evidence:
                 probabilities = self._evidence.weighed(probabilities, cut.detected)
         return Observation.of(view, cut.regions, embeddings, probabilities, cut.detected)

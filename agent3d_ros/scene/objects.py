@@ -27,6 +27,7 @@ class MapObject:
     `views` index the map's views, best first. Sightings are in seconds from a recording's first frame.
     `confidence` is the chance that there is such a thing in that box. An UNNAMED one has a `guess` at its label.
     `name` is a person's, and `corrected` says that one gave its label or shape. `room`, `on` and `inside` are ids.
+    `description` is a VLM's few words on how it looks.
     """
 
     id: int
@@ -47,6 +48,7 @@ class MapObject:
     room: int | None = None
     on: int | None = None
     inside: int | None = None
+    description: str | None = None
 
     @property
     def title(self) -> str:

@@ -76,7 +76,7 @@ class SemanticMap:
 
     @property
     def model_labels(self) -> LabelSet:
-        """Those that the views were labelled with: all but the ones that people added."""
+        """Those that the views were labelled with: all but the ones that people or a VLM added."""
         return LabelSet(self.label_set.labels[: len(self.label_set.labels) - len(self.history.added_labels)])
 
     @property

@@ -59,6 +59,10 @@ class Settings(
     def chosen_labeller(self) -> str:
         return self._choose(self.labeller, "labeller", "embedding")
 
+    @property
+    def labels_by_vlm(self) -> bool:
+        return self.chosen_labeller in ("vlm", "mixed")
+
     def _choose(self, value: str, name: str, local: str) -> str:
         if value == "auto" and self.paper and not self.vlm_model:
             raise InputError(

@@ -62,8 +62,10 @@ class PlanningSettings(Group):
 
 
 class LabellingSettings(Group):
-    labeller: Literal["auto", "vlm", "embedding", "none"] = Field(
-        "auto", description="Who names the regions. auto: vlm if a model is named, else embedding."
+    labeller: Literal["auto", "vlm", "mixed", "embedding", "none"] = Field(
+        "auto",
+        description="Who names the regions. auto: vlm if a model is named, else embedding. "
+        "mixed asks the VLM only where the local models are in doubt.",
     )
     labels: str = Field("indoor", description="indoor, scannet20, or a file of labels.")
     preset: Literal["fast", "default", "accurate"] = Field(

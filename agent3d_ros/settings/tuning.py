@@ -83,6 +83,7 @@ class LabelVoting(NamedTuple):
     most_hint_cost: float = 6.0  # so that no one hint can overrule a sure name
     plain_wall_cost: float = 3.0
     wall_sized_m: float = 4.0  # curtains and fitted cabinets can fill a wall
+    least_floor: float = 0.04  # the chance that the floor keeps, where it lies
     misplaced: float = 0.02  # the factor for floor above the floor, and for things in it
 
 
@@ -264,3 +265,15 @@ class Odometry(NamedTuple):
     least_error_m: float = 0.002  # of an edge, however sure it seems
     least_error_rad: float = 0.001
     outlier_deviations: float = 8.0  # an edge that is off by more than this loses its weight
+
+
+class Doubting(NamedTuple):
+    """What the mixed labeller asks about. Chosen on ScanNet's scene0000_00."""
+
+    sure_chance: float = 0.97  # the local models' name for a region is kept from here on
+    floor_band_m: float = 0.08
+    floor_chance: float = 0.05  # a region at the bottom of a view is floor if the local models give it this
+    most_marks: int = 24  # in one request: the largest
+    cell_m: float = 0.08
+    same_share: float = 0.6  # of a region's cells lie on a thing that was asked about, if it is that thing
+    same_look: float = 0.7  # and their embeddings have this cosine

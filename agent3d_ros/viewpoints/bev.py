@@ -56,6 +56,16 @@ class Bev:
         pixels = (points[..., :2] - self.corner) @ self._turn / self.metres_per_px
         return np.stack([pixels[..., 0], self.picture.shape[0] - pixels[..., 1]], axis=-1)
 
+    def cut_from(self, whole: "Bev") -> "Bev":
+        """Filled from a picture that lies the same way."""
+        scale, (left, bottom) = self.metres_per_px / whole.metres_per_px, whole.to_pixels(self.corner)
+        height, width = self.picture.shape[:2]
+        warp = np.array([[scale, 0, left], [0, scale, bottom - scale * height]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return replace(
+            self, picture=cv2.warpAffine(whole.picture, warp, (width, height), flags=flags, borderValue=(PAPER,) * 3)
+        )
+
     def rendered(self, renderer: Renderer, floor_z: float) -> "Bev":
         height, width = self.picture.shape[:2]
         shares = np.stack(

@@ -34,15 +34,16 @@ class FloorSurvey(Survey):
         cameras = [
             poses.look(stand, bev.yaw + i * math.tau / HEADINGS, rig.tilt) for stand in stands for i in range(HEADINGS)
         ]
-        super().__init__(bev, cells, [self._viewpoint(camera) for camera in cameras], STEP * RESOLUTION_M)
+        viewpoints = [self._viewpoint(camera) for camera in cameras]
+        super().__init__(bev, cells, viewpoints, occupancy.floor_z, 2 * rig.camera.half_fov_rad, STEP * RESOLUTION_M)
         for camera in earlier:
             self.looks[self._viewpoint(camera).cells] += 3
             self.exclude(camera)
 
-    def unseen(self) -> Array:
+    def unseen(self, bev: Bev | None = None) -> Array:
         """The unknown floor that some reachable camera could see."""
         in_sight = np.unique(np.concatenate([candidate.cells for candidate in self.candidates]))
-        return self.bev.mask(self.cells[in_sight[self.looks[in_sight] == 0]], STEP * RESOLUTION_M)
+        return (bev or self.bev).mask(self.cells[in_sight[self.looks[in_sight] == 0]], STEP * RESOLUTION_M)
 
     def _viewpoint(self, camera: Array) -> Viewpoint:
         half = 0.9 * self._rig.camera.half_fov_rad

@@ -15,7 +15,9 @@ from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 
 
 class FrameSurvey(Survey):
-    def __init__(self, geometry: VoxelMap, floors_z: Sequence[float], storey: int, frames: list[Viewpoint]) -> None:
+    def __init__(
+        self, geometry: VoxelMap, floors_z: Sequence[float], storey: int, frames: list[Viewpoint], fov_rad: float
+    ) -> None:
         """The `cells` of `frames` are voxel keys. Those that the map has since cleared are not worth a view."""
         points = np.concatenate([block.points[voxels.thin(block.points, CELL_M)] for block in geometry.blocks.values()])
         points = points[storey_of(points[:, 2], floors_z) == storey]
@@ -24,7 +26,9 @@ class FrameSurvey(Survey):
         candidates = [
             Viewpoint(f.map_from_camera, i[i >= 0], f.worth[i >= 0]) for f, i in zip(frames, indices, strict=True)
         ]
-        super().__init__(Bev.of_storey(geometry, floors_z, storey), points[first], candidates)
+        super().__init__(
+            Bev.of_storey(geometry, floors_z, storey), points[first], candidates, floors_z[storey], fov_rad
+        )
 
     def place(self, position: Array, yaw: float, within_m: float, within_rad: float = math.pi) -> Viewpoint | None:
         """The camera went where it went, so the nearest frame serves however far it is."""

@@ -29,6 +29,8 @@ def draw_grid_picture(bev: Bev, grid: int, cameras: Sequence[Array] = (), unseen
     _draw_directions(picture)
     for number, pose in enumerate(cameras):
         start, angle = bev.to_pixels(pose[:3, 3]) + MARGIN_PX, heading(pose) - bev.yaw
+        if not ((start > MARGIN_PX / 2) & (start < np.array(picture.shape[1::-1]) - MARGIN_PX / 2)).all():
+            continue
         end = start + 42 * np.array([math.cos(angle), -math.sin(angle)])
         for color, thickness in ((WHITE, 6), (_BLUE, 3)):
             cv2.arrowedLine(

@@ -1,15 +1,19 @@
 """The planners: who decides where to look."""
 
 import logging
-from typing import Annotated, Literal, Protocol
+import math
+import re
+from typing import Annotated, Any, Literal, Protocol, get_args
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from agent3d_ros.core.errors import ReplyError
 from agent3d_ros.settings import PlanningSettings
-from agent3d_ros.viewpoints.grid_picture import DIRECTIONS, draw_grid_picture
+from agent3d_ros.viewpoints.bev import Bev
+from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
+from agent3d_ros.viewpoints.unseen_picture import draw_unseen
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
 
@@ -44,24 +48,49 @@ class RandomPlanner:
         return chosen
 
 
-class Camera(BaseModel):
+class GridCamera(BaseModel):
+    """The paper's."""
+
     x: int
     y: int
     direction: Annotated[Literal["left", "right", "front", "back"], AnyCase]
 
+
+class Camera(BaseModel):
+    x: float
+    y: float
+    direction: Annotated[
+        Literal["right", "front-right", "front", "front-left", "left", "back-left", "back", "back-right"],
+        BeforeValidator(
+            lambda said: "-".join(sorted(re.findall("[a-z]+", said.lower()))) if isinstance(said, str) else said
+        ),
+    ]
+
     def __str__(self) -> str:
-        return f"x={self.x}, y={self.y}, {self.direction}"
+        return f"x={self.x:g}, y={self.y:g}, {self.direction}"
+
+
+class GridCameras(BaseModel):
+    cameras: list[GridCamera]
 
 
 class Cameras(BaseModel):
     cameras: list[Camera]
 
 
+HEADINGS = get_args(Camera.model_fields["direction"].annotation)  # an eighth of a turn apart, from the picture's right
+
+
+def views_for_the_model(views: int) -> int:
+    """The coverage planner spends the rest, on what the model's views have missed."""
+    return views - views // 4
+
+
 class VlmPlanner:
     """Set-of-Line prompting.
 
-    An `assisted` model is shown what is unseen, its cameras are moved out of walls, and the coverage planner takes
-    over when it fails.
+    An `assisted` model is told the scale and shown what is unseen, one room at a time in a large place. It has finer
+    choices, its cameras are moved out of walls, and the coverage planner takes over at the end or when it fails.
     """
 
     def __init__(self, vlm: Vlm, settings: PlanningSettings, assisted: bool) -> None:
@@ -69,30 +98,34 @@ class VlmPlanner:
         self._last_tick = settings.grid or 100
         self._history: list[str] = []
         self._refused: list[str] = []
-        self._gave_up = False
+        self._chosen, self._gave_up = 0, False
 
     def choose(self, survey: Survey, count: int) -> list[Viewpoint]:
-        problem = "its cameras stood in walls, outside the scene, or where one already was"
-        for _ in range(0 if self._gave_up else FRUITLESS_ROUNDS):
+        views = self._settings.views
+        left = views_for_the_model(views) - self._chosen if self._assisted and views else count
+        if self._gave_up or left <= 0:
+            return CoveragePlanner().choose(survey, count) if self._assisted else []
+        bev = survey.next_room() if self._assisted else survey.bev
+        if bev is not survey.bev:  # their coordinates were of another picture
+            self._history, self._refused = [], []
+        problem, count = "its cameras stood in walls, outside the scene, or where one already was", min(count, left)
+        for _ in range(FRUITLESS_ROUNDS):
             try:
-                cameras = self._ask(survey, count)
+                cameras = self._ask(survey, bev, count)
             except ReplyError as error:
                 problem = str(error)
                 break
-            if chosen := [viewpoint for camera in cameras[:count] if (viewpoint := self._take(survey, camera))]:
+            if chosen := [viewpoint for camera in cameras[:count] if (viewpoint := self._take(survey, bev, camera))]:
                 return chosen
-        if not self._assisted and not self._history:
+        if not self._assisted and not self._chosen:
             raise ReplyError(f"The VLM chose no usable camera: {problem}. Try a larger model, or --planner coverage.")
-        if not self._gave_up:
-            sequel = "The coverage planner chooses the rest" if self._assisted else "Planning stops here"
-            log.warning("The VLM gave no usable camera after %d: %s. %s.", len(self._history), problem, sequel)
+        sequel = "The coverage planner chooses the rest" if self._assisted else "Planning stops here"
+        log.warning("The VLM gave no usable camera after %d: %s. %s.", self._chosen, problem, sequel)
         self._gave_up = True
-        return CoveragePlanner().choose(survey, count) if self._assisted else []
+        return self.choose(survey, count)
 
-    def _ask(self, survey: Survey, count: int) -> list[Camera]:
-        settings = self._settings
-        show_progress = bool(survey.taken) and self._assisted
-        progress = (survey.taken, survey.unseen()) if show_progress else ()
+    def _ask(self, survey: Survey, bev: Bev, count: int) -> list[Camera]:
+        settings, show_progress = self._settings, bool(survey.taken) and self._assisted
         prompt = self._vlm.prompt(
             "choose_views",
             room=settings.room,
@@ -102,34 +135,46 @@ class VlmPlanner:
             history=self._history,
             unseen=show_progress,
             refused=self._refused[-24:],
+            assisted=self._assisted,
+            is_part=bev is not survey.bev,
+            size_m=bev.size_m.tolist(),
+            height_m=survey.camera_height_m,
+            fov_deg=round(math.degrees(survey.fov_rad)),
+            directions=HEADINGS,
         )
-        picture = draw_grid_picture(survey.bev, settings.grid, *progress)
-        ticks = list(range(self._last_tick + 1))
-        return self._vlm.structured(prompt, [picture], Cameras, self._check, {"x": ticks, "y": ticks}).cameras
+        progress = (survey.taken, survey.unseen(bev)) if show_progress else ()
+        pictures = [draw_grid_picture(bev, settings.grid, *progress)]
+        if show_progress:
+            pictures.append(draw_unseen(bev, *survey.seen_and_unseen(), survey.cell_m, self._last_tick))
+        shape: Any = Cameras if self._assisted else GridCameras
+        ticks = range(self._last_tick + 1)
+        reply = self._vlm.structured(prompt, pictures, shape, self._check, {"x": ticks, "y": ticks})
+        return [Camera(**dict(camera)) for camera in reply.cameras]
 
-    def _check(self, reply: Cameras) -> None:
-        if not any(map(self._on_grid, reply.cameras)):
+    def _check(self, reply: Cameras | GridCameras) -> None:
+        if not any(self._on_grid(camera) for camera in reply.cameras):
             raise ValueError(f"it holds no camera with x and y between 0 and {self._last_tick}")
 
-    def _on_grid(self, camera: Camera) -> bool:
+    def _on_grid(self, camera: Camera | GridCamera) -> bool:
         return 0 <= camera.x <= self._last_tick and 0 <= camera.y <= self._last_tick
 
-    def _take(self, survey: Survey, camera: Camera) -> Viewpoint | None:
+    def _take(self, survey: Survey, bev: Bev, camera: Camera) -> Viewpoint | None:
         if not self._on_grid(camera):
             self._refused.append(f"{camera}: off the picture")
             return None
-        position = survey.bev.to_map(np.array([camera.x, camera.y]) / self._last_tick)
-        yaw = survey.bev.yaw + DIRECTIONS[camera.direction]
+        position = bev.to_map(np.array([camera.x, camera.y]) / self._last_tick)
+        yaw = bev.yaw + HEADINGS.index(camera.direction) * math.tau / len(HEADINGS)
         if not self._assisted:
             viewpoint = survey.place_exactly(position, yaw)
         else:
-            viewpoint = survey.place(position, yaw, within_m=max(1.0, survey.bev.size_m.max() / self._last_tick))
+            viewpoint = survey.place(position, yaw, within_m=max(1.0, bev.size_m.max() / self._last_tick))
         if viewpoint is None or (self._assisted and survey.repeats(viewpoint.map_from_camera)):
             self._refused.append(
                 f"{camera}: {'already taken' if viewpoint else 'no camera can stand there, or it faces a wall'}"
             )
             return None
         self._history.append(str(camera))
+        self._chosen += 1
         survey.take(viewpoint)
         return viewpoint
 

@@ -20,6 +20,7 @@ EYE_HEIGHT_M = 1.7
 CLEARANCE_M = 0.3
 TILTS = (math.radians(20), math.radians(38))
 HEADINGS = 12
+FAN_DEG, LEAST_AHEAD_M = (-30, -15, 0, 15, 30), 1.4  # a view that is nearer than this for most of its width is a blur
 STANDS_PER_M2 = 1.4
 OVERHEAD_M = 2.3  # surfaces above this are mostly ceiling, and not worth a view
 
@@ -54,8 +55,8 @@ class ScanSurvey(Survey):
         points, normals = renderer.mesh.even_sample()
         is_own = storey_of(points[:, 2], floors_z) == storey
         points, normals = points[is_own], normals[is_own]
-        bev = Bev.blank(points, surfaces.wall_angle(normals) if square_to_walls else 0.0)
-        bev = bev.rendered(renderer, self.floor_z).with_walls(points, normals, self.floor_z)
+        self._surface = points, normals
+        bev = self._drawn(Bev.blank(points, surfaces.wall_angle(normals) if square_to_walls else 0.0))
         points = points[points[:, 2] < self.floor_z + OVERHEAD_M]
         self._keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
 
@@ -72,7 +73,7 @@ class ScanSurvey(Survey):
         candidates = [
             v for stand in track(stands, "Surveying", len(stands)) for v in self._viewpoints(stand, turns, in_view)
         ]
-        super().__init__(bev, points[first], candidates)
+        super().__init__(bev, points[first], candidates, self.floor_z, 2 * (rig.camera if rig else CAMERA).half_fov_rad)
 
     def place(self, position: Array, yaw: float, within_m: float, within_rad: float = 0.0) -> Viewpoint | None:
         """As wished if that is usable, else moved to the nearest spot with an open view the same way."""
@@ -83,8 +84,9 @@ class ScanSurvey(Survey):
         spots = self._at_eye_height(
             position + within_m * offsets[np.argsort(reach, kind="stable")[: np.sum(reach <= 1)]]
         )
-        ahead = self._renderer.distances(spots, poses.look([0, 0, 0], yaw, TILTS[0])[:3, 2])
-        usable = (self._enclosure(spots) >= self._enough_enclosure) & (ahead > 1.2)
+        rays = np.array([poses.look([0, 0, 0], yaw + aside, TILTS[0])[:3, 2] for aside in np.radians(FAN_DEG)])
+        ahead_m = np.percentile(np.minimum(self._renderer.distances(spots[:, None], rays), 9), 40, axis=1)
+        usable = (self._enclosure(spots) >= self._enough_enclosure) & (ahead_m > LEAST_AHEAD_M)
         for spot in spots[usable][:20]:
             if len((viewpoint := self._free_camera(spot[:2], yaw)).cells) >= 60:
                 return viewpoint
@@ -92,6 +94,9 @@ class ScanSurvey(Survey):
 
     def place_exactly(self, position: Array, yaw: float) -> Viewpoint | None:
         return super().place_exactly(position, yaw) if self._rig else self._free_camera(position, yaw)
+
+    def _drawn(self, part: Bev) -> Bev:
+        return part.rendered(self._renderer, self.floor_z).with_walls(*self._surface, self.floor_z)
 
     def _free_camera(self, position: Array, yaw: float) -> Viewpoint:
         turn = poses.look([0, 0, 0], yaw, TILTS[0])

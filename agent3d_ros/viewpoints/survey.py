@@ -13,6 +13,9 @@ from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.coverage import CELL_M, REPEAT_WORTH
 from agent3d_ros.viewpoints.bev import Bev
 
+LARGE_M = 12.0  # a grid over a longer place is too coarse to stand a camera by
+ROOM_STAND_M = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Viewpoint:
@@ -35,12 +38,22 @@ class Rig:
 class Survey:
     """`cells` are the points worth seeing. The survey counts the looks at each as views are taken."""
 
-    def __init__(self, bev: Bev, cells: Array, candidates: list[Viewpoint], cell_m: float = CELL_M) -> None:
-        self.bev, self.cells, self.candidates, self._cell_m = bev, cells, candidates, cell_m
+    def __init__(
+        self,
+        bev: Bev,
+        cells: Array,
+        candidates: list[Viewpoint],
+        floor_z: float,
+        fov_rad: float,
+        cell_m: float = CELL_M,
+    ) -> None:
+        self.bev, self.cells, self.candidates, self.cell_m = bev, cells, candidates, cell_m
         self.looks = np.zeros(len(cells))
         self.taken: list[Array] = []
         self.available = np.ones(len(candidates), bool)
         self._poses = np.reshape([candidate.map_from_camera for candidate in candidates], (-1, 4, 4))
+        self.camera_height_m = float(np.median(self._poses[:, 2, 3])) - floor_z if candidates else 0.0
+        self.fov_rad = fov_rad
 
     def take(self, viewpoint: Viewpoint) -> None:
         self.looks[viewpoint.cells] += viewpoint.worth
@@ -82,12 +95,31 @@ class Survey:
     def seeable(self) -> Array:
         return np.bincount(self._sees.indices, minlength=len(self.cells)) > 0
 
-    def unseen(self) -> Array:
-        """A mask over the BEV of the places that no view has seen."""
+    def seen_and_unseen(self) -> tuple[Array, Array]:
+        """The cells that some camera could see, and whether none has."""
+        cells = self.cells[self.seeable | (self.looks > 0)]
         # Rays are sparse at a distance, so a cell beside a seen one counts as seen.
-        gap = cKDTree(self.cells[self.looks > 0]).query(self.cells, distance_upper_bound=2 * self._cell_m)[0]
-        missed = np.isinf(gap)
-        return self.bev.mask(self.cells[missed], 2 * self._cell_m) & ~self.bev.mask(self.cells[~missed], self._cell_m)
+        return cells, np.isinf(
+            cKDTree(self.cells[self.looks > 0]).query(cells, distance_upper_bound=1.5 * self.cell_m)[0]
+        )
+
+    def unseen(self, bev: Bev | None = None) -> Array:
+        """A mask over a picture from above, of the places that have an unseen surface at any height."""
+        cells, is_unseen = self.seen_and_unseen()
+        return (bev or self.bev).mask(cells[is_unseen], self.cell_m)
+
+    def next_room(self) -> Bev:
+        """All of a small place. Of a large one, what can be seen from the spot that has most left to show."""
+        if self.bev.size_m.max() <= LARGE_M or not (gains := self.gains()).any():
+            return self.bev
+        stand = self._poses[gains.argmax(), :3, 3]
+        near = np.flatnonzero(np.linalg.norm(self._poses[:, :3, 3] - stand, axis=1) < ROOM_STAND_M)
+        shown = self.cells[np.unique(self._sees[near].indices)]
+        shown = shown[np.linalg.norm(shown[:, :2] - stand[:2], axis=1) < LARGE_M / 2]
+        return self._drawn(Bev.blank(np.vstack([shown, stand]), self.bev.yaw, around=stand))
+
+    def _drawn(self, part: Bev) -> Bev:
+        return part.cut_from(self.bev)
 
     @cached_property
     def _sees(self) -> sparse.csr_matrix:

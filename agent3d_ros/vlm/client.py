@@ -103,6 +103,7 @@ class Vlm:
         check: Callable[[Shape], None] = lambda reply: None,
         choices: Mapping[str, Sequence[Any]] | None = None,
         max_tokens: int = 1000,
+        subject: object = None,
     ) -> Shape:
         """`check` raises ValueError, in words for the model, when a well-formed reply is still unusable."""
 
@@ -110,7 +111,8 @@ class Vlm:
             check(reply := parse(said.text, shape))
             return reply
 
-        return self._ask([Message("user", prompt, pictures)], strict_schema(shape, choices or {}), read, max_tokens)
+        request = Message("user", prompt, pictures, subject=subject)
+        return self._ask([request], strict_schema(shape, choices or {}), read, max_tokens)
 
     def converse(self, messages: Sequence[Message], tools: Sequence[ToolSpec], max_tokens: int) -> Message:
         """The model's next message. Raises NoTools."""

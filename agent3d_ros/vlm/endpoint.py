@@ -75,6 +75,8 @@ class Endpoint:
             except openai.APIStatusError as error:
                 response = error.response
                 refusal = Refusal(error.status_code, response.text.lower(), response.headers.get("retry-after", ""))
+                if refusal.ran_out:  # the server may charge for all of it
+                    return Reply("", estimate_tokens(messages), max_tokens, estimated=True, cut_off=True)
                 if self._adapt(refusal, request):
                     continue
                 problem = f"answered {refusal.status}: {self._redact(response.text)}"

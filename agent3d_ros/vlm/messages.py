@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from agent3d_ros.core.camera import Array
 
 TOKENS_PER_PICTURE = 800  # what the large hosted models charge for a VGA picture, rounded up
+PIXELS_PER_TOKEN = 750  # in a larger one
 
 
 ToolSpec = dict[str, Any]  # name, description and parameters
@@ -28,12 +29,13 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Message:
-    """A tool's message is the result of its one call."""
+    """A tool's message is the result of its one call. `subject`, never sent, is what the pictures were made from."""
 
     role: Literal["user", "assistant", "tool"]
     text: str
     pictures: Sequence[Array] = ()
     calls: Sequence[Call] = ()
+    subject: object = None
 
 
 @dataclass(frozen=True)
@@ -60,4 +62,9 @@ class Model(Protocol):
 
 
 def estimate_tokens(messages: Sequence[Message]) -> int:
-    return sum(len(message.text) // 4 + 1 + TOKENS_PER_PICTURE * len(message.pictures) for message in messages)
+    pictures = sum(picture_tokens(picture[..., 0].size) for message in messages for picture in message.pictures)
+    return pictures + sum(len(message.text) // 4 + 1 for message in messages)
+
+
+def picture_tokens(pixels: int) -> int:
+    return max(TOKENS_PER_PICTURE, pixels // PIXELS_PER_TOKEN)

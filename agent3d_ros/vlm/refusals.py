@@ -14,6 +14,7 @@ _TEXT_ONLY = re.compile(
 )
 _TOOLS = re.compile(r"\btool(?:s|[ _-](?:choice|call|use))|function[ _]call")
 _TOO_LONG = re.compile(r"context (?:length|size|window)|maximum model length|tokens\W* is too large")
+_RAN_OUT = re.compile(r"output limit was reached|could not finish the message")
 _WAIT = re.compile(r'(?:"retrydelay": ?"|(?:retry|try again) in )(\d+(?:\.\d+)?)s')
 
 
@@ -35,6 +36,11 @@ class Refusal:
     def too_long(self) -> bool:
         """For the model's context: the request, or the reply that it asks room for."""
         return bool(_TOO_LONG.search(self.said))
+
+    @property
+    def ran_out(self) -> bool:
+        """Of the tokens for its reply, while it was still thinking."""
+        return self.status == 400 and bool(_RAN_OUT.search(self.said))
 
     @property
     def filtered(self) -> bool:

@@ -30,6 +30,8 @@ def strict_schema(shape: type[BaseModel], choices: Mapping[str, Sequence[Any]]) 
             built |= {"properties": fields, "required": list(fields), "additionalProperties": False}
         elif "items" in node:
             built["items"] = build(node["items"], name)
+        elif node.get("type") in ("integer", "number") and choices.get(name):  # Gemini takes enums of strings alone
+            built |= {"minimum": min(choices[name]), "maximum": max(choices[name])}
         elif node.get("type") != "null" and 0 < len(choices.get(name, ())) <= _MAX_CHOICES:
             built["enum"] = list(choices[name])
         return built
