@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent3d_ros.app.recognising import Recogniser
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.modelling.exports import export_files
@@ -45,11 +46,12 @@ def make_model(request: str, output: str | Path, settings: Settings | None = Non
 def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") -> Run:
     crew, openscad, strategy = Crew(settings, settings, settings.describe), OpenScad(settings), Strategy()
     if settings.paper:
-        settings = settings.changed(candidates=1, repairs=0, good_enough=0)
+        settings = settings.changed(candidates=1, repairs=0, good_enough=0, perceive=False)
         strategy = Strategy(keeps_best=False, measures=False)
+    recognise = Recogniser(settings) if settings.perceive else None
     with open_run(folder, request, settings.mode) as run:
         try:
-            Loop(run, folder, crew, openscad, settings, strategy).work(feedback)
+            Loop(run, folder, crew, openscad, settings, strategy, recognise).work(feedback)
         finally:  # whatever stops the loop, the best so far is delivered
             _account(run, folder, crew)
             _deliver(run, folder, settings)

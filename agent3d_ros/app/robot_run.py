@@ -12,7 +12,7 @@ from agent3d_ros.language.destinations import Destination
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.instructions import Errand
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.navigation.compass_policy import CompassPolicy
+from agent3d_ros.navigation.compass_policy import CompassPolicy, PointingCompassPolicy
 from agent3d_ros.navigation.navigator import Navigator
 from agent3d_ros.navigation.policies import Policies
 from agent3d_ros.navigation.robot import Robot
@@ -84,7 +84,8 @@ class RobotRun:
         return self.compass(place.text) if self.by_compass else self.policies.to(place)
 
     def compass(self, request: str) -> Policy:
-        return CompassPolicy(self.trip.navigator, request, self.parts.vlm)
+        policy = CompassPolicy if self.settings.paper else PointingCompassPolicy
+        return policy(self.trip.navigator, request, self.parts.vlm)
 
     def save_map(self, folder: Path) -> None:
         """With all that the robot has seen, if that is anything."""

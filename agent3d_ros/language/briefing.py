@@ -4,19 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-import numpy as np
-
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import draw_tag
+from agent3d_ros.language.briefing_pictures import plan_with_ids, view_with_ids
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.perception.marks import draw_marks
-from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.photos import instances_in, overview
-from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.viewpoints.bev import Bev
+from agent3d_ros.scene.photos import overview
 
 MAX_OBJECTS = 120
-VIEWS = 3
+VIEWS, CLOSE_UPS = 3, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +20,7 @@ class Briefing:
     views: tuple[int, ...]
     pictures: list[Array]
     facts: list[str]
+    close_ups: tuple[int, ...] = ()  # the ids of the things in the last pictures, which have no marks
 
     @classmethod
     def plain(cls, ground: Grounding) -> "Briefing":
@@ -40,27 +35,14 @@ class Briefing:
         ranked = (view for rank in zip_longest(*(thing.views for thing in named)) for view in rank if view is not None)
         views = list(dict.fromkeys(ranked))[:VIEWS] or overview(built, built.objects, 2 * VIEWS)
         objects = list(dict.fromkeys([*named, *built.objects]))[:MAX_OBJECTS]
-        pictures = [_bev_with_ids(built, objects), *(_view_with_ids(built, view) for view in views)]
+        wanted = [thing.id for thing in named]
+        pictures = [plan_with_ids(built, objects), *(view_with_ids(built, view, wanted) for view in views)]
+        close_ups = [(thing.id, photo) for thing in named[:CLOSE_UPS] for photo in ground.queries.look(thing, 1)]
+        pictures += [photo.picture for _, photo in close_ups]
         facts = [ground.relations.facts(thing) for thing in sorted(objects, key=lambda o: o.id)]
-        return cls(tuple(views), pictures, facts or ["(none)"])
+        return cls(tuple(views), pictures, facts or ["(none)"], tuple(number for number, _ in close_ups))
 
 
 def check_ids(ids: Sequence[int], ground: Grounding) -> None:
     if invented := sorted(set(ids) - ground.queries.by_id.keys()):
         raise ValueError(f"there are no objects with the ids {invented}")
-
-
-def _view_with_ids(built: SemanticMap, index: int) -> Array:
-    ids = instances_in(built, index)
-    pixels = np.bincount(ids.ravel() + 1)[1:]
-    tags = [str(i) if count > 0.002 * ids.size else "" for i, count in enumerate(pixels)]
-    return draw_marks(built.observations[index].view.color, ids, tags, tint=0)
-
-
-def _bev_with_ids(built: SemanticMap, objects: Sequence[MapObject]) -> Array:
-    """Of the first object's storey."""
-    storey = objects[0].storey if objects else built.storey
-    bev = Bev.of_storey(built.geometry, built.floors_z, storey)
-    for thing in (thing for thing in objects if thing.storey == storey):
-        draw_tag(bev.picture, str(thing.id), bev.to_pixels(np.array(thing.center)), 0.5)
-    return bev.picture

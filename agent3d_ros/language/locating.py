@@ -102,7 +102,8 @@ def _of_kind(reference: Reference, words: str, looks: dict[int, float], queries:
 
 
 def _is_like(number: int, words: str, queries: Queries) -> bool:
-    return queries.likeness.lead_of(number, words) >= TUNING.least_object_lead
+    likeness = queries.likeness
+    return likeness.is_described_as(number, words) or likeness.lead_of(number, words) >= TUNING.least_object_lead
 
 
 def _fits(things: list[MapObject], condition: Condition, resolver: Resolver) -> dict[int, float | None]:

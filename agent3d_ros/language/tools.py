@@ -186,7 +186,7 @@ class Look(Tool):
     place: str = Field("", description=_PLACE)
     count: int = Field(2, ge=1, le=4)
     wide: bool = Field(False, description="Show much of what is around the thing.")
-    new_view: bool = Field(False, description="Draw the thing from another side, from the map's coarse points.")
+    new_view: bool = Field(False, description="Show it from another side: in a photo, else drawn from coarse points.")
 
     def run(self, ground: Grounding, width_m: float) -> Result:
         place = ground.place_named(self.place) if self.place else None
@@ -248,5 +248,6 @@ def _without_nulls(given: Any) -> Any:
 
 
 def _entry(thing: MapObject) -> dict[str, Any]:
-    fields = ("id", "label", "name", "guess", "confidence", "room", "on", "inside", "center", "size")
-    return {name: value for name in fields if (value := getattr(thing, name)) is not None}
+    fields = ("id", "label", "name", "guess", "description", "confidence", "room", "on", "inside", "center", "size")
+    known = {name: value for name in fields if (value := getattr(thing, name)) is not None}
+    return known | {"length_width_height": thing.own_size}

@@ -2,6 +2,8 @@
 
 import logging
 import re
+from dataclasses import replace
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -9,7 +11,7 @@ import numpy as np
 import trimesh
 
 from agent3d_ros.core import poses
-from agent3d_ros.modelling.solids import Solid
+from agent3d_ros.modelling.solids import Color, Solid
 from agent3d_ros.settings import SolidSettings
 
 log = logging.getLogger(__name__)
@@ -18,32 +20,42 @@ MESH = "meshes/model.stl"
 
 def export_files(solid: Solid, request: str, settings: SolidSettings) -> dict[str, bytes]:
     """By path in the run's folder. The STL is as the program made it; the rest stand on the origin, in metres."""
-    standing = _standing(solid, settings.height_m)
-    if not 0.01 <= (side_m := standing.shape.extents.max()) <= 500:
+    placed = standing(solid, settings.height_m)
+    if not 0.01 <= (side_m := placed.shape.extents.max()) <= 500:
         log.warning("The model is %.3g m across. If it was not written in millimetres, pass --height-m.", side_m)
     name = "_".join(re.findall(r"[a-z0-9]+", request.lower()))[:60] or "object"
     return {
         "best.stl": solid.shape.export(file_type="stl"),
-        "best.glb": _glb(standing),
-        f"gazebo/{MESH}": standing.shape.export(file_type="stl"),
-        "gazebo/model.sdf": _sdf(standing, name, settings.density_kg_m3),
+        "best.glb": _glb(placed),
+        f"gazebo/{MESH}": placed.shape.export(file_type="stl"),
+        **{f"gazebo/{mesh}": part.export(file_type="stl") for mesh, (_, part) in _visuals(placed).items()},
+        "gazebo/model.sdf": _sdf(placed, name, settings.density_kg_m3),
         "gazebo/model.config": _config(name, request),
     }
 
 
-def _standing(solid: Solid, height_m: float) -> Solid:
+def standing(solid: Solid, height_m: float) -> Solid:
+    """On the origin, in metres."""
     shape, (low, high) = solid.shape.copy(), solid.shape.bounds
     shape.apply_translation([*-(low + high)[:2] / 2, -low[2]])
-    return Solid(shape.apply_scale(height_m / (high - low)[2] if height_m else 0.001), solid.color)
+    return replace(solid, shape=shape.apply_scale(height_m / (high - low)[2] if height_m else 0.001))
+
+
+def _visuals(solid: Solid) -> dict[str, tuple[Color, Any]]:
+    """By the path of each one's mesh."""
+    parts = solid.parts()
+    return {MESH: parts[0]} if len(parts) == 1 else {f"meshes/part-{i}.stl": part for i, part in enumerate(parts, 1)}
 
 
 def _glb(solid: Solid) -> bytes:
-    shape = solid.shape.copy().apply_transform(poses.invert(poses.level((0, 1, 0))))  # glTF is Y-up
-    paint = trimesh.visual.material.PBRMaterial(
-        baseColorFactor=np.array([*solid.color, 1.0]), metallicFactor=0.0, roughnessFactor=0.7
-    )
-    shape.visual = trimesh.visual.TextureVisuals(material=paint)
-    return shape.export(file_type="glb", include_normals=False)
+    shapes = []
+    for color, part in solid.parts():
+        shapes.append(shape := part.copy().apply_transform(poses.invert(poses.level((0, 1, 0)))))  # glTF is Y-up
+        paint = trimesh.visual.material.PBRMaterial(
+            baseColorFactor=np.array([*color, 1.0]), metallicFactor=0.0, roughnessFactor=0.7
+        )
+        shape.visual = trimesh.visual.TextureVisuals(material=paint)
+    return trimesh.Scene(shapes).export(file_type="glb", include_normals=False)
 
 
 def _sdf(solid: Solid, name: str, density_kg_m3: float) -> bytes:
@@ -55,14 +67,19 @@ def _sdf(solid: Solid, name: str, density_kg_m3: float) -> bytes:
     inertia = SubElement(inertial, "inertia")
     for i, j in zip(*np.triu_indices(3), strict=True):
         SubElement(inertia, f"i{'xyz'[i]}{'xyz'[j]}").text = _numbers(density_kg_m3 * body.moment_inertia[i, j])
-    collision, visual = (SubElement(link, kind, name=kind) for kind in ("collision", "visual"))
-    for element in (collision, visual):
-        # A relative path lets the folder be copied under any name.
-        SubElement(SubElement(SubElement(element, "geometry"), "mesh"), "uri").text = MESH
-    material = SubElement(visual, "material")
-    for light in ("ambient", "diffuse"):
-        SubElement(material, light).text = _numbers(*solid.color, 1)
+    _with_mesh(SubElement(link, "collision", name="collision"), MESH)
+    for number, (mesh, (color, _)) in enumerate(_visuals(solid).items()):
+        visual = SubElement(link, "visual", name=f"visual_{number + 1}" if number else "visual")
+        _with_mesh(visual, mesh)
+        material = SubElement(visual, "material")
+        for light in ("ambient", "diffuse"):
+            SubElement(material, light).text = _numbers(*color, 1)
     return _xml(root)
+
+
+def _with_mesh(element: Element, path: str) -> None:
+    """A relative path lets the folder be copied under any name."""
+    SubElement(SubElement(SubElement(element, "geometry"), "mesh"), "uri").text = path
 
 
 def _config(name: str, request: str) -> bytes:

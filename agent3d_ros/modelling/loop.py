@@ -1,10 +1,9 @@
 """The Agentic3D loop: describe, write, build, look, revise."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from agent3d_ros.core.errors import InputError, ReplyError
 from agent3d_ros.core.files import replace_file
@@ -13,7 +12,8 @@ from agent3d_ros.core.progress import track
 from agent3d_ros.modelling.openscad import Build, OpenScad
 from agent3d_ros.modelling.roles import Crew
 from agent3d_ros.modelling.runs import Attempt, Run, Wish, storable
-from agent3d_ros.modelling.views import labelled_views, plain_view
+from agent3d_ros.modelling.solids import Solid
+from agent3d_ros.modelling.views import labelled_views, plain_view, sheet_of
 from agent3d_ros.settings import LoopSettings
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ SETBACKS_TOLD = 3
 class Strategy:
     """`keeps_best`: revisions start from the best so far, and not the last.
 
-    `measures`: the critic gets four views and measured facts, and the coder gets the facts and OpenSCAD's complaints.
+    `measures`: the critic gets six views and measured facts, and the coder gets the facts and OpenSCAD's complaints.
     """
 
     keeps_best: bool = True
@@ -41,6 +41,7 @@ class Loop:
     openscad: OpenScad
     settings: LoopSettings
     strategy: Strategy
+    recognise: Callable[[Solid], str] | None = None
 
     def work(self, feedback: str = "") -> None:
         run = self.run
@@ -50,7 +51,7 @@ class Loop:
             run.save(self.folder)
 
         for round_ in track(rounds := self._rounds_left(), "Modelling", len(rounds)):
-            if round_ > run.rounds and self._good_enough():
+            if self._good_enough():
                 break
             best = run.best if self.strategy.keeps_best else None
             base = None if round_ == 1 else best or run.attempts[-1]
@@ -98,13 +99,15 @@ class Loop:
         files = {".scad": build.code.encode()}
         pictures = [plain_view(solid)] if not measures else labelled_views(solid) if solid else []
         if solid:
-            attempt.facts, attempt.color = solid.measure(), solid.color
-            files |= {".stl": solid.shape.export(file_type="stl"), ".jpg": to_jpeg(np.hstack(pictures))}
+            attempt.facts, (attempt.color, *attempt.more_colors) = solid.measure(), solid.colors
+            attempt.perceived = self.recognise(solid) if self.recognise else ""
+            files |= {} if solid.face_colors is None else {".colors": solid.face_colors.tobytes()}
+            files |= {".stl": solid.shape.export(file_type="stl"), ".jpg": to_jpeg(sheet_of(pictures))}
         else:
             log.warning("Round %d: a program built nothing. %s", attempt.round, build.complaints[0])
         try:
             if pictures:
-                critique = self.crew.critique(self.run, pictures, attempt.facts if measures else None)
+                critique = self.crew.critique(self.run, pictures, attempt if measures else None)
                 attempt.feedback, attempt.score = critique.feedback, critique.score if solid else None
         except ReplyError as error:
             log.warning("Round %d has no score: %s", attempt.round, error)

@@ -2,17 +2,18 @@
 
 import re
 import shutil
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.modelling.sandbox import Sandbox
-from agent3d_ros.modelling.solids import UNPAINTED, Color, Solid
+from agent3d_ros.modelling.paint import colored_programs, part_of_faces
+from agent3d_ros.modelling.sandbox import Finished, Sandbox
+from agent3d_ros.modelling.solids import UNPAINTED, Solid
 from agent3d_ros.settings import OpenScadSettings
 
 MAX_COMPLAINTS = 12
 _COMPLAINT = re.compile(r"^(?:ERROR|WARNING|DEPRECATED|TRACE|Current top level object).*", re.MULTILINE)
-_COLOR = re.compile(rb"^\s*color\(\[([\d.]+), ([\d.]+), ([\d.]+),", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,7 @@ class OpenScad:
             return Build(code, None, ("The reply holds no OpenSCAD program.",))
         if code in self._stopped:
             return self._stopped[code]
-        files = {"model.scad": code}
-        done = self._sandbox.run([*self._backend, "--export-format", "binstl", "-o", "-", "model.scad"], files)
+        done = self._stl(code)
         if done.passed_cap:
             why = f"The program was stopped: {done.passed_cap}. Use fewer facets and shorter loops, and no minkowski."
             return self._stopped.setdefault(code, Build(code, None, (why,), passed_cap=True))
@@ -52,12 +52,27 @@ class OpenScad:
         complaints = tuple(line[:300] for line in lines[:MAX_COMPLAINTS])
         if not done.ok:
             return Build(code, None, complaints or (f"OpenSCAD failed. {done.log[-300:]}".strip(),))
-        # STL has no colour. The evaluated tree has, and takes no geometry to make.
-        tree = self._sandbox.run(["--export-format", "csg", "-o", "-", "model.scad"], files)
         try:
-            return Build(code, Solid.of_stl(done.output, _first_color(tree.output)), complaints)
+            return Build(code, self._painted(Solid.of_stl(done.output, UNPAINTED), code), complaints)
         except ValueError as error:
             return Build(code, None, (*complaints, f"The result is no solid: {error}."))
+
+    def _stl(self, code: str) -> Finished:
+        arguments = [*self._backend, "--export-format", "binstl", "-o", "-", "model.scad"]
+        return self._sandbox.run(arguments, {"model.scad": code})
+
+    def _painted(self, solid: Solid, code: str) -> Solid:
+        """The evaluated tree has the colours, and takes no geometry to make. One colour alone is for all of it."""
+        tree = self._sandbox.run(["--export-format", "csg", "-o", "-", "model.scad"], {"model.scad": code}).output
+        programs, parts = colored_programs(tree.decode(errors="replace")), {}
+        for color, program in programs.items() if len(programs) > 1 else ():
+            if (done := self._stl(program)).passed_cap:
+                break
+            with suppress(ValueError):
+                parts[color] = Solid.of_stl(done.output if done.ok else b"", color).shape
+        if not parts:
+            return replace(solid, colors=(next(iter(programs), UNPAINTED),))
+        return Solid(solid.shape, (*parts, UNPAINTED), part_of_faces(solid.shape, list(parts.values())))
 
 
 def backend_flags(usage: str) -> list[str]:
@@ -65,10 +80,3 @@ def backend_flags(usage: str) -> list[str]:
     if "--backend" in usage:
         return ["--backend=manifold"]
     return ["--enable=manifold"] if "--enable" in usage and "manifold" in usage else []
-
-
-def _first_color(tree: bytes) -> Color:
-    if not (found := _COLOR.search(tree)):
-        return UNPAINTED
-    red, green, blue = (min(float(value), 1.0) for value in found.groups())
-    return red, green, blue

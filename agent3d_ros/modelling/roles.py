@@ -11,7 +11,6 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.modelling.programs import find_program
 from agent3d_ros.modelling.runs import Attempt, Run, storable
-from agent3d_ros.modelling.solids import Facts
 from agent3d_ros.modelling.views import VIEWS
 from agent3d_ros.settings import EndpointSettings, JudgeSettings, RoleSettings
 from agent3d_ros.vlm.client import PROMPTS, Usage, Vlm
@@ -95,9 +94,10 @@ class Crew:
     def repair(self, run: Run, code: str, complaints: Sequence[str]) -> str:
         return self._code(run, code=code, complaints=complaints)
 
-    def critique(self, run: Run, pictures: Sequence[Array], facts: Facts | None) -> Critique:
-        role, lines = self.roles["critic"], facts.lines() if facts else []
-        prompt = role.prompt(**_brief(run), views=list(VIEWS)[: len(pictures)], facts=lines)
+    def critique(self, run: Run, pictures: Sequence[Array], measured: Attempt | None) -> Critique:
+        role, lines = self.roles["critic"], measured.facts.lines() if measured and measured.facts else []
+        perceived = measured.perceived if measured else ""
+        prompt = role.prompt(**_brief(run), views=list(VIEWS)[: len(pictures)], facts=lines, perceived=perceived)
         said = role.vlm.structured(prompt, pictures, Critique)
         return Critique(feedback=storable(said.feedback), score=said.score)
 
@@ -107,4 +107,9 @@ class Crew:
 
 
 def _brief(run: Run) -> dict[str, Any]:
-    return {"request": run.request, "description": run.description, "wishes": [wish.text for wish in run.wishes]}
+    return {
+        "request": run.request,
+        "description": run.description,
+        "wishes": [wish.text for wish in run.wishes],
+        "colored": run.mode != "paper",
+    }

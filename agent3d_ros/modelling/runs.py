@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
@@ -29,6 +30,8 @@ class Attempt(BaseModel):
     complaints: list[str] = []  # those that remain
     facts: Facts | None = None  # none if nothing was built
     color: Color = UNPAINTED
+    more_colors: list[Color] = []  # with any, the file .colors numbers each face's, from `color` on
+    perceived: str = ""  # what the mapping models take it for
     feedback: str = ""
     score: int | None = None
     wishes_heard: int = 0
@@ -38,10 +41,16 @@ class Attempt(BaseModel):
 
     def solid(self, folder: Path) -> Solid:
         try:
-            return Solid.of_stl(self.file(folder, ".stl").read_bytes(), self.color)
+            solid = Solid.of_stl(self.file(folder, ".stl").read_bytes(), self.color)
+            if not self.more_colors:
+                return solid
+            face_colors = np.frombuffer(self.file(folder, ".colors").read_bytes(), np.uint8)
+            if len(face_colors) != len(solid.shape.faces) or face_colors.max() > len(self.more_colors):
+                raise ValueError("the colours are of another solid")
+            return Solid(solid.shape, (self.color, *self.more_colors), face_colors)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"{self.file(folder, '.stl')} is missing or damaged. Restore it, or start again in a new folder."
+                f"{self.file(folder, '.stl')} or its colours are missing or damaged. Restore it, or start again in a new folder."
             ) from error
 
 

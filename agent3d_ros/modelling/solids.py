@@ -8,8 +8,12 @@ import cv2
 import numpy as np
 import trimesh
 
+from agent3d_ros.core.camera import Array
+from agent3d_ros.sources.mesh import Mesh, merge
+
 Color = tuple[float, float, float]
 UNPAINTED: Color = (0.68, 0.45, 0.26)
+MOST_PLACES = 4
 CONTACT = 0.002  # how near the floor a point touches it, as a share of the object's longest side
 
 
@@ -20,6 +24,7 @@ class Facts:
     loose_parts: int  # besides the main one
     lowest_mm: float
     balanced: bool  # the centre of mass is over what it rests on
+    unsound_mm: tuple[tuple[float, float, float], ...] = ()  # places where it is not manifold
 
     @property
     def on_floor(self) -> bool:
@@ -31,9 +36,11 @@ class Facts:
 
     def lines(self) -> list[str]:
         floor = "yes" if self.on_floor else f"no, its lowest point is at z = {self.lowest_mm:.4g} mm"
+        places = "; ".join("x = {:g}, y = {:g}, z = {:g}".format(*place) for place in self.unsound_mm)
+        unsound = f". It is not manifold near {places}. Parts that only touch there must overlap."
         return [
             "size: {:.6g} mm wide (x), {:.6g} mm deep (y), {:.6g} mm high (z)".format(*self.size_mm),
-            f"watertight: {'yes' if self.watertight else 'no'}",
+            f"watertight: {'yes' if self.watertight else 'no'}" + (unsound if places else ""),
             f"loose parts: {self.loose_parts or 'none'}",
             f"stands on the floor: {floor}",
             f"stays upright: {'yes' if self.balanced else 'no, it would tip over'}",
@@ -42,10 +49,25 @@ class Facts:
 
 @dataclass(frozen=True, eq=False)
 class Solid:
-    """`shape` is a trimesh in the program's own coordinates: millimetres, Z up, the front towards -Y."""
+    """`shape` is a trimesh in the program's own coordinates: millimetres, Z up, the front towards -Y.
+
+    `face_colors` index `colors` for each face. Without them, all of it has the first.
+    """
 
     shape: Any
-    color: Color
+    colors: tuple[Color, ...]
+    face_colors: Array | None = None
+
+    def parts(self) -> list[tuple[Color, Any]]:
+        """Its faces of each colour."""
+        if self.face_colors is None:
+            return [(self.colors[0], self.shape)]
+        used = np.unique(self.face_colors)
+        return [(self.colors[i], self.shape.submesh([self.face_colors == i], append=True, repair=False)) for i in used]
+
+    @property
+    def mesh(self) -> Mesh:
+        return merge([Mesh.of(part.vertices, part.faces, color) for color, part in self.parts()], needs_light=True)
 
     @classmethod
     def of_stl(cls, stl: bytes, color: Color) -> "Solid":
@@ -58,7 +80,7 @@ class Solid:
             raise ValueError("it has no thickness")
         if _volumes(shape).sum() < 0:
             shape.invert()
-        return cls(shape, color)
+        return cls(shape, (color,))
 
     @property
     def body(self) -> Any:
@@ -75,7 +97,18 @@ class Solid:
         # The wall of a cavity is a surface of its own, which faces inwards.
         parts = int((_volumes(shape) >= 0).sum())
         width, depth, height = shape.extents.round(2).tolist()
-        return Facts((width, depth, height), bool(shape.is_watertight), max(parts - 1, 0), float(low[2]), margin > 1e-6)
+        soundness = bool(shape.is_watertight), max(parts - 1, 0)
+        return Facts((width, depth, height), *soundness, float(low[2]), margin > 1e-6, _unsound_places(shape))
+
+
+def _unsound_places(shape: Any) -> tuple[tuple[float, float, float], ...]:
+    """The middles of edges that do not have two faces, a few and well apart."""
+    middles = shape.vertices[shape.edges_unique[np.bincount(shape.edges_unique_inverse) != 2]].mean(axis=1)
+    places: list[tuple[float, float, float]] = []
+    while len(middles) and len(places) < MOST_PLACES:
+        places.append(tuple(middles[0].round(1).tolist()))
+        middles = middles[np.linalg.norm(middles - middles[0], axis=1) > 0.1 * shape.extents.max()]
+    return tuple(places)
 
 
 def _volumes(shape: Any) -> Any:

@@ -104,7 +104,10 @@ def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -
 
     briefing, by_id = Briefing.about(ground, task), {thing.id: thing for thing in ground.map.objects}
     reply = vlm.structured(
-        vlm.prompt("plan", facts=briefing.facts, task=task, done=done), briefing.pictures, Steps, check
+        vlm.prompt("plan", facts=briefing.facts, close_ups=briefing.close_ups, task=task, done=done),
+        briefing.pictures,
+        Steps,
+        check,
     )
     return [(step.text.strip(), by_id.get(step.object)) for step in reply.steps]
 

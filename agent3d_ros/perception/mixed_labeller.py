@@ -70,7 +70,9 @@ class MixedLabeller:
         is_floor = (low_share > 0.8) & (local.probabilities[:, self._is_floor].sum(axis=1) > TUNING.floor_chance)
         return (local.probabilities.max(axis=1) < TUNING.sure_chance) & ~is_floor
 
-    def _named(self, local: Observation, new: list[int], answers: Answers, known: dict[int, _Asked], is_doubtful: Array) -> Observation:
+    def _named(
+        self, local: Observation, new: list[int], answers: Answers, known: dict[int, _Asked], is_doubtful: Array
+    ) -> Observation:
         said: dict[int, Naming] = {}
         try:
             if new:

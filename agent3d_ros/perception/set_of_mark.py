@@ -62,7 +62,7 @@ def draw_set_of_mark(color: Array, marks: Array, long_side_px: int) -> MarkedPic
 
 
 def _smooth(mask: Array, size: tuple[int, ...]) -> Array:
-    """Without its crumbs, the steps of its pixels and the holes of its depth, which would pass for edges of the thing."""
+    """Without its crumbs, its pixels' steps and its depth's holes, which would pass for edges of the thing."""
     closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     _, piece, stats, _ = cv2.connectedComponentsWithStats(closed)
     areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])

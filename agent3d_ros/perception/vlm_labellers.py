@@ -160,7 +160,10 @@ def is_markable(local: Observation) -> Array:
     """What a mask leaves along the rim of another may be long, but has no inside."""
     regions, window = local.regions, np.ones((3, 3), np.uint8)
     is_inside = cv2.erode(regions, window) == cv2.dilate(regions, window)
-    shares, inner_shares = (np.bincount(each + 1, minlength=local.region_count + 1)[1:] / regions.size for each in (regions.ravel(), regions[is_inside]))
+    shares, inner_shares = (
+        np.bincount(each + 1, minlength=local.region_count + 1)[1:] / regions.size
+        for each in (regions.ravel(), regions[is_inside])
+    )
     return np.where(local.detected["is_small"], shares >= SMALL_THING_SHARE, inner_shares >= SPECK_SHARE)
 
 

@@ -1,5 +1,6 @@
 """How much a map's objects and regions look like a phrase."""
 
+import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -12,6 +13,8 @@ from agent3d_ros.settings.tuning import Resemblance
 
 TUNING = Resemblance()
 ANY_PHRASES = ("thing", "object", "something", "place")
+FILLERS = {"a", "an", "the", "with", "of", "and", "that", "is", "has", "my", "one", *ANY_PHRASES}
+DESCRIBED = 0.1  # in cosine, for a description that has all of a phrase's words
 MOST_REGIONS = 12  # that are compared for their places
 
 
@@ -34,7 +37,16 @@ class Likeness:
         """By id. Some objects, pictures above all, resemble every phrase a little: that much is taken off."""
         wanted, *anything = embed(self._map, [phrase, *ANY_PHRASES])
         direction = wanted - np.mean(anything, axis=0)
-        return {number: float(embedding @ direction) for number, embedding in self._map.embeddings.items()}
+        looks = {number: float(embedding @ direction) for number, embedding in self._map.embeddings.items()}
+        return {number: look + DESCRIBED * self.described_share(number, phrase) for number, look in looks.items()}
+
+    def described_share(self, number: int, phrase: str) -> float:
+        """Of the phrase's words, those that are in the object's label or in what a VLM said of it, if it said any."""
+        words = _telling_words(phrase)
+        return len(words & self._descriptions.get(number, set())) / max(len(words), 1)
+
+    def is_described_as(self, number: int, phrase: str) -> bool:
+        return self.described_share(number, phrase) == 1
 
     def lead_of(self, number: int, phrase: str) -> float:
         if not (embedding := self._map.embeddings[number]).any():  # with no look, it resembles nothing
@@ -65,6 +77,11 @@ class Likeness:
         return phrases - 0.5 * np.outer(phrases @ self._mean, self._mean) / max(self._mean @ self._mean, 1e-9)
 
     @cached_property
+    def _descriptions(self) -> dict[int, set[str]]:
+        described = (thing for thing in self._map.objects if thing.description)
+        return {thing.id: _telling_words(f"{thing.label}, {thing.description}") for thing in described}
+
+    @cached_property
     def _embeddings(self) -> Array:
         own = [each.embeddings for each in self._map.observations if each.region_count]
         return np.concatenate(own) if own else np.zeros((0, 1))
@@ -82,6 +99,12 @@ class Likeness:
         numbered = enumerate(self._map.observations)
         places = [(view, region) for view, each in numbered for region in range(each.region_count)]
         return self._embeddings, places, (self._embeddings @ self._labels.T).max(axis=1) if places else np.zeros(0)
+
+
+def _telling_words(text: str) -> set[str]:
+    """In the singular, and without what is denied: "no lid" says nothing for a lid."""
+    affirmed = re.sub(r"\b(?:no|not|without)\b[^,;.]*", "", text.casefold())
+    return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", affirmed) if word not in FILLERS}
 
 
 def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:

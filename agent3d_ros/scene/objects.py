@@ -64,6 +64,11 @@ class MapObject:
         return self.guess or self.label
 
     @property
+    def own_size(self) -> tuple[float, float, float]:
+        """Length, width and height, however it is turned."""
+        return self.box.size if self.box else self.size
+
+    @property
     def corners(self) -> Array:
         """The eight of its turned box."""
         heights = self.center[2] + np.array([-0.5, 0.5]) * self.size[2]

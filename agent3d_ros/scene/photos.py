@@ -17,6 +17,7 @@ from agent3d_ros.sources.surfels import surfel_mesh
 
 CAMERA = Intrinsics.from_fov(512, 384, 65)
 LEAST_HALF_PX = 48
+OTHER_SIDE_RAD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,27 @@ def crops(built: SemanticMap, thing: MapObject, margin: float) -> Iterator[Photo
     """The thing in each view that shows it, best first, with `margin` times its size around it."""
     for index in thing.views:
         if box := _box_in(built, thing, index):
-            color = built.observations[index].view.color
-            low, high = np.reshape(box, (2, 2)) * color.shape[1::-1]
-            half = np.maximum((high - low) * (0.5 + margin), LEAST_HALF_PX)
-            left, top = np.maximum((low + high) / 2 - half, 0).astype(int)
-            right, bottom = ((low + high) / 2 + half).astype(int)
-            yield Photo(color[top:bottom, left:right], index)
+            yield _crop(built, index, box, margin)
+
+
+def from_another_side(built: SemanticMap, thing: MapObject, margin: float) -> Photo | None:
+    """A real view that shows a good part of the thing, from the direction least like those of its best two."""
+    points, views = built.points_of(thing), [observation.view for observation in built.observations]
+    bearings = [math.atan2(*(thing.center - view.map_from_camera[:3, 3])[1::-1]) for view in views]
+    turns = [min((abs(poses.wrap(each - bearings[i])) for i in thing.views[:2]), default=0.0) for each in bearings]
+    for index in sorted((i for i, turn in enumerate(turns) if turn > OTHER_SIDE_RAD), key=lambda i: -turns[i]):
+        if box := views[index].box_around(points[:: 1 + len(points) // 300], least_share=0.3):
+            return _crop(built, index, box, margin)
+    return None
+
+
+def _crop(built: SemanticMap, index: int, box: Box, margin: float) -> Photo:
+    color = built.observations[index].view.color
+    low, high = np.reshape(box, (2, 2)) * color.shape[1::-1]
+    half = np.maximum((high - low) * (0.5 + margin), LEAST_HALF_PX)
+    left, top = np.maximum((low + high) / 2 - half, 0).astype(int)
+    right, bottom = ((low + high) / 2 + half).astype(int)
+    return Photo(color[top:bottom, left:right], index)
 
 
 def _box_in(built: SemanticMap, thing: MapObject, index: int) -> Box | None:

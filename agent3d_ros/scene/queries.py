@@ -17,7 +17,7 @@ from agent3d_ros.scene.kinds import ANYTHING, Kind, Kinds
 from agent3d_ros.scene.likeness import Likeness
 from agent3d_ros.scene.names import plain_name, referents
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.photos import Photo, crops, drawn_anew, overview
+from agent3d_ros.scene.photos import Photo, crops, drawn_anew, from_another_side, overview
 from agent3d_ros.scene.relations import Placing, Relation, Relations
 from agent3d_ros.scene.rooms import Room
 from agent3d_ros.scene.routes import Place, Position, Route, route, route_from_open_floor
@@ -198,10 +198,10 @@ class Queries:
     def look(
         self, place: MapObject | Room | None, count: int = 2, margin: float = 0.5, new_view: bool = False
     ) -> list[Photo]:
-        """The best photos of a thing, a room or the whole map. `new_view` draws a thing from another side."""
+        """The best photos of a thing, a room or the whole map. `new_view` shows a thing from another side."""
         if isinstance(place, MapObject):
             if new_view:
-                return [drawn_anew(self.map, place, place.views[:3])]
+                return [from_another_side(self.map, place, margin) or drawn_anew(self.map, place, place.views[:3])]
             return list(islice(crops(self.map, place, margin), count))
         things = [thing for thing in self.map.objects if place is None or thing.room == place.id]
         views = overview(self.map, things, count) if things or place is None else self._views_into(place)[:count]

@@ -177,7 +177,7 @@ class Relations:
 
     def facts(self, thing: MapObject) -> str:
         """One line for a VLM."""
-        size, center = (" × ".join(f"{v:.1f}" for v in thing.size), ", ".join(f"{v:.1f}" for v in thing.center))
+        size, center = (" × ".join(f"{v:.2f}" for v in thing.own_size), ", ".join(f"{v:.1f}" for v in thing.center))
         relations = [
             f"{wording} {other.label} {other.id}"
             for wording, relation in (("on", "under"), ("under", "above"), ("next to", "next to"))
@@ -187,6 +187,7 @@ class Relations:
         room = self._map.layout.room(thing.room)
         relations += [f"in {room.title}"] if room and len(self._map.rooms) > 1 else []
         called = f' called "{thing.name}"' if thing.name else ""
+        called += f" ({thing.description})" if thing.description else ""
         return f"{thing.id}: {thing.label}{called} at ({center}), {size} m; " + "; ".join(
             [*relations, self.place_in_room(thing)]
         )

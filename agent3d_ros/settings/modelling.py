@@ -34,6 +34,7 @@ class LoopSettings(Group):
     candidates: int = Field(3, ge=1, le=100, description="Programs written in the first round.")
     repairs: int = Field(2, ge=0, le=10, description="Times that a program goes back with OpenSCAD's complaints.")
     good_enough: int = Field(9, ge=0, le=10, description="Stop at this score out of 10; 0 never stops early.")
+    perceive: bool = Field(True, description="Tell the critic what the mapping models take each attempt for.")
 
 
 class RoleSettings(Group):

@@ -77,16 +77,22 @@ class Bev:
 
     @classmethod
     def of_storey(
-        cls, geometry: VoxelMap, floors_z: Sequence[float], storey: int, around: Array | None = None
+        cls,
+        geometry: VoxelMap,
+        floors_z: Sequence[float],
+        storey: int,
+        around: Array | None = None,
+        yaw: float | None = None,
     ) -> "Bev":
-        """A voxel map's points as squares, the highest on top. The picture also takes in 2 m `around` a point."""
+        """A voxel map's points as squares, the highest on top. The picture also takes in 2 m `around` a point.
+
+        With no `yaw`, it lies square to the walls.
+        """
         rows, size_m = geometry.thinned(MAX_POINTS)
         is_own = storey_of(rows["z"], floors_z) == storey
         points, colors = (vectors(rows)[name][is_own if is_own.any() else ...] for name in ("position", "color"))
-        bev, order = (
-            cls.blank(points, walls_of(points[:: 1 + len(points) // 150_000]), around),
-            np.argsort(points[:, 2]),
-        )
+        yaw = walls_of(points[:: 1 + len(points) // 150_000]) if yaw is None else yaw
+        bev, order = cls.blank(points, yaw, around), np.argsort(points[:, 2])
         order = order[points[order, 2] < floors_z[storey] + CUT_HEIGHT_M]
         top = bev._spread(points[order], np.arange(1.0, len(order) + 1), size_m + 0.005).astype(int)
         return replace(bev, picture=np.concatenate([[[PAPER] * 3], colors[order]]).astype(np.uint8)[top])

@@ -10,9 +10,21 @@ def chair_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("made") / "my chair"
     with Server() as server:
         script(server, [CHAIR], [9])
-        run("model", "a wooden chair", "-o", folder, "--candidates", 1, *server.flags)
+        run("model", "a wooden chair", "-o", folder, "--candidates", 1, "--no-perceive", *server.flags)
         server.shutdown()
     return folder
+
+
+@pytest.fixture(autouse=True)
+def unperceived(request, monkeypatch):
+    """The mapping models would look at every attempt, for seconds. A test that wants that asks for `perceived`."""
+    if "perceived" not in request.fixturenames:
+        monkeypatch.setattr("agent3d_ros.app.model.Recogniser", lambda settings: None)
+
+
+@pytest.fixture
+def perceived():
+    pass
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.modelling.views import BACKGROUND, labelled_views
+from agent3d_ros.sources.placing import load_model
 from support.paths import ROOT
 from support.server import completion
 from support.studio import CHAIR, asked, box, script
@@ -37,7 +38,7 @@ def test_exports_are_in_their_own_units_with_the_inertia_of_the_solid(server, mo
 
 def test_each_view_looks_from_where_its_label_says():
     shape = trimesh.creation.box([400, 100, 200]) + trimesh.creation.box(bounds=[[150, -50, 100], [200, 0, 200]])
-    _, *masks = ((picture[30:] != BACKGROUND).any(axis=2) for picture in labelled_views(Solid(shape, (1, 0, 0))))
+    _, *masks = ((picture[30:] != BACKGROUND).any(axis=2) for picture in labelled_views(Solid(shape, ((1, 0, 0),)))[:4])
     spans = [(mask.any(axis=0).sum(), mask.any(axis=1).sum()) for mask in masks]
     assert np.allclose(np.array(spans) * 400 / spans[0][0], [(400, 300), (100, 300), (400, 100)], atol=5)
     front, side = (np.flatnonzero(mask[mask.any(axis=1).argmax()]) for mask in masks[:2])
@@ -73,3 +74,55 @@ def test_the_example_notebook_runs_and_displays_its_results(server, tmp_path, mo
     assert "Your feedback" in second
     assert "slats" in asked(server, "coder")[-1]
     assert (tmp_path / "chair" / "best.scad").read_text() == CHAIR
+
+
+LAMP = """
+difference() {
+  union() {
+    color("red") cylinder(d = 300, h = 40, $fn = 12);
+    translate([0, 0, 30]) scale([1, 1, 2]) color("blue") cube([40, 40, 300]);
+    color("yellow") translate([0, 0, 620]) color("green") cylinder(d = 200, h = 100, $fn = 12);
+  }
+  color("black") translate([-200, -200, 690]) cube([400, 400, 100]);
+}
+%color("white") cube(900);
+"""
+HEIGHTS_M = {(1, 0, 0): (0, 0.04), (0, 0, 1): (0.04, 0.62), (1, 1, 0): (0.62, 0.69)}
+
+
+@pytest.mark.parametrize("export", ["best.glb", "gazebo"])
+def test_each_part_keeps_its_colour_and_a_cut_has_its_parts(server, model, tmp_path, export):
+    script(server, [LAMP], [9])
+    model()
+    model()  # a resumed run exports from what it has stored
+    mesh = load_model(tmp_path / "out" / export)
+    assert {tuple(color) for color in mesh.colors.round(2).tolist()} == set(HEIGHTS_M)
+    for color, heights_m in HEIGHTS_M.items():
+        own = mesh.vertices[(mesh.colors.round(2) == color).all(axis=1), 2]
+        assert (own.min(), own.max()) == pytest.approx(heights_m, abs=1e-4)
+
+
+def test_the_critic_sees_the_back_and_the_underside():
+    shape = trimesh.creation.box([100, 100, 100])
+    hidden = np.uint8((shape.face_normals[:, 1] > 0.9) + 2 * (shape.face_normals[:, 2] < -0.9))
+    views = labelled_views(Solid(shape, ((1, 0, 0), (0, 1, 0), (0, 0, 1)), hidden))
+    shows = [[bool((view[..., i] > view[..., 0].astype(int) + 60).any()) for view in views] for i in (1, 2)]
+    assert shows == [[False] * 4 + [True, False], [False] * 5 + [True]]
+
+
+def test_where_a_solid_is_not_manifold_is_said(server, model):
+    script(server, ["cube(100); translate([100, 100, 0]) cube(100);\n"], [9])
+    model("--repairs", 0)
+    assert "not manifold near x = 100, y = 100, z = 50" in asked(server, "critic")[0]
+
+
+def test_no_more_candidates_are_asked_for_once_one_is_good_enough(server, model):
+    script(server, [box(10), box(20), box(30)], [4, 9, 2])
+    model("--candidates", 3)
+    assert len(asked(server, "coder")) == 2
+
+
+def test_the_critic_is_told_what_the_real_models_take_it_for(server, model, perceived):
+    script(server, [CHAIR], [9])
+    model(request="something to sit on")
+    assert 'They take it for "chair"' in asked(server, "critic")[0]

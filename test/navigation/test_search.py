@@ -1,3 +1,4 @@
+import base64
 import json
 import math
 import time
@@ -11,13 +12,14 @@ from agent3d_ros import InputError, load_map, load_settings
 from agent3d_ros.app.find import search_with
 from agent3d_ros.app.robot_run import RobotRun
 from agent3d_ros.app.simulators import mesh_robot
+from agent3d_ros.core.pictures import from_jpeg
 from agent3d_ros.language.requests import read_request
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.navigation.targets import target_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.simulated_robot import SimulatedRobot
-from agent3d_ros.sources.demo import shapes
+from agent3d_ros.sources.demo import furniture, shapes
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
@@ -43,8 +45,19 @@ def gap_to(label, point):
     return cKDTree(thing.mesh.sample(0.02)[0][:, :2]).query(point)[0]
 
 
-def go(direction, arrived=False, reason="it is open"):
-    return completion({"reason": reason, "direction": direction, "arrived": arrived})
+def go(direction, arrived=False, reason="it is open", target=None):
+    return completion({"reason": reason, "direction": direction, "arrived": arrived, "target": target})
+
+
+def point_at_red(request, handler):
+    """From the pictures alone."""
+    pictures = [from_jpeg(base64.b64decode(part["url"].partition(",")[2])) for part in parts(request, "image_url")]
+    masks = [picture[..., 0] > 3 * picture[..., 1].astype(int) + 20 for picture in pictures]
+    best = int(np.argmax([mask.sum() for mask in masks]))
+    rows, columns = np.nonzero(masks[best])
+    middle = np.hypot(rows - rows.mean(), columns - columns.mean()).argmin()
+    x, y = 100 * columns[middle] / masks[best].shape[1], 100 * rows[middle] / masks[best].shape[0]
+    return go(["west", "east", "north", "south"][best], target={"x": x, "y": y})
 
 
 def by_compass(server, *script, robot=None, cancelled=lambda: False, **options):
@@ -151,7 +164,9 @@ def test_a_named_vlm_rates_the_frontiers(server):
 
 
 def test_the_compass_policy_shows_four_ways_and_its_history_and_cannot_be_sent_into_a_wall(server):
-    result = by_compass(server, go("East"), go("north"), go("north"), go("north"), go("west", arrived=True))
+    result = by_compass(
+        server, go("East"), go("north"), go("north"), go("north"), go("west", arrived=True), mode="paper"
+    )
     assert result.found
     assert result.collisions == 0
     assert result.path[-1] == pytest.approx([2.45, 3.7], abs=0.2)
@@ -159,6 +174,17 @@ def test_the_compass_policy_shows_four_ways_and_its_history_and_cannot_be_sent_i
     assert all(len(parts(request, "image_url")) == 4 for request in server.requests)
     assert "east (moved 1." in prompt_of(server.requests[-1])
     assert "north (blocked" in prompt_of(server.requests[-1])
+
+
+def test_the_model_points_and_depth_says_where_the_thing_is_and_when_the_robot_is_there(server):
+    floor = go("east", arrived=True, target={"x": 50, "y": 80})
+    result = by_compass(server, floor, point_at_red)
+    sofa = cKDTree(furniture.sofa((0.7, 0.15, 0.15), 3).at(2.5).mesh.sample(0.02)[0])
+    assert result.found
+    assert sofa.query(result.position)[0] < 0.05
+    assert math.dist(result.path[-1], result.position[:2]) < 1
+    assert "only floor" in prompt_of(server.requests[1])
+    assert "up to 1.5 m" in prompt_of(server.requests[0])
 
 
 def test_a_stool_too_near_for_the_level_camera_is_not_driven_into(server):

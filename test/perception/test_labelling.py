@@ -6,16 +6,13 @@ from agent3d_ros import InputError, load_settings
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses
 from agent3d_ros.core.view import View
-from agent3d_ros.perception.labellers import VlmLabeller
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observer import load_detector, load_models
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
-from agent3d_ros.vlm.client import Vlm
 from support.scenes import room_mesh
-from support.server import completion
 
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device"))
 
@@ -65,25 +62,6 @@ def test_phrases_are_embedded_the_same_with_a_cache_that_cannot_be_written(tmp_p
     (tmp_path / "file").touch()
     monkeypatch.setenv("AGENT3D_CACHE", str(tmp_path / "file"))
     assert np.allclose(embedder.phrases(["sofa"]), cached, atol=0.01)
-
-
-def name_two_marks(server, *replies):
-    server.script = [
-        completion({"marks": [{"mark": mark, "label": label} for mark, label in reply]}) for reply in replies
-    ]
-    labels, vlm = load_labels("scannet20"), Vlm.connect(load_settings(vlm_model="m", vlm_url=server.url))
-    regions = np.repeat([[0, 1]], 48, axis=0).repeat(32, axis=1).astype(np.int16)
-    scores = VlmLabeller(labels, vlm, True).probabilities(np.zeros((48, 64, 3), np.uint8), regions, np.zeros((2, 4)))
-    return [labels.names[row.argmax()] if row.any() else None for row in scores]
-
-
-def test_marks_are_matched_by_number_and_by_any_known_name(server):
-    assert name_two_marks(server, [(2, "Couch"), (1, "unknown")]) == [None, "sofa"]
-
-
-@pytest.mark.parametrize("bad", [[(0, "bed")], [(3, "bed")], [(1, "bed"), (1, "sink")], [(1, "dragon")], []])
-def test_wrong_marks_are_repaired(server, bad):
-    assert name_two_marks(server, bad, [(1, "wall"), (2, "bed")]) == ["wall", "bed"]
 
 
 @pytest.mark.parametrize(

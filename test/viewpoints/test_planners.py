@@ -7,6 +7,7 @@ from agent3d_ros import build_map, load_settings
 from agent3d_ros.app.parts import make_planner
 from agent3d_ros.core import poses
 from agent3d_ros.core.errors import ReplyError
+from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.budget import views_needed
@@ -42,9 +43,34 @@ def plan(server, mesh=None, **options):
 def test_grid_cameras_land_where_the_picture_shows_them(server, yaw):
     turn = poses.from_euler([7, -3, 0], yaw=yaw)
     server.script = [cameras((4, 4, "right"), (2, 6, "back"), (6, 3, "front"), (6, 6, "LEFT"))]
-    chosen = poses.invert(turn) @ plan(server, room_mesh().moved(turn), views=4)[0]
+    chosen = poses.invert(turn) @ plan(server, room_mesh().moved(turn), views=5)[0][:4]
     assert np.allclose(chosen[:, :2, 3], [(2.5, 2), (1.2, 3.05), (3.8, 1.48), (3.8, 3.05)], atol=0.05)
     assert np.allclose([np.exp(1j * poses.heading(pose)) for pose in chosen], [1, -1j, 1j, -1], atol=0.02)
+
+
+def test_half_steps_and_diagonals_are_taken_and_coverage_spends_the_last_quarter(server):
+    server.script = [cameras((2.5, 3.5, "front-right"), (5.5, 5.5, "Left Back"), (4, 4, "back-right"))]
+    chosen, _ = plan(server, views=4)
+    assert np.allclose(chosen[0, :2, 3], (1.53, 1.74), atol=0.05)
+    assert np.allclose(np.degrees(list(map(poses.heading, chosen[:3]))), [45, -135, -45], atol=1)
+    assert (len(chosen), len(server.requests)) == (4, 1)
+    assert all(told in prompt_of(server.requests[0]) for told in ("5.2 m along x", "1.7 m above", "90°", "next 3 "))
+
+
+def test_the_unseen_side_of_a_thing_shows_though_its_top_is_seen():
+    survey = ScanSurvey(Renderer(merge([room_mesh(), shapes.box((2, 3), (1.5, 2.5), (0, 0.8), (0, 0, 1))])), [0.0])
+    survey.take(survey.place_exactly(np.array([0.4, 2]), 0))
+    near, far = (tuple(survey.bev.to_pixels(np.array([x, 2])).astype(int)[::-1]) for x in (2.3, 3))
+    assert (survey.unseen()[near], survey.unseen()[far]) == (False, True)
+
+
+def test_a_large_place_is_planned_room_by_room(server):
+    row = merge([room_mesh().moved(poses.from_euler([5.1 * i, 0, 0])) for i in range(4)])
+    server.script = [cameras(*[(4, 4, way) for way in ("left", "right", "front", "back")])]
+    chosen, _ = plan(server, row, views=16)
+    assert all("a part of" in prompt_of(request) for request in server.requests)
+    assert len(set(chosen[:12, 0, 3] // 5.1)) == 3
+    assert np.allclose(chosen[:12, 0, 3] % 5.1, 2.5, atol=0.9)
 
 
 def test_the_grid_picture_shows_things_at_their_coordinates():

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.core.errors import BudgetError, ReplyError, VlmError
 from agent3d_ros.core.files import cache_folder
+from agent3d_ros.perception.vlm_labellers import Marks
 from agent3d_ros.vlm import endpoint
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import parse, strict_schema
@@ -379,3 +380,16 @@ def test_a_users_prompt_replaces_the_shipped_one(tmp_path):
     (tmp_path / "repair.txt").write_text("{{ porblem }}")
     with pytest.raises(InputError, match="porblem"):
         vlm.prompt("repair", problem="")
+
+
+def test_a_400_for_running_out_of_tokens_is_a_cut_off_reply(server):
+    said = "Could not finish the message because max_tokens or model output limit was reached."
+    server.script = [refusal(400, said), completion("Done.")]
+    assert Vlm.connect(load_settings(vlm_model="m", vlm_url=server.url)).text("Think.", max_tokens=50) == "Done."
+    assert [request["max_tokens"] for request in server.requests] == [50, 8050]
+
+
+def test_numbers_are_limited_by_a_range_and_never_by_an_enum():
+    entry = strict_schema(Marks, {"mark": range(1, 8), "label": ["a"]})["properties"]["marks"]["items"]["properties"]
+    assert entry["mark"] == {"type": "integer", "minimum": 1, "maximum": 7}
+    assert entry["label"]["enum"] == ["a"]

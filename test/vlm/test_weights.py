@@ -1,4 +1,8 @@
+import os
+import re
 import socket
+import subprocess
+import sys
 import time
 
 import pytest
@@ -55,3 +59,20 @@ def test_weights_that_are_damaged_or_of_another_model_are_not_made_up(tiny, look
     file.unlink()
     with pytest.raises(InputError, match="holds a whole model"):
         weights.load(transformers.SiglipVisionModel, str(tiny))
+
+
+def test_with_no_network_and_no_model_it_says_so_at_once_and_imports_no_torch(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = {
+            "HF_HOME": str(tmp_path),
+            "HF_HUB_CACHE": str(tmp_path),
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+        }
+        hub["HF_ENDPOINT"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        command = [sys.executable, "-X", "importtime", "-m", "agent3d_ros", "map", "demo", "-o", tmp_path / "map"]
+        done = subprocess.run(command, env=os.environ | hub, capture_output=True, text=True, check=False)
+    assert "the model hub cannot be reached" in done.stderr
+    assert "Retrying" not in done.stderr
+    assert not re.search(r"\| +torch$", done.stderr, re.M)

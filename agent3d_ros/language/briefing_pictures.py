@@ -1,0 +1,53 @@
+"""The pictures that go with a list of objects: marked lightly, so that no mark passes for a part of a thing."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import BLACK, WHITE, draw_tag
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.photos import instances_in
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.viewpoints.bev import Bev
+
+LEAST_SHARE = 0.002  # of a view. A thing that fills less gets no tag, unless it is asked about.
+MARGIN_PX = 44
+_TAG, _RULE = (20, 70, 230), (150, 150, 150)
+
+
+def view_with_ids(built: SemanticMap, index: int, wanted: Sequence[int]) -> Array:
+    """A small tag near the top of each thing, and no outline."""
+    ids, picture = instances_in(built, index), built.observations[index].view.color
+    pixels, spots = np.bincount(ids.ravel() + 1)[1:], list[Array]()
+    shown = [i for i, count in enumerate(pixels) if count > (0 if i in wanted else LEAST_SHARE * ids.size)]
+    for number in sorted(shown, key=lambda i: (i not in wanted, pixels[i])):
+        depth = cv2.distanceTransform(np.pad(ids == number, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        row, column = np.argwhere(depth >= min(depth.max(), 4))[0]
+        spot = np.array([column, row]) * len(picture) / len(ids)
+        if not any((np.abs(spot - other) < (26, 15)).all() for other in spots):
+            spots.append(spot)
+            draw_tag(picture, str(number), spot, 0.4, paper=_TAG)
+    return picture
+
+
+def plan_with_ids(built: SemanticMap, objects: Sequence[MapObject]) -> Array:
+    """The first object's storey from above, along the map's own axes, with their metres on its edges."""
+    storey = objects[0].storey if objects else built.storey
+    bev = Bev.of_storey(built.geometry, built.floors_z, storey, yaw=0.0)
+    picture = cv2.copyMakeBorder(bev.picture, *[MARGIN_PX] * 4, cv2.BORDER_CONSTANT, value=WHITE)
+    height, width = picture.shape[:2]
+    step_m = math.ceil(bev.size_m.max() / 12)
+    for axis, (low, high) in enumerate(zip(bev.corner, bev.corner + bev.size_m, strict=True)):
+        for metres in range(math.ceil(low / step_m) * step_m, math.floor(high) + 1, step_m):
+            at = int(bev.to_pixels(np.full(2, metres))[axis]) + MARGIN_PX
+            start, end = ((at, MARGIN_PX), (at, height - 36)) if axis == 0 else ((36, at), (width - MARGIN_PX, at))
+            cv2.line(picture, start, end, _RULE, 1)
+            draw_tag(picture, str(metres), (at, height - 22) if axis == 0 else (18, at), 0.55, BLACK, None)
+    draw_tag(picture, "x", (width - 18, height - 22), 0.8, _TAG, None)
+    draw_tag(picture, "y", (18, 18), 0.8, _TAG, None)
+    for thing in (thing for thing in objects if thing.storey == storey):
+        draw_tag(picture, str(thing.id), bev.to_pixels(np.array(thing.center)) + MARGIN_PX, 0.45, paper=_TAG)
+    return picture

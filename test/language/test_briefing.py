@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+import numpy as np
+
+from agent3d_ros import load_map
+from agent3d_ros.language.briefing import Briefing
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.scene.boxes import OrientedBox
+
+
+def test_views_are_barely_marked_and_a_clean_crop_follows(demo_folder):
+    ground = Grounding(built := load_map(demo_folder))
+    briefing = Briefing.about(ground, "Sit on the sofa.")
+    for picture, view in zip(briefing.pictures[1:], briefing.views, strict=False):
+        assert 0 < np.mean((picture != built.observations[view].view.color).any(axis=2)) < 0.03
+    (sofa,) = (ground.queries.by_id[number] for number in briefing.close_ups)
+    assert sofa.label == "sofa"
+    assert np.array_equal(briefing.pictures[-1], ground.queries.look(sofa, 1)[0].picture)
+
+
+def test_a_thin_thing_that_stands_askew_is_listed_as_thin(demo_folder):
+    ground = Grounding(built := load_map(demo_folder))
+    askew = replace(built.objects[0], size=(2.4, 2.0, 1.0), box=OrientedBox((0, 0, 1), (3.1, 0.08, 1.0), 0.7))
+    assert "3.10 × 0.08 × 1.00 m" in ground.relations.facts(askew)
+
+
+def test_another_side_comes_from_a_real_view_where_one_has_it(demo_folder):
+    ground = Grounding(built := load_map(demo_folder))
+    views = [ground.queries.look(thing, new_view=True)[0].view for thing in built.objects if thing.label == "table"]
+    assert views
+    assert None not in views

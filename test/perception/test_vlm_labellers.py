@@ -1,0 +1,171 @@
+"""The protocol of naming, with regions that are cut by colour. It says nothing of any model's accuracy."""
+
+import threading
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent3d_ros import build_map, load_map, load_settings, locate
+from agent3d_ros.app.costs import expected_cost
+from agent3d_ros.app.parts import Parts
+from agent3d_ros.core import poses
+from agent3d_ros.core.view import View
+from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.set_of_mark import draw_set_of_mark
+from agent3d_ros.perception.vlm_labellers import PICTURE_PX, is_markable, marks_of
+from support.bags import record, write_bag
+from support.commands import run
+from support.frames import room_frames, shoot
+from support.server import completion, name_every_mark, prompt_of
+
+LABELS = load_labels("scannet20")
+FLOOR, WALL, SOFA = range(3)
+
+
+class ByColor:
+    """Stands in for the local models. It is sure of the floor and the walls, and takes what is red for a bed."""
+
+    def observe(self, view):
+        points, color = view.point_picture(), view.frame().color.astype(int)
+        regions = np.select(
+            [color[..., 0] > 2.5 * color[..., 1], points[..., 2] < 0.03, points[..., 2] > 0], [SOFA, FLOOR, WALL], -1
+        )
+        probabilities = np.full((3, 20), 1e-3, np.float32)
+        probabilities[[FLOOR, WALL, SOFA], list(map(LABELS.index_of, ("floor", "wall", "bed")))] = 1, 1, 0.02
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return Observation.of(view, regions.astype(np.int16), np.eye(3, 768, dtype=np.float32), probabilities)
+
+
+@pytest.fixture
+def parts(server, monkeypatch):
+    monkeypatch.setattr(Parts, "observer", ByColor())
+    return lambda **options: Parts(load_settings(vlm_model="m", vlm_url=server.url, labels="scannet20", **options))
+
+
+@cache
+def sofa_frames():
+    return [shoot(poses.look([x, 2.8, 1.3], -np.pi / 2, 0.35)) for x in (2.3, 2.5, 2.7)]
+
+
+def marks(*entries):
+    return completion(
+        {"marks": [dict(zip(("mark", "label", "name", "words"), entry, strict=False)) for entry in entries]}
+    )
+
+
+def mapped(parts):
+    mapper = parts.mapper()
+    for observation in parts.observe_all([mapper.integrate(frame).view for frame in sofa_frames()]):
+        mapper.take(observation)
+    mapper.fuse_labels()
+    return mapper.snapshot()
+
+
+def names(built, where):
+    return {[*built.labels, None][label] for label in built.point_labels[where]}
+
+
+def on_sofa(built):
+    return (built.colors[:, 0] > 3 * built.colors[:, 1].astype(int)) & (built.points[:, 2] > 0.2)
+
+
+def test_marks_are_matched_by_number_and_by_any_known_name(server, parts):
+    server.script = [marks((3, "Couch"), (2, "unknown", "Wall"), (1, "unknown"))]
+    named = parts().observe(View.of(sofa_frames()[0]))
+    assert [LABELS.names[row.argmax()] for row in named.probabilities[1:]] == ["wall", "sofa"]
+    assert named.is_unknown.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("bad", [[(0, "bed")], [(4, "bed")], [(1, "bed"), (1, "sink")], [(1, "dragon")], []])
+def test_wrong_marks_are_repaired(server, parts, bad):
+    server.script = [marks(*bad), marks((1, "wall"), (2, "bed"))]
+    named = parts().observe(View.of(sofa_frames()[0]))
+    assert [LABELS.names[row.argmax()] if row.any() else None for row in named.probabilities] == ["wall", "bed", None]
+
+
+def test_unknown_outvotes_a_single_name(server, parts):
+    server.script = [marks((1, "floor"), (2, "wall"), (3, label)) for label in ("sofa", "unknown", "unknown")]
+    built = mapped(parts(vlm_concurrency=1))
+    assert np.mean(built.point_labels[on_sofa(built)] < 0) > 0.95
+    assert built.objects == []
+
+
+def test_the_floor_is_where_geometry_has_it_whatever_the_model_says(server, parts):
+    server.script = [marks((1, "table"), (2, "wall"), (3, "floor"))]
+    built = mapped(parts())
+    assert names(built, (built.points[:, 2] < 0.02) & (built.points[:, 1] > 1.2)) == {"floor"}
+    assert "floor" not in names(built, on_sofa(built))
+
+
+def test_a_name_outside_the_set_and_a_few_words_are_kept_and_found(server, parts, tmp_path):
+    def reply(request, handler):
+        return marks((1, "floor"), (2, "wall"), (3, "unknown", "Chesterfield!", "buttoned leather,\nno cushions"))
+
+    server.script = [reply]
+    settings = load_settings(vlm_model="m", vlm_url=server.url, labels="scannet20", planner="coverage", views=1)
+    build_map(write_bag(tmp_path / "bag", record(sofa_frames())), tmp_path / "map", settings.changed(views=3))
+    (thing,) = (built := load_map(tmp_path / "map")).objects
+    assert (thing.label, thing.description) == ("chesterfield", "buttoned leather, no cushions")
+    assert built.model_labels.names == LABELS.names
+    assert locate(built, "the chesterfield")[0].found
+    assert locate(built, "buttoned leather")[0].found
+    assert not locate(built, "cushions")[0].found
+
+
+def test_the_mixed_labeller_asks_once_about_the_one_thing_in_doubt(server, parts):
+    server.script = [marks((1, "sofa", "", "red"))]
+    built = mapped(parts(labeller="mixed"))
+    assert [(thing.label, thing.description) for thing in built.objects] == [("sofa", "red")]
+    assert ["into 1 outlined" in prompt_of(request) for request in server.requests] == [True]
+
+
+def test_the_mixed_labeller_keeps_the_local_names_when_the_model_fails(server, parts, caplog):
+    server.script = [completion("A nice room.")]
+    named = parts(labeller="mixed").observe(view := View.of(sofa_frames()[0]))
+    assert np.array_equal(named.probabilities, ByColor().observe(view).probabilities)
+    assert "keeps the local models' names" in caplog.text
+
+
+def test_views_are_sent_side_by_side_and_come_back_in_order(server, parts):
+    together = threading.Barrier(4, timeout=60)
+    server.script = [lambda request, handler: together.wait() * 0 or name_every_mark(request, "wall")]
+    views = [View.of(frame) for frame in room_frames()[:8]]
+    assert [each.view for each in parts(vlm_retries=0).observe_all(views)] == views
+
+
+def test_the_cost_is_told_before_the_first_request(server, parts, room_ply, tmp_path):
+    server.script = [lambda request, handler: name_every_mark(request, "wall")]
+    flags = ("--views", 3, "--planner", "coverage", "--labels", "scannet20", *server.flags)
+    assert "Expect about 3 requests" in run("map", room_ply, "-o", tmp_path / "map", *flags).stderr
+    assert len(server.requests) == 3
+    assert expected_cost([24], load_settings(), LABELS) is None
+
+
+def assert_tags_can_be_told(marked, numbers):
+    for a, b in combinations(marked.tags, 2):
+        assert (np.maximum(a[:2], b[:2]) >= np.minimum(a[2:], b[2:])).any()
+    assert (marked.tags >= 0).all()
+    assert (marked.tags[:, 2:] <= marked.picture.shape[1::-1]).all()
+    for number, (x, y) in enumerate(marked.anchors * len(numbers) // len(marked.picture)):
+        assert number in numbers[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10_000), st.sampled_from([640, 1280]))
+def test_no_tag_overlaps_another_however_the_regions_crowd(seed, side_px):
+    rng, rows, columns = np.random.default_rng(seed), *np.indices((240, 320))
+    seeds = np.vstack([rng.uniform(0, 240, (20, 2)), rng.uniform(0, 60, (30, 2))])
+    nearest = np.hypot(rows[..., None] - seeds[:, 0], columns[..., None] - seeds[:, 1]).argmin(axis=2)
+    numbers = np.unique(nearest, return_inverse=True)[1].reshape(nearest.shape)
+    assert_tags_can_be_told(draw_set_of_mark(np.zeros((480, 640, 3), np.uint8), numbers, side_px), numbers)
+
+
+def test_no_tag_overlaps_another_in_any_view_of_the_demo(demo_folder):
+    for observation in load_map(demo_folder).observations:
+        numbers = marks_of(observation, np.flatnonzero(is_markable(observation)))
+        assert_tags_can_be_told(draw_set_of_mark(observation.view.color, numbers, PICTURE_PX), numbers)
