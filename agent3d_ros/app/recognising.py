@@ -1,9 +1,12 @@
 """What our own perception takes a made model for, when it stands in a room."""
 
+import logging
+
 import numpy as np
 
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses
+from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.modelling.exports import standing
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.settings import Settings
@@ -12,6 +15,7 @@ from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.close_views import CLOSE_CAMERA
 
+log = logging.getLogger(__name__)
 SIZES_M = (0.05, 2.5)  # of what a room could hold. Other models are scaled to the nearer end.
 ON_TABLE_M, TABLE_M = 0.6, 0.75  # a smaller thing stands on a table this high
 YAWS_RAD = (1.15, 2.1)  # of the two views, both from the front
@@ -21,9 +25,18 @@ class Recogniser:
     def __init__(self, settings: Settings) -> None:
         self._height_m = settings.height_m
         self._parts = Parts(settings.changed(labeller="embedding"))
+        self._has_failed = False
 
     def __call__(self, solid: Solid) -> str:
-        """In words for the critic."""
+        """In words for the critic. Nothing if the models cannot run, since an object can be made without them."""
+        try:
+            return "" if self._has_failed else self._seen_as(solid)
+        except Agent3DError as error:
+            log.warning("The critic is not told what the mapping models see. %s", error)
+            self._has_failed = True
+            return ""
+
+    def _seen_as(self, solid: Solid) -> str:
         model = standing(solid, self._height_m).mesh
         side_m = float(np.ptp(model.vertices, axis=0).max())
         scale, side_m = np.clip(side_m, *SIZES_M) / side_m, float(np.clip(side_m, *SIZES_M))

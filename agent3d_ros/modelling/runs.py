@@ -50,7 +50,8 @@ class Attempt(BaseModel):
             return Solid(solid.shape, (self.color, *self.more_colors), face_colors)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"{self.file(folder, '.stl')} or its colours are missing or damaged. Restore it, or start again in a new folder."
+                f"{self.file(folder, '.stl')} or its colours are missing or damaged. "
+                "Restore it, or start again in a new folder."
             ) from error
 
 

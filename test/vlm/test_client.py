@@ -209,7 +209,7 @@ def test_a_bare_line_break_and_half_an_emoji_are_taken_and_nan_is_not():
 
 def test_optional_and_fixed_fields_get_the_types_that_a_strict_schema_needs():
     fields = strict_schema(Thing, {"size": [1, 2]})["properties"]
-    assert fields["size"] == {"anyOf": [{"type": "number", "enum": [1, 2]}, {"type": "null"}]}
+    assert fields["size"] == {"anyOf": [{"type": "number", "minimum": 1, "maximum": 2}, {"type": "null"}]}
     assert fields["kind"] == {"type": "string", "enum": ["box"]}
 
 
