@@ -80,7 +80,7 @@
     imu_topic: ""
 
     # ---- Labelling (mapper, planner)
-    # Who names the regions. auto: vlm if a model is named, else embedding.
+    # Who names the regions. auto: vlm if a model is named, else embedding. mixed asks the VLM only where the local models are in doubt.
     labeller: "auto"
     # indoor, scannet20, or a file of labels.
     labels: "indoor"
