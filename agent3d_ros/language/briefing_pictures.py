@@ -15,6 +15,7 @@ from agent3d_ros.viewpoints.bev import Bev
 
 LEAST_SHARE = 0.002  # of a view. A thing that fills less gets no tag, unless it is asked about.
 MARGIN_PX = 44
+TAG_PX = np.array([32, 20])  # with the gap to the next
 _TAG, _RULE = (20, 70, 230), (150, 150, 150)
 
 
@@ -48,6 +49,23 @@ def plan_with_ids(built: SemanticMap, objects: Sequence[MapObject]) -> Array:
             draw_tag(picture, str(metres), (at, height - 22) if axis == 0 else (18, at), 0.55, BLACK, None)
     draw_tag(picture, "x", (width - 18, height - 22), 0.8, _TAG, None)
     draw_tag(picture, "y", (18, 18), 0.8, _TAG, None)
-    for thing in (thing for thing in objects if thing.storey == storey):
-        draw_tag(picture, str(thing.id), bev.to_pixels(np.array(thing.center)) + MARGIN_PX, 0.45, paper=_TAG)
+    shown = [thing for thing in objects if thing.storey == storey]
+    centers = [bev.to_pixels(np.array(thing.center)) + MARGIN_PX for thing in shown]
+    spots = spread_out(centers)
+    for center, spot in zip(centers, spots, strict=True):
+        cv2.line(picture, center.astype(int).tolist(), spot.astype(int).tolist(), _TAG, 2, cv2.LINE_AA)
+    for thing, spot in zip(shown, spots, strict=True):
+        draw_tag(picture, str(thing.id), spot, 0.45, paper=_TAG)
     return picture
+
+
+def spread_out(centers: Sequence[Array]) -> list[Array]:
+    """The nearest place to each for a tag that hides no earlier one: two that touch read as one number."""
+    steps = np.indices((9, 9)).reshape(2, -1).T - 4
+    offsets = sorted(steps * TAG_PX, key=np.linalg.norm)
+    spots: list[Array] = []
+    for center in centers:
+        taken = np.reshape(spots, (-1, 2))
+        free = (center + offset for offset in offsets if (np.abs(center + offset - taken) >= TAG_PX).any(axis=1).all())
+        spots.append(next(free, center))
+    return spots

@@ -1,9 +1,11 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from agent3d_ros import load_map
 from agent3d_ros.language.briefing import Briefing
+from agent3d_ros.language.briefing_pictures import TAG_PX, spread_out
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.scene.boxes import OrientedBox
 
@@ -29,3 +31,9 @@ def test_another_side_comes_from_a_real_view_where_one_has_it(demo_folder):
     views = [ground.queries.look(thing, new_view=True)[0].view for thing in built.objects if thing.label == "table"]
     assert views
     assert None not in views
+
+
+def test_tags_of_things_in_one_place_are_set_apart():
+    spots = spread_out([np.array([100.0 + i, 50.0]) for i in range(12)])
+    assert spots[0].tolist() == [100, 50]
+    assert all((np.abs(a - b) >= TAG_PX).any() for a, b in combinations(spots, 2))

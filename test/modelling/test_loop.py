@@ -36,7 +36,7 @@ def test_errors_and_warnings_go_back_to_the_coder_within_the_round(server, model
     assert BROKEN in second
     assert "unknown module 'handle'" in third
     assert returned(out) == 20
-    assert pictures_shown(server, "critic") == [4]
+    assert pictures_shown(server, "critic") == [6]
 
 
 def test_a_repair_that_breaks_a_working_program_is_dropped(server, model, out):

@@ -116,7 +116,7 @@ def test_format_1_keeps_its_objects_and_points_through_format_2(tmp_path):
     assert_same(load_map(tmp_path / "map"), old)
     (written,) = json.loads((FORMAT_1 / "objects.json").read_text())
     opened = json.loads(json.dumps(asdict(old.objects[0])))
-    in_the_scene = {"room": 0, "on": None, "inside": None, "name": None, "corrected": False}
+    in_the_scene = {"room": 0, "on": None, "inside": None, "name": None, "corrected": False, "description": None}
     assert opened == written | {"storey": 0, "crops": [], "guess": None, "box": opened["box"]} | in_the_scene
     bodies = [(folder / "map.ply").read_bytes() for folder in (FORMAT_1, tmp_path / "map")]
     assert bodies[0] == bodies[1]
@@ -147,6 +147,7 @@ def test_a_recordings_trajectory_is_written_for_each_frame_used(recorded_folder)
     cameras = [poses.from_quaternion(row[1:4], row[4:]) for row in rows]
     assert np.allclose(cameras, [frame.map_from_camera for frame in room_frames()], atol=1e-4)
     assert manifest["poses"] == "given"
+    assert manifest["visits"][0].pop("read_with")["color_topic"] == "/camera/color/image_raw"
     assert manifest["visits"] == [{"source": "bag", "time": manifest["start_s"], "map_from_source": np.eye(4).tolist()}]
 
 
