@@ -21,9 +21,7 @@ def patch_beliefs(patches: Patches, probabilities: Array, labels: LabelSet, tuni
     votes = _spread(patches, patches.cover @ region_votes, tuning)
     on_floor = (patches.heights < tuning.floor_band_m) & (patches.flatness > 0.8)
     is_floor = np.array([label.structure == "floor" for label in labels.labels])
-    least = np.where(np.outer(on_floor, is_floor), tuning.least_floor, 1e-4).astype(
-        np.float32
-    )  # however sure a name is
+    least = np.where(np.outer(on_floor, is_floor), tuning.least_floor, 1e-4).astype(np.float32)
     votes = (votes + least * votes.sum(axis=1, keepdims=True)) * _place_fit(patches, on_floor, labels, tuning)
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-12)
 
@@ -50,9 +48,7 @@ def _shape_odds(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Arra
     height_m, flatness = of_region @ patches.heights, of_region @ patches.flatness
     on_plain_wall = of_region @ _plain_walls(patches)
     before_wall = of_region @ stands_before_wall(patches)
-    centers = patches.centers - patches.centers.mean(axis=0)
-    variance = (of_region @ centers**2 - (of_region @ centers) ** 2).clip(0)
-    span_m = np.sqrt(12 * variance[:, :2].sum(axis=1))  # of an even strip with that variance
+    span_m = spans_m(of_region, patches.centers[:, :2], tuning.stray_deviations)
 
     def cost(values: Array, most: float = tuning.most_hint_cost) -> Array:
         return np.clip(values, 0, most)
@@ -77,6 +73,22 @@ def _shape_odds(patches: Patches, labels: LabelSet, tuning: LabelVoting) -> Arra
             odds -= tuning.plain_wall_cost * on_plain_wall * (label.span < tuning.wall_sized_m)
             odds -= cost(tuning.span_cost * np.log(np.maximum(span_m / (tuning.span_slack * label.span), 1)))
     return table
+
+
+def spans_m(of_region: sparse.csr_matrix, centers: Array, stray_deviations: float) -> Array:
+    """Of an even strip with each region's variance, less its strays: the wall that shows between a chair's slats."""
+
+    def offsets(shares: sparse.csr_matrix) -> tuple[Array, Array]:
+        """The squared distance of each entry's patch from the middle of its region, and their mean by region."""
+        squares = np.sum((centers[shares.indices] - (shares @ centers)[rows]) ** 2, axis=1)
+        return squares, np.bincount(rows, shares.data * squares, shares.shape[0])
+
+    kept = of_region.copy()
+    rows = np.repeat(np.arange(kept.shape[0]), np.diff(kept.indptr))
+    squares, variance = offsets(kept)
+    kept.data *= squares <= stray_deviations**2 * variance[rows] + 1e-9
+    kept.data /= np.maximum(np.bincount(rows, kept.data, kept.shape[0]), 1e-9)[rows]
+    return np.sqrt(12 * offsets(kept)[1])
 
 
 def _plain_walls(patches: Patches) -> Array:

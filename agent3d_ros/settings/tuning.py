@@ -83,7 +83,8 @@ class LabelVoting(NamedTuple):
     most_hint_cost: float = 6.0  # so that no one hint can overrule a sure name
     plain_wall_cost: float = 3.0
     wall_sized_m: float = 4.0  # curtains and fitted cabinets can fill a wall
-    least_floor: float = 0.04  # the chance that the floor keeps, where it lies
+    stray_deviations: float = 2.5  # what lies this far from the middle of a region adds nothing to its span
+    least_floor: float = 0.04  # the chance that the floor keeps where it lies, however sure another name is
     misplaced: float = 0.02  # the factor for floor above the floor, and for things in it
 
 

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 from agent3d_ros import load_settings
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.mapping import chunks
+from agent3d_ros.mapping.beliefs import spans_m
 from agent3d_ros.mapping.label_fusion import concatenated, voted
 from agent3d_ros.mapping.mapper import Mapper
 from support.frames import room_frames, shoot
@@ -88,3 +90,9 @@ def test_keyframes_on_disk_give_the_same_map_and_take_no_memory():
     for built, is_held in ((in_memory, True), (on_disk, False)):
         arrays = [array for observation in built.observations for array in observation.arrays]
         assert {array.read() is array.read() for array in arrays} == {is_held}
+
+
+def test_the_wall_that_shows_through_a_thing_adds_nothing_to_its_span():
+    centers = np.vstack([np.column_stack([np.linspace(0, 0.5, 50), np.zeros(50)]), [(0.2, 3), (0.3, 3)]])
+    shares = np.array([[1 / 52] * 52, [1 / 50] * 50 + [0, 0], [0] * 52])
+    assert spans_m(sparse.csr_matrix(shares), centers, 2.5) == pytest.approx([0.5, 0.5, 0], abs=0.02)
