@@ -16,6 +16,7 @@ from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox, body_of
 from agent3d_ros.scene.objects import MIN_VOXELS, Crop
+from agent3d_ros.settings.tuning import Association
 
 MOST_CROPS = 3
 SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
@@ -152,11 +153,13 @@ class _Chooser:
         is_free, replaced = np.ones(len(voxels), bool), []
         for number, other in self._near(new):
             count, is_same_kind = np.sum(hosts == number), other.candidate.label == candidate.label
+            # Errors of pose may put its pixels a little beside its voxels.
+            is_at_it = count or math.dist(other.box.center, new.box.center) < Association().repeat_m
             if other.candidate.points is not None:
                 if count >= 0.5 * len(voxels) or (is_same_kind and _are_nested(new.box, other.box)):
                     return
                 is_free &= hosts != number
-            elif count >= WHOLE_SHARE * len(other.candidate.voxels) or (count and is_same_kind and is_single):
+            elif count >= WHOLE_SHARE * len(other.candidate.voxels) or (is_at_it and is_same_kind and is_single):
                 if other.verdict.is_named and not new.verdict.is_named:
                     return
                 replaced.append(number)
