@@ -12,6 +12,7 @@ from agent3d_ros.sources.recording import Capture, Drops
 LEAST_LEAP = np.array([0.5, math.radians(45)])  # metres and radians, from one frame to the next
 LEAP_STEPS = 6.0  # and this many times the usual step
 LONGEST_LEAP = 5  # frames. A path that stays away for longer has been corrected.
+LONGEST_USUAL_STEP_M = 3.0  # photos that usually stand further apart follow no path
 WILD = ("a wild pose", "It leaps away from the path, and the path goes on where it was. Check what gives the poses.")
 LOST = ("tracking was lost", "The pose source gave a null pose, or its origin, in place of the camera's.")
 
@@ -50,7 +51,9 @@ class WildPoseFilter:
     def is_leap(self, before: Capture, after: Capture) -> bool:
         if len(self._steps) < 3:
             return False
-        return bool((_step(before, after) > np.maximum(LEAST_LEAP, LEAP_STEPS * np.median(self._steps, axis=0))).any())
+        usual = np.median(self._steps, axis=0)
+        is_long = _step(before, after) > np.maximum(LEAST_LEAP, LEAP_STEPS * usual)
+        return bool(usual[0] <= LONGEST_USUAL_STEP_M and is_long.any())
 
     @property
     def holds_one(self) -> bool:

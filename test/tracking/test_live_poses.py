@@ -73,3 +73,9 @@ def test_a_path_that_stays_where_it_leapt_is_kept():
         for i, f in enumerate(walk())
     )
     assert len(list(without_wild_poses(captures, Drops()))) == 48
+
+
+def test_unrelated_photos_that_stand_in_rows_are_all_kept():
+    places = [poses.from_euler([16 * (i % 10), 16 * (i // 10), 0]) for i in range(41)]
+    captures = (raw(frame, place).capture(load_settings()) for frame, place in zip(walk(), places, strict=False))
+    assert len(list(without_wild_poses(captures, Drops()))) == 41
