@@ -13,13 +13,6 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
     """Visit, time, kind, id, what it is, from where and to where."""
     names = {number: gone.name for number, gone in built.history.gone.items()}
     names |= {thing.id: thing.name for thing in built.objects}
-
-    def where(center: Triple | None) -> str:
-        if center is None:
-            return ""
-        room = built.layout.room(*built.layout.rooms_at(np.array([center]), [built.storey_at(center[2])]))
-        return f"{room.title + ' ' if room else ''}({center[0]:.1f}, {center[1]:.1f})"
-
     return [
         (
             change.visit,
@@ -27,8 +20,15 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
             change.kind,
             change.object,
             names.get(change.object) or change.label,
-            where(change.before),
-            where(change.after),
+            place_in_words(change.before, built),
+            place_in_words(change.after, built),
         )
         for change in changes
     ]
+
+
+def place_in_words(center: Triple | None, built: SemanticMap) -> str:
+    if center is None:
+        return ""
+    room = built.layout.room(*built.layout.rooms_at(np.array([center]), [built.storey_at(center[2])]))
+    return f"{room.title + ' ' if room else ''}({center[0]:.1f}, {center[1]:.1f})"

@@ -183,7 +183,12 @@ def test_rooms_routes_and_exports_show_the_scene_and_keep_names_as_text(tmp_path
 
     page.goto((folder / "report.html").as_uri())
     expect(page.locator("#rooms table")).to_contain_text(name)
-    expect(page.locator("#changes")).to_contain_text("dresser")
+    page.click("role=tab[name='Changes']")
+    page.locator("#changes tr", has_text="dresser").click()
+    expect(page.locator("#status")).to_contain_text("gone")
+    page.click("role=tab[name='Objects']")
+    page.locator("#room-list button", has_text=name).click()
+    expect(page.locator("#status")).to_have_text(name)
 
 
 @pytest.mark.parametrize("name", DEFINITIONS)

@@ -42,4 +42,5 @@ byId("play").onclick = () => {
 };
 byId("step").oninput = () => show(+byId("step").value);
 rows.forEach((row, i) => (row.onclick = row.onfocus = () => show(i)));
+document.querySelectorAll(".seen img").forEach((photo) => (photo.onclick = () => photo.classList.toggle("enlarged")));
 show(last);

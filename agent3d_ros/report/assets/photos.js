@@ -1,0 +1,66 @@
+// Photos, with things marked in them. A click enlarges one.
+function drawn(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+function inPixels(box, [width, height]) {
+  return { x: box[0] * width, y: box[1] * height, width: (box[2] - box[0]) * width, height: (box[3] - box[1]) * height };
+}
+
+function picture(view, boxes, part) {
+  const { url, size } = data.photos[view], marks = boxes.map((box) => drawn("rect", { class: "mark", ...inPixels(box, size) }));
+  const attributes = { class: "photo", viewBox: (part ?? [0, 0, ...size]).join(" "), role: "img", "aria-label": `View ${view}` };
+  return drawn("svg", attributes, drawn("image", { href: url, width: size[0], height: size[1] }), ...marks);
+}
+
+function regionsOf(view) {
+  const { regions } = data.photos[view];
+  const outlines = regions.map((region) => {
+    const color = `rgb(${data.palette[region.label < data.labels.length ? region.label : NONE]})`;
+    return drawn("g", { class: "region", fill: color, stroke: color }, ...region.outlines.map((outline) => drawn("polygon", { points: outline.join(" ") })));
+  });
+  return [...outlines, ...regions.map(({ center, label }) => drawn("text", { x: center[0], y: center[1] }, data.labels[label] ?? "?"))];
+}
+
+function enlarge(view, boxes, caption) {
+  byId("outlines").onchange = () => {
+    const large = picture(view, boxes);
+    if (byId("outlines").checked) large.append(...regionsOf(view));
+    byId("large").replaceChildren(large);
+  };
+  byId("outlines").onchange();
+  byId("caption").textContent = caption;
+  byId("enlarged").showModal();
+}
+
+function figure(view, boxes = [], caption = `view ${view}`, part = null) {
+  const made = element("figure", { tabIndex: 0 }, picture(view, boxes, part), element("figcaption", {}, caption));
+  onChoice(made, () => enlarge(view, boxes, caption));
+  return made;
+}
+
+// A square around the crop's box.
+function closeUp({ view, box }, caption) {
+  const { size } = data.photos[view], { x, y, width, height } = inPixels(box, size);
+  const side = Math.min(Math.max(1.3 * width, 1.3 * height, 48), ...size);
+  const corner = [x + width / 2, y + height / 2].map((middle, i) => Math.min(Math.max(middle - side / 2, 0), size[i] - side));
+  return figure(view, [box], caption, [...corner, side, side]);
+}
+
+const heldCrops = (thing) => thing.crops.filter((crop) => crop.view in data.photos);
+
+function onChoice(target, act) {
+  target.onclick = act;
+  target.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.target !== target) return;
+    event.preventDefault();  // or the key would go on to press what now has the focus
+    act();
+  };
+}
+
+byId("shut").onclick = () => byId("enlarged").close();
+byId("enlarged").onclick = ({ target }) => { if (target === byId("enlarged")) target.close(); };
+byId("gallery").append(...Object.keys(data.photos).map((view) => Object.assign(figure(view), { id: `view-${view}` })));

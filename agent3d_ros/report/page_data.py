@@ -1,0 +1,79 @@
+"""What the scripts of a map's report draw and look up."""
+
+import base64
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import palette
+from agent3d_ros.core.trajectory import outline
+from agent3d_ros.core.voxel_map import vectors
+from agent3d_ros.report.changes import place_in_words
+from agent3d_ros.report.photos import chosen_views, photo_of
+from agent3d_ros.scene.history import time_in_words
+from agent3d_ros.scene.kinds import Kinds
+from agent3d_ros.scene.objects import Crop, MapObject
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+MAX_POINTS = 300_000
+
+
+def page_data(built: SemanticMap, crops: dict[int, list[Crop]], max_views: int) -> dict[str, Any]:
+    rows, size_m = built.geometry.thinned(MAX_POINTS)
+    path, histories = outline(built.trajectory), _histories(built)
+    return {
+        "size": size_m,
+        "floors": built.floors_z,
+        "points": _packed(vectors(rows)["position"], "<f4"),
+        "photo": _packed(vectors(rows)["color"], "u1"),
+        "label": _packed(rows["label"], "<i2"),
+        "instance": _packed(rows["instance"], "<i4"),
+        "seen": _packed(rows["first_s"], "<f4"),
+        "labels": built.labels,
+        "words": _words(built),
+        "palette": palette(max(len(built.labels), 256)).tolist(),
+        "objects": [_object(thing, crops[thing.id], histories[thing.id]) for thing in built.objects],
+        "rooms": [asdict(room) | {"title": room.title} for room in built.rooms],
+        "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
+        "cameras": [each.view.map_from_camera[:3].round(3).tolist() for each in built.observations],
+        "photos": {i: photo_of(built, i) for i in chosen_views(len(built.observations), crops, max_views)},
+    }
+
+
+def _object(thing: MapObject, crops: list[Crop], history: list[str]) -> dict[str, Any]:
+    kept = ("id", "label", "name", "guess", "description", "confidence", "corrected", "center", "footprint")
+    return {name: getattr(thing, name) for name in (*kept, "title", "storey", "room", "on", "inside")} | {
+        "size": thing.own_size,
+        "seen": thing.first_seen_s or 0,
+        "crops": [{"view": int(each.view), "box": np.round(each.box, 4).tolist()} for each in crops],
+        "history": history,
+    }
+
+
+def _histories(built: SemanticMap) -> dict[int, list[str]]:
+    """Each object's sightings and changes in words, oldest first."""
+    events: dict[int, list[tuple[int, float, str]]] = {thing.id: [] for thing in built.objects}
+    for change in (each for each in built.changes if each.object in events):
+        origin = f" from {place_in_words(change.before, built)}" if change.before else ""
+        events[change.object].append((change.visit, change.time, f"{change.kind}{origin}"))
+    for number, own in events.items():
+        own += [
+            (each.visit, each.last, f"seen in {place_in_words(each.center, built)}") for each in built.sightings(number)
+        ]
+    return {
+        number: [f"Visit {visit}, {time_in_words(stamp_s)}: {what}" for visit, stamp_s, what in sorted(own)]
+        for number, own in events.items()
+    }
+
+
+def _words(built: SemanticMap) -> list[tuple[str, list[str]]]:
+    """The words that stand for the labels of the map's objects: other names, plurals and groups."""
+    kinds, used = Kinds(built.label_set), {thing.likeliest_label for thing in built.objects}
+    meanings = ((word, kind.labels & used) for word, kind in (kinds.plural | kinds.singular).items())
+    return [(word, sorted(labels)) for word, labels in meanings if labels and " to " not in word]
+
+
+def _packed(values: Array, dtype: str) -> str:
+    return base64.b64encode(values.astype(dtype).tobytes()).decode()

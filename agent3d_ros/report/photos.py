@@ -1,0 +1,106 @@
+"""The report's photos: which views it holds, their regions' outlines, and a thumbnail of each object."""
+
+from collections import Counter
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import crop, data_url, shrunk
+from agent3d_ros.core.view import View
+from agent3d_ros.perception.marks import commonest_labels, draw_labels
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.objects import Crop, MapObject
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+PHOTO_PX = 640
+THUMBNAIL_PX = 96
+LABEL_STRIDE = 3  # of the depth picture's pixels, when a region's label is looked up
+
+
+def crops_of(built: SemanticMap, thing: MapObject) -> list[Crop]:
+    """The best first. Maps of format 1 store none."""
+    if thing.crops:
+        return list(thing.crops)
+    points = built.points_of(thing)
+    boxes = ((index, built.observations[index].view.box_around(points)) for index in thing.views[:3])
+    return [Crop(index, box) for index, box in boxes if box]
+
+
+def chosen_views(count: int, crops: dict[int, list[Crop]], at_most: int) -> list[int]:
+    """Those that are the best of most objects, and then others from all of the run."""
+    best = Counter(own[0].view for own in crops.values() if own)
+    chosen = [index for index, _ in best.most_common(at_most)]
+    others = [index for index in range(count) if index not in best]
+    places = np.linspace(0, len(others) - 1, min(len(others), at_most - len(chosen))).round().astype(int)
+    return sorted(chosen + [others[place] for place in places])
+
+
+def photo_of(built: SemanticMap, index: int) -> dict[str, Any]:
+    observation = built.observations[index]
+    picture = shrunk(observation.view.color, PHOTO_PX)
+    return {
+        "url": data_url(picture, 75),
+        "size": picture.shape[1::-1],
+        "time": _time_of(observation.view, built),
+        "regions": _regions(built, observation, picture.shape[1]),
+    }
+
+
+def _time_of(view: View, built: SemanticMap) -> float | None:
+    """When the camera had the view's pose. The stamp only breaks ties: the map's clock skips the time between runs."""
+    path = built.trajectory
+    if view.stamp_s is None or not len(path):
+        return None
+    quaternion = Rotation.from_matrix(view.map_from_camera[:3, :3]).as_quat()
+    apart_m = np.linalg.norm(path["position"] - view.map_from_camera[:3, 3], axis=1)
+    turn_rad = 2 * np.arccos(np.abs(path["quaternion"] @ quaternion).clip(max=1))
+    late_s = np.abs(path["time_s"] - (view.stamp_s - (built.provenance.start_s or 0)))
+    return round(float(path["time_s"][np.argmin(apart_m + turn_rad + 0.01 * late_s.clip(max=5))]), 3)
+
+
+def _regions(built: SemanticMap, observation: Observation, width: int) -> list[dict[str, Any]]:
+    """Each region's outlines and deepest point, in the photo's pixels, and its label in the map."""
+    if not observation.region_count:
+        return []
+    regions, (points, valid) = observation.regions, observation.view.points(LABEL_STRIDE)
+    sampled = regions[::LABEL_STRIDE, ::LABEL_STRIDE][valid]
+    point_labels = built.geometry.values_at(points, "label")
+    labels = commonest_labels(sampled, point_labels, observation.region_count, len(built.labels))
+    scale, found = width / regions.shape[1], []
+    for number in np.unique(sampled[sampled >= 0]):
+        mask = (regions == number).astype(np.uint8)
+        left, top, columns, rows = cv2.boundingRect(mask)
+        mask, corner = np.pad(mask[top : top + rows, left : left + columns], 1), np.array([left - 0.5, top - 0.5])
+        contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        outlines = [cv2.approxPolyDP(each, 1.2, True)[:, 0] for each in contours if cv2.contourArea(each) > 12]
+        deepest = cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[3]
+        found.append(
+            {
+                "label": int(labels[number]),
+                "outlines": [((outline + corner) * scale).astype(int).ravel().tolist() for outline in outlines],
+                "center": ((deepest + corner) * scale).astype(int).tolist(),
+            }
+        )
+    return found
+
+
+def thumbnails(built: SemanticMap, crops: dict[int, list[Crop]]) -> dict[int, str]:
+    """Each object's best crop, by its id."""
+    best, found = sorted((own[0].view, number, own[0].box) for number, own in crops.items() if own), {}
+    for view, entries in groupby(best, key=itemgetter(0)):
+        color = built.observations[view].view.color
+        for _, number, box in entries:
+            found[number] = data_url(shrunk(crop(color, box, least_share=0.06), THUMBNAIL_PX), 75)
+    return found
+
+
+def labelled_view(built: SemanticMap, observation: Observation) -> Array:
+    """A view with each region tagged as the map labels it."""
+    points, valid = observation.view.points()
+    label = built.geometry.values_at(points, "label")
+    return draw_labels(shrunk(observation.view.color, PHOTO_PX), observation.regions, valid, label, built.labels)
