@@ -19,7 +19,7 @@ setup: .venv/.ready
 
 demo: setup
 	$(AGENT3D) map demo -o out/demo
-	$(AGENT3D) ask out/demo "What colour is the sofa?"
+	$(AGENT3D) ask out/demo "Where is the printer?" "How many beds are there?"
 	@echo "Open $(CURDIR)/out/demo/report.html in a browser."
 
 demo-ros: ros

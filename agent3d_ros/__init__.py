@@ -19,7 +19,7 @@ _HOMES = {
     "MapObject": "scene.objects",
     "update_map": "app.update",
     "edit_map": "app.edit",
-    "Edit": "mapping.edits",
+    "Edit": "scene.edit",
     "relabel_map": "app.edit",
     "Room": "scene.rooms",
     "Doorway": "scene.rooms",

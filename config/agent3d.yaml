@@ -98,6 +98,8 @@
     mode: "grounded"
     # Where local models run: auto, cpu, cuda or cuda:N.
     device: "auto"
+    # What runs the mapping models. auto: torch on a GPU, and OpenVINO on the CPU.
+    runtime: "auto"
     # The endpoint's model. With none, no picture leaves this machine.
     vlm_model: ""
     # An OpenAI-compatible base URL, such as http://localhost:11434/v1.

@@ -33,7 +33,7 @@ def do(
     with simulated_robot(source, settings) as robot:
         result = do_with(run := RobotRun(robot, settings, known_map, tell), instruction, skills or {}, _tell)
     if folder:
-        folder.write(instruction, {"instruction": instruction, **result.summary()}, result.trip, run)
+        folder.write(instruction, {"instruction": instruction, **result.summary()}, result.trip, run, result.steps)
     return result
 
 

@@ -111,14 +111,12 @@ def _labelling(settings: Settings) -> str:
     if settings.labeller == "none":
         raise Absent("--labeller none needs no model")
     from agent3d_ros.app.parts import Parts
-    from agent3d_ros.core import weights
     from agent3d_ros.core.view import View
 
     parts = Parts(settings.changed(labeller="embedding", vlm_model=""))
     if not parts.observe(View.of(_red_square())).region_count:
         raise Agent3DError(f"{settings.sam_model} finds no region in a test picture. Check --sam-model.")
-    device = weights.choose_device(settings.device)
-    return f"{', '.join(parts.models(planned_by_vlm=False).values())} run on {device} in {weights.fast_dtype(device)}"
+    return f"{', '.join(parts.models(planned_by_vlm=False).values())} run in {parts.runtime.description}"
 
 
 def _vlm(settings: Settings) -> str:

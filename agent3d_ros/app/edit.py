@@ -8,12 +8,13 @@ import numpy as np
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.app.revising import revise
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.mapping.edits import Edit, edited
+from agent3d_ros.mapping.edits import edited
 from agent3d_ros.perception.detection import COCO_LABELS, DetectorEvidence, NoDetector
 from agent3d_ros.perception.labellers import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.objects import UNNAMED, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings

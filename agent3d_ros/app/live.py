@@ -20,11 +20,11 @@ from agent3d_ros.core.pictures import to_jpeg
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.mapping.backlog import Backlog
-from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.reframing import reframed
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import MAX_VIEWS, render_report
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable

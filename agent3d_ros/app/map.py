@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent3d_ros.app.costs import expected_cost
 from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
-from agent3d_ros.app.parts import Parts, make_planner
+from agent3d_ros.app.parts import MAPPING_LANES, Parts, make_planner
 from agent3d_ros.core.errors import Agent3DError, ReplyError
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.pictures import to_jpeg
@@ -45,7 +45,7 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
 def mapped(
     open_source: Callable[[], Scan | Recording], name: str, settings: Settings, parts: Parts | None = None
 ) -> SemanticMap:
-    parts = parts or Parts(settings)
+    parts = parts or Parts(settings, lanes=MAPPING_LANES)
     parts.require_models()
     models = parts.models(planned_by_vlm=settings.chosen_planner == "vlm")
 

@@ -1,12 +1,13 @@
 """The parts that the settings ask for. Every job builds them here, so this is where paper mode is told apart."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import BudgetError
 from agent3d_ros.core.hub import require_model
+from agent3d_ros.core.lanes import in_lanes
 from agent3d_ros.core.pictures import Box
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
@@ -20,20 +21,33 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer, load_detector
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.vlm_labellers import EveryRegionLabeller, MarkNamer, PaperLabeller, VlmLabeller
+from agent3d_ros.runtimes.choosing import choose_runtime
+from agent3d_ros.runtimes.runtime import Runtime
+from agent3d_ros.scene.likeness import ANY_PHRASES
 from agent3d_ros.scene.room_kinds import embed_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.planners import CoveragePlanner, Planner, RandomPlanner, VlmPlanner
 from agent3d_ros.vlm.client import Vlm
 
+MAPPING_LANES = 2  # a third costs memory, and is unmeasured
+
 
 class Parts:
-    """No model is loaded before the first view. With `outlives_budget`, local labels take over from a spent VLM."""
+    """No model is loaded before the first view. With `outlives_budget`, local labels take over from a spent VLM.
+
+    With several `lanes`, many views are done sooner, but each one alone takes longer.
+    """
 
     def __init__(
-        self, settings: Settings, labels: LabelSet | None = None, outlives_budget: bool = False, vlm: Vlm | None = None
+        self,
+        settings: Settings,
+        labels: LabelSet | None = None,
+        outlives_budget: bool = False,
+        vlm: Vlm | None = None,
+        lanes: int = 1,
     ) -> None:
-        self._settings, self._outlives_budget = settings, outlives_budget
+        self._settings, self._outlives_budget, self._lanes = settings, outlives_budget, lanes
         self.labels = labels or load_labels(settings.labels)
         self.vlm, self.watch = vlm or Vlm.connect(settings), Stopwatch()
         self.has_spent_budget = False
@@ -50,23 +64,27 @@ class Parts:
     def label_rule(self) -> LabelRule:
         return concatenated if self._settings.paper else voted
 
+    @property
+    def runtime(self) -> Runtime:
+        return choose_runtime(self._settings.runtime, self._settings.device, self._lanes)
+
     @cached_property
     def observer(self) -> Observer:
         with self.watch.stage("load models"):
-            return Observer(self._settings, self._settings.device, self._labeller(), self._evidence(), self.watch)
+            return Observer(self._settings, self.runtime, self._labeller(), self._evidence(), self.watch)
 
     def observe(self, view: View) -> Observation:
-        return self._begin(view)()
+        return self._begin(self.observer.observe(view) if self.is_labelling else Observation(view))()
 
     def observe_all(self, views: Iterable[View]) -> list[Observation]:
         """The VLM is asked about several views at once, while the local models go on to the next."""
         with ThreadPoolExecutor(self._settings.vlm_concurrency) as pool:
             asked: list[Future[Observation]] = []
             try:
-                for view in views:
+                for local in self._observe_locally(views):
                     for each in filter(Future.done, asked):
                         each.result()  # a refused key ends the run now
-                    asked.append(pool.submit(self._begin(view)))
+                    asked.append(pool.submit(self._begin(local)))
                 with self.watch.stage("name"):
                     return [each.result() for each in asked]
             finally:
@@ -78,8 +96,12 @@ class Parts:
             if job != "vlm":
                 require_model(name)
 
-    def _begin(self, view: View) -> Callable[[], Observation]:
-        local = self.observer.observe(view) if self.is_labelling else Observation(view)
+    def _observe_locally(self, views: Iterable[View]) -> Iterator[Observation]:
+        if not self.is_labelling:
+            return map(Observation, views)
+        return in_lanes(self.observer.observe, views, self.runtime.lanes)
+
+    def _begin(self, local: Observation) -> Callable[[], Observation]:
         if not self._settings.labels_by_vlm or self.has_spent_budget:
             return lambda: local
         return partial(self._within_budget, self._vlm_labeller.begin(local), local)
@@ -126,14 +148,16 @@ class Parts:
     def _evidence(self) -> DetectorEvidence | None:
         settings = self._settings
         if self._has_detector:
-            return DetectorEvidence(
-                load_detector(settings.detector_model, settings.device, settings.preset), self.labels
-            )
+            return DetectorEvidence(load_detector(settings.detector_model, self.runtime, settings.preset), self.labels)
         return DetectorEvidence(NoDetector(), self.labels) if self.looks_for_things else None
 
     def _labeller(self) -> EmbeddingLabeller:
-        text = TextEmbedder(self._settings.embedding_model)
-        embed_kinds(text)  # they are kept on disk, so the text model is loaded only once
+        text = TextEmbedder(
+            self._settings.embedding_model, choose_runtime(self._settings.runtime, self._settings.device)
+        )
+        # These are needed later. They are kept on disk, so the text model is loaded only once.
+        embed_kinds(text)
+        text.phrases(ANY_PHRASES)
         return EmbeddingLabeller.of(self.labels, text)
 
     @cached_property

@@ -16,8 +16,8 @@ from agent3d_ros.language.describing import DESCRIBE
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.paper import ask_plainly, say_plainly
 from agent3d_ros.language.parser import Question
-from agent3d_ros.mapping.edits import Edit, edited
 from agent3d_ros.navigation.task_plans import Step, plan_grounded, plan_plainly
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.vlm.client import Vlm
@@ -130,6 +130,8 @@ class Reasoner:
         return self._about(edit, message, f"Shall I {edit_in_words(edit, self._ground.queries)}? Say yes to do it.")
 
     def _applied(self, message: str, edit: Edit) -> Answer:
+        from agent3d_ros.mapping.edits import edited  # Numba is slow to import, and questions need none
+
         try:
             words = edit_in_words(edit, self._ground.queries)
             self._use(self._editor(edit) if self._editor else edited(self.map, [edit]))

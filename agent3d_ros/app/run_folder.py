@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from agent3d_ros.app.robot_run import SOURCE, RobotRun
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files import replace_file
 from agent3d_ros.core.progress import note
+from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchResult, SearchStep
 from agent3d_ros.report.search_report import render_search_report
 
@@ -25,11 +27,13 @@ class RunFolder:
         if folder.is_file() or (not is_ours and (folder / "report.html").exists()):
             raise InputError(f"{folder} holds something else, and is left as it is. Name a new folder.")
 
-    def write(self, words: str, summary: dict[str, Any], trip: SearchResult, run: RobotRun) -> None:
+    def write(
+        self, words: str, summary: dict[str, Any], trip: SearchResult, run: RobotRun, errands: Sequence[StepResult] = ()
+    ) -> None:
         for name in set(RESULT_FILES) - {self._result_file}:
             (self._folder / name).unlink(missing_ok=True)
         replace_file(self._folder / self._result_file, json.dumps(summary, indent=1).encode())
-        replace_file(self._folder / "report.html", render_search_report(words, trip).encode())
+        replace_file(self._folder / "report.html", render_search_report(words, trip, errands).encode())
         if _is_free(self._folder / "map"):
             run.save_map(self._folder / "map")
         else:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agent3d_ros.app.edit import edit_map
 from agent3d_ros.app.revising import state_of
-from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.store import load_map
 

@@ -119,7 +119,9 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Say whether what a phrase points at is there, and list the best matches."""
-    matches = agent3d_ros.locate(agent3d_ros.load_map(folder), phrase, count)
+    from agent3d_ros.app.locate import locate_in_folder
+
+    matches = locate_in_folder(folder, phrase, count)
     found = any(match.found for match in matches)
     if as_json:
         entries = [{**asdict(m.object), "score": m.score, "named": m.named, "found": m.found} for m in matches]

@@ -22,7 +22,7 @@ from agent3d_ros.settings import (
 )
 
 if TYPE_CHECKING:
-    from agent3d_ros.mapping.edits import Action, Edit
+    from agent3d_ros.scene.edit import Action, Edit
     from agent3d_ros.scene.history import Change
     from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -109,7 +109,7 @@ def edit(
 
 
 def _edit_of(action: str, target: int, value: str | None) -> "Edit":
-    from agent3d_ros.mapping.edits import Edit
+    from agent3d_ros.scene.edit import Edit
 
     wanted = {"name": "NAME", "label": "LABEL", "merge": "OTHER_ID", "remove": "", "name-room": "NAME"}
     if action not in wanted:

@@ -1,17 +1,15 @@
 """Choosing where models run: on a GPU that this build of torch can drive, and else on the CPU."""
 
 import logging
-import os
 import warnings
 from functools import cache
-from pathlib import Path
 
 import torch
 
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.hardware import has_nvidia_device, is_gpu_hidden
 
 log = logging.getLogger(__name__)
-NVIDIA_DEVICES = (Path("/dev/nvidia0"), Path("/dev/nvgpu"), Path("/dev/nvhost-gpu"))  # a card's, and a Jetson's
 
 
 def choose_device(name: str) -> torch.device:
@@ -48,9 +46,7 @@ def gpu_fault(device: torch.device) -> str | None:
 
 def has_gpu() -> bool:
     """Whether or not torch can use it. One that the user has hidden does not count."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
-    return any(path.exists() for path in NVIDIA_DEVICES) or torch.cuda.is_available()
+    return has_nvidia_device() or (not is_gpu_hidden() and torch.cuda.is_available())
 
 
 def fallback_note(fault: str) -> str:

@@ -19,6 +19,18 @@ def require_model(name: str) -> None:
             require_hub(name)
 
 
+def version_of_model(name: str) -> object:
+    """Differs whenever the weights on this machine do."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
+    import huggingface_hub
+
+    with suppress(ValueError):
+        if isinstance(config := huggingface_hub.try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent.name  # the commit
+    return None
+
+
 def require_hub(name: str) -> None:
     """Any answer will do. A thread asks, since looking up a host has no time-out."""
     import huggingface_hub

@@ -89,3 +89,9 @@ def crop(rgb: Array, box: Box, margin: float = 1.25, least_share: float = 0.125)
 def shrunk(rgb: Array, max_side: int) -> Array:
     scale = max_side / max(rgb.shape[:2])
     return rgb if scale >= 1 else cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def imagenet_pixels(rgb: Array) -> Array:
+    """A batch of one picture, as models that were trained on ImageNet take it."""
+    mean, deviation = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
+    return ((np.ascontiguousarray(rgb.transpose(2, 0, 1)) - 255 * mean) / (255 * deviation))[None]

@@ -1,6 +1,7 @@
 """Progress bars, stage timings and warnings. No bar is drawn unless a caller asks."""
 
 import logging
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -50,18 +51,30 @@ def note(text: str) -> None:
 
 
 class Stopwatch:
-    """Seconds spent in each named stage."""
+    """Seconds spent in each named stage. Stages that run at once share the time, so the sum is the clock's."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
+        self._running: list[str] = []
+        self._since_s, self._lock = 0.0, threading.Lock()
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        start = time.perf_counter()
+        with self._lock:
+            self._charge()
+            self._running.append(name)
         try:
             yield
         finally:
-            self.seconds[name] += time.perf_counter() - start
+            with self._lock:
+                self._charge()
+                self._running.remove(name)
+
+    def _charge(self) -> None:
+        now_s = time.perf_counter()
+        for name in self._running:
+            self.seconds[name] += (now_s - self._since_s) / len(self._running)
+        self._since_s = now_s
 
 
 @contextmanager

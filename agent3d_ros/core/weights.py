@@ -3,32 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.devices import choose_device as choose_device
 from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.hardware import cpu_has_bfloat16
 from agent3d_ros.core.hub import require_hub
 
 transformers.logging.set_verbosity_error()
-_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """bfloat16 only where the hardware has it: emulated, it is ten times slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.get_device_capability(device)[0] >= 8
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
+    native = torch.cuda.get_device_capability(device)[0] >= 8 if device.type == "cuda" else cpu_has_bfloat16()
     return torch.bfloat16 if native else torch.float32
-
-
-def imagenet_pixels(color: Array) -> torch.Tensor:
-    """A batch of one picture, as models that were trained on ImageNet take it."""
-    return torch.from_numpy((color / np.float32(255) - _MEAN) / _STD).permute(2, 0, 1)[None]
 
 
 def load(kind: Any, name: str, **options: Any) -> Any:

@@ -11,14 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from agent3d_ros.app.map import build_map
-from agent3d_ros.core import weights
+from agent3d_ros.app.parts import MAPPING_LANES
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.files import cache_folder
+from agent3d_ros.core.lanes import in_lanes
 from agent3d_ros.core.progress import Stopwatch, track
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import load_models
 from agent3d_ros.report.map_report import render_report
+from agent3d_ros.runtimes.choosing import choose_runtime
 from agent3d_ros.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -32,17 +35,17 @@ def bench_mapping(source: str, settings: Settings, plain_views: int, plain_pytho
         render_report(built)
     timings, count = built.provenance.timings | watch.seconds, len(built.observations)
     stages = {stage: seconds / count for stage, seconds in timings.items() if stage not in ONCE}
-    device = weights.choose_device(settings.device)
+    memory_gb = peak_memory_gb()
     encoders_s = None if settings.chosen_labeller == "none" else _encoders_s(built.observations, settings)
     spread = built.observations[:: max(1, count // max(plain_views, 1))][:plain_views]
-    plain = _run_plain(plain_python or _plain_python(), spread, settings, str(device)) if plain_views else None
+    plain = _run_plain(plain_python or _plain_python(), spread, settings) if plain_views else None
     return {
-        "hardware": f"{hardware()}; models on {device} in {weights.fast_dtype(device)}",
+        "hardware": f"{hardware()}; models in {choose_runtime(settings.runtime, settings.device).description}",
         "stages_s": stages,
         "view_s": sum(stages.values()),
         "encoders_s": encoders_s,
         "once_s": {stage: timings.get(stage, 0.0) for stage in ONCE},
-        "peak_memory_gb": peak_memory_gb(),
+        "peak_memory_gb": memory_gb,
         "plain": plain,
         "speedup": plain["view_s"] / sum(stages.values()) if plain else None,
     }
@@ -50,16 +53,23 @@ def bench_mapping(source: str, settings: Settings, plain_views: int, plain_pytho
 
 def _encoders_s(observations: Sequence[Observation], settings: Settings) -> float:
     """The floor: one pass of SAM's and SigLIP's image encoders."""
-    segmenter, embedder = load_models(settings.sam_model, settings.embedding_model, settings.device, settings.preset)
+    runtime = choose_runtime(settings.runtime, settings.device, MAPPING_LANES)
+    segmenter, embedder = load_models(settings.sam_model, settings.embedding_model, runtime, settings.preset)
     pictures, watch = [observation.view.color for observation in observations], Stopwatch()
+
+    def encode(picture: Array) -> None:
+        segmenter.encode(picture)
+        embedder.pictures([picture])
+
     with watch.stage("encoders"):
-        for picture in pictures:
-            segmenter.encode(picture)
-            embedder.pictures([picture])
+        list(in_lanes(encode, pictures, runtime.lanes))
     return watch.seconds["encoders"] / len(pictures)
 
 
-def _run_plain(python: Path, observations: Sequence[Observation], settings: Settings, device: str) -> dict[str, float]:
+def _run_plain(python: Path, observations: Sequence[Observation], settings: Settings) -> dict[str, float]:
+    from agent3d_ros.core.devices import choose_device
+
+    device = str(choose_device(settings.device))
     with tempfile.TemporaryDirectory() as folder:
         pictures = [Path(folder) / f"{i}.jpg" for i in range(len(observations))]
         for path, observation in zip(pictures, observations, strict=True):

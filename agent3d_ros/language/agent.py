@@ -12,7 +12,7 @@ from agent3d_ros.language.answers import CANNOT_TELL, Answer, Basis, CannotTell,
 from agent3d_ros.language.correcting import edit_in_words
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.tools import TOOLS, Arguments, EditArguments, Tool, checked, run_tool, scene_in_brief
-from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.photos import Photo
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.messages import Call

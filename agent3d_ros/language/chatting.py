@@ -7,7 +7,7 @@ from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.asking import Asker, Outcome
 from agent3d_ros.language.parser import Phrase, Question
 from agent3d_ros.language.tokens import Token
-from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.scene.edit import Edit
 
 MEMORY = 20  # turns
 _THAT_ONE = Phrase(Token("ONE", None, "one"), "THE")

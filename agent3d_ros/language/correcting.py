@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.asking import Asker
 from agent3d_ros.language.wording import whereabouts, with_article, with_the
-from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries import Queries
 from agent3d_ros.scene.rooms import Room

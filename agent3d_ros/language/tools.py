@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.locating import locate_in
-from agent3d_ros.mapping.edits import Action, Edit
 from agent3d_ros.scene.colors import COLORS
+from agent3d_ros.scene.edit import Action, Edit
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.photos import Photo

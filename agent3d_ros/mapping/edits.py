@@ -1,8 +1,8 @@
 """People's corrections of a map. They outlive later visits and relabelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import get_args
 
 from pydantic import ValidationError
 
@@ -12,23 +12,13 @@ from agent3d_ros.mapping.object_describer import ObjectDescriber
 from agent3d_ros.mapping.object_table import ObjectTable
 from agent3d_ros.mapping.traces import Shape, Trace
 from agent3d_ros.perception.labels import Label
+from agent3d_ros.scene.edit import Action, Edit
 from agent3d_ros.scene.names import plain_name
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED
 from agent3d_ros.scene.rooms import Layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-Action = Literal["name", "label", "merge", "remove", "name-room"]
 FARTHEST_MERGE_M = 1.0  # between the boxes of two parts of one thing
-
-
-@dataclass(frozen=True)
-class Edit:
-    """`target` is an object's id, or a room's for name-room. No `text` takes a name away. `other` is merged in."""
-
-    action: Action
-    target: int
-    text: str = ""
-    other: int | None = None
 
 
 def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:

@@ -20,7 +20,7 @@ from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
 from agent3d_ros.mapping.assignment import Assignment
 from agent3d_ros.mapping.carried import fold_carried
 from agent3d_ros.mapping.chunks import Chunk, chunks_of
-from agent3d_ros.mapping.edits import Edit, apply_edit
+from agent3d_ros.mapping.edits import apply_edit
 from agent3d_ros.mapping.integration import Integrated, Integrator
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
 from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels, voted
@@ -37,6 +37,7 @@ from agent3d_ros.mapping.vanished import clear_vanished
 from agent3d_ros.mapping.witnesses import Witnesses
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.layout import find_layout
 from agent3d_ros.scene.rooms import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap

@@ -20,7 +20,7 @@ from agent3d_ros.language.asking import Asker
 from agent3d_ros.language.correcting import edit_in_words
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.tools import TOOLS, Arguments, EditArguments, Result, Tool, checked, run_tool
-from agent3d_ros.mapping.edits import Edit
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 INSTRUCTIONS = (

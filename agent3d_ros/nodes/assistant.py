@@ -13,10 +13,10 @@ from rclpy.signals import SignalHandlerOptions
 
 from agent3d_ros.action import FindObject
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.nodes.dds import use_large_buffers
 from agent3d_ros.nodes.map_input import MapInput
 from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 FIND_PEER_S = 10.0

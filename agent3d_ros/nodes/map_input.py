@@ -6,8 +6,8 @@ from concurrent.futures import TimeoutError as NoReply
 from typing import Any
 
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.srv import EditMap, GetMapUpdate, RunModel
 from agent3d_ros.storage.revisions import Replica, Update

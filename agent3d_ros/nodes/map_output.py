@@ -16,7 +16,7 @@ from agent3d_ros.msg import MapObjects, MapUpdate
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.topics import LATCHED, to_ros
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.report.map_report import labelled_view
+from agent3d_ros.report.photos import labelled_view
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.exports import messages

@@ -20,7 +20,6 @@ from agent3d_ros.app.live_poses import Listener
 from agent3d_ros.app.shared_models import run_model
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import locate
-from agent3d_ros.mapping.edits import Edit
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
@@ -28,6 +27,7 @@ from agent3d_ros.nodes.pose_output import PoseOutput
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.scene_output import SceneOutput
 from agent3d_ros.nodes.topics import LATCHED, listen_to_tf, to_ros
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS, all_cameras
 from agent3d_ros.sources.recording import Capture

@@ -38,8 +38,12 @@ def draw_marks(
 
 def draw_labels(color: Array, regions: Array, valid: Array, labels: Array, names: Sequence[str]) -> Array:
     """Tag each region with the commonest of `labels`, which has an entry for each `valid` pixel."""
-    region = regions[valid]
-    counts = np.zeros((regions.max() + 2, len(names) + 1), int)
-    np.add.at(counts, (region, labels), 1)
-    best = counts[:-1].argmax(axis=1)
+    best = commonest_labels(regions[valid], labels, regions.max() + 1, len(names))
     return draw_marks(color, regions, [[*names, "?"][i] for i in best], palette(len(names))[best], 0.42)
+
+
+def commonest_labels(regions: Array, labels: Array, region_count: int, label_count: int) -> Array:
+    """Of each region, from pixels' regions and labels, in which -1 is none. `label_count` stands for no label."""
+    counts = np.zeros((region_count + 1, label_count + 1), int)
+    np.add.at(counts, (regions, labels), 1)
+    return counts[:-1].argmax(axis=1)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +11,14 @@ from agent3d_ros.core.pictures import Box, box_of, crop
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.detection import Detector, DetectorEvidence
+from agent3d_ros.perception.detr import DetrDetector
 from agent3d_ros.perception.labellers import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.proposals import Cut, with_things
+from agent3d_ros.perception.sam import Segmenter
+from agent3d_ros.perception.siglip import ImageEmbedder
 from agent3d_ros.perception.supports import Supports
+from agent3d_ros.runtimes.runtime import Runtime
 from agent3d_ros.settings import LabellingSettings
 
 
@@ -40,20 +43,15 @@ PRESETS = {
 
 
 @lru_cache(1)
-def load_models(sam: str, embedding: str, device: str, preset: str) -> tuple[Any, Any]:
+def load_models(sam: str, embedding: str, runtime: Runtime, preset: str) -> tuple[Segmenter, ImageEmbedder]:
     """Once a process, however many scenes it maps."""
-    from agent3d_ros.perception.sam import Segmenter
-    from agent3d_ros.perception.siglip import ImageEmbedder
-
-    segmenter = Segmenter(sam, device, PRESETS[preset].sam_px, PRESETS[preset].prompts_per_side)
-    return segmenter, ImageEmbedder(embedding, device)
+    segmenter = Segmenter(sam, runtime, PRESETS[preset].sam_px, PRESETS[preset].prompts_per_side)
+    return segmenter, ImageEmbedder(embedding, runtime)
 
 
 @lru_cache(1)
-def load_detector(model: str, device: str, preset: str) -> Detector:
-    from agent3d_ros.perception.detr import DetrDetector
-
-    return DetrDetector(model, device, PRESETS[preset].detector_pixels)
+def load_detector(model: str, runtime: Runtime, preset: str) -> Detector:
+    return DetrDetector(model, runtime, PRESETS[preset].detector_pixels)
 
 
 class Observer:
@@ -62,7 +60,7 @@ class Observer:
     def __init__(
         self,
         settings: LabellingSettings,
-        device: str,
+        runtime: Runtime,
         labeller: EmbeddingLabeller,
         evidence: DetectorEvidence | None,
         watch: Stopwatch,
@@ -70,7 +68,7 @@ class Observer:
         self._labeller, self._evidence, self._watch = labeller, evidence, watch
         self._preset = PRESETS[settings.preset]
         self._segmenter, self._embedder = load_models(
-            settings.sam_model, settings.embedding_model, device, settings.preset
+            settings.sam_model, settings.embedding_model, runtime, settings.preset
         )
 
     def observe(self, view: View) -> Observation:

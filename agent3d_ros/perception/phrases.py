@@ -1,10 +1,11 @@
-"""Embeddings of phrases, kept on disk so that torch and the large text tower seldom have to load."""
+"""Embeddings of phrases, kept on disk so that the large text tower seldom has to load."""
 
 import hashlib
 import io
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.files import cache_folder, replace_file
 from agent3d_ros.core.progress import track
+from agent3d_ros.runtimes.choosing import choose_runtime
+from agent3d_ros.runtimes.runtime import Runtime
 
 # A phrase is the mean over these. The model was trained on lower-case text.
 TEMPLATES = ("a photo of a {}.", "{}", "a blurry photo of a {} in a room.", "a 3d scan of a {}.")
@@ -22,12 +25,14 @@ class Phrases(Protocol):
 
 
 class TextEmbedder:
-    def __init__(self, model: str) -> None:
-        self._name = model
+    def __init__(self, model: str, runtime: Runtime | None = None) -> None:
+        self._name, self._runtime, self._lock = model, runtime, threading.Lock()
 
     def phrases(self, phrases: Sequence[str]) -> Array:
         texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
-        means = self._embed(texts).reshape(len(phrases), len(TEMPLATES), -1).mean(axis=1)
+        with self._lock:
+            embeddings = self._embed(texts)
+        means = embeddings.reshape(len(phrases), len(TEMPLATES), -1).mean(axis=1)
         return means / np.linalg.norm(means, axis=1, keepdims=True)
 
     def _embed(self, texts: list[str]) -> Array:
@@ -48,6 +53,12 @@ class TextEmbedder:
 
     @cached_property
     def _tower(self) -> Any:
-        from agent3d_ros.perception.siglip import TextTower
+        from agent3d_ros.perception.text_tower import TextTower
 
-        return TextTower(self._name)
+        return TextTower(self._name, self._runtime or choose_runtime())
+
+
+@cache
+def query_embedder(model: str) -> TextEmbedder:
+    """The one that stays loaded, for the words of questions."""
+    return TextEmbedder(model)

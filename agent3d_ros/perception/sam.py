@@ -1,16 +1,15 @@
 """SAM 2.1 on the fast path: a small input, low-resolution masks, and no prompt that a mask already covers."""
 
-from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from transformers import Sam2Config, Sam2Model
 
-from agent3d_ros.core import weights
 from agent3d_ros.core.camera import Array
-from agent3d_ros.perception.sam_decoder import PictureDecoder
+from agent3d_ros.core.pictures import imagenet_pixels
+from agent3d_ros.runtimes.runtime import Design, Runtime
 
+_POINT, _CORNERS = (1,), (2, 3)  # SAM's kinds of prompt
 _BATCH = 8
 MIN_QUALITY = 0.6
 GAP_QUALITY = 0.3  # where nothing better was found
@@ -19,21 +18,20 @@ LEAST_GAP = 0.015  # the radius of a gap that is worth a prompt, as a share of t
 MIN_SHARE = 0.0008  # of the picture
 
 
+class Features(NamedTuple):
+    picture: Array
+    middle: Array
+    fine: Array
+
+
 class Segmenter:
-    def __init__(self, model: str, device: str, input_px: int = 512, prompts_per_side: int = 16) -> None:
-        config = weights.load(Sam2Config, model)
-        config.prompt_encoder_config.image_size = input_px
-        config.vision_config.backbone_config.image_size = [input_px, input_px]
-        config.vision_config.backbone_feature_sizes = [[input_px // stride] * 2 for stride in (4, 8, 16)]
-        self._device = weights.choose_device(device)
-        self._dtype = weights.fast_dtype(self._device)
-        self._model = weights.load(Sam2Model, model, config=config).to(self._device).eval()
-        # The prompt encoder stays in float32: its sines need the precision.
-        self._model.vision_encoder.to(self._dtype)
-        self._model.mask_decoder.to(self._dtype)
-        backbone = self._model.vision_encoder.backbone
-        backbone._get_pos_embed = cache(backbone._get_pos_embed)  # the same for every picture
-        self._positions = self._model.get_image_wide_positional_embeddings().detach().to(self._dtype)
+    def __init__(self, model: str, runtime: Runtime, input_px: int = 512, prompts_per_side: int = 16) -> None:
+        def design() -> Design:
+            from agent3d_ros.networks import sam
+
+            return sam.design(model, input_px)
+
+        self._networks = runtime.load(model, f"sam-{input_px}", design).networks
         self._input_px = input_px
         self._prompts, self._extra_prompts = _coarse_to_fine(prompts_per_side), prompts_per_side
 
@@ -42,59 +40,62 @@ class Segmenter:
 
         Also the mask of the thing in each of the boxes `corners`.
         """
-        decoder, side, found = self.encode(color), self._input_px // 4, _Masks()
+        features, side, found = self.encode(color), self._input_px // 4, _Masks()
         is_wanted = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST) > 0
         boxed = [
             logits
             for start in range(0, len(corners), _BATCH)
-            for logits in self._decode_boxes(decoder, corners[start : start + _BATCH])
+            for logits in self._decode_boxes(features, corners[start : start + _BATCH])
         ]
         column, row = (self._prompts * side).astype(int).T
         pending = is_wanted[row, column]
         while pending.any():
             batch = np.flatnonzero(pending)[:_BATCH]
             pending[batch] = False
-            found.add(decoded := self.decode(decoder, self._prompts[batch]))
+            found.add(decoded := self.decode(features, self._prompts[batch]))
             pending &= ~(decoded[:, row, column] > 0).any(axis=0)
         # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
         spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
-        if len(spots):
-            found.add(self.decode(decoder, spots[: self._extra_prompts]))
-        self._fill_gaps(decoder, ~np.any([~is_wanted, *(logits > 0 for logits in boxed)], axis=0), found)
+        for start in range(0, len(spots := spots[: self._extra_prompts]), _BATCH):
+            found.add(self.decode(features, spots[start : start + _BATCH]))
+        self._fill_gaps(features, ~np.any([~is_wanted, *(logits > 0 for logits in boxed)], axis=0), found)
         masks = [cv2.resize(logits, wanted.shape[::-1]) > 0 for logits in boxed]
         return _partition(found.logits, wanted), np.reshape(masks, (-1, *wanted.shape))
 
-    def _fill_gaps(self, decoder: PictureDecoder, wanted: Array, found: "_Masks") -> None:
+    def _fill_gaps(self, features: Features, wanted: Array, found: "_Masks") -> None:
         untried = wanted.astype(np.uint8)
         for _ in range(GAP_ROUNDS):
             for logits in found.logits:
                 untried[logits > 0] = 0
             if not len(prompts := _gaps(untried)):
                 return
-            found.add(self.decode(decoder, prompts, GAP_QUALITY))
+            found.add(self.decode(features, prompts, GAP_QUALITY))
             column, row = (prompts * len(untried)).astype(int).T
             untried[row, column] = 0
 
-    @torch.inference_mode()
-    def encode(self, color: Array) -> PictureDecoder:
+    def encode(self, color: Array) -> Features:
         square = cv2.resize(color, (self._input_px, self._input_px), interpolation=cv2.INTER_AREA)
-        pixels = weights.imagenet_pixels(square)
-        features = [f.to(self._dtype) for f in self._model.get_image_embeddings(pixels.to(self._device, self._dtype))]
-        no_mask = self._model.prompt_encoder.no_mask_embed.weight.to(self._dtype)
-        return PictureDecoder(self._model.mask_decoder, features, self._positions, no_mask)
+        return Features(*self._networks["encode"](imagenet_pixels(square)))
 
-    @torch.inference_mode()
-    def decode(self, decoder: PictureDecoder, prompts: Array, least_quality: float = MIN_QUALITY) -> Array:
+    def decode(self, features: Features, prompts: Array, least_quality: float = MIN_QUALITY) -> Array:
         """The best mask of each prompt that has a good one, as logits. Prompts are shares of the picture."""
-        points = torch.tensor(prompts * self._input_px, dtype=torch.float32, device=self._device)[None, :, None]
-        sparse, _ = self._model.get_prompt_embeddings(points, torch.ones_like(points[..., 0], dtype=torch.long))
-        return decoder.masks(sparse[0].to(self._dtype), least_quality).float().cpu().numpy()
+        pictures, filters, quality = self._prompted(features, prompts[:, None], _POINT)
+        best = 1 + quality[:, 1:].argmax(axis=1)
+        kept = [i for i, choice in enumerate(best) if quality[i, choice] >= least_quality]
+        masks = [self._draw(features, pictures[i], filters[i, best[i]]) for i in kept]
+        return np.reshape(masks, (-1, self._input_px // 4, self._input_px // 4))
 
-    @torch.inference_mode()
-    def _decode_boxes(self, decoder: PictureDecoder, corners: Array) -> Array:
-        boxes = torch.tensor(corners * self._input_px, dtype=torch.float32, device=self._device)[None]
-        sparse, _ = self._model.get_prompt_embeddings(input_boxes=boxes)
-        return decoder.single_masks(sparse[0].to(self._dtype)).float().cpu().numpy()
+    def _decode_boxes(self, features: Features, corners: Array) -> list[Array]:
+        pictures, filters, _ = self._prompted(features, corners.reshape(-1, 2, 2), _CORNERS)
+        return [self._draw(features, picture, own[0]) for picture, own in zip(pictures, filters, strict=True)]
+
+    def _prompted(self, features: Features, points: Array, kinds: tuple[int, ...]) -> list[Array]:
+        pixels = (points * self._input_px).astype(np.float32)
+        (prompts,) = self._networks["prompt"](pixels, np.tile(kinds, (len(points), 1)))
+        return self._networks["decode"](features.picture, prompts)
+
+    def _draw(self, features: Features, picture: Array, mask_filter: Array) -> Array:
+        return self._networks["draw"](picture, mask_filter, features.middle, features.fine)[0]
 
 
 class _Masks:

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.perception.phrases import TextEmbedder
+from agent3d_ros.perception.phrases import query_embedder
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings.tuning import Resemblance
 
@@ -108,9 +108,4 @@ def _telling_words(text: str) -> set[str]:
 
 
 def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:
-    return _embedder(semantic_map.provenance.models["embeddings"]).phrases(phrases)
-
-
-@cache
-def _embedder(model: str) -> TextEmbedder:
-    return TextEmbedder(model)
+    return query_embedder(semantic_map.provenance.models["embeddings"]).phrases(phrases)

@@ -91,6 +91,9 @@ class ModelSettings(Group):
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where local models run: auto, cpu, cuda or cuda:N."
     )
+    runtime: Literal["auto", "openvino", "torch"] = Field(
+        "auto", description="What runs the mapping models. auto: torch on a GPU, and OpenVINO on the CPU."
+    )
     vlm_model: str = Field("", description="The endpoint's model. With none, no picture leaves this machine.")
     vlm_url: str = Field("", description="An OpenAI-compatible base URL, such as http://localhost:11434/v1.")
     vlm_timeout_s: float = Field(120.0, gt=0, le=86_400, description="Seconds that one attempt at a request may take.")

@@ -8,7 +8,6 @@ from pathlib import Path
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.folders import recover, replacing
 from agent3d_ros.core.spill import SpillFile
-from agent3d_ros.scene.layout import find_layout
 from agent3d_ros.scene.placement import Placement
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage import journal
@@ -101,6 +100,8 @@ def _read(folder: Path) -> SemanticMap:
 
 def _with_relations(stored: SemanticMap) -> SemanticMap:
     """For a map from a release that knew none."""
+    from agent3d_ros.scene.layout import find_layout  # Numba is slow to import, and other maps need none
+
     placed = replace(stored, objects=Placement().placed(stored.objects, stored.label_set, stored.points_of))
     return placed.with_layout(find_layout(placed))
 

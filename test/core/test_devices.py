@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from agent3d_ros import InputError
-from agent3d_ros.core import devices
+from agent3d_ros.core import devices, hardware
+from agent3d_ros.runtimes.choosing import choose_runtime
 
 NO_KERNELS = "CUDA error: no kernel image is available for execution on the device"
 
@@ -15,7 +16,7 @@ NO_KERNELS = "CUDA error: no kernel image is available for execution on the devi
 def no_gpu(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(devices, "NVIDIA_DEVICES", ())
+    monkeypatch.setattr(hardware, "NVIDIA_DEVICES", ())
     devices._warn_once.cache_clear()
 
 
@@ -39,7 +40,7 @@ def old_gpu(gpu, monkeypatch):
 def old_driver(monkeypatch, tmp_path):
     too_old = "CUDA initialization: The NVIDIA driver on your system is too old (found version 12020). Please update"
     monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(warnings.warn(too_old, stacklevel=1)))
-    monkeypatch.setattr(devices, "NVIDIA_DEVICES", (tmp_path,))
+    monkeypatch.setattr(hardware, "NVIDIA_DEVICES", (tmp_path,))
 
 
 def test_a_gpu_that_computes_is_used(gpu, caplog):
@@ -73,3 +74,24 @@ def test_nothing_is_said_of_a_gpu_that_the_user_has_hidden(old_driver, monkeypat
 def test_a_named_gpu_that_cannot_be_used_is_an_error(old_gpu, name, reason):
     with pytest.raises(InputError, match=f"--device {name} is not available.*{reason}"):
         devices.choose_device(name)
+
+
+def runtime_for(name, device):
+    return choose_runtime.__wrapped__(name, device).description
+
+
+def test_a_gpu_gets_torch(gpu, monkeypatch, tmp_path):
+    monkeypatch.setattr(hardware, "NVIDIA_DEVICES", (tmp_path,))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
+    assert runtime_for("auto", "auto") == "torch on cuda in bfloat16"
+    assert runtime_for("auto", "cpu").startswith("OpenVINO")
+
+
+def test_a_gpu_that_torch_cannot_drive_leaves_the_models_to_openvino(old_driver, caplog):
+    assert runtime_for("auto", "auto").startswith("OpenVINO")
+    assert "cannot drive this GPU" in caplog.text
+
+
+def test_openvino_on_a_gpu_is_refused():
+    with pytest.raises(InputError, match="--runtime torch"):
+        runtime_for("openvino", "cuda")

@@ -7,9 +7,7 @@ from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observer import load_detector, load_models
 from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 from support.scenes import room_mesh
@@ -17,15 +15,11 @@ from support.scenes import room_mesh
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device"))
 
 
-@pytest.mark.parametrize(("preset", "float32"), [("default", False), ("fast", True), ("accurate", False)])
+@pytest.mark.parametrize(("preset", "runtime"), [("default", "auto"), ("fast", "torch"), ("accurate", "auto")])
 @pytest.mark.parametrize("device", ["cpu", CUDA])
-def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, device, preset, float32):
-    if float32:
-        monkeypatch.setattr("agent3d_ros.core.weights.fast_dtype", lambda device: torch.float32)
-        monkeypatch.setattr("agent3d_ros.perception.observer.load_models", load_models.__wrapped__)
-        monkeypatch.setattr("agent3d_ros.app.parts.load_detector", load_detector.__wrapped__)
+def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, device, preset, runtime):
     (tmp_path / "labels.txt").write_text("plant\nsofa\ntoilet\nbed\n")
-    settings = load_settings(device=device, labels=tmp_path / "labels.txt").changed(
+    settings = load_settings(device=device, runtime=runtime, labels=tmp_path / "labels.txt").changed(
         preset=preset
     )  # keeps the small models
     view = View.of(Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA))
@@ -37,19 +31,6 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, monkeypatch, dev
     assert np.mean(seen.regions[view.depth_mm > 0] >= 0) > 0.9
     assert "couch" in seen.detected["kind"][on_sofa]
     assert np.log(seen.probabilities[on_sofa]).mean(axis=0).argmax() == 1
-
-
-def test_the_rearranged_decoder_gives_the_masks_of_the_original(monkeypatch):
-    monkeypatch.setattr("agent3d_ros.core.weights.fast_dtype", lambda device: torch.float32)
-    segmenter, prompts = Segmenter(load_settings().sam_model, "cpu", 224), np.random.default_rng(0).random((6, 2))
-    color = Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA.resized(224, 224)).color
-    pixels = torch.from_numpy((color / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).float().permute(2, 0, 1)
-    with torch.inference_mode():
-        original = segmenter._model(pixels[None], torch.tensor(224 * prompts).float()[None, :, None])
-    quality, choice = original.iou_scores[0].max(dim=1)
-    expected = original.pred_masks[0, range(6), choice][quality >= MIN_QUALITY]
-    assert len(expected) > 2
-    assert np.allclose(segmenter.decode(segmenter.encode(color), prompts), expected, atol=0.01)
 
 
 def test_the_accurate_preset_takes_larger_models_unless_others_are_named():

@@ -1,0 +1,16 @@
+"""A person's correction of a map, before it is made."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Action = Literal["name", "label", "merge", "remove", "name-room"]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`target` is an object's id, or a room's for name-room. No `text` takes a name away. `other` is merged in."""
+
+    action: Action
+    target: int
+    text: str = ""
+    other: int | None = None
