@@ -19,9 +19,18 @@ def has_nvidia_device() -> bool:
 
 
 def cpu_has_bfloat16() -> bool:
+    return "avx512_bf16" in _cpu_flags()
+
+
+def cpu_has_int8() -> bool:
+    """Without these instructions, sums of int8 products can overflow."""
+    return bool({"avx512_vnni", "avx_vnni"} & _cpu_flags())
+
+
+def _cpu_flags() -> set[str]:
     with suppress(OSError):
-        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-    return False
+        return set(Path("/proc/cpuinfo").read_text().split())
+    return set()
 
 
 def usable_cores() -> int:

@@ -8,8 +8,13 @@ from torch import Tensor
 from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
 from agent3d_ros.core import weights
+from agent3d_ros.networks.rotation import rotate_layer, rotation_of
 from agent3d_ros.networks.vocabulary import vocabulary_tables
 from agent3d_ros.runtimes.runtime import Design, Graph
+
+# The layers in which int8 was measured as harmless. The first two are too sensitive. Other models are unmeasured.
+INT8_LAYERS = {"google/siglip2-base-patch16-224": range(2, 12)}
+_AFTER_NORM = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "mlp.fc1")
 
 
 def vision_design(name: str) -> Design:
@@ -17,26 +22,34 @@ def vision_design(name: str) -> Design:
     channels, patch_px = model.config.hidden_size, model.config.patch_size
     tokens, patches = np.zeros((5, channels), np.float32), np.zeros((2, 5, 3 * patch_px**2), np.float32)
     pooling_example = (tokens, np.zeros((3, 5), np.float32), np.ones(1, np.float32))
+    int8_layers = tuple(f"encoder.layers.{i}.{linear}" for i in INT8_LAYERS.get(name, ()) for linear in _AFTER_NORM)
+    rotation = rotation_of(channels)
+    encoding = _PatchEncoding(model, rotation)
     graphs = {
-        "encode": Graph(_PatchEncoding(model), (patches, tokens), ((0, 1), (0,)), is_large=True),
+        "encode": Graph(encoding, (patches, tokens), ((0, 1), (0,)), is_large=True, int8_layers=int8_layers),
         "pool": Graph(_Pooling(model.head), pooling_example, ((0,), (0, 1), ()), is_exact=True),
     }
     side = model.config.image_size // patch_px
-    positions = model.embeddings.position_embedding.weight.numpy().reshape(side, side, channels)
+    positions = (model.embeddings.position_embedding.weight @ rotation).numpy().reshape(side, side, channels)
     return Design(graphs, {"positions": positions, "patch_px": np.array([patch_px])})
 
 
 class _PatchEncoding(torch.nn.Module):
-    def __init__(self, model: Any) -> None:
+    """Inside it, the tokens are rotated. The positions must come rotated."""
+
+    def __init__(self, model: Any, rotation: Tensor) -> None:
         super().__init__()
         self.encoder, self.norm, convolution = model.encoder, model.post_layernorm, model.embeddings.patch_embedding
-        self.weight = torch.nn.Buffer(convolution.weight.permute(0, 2, 3, 1).flatten(1))
-        self.bias = torch.nn.Buffer(convolution.bias.data)
+        self.weight = torch.nn.Buffer(rotation.T @ convolution.weight.permute(0, 2, 3, 1).flatten(1))
+        self.bias, self.rotation = torch.nn.Buffer(convolution.bias @ rotation), torch.nn.Buffer(rotation)
+        for layer in self.encoder.layers:
+            rotate_layer(layer, rotation)
 
     def forward(self, patches: Tensor, positions: Tensor) -> tuple[Tensor]:
         """`patches` is pictures × patches × their pixels, from -1 to 1. So one graph takes pictures of any size."""
         embedded = torch.nn.functional.linear(patches, self.weight, self.bias) + positions
-        return (self.norm(self.encoder(inputs_embeds=embedded).last_hidden_state),)
+        rotated = self.encoder(inputs_embeds=embedded).last_hidden_state
+        return (self.norm(torch.nn.functional.linear(rotated, self.rotation)),)
 
 
 class _Pooling(torch.nn.Module):

@@ -35,19 +35,20 @@ class ImageEmbedder:
         if regions.max() < 0:
             return np.zeros((0, self._channels), np.float32)
         count = int(regions.max()) + 1
-        whole = self._pooled(self._tokens(color)[0], regions, count, REGION_SALIENCE)
+        whole = self._pooled(self._tokens(color)[0], regions, np.arange(count), REGION_SALIENCE)
         if not has_quarters:
             return whole
         sizes, closer = np.bincount(regions.ravel() + 1)[1:], np.zeros_like(whole)
         quarters = self._encode(np.stack([self._resized(quarter) for quarter in _quarters(color)]))
         for tokens, quarter in zip(quarters, _quarters(regions), strict=True):
             share = np.bincount(quarter.ravel() + 1, minlength=count + 1)[1:] / np.maximum(sizes, 1)
-            closer += share[:, None] ** 2 * self._pooled(tokens, quarter, count, REGION_SALIENCE)
+            if len(inside := np.flatnonzero(share)):
+                closer[inside] += share[inside, None] ** 2 * self._pooled(tokens, quarter, inside, REGION_SALIENCE)
         return _unit(WHOLE_VIEW_WEIGHT * whole + _unit(closer))
 
     def tiles(self, color: Array, tiles: Array) -> Array:
         """As `regions`, but what stands out in a tile speaks for it."""
-        return self._pooled(self._tokens(color)[0], tiles, int(tiles.max()) + 1, 1.0)
+        return self._pooled(self._tokens(color)[0], tiles, np.arange(tiles.max() + 1), 1.0)
 
     def pictures(self, pictures: Sequence[Array]) -> Array:
         return self._whole(np.stack([self._resized(picture) for picture in pictures]))
@@ -62,10 +63,10 @@ class ImageEmbedder:
             [self._pool(tokens, np.zeros((1, len(tokens))), 1.0) for tokens in self._encode(pictures)]
         )
 
-    def _pooled(self, tokens: Array, regions: Array, count: int, salience: float) -> Array:
+    def _pooled(self, tokens: Array, regions: Array, numbers: Array, salience: float) -> Array:
         """Through the model's attention head, whose own preferences count `salience` times."""
-        masks = [_resized((regions == i).astype(np.float32), (self._side, self._side)) for i in range(count)]
-        shares = np.reshape(masks, (count, -1)).clip(min=0)
+        masks = [_resized((regions == i).astype(np.float32), (self._side, self._side)) for i in numbers.tolist()]
+        shares = np.reshape(masks, (len(numbers), -1)).clip(min=0)
         # A patch that the region barely touches must not speak for it, however salient it is.
         return self._pool(tokens, 3 * np.log(shares + 1e-12), salience)
 

@@ -19,12 +19,14 @@ from huggingface_hub import constants
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.hub import version_of_model
 from agent3d_ros.core.progress import note
+from agent3d_ros.runtimes.int8 import in_int8
 from agent3d_ros.runtimes.openvino_library import ov, passes
 from agent3d_ros.runtimes.runtime import Design, Graph
 
 log = logging.getLogger(__name__)
 DESIGNS = Path(__file__).parents[1] / "networks"
 CONTENTS = "contents.json"  # written last, so it says that the rest is whole
+INT8 = "-int8"  # ends the name of a graph's copy in int8
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,12 @@ def _convert(model: str, design: Callable[[], Design]) -> Converted:
     note(f"Preparing {model} for this CPU. This is done once.")
     made = design()
     graphs = {name: _traced(graph) for name, graph in made.graphs.items()}
+    for name, graph in made.graphs.items():
+        if graph.int8_layers:
+            graphs[name + INT8] = in_int8(graphs[name], graph.int8_layers)
     exact = [name for name, graph in made.graphs.items() if graph.is_exact]
-    return Converted(graphs, exact, made.tables, [name for name, graph in made.graphs.items() if graph.is_large])
+    large = [name for name in graphs if made.graphs[name.removesuffix(INT8)].is_large]
+    return Converted(graphs, exact, made.tables, large)
 
 
 def _traced(graph: Graph) -> Any:

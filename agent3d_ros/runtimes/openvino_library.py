@@ -10,9 +10,10 @@ if _is_hidden:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 try:
     import openvino as ov
+    from openvino import opset13 as ops
     from openvino import passes
 finally:
     if _is_hidden:
         del sys.modules["openvino_telemetry"]
 
-__all__ = ["ov", "passes"]
+__all__ = ["ops", "ov", "passes"]

@@ -9,31 +9,36 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.hardware import cpu_has_bfloat16, usable_cores
-from agent3d_ros.runtimes.converted import converted_model
+from agent3d_ros.core.hardware import cpu_has_bfloat16, cpu_has_int8, usable_cores
+from agent3d_ros.runtimes.converted import INT8, Converted, converted_model
 from agent3d_ros.runtimes.openvino_library import ov
 from agent3d_ros.runtimes.runtime import Design, LoadedModel
 
 
 class OpenVinoRuntime:
     def __init__(self, precision: str | None = None, most_lanes: int = 1) -> None:
-        """`precision` is f32 or bf16. By default it is the faster on this CPU."""
+        """`precision` is f32 or bf16. By default it is the faster on this CPU, with int8 where that is faster still."""
         self._core, self._precision = ov.Core(), precision or ("bf16" if cpu_has_bfloat16() else "f32")
+        self._uses_int8 = precision is None and cpu_has_int8()
         limit = os.environ.get("OMP_NUM_THREADS", "")  # the one that the other libraries obey too
         self._threads = int(limit) if limit.isdecimal() else 0  # 0 is as many as there are cores
         self.lanes = min(most_lanes, self._threads or usable_cores())
 
     @property
     def description(self) -> str:
-        return f"OpenVINO on cpu in {'bfloat16' if self._precision == 'bf16' else 'float32'}"
+        numbers = "bfloat16" if self._precision == "bf16" else "float32"
+        return f"OpenVINO on cpu in {numbers}{' and int8' if self._uses_int8 else ''}"
 
     def load(self, model: str, part: str, design: Callable[[], Design]) -> LoadedModel:
         converted = converted_model(model, part, design)
-        networks = {
-            name: _Network(self._compile(graph, name in converted.exact), self.lanes, converted.weights.get(name))
-            for name, graph in converted.graphs.items()
-        }
+        networks = {name: self._network(converted, name) for name in converted.graphs if not name.endswith(INT8)}
         return LoadedModel(networks, converted.tables)
+
+    def _network(self, converted: Converted, name: str) -> "_Network":
+        if self._uses_int8 and name + INT8 in converted.graphs:
+            name += INT8
+        compiled = self._compile(converted.graphs[name], name in converted.exact)
+        return _Network(compiled, self.lanes, converted.weights.get(name))
 
     def _compile(self, graph: Any, is_exact: bool) -> Any:
         options = {

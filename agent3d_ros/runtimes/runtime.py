@@ -12,6 +12,7 @@ class Graph:
     """A torch module, and an example of its inputs. `free_axes` has, for each input, the axes whose length may differ.
 
     One that `is_exact` always runs in float32. The weights of one that `is_large` may be stored in float16.
+    `int8_layers` names the linear layers that may run in int8.
     """
 
     module: Any
@@ -19,6 +20,7 @@ class Graph:
     free_axes: tuple[tuple[int, ...], ...]
     is_exact: bool = False
     is_large: bool = False
+    int8_layers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

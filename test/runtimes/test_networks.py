@@ -11,13 +11,15 @@ import transformers
 from agent3d_ros import load_settings
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses, weights
+from agent3d_ros.core.hardware import cpu_has_int8
 from agent3d_ros.core.view import View
-from agent3d_ros.networks import sam
+from agent3d_ros.networks import sam, siglip
 from agent3d_ros.networks.vocabulary import Vocabulary
 from agent3d_ros.perception.detr import DetrDetector
 from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
 from agent3d_ros.perception.siglip import SMALL_PX, ImageEmbedder
 from agent3d_ros.perception.text_tower import TextTower
+from agent3d_ros.runtimes.converted import converted_model
 from agent3d_ros.runtimes.openvino_runtime import OpenVinoRuntime
 from agent3d_ros.runtimes.torch_runtime import TorchRuntime
 from agent3d_ros.sources.renderer import Renderer
@@ -104,3 +106,22 @@ def test_views_side_by_side_come_out_as_they_do_one_at_a_time(monkeypatch):
         assert together.view is alone.view
         assert np.array_equal(together.regions, alone.regions)
         assert np.allclose(together.probabilities, alone.probabilities, atol=1e-3)
+
+
+@pytest.mark.skipif(not cpu_has_int8(), reason="This CPU has no VNNI instructions, so int8 is not used.")
+def test_int8_moves_an_embedding_far_less_than_two_names_differ():
+    tiles = np.arange(240)[:, None] // 60 * 4 + np.arange(320) // 80
+    embedders = [ImageEmbedder(SETTINGS.embedding_model, OpenVinoRuntime(each)) for each in (None, "f32")]
+    ours, exact = (embedder.regions(picture(320, 240), tiles, has_quarters=True) for embedder in embedders)
+    assert not np.array_equal(ours, exact)
+    assert (ours * exact).sum(axis=1).mean() > 0.998
+
+
+def test_the_int8_copy_rounds_only_the_named_layers():
+    graphs = converted_model(
+        SETTINGS.embedding_model, "siglip-vision", lambda: siglip.vision_design(SETTINGS.embedding_model)
+    ).graphs
+    rounded = {
+        name: sum(op.get_type_name() == "FakeQuantize" for op in graph.get_ops()) for name, graph in graphs.items()
+    }
+    assert rounded == {"encode": 0, "encode-int8": 40, "pool": 0}
