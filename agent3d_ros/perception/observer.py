@@ -36,7 +36,7 @@ class Preset:
 GLANCE_TILES = 7
 # SAM's attention windows tile a multiple of 224 px with no padding.
 PRESETS = {
-    "fast": Preset(224, 10, 512 * 384, has_quarters=False, close_ups=4),
+    "fast": Preset(448, 6, 512 * 384, has_quarters=False, close_ups=4),
     "default": Preset(448, 16, 720 * 540, has_quarters=True, close_ups=10),
     "accurate": Preset(448, 24, 960 * 720, has_quarters=True, close_ups=20),
 }
