@@ -1,6 +1,7 @@
 """The report's first screen, used as a person would."""
 
 import shutil
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
@@ -61,6 +62,9 @@ def test_a_chosen_thing_comes_into_view_beside_its_marked_photo_and_its_facts(re
     assert report.locator("#large .photo").bounding_box()["width"] > 2 * small
     report.check("#outlines")
     expect(report.locator("#large text", has_text="printer").first).to_be_visible()
+    texts = report.locator("#large text").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    for a, b in combinations(texts, 2):
+        assert a["right"] <= b["left"] or b["right"] <= a["left"] or a["bottom"] <= b["top"] or b["bottom"] <= a["top"]
     report.keyboard.press("Escape")
     expect(report.locator("#large")).to_be_hidden()
     expect(report.locator("#status")).to_have_text(f"printer {printer.id}")

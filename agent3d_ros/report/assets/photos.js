@@ -20,9 +20,20 @@ function regionsOf(view) {
   const { regions } = data.photos[view];
   const outlines = regions.map((region) => {
     const color = `rgb(${data.palette[region.label < data.labels.length ? region.label : NONE]})`;
-    return drawn("g", { class: "region", fill: color, stroke: color }, ...region.outlines.map((outline) => drawn("polygon", { points: outline.join(" ") })));
+    const polygons = region.outlines.map((outline) => drawn("polygon", { points: outline.join(" ") }));
+    return drawn("g", { class: "region", fill: color, stroke: color }, drawn("title", {}, data.labels[region.label] ?? "?"), ...polygons);
   });
   return [...outlines, ...regions.map(({ center, label }) => drawn("text", { x: center[0], y: center[1] }, data.labels[label] ?? "?"))];
+}
+
+// A region whose text is left out still shows it under the mouse.
+function removeOverlapping(texts) {
+  const kept = [];
+  for (const text of texts) {
+    const a = text.getBoundingClientRect();
+    if (kept.some((b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)) text.remove();
+    else kept.push(a);
+  }
 }
 
 function enlarge(view, boxes, caption) {
@@ -30,10 +41,11 @@ function enlarge(view, boxes, caption) {
     const large = picture(view, boxes);
     if (byId("outlines").checked) large.append(...regionsOf(view));
     byId("large").replaceChildren(large);
+    removeOverlapping(large.querySelectorAll("text"));
   };
-  byId("outlines").onchange();
   byId("caption").textContent = caption;
   byId("enlarged").showModal();
+  byId("outlines").onchange();
 }
 
 function figure(view, boxes = [], caption = `view ${view}`, part = null) {
