@@ -34,7 +34,7 @@ class Pixel(BaseModel):
 
 
 class Pointing(Way):
-    target: Pixel | None
+    target: Pixel | None = None
 
 
 class CompassPolicy:

@@ -10,7 +10,7 @@ from agent3d_ros.runtimes.runtime import Runtime
 @cache
 def choose_runtime(name: str = "auto", device: str = "cpu", most_lanes: int = 1) -> Runtime:
     """torch takes seconds to import, so it is asked about a GPU only where there may be one."""
-    if name == "openvino" and device.startswith("cuda"):
+    if name.startswith("openvino") and device.startswith("cuda"):
         raise InputError(f"OpenVINO does not run on --device {device}. Use --runtime torch, or --device cpu.")
     may_use_gpu = device.startswith("cuda") or (device == "auto" and has_nvidia_device())
     if name == "torch" or (name == "auto" and may_use_gpu):
@@ -20,4 +20,4 @@ def choose_runtime(name: str = "auto", device: str = "cpu", most_lanes: int = 1)
             return runtime
     from agent3d_ros.runtimes.openvino_runtime import OpenVinoRuntime
 
-    return OpenVinoRuntime(most_lanes=most_lanes)
+    return OpenVinoRuntime("f32" if name == "openvino-float32" else None, most_lanes)

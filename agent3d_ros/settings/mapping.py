@@ -91,7 +91,7 @@ class ModelSettings(Group):
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where local models run: auto, cpu, cuda or cuda:N."
     )
-    runtime: Literal["auto", "openvino", "torch"] = Field(
+    runtime: Literal["auto", "openvino", "openvino-float32", "torch"] = Field(
         "auto", description="What runs the mapping models. auto: torch on a GPU, and OpenVINO on the CPU."
     )
     vlm_model: str = Field("", description="The endpoint's model. With none, no picture leaves this machine.")

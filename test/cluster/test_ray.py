@@ -51,7 +51,7 @@ def test_scores_are_the_same_on_ray_even_when_a_worker_is_killed(cluster, tmp_pa
         while not killed and time.monotonic() < deadline:
             time.sleep(0.2)
             for worker in busy_workers()[:1]:
-                if "libtorch" in Path(f"/proc/{worker.pid}/maps").read_text():
+                if "libopenvino_intel_cpu" in Path(f"/proc/{worker.pid}/maps").read_text():
                     worker.send_signal(signal.SIGKILL)
                     killed.append(worker.pid)
 

@@ -51,7 +51,7 @@ def test_episodes_are_seeded_start_far_away_and_the_quick_set_is_the_start_of_th
 def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path):
     server.script = [completion({"reason": "there", "direction": "east", "arrived": True})]
     command = ("eval", "search", "-o", tmp_path, "--episodes", 1, "--absent", 1, "--no-baseline", "--policy", "compass")
-    first, second = (run_json(*command, "--no-vlm-cache", *server.flags) for _ in range(2))
+    first, second = (run_json(*command, "--mode", "paper", "--no-vlm-cache", *server.flags) for _ in range(2))
     expected = {"episodes": 1, "collisions": 0, "success %": 0, "SPL %": 0, "absent": 1, "false finds": 1}
     assert first["rows"] == second["rows"] == {"compass": expected}
     assert len(server.requests) == 2

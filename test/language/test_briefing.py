@@ -28,9 +28,19 @@ def test_a_thin_thing_that_stands_askew_is_listed_as_thin(demo_folder):
 
 def test_another_side_comes_from_a_real_view_where_one_has_it(demo_folder):
     ground = Grounding(built := load_map(demo_folder))
-    views = [ground.queries.look(thing, new_view=True)[0].view for thing in built.objects if thing.label == "table"]
-    assert views
-    assert None not in views
+    views = [observation.view for observation in built.observations]
+
+    def is_seen_from_another_side(thing):
+        points = built.points_of(thing)
+        towards = np.array([(thing.center - view.map_from_camera[:3, 3])[:2] for view in views])
+        towards /= np.linalg.norm(towards, axis=1, keepdims=True)
+        is_other = (towards @ towards[list(thing.views[:2])].T).max(axis=1) < np.cos(0.6)
+        return any(len(views[i].shows(points)[0]) > max(10, 0.4 * len(points)) for i in np.flatnonzero(is_other))
+
+    things = list(filter(is_seen_from_another_side, built.objects))
+    assert len(things) >= 5
+    for thing in things:
+        assert ground.queries.look(thing, new_view=True)[0].view not in (None, *thing.views[:2])
 
 
 def test_tags_of_things_in_one_place_are_set_apart():

@@ -151,7 +151,7 @@ def test_each_silence_and_fault_is_explained_and_the_node_lives_on(probe):
         )
 
     probe.diagnosed("Nothing publishes /camera/depth/image_raw")
-    broken_tf = tf("/tf", "a", "b", START_S, np.eye(4))
+    broken_tf = tf("/tf_static", "a", "b", START_S, np.eye(4))
     broken_tf[3]["transforms"][0]["transform"]["rotation"]["w"] = float("nan")
     for entries, reason in (
         (without(without(frames(), "info"), "static"), "no camera info"),
