@@ -128,7 +128,7 @@ def locate(
         print_json({"found": found, "objects": entries})
         return
     if not found:
-        say("Not found. These are only the likest things in the map." if matches else "Not found.")
+        say("Not found. These are only the closest matches in the map." if matches else "Not found.")
     rows = [
         (m.object.id, m.object.title, *m.object.center, f"{m.score:.3f}", ("label" if m.named else "look") * m.found)
         for m in matches
