@@ -20,6 +20,7 @@ from agent3d_ros.navigation.targets import Target
 
 ARRIVED_M = 0.75
 WITHIN_REACH_M = 0.95  # good enough where furniture allows no nearer
+MISS_M = 0.25  # how far from its goal the camera may come to stand, and still give a second view
 NEAR_SURFACE_M = 3.5  # such a one is looked at before the search goes on
 WORTH_A_TURN_M2 = 1.2
 WORTH_A_TRIP_M2 = 1.5
@@ -93,7 +94,14 @@ class FrontierPolicy:
 
     def _why_not(self) -> str:
         unreached = " Some floor was seen that no way leads to." * (self._cut_off.area_m2 > 0)
-        return ((self._qualifiers and self._qualifiers.doubt) or f"No {self._target.name} was seen.") + unreached
+        return ((self._qualifiers and self._qualifiers.doubt) or self._what_was_seen()) + unreached
+
+    def _what_was_seen(self) -> str:
+        doubtful = [each for each in self._detector.candidates if each.open and not each.confirmed]
+        if not doubtful:
+            return f"No {self._target.name} was seen."
+        x, y, _ = max(doubtful, key=lambda each: each.belief).center
+        return f"What may be a {self._target.name} was seen at ({x:.1f}, {y:.1f}), but no second look confirmed it."
 
     def _look(self, yaw: float | None = None) -> None:
         navigator, candidate = self._navigator, self._candidate
@@ -174,7 +182,7 @@ class FrontierPolicy:
         )
         if candidate.confirmed and gap_m <= ARRIVED_M + 0.1 and is_in_sight:
             return arrival
-        goals = goals if candidate.confirmed else goals[~candidate.seen_from(goals)]
+        goals = goals if candidate.confirmed else goals[~candidate.seen_from(goals, MISS_M)]
         gaps = candidate.gaps_m(goals)
         if not (searched_all and candidate.confirmed) and gaps.min(initial=math.inf) > candidate.stalled_m - 0.2:
             return None

@@ -76,8 +76,12 @@ class TargetCandidate:
         """Measured horizontally, to the body of the thing and not to a stray point."""
         return cKDTree(self.points[:, :2]).query(spots, [min(5, len(self.points))])[0][..., 0]
 
-    def seen_from(self, spots: Array) -> Array:
-        return cKDTree(np.reshape(self.votes, (-1, 4))[:, :2]).query(spots)[0] < SECOND_VIEW_M
+    def seen_from(self, spots: Array, margin_m: float = 0.0) -> Array:
+        return cKDTree(np.reshape(self.votes, (-1, 4))[:, :2]).query(spots)[0] < SECOND_VIEW_M + margin_m
+
+    def is_same(self, other: "TargetCandidate", within_m: float) -> bool:
+        """Either may be only a part of the other."""
+        return any(np.median(a.gaps_m(b.points[:, :2])) < within_m for a, b in ((self, other), (other, self)))
 
 
 class TargetDetector:
@@ -121,9 +125,10 @@ class TargetDetector:
         if not len(spots):
             return
         for points, confidence in self._objects_around(spots, view, geometry, floor):
-            same = next((each for each in self.candidates if np.median(each.gaps_m(points[:, :2])) < same_m), None)
+            new = TargetCandidate(points)
+            same = next((each for each in self.candidates if each.is_same(new, same_m)), None)
             if same is None:
-                self.candidates += [new] if self._vote(new := TargetCandidate(points), view, confidence) else []
+                self.candidates += [new] if self._vote(new, view, confidence) else []
             elif not same.seen_from(eye):
                 same.points = points
                 self._vote(same, view, confidence)

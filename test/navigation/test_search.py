@@ -15,6 +15,7 @@ from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core.pictures import from_jpeg
 from agent3d_ros.language.requests import read_request
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
+from agent3d_ros.navigation.target_detector import TargetCandidate
 from agent3d_ros.navigation.targets import target_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.simulators.mesh_robot import MeshRobot
@@ -264,3 +265,20 @@ def test_bad_input_is_refused_and_another_report_is_left_alone(room_ply, tmp_pat
     (tmp_path / "report.html").write_text("mine")
     assert words in run("find", room_ply, "a sofa", "-o", tmp_path / ("new" if flags else ""), *flags, expect=2).output
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("stop_short_m", [0, 0.1])
+def test_a_second_look_counts_though_the_base_misses_its_goal_a_little(stop_short_m):
+    """From here the first view shows only one end of the sofa."""
+    settings = load_settings(stop_short_m=stop_short_m)
+    result = search(mesh_robot(ROOM, settings), "the sofa", settings)
+    assert result.found
+    assert result.length_m < 3
+
+
+def test_a_part_of_a_thing_and_its_whole_are_one_candidate():
+    whole = TargetCandidate(np.linspace((0, 0, 0), (2, 0, 0), 200))
+    end, other = TargetCandidate(whole.points[:30]), TargetCandidate(whole.points + np.array([0, 1, 0]))
+    assert end.is_same(whole, 0.3)
+    assert whole.is_same(end, 0.3)
+    assert not whole.is_same(other, 0.3)
