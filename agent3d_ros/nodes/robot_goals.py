@@ -27,6 +27,7 @@ from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.store import load_map
 
 FIRST_FRAME_S = 10.0  # for a mapper that has only just started
+DISCOVERY_S = 3.0  # that DDS may take to find a mapper that has just started
 _POLICIES = get_args(Settings.model_fields["policy"].annotation)
 # The two actions number their codes alike.
 _CODES = {
@@ -101,7 +102,7 @@ class RobotGoals:
         deadline_s = time.monotonic() + FIRST_FRAME_S
         while True:
             try:
-                return self._mapper.fetch(find_mapper_s=0)
+                return self._mapper.fetch(DISCOVERY_S)
             except NoMap as absence:
                 if self._mapper.is_there and time.monotonic() < deadline_s and not self._sensors.cancelled():
                     time.sleep(0.5)
