@@ -10,12 +10,10 @@ PATIENCE_S = 3.0
 
 
 def require_model(name: str) -> None:
-    import huggingface_hub
-
     if Path(name).expanduser().is_dir() or Path(name).expanduser().is_absolute():
         return
     with suppress(ValueError):  # loading says what is wrong with such a name
-        if not isinstance(huggingface_hub.try_to_load_from_cache(name, "config.json"), str):
+        if _cached_commit(name) is None:
             require_hub(name)
 
 
@@ -23,12 +21,17 @@ def version_of_model(name: str) -> object:
     """Differs whenever the weights on this machine do."""
     if (folder := Path(name).expanduser()).is_dir():
         return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
+    with suppress(ValueError):
+        return _cached_commit(name)
+    return None
+
+
+def _cached_commit(name: str) -> str | None:
+    """Raises ValueError for a name that the hub cannot have."""
     import huggingface_hub
 
-    with suppress(ValueError):
-        if isinstance(config := huggingface_hub.try_to_load_from_cache(name, "config.json"), str):
-            return Path(config).parent.name  # the commit
-    return None
+    config = huggingface_hub.try_to_load_from_cache(name, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None
 
 
 def require_hub(name: str) -> None:

@@ -22,6 +22,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import load_models
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.runtimes.choosing import choose_runtime
+from agent3d_ros.runtimes.runtime import Runtime
 from agent3d_ros.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,11 +37,12 @@ def bench_mapping(source: str, settings: Settings, plain_views: int, plain_pytho
     timings, count = built.provenance.timings | watch.seconds, len(built.observations)
     stages = {stage: seconds / count for stage, seconds in timings.items() if stage not in ONCE}
     memory_gb = peak_memory_gb()
-    encoders_s = None if settings.chosen_labeller == "none" else _encoders_s(built.observations, settings)
+    runtime = choose_runtime(settings.runtime, settings.device, MAPPING_LANES)
+    encoders_s = None if settings.chosen_labeller == "none" else _encoders_s(built.observations, settings, runtime)
     spread = built.observations[:: max(1, count // max(plain_views, 1))][:plain_views]
     plain = _run_plain(plain_python or _plain_python(), spread, settings) if plain_views else None
     return {
-        "hardware": f"{hardware()}; models in {choose_runtime(settings.runtime, settings.device).description}",
+        "hardware": f"{hardware()}; models in {runtime.description}",
         "stages_s": stages,
         "view_s": sum(stages.values()),
         "encoders_s": encoders_s,
@@ -51,9 +53,8 @@ def bench_mapping(source: str, settings: Settings, plain_views: int, plain_pytho
     }
 
 
-def _encoders_s(observations: Sequence[Observation], settings: Settings) -> float:
+def _encoders_s(observations: Sequence[Observation], settings: Settings, runtime: Runtime) -> float:
     """The floor: one pass of SAM's and SigLIP's image encoders."""
-    runtime = choose_runtime(settings.runtime, settings.device, MAPPING_LANES)
     segmenter, embedder = load_models(settings.sam_model, settings.embedding_model, runtime, settings.preset)
     pictures, watch = [observation.view.color for observation in observations], Stopwatch()
 
