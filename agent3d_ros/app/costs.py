@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent3d_ros.perception import mixed_labeller, vlm_labellers
+from agent3d_ros.perception import vlm_labellers
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.mark_namer import TOKENS_PER_MARK
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.close_views import CLOSE_SHARE
 from agent3d_ros.viewpoints.planners import views_for_the_model
 from agent3d_ros.vlm.messages import TOKENS_PER_PICTURE, picture_tokens
 
-USUAL_MARKS = 35  # in a furnished view
+USUAL_MARKS, USUAL_THINGS = 35, 12  # in a furnished view. The things are those in doubt.
 PROMPT_TOKENS, PLANNING_TOKENS = 200, 3000
 
 
@@ -32,9 +33,9 @@ def expected_cost(views_by_storey: Sequence[int], settings: Settings, labels: La
     has_close_views = not (settings.views or settings.paper)
     named = round(sum(views_by_storey) * (1 + CLOSE_SHARE * has_close_views)) * settings.labels_by_vlm
     if settings.chosen_labeller == "mixed":
-        pictures, marks = TOKENS_PER_PICTURE, mixed_labeller.TUNING.most_marks // 2
+        pictures, entries = TOKENS_PER_PICTURE, USUAL_THINGS
     else:
         pictures = TOKENS_PER_PICTURE + picture_tokens(vlm_labellers.PICTURE_PX**2 * 3 // 4) * (not settings.paper)
-        marks = USUAL_MARKS
-    each = pictures + PROMPT_TOKENS + len(", ".join(labels.names)) // 4 + marks * vlm_labellers.TOKENS_PER_MARK
+        entries = USUAL_MARKS
+    each = pictures + PROMPT_TOKENS + len(", ".join(labels.names)) // 4 + entries * TOKENS_PER_MARK
     return Cost(rounds + named, rounds * PLANNING_TOKENS + named * each) if rounds + named else None

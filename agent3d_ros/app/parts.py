@@ -16,11 +16,12 @@ from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.detection import DetectorEvidence, NoDetector
 from agent3d_ros.perception.labellers import EmbeddingLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
+from agent3d_ros.perception.mark_namer import MarkNamer
 from agent3d_ros.perception.mixed_labeller import MixedLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer, load_detector
 from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.perception.vlm_labellers import EveryRegionLabeller, MarkNamer, PaperLabeller, VlmLabeller
+from agent3d_ros.perception.vlm_labellers import EveryRegionLabeller, PaperLabeller, VlmLabeller
 from agent3d_ros.runtimes.choosing import choose_runtime
 from agent3d_ros.runtimes.runtime import Runtime
 from agent3d_ros.scene.likeness import ANY_PHRASES

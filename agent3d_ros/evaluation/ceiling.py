@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.evaluation.scannet import MATCH_M
-from agent3d_ros.perception.vlm_labellers import UNKNOWN, Marked
+from agent3d_ros.perception.mark_namer import UNKNOWN, Marked
 from agent3d_ros.vlm.messages import PIXELS_PER_TOKEN, Message, Reply, ToolSpec
 
 USUAL_WORDS = "a few words on it"  # so that a reply is as long as a model's
@@ -36,9 +37,24 @@ class TrueLabels:
         counts = np.zeros((marked.marks.max() + 2, len(self._names)), int)
         labels = self._labels[self._tree.query(points, distance_upper_bound=MATCH_M)[1]]
         np.add.at(counts, (marked.marks[is_measured], labels), 1)
-        marks = [
-            {"mark": mark, "label": self._names[own.argmax()], "name": "", "words": USUAL_WORDS}
-            for mark, own in enumerate(counts[:-1], 1)
-        ]
-        text, pixels = json.dumps({"marks": marks}), sum(picture[..., 0].size for picture in request.pictures)
+        names = [self._names[own.argmax()] for own in counts[:-1]]
+        said = {"name": "", "words": USUAL_WORDS}
+        if schema and "things" in schema["properties"]:
+            reply: dict[str, Any] = {
+                "things": [{"marks": own, "label": name, **said} for own, name in _things(marked.marks, names)]
+            }
+        else:
+            reply = {"marks": [{"mark": mark, "label": name, **said} for mark, name in enumerate(names, 1)]}
+        text, pixels = json.dumps(reply), sum(picture[..., 0].size for picture in request.pictures)
         return Reply(text, len(request.text) // 4 + pixels // PIXELS_PER_TOKEN, len(text) // 4, estimated=True)
+
+
+def _things(marks: Array, names: list[str]) -> list[tuple[list[int], str]]:
+    """Marks are one thing if they touch and have one name. A wall that a cupboard parts in the picture is two."""
+    things: dict[tuple[str, int], list[int]] = {}
+    for name in dict.fromkeys(names):
+        own = [mark for mark, each in enumerate(names) if each == name]
+        _, piece = cv2.connectedComponents(cv2.dilate(np.isin(marks, own).astype(np.uint8), np.ones((3, 3), np.uint8)))
+        for mark in own:
+            things.setdefault((name, int(np.bincount(piece[marks == mark]).argmax())), []).append(mark + 1)
+    return [(numbers, name) for (name, _), numbers in things.items()]

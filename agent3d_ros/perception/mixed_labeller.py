@@ -11,9 +11,10 @@ import numpy as np
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.mark_namer import Marked, MarkNamer, Naming
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.set_of_mark import draw_set_of_mark
-from agent3d_ros.perception.vlm_labellers import Marked, MarkNamer, Naming, ask, is_markable, marks_of, with_namings
+from agent3d_ros.perception.vlm_labellers import is_markable, marks_of, unless_failed, with_namings
 from agent3d_ros.settings.tuning import Doubting
 
 TUNING = Doubting()
@@ -78,7 +79,9 @@ class MixedLabeller:
             if new:
                 marked = Marked(local.view, marks_of(local, new))
                 picture = draw_set_of_mark(local.view.color, marked.marks, PICTURE_PX).picture
-                said = ask(self._namer, marked, [picture], otherwise="keeps the local models' names")
+                said = unless_failed(
+                    lambda: self._namer.name_by_thing(marked, picture), "keeps the local models' names"
+                )
         finally:  # later views wait for this
             answers.set_result(said)
         namings = {

@@ -269,12 +269,12 @@ class Odometry(NamedTuple):
 
 
 class Doubting(NamedTuple):
-    """What the mixed labeller asks about. Chosen on ScanNet's scene0000_00."""
+    """What the mixed labeller asks about. Chosen on four ScanNet rooms."""
 
     sure_chance: float = 0.97  # the local models' name for a region is kept from here on
     floor_band_m: float = 0.08
     floor_chance: float = 0.05  # a region at the bottom of a view is floor if the local models give it this
-    most_marks: int = 24  # in one request: the largest
+    most_marks: int = 40  # in one request: the largest
     cell_m: float = 0.08
-    same_share: float = 0.6  # of a region's cells lie on a thing that was asked about, if it is that thing
+    same_share: float = 0.8  # of a region's cells lie on a thing that was asked about, if it is that thing
     same_look: float = 0.7  # and their embeddings have this cosine

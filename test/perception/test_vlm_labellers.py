@@ -14,10 +14,15 @@ from agent3d_ros.app.costs import expected_cost
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.core import poses
 from agent3d_ros.core.view import View
+from agent3d_ros.evaluation.ceiling import TrueLabels
 from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.perception.mark_namer import Marked, MarkNamer, Things
+from agent3d_ros.perception.mixed_labeller import MixedLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.set_of_mark import draw_set_of_mark
 from agent3d_ros.perception.vlm_labellers import PICTURE_PX, is_markable, marks_of
+from agent3d_ros.vlm.messages import Message
+from agent3d_ros.vlm.structured import strict_schema
 from support.bags import record, write_bag
 from support.commands import run
 from support.frames import room_frames, shoot
@@ -56,6 +61,10 @@ def marks(*entries):
     return completion(
         {"marks": [dict(zip(("mark", "label", "name", "words"), entry, strict=False)) for entry in entries]}
     )
+
+
+def things(*entries):
+    return completion({"things": [dict(zip(("marks", "label", "words"), entry, strict=False)) for entry in entries]})
 
 
 def mapped(parts):
@@ -118,10 +127,39 @@ def test_a_name_outside_the_set_and_a_few_words_are_kept_and_found(server, parts
 
 
 def test_the_mixed_labeller_asks_once_about_the_one_thing_in_doubt(server, parts):
-    server.script = [marks((1, "sofa", "", "red"))]
+    server.script = [things(([1], "sofa", "red"))]
     built = mapped(parts(labeller="mixed"))
     assert [(thing.label, thing.description) for thing in built.objects] == [("sofa", "red")]
-    assert ["into 1 outlined" in prompt_of(request) for request in server.requests] == [True]
+    assert ["with 1 outlined" in prompt_of(request) for request in server.requests] == [True]
+
+
+def in_strips(count):
+    """A view that is cut into upright strips, none of which the local models can name."""
+    view = View.of(sofa_frames()[0])
+    regions = np.indices(view.depth_mm.shape)[1] * count // view.depth_mm.shape[1]
+    probabilities = np.full((count, 20), 0.05, np.float32)
+    return Observation.of(view, regions.astype(np.int16), np.eye(count, 768, dtype=np.float32), probabilities)
+
+
+def test_one_entry_names_all_the_marks_on_a_thing_and_a_mark_on_two_things_is_asked_again(server, parts):
+    server.script = [things(([1, 2], "sofa"), ([2, 3], "wall")), things(([1, 3], "sofa", "red"), ([2], "wall"))]
+    named = MixedLabeller(MarkNamer(LABELS, parts().vlm), LABELS).begin(in_strips(3))()
+    said = zip(named.probabilities.argmax(axis=1), named.words, strict=True)
+    assert sorted((LABELS.names[label], words.description) for label, words in said) == [
+        ("sofa", "red"),
+        ("sofa", "red"),
+        ("wall", ""),
+    ]
+    assert "[2] are repeated" in str(server.requests[1])
+
+
+def test_the_ceiling_gives_one_entry_for_touching_marks_of_one_label_and_no_more():
+    local = in_strips(4)
+    points, is_measured = local.view.points()
+    truth = TrueLabels(points, np.array([0, 0, 5, 0])[local.regions[is_measured]], LABELS.names)
+    request = Message("user", "", [], subject=Marked(local.view, local.regions))
+    reply = Things.model_validate_json(truth.complete([request], strict_schema(Things, {}), 100).text)
+    assert [(thing.marks, thing.label) for thing in reply.things] == [([1, 2], "wall"), ([4], "wall"), ([3], "sofa")]
 
 
 def test_the_mixed_labeller_keeps_the_local_names_when_the_model_fails(server, parts, caplog):
