@@ -30,7 +30,7 @@ _INCIDENTAL = (
     "vlm_cache",
     "keyframe_memory_mb",
 )
-_DECISIVE_LIBRARIES = ("numpy", "scipy", "torch", "transformers")
+_DECISIVE_LIBRARIES = ("numpy", "openvino", "scipy", "torch", "transformers")
 
 
 def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:

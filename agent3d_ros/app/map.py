@@ -87,7 +87,7 @@ def look_at(
     with parts.watch.stage("plan"):
         viewpoints, grid_pictures = _plan(opened, settings, parts)
     with parts.watch.stage("capture"):
-        views = [opened.capture(viewpoint) for viewpoint in track(viewpoints, "Capturing", len(viewpoints))]
+        views = opened.capture(track(viewpoints, "Capturing", len(viewpoints)))
     if not (views and len(opened.mapper.geometry)):
         raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
     check(views)

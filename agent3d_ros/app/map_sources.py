@@ -1,17 +1,18 @@
 """A source made ready for mapping: the cameras to choose from on each storey, and the view from each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from agent3d_ros.app.parts import Parts
+from agent3d_ros.app.parts import MAPPING_LANES, Parts
 from agent3d_ros.app.posing import with_poses
 from agent3d_ros.app.replay import Replay, replay
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.floors import storey_of_camera
+from agent3d_ros.core.lanes import in_lanes
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.keyframes import quality
 from agent3d_ros.mapping.mapper import Mapper
@@ -41,8 +42,8 @@ class MapSource(Protocol):
     def surveys(self) -> list[Survey]:
         """One for each storey."""
 
-    def capture(self, viewpoint: Viewpoint) -> View:
-        """The view, once its geometry is in the map."""
+    def capture(self, viewpoints: Iterable[Viewpoint]) -> list[View]:
+        """The views, once their geometry is in the map."""
 
     def close_views(self, spots: Array, taken: Sequence[View], at_most: int) -> list[View]:
         """Further views that show the spots finely, once their geometry is in the map."""
@@ -62,15 +63,19 @@ class ScanSource:
         views, square = self._settings.views, not self._settings.paper
         return [ScanSurvey(self._renderer, self._floors_z, i, views, square) for i in range(len(self._floors_z))]
 
-    def capture(self, viewpoint: Viewpoint) -> View:
-        return self.mapper.integrate(self._renderer.render(viewpoint.map_from_camera, CAMERA)).view
+    def capture(self, viewpoints: Iterable[Viewpoint]) -> list[View]:
+        return self._rendered((viewpoint.map_from_camera for viewpoint in viewpoints), CAMERA)
 
     def close_views(self, spots: Array, taken: Sequence[View], at_most: int) -> list[View]:
         if self._renderer.mesh.is_coarse:
             return []
         cameras, details = aimed_cameras(self._renderer, spots)
         chosen = choose_close(details, np.sum([detail_in(view, spots) for view in taken], axis=0), at_most)
-        return [self.mapper.integrate(self._renderer.render(cameras[i], CLOSE_CAMERA)).view for i in chosen]
+        return self._rendered((cameras[i] for i in chosen), CLOSE_CAMERA)
+
+    def _rendered(self, cameras: Iterable[Array], intrinsics: Intrinsics) -> list[View]:
+        frames = in_lanes(lambda camera: self._renderer.render(camera, intrinsics), cameras, MAPPING_LANES)
+        return [self.mapper.integrate(frame).view for frame in frames]
 
 
 class RecordingSource:
@@ -97,8 +102,8 @@ class RecordingSource:
             self._views |= zip(survey.candidates, (keyframe.view for keyframe, _ in own), strict=True)
         return surveys
 
-    def capture(self, viewpoint: Viewpoint) -> View:
-        return self._views[viewpoint]
+    def capture(self, viewpoints: Iterable[Viewpoint]) -> list[View]:
+        return [self._views[viewpoint] for viewpoint in viewpoints]
 
     def close_views(self, spots: Array, taken: Sequence[View], at_most: int) -> list[View]:
         keyframes = self.mapper.keyframes

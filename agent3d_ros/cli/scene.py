@@ -51,7 +51,8 @@ def update(
         about = {"map": str(folder.resolve()), "visit": visit, **built.provenance.visits[visit]}
         print_json(about | {"objects": list(map(asdict, built.objects)), "changes": list(map(asdict, found))})
         return
-    say(f"Visit {visit}: {len(built.objects)} objects, {len(built.rooms)} rooms, {len(found)} changes")
+    counts = {"object": len(built.objects), "room": len(built.rooms), "change": len(found)}
+    say(f"Visit {visit}: " + ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
     _print_changes(found, built)
     say(f"Report: {folder.resolve() / 'report.html'}")
 

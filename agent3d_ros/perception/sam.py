@@ -7,15 +7,14 @@ import numpy as np
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import imagenet_pixels
+from agent3d_ros.perception.prompts import MIN_SHARE, in_gaps, on_spots
 from agent3d_ros.runtimes.runtime import Design, Runtime
 
 _POINT, _CORNERS = (1,), (2, 3)  # SAM's kinds of prompt
-_BATCH = 8
+_BATCH = 8  # points. What their masks cover is not prompted again, so a larger batch would change the regions.
 MIN_QUALITY = 0.6
 GAP_QUALITY = 0.3  # where nothing better was found
 GAP_ROUNDS = 3
-LEAST_GAP = 0.015  # the radius of a gap that is worth a prompt, as a share of the picture's side
-MIN_SHARE = 0.0008  # of the picture
 
 
 class Features(NamedTuple):
@@ -25,17 +24,17 @@ class Features(NamedTuple):
 
 
 class Segmenter:
-    def __init__(self, model: str, runtime: Runtime, input_px: int = 512, prompts_per_side: int = 16) -> None:
+    def __init__(self, model: str, runtime: Runtime, input_px: int = 512, most_spots: int = 16) -> None:
         def design() -> Design:
             from agent3d_ros.networks import sam
 
             return sam.design(model, input_px)
 
         self._networks = runtime.load(model, f"sam-{input_px}", design).networks
-        self._input_px = input_px
-        self._prompts, self._extra_prompts = _coarse_to_fine(prompts_per_side), prompts_per_side
+        self._input_px, self._most_spots = input_px, most_spots
+        self._boxes_at_once = _BATCH * runtime.batch_factor
 
-    def regions(self, color: Array, wanted: Array, corners: Array) -> tuple[Array, Array]:
+    def regions(self, color: Array, wanted: Array, prompts: Array, corners: Array) -> tuple[Array, Array]:
         """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any.
 
         Also the mask of the thing in each of the boxes `corners`.
@@ -44,19 +43,19 @@ class Segmenter:
         is_wanted = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST) > 0
         boxed = [
             logits
-            for start in range(0, len(corners), _BATCH)
-            for logits in self._decode_boxes(features, corners[start : start + _BATCH])
+            for start in range(0, len(corners), self._boxes_at_once)
+            for logits in self._decode_boxes(features, corners[start : start + self._boxes_at_once])
         ]
-        column, row = (self._prompts * side).astype(int).T
+        column, row = (prompts * side).astype(int).T
         pending = is_wanted[row, column]
         while pending.any():
             batch = np.flatnonzero(pending)[:_BATCH]
             pending[batch] = False
-            found.add(decoded := self.decode(features, self._prompts[batch]))
+            found.add(decoded := self.decode(features, prompts[batch]))
             pending &= ~(decoded[:, row, column] > 0).any(axis=0)
         # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
-        spots = _spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
-        for start in range(0, len(spots := spots[: self._extra_prompts]), _BATCH):
+        spots = on_spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
+        for start in range(0, len(spots := spots[: self._most_spots]), _BATCH):
             found.add(self.decode(features, spots[start : start + _BATCH]))
         self._fill_gaps(features, ~np.any([~is_wanted, *(logits > 0 for logits in boxed)], axis=0), found)
         masks = [cv2.resize(logits, wanted.shape[::-1]) > 0 for logits in boxed]
@@ -67,7 +66,7 @@ class Segmenter:
         for _ in range(GAP_ROUNDS):
             for logits in found.logits:
                 untried[logits > 0] = 0
-            if not len(prompts := _gaps(untried)):
+            if not len(prompts := in_gaps(untried, _BATCH)):
                 return
             found.add(self.decode(features, prompts, GAP_QUALITY))
             column, row = (prompts * len(untried)).astype(int).T
@@ -112,43 +111,6 @@ class _Masks:
             if area >= MIN_SHARE * mask.size and not any(both > 0.8 * (total - both) for both, total in shared):
                 self.logits.append(logits)
                 self._areas.append((mask, area))
-
-
-def _coarse_to_fine(per_side: int) -> Array:
-    """Grid points as shares of the picture, ordered so that each batch is spread over all of it."""
-    points = (np.indices((per_side, per_side)).reshape(2, -1).T + 0.5) / per_side
-    order, gap = [], np.linalg.norm(points - 0.5, axis=1) + 1
-    for _ in points:
-        order.append(int(gap.argmax()))
-        gap = np.minimum(gap, np.linalg.norm(points - points[order[-1]], axis=1))
-    return points[order]
-
-
-def _spots(color: Array, masks: list[Array]) -> Array:
-    """Prompts on small blobs that stand out and have no mask of their own, the strongest first."""
-    lab = cv2.cvtColor(color, cv2.COLOR_RGB2LAB)
-    contrast = np.linalg.norm(lab.astype(np.float32) - cv2.medianBlur(lab, len(color) // 12 * 2 + 1), axis=2)
-    blobs = cv2.morphologyEx((contrast > 22).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    smallest = np.min(
-        [np.where(m > 0, np.count_nonzero(m > 0), np.inf) for m in masks] or [np.full(blobs.shape, np.inf)], axis=0
-    )
-    (count, blob), inside, spots = cv2.connectedComponents(blobs), cv2.distanceTransform(blobs, cv2.DIST_L2, 3), []
-    for own in (np.flatnonzero(blob == i) for i in range(1, count)):
-        deepest = own[inside.flat[own].argmax()]
-        if len(own) >= MIN_SHARE * blob.size and smallest.flat[deepest] > 6 * len(own):
-            spots.append((-contrast.flat[own].sum(), *divmod(deepest, len(color))[::-1]))
-    return (np.reshape(sorted(spots), (-1, 3))[:, 1:] + 0.5) / len(color)
-
-
-def _gaps(uncovered: Array) -> Array:
-    """Prompts in the middle of the widest places that no mask covers."""
-    room, side = cv2.distanceTransform(np.pad(uncovered, 1), cv2.DIST_L2, 3)[1:-1, 1:-1], len(uncovered)
-    prompts: list[tuple[int, int]] = []
-    while len(prompts) < _BATCH and room.max() >= LEAST_GAP * side:
-        row, column = divmod(int(room.argmax()), side)
-        prompts.append((column, row))
-        cv2.circle(room, (column, row), int(2 * room[row, column] + 0.05 * side), 0, -1)
-    return (np.reshape(prompts, (-1, 2)) + 0.5) / side
 
 
 def _partition(masks: list[Array], wanted: Array) -> Array:

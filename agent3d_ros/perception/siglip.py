@@ -28,6 +28,7 @@ class ImageEmbedder:
         self._networks, self._patch_px = loaded.networks, int(loaded.tables["patch_px"][0])
         self._side, _, self._channels = (positions := loaded.tables["positions"]).shape
         self._positions = {side: _resampled(positions, side) for side in (self._side, SMALL_PX // self._patch_px)}
+        self._batch_patches = BATCH_PATCHES * runtime.batch_factor
         self._last: tuple[Array, Array] | None = None
 
     def regions(self, color: Array, regions: Array, has_quarters: bool) -> Array:
@@ -89,7 +90,7 @@ class ImageEmbedder:
         whole = pictures[:, : side * patch_px, : side * patch_px]
         patches = whole.reshape(count, side, patch_px, side, patch_px, 3).swapaxes(2, 3).reshape(count, side**2, -1)
         batches = np.array_split(
-            patches / np.float32(127.5) - 1, min(count, math.ceil(count * side**2 / BATCH_PATCHES))
+            patches / np.float32(127.5) - 1, min(count, math.ceil(count * side**2 / self._batch_patches))
         )
         return np.concatenate([self._networks["encode"](batch, self._positions[side])[0] for batch in batches])
 

@@ -1,5 +1,6 @@
 """Finding, from depth alone, the small things that stand on table tops, shelves, counters and the floor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -39,29 +40,31 @@ class Supports:
             is_above = (support.rise_m > self._noise_m) & (support.rise_m < 1.2 * SMALL_M) & is_smooth
             count, blob, stats, _ = cv2.connectedComponentsWithStats(is_above.astype(np.uint8), connectivity=4)
             masks = (blob == i for i in range(1, count) if stats[i, cv2.CC_STAT_AREA] >= least_pixels)
-            found += [mask for mask in masks if self._stands_on(mask, support)]
+            found += [mask for mask in masks if self._stands_on(mask, [support])]
         return found
 
     def carry(self, mask: Array) -> bool:
         """Whether the pixels are a small thing on one of the supports."""
-        return any(self._stands_on(mask & (self._depth_m > 0), support) for support in self._supports)
+        return self._stands_on(mask & (self._depth_m > 0), self._supports)
 
     def center_of(self, mask: Array) -> Array:
         return np.nanmedian(self._points[mask], axis=0)
 
-    def _stands_on(self, mask: Array, support: Support) -> bool:
+    def _stands_on(self, mask: Array, supports: Sequence[Support]) -> bool:
+        """On any of them. Only the pixels around the mask are looked at."""
         if not mask.any() or mask[[0, -1]].any() or mask[:, [0, -1]].any():
             return False
-        bottom_m, top_m = np.percentile(support.rise_m[mask], [3, 90])
-        if not (-SAME_LEVEL_M < bottom_m < 3 * LEAST_RISE_M and 1.5 * LEAST_RISE_M < top_m < SMALL_M):
-            return False
-        low, high = np.percentile(self._points[mask], [5, 95], axis=0)
+        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        margin = len(_RING) // 2
+        around = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+        mask, points, is_measured = mask[around], self._points[around], self._depth_m[around] > 0
+        low, high = np.percentile(points[mask], [5, 95], axis=0)
         if (high - low).max() > SMALL_M:
             return False
-        foot = mask & (support.rise_m < bottom_m + LEAST_RISE_M)
-        ring = (cv2.dilate(foot.astype(np.uint8), _RING) > 0) & ~mask & (self._depth_m > 0)
-        gap_m = np.maximum(low - self._points[ring], self._points[ring] - high).max(axis=1)
-        return bool(np.sum(support.surface[ring] & (gap_m < 0.1)) > 0.5 * ring.sum())
+        is_beside = np.maximum(low - points, points - high).max(axis=2) < 0.1
+        return any(
+            _rests_on(mask, each.rise_m[around], each.surface[around] & is_beside, is_measured) for each in supports
+        )
 
     def _fitted(self, mask: Array) -> Support:
         """As a plane, since a pose's tilt of one degree lifts the far end of a table by 3 cm."""
@@ -70,6 +73,16 @@ class Supports:
         slope = np.linalg.lstsq(offsets[mask][:, :2], offsets[mask][:, 2], rcond=0.05)[0]
         rise_m = offsets[..., 2] - offsets[..., :2] @ slope.clip(-0.06, 0.06)
         return Support(rise_m, np.abs(rise_m) < self._noise_m)
+
+
+def _rests_on(mask: Array, rise_m: Array, surface: Array, is_measured: Array) -> bool:
+    """Whether the mask begins at a surface, and has that surface around most of its foot."""
+    bottom_m, top_m = np.percentile(rise_m[mask], [3, 90])
+    if not (-SAME_LEVEL_M < bottom_m < 3 * LEAST_RISE_M and 1.5 * LEAST_RISE_M < top_m < SMALL_M):
+        return False
+    foot = mask & (rise_m < bottom_m + LEAST_RISE_M)
+    ring = (cv2.dilate(foot.astype(np.uint8), _RING) > 0) & ~mask & is_measured
+    return bool(surface[ring].sum() > 0.5 * ring.sum())
 
 
 def _is_level(points: Array) -> Array:

@@ -16,6 +16,8 @@ from agent3d_ros.runtimes.runtime import Design, LoadedModel
 
 
 class OpenVinoRuntime:
+    batch_factor = 1
+
     def __init__(self, precision: str | None = None, most_lanes: int = 1) -> None:
         """`precision` is f32 or bf16. By default it is the faster on this CPU, with int8 where that is faster still."""
         self._core, self._precision = ov.Core(), precision or ("bf16" if cpu_has_bfloat16() else "f32")

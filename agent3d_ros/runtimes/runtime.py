@@ -43,6 +43,7 @@ class LoadedModel:
 
 class Runtime(Hashable, Protocol):
     lanes: int  # how many threads can use a network at once, each on cores of its own
+    batch_factor: int  # how many times as much as a CPU it is given at once, where that leaves the results the same
 
     @property
     def description(self) -> str: ...

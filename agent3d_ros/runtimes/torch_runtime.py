@@ -9,6 +9,8 @@ from agent3d_ros.core import weights
 from agent3d_ros.core.camera import Array
 from agent3d_ros.runtimes.runtime import Design, Graph, LoadedModel
 
+GPU_BATCH_FACTOR = 4  # so that the quarters of a view, its close-ups and its boxes each take one call
+
 
 class TorchRuntime:
     lanes = 1
@@ -16,6 +18,7 @@ class TorchRuntime:
     def __init__(self, device: str, dtype: torch.dtype | None = None) -> None:
         self._device = weights.choose_device(device)
         self._dtype = dtype or weights.fast_dtype(self._device)
+        self.batch_factor = GPU_BATCH_FACTOR if self.is_on_gpu else 1
 
     @property
     def is_on_gpu(self) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 import string
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from agent3d_ros.perception.siglip import SMALL_PX, ImageEmbedder
 from agent3d_ros.perception.text_tower import TextTower
 from agent3d_ros.runtimes.converted import converted_model
 from agent3d_ros.runtimes.openvino_runtime import OpenVinoRuntime
-from agent3d_ros.runtimes.torch_runtime import TorchRuntime
+from agent3d_ros.runtimes.torch_runtime import GPU_BATCH_FACTOR, TorchRuntime
 from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 from support.scenes import room_mesh
@@ -106,6 +107,28 @@ def test_views_side_by_side_come_out_as_they_do_one_at_a_time(monkeypatch):
         assert together.view is alone.view
         assert np.array_equal(together.regions, alone.regions)
         assert np.allclose(together.probabilities, alone.probabilities, atol=1e-3)
+
+
+def test_the_larger_batches_of_a_gpu_take_fewer_calls_and_give_the_same_results():
+    color, corners = picture(320, 240), np.linspace((0, 0, 0.4, 0.5), (0.5, 0.4, 1, 1), 10)
+    tiles, results = np.arange(240)[:, None] // 60 * 4 + np.arange(320) // 80, []
+    for factor in (1, GPU_BATCH_FACTOR):
+        runtime = TorchRuntime("cpu", torch.float32)
+        runtime.batch_factor = factor
+        embedder, segmenter = (
+            ImageEmbedder(SETTINGS.embedding_model, runtime),
+            Segmenter(SETTINGS.sam_model, runtime, 224),
+        )
+        encode = embedder._networks["encode"] = Mock(wraps=embedder._networks["encode"])
+        decode = segmenter._decode_boxes = Mock(wraps=segmenter._decode_boxes)
+        embeddings = embedder.regions(color, tiles, has_quarters=True)
+        masks = segmenter.regions(color, tiles >= 0, np.zeros((0, 2)), corners)[1]
+        results.append((embeddings, masks, encode.call_count, decode.call_count))
+    small, large = results
+    assert np.allclose(small[0], large[0], atol=1e-4)
+    assert small[1].any()
+    assert (small[1] != large[1]).mean() < 1e-4
+    assert (small[2:], large[2:]) == ((3, 2), (2, 1))
 
 
 @pytest.mark.skipif(not cpu_has_int8(), reason="This CPU has no VNNI instructions, so int8 is not used.")
