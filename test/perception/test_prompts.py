@@ -1,6 +1,5 @@
 """Where SAM is prompted."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
