@@ -3,6 +3,7 @@
 It works on tiles, which are the middles of small level patches of surface.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 
+log = logging.getLogger(__name__)
 TILE_M = 0.16
 LEVEL_M = 0.06  # tiles this near in height are on one level
 GENTLE_M = 0.035  # between neighbouring tiles: a ramp or a bent scan, and no step
@@ -25,6 +27,7 @@ FAIR_SHARE = 0.2  # of a larger level's area
 STOREY_GAP_M = 1.0  # floors closer than this are one storey, with steps in it
 HEADROOM_M = 1.8
 LEAST_STOREY_M2 = 4.0
+LEAST_ROOM_M2 = 1.5  # of bare floor, in a small furnished room
 THICKEST_SLAB_M = 0.4
 CAMERA_HEIGHTS_M = (0.1, 2.4)
 BASE_HEIGHTS_M = (-0.05, 0.5)  # a base's frame lies on the floor, or at the height of its axle or body
@@ -142,12 +145,25 @@ def floors_of_scan(points: Array, normals: Array) -> list[float]:
     for level in walled:
         if min(abs(level.z - floor.z) for floor in floors) >= STOREY_GAP_M:
             floors.append(_main_level(walled, level, levels))
+    _warn_of_small_storeys(open_levels, floors, points)
     # Tiles leave out the floor beside furniture, so its exact height is taken from all the points.
     bands = (
         (points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in sorted({f.z for f in floors})
     )
     level_points = points[np.abs(normals[:, 2]) > 0.9]
     return [_top_face(lowest_level(points[band], normals[band]), level_points) for band in bands]
+
+
+def _warn_of_small_storeys(open_levels: list[Level], floors: list[Level], points: Array) -> None:
+    for level in open_levels:
+        is_apart = min(abs(level.z - floor.z) for floor in floors) > HEADROOM_M + THICKEST_SLAB_M
+        if is_apart and LEAST_ROOM_M2 <= level.area_m2 < LEAST_STOREY_M2 and _has_walls(level, points):
+            log.warning(
+                "There may be a room at a height of %.1f m. It shows only %.1f m² of floor, so it is not mapped as a "
+                "storey. If you need it, cut it out of the scan and map it alone.",
+                level.z,
+                level.area_m2,
+            )
 
 
 def floors_under(tiles: Array, cameras: Array, bases: Array, lowest_z: float) -> list[float]:

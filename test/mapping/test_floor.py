@@ -180,6 +180,16 @@ def test_a_simulated_robot_starts_on_the_storey_that_is_named():
     assert [place_robot(scan, load_settings(start=start))[1][2, 3] for start in starts] == pytest.approx([0, 2.7, 2.7])
 
 
+def test_an_upper_room_with_too_little_floor_for_a_storey_is_left_out_with_a_warning(caplog):
+    assert Scan(two_storeys(), np.eye(4)).floors_z == pytest.approx([0, 2.7], abs=0.02)
+    assert not caplog.text
+    walls = [shapes.box((0, 1.8), y, (2.7, 5), GREY) for y in ((-0.05, 0), (1.8, 1.85))]
+    walls += [shapes.box(x, (0, 1.8), (2.7, 5), GREY) for x in ((-0.05, 0), (1.8, 1.85))]
+    scan = Scan(merge([room_mesh(), sheet((0, 1.8), (0, 1.8), 2.7), *walls]), np.eye(4))
+    assert scan.floors_z == pytest.approx([0], abs=0.02)
+    assert "a room at a height of 2.7 m" in caplog.text
+
+
 def test_a_low_ceiling_beside_a_tall_hall_is_no_storey():
     hall = [sheet((5, 11), (0, 4)), sheet((5, 11), (0, 4), 5), shapes.box((5, 5.05), (0, 4), (2.4, 5), GREY)]
     hall += [shapes.box((5, 11), y, (0, 5), GREY) for y in ((-0.05, 0), (4, 4.05))]

@@ -5,16 +5,19 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from agent3d_ros import load_map
+from agent3d_ros import build_map, load_map, load_settings
+from agent3d_ros.core import poses
 from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchResult, SearchStep
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.report.search_report import render_search_report
+from agent3d_ros.sources.mesh import merge
 from agent3d_ros.storage.store import save_map
 from agent3d_ros.viewpoints.bev import Bev
 from support.commands import run
-from support.pages import drawn, listed, pixels_of, show
+from support.pages import drawn, heights_drawn, listed, pixels_of, show
+from support.scenes import as_trimesh, room_mesh
 from support.server import completion
 from support.stored import FORMAT_1
 
@@ -125,3 +128,19 @@ def test_many_warnings_take_one_line_until_they_are_opened(page, tmp_path):
     expect(page.locator("#scene")).to_be_in_viewport(ratio=1)
     page.click("text=19 warnings")
     expect(page.locator(".warning li:visible")).to_have_count(19)
+
+
+def test_each_storey_is_shown_alone_and_a_room_brings_its_storey(page, tmp_path):
+    upstairs = room_mesh(sofa=False).moved(poses.from_euler([0, 0, 2.7]))
+    as_trimesh(merge([room_mesh(), upstairs])).export(tmp_path / "house.ply")
+    built = build_map(tmp_path / "house.ply", settings=load_settings(labeller="none", views=12))
+    show(page, built, tmp_path)
+    for storey in (0, 1):
+        page.select_option("#storey", str(storey))
+        heights_m = heights_drawn(page)
+        assert 2.7 * storey - 0.2 < min(heights_m) < 2.7 * storey + 0.1
+        assert max(heights_m) < 2.7 * storey + 2.5
+    below = next(room for room in built.rooms if room.storey == 0)
+    page.locator(f"button[data-room='{below.id}']").click()
+    expect(page.locator("#storey")).to_have_value("0")
+    expect(page.locator("#details dl")).to_contain_text("storey0")

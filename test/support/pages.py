@@ -31,3 +31,9 @@ def objects_drawn(page):
 
 def listed(page):
     return set(page.locator("#objects tbody tr:visible").evaluate_all("rows => rows.map(row => +row.dataset.id)"))
+
+
+def heights_drawn(page):
+    """Of the points that the 3D view shows."""
+    drawn(page)
+    return page.evaluate("[...new Set(pointAt)].filter(i => i >= 0).map(i => points[3 * i + 2])")
