@@ -71,10 +71,8 @@ class Parts:
 
     @cached_property
     def observer(self) -> Observer:
-        """A VLM takes far longer than SAM does, and can name the further regions that a fine cut gives."""
-        cuts_finely = self._settings.labels_by_vlm or self._settings.paper
         with self.watch.stage("load models"):
-            return Observer(self._settings, self.runtime, self._labeller(), self._evidence(), self.watch, cuts_finely)
+            return Observer(self._settings, self.runtime, self._labeller(), self._evidence(), self.watch)
 
     def observe(self, view: View) -> Observation:
         return self._begin(self.observer.observe(view) if self.is_labelling else Observation(view))()

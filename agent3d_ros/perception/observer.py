@@ -14,7 +14,6 @@ from agent3d_ros.perception.detection import Detector, DetectorEvidence
 from agent3d_ros.perception.detr import DetrDetector
 from agent3d_ros.perception.labellers import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.prompts import on_grid, on_surfaces
 from agent3d_ros.perception.proposals import Cut, with_things
 from agent3d_ros.perception.sam import Segmenter
 from agent3d_ros.perception.siglip import ImageEmbedder
@@ -25,17 +24,13 @@ from agent3d_ros.settings import LabellingSettings
 
 @dataclass(frozen=True)
 class Preset:
-    """`has_quarters`: each quarter of a view is embedded as well as the whole.
-
-    `prompts_per_side` is for the grid, which is used where depth gives no prompts. As many more may go to small spots.
-    """
+    """`has_quarters`: each quarter of a view is embedded as well as the whole."""
 
     sam_px: int
     prompts_per_side: int
     detector_pixels: int
     has_quarters: bool
     close_ups: int
-    prompts_from_depth: bool = True
 
 
 GLANCE_TILES = 7
@@ -43,7 +38,7 @@ GLANCE_TILES = 7
 PRESETS = {
     "fast": Preset(448, 6, 512 * 384, has_quarters=False, close_ups=4),
     "default": Preset(448, 16, 720 * 540, has_quarters=True, close_ups=10),
-    "accurate": Preset(448, 24, 960 * 720, has_quarters=True, close_ups=20, prompts_from_depth=False),
+    "accurate": Preset(448, 24, 960 * 720, has_quarters=True, close_ups=20),
 }
 
 
@@ -60,10 +55,7 @@ def load_detector(model: str, runtime: Runtime, preset: str) -> Detector:
 
 
 class Observer:
-    """With no `evidence`, a view is only cut into regions and named, and no things are looked for.
-
-    With `cuts_finely`, SAM is prompted all over each view, which gives more regions and takes longer.
-    """
+    """With no `evidence`, a view is only cut into regions and named, and no things are looked for."""
 
     def __init__(
         self,
@@ -72,11 +64,9 @@ class Observer:
         labeller: EmbeddingLabeller,
         evidence: DetectorEvidence | None,
         watch: Stopwatch,
-        cuts_finely: bool = False,
     ) -> None:
         self._labeller, self._evidence, self._watch = labeller, evidence, watch
         self._preset = PRESETS[settings.preset]
-        self._prompts_from_depth = self._preset.prompts_from_depth and not cuts_finely
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.embedding_model, runtime, settings.preset
         )
@@ -105,18 +95,13 @@ class Observer:
         is_measured = view.depth_mm > 0
         if not self._evidence or not is_measured.any():
             with self._watch.stage("segment"):
-                return Cut.of(self._segmenter.regions(color, is_measured, self._prompts(view), np.zeros((0, 4)))[0])
+                return Cut.of(self._segmenter.regions(color, is_measured, np.zeros((0, 4)))[0])
         with self._watch.stage("detect"):
             boxes = self._evidence.boxes(color)
         with self._watch.stage("segment"):
             corners = np.reshape([box.corners for box in boxes], (-1, 4))
-            regions, masks = self._segmenter.regions(color, is_measured, self._prompts(view), corners)
+            regions, masks = self._segmenter.regions(color, is_measured, corners)
             return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups)
-
-    def _prompts(self, view: View) -> Array:
-        if self._prompts_from_depth and len(prompts := on_surfaces(view)):
-            return prompts
-        return on_grid(self._preset.prompts_per_side)
 
     def _embeddings(self, color: Array, cut: Cut) -> Array:
         """A small thing has too few patches of the view to be named by them, so it gets a close-up."""

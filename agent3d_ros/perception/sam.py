@@ -7,7 +7,7 @@ import numpy as np
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import imagenet_pixels
-from agent3d_ros.perception.prompts import MIN_SHARE, in_gaps, on_spots
+from agent3d_ros.perception.prompts import MIN_SHARE, in_gaps, on_grid, on_spots
 from agent3d_ros.runtimes.runtime import Design, Runtime
 
 _POINT, _CORNERS = (1,), (2, 3)  # SAM's kinds of prompt
@@ -24,17 +24,18 @@ class Features(NamedTuple):
 
 
 class Segmenter:
-    def __init__(self, model: str, runtime: Runtime, input_px: int = 512, most_spots: int = 16) -> None:
+    def __init__(self, model: str, runtime: Runtime, input_px: int = 512, prompts_per_side: int = 16) -> None:
         def design() -> Design:
             from agent3d_ros.networks import sam
 
             return sam.design(model, input_px)
 
         self._networks = runtime.load(model, f"sam-{input_px}", design).networks
-        self._input_px, self._most_spots = input_px, most_spots
+        self._input_px = input_px
+        self._prompts, self._most_spots = on_grid(prompts_per_side), prompts_per_side
         self._boxes_at_once = _BATCH * runtime.batch_factor
 
-    def regions(self, color: Array, wanted: Array, prompts: Array, corners: Array) -> tuple[Array, Array]:
+    def regions(self, color: Array, wanted: Array, corners: Array) -> tuple[Array, Array]:
         """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any.
 
         Also the mask of the thing in each of the boxes `corners`.
@@ -46,12 +47,12 @@ class Segmenter:
             for start in range(0, len(corners), self._boxes_at_once)
             for logits in self._decode_boxes(features, corners[start : start + self._boxes_at_once])
         ]
-        column, row = (prompts * side).astype(int).T
+        column, row = (self._prompts * side).astype(int).T
         pending = is_wanted[row, column]
         while pending.any():
             batch = np.flatnonzero(pending)[:_BATCH]
             pending[batch] = False
-            found.add(decoded := self.decode(features, prompts[batch]))
+            found.add(decoded := self.decode(features, self._prompts[batch]))
             pending &= ~(decoded[:, row, column] > 0).any(axis=0)
         # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
         spots = on_spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)

@@ -117,12 +117,12 @@ def test_the_larger_batches_of_a_gpu_take_fewer_calls_and_give_the_same_results(
         runtime.batch_factor = factor
         embedder, segmenter = (
             ImageEmbedder(SETTINGS.embedding_model, runtime),
-            Segmenter(SETTINGS.sam_model, runtime, 224),
+            Segmenter(SETTINGS.sam_model, runtime, 224, prompts_per_side=2),
         )
         encode = embedder._networks["encode"] = Mock(wraps=embedder._networks["encode"])
         decode = segmenter._decode_boxes = Mock(wraps=segmenter._decode_boxes)
         embeddings = embedder.regions(color, tiles, has_quarters=True)
-        masks = segmenter.regions(color, tiles >= 0, np.zeros((0, 2)), corners)[1]
+        masks = segmenter.regions(color, tiles >= 0, corners)[1]
         results.append((embeddings, masks, encode.call_count, decode.call_count))
     small, large = results
     assert np.allclose(small[0], large[0], atol=1e-4)
