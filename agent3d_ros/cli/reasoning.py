@@ -122,13 +122,17 @@ def locate(
     from agent3d_ros.app.locate import locate_in_folder
 
     matches = locate_in_folder(folder, phrase, count)
-    found = any(match.found for match in matches)
+    from agent3d_ros.language.locating import doubt_of  # only now, so that it loads beside the text model
+
+    found, doubt = any(match.found for match in matches), doubt_of(matches)
     if as_json:
         entries = [{**asdict(m.object), "score": m.score, "named": m.named, "found": m.found} for m in matches]
-        print_json({"found": found, "objects": entries})
+        print_json({"found": found, "doubt": doubt, "objects": entries})
         return
     if not found:
         say("Not found. These are only the closest matches in the map." if matches else "Not found.")
+    elif doubt:
+        say(doubt)
     rows = [
         (m.object.id, m.object.title, *m.object.center, f"{m.score:.3f}", ("label" if m.named else "look") * m.found)
         for m in matches

@@ -65,13 +65,17 @@ def judge(
         matches = locate_in(ground, reference.phrase, 1)
         centers = poses.apply(aligned_from_map, np.reshape([match.object.center for match in matches], (-1, 3)))
         is_located = bool(by_id[reference.object].holds(centers).any())
-        rows.append({"phrase": reference.phrase, "located": is_located, "found": any(m.found for m in matches)})
+        is_found, has_rivals = any(match.found for match in matches), any(match.rivals for match in matches)
+        rows.append({"phrase": reference.phrase, "located": is_located, "found": is_found, "doubted": has_rivals})
+    sure = [row["found"] and not row["doubted"] for row in rows]
     absent = absent_kinds(built, boxes)
     invented = [kind for kind in absent if any(match.found for match in locate_in(ground, f"the {kind}", 1))]
     summary = {
         "phrases": len(rows),
         "located": _percent([row["located"] for row in rows]),
         "found_but_wrong": _percent([row["found"] and not row["located"] for row in rows]),
+        "sure": _percent(sure),
+        "sure_but_wrong": _percent([is_sure and not row["located"] for is_sure, row in zip(sure, rows, strict=True)]),
         "absent_things": len(absent),
         "not_found": _percent([kind not in invented for kind in absent]),
     }

@@ -1,5 +1,6 @@
 """Finding what a phrase points at, among a map's objects and regions, or saying that it is not there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -12,6 +13,7 @@ from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parser import ANY_THING, Condition
 from agent3d_ros.language.references import Reference, read_reference
 from agent3d_ros.language.resolving import PICKS, Resolver
+from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.colors import color_share
 from agent3d_ros.scene.likeness import TUNING
 from agent3d_ros.scene.objects import UNNAMED, MapObject, shaped
@@ -20,7 +22,10 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 
 NO_OBJECT = -1  # the id of a place that regions show, and that is no object
 LOOK_WEIGHT = 10.0  # a good match leads a poor one by about 0.05 in cosine
-RIVALS = 8  # the likest objects, which are held against the rest of a phrase that names no label
+LIKEST = 8  # objects, which are held against the rest of a phrase that names no label
+CLEAR_LEAD = 0.6  # in score: what a thing gains if a condition surely holds, and does not only seem to
+MOST_LISTED = 8
+PICK_FADES = (0.2, 0.5)  # "nearest" or "tallest" fits a third as well at this many metres from the best
 STRICT = ("in", "on")  # people mean these exactly, and other relations loosely
 
 
@@ -29,12 +34,14 @@ class Match:
     """`score` ranks the matches of one phrase and is no probability. `named`: the phrase has its label or its name.
 
     `found`: it is such a thing as the phrase asks for, and not only the best that the map has.
+    `rivals`: the ids of other things that fit about as well. Only the first match has any.
     """
 
     object: MapObject
     score: float
     named: bool
     found: bool = False
+    rivals: tuple[int, ...] = ()
 
 
 def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match]:
@@ -58,12 +65,30 @@ def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:
     is_placed = any(each.others for each in reference.conditions)
     words = reference.words if reference.words and (reference.head or is_placed) else phrase.strip()
     looks = {number: LOOK_WEIGHT * value for number, value in queries.likeness.of_objects(words).items()}
-    matches = _fitting(reference, words, looks, queries)
+    matches = _with_rivals(_fitting(reference, words, looks, queries))
     if not matches and (spot := _spot(reference, words, queries)):
         matches = [Match(spot, round(1 + max(looks.values(), default=0), 4), False, True)]
     taken = {match.object.id for match in matches}
     rest = sorted((thing for thing in ground.map.objects if thing.id not in taken), key=lambda thing: -looks[thing.id])
     return [*matches, *(Match(thing, round(looks[thing.id], 4), False) for thing in rest[:count])][:count]
+
+
+def doubt_of(matches: Sequence[Match]) -> str:
+    """A sentence for people if the first match has rivals, and else nothing."""
+    if not (matches and matches[0].rivals):
+        return ""
+    ids = [str(number) for number in (matches[0].object.id, *matches[0].rivals)]
+    which = f"Objects {listed(ids)}" if len(ids) <= MOST_LISTED else f"{len(ids)} objects"
+    return f"Can't tell which one is meant. {which} fit about equally well."
+
+
+def _with_rivals(ranked: list[Match]) -> list[Match]:
+    """Where the phrase does not tell things apart, their order rests on small differences in look and confidence."""
+    if not ranked:
+        return []
+    first, *rest = ranked
+    rivals = tuple(match.object.id for match in rest if match.found and first.score - match.score < CLEAR_LEAD)
+    return [replace(first, rivals=rivals), *rest]
 
 
 def _fitting(reference: Reference, words: str, looks: dict[int, float], queries: Queries) -> list[Match]:
@@ -97,7 +122,7 @@ def _of_kind(reference: Reference, words: str, looks: dict[int, float], queries:
         if not found.sure:  # a guess or a look-alike must look the part
             found = replace(found, maybe=tuple(o for o in found.maybe if _is_like(o.id, head.text, queries)))
         return found
-    likest = sorted(looks, key=lambda number: -looks[number])[:RIVALS]
+    likest = sorted(looks, key=lambda number: -looks[number])[:LIKEST]
     return queries.with_ids(number for number in likest if _is_like(number, words, queries))
 
 
@@ -113,7 +138,8 @@ def _fits(things: list[MapObject], condition: Condition, resolver: Resolver) -> 
         if condition.test in PICKS:
             values, _, sign = resolver.values(things, condition)
             signed = np.array([sign * value for _, value in values])
-            return dict(zip(ids, np.exp((signed - signed.max()) / max(np.ptp(signed) / 2, 0.2)).tolist(), strict=True))
+            fade = np.clip(np.ptp(signed) / 2, *PICK_FADES)
+            return dict(zip(ids, np.exp((signed - signed.max()) / fade).tolist(), strict=True))
         found = resolver.narrowed(queries.with_ids(ids), condition, ANY_THING)
     except CannotTell:  # its landmark is not mapped, or no such room is known
         is_room = bool(condition.others) and condition.others[0].is_place and not condition.negated

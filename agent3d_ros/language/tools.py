@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.locating import locate_in
+from agent3d_ros.language.locating import doubt_of, locate_in
 from agent3d_ros.scene.colors import COLORS
 from agent3d_ros.scene.edit import Action, Edit
 from agent3d_ros.scene.history import time_in_words
@@ -111,7 +111,8 @@ class Locate(Tool):
         entries = [_entry(match.object) | {"score": match.score, "found": match.found} for match in matches]
         spots = [match.object for match in matches if match.object.id not in ground.queries.by_id]
         photos = [Photo(ground.map.observations[view].view.color, view) for spot in spots for view in spot.views[:2]]
-        return Result({"found": any(match.found for match in matches), "objects": entries}, photos)
+        found = any(match.found for match in matches)
+        return Result({"found": found, "doubt": doubt_of(matches), "objects": entries}, photos)
 
 
 class Relate(Tool):

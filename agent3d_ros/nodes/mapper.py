@@ -19,7 +19,7 @@ from agent3d_ros.app.live import LiveMapper
 from agent3d_ros.app.live_poses import Listener
 from agent3d_ros.app.shared_models import run_model
 from agent3d_ros.core.errors import InputError, explain
-from agent3d_ros.language.locating import locate
+from agent3d_ros.language.locating import doubt_of, locate
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.camera_input import CameraInput
 from agent3d_ros.nodes.map_output import MapOutput, object_fields
@@ -149,7 +149,7 @@ class MapperNode(Agent3DNode):
     def _locate(self, request: Any) -> messages.Fields:
         matches = locate(self._live.snapshot(), request.phrase, request.count or 5)
         return {
-            "message": "" if matches else "The map holds no objects yet.",
+            "message": doubt_of(matches) if matches else "The map holds no objects yet.",
             "header": messages.header(self.settings.fixed_frame, self.now_s),
             "objects": [object_fields(match.object) for match in matches],
             "scores": [match.score for match in matches],

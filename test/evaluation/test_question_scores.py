@@ -66,6 +66,7 @@ def test_a_phrase_is_located_only_in_its_own_box(references):
     result = run_json(*references([{"phrase": "the sofa", "object": 7}, {"phrase": "the sofa", "object": 8}]))
     assert [row["located"] for row in result["phrases"]] == [True, False]
     assert (result["summary"]["located"], result["summary"]["found_but_wrong"]) == (50, 50)
+    assert (result["summary"]["sure"], result["summary"]["sure_but_wrong"]) == (100, 50)
     assert "sofa" not in result["absent_but_found"]
     assert result["summary"]["absent_things"] > 50
 

@@ -1,6 +1,8 @@
+from collections import Counter
+
 import pytest
 
-from agent3d_ros import load_map, locate
+from agent3d_ros import Queries, load_map, locate
 from support.commands import run, run_json
 
 
@@ -28,7 +30,7 @@ def room_of(built, match):
 )
 def test_a_reference_picks_one_of_a_kind(true_map, phrase, label, room):
     best = locate(true_map, phrase)[0]
-    assert (best.object.label, room_of(true_map, best), best.found) == (label, room, True)
+    assert (best.object.label, room_of(true_map, best), best.found, best.rivals) == (label, room, True, ())
 
 
 @pytest.mark.parametrize("phrase", ["a piano", "the giraffe", "the bed in the kitchen", "the printer on the bed"])
@@ -42,3 +44,31 @@ def test_the_command_says_whether_it_found_the_thing(demo_folder):
     assert run_json("locate", demo_folder, "the couch")["found"]
     assert not run_json("locate", demo_folder, "a piano")["found"]
     assert "not found" in run("locate", demo_folder, "a piano").stdout.lower()
+
+
+@pytest.mark.parametrize("phrase", ["the chair", "the chair under the chalkboard", "the chair nearest the piano"])
+def test_a_phrase_that_tells_no_chair_from_the_others_says_so(true_map, phrase):
+    (best,) = locate(true_map, phrase, count=1)
+    chairs = {thing.id for thing in true_map.objects if thing.label == "chair"}
+    assert best.found
+    assert {best.object.id, *best.rivals} == chairs
+
+
+def test_the_nearest_of_a_kind_comes_first_and_alone_wherever_it_clearly_is_the_nearest(true_map):
+    queries, checked = Queries(true_map), 0
+    counts = Counter(thing.label for thing in true_map.objects)
+    for landmark in (thing for thing in true_map.objects if counts[thing.label] == 1):
+        for kind in ("chair", "lamp", "trash can"):
+            things = queries.find(kind).sure
+            ranked = sorted(things, key=lambda thing: queries.distance(thing, landmark))
+            if queries.distance(ranked[1], landmark) - queries.distance(ranked[0], landmark) > 0.4:
+                best = locate(true_map, f"the {kind} nearest the {landmark.label}")[0]
+                assert (best.object.id, best.rivals) == (ranked[0].id, ()), (kind, landmark.label)
+                checked += 1
+    assert checked > 20
+
+
+def test_the_command_says_when_it_cannot_tell_which_is_meant(demo_folder):
+    assert "Can't tell which one is meant" in run("locate", demo_folder, "the chair under the chalkboard").stdout
+    assert "fit about equally well" in run_json("locate", demo_folder, "the chair", "--count", "1")["doubt"]
+    assert run_json("locate", demo_folder, "the printer")["doubt"] == ""
