@@ -47,8 +47,9 @@ def draw_set_of_mark(color: Array, marks: Array, long_side_px: int) -> MarkedPic
     colors = COLORS[_coloring(masks)]
     for mask, ink in zip(masks, colors.tolist(), strict=True):
         # Inside the region, so that two neighbours both show theirs.
-        inner = cv2.erode(mask, np.ones((2 * thickness + 1,) * 2, np.uint8), borderValue=0)
-        picture[mask > inner] = ink
+        box = _box_around(mask)
+        inner = cv2.erode(mask[box], np.ones((2 * thickness + 1,) * 2, np.uint8), borderValue=0)
+        picture[box][np.nonzero(mask[box] > inner)] = ink
     for tag, anchor, ink in zip(tags, anchors.tolist(), colors.tolist(), strict=True):
         if not ((tag[:2] <= anchor) & (anchor <= tag[2:])).all():
             for line, width in ((BLACK, thickness + 2), (ink, thickness)):
@@ -68,22 +69,36 @@ def _smooth(mask: Array, size: tuple[int, ...]) -> Array:
     areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
     closed = (areas >= CRUMB_SHARE * areas.max())[piece]
     blurred = cv2.resize(cv2.GaussianBlur(closed.astype(np.float32), (0, 0), 0.9), size, interpolation=cv2.INTER_LINEAR)
-    return (blurred >= min(0.5, 0.8 * blurred.max())).astype(np.uint8)
+    return (blurred >= min(0.5, 0.8 * blurred.max())).view(np.uint8)
+
+
+def _box_around(mask: Array) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(mask)
+    return np.s_[top : top + height, left : left + width]
+
+
+def _deepest(mask: Array) -> tuple[int, int]:
+    """The column and the row of the pixel that is farthest from its outline."""
+    rows, columns = _box_around(mask)
+    depth = cv2.distanceTransform(np.pad(mask[rows, columns], 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    x, y = cv2.minMaxLoc(depth)[3]
+    return columns.start + x, rows.start + y
+
+
+def _on_grid(mask: Array) -> Array:
+    """The share of each cell that it fills."""
+    size = mask.shape[1] // GRID_PX, mask.shape[0] // GRID_PX
+    return cv2.resize(mask * np.uint8(GRID_PX**2), size, interpolation=cv2.INTER_AREA) / np.float32(GRID_PX**2)
 
 
 def _places(masks: list[Array], sizes: list[Array]) -> tuple[Array, Array]:
     """The smallest regions choose first, since they have the least room."""
-    height, width = masks[0].shape
-    coarse = [
-        cv2.resize(mask.astype(np.float32), (width // GRID_PX, height // GRID_PX), interpolation=cv2.INTER_AREA)
-        for mask in masks
-    ]
+    coarse = [_on_grid(mask) for mask in masks]
     hidden = np.sum([mask / max(mask.sum(), 1e-6) for mask in coarse], axis=0)  # the share of a region in each cell
-    taken, rows, columns = np.zeros_like(hidden), *np.indices(hidden.shape)
+    taken, rows, columns = np.zeros_like(hidden), *np.indices(hidden.shape, np.float32, sparse=True)
     tags, anchors = np.zeros((len(masks), 4), int), np.zeros((len(masks), 2), int)
     for number in np.argsort([mask.sum() for mask in coarse], kind="stable").tolist():
-        depth = cv2.distanceTransform(np.pad(masks[number], 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
-        anchors[number] = x, y = cv2.minMaxLoc(depth)[3]
+        anchors[number] = x, y = _deepest(masks[number])
         cells = (np.ceil(sizes[number] / GRID_PX).astype(int) + 1).tolist()
 
         def under(values: Array, cells: list[int] = cells) -> Array:
@@ -91,8 +106,8 @@ def _places(masks: list[Array], sizes: list[Array]) -> tuple[Array, Array]:
             return cv2.boxFilter(values, -1, cells, anchor=(0, 0), normalize=False, borderType=cv2.BORDER_CONSTANT)
 
         gap = np.hypot(columns + cells[0] / 2 - x / GRID_PX, rows + cells[1] / 2 - y / GRID_PX) / cells[1]
-        outside = 1 - under(coarse[number]) / np.prod(cells)
-        cost = gap + 3 * outside + 5 * under(hidden) + 40 * np.maximum(under(hidden) - TAG_SHARE, 0)
+        outside, hides = 1 - under(coarse[number]) / (cells[0] * cells[1]), under(hidden)
+        cost = gap + 3 * outside + 5 * hides + 40 * np.maximum(hides - TAG_SHARE, 0)
         is_free = (under(taken) < 0.5) & (columns <= hidden.shape[1] - cells[0]) & (rows <= hidden.shape[0] - cells[1])
         row, column = divmod(int(np.where(is_free, cost, 1e9).argmin()), hidden.shape[1])
         taken[row : row + cells[1], column : column + cells[0]] = 1
