@@ -77,6 +77,17 @@ def box_of(mask: Array) -> Box:
     return left / columns, top / rows, (left + width) / columns, (top + height) / rows
 
 
+def window_of(mask: Array, margin: int = 0) -> tuple[slice, slice]:
+    """The rows and the columns that hold a mask, with `margin` pixels around it as far as the picture reaches."""
+    left, top, width, height = cv2.boundingRect(np.asarray(mask, np.uint8))
+    return np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+
+
+def depth_within(mask: Array) -> Array:
+    """Each pixel's distance from the mask's outline, of which the picture's edge is a part."""
+    return cv2.distanceTransform(np.pad(np.asarray(mask, np.uint8), 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+
 def crop(rgb: Array, box: Box, margin: float = 1.25, least_share: float = 0.125) -> Array:
     """A square around a box, as far as the picture reaches."""
     size = np.array(rgb.shape[1::-1])

@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.camera import Array
 from agent3d_ros.evaluation.scannet import MATCH_M
 from agent3d_ros.perception.mark_namer import UNKNOWN, Marked
+from agent3d_ros.perception.marks import commonest_labels
 from agent3d_ros.vlm.messages import PIXELS_PER_TOKEN, Message, Reply, ToolSpec
 
 USUAL_WORDS = "a few words on it"  # so that a reply is as long as a model's
@@ -34,10 +35,9 @@ class TrueLabels:
         request, marked = messages[0], messages[0].subject
         assert isinstance(marked, Marked)
         points, is_measured = marked.view.points()
-        counts = np.zeros((marked.marks.max() + 2, len(self._names)), int)
         labels = self._labels[self._tree.query(points, distance_upper_bound=MATCH_M)[1]]
-        np.add.at(counts, (marked.marks[is_measured], labels), 1)
-        names = [self._names[own.argmax()] for own in counts[:-1]]
+        commonest = commonest_labels(marked.marks[is_measured], labels, marked.count, len(self._names) - 1)
+        names = [self._names[label] for label in commonest]
         said = {"name": "", "words": USUAL_WORDS}
         if schema and "things" in schema["properties"]:
             reply: dict[str, Any] = {

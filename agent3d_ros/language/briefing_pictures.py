@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import BLACK, WHITE, draw_tag
+from agent3d_ros.core.pictures import BLACK, WHITE, depth_within, draw_tag
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.photos import instances_in
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -25,7 +25,7 @@ def view_with_ids(built: SemanticMap, index: int, wanted: Sequence[int]) -> Arra
     pixels, spots = np.bincount(ids.ravel() + 1)[1:], list[Array]()
     shown = [i for i, count in enumerate(pixels) if count > (0 if i in wanted else LEAST_SHARE * ids.size)]
     for number in sorted(shown, key=lambda i: (i not in wanted, pixels[i])):
-        depth = cv2.distanceTransform(np.pad(ids == number, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        depth = depth_within(ids == number)
         row, column = np.argwhere(depth >= min(depth.max(), 4))[0]
         spot = np.array([column, row]) * len(picture) / len(ids)
         if not any((np.abs(spot - other) < (26, 15)).all() for other in spots):

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import depth_within
 
 LEAST_GAP = 0.015  # the radius of a gap that is worth a prompt, as a share of the picture's side
 MIN_SHARE = 0.0008  # of the picture, for a mask
@@ -37,7 +38,7 @@ def on_spots(color: Array, masks: list[Array]) -> Array:
 
 def in_gaps(uncovered: Array, most: int) -> Array:
     """In the middle of the widest places that no mask covers."""
-    room, side = cv2.distanceTransform(np.pad(uncovered, 1), cv2.DIST_L2, 3)[1:-1, 1:-1], len(uncovered)
+    room, side = depth_within(uncovered), len(uncovered)
     prompts: list[tuple[int, int]] = []
     while len(prompts) < most and room.max() >= LEAST_GAP * side:
         row, column = divmod(int(room.argmax()), side)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import BLACK, WHITE
+from agent3d_ros.core.pictures import BLACK, WHITE, depth_within, window_of
 
 COLORS = np.array(
     [
@@ -47,7 +47,7 @@ def draw_set_of_mark(color: Array, marks: Array, long_side_px: int) -> MarkedPic
     colors = COLORS[_coloring(masks)]
     for mask, ink in zip(masks, colors.tolist(), strict=True):
         # Inside the region, so that two neighbours both show theirs.
-        box = _box_around(mask)
+        box = window_of(mask)
         inner = cv2.erode(mask[box], np.ones((2 * thickness + 1,) * 2, np.uint8), borderValue=0)
         picture[box][np.nonzero(mask[box] > inner)] = ink
     for tag, anchor, ink in zip(tags, anchors.tolist(), colors.tolist(), strict=True):
@@ -72,16 +72,10 @@ def _smooth(mask: Array, size: tuple[int, ...]) -> Array:
     return (blurred >= min(0.5, 0.8 * blurred.max())).view(np.uint8)
 
 
-def _box_around(mask: Array) -> tuple[slice, slice]:
-    left, top, width, height = cv2.boundingRect(mask)
-    return np.s_[top : top + height, left : left + width]
-
-
 def _deepest(mask: Array) -> tuple[int, int]:
     """The column and the row of the pixel that is farthest from its outline."""
-    rows, columns = _box_around(mask)
-    depth = cv2.distanceTransform(np.pad(mask[rows, columns], 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    x, y = cv2.minMaxLoc(depth)[3]
+    rows, columns = window_of(mask)
+    x, y = cv2.minMaxLoc(depth_within(mask[rows, columns]))[3]
     return columns.start + x, rows.start + y
 
 

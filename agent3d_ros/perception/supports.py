@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.pictures import window_of
 from agent3d_ros.core.view import View
 
 SMALL_M = 0.5  # the longest side of a small thing
@@ -54,9 +55,7 @@ class Supports:
         """On any of them. Only the pixels around the mask are looked at."""
         if not mask.any() or mask[[0, -1]].any() or mask[:, [0, -1]].any():
             return False
-        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        margin = len(_RING) // 2
-        around = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+        around = window_of(mask, margin=len(_RING) // 2)
         mask, points, is_measured = mask[around], self._points[around], self._depth_m[around] > 0
         low, high = np.percentile(points[mask], [5, 95], axis=0)
         if (high - low).max() > SMALL_M:
