@@ -11,8 +11,8 @@ from agent3d_ros.app.run_folder import RunFolder, tell
 from agent3d_ros.app.simulators import simulated_robot
 from agent3d_ros.core.progress import note
 from agent3d_ros.language.answers import Answer
-from agent3d_ros.language.clauses import NotUnderstood
 from agent3d_ros.language.instructions import read_instruction
+from agent3d_ros.language.orders import NotUnderstood
 from agent3d_ros.navigation.errands import DoResult, ErrandRunner, Skill, StepResult
 from agent3d_ros.navigation.search import SearchResult
 from agent3d_ros.scene.queries import Queries

@@ -5,7 +5,8 @@ from pathlib import Path
 from agent3d_ros.app.robot_run import RobotRun
 from agent3d_ros.app.run_folder import RunFolder, tell
 from agent3d_ros.app.simulators import simulated_robot
-from agent3d_ros.language.requests import has_negation, read_request
+from agent3d_ros.language.orders import check_writing, is_plain_request
+from agent3d_ros.language.requests import read_request
 from agent3d_ros.navigation.search import Policy, SearchResult
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.store import load_map
@@ -26,7 +27,8 @@ def find(
 
 def search_with(run: RobotRun, request: str) -> SearchResult:
     """Only bad input is raised; the rest is the result's outcome."""
-    is_for_vlm = run.by_compass and request.strip() and not has_negation(request)
+    check_writing(request)
+    is_for_vlm = run.by_compass and request.strip() and is_plain_request(request)
     errands = [] if is_for_vlm else read_request(request, run.asker)
     run.check(errands)
     places = [errand.place for errand in errands if errand.place]

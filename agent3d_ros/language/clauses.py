@@ -13,6 +13,7 @@ from agent3d_ros.core.files import read_yaml
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.asking import Asker
 from agent3d_ros.language.destinations import Destination, DestinationReader
+from agent3d_ros.language.orders import NotUnderstood, Role, Span, check_spelling
 from agent3d_ros.language.patterns import Filled, Matcher
 from agent3d_ros.language.tokens import Lexicon, Words, words_of
 from agent3d_ros.scene.room_kinds import room_kinds
@@ -31,11 +32,14 @@ _UNSIGNALLED = (
     "state",
     "return",
 )  # no verb shows where these begin or end, so a mark or a joiner must
-
-
-class NotUnderstood(InputError):
-    def __init__(self, part: str, advice: str) -> None:
-        super().__init__(f"'{part}' is not understood, so nothing moves. {advice}")
+_ROLES: dict[str, Role] = {
+    "nothing": "filler",
+    "remark": "remark",
+    "same": "name",
+    "avoid": "ban",
+    "not": "ban",
+    "refrain": "ban",
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class Clause:
     filled: Filled
     text: str
     joiners: tuple[str, ...]
+
+    @property
+    def span(self) -> Span:
+        return Span(self.text, _ROLES.get(self.meaning, "order"), self.joiners)
 
     def all(self, slot: str) -> list[Any]:
         return [value for name, value in self.filled if name == slot or (name, slot) == ("one", "a")]
@@ -67,7 +75,9 @@ def clauses_of(instruction: str, asker: Asker, skills: Collection[str]) -> list[
     """Raises NotUnderstood. A clause that means nothing is kept, for its joiners."""
     verbs = [words_of(skill) for skill in (*skills, *wordings()["skills"])]
     lexicon = Lexicon(asker.ground.queries, _own_words().union(*verbs))
-    words = lexicon.mended(words_of(_with_marks(instruction)))
+    written = words_of(_with_marks(instruction))
+    words = lexicon.mended(written)
+    check_spelling(written, words)
     if len(words) > MAX_INSTRUCTION_WORDS:
         raise InputError(f"The instruction has over {MAX_INSTRUCTION_WORDS} words. Give it in parts.")
     reader = DestinationReader(lexicon, _own_words().union(wordings()["no names"].split()))

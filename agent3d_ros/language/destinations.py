@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.parser import Condition, Phrase, Question, parse
 from agent3d_ros.language.tokens import Lexicon, Token, Words
+from agent3d_ros.scene.room_kinds import kind_of_room
 
 COMPASS = {"west": (-1, 0), "east": (1, 0), "north": (0, 1), "south": (0, -1)}
 _POINT = r"(?:(?:north|south)[\s-]*(?:east|west)|north|south|east|west)(?:ern)?(?:most)?"
@@ -24,7 +25,7 @@ class Destination:
     text: str
     phrase: Phrase
     bearing: tuple[int, int] = (0, 0)
-    fetched: str = ""
+    fetched: "Destination | None" = None
 
     @property
     def is_pronoun(self) -> bool:
@@ -34,11 +35,31 @@ class Destination:
     def is_room(self) -> bool:
         return self.phrase.head.type in ("ROOM", "ROOMS")
 
+    def lies_at(self, place: "Destination") -> bool:
+        """By the words alone. "The lamp in the study" is a lamp, but "a lamp" need not be the one in the study."""
+        ours, theirs = self.phrase, place.phrase
+        if place.is_room and not self.is_room:
+            rooms = [each.others[0].head for each in rooms_named(ours) if not each.negated]
+            return any(_is_kind_of(room, theirs.head) for room in rooms)
+        said = (*ours.traits, *ours.conditions)
+        return _is_kind_of(ours.head, theirs.head) and all(
+            each in said for each in (*theirs.traits, *theirs.conditions)
+        )
+
     def that(self, words: str, *conditions: Condition) -> "Destination":
         return replace(self, text=f"{self.text} {words}", phrase=self.phrase.that(*conditions))
 
     def within(self, room: "Destination") -> "Destination":
         return self.that(f"in {room.text}", Condition("REL", "in", (room.phrase,)))
+
+
+def _is_kind_of(a: Token, b: Token) -> bool:
+    """Whether `a` is a `b`. A couch is a sofa, and a lounge a living room."""
+    if a.type == b.type == "ROOM" and not (a.value or b.value):
+        return (kind_of_room(a.text) or a.text) == (kind_of_room(b.text) or b.text)
+    if a.type == b.type == "THING":
+        return bool(a.value.labels <= b.value.labels)
+    return a.type == b.type and (a.value == b.value if a.type in ("NAME", "ROOM") else a.text == b.text)
 
 
 def rooms_named(phrase: Phrase) -> list[Condition]:
@@ -78,14 +99,16 @@ class DestinationReader:
         return self._with_origin(words)
 
     def _with_origin(self, words: Words) -> Destination | None:
-        """To bring a document from the printer, a robot goes to the printer."""
+        """To bring a document from the printer, a robot goes to the printer first."""
         if "from" not in words:
             return None
         at = words.index("from")
         thing, origin = self.read(words[:at]), self.read(words[at + 1 :])
         if not (thing and origin) or thing.is_room or origin.is_pronoun:
             return None
-        return thing.within(origin) if origin.is_room else replace(origin, fetched=thing.text)
+        if origin.is_room:
+            return thing.within(origin)
+        return replace(origin, fetched=thing.that(f"from {origin.text}", Condition("REL", "near", (origin.phrase,))))
 
     def _phrase(self, words: Words) -> Phrase | None:
         tokens = self._lexicon.phrase_tokens(words)

@@ -8,14 +8,16 @@ from typing import Literal
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.asking import Asker
-from agent3d_ros.language.clauses import Clause, NotUnderstood, clauses_of, wordings
+from agent3d_ros.language.clauses import Clause, clauses_of, wordings
 from agent3d_ros.language.destinations import Destination, place_asked_of, rooms_named
+from agent3d_ros.language.orders import NoPlainOrder, NotUnderstood, check_spans, check_writing
 from agent3d_ros.language.parser import Condition
 from agent3d_ros.language.patterns import Matcher
 from agent3d_ros.language.tokens import words_of
 
 StepKind = Literal["go_to", "search", "look", "keep_away", "return", "skill"]
-_NEGATIVE = ("avoid", "not")
+_BANS = ("avoid", "avoid later")
+_NEGATIVE = (*_BANS, "not", "refrain")
 _REPEATABLE = ("search", "look", "bring", "pick", "act", "switch on", "switch off")
 
 
@@ -30,15 +32,21 @@ class Errand:
     skill: str = ""
 
 
-def read_instruction(instruction: str, asker: Asker, skills: Collection[str] = ()) -> list[Errand]:
-    """Raises NotUnderstood, which names the part."""
+def read_instruction(
+    instruction: str, asker: Asker, skills: Collection[str] = (), is_request: bool = False
+) -> list[Errand]:
+    """Raises NotUnderstood, which names the part. A request to find something needs no verb."""
     if not instruction.strip():
         raise InputError("The instruction is empty. Say what to do, such as 'go to the kitchen and come back'.")
+    check_writing(instruction)
+    clauses = clauses_of(instruction, asker, skills)
+    check_spans([clause.span for clause in clauses], is_request)
     reader = _Reader(asker)
-    for clause in _in_order(_made_whole(_meaningful(clauses_of(instruction, asker, skills)))):
+    for clause in _in_order(_with_late_bans(_made_whole(_meaningful(clauses)))):
         reader.add(clause)
     if not (reader.errands or reader.shunned):
         raise NotUnderstood(instruction.strip(), "It asks for nothing. Say where to go, or what to find.")
+    _check_nothing_is_taken_back(reader.errands, reader.left_out)
     return _with_bans(reader.errands, reader.shunned)
 
 
@@ -57,7 +65,7 @@ def _meaningful(clauses: list[Clause]) -> list[Clause]:
         if kept and waiting[-1:] == ("first",) and clause.joiners[:1] == ("stop",) and "stop" not in waiting:
             kept[-1], waiting = replace(kept[-1], joiners=(*kept[-1].joiners, "first")), ()
         waiting += clause.joiners
-        if clause.meaning == "nothing":
+        if clause.meaning in ("nothing", "remark"):
             continue
         if kept and waiting[:1] == ("first",) and len(waiting) > 1:
             kept[-1], waiting = replace(kept[-1], joiners=(*kept[-1].joiners, "first")), waiting[1:]
@@ -127,6 +135,16 @@ def _with_verb(clause: Clause, last: Clause | None) -> Clause:
     return replace(clause, meaning=meaning, filled=shared + clause.filled)
 
 
+def _with_late_bans(clauses: list[Clause]) -> list[Clause]:
+    """A ban may begin after a visit only if the words say so: "then stay out of it", "then go on without crossing it"."""
+    marked: list[Clause] = []
+    for last, clause in zip([None, *clauses], clauses, strict=False):
+        is_part_of_step = clause.text.startswith(("without", "avoiding", "not ")) and "stop" not in clause.joiners
+        is_late = "then" in clause.joiners or (is_part_of_step and last is not None and "then" in last.joiners)
+        marked.append(replace(clause, meaning="avoid later") if clause.meaning == "avoid" and is_late else clause)
+    return marked
+
+
 def _in_order(clauses: list[Clause]) -> list[Clause]:
     """`held` waits for the end of its sentence, as "before you come back" does."""
     ordered: list[Clause] = []
@@ -138,9 +156,10 @@ def _in_order(clauses: list[Clause]) -> list[Clause]:
         if clause.meaning in _NEGATIVE:
             if joiners & {"before", "after"}:
                 raise NotUnderstood(clause.text, "A ban cannot have a time. Give two instructions.")
+            at += at == len(ordered)
             ordered.append(clause)
             continue
-        if joiners & {"before", "after"} and not is_leading and clauses[clauses.index(clause) - 1].meaning == "avoid":
+        if joiners & {"before", "after"} and not is_leading and clauses[clauses.index(clause) - 1].meaning in _BANS:
             raise NotUnderstood(clause.text, "A ban cannot have a time. Give two instructions.")
         if is_leading:
             ordered, held = ordered + held, []
@@ -163,7 +182,8 @@ class _Reader:
     def __init__(self, asker: Asker) -> None:
         self._asker = asker
         self.errands: list[Errand] = []
-        self.shunned: list[Destination] = []
+        self.shunned: list[tuple[Destination, int]] = []  # and how many of the first steps may still go there
+        self.left_out: list[tuple[Destination, Clause]] = []
         self._at: Destination | None = None
         self._held: Destination | None = None
         self._topic: Destination | None = None
@@ -190,8 +210,13 @@ class _Reader:
 
     def _add_for(self, place: Destination, clause: Clause) -> None:
         meaning, other = clause.meaning, next(iter(clause.all("b")), None)
-        if meaning == "avoid":
-            self.shunned.append(place)
+        if meaning in _BANS:
+            steps = [i for i, errand in enumerate(self.errands) if errand.place and errand.place.lies_at(place)]
+            is_last_step = meaning == "avoid later" and "then" not in clause.joiners
+            earlier = [i for i in steps if i < len(self.errands) - is_last_step]
+            self.shunned.append((place, earlier[-1] + 1 if earlier and meaning == "avoid later" else 0))
+        elif meaning in ("not", "refrain"):
+            self.left_out.append((place, clause))
         elif meaning in ("go", "via", "towards"):
             self._go(place)
         elif meaning == "search":
@@ -205,8 +230,9 @@ class _Reader:
             self._handle(self._where_sought(place, other, clause), None, clause)
         elif meaning in ("bring", "carry", "drop", "pick"):
             self._handle(place, other and self._meant(other, clause), clause)
-        elif meaning != "not":
+        else:
             self._go(place)
+            self._go(place := place.fetched or place)
             self._use(next(iter(clause.all("skill")), meaning), place)
 
     def _meant(self, place: Destination | None, clause: Clause) -> Destination:
@@ -267,6 +293,7 @@ class _Reader:
             raise NotUnderstood(clause.text, "The robot holds nothing. Say what to pick up.")
         if thing != self._held:
             self._go(thing := self._where_sought(thing, None, clause), "search")
+            self._go(thing := thing.fetched or thing, "search")
             self._use("pick", thing)
         self._held = thing if clause.meaning == "pick" else None
         if clause.meaning == "bring":
@@ -277,24 +304,30 @@ class _Reader:
             self._use("give" if clause.meaning == "bring" else "place", thing)
 
     def _use(self, skill: str, thing: Destination) -> None:
-        self.errands.append(Errand("skill", f"{skill} {thing.fetched or thing.text}", thing, skill=skill))
+        self.errands.append(Errand("skill", f"{skill} {thing.text}", thing, skill=skill))
 
 
-def _with_bans(errands: list[Errand], shunned: list[Destination]) -> list[Errand]:
-    """A ban holds from the start, or from the last step that needs its place."""
-    errands = list(errands)
-    for place in reversed(shunned):
-        needs = [i for i, errand in enumerate(errands) if errand.kind != "keep_away" and _lies_at(errand.place, place)]
-        at = needs[-1] + 1 if needs else 0
-        if needs and not any(errand.kind in ("go_to", "search", "return") for errand in errands[at:]):
-            raise NotUnderstood(errands[needs[-1]].text, f"The instruction also says to keep away from {place.text}.")
-        errands.insert(at, Errand("keep_away", f"keep away from {place.text}", place))
-    return errands
+def _check_nothing_is_taken_back(errands: list[Errand], left_out: list[tuple[Destination, Clause]]) -> None:
+    """ "Not the sofa" and "don't open it" must name a known thing that no step is for."""
+    for place, clause in left_out:
+        if place.phrase.head.type == "WORD":
+            raise NoPlainOrder(clause.text, "It may take the order back. Give the order alone.")
+        for errand in errands:
+            is_meant = errand.kind == "skill" or clause.meaning == "not"
+            if is_meant and errand.place and errand.place.lies_at(place):
+                raise NoPlainOrder(errand.text, f"The instruction also says '{clause.text}'.")
 
 
-def _lies_at(goal: Destination | None, place: Destination) -> bool:
-    if goal is None:
-        return False
-    rooms = [each.others[0].head.text for each in rooms_named(goal.phrase) if not each.negated]
-    is_same = replace(goal.phrase, determiner="") == replace(place.phrase, determiner="")
-    return is_same or (place.is_room and place.phrase.head.text in rooms)
+def _with_bans(errands: list[Errand], shunned: list[tuple[Destination, int]]) -> list[Errand]:
+    """No step under a ban may need its place. A late ban must have a later move to hold for."""
+    for place, first in shunned:
+        needs = [errand for errand in errands[first:] if errand.place and errand.place.lies_at(place)]
+        moves = [errand for errand in errands[first:] if errand.kind in ("go_to", "search", "return")]
+        if needs or (first and not moves):
+            step = needs[0] if needs else errands[first - 1]
+            raise NoPlainOrder(step.text, f"The instruction also says to keep away from {place.text}.")
+    steps: list[Errand] = []
+    for i in range(len(errands) + 1):
+        steps += [Errand("keep_away", f"keep away from {place.text}", place) for place, first in shunned if first == i]
+        steps += errands[i : i + 1]
+    return steps

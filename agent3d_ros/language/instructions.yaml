@@ -62,7 +62,8 @@ joiners:
   then: >-
     [and|but] (then|and than|next|after that|afterwards|afterward|finally|lastly|last [of all]|second|secondly|third|thirdly|
     from there|followed by|at the end|when you are (done|finished)|once you are (done|finished|there)|once there)
-  and: and|but|so|plus|while [you]|as you
+  and: and|plus
+  but: but|so|while [you]|as you
   first: "[but|and] (first [of all|off]|firstly|before (anything else|all that|any of that)|to (start|begin) [with])"
   before that: "[but|and] before [you do|doing] that"
   before: "[but|and] (before [you]|prior to)"
@@ -73,9 +74,11 @@ clauses:
   nothing:
     - <POLITE>
     - <THANKS>
-    - (it is|they are) (fragile|wet|dirty|dangerous|hot|slippery|urgent|being cleaned)
-    - <NEVER> (pick {a} up|(pick up|grab|move|take|open|close|bring) {a})
     - "[<TELL>] when you (get there|arrive|are (there|done)|find it|have found it)"
+  remark:
+    - (it is|they are) (fragile|wet|dirty|dangerous|hot|slippery|urgent|being cleaned)
+  refrain:
+    - <NEVER> (pick {a} up|(pick up|grab|move|take|open|close|bring) {a})
   avoid:
     - <NEVER> <INTRUDE> <ANY>
     - you are not (allowed|permitted) (in|into|on|near) <ANY>

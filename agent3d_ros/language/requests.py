@@ -5,17 +5,24 @@ from dataclasses import replace
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.asking import Asker
-from agent3d_ros.language.clauses import NotUnderstood
 from agent3d_ros.language.destinations import Destination, without_side
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.instructions import Errand, read_instruction
 from agent3d_ros.language.mentions import Noun, Sentence
+from agent3d_ros.language.orders import NoPlainOrder, NotUnderstood, is_plain_request
 from agent3d_ros.language.parser import Condition, Phrase
 from agent3d_ros.language.tokens import Token, words_of
 
 _OPENING = re.compile(r"^\W*(?:please\W+)?(?:(?:find|fetch|bring|get|locate|(?:look|search) for|\w+ to)\b\W*)?", re.I)
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|without|except|avoid\w*|instead|rather|unless|(?:away|out|off|clear) (?:from|of))\b"
+# All that may stand before the thing's name, and the words that may follow it.
+_BEFORE_NAME = re.compile(
+    r"(?:(?:hey|hi|ok|okay|please|robot|(?:can|could|would|will) you|i (?:need|want|would like)(?: you to)?)\W+)*"
+    r"(?:(?:find|fetch|bring|get|locate|show|(?:look|search|i am looking) for|(?:go|drive|head|take me) to|"
+    r"where(?: is| are|'s)) (?:me |us )?)?"
+    r"(?:(?:the|an?|my|our|some|any|that|this) )?(?:(?:big|large|tall|long|wide) )?"
+)
+_AFTER_NAME = re.compile(
+    r"\W*(?:$|(?:in|on|at|by|near|next|beside|under|behind|from|with|of|to me|to us|for|that|which|please|thanks)\b)"
 )
 
 
@@ -24,9 +31,9 @@ def read_request(request: str, asker: Asker) -> list[Errand]:
     if not request.strip():
         raise InputError("The request is empty. Say what to find, such as 'the printer'.")
     try:
-        errands = read_instruction(request, asker)
-    except NotUnderstood:
-        if has_negation(request):
+        errands = read_instruction(request, asker, is_request=True)
+    except NotUnderstood as refusal:
+        if isinstance(refusal, NoPlainOrder) or not is_plain_request(request):
             raise
         return [Errand("search", request, _loosely(request, asker.ground))]
     goal = next((each for each in errands if each.kind in ("go_to", "search")), None)
@@ -36,10 +43,6 @@ def read_request(request: str, asker: Asker) -> list[Errand]:
     if goal.place and goal.place.is_room and errands[at + 1 : at + 2] and errands[at + 1].kind == "search":
         goal = errands[at + 1]  # "go to the study and find the cup"
     return [*(each for each in errands[:at] if each.kind == "keep_away"), goal]
-
-
-def has_negation(request: str) -> bool:
-    return bool(_NEGATION.search(" ".join(words_of(request)).replace("can not find", "")))
 
 
 def _no_thing(request: str) -> InputError:
@@ -56,9 +59,10 @@ def _loosely(request: str, ground: Grounding) -> Destination:
     room = next((token for token in tokens if token.type == "ROOM"), None)
     nouns = [noun for noun in ground.things(sentence) if not (room and noun.text == room.text)]
     if not nouns:
-        if room is None:
-            raise _no_thing(request)
-        return Destination(f"the {room.text}", Phrase(room, "THE"), bearing)
+        raise _no_thing(request)
+    first, words = nouns[0], sentence.text
+    if not (_BEFORE_NAME.fullmatch(words[: first.start]) and _AFTER_NAME.match(words[first.end :])):
+        raise NoPlainOrder(request, "Name the thing to find, such as 'the printer in the study'.")
     noun = _sought(nouns, sentence)
     colors = [token for token in ground.lexicon.tokens(noun.text) if token.type == "COLOR"][:1]
     if noun.object is not None:

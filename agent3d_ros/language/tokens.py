@@ -23,7 +23,7 @@ MOST_READINGS = 12
 _SHORT_FORMS = {
     r"\bcan(?:'?t|not)\b": "can not",
     r"\bwon't\b": "will not",
-    r"\b(is|are|do|does|did|has|have|was|were|could|would)n'?t\b": r"\1 not",
+    r"\b(is|are|do|does|did|has|have|was|were|could|would|should|must|need)n'?t\b": r"\1 not",
     r"\b(what|where|there)s\b": r"\1 is",
     r"'s\b": " is",
     r"'re\b": " are",

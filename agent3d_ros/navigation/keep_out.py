@@ -14,9 +14,9 @@ from agent3d_ros.navigation.navigator import Navigator
 from agent3d_ros.navigation.qualifiers import Qualifiers, room_at, rooms_meant
 from agent3d_ros.navigation.sight import Sight
 from agent3d_ros.navigation.target_detector import TargetDetector
-from agent3d_ros.navigation.targets import kind_of_room
 from agent3d_ros.scene.paths import every_cm, length_m, short_of
 from agent3d_ros.scene.queries import Queries
+from agent3d_ros.scene.room_kinds import kind_of_room
 from agent3d_ros.scene.rooms import UNKNOWN_KIND, Room
 
 AWAY_M = 1.15  # from a thing to the middle of the base. Within a metre, the base is at it.

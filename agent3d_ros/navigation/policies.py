@@ -22,9 +22,10 @@ from agent3d_ros.navigation.scrutiny import Scrutiny
 from agent3d_ros.navigation.search import Policy
 from agent3d_ros.navigation.sight import Sight
 from agent3d_ros.navigation.target_detector import TargetDetector, remembered
-from agent3d_ros.navigation.targets import Target, kind_of_room, target_of
+from agent3d_ros.navigation.targets import Target, target_of
 from agent3d_ros.scene.kinds import Kind
 from agent3d_ros.scene.queries import Found
+from agent3d_ros.scene.room_kinds import kind_of_room
 from agent3d_ros.vlm.client import Vlm
 
 LANDMARK = 2.0  # the least weight in rooms.yaml of a thing that is worth finding for its room's sake

@@ -9,7 +9,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.language.destinations import Destination, rooms_named
 from agent3d_ros.language.parser import Phrase
 from agent3d_ros.perception.labels import Label, LabelSet
-from agent3d_ros.scene.room_kinds import RoomKind, room_kinds
+from agent3d_ros.scene.room_kinds import kind_of_room
 
 SMALL_SPAN_M = 0.6
 
@@ -49,11 +49,6 @@ class Target:
         """How much a kind of room speaks for it, from 0 to 4."""
         kind = kind_of_room(room_label)
         return kind.things.get(self.name, 0.0) if kind else 0.0
-
-
-def kind_of_room(word: str) -> RoomKind | None:
-    names = (word, word.removesuffix("s"))
-    return next((kind for kind in room_kinds() if any(name in (kind.name, *kind.also) for name in names)), None)
 
 
 def target_of(place: Destination, labels: LabelSet) -> Target:

@@ -94,3 +94,8 @@ def _looks(layout: Layout, built: SemanticMap) -> dict[int, Array]:
             weights = np.sqrt(np.bincount(regions[homes == number], minlength=len(embeddings)))
             sums[number] = sums.get(number, 0) + weights @ embeddings
     return {number: total / np.linalg.norm(total) for number, total in sums.items()}
+
+
+def kind_of_room(word: str) -> RoomKind | None:
+    names = (word, word.removesuffix("s"))
+    return next((kind for kind in room_kinds() if any(name in (kind.name, *kind.also) for name in names)), None)
