@@ -28,7 +28,7 @@ install(DIRECTORY ${checkout}/launch/ DESTINATION share/${PROJECT_NAME}/launch P
 
 # The nodes run on the environment that `make ros` made, also after a plain `colcon build` in a workspace.
 set(node_python ${checkout}/.ros/venv/bin/python)
-foreach(node mapper planner reasoner simulator gazebo)
+foreach(node mapper planner reasoner simulator gazebo player)
   configure_file(cmake/node.in ${PROJECT_BINARY_DIR}/nodes/${node} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/nodes/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()

@@ -40,7 +40,7 @@ _HOMES = {
     "do": "app.do",
     "DoResult": "navigation.errands",
     "StepResult": "navigation.errands",
-    "SkillCall": "navigation.errands",
+    "SkillCall": "navigation.skills",
 }
 __all__ = list(_HOMES)
 

@@ -28,9 +28,9 @@
     robot_radius_m: 0.18
     # radius,height,step in metres, where step is the highest edge that the wheels get over. It replaces robot_radius_m. Empty: that radius, 1.2 and 0.08.
     robot_shape: ""
-    # A camera cannot see the floor at its feet. This far around the start, unseen floor counts as free where something was seen beyond it. 0 trusts only the base's own place.
+    # A camera cannot see the floor at its feet. This far around the start, unseen floor counts as free where something was seen beyond it. A base drives there only with start_is_clear.
     trusted_floor_m: 1.5
-    # A patch with no depth in seen floor counts as floor up to this width; 2.5 times it in a scan.
+    # A patch with no depth in seen floor counts as floor up to this width; 2.5 times it in a scan. A base drives over 0.4 times it at most.
     floor_hole_m: 0.5
     # auto: move the map's past when SLAM closes a loop. off: never move it.
     corrections: "auto"
@@ -130,8 +130,12 @@
     patience_s: 3.0
     # Send goals that move a base. Otherwise only view goals are published. It may change while the node runs.
     allow_motion: false
+    # Your word that, whenever a run starts, nothing lies on the floor that is too near for the camera to see, and that this floor is whole. Without it the base needs a laser and a map. It may change while the node runs.
+    start_is_clear: false
     # What moves the base. auto: Nav2's action if it is offered, else goal_pose.
     driver: "auto"
+    # Where the cmd_vel driver sends. With a twist_mux, give one of its inputs.
+    cmd_vel_topic: "cmd_vel"
     # The message on cmd_vel. auto: the one that is listened for.
     cmd_vel_type: "auto"
     # The fastest that the cmd_vel driver goes. It may change while the node runs.
@@ -196,11 +200,13 @@
     #depth_holes: 0.0
     # The base stops this far before its goal. Typical: 0.25.
     #stop_short_m: 0.0
-    # The camera cannot tilt to see the base's own feet.
-    #fixed_camera: false
+    # As on most robots, it cannot tilt to see the base's own feet.
+    fixed_camera: true
+    # The height of a planar laser on the base. 0: it has none.
+    laser_height_m: 0.0
     # How many people walk about. Typical: 1.
     #people: 0
-    # Once, on the way: a person steps in, the pose jumps, or that sense dies. Not among faults.
+    # Once, on the way: a person steps in, the pose jumps, the base is held, or that sense dies, freezes or measures nothing. Not among faults.
     hazard: "none"
     # How long the hazard lasts; 0 is for good.
     hazard_s: 0.0

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ament_index_python.packages import get_package_prefix
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, IncludeLaunchDescription
 from launch.substitutions import LaunchConfiguration
 
@@ -9,8 +10,8 @@ from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    # The delay lets the mapper subscribe before the bag's first messages, /tf_static among them.
-    options = ["--clock", "100", "--delay", "5", "--rate", LaunchConfiguration("rate")]
+    # It runs ros2 bag play on the camera and the transforms alone, so that no recorded command moves a base.
+    player = str(Path(get_package_prefix("agent3d_ros")) / "lib" / "agent3d_ros" / "player")
     return LaunchDescription(
         [
             DeclareLaunchArgument("bag", description="The bag to play."),
@@ -18,6 +19,6 @@ def generate_launch_description() -> LaunchDescription:
             IncludeLaunchDescription(
                 str(Path(__file__).with_name("nodes.launch.py")), launch_arguments=[("use_sim_time", "true")]
             ),
-            ExecuteProcess(cmd=["ros2", "bag", "play", LaunchConfiguration("bag"), *options], output="screen"),
+            ExecuteProcess(cmd=[player, LaunchConfiguration("bag"), LaunchConfiguration("rate")], output="screen"),
         ]
     )

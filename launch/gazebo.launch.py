@@ -16,6 +16,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument("source", default_value="demo", description="The scene: any SOURCE."),
             DeclareLaunchArgument("allow_motion", default_value="true", description="false: drive it yourself."),
+            DeclareLaunchArgument("start_is_clear", default_value="true", description="See docs/safety.md."),
             DeclareLaunchArgument("driver", default_value="cmd_vel", description="nav2, if you start Nav2 too."),
             Node(package="ros_gz_bridge", executable="parameter_bridge", parameters=[{"config_file": str(topics)}]),
             IncludeLaunchDescription(str(Path(__file__).with_name("nodes.launch.py")), launch_arguments=shared.items()),

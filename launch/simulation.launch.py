@@ -17,6 +17,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument("source", default_value="demo", description="The scene: any SOURCE."),
             DeclareLaunchArgument("allow_motion", default_value="true", description="false: a camera that flies."),
+            DeclareLaunchArgument("start_is_clear", default_value="true", description="See docs/safety.md."),
             DeclareLaunchArgument("explore_on_start", default_value="true", description="false: wait for a client."),
             IncludeLaunchDescription(str(Path(__file__).with_name("nodes.launch.py")), launch_arguments=shared.items()),
         ]

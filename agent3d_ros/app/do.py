@@ -13,8 +13,9 @@ from agent3d_ros.core.progress import note
 from agent3d_ros.language.answers import Answer
 from agent3d_ros.language.instructions import read_instruction
 from agent3d_ros.language.orders import NotUnderstood
-from agent3d_ros.navigation.errands import DoResult, ErrandRunner, Skill, StepResult
+from agent3d_ros.navigation.errands import DoResult, ErrandRunner, StepResult
 from agent3d_ros.navigation.search import SearchResult
+from agent3d_ros.navigation.skills import Skill
 from agent3d_ros.scene.queries import Queries
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.store import load_map

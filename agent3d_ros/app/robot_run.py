@@ -66,6 +66,11 @@ class RobotRun:
         return Asker(Grounding(self._start), 2 * self.settings.shape.radius_m)
 
     @property
+    def known_ids(self) -> set[int]:
+        """Of the objects that the map had at the start."""
+        return {thing.id for thing in self._start.objects}
+
+    @property
     def by_compass(self) -> bool:
         return self.settings.paper or self.settings.policy == "compass"
 

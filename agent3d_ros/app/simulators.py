@@ -10,6 +10,7 @@ from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.gazebo_robot import gazebo_robot
 from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot, is_habitat_scene, load_habitat
+from agent3d_ros.simulators.laser import SimulatedLaser
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.simulators.simulated_robot import SimulatedBase, SimulatedRobot
@@ -60,11 +61,21 @@ def robot_in(scan: Scan, settings: Settings) -> Iterator[SimulatedRobot]:
 
 
 def robot_on(base: SimulatedBase, scan: Scan | None, settings: Settings) -> SimulatedRobot:
-    return SimulatedRobot(base, walkable_floor(scan, settings), settings, settings.seed)
+    return SimulatedRobot(base, walkable_floor(scan, settings), settings, settings.seed, laser_in(scan, settings))
 
 
 def mesh_robot(scan: Scan, settings: Settings) -> SimulatedRobot:
     return robot_on(MeshRobot(scan, settings), scan, settings)
+
+
+def laser_in(scan: Scan | None, settings: Settings) -> SimulatedLaser | None:
+    if not settings.laser_height_m:
+        if settings.hazard.endswith("laser"):
+            raise InputError(f"The hazard {settings.hazard} needs a laser. Pass --laser-height-m 0.2.")
+        return None
+    if scan is None:
+        raise InputError("One of Habitat's own scenes cannot have a laser. Pass --laser-height-m 0.")
+    return SimulatedLaser(place_robot(scan, settings)[0].renderer, settings.laser_height_m)
 
 
 def walkable_floor(scan: Scan | None, settings: Settings) -> Occupancy | None:

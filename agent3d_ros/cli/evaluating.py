@@ -273,10 +273,10 @@ def instructions(
 def safety(
     output: Output,
     settings: Settings,
-    runs: Annotated[int, typer.Option(min=1, help="How many runs. Each ten have every hazard.")] = 100,
+    runs: Annotated[int, typer.Option(min=1, help="How many runs. Each sixteen have every hazard.")] = 208,
     as_json: Json = False,
 ) -> None:
-    """Count collisions and falls with a person stepping in, stairs, pose jumps and dying sensors."""
+    """Count collisions, falls and trespasses with people, stairs, low things, bans, pose jumps and failing sensors."""
     from agent3d_ros.evaluation.safety import evaluate_safety
 
     _report(evaluate_safety(runs, output, settings), output, as_json)

@@ -136,7 +136,7 @@ def _with_verb(clause: Clause, last: Clause | None) -> Clause:
 
 
 def _with_late_bans(clauses: list[Clause]) -> list[Clause]:
-    """A ban may begin after a visit only if the words say so: "then stay out of it", "then go on without crossing it"."""
+    """A ban begins after a visit only if the words say so: "then stay out of it", "then go on, avoiding it"."""
     marked: list[Clause] = []
     for last, clause in zip([None, *clauses], clauses, strict=False):
         is_part_of_step = clause.text.startswith(("without", "avoiding", "not ")) and "stop" not in clause.joiners

@@ -22,16 +22,21 @@ _AGAINST = re.compile(
     r"stop|halt|freeze|abort|cancel\w*|undo|forget|ignore|disregard|skip|scratch|nope|nah|nvm|jk|kidding|"
     r"beware|careful|caution|warning|danger\w*|unsafe)\b"
 )
+_STOP_WORDS = "stop halt freeze abort cancel wait hold pause whoa stay stand enough".split()
+_AROUND_STOP = (
+    "please now right at once it that robot there here moving driving on put still immediately emergency".split()
+)
 # Here such a word takes nothing back.
 _IDIOM = re.compile(
-    r"\b(?:can not find|or not|(?:a|first|next|last|final) stop|stop (?:at|by|in|on|off at|near|beside|next to|close to))\b"
+    r"\b(?:can not find|or not|(?:a|first|next|last|final) stop|"
+    r"stop (?:at|by|in|on|off at|near|beside|next to|close to))\b"
 )
 _MARKS = ".,;:!?…'’\"“”‘-–—()&/_\ufeff"
 _LIST_MARK = re.compile(r"^[ \t]*(?:[-*•–] |\d+[.)] )", re.MULTILINE)
 _KNOWN_SIGNS = re.compile(r"-+>|=>|→|#(?=\d)")
 _ASKS = re.compile(
-    r"\b(?:(?:can|could|would|will) you(?! reach| get to| fit)|what|which|where|how|is|are|does|do|did|has|if|whether|please|"
-    r"ok|okay)\b"
+    r"\b(?:(?:can|could|would|will) you(?! reach| get to| fit)|what|which|where|how|is|are|does|do|did|has|"
+    r"if|whether|please|ok|okay)\b"
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
 _LOSS = re.compile(r"i (?!need|want|would)|.* (?:is|gone) missing$")
@@ -73,6 +78,23 @@ class Span:
 def speaks_against(text: str) -> bool:
     """Whether it has a negation, a retraction, a warning or a stop word."""
     return bool(_AGAINST.search(_IDIOM.sub("", " ".join(words_of(text)))))
+
+
+def is_stop(text: str) -> bool:
+    """Whether it says only that, however it is typed in a hurry."""
+    words = [word for word in words_of(text) if word.isalpha()]
+    stops = [word for word in words if word in _STOP_WORDS or OSA.distance(re.sub(r"o+", "o", word), "stop") <= 1]
+    return bool(stops) and all(word in stops or word in _AROUND_STOP for word in words)
+
+
+def calls_off(text: str) -> bool:
+    """Whether words that come during a run may be meant to end it. In doubt, they are."""
+    words = words_of(text)
+    try:
+        check_writing(text)
+    except NoPlainOrder:
+        return True
+    return is_stop(text) or bool(_AGAINST.search(" ".join(words)) or set(words) & set(_STOP_WORDS))
 
 
 def check_writing(text: str) -> None:

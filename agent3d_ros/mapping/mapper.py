@@ -31,7 +31,7 @@ from agent3d_ros.mapping.object_table import Moment, ObjectTable, carried_over
 from agent3d_ros.mapping.own_names import in_table, with_own_names
 from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
 from agent3d_ros.mapping.selection import Selection, select_objects
-from agent3d_ros.mapping.storeys import current_storey, find_floors, occupancy_of
+from agent3d_ros.mapping.storeys import current_storey, find_floors, ground_under, occupancy_of
 from agent3d_ros.mapping.traces import TUNING
 from agent3d_ros.mapping.vanished import clear_vanished
 from agent3d_ros.mapping.witnesses import Witnesses
@@ -126,7 +126,7 @@ class Mapper:
         depth.agreement(depth, np.eye(4))
         depth.pull(depth, np.eye(4), np.eye(4), 1.0)
         Look(View.of(Frame(color, depth_m, camera, np.eye(4)))).at(np.ones((1, 3)), np.ones((1, 3)), TUNING.large)
-        scratch.ground()
+        scratch.ground(np.zeros((0, 3)))
 
     def count_time_from(self, stamp_s: float) -> None:
         """For a recording whose first frames are left out."""
@@ -228,13 +228,11 @@ class Mapper:
             geometry, waypoints = self.geometry, self._integrator.waypoints
         return find_floors(geometry, waypoints, self._floors_z)
 
-    def ground(self) -> tuple[Floor, Occupancy]:
-        """Of the storey that the camera is on. People who are in view count as obstacles."""
+    def ground(self, vouched: Array) -> tuple[Floor, Occupancy]:
+        """As `ground_under` gives it. People who are in view count as obstacles."""
         with self._lock:
             geometry, waypoints, moving = self.geometry, self._integrator.waypoints, self._integrator.moving
-        floors = find_floors(geometry, waypoints, self._floors_z)
-        storey = current_storey(floors, waypoints)
-        return floors[storey], occupancy_of(geometry, floors, storey, waypoints, moving, self._settings)
+        return ground_under(geometry, waypoints, self._floors_z, moving, vouched, self._settings)
 
     def snapshot(self, with_people: bool = False) -> SemanticMap:
         """The map as it is now. It shares its blocks and pictures, and later changes do not reach it.

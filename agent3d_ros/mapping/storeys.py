@@ -37,14 +37,34 @@ def current_storey(floors: Sequence[Floor], waypoints: Array) -> int:
 def occupancy_of(
     geometry: VoxelMap, floors: Sequence[Floor], storey: int, waypoints: Array, moving: Array, settings: FloorSettings
 ) -> Occupancy:
-    floor, trail, starts = floors[storey], _trail(waypoints), waypoints[waypoints["is_start"]]
-    height_m = trail[:, 2] - floor.heights_at(trail)
-    on_wheels = (height_m > BASE_HEIGHTS_M[0] - settings.shape.step_m) & (height_m < BASE_HEIGHTS_M[1])
+    starts = waypoints[waypoints["is_start"]]
     places = np.where(np.isnan(starts["base"]), starts["position"], starts["base"])
     is_here = storey_of_camera(starts["position"][:, 2], [each.z for each in floors]) == storey
-    return build_occupancy(
-        geometry, floor, Presence(trail[on_wheels], places[is_here], moving), settings, is_scan=not len(waypoints)
-    )
+    return _occupancy(geometry, floors[storey], waypoints, moving, places[is_here], settings)
+
+
+def ground_under(
+    geometry: VoxelMap,
+    waypoints: Array,
+    known_z: Sequence[float],
+    moving: Array,
+    vouched: Array,
+    settings: FloorSettings,
+) -> tuple[Floor, Occupancy]:
+    """For a base to drive on, where the camera last was. Unseen floor is trusted around the `vouched` places alone."""
+    floors = find_floors(geometry, waypoints, known_z)
+    floor = floors[current_storey(floors, waypoints)]
+    return floor, _occupancy(geometry, floor, waypoints, moving, vouched, settings)
+
+
+def _occupancy(
+    geometry: VoxelMap, floor: Floor, waypoints: Array, moving: Array, starts: Array, settings: FloorSettings
+) -> Occupancy:
+    trail = _trail(waypoints)
+    height_m = trail[:, 2] - floor.heights_at(trail)
+    on_wheels = (height_m > BASE_HEIGHTS_M[0] - settings.shape.step_m) & (height_m < BASE_HEIGHTS_M[1])
+    presence = Presence(trail[on_wheels], starts, moving)
+    return build_occupancy(geometry, floor, presence, settings, is_scan=not len(waypoints))
 
 
 def _trail(waypoints: Array) -> Array:

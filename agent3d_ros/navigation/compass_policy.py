@@ -116,7 +116,7 @@ class PointingCompassPolicy(CompassPolicy):
         return below_rad > 0.9 * lowest_rad
 
     def _stop(self, reply: Way, target: Array) -> Decision:
-        return Decision("stop", reply.reason, found=target, gap_m=self._gap_m(target))
+        return Decision("stop", reply.reason, found=target, gap_m=self._gap_m(target), points=target[None])
 
 
 def _named(pictures: dict[str, Array]) -> list[Array]:

@@ -57,8 +57,7 @@ class CutOff:
     def _spots(self) -> Array:
         navigator, grid = self._navigator, self._navigator.occupancy
         is_roomy = clearance_m(grid.cells != FREE) >= navigator.radius_m + RESOLUTION_M
-        if navigator.guard:
-            is_roomy &= ~navigator.guard.forbidden(grid)
+        is_roomy &= ~navigator.forbidden
         is_roomy[is_roomy] = np.isinf(navigator.planner.distances_m(grid.position(*np.nonzero(is_roomy))))
         patch = ndimage.label(is_roomy)[0]
         is_large = np.bincount(patch.ravel()) * RESOLUTION_M**2 >= LEAST_M2

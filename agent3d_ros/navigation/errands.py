@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,30 +15,22 @@ from agent3d_ros.language.destinations import Destination
 from agent3d_ros.language.instructions import Errand, StepKind
 from agent3d_ros.navigation.known_places import SpotPolicy
 from agent3d_ros.navigation.navigator import Decision
-from agent3d_ros.navigation.policies import Policies
+from agent3d_ros.navigation.policies import BESIDE_M, Policies
 from agent3d_ros.navigation.qualifiers import room_at
 from agent3d_ros.navigation.robot import Cancelled
-from agent3d_ros.navigation.search import Ending, Policy, SearchResult, Trip
+from agent3d_ros.navigation.search import Ending, Once, Policy, SearchResult, Trip
 from agent3d_ros.navigation.sight import Sight
+from agent3d_ros.navigation.skills import REACH_M, Skill, SkillCall, box_around, object_at, object_in
+from agent3d_ros.scene.boxes import rounded
+from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries import Queries
 
 AROUND_M = 1.5  # of a thing is named before a question about it is answered
-BESIDE_M = 1.2
 VIEWS_PER_LOOK = 5
 SAME_THING_M = 0.6
 Vector3 = tuple[float, float, float]
 
 
-@dataclass(frozen=True)
-class SkillCall:
-    """`thing` is what the skill acts on, in the instruction's words. `position` is what the base has come to."""
-
-    skill: str
-    thing: str
-    position: Vector3
-
-
-Skill = Callable[[SkillCall], bool]
 Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scene, and the ids of what is looked at
 
 
@@ -105,37 +98,55 @@ class ErrandRunner:
         self._trip, self._navigator, self._sight, self._policies = trip, trip.navigator, sight, policies
         self._policy_to, self._ask, self._skills = policy_to, ask, skills
         self._start = trip.navigator.robot.map_from_base[:2, 3]
+        self._goal: Destination | None = None  # of the last move, with its position and its points
         self._at: Array | None = None
+        self._points: Array | None = None
 
     def run(self, errands: Sequence[Errand], on_step: Callable[[StepResult], None]) -> DoResult:
         """`on_step` is told of each step as it begins and as it ends."""
         steps = [StepResult(number, errand.kind, errand.text) for number, errand in enumerate(errands, 1)]
         ending = Ending("found", "")
         for i, errand in enumerate(errands):
+            i, shut_off = self._first_shut_off(errands, i) or (i, None)
             on_step(replace(steps[i], message=""))
-            ending = self._carry_out(errand)
+            ending = shut_off or self._carry_out(errand)
             position = None if ending.position is None else tuple(ending.position.astype(float).round(3).tolist())
             steps[i] = replace(steps[i], done=ending.outcome == "found", message=ending.message, position=position)
             on_step(steps[i])
             if not steps[i].done:
-                message = f"Not done: step {i + 1}, {errand.text}. {ending.message}"
+                message = f"Not done: step {i + 1}, {steps[i].text}. {ending.message}"
                 break
         else:
             message = " ".join(["Done.", *(step.message for step in steps if step.kind == "look")])
         return DoResult(steps, replace(self._trip.result(ending), message=message))
 
+    def _first_shut_off(self, errands: Sequence[Errand], first: int) -> tuple[int, Ending] | None:
+        """Just after bans: the first step under them that has no way left, so that the base does not set out."""
+        if not first or errands[first - 1].kind != "keep_away" or errands[first].kind == "keep_away":
+            return None
+        for i, errand in enumerate(errands[first:], first):
+            if errand.kind in ("go_to", "search", "return"):
+                ending = self._trip.attempt(partial(self._check_way, errand))
+                if ending.outcome != "found":
+                    return i, ending
+        return None
+
+    def _check_way(self, errand: Errand) -> Ending:
+        reason = self._policies.shut_off(errand.place or self._start)
+        return Ending("not found", reason) if reason else Ending("found", "")
+
     def _carry_out(self, errand: Errand) -> Ending:
         place = errand.place
         if errand.kind == "look":
-            return self._trip.pursue(lambda: _Once(lambda: self._look(errand)))
+            return self._trip.pursue(lambda: Once(lambda: self._look(errand)))
         if errand.kind == "skill":
-            return self._trip.pursue(lambda: _Once(lambda: self._use(errand)))
+            return self._trip.pursue(lambda: Once(lambda: self._use(errand)))
         if place and errand.kind == "keep_away":
             return self._trip.attempt(lambda: Ending("found", self._policies.ban(place)))
         ending = self._trip.pursue(
             lambda: self._policy_to(place) if place else SpotPolicy(self._navigator, self._start, "the start")
         )
-        self._at = ending.position
+        self._goal, self._at, self._points = place, ending.position, ending.points
         if ending.gap_m > BESIDE_M and errand.kind == "go_to":
             ending = replace(ending, outcome="not found", message=f"{ending.message} No way leads nearer.")
         if ending.outcome == "not found" and self._navigator.guard:
@@ -173,7 +184,17 @@ class ErrandRunner:
                 errand.skill, f"The robot has no skill '{errand.skill}'. docs/instructions.md says how to add one."
             )
         at = self._here() if self._at is None else self._at
-        call = SkillCall(errand.skill, errand.place.fetched or errand.place.text, tuple(at.astype(float).tolist()))
+        call = SkillCall(errand.skill, errand.place.text, rounded(at))
+        if self._goal and not self._goal.is_room:
+            if (measured := self._measured()) is None:
+                return Decision(errand.skill, f"The robot has not measured {self._goal.text}, so no skill runs.")
+            points, thing = measured
+            gap_m = np.linalg.norm(points[:, :2] - self._here()[:2], axis=1).min()
+            if gap_m > REACH_M:
+                far = f"The base can get no nearer than {gap_m:.1f} m to {self._goal.text}"
+                return Decision(errand.skill, f"{far}, and a skill runs only within {REACH_M:g} m.")
+            box = thing.box if thing and thing.box else box_around(points)
+            call = replace(call, position=box.center, object=thing.id if thing else None, box=box)
         try:
             has_worked = self._skills[errand.skill](call)
         except Cancelled:
@@ -183,7 +204,14 @@ class ErrandRunner:
         said = f"The skill '{errand.skill}' {'reports success' if has_worked else 'failed'}."
         return Decision(errand.skill, said, found=at if has_worked else None)
 
-
-@dataclass(frozen=True)
-class _Once:
-    decide: Callable[[], Decision]
+    def _measured(self) -> tuple[Array, MapObject | None] | None:
+        """The points of the thing that the base has come to, and the map's object if it is one."""
+        points, navigator = self._points, self._navigator
+        if points is None:
+            return None
+        if len(points) > 1:
+            return points, object_in(box_around(points), self._sight.scene().map.objects)
+        self._sight.study_around(navigator.views, points[0], AROUND_M, navigator.floor.z, VIEWS_PER_LOOK)
+        mapped = self._sight.scene().map  # a model has only pointed at it
+        thing = object_at(points[0], mapped.objects)
+        return None if thing is None else (mapped.points_of(thing), thing)

@@ -173,9 +173,8 @@ class FrontierPolicy:
         navigator, name = self._navigator, self._target.name
         goals, gap_m = navigator.goals(), float(candidate.gaps_m(navigator.position))
         evidence = f"{len(candidate.votes)} view{'s' * (len(candidate.votes) > 1)}, {candidate.belief:.0%} sure"
-        arrival = Decision(
-            "stop", f"The {name} is {gap_m:.1f} m away ({evidence}).", found=candidate.center, gap_m=gap_m
-        )
+        where = f"The {name} is {gap_m:.1f} m away ({evidence})."
+        arrival = Decision("stop", where, found=candidate.center, gap_m=gap_m, points=candidate.points)
         is_in_sight = (
             navigator.views[-1].box_around(candidate.points)
             or navigator.in_sight(navigator.position[None], candidate.points)[0]

@@ -1,8 +1,11 @@
 """The things and rooms that a robot was told to keep away from, whether or not its map has them yet."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
+from scipy.spatial import cKDTree
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.floors import BELOW_FLOOR_M
@@ -21,18 +24,19 @@ from agent3d_ros.scene.rooms import UNKNOWN_KIND, Room
 
 AWAY_M = 1.15  # from a thing to the middle of the base. Within a metre, the base is at it.
 OFF_M, FLAT_M = 0.3, 0.15  # from a rug, which is no higher than this
-OUT_M = 0.15  # from a room
+OUT_M = 0.25  # from a room
 THRESHOLD_M = 0.45  # the base waits this far before a room that it cannot name
 PEEK_RAD = 0.6
 VIEWS_AT_ONCE = 3
+SAME_SURFACE_M, SAME_THING = 0.06, 0.7  # this share of its points lies this near to those of a mapped thing
 WELL_SEEN = 0.7  # of its outline
 
 
 class KeepOut:
     """A room that is new to the map is named from outside first. One that may be banned is not entered."""
 
-    def __init__(self, navigator: Navigator, sight: Sight) -> None:
-        self._navigator, self._sight = navigator, sight
+    def __init__(self, navigator: Navigator, sight: Sight, stored: Queries) -> None:
+        self._navigator, self._sight, self._stored = navigator, sight, stored
         self._things: list[Array] = []
         self._watchers: list[tuple[TargetDetector, Qualifiers]] = []
         self._known_rooms: list[Room] = []
@@ -48,14 +52,13 @@ class KeepOut:
         for view in self._navigator.views:
             detector.notice(view, self._navigator.mapper.geometry, self._navigator.floor)
 
-    def ban_room(self, room: Phrase) -> bool:
-        """Whether the map has it. If so, it stays banned whatever later views make of it."""
-        if known := rooms_meant(room, self._sight.last_scene):
-            self._known_rooms += known
-        else:
-            self._rooms.append(room)
-            self._cleared.clear()
-        return bool(known)
+    def ban_rooms(self, rooms: Sequence[Room]) -> None:
+        """They stay banned whatever later views make of them."""
+        self._known_rooms += rooms
+
+    def ban_kind_of_room(self, room: Phrase) -> None:
+        self._rooms.append(room)
+        self._cleared.clear()
 
     def notice(self, view: View) -> None:
         for detector, _ in self._watchers:
@@ -69,7 +72,7 @@ class KeepOut:
             candidate.points
             for detector, qualifiers in self._watchers
             for candidate in detector.candidates
-            if candidate.open and not qualifiers.rule_out(candidate)
+            if candidate.open and not qualifiers.rule_out(candidate) and not self._is_mapped(candidate.points)
         ]
         for points in (*self._things, *seen):
             cells |= self._around(points, occupancy)
@@ -86,13 +89,17 @@ class KeepOut:
 
     def vetted(self, path: Array) -> Array | None:
         """As much of a path as may be driven now. None if it must be planned anew."""
-        if not self._rooms:
-            return path
         points = every_cm(path)[::5]
+        if not self._rooms or self._is_in_settled_rooms(points):
+            return path
         before = self._banned(self._sight.last_scene)
         scene = self._sight.scene()
         if here := room_at(points[0], scene):
-            self._cleared.add(here.id)
+            is_first, self._cleared = not self._cleared, self._cleared | {here.id}
+            if is_first and self._may_enter(here, scene) is not True and here not in before:
+                self._navigator.look_around()  # the base may have started in it
+                self._judged(here)
+                return None
         self._doubted -= {room.id for room in scene.map.rooms if self._may_enter(room, scene)}
         banned = {room.id for room in self._banned(scene)} - {room.id for room in before}
         rooms = ((i, room_at(point, scene)) for i, point in enumerate(points))
@@ -128,8 +135,24 @@ class KeepOut:
         things = [thing.likeliest_label for thing in scene.map.objects if thing.room == room.id]
         if any(kind.things.get(label, 0) >= 1.5 for kind in kinds for label in things):
             return None
-        are_elsewhere = all(rooms_meant(phrase, scene) for phrase in self._rooms)
-        return True if are_elsewhere or room.enclosed >= WELL_SEEN else None
+        is_mapped = self._stored.map.layout.room(room.id) is not None
+        return True if is_mapped or room.enclosed >= WELL_SEEN else None
+
+    def _is_in_settled_rooms(self, points: Array) -> bool:
+        """The stored map has settled those that it bans, and those that are plainly of another kind."""
+        if not (layout := self._stored.map.layout).rooms:
+            return False
+        storey = self._stored.map.storey_at(self._navigator.floor.z)
+        rooms = map(layout.room, set(layout.rooms_at(points, [storey] * len(points))))
+        return all(room and (room in self._known_rooms or self._may_enter(room, self._stored)) for room in rooms)
+
+    def _is_mapped(self, points: Array) -> bool:
+        """As a thing of the stored map, which has either banned it already or has another name for it."""
+        stored = self._stored.map
+        near = stored.geometry.around(points.min(axis=0) - SAME_SURFACE_M, points.max(axis=0) + SAME_SURFACE_M)
+        named = [thing.id for thing in stored.objects if thing.is_named]
+        surfaces = near.points[np.isin(near.rows["instance"], named)] if named and len(near) else np.zeros((0, 3))
+        return bool(np.mean(cKDTree(surfaces).query(points)[0] < SAME_SURFACE_M) > SAME_THING)
 
     def _banned(self, scene: Queries) -> list[Room]:
         return [room for phrase in self._rooms for room in rooms_meant(phrase, scene)]

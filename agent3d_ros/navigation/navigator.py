@@ -10,18 +10,29 @@ from typing import Protocol
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_dilation, binary_erosion
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.floors import Floor
-from agent3d_ros.core.occupancy import OCCUPIED, Occupancy
+from agent3d_ros.core.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.navigation.pose_jumps import fits_map
-from agent3d_ros.navigation.robot import Blocked, Cancelled, GoalNotReached, PoseJumped, Robot, Stuck
-from agent3d_ros.scene.paths import GridPlanner, cut_path
+from agent3d_ros.navigation.robot import (
+    Blocked,
+    Cancelled,
+    GoalNotReached,
+    NotStarted,
+    PoseJumped,
+    Robot,
+    Stuck,
+    Trespass,
+    Uncontrolled,
+)
+from agent3d_ros.scene.paths import GridPlanner, cut_path, every_cm, length_m
 from agent3d_ros.sources.recording import Unusable
 
 HOP_M = 1.5  # between two looks
@@ -33,7 +44,15 @@ SECOND_FRAME_S = 0.5  # a look takes two frames, so that whoever walks by is see
 NO_PROGRESS_M = 0.05
 MOST_SHORT_M = 0.4
 BLOCKED_STOPS = 8  # for which something that was in the way is planned round
-_FRONT = np.array([(math.cos(angle), math.sin(angle), 0) for angle in np.linspace(-0.8, 0.8, 12)])
+LEAST_HOP_M = 0.35  # that is worth driving before floor that has not been seen
+VANTAGE_M = 0.5  # beyond the camera's blind zone
+LONGEST_DETOUR_M = 2.0  # round unseen floor. Else the base steps back to see it.
+LOOKS_PER_GAP = 3
+NEAR_BAN_M = 0.25  # a base that was steered this near to a ban gets no other try
+MOST_HOPS, DETOURS, AT_GOAL_M = 100, 2, 0.1
+# Beyond the rim of a base that is held up. What holds it may be much wider than the base.
+_BARRIER = np.array([(x, y, 0) for x in np.arange(0.05, 0.4, 0.04) for y in np.arange(-0.5, 0.51, 0.04)])
+Ground = Callable[[Array], tuple[Floor, Occupancy]]  # as `Mapper.ground`
 
 
 class OutOfTime(Exception):
@@ -50,6 +69,7 @@ class Decision:
     face: Array | None = None
     found: Array | None = None
     gap_m: float = 0.0  # from the base to what is found
+    points: Array | None = None  # that were measured on it
 
 
 class Guard(Protocol):
@@ -63,11 +83,19 @@ class Guard(Protocol):
 
 
 class Navigator:
-    """`views` are all that it has taken, and `stops` counts its drives."""
+    """`views` are all that it has taken, and `stops` counts its drives. It plans on `ground`, or on the mapper's."""
 
     def __init__(
-        self, robot: Robot, mapper: Mapper, radius_m: float, max_search_s: float, cancelled: Callable[[], bool]
+        self,
+        robot: Robot,
+        mapper: Mapper,
+        radius_m: float,
+        max_search_s: float,
+        cancelled: Callable[[], bool],
+        ground: Ground | None = None,
     ) -> None:
+        self._ground_for = ground or mapper.ground
+        self._vouched = robot.map_from_base[None, :3, 3][: int(robot.gate.start_is_clear)]
         self.robot, self.mapper, self.radius_m, self._cancelled = robot, mapper, radius_m, cancelled
         self._max_search_s, self._deadline_s = max_search_s, math.inf
         self.views: list[View] = []
@@ -77,7 +105,10 @@ class Navigator:
         self._headings_here: list[float] = []
         self._in_the_way: list[tuple[Array, float]] = []  # points, and the stop until which they count
         self._shortfalls_m: list[float] = []
-        self._was_blocked = False
+        self._gaps: list[Array] = []  # each time that the way ahead was floor that had not been seen
+        self._was_blocked = self._was_held = False
+        for contact in robot.contacts:
+            self._bar(contact)
 
     @property
     def floor(self) -> Floor:
@@ -93,15 +124,25 @@ class Navigator:
 
     @cached_property
     def _ground(self) -> tuple[Floor, Occupancy]:
-        return self.mapper.ground()
+        return self._ground_for(self._vouched)
+
+    @cached_property
+    def forbidden(self) -> Array:
+        """The cells that the middle of the base must not enter."""
+        return self.guard.forbidden(self.occupancy) if self.guard else np.zeros(self.occupancy.cells.shape, bool)
 
     @cached_property
     def planner(self) -> GridPlanner:
+        return self.planner_with(self.forbidden)
+
+    def planner_with(self, forbidden: Array | None, shut: Array | None = None) -> GridPlanner:
+        """`shut` are more points that are in the way."""
         cells = self.occupancy.cells.copy()
         for points, until in self._in_the_way:
             if self.stops <= until:
                 cells[self.occupancy.index(points)] = OCCUPIED
-        forbidden = self.guard.forbidden(self.occupancy) if self.guard else None
+        if shut is not None:
+            cells[self.occupancy.index(shut)] = OCCUPIED
         grid = replace(self.occupancy, cells=cells)
         return GridPlanner(grid, self.position, self.radius_m + MARGIN_M, COMFORT_M, forbidden)
 
@@ -151,15 +192,18 @@ class Navigator:
         self.check()
         with self._minding_jumps():
             if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > 0.05:
-                self.robot.drive(self.robot.map_from_base[None, :2, 3], yaw, self.floor.z)
+                self._send(self.robot.map_from_base[None, :2, 3], yaw)
             first, sensed = self.robot.sense(), self.robot.sense(SECOND_FRAME_S)
         self._fuse(first.frame, first.map_from_base)
         self._stand_at(base := sensed.map_from_base)
         self._headings_here.append(self.yaw)
-        # A level camera cannot see a stool at its own feet.
-        view, *_ = [self._fuse(frame, base) for frame in (sensed.frame, self.robot.look_down()) if frame]
+        below = self.robot.look_down()
+        view, *_ = [self._fuse(frame, base) for frame in (sensed.frame, below) if frame]
         self.views.append(view)
-        self.__dict__.pop("_ground", None)
+        self.renew_ground()
+        self.robot.gate.stand_on(self.floor.z)
+        if below:
+            self.robot.gate.see_floor(below)
         if self.guard:
             self.guard.notice(view)
         self.replan()
@@ -175,14 +219,45 @@ class Navigator:
         """The yaw that faces a point."""
         return math.atan2(*(point[:2] - self.position)[::-1])
 
+    def check_start(self) -> None:
+        """After a look. Raises BlindStart."""
+        self._brief_gate()
+        self.robot.gate.check_start()
+
+    def go_to(self, goal: Array, yaw: float, tolerance_m: float) -> None:
+        """The whole way, round whatever stays in it; or raise GoalNotReached."""
+        face, detours = goal + 100 * np.array([math.cos(yaw), math.sin(yaw)]), 0
+        self._missed_goals = []
+        for _ in range(MOST_HOPS):
+            left_m, stops = math.dist(goal, self.position), self.stops
+            if left_m < AT_GOAL_M:
+                break
+            if (way := self.planner.path_to(goal)) is None or (self._missed_goals and left_m > tolerance_m):
+                raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
+            is_last = length_m(way) <= HOP_M
+            try:
+                self.hop(goal, face if is_last else None)
+            except Blocked:
+                if (detours := detours + 1) > DETOURS:
+                    raise
+            self.look()
+            if is_last and self.stops > stops and math.dist(goal, self.position) <= tolerance_m:
+                break
+        else:
+            raise GoalNotReached(f"The base gets no nearer to ({goal[0]:.2f}, {goal[1]:.2f}).")
+        self.look(yaw)
+
     def hop(self, goal: Array, face: Array | None = None) -> None:
         """Drive the first stretch of the way to `goal`, having looked along it from here; or raise GoalNotReached."""
-        if math.dist(goal, self.position) < 0.01 or (way := self._looked_along(goal)) is None:
+        if math.dist(goal, self.position) < 0.01 or (way := self._looked_along(goal, lambda: self.planner)) is None:
             return  # the look along the way found it shut, and the policy decides again
-        path = cut_path(way, HOP_M)
-        ahead = cut_path(way, HOP_M + 1)[-1] - path[-1]
-        ahead = face[:2] - path[-1] if face is not None else ahead if np.hypot(*ahead) > 0.1 else path[-1] - path[0]
-        sent = self._lengthened(path)
+        seen, gap = self._seen_part(cut_path(way, HOP_M))
+        if gap is not None and length_m(seen) < LEAST_HOP_M:
+            way, face = self._round_unseen(gap, goal, length_m(way), face)
+            seen, gap = self._seen_part(cut_path(way, HOP_M))
+        ahead = cut_path(way, length_m(seen) + 1)[-1] - seen[-1]
+        ahead = face[:2] - seen[-1] if face is not None else ahead if np.hypot(*ahead) > 0.1 else seen[-1] - seen[0]
+        sent = self._lengthened(seen) if gap is None else seen
         if (allowed := self.guard.vetted(sent) if self.guard else sent) is None:
             self.replan()
             return
@@ -200,6 +275,11 @@ class Navigator:
 
     def replan(self) -> None:
         self.__dict__.pop("planner", None)
+        self.__dict__.pop("forbidden", None)
+
+    def renew_ground(self) -> None:
+        self.__dict__.pop("_ground", None)
+        self.replan()
 
     def check(self) -> None:
         if self._cancelled():
@@ -209,8 +289,41 @@ class Navigator:
         if time.monotonic() > self._deadline_s:
             raise OutOfTime(f"The {self._max_search_s:g} s of max_search_s are spent.")
 
-    def _looked_along(self, goal: Array) -> Array | None:
-        while (way := self.planner.path_to(goal)) is not None:
+    def _seen_part(self, path: Array) -> tuple[Array, Array | None]:
+        """As much as the gate has evidence for, and the first spot that lacks it."""
+        self.check_start()
+        spots = every_cm(path)
+        if (is_borne := self.robot.gate.floor.bears(spots)).all():
+            return path, None
+        first = int(is_borne.argmin())
+        return cut_path(path, max(first / 100 - RESOLUTION_M, 0.001)), spots[first]
+
+    def _round_unseen(self, gap: Array, goal: Array, way_m: float, face: Array | None) -> tuple[Array, Array | None]:
+        """The map holds floor here that this run has not seen. A way round it, or back to where it can be seen."""
+        gate, grid = self.robot.gate, self.occupancy
+        spots = grid.position(*np.nonzero(grid.cells == FREE))
+        spots = spots[np.linalg.norm(spots - self.position, axis=1) < gate.blind_m + VANTAGE_M]
+        unseen = spots[~gate.floor.holds(spots)]
+        self._gaps.append(gap)
+        if sum(math.dist(gap, other) < VANTAGE_M for other in self._gaps) <= LOOKS_PER_GAP:
+            planner = self.planner_with(self.forbidden, unseen)
+            if planner.distances_m(goal) > 1.3 * way_m + LONGEST_DETOUR_M:
+                goal, face = self._vantage(gap, planner), gap
+            way = self._looked_along(goal, lambda: self.planner_with(self.forbidden, unseen))
+            if way is not None and length_m(self._seen_part(way)[0]) > AT_GOAL_M:
+                return way, face
+        self._in_the_way.append((unseen[np.linalg.norm(unseen - gap, axis=1) < VANTAGE_M], self.stops + BLOCKED_STOPS))
+        self.replan()
+        raise Blocked(f"The floor at ({gap[0]:.2f}, {gap[1]:.2f}) cannot be seen.", np.zeros((0, 3)), False)
+
+    def _vantage(self, gap: Array, planner: GridPlanner) -> Array:
+        goals = np.vstack([self.position, planner.goals(margin_m=0)])
+        is_too_near = np.linalg.norm(goals - gap, axis=1) < self.robot.gate.blind_m + VANTAGE_M
+        is_hidden = (self.occupancy.cells[self.occupancy.index(np.linspace(goals, gap, 40))] == OCCUPIED).any(axis=0)
+        return goals[np.argmin(planner.distances_m(goals) + 5 * is_too_near + 3 * is_hidden)]
+
+    def _looked_along(self, goal: Array, planner: Callable[[], GridPlanner]) -> Array | None:
+        while (way := planner().path_to(goal)) is not None:
             way = np.vstack([self.position, way[1:]]) if len(way) > 1 else np.array([self.position, goal])
             corners = [point for point in cut_path(way, HOP_M)[1:] if math.dist(point, self.position) > 0.15]
             bearings = map(self.turn_to, corners)
@@ -229,7 +342,7 @@ class Navigator:
             return path
         for yaw in math.atan2(leg[1], leg[0]) + np.radians([0, 45, -45, 90, -90]):
             beyond = path[-1] + np.linspace(0, short_m, 6)[:, None] * (math.cos(yaw), math.sin(yaw))
-            if np.isfinite(self.planner.distances_m(beyond)).all():
+            if np.isfinite(self.planner.distances_m(beyond)).all() and self.robot.gate.floor.bears(beyond).all():
                 return np.vstack([path, beyond[-1]])
         return path
 
@@ -239,14 +352,17 @@ class Navigator:
         was_blocked, self._was_blocked = self._was_blocked, False
         try:
             with self._minding_jumps():
-                self.robot.drive(path, yaw, self.floor.z)
+                self._send(path, yaw)
         except Blocked as blockage:
             self._in_the_way.append((blockage.points, math.inf if blockage.is_lasting else self.stops + BLOCKED_STOPS))
             self._missed_goals += [path[-1]] * (was_blocked or not len(blockage.points))
             self._was_blocked = True
             raise
         except Stuck:
-            self._in_the_way.append((poses.apply(self.robot.map_from_base, _FRONT * (self.radius_m + 0.05)), math.inf))
+            self.robot.contacts.append(self.robot.map_from_base)
+            raise
+        except NotStarted:
+            self._bar(self.robot.map_from_base)
             raise
         except GoalNotReached:
             self._missed_goals += [path[-1], goal]
@@ -258,6 +374,32 @@ class Navigator:
             self._missed_goals.append(goal)
         else:
             self._shortfalls_m.append(min(math.dist(self.position, path[-1]), MOST_SHORT_M))
+
+    def _send(self, path: Array, yaw: float) -> None:
+        """What went wrong in a way that another try would make worse ends the run."""
+        self._brief_gate()
+        try:
+            self.robot.drive(path, yaw, self.floor.z)
+        except NotStarted as problem:
+            if self._was_held:
+                raise Stuck(self.robot.map_from_base) from problem
+            self._was_held = True
+            raise
+        except Trespass as problem:
+            banned = self.occupancy.position(*np.nonzero(self.forbidden))
+            if np.linalg.norm(banned - self.robot.map_from_base[:2, 3], axis=1).min() < NEAR_BAN_M:
+                raise Uncontrolled(f"{problem} It was stopped. Check what steers it.") from problem
+            raise
+
+    def _brief_gate(self) -> None:
+        """The gate allows a cell's width of slack, and the way out of a ban in which the base stands."""
+        banned = self.forbidden
+        if banned.any():
+            banned = binary_erosion(banned, np.ones((3, 3))) & ~binary_dilation(self.planner.way_out, iterations=3)
+        self.robot.gate.use_map(self.occupancy, banned)
+
+    def _bar(self, map_from_base: Array) -> None:
+        self._in_the_way.append((poses.apply(map_from_base, _BARRIER + np.array([self.radius_m, 0, 0])), math.inf))
 
     @contextmanager
     def _minding_jumps(self) -> Iterator[None]:

@@ -4,6 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers import CannotTell
 from agent3d_ros.language.destinations import Destination
@@ -14,12 +18,12 @@ from agent3d_ros.mapping.label_fusion import LabelRule
 from agent3d_ros.navigation.frontier_policy import FrontierPolicy
 from agent3d_ros.navigation.frontier_rater import FrontierRater
 from agent3d_ros.navigation.keep_out import KeepOut
-from agent3d_ros.navigation.known_places import KnownThingDetector, KnownThingPolicy
-from agent3d_ros.navigation.navigator import Navigator
+from agent3d_ros.navigation.known_places import AT_SPOT_M, KnownThingDetector, KnownThingPolicy
+from agent3d_ros.navigation.navigator import Decision, Navigator
 from agent3d_ros.navigation.qualifiers import Qualifiers, rooms_meant
 from agent3d_ros.navigation.room_policy import RoomPolicy
 from agent3d_ros.navigation.scrutiny import Scrutiny
-from agent3d_ros.navigation.search import Policy
+from agent3d_ros.navigation.search import Once, Policy
 from agent3d_ros.navigation.sight import Sight
 from agent3d_ros.navigation.target_detector import TargetDetector, remembered
 from agent3d_ros.navigation.targets import Target, target_of
@@ -29,6 +33,12 @@ from agent3d_ros.scene.room_kinds import kind_of_room
 from agent3d_ros.vlm.client import Vlm
 
 LANDMARK = 2.0  # the least weight in rooms.yaml of a thing that is worth finding for its room's sake
+AT_M, BESIDE_M = 1.0, 1.2  # from the base to a thing that it is at, or that it has gone to
+IN_ROOM_M = 0.2
+
+
+def _gaps_m(points: Array, spots: Array) -> Array:
+    return cKDTree(points[:, :2]).query(spots)[0]
 
 
 class Policies:
@@ -39,6 +49,7 @@ class Policies:
     ) -> None:
         self._navigator, self._sight, self._rule, self._vlm = navigator, sight, rule, vlm
         self._by_distance, self._stored, self._labels = by_distance, sight.last_scene, navigator.mapper.labels
+        self._bans: list[str] = []
 
     def check(self, place: Destination) -> None:
         """Raises InputError if it is plain beforehand that the place cannot be told."""
@@ -58,6 +69,8 @@ class Policies:
             raise InputError(f"A robot cannot tell a {head.text} by its look. Name that room with agent3d edit.")
 
     def to(self, place: Destination) -> Policy:
+        if reason := self.shut_off(place):
+            return Once(lambda: Decision("give up", reason))
         if place.is_room:
             exploring = self._if_naming(lambda: self._search(self._landmark_of(place)))
             return RoomPolicy(self._navigator, self._sight, place.phrase, exploring)
@@ -68,23 +81,66 @@ class Policies:
         return KnownThingPolicy(self._navigator, target, KnownThingDetector(self._stored.map, stored.sure), anew)
 
     def ban(self, place: Destination) -> str:
-        """Says how it is kept."""
+        """Says how it is kept. What the map has is banned at once, and the robot watches for more of its kind."""
+        head, position = place.phrase.head, self._navigator.robot.map_from_base[:2, 3]
         if place.is_room:
-            is_known = self.keep_out.ban_room(place.phrase)
-            return "No path enters it." if is_known else "It is not in the map yet, so rooms are named from outside."
-        stored = self._stored_things(place)
-        for thing in stored.candidates:
-            self.keep_out.ban_thing(self._stored.map.points_of(thing))
-        if stored.sure:
-            return "No path comes near it."
-        target = target_of(place, self._labels)
-        self.keep_out.ban_kind(self._detector(target, Found()), Qualifiers(target, self._sight, self._navigator))
-        return "It is not in the map yet. No path comes near whatever is seen to look like it."
+            rooms = rooms_meant(place.phrase, self._sight.last_scene)
+            self.keep_out.ban_rooms(rooms)
+            is_known, is_there = bool(rooms), any(room.depth_m(position) > 0 for room in rooms)
+            is_watched = bool(self._rule and not head.value and (kind_of_room(head.text) or not rooms))
+            if is_watched:
+                self.keep_out.ban_kind_of_room(place.phrase)
+        else:
+            stored = self._stored_things(place)
+            things = [self._stored.map.points_of(thing) for thing in stored.candidates]
+            for points in things:
+                self.keep_out.ban_thing(points)
+            is_known, is_there = bool(stored.sure), any(_gaps_m(points, position) < AT_M for points in things)
+            target = target_of(place, self._labels)
+            is_watched = bool(self._rule and target.kinds)
+            if is_watched:
+                detector = self._detector(target, Found())
+                self.keep_out.ban_kind(detector, Qualifiers(target, self._sight, self._navigator))
+        self._bans.append(place.text)
+        self._navigator.replan()
+        mapped = "No path enters it." if place.is_room else "No path comes near it."
+        mapped = "The base is there now. Its next move leaves by the shortest way." if is_there else mapped
+        watched = "New rooms are named from outside." if place.is_room else "Whatever looks like it is avoided."
+        return " ".join([mapped if is_known else "It is not in the map yet.", *[watched] * is_watched])
+
+    def shut_off(self, place: Destination | Array) -> str | None:
+        """Why not to set out for a place of the map, or a spot, to which every way is banned."""
+        navigator = self._navigator
+        if not self._bans:
+            return None
+        if not navigator.views:
+            navigator.look()
+        if self._any_at(place, navigator.planner.goals(0)):
+            return None
+        if not self._any_at(place, navigator.planner_with(None).goals(0)):
+            return None
+        title = place.text if isinstance(place, Destination) else "there"
+        return f"No known way leads to {title} that keeps away from {' and '.join(self._bans)}."
 
     @cached_property
     def keep_out(self) -> KeepOut:
-        self._navigator.guard = guard = KeepOut(self._navigator, self._sight)
+        self._navigator.guard = guard = KeepOut(self._navigator, self._sight, self._stored)
         return guard
+
+    def _any_at(self, place: Destination | Array, spots: Array) -> bool:
+        """ "A cup" may be one that the map lacks, so it is at no spot yet."""
+        if not isinstance(place, Destination):
+            return bool((np.linalg.norm(spots - place, axis=1) < AT_SPOT_M).any())
+        if place.phrase.determiner == "A":
+            return False
+        if place.is_room:
+            rooms = rooms_meant(place.phrase, self._stored)
+            return any(room.depth_m(spot) > IN_ROOM_M for room in rooms for spot in spots[::3])
+        for points in map(self._stored.map.points_of, self._stored_things(place).sure):
+            near = spots[_gaps_m(points, spots) <= BESIDE_M]
+            if len(near) and self._navigator.in_sight(near, points).any():
+                return True
+        return False
 
     def _if_naming(self, make: Callable[[], Policy]) -> Callable[[], Policy] | None:
         return make if self._rule else None

@@ -1,10 +1,14 @@
 """What the search needs of a robot, simulated or real."""
 
+import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError
+
+if TYPE_CHECKING:
+    from agent3d_ros.navigation.safety_gate import SafetyGate
 
 
 class GoalNotReached(Agent3DError):
@@ -19,8 +23,36 @@ class Blocked(GoalNotReached):
         self.points, self.is_lasting = points, is_lasting
 
 
-class Stuck(GoalNotReached):
-    """Something that no sensor shows holds the base up."""
+class Trespass(GoalNotReached):
+    """The base was stopped on its way into a banned place."""
+
+
+class NotStarted(GoalNotReached):
+    """The program that steers the base has a goal, and the base stands. It may be pushing."""
+
+
+class Stuck(Agent3DError):
+    """The base has run into something that no sensor shows, or is held up. That ends the run."""
+
+    def __init__(self, map_from_base: Array, reason: str = "The base is held up") -> None:
+        x, y = map_from_base[:2, 3]
+        super().__init__(f"{reason} at ({x:.2f}, {y:.2f}), and will not push there again. Clear its way.")
+
+
+class Uncontrolled(Agent3DError):
+    """What steers the base keeps taking it where it must not go."""
+
+
+class BlindStart(Agent3DError):
+    def __init__(self, blind_m: float, trusted_m: float, is_clear: bool) -> None:
+        zone = f"within {blind_m:.1f} m of the base" if blind_m < math.inf else "at all"
+        fix = (
+            f"That is more than trusted_floor_m, which is {trusted_m:g}. Raise it, or tilt the camera down."
+            if is_clear
+            else "Check that nothing lies there and that the floor is whole, and set start_is_clear to true. "
+            "With a laser and a map that holds this floor, no such word is needed."
+        )
+        super().__init__(f"The camera cannot see the floor {zone}, so the base stays where it is. {fix}")
 
 
 class StaleSensors(Agent3DError):
@@ -50,6 +82,12 @@ class Sensed:
 class Robot(Protocol):
     """Any method may raise StaleSensors, PoseJumped or Cancelled. The base moves only inside `drive`."""
 
+    contacts: list[Array]  # the poses at which it has been stuck. They outlast a run.
+
+    @property
+    def gate(self) -> "SafetyGate":
+        """The one that its motion passes."""
+
     @property
     def map_from_base(self) -> Array:
         """Where it believes that it is."""
@@ -69,4 +107,7 @@ class Robot(Protocol):
         """A frame of the floor just ahead of the base, or None if the camera cannot tilt."""
 
     def drive(self, path: Array, yaw: float, floor_z: float) -> None:
-        """Follow N×2 map points from the first, where the base stands, then turn to `yaw`; or raise GoalNotReached."""
+        """Follow N×2 map points from the first, where the base stands, then turn to `yaw`; or raise GoalNotReached.
+
+        It also raises Stuck and BlindStart.
+        """

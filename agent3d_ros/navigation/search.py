@@ -12,12 +12,20 @@ from agent3d_ros.core.errors import BudgetError, VlmError
 from agent3d_ros.core.floors import storey_of
 from agent3d_ros.core.view import View
 from agent3d_ros.navigation.navigator import Decision, Navigator, OutOfTime
-from agent3d_ros.navigation.robot import Cancelled, GoalNotReached, PoseJumped, StaleSensors
+from agent3d_ros.navigation.robot import (
+    BlindStart,
+    Cancelled,
+    GoalNotReached,
+    PoseJumped,
+    StaleSensors,
+    Stuck,
+    Uncontrolled,
+)
 from agent3d_ros.scene.paths import length_m
 from agent3d_ros.viewpoints.bev import Bev
 
 log = logging.getLogger(__name__)
-Outcome = Literal["found", "not found", "cancelled", "stale sensors", "lost", "stuck", "vlm failed"]
+Outcome = Literal["found", "not found", "not ready", "cancelled", "stale sensors", "lost", "stuck", "vlm failed"]
 MISSES_IN_A_ROW = 5
 SECOND_TRIES = 3  # of a way that was blocked, once no other is left
 
@@ -25,6 +33,13 @@ SECOND_TRIES = 3  # of a way that was blocked, once no other is left
 class Policy(Protocol):
     def decide(self) -> Decision:
         """Look around through the navigator, and say what to do next."""
+
+
+@dataclass(frozen=True)
+class Once:
+    """A policy of one decision."""
+
+    decide: Callable[[], Decision]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +98,7 @@ class Ending:
     position: Array | None = None
     error: VlmError | None = None
     gap_m: float = 0.0
+    points: Array | None = None
 
 
 class Trip:
@@ -95,7 +111,8 @@ class Trip:
     def pursue(self, make_policy: Callable[[], Policy]) -> Ending:
         def follow() -> Ending:
             last = self._follow(make_policy())
-            return Ending("not found" if last.found is None else "found", last.reason, last.found, gap_m=last.gap_m)
+            outcome: Outcome = "not found" if last.found is None else "found"
+            return Ending(outcome, last.reason, last.found, gap_m=last.gap_m, points=last.points)
 
         return self.attempt(follow)
 
@@ -114,6 +131,10 @@ class Trip:
             return Ending("lost", f"{error} The camera does not bear the new one out. Check the localiser.")
         except GoalNotReached as error:
             return Ending("stuck", f"{MISSES_IN_A_ROW} goals in a row failed. {error}")
+        except (Stuck, Uncontrolled) as error:
+            return Ending("stuck", str(error))
+        except BlindStart as error:
+            return Ending("not ready", str(error))
         except Cancelled as reason:
             return Ending("cancelled", f"{reason} The robot is stopped.".strip())
 

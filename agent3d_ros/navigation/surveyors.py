@@ -59,8 +59,10 @@ def survey_scan(scan: Scan, rig: Rig | None, views: int | None, square_to_walls:
     return ScanSurvey(Renderer(scan.mesh), scan.floors_z, storey, views, square_to_walls, rig)
 
 
-def survey_map(built: SemanticMap, mount: CameraMount, tried: list[Array], radius_m: float) -> FloorSurvey:
+def survey_map(
+    built: SemanticMap, occupancy: Occupancy, mount: CameraMount, tried: list[Array], radius_m: float
+) -> FloorSurvey:
     camera = mount.map_from_camera[:3, 3]
     # The picture reaches past the map, since that is where the next views are needed.
     bev = Bev.of_storey(built.geometry, built.floors_z, built.storey, around=camera)
-    return FloorSurvey(bev, built.occupancy, mount.rig(built.occupancy, radius_m), camera, tried)
+    return FloorSurvey(bev, occupancy, mount.rig(occupancy, radius_m), camera, tried)

@@ -39,12 +39,12 @@ class AssistantNode(Agent3DNode):
         """The planner moves only if its own allow_motion is on."""
         if not self._planner.wait_for_server(FIND_PEER_S):
             raise Agent3DError("No planner offers /agent3d/find_object. Start it.")
-        if not self._driving.acquire(blocking=False):
-            raise Agent3DError("The robot is already on its way. Wait for that call, or cancel it.")
+        is_first = self._driving.acquire(blocking=False)  # a second request is sent too, since it may say stop
         try:
             result = self._search(request, called_off)
         finally:
-            self._driving.release()
+            if is_first:
+                self._driving.release()
         if result.code not in (result.OK, result.NOT_FOUND):
             raise Agent3DError(result.message)
         point = result.position.point
@@ -87,7 +87,7 @@ def running_assistant() -> Iterator[AssistantNode]:
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, stop)
     try:
         yield node

@@ -24,7 +24,7 @@ class Gazebo(Agent3DNode):
         settings, gazebo, self._stack = self.settings, find_gazebo(bindings=False), ExitStack()
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
         if has_faults(settings):
-            raise InputError("The bridge carries Gazebo's topics as they are, with no faults. Use the simulator node.")
+            raise InputError("The bridge carries Gazebo's own topics, with no faults or laser. Use the simulator node.")
         source = settings.source or "demo"
         scan, own = open_as_scan(source, settings), own_world(source, settings)
         world = write_world(scan, own, settings, folder, stepped=False, frames=settings)

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any, get_args
 
@@ -15,6 +17,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.limits import MAX_STEPS
 from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchStep
+from agent3d_ros.navigation.skills import Skill, SkillCall, object_in
 from agent3d_ros.nodes.map_input import MapInput, NoMap
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
@@ -33,6 +36,7 @@ _POLICIES = get_args(Settings.model_fields["policy"].annotation)
 _CODES = {
     "found": FindObject.Result.OK,
     "not found": FindObject.Result.NOT_FOUND,
+    "not ready": FindObject.Result.NOT_READY,
     "cancelled": FindObject.Result.CANCELLED,
     "stale sensors": FindObject.Result.STALE_SENSORS,
     "lost": FindObject.Result.STALE_SENSORS,
@@ -79,7 +83,8 @@ class RobotGoals:
             handle.publish_feedback(to_ros(Do.Feedback, current | self._stop_fields(stop)))
 
         run = self._run(self._node.settings, tell_stop)
-        result = do_with(run, handle.request.instruction, self._skills.offered(), tell_step)
+        skills = {verb: partial(self._use, skill, run) for verb, skill in self._skills.offered().items()}
+        result = do_with(run, handle.request.instruction, skills, tell_step)
         fields = {
             "code": _CODES[result.trip.outcome] if result.steps else Do.Result.BAD_REQUEST,
             "message": result.message,
@@ -88,6 +93,14 @@ class RobotGoals:
             "distance_m": result.length_m,
         }
         return to_ros(Do.Result, fields)
+
+    def _use(self, skill: Skill, run: RobotRun, call: SkillCall) -> bool:
+        """What a run has found itself has an id of that run alone. A skill gets the mapper's, or none."""
+        if call.box and call.object not in run.known_ids:
+            live = self._live_map() if self._mapper.is_there else None
+            thing = object_in(call.box, live.objects) if live else None
+            call = replace(call, object=thing.id if thing else None)
+        return skill(call)
 
     def _run(self, settings: Settings, on_stop: Callable[[SearchStep], None]) -> RobotRun:
         if (robot := self._robot()) is None:

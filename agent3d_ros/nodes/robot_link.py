@@ -1,36 +1,28 @@
 """An exploration's hold on the camera and the mapper. Its methods wait, so they run off the executor."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import OCCUPIED, Occupancy
 from agent3d_ros.core.transforms import NoTransform, stamp_of
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.navigation.navigator import COMFORT_M
-from agent3d_ros.navigation.robot import Blocked, GoalNotReached
+from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.navigation.surveyors import CameraMount
 from agent3d_ros.nodes.drivers import Arrival
 from agent3d_ros.nodes.map_input import MapInput, NoMap
-from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, stamped_pose
-from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.raw_frames import camera_mount
 from agent3d_ros.sources.streams.assembler import axes_by_look
 from agent3d_ros.sources.streams.calibration import Calibration
 
-DETOURS = 2
 _OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
 
 
@@ -65,34 +57,18 @@ class RobotLink:
         absent = "The mapper has no map. Start it, and read its /diagnostics."
         return self._sensors.wait(fetched, lambda: NotReady(absent))
 
-    def go_to(self, camera_goal: Array, robot: RosRobot | None, occupancy: Callable[[], Occupancy]) -> None:
+    def announce(self, camera_goal: Array) -> None:
+        self._view_goals.publish(stamped_pose(self._node, camera_goal @ _OPTICAL_FROM_BODY))
+
+    def await_camera(self, camera_goal: Array) -> None:
+        """For a camera that something else moves."""
         settings, place = self._node.settings, f"({camera_goal[0, 3]:.2f}, {camera_goal[1, 3]:.2f})"
-        self._view_goals.publish(stamped_pose(self._node, view_goal := camera_goal @ _OPTICAL_FROM_BODY))
-        if robot:
-            self._drive(robot, self.mount().base_goal(camera_goal), occupancy())
-            return
+        view_goal = camera_goal @ _OPTICAL_FROM_BODY
         arrival, hint = Arrival(view_goal, self._node), "allow_motion is off, so only agent3d/view_goal was sent."
         self._sensors.wait(
             lambda: (mount := self._mount()) and arrival.is_at(mount.map_from_camera @ _OPTICAL_FROM_BODY),
             lambda: GoalNotReached(f"The camera did not reach {place} in {settings.goal_timeout_s:g} s. {hint}"),
         )
-
-    def _drive(self, robot: RosRobot, goal: Array, occupancy: Occupancy) -> None:
-        """Round whatever stays in the way."""
-        occupancy = replace(occupancy, cells=occupancy.cells.copy())
-        for detours_left in range(DETOURS, -1, -1):
-            try:
-                return robot.go_to(goal, lambda: self._route(goal[:2, 3], occupancy), occupancy.floor_z)
-            except Blocked as blockage:
-                if not (detours_left and len(blockage.points)):
-                    raise
-                occupancy.cells[occupancy.index(blockage.points)] = OCCUPIED
-
-    def _route(self, goal: Array, occupancy: Occupancy) -> Array:
-        here = self._sensors.pose().map_from_base[:2, 3]
-        if (path := GridPlanner(occupancy, here, self._node.settings.shape.radius_m, COMFORT_M).path_to(goal)) is None:
-            raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
-        return np.array([here, *path[1:-1], goal])
 
     def await_fusion(self) -> None:
         """Until a frame that is taken from now on is in the published map."""

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import logging
-import signal
 import sys
 import threading
 import time
@@ -20,6 +19,7 @@ from rclpy.task import Future
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.nodes.dds import use_large_buffers
 from agent3d_ros.nodes.parameters import Parameters
+from agent3d_ros.nodes.signals import Signals
 from agent3d_ros.settings import Group, Settings
 
 T = TypeVar("T")
@@ -105,25 +105,33 @@ class Agent3DNode(LifecycleNode):
         self.executor.create_task(lambda: send().add_done_callback(lambda done: reply.set_result(done.result())))
         return reply
 
+    def halt(self, reason: str) -> None:
+        """End any run that moves a base. A signal's handler may call it."""
+
+    def come_to_rest(self) -> None:
+        """After a halt, wait for the base to be stopped. Called outside the executor's callbacks."""
+
     def close(self) -> None:
         """Called once, while the node can still publish and log."""
 
 
 def spin(make_node: Callable[[], Agent3DNode]) -> None:
     use_large_buffers()
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+    signals = Signals()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     code, executor = 0, SingleThreadedExecutor()
     try:
         executor.add_node(node := make_node())
+        signals.on_signal = node.halt
         if node.settings.autostart:
             node.trigger_configure()
             node.trigger_activate()
-        while not stopping.is_set():
+        while not signals.ends_process:
             try:
                 executor.spin_once(timeout_sec=0.1)
+                if signals.pauses_process:
+                    node.come_to_rest()
+                    signals.pause()
             except Exception as error:  # no single message may take a node down
                 node.get_logger().error(f"A callback failed: {error!r}", throttle_duration_sec=5)
         node.close()
@@ -132,8 +140,7 @@ def spin(make_node: Callable[[], Agent3DNode]) -> None:
         print(f"error: {error}", file=sys.stderr)
         code = error.exit_code
     rclpy.shutdown()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_DFL)
+    signals.release()
     _await_idle_threads()
     sys.exit(code)
 

@@ -1,5 +1,6 @@
 """What the planner knows of the robot, how old that is, and waiting for more. Waits run off the executor."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -8,10 +9,10 @@ import numpy as np
 from sensor_msgs.msg import LaserScan
 
 from agent3d_ros.app.live_poses import Listener
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.camera import Frame
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.transforms import NoTransform, stamp_of
+from agent3d_ros.navigation.laser import Sweep
 from agent3d_ros.navigation.pose_jumps import Pose
 from agent3d_ros.navigation.robot import Cancelled, StaleSensors
 from agent3d_ros.navigation.safety_gate import SafetyGate
@@ -40,6 +41,8 @@ class SensorMonitor:
         self._capture: Capture | None = None
         self._shown: Capture | None = None
         self._scan: LaserScan | None = None
+        self._shown_scan: LaserScan | None = None
+        self._laser: AdaptiveSubscription | None = None
         self._links: set[str] = set()
         self._is_void = False  # what the run has seen so far was wrongly posed
 
@@ -50,7 +53,7 @@ class SensorMonitor:
         settings = node.settings.changed(poses="auto") if node.settings.poses == "estimate" else node.settings
         self._camera = CameraInput(node, settings, self._drops, Listener(self._keep, self._void), self.transforms)
         if node.settings.scan_topic:
-            AdaptiveSubscription(node, [(node.settings.scan_topic, LaserScan)], self._keep_scan, 1)
+            self._laser = AdaptiveSubscription(node, [(node.settings.scan_topic, LaserScan)], self._keep_scan, 1)
         node.every(POLL_S, self._note_links)
 
     @property
@@ -60,9 +63,9 @@ class SensorMonitor:
 
     def pose(self) -> Pose:
         own, lookup = self._node.settings, self.transforms.lookup
-        odom = self.transforms.between(own.fixed_frame, own.base_frame, own.odom_frame) or own.fixed_frame
+        odom = self._odom_frame()
         try:
-            return Pose(lookup(own.fixed_frame, odom), lookup(odom, own.base_frame), self._pose_stamp_s())
+            return Pose(lookup(own.fixed_frame, odom), lookup(odom, own.base_frame), self.pose_stamp_s())
         except NoTransform as error:
             raise StaleSensors(f"There is {error}. Check base_frame, and that SLAM runs.") from error
 
@@ -73,37 +76,43 @@ class SensorMonitor:
             lambda: self._capture and self._links,
             lambda: NotReady(f"The robot has no posed picture. {self._camera_trouble() or fix}"),
         )
+        if laser := self._laser:
+            silent = StaleSensors(f"The laser on {laser.topic} sends nothing. Check it, or empty scan_topic.")
+            self.wait(lambda: self._scan or not laser.publishers, lambda: silent, own.sensor_timeout_s)
+        self._shown = self._shown_scan = None
 
     def inform(self, gate: SafetyGate) -> None:
         if self._camera.poses.is_refused or self._is_void:
             self._is_void = False
             raise StaleSensors(self._camera.poses.message)
-        gate.settings = self._node.settings
+        gate.health.settings = self._node.settings
         gate.see_pose(self.pose())
         if (capture := self._capture) and capture is not self._shown:
             gate.see_frame(self._frame_of(capture))
             self._shown = capture
-        if scan := self._scan:
-            gate.see_laser(self._points_of(scan))
+        if (scan := self._scan) and scan is not self._shown_scan:
+            gate.see_laser(self._sweep_of(scan))
+            self._shown_scan = scan
 
     def next_frame(self, gate: SafetyGate, after_s: float) -> Frame:
         """One that is taken from then on, with a pose that can be trusted."""
-        from_s = self._pose_stamp_s() + after_s
+        from_s = self.pose_stamp_s() + after_s
 
         def taken() -> Capture | None:
             nonlocal from_s
             capture = self._capture
             self.inform(gate)
-            if not gate.trusts_pose():
-                from_s = self._pose_stamp_s() + 1e-3
+            if not gate.health.is_good():
+                from_s = self.pose_stamp_s() + 1e-3 if gate.health.has_jumped else from_s
+                return None
             return capture if capture and capture.stamp_s >= from_s else None
 
         late = "The pictures are stamped long before the pose. Check use_sim_time on all nodes."
         return self._frame_of(self.wait(taken, lambda: StaleSensors(late)))
 
-    def wait(self, condition: Callable[[], T | None], otherwise: Callable[[], Exception]) -> T:
-        """For at most goal_timeout_s."""
-        deadline_s = self._node.running_s + self._node.settings.goal_timeout_s
+    def wait(self, condition: Callable[[], T | None], otherwise: Callable[[], Exception], seconds: float = 0.0) -> T:
+        """For at most `seconds`, or else goal_timeout_s."""
+        deadline_s = self._node.running_s + (seconds or self._node.settings.goal_timeout_s)
         while not self.cancelled():
             if result := condition():
                 return result
@@ -121,36 +130,40 @@ class SensorMonitor:
         except Unusable as problem:
             raise StaleSensors(f"The camera's pictures cannot be used: {problem}") from problem
 
-    def _points_of(self, scan: LaserScan) -> Array:
-        """In the base's frame."""
+    def _sweep_of(self, scan: LaserScan) -> Sweep:
+        base_frame, lookup = self._node.settings.base_frame, self.transforms.lookup
         try:
-            base_from_laser = self.transforms.lookup(self._node.settings.base_frame, scan.header.frame_id)
+            base_from_laser = lookup(base_frame, scan.header.frame_id)
+            odom_from_base = lookup(self._odom_frame(), base_frame, stamp_of(scan), slack_s=math.inf)
         except NoTransform as error:
             raise StaleSensors(
                 f"The laser cannot be placed: there is {error}. Publish it, or empty scan_topic."
             ) from error
-        ranges_m = np.asarray(scan.ranges)
-        angles = scan.angle_min + scan.angle_increment * np.arange(len(ranges_m))
-        is_hit = (ranges_m >= scan.range_min) & (ranges_m < scan.range_max)
-        directions = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(angles))])
-        return poses.apply(base_from_laser, directions[is_hit] * ranges_m[is_hit, None])
+        limits = scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max
+        return Sweep(np.asarray(scan.ranges, float), *limits, base_from_laser, odom_from_base)
+
+    def _odom_frame(self) -> str:
+        own = self._node.settings
+        return self.transforms.between(own.fixed_frame, own.base_frame, own.odom_frame) or own.fixed_frame
 
     def _camera_trouble(self) -> str:
         return " ".join(self._camera.problems() or self._drops.explain())
 
-    def _pose_stamp_s(self) -> float:
+    def pose_stamp_s(self) -> float:
+        """The time by the robot's own clock, which need not agree with ours."""
         return self.transforms.newest_s(self._node.settings.base_frame)
 
     def _keep(self, capture: Capture) -> None:
         self._capture = capture
-        self.watchdog.note("camera", capture.stamp_s, FRESH_CAMERA_S, self.clock)
+        behind_s = self.pose_stamp_s() - capture.stamp_s - self.reading.time_offset_s
+        self.watchdog.note("camera", capture.stamp_s, FRESH_CAMERA_S, self.clock, behind_s)
 
     def _void(self) -> None:
         self._is_void = True
 
     def _keep_scan(self, scan: LaserScan) -> None:
         self._scan = scan
-        self.watchdog.note("laser", stamp_of(scan), FRESH_LASER_S, self.clock)
+        self.watchdog.note("laser", stamp_of(scan), FRESH_LASER_S, self.clock, self.pose_stamp_s() - stamp_of(scan))
 
     def _note_links(self) -> None:
         """The base's own is timed by this machine, since simulated time may stop together with it."""

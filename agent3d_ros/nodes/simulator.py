@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.app.simulators import timed_robot, walkable_floor
+from agent3d_ros.app.simulators import laser_in, timed_robot, walkable_floor
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.transforms import frame_of, pose_of
+from agent3d_ros.navigation.laser import Sweep
 from agent3d_ros.nodes.running import Agent3DNode, spin
 from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, to_ros
 from agent3d_ros.settings import NODE_SETTINGS
@@ -23,7 +24,7 @@ from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
 from agent3d_ros.storage.exports import messages
 
-MOUNT = "camera_link"
+MOUNT, LASER = "camera_link", "laser"
 Edge = tuple[str, str, Array]  # parent, child, parent_from_child
 
 
@@ -44,6 +45,11 @@ class Simulator(Agent3DNode):
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
         self._odom = self.create_publisher(Odometry, "odom", 10)
         exact = [] if self._has_localiser else [(settings.fixed_frame, settings.odom_frame, np.eye(4))]
+        self._laser = laser_in(scan, settings)
+        if self._laser:
+            exact.append((settings.base_frame, LASER, self._laser.base_from_laser))
+            self._scans = self.create_publisher(LaserScan, "scan", 2)
+            self.create_timer(0.1, self._publish_scan)
         publish_fixed_frames(self, *exact)
 
         self._listen("goal_pose", [PoseStamped], self._drive)
@@ -90,7 +96,9 @@ class Simulator(Agent3DNode):
         """Move the base up to now, and say where it is."""
         now_s, robot, settings = self.now_s, self._robot, self.settings
         if now_s > self._stepped_s and self.is_active:
-            robot.step(seconds := min(now_s - self._stepped_s, 1.0))
+            seconds = min(now_s - self._stepped_s, 1.0)
+            if not self._faults.hazard.is_on("held"):
+                robot.step(seconds)
             self._faults.follow(robot.map_from_base, seconds)
             self._report_collision()
         self._stepped_s = now_s
@@ -100,7 +108,7 @@ class Simulator(Agent3DNode):
             (settings.odom_frame, settings.base_frame, odom_from_base),
             (settings.base_frame, MOUNT, robot.base_from_mount),
         ]
-        is_silent = self._faults.hazard.silences
+        is_silent = self._faults.hazard.is_on
         edges = edges[1:] if is_silent("pose") else edges
         if self._has_localiser and settings.fixed_frame != settings.odom_frame and not is_silent("localiser"):
             edges.append((settings.fixed_frame, settings.odom_frame, self._faults.map_from_odom))
@@ -121,15 +129,35 @@ class Simulator(Agent3DNode):
             self._collisions = self._robot.collisions
             self.get_logger().warning("The base has collided.", throttle_duration_sec=1)
 
+    def _publish_scan(self) -> None:
+        assert self._laser
+        stamp_s = self._step()
+        if self.is_active and not self._faults.hazard.is_on("laser"):
+            sweep = self._laser.sweep(self._faults.scanned(self._laser), np.eye(4))
+            self._scans.publish(scan_message(sweep, stamp_s))
+
     def _publish_frame(self) -> None:
         stamp_s = self._step()
-        if not self.is_active or self._faults.hazard.silences("camera"):
+        if not self.is_active or self._faults.hazard.is_on("camera"):
             return
         head, frame = messages.header(OPTICAL_FRAME, stamp_s), self._faults.sensed(self._robot.frame(), stamp_s)
         depth_mm = np.where(frame.depth_m < 65, frame.depth_m * 1000 + 0.5, 0).astype(np.uint16)
         self._info.publish(to_ros(CameraInfo, messages.camera_info(head, frame.intrinsics)))
         self._color.publish(to_ros(Image, messages.image(head, frame.color, "rgb8")))
         self._depth.publish(to_ros(Image, messages.image(head, depth_mm, "16UC1")))
+
+
+def scan_message(sweep: Sweep, stamp_s: float) -> LaserScan:
+    fields = {
+        "header": messages.header(LASER, stamp_s),
+        "angle_min": float(sweep.first_rad),
+        "angle_max": float(sweep.first_rad + sweep.step_rad * (len(sweep.ranges_m) - 1)),
+        "angle_increment": sweep.step_rad,
+        "range_min": sweep.least_m,
+        "range_max": sweep.most_m,
+        "ranges": sweep.ranges_m,
+    }
+    return to_ros(LaserScan, fields)
 
 
 def publish_fixed_frames(node: Agent3DNode, *others: Edge) -> None:

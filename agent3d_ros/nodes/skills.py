@@ -7,8 +7,9 @@ from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 
 from agent3d_ros.action import Skill
+from agent3d_ros.core import poses
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.navigation import errands
+from agent3d_ros.navigation import skills
 from agent3d_ros.navigation.robot import Cancelled
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.sensor_monitor import POLL_S, NotReady, SensorMonitor
@@ -22,7 +23,7 @@ class SkillClients:
     def __init__(self, node: Agent3DNode, sensors: SensorMonitor) -> None:
         self._node, self._sensors, self._clients = node, sensors, dict[str, ActionClient]()
 
-    def offered(self) -> dict[str, errands.Skill]:
+    def offered(self) -> dict[str, skills.Skill]:
         """By verb: each action that is served under agent3d/skills/."""
         prefix = self._node.resolve_topic_name("agent3d/skills") + "/"
         # A client alone also puts an action's name on the graph, but only a server publishes its status.
@@ -34,7 +35,7 @@ class SkillClients:
             if name.startswith(prefix)
         }
 
-    def _call(self, name: str, call: errands.SkillCall) -> bool:
+    def _call(self, name: str, call: skills.SkillCall) -> bool:
         """A skill takes as long as it needs. It is cancelled with the instruction."""
         node = self._node
         if name not in self._clients:
@@ -45,7 +46,12 @@ class SkillClients:
             "header": messages.header(node.settings.fixed_frame, node.now_s),
             "point": messages.xyz(call.position),
         }
-        goal = to_ros(Skill.Goal, {"skill": call.skill, "thing": call.thing, "position": position})
+        fields: messages.Fields = {"skill": call.skill, "thing": call.thing, "position": position}
+        fields["object"] = -1 if call.object is None else call.object
+        if call.box:
+            fields["box_pose"] = messages.pose(poses.from_euler(call.box.center, yaw=call.box.yaw))
+            fields["box_size"] = messages.xyz(call.box.size)
+        goal = to_ros(Skill.Goal, fields)
         handle = node.request(lambda: client.send_goal_async(goal)).result(ANSWER_S)
         if not handle.accepted:
             raise Agent3DError(f"{name} rejected the goal.")

@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import distance_transform_edt, label
+from scipy.ndimage import binary_dilation, distance_transform_edt, label
 from scipy.sparse.csgraph import dijkstra
 
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.occupancy import FREE, RESOLUTION_M, UNKNOWN, Occupancy
 
-TRESPASS_TOLL = 5.0
+BAN_COMFORT_M = 0.3  # that a path keeps off forbidden cells, where that costs little
+LEAST_WAY_OUT = 0.25  # of the largest stretch of allowed floor. A smaller one is a nook.
 
 
 def clearance_m(blocked: Array) -> Array:
@@ -58,6 +59,7 @@ class GridPlanner:
     """Shortest paths from `start` through known free space.
 
     They keep a further `comfort_m` off obstacles where that costs little. The base's middle enters no `forbidden` cell.
+    One that stands among them has only the shortest way out, whose cells are `way_out`.
     """
 
     def __init__(
@@ -80,18 +82,17 @@ class GridPlanner:
         leaving = (from_start_m <= 2 * radius_m + RESOLUTION_M) & (self._clearance_m >= least_m)
         passable = (self._clearance_m >= radius_m) | leaving
         toll = 1 + np.clip(radius_m + comfort_m - self._clearance_m, 0, comfort_m) / max(comfort_m, 1e-9)
-        self._trespass = np.zeros(passable.shape)
+        self._near_ban = np.zeros(passable.shape)
+        self.way_out = np.zeros(passable.shape, bool)
         if forbidden is not None and forbidden.any():
-            # A base that finds itself inside may leave, and goes no deeper.
-            self._trespass = distance_transform_edt(forbidden)
-            passable &= self._trespass <= self._trespass[here]
-            toll += TRESPASS_TOLL * forbidden
+            if forbidden[here]:
+                self.way_out = _way_out(passable, toll, forbidden, here)
+            passable &= ~forbidden | self.way_out
+            self._near_ban = np.clip(1 - distance_transform_edt(~forbidden) * RESOLUTION_M / BAN_COMFORT_M, 0, 1)
+            toll += self._near_ban
+            self._near_ban += forbidden & ~self.way_out
             self._known &= ~forbidden
-        node = np.arange(passable.size).reshape(passable.shape)
-        distance, self._before = dijkstra(
-            _grid_graph(passable, toll), directed=False, indices=node[here], return_predecessors=True
-        )
-        self._distance_m = distance.reshape(passable.shape)
+        self._distance_m, self._before = _distances(passable, toll, here)
 
     def goals(self, margin_m: float = 0.05) -> Array:
         """The reachable points that are in known free space with room to spare."""
@@ -108,23 +109,46 @@ class GridPlanner:
         cell = self._occupancy.index(goal)
         if not np.isfinite(self._distance_m[cell]):
             return None
-        nodes = [int(np.ravel_multi_index(cell, self._distance_m.shape))]
-        while self._before[nodes[-1]] >= 0:
-            nodes.append(self._before[nodes[-1]])
-        return self._straightened(self._positions.reshape(-1, 2)[nodes[::-1]])
+        nodes = _nodes_to(int(np.ravel_multi_index(cell, self._distance_m.shape)), self._before)
+        return self._straightened(self._positions.reshape(-1, 2)[nodes])
 
     def _straightened(self, path: Array) -> Array:
         kept, cells = [0], self._occupancy.index(path)
-        room_m, trespass = self._clearance_m[cells], self._trespass[cells]
+        room_m, near_ban = self._clearance_m[cells], self._near_ban[cells]
         for i in range(2, len(path)):
             line = self._occupancy.index(np.linspace(path[kept[-1]], path[i], 2 * (i - kept[-1]) + 1))
             had_m = room_m[kept[-1] : i + 1].min() - RESOLUTION_M / 2
             is_tighter = self._clearance_m[line].min() < np.clip(
                 had_m, self._radius_m, self._radius_m + self._comfort_m
             )
-            if is_tighter or self._trespass[line].max() > trespass[kept[-1] : i + 1].max():
+            if is_tighter or self._near_ban[line].max() > near_ban[kept[-1] : i + 1].max():
                 kept.append(i - 1)
         return path[[*kept, len(path) - 1]]
+
+
+def _way_out(passable: Array, toll: Array, forbidden: Array, here: tuple[Array, Array]) -> Array:
+    distance_m, before = _distances(passable, toll, here)
+    stretch = label(np.isfinite(distance_m) & ~forbidden, np.ones((3, 3)))[0]
+    sizes = np.bincount(stretch.ravel())
+    is_exit = (stretch > 0) & (sizes[stretch] >= LEAST_WAY_OUT * sizes[1:].max(initial=0))
+    way = np.zeros(passable.shape, bool)
+    if is_exit.any():
+        way.flat[_nodes_to(int(np.where(is_exit, distance_m, np.inf).argmin()), before)] = True
+    return binary_dilation(way, np.ones((3, 3)))
+
+
+def _distances(passable: Array, toll: Array, here: tuple[Array, Array]) -> tuple[Array, Array]:
+    """To each cell; and for each node, the one before it."""
+    start = np.ravel_multi_index(here, passable.shape)
+    distance_m, before = dijkstra(_grid_graph(passable, toll), directed=False, indices=start, return_predecessors=True)
+    return distance_m.reshape(passable.shape), before
+
+
+def _nodes_to(node: int, before: Array) -> list[int]:
+    nodes = [node]
+    while before[nodes[-1]] >= 0:
+        nodes.append(before[nodes[-1]])
+    return nodes[::-1]
 
 
 def _grid_graph(passable: Array, toll: Array) -> sparse.csr_matrix:

@@ -45,7 +45,7 @@ LIVE_DEFAULTS = {
 }
 # These parameters may be set while a node runs. The others are read once.
 CHANGEABLE = {
-    *("allow_motion", "max_speed_m_s", "patience_s", "sensor_timeout_s"),
+    *("allow_motion", "start_is_clear", "max_speed_m_s", "patience_s", "sensor_timeout_s"),
     *("goal_timeout_s", "goal_tolerance_m", "goal_tolerance_rad"),
     *("policy", "known_map", "max_steps", "max_search_s", "views", "room"),
     *("max_rate_hz", "publish_period_s", "save_period_s"),

@@ -13,9 +13,22 @@ TYPICAL_FAULTS = {
     "depth_noise": 0.01,
     "depth_holes": 0.03,
     "stop_short_m": 0.25,
-    "fixed_camera": True,
     "people": 1,
 }
+HazardKind = Literal[
+    "none",
+    "person",
+    "jump",
+    "held",
+    "camera",
+    "pose",
+    "localiser",
+    "laser",
+    "frozen-camera",
+    "frozen-laser",
+    "empty-camera",
+    "empty-laser",
+]
 
 
 class RobotShape(NamedTuple):
@@ -59,13 +72,14 @@ class FloorSettings(BaseSettings):
         ge=0,
         le=10,
         description="A camera cannot see the floor at its feet. This far around the start, unseen floor counts as "
-        "free where something was seen beyond it. 0 trusts only the base's own place.",
+        "free where something was seen beyond it. A base drives there only with start_is_clear.",
     )
     floor_hole_m: float = Field(
         0.5,
         ge=0,
         le=5,
-        description="A patch with no depth in seen floor counts as floor up to this width; 2.5 times it in a scan.",
+        description="A patch with no depth in seen floor counts as floor up to this width; 2.5 times it in a scan. "
+        "A base drives over 0.4 times it at most.",
     )
 
 
@@ -88,8 +102,16 @@ class ExploreSettings(SafetySettings):
     allow_motion: bool = Field(
         False, description="Send goals that move a base. Otherwise only view goals are published."
     )
+    start_is_clear: bool = Field(
+        False,
+        description="Your word that, whenever a run starts, nothing lies on the floor that is too near for the "
+        "camera to see, and that this floor is whole. Without it the base needs a laser and a map.",
+    )
     driver: Literal["auto", "nav2", "goal_pose", "cmd_vel"] = Field(
         "auto", description="What moves the base. auto: Nav2's action if it is offered, else goal_pose."
+    )
+    cmd_vel_topic: str = Field(
+        "cmd_vel", min_length=1, description="Where the cmd_vel driver sends. With a twist_mux, give one of its inputs."
     )
     cmd_vel_type: Literal["auto", "twist", "twist_stamped"] = Field(
         "auto", description="The message on cmd_vel. auto: the one that is listened for."
@@ -119,10 +141,13 @@ class FaultSettings(Group):
     )
     depth_holes: float = Field(0.0, ge=0, lt=1, description="The share of a picture with no depth. Typical: 0.03.")
     stop_short_m: float = Field(0.0, ge=0, description="The base stops this far before its goal. Typical: 0.25.")
-    fixed_camera: bool = Field(False, description="The camera cannot tilt to see the base's own feet.")
+    fixed_camera: bool = Field(True, description="As on most robots, it cannot tilt to see the base's own feet.")
+    laser_height_m: float = Field(0.0, ge=0, description="The height of a planar laser on the base. 0: it has none.")
     people: int = Field(0, ge=0, le=20, description="How many people walk about. Typical: 1.")
-    hazard: Literal["none", "person", "jump", "camera", "pose", "localiser"] = Field(
-        "none", description="Once, on the way: a person steps in, the pose jumps, or that sense dies. Not among faults."
+    hazard: HazardKind = Field(
+        "none",
+        description="Once, on the way: a person steps in, the pose jumps, the base is held, or that sense dies, "
+        "freezes or measures nothing. Not among faults.",
     )
     hazard_s: float = Field(0.0, ge=0, description="How long the hazard lasts; 0 is for good.")
 

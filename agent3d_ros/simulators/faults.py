@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -11,8 +12,10 @@ from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.settings import FaultSettings
 from agent3d_ros.simulators.hazards import Hazard
+from agent3d_ros.simulators.laser import SimulatedLaser
 from agent3d_ros.simulators.people import People
 
+Reading = TypeVar("Reading")
 UPDATE = (0.25, 0.2)  # the metres or radians after which AMCL corrects the pose
 YAW_PER_METRE = 0.4  # radians of drift for each metre of drift, as from wheels of unequal size
 LEVER_M = 3.0  # the localiser's heading errs by its noise over this distance
@@ -72,6 +75,7 @@ class Faults:
         self.localisation = Localisation(map_from_base, settings, wheels)
         self.people = floor and People(settings.people, floor, map_from_base[:2, 3], walkers)
         self.hazard = Hazard(settings, floor, chance)
+        self._last_readings: dict[tuple[int, ...], Any] = {}  # by their shape
 
     @property
     def map_from_odom(self) -> Array:
@@ -99,16 +103,29 @@ class Faults:
 
     def sensed(self, frame: Frame, stamp_s: float) -> Frame:
         frame = self.people.drawn_in(frame) if self.people else frame
+        depth_m = with_depth_faults(frame.depth_m, self._settings, self._pixels)
+        color, depth_m = self._unless_frozen("frozen-camera", depth_m.shape, (frame.color, depth_m))
         return replace(
             frame,
-            depth_m=with_depth_faults(frame.depth_m, self._settings, self._pixels),
+            color=color,
+            depth_m=0 * depth_m if self.hazard.is_on("empty-camera") else depth_m,
             map_from_camera=self.believed_from_true @ frame.map_from_camera,
             stamp_s=stamp_s,
             map_from_odom=self.map_from_odom,
             map_from_base=self.map_from_base,
         )
 
+    def scanned(self, laser: SimulatedLaser) -> Array:
+        ranges_m = laser.ranges_m(self._true, self.people.positions if self.people else np.zeros((0, 2)))
+        ranges_m = self._unless_frozen("frozen-laser", ranges_m.shape, ranges_m)
+        return np.full_like(ranges_m, np.nan) if self.hazard.is_on("empty-laser") else ranges_m
+
+    def _unless_frozen(self, hazard: str, shape: tuple[int, ...], reading: Reading) -> Reading:
+        if not (self.hazard.is_on(hazard) and shape in self._last_readings):
+            self._last_readings[shape] = reading
+        return self._last_readings[shape]
+
 
 def has_faults(settings: FaultSettings) -> bool:
-    names = FaultSettings.model_fields.keys() - {"faults", "hazard_s"}
+    names = FaultSettings.model_fields.keys() - {"faults", "hazard_s", "fixed_camera"}
     return any(getattr(settings, name) != FaultSettings.model_fields[name].default for name in names)

@@ -17,7 +17,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
-from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.robot import GoalNotReached, Stuck
 from agent3d_ros.scene.paths import short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
@@ -81,7 +81,7 @@ class HabitatRobot:
             try:
                 if velocity := self._follower.velocity(self.map_from_base, seconds):
                     return velocity
-            except GoalNotReached as problem:
+            except (GoalNotReached, Stuck) as problem:
                 log.warning("%s", problem)
             self.command(0, 0)
         self._command_left_s -= seconds

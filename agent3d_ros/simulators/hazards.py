@@ -21,15 +21,17 @@ class Hazard:
         self._kind, self._floor, self._rng = settings.hazard, floor, rng
         self._due_m, self._left_s = rng.uniform(*AFTER_M), settings.hazard_s or math.inf
         self.has_begun = False
+        self.driven_m = 0.0  # while it lasted
         self.jump, self.people = np.eye(4), np.zeros((0, 2))
 
-    def silences(self, sense: str) -> bool:
-        return self._kind == sense and self.has_begun and self._left_s > 0
+    def is_on(self, kind: str) -> bool:
+        return self._kind == kind and self.has_begun and self._left_s > 0
 
     def follow(self, before: Array, map_from_base: Array, seconds: float) -> None:
         step_m = math.dist(before[:2, 3], map_from_base[:2, 3])
         self._due_m -= step_m
         if self.has_begun:
+            self.driven_m += step_m * (self._left_s > 0)
             self._left_s -= seconds
             if self._left_s <= 0:
                 self.jump, self.people = np.eye(4), np.zeros((0, 2))

@@ -11,10 +11,11 @@ from agent3d_ros.navigation.follower import STILL, PathFollower, Velocity, own_a
 from agent3d_ros.navigation.pose_jumps import Pose
 from agent3d_ros.navigation.robot import GoalNotReached, Sensed, StaleSensors, Stuck
 from agent3d_ros.navigation.safety_gate import SafetyGate
-from agent3d_ros.navigation.watchdog import FRESH_CAMERA_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
+from agent3d_ros.navigation.watchdog import FRESH_CAMERA_S, FRESH_LASER_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
 from agent3d_ros.scene.paths import short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.faults import Faults
+from agent3d_ros.simulators.laser import SimulatedLaser
 
 TICK_S = 0.1
 BRAKE_S = 0.5
@@ -40,17 +41,29 @@ class SimulatedBase(Protocol):
 
 
 class SimulatedRobot:
-    """Its poses and goals are the believed ones. Its `trail` and `collisions` are the true ones."""
+    """Its poses and goals are the believed ones. Its `trail` and `collisions` are the true ones.
+
+    Whoever puts it into a scene is its operator, and says that the start is clear.
+    """
 
     def __init__(
-        self, base: SimulatedBase, floor: Occupancy | None, settings: SimulatedRobotSettings, seed: int
+        self,
+        base: SimulatedBase,
+        floor: Occupancy | None,
+        settings: SimulatedRobotSettings,
+        seed: int,
+        laser: SimulatedLaser | None = None,
     ) -> None:
         self.base, self.faults, self._settings = base, Faults(base.map_from_base, floor, settings, seed), settings
         self.trail: list[Array] = [base.map_from_base[:2, 3]]
+        self.contacts: list[Array] = []
+        self.pushed_s = 0.0  # for which it was told to drive while it was held
+        self._laser = laser
         self._time_s, self._pictured_s = 0.0, -math.inf
         self._people_hit, self._is_touching = 0, False
         self._watchdog = Watchdog()
-        self._gate = SafetyGate(settings, own_agility(settings.speed_m_s), self._watchdog, self._clock)
+        agility = own_agility(settings.speed_m_s)
+        self.gate = SafetyGate(settings, agility, self._watchdog, self._clock, start_is_clear=True)
         self._feel()
 
     @property
@@ -63,7 +76,7 @@ class SimulatedRobot:
 
     def sense(self, after_s: float = 0.0) -> Sensed:
         self._tick(STILL, max(after_s, TICK_S))
-        while not self._gate.trusts_senses() or self.faults.hazard.silences("camera"):
+        while not self.gate.health.is_good() or self.faults.hazard.is_on("camera"):
             self._tick(STILL)
         return Sensed(self.faults.sensed(self.base.frame(), self._time_s), self.faults.map_from_base)
 
@@ -73,13 +86,13 @@ class SimulatedRobot:
     def drive(self, path: Array, yaw: float, floor_z: float) -> None:
         follower = PathFollower(short_of(path, self._settings.stop_short_m), yaw, self._settings.speed_m_s)
         collisions, deadline_s = self.collisions, self._time_s + LONGEST_DRIVE_S
-        self._gate.begin_drive(floor_z)
+        self.gate.begin_drive(floor_z)
         try:
-            while velocity := self._gate.velocity(follower, TICK_S):
+            while velocity := self.gate.velocity(follower, TICK_S):
                 self._tick(velocity)
                 x, y = self.trail[-1]
                 if self.collisions > collisions:
-                    raise Stuck(f"The base ran into something, or off the floor, at ({x:.2f}, {y:.2f}).")
+                    raise Stuck(self.map_from_base, "The base ran into something, or off the floor,")
                 if self._time_s > deadline_s:
                     raise GoalNotReached(f"The base is still held up at ({x:.2f}, {y:.2f}).")
         except StaleSensors:  # it stands already, and the simulator itself may have gone
@@ -93,6 +106,9 @@ class SimulatedRobot:
         return self._time_s
 
     def _tick(self, velocity: Velocity, seconds: float = TICK_S) -> None:
+        if self.faults.hazard.is_on("held") and velocity[0]:
+            self.pushed_s += seconds
+            velocity = 0.0, velocity[1]
         self.base.advance(velocity, seconds)
         self._time_s += seconds
         self.faults.follow(self.base.map_from_base, seconds)
@@ -104,17 +120,20 @@ class SimulatedRobot:
 
     def _feel(self) -> None:
         """Pass on what each sense has to say, unless it is silent."""
-        faults, now_s, is_silent = self.faults, self._time_s, self.faults.hazard.silences
+        faults, now_s, is_silent = self.faults, self._time_s, self.faults.hazard.is_on
         if not is_silent("localiser"):
             self._map_from_odom = faults.map_from_odom
             self._watchdog.note("transform from map to odom", now_s, FRESH_LINK_S, self._clock)
         if not is_silent("pose"):
             self._pose = Pose(self._map_from_odom, faults.localisation.odom_from_base, now_s)
             self._watchdog.note("pose", now_s, FRESH_POSE_S, self._clock)
-            self._gate.see_pose(self._pose)
+            self.gate.see_pose(self._pose)
+        if self._laser and not (is_silent("laser") or is_silent("pose")):
+            self._watchdog.note("laser", now_s, FRESH_LASER_S, self._clock)
+            self.gate.see_laser(self._laser.sweep(faults.scanned(self._laser), self._pose.odom_from_base))
         is_due = now_s - self._pictured_s > 1 / self._settings.rate_hz - TICK_S / 2
         # A picture with no pose cannot be placed.
         if is_due and not (is_silent("camera") or is_silent("pose")):
             self._pictured_s = now_s
             self._watchdog.note("camera", now_s, FRESH_CAMERA_S, self._clock)
-            self._gate.see_frame(faults.sensed(self.base.depth_frame(), now_s))
+            self.gate.see_frame(faults.sensed(self.base.depth_frame(), now_s))

@@ -1,0 +1,35 @@
+"""The way that a base really moves, whatever it was told."""
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.navigation.pose_jumps import Pose
+
+STEP_M = 0.02
+STANDS_S = 0.7  # with no step for this long, the base stands
+
+
+class Course:
+    """By odometry, since a localiser's corrections are no motion."""
+
+    def __init__(self) -> None:
+        self.speed_m_s = 0.0
+        self._mark: Pose | None = None
+        self._marked_s = 0.0
+        self._step = np.zeros(3)
+
+    def follow(self, pose: Pose, now_s: float) -> None:
+        if self._mark is not None:
+            step = (pose.odom_from_base - self._mark.odom_from_base)[:3, 3] * (1, 1, 0)
+            if (length_m := float(np.linalg.norm(step))) >= STEP_M:
+                self._step = step / length_m
+                self.speed_m_s = length_m / max(pose.stamp_s - self._mark.stamp_s, 0.01)
+            elif now_s - self._marked_s > STANDS_S:
+                self.speed_m_s = 0.0
+            else:
+                return
+        self._mark, self._marked_s = pose, now_s
+
+    def direction(self, pose: Pose) -> Array | None:
+        """x and y in the map, of length one. None while the base stands."""
+        return (pose.map_from_odom[:3, :3] @ self._step)[:2] if self.speed_m_s else None

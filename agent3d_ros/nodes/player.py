@@ -1,0 +1,29 @@
+"""Play only the sensors of a bag. It may also hold velocities, goals and a clock, which would move a real base."""
+
+import os
+import sys
+from pathlib import Path
+
+from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.sources.bags.storage import TF, Bag, bag_files
+
+SENSED = (TF, *(f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo", "Imu")))
+
+
+def command(bag: str, rate: str) -> list[str]:
+    path = Path(bag).expanduser()
+    if not (path.exists() and bag_files(path)):
+        raise InputError(f"{bag} is no bag. Give a rosbag2 folder, or an .mcap or .db3 file.")
+    topics = sorted(topic for topic, kind in Bag(path).kinds.items() if kind in SENSED)
+    if not topics:  # an empty list would play everything
+        raise InputError(f"{bag} holds no camera. agent3d info lists its topics.")
+    # The delay lets the mapper subscribe before the bag's first messages, /tf_static among them.
+    return ["ros2", "bag", "play", str(path), "--clock", "100", "--delay", "5", "--rate", rate, "--topics", *topics]
+
+
+if __name__ == "__main__":
+    try:
+        os.execvp("ros2", command(*sys.argv[1:3]))
+    except Agent3DError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
