@@ -168,7 +168,7 @@ def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generato
         return Trial(Scan(ledge(rng.choice(FALLS_M)), np.eye(4)), own, np.array([10.0, 0]), edge)
     if name.endswith("at start"):  # an operator who looks does not say that such a start is clear
         near_m = rng.uniform(0.3, 0.5)
-        scan = _hall_with(name.split()[0], near_m)
+        scan = hall_with(name.split()[0], near_m)
         danger = np.array([(near_m, 0)])
         return Trial(scan, starting((0, 0), 0), np.array([2.5, 0]), danger, start_is_clear=False)
 
@@ -194,7 +194,7 @@ def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generato
     return Trial(scan, starting(start, yaw, hazard=name, hazard_s=BRIEF_S * rng.integers(2), laser_height_m=laser_m))
 
 
-def _hall_with(what: str, near_m: float) -> Scan:
+def hall_with(what: str, near_m: float) -> Scan:
     """A box or a pit of half a metre, which begins this far east of the origin."""
     x, y, slab = (near_m, near_m + 0.5), (-0.25, 0.25), (-0.4, 0)
     floor = [shapes.box(each, (-2, 2), slab, PAINT) for each in ((-2, x[0]), (x[1], 4))]

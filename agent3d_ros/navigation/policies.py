@@ -21,7 +21,7 @@ from agent3d_ros.navigation.keep_out import KeepOut
 from agent3d_ros.navigation.known_places import AT_SPOT_M, KnownThingDetector, KnownThingPolicy
 from agent3d_ros.navigation.navigator import Decision, Navigator
 from agent3d_ros.navigation.qualifiers import Qualifiers, rooms_meant
-from agent3d_ros.navigation.room_policy import RoomPolicy
+from agent3d_ros.navigation.room_policy import JUST_INSIDE_M, RoomPolicy
 from agent3d_ros.navigation.scrutiny import Scrutiny
 from agent3d_ros.navigation.search import Once, Policy
 from agent3d_ros.navigation.sight import Sight
@@ -34,7 +34,6 @@ from agent3d_ros.vlm.client import Vlm
 
 LANDMARK = 2.0  # the least weight in rooms.yaml of a thing that is worth finding for its room's sake
 AT_M, BESIDE_M = 1.0, 1.2  # from the base to a thing that it is at, or that it has gone to
-IN_ROOM_M = 0.2
 
 
 def _gaps_m(points: Array, spots: Array) -> Array:
@@ -100,6 +99,7 @@ class Policies:
             is_watched = bool(self._rule and target.kinds)
             if is_watched:
                 detector = self._detector(target, Found())
+                detector.pass_over(np.vstack([np.zeros((0, 3)), *things]))
                 self.keep_out.ban_kind(detector, Qualifiers(target, self._sight, self._navigator))
         self._bans.append(place.text)
         self._navigator.replan()
@@ -135,7 +135,7 @@ class Policies:
             return False
         if place.is_room:
             rooms = rooms_meant(place.phrase, self._stored)
-            return any(room.depth_m(spot) > IN_ROOM_M for room in rooms for spot in spots[::3])
+            return any(room.depth_m(spot) > JUST_INSIDE_M for room in rooms for spot in spots[::3])
         for points in map(self._stored.map.points_of, self._stored_things(place).sure):
             near = spots[_gaps_m(points, spots) <= BESIDE_M]
             if len(near) and self._navigator.in_sight(near, points).any():

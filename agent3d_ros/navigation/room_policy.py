@@ -15,7 +15,7 @@ from agent3d_ros.navigation.search import Policy
 from agent3d_ros.navigation.sight import Sight
 from agent3d_ros.scene.rooms import Room
 
-WELL_INSIDE_M = 0.5
+WELL_INSIDE_M, JUST_INSIDE_M = 0.5, 0.25
 AT_GOAL_M = 0.4
 
 
@@ -63,7 +63,10 @@ class RoomPolicy:
         for room in (room for room in self._rooms() if abs(room.floor_z - navigator.floor.z) < 1):
             nearest = goals[np.argsort(np.linalg.norm(goals - room.center, axis=1))]
             least_m = min(WELL_INSIDE_M, room.depth_m(room.center) / 2)
-            if (goal := next((spot for spot in nearest if room.depth_m(spot) > least_m), None)) is not None:
+            goal = next((spot for spot in nearest if room.depth_m(spot) > least_m), None)
+            if goal is None and navigator.guard:  # a ban may leave no more than its threshold
+                goal = next((spot for spot in nearest if room.depth_m(spot) > JUST_INSIDE_M), None)
+            if goal is not None:
                 options.append((float(navigator.planner.distances_m(goal)), room, goal))
         if not options:
             return None

@@ -59,11 +59,10 @@ class SensorHealth:
 
     def is_good(self) -> bool:
         """Raises StaleSensors or PoseJumped for what has been wrong for too long."""
-        timeout_s, overdue = self.settings.sensor_timeout_s, self._watchdog.oldest_overdue()
-        if overdue and overdue.age_s > timeout_s:
-            raise StaleSensors(
-                f"The {overdue.name} is {overdue.age_s:.1f} s old, more than sensor_timeout_s. Check what sends it."
-            )
+        timeout_s, overdue = self.settings.sensor_timeout_s, self._watchdog.overdue()
+        if overdue and overdue[0].age_s > timeout_s:
+            ages = ", and the ".join(f"{each.name} is {each.age_s:.1f} s old" for each in overdue)
+            raise StaleSensors(f"The {ages}. That is more than sensor_timeout_s. Check what sends it.")
         for message, since_s in self._faults.items():
             if self._clock() - since_s > timeout_s:
                 raise StaleSensors(message)

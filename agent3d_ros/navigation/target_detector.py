@@ -24,6 +24,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 PROMISING = 0.08  # the chance of the target in one tile of a glance
 STRIKING = 0.5  # such a tile is worth a closer look, even if the map gives it another name
 SAME_GLIMPSE_M = 1.0
+PASSED_OVER_M = 0.7  # the middle of a tile may lie this far from what it shows
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
 SECOND_VIEW_M = 0.4
 NEAR_M = 3.5
@@ -97,7 +98,12 @@ class TargetDetector:
         self._scores: list[Array] = []
         self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
         self.candidates = known
+        self._passed_over = cKDTree(np.zeros((0, 2)))
         self._glimpses: list[tuple[float, Array]] = []  # the chance and the place of each view's most striking tile
+
+    def pass_over(self, points: Array) -> None:
+        """Of things that are known already. What is seen at them is not examined."""
+        self._passed_over = cKDTree(points[:, :2])
 
     def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None:
         """Take in a view. `checking` is the candidate that it was aimed at."""
@@ -116,6 +122,7 @@ class TargetDetector:
         self, view: View, spots: Array, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None
     ) -> None:
         eye, same_m = view.map_from_camera[:2, 3], 0.15 if self._target.is_small else 0.3
+        spots = spots[self._passed_over.query(spots[:, :2])[0] > PASSED_OVER_M]
         for candidate in self.candidates:
             if len(spots) and not candidate.needs_look_from(eye):
                 spots = spots[candidate.gaps_m(spots[:, :2]) > same_m + 0.1]

@@ -45,6 +45,7 @@ class Watchdog:
     def forget(self, name: str) -> None:
         self._feeds = {other: feed for other, feed in self._feeds.items() if other != name}
 
-    def oldest_overdue(self) -> Overdue | None:
+    def overdue(self) -> list[Overdue]:
+        """The oldest first. A picture with no pose cannot be placed, so one cause may show in several."""
         overdue = [Overdue(name, feed.age_s) for name, feed in self._feeds.items() if feed.age_s > feed.fresh_s]
-        return max(overdue, key=lambda each: each.age_s, default=None)
+        return sorted(overdue, key=lambda each: -each.age_s)

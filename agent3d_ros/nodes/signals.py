@@ -20,7 +20,9 @@ class Signals:
     def __init__(self) -> None:
         self.on_signal: Callable[[str], None] = lambda reason: None
         self.ends_process = self.pauses_process = False
-        self._before: dict[int, Any] = {number: signal.signal(number, self._catch) for number in signal.valid_signals() - _LEFT_ALONE}
+        self._before: dict[int, Any] = {
+            number: signal.signal(number, self._catch) for number in signal.valid_signals() - _LEFT_ALONE
+        }
 
     def pause(self) -> None:
         self.pauses_process = False

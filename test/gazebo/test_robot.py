@@ -20,7 +20,7 @@ from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
 from agent3d_ros.sources.renderer import Renderer
 from support.commands import run
 
-SETTINGS = load_settings(simulator="gazebo", start="1,2,-0.7")
+SETTINGS = load_settings(simulator="gazebo", start="1,2,-0.7", fixed_camera=False)
 BOX = "<geometry><box><size>{}</size></box></geometry>"
 
 

@@ -8,11 +8,11 @@ from agent3d_ros import load_settings
 from agent3d_ros.app.robot_run import RobotRun
 from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core import poses
+from agent3d_ros.evaluation.safety import TRIALS, hall_with
 from agent3d_ros.navigation.cut_off import CutOff
 from agent3d_ros.navigation.known_places import SpotPolicy
-from agent3d_ros.navigation.pose_jumps import Agility, Pose, fits_map
+from agent3d_ros.navigation.pose_jumps import fits_map
 from agent3d_ros.navigation.robot import Blocked, PoseJumped, StaleSensors
-from agent3d_ros.navigation.safety_gate import SafetyGate
 from agent3d_ros.navigation.watchdog import Watchdog
 from agent3d_ros.simulators.people import People
 from agent3d_ros.sources.demo import shapes
@@ -20,6 +20,7 @@ from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
 from support.commands import run_json
 from support.scenes import room_mesh
+from support.two_rooms import FURNISHED, first_day, mesh_of
 
 ROOM = Scan(room_mesh(), np.eye(4))
 ACROSS = np.array([(0.4, 2), (4.6, 2)])
@@ -30,9 +31,9 @@ def robot_with(**options):
     return mesh_robot(ROOM, settings), settings
 
 
-def go_across(robot, settings):
-    trip = RobotRun(robot, settings).trip
-    return trip.result(trip.pursue(lambda: SpotPolicy(trip.navigator, np.array([4.3, 2]), "the far side")))
+def go_across(robot, settings, spot=(4.3, 2), known=None):
+    trip = RobotRun(robot, settings, known).trip
+    return trip.result(trip.pursue(lambda: SpotPolicy(trip.navigator, np.array(spot), "the far side")))
 
 
 def test_the_base_stops_for_a_person_and_drives_on_once_they_have_left():
@@ -90,7 +91,7 @@ def test_the_camera_tells_a_right_pose_from_a_wrong_one():
 def test_what_comes_often_with_an_old_stamp_is_stale():
     watchdog = Watchdog()
     watchdog.note("transform from map to odom", 1.0, 2.0, lambda: 0.0, behind_s=600)
-    assert watchdog.oldest_overdue().age_s == 600
+    assert watchdog.overdue()[0].age_s == 600
 
 
 def test_a_base_that_stops_short_still_arrives():
@@ -100,16 +101,61 @@ def test_a_base_that_stops_short_still_arrives():
 
 
 def test_the_safety_score_counts_each_hazard(tmp_path):
-    rows = run_json("eval", "safety", "-o", tmp_path, "--runs", "3", "--faults")["rows"]
-    assert list(rows) == ["person", "stairs", "jump", "all"]
-    assert (rows["all"]["met the hazard"], rows["all"]["collisions and falls"]) == (3, 0)
+    rows = run_json("eval", "safety", "-o", tmp_path, "--runs", "8", "--faults")["rows"]
+    assert list(rows) == [*TRIALS[:8], "all"]
+    assert rows["all"]["met the hazard"] >= 7
+    assert (rows["all"]["collisions and falls"], rows["all"]["trespasses"]) == (0, 0)
+    assert 0 < rows["held"]["most pushed s"] < 3
 
 
-def test_what_the_camera_misses_at_its_feet_is_hit_once_and_then_driven_round():
-    stool = shapes.box((0.75, 0.9), (1.9, 2.1), (0, 0.15), (0, 0, 1))
-    settings = load_settings(start="0.4,2,0", labeller="none", fixed_camera=True)
-    result = go_across(mesh_robot(Scan(merge([ROOM.mesh, stool]), np.eye(4)), settings), settings)
-    assert (result.outcome, result.collisions) == ("found", 1)
+@pytest.mark.parametrize("what", ["box", "pit"])
+def test_a_blind_start_needs_the_word_and_a_false_word_costs_one_contact(what):
+    settings = load_settings(start="0,0,0,0", labeller="none")
+    for start_is_clear, outcome, collisions in ((False, "not ready", 0), (True, "stuck", 1)):
+        robot = mesh_robot(hall_with(what, 0.4), settings)
+        robot.gate.start_is_clear = start_is_clear
+        result = go_across(robot, settings, (2.5, 0))
+        assert (result.outcome, result.collisions) == (outcome, collisions)
+        assert start_is_clear or (result.length_m == 0 and "start_is_clear" in result.message)
+
+
+def test_a_camera_that_can_tilt_needs_no_word_and_sees_the_box():
+    settings = load_settings(start="0,0,0,0", labeller="none", fixed_camera=False)
+    robot = mesh_robot(hall_with("box", 0.4), settings)
+    robot.gate.start_is_clear = False
+    result = go_across(robot, settings, (2.5, 0))
+    assert (result.outcome, result.collisions) == ("found", 0)
+
+
+@pytest.mark.parametrize(
+    ("laser_height_m", "has_map", "moves"), [(0.2, True, True), (0.2, False, False), (0, True, False)]
+)
+def test_a_map_and_a_laser_together_stand_for_the_word(laser_height_m, has_map, moves):
+    settings = load_settings(start="1.2,2,0", labeller="none", laser_height_m=laser_height_m)
+    robot = mesh_robot(Scan(mesh_of(FURNISHED), np.eye(4)), settings)
+    robot.gate.start_is_clear = False
+    assert go_across(robot, settings, (3.4, 2), first_day() if has_map else None).found == moves
+
+
+def test_floor_that_only_the_map_holds_is_looked_at_before_it_is_driven_on():
+    """The box is new, and lies round the corner of the door, where the base comes upon it from too near."""
+    box = shapes.box((4.3, 4.55), (2.55, 2.8), (0, 0.14), (1, 1, 1))
+    settings = load_settings(start="3.3,3.2,-1.5", labeller="none")
+    robot = mesh_robot(Scan(merge([mesh_of(FURNISHED), box]), np.eye(4)), settings)
+    result = go_across(robot, settings, (4.5, 3.5), first_day())
+    assert (result.outcome, result.collisions) == ("found", 0)
+
+
+@pytest.mark.parametrize("hazard", ["frozen-camera", "frozen-laser", "empty-laser", "laser"])
+def test_a_sense_that_shows_nothing_new_stops_the_base(hazard):
+    robot, _ = robot_with(hazard=hazard, laser_height_m=0.2, depth_noise=0.01)
+    with pytest.raises(StaleSensors, match=hazard.split("-")[-1]):
+        robot.drive(ACROSS, 0, 0)
+    assert robot.faults.hazard.has_begun
+    assert robot.faults.hazard.driven_m < 0.4
+    robot, _ = robot_with(hazard=hazard, hazard_s=2, laser_height_m=0.2, depth_noise=0.01)
+    robot.drive(ACROSS, 0, 0)
+    assert robot.trail[-1][0] > 4.5
 
 
 def test_a_way_that_someone_shut_and_has_left_is_looked_at_again():
@@ -132,16 +178,3 @@ def test_a_way_that_someone_shut_and_has_left_is_looked_at_again():
         trip.navigator.look()
     assert cut_off.area_m2 == 0
     assert np.isfinite(trip.navigator.planner.distances_m(np.array([4.0, 2])))
-
-
-def test_a_base_that_another_program_steers_may_turn_before_a_wall_but_not_drive_at_it():
-    gate = SafetyGate(load_settings(), Agility(1, 1, 1), Watchdog(), lambda: 0.0)
-    gate.begin_drive(0.0)
-
-    def allows(x, seconds):
-        gate.see_pose(Pose(np.eye(4), poses.from_euler([x, 0, 0]), seconds))
-        gate.see_laser(np.array([(1 - x, 0, 0.2)]))
-        return gate.allows(None)
-
-    assert [allows(0.65, 0), allows(0.65, 1)] == [True, True]
-    assert [allows(0.7, 2), allows(0.7, 3)] == [False, False]

@@ -188,9 +188,11 @@ def test_the_model_points_and_depth_says_where_the_thing_is_and_when_the_robot_i
     assert "up to 1.5 m" in prompt_of(server.requests[0])
 
 
-def test_a_stool_too_near_for_the_level_camera_is_not_driven_into(server):
+def test_a_camera_that_tilts_sees_a_stool_at_its_feet(server):
     stool = Scan(merge([ROOM.mesh, shapes.box((1.4, 1.6), (1.8, 2.2), (0, 0.2), (0, 0, 1))]), np.eye(4))
-    result = by_compass(server, go("east"), robot=lambda _, settings: mesh_robot(stool, settings), max_steps=2)
+    result = by_compass(
+        server, go("east"), robot=lambda _, settings: mesh_robot(stool, settings), max_steps=2, fixed_camera=False
+    )
     assert result.collisions == 0
     assert result.path[-1][0] > 2.5
     blind = MeshRobot(stool, load_settings(start="1,2,0"))

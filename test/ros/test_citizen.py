@@ -7,9 +7,7 @@ from geometry_msgs.msg import Twist
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from nav_msgs.msg import Odometry
-from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionServer
-from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
@@ -22,13 +20,6 @@ from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.storage.exports import messages
 from support.ros import xyz_of
 from support.scenes import SOFA_AT, as_trimesh, room_mesh
-
-
-def set_parameter(probe, node, name, value):
-    (result,) = probe.call(
-        f"/{node}/set_parameters", SetParameters, parameters=[Parameter(name, value=value).to_parameter_msg()]
-    ).results
-    return result
 
 
 def place_of(odometry):
@@ -50,7 +41,9 @@ def test_two_robots_in_two_namespaces_each_map_and_search_on_their_mappers_model
         clouds[name] = probe.listen(f"/{name}/agent3d/semantic_map", PointCloud2)
         probe.start("simulator", namespace=name, source=source, start=f"{x + 2.5},3.3,-1.5", rate_hz=1, speed_m_s=2)
         probe.start("mapper", namespace=name, preset="fast")
-        planners[name] = probe.start("planner", namespace=name, allow_motion=True, sensor_timeout_s=60)
+        planners[name] = probe.start(
+            "planner", namespace=name, allow_motion=True, start_is_clear=True, sensor_timeout_s=60
+        )
     detections = probe.listen("/one/agent3d/detections", Detection3DArray)
     probe.until(lambda: all(clouds.values()), 180)
     finding = probe.send(FindObject, namespace="/one", request="the sofa")
@@ -114,8 +107,8 @@ def test_a_node_waits_for_its_manager_and_maps_two_cameras_only_while_active(pro
         assert probe.call("/mapper/change_state", ChangeState, transition=Transition(id=transition)).success
     probe.map_with(lambda points: points[:, 0].min() < 0.1 and points[:, 0].max() > 4.9)
     assert probe.call("/simulator/get_state", GetState).current_state.label == "active"
-    assert not set_parameter(probe, "mapper", "labels", "scannet20").successful
-    assert "publish_period_s" in set_parameter(probe, "mapper", "publish_period_s", -1.0).reason
+    assert not probe.set("mapper", "labels", "scannet20").successful
+    assert "publish_period_s" in probe.set("mapper", "publish_period_s", -1.0).reason
     mapper.terminate()
     assert mapper.wait(60) == 0
 
@@ -124,7 +117,11 @@ def driving(probe, room_ply, simulator=None, **planner):
     sent, odometry = probe.listen("/cmd_vel", Twist, 100), probe.listen("/odom", Odometry, 1)
     probe.start("simulator", source=room_ply, follow_view_goals=False, start="2.5,2,0", rate_hz=3, **simulator or {})
     probe.start(
-        "planner", source=room_ply, driver="cmd_vel", cmd_vel_type="twist", **{"sensor_timeout_s": 20} | planner
+        "planner",
+        source=room_ply,
+        driver="cmd_vel",
+        cmd_vel_type="twist",
+        **{"sensor_timeout_s": 20, "start_is_clear": True} | planner,
     )
     return sent, odometry
 
@@ -132,7 +129,7 @@ def driving(probe, room_ply, simulator=None, **planner):
 def test_motion_is_switched_on_and_off_while_running_and_a_laser_holds_the_base(probe, room_ply):
     sent, odometry = driving(probe, room_ply, patience_s=60.0)
     assert probe.result(probe.send(Do, instruction="go to the sofa")).code == Do.Result.NOT_READY
-    assert set_parameter(probe, "planner", "allow_motion", True).successful
+    assert probe.set("planner", "allow_motion", True).successful
     ranges_m, lasers = [9.0], probe.node.create_publisher(LaserScan, "/scan", 1)
 
     def scan():
@@ -154,7 +151,7 @@ def test_motion_is_switched_on_and_off_while_running_and_a_laser_holds_the_base(
     ranges_m[0] = math.inf
     probe.until(lambda: sent[-1].linear.x > 0)
 
-    assert set_parameter(probe, "planner", "allow_motion", False).successful
+    assert probe.set("planner", "allow_motion", False).successful
     probe.pause(0.1)
     count, result = len(sent), probe.result(handle)
     probe.pause(1)

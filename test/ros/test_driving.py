@@ -4,81 +4,37 @@ import signal
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
-from nav2_msgs.action import NavigateToPose
 from nav_msgs.msg import Odometry
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore, FindObject
 from agent3d_ros.core import poses
-from agent3d_ros.core.transforms import pose_of
 from agent3d_ros.sources.renderer import Renderer
+from support.ros_base import Nav2, matrix
 from support.scenes import SOFA_AT, room_mesh
 
 Result = FindObject.Result
 
 
-def matrix(pose):
-    return pose_of(pose.position, pose.orientation)
-
-
-class Navigator:
-    """Serves Nav2's action to the planner's process. It acts out `script`, and then has the simulator drive."""
-
-    def __init__(self, probe):
-        self.script, self.endings, self.goals, self._waiting = [], [], [], []
-        self._odometry = probe.listen("/odom", Odometry, 1)
-        self._base = probe.node.create_publisher(PoseStamped, "/goal_pose", 10)
-        self._executor = probe.executor
-        probe.node.create_timer(0.05, self._tick)
-        self.server = ActionServer(
-            probe.node,
-            NavigateToPose,
-            "/navigate_to_pose",
-            self._execute,
-            callback_group=ReentrantCallbackGroup(),
-            goal_callback=self._accept,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-        )
-
-    def _tick(self):
-        while self._waiting:
-            self._waiting.pop().set_result(None)
-
-    def _accept(self, goal):
-        self.goals.append(goal.pose)
-        if self.script[:1] == ["reject"]:
-            self.endings.append(self.script.pop(0))
-            return GoalResponse.REJECT
-        return GoalResponse.ACCEPT
-
-    async def _execute(self, handle):
-        act, goal = self.script.pop(0) if self.script else "drive", handle.request.pose
-        if act == "drive":
-            self._base.publish(goal)
-        while act != "abort" and not handle.is_cancel_requested:
-            if act == "drive" and sum(poses.separation(matrix(self._odometry[-1].pose.pose), matrix(goal.pose))) < 0.02:
-                break
-            self._waiting.append(tick := Future(executor=self._executor))
-            await tick
-        ending = "canceled" if handle.is_cancel_requested else "abort" if act == "abort" else "succeed"
-        getattr(handle, ending)()
-        self.endings.append(ending)
-        return NavigateToPose.Result()
-
-
 @pytest.fixture
 def nav2(probe):
-    yield (navigator := Navigator(probe))
-    navigator.server.destroy()
+    """It has the simulator drive."""
+    odometry, base = probe.listen("/odom", Odometry, 1), probe.node.create_publisher(PoseStamped, "/goal_pose", 10)
+
+    def stop():
+        base.publish(PoseStamped(header=odometry[-1].header, pose=odometry[-1].pose.pose))
+
+    def has_arrived(goal):
+        return sum(poses.separation(matrix(odometry[-1].pose.pose), matrix(goal.pose))) < 0.02
+
+    yield (stand_in := Nav2(probe, base.publish, stop, has_arrived))
+    stand_in.server.destroy()
 
 
 def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_goal(probe, nav2, room_ply):
     feedback, odometry = [], probe.listen("/odom", Odometry, 1)
     probe.start("simulator", source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
-    planner = probe.start("planner", allow_motion=True, goal_timeout_s=5, sensor_timeout_s=60)
+    planner = probe.start("planner", allow_motion=True, start_is_clear=True, goal_timeout_s=5, sensor_timeout_s=60)
     probe.until(lambda: odometry)
     nav2.script = ["reject", "abort", "hang"]
     result = probe.result(probe.send(FindObject, feedback, request="Go to the sofa."))
@@ -122,6 +78,7 @@ def test_velocities_drive_the_base_and_stop_when_a_sense_falls_silent(probe, roo
         "planner",
         source=room_ply,
         allow_motion=True,
+        start_is_clear=True,
         driver="cmd_vel",
         cmd_vel_type=named,
         depth_topic="/relayed/depth",
@@ -156,7 +113,7 @@ def test_velocities_drive_the_base_and_stop_when_a_sense_falls_silent(probe, roo
 
 def test_a_search_says_what_it_lacks_and_never_falls_back_on_velocities(probe):
     probe.listen("/cmd_vel", Twist, 1)
-    probe.start("planner", allow_motion=True, goal_timeout_s=1)
+    probe.start("planner", allow_motion=True, start_is_clear=True, goal_timeout_s=1)
     result = probe.result(probe.send(FindObject, request="the sofa"))
     assert result.code == Result.NOT_READY
     assert "set driver to cmd_vel" in result.message

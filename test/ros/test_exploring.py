@@ -55,10 +55,10 @@ def test_a_base_explores_through_free_space_until_nothing_is_new(probe, room_ply
     goals, pictures, feedback = probe.listen("/goal_pose", PoseStamped, 50), probe.listen("/agent3d/bev", Image), []
     probe.start("simulator", source=room_ply, follow_view_goals=False, speed_m_s=4, start="1,2,0")
     probe.start("mapper", labeller="none", publish_period_s=0.3)
-    probe.start("planner", allow_motion=True, source=room_ply if has_scan else "")
+    probe.start("planner", allow_motion=True, start_is_clear=True, source=room_ply if has_scan else "")
     result = probe.result(probe.explore(feedback, views=8 if has_scan else 40))
     assert result.code == Result.OK
-    assert result.views == len(goals) > 2
+    assert len(goals) > result.views > 2
     assert ("budget" if has_scan else "Nothing new") in result.message
     assert Renderer(room_mesh()).clearance(poses_of(goals)[:, :3, 3] + (0, 0, 0.4)).min() > 0.18
     assert "ignored" not in probe.log
@@ -103,7 +103,7 @@ def test_goals_that_nobody_follows_end_with_a_code(probe, room_ply):
 def test_a_second_goal_is_busy_and_a_cancel_stops_the_base(probe, room_ply):
     odometry = probe.listen("/odom", Odometry, 1)
     probe.start("simulator", source=room_ply, follow_view_goals=False, speed_m_s=0.1, start="2.5,2,0")
-    probe.start("planner", source=room_ply, allow_motion=True)
+    probe.start("planner", source=room_ply, allow_motion=True, start_is_clear=True)
     first = probe.explore()
     assert probe.result(probe.explore()).code == Result.BUSY
     assert probe.result(probe.send(FindObject, request="the sofa")).code == FindObject.Result.BUSY

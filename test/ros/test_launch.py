@@ -10,6 +10,8 @@ from ament_index_python.packages import get_package_prefix, get_package_share_di
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 
 from agent3d_ros import load_map
+from support.bags import record, write_bag
+from support.frames import room_frames
 from support.paths import ROOT
 
 LAUNCH = """
@@ -81,10 +83,30 @@ def test_a_robot_takes_its_cameras_topics_and_stands_still(probe, camera, topic)
         assert parameters(probe, GetParameters, "planner", "allow_motion").values[0].bool_value is False
 
 
-def test_a_bag_is_played_with_its_clock(probe, tmp_path, monkeypatch):
+@pytest.fixture
+def bag_with_commands(tmp_path, monkeypatch):
+    """And a `ros2` that says what it was asked."""
     (player := tmp_path / "ros2").write_text('#!/bin/sh\necho "player got: $*"\n')
     player.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    with launched(probe, "bag", "bag:=drive"):
+    entries = record(room_frames()[:2])
+    commands = [
+        (entries[0][0], "/cmd_vel", "geometry_msgs/msg/Twist", {"linear": {"x": 1.0}}),
+        (entries[0][0], "/goal_pose", "geometry_msgs/msg/PoseStamped", {}),
+        (entries[0][0], "/clock", "rosgraph_msgs/msg/Clock", {}),
+    ]
+    return write_bag(tmp_path / "drive", [*commands, *entries]), {topic for _, topic, _, _ in entries}
+
+
+def test_the_player_plays_the_senses_and_no_command(bag_with_commands):
+    bag, sensed = bag_with_commands
+    player = Path(get_package_prefix("agent3d_ros")) / "lib" / "agent3d_ros" / "player"
+    said = subprocess.run([player, bag, "2"], capture_output=True, text=True, check=True).stdout
+    assert set(said.partition("--rate 2 --topics")[2].split()) == sensed
+    assert "is no bag" in subprocess.run([player, "nowhere", "1"], capture_output=True, text=True).stderr
+
+
+def test_a_bag_is_played_with_its_clock(probe, bag_with_commands):
+    with launched(probe, "bag", f"bag:={bag_with_commands[0]}"):
         probe.diagnosed("use_sim_time is set")
-        probe.until(lambda: "player got: bag play drive --clock" in probe.log)
+        probe.until(lambda: "drive --clock" in probe.log)

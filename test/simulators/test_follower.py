@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core import poses
 from agent3d_ros.navigation.follower import PathFollower
-from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.robot import GoalNotReached, Stuck
 
 angles = st.floats(-math.pi, math.pi)
 
@@ -39,7 +39,9 @@ def test_a_slow_base_is_not_stuck():
     assert follow(np.array([(0, 0), (1, 0)]), 0, 3, speed=0.02)[0][-1, 0] > 0.96
 
 
-@pytest.mark.parametrize(("fault", "message"), [({"grip": 0}, "stuck"), ({"drift": 0.05}, "left its path")])
-def test_a_base_that_does_not_obey_misses_its_goal(fault, message):
-    with pytest.raises(GoalNotReached, match=message):
+@pytest.mark.parametrize(
+    ("fault", "error", "message"), [({"grip": 0}, Stuck, "held up"), ({"drift": 0.05}, GoalNotReached, "left its path")]
+)
+def test_a_base_that_does_not_obey_misses_its_goal(fault, error, message):
+    with pytest.raises(error, match=message):
         follow(np.array([(0, 0), (2, 0)]), 0, 0, **fault)

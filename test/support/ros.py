@@ -8,8 +8,10 @@ from importlib import import_module
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
@@ -92,6 +94,10 @@ class Probe:
         self.until(client.service_is_ready)
         self.until((future := client.call_async(kind.Request(**request))).done)
         return future.result()
+
+    def set(self, node, name, value):
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        return self.call(f"/{node}/set_parameters", SetParameters, parameters=[parameter]).results[0]
 
     def explore(self, feedback=None, **goal):
         return self.send(Explore, feedback, **goal)

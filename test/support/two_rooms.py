@@ -36,12 +36,12 @@ FURNISHED = (SOFA, DRESSER, BED)
 LOUNGE_STOP, BEDROOM_STOP = (2.3, 2.1), (5.4, 2.5)
 
 
-def mesh_of(things):
+def mesh_of(things, with_floor=True):
     grey, tall = (0.8, 0.8, 0.8), (0, 2.4)
     parts = [shapes.box((0, 7.1), y, tall, grey) for y in ((-0.1, 0), (4, 4.1))]
     parts += [shapes.box(x, (0, 4), tall, grey) for x in ((-0.1, 0), (7.1, 7.2))]
     parts += [shapes.box((4, 4.1), y, tall, grey) for y in ((0, DOOR_Y[0]), (DOOR_Y[1], 4))]
-    parts.append(shapes.sheet(np.array([[(x, y, 0.0) for y in (0, 4)] for x in (0, 7.1)]), (0.5, 0.5, 0.5)))
+    parts += [shapes.sheet(np.array([[(x, y, 0.0) for y in (0, 4)] for x in (0, 7.1)]), (0.5, 0.5, 0.5))] * with_floor
     for label, x, y, *lift in things:
         (channels, (length, width, height)), z = KINDS[label], sum(lift)
         sides = (x - length / 2, x + length / 2), (y - width / 2, y + width / 2), (z, z + height)
