@@ -140,7 +140,9 @@ def _with_late_bans(clauses: list[Clause]) -> list[Clause]:
     marked: list[Clause] = []
     for last, clause in zip([None, *clauses], clauses, strict=False):
         is_part_of_step = clause.text.startswith(("without", "avoiding", "not ")) and "stop" not in clause.joiners
-        is_late = "then" in clause.joiners or (is_part_of_step and last is not None and "then" in last.joiners)
+        is_late = ("then" in clause.joiners and "never" not in clause.text) or (
+            is_part_of_step and last is not None and "then" in last.joiners
+        )
         marked.append(replace(clause, meaning="avoid later") if clause.meaning == "avoid" and is_late else clause)
     return marked
 
@@ -202,7 +204,7 @@ class _Reader:
         elif meaning == "report":
             self._look(self._at)
         elif meaning == "tell":
-            if not any(errand.kind == "look" for errand in self.errands):
+            if self.errands and not any(errand.kind == "look" for errand in self.errands):
                 self._look(self._at)
         else:
             for place in clause.all("a"):

@@ -31,8 +31,10 @@ _IDIOM = re.compile(
     r"\b(?:can not find|or not|(?:a|first|next|last|final) stop|"
     r"stop (?:at|by|in|on|off at|near|beside|next to|close to))\b"
 )
+_CONTRASTS = ("just", "instead", "please", "only", "simply")
 _MARKS = ".,;:!?…'’\"“”‘-–—()&/_\ufeff"
 _LIST_MARK = re.compile(r"^[ \t]*(?:[-*•–] |\d+[.)] )", re.MULTILINE)
+_LIST_START = re.compile(rf"{_LIST_MARK.pattern}|:\s", re.MULTILINE)
 _KNOWN_SIGNS = re.compile(r"-+>|=>|→|#(?=\d)")
 _ASKS = re.compile(
     r"\b(?:(?:can|could|would|will) you(?! reach| get to| fit)|what|which|where|how|is|are|does|do|did|has|"
@@ -109,7 +111,7 @@ def check_writing(text: str) -> None:
     for line in filter(None, map(str.strip, plain.splitlines())):
         if not line[0].isalnum():
             raise NoPlainOrder(line, f"Give the order itself, with no {line[0]} before it.")
-    if (first_item := _LIST_MARK.search(text)) and speaks_against(heading := text[: first_item.start()]):
+    if (start := _LIST_START.search(text)) and speaks_against(heading := text[: start.start()]):
         raise NoPlainOrder(heading.strip(), "It may forbid the whole list. Give each ban as an item of its own.")
     for question in re.findall(r"[^.!?\n]+\?", plain):
         if not _ASKS.search(" ".join(words_of(question.rstrip("?")))):
@@ -142,6 +144,8 @@ def check_spans(spans: Sequence[Span], is_request: bool = False) -> None:
                 raise NoPlainOrder(span.text, "It is a remark, and no order. Say what to do.")
             if span.role == "ban" and not span.joiners and i and re.search(r"\b(?:is|are)\b", span.text):
                 raise NoPlainOrder(span.text, "It is not clear where the ban begins. Give it a sentence of its own.")
+            if span.role == "ban" and "rather" in span.joiners and len(said) > 1:
+                raise NoPlainOrder(span.text, "It is not clear how much it takes back. Give the order anew.")
             if span.role in ("order", "name"):
                 _check_is_order(sentence, i, said, is_request)
                 _check_is_not_negated(sentence, i)
@@ -218,9 +222,7 @@ def _check_is_not_negated(sentence: list[Span], i: int) -> None:
     if joiners == {"mark", "then"} and earlier[0].role == "order":  # "go to the bed, don't cross the rug, then return"
         return
     later = [each for each in sentence[i + 1 :] if each.role in ("order", "name")]
-    has_same_verb = span.text.split()[0] in ban.text.split()
-    is_list = any("mark" in each.joiners and "then" not in each.joiners for each in later) or (
-        bool(later) and not has_same_verb
-    )
-    if joiners - {"mark"} or is_list:
+    is_contrast = span.text.split()[0] in (*ban.text.split(), "come") or sentence[i - 1].text in _CONTRASTS
+    is_list = any("mark" in each.joiners and "then" not in each.joiners for each in later)
+    if joiners - {"mark"} or is_list or not is_contrast:
         raise NoPlainOrder(span.text, f"'{ban.text}' may forbid it too. Give the order in a sentence of its own.")

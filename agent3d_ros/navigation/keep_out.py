@@ -26,6 +26,7 @@ AWAY_M = 1.15  # from a thing to the middle of the base. Within a metre, the bas
 OFF_M, FLAT_M = 0.3, 0.15  # from a rug, which is no higher than this
 OUT_M = 0.25  # from a room
 THRESHOLD_M = 0.45  # the base waits this far before a room that it cannot name
+WALL_M = 0.15  # between the outlines of two rooms, at most twice this
 PEEK_RAD = 0.6
 VIEWS_AT_ONCE = 3
 SAME_SURFACE_M, SAME_THING = 0.06, 0.7  # this share of its points lies this near to those of a mapped thing
@@ -140,11 +141,13 @@ class KeepOut:
 
     def _is_in_settled_rooms(self, points: Array) -> bool:
         """The stored map has settled those that it bans, and those that are plainly of another kind."""
-        if not (layout := self._stored.map.layout).rooms:
-            return False
-        storey = self._stored.map.storey_at(self._navigator.floor.z)
-        rooms = map(layout.room, set(layout.rooms_at(points, [storey] * len(points))))
-        return all(room and (room in self._known_rooms or self._may_enter(room, self._stored)) for room in rooms)
+        settled = [
+            room
+            for room in self._stored.map.rooms
+            if abs(room.floor_z - self._navigator.floor.z) < 1
+            and (room in self._known_rooms or self._may_enter(room, self._stored))
+        ]
+        return all(any(room.depth_m(point) > -WALL_M for room in settled) for point in points)
 
     def _is_mapped(self, points: Array) -> bool:
         """As a thing of the stored map, which has either banned it already or has another name for it."""

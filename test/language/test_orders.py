@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from agent3d_ros import InputError
 from agent3d_ros.language.instructions import read_instruction
+from agent3d_ros.language.orders import calls_off, is_stop
 from agent3d_ros.language.requests import read_request
 from support.instructions import ASKER
 
@@ -41,6 +42,10 @@ FAULTS = [
     "Never enter the study:\n- go to the kitchen\n- go to the bed",
     "You shouldnt go to the kitchen",
     "Stop",
+    "Look, don't go to the kitchen",
+    "Never go to the kitchen, turn on the stove",
+    "Stay out of the kitchen:\ngo to the sink",
+    "Go to the kitchen and find the cup, no wait, stay away from the cup",
 ]
 
 
@@ -78,3 +83,16 @@ def test_no_symbol_is_passed_over(symbol, at):
     words = "go to the kitchen".split()
     assert moves(read_instruction, " ".join(words))
     assert not moves(read_instruction, " ".join([*words[:at], symbol, *words[at:]]))
+
+
+@pytest.mark.parametrize(
+    "words", ["Stop", "STOOOP!!", "stpo", "halt", "please stop at once", "wait", "robot, stand still"]
+)
+def test_a_stop_word_is_one_however_it_is_typed(words):
+    assert is_stop(words)
+
+
+def test_during_a_run_any_word_against_it_calls_it_off_and_a_plain_order_does_not():
+    assert all(map(calls_off, ["No!", "don't go in there", "🛑", "Stop at the door", "get out of there"]))
+    assert not any(map(calls_off, ["Go to the sofa", "the printer", "find the stove and come back"]))
+    assert not is_stop("Stop at the sofa")

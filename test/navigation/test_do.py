@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,9 +11,12 @@ from agent3d_ros.app.do import do_with
 from agent3d_ros.app.robot_run import RobotRun
 from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.evaluation.instructions import Place, Task, places_of
+from agent3d_ros.sources.demo import furniture
 from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
 from support.commands import run, run_json
+from support.scenes import room_mesh
 
 FLAT = generate_flat(0)
 START = "5.5,5.2,0"
@@ -104,3 +108,28 @@ def test_the_score_wants_each_stop_at_its_goal_in_order():
     assert Task("", (5, 5, 0), (left, right), left, True).is_carried_out(path, [1, 2, 3])
     assert not Task("", (5, 5, 0), (right, left), left, True).is_carried_out(path, [1, 2, 3])
     assert not Task("", (5, 5, 0), (left, right), left, True).is_carried_out(path, [1, 2, 2])
+
+
+def test_a_banned_thing_that_the_map_lacks_is_watched_for_though_the_map_has_another(recorded_folder):
+    second = furniture.sofa((0.7, 0.15, 0.15), 2).at(0, 0).mesh
+    second = replace(second, vertices=second.vertices * (-1, -1, 1) + (2.5, 4, 0))
+    settings = load_settings(start="0.5,2,0", max_steps=4)
+    robot = mesh_robot(Scan(merge([room_mesh(), second]), np.eye(4)), settings)
+    run = RobotRun(robot, settings, load_map(recorded_folder))
+    assert do_with(run, "Keep away from the sofa. Look around.", {}).done
+    navigator = run.trip.navigator
+    is_banned = navigator.forbidden[navigator.occupancy.index(np.array([(2.5, 1.4), (2.5, 2.7), (0.3, 2)]))]
+    assert is_banned.tolist() == [True, True, False]
+
+
+def test_a_banned_room_that_the_map_lacks_is_watched_for_though_the_map_has_another(demo_map):
+    rooms = [
+        replace(room, name="second bedroom", label="bedroom") if room.label == "study" else room
+        for room in demo_map.rooms
+        if room.label != "bedroom"
+    ]
+    known = demo_map.with_layout(replace(demo_map.layout, rooms=tuple(rooms), doorways=()))
+    result = do("Go to the bed, and keep out of the bedroom", known, max_steps=5)
+    assert "No path enters it" in result.steps[0].message
+    assert not result.done
+    assert not place("the bedroom").holds(result.path).any()
