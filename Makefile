@@ -3,9 +3,10 @@ PLAIN := env -u PYTHONPATH
 AGENT3D := $(PLAIN) .venv/bin/agent3d
 PYTEST := $(PLAIN) .venv/bin/python -m pytest
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+HAZARD_TESTS := test/ros/test_hazards.py
 MAPPING_TESTS := test/mapping test/sources
 
-.PHONY: setup demo test test-core test-mapping test-evaluation test-ros test-cluster test-gazebo test-install test-ubuntu lint doctor ros gazebo demo-ros
+.PHONY: setup demo test test-core test-mapping test-evaluation test-ros test-hazards test-cluster test-gazebo test-install test-ubuntu lint doctor ros gazebo demo-ros
 
 setup: .venv/.ready
 
@@ -30,7 +31,7 @@ demo-ros: ros
 test: .venv/.tests-ready
 	$(MAKE) --jobs 2 --output-sync=target doctor ros
 	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros \
-		test-ros test-core test-evaluation test-mapping test-cluster test-install $(ALSO)
+		test-hazards test-ros test-core test-evaluation test-mapping test-cluster test-install $(ALSO)
 
 test-core: doctor
 	$(PYTEST) --ignore test/ros --ignore test/cluster --ignore test/gazebo \
@@ -47,7 +48,10 @@ doctor: .venv/.tests-ready
 	$(AGENT3D) doctor
 
 test-ros: doctor ros
-	. .ros/activate && scripts/isolated.sh python -m pytest test/ros
+	. .ros/activate && scripts/isolated.sh python -m pytest test/ros --ignore $(HAZARD_TESTS)
+
+test-hazards: doctor ros
+	. .ros/activate && scripts/isolated.sh python -m pytest $(HAZARD_TESTS)
 
 test-cluster: doctor
 	scripts/isolated.sh $(PYTEST) test/cluster

@@ -55,11 +55,15 @@ class Destination:
 
 def _is_kind_of(a: Token, b: Token) -> bool:
     """Whether `a` is a `b`. A couch is a sofa, and a lounge a living room."""
-    if a.type == b.type == "ROOM" and not (a.value or b.value):
+    if a.type != b.type:
+        return False
+    if a.type == "ROOM" and a.value and b.value:
+        return set(a.value) <= set(b.value)
+    if a.type == "ROOM":
         return (kind_of_room(a.text) or a.text) == (kind_of_room(b.text) or b.text)
-    if a.type == b.type == "THING":
+    if a.type == "THING":
         return bool(a.value.labels <= b.value.labels)
-    return a.type == b.type and (a.value == b.value if a.type in ("NAME", "ROOM") else a.text == b.text)
+    return bool(a.value == b.value if a.type == "NAME" else a.text == b.text)
 
 
 def rooms_named(phrase: Phrase) -> list[Condition]:

@@ -30,6 +30,10 @@ class Course:
                 return
         self._mark, self._marked_s = pose, now_s
 
+    def unheard_m(self, now_s: float) -> float:
+        """How far the base may have gone since its last step that we know of."""
+        return self.speed_m_s * (now_s - self._marked_s)
+
     def direction(self, pose: Pose) -> Array | None:
         """x and y in the map, of length one. None while the base stands."""
         return (pose.map_from_odom[:3, :3] @ self._step)[:2] if self.speed_m_s else None

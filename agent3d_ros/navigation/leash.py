@@ -55,7 +55,7 @@ class Leash:
         is_aside = np.hypot(*offset) > RENEWED_M and abs(poses.wrap(bearing - yaw_of(map_from_base))) > TURN_FIRST_RAD
         self._is_turning_first = bool(is_aside and self._is_turning_first is not False)
         if not gate.allows(way[:1] if self._is_turning_first else way):
-            self.abandon(map_from_base)
+            self.abandon(map_from_base, gate)
             return False
 
         state = None if self._sent is None else self._steerer.state(map_from_base)
@@ -71,10 +71,10 @@ class Leash:
         self._check_progress(map_from_base, seconds)
         return False
 
-    def abandon(self, map_from_base: Array) -> None:
+    def abandon(self, map_from_base: Array, gate: SafetyGate) -> None:
         if self._sent is not None:
-            self._sent = None
-            self._steerer.abandon(map_from_base)
+            left_m, self._sent = math.dist(map_from_base[:2, 3], self._sent), None
+            self._steerer.abandon(gate.expected_pose(left_m))
 
     def _way_from(self, position: Array) -> Array:
         """Along the path, as far as the leash reaches."""

@@ -38,7 +38,7 @@ from agent3d_ros.sources.recording import Unusable
 HOP_M = 1.5  # between two looks
 MARGIN_M = 0.02  # beyond the base's radius, for what the voxels round off
 COMFORT_M = 0.15
-AHEAD_RAD = 0.6
+AHEAD_RAD, FACING_RAD = 0.6, 0.05
 LOOK_S = 1.0  # the time that a look is taken to last, for a simulator that has no clock
 SECOND_FRAME_S = 0.5  # a look takes two frames, so that whoever walks by is seen to move and is not mapped
 NO_PROGRESS_M = 0.05
@@ -191,7 +191,7 @@ class Navigator:
         """Turn on the spot if need be, and put what the camera sees into the map."""
         self.check()
         with self._minding_jumps():
-            if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > 0.05:
+            if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > FACING_RAD:
                 self._send(self.robot.map_from_base[None, :2, 3], yaw)
             first, sensed = self.robot.sense(), self.robot.sense(SECOND_FRAME_S)
         self._fuse(first.frame, first.map_from_base)
@@ -245,7 +245,8 @@ class Navigator:
                 break
         else:
             raise GoalNotReached(f"The base gets no nearer to ({goal[0]:.2f}, {goal[1]:.2f}).")
-        self.look(yaw)
+        if abs(poses.wrap(yaw - self.yaw)) > FACING_RAD:
+            self.look(yaw)
 
     def hop(self, goal: Array, face: Array | None = None) -> None:
         """Drive the first stretch of the way to `goal`, having looked along it from here; or raise GoalNotReached."""
@@ -392,10 +393,10 @@ class Navigator:
             raise
 
     def _brief_gate(self) -> None:
-        """The gate allows a cell's width of slack, and the way out of a ban in which the base stands."""
+        """The gate allows two cells of slack, and the way out of a ban in which the base stands."""
         banned = self.forbidden
         if banned.any():
-            banned = binary_erosion(banned, np.ones((3, 3))) & ~binary_dilation(self.planner.way_out, iterations=3)
+            banned = binary_erosion(banned, iterations=2) & ~binary_dilation(self.planner.way_out, iterations=3)
         self.robot.gate.use_map(self.occupancy, banned)
 
     def _bar(self, map_from_base: Array) -> None:

@@ -86,7 +86,7 @@ class Policies:
             rooms = rooms_meant(place.phrase, self._sight.last_scene)
             self.keep_out.ban_rooms(rooms)
             is_known, is_there = bool(rooms), any(room.depth_m(position) > 0 for room in rooms)
-            is_watched = bool(self._rule and not head.value and (kind_of_room(head.text) or not rooms))
+            is_watched = bool(self._rule and (kind_of_room(head.text) or not rooms))
             if is_watched:
                 self.keep_out.ban_kind_of_room(place.phrase)
         else:

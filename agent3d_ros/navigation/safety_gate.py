@@ -17,7 +17,7 @@ from agent3d_ros.navigation.pose_jumps import Agility, Pose
 from agent3d_ros.navigation.robot import BlindStart, Blocked, Trespass
 from agent3d_ros.navigation.sensor_health import SensorHealth
 from agent3d_ros.navigation.watchdog import Clock, Watchdog
-from agent3d_ros.scene.paths import every_cm
+from agent3d_ros.scene.paths import cut_path, every_cm
 from agent3d_ros.settings import SafetySettings
 
 STOP_M, BRAKING_S = 0.3, 0.7  # the base stops for what lies within this distance, and this time at its speed
@@ -136,6 +136,7 @@ class SafetyGate:
             return STILL
         reach_m = min(STOP_M + BRAKING_S * wanted[0], follower.leg_left_m)
         ahead = poses.apply(self._pose.map_from_base, np.array([(0, 0, 0), (reach_m, 0, 0)]))
+        self._check_bans(cut_path(ahead[:, :2], STOP_M))  # farther on, the follower will have corrected its heading
         return wanted if self._are_clear([ahead[:, :2]]) else STILL
 
     def allows(self, way: Array) -> bool:
@@ -156,7 +157,16 @@ class SafetyGate:
             if to_goal_m < RESOLUTION_M or direction @ (way[-1] - position) > math.cos(ON_COURSE_RAD) * to_goal_m:
                 reach_m = min(reach_m, to_goal_m)
             ways.append(np.array([position, position + reach_m * direction]))
+        for each in ways:
+            self._check_bans(each)
         return self._are_clear(ways)
+
+    def expected_pose(self, at_most_m: float) -> Array:
+        """Where a base that another program steers is by now. Its last pose may be old, or we may have been paused."""
+        pose = self._pose.map_from_base
+        if (direction := self._course.direction(self._pose)) is not None:
+            pose[:2, 3] += direction * min(self._course.unheard_m(self._clock()), at_most_m)
+        return pose
 
     def _may_move(self) -> bool:
         if not self.health.is_good() or self._frame is None:
@@ -191,8 +201,6 @@ class SafetyGate:
         return metres < UNSEEN_M and radians < UNSEEN_RAD
 
     def _are_clear(self, ways: list[Array]) -> bool:
-        for way in ways:
-            self._check_bans(way)
         blockage = next(filter(None, map(self._blockage, ways)), None)
         if blockage is None:
             self._blocked_s = None

@@ -35,7 +35,7 @@ class Drive(Protocol):
     def has_arrived(self, map_from_base: Array, gate: SafetyGate, seconds: float) -> bool:
         """Called again and again, with `seconds` between. Raises GoalNotReached, and whatever the gate does."""
 
-    def abandon(self, map_from_base: Array) -> None:
+    def abandon(self, map_from_base: Array, gate: SafetyGate) -> None:
         """Stop the base short of its goal."""
 
 
@@ -204,7 +204,7 @@ class VelocityDriver:
         self._send(velocity or STILL)
         return velocity is None
 
-    def abandon(self, map_from_base: Array) -> None:
+    def abandon(self, map_from_base: Array, gate: SafetyGate) -> None:
         self._send(STILL)
 
     def _kind(self) -> type | None:

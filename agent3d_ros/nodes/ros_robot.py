@@ -88,7 +88,7 @@ class RosRobot:
         try:
             sensors.wait(arrived, lambda: GoalNotReached(late))
         except BaseException:
-            drive.abandon(pose)
+            drive.abandon(pose, gate)
             raise
 
     def _await_driver(self, drivers: list[Driver]) -> Driver:

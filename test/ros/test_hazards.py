@@ -17,7 +17,7 @@ from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.store import save_map
 from support.ros import Probe
-from support.ros_base import Base
+from support.ros_base import TOLERANCE_M, Base
 from support.two_rooms import FURNISHED, first_day, mesh_of, the
 
 Result = Do.Result
@@ -73,7 +73,7 @@ class Rig:
         before_m = self.base.driven_m
         self.probe.pause(seconds)
         assert not self.base.is_told_to_move
-        return self.base.driven_m - before_m
+        return round(self.base.driven_m - before_m, 6)
 
 
 @pytest.fixture(scope="class", params=DRIVERS)
@@ -187,9 +187,9 @@ class TestOnePlanner:
         result = rig.probe.result(handle)
         assert (result.code, "else" in result.message or "Another" in result.message) == (Result.CANCELLED, True)
         if rig.driver != "cmd_vel":
-            rig.probe.until(lambda: math.dist(rig.base.robot.position, (2.2, 2.9)) < 0.05, 10)
-        rig.probe.pause(1.5)
-        assert rig.further_m(1) == 0
+            rig.probe.until(lambda: math.dist(rig.base.robot.position, (2.2, 2.9)) < TOLERANCE_M, 10)
+        rig.probe.until(lambda: not rig.base.is_told_to_move, 5)
+        assert rig.further_m(2.5) == 0
         if rig.driver == "nav2":
             client.destroy()
 

@@ -24,6 +24,7 @@ from agent3d_ros.simulators.mesh_robot import GATE_CAMERA, MeshRobot
 from agent3d_ros.storage.exports import messages
 
 SPEED_M_S = 0.5
+TOLERANCE_M = 0.1
 
 
 def matrix(pose):
@@ -129,9 +130,9 @@ class Base:
         """Straight to the goal, by the pose that is believed, and with no senses of its own."""
         believed = self.faults.map_from_base
         offset = self._goal[:2, 3] - believed[:2, 3]
-        is_there = np.hypot(*offset) < 0.04
+        is_there = np.hypot(*offset) < TOLERANCE_M
         turn = poses.wrap((yaw_of(self._goal) if is_there else math.atan2(offset[1], offset[0])) - yaw_of(believed))
-        speed = 0 if is_there or abs(turn) > 0.5 else min(SPEED_M_S, 4 * np.hypot(*offset))
+        speed = 0 if is_there or abs(turn) > 0.5 else SPEED_M_S
         self._velocity = speed, float(np.clip(4 * turn, -1.5, 1.5))
         if is_there and abs(turn) < 0.04:
             self._stop()
