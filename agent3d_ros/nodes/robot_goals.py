@@ -115,7 +115,7 @@ class RobotGoals:
         deadline_s = time.monotonic() + FIRST_FRAME_S
         while True:
             try:
-                return self._mapper.fetch(DISCOVERY_S)
+                return self._mapper.fetch(0 if self._node.settings.known_map else DISCOVERY_S)
             except NoMap as absence:
                 if self._mapper.is_there and time.monotonic() < deadline_s and not self._sensors.cancelled():
                     time.sleep(0.5)

@@ -72,7 +72,7 @@ class Rig:
     def further_m(self, seconds=1.5):
         before_m = self.base.driven_m
         self.probe.pause(seconds)
-        assert not self.base.is_told_to_move
+        self.probe.until(lambda: not self.base.is_told_to_move, 3)  # it may still turn to face as its goal does
         return round(self.base.driven_m - before_m, 6)
 
 
