@@ -6,7 +6,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.navigation.pose_jumps import Pose
 
 STEP_M = 0.02
-STANDS_S = 0.7  # with no step for this long, the base stands
+LEAST_STAND_S, MISSED_STEPS = 0.15, 3  # the base stands once it has missed so many steps at its last speed
 
 
 class Course:
@@ -21,13 +21,12 @@ class Course:
     def follow(self, pose: Pose, now_s: float) -> None:
         if self._mark is not None:
             step = (pose.odom_from_base - self._mark.odom_from_base)[:3, 3] * (1, 1, 0)
-            if (length_m := float(np.linalg.norm(step))) >= STEP_M:
-                self._step = step / length_m
-                self.speed_m_s = length_m / max(pose.stamp_s - self._mark.stamp_s, 0.01)
-            elif now_s - self._marked_s > STANDS_S:
-                self.speed_m_s = 0.0
-            else:
+            length_m, seconds = float(np.linalg.norm(step)), pose.stamp_s - self._mark.stamp_s
+            if length_m < STEP_M:
+                if seconds > LEAST_STAND_S and seconds * self.speed_m_s > MISSED_STEPS * STEP_M:
+                    self.speed_m_s = 0.0
                 return
+            self._step, self.speed_m_s = step / length_m, length_m / max(seconds, 0.01)
         self._mark, self._marked_s = pose, now_s
 
     def unheard_m(self, now_s: float) -> float:

@@ -41,7 +41,7 @@ class Leash:
         self._steerer, self._points, self._yaw = steerer, every_cm(path[:, :2]), yaw
         self._stall_s = max(STUCK_S, patience_s)
         self._at = 0  # the point that is nearest to the base
-        self._sent: Array | None = None
+        self._sent: int | None = None  # the point that is the goal
         self._is_turning_first: bool | None = None
         self._is_last_sent = False
         self._progress = 0, math.nan  # the point and the yaw at which the base last got on
@@ -63,17 +63,20 @@ class Leash:
             return False
         if state == "reached" and self._is_last_sent:
             return True
-        is_last = self._at + len(way) == len(self._points) and not self._is_turning_first
-        spot = way[0] if self._is_turning_first else way[-1]
-        if self._sent is None or is_last != self._is_last_sent or math.dist(spot, self._sent) >= RENEWED_M:
-            self._sent, self._is_last_sent = spot, is_last
-            self._steerer.send(poses.from_euler([*spot, map_from_base[2, 3]], yaw=self._yaw if is_last else bearing))
+        # The goal waits for the camera, so that the base need not be stopped for a picture that is only slow.
+        sight_cm = len(way) if len(way) * 0.01 < RENEWED_M else int(100 * gate.sight_left_m()) - 1
+        goal_at = self._at + (0 if self._is_turning_first else max(min(len(way), sight_cm) - 1, 0))
+        is_last = goal_at == len(self._points) - 1 and not self._is_turning_first
+        if self._sent is None or (is_last and not self._is_last_sent) or goal_at >= self._sent + 100 * RENEWED_M:
+            self._sent, self._is_last_sent = goal_at, is_last
+            place = [*self._points[goal_at], map_from_base[2, 3]]
+            self._steerer.send(poses.from_euler(place, yaw=self._yaw if is_last else bearing))
         self._check_progress(map_from_base, seconds)
         return False
 
     def abandon(self, map_from_base: Array, gate: SafetyGate) -> None:
         if self._sent is not None:
-            left_m, self._sent = math.dist(map_from_base[:2, 3], self._sent), None
+            left_m, self._sent = math.dist(map_from_base[:2, 3], self._points[self._sent]), None
             self._steerer.abandon(gate.expected_pose(left_m))
 
     def _way_from(self, position: Array) -> Array:

@@ -16,7 +16,7 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.floors import Floor
-from agent3d_ros.core.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
+from agent3d_ros.core.occupancy import OCCUPIED, Occupancy
 from agent3d_ros.core.view import View
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.follower import yaw_of
@@ -32,7 +32,8 @@ from agent3d_ros.navigation.robot import (
     Trespass,
     Uncontrolled,
 )
-from agent3d_ros.scene.paths import GridPlanner, cut_path, every_cm, length_m
+from agent3d_ros.navigation.unseen_floor import seen_part, unseen_near, vantage_on
+from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
 from agent3d_ros.sources.recording import Unusable
 
 HOP_M = 1.5  # between two looks
@@ -45,11 +46,9 @@ NO_PROGRESS_M = 0.05
 MOST_SHORT_M = 0.4
 BLOCKED_STOPS = 8  # for which something that was in the way is planned round
 LEAST_HOP_M = 0.35  # that is worth driving before floor that has not been seen
-VANTAGE_M = 0.5  # beyond the camera's blind zone
 LONGEST_DETOUR_M = 2.0  # round unseen floor. Else the base steps back to see it.
-LOOKS_PER_GAP = 3
+LOOKS_PER_GAP, SAME_GAP_M = 3, 0.5
 NEAR_BAN_M = 0.25  # a base that was steered this near to a ban gets no other try
-MOST_HOPS, DETOURS, AT_GOAL_M = 100, 2, 0.1
 # Beyond the rim of a base that is held up. What holds it may be much wider than the base.
 _BARRIER = np.array([(x, y, 0) for x in np.arange(0.05, 0.4, 0.04) for y in np.arange(-0.5, 0.51, 0.04)])
 Ground = Callable[[Array], tuple[Floor, Occupancy]]  # as `Mapper.ground`
@@ -95,7 +94,8 @@ class Navigator:
         ground: Ground | None = None,
     ) -> None:
         self._ground_for = ground or mapper.ground
-        self._vouched = robot.map_from_base[None, :3, 3][: int(robot.gate.start_is_clear)]
+        self._is_mapping = ground is None
+        self._vouched = robot.map_from_base[None, :3, 3] if robot.gate.start_is_clear else np.zeros((0, 3))
         self.robot, self.mapper, self.radius_m, self._cancelled = robot, mapper, radius_m, cancelled
         self._max_search_s, self._deadline_s = max_search_s, math.inf
         self.views: list[View] = []
@@ -158,6 +158,11 @@ class Navigator:
             goals = goals[np.linalg.norm(goals - missed, axis=1) > 0.4]
         return goals
 
+    @property
+    def has_missed_a_goal(self) -> bool:
+        """Since `begin_search`."""
+        return bool(self._missed_goals)
+
     def unvisited(self, spots: Array) -> Array:
         eyes = np.array([view.map_from_camera[:2, 3] for view in self.views])
         return spots[cKDTree(eyes).query(spots)[0] > 0.3]
@@ -193,8 +198,10 @@ class Navigator:
         with self._minding_jumps():
             if yaw is not None and abs(poses.wrap(yaw - self.yaw)) > FACING_RAD:
                 self._send(self.robot.map_from_base[None, :2, 3], yaw)
-            first, sensed = self.robot.sense(), self.robot.sense(SECOND_FRAME_S)
-        self._fuse(first.frame, first.map_from_base)
+            first = self.robot.sense()
+            sensed = self.robot.sense(SECOND_FRAME_S) if self._is_mapping else first
+        if first is not sensed:
+            self._fuse(first.frame, first.map_from_base)
         self._stand_at(base := sensed.map_from_base)
         self._headings_here.append(self.yaw)
         below = self.robot.look_down()
@@ -224,38 +231,15 @@ class Navigator:
         self._brief_gate()
         self.robot.gate.check_start()
 
-    def go_to(self, goal: Array, yaw: float, tolerance_m: float) -> None:
-        """The whole way, round whatever stays in it; or raise GoalNotReached."""
-        face, detours = goal + 100 * np.array([math.cos(yaw), math.sin(yaw)]), 0
-        self._missed_goals = []
-        for _ in range(MOST_HOPS):
-            left_m, stops = math.dist(goal, self.position), self.stops
-            if left_m < AT_GOAL_M:
-                break
-            if (way := self.planner.path_to(goal)) is None or (self._missed_goals and left_m > tolerance_m):
-                raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
-            is_last = length_m(way) <= HOP_M
-            try:
-                self.hop(goal, face if is_last else None)
-            except Blocked:
-                if (detours := detours + 1) > DETOURS:
-                    raise
-            self.look()
-            if is_last and self.stops > stops and math.dist(goal, self.position) <= tolerance_m:
-                break
-        else:
-            raise GoalNotReached(f"The base gets no nearer to ({goal[0]:.2f}, {goal[1]:.2f}).")
-        if abs(poses.wrap(yaw - self.yaw)) > FACING_RAD:
-            self.look(yaw)
-
     def hop(self, goal: Array, face: Array | None = None) -> None:
         """Drive the first stretch of the way to `goal`, having looked along it from here; or raise GoalNotReached."""
         if math.dist(goal, self.position) < 0.01 or (way := self._looked_along(goal, lambda: self.planner)) is None:
             return  # the look along the way found it shut, and the policy decides again
-        seen, gap = self._seen_part(cut_path(way, HOP_M))
+        self.check_start()
+        seen, gap = seen_part(cut_path(way, HOP_M), self.robot.gate)
         if gap is not None and length_m(seen) < LEAST_HOP_M:
             way, face = self._round_unseen(gap, goal, length_m(way), face)
-            seen, gap = self._seen_part(cut_path(way, HOP_M))
+            seen, gap = seen_part(cut_path(way, HOP_M), self.robot.gate)
         ahead = cut_path(way, length_m(seen) + 1)[-1] - seen[-1]
         ahead = face[:2] - seen[-1] if face is not None else ahead if np.hypot(*ahead) > 0.1 else seen[-1] - seen[0]
         sent = self._lengthened(seen) if gap is None else seen
@@ -290,38 +274,21 @@ class Navigator:
         if time.monotonic() > self._deadline_s:
             raise OutOfTime(f"The {self._max_search_s:g} s of max_search_s are spent.")
 
-    def _seen_part(self, path: Array) -> tuple[Array, Array | None]:
-        """As much as the gate has evidence for, and the first spot that lacks it."""
-        self.check_start()
-        spots = every_cm(path)
-        if (is_borne := self.robot.gate.floor.bears(spots)).all():
-            return path, None
-        first = int(is_borne.argmin())
-        return cut_path(path, max(first / 100 - RESOLUTION_M, 0.001)), spots[first]
-
     def _round_unseen(self, gap: Array, goal: Array, way_m: float, face: Array | None) -> tuple[Array, Array | None]:
         """The map holds floor here that this run has not seen. A way round it, or back to where it can be seen."""
-        gate, grid = self.robot.gate, self.occupancy
-        spots = grid.position(*np.nonzero(grid.cells == FREE))
-        spots = spots[np.linalg.norm(spots - self.position, axis=1) < gate.blind_m + VANTAGE_M]
-        unseen = spots[~gate.floor.holds(spots)]
+        gate = self.robot.gate
+        unseen = unseen_near(self.position, gate, self.occupancy)
         self._gaps.append(gap)
-        if sum(math.dist(gap, other) < VANTAGE_M for other in self._gaps) <= LOOKS_PER_GAP:
+        if sum(math.dist(gap, other) < SAME_GAP_M for other in self._gaps) <= LOOKS_PER_GAP:
             planner = self.planner_with(self.forbidden, unseen)
             if planner.distances_m(goal) > 1.3 * way_m + LONGEST_DETOUR_M:
-                goal, face = self._vantage(gap, planner), gap
+                goal, face = vantage_on(gap, self.position, planner, gate, self.occupancy), gap
             way = self._looked_along(goal, lambda: self.planner_with(self.forbidden, unseen))
-            if way is not None and length_m(self._seen_part(way)[0]) > AT_GOAL_M:
+            if way is not None and length_m(seen_part(way, gate)[0]) > 2 * NO_PROGRESS_M:
                 return way, face
-        self._in_the_way.append((unseen[np.linalg.norm(unseen - gap, axis=1) < VANTAGE_M], self.stops + BLOCKED_STOPS))
+        self._in_the_way.append((unseen[np.linalg.norm(unseen - gap, axis=1) < SAME_GAP_M], self.stops + BLOCKED_STOPS))
         self.replan()
         raise Blocked(f"The floor at ({gap[0]:.2f}, {gap[1]:.2f}) cannot be seen.", np.zeros((0, 3)), False)
-
-    def _vantage(self, gap: Array, planner: GridPlanner) -> Array:
-        goals = np.vstack([self.position, planner.goals(margin_m=0)])
-        is_too_near = np.linalg.norm(goals - gap, axis=1) < self.robot.gate.blind_m + VANTAGE_M
-        is_hidden = (self.occupancy.cells[self.occupancy.index(np.linspace(goals, gap, 40))] == OCCUPIED).any(axis=0)
-        return goals[np.argmin(planner.distances_m(goals) + 5 * is_too_near + 3 * is_hidden)]
 
     def _looked_along(self, goal: Array, planner: Callable[[], GridPlanner]) -> Array | None:
         while (way := planner().path_to(goal)) is not None:

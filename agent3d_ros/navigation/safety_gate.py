@@ -131,7 +131,7 @@ class SafetyGate:
         wanted = follower.velocity(self._pose.map_from_base, 0.0 if self._blocked_s is not None else seconds)
         if wanted is None or not wanted[0]:  # a round base can always turn
             return wanted
-        if not self._has_seen_ahead():
+        if self._has_outrun_senses() or not self.sight_left_m():
             follower.excuse(seconds)
             return STILL
         reach_m = min(STOP_M + BRAKING_S * wanted[0], follower.leg_left_m)
@@ -150,7 +150,7 @@ class SafetyGate:
             self._course.follow(self._pose, self._clock())
         ways = [way] if len(way) > 2 else []
         if (direction := self._course.direction(self._pose)) is not None:
-            if not self._has_seen_ahead():
+            if self._has_outrun_senses():
                 return False
             position = self._pose.map_from_base[:2, 3]
             reach_m, to_goal_m = STOP_M + BRAKING_S * self._course.speed_m_s, math.dist(position, way[-1])
@@ -160,6 +160,13 @@ class SafetyGate:
         for each in ways:
             self._check_bans(each)
         return self._are_clear(ways)
+
+    def sight_left_m(self) -> float:
+        """How far the base may still go before it needs a new picture."""
+        if self._seen_from is None:
+            return 0.0
+        metres, radians = poses.separation(self._seen_from, self._pose.odom_from_base)
+        return max(UNSEEN_M - metres, 0.0) if radians < UNSEEN_RAD else 0.0
 
     def expected_pose(self, at_most_m: float) -> Array:
         """Where a base that another program steers is by now. Its last pose may be old, or we may have been paused."""
@@ -191,14 +198,10 @@ class SafetyGate:
         points = np.column_stack([spots, np.full(len(spots), self._pose.map_from_base[2, 3])])
         return poses.apply(poses.invert(self._pose.map_from_odom), points)
 
-    def _has_seen_ahead(self) -> bool:
-        base = self._pose.odom_from_base
-        if self._sweep and math.dist(self._sweep.odom_from_base[:2, 3], base[:2, 3]) > UNSCANNED_M:
-            return False
-        if self._seen_from is None:
-            return False
-        metres, radians = poses.separation(self._seen_from, base)
-        return metres < UNSEEN_M and radians < UNSEEN_RAD
+    def _has_outrun_senses(self) -> bool:
+        base = self._pose.odom_from_base[:2, 3]
+        is_unscanned = self._sweep is not None and math.dist(self._sweep.odom_from_base[:2, 3], base) > UNSCANNED_M
+        return is_unscanned or self._seen_from is None or math.dist(self._seen_from[:2, 3], base) > UNSEEN_M
 
     def _are_clear(self, ways: list[Array]) -> bool:
         blockage = next(filter(None, map(self._blockage, ways)), None)

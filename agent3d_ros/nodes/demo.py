@@ -18,7 +18,7 @@ def main(folder: str) -> int:
     with ExitStack() as stack:
         processes = [
             stack.enter_context(running("mapper", map_path=folder)),
-            stack.enter_context(running("simulator", source="demo", follow_view_goals=False, rate_hz=2, speed_m_s=2)),
+            stack.enter_context(running("simulator", source="demo", follow_view_goals=False, rate_hz=3, speed_m_s=1.5)),
             stack.enter_context(running("planner", allow_motion=True, start_is_clear=True, goal_timeout_s=300)),
         ]
 

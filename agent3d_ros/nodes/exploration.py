@@ -17,7 +17,7 @@ from agent3d_ros.core.occupancy import Occupancy
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.occupancy import scan_floor, scan_occupancy
 from agent3d_ros.mapping.storeys import ground_under
-from agent3d_ros.navigation.exploring import explore
+from agent3d_ros.navigation.exploring import drive_to, explore
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.navigation.navigator import Navigator
 from agent3d_ros.navigation.robot import Cancelled
@@ -133,7 +133,7 @@ class Exploration:
         self._link.announce(camera)
         if self._navigator:
             goal = self._link.mount().base_goal(camera)
-            self._navigator.go_to(goal[:2, 3], yaw_of(goal), self._node.settings.goal_tolerance_m)
+            drive_to(goal[:2, 3], yaw_of(goal), self._navigator, self._node.settings.goal_tolerance_m)
         else:
             self._link.await_camera(camera)
         self._tell("fusing", camera)

@@ -8,6 +8,7 @@ from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.occupancy import FREE
+from agent3d_ros.navigation.floor_evidence import spots_around
 from agent3d_ros.navigation.follower import Velocity, yaw_of
 from agent3d_ros.scene.paths import GridPlanner, short_of
 from agent3d_ros.settings import SimulatedRobotSettings
@@ -20,6 +21,7 @@ FLOOR_CAMERA = CAMERA.resized(120, 90)
 GATE_CAMERA = CAMERA.resized(160, 120)
 DOWN_RAD = 1.0
 TURN_RAD_S = 2.0
+AT_GOAL_M = 0.1  # it does not turn back for a goal that it has just passed
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
@@ -74,11 +76,17 @@ class MeshRobot:
         self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
 
     def drive_to(self, goal: Array, yaw: float) -> None:
-        path = GridPlanner(self._occupancy, self.position, self._settings.shape.radius_m).path_to(goal)
+        """As Nav2 does, it takes the nearest place that it can reach for a goal that is a little too tight."""
+        planner = GridPlanner(self._occupancy, self.position, self._settings.shape.radius_m)
+        near = np.vstack([goal[:2], spots_around(goal, AT_GOAL_M)])
+        near = near[np.isfinite(planner.distances_m(near))]
+        goal = near[np.linalg.norm(near - goal[:2], axis=1).argmin()] if len(near) else goal
+        path = planner.path_to(goal)
         if path is None:
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
         self.command(0, 0)
         path = short_of(np.array([self.position, *path[1:-1], goal[:2]]), self._settings.stop_short_m)
+        path = path[:1] if math.dist(goal[:2], self.position) < AT_GOAL_M else path
         self._route, self._final_yaw, self.base_from_mount = list(path[1:]), yaw, self._usual_mount
 
     def command(self, forward_m_s: float, turn_rad_s: float) -> None:

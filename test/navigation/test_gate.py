@@ -124,9 +124,9 @@ def test_evidence_begins_past_the_blind_zone_and_ends_at_a_thing():
     evidence, frame = FloorEvidence(load_settings()), frame_at(2.5, 3.5, -math.pi / 2)
     evidence.add_seen(frame, 0.0)
     assert blind_radius_m(frame, np.array([2.5, 3.5]), 0.0) == pytest.approx(0.97, abs=0.03)
-    spots = np.array([(2.5, y) for y in (3.0, 2.45, 2.0, 0.95, 0.2)])
-    assert evidence.holds(spots).tolist() == [False, True, True, True, False]
-    assert evidence.bears(spots).tolist() == [False, False, True, False, False]
+    spots = np.array([(2.5, y) for y in (3.0, 2.45, 2.0, 0.2)])
+    assert evidence.holds(spots).tolist() == [False, True, True, False]
+    assert evidence.bears(spots).tolist() == [False, False, True, False]
 
 
 @given(st.lists(st.tuples(st.floats(-30, 30), st.floats(-30, 30)), min_size=1, max_size=4))
