@@ -46,7 +46,8 @@ _DEPENDENT = re.compile(r"(?!bring)\w+ing\b|via\b|by way\b|through\b|in\b|on (?:
 _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
 _NEGATED_VERB = re.compile(r"\b(?:not|never|no) (?!through|via|over|across|past|near|mind|the |an? |my |to the )")
 _CLAUSE_WORDS = re.compile(
-    r"\b(?:i|we|you|he|she|it|they|there|is|are|am|was|were|be|been|has|have|had|do|does|did|will|would|should|must|"
+    r"\b(?:some(?:one|body)s|i|we|you|he|she|it|they|there|is|are|am|was|were|be|been|has|have|had|do|does|did|"
+    r"will|would|should|must|"
     r"might|may|could|if|when|until|because|but|so|then|why|who|how|said|says|stay|keep|wait|leave|mind|watch)\b"
 )
 _ASKING_FOR = re.compile(
@@ -130,7 +131,10 @@ def is_plain_request(text: str) -> bool:
     """Whether words that no grammar has read do no more than name what to find."""
     rest = _ASKING_FOR.sub(" ", " ".join(words_of(text))).strip(" .!?")
     return not (
-        speaks_against(text) or _CLAUSE_WORDS.search(rest) or re.search(r"[.!?;:]|\n", rest) or "\n" in text.strip()
+        speaks_against(text)
+        or _CLAUSE_WORDS.search(rest)
+        or re.search(r"[.!?;:]|\n", rest)
+        or re.search(r"[\n/>→]", text.strip())
     )
 
 

@@ -61,7 +61,9 @@ def _loosely(request: str, ground: Grounding) -> Destination:
     if not nouns:
         raise _no_thing(request)
     first, words = nouns[0], sentence.text
-    if not (_BEFORE_NAME.fullmatch(words[: first.start]) and _AFTER_NAME.match(words[first.end :])):
+    is_named_plainly = _BEFORE_NAME.fullmatch(words[: first.start]) and _AFTER_NAME.match(words[first.end :])
+    is_about_room = room and first.label is None and first.object is None and room.text in first.text
+    if is_about_room or not is_named_plainly:
         raise NoPlainOrder(request, "Name the thing to find, such as 'the printer in the study'.")
     noun = _sought(nouns, sentence)
     colors = [token for token in ground.lexicon.tokens(noun.text) if token.type == "COLOR"][:1]

@@ -42,6 +42,8 @@ FAULTS = [
     "Never enter the study:\n- go to the kitchen\n- go to the bed",
     "You shouldnt go to the kitchen",
     "Stop",
+    "go to the hallway delete that",
+    "go to the bedroom /s",
     "Look, don't go to the kitchen",
     "Never go to the kitchen, turn on the stove",
     "Stay out of the kitchen:\ngo to the sink",
