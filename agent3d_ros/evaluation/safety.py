@@ -185,7 +185,9 @@ def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generato
     if name == "new box":  # on the way that the map gives, lower than a laser
         planner = GridPlanner(grid, start, radius_m, 0.15)
         goal = rng.choice(spots[np.argsort(np.abs(planner.distances_m(spots) - 6))[:50]])
-        way = every_cm(planner.path_to(goal))
+        path = planner.path_to(goal)
+        assert path is not None
+        way = every_cm(path)
         x, y = rng.choice(way[(np.linalg.norm(way - start, axis=1) > 1.5) & (np.linalg.norm(way - goal, axis=1) > 0.7)])
         box = shapes.box((x - 0.12, x + 0.12), (y - 0.12, y + 0.12), (0, 0.17), PAINT)
         changed = Scan(merge([scan.mesh, box]), np.eye(4))

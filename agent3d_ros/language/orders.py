@@ -47,8 +47,8 @@ _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
 _NEGATED_VERB = re.compile(r"\b(?:not|never|no) (?!through|via|over|across|past|near|mind|the |an? |my |to the )")
 _CLAUSE_WORDS = re.compile(
     r"\b(?:some(?:one|body)s|i|we|you|he|she|it|they|there|is|are|am|was|were|be|been|has|have|had|do|does|did|"
-    r"will|would|should|must|"
-    r"might|may|could|if|when|until|because|but|so|then|why|who|how|said|says|stay|keep|wait|leave|mind|watch)\b"
+    r"will|would|should|must|might|may|could|if|when|until|because|but|so|then|"
+    r"why|who|how|said|says|stay|keep|wait|leave|mind|watch)\b"
 )
 _ASKING_FOR = re.compile(
     r"^(?:(?:hey|hi|ok|okay|please|robot|,) )*(?:(?:can|could|would|will) you |i (?:need|want|would like)(?: you to)? |"
