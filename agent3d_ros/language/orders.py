@@ -86,7 +86,7 @@ def speaks_against(text: str) -> bool:
 def is_stop(text: str) -> bool:
     """Whether it says only that, however it is typed in a hurry."""
     words = [word for word in words_of(text) if word.isalpha()]
-    stops = [word for word in words if word in _STOP_WORDS or OSA.distance(re.sub(r"o+", "o", word), "stop") <= 1]
+    stops = [word for word in words if word in _STOP_WORDS or re.fullmatch(r"s+t+o+p+|stpo|sotp", word)]
     return bool(stops) and all(word in stops or word in _AROUND_STOP for word in words)
 
 

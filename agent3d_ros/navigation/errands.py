@@ -29,8 +29,6 @@ AROUND_M = 1.5  # of a thing is named before a question about it is answered
 VIEWS_PER_LOOK = 5
 SAME_THING_M = 0.6
 Vector3 = tuple[float, float, float]
-
-
 Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scene, and the ids of what is looked at
 
 
@@ -106,10 +104,10 @@ class ErrandRunner:
         """`on_step` is told of each step as it begins and as it ends."""
         steps = [StepResult(number, errand.kind, errand.text) for number, errand in enumerate(errands, 1)]
         ending = Ending("found", "")
-        for i, errand in enumerate(errands):
-            i, shut_off = self._first_shut_off(errands, i) or (i, None)
+        for due in range(len(errands)):
+            i, refusal = self._first_shut_off(errands, due) or (due, None)
             on_step(replace(steps[i], message=""))
-            ending = shut_off or self._carry_out(errand)
+            ending = refusal or self._carry_out(errands[i])
             position = None if ending.position is None else tuple(ending.position.astype(float).round(3).tolist())
             steps[i] = replace(steps[i], done=ending.outcome == "found", message=ending.message, position=position)
             on_step(steps[i])

@@ -16,7 +16,7 @@ from agent3d_ros.navigation.safety_gate import SafetyGate
 from agent3d_ros.scene.paths import every_cm
 
 LEASH_CM = 45
-RENEWED_M = 0.08  # the goal moves on in such steps
+RENEWED_CM = 8  # the goal moves on in such steps
 ASTRAY_M = 0.35
 TURN_FIRST_RAD = 0.8  # with the way further to the side, the base might swing out over floor that it has not seen
 PROGRESS_CM, PROGRESS_RAD = 2, 0.05
@@ -52,7 +52,7 @@ class Leash:
         way = self._way_from(map_from_base[:2, 3])
         offset = way[-1] - map_from_base[:2, 3]
         bearing = math.atan2(offset[1], offset[0])
-        is_aside = np.hypot(*offset) > RENEWED_M and abs(poses.wrap(bearing - yaw_of(map_from_base))) > TURN_FIRST_RAD
+        is_aside = len(way) > RENEWED_CM and abs(poses.wrap(bearing - yaw_of(map_from_base))) > TURN_FIRST_RAD
         self._is_turning_first = bool(is_aside and self._is_turning_first is not False)
         if not gate.allows(way[:1] if self._is_turning_first else way):
             self.abandon(map_from_base, gate)
@@ -63,11 +63,11 @@ class Leash:
             return False
         if state == "reached" and self._is_last_sent:
             return True
-        # The goal waits for the camera, so that the base need not be stopped for a picture that is only slow.
-        sight_cm = len(way) if len(way) * 0.01 < RENEWED_M else int(100 * gate.sight_left_m()) - 1
-        goal_at = self._at + (0 if self._is_turning_first else max(min(len(way), sight_cm) - 1, 0))
+        goal_at = self._at if self._is_turning_first else self._at + self._steps_ahead(way, gate)
         is_last = goal_at == len(self._points) - 1 and not self._is_turning_first
-        if self._sent is None or (is_last and not self._is_last_sent) or goal_at >= self._sent + 100 * RENEWED_M:
+        # Nav2 plans only once a second. It may end a new goal with success at the end of its way to the old one.
+        last_at = self._at if state == "reached" else self._sent
+        if last_at is None or (is_last and not self._is_last_sent) or goal_at >= last_at + RENEWED_CM:
             self._sent, self._is_last_sent = goal_at, is_last
             place = [*self._points[goal_at], map_from_base[2, 3]]
             self._steerer.send(poses.from_euler(place, yaw=self._yaw if is_last else bearing))
@@ -78,6 +78,11 @@ class Leash:
         if self._sent is not None:
             left_m, self._sent = math.dist(map_from_base[:2, 3], self._points[self._sent]), None
             self._steerer.abandon(gate.expected_pose(left_m))
+
+    def _steps_ahead(self, way: Array, gate: SafetyGate) -> int:
+        """The goal waits for the camera, so that the base need not be stopped for a picture that is only slow."""
+        sight_cm = len(way) if len(way) < RENEWED_CM else int(100 * gate.sight_left_m()) - 1
+        return max(min(len(way), sight_cm) - 1, 0)
 
     def _way_from(self, position: Array) -> Array:
         """Along the path, as far as the leash reaches."""

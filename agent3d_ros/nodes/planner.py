@@ -105,10 +105,14 @@ class Planner(Agent3DNode):
             server.destroy()
 
     def _stop(self, request: Any, response: Any) -> Any:
-        response.success = True
-        response.message = "The run is ended, and the base stops." if self._busy.locked() else "No run is under way."
-        self.halt("agent3d/stop was called.")
+        response.success, response.message = True, self._end_run("agent3d/stop was called.")
         return response
+
+    def _end_run(self, reason: str) -> str:
+        """Says what that did."""
+        said = "The run is ended, and the base stops." if self._busy.locked() else "No run is under way."
+        self.halt(reason)
+        return said
 
     def _execute(self, handle: Any) -> Any:
         asked = {"views": min(handle.request.views, MAX_VIEWS), "room": handle.request.room}
@@ -139,15 +143,11 @@ class Planner(Agent3DNode):
 
     def _heeding(self, kind: Any, words: str, handle: Any, work: Callable[[Any], Any]) -> Any:
         """Words that may be meant to stop a run never wait for it."""
-        if is_stop(words) or (self._busy.locked() and calls_off(words)):
-            self.halt(f"It was told '{words.strip()}'.")
-            more = (
-                ""
-                if is_stop(words)
-                else " These words may have called it off. If they are a new order, send them again."
-            )
-            ended = "The run is ended, and the base stops." if self._busy.locked() else "No run is under way."
-            return kind(code=kind.CANCELLED, message=ended + more)
+        if is_stop(words):
+            return kind(code=kind.CANCELLED, message=self._end_run(f"It was told '{words.strip()}'."))
+        if self._busy.locked() and calls_off(words):
+            ended = self._end_run(f"It was told '{words.strip()}'.")
+            return kind(code=kind.CANCELLED, message=f"{ended} If these words are a new order, send them again.")
         return self._alone(kind, lambda: handle.is_cancel_requested, lambda: work(handle))
 
     def _alone(self, kind: Any, cancelled: Callable[[], bool], work: Callable[[], Any]) -> Any:

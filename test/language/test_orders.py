@@ -97,4 +97,4 @@ def test_a_stop_word_is_one_however_it_is_typed(words):
 def test_during_a_run_any_word_against_it_calls_it_off_and_a_plain_order_does_not():
     assert all(map(calls_off, ["No!", "don't go in there", "🛑", "Stop at the door", "get out of there"]))
     assert not any(map(calls_off, ["Go to the sofa", "the printer", "find the stove and come back"]))
-    assert not is_stop("Stop at the sofa")
+    assert not any(map(is_stop, ["Stop at the sofa", "stool", "shop"]))

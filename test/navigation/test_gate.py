@@ -175,6 +175,15 @@ def test_each_goal_lies_on_the_path_within_half_a_metre_and_a_base_that_stands_i
             again.has_arrived(steered.base, steered.gate, 3.1)
 
 
+def test_a_goal_that_is_called_reached_too_soon_is_sent_again():
+    steered, goals = Steered(), Goals()
+    leash = Leash(goals, np.array([(1.0, 2), (3, 2)]), 0.0, patience_s=3)
+    for state, sent in (("under way", 1), ("under way", 1), ("reached", 2)):
+        goals.state = lambda pose, state=state: state
+        assert not leash.has_arrived(steered.base, steered.gate, 0.1)
+        assert len(goals) == sent
+
+
 @given(st.floats(1.1, 2.9), st.floats(1.1, 3.9))
 def test_a_base_within_a_ban_takes_the_shortest_way_out_and_stays_out(x, y):
     banned = ((CELLS > 1) & (CELLS < (3, 4))).all(axis=-1)
