@@ -4,6 +4,7 @@ import math
 import signal
 
 import numpy as np
+import psutil
 import pytest
 from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped, Twist
@@ -68,6 +69,18 @@ class Rig:
         self.probe.until(lambda: self.base.robot.position[0] > x, 60)
         handle.cancel_goal_async()
         assert self.probe.result(handle).code == Result.CANCELLED
+
+    def pause_by(self, number, most_m):
+        self.under_way()
+        ended = self.probe.log.count("The instruction has ended")
+        self.planner.send_signal(number)
+        try:
+            assert self.further_m(2.5) <= most_m
+            assert psutil.Process(self.planner.pid).status() == psutil.STATUS_STOPPED
+        finally:
+            self.planner.send_signal(signal.SIGCONT)
+        assert self.further_m(1.5) < 0.1
+        self.probe.until(lambda: self.probe.log.count("The instruction has ended") > ended, 10)
 
     def further_m(self, seconds=1.5):
         before_m = self.base.driven_m
@@ -203,16 +216,9 @@ class TestOnePlanner:
         assert rig.probe.result(handle).code == Result.CANCELLED
         assert rig.further_m(2) < 0.1
 
-    @pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGTSTP])
-    def test_a_paused_planner_leaves_half_a_metre_at_most_and_does_not_go_on(self, rig, number):
-        handle = rig.under_way()
-        rig.planner.send_signal(number)
-        try:
-            assert rig.further_m(2.5) <= 0.5
-        finally:
-            rig.planner.send_signal(signal.SIGCONT)
-        assert rig.probe.result(handle).code in (Result.CANCELLED, Result.STALE_SENSORS)
-        assert rig.further_m(0.5) < 0.1
+    def test_a_paused_planner_leaves_half_a_metre_at_most_and_does_not_go_on(self, rig):
+        """The last one: Fast DDS may drop a process that was paused, so that it is heard no more."""
+        rig.pause_by(signal.SIGSTOP, most_m=0.5)
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -249,3 +255,9 @@ def test_a_signal_that_ends_the_planner_stops_the_base_first(probe, stored, driv
     if driver == "nav2":
         assert rig.base.nav2.endings[-1] == "canceled"
         rig.base.nav2.server.destroy()
+
+
+def test_ctrl_z_stops_the_base_before_it_pauses_the_planner(probe, stored):
+    rig = Rig(probe, "nav2", stored)
+    rig.pause_by(signal.SIGTSTP, most_m=0.2)
+    rig.base.nav2.server.destroy()
