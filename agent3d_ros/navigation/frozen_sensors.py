@@ -75,7 +75,9 @@ def _share_unlike(expected_m: Array, measured_m: Array) -> float:
 
 
 def _share_misplaced(first: Frame, now: Frame, now_from_first: Array) -> float:
-    """Of the first picture's points, if the camera has moved as its poses say."""
+    """Of the first picture's points, if the camera has moved as its poses say. With little overlap, nothing is shown."""
     points = poses.apply(now_from_first, first.points()[0])
     inside, row, column = now.intrinsics.project(points)
-    return _share_unlike(points[inside, 2], now.depth_m[row, column])
+    measured_m = now.depth_m[row, column]
+    has_overlap = np.count_nonzero(measured_m) >= LEAST_MEASURED * SIDE_PX**2
+    return _share_unlike(points[inside, 2], measured_m) if has_overlap else 0.0

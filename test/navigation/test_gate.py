@@ -22,6 +22,7 @@ from agent3d_ros.navigation.watchdog import Watchdog
 from agent3d_ros.scene.paths import GridPlanner, every_cm
 from agent3d_ros.simulators.faults import with_depth_faults
 from agent3d_ros.simulators.mesh_robot import GATE_CAMERA
+from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.renderer import Renderer
 from support.scenes import room_mesh
 
@@ -150,6 +151,15 @@ def test_a_frozen_picture_is_told_from_a_live_one_even_under_new_noise(noise, st
             watcher.is_new(noisy, frame.map_from_camera)
         assert not live.is_frozen
     assert frozen.is_frozen
+
+
+def test_bare_floor_that_looks_the_same_all_round_is_no_frozen_picture():
+    settings, rng, watcher = load_settings(depth_noise=0.003), np.random.default_rng(0), FrozenCamera()
+    floor = Renderer(shapes.box((-20, 20), (-20, 20), (-0.1, 0), (1, 1, 1)))
+    for yaw in np.arange(0, math.tau, 0.2):
+        frame = floor.render(poses.from_euler([0, 0, 0], yaw=yaw) @ MOUNT, GATE_CAMERA)
+        noisy = replace(frame, depth_m=with_depth_faults(frame.depth_m, settings, rng))
+        assert watcher.is_new(noisy, frame.map_from_camera)
 
 
 class Goals(list):
