@@ -156,6 +156,8 @@ class GoalPoseDriver:
     def abandon(self, map_from_base: Array) -> None:
         """The topic cannot cancel, so the base is sent to where it stands."""
         self.send(map_from_base)
+        if theirs := self._takeover.their_goal_pose:  # our last one may have crossed it
+            self._goals.publish(theirs)
 
 
 class Arrival:

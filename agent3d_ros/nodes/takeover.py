@@ -40,6 +40,7 @@ class Takeover:
         self._ours: set[bytes] = set()
         self._withdrawn: set[bytes] = set()
         self._poses_sent = 0
+        self.their_goal_pose: PoseStamped | None = None
         self.has_happened = self.has_replaced_goal = False
         self._driver = driver
 
@@ -74,6 +75,7 @@ class Takeover:
     def _see_goal_pose(self, goal: PoseStamped) -> None:
         """Under Nav2, such a goal shows in its statuses."""
         if self._driver != "nav2" and goal not in list(self._goal_poses):
+            self.their_goal_pose = goal
             self._report("Someone else has sent a goal on goal_pose.", has_replaced_goal=True)
 
     def _see_velocity(self, message: Any) -> None:

@@ -6,6 +6,7 @@ import signal
 import numpy as np
 import psutil
 import pytest
+from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped, Twist
 from nav2_msgs.action import NavigateToPose
@@ -54,6 +55,14 @@ class Rig:
         own = {"known_map": stored, "labeller": "none", "poses": "given", "allow_motion": True, "max_speed_m_s": 0.5}
         own |= {"driver": driver, "cmd_vel_topic": "/mux/input", "patience_s": 1.0, "sensor_timeout_s": 2.5}
         self.planner = probe.start("planner", **own | parameters)
+        # A planner that an earlier test has killed stays in the graph for a while, and answers nothing.
+        client = probe.node.create_client(Trigger, "/agent3d/stop")
+        probe.until(lambda: self._answers(client))
+
+    def _answers(self, client):
+        reply = client.call_async(Trigger.Request())
+        self.probe.pause(0.5)
+        return reply.done()
 
     def send(self, instruction=TO_BED, scan=FLAT, start=WEST, **options):
         self.base.put(scan, start, **options)
@@ -190,7 +199,7 @@ class TestOnePlanner:
         if rig.driver == "nav2":
             client = ActionClient(rig.probe.node, NavigateToPose, "/navigate_to_pose")
             rig.probe.until(client.server_is_ready)
-            client.send_goal_async(NavigateToPose.Goal(pose=goal))
+            sent = client.send_goal_async(NavigateToPose.Goal(pose=goal))
         else:
             kind, topic = (PoseStamped, "/goal_pose") if rig.driver == "goal_pose" else (Twist, "/mux/input")
             (twist := Twist()).angular.z = 0.123
@@ -199,6 +208,12 @@ class TestOnePlanner:
             other.publish(goal if kind is PoseStamped else twist)
         result = rig.probe.result(handle)
         assert (result.code, "else" in result.message or "Another" in result.message) == (Result.CANCELLED, True)
+        if rig.driver == "nav2":
+            rig.probe.until(sent.done)
+            rig.probe.until((ended := sent.result().get_result_async()).done)
+            if ended.result().status == GoalStatus.STATUS_ABORTED:  # it crossed ours on the way: see docs/safety.md
+                assert rig.further_m() < 0.1
+                client.send_goal_async(NavigateToPose.Goal(pose=goal))
         if rig.driver != "cmd_vel":
             rig.probe.until(lambda: math.dist(rig.base.robot.position, (2.2, 2.9)) < TOLERANCE_M, 10)
         rig.probe.until(lambda: not rig.base.is_told_to_move, 5)
