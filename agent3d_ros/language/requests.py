@@ -22,7 +22,8 @@ _BEFORE_NAME = re.compile(
     r"(?:(?:the|an?|my|our|some|any|that|this) )?(?:(?:big|large|tall|long|wide) )?"
 )
 _AFTER_NAME = re.compile(
-    r"\W*(?:$|(?:in|on|at|by|near|next|beside|under|behind|from|with|of|to me|to us|for|that|which|please|thanks)\b)"
+    r"\W*(?:$|(?:in|on|at|by|near|next|beside|under|behind|from|with|of|"
+    r"to me|to us|for|that \w+|which \w+|please|thanks)\b)"
 )
 
 
@@ -61,9 +62,7 @@ def _loosely(request: str, ground: Grounding) -> Destination:
     if not nouns:
         raise _no_thing(request)
     first, words = nouns[0], sentence.text
-    is_named_plainly = _BEFORE_NAME.fullmatch(words[: first.start]) and _AFTER_NAME.match(words[first.end :])
-    is_about_room = room and first.label is None and first.object is None and room.text in first.text
-    if is_about_room or not is_named_plainly:
+    if not (_BEFORE_NAME.fullmatch(words[: first.start]) and _AFTER_NAME.match(words[first.end :])):
         raise NoPlainOrder(request, "Name the thing to find, such as 'the printer in the study'.")
     noun = _sought(nouns, sentence)
     colors = [token for token in ground.lexicon.tokens(noun.text) if token.type == "COLOR"][:1]

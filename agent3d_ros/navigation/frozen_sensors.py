@@ -75,7 +75,7 @@ def _share_unlike(expected_m: Array, measured_m: Array) -> float:
 
 
 def _share_misplaced(first: Frame, now: Frame, now_from_first: Array) -> float:
-    """Of the first picture's points, if the camera has moved as its poses say. With little overlap, nothing is shown."""
+    """Of the first picture's points, if the camera has moved as its poses say. With little overlap, 0."""
     points = poses.apply(now_from_first, first.points()[0])
     inside, row, column = now.intrinsics.project(points)
     measured_m = now.depth_m[row, column]
