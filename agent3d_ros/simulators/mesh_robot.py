@@ -22,6 +22,7 @@ GATE_CAMERA = CAMERA.resized(160, 120)
 DOWN_RAD = 1.0
 TURN_RAD_S = 2.0
 AT_GOAL_M = 0.1  # it does not turn back for a goal that it has just passed
+STEP_M = 0.02
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
@@ -41,6 +42,7 @@ class MeshRobot:
         self._final_yaw: float | None = None
         self._frame: Frame | None = None
         self.collisions, self._is_stopped = 0, False
+        self._contact: Array | None = None  # where the base was stopped, until it has left that place
 
     @property
     def map_from_base(self) -> Array:
@@ -63,11 +65,11 @@ class MeshRobot:
     def advance(self, velocity: Velocity, seconds: float) -> None:
         """In short steps, so that no speed carries the base through a wall."""
         metres, radians = velocity[0] * seconds, velocity[1] * seconds
-        steps = min(1 + int(abs(metres) / 0.02), 2000)
+        steps = min(1 + int(abs(metres) / STEP_M), 2000)
         for _ in range(steps):
             self.yaw = poses.wrap(self.yaw + radians / steps)
             if metres:
-                self._roll(np.clip(metres / steps, -0.02, 0.02))
+                self._roll(np.clip(metres / steps, -STEP_M, STEP_M))
 
     def jump_to(self, map_from_mount: Array) -> None:
         """Put the camera, x forward, anywhere at once. The base goes under it."""
@@ -120,9 +122,15 @@ class MeshRobot:
         # A base that was put down against something may back away from it.
         is_touching = there_m < min(radius_m, here_m)
         is_falling = self._occupancy.cells[self._occupancy.index(ahead)] != FREE and there_m > radius_m
-        was_stopped, self._is_stopped = self._is_stopped, bool(is_touching or is_falling)
-        self.collisions += self._is_stopped and not was_stopped
-        self.position = self.position if self._is_stopped else ahead
+        self._is_stopped = bool(is_touching or is_falling)
+        if self._is_stopped:
+            self.collisions += self._contact is None
+            self._contact = self.position
+            return
+        self.position = ahead
+        # A short step may still fit where a long one did not. That is the same contact.
+        if self._contact is not None and math.dist(ahead, self._contact) > STEP_M:
+            self._contact = None
 
     def _follow_route(self, seconds: float) -> None:
         while seconds > 0 and self._final_yaw is not None:

@@ -9,6 +9,7 @@ from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore, FindObject
 from agent3d_ros.core import poses
+from agent3d_ros.simulators.mesh_robot import AT_GOAL_M
 from agent3d_ros.sources.renderer import Renderer
 from support.ros_base import Nav2, matrix
 from support.scenes import SOFA_AT, room_mesh
@@ -25,7 +26,9 @@ def nav2(probe):
         base.publish(PoseStamped(header=odometry[-1].header, pose=odometry[-1].pose.pose))
 
     def has_arrived(goal):
-        return sum(poses.separation(matrix(odometry[-1].pose.pose), matrix(goal.pose))) < 0.02
+        """With the simulator's own tolerance: it does not set off for a goal that is nearer than that."""
+        gap_m, turn_rad = poses.separation(matrix(odometry[-1].pose.pose), matrix(goal.pose))
+        return gap_m <= AT_GOAL_M + 1e-6 and turn_rad < 0.02 and not odometry[-1].twist.twist.linear.x
 
     yield (stand_in := Nav2(probe, base.publish, stop, has_arrived))
     stand_in.server.destroy()

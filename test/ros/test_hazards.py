@@ -258,7 +258,7 @@ def test_a_blind_start_needs_the_word_and_a_planner_that_dies_leaves_half_a_metr
 
 
 @pytest.mark.parametrize(
-    ("driver", "number"), zip(DRIVERS, (signal.SIGHUP, signal.SIGUSR1, signal.SIGXCPU), strict=True)
+    ("driver", "number"), list(zip(DRIVERS, (signal.SIGHUP, signal.SIGUSR1, signal.SIGXCPU), strict=True))
 )
 def test_a_signal_that_ends_the_planner_stops_the_base_first(probe, stored, driver, number):
     rig = Rig(probe, driver, stored)

@@ -17,6 +17,7 @@ from agent3d_ros.sources.renderer import Renderer
 from agent3d_ros.sources.scans import Scan
 from support.scenes import room_mesh
 from support.server import completion
+from support.two_rooms import mesh_of
 
 ROOM = Scan(room_mesh(), np.eye(4))
 
@@ -99,3 +100,13 @@ def test_driving_over_an_edge_counts_and_a_search_never_does_it(server, fall_m):
     assert result.collisions == 0
     assert EDGE_X - 0.6 < result.path[:, 0].max() < EDGE_X - 0.1
     assert math.dist(result.path[0], (0, 0)) < 0.01
+
+
+def test_one_push_against_a_wall_is_one_collision_whatever_the_steps():
+    robot = MeshRobot(Scan(mesh_of(()), np.eye(4)), load_settings(start="6.5,2,0"))
+    for seconds in np.random.default_rng(0).uniform(0.001, 0.05, 200):
+        robot.advance((0.5, 0.0), seconds)
+    assert robot.collisions == 1
+    robot.advance((-0.5, 0.0), 0.4)
+    robot.advance((0.5, 0.0), 1.0)
+    assert robot.collisions == 2
