@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from agent3d_ros.app.map import visit
 from agent3d_ros.app.parts import LocalModels, Parts
+from agent3d_ros.app.provenance import Visit, with_visit
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.asking import Asker
 from agent3d_ros.language.destinations import Destination
@@ -19,10 +18,8 @@ from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.navigation.search import Policy, SearchStep, Trip
 from agent3d_ros.navigation.sight import Models, Sight
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
-from agent3d_ros.storage.store import save_map
 from agent3d_ros.storage.updates import NO_MAP
 
 SOURCE = "search"
@@ -92,20 +89,10 @@ class RobotRun:
         policy = CompassPolicy if self.settings.paper else PointingCompassPolicy
         return policy(self.trip.navigator, request, self.parts.vlm)
 
-    def save_map(self, folder: Path) -> None:
+    def seen_map(self) -> SemanticMap | None:
         """With all that the robot has seen, if that is anything."""
-        if self._mapper.frames_used:
-            built = self.sight.scene().map
-            save_map(built, folder, render_report(built))
+        return self.sight.scene().map if self._mapper.frames_used else None
 
     def _with_origin(self, built: SemanticMap) -> SemanticMap:
-        earlier, mapper = self._start.provenance, self._mapper
-        provenance = replace(
-            built.provenance,
-            source=earlier.source or SOURCE,
-            settings=self.settings.public(),
-            models=earlier.models | (self.parts.models(planned_by_vlm=False) if built.is_labelled else {}),
-            frames={"used": earlier.frames["used"] + mapper.frames_used, "dropped": {}},
-            visits=[*earlier.visits, visit(SOURCE, None, self._start.map_from_source.tolist())],
-        )
-        return replace(built, map_from_source=self._start.map_from_source, provenance=provenance)
+        visit = Visit(SOURCE, None, self._start.map_from_source, self._mapper.frames_used)
+        return with_visit(built, self._start, visit, self.settings, self.parts)

@@ -12,7 +12,9 @@ from agent3d_ros.core.files import replace_file
 from agent3d_ros.core.progress import note
 from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchResult, SearchStep
+from agent3d_ros.report.map_report import render_report
 from agent3d_ros.report.search_report import render_search_report
+from agent3d_ros.storage.store import save_map
 
 log = logging.getLogger(__name__)
 RESULT_FILES = ("search.json", "do.json")
@@ -35,7 +37,8 @@ class RunFolder:
         replace_file(self._folder / self._result_file, json.dumps(summary, indent=1).encode())
         replace_file(self._folder / "report.html", render_search_report(words, trip, errands).encode())
         if _is_free(self._folder / "map"):
-            run.save_map(self._folder / "map")
+            if built := run.seen_map():
+                save_map(built, self._folder / "map", render_report(built))
         else:
             log.warning("%s is not a search's map, so it is left, and this run's is not saved.", self._folder / "map")
 

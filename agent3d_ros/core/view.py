@@ -1,6 +1,6 @@
 """A frame that is kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from agent3d_ros.core.pictures import Box, from_jpeg, to_jpeg
 from agent3d_ros.core.spill import Spillable
 
 WORKING_WIDTH_PX = 320
+NO_PHOTO = Spillable(np.zeros(0, np.uint8))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,14 @@ class View:
         return cls(Spillable(jpeg), Spillable(depth_mm), frame.intrinsics, step, frame.map_from_camera, frame.stamp_s)
 
     @property
+    def has_photo(self) -> bool:
+        """A map may have had its photos taken out. Its views keep their depth and their regions."""
+        return self.stored_jpeg.nbytes > 0
+
+    def without_photo(self) -> "View":
+        return replace(self, stored_jpeg=NO_PHOTO)
+
+    @property
     def jpeg(self) -> bytes:
         return self.stored_jpeg.read().tobytes()
 
@@ -42,6 +51,9 @@ class View:
 
     @property
     def color(self) -> Array:
+        """Plain grey if there is no photo."""
+        if not self.has_photo:
+            return np.full((self.intrinsics.height, self.intrinsics.width, 3), 128, np.uint8)
         return from_jpeg(self.jpeg)
 
     def frame(self) -> Frame:

@@ -57,6 +57,7 @@ class SemanticMap:
     transcript: Sequence[dict[str, Any]] = ()
     layout: Layout = field(default_factory=Layout)
     history: History = field(default_factory=History)
+    change_pictures: Mapping[str, bytes] = field(default_factory=dict)  # JPEG, by file name
 
     @property
     def rooms(self) -> list[Room]:

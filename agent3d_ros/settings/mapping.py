@@ -19,6 +19,8 @@ class FusionSettings(FloorSettings, DepthSettings):
         "auto", description="auto: move the map's past when SLAM closes a loop. off: never move it."
     )
     keyframe_memory_mb: int = Field(100, ge=0, description="Keyframes beyond this go to a temporary file.")
+    store_photos: bool = Field(True, description="false: a stored map and its report hold no photos.")
+    blur_people: bool = Field(True, description="Blur the people that the detector finds, in the photos that are kept.")
 
     @field_validator("corrections", mode="before")
     @classmethod

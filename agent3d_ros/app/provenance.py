@@ -1,0 +1,73 @@
+"""How a map was made. Every job adds its visit here, so that counts, times and tokens add up."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.app.parts import Parts
+from agent3d_ros.core.camera import Array
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.settings import Settings
+
+POSE_ORIGINS = ("given", "corrected", "estimated")  # a map has the last one that any of its visits has
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """One run over a place. A scan has no `stamp_s`, and gets the time of its mapping."""
+
+    source: str
+    stamp_s: float | None = None
+    map_from_source: Array = field(default_factory=lambda: np.eye(4))
+    frames_used: int = 0
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    poses: str = "given"
+    read_with: Mapping[str, object] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+    is_planned_by_vlm: bool = False
+
+    def entry(self) -> dict[str, Any]:
+        """As the manifest lists it."""
+        time_s = round(time.time()) if self.stamp_s is None else self.stamp_s
+        entry = {"source": self.source, "time": time_s, "map_from_source": self.map_from_source.tolist()}
+        return entry | ({"read_with": dict(self.read_with)} if self.read_with else {})
+
+
+def with_visit(built: SemanticMap, start: SemanticMap, visit: Visit, settings: Settings, parts: Parts) -> SemanticMap:
+    """`built` is a mapper's snapshot, and `start` the map that it carried on from. `parts` did this visit alone."""
+    earlier = start.provenance
+    models = parts.models(visit.is_planned_by_vlm)
+    provenance = replace(
+        built.provenance,
+        source=earlier.source or visit.source,
+        settings=settings.public(),
+        models=earlier.models | {job: name for job, name in models.items() if built.is_labelled or job == "vlm"},
+        timings=_added(earlier.timings, parts.watch.seconds),
+        tokens=_added(earlier.tokens, asdict(parts.vlm.usage)),
+        frames={
+            "used": earlier.frames["used"] + visit.frames_used,
+            "dropped": dict(Counter(earlier.frames["dropped"]) + Counter(visit.dropped)),
+        },
+        warnings=list(visit.warnings),
+        poses=max(earlier.poses, visit.poses, built.provenance.poses, key=POSE_ORIGINS.index),
+        visits=[*earlier.visits, visit.entry()] if visit.frames_used else earlier.visits,
+    )
+    return replace(
+        built,
+        map_from_source=start.map_from_source if earlier.visits else visit.map_from_source,
+        provenance=provenance,
+        transcript=[*start.transcript, *parts.vlm.transcript],
+        change_pictures=start.change_pictures,
+    )
+
+
+def _added(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag is set if either has it."""
+    total = dict(earlier)
+    for name, value in dict(later).items():
+        total[name] = (value or total.get(name, False)) if isinstance(value, bool) else value + total.get(name, 0)
+    return total
