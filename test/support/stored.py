@@ -6,3 +6,6 @@ from support.paths import ROOT
 FORMAT_1 = ROOT / "test" / "mapping" / "format-1"
 # Three small frames of the same sofa, of which the last is in the journal.
 FORMAT_2 = ROOT / "test" / "mapping" / "format-2"
+# Two rooms as release 26457ca stored them, less report.html: three visits, an answer, and every kind of edit. The
+# last visit and the removal of the refrigerator are in the journal alone.
+FORMAT_2_VISITS = ROOT / "test" / "mapping" / "format-2-visits"
