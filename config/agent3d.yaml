@@ -24,9 +24,7 @@
     # ---- Fusion (mapper, planner, reasoner, simulator)
     # Depth beyond this is too noisy to use.
     max_depth_m: 6.0
-    # The base keeps this far from obstacles.
-    robot_radius_m: 0.18
-    # radius,height,step in metres, where step is the highest edge that the wheels get over. It replaces robot_radius_m. Empty: that radius, 1.2 and 0.08.
+    # radius,height,step in metres, where step is the highest edge that the wheels get over. Empty: 0.18,1.2,0.08.
     robot_shape: ""
     # A camera cannot see the floor at its feet. This far around the start, unseen floor counts as free where something was seen beyond it. A base drives there only with start_is_clear.
     trusted_floor_m: 1.5
@@ -92,6 +90,10 @@
     detector_model: "facebook/detr-resnet-50"
     # A SigLIP 2 model: hub name or folder.
     embedding_model: "google/siglip2-base-patch16-224"
+    # false: a stored map and its report hold no photos.
+    store_photos: true
+    # Blur the people that the detector finds, in the photos that are kept.
+    blur_people: true
 
     # ---- Model (mapper, planner, reasoner)
     # paper: Agent3D-Zero as published, with none of our additions.

@@ -6,3 +6,5 @@ uint64 frames_fused
 uint32 keyframes
 uint32 keyframes_labelled
 uint32 points
+# True until the frames are shown to fit the stored map that was loaded.
+bool frames_kept_apart

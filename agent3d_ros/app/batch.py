@@ -17,7 +17,7 @@ from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.placing import parse_placements
-from agent3d_ros.storage.store import load_map
+from agent3d_ros.storage.map_folder import load_map
 
 # These change how a run goes, and not what comes of it.
 _INCIDENTAL = (

@@ -18,7 +18,7 @@ from agent3d_ros.navigation.search import SearchResult
 from agent3d_ros.navigation.skills import Skill
 from agent3d_ros.scene.queries import Queries
 from agent3d_ros.settings import Settings, load_settings
-from agent3d_ros.storage.store import load_map
+from agent3d_ros.storage.map_folder import load_map
 
 
 def do(

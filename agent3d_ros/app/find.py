@@ -9,7 +9,7 @@ from agent3d_ros.language.orders import check_writing, is_plain_request
 from agent3d_ros.language.requests import read_request
 from agent3d_ros.navigation.search import Policy, SearchResult
 from agent3d_ros.settings import Settings, load_settings
-from agent3d_ros.storage.store import load_map
+from agent3d_ros.storage.map_folder import load_map
 
 
 def find(

@@ -1,36 +1,37 @@
-"""Live mapping: the Mapper, with a thread each for geometry, labels, rooms and saving."""
+"""Live mapping: the Mapper, with a thread each for geometry, the models, the objects, rooms and saving."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
+from agent3d_ros.app.kept_map import KeptMap, with_grids
 from agent3d_ros.app.lent_models import LentModels
-from agent3d_ros.app.map import origin_of_poses, visit
+from agent3d_ros.app.live_runs import Loaded, Run, Trial
 from agent3d_ros.app.parts import Parts
-from agent3d_ros.core.camera import Array
+from agent3d_ros.app.provenance import Spent, Visit, with_visit
+from agent3d_ros.app.revising import save_map
+from agent3d_ros.core.camera import Frame
 from agent3d_ros.core.errors import Agent3DError, InputError, explain
-from agent3d_ros.core.pictures import to_jpeg
 from agent3d_ros.core.view import View
-from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.mapping.backlog import Backlog
+from agent3d_ros.mapping.edits import edited
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.reframing import reframed
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.report.map_report import MAX_VIEWS, render_report
 from agent3d_ros.scene.edit import Edit
-from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
-from agent3d_ros.storage.autosave import Autosave
-from agent3d_ros.storage.store import check_destination, load_map, save_map
-from agent3d_ros.viewpoints.grid_picture import draw_storeys
+from agent3d_ros.storage.map_folder import load_map
+from agent3d_ros.storage.store import Step
+from agent3d_ros.storage.updates import NO_MAP
 
 log = logging.getLogger(__name__)
 RETRY_S = 10.0
@@ -38,55 +39,38 @@ IDLE_S = 1.0
 FUSE_LABELS_S = 5.0
 SURVEY_S, SURVEY_REST = 3.0, 10.0  # seconds between two searches for rooms, and times as long as the last one took
 ROUND_S = 1800.0
-AUTOSAVED_VIEWS = 12  # in the report; drawing more would hold up the next save
 SOURCE = "live map"
 
 
-@dataclass(eq=False)
-class _Run:
-    """All that a reset or a load replaces. Work in flight finishes on the old run, and never touches the new one."""
-
-    mapper: Mapper
-    earlier: Provenance = field(default_factory=Provenance)
-    map_from_source: Array = field(default_factory=lambda: np.eye(4))
-    first_stamp_s: float | None = None
-    newest: Observation | None = None
-    saved_revision: int = 0
-    awaited: tuple[SemanticMap, Path] | None = None  # a stored map that these frames are to be found in
-    began_with: tuple[SemanticMap, Path] | None = None
-    misfit: str = "the camera has shown too little"
-
-
 class LiveMapper:
-    """With `map_path` set, it carries on from the map that is there, and keeps that folder up to date."""
+    """With `map_path` set, it carries on from the map that is there, and is that folder's only writer."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self._parts = settings, Parts(settings, outlives_budget=True)
         if self._parts.is_labelling:
             # SciPy fails in every other thread while torch is half imported, and a lost /tf_static never comes again.
             import_module("torch")
-        self._run = _Run(self._parts.mapper())
-        self._run.mapper.warm_up()
         self.drops, self.models = Drops(), LentModels(self._parts, self._observe_for_search)
+        self._run = self._new_run()
+        self._run.mapper.warm_up()
         self._backlog, self._stopping = Backlog(self.drops), threading.Event()
         self.fused_stamp_s = 0.0  # of the newest frame in the geometry
         self.settled_stamp_s = 0.0  # of the newest frame with no label pending
         self._problems: dict[str, str] = {}
-        self._autosave = Autosave(Path(settings.map_path).expanduser().resolve()) if settings.map_path else None
-        self._saving = self._autosave.lock if self._autosave else threading.RLock()
-        if self._autosave:
-            check_destination(self._autosave.folder)
-            if (self._autosave.folder / "manifest.json").exists():
-                self.load(self._autosave.folder, settings.align)
+        self._object_writer = ThreadPoolExecutor(1, "objects")
+        self._saving = threading.RLock()  # from taking a snapshot until it is saved, so that none replaces a newer
+        self._kept: KeptMap | None = None
+        if settings.map_path:
+            self._keep(Path(settings.map_path).expanduser().resolve())
         work: list[Callable[[], None]] = [self._fuse, self._survey, *[self._label] * self._parts.is_labelling]
-        work += [self._keep_saving] if self._autosave else []
+        work += [self._keep_saving] if self._kept else []
         self._threads = [threading.Thread(target=each, daemon=True) for each in work]
         for thread in self._threads:
             thread.start()
 
     @property
     def mapper(self) -> Mapper:
-        return self._run.mapper
+        return self._run.shown
 
     @property
     def newest(self) -> Observation | None:
@@ -96,17 +80,20 @@ class LiveMapper:
     def revision(self) -> tuple[object, ...]:
         """Changes whenever the snapshot would."""
         run = self._run
-        return run, run.mapper.revision, self.fused_stamp_s
+        return run, run.shown, run.shown.revision, self.fused_stamp_s
 
     @property
     def problems(self) -> dict[str, str]:
         spent = "The token budget is spent, so the local models name the regions from now on."
         problems = self._problems | ({"budget": spent} if self._parts.has_spent_budget else {})
-        return problems | ({"aligning": _waiting(self._run)} if self.is_aligning else {})
+        if (trial := self._run.trial) and (trial.is_contradicted or trial.mapper.frames_used):
+            problems["aligning"] = trial.problem
+        return problems
 
     @property
     def is_aligning(self) -> bool:
-        return self._run.awaited is not None
+        """Whether frames are kept apart from the stored map."""
+        return self._run.trial is not None
 
     def submit(self, capture: Capture) -> None:
         """Never blocks."""
@@ -114,75 +101,142 @@ class LiveMapper:
 
     def snapshot(self) -> SemanticMap:
         """The geometry as it is now, with the labels as they last were. Whoever walks by is an obstacle in it."""
-        return self._snapshot(self._run, with_people=True)
+        return self._snapshot(run := self._run, run.shown, with_people=True)
 
     def served_snapshot(self, with_new_labels: bool) -> SemanticMap:
         """A snapshot for a client, which gets an error in place of an empty map."""
-        run = self._filled_run()
+        mapper = (run := self._filled_run()).shown
         if with_new_labels:
-            run.mapper.fuse_labels(only_new_views=True)
-        return self._snapshot(run, with_people=True)
+            self._write_objects(mapper.fuse_labels, True)
+        return self._snapshot(run, mapper, with_people=True)
 
     def save(self, folder: Path) -> SemanticMap:
-        run = self._filled_run()
         with self._saving:
-            if run.awaited:
-                raise Agent3DError(_waiting(run))
-            run.mapper.fuse_labels()
+            run, folder = self._usable_run(), folder.resolve()
+            self._write_objects(run.mapper.fuse_labels)
             self._find_rooms(run)
-            built = self._snapshot(run, with_people=False)
-            if self._autosave and folder.resolve() == self._autosave.folder:
-                self._autosave.rewrite(run, built, self._write)
-            else:
-                self._write(built, folder)
+            revision, built = run.mapper.revision, self._to_store(run, run.mapper)
+            if not self._kept or folder != self._kept.folder:
+                drawn = with_grids(built, self.settings.grid)
+                run.revisions[folder] = save_map(drawn, folder, Step("mapper"), run.revisions.get(folder)).revision
+            elif run.mapper.frames_used or revision != run.saved_revision or self._kept.has_journal:
+                self._kept.save(run, built, is_whole=True)
+                run.saved_revision = revision
         return built
 
     def load(self, folder: Path, align: bool = False) -> SemanticMap:
-        """Carry on from a stored map. With `align`, only once the new frames show where the robot is in it."""
+        """Carry on from a stored map, once frames are shown to fit it. With `align`, it is not served till then."""
         align = align or self.settings.poses == "estimate"  # estimated poses begin in a frame of their own
         with self._saving:
-            stored = self._fitted(load_map(folder), folder)
-            self._run = (
-                _Run(self._parts.mapper(), awaited=(stored, folder)) if align else self._run_from(stored, folder)
-            )
-        return stored
+            stored, folder = load_map(folder), folder.resolve()
+            run = self._new_run(Loaded(self._fitted(stored, folder), folder, align))
+            run.revisions[folder] = stored.revision
+            if self._kept and folder == self._kept.folder:
+                self._kept.holds(run, stored)
+                run.saved_revision = run.mapper.revision
+            self._run = run
+        return run.start
 
     def edit(self, edit: Edit) -> None:
-        if (run := self._filled_run()).awaited:
-            raise Agent3DError(_waiting(run))
-        run.mapper.edit(edit)
+        """With `map_path`, it is on disk when this returns."""
+        with self._saving:
+            run = self._usable_run()
+            self._save_changes(run)
+            self._write_objects(run.mapper.edit, edit)
+            run.edits.append(edit)
+            try:
+                self._save_changes(run, edit)
+            except Agent3DError as error:
+                raise Agent3DError(f"The edit is made in the mapper's memory, and is not saved yet. {error}") from error
+
+    def undo(self) -> SemanticMap:
+        """Take back the last revision of `map_path`, and carry on from what that leaves."""
+        return self._revise(lambda kept: kept.store.undo())
+
+    def remove_photos(self) -> SemanticMap:
+        return self._revise(lambda kept: kept.store.rewrite_all(SemanticMap.without_photos))
 
     def reset(self) -> None:
         with self._backlog.cleared():
-            self._run = _Run(self._parts.mapper())
+            self._run = self._new_run()
 
     def forget_frames(self) -> None:
         """Go back to the stored map that this began with, if any, since the frames since then were wrongly posed."""
         with self._saving, self._backlog.cleared():
             old = self._run
-            run = _Run(self._parts.mapper(), awaited=old.awaited, began_with=old.began_with)
-            if old.began_with:
-                stored = old.began_with[0]
-                run = replace(run, mapper=self._parts.mapper(stored), earlier=stored.provenance, saved_revision=-1)
-                run.map_from_source = stored.map_from_source
-            if self._autosave:
-                self._autosave.replaces(old, run)
+            if old.trial and old.loaded:
+                old.trial = Trial(self._new_mapper(), old.loaded)
+                return
+            start, kept_edits = _with_edits_that_fit(old.loaded.map if old.loaded else NO_MAP, old.edits)
+            run = self._new_run(old.loaded, start)
+            run.edits, run.revisions = kept_edits, old.revisions
+            if len(kept_edits) < len(old.edits):
+                where = " agent3d history lists the revision that holds them." if self._kept else ""
+                log.warning("Some edits were of objects that only the wrongly posed frames showed.%s", where)
+            elif self._kept:
+                self._kept.hand_over(old, run)
             self._run = run
 
-    def close(self) -> None:
+    def stop(self) -> None:
         """Stop the threads, without waiting out a slow request or download."""
         self._stopping.set()
         for thread in self._threads:
             thread.join(2)
 
-    def _run_from(self, stored: SemanticMap, folder: Path, held: SemanticMap | None = None) -> _Run:
-        """`held` is what the folder holds, if that is not `stored`."""
-        run = _Run(self._parts.mapper(stored), stored.provenance, stored.map_from_source, saved_revision=-1)
-        run.began_with = stored, folder
-        if self._autosave and folder.resolve() == self._autosave.folder:
-            self._autosave.holds(run, held or stored)
-            run.saved_revision = -1 if held else run.mapper.revision
-        return run
+    def save_at_end(self) -> list[Path]:
+        """The folders that were written. Frames that were never shown to fit the map become a map beside it."""
+        if not self._kept:
+            return []
+        run, folders = self._run, []
+        if run.shown is run.mapper and len(run.mapper.geometry):
+            self.save(self._kept.folder)
+            folders.append(self._kept.folder)
+        if run.trial and len(run.trial.mapper.keyframes) > 1:
+            folders.append(apart := self._kept.folder.with_name(f"{self._kept.folder.name}.apart"))
+            save_map(self._to_store(run, run.trial.mapper), apart, Step("mapper"))
+            log.warning("%s What the camera showed is in %s.", run.trial.problem, apart)
+        return folders
+
+    def close(self) -> None:
+        self.stop()
+        with self._saving:
+            if self._kept:
+                self._kept.close()
+            self._kept = None
+
+    def _keep(self, folder: Path) -> None:
+        self._kept = KeptMap(folder, self.settings.grid)
+        try:
+            if (folder / "manifest.json").exists():
+                self.load(folder, self.settings.align)
+        except BaseException:
+            self._kept.close()
+            raise
+
+    def _new_mapper(self, start: SemanticMap | None = None) -> Mapper:
+        return self._parts.mapper(start, screen=self._screened)
+
+    def _new_run(self, loaded: Loaded | None = None, start: SemanticMap | None = None) -> Run:
+        """`start` is what has been made of the loaded map."""
+        start = start or (loaded.map if loaded else NO_MAP)
+        mapper = self._new_mapper(start if loaded else None)
+        trial = Trial(self._new_mapper(), loaded) if loaded else None
+        return Run(mapper, start, Spent.by(self._parts), self.drops.counts.copy(), loaded, trial)
+
+    def _write_objects(self, work: Callable[..., None], *arguments: object) -> None:
+        self._object_writer.submit(work, *arguments).result()
+
+    def _screened(self, view: View) -> View:
+        with self.models.lock:
+            return self._parts.screened(view)
+
+    def _revise(self, change: Callable[[KeptMap], object]) -> SemanticMap:
+        with self._saving:
+            if not self._kept:
+                raise InputError("This mapper keeps no stored map. Set map_path, or use the agent3d command on a map.")
+            self._save_changes(self._run)
+            change(self._kept)
+            return self.load(self._kept.folder)
 
     def _fitted(self, stored: SemanticMap, folder: Path) -> SemanticMap:
         if not self._parts.is_labelling:
@@ -198,55 +252,81 @@ class LiveMapper:
             )
         return stored.with_more_labels(self._parts.labels)
 
-    def _filled_run(self) -> _Run:
-        if not len((run := self._run).mapper.geometry):
+    def _filled_run(self) -> Run:
+        if not len((run := self._run).shown.geometry):
             raise Agent3DError("The map is empty. /diagnostics says why no frame was fused.")
         return run
 
-    def _snapshot(self, run: _Run, with_people: bool) -> SemanticMap:
-        built, earlier, parts = run.mapper.snapshot(with_people), run.earlier, self._parts
-        is_estimated = self.settings.poses == "estimate"
-        visits = [] if run.first_stamp_s is None else [visit(SOURCE, run.first_stamp_s, np.eye(4).tolist())]
-        provenance = replace(
-            built.provenance,
-            source=SOURCE,
-            settings=self.settings.public(),
-            models=earlier.models | parts.models(planned_by_vlm=False),
-            timings=dict(parts.watch.seconds),
-            tokens=asdict(parts.vlm.usage),
-            frames={"used": earlier.frames["used"] + run.mapper.frames_used, "dropped": dict(self.drops.counts)},
-            poses=origin_of_poses(earlier.poses, built.provenance.poses, "estimated" if is_estimated else "given"),
-            visits=[*earlier.visits, *visits],
-        )
-        transcript = list(parts.vlm.transcript)
-        return replace(built, map_from_source=run.map_from_source, provenance=provenance, transcript=transcript)
+    def _usable_run(self) -> Run:
+        if (trial := self._run.trial) and trial.is_contradicted:
+            raise Agent3DError(trial.problem)
+        return self._filled_run()
 
-    def _write(self, built: SemanticMap, folder: Path, report_views: int = MAX_VIEWS) -> None:
-        built = replace(built, grid_pictures=list(map(to_jpeg, draw_storeys(built, self.settings.grid))))
-        save_map(built, folder, render_report(built, report_views))
+    def _snapshot(self, run: Run, mapper: Mapper, with_people: bool) -> SemanticMap:
+        visit = Visit(
+            SOURCE,
+            mapper.first_stamp_s,
+            frames_used=mapper.frames_used,
+            dropped=self.drops.counts - run.dropped_before,
+            poses="estimated" if self.settings.poses == "estimate" else "given",
+        )
+        start = run.start if mapper is run.mapper else NO_MAP
+        return with_visit(mapper.snapshot(with_people), start, visit, self.settings, self._parts, run.spent_before)
+
+    def _to_store(self, run: Run, mapper: Mapper) -> SemanticMap:
+        """Until the detector has looked at a new photo, it is not stored."""
+        built = self._snapshot(run, mapper, with_people=False)
+        if built.is_labelled or not self._parts.blurs_people:
+            return built
+        stored = {each.view.stored_depth for each in run.start.observations}
+        views = (each.view for each in built.observations)
+        observations = [Observation(view if view.stored_depth in stored else view.without_photo()) for view in views]
+        return replace(built, observations=observations)
 
     def _fuse(self) -> None:
         while not self._stopping.is_set():
-            if (taken := self._backlog.take(IDLE_S, lambda: self._run)) is None:
-                self._run.mapper.settle()
-                continue
-            (capture, run), started = taken, time.monotonic()
+            taken, started = self._backlog.take(IDLE_S, lambda: self._run), time.monotonic()
             try:
-                with self._parts.watch.stage("geometry"):
-                    run.mapper.integrate(capture.frame())
-                run.first_stamp_s = capture.stamp_s if run.first_stamp_s is None else run.first_stamp_s
-                self.fused_stamp_s = capture.stamp_s
-                if not self._parts.is_labelling or "labelling" in self._problems:
-                    self.settled_stamp_s = capture.stamp_s
+                if taken:
+                    self._integrate(*taken)
+                else:
+                    self._run.shown.settle()
+                    self._end_trial_if_passed(self._run, None)
             except Unusable as problem:
                 self.drops.add(problem.reason, problem.fix)
             except Exception as error:  # a robot's map must outlive any one frame
                 self.drops.add("unexpected error", f"{error!r}. Please report it.")
-            if not self._backlog.is_behind:
+            if taken and not self._backlog.is_behind:
                 self._stopping.wait(1 / self.settings.max_rate_hz - (time.monotonic() - started))
 
+    def _integrate(self, capture: Capture, run: Run) -> None:
+        with self._parts.watch.stage("geometry"):
+            frame = capture.frame()
+            (trial.mapper if (trial := run.trial) else run.mapper).integrate(frame)
+        self._end_trial_if_passed(run, frame)
+        self.fused_stamp_s = capture.stamp_s
+        if not self._parts.is_labelling or "labelling" in self._problems:
+            self.settled_stamp_s = capture.stamp_s
+
+    def _end_trial_if_passed(self, run: Run, newest: Frame | None) -> None:
+        """A stored map in another frame is moved into the robot's, since all that the robot does is in that."""
+        if not (trial := run.trial):
+            return
+        trial.check_as_given()
+        if trial.robot_from_map is None:
+            return
+        with self._saving:
+            if run.trial is not trial:
+                return
+            if not np.array_equal(trial.robot_from_map, np.eye(4)):
+                run.start = reframed(edited(run.start, run.edits), trial.robot_from_map, self.settings)
+                run.mapper, run.saved_revision = self._new_mapper(run.start), -1
+                log.warning("The stored map was not in the robot's frame. The robot is found, and the map is moved.")
+            trial.hand_frames_to(run.mapper, newest)
+            run.trial = None
+
     def _observe_for_search(self, view: View) -> Observation:
-        if (run := self._run).awaited:
+        if (run := self._run).trial:
             return self._parts.observe(view)
         run.newest = run.mapper.observe(view)
         return run.newest
@@ -261,19 +341,19 @@ class LiveMapper:
                     continue
                 with self.models.lock:
                     _ = self._parts.observer  # loaded before the first frame needs it
-                    if view := None if run.awaited else run.mapper.view_to_label():
+                    if view := None if run.trial else run.mapper.view_to_label():
                         run.newest = run.mapper.observe(view)
                 self._problems.pop("labelling", None)
                 # Fusing costs about as much as a view, so under a backlog it is done only now and then.
                 if (started_s := time.monotonic()) >= due_s:
                     with self._parts.watch.stage("fuse"):
-                        run.mapper.fuse_labels()
+                        self._write_objects(run.mapper.fuse_labels)
                     due_s = time.monotonic() + max(FUSE_LABELS_S, 3 * (time.monotonic() - started_s))
                 if view is None:
-                    run.mapper.fuse_labels(only_new_views=True)
+                    self._write_objects(run.mapper.fuse_labels, True)
                     self.settled_stamp_s = stamp_s
-                    if run.mapper.round_length_s > ROUND_S and not run.awaited:
-                        run.mapper.close_round()
+                    if run.mapper.round_length_s > ROUND_S and not run.trial:
+                        self._write_objects(run.mapper.close_round)
                     self._stopping.wait(0.1)
             except Exception as error:
                 self._problems["labelling"] = f"Labelling has failed, and geometry goes on. {explain(error)}"
@@ -286,64 +366,47 @@ class LiveMapper:
         while not self._stopping.wait(rest_s):
             run, revision, started_s = self._run, self.revision, time.monotonic()
             try:
-                if revision != done and run.awaited:
-                    self._try_to_align(run)
+                if revision != done and (trial := run.trial):
+                    trial.search()
                 elif revision != done and len(run.mapper.geometry):
                     if not self._parts.is_labelling:
-                        run.mapper.fuse_labels()
-                    run.mapper.retire_views()
+                        self._write_objects(run.mapper.fuse_labels)
+                    self._write_objects(run.mapper.retire_views)
                     self._find_rooms(run)
                 self._problems.pop("rooms", None)
                 done = revision
             except Exception as error:
                 self._problems["rooms"] = f"Rooms are not being found, and mapping goes on. {explain(error)}"
-            rest_s = max(SURVEY_S, (1 if run.awaited else SURVEY_REST) * (time.monotonic() - started_s))
+            rest_s = max(SURVEY_S, (1 if run.trial else SURVEY_REST) * (time.monotonic() - started_s))
 
-    def _find_rooms(self, run: _Run) -> None:
+    def _find_rooms(self, run: Run) -> None:
         """No model is loaded for this alone."""
         run.mapper.find_rooms(self._parts.room_embeddings if run.newest else None)
-
-    def _try_to_align(self, run: _Run) -> None:
-        """The stored map is moved into the robot's frame, since all that the robot does is in that."""
-        assert run.awaited
-        if not len(run.mapper.geometry):
-            return
-        stored, folder = run.awaited
-        try:
-            robot_from_map = np.linalg.inv(register(run.mapper.snapshot(), stored))
-        except DoesNotFit as error:
-            run.misfit = str(error)
-            return
-        moved = reframed(stored, robot_from_map, self.settings)
-        with self._saving:
-            if self._run is not run:
-                return
-            aligned = self._run_from(moved, folder, held=stored)
-            for keyframe in run.mapper.keyframes:
-                with suppress(Unusable):
-                    aligned.mapper.integrate(keyframe.view.whole_frame())
-            aligned.first_stamp_s, self._run = run.first_stamp_s, aligned
-        log.info("The robot is found in %s, and that map is moved into the robot's frame.", folder)
 
     def _keep_saving(self) -> None:
         while not self._stopping.wait(self.settings.save_period_s):
             try:
-                self._save_changes()
+                with self._saving:
+                    self._save_changes(self._run)
                 self._problems.pop("saving", None)
             except Exception as error:  # a full disk may have room again next time
                 self._problems["saving"] = f"The map is not being saved, and mapping goes on. {explain(error)}"
 
-    def _save_changes(self) -> None:
-        assert self._autosave
-        with self._saving:
-            run = self._run
-            revision = run.mapper.revision
-            if revision != run.saved_revision and len(run.mapper.geometry) and not run.awaited:
-                built = self._snapshot(run, with_people=False)
-                self._autosave.add(run, built, lambda built, folder: self._write(built, folder, AUTOSAVED_VIEWS))
-                run.saved_revision = revision
+    def _save_changes(self, run: Run, edit: Edit | None = None) -> None:
+        """With `_saving` held."""
+        revision = run.mapper.revision
+        if self._kept and revision != run.saved_revision and len(run.mapper.geometry) and run.shown is run.mapper:
+            self._kept.save(run, self._to_store(run, run.mapper), edit)
+            run.saved_revision = revision
 
 
-def _waiting(run: _Run) -> str:
-    assert run.awaited
-    return f"The robot is not found in {run.awaited[1]} yet, so that map is neither used nor changed: {run.misfit}."
+def _with_edits_that_fit(start: SemanticMap, edits: list[Edit]) -> tuple[SemanticMap, list[Edit]]:
+    """The map, and those of the edits whose objects and rooms it has."""
+    kept = []
+    for edit in edits:
+        try:
+            start = edited(start, [edit])
+        except InputError:
+            continue
+        kept.append(edit)
+    return start, kept

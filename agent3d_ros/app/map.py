@@ -1,26 +1,27 @@
 """The main job: from a source to a semantic map."""
 
 import logging
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from agent3d_ros.app.costs import expected_cost
 from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
 from agent3d_ros.app.parts import MAPPING_LANES, Parts, make_planner
+from agent3d_ros.app.provenance import Visit, with_visit
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import Agent3DError, ReplyError
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.pictures import to_jpeg
 from agent3d_ros.core.progress import collect_warnings, note, track
 from agent3d_ros.core.view import View
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
-from agent3d_ros.storage.store import check_destination, save_map
+from agent3d_ros.storage.store import Step, check_destination
+from agent3d_ros.storage.updates import NO_MAP
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS, share_out, views_needed
 from agent3d_ros.viewpoints.close_views import CLOSE_SHARE, small_spots
 from agent3d_ros.viewpoints.grid_picture import draw_grid_picture
@@ -38,7 +39,7 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
         check_destination(Path(output))
     built = mapped(lambda: open_for_mapping(source, settings), Path(source).resolve().name, settings)
     if output is not None:
-        save_map(built, Path(output), render_report(built))
+        built = replace(built, revision=save_map(built, output, Step("map", built.provenance.source)).revision)
     return built
 
 
@@ -47,7 +48,7 @@ def mapped(
 ) -> SemanticMap:
     parts = parts or Parts(settings, lanes=MAPPING_LANES)
     parts.require_models()
-    models = parts.models(planned_by_vlm=settings.chosen_planner == "vlm")
+    is_planned_by_vlm = settings.chosen_planner == "vlm"
 
     with collect_warnings() as warnings:
         with parts.watch.stage("read"):
@@ -59,24 +60,21 @@ def mapped(
             opened.mapper.find_rooms(parts.room_embeddings)
             built = opened.mapper.snapshot()
 
-    provenance = replace(
-        built.provenance,
+    visit = visit_of(opened, name, warnings, is_planned_by_vlm)
+    return replace(with_visit(built, NO_MAP, visit, settings, parts), grid_pictures=grid_pictures)
+
+
+def visit_of(opened: MapSource, name: str, warnings: Sequence[str], is_planned_by_vlm: bool) -> Visit:
+    return Visit(
         source=name,
-        settings=settings.public(),
-        models=models,
-        timings=dict(parts.watch.seconds),
-        tokens=asdict(parts.vlm.usage),
-        frames={"used": opened.mapper.frames_used, "dropped": dict(opened.drops.counts)},
-        warnings=warnings,
-        poses=origin_of_poses(opened.poses, built.provenance.poses),
-        visits=[visit(name, built.provenance.start_s, opened.map_from_source.tolist(), opened.read_with)],
-    )
-    return replace(
-        built,
+        stamp_s=opened.mapper.first_stamp_s,
         map_from_source=opened.map_from_source,
-        provenance=provenance,
-        grid_pictures=grid_pictures,
-        transcript=parts.vlm.transcript,
+        frames_used=opened.mapper.frames_used,
+        dropped=opened.drops.counts,
+        poses=opened.poses,
+        read_with=opened.read_with,
+        warnings=warnings,
+        is_planned_by_vlm=is_planned_by_vlm,
     )
 
 
@@ -99,21 +97,6 @@ def look_at(
     if parts.looks_for_things and not settings.views:
         _look_closer(opened, observations, parts)
     return grid_pictures
-
-
-def visit(
-    source: str, stamp_s: float | None, map_from_source: list[list[float]], read_with: dict[str, object] | None = None
-) -> dict[str, object]:
-    """A scan has no time of its own, and gets that of its mapping."""
-    when_s = round(time.time()) if stamp_s is None else stamp_s
-    return {"source": source, "time": when_s, "map_from_source": map_from_source} | (
-        {"read_with": read_with} if read_with else {}
-    )
-
-
-def origin_of_poses(*origins: str) -> str:
-    """Of a map whose parts have these."""
-    return max(origins, key=("given", "corrected", "estimated").index)
 
 
 def _plan(opened: MapSource, settings: Settings, parts: Parts) -> tuple[list[Viewpoint], list[bytes]]:

@@ -20,6 +20,7 @@ from agent3d_ros.perception.mark_namer import MarkNamer
 from agent3d_ros.perception.mixed_labeller import MixedLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import Observer, load_detector
+from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.perception.vlm_labellers import EveryRegionLabeller, PaperLabeller, VlmLabeller
 from agent3d_ros.runtimes.choosing import choose_runtime
@@ -75,7 +76,17 @@ class Parts:
             return Observer(self._settings, self.runtime, self._labeller(), self._evidence(), self.watch)
 
     def observe(self, view: View) -> Observation:
-        return self._begin(self.observer.observe(view) if self.is_labelling else Observation(view))()
+        return self._begin(self.observer.observe(view) if self.is_labelling and view.has_photo else Observation(view))()
+
+    @property
+    def blurs_people(self) -> bool:
+        return self._has_detector and self._settings.blur_people
+
+    def screened(self, view: View) -> View:
+        """With its people blurred, as `observe` leaves a view. Only the detector runs."""
+        if self.blurs_people and view.has_photo and (evidence := self._evidence()):
+            return with_people_blurred(view, evidence.boxes_and_people(view.color)[1])
+        return view
 
     def observe_all(self, views: Iterable[View]) -> list[Observation]:
         """The VLM is asked about several views at once, while the local models go on to the next."""
@@ -116,9 +127,14 @@ class Parts:
             self.has_spent_budget = True
             return local
 
-    def mapper(self, start: SemanticMap | None = None, floors_z: Sequence[float] = ()) -> Mapper:
+    def mapper(
+        self,
+        start: SemanticMap | None = None,
+        floors_z: Sequence[float] = (),
+        screen: Callable[[View], View] | None = None,
+    ) -> Mapper:
         labels = start.model_labels if start else self.labels
-        return Mapper(self._settings, labels, self.observe, self.label_rule, start, floors_z)
+        return Mapper(self._settings, labels, self.observe, self.label_rule, start, floors_z, screen or self.screened)
 
     def visitor(self, start: SemanticMap | None, floors_z: Sequence[float] = ()) -> Mapper:
         """A mapper that leaves the stored views as they are, even if they have no labels."""

@@ -1,37 +1,55 @@
-"""Changing a stored map: one command at a time, and whole or not at all."""
+"""Writing a stored map with its report, and taking a write back."""
 
-import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
-from filelock import FileLock
-
-from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.files import cache_folder
-from agent3d_ros.report.answers import carried_answers
-from agent3d_ros.report.map_report import render_report
+from agent3d_ros.report.map_report import MAX_VIEWS
+from agent3d_ros.report.showing import show
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage import journal
-from agent3d_ros.storage.store import check_destination, load_map, save_map, version_of
+from agent3d_ros.storage.map_folder import revisions_of
+from agent3d_ros.storage.revision_log import Revision
+from agent3d_ros.storage.store import MapStore, Step
+
+NEW_MAP = Step("map")
 
 
-def revise(folder: str | Path, change: Callable[[SemanticMap], SemanticMap]) -> SemanticMap:
+def store_at(folder: str | Path, is_for_long: bool = False) -> AbstractContextManager[MapStore]:
+    return MapStore.opened(Path(folder), partial(show, max_views=MAX_VIEWS), is_for_long)
+
+
+def stored_at(folder: str | Path) -> AbstractContextManager[MapStore]:
+    """As `store_at`, for a folder that must hold a map."""
+    revisions_of(Path(folder).expanduser())
+    return store_at(folder)
+
+
+def save_map(built: SemanticMap, folder: str | Path, step: Step = NEW_MAP, parent: int | None = None) -> SemanticMap:
+    """As `MapStore.commit`."""
+    with store_at(folder) as store:
+        return store.commit(built, step, parent)
+
+
+def revise(folder: str | Path, change: Callable[[SemanticMap], SemanticMap], step: Step) -> SemanticMap:
     """If `change` raises, the folder is left as it is."""
-    folder = Path(folder).expanduser()
-    # The lock cannot be in the folder, which a save replaces.
-    with FileLock(cache_folder("locks") / hashlib.sha256(bytes(folder.resolve())).hexdigest()):
-        stored, state = load_map(folder), state_of(folder)
-        check_destination(folder)
-        revised = change(stored)
-        report, answers = carried_answers(folder, stored, revised, render_report(revised))
-        if state_of(folder) != state:
-            raise Agent3DError(
-                f"Something else saved {folder} meanwhile, and it is left as that saved it. If a mapper node keeps "
-                "this map, stop it first, or use its edit_map service."
-            )
-        save_map(revised, folder, report, answers)
-    return revised
+    with stored_at(folder) as store:
+        stored = store.folder.open()
+        return store.commit(change(stored), step, stored.revision)
 
 
-def state_of(folder: Path) -> object:
-    return version_of(folder), len(journal.entries(folder))
+def undo_map(folder: str | Path, to: int | None = None) -> SemanticMap:
+    """Take back the last write to the map in `folder`, or go `to` any revision that is kept."""
+    with stored_at(folder) as store:
+        return store.undo(to)[0]
+
+
+def map_history(folder: str | Path) -> list[Revision]:
+    """The kept revisions, oldest first."""
+    return revisions_of(Path(folder).expanduser())[0]
+
+
+def remove_photos(folder: str | Path) -> SemanticMap:
+    """From the map, its report and all its revisions. This cannot be taken back."""
+    with stored_at(folder) as store:
+        return store.rewrite_all(SemanticMap.without_photos)

@@ -6,52 +6,64 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.robot_run import SOURCE, RobotRun
-from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.own_files import OwnFiles
 from agent3d_ros.core.progress import note
 from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchResult, SearchStep
-from agent3d_ros.report.map_report import render_report
 from agent3d_ros.report.search_report import render_search_report
-from agent3d_ros.storage.store import save_map
+from agent3d_ros.storage.map_files import read_manifest
+from agent3d_ros.storage.map_folder import revisions_of
+from agent3d_ros.storage.store import Step
 
 log = logging.getLogger(__name__)
 RESULT_FILES = ("search.json", "do.json")
 
 
 class RunFolder:
-    """It is checked before the run. Only the folder of an earlier run is written over."""
+    """It is checked before the run. Only what an earlier run wrote is written over."""
 
     def __init__(self, folder: Path, result_file: str) -> None:
-        self._folder, self._result_file = folder, result_file
-        is_ours = any((folder / name).exists() for name in RESULT_FILES)
-        if folder.is_file() or (not is_ours and (folder / "report.html").exists()):
-            raise InputError(f"{folder} holds something else, and is left as it is. Name a new folder.")
+        self._folder, self._result_file, self._map = folder, result_file, folder / "map"
+        if folder.is_file():
+            raise InputError(f"{folder} is a file, and is left as it is. Name a new folder.")
+        self._files = OwnFiles(folder)
+        self._files.check([result_file, "report.html"])
+        self._revision = _head_of(self._map)
 
     def write(
         self, words: str, summary: dict[str, Any], trip: SearchResult, run: RobotRun, errands: Sequence[StepResult] = ()
     ) -> None:
-        for name in set(RESULT_FILES) - {self._result_file}:
-            (self._folder / name).unlink(missing_ok=True)
-        replace_file(self._folder / self._result_file, json.dumps(summary, indent=1).encode())
-        replace_file(self._folder / "report.html", render_search_report(words, trip, errands).encode())
-        if _is_free(self._folder / "map"):
-            if built := run.seen_map():
-                save_map(built, self._folder / "map", render_report(built))
-        else:
-            log.warning("%s is not a search's map, so it is left, and this run's is not saved.", self._folder / "map")
+        page = render_search_report(words, trip, errands, run.photo_to_keep)
+        contents = {self._result_file: json.dumps(summary, indent=1).encode(), "report.html": page.encode()}
+        self._files.write(contents, outdated=RESULT_FILES)
+        try:
+            self._save_map(run, Step("search", words))
+        except Agent3DError as error:
+            log.warning("This run's map is not saved. %s", error)
+
+    def _save_map(self, run: RobotRun, step: Step) -> None:
+        """Only a search's map is written over, and only if nobody has changed it during the run."""
+        if not (built := run.seen_map()):
+            return
+        if self._revision != _head_of(self._map):
+            raise InputError(f"{self._map} was changed meanwhile, and is left as it is.")
+        if self._revision and [each["source"] for each in read_manifest(self._map).get("visits", ())][-1:] != [SOURCE]:
+            raise InputError(f"{self._map} is not a search's map, and is left as it is.")
+        known_map = run.settings.known_map
+        carries_on = known_map and Path(known_map).expanduser().resolve() == self._map.resolve()
+        if carries_on:
+            run.check_fit()
+        save_map(built, self._map, step, self._revision if carries_on else None)
 
 
-def _is_free(folder: Path) -> bool:
-    """Whether it is absent, or holds a map whose last visit was a search."""
-    if not folder.exists():
-        return True
+def _head_of(folder: Path) -> int | None:
     try:
-        visits = json.loads((folder / "manifest.json").read_bytes())["visits"]
-    except (OSError, ValueError, KeyError):
-        return False
-    return bool(visits) and visits[-1]["source"] == SOURCE
+        return revisions_of(folder)[1]
+    except InputError:
+        return None
 
 
 def tell(stop: SearchStep) -> None:

@@ -3,19 +3,18 @@
 from pathlib import Path
 
 from agent3d_ros.app.edit import edit_map
-from agent3d_ros.app.revising import state_of
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.store import load_map
+from agent3d_ros.storage.map_folder import load_map, version_of
 
 
 class StoredMap:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.expanduser().resolve()
-        self._state, self._map = state_of(self._folder), load_map(folder)
+        self._state, self._map = version_of(self._folder), load_map(folder)
 
     def current(self) -> SemanticMap:
-        if (state := state_of(self._folder)) != self._state:
+        if (state := version_of(self._folder)) != self._state:
             self._map, self._state = load_map(self._folder), state
         return self._map
 

@@ -136,6 +136,20 @@ def visits(
 
 @benchmarks.command()
 @command(ModelSettings)
+def edits(
+    settings: Settings,
+    folder: OptionalMap = None,
+    rooms: Annotated[int, typer.Option(min=1, max=400, help="The map is repeated until it has so many.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """The time and the bytes of an edit, and the time of an undo, in a stored building."""
+    from agent3d_ros.evaluation.revising_speed import bench_edits
+
+    _show(bench_edits(folder, rooms, settings), as_json)
+
+
+@benchmarks.command()
+@command(ModelSettings)
 def locate(settings: Settings, folder: OptionalMap = None, as_json: Json = False) -> None:
     """The time of locate among a thousand objects, against that of embedding its phrase."""
     from agent3d_ros.evaluation.scaling import bench_locate

@@ -8,7 +8,7 @@ import typer
 
 from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.own_files import write_own
 from agent3d_ros.settings import (
     BatchSettings,
     FaultSettings,
@@ -381,8 +381,8 @@ def _run(job: Any, output: Path, settings: Settings, dry_run: bool, as_json: boo
 
 def write_scores(output: Path, result: dict[str, Any], headings: list[str], rows: list[list[str]]) -> None:
     lines = [headings, ["---"] * len(headings), *rows]
-    replace_file(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
-    replace_file(output / "scores.json", json.dumps(result, indent=1).encode())
+    write_own(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
+    write_own(output / "scores.json", json.dumps(result, indent=1).encode())
 
 
 def _report(result: dict[str, Any], output: Path, as_json: bool) -> None:

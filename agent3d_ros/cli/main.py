@@ -2,7 +2,7 @@
 
 import typer
 
-from agent3d_ros.cli import benchmarking, evaluating, mapping, modelling, reasoning, scene, searching
+from agent3d_ros.cli import benchmarking, evaluating, history, mapping, modelling, reasoning, scene, searching
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
@@ -15,6 +15,9 @@ app.command()(scene.update)
 app.command()(scene.changes)
 app.command()(scene.edit)
 app.command()(scene.relabel)
+app.command()(history.undo)
+app.command()(history.history)
+app.command()(history.remove_photos)
 app.command()(scene.rooms)
 app.command()(scene.route)
 app.command()(reasoning.ask)

@@ -161,7 +161,7 @@ def export(
     from agent3d_ros.storage.exports.mcap import export_mcap
     from agent3d_ros.storage.exports.nav2 import export_nav2
     from agent3d_ros.storage.exports.world import export_world
-    from agent3d_ros.storage.store import load_map
+    from agent3d_ros.storage.map_folder import load_map
 
     if not (mcap or nav2 or gazebo or graph):
         raise InputError(

@@ -41,10 +41,14 @@ def update(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a frame folder, a bag or a world.")],
     settings: Settings,
     align: Annotated[bool, typer.Option("--align", help="First find where SOURCE lies in MAP.")] = False,
+    trust_frame: Annotated[
+        bool,
+        typer.Option("--trust-frame", help="Your word that SOURCE is in MAP's frame, where the two hardly overlap."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Add a later visit to a map, and say what has changed."""
-    built = agent3d_ros.update_map(folder, source, settings, align)
+    built = agent3d_ros.update_map(folder, source, settings, align, trust_frame)
     visit = len(built.provenance.visits) - 1
     found = [change for change in built.changes if change.visit == visit]
     if as_json:

@@ -1,91 +1,144 @@
-"""Replacing a folder whole or not at all."""
+"""Changing several files of a folder, all or none. No other file in it is touched."""
 
-import ctypes
-import errno
-import glob
+import fcntl
+import json
 import os
 import shutil
-import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+WORKSPACE = ".agent3d-writing"
+_READY = "ready.json"  # lists what is to be removed. Once it exists, the change counts as made.
 
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+class Draft:
+    """Names are relative to `folder`. A file keeps its permissions, and a new one gets those of the file `like`."""
+
+    def __init__(self, folder: Path, like: str | None) -> None:
+        self.folder, self._like, self._new = folder, like, folder / WORKSPACE / "new"
+        self.removed: set[str] = set()
+
+    def write(self, name: str, content: bytes) -> None:
+        with self._place_for(name).open("xb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        self._keep_permissions(name)
+
+    def link(self, name: str, source: str) -> None:
+        """Give `name` the content that the folder's file `source` has now."""
+        try:
+            os.link(self.folder / source, self._place_for(name))
+        except OSError:  # FAT and some shared folders have no hard links
+            self.write(name, (self.folder / source).read_bytes())
+
+    def remove(self, name: str) -> None:
+        (self._new / name).unlink(missing_ok=True)
+        self.removed.add(name)
+
+    def size(self, name: str) -> int:
+        """In bytes, as the file will be."""
+        for place in (self._new, self.folder):
+            with suppress(FileNotFoundError):
+                return os.stat(f"{place}/{name}").st_size
+        return 0
+
+    def _place_for(self, name: str) -> Path:
+        (path := self._new / name).parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def _keep_permissions(self, name: str) -> None:
+        earlier = self.folder / (name if (self.folder / name).exists() else self._like or name)
+        with suppress(OSError):  # there is no such file, or this user may not give the file away
+            shutil.copymode(earlier, self._new / name)
+            os.chown(self._new / name, earlier.stat().st_uid if os.geteuid() == 0 else -1, earlier.stat().st_gid)
 
 
 @contextmanager
-def replacing(folder: Path, own: Collection[str]) -> Iterator[Path]:
-    """Yield an empty draft that takes the folder's place when the block succeeds.
+def drafting(folder: Path, like: str | None = None) -> Iterator[Draft]:
+    """One at a time in a folder. The draft takes effect if the block succeeds, even if the process is then killed."""
+    with _workspace(folder) as workspace:
+        yield (draft := Draft(folder, like))
+        for place, _, _ in os.walk(workspace):
+            _sync(Path(place))
+        with (workspace / "removed").open("w") as stream:
+            json.dump(sorted(draft.removed), stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        (workspace / "removed").rename(workspace / _READY)
+        _sync(workspace)
 
-    Entries of the old folder that are not named in `own` belong to the user, and are carried over.
-    """
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    recover(folder)
-    workspace = Path(tempfile.mkdtemp(prefix=_prefix(folder), dir=folder.parent))
-    draft = workspace / "new"
+
+def settle(folder: Path) -> None:
+    """Before reading: wait for a change that is being moved in, or finish that of a writer that died."""
+    if (folder / WORKSPACE / _READY).exists():
+        with _workspace(folder):
+            pass
+
+
+@contextmanager
+def _workspace(folder: Path) -> Iterator[Path]:
+    workspace = folder / WORKSPACE
+    descriptor = _locked(workspace)
     try:
-        with FileLock(workspace / "lock"):
-            draft.mkdir()
-            yield draft
-            if folder.exists():
-                shutil.copytree(
-                    folder,
-                    draft,
-                    symlinks=True,
-                    dirs_exist_ok=True,
-                    ignore=lambda at, _: own if Path(at) == folder else (),
-                )
-            for path in (*draft.rglob("*"), draft):
-                _sync(path)
-            if not folder.exists():
-                draft.rename(folder)
-            elif not _exchange(draft, folder):
-                folder.rename(workspace / "old")
-                draft.rename(folder)
-            _sync(folder.parent)
-    finally:
-        _discard(workspace, folder)
-
-
-def recover(folder: Path) -> None:
-    """Clear up after writers that died, and put the folder back if one died between its two renames.
-
-    A lock tells the dead from the living. A process id would not: a restarted container has the same one.
-    """
-    for workspace in folder.parent.glob(f"{glob.escape(_prefix(folder))}*"):
-        with suppress(OSError), FileLock(workspace / "lock", timeout=0):
-            _discard(workspace, folder)
-
-
-def _prefix(folder: Path) -> str:
-    return f".{folder.name}.writing-"
-
-
-def _discard(workspace: Path, folder: Path) -> None:
-    # While "new" is there the swap is unfinished, and "old" is whole.
-    if (workspace / "old").exists() and (workspace / "new").exists() and not folder.exists():
-        (workspace / "old").rename(folder)
-    shutil.rmtree(workspace, ignore_errors=True)
-
-
-def _sync(path: Path) -> None:
-    if not path.is_symlink():
-        descriptor = os.open(path, os.O_RDONLY)
+        _clear(workspace)
         try:
-            os.fsync(descriptor)
+            yield workspace
         finally:
+            _clear(workspace)
+            workspace.rmdir()
+    finally:
+        os.close(descriptor)
+
+
+def _locked(workspace: Path) -> int:
+    """A lock tells the dead from the living. A process id would not: a restarted container has the same one."""
+    while True:
+        workspace.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            descriptor = os.open(workspace, os.O_RDONLY)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            with suppress(FileNotFoundError):  # whoever held it has removed it
+                if os.path.samestat(os.fstat(descriptor), workspace.stat()):
+                    return descriptor
             os.close(descriptor)
 
 
-def _exchange(a: Path, b: Path) -> bool:
-    """Swap two folders in one step. False where the system or the file system cannot."""
-    rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
-    if rename is None:
-        return False
-    if rename(_AT_FDCWD, bytes(a), _AT_FDCWD, bytes(b), _RENAME_EXCHANGE) == 0:
-        return True
-    if (code := ctypes.get_errno()) in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
-        return False
-    raise OSError(code, os.strerror(code), str(b))
+def _clear(workspace: Path) -> None:
+    """Each step may be done twice."""
+    if (workspace / _READY).exists():
+        _move_in(workspace / "new", workspace.parent, json.loads((workspace / _READY).read_bytes()))
+        (workspace / _READY).unlink()
+    (workspace / "removed").unlink(missing_ok=True)
+    shutil.rmtree(workspace / "new", ignore_errors=True)
+
+
+def _move_in(new: Path, folder: Path, removed: list[str]) -> None:
+    places = {folder}
+    for place, _, names in os.walk(new, topdown=False):
+        places.add(target := folder / Path(place).relative_to(new))
+        if not target.exists():
+            target.mkdir(folder.stat().st_mode & 0o777, parents=True)
+        for name in names:
+            os.replace(Path(place, name), target / name)
+    for name in filter(is_inside, removed):
+        (folder / name).unlink(missing_ok=True)
+    for target in places:
+        _sync(target)
+    for emptied in {(folder / name).parent for name in filter(is_inside, removed)} - {folder}:
+        with suppress(OSError):
+            emptied.rmdir()
+
+
+def is_inside(name: str) -> bool:
+    """Whether a name that was read from a folder stays in it."""
+    return not name.startswith("/") and ".." not in name.split("/")
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -27,7 +27,11 @@ def from_jpeg(data: bytes) -> Array:
 
 
 def data_url(rgb: Array, quality: int = 92) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(to_jpeg(rgb, quality)).decode()
+    return jpeg_url(to_jpeg(rgb, quality))
+
+
+def jpeg_url(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
 
 
 def palette(count: int) -> Array:

@@ -1,11 +1,13 @@
 """Arrays that move to a temporary file when too many are in memory."""
 
+import hashlib
 import logging
 import os
 import tempfile
 import threading
 import weakref
 from collections import deque
+from functools import cached_property
 from typing import IO
 
 import numpy as np
@@ -27,6 +29,10 @@ class Spillable:
             return place
         file, offset = place
         return np.frombuffer(bytearray(file.read(offset, self.nbytes)), self.dtype).reshape(self.shape)
+
+    @cached_property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.read().tobytes()).hexdigest()
 
     def move_to(self, file: "SpillFile") -> None:
         if not isinstance(self._place, tuple):

@@ -36,7 +36,7 @@ class View:
     @property
     def has_photo(self) -> bool:
         """A map may have had its photos taken out. Its views keep their depth and their regions."""
-        return self.stored_jpeg.nbytes > 0
+        return self.stored_jpeg is not NO_PHOTO
 
     def without_photo(self) -> "View":
         return replace(self, stored_jpeg=NO_PHOTO)

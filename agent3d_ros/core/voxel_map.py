@@ -90,6 +90,12 @@ class Block:
         return int(np.count_nonzero(self.rows["label"] >= 0))
 
     @cached_property
+    def labelling(self) -> int:
+        """A number that changes with the points' places and labels, and not with their order."""
+        x, y, z = (self.rows[axis].view(np.uint32) for axis in "xyz")
+        return int((x ^ (y * 40503) ^ (z * 69069)).astype(np.int64) @ (self.rows["label"] + 2))
+
+    @cached_property
     def level_tiles(self) -> Array:
         """Of the surfaces that face up."""
         return level_tiles(self.points[self.rows["eye_z_cm"] > 0])

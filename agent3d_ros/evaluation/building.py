@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.app.parts import Parts
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import InputError
@@ -22,12 +23,10 @@ from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.evaluation.tour import CAMERA, render_lap
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.report.map_report import render_report
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.scans import Scan
-from agent3d_ros.storage.store import save_map
 from agent3d_ros.storage.updates import pack_update
 
 FEW_ROOMS, MANY_ROOMS = 8, 40
@@ -107,7 +106,7 @@ def _publication_costs(mapper: Mapper, frame: Frame) -> dict[str, float]:
     snapshot_s, after = _timed(mapper.snapshot)
     update_s, update = _timed(pack_update, before, after)
     with tempfile.TemporaryDirectory() as folder:
-        save_s, _ = _timed(lambda: save_map(after, Path(folder, "map"), render_report(after, 12)))
+        save_s, _ = _timed(save_map, after, folder)
     return {
         "points": len(after.geometry),
         "keyframes": len(mapper.keyframes),

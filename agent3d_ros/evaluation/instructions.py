@@ -16,8 +16,8 @@ from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.robot_run import RobotRun
 from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core.camera import Array
-from agent3d_ros.core.files import replace_file
 from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.own_files import write_own
 from agent3d_ros.evaluation.episodes import SUCCESS_M, TARGETS
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.scene.paths import GridPlanner, most_open_spot
@@ -141,7 +141,7 @@ def _run(flat_number: int, number: int, mapped: bool, folder: Path, settings: Se
             {},
             lambda step: stops.append(len(robot.trail) - 1) if step.done and step.kind != "keep_away" else None,
         )
-        replace_file(folder / "runs" / f"{number:03d}.html", render_search_report(task.words, result.trip).encode())
+        write_own(folder / "runs" / f"{number:03d}.html", render_search_report(task.words, result.trip).encode())
         return {
             "instruction": task.words,
             "start": task.start,

@@ -11,7 +11,7 @@ from agent3d_ros.app.batch import fingerprint, json_cached, map_once
 from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.reasoner import Reasoner
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.own_files import write_own
 from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
 from agent3d_ros.evaluation.scanqa import for_questions, mapping_calls
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
@@ -79,7 +79,7 @@ class Language:
             for scene, replies in outcomes.results.items()
             for entry, said in zip(self._entries[scene], replies, strict=True)
         ]
-        replace_file(output / "predictions.json", json.dumps(predictions, indent=1).encode())
+        write_own(output / "predictions.json", json.dumps(predictions, indent=1).encode())
         rows = {}
         for task in ("caption", "dialogue", "task"):
             if own := [prediction for prediction in predictions if prediction["task"] == task]:

@@ -18,7 +18,7 @@ from agent3d_ros.evaluation.tiling import tiled
 from agent3d_ros.scene.kinds import plural
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
-from agent3d_ros.storage.store import load_map
+from agent3d_ros.storage.map_folder import load_map
 
 ROOMS = 50
 NAMES = ("alpha", "bravo", "delta", "echo")  # of single things, since every label occurs in each copy

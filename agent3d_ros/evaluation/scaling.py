@@ -12,6 +12,7 @@ import numpy as np
 import trimesh
 
 from agent3d_ros.app.map import build_map
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
@@ -21,7 +22,7 @@ from agent3d_ros.scene.likeness import ANY_PHRASES, embed
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.storage.exports.textured import textured_parts
-from agent3d_ros.storage.store import load_map, save_map
+from agent3d_ros.storage.map_folder import load_map
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS
 
 TIMES = 10
@@ -64,7 +65,7 @@ def bench_locate(folder: Path | None, settings: Settings) -> dict[str, Any]:
     if not built.objects:
         raise InputError("The map has no objects. Name one that was made with a labeller.")
     with tempfile.TemporaryDirectory() as place:
-        save_map(tiled(built, math.ceil(OBJECTS / len(built.objects))), Path(place), "")
+        save_map(tiled(built, math.ceil(OBJECTS / len(built.objects))), place)
         start = time.perf_counter()
         large = load_map(place)
         open_s = time.perf_counter() - start

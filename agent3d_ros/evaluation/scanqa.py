@@ -15,7 +15,7 @@ from agent3d_ros.app.costs import expected_cost
 from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.reasoner import Reasoner
 from agent3d_ros.core import poses
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.own_files import write_own
 from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
 from agent3d_ros.language.answers import Answer
@@ -110,7 +110,7 @@ class ScanQa:
                 if (key := f"{variant.name}/{scene}") in outcomes.results
             }
             predictions = [prediction for each in done.values() for prediction in each]
-            replace_file(output / variant.name / "predictions.json", json.dumps(predictions, indent=1).encode())
+            write_own(output / variant.name / "predictions.json", json.dumps(predictions, indent=1).encode())
             references = [entry.answers for scene in done for entry in self._entries[scene]]
             scores = text_scores([p["answer_top10"][0] for p in predictions], references) if scored and done else {}
             rows[variant.name] = {"questions": len(predictions), **scores}

@@ -14,7 +14,7 @@ from agent3d_ros.app.jobs import run_jobs
 from agent3d_ros.app.robot_run import RobotRun
 from agent3d_ros.app.simulators import mesh_robot
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.own_files import write_own
 from agent3d_ros.evaluation.episodes import Episode, draw_episode, shortest_path_m
 from agent3d_ros.evaluation.objectnav import ObjectNavEpisode, open_storey, read_episodes
 from agent3d_ros.report.search_report import render_search_report
@@ -115,7 +115,7 @@ def _run(entry: Entry, policy: str, folder: Path, settings: Settings) -> dict[st
         result = search_with(RobotRun(robot, own), request := f"Find the {episode.target}.")
         if result.error:  # no score for the policy, and a second run tries again
             raise result.error
-        replace_file(folder / f"{stem}.html", render_search_report(request, result).encode())
+        write_own(folder / f"{stem}.html", render_search_report(request, result).encode())
         success, spl = episode.score(result.found, result.path)
         return {
             "scene": re.split("-(?:episode|absent|small)-", name)[0],

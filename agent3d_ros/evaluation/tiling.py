@@ -16,8 +16,7 @@ PITCH_STEP_M = 4.0  # a whole number of voxels and of cells
 
 def tiled(built: SemanticMap, count: int) -> SemanticMap:
     """Copies in a row along x. They share the views of the first."""
-    widest_m = max(np.ptp(built.points[:, 0]), *(grid.cells.shape[1] * RESOLUTION_M for grid in built.storeys))
-    pitch_m, layout = PITCH_STEP_M * (widest_m // PITCH_STEP_M + 1), built.layout
+    pitch_m, layout = pitch_of(built), built.layout
     voxels, objects, rooms, doorways = [], list[MapObject](), list[Room](), list[Doorway]()
     embeddings: dict[int, Array] = {}
     for copy in range(count):
@@ -40,6 +39,11 @@ def tiled(built: SemanticMap, count: int) -> SemanticMap:
         next_id=count * built.next_id,
         layout=Layout(tuple(rooms), tuple(doorways), count * layout.next_id),
     )
+
+
+def pitch_of(built: SemanticMap) -> float:
+    widest_m = max(np.ptp(built.points[:, 0]), *(grid.cells.shape[1] * RESOLUTION_M for grid in built.storeys))
+    return PITCH_STEP_M * (widest_m // PITCH_STEP_M + 1)
 
 
 def _tiled_grid(grid: Occupancy, pitch_m: float, count: int) -> Occupancy:

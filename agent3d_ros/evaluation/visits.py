@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.app.map import mapped
-from agent3d_ros.app.revising import revise
+from agent3d_ros.app.revising import revise, save_map
 from agent3d_ros.app.update import visited
 from agent3d_ros.core.progress import note
 from agent3d_ros.evaluation.flat_tours import FlatTour
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.rearranging import rearranged
-from agent3d_ros.report.map_report import render_report
+from agent3d_ros.evaluation.revising_speed import size_of
 from agent3d_ros.settings import Settings
 from agent3d_ros.settings.robots import TYPICAL_FAULTS
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.recording import Capture, Drops, Recording
-from agent3d_ros.storage.store import save_map
+from agent3d_ros.storage.store import Step
 
 REARRANGED_EVERY = 4  # visits
 
@@ -49,12 +49,13 @@ def bench_visits(count: int, settings: Settings) -> dict[str, Any]:
             one_room = replace(flat, floors={"living room": flat.floors["living room"]})
             tour, started_s = _Filmed(FlatTour(one_room, settings.seed, day, settings)), time.monotonic()
             if day:
-                built = revise(folder, partial(visited, source=tour, name=f"day {day}", settings=settings, align=False))
+                update = partial(visited, source=tour, name=f"day {day}", settings=settings, align=False)
+                built = revise(folder, update, Step("update"))
             else:
                 built = mapped(partial(_Filmed, tour), "day 0", settings)
-                save_map(built, folder, render_report(built))
+                save_map(built, folder)
             seconds.append(time.monotonic() - started_s)
-            sizes_mb.append(sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6)
+            sizes_mb.append(size_of(folder) / 1e6)
             counts = f"{len(built.geometry):,} points, {len(built.observations)} views, {len(built.objects)} objects"
             note(f"Visit {day + 1}: {tour.frame_count} frames in {seconds[-1]:.0f} s; {sizes_mb[-1]:.1f} MB, {counts}")
     return {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from agent3d_ros.core.camera import Array
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.briefing_pictures import plan_with_ids, view_with_ids
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.scene.photos import overview
@@ -26,6 +27,8 @@ class Briefing:
     def plain(cls, ground: Grounding) -> "Briefing":
         """The paper's: all planned views, and nothing else."""
         observations = ground.map.observations
+        if not ground.map.provenance.has_photos:
+            raise InputError("This needs the map's photos, and it holds none. Map the source again, and keep them.")
         return cls(tuple(range(len(observations))), [observation.view.color for observation in observations], [])
 
     @classmethod
@@ -34,6 +37,7 @@ class Briefing:
         built, named = ground.map, ground.objects_in(text)
         ranked = (view for rank in zip_longest(*(thing.views for thing in named)) for view in rank if view is not None)
         views = list(dict.fromkeys(ranked))[:VIEWS] or overview(built, built.objects, 2 * VIEWS)
+        views = [view for view in views if built.observations[view].view.has_photo]
         objects = list(dict.fromkeys([*named, *built.objects]))[:MAX_OBJECTS]
         wanted = [thing.id for thing in named]
         pictures = [plan_with_ids(built, objects), *(view_with_ids(built, view, wanted) for view in views)]

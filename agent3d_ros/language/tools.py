@@ -110,7 +110,8 @@ class Locate(Tool):
         matches = locate_in(ground, self.phrase, 5)
         entries = [_entry(match.object) | {"score": match.score, "found": match.found} for match in matches]
         spots = [match.object for match in matches if match.object.id not in ground.queries.by_id]
-        photos = [Photo(ground.map.observations[view].view.color, view) for spot in spots for view in spot.views[:2]]
+        views = {index: ground.map.observations[index].view for spot in spots for index in spot.views[:2]}
+        photos = [Photo(view.color, index) for index, view in views.items() if view.has_photo]
         found = any(match.found for match in matches)
         return Result({"found": found, "doubt": doubt_of(matches), "objects": entries}, photos)
 

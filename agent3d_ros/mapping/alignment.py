@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from agent3d_ros.core import poses, voxels
 from agent3d_ros.core.camera import Array
@@ -19,6 +20,8 @@ HEIGHTS_M = (0.25, 2.0)  # floors and ceilings agree between any two rooms
 HIGH_M = 1.2  # above this stand walls, and little that people move
 SPACING_M = 0.12
 MOST_VIEWS = 100
+NEAR_VIEW_M = 8.0  # two cameras that are farther apart see nothing alike
+SLIDES = 16  # directions. With fewer, none might run along a wall.
 TUNING = Aligning()
 
 
@@ -43,7 +46,47 @@ class Fit:
 
     @property
     def merit(self) -> float:
-        return self.agreeing_m2 - TUNING.conflict_cost * (self.compared_m2 - self.agreeing_m2)
+        return self.agreeing_m2 - TUNING.conflict_cost * self.conflict_m2
+
+    @property
+    def conflict_m2(self) -> float:
+        return self.compared_m2 - self.agreeing_m2
+
+
+@dataclass(frozen=True)
+class GivenFit:
+    """Of a visit that is said to be in the map's frame. It `is_pinned` if sliding it any way makes it fit worse.
+
+    Agreement alone shows little: a visit that lies a metre off along a wall agrees with all of that wall.
+    """
+
+    fit: Fit
+    is_pinned: bool = False
+
+    @property
+    def has_overlap(self) -> bool:
+        return self.fit.compared_m2 >= TUNING.least_compared_m2
+
+    @property
+    def is_contradicted(self) -> bool:
+        return self.has_overlap and self.fit.agreement < TUNING.least_given_agreement
+
+    @property
+    def is_shown(self) -> bool:
+        return self.has_overlap and self.is_pinned and not self.is_contradicted
+
+    @property
+    def is_undisputed(self) -> bool:
+        """That is enough for a visit that has ended, since nothing more can come to speak against it."""
+        return self.has_overlap and self.fit.agreement >= TUNING.least_partial_agreement
+
+    @property
+    def doubt(self) -> str:
+        if not self.has_overlap:
+            return "it shows too little that the map has"
+        if self.is_contradicted:
+            return f"only {self.fit.agreement:.0%} of its surfaces agree with the map's"
+        return f"{self.fit.agreement:.0%} of its surfaces agree with the map's, and would do so in another place too"
 
 
 class SeenSurface:
@@ -56,7 +99,7 @@ class SeenSurface:
             own, is_measured = look.view.points(stride=4)
             kept = voxels.thin(own, SPACING_M)
             points.append(own[kept])
-            colors.append(look.frame.color[::4, ::4][is_measured][kept])
+            colors.append(look.colors_or_nan(look.frame.color[::4, ::4][is_measured][kept]))
         self._points, self._colors = np.concatenate(points), np.concatenate(colors)
         height_m = self._points[:, 2] - np.array(floors_z)[storey_of(self._points[:, 2], floors_z)]
         kept = np.flatnonzero((height_m > HEIGHTS_M[0]) & (height_m < HEIGHTS_M[1]))
@@ -87,6 +130,19 @@ class SeenSurface:
 
 def surface_of(built: SemanticMap) -> SeenSurface:
     return SeenSurface([observation.view for observation in built.observations], built.floors_z)
+
+
+def fit_as_given(views: Sequence[View], floors_z: Sequence[float], stored: SemanticMap) -> GivenFit:
+    eyes = cKDTree([view.map_from_camera[:3, 3] for view in views])
+    near = [each.view for each in stored.observations if eyes.query(each.view.map_from_camera[:3, 3])[0] < NEAR_VIEW_M]
+    own, known = SeenSurface(views, floors_z), SeenSurface(near, stored.floors_z)
+    given = GivenFit(known.fit(own, np.eye(4)))
+    if given.is_contradicted or not given.has_overlap:
+        return given
+    worse_m2 = given.fit.conflict_m2 + max(TUNING.least_pinning_m2, TUNING.pinning_share * given.fit.compared_m2)
+    yaws = np.arange(SLIDES) * 2 * np.pi / SLIDES
+    slides = (poses.from_euler(TUNING.slide_m * np.array([np.cos(yaw), np.sin(yaw), 0])) for yaw in yaws)
+    return GivenFit(given.fit, all(known.fit(own, slide).conflict_m2 >= worse_m2 for slide in slides))
 
 
 def register(visit: SemanticMap, stored: SemanticMap) -> Array:

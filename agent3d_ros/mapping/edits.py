@@ -113,14 +113,19 @@ def _label(table: ObjectTable, number: int, name: str) -> None:
 
 
 def _merge(table: ObjectTable, number: int, other: int | None) -> None:
-    """The first keeps its id, and its label unless it has none."""
+    """The first keeps its id, and its label, unless only the other has one or has a person's."""
     if other is None or other == number:
         raise InputError("A merge needs two objects. Give the id to keep, and then the other one.")
     _check_object(other, table)
     if not table.traces[number].shape.reaches(table.traces[other].shape.bounds, FARTHEST_MERGE_M):
         raise InputError(f"Objects {number} and {other} are over {FARTHEST_MERGE_M:.0f} m apart. Check the ids.")
     whole, part = table.instances[number], table.instances[other]
-    named = whole if whole.verdict.is_named or not part.verdict.is_named else part
+    if whole.name and part.name:
+        raise InputError(
+            f"Objects {number} and {other} are named '{whole.name}' and '{part.name}', and the whole can have only one "
+            "name. First give one of them the name ''."
+        )
+    named = max(whole, part, key=lambda each: (each.corrected and each.verdict.is_named, each.verdict.is_named))
     table.repaint(other, instance=number)
     if named.verdict.is_named:
         table.repaint(number, label=named.label)

@@ -158,6 +158,9 @@ class Keyframes:
         if keyframe.observation is None:
             self.labelled.append(keyframe)
             self._labelled_looks.update(keyframe.cells.tolist())
+        if observation.view.stored_jpeg is not keyframe.view.stored_jpeg:  # its people are blurred
+            keyframe.view = replace(keyframe.view, stored_jpeg=observation.view.stored_jpeg)
+            self._spill.manage(keyframe.view.stored_jpeg)
         keyframe.observation, keyframe.claimed = replace(observation, view=keyframe.view), True
         self._gains.pop(keyframe, None)
         self._spill.manage(*observation.stored)

@@ -1,6 +1,7 @@
 """The one Mapper. A scan, a recording, a live camera and a search all drive it.
 
-Any thread may call any method. Only `integrate` holds the lock for long: models and label fusion run outside it.
+One thread writes objects: it alone calls `fuse_labels`, `label_anew`, `retire_views`, `close_round` and `edit`. Any
+thread may call the rest. Only `integrate` holds the lock for long: models and label fusion run outside it.
 """
 
 import copy
@@ -19,6 +20,7 @@ from agent3d_ros.core.view import View
 from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
 from agent3d_ros.mapping.assignment import Assignment
 from agent3d_ros.mapping.carried import fold_carried
+from agent3d_ros.mapping.change_pictures import ChangePictures
 from agent3d_ros.mapping.chunks import Chunk, chunks_of
 from agent3d_ros.mapping.edits import apply_edit
 from agent3d_ros.mapping.integration import Integrated, Integrator
@@ -56,6 +58,7 @@ class _MapMoved(Exception):
 
 class Mapper:
     """`observer` cuts a view into named regions. `start` is a map to carry on from, and `floors_z` are a scan's.
+    `screen` hides the people in a view that the observer has not seen.
 
     Mapping goes in rounds. Only the views of the current round name things, and they check what earlier ones found.
     """
@@ -68,6 +71,7 @@ class Mapper:
         rule: LabelRule = voted,
         start: SemanticMap | None = None,
         floors_z: Sequence[float] = (),
+        screen: Callable[[View], View] = lambda view: view,
     ) -> None:
         self.labels, self._settings, self._observer, self._rule = labels, settings, observer, rule
         self._floors_z = _known_floors(start, floors_z)
@@ -82,8 +86,8 @@ class Mapper:
         self._labelled_sizes: dict[BlockKey, int] = {}
         self._newly_seen: set[BlockKey] = set()
         self._moves = 0
-        self._lock, self._fusing_labels, self._describing = threading.Lock(), threading.Lock(), threading.Lock()
-        self._finding_rooms = threading.Lock()
+        self._pictures = ChangePictures(start.change_pictures if start else {}, screen)
+        self._lock, self._describing, self._finding_rooms = threading.Lock(), threading.Lock(), threading.Lock()
         self.revision = 0  # rises with every change
         if start:
             self._carry_on_from(start)
@@ -176,38 +180,30 @@ class Mapper:
 
     def fuse_labels(self, only_new_views: bool = False) -> None:
         """Check the known objects, and label again where there are new views or where the geometry has changed."""
-        with self._fusing_labels:
-            _until_still(self._review_objects)
-            _until_still(lambda: self._fuse_labels(only_new_views))
+        _until_still(self._review_objects)
+        _until_still(lambda: self._fuse_labels(only_new_views))
 
     def label_anew(self) -> None:
         """From the views of all rounds, whose word replaces the objects' labels and shapes."""
-        with self._fusing_labels:
-            with self._lock:
-                self._keyframes.reopen_rounds()
-                self._labelled_sizes, self._fused_views = {}, 0
-                self._newly_seen.update(self.geometry.blocks)
-            _until_still(lambda: self._fuse_labels(False, overrules=True))
-
-    def retire_views(self) -> None:
-        """Drop the views of earlier rounds that newer ones repeat."""
-        with self._fusing_labels:
-            self._retire_views()
+        with self._lock:
+            self._keyframes.reopen_rounds()
+            self._labelled_sizes, self._fused_views = {}, 0
+            self._newly_seen.update(self.geometry.blocks)
+        _until_still(lambda: self._fuse_labels(False, overrules=True))
 
     def close_round(self) -> None:
         """The objects become established, and the next frames look at everything anew."""
-        with self._fusing_labels:
-            self._retire_views()
-            with self._lock:
-                keyframes, table = self._keyframes, self._objects.fork(self.geometry)
-                for keyframe in () if keyframes.labelled else keyframes.kept:
-                    keyframes.label(keyframe, Observation(keyframe.view))
-                current = keyframes.labelled[keyframes.earlier :]
-                withdraw_doubted(table, [each for each in current if each.observation and each.observation.stored])
-                self._round_s = self._integrator.clock.now_s if self.frames_used else self._round_s
-                table.establish(self._round_s)
-                keyframes.close_round()
-                self._adopt(table, table.geometry)
+        self.retire_views()
+        with self._lock:
+            keyframes, table = self._keyframes, self._objects.fork(self.geometry)
+            for keyframe in () if keyframes.labelled else keyframes.kept:
+                keyframes.label(keyframe, Observation(keyframe.view))
+            current = keyframes.labelled[keyframes.earlier :]
+            withdraw_doubted(table, [each for each in current if each.observation and each.observation.stored])
+            self._round_s = self._integrator.clock.now_s if self.frames_used else self._round_s
+            table.establish(self._round_s)
+            keyframes.close_round()
+            self._adopt(table, table.geometry)
 
     def find_rooms(self, kind_embeddings: Array | None = None) -> None:
         """Snapshots have the rooms as the last call found them."""
@@ -218,7 +214,7 @@ class Mapper:
                 self._layout = layout
 
     def edit(self, edit: Edit) -> None:
-        with self._finding_rooms, self._fusing_labels, self._lock:
+        with self._finding_rooms, self._lock:
             table = self._objects.fork(self.geometry)
             self._layout = apply_edit(edit, table, self._layout)
             self._adopt(table, table.geometry)
@@ -263,6 +259,7 @@ class Mapper:
             provenance=Provenance(start_s=start_s, poses=origin),
             layout=layout,
             history=table.history,
+            change_pictures={name: self._pictures.by_name[name] for name in table.history.pictures},
         )
 
     def _move_keyframes(self, deformation: Deformation | None) -> None:
@@ -294,11 +291,14 @@ class Mapper:
         self.revision += 1
 
     @contextmanager
-    def _draft(self, moves: int) -> Iterator[ObjectTable]:
+    def _draft(self, moves: int, newest: Sequence[Keyframe] = ()) -> Iterator[ObjectTable]:
         """A table to change outside the lock. It replaces the mapper's, unless the map moves after `moves`."""
         with self._lock:
             before, table = self.geometry, self._objects.fork(self.geometry)
+            keyframes = [*self._keyframes.labelled[: self._keyframes.earlier], *self._keyframes.kept, *newest]
+        changes = list(table.history.changes)
         yield table
+        self._pictures.add_to(table, changes, list(dict.fromkeys(keyframes)))
         with self._lock:
             if self._moves != moves:
                 self._newly_seen.update(self.geometry.blocks)
@@ -316,23 +316,46 @@ class Mapper:
         if has_a_past and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
             keyframes.append(newest())
         if has_a_past and keyframes:
-            with self._draft(moves) as table:
+            with self._draft(moves, keyframes) as table:
                 review(table, keyframes, settled, moment)
                 clear_vanished(table, earlier_views, moment)
                 join_moves(table, moment)
                 fold_carried(table, moment)
-        self._settled = geometry
+        with self._lock:
+            if self._moves == moves:  # else the closure has set a newer one
+                self._settled = geometry
         for keyframe in keyframes:
             keyframe.reviewed = True
 
     def _fuse_labels(self, only_new_views: bool, overrules: bool = False) -> None:
+        """The marks are taken over at the start, so that one which is added meanwhile is left for the next time."""
         with self._lock:
-            geometry, moves, moment, newly_seen = self.geometry, self._moves, self._moment(), set(self._newly_seen)
+            geometry, moves, moment = self.geometry, self._moves, self._moment()
             keyframes, earlier = [copy.copy(keyframe) for keyframe in self._keyframes.labelled], self._keyframes.earlier
-        views = {number: keyframes[number] for number in range(earlier, len(keyframes))}
-        if not any(each.observation and each.observation.region_count for each in views.values()):
-            return
+            if not any(each.observation and each.observation.region_count for each in keyframes[earlier:]):
+                return
+            newly_seen, self._newly_seen = self._newly_seen, set()
         stale = newly_seen if only_new_views else newly_seen | self._grown(geometry)
+        try:
+            self._label_blocks(geometry, stale, keyframes, earlier, moves, moment, overrules)
+        except BaseException:
+            with self._lock:
+                self._newly_seen |= newly_seen
+            raise
+        self._fused_views = len(keyframes)
+        self._labelled_sizes |= {key: len(block.rows) for key, block in geometry.part(stale).blocks.items()}
+
+    def _label_blocks(
+        self,
+        geometry: VoxelMap,
+        stale: set[BlockKey],
+        keyframes: list[Keyframe],
+        earlier: int,
+        moves: int,
+        moment: Moment,
+        overrules: bool,
+    ) -> None:
+        views = {number: keyframes[number] for number in range(earlier, len(keyframes))}
         floors = self.floors() if stale else []
         witnesses = Witnesses(keyframes[: max(self._fused_views, earlier)], self._objects.backdrop.geometry)
         for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
@@ -343,13 +366,9 @@ class Mapper:
                 table.let_lapse()
                 join_moves(table, moment)
                 fold_carried(table, moment)
-        with self._lock:
-            if len(self._keyframes.labelled) == len(keyframes):
-                self._newly_seen.clear()
-        self._fused_views = len(keyframes)
-        self._labelled_sizes |= {key: len(block.rows) for key, block in geometry.part(stale).blocks.items()}
 
-    def _retire_views(self) -> None:
+    def retire_views(self) -> None:
+        """Drop the views of earlier rounds that newer ones repeat."""
         with self._lock:
             keyframes, earlier, moves = list(self._keyframes.labelled), self._keyframes.earlier, self._moves
             table = self._objects.fork(VoxelMap())

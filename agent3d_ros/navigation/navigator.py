@@ -18,7 +18,6 @@ from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.floors import Floor
 from agent3d_ros.core.occupancy import OCCUPIED, Occupancy
 from agent3d_ros.core.view import View
-from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.follower import yaw_of
 from agent3d_ros.navigation.pose_jumps import fits_map
 from agent3d_ros.navigation.robot import (
@@ -32,6 +31,7 @@ from agent3d_ros.navigation.robot import (
     Trespass,
     Uncontrolled,
 )
+from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.navigation.unseen_floor import seen_part, unseen_near, vantage_on
 from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
 from agent3d_ros.sources.recording import Unusable
@@ -87,7 +87,7 @@ class Navigator:
     def __init__(
         self,
         robot: Robot,
-        mapper: Mapper,
+        mapper: SearchMap,
         radius_m: float,
         max_search_s: float,
         cancelled: Callable[[], bool],

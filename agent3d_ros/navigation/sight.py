@@ -11,7 +11,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import Box
 from agent3d_ros.core.spill import Spillable
 from agent3d_ros.core.view import View
-from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.queries import Queries
 from agent3d_ros.scene.room_kinds import embed_kinds
@@ -46,7 +46,7 @@ class Sight:
 
     def __init__(
         self,
-        mapper: Mapper,
+        mapper: SearchMap,
         models: Models,
         origin: Callable[[SemanticMap], SemanticMap],
         check: Callable[[], None],

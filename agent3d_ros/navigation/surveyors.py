@@ -51,7 +51,7 @@ def survey_scan(scan: Scan, rig: Rig | None, views: int | None, square_to_walls:
     """Of the rig's storey. A free camera gets the lowest."""
     if rig and not len(rig.stands):
         raise Agent3DError(
-            "The base can reach no free space in the scan. Check that it is localised in it, and robot_radius_m."
+            "The base can reach no free space in the scan. Check that it is localised in it, and robot_shape."
         )
     storey = int(storey_of_camera(rig.stands[0, 2], scan.floors_z)) if rig else 0
     if len(scan.floors_z) > 1:

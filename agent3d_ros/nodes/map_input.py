@@ -10,7 +10,7 @@ from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.srv import EditMap, GetMapUpdate, RunModel
-from agent3d_ros.storage.revisions import Replica, Update
+from agent3d_ros.storage.replicas import Replica, Update
 
 FETCH_S, FIND_MODELS_S = 120.0, 10.0
 

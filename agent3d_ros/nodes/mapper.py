@@ -33,7 +33,7 @@ from agent3d_ros.settings import NODE_SETTINGS, all_cameras
 from agent3d_ros.sources.recording import Capture
 from agent3d_ros.srv import EditMap, GetMap, GetMapUpdate, LoadMap, Locate, RunModel, SaveMap
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.storage.revisions import RevisionServer
+from agent3d_ros.storage.replicas import RevisionServer
 from agent3d_ros.storage.store import pack_map
 
 REMIND_S = 15.0
@@ -68,6 +68,8 @@ class MapperNode(Agent3DNode):
         self._serve("load_map", LoadMap, self._load)
         self._serve("align_map", LoadMap, self._align)
         self._serve("edit_map", EditMap, self._edit)
+        self._serve("undo", Trigger, self._undo)
+        self._serve("remove_photos", Trigger, self._remove_photos)
         self._serve("get_map", GetMap, self._get)
         self._serve("get_map_update", GetMapUpdate, self._get_update)
         self._serve("run_model", RunModel, self._run_model)
@@ -87,9 +89,12 @@ class MapperNode(Agent3DNode):
             camera.poses.close()
         self._output.close()
         self._scene_output.close()
-        self._live.close()
-        if self.settings.map_path and len(self._live.mapper.geometry) and not self._live.is_aligning:
-            self.get_logger().info(self._save(SaveMap.Request())["message"])
+        self._live.stop()
+        try:
+            for folder in self._live.save_at_end():
+                self.get_logger().info(f"Saved the map. Report: {folder / 'report.html'}")
+        finally:
+            self._live.close()
 
     def on_new_settings(self) -> None:
         self._live.settings = self.settings
@@ -130,7 +135,15 @@ class MapperNode(Agent3DNode):
 
     def _edit(self, request: Any) -> messages.Fields:
         self._live.edit(Edit(request.action, request.target, request.text, request.other))
-        return {"message": "The map is changed."}
+        unsaved = "" if self.settings.map_path else " map_path is not set, so call save_map to keep that."
+        return {"message": f"The map is changed.{unsaved}"}
+
+    def _undo(self, request: Any) -> messages.Fields:
+        return {"message": _carrying_on(self._live.undo(), self._folder(""))}
+
+    def _remove_photos(self, request: Any) -> messages.Fields:
+        self._live.remove_photos()
+        return {"message": f"{self._folder('')} holds no photos, and will get none."}
 
     def _get(self, request: Any) -> messages.Fields:
         return {"archive": np.frombuffer(pack_map(self._live.served_snapshot(with_new_labels=True)), np.uint8)}
@@ -165,6 +178,7 @@ class MapperNode(Agent3DNode):
             "keyframes": keyframes[0],
             "keyframes_labelled": keyframes[1],
             "points": len(mapper.geometry),
+            "frames_kept_apart": self._live.is_aligning,
         }
         self._status.publish(to_ros(MapperStatus, status))
 

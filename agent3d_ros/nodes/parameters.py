@@ -9,7 +9,16 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import CHANGEABLE, LIVE_DEFAULTS, Group, Settings, fields_of, load_settings
+from agent3d_ros.settings import (
+    CHANGEABLE,
+    LIVE_DEFAULTS,
+    RETIRED,
+    Group,
+    Settings,
+    fields_of,
+    load_settings,
+    public_url,
+)
 from agent3d_ros.settings.robots import TYPICAL_FAULTS
 
 
@@ -23,9 +32,14 @@ class Parameters:
             field, is_fixed = group.model_fields[setting], setting not in CHANGEABLE
             # Any type is let in, so that 5 may stand for 5.0 and the schema words the complaints.
             descriptor = ParameterDescriptor(description=field.description, read_only=is_fixed, dynamic_typing=True)
-            value = node.declare_parameter(setting, LIVE_DEFAULTS.get(setting, field.default), descriptor).value
+            if setting == "vlm_url" and setting in overrides:  # any node can read a parameter
+                value = str(overrides[setting].value)
+                node.declare_parameter(setting, public_url(value), descriptor, ignore_override=True)
+            else:
+                value = node.declare_parameter(setting, LIVE_DEFAULTS.get(setting, field.default), descriptor).value
             if value != field.default or (setting in TYPICAL_FAULTS and setting in overrides):
                 self._given[setting] = "y" if setting == "up" and value is True else value  # YAML reads y as true
+        self._given |= {name: overrides[name].value for name in RETIRED if name in overrides}  # to be refused
         # A shared file holds other nodes' parameters too, so only a near miss of ours is taken for a mistake.
         for unknown in (
             name for name in overrides if name not in Settings.model_fields and not node.has_parameter(name)

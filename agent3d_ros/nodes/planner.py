@@ -54,7 +54,7 @@ class Planner(Agent3DNode):
         self._could_move = False
         self.on_new_settings()
         self.link, self._busy, self._closing = RobotLink(self, self.sensors, self._mapper), threading.Lock(), False
-        self._goals = RobotGoals(self, self.sensors, lambda: self.robot, self._mapper)
+        self._goals = RobotGoals(self, self.sensors, lambda: self.robot, self._mapper, self.link)
         self.bev = self.create_publisher(Image, "agent3d/bev", LATCHED)
         self._servers = [
             serve_action(self, Explore, "explore", self._execute),

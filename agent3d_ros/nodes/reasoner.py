@@ -77,7 +77,7 @@ class ReasonerNode(Agent3DNode):
             messages.header(self.settings.fixed_frame, self.now_s),
             {thing.id: thing for thing in built.objects},
         )
-        views = [built.observations[index].view for index in answer.views]
+        views = [built.observations[index].view for index in answer.views if built.observations[index].view.has_photo]
         return {
             "header": head,
             "question": answer.question,

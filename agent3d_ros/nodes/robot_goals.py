@@ -11,6 +11,7 @@ from agent3d_ros.action import Do, FindObject
 from agent3d_ros.app.do import do_with
 from agent3d_ros.app.find import search_with
 from agent3d_ros.app.robot_run import RobotRun
+from agent3d_ros.app.running_map import RunningMapper
 from agent3d_ros.app.shared_models import RemoteModels
 from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError
@@ -19,6 +20,7 @@ from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchStep
 from agent3d_ros.navigation.skills import Skill, SkillCall, object_in
 from agent3d_ros.nodes.map_input import MapInput, NoMap
+from agent3d_ros.nodes.robot_link import RobotLink
 from agent3d_ros.nodes.ros_robot import RosRobot
 from agent3d_ros.nodes.running import Agent3DNode
 from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
@@ -27,7 +29,7 @@ from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.storage.store import load_map
+from agent3d_ros.storage.map_folder import load_map
 
 FIRST_FRAME_S = 10.0  # for a mapper that has only just started
 DISCOVERY_S = 3.0  # that DDS may take to find a mapper that has just started
@@ -49,10 +51,15 @@ class RobotGoals:
     """`robot` gives None while allow_motion is off."""
 
     def __init__(
-        self, node: Agent3DNode, sensors: SensorMonitor, robot: Callable[[], RosRobot | None], mapper: MapInput
+        self,
+        node: Agent3DNode,
+        sensors: SensorMonitor,
+        robot: Callable[[], RosRobot | None],
+        mapper: MapInput,
+        link: RobotLink,
     ) -> None:
         self._node, self._sensors, self._robot, self._mapper = node, sensors, robot, mapper
-        self._skills = SkillClients(node, sensors)
+        self._link, self._skills = link, SkillClients(node, sensors)
 
     def find(self, handle: Any) -> Any:
         goal, numbers = handle.request, count(1)
@@ -95,8 +102,8 @@ class RobotGoals:
         return to_ros(Do.Result, fields)
 
     def _use(self, skill: Skill, run: RobotRun, call: SkillCall) -> bool:
-        """What a run has found itself has an id of that run alone. A skill gets the mapper's, or none."""
-        if call.box and call.object not in run.known_ids:
+        """What a run has found on a map of its own has an id of that run alone. A skill gets the mapper's, or none."""
+        if call.box and not run.has_lasting_id(call.object):
             live = self._live_map() if self._mapper.is_there else None
             thing = object_in(call.box, live.objects) if live else None
             call = replace(call, object=thing.id if thing else None)
@@ -109,7 +116,10 @@ class RobotGoals:
         live = self._live_map()
         known = load_map(settings.known_map) if settings.known_map else live
         models = RemoteModels(self._mapper.run_model) if live and known and _can_lend(live, known) else None
-        return RobotRun(robot, settings, known, on_stop, self._sensors.cancelled, models)
+        running = None
+        if models and known is live and not self._link.is_mapper_on_trial:
+            running = RunningMapper(models, partial(self._mapper.fetch, 0), self._link.await_frame)
+        return RobotRun(robot, settings, known, on_stop, self._sensors.cancelled, models, running)
 
     def _live_map(self) -> SemanticMap | None:
         deadline_s = time.monotonic() + FIRST_FRAME_S

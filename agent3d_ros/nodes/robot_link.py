@@ -74,11 +74,20 @@ class RobotLink:
         """Until a frame that is taken from now on is in the published map."""
         last = self._latest[CameraInfo]
         from_s = max(stamp_of(last), self._sensors.transforms.newest_s(last.header.frame_id)) + 1e-3
+        self.await_frame(from_s)
+        self._fused_s = from_s
+
+    def await_frame(self, stamp_s: float) -> None:
+        """Until that frame, or a later one, is in the published map."""
         self._sensors.wait(
-            lambda: MapperStatus in self._latest and self._status_s("mapped_until") >= from_s,
+            lambda: MapperStatus in self._latest and self._status_s("mapped_until") >= stamp_s,
             lambda: NotFused("The view did not get into the map in time. Start the mapper, and read its /diagnostics."),
         )
-        self._fused_s = from_s
+
+    @property
+    def is_mapper_on_trial(self) -> bool:
+        """Whether its frames do not yet reach the stored map that it serves."""
+        return MapperStatus not in self._latest or self._latest[MapperStatus].frames_kept_apart
 
     def await_labels(self) -> None:
         """Until the fused views are labelled. The deadline is for each keyframe, since there may be many."""

@@ -103,14 +103,15 @@ class DetectorEvidence:
         self._meanings = {kind: _meanings(kind, labels, self._tuning) for kind in detector.classes}
         self._is_known = np.any([np.zeros(len(labels.labels)), *self._meanings.values()], axis=0)
 
-    def boxes(self, color: Array) -> list[DetectedBox]:
-        """The surest first. Classes that are neither found indoors nor among the labels are left out."""
+    def boxes_and_people(self, color: Array) -> tuple[list[DetectedBox], list[Box]]:
+        """The surest boxes first, less classes that are neither found indoors nor among the labels; and all people."""
         found, boxes = self._detector.boxes(color), []
         for corners, scores in zip(found.corners, found.scores, strict=True):
             kind, score = self._detector.classes[scores.argmax()], float(scores.max())
             if score >= self._tuning.least_score and (kind in COCO_LABELS or self._meanings[kind].any()):
                 boxes.append(DetectedBox(tuple(corners.tolist()), kind, score, kind not in _NEVER_SMALL))
-        return sorted(boxes, key=lambda box: -box.score)[: self._tuning.most_boxes]
+        people = [box.corners for box in boxes if box.kind == "person"]
+        return sorted(boxes, key=lambda box: -box.score)[: self._tuning.most_boxes], people
 
     def weighed(self, probabilities: Array, detected: Array) -> Array:
         """A label that the detector knows gains where it was detected, and loses where it was not."""

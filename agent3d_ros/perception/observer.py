@@ -10,10 +10,11 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import Box, box_of, crop
 from agent3d_ros.core.progress import Stopwatch
 from agent3d_ros.core.view import View
-from agent3d_ros.perception.detection import Detector, DetectorEvidence
+from agent3d_ros.perception.detection import DetectedBox, Detector, DetectorEvidence
 from agent3d_ros.perception.detr import DetrDetector
 from agent3d_ros.perception.labellers import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.proposals import Cut, with_things
 from agent3d_ros.perception.sam import Segmenter
 from agent3d_ros.perception.siglip import ImageEmbedder
@@ -66,20 +67,23 @@ class Observer:
         watch: Stopwatch,
     ) -> None:
         self._labeller, self._evidence, self._watch = labeller, evidence, watch
-        self._preset = PRESETS[settings.preset]
+        self._preset, self._blurs_people = PRESETS[settings.preset], settings.blur_people
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.embedding_model, runtime, settings.preset
         )
 
     def observe(self, view: View) -> Observation:
         color = view.color
-        cut = self._cut(view, color)
+        with self._watch.stage("detect"):
+            boxes, people = self._evidence.boxes_and_people(color) if self._evidence else ([], [])
+        cut = self._cut(view, color, boxes)
         with self._watch.stage("embed"):
             embeddings = self._embeddings(color, cut)
         with self._watch.stage("name"):
             probabilities = self._labeller.probabilities(embeddings)
             if self._evidence:
                 probabilities = self._evidence.weighed(probabilities, cut.detected)
+        view = with_people_blurred(view, people) if self._blurs_people else view
         return Observation.of(view, cut.regions, embeddings, probabilities, cut.detected)
 
     def glance(self, view: View) -> tuple[Array, Array]:
@@ -91,13 +95,11 @@ class Observer:
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
 
-    def _cut(self, view: View, color: Array) -> Cut:
+    def _cut(self, view: View, color: Array, boxes: list[DetectedBox]) -> Cut:
         is_measured = view.depth_mm > 0
         if not self._evidence or not is_measured.any():
             with self._watch.stage("segment"):
                 return Cut.of(self._segmenter.regions(color, is_measured, np.zeros((0, 4)))[0])
-        with self._watch.stage("detect"):
-            boxes = self._evidence.boxes(color)
         with self._watch.stage("segment"):
             corners = np.reshape([box.corners for box in boxes], (-1, 4))
             regions, masks = self._segmenter.regions(color, is_measured, corners)

@@ -3,52 +3,84 @@
 import json
 import logging
 import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.folders import Draft, drafting
 from agent3d_ros.language.answers import Answer
 from agent3d_ros.report.map_report import TEMPLATES
+from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.map_files import MANIFEST, REPORT
+from agent3d_ros.storage.map_folder import MapFolder
+from agent3d_ros.storage.shelf import checksum_of
 
 log = logging.getLogger(__name__)
+ANSWERS = "answers.json"
 # Everything else in the page is escaped, so these marks cannot be forged.
-_SECTION = re.compile(r"(?<=<!--answers-->).*?(?=<!--/answers-->)", re.DOTALL)
+_START, _END = "<!--answers-->", "<!--/answers-->"
+_SECTION = re.compile(f"{_START}.*?{_END}", re.DOTALL)
+Entry = dict[str, Any]
 
 
-def record_answers(folder: Path, semantic_map: SemanticMap, answers: Sequence[Answer]) -> None:
-    store, report = folder / "answers.json", folder / "report.html"
+def record_answers(folder: Path, built: SemanticMap, answers: Sequence[Answer]) -> None:
+    """`built` is the map that they are about. The folder may have moved on since."""
     try:
-        with FileLock(folder / ".answers.lock", timeout=30):
-            entries = [*(json.loads(store.read_bytes()) if store.exists() else []), *map(asdict, answers)]
-            replace_file(store, json.dumps(entries, indent=1).encode())
-            page = _with_answers(report.read_text(encoding="utf-8"), entries, semantic_map)
-            replace_file(report, page.encode(errors="replace"))
-    except (OSError, ValueError) as error:
-        log.warning("The answer is not added to %s (%s).", report, error)
+        with drafting(folder, like=MANIFEST) as draft:
+            head, entries = MapFolder(folder).log.head, _read(folder)
+            for answer in answers:
+                photos = [built.observations[index].view.stored_jpeg.checksum for index in answer.views]
+                about = {"revision": built.revision, "time": round(time.time()), "photos": photos}
+                entry = asdict(answer) | about | {"outdated": built.revision != head}
+                entries.append(entry | {"views": []} if entry["outdated"] else entry)
+            draft.write(ANSWERS, json.dumps(entries, indent=1).encode())
+            if page := read_page(folder):
+                draft.write(REPORT, _with_answers(page, entries, built).encode(errors="replace"))
+    except (OSError, ValueError, TypeError, InputError) as error:
+        log.warning("The answer is not added to %s (%s).", folder / REPORT, error)
 
 
-def carried_answers(folder: Path, stored: SemanticMap, revised: SemanticMap, page: str) -> tuple[str, bytes]:
-    """The revised map's report and answers.json. An answer loses only its links to views that are no longer kept."""
-    if not (store := folder / "answers.json").exists():
-        return page, b""
-    places = {observation.view.stored_depth: i for i, observation in enumerate(revised.observations)}
-    numbers = {i: places.get(observation.view.stored_depth) for i, observation in enumerate(stored.observations)}
+def mark_answers(draft: Draft, built: SemanticMap, page: str | None = None) -> str | None:
+    """For the new revision `built`. Gives `page` with the answers; or the folder's report, if a mark has changed."""
+    places = {each.view.stored_jpeg.checksum: i for i, each in enumerate(built.observations) if each.view.has_photo}
     try:
-        entries = json.loads(store.read_bytes())
-        for entry in entries:
-            entry["views"] = [numbers[view] for view in entry["views"] if numbers.get(view) is not None]
+        entries = _read(draft.folder)
+        marked = [_marked(entry, built.revision, places, draft.folder) for entry in entries]
     except (ValueError, LookupError, TypeError) as error:
-        log.warning("%s cannot be read (%s). It is kept, and left out of the report.", store, error)
-        return page, store.read_bytes()
-    return _with_answers(page, entries, revised), json.dumps(entries, indent=1).encode()
+        log.warning("%s cannot be read (%s). It is kept, and left out of the report.", draft.folder / ANSWERS, error)
+        return None
+    if marked != entries:
+        draft.write(ANSWERS, json.dumps(marked, indent=1).encode())
+        page = page or read_page(draft.folder)
+    return _with_answers(page, marked, built) if page and marked else None
 
 
-def _with_answers(page: str, entries: list[dict[str, Any]], semantic_map: SemanticMap) -> str:
-    labels = {thing.id: thing.title for thing in semantic_map.objects}
-    section = TEMPLATES.get_template("answers.html").render(answers=entries[::-1], labels=labels)
-    return _SECTION.sub(lambda _: section, page, 1)
+def read_page(folder: Path) -> str:
+    with suppress(FileNotFoundError):
+        return (folder / REPORT).read_bytes().decode(errors="replace")
+    return ""
+
+
+def _read(folder: Path) -> list[Entry]:
+    return list(json.loads((folder / ANSWERS).read_bytes())) if (folder / ANSWERS).exists() else []
+
+
+def _marked(entry: Entry, revision: int, places: dict[str, int], folder: Path) -> Entry:
+    """Views get other numbers as older ones are dropped, so an answer knows its photos by their checksums."""
+    if "photos" not in entry:  # as in format 2
+        files = (folder / f"views/{index:03d}.jpg" for index in entry["views"])
+        entry = entry | {"revision": None, "time": None}
+        entry["photos"] = [checksum_of(file.read_bytes()) for file in files if file.exists()]
+    views = [places[photo] for photo in entry["photos"] if photo in places]
+    return entry | {"views": views, "outdated": entry["revision"] != revision}
+
+
+def _with_answers(page: str, entries: list[Entry], built: SemanticMap) -> str:
+    labels = {thing.id: thing.title for thing in built.objects}
+    section = TEMPLATES.get_template("answers.html").render(answers=entries[::-1], labels=labels, when=time_in_words)
+    return _SECTION.sub(lambda _: _START + section + _END, page, 1)

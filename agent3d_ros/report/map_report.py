@@ -6,10 +6,12 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from agent3d_ros.core.pictures import data_url, from_jpeg, palette
+from agent3d_ros.core.pictures import jpeg_url, palette
 from agent3d_ros.report.changes import change_rows
+from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.page_data import page_data
 from agent3d_ros.report.photos import crops_of, thumbnails
+from agent3d_ros.scene.history import Change
 from agent3d_ros.scene.objects import UNNAMED
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -21,7 +23,9 @@ TEMPLATES = jinja2.Environment(
 )
 
 
-def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
+def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS, earlier: str = "") -> str:
+    """Pictures that have not changed are taken from the `earlier` report."""
+    drawn = EarlierPage(earlier)
     colors, changes = _hex(len(semantic_map.labels)), semantic_map.changes[::-1][:MAX_CHANGES]
     crops = {thing.id: crops_of(semantic_map, thing) for thing in semantic_map.objects}
     return TEMPLATES.get_template("map.html").render(
@@ -36,14 +40,19 @@ def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS) -> str:
         room_colors=_hex(semantic_map.layout.next_id),
         room_titles={room.id: room.title for room in semantic_map.rooms},
         changes=list(zip(changes, change_rows(changes, semantic_map), strict=True)),
-        thumbnails=thumbnails(semantic_map, crops),
+        thumbnails=thumbnails(semantic_map, crops, drawn),
+        change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in _pictures_of(changes)},
         exchanges=semantic_map.transcript[:MAX_EXCHANGES],
         exchange_count=len(semantic_map.transcript),
-        grids=[data_url(from_jpeg(picture), 85) for picture in semantic_map.grid_pictures],
+        grids=list(map(jpeg_url, semantic_map.grid_pictures)),
         view_count=len(semantic_map.observations),
         duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),
-        data=page_data(semantic_map, crops, max_views),
+        data=page_data(semantic_map, crops, max_views, drawn),
     )
+
+
+def _pictures_of(changes: list[Change]) -> set[str]:
+    return {name for change in changes for name in change.pictures if name}
 
 
 def _hex(count: int) -> list[str]:

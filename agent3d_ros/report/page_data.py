@@ -11,6 +11,7 @@ from agent3d_ros.core.pictures import palette
 from agent3d_ros.core.trajectory import outline
 from agent3d_ros.core.voxel_map import vectors
 from agent3d_ros.report.changes import place_in_words
+from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.photos import chosen_views, photo_of
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.kinds import Kinds
@@ -20,9 +21,10 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 MAX_POINTS = 300_000
 
 
-def page_data(built: SemanticMap, crops: dict[int, list[Crop]], max_views: int) -> dict[str, Any]:
+def page_data(built: SemanticMap, crops: dict[int, list[Crop]], max_views: int, drawn: EarlierPage) -> dict[str, Any]:
     rows, size_m = built.geometry.thinned(MAX_POINTS)
     path, histories = outline(built.trajectory), _histories(built)
+    views = chosen_views(len(built.observations), crops, max_views)
     return {
         "size": size_m,
         "floors": built.floors_z,
@@ -38,7 +40,7 @@ def page_data(built: SemanticMap, crops: dict[int, list[Crop]], max_views: int) 
         "rooms": [asdict(room) | {"title": room.title} for room in built.rooms],
         "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
         "cameras": [each.view.map_from_camera[:3].round(3).tolist() for each in built.observations],
-        "photos": {i: photo_of(built, i) for i in chosen_views(len(built.observations), crops, max_views)},
+        "photos": {i: photo_of(built, i, drawn) for i in views if built.observations[i].view.has_photo},
     }
 
 

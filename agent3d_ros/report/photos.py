@@ -1,5 +1,7 @@
 """The report's photos: which views it holds, their regions' outlines, and a thumbnail of each object."""
 
+import hashlib
+import json
 from collections import Counter
 from itertools import groupby
 from operator import itemgetter
@@ -9,11 +11,14 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from agent3d_ros.core import voxels
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import crop, data_url, shrunk
 from agent3d_ros.core.view import View
+from agent3d_ros.core.voxel_map import blocks_of
 from agent3d_ros.perception.marks import commonest_labels, draw_labels
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.scene.objects import Crop, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -40,15 +45,34 @@ def chosen_views(count: int, crops: dict[int, list[Crop]], at_most: int) -> list
     return sorted(chosen + [others[place] for place in places])
 
 
-def photo_of(built: SemanticMap, index: int) -> dict[str, Any]:
+def photo_of(built: SemanticMap, index: int, drawn: EarlierPage) -> dict[str, Any]:
+    """`blocks` are those that it shows, and `labelling` stands for their labels, which its regions have."""
     observation = built.observations[index]
-    picture = shrunk(observation.view.color, PHOTO_PX)
+    view = observation.view
+    key = _key(view, view.map_from_camera.round(4).tolist(), bool(observation.stored))
+    if (earlier := drawn.photos.get(key)) and earlier["labelling"] == _labelling(built, earlier["blocks"]):
+        return earlier
+    picture = shrunk(view.color, PHOTO_PX)
+    cells = blocks_of(view.points(LABEL_STRIDE)[0])
+    blocks = cells[np.unique(voxels.pack(cells), return_index=True)[1]].tolist()
     return {
         "url": data_url(picture, 75),
         "size": picture.shape[1::-1],
-        "time": _time_of(observation.view, built),
+        "time": _time_of(view, built),
         "regions": _regions(built, observation, picture.shape[1]),
+        "key": key,
+        "blocks": blocks,
+        "labelling": _labelling(built, blocks),
     }
+
+
+def _key(view: View, *more: object) -> str:
+    return hashlib.sha256(json.dumps([view.stored_jpeg.checksum, *more]).encode()).hexdigest()[:16]
+
+
+def _labelling(built: SemanticMap, blocks: list[list[int]]) -> str:
+    part = built.geometry.part((x, y, z) for x, y, z in blocks)
+    return hex(sum(block.labelling for block in part.blocks.values()))
 
 
 def _time_of(view: View, built: SemanticMap) -> float | None:
@@ -89,13 +113,16 @@ def _regions(built: SemanticMap, observation: Observation, width: int) -> list[d
     return found
 
 
-def thumbnails(built: SemanticMap, crops: dict[int, list[Crop]]) -> dict[int, str]:
-    """Each object's best crop, by its id."""
+def thumbnails(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPage) -> dict[int, tuple[str, str]]:
+    """The key and the URL of each object's best crop, by its id."""
     best, found = sorted((own[0].view, number, own[0].box) for number, own in crops.items() if own), {}
-    for view, entries in groupby(best, key=itemgetter(0)):
-        color = built.observations[view].view.color
-        for _, number, box in entries:
-            found[number] = data_url(shrunk(crop(color, box, least_share=0.06), THUMBNAIL_PX), 75)
+    for index, entries in groupby(best, key=itemgetter(0)):
+        view, color = built.observations[index].view, None
+        for _, number, box in entries if view.has_photo else ():
+            if not (url := drawn.thumbnails.get(key := _key(view, np.round(box, 4).tolist()))):
+                color = view.color if color is None else color
+                url = data_url(shrunk(crop(color, box, least_share=0.06), THUMBNAIL_PX), 75)
+            found[number] = key, url
     return found
 
 

@@ -1,13 +1,14 @@
 """The report of a search: one file that plays the run back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from agent3d_ros.core import poses
 from agent3d_ros.core.pictures import data_url, shrunk
+from agent3d_ros.core.view import View
 from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchResult
 from agent3d_ros.report.map_report import TEMPLATES
@@ -16,14 +17,20 @@ from agent3d_ros.viewpoints.bev import Bev
 MAX_PICTURES = 600
 
 
-def render_search_report(request: str, result: SearchResult, errands: Sequence[StepResult] = ()) -> str:
-    """`errands` are the steps of an instruction."""
+def render_search_report(
+    request: str,
+    result: SearchResult,
+    errands: Sequence[StepResult] = (),
+    to_keep: Callable[[View], View] = lambda view: view,
+) -> str:
+    """`errands` are the steps of an instruction. `to_keep` gives a view as it may be stored."""
     shown = max(1, MAX_PICTURES // max(len(result.steps), 1))
+    views = [list(map(to_keep, step.views[-shown:])) for step in result.steps]
     return TEMPLATES.get_template("search.html").render(
         request=request,
         result=result,
         errands=errands,
-        pictures=[[data_url(shrunk(view.color, 320), 70) for view in step.views[-shown:]] for step in result.steps],
+        pictures=[[data_url(shrunk(view.color, 320), 70) for view in own if view.has_photo] for own in views],
         plan=result.bev and data_url(result.bev.picture, 85),
         run=result.bev and _in_pixels(result, result.bev),
     )

@@ -14,3 +14,9 @@ class Edit:
     target: int
     text: str = ""
     other: int | None = None
+
+    @property
+    def words(self) -> str:
+        """As on the command line."""
+        value = {"merge": str(self.other), "remove": ""}.get(self.action, repr(self.text))
+        return f"{self.action} {self.target} {value}".strip()

@@ -18,7 +18,10 @@ def time_in_words(stamp_s: float) -> str:
 
 @dataclass(frozen=True)
 class Change:
-    """`before` and `after` are the object's centres, and `time` is when the change was seen."""
+    """`before` and `after` are the object's centres, and `time` is when the change was seen.
+
+    `pictures` are the files of the map that show it before and after.
+    """
 
     kind: Literal["new", "moved", "gone"]
     object: int
@@ -27,6 +30,7 @@ class Change:
     time: float
     before: Triple | None
     after: Triple | None
+    pictures: tuple[str | None, str | None] = (None, None)
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ class History:
     doubted: dict[int, int] = field(default_factory=dict)
     added_labels: list[str] = field(default_factory=list)
     carried: list[tuple[int, int]] = field(default_factory=list)  # visits and ids of changes within a larger one
+
+    @property
+    def pictures(self) -> list[str]:
+        return sorted({name for change in self.changes for name in change.pictures if name})
 
     def copy(self) -> "History":
         return History(**{name: value.copy() for name, value in vars(self).items()})

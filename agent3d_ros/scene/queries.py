@@ -198,7 +198,16 @@ class Queries:
     def look(
         self, place: MapObject | Room | None, count: int = 2, margin: float = 0.5, new_view: bool = False
     ) -> list[Photo]:
-        """The best photos of a thing, a room or the whole map. `new_view` shows a thing from another side."""
+        """The best photos of a thing, a room or the whole map. `new_view` shows a thing from another side.
+
+        A map with no photos gives none.
+        """
+        return [photo for photo in self._photos(place, count, margin, new_view) if self._is_real(photo)]
+
+    def _is_real(self, photo: Photo) -> bool:
+        return photo.view is None or self.map.observations[photo.view].view.has_photo
+
+    def _photos(self, place: MapObject | Room | None, count: int, margin: float, new_view: bool) -> list[Photo]:
         if isinstance(place, MapObject):
             if new_view:
                 return [from_another_side(self.map, place, margin) or drawn_anew(self.map, place, place.views[:3])]

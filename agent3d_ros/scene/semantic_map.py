@@ -14,7 +14,7 @@ from agent3d_ros.core.trajectory import WAYPOINT
 from agent3d_ros.core.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.history import Change, History, Sighting
+from agent3d_ros.scene.history import Change, History, Likeness, Sighting
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms import Doorway, Layout, Room
 
@@ -33,6 +33,7 @@ class Provenance:
     start_s: float | None = None  # the stamp that a recording's times count from
     poses: str = "given"  # or corrected, once a loop closure has moved them
     visits: list[dict[str, Any]] = field(default_factory=list)
+    has_photos: bool = True  # once this is false, no later visit stores any
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class SemanticMap:
     layout: Layout = field(default_factory=Layout)
     history: History = field(default_factory=History)
     change_pictures: Mapping[str, bytes] = field(default_factory=dict)  # JPEG, by file name
+    revision: int = 0  # in the folder that it came from
 
     @property
     def rooms(self) -> list[Room]:
@@ -83,6 +85,24 @@ class SemanticMap:
     @property
     def is_labelled(self) -> bool:
         return any(observation.region_count for observation in self.observations)
+
+    @property
+    def has_edits(self) -> bool:
+        things: list[MapObject | Likeness] = [*self.objects, *self.history.gone.values()]
+        rooms = (*self.layout.rooms, *self.layout.lapsed)
+        has_words = any(thing.name or thing.corrected for thing in things) or any(room.name for room in rooms)
+        return bool(has_words or self.history.removed or self.history.merged)
+
+    def without_photos(self) -> "SemanticMap":
+        changes = [replace(change, pictures=(None, None)) for change in self.history.changes]
+        return replace(
+            self,
+            observations=[replace(each, view=each.view.without_photo()) for each in self.observations],
+            provenance=replace(self.provenance, has_photos=False),
+            history=replace(self.history, changes=changes),
+            grid_pictures=(),
+            change_pictures={},
+        )
 
     def with_layout(self, layout: Layout) -> "SemanticMap":
         return replace(self, layout=layout, objects=layout.housing(self.objects))

@@ -1,7 +1,7 @@
 """The one settings schema, behind YAML files, command-line flags and ROS parameters."""
 
 from agent3d_ros.settings.group import Group, fields_of
-from agent3d_ros.settings.loading import Settings, all_cameras, load_settings, public_url
+from agent3d_ros.settings.loading import RETIRED, Settings, all_cameras, load_settings, public_url
 from agent3d_ros.settings.mapping import (
     BatchSettings,
     EndpointSettings,
@@ -37,6 +37,7 @@ __all__ = [
     "CHANGEABLE",
     "LIVE_DEFAULTS",
     "NODE_SETTINGS",
+    "RETIRED",
     "BaseSettings",
     "BatchSettings",
     "CameraSettings",

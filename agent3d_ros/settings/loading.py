@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import reprlib
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -24,6 +25,10 @@ from agent3d_ros.settings.nodes import LifecycleSettings
 from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import ReadingSettings
+
+_PATHS = ("labels", "prompts", "place", "source", "map_path", "known_map", "openscad")
+# These are refused, since a robot must not drive on in the belief that they count.
+RETIRED = {"robot_radius_m": "Give robot_shape as radius,height,step, such as 0.25,1.2,0.08."}
 
 
 class Settings(
@@ -72,8 +77,9 @@ class Settings(
         return value if value != "auto" else "vlm" if self.vlm_model else local
 
     def public(self) -> dict[str, Any]:
-        """The settings as they may be stored or shown."""
-        return {**self.model_dump(mode="json"), "vlm_url": public_url(self.vlm_url)}
+        """The settings as they may be stored or shown: with no secret, and no folder of this machine."""
+        names = {name: re.sub(r"[^;]*/", "", getattr(self, name).rstrip("/")) for name in _PATHS}
+        return {**self.model_dump(mode="json"), **names, "vlm_url": public_url(self.vlm_url)}
 
 
 def all_cameras(settings: Settings) -> list[Settings]:
@@ -91,8 +97,11 @@ def all_cameras(settings: Settings) -> list[Settings]:
 
 def public_url(url: str) -> str:
     """A URL without the user, password and query, where keys hide."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    try:
+        parts = urlsplit(url if "//" in url else f"//{url}")
+    except ValueError:
+        return ""
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl().removeprefix("//")
 
 
 _ENVIRONMENT = {"vlm_model": "AGENT3D_VLM_MODEL", "vlm_url": "OPENAI_BASE_URL", "vlm_api_key": "OPENAI_API_KEY"}
@@ -145,9 +154,11 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         if isinstance(problem["input"], dict) and "ros__parameters" in problem["input"]:
             return "This is a ROS parameter file, for params_file. --config takes plain lines of 'setting: value'."
+        if name in RETIRED:
+            return f"There is no setting '{name}' any more. {RETIRED[name]}"
         close = difflib.get_close_matches(name.lower(), Settings.model_fields, 1)
         return f"There is no setting '{name}'. " + (
             f"Did you mean '{close[0]}'?" if close else "See agent3d map --help."
         )
-    value = "" if name == "vlm_api_key" else f" {reprlib.repr(problem['input'])}"
+    value = "" if name.endswith(("_key", "_url")) else f" {reprlib.repr(problem['input'])}"
     return f"The setting {name} cannot be{value}: {problem['msg'].removeprefix('Value error, ')}."

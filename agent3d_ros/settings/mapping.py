@@ -19,8 +19,6 @@ class FusionSettings(FloorSettings, DepthSettings):
         "auto", description="auto: move the map's past when SLAM closes a loop. off: never move it."
     )
     keyframe_memory_mb: int = Field(100, ge=0, description="Keyframes beyond this go to a temporary file.")
-    store_photos: bool = Field(True, description="false: a stored map and its report hold no photos.")
-    blur_people: bool = Field(True, description="Blur the people that the detector finds, in the photos that are kept.")
 
     @field_validator("corrections", mode="before")
     @classmethod
@@ -79,6 +77,8 @@ class LabellingSettings(Group):
         description="A DETR model with a ResNet-50: hub name or folder. none uses no detector.",
     )
     embedding_model: str = Field("google/siglip2-base-patch16-224", description="A SigLIP 2 model: hub name or folder.")
+    store_photos: bool = Field(True, description="false: a stored map and its report hold no photos.")
+    blur_people: bool = Field(True, description="Blur the people that the detector finds, in the photos that are kept.")
 
     @model_validator(mode="before")
     @classmethod
@@ -97,7 +97,9 @@ class ModelSettings(Group):
         "auto", description="What runs the mapping models. auto: torch on a GPU, and OpenVINO on the CPU."
     )
     vlm_model: str = Field("", description="The endpoint's model. With none, no picture leaves this machine.")
-    vlm_url: str = Field("", description="An OpenAI-compatible base URL, such as http://localhost:11434/v1.")
+    vlm_url: str = Field(
+        "", repr=False, description="An OpenAI-compatible base URL, such as http://localhost:11434/v1."
+    )
     vlm_timeout_s: float = Field(120.0, gt=0, le=86_400, description="Seconds that one attempt at a request may take.")
     vlm_retries: int = Field(
         3, ge=0, le=20, description="Further attempts after a rate limit, server error or time-out."

@@ -13,7 +13,7 @@ def _model(role: str) -> Any:
 
 def _url(role: str) -> Any:
     # Left out of everything stored, since a URL may hold a key.
-    return Field("", exclude=True, description=f"The {role}'s own server, in place of --vlm-url.")
+    return Field("", exclude=True, repr=False, description=f"The {role}'s own server, in place of --vlm-url.")
 
 
 def _strategy(role: str, shipped: str) -> Any:

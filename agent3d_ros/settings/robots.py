@@ -40,18 +40,15 @@ class RobotShape(NamedTuple):
 
 
 class BaseSettings(Group):
-    robot_radius_m: float = Field(RobotShape().radius_m, gt=0, description="The base keeps this far from obstacles.")
     robot_shape: str = Field(
         "",
         description="radius,height,step in metres, where step is the highest edge that the wheels get over. "
-        "It replaces robot_radius_m. Empty: that radius, 1.2 and 0.08.",
+        "Empty: 0.18,1.2,0.08.",
     )
 
     @property
     def shape(self) -> RobotShape:
-        if self.robot_shape:
-            return RobotShape(*map(float, self.robot_shape.split(",")))
-        return RobotShape(self.robot_radius_m)
+        return RobotShape(*map(float, filter(None, self.robot_shape.split(","))))
 
     @field_validator("robot_shape", mode="before")
     @classmethod

@@ -180,6 +180,9 @@ class Aligning(NamedTuple):
     least_walls_m2: float = 10.0  # a share is never taken of less, since one open door would then be too much
     least_given_agreement: float = 0.7  # where the user says that the frames are the same
     least_compared_m2: float = 3.0
+    slide_m: float = 0.3  # a visit in its right place fits worse when it is slid so far, by both of the next two
+    least_pinning_m2: float = 0.15
+    pinning_share: float = 0.02
     least_shared_m2: float = 6.0
     least_shared: float = 0.2  # of the smaller side's surface
     conflict_cost: float = 2.0

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,13 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.limits import MAX_EXPANSION, unpacked_limit
 
 
-def packed(arrays: Mapping[str, Array]) -> bytes:
-    """With light compression, several times faster than NumPy's own. The same arrays give the same bytes."""
+def packed(arrays: Mapping[str, Array], raw: Collection[str] = ()) -> bytes:
+    """With light compression, but none for those in `raw`. The same arrays give the same bytes."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+            member = zipfile.ZipInfo(f"{name}.npy") if name in raw else f"{name}.npy"
+            with archive.open(member, "w", force_zip64=True) as entry:
                 np.lib.format.write_array(entry, np.ascontiguousarray(array), allow_pickle=False)
     return content.getvalue()
 

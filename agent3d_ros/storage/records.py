@@ -12,7 +12,7 @@ from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
 from agent3d_ros.core.spill import Spillable
 from agent3d_ros.core.trajectory import WAYPOINT
-from agent3d_ros.core.view import View
+from agent3d_ros.core.view import NO_PHOTO, View
 from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, rows_at, vectors
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import Observation
@@ -89,7 +89,7 @@ def map_from(
         manifest["next_id"],
         trajectory,
         np.array(manifest["map_from_source"]),
-        Provenance(**{field.name: manifest[field.name] for field in fields(Provenance)}),
+        Provenance(**{field.name: manifest[field.name] for field in fields(Provenance) if field.name in manifest}),
     )
 
 
@@ -152,11 +152,15 @@ def view_arrays(observation: Observation) -> dict[str, Array]:
 
 
 def observation_from(entry: Json, jpeg: Array, arrays: Mapping[str, Array]) -> Observation:
-    pictures = Spillable(jpeg), Spillable(arrays["depth_mm"])
-    view = View(*pictures, Intrinsics(**entry["intrinsics"]), entry["step"], np.array(entry["pose"]), entry["stamp_s"])
+    view = view_from(entry, Spillable(jpeg) if len(jpeg) else NO_PHOTO, Spillable(arrays["depth_mm"]))
     return Observation.of(
         view, arrays["regions"], arrays["embeddings"], arrays["probabilities"], arrays.get("detected")
     )
+
+
+def view_from(entry: Json, jpeg: Spillable, depth_mm: Spillable) -> View:
+    intrinsics, pose = Intrinsics(**entry["intrinsics"]), np.array(entry["pose"])
+    return View(jpeg, depth_mm, intrinsics, entry["step"], pose, entry["stamp_s"])
 
 
 def _view_entry(view: View) -> Json:

@@ -1,115 +1,198 @@
-"""Saving a map whole or not at all, and opening one."""
+"""The one writer of a stored map. Each write is a revision on a parent, and is made whole or not at all."""
 
+import logging
 import os
 import tempfile
-from dataclasses import replace
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.core.folders import recover, replacing
-from agent3d_ros.core.spill import SpillFile
-from agent3d_ros.scene.placement import Placement
+from agent3d_ros.core.folders import WORKSPACE, Draft, drafting
+from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage import journal
 from agent3d_ros.storage.archives import zipped
-from agent3d_ros.storage.map_files import (
-    ADDED_IN_FORMAT_2,
-    DAMAGE,
-    OWN_FILES,
-    MapReader,
-    damaged,
-    read_manifest,
-    write_files,
-)
+from agent3d_ros.storage.commits import Commit
+from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, damaged, journal_of, read_manifest, write_files
+from agent3d_ros.storage.map_folder import MapFolder, version_of
+from agent3d_ros.storage.ownership import KEPT, check_not_kept, owning
+from agent3d_ros.storage.revision_log import Kind, Revision
+from agent3d_ros.storage.shelf import checksum_of
+from agent3d_ros.storage.updates import pack_update
 
-VIEW_MEMORY_MB = 100
+log = logging.getLogger(__name__)
+# Adds the report and the answers to a draft. The flag says whether the whole map is written, or a journal entry.
+Show = Callable[[Draft, SemanticMap, bool], None]
+
+
+@dataclass(frozen=True)
+class Step:
+    """What makes a revision. One that `amends` takes the head's place, so that a mapper's many saves are one step."""
+
+    kind: Kind
+    text: str = ""
+    edits: tuple[Edit, ...] = ()
+    amends: bool = False
+
+
+class MapStore:
+    """Made by `opened`, which holds the map's lock."""
+
+    def __init__(self, path: Path, show: Show) -> None:
+        self.path, self.show = path, show
+
+    @classmethod
+    @contextmanager
+    def opened(cls, path: Path, show: Show, is_for_long: bool = False) -> Iterator["MapStore"]:
+        check_destination(path := path.expanduser().resolve())
+        with owning(path, is_for_long):
+            yield cls(path, show)
+
+    @property
+    def folder(self) -> MapFolder:
+        version_of(self.path)  # which finishes a save that was cut short
+        return MapFolder(self.path)
+
+    def commit(self, built: SemanticMap, step: Step, parent: int | None) -> SemanticMap:
+        """`parent` is the revision that `built` carries on from. With None, it replaces whatever is there."""
+        with self._committing(step.kind == "edit") as (folder, commit, draft):
+            if parent is None and folder.files:
+                _pin_if_edited(folder)
+                commit.set_changed_files_aside()
+                log.warning("%s gets a new map. agent3d undo brings back the one that it held.", self.path)
+            built = _as_stored(built, _add_revision(folder, step, parent))
+            with ThreadPoolExecutor(1) as beside:
+                shown = beside.submit(self.show, draft, built, True)
+                write_files(built, commit.put)
+                shown.result()
+            commit.finish(begins_map=parent is None)
+        return built
+
+    def append(self, stored: SemanticMap, built: SemanticMap, step: Step) -> SemanticMap:
+        """As `commit`, with only what differs from the head `stored`, as one more entry of the journal."""
+        with self._committing(False) as (folder, commit, draft):
+            commit.put_again(folder.files)
+            built = _as_stored(built, _add_revision(folder, step, stored.revision))
+            commit.put(f"journal/{len(journal_of(folder.files)):06d}.npz", lambda: pack_update(stored, built))
+            self.show(draft, built, False)
+            commit.finish()
+        return built
+
+    def undo(self, number: int | None = None) -> tuple[SemanticMap, Revision]:
+        """Go back to the head's parent, or to any kept revision. Gives its map, and the revision that is left."""
+        with self._committing(True) as (folder, commit, draft):
+            target, left = _target_of_undo(folder, number), folder.log.revisions[folder.log.head]
+            files = folder.files_of(target)
+            with ThreadPoolExecutor(1) as beside:
+                put = beside.submit(commit.put_again, files)
+                self.show(draft, built := folder.open(target), True)
+                put.result()
+            if target != left.parent:
+                _pin_if_edited(folder)
+            folder.log.head = target
+            folder.log.revisions[target] = replace(folder.log.revisions[target], is_pinned=False)
+            commit.finish()
+        return built, left
+
+    def rewrite_all(self, change: Callable[[SemanticMap], SemanticMap]) -> SemanticMap:
+        """Change every kept revision. What none of them needs after that is deleted, so this cannot be undone."""
+        with self._committing(False) as (folder, commit, draft):
+            built = change(folder.open())
+            for number in folder.log.revisions.keys() - {folder.log.head}:
+                try:
+                    commit.describe(number, write_files(change(folder.open(number)), commit.shelve))
+                except InputError as error:
+                    log.warning("Revision %d is dropped. %s", number, error)
+                    folder.log.drop(number)
+            write_files(built, commit.put)
+            self.show(draft, built, True)
+            commit.finish(begins_map=True)
+        return built
+
+    @contextmanager
+    def _committing(self, is_small_step: bool) -> Iterator[tuple[MapFolder, Commit, Draft]]:
+        try:
+            with drafting(self.path, like=MANIFEST) as draft:
+                folder = MapFolder(self.path)
+                yield folder, Commit(folder, draft, is_small_step), draft
+        except OSError as error:
+            raise Agent3DError(
+                f"Cannot save the map in {self.path}: {error.strerror or error}. Any earlier map there is unchanged."
+            ) from error
 
 
 def check_destination(folder: Path) -> None:
-    """Refuse a place where saving would fail, or would destroy something that is not a map."""
-    folder = folder.resolve()
-    recover(folder)
-    if Path.cwd().is_relative_to(folder):
-        raise InputError(
-            "A map replaces its whole folder, so it cannot be or hold the current one. Name a new one, such as -o map."
-        )
-    if os.path.ismount(folder):
-        raise InputError(f"{folder} is a mount point, which cannot be replaced. Name a folder in it: {folder / 'map'}")
-    existing = next(parent for parent in folder.parents if parent.exists())
+    """Refuse a place where saving would fail, or that holds something else than a map."""
+    existing = next(place for place in (folder.resolve(), *folder.resolve().parents) if place.exists())
+    if existing == folder.resolve() and not existing.is_dir():
+        raise InputError(f"{folder} exists and is left as it is. Name a new or empty folder.")
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(
             f"Cannot write {folder}: {existing} is not a folder that you may write to. Choose another place."
         )
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    version_of(folder)
+    if folder.exists() and {path.name for path in folder.iterdir()} - {WORKSPACE, KEPT}:
         try:
-            is_format_1 = read_manifest(folder)["format"] == 1
+            read_manifest(folder)
         except InputError as error:
             raise InputError(f"{folder} exists and is left as it is. Name a new or empty folder. ({error})") from error
-        if is_format_1 and (taken := [name for name in ADDED_IN_FORMAT_2 if (folder / name).exists()]):
-            raise InputError(f"{folder / taken[0]} is yours, and a map now has a file of that name. Rename it first.")
+    check_not_kept(folder)
 
 
-def save_map(semantic_map: SemanticMap, folder: Path, report_html: str, answers_json: bytes = b"") -> None:
-    check_destination(folder)
-    try:
-        with replacing(folder.resolve(), (*OWN_FILES, *ADDED_IN_FORMAT_2)) as draft:
-            write_files(semantic_map, draft)
-            (draft / "report.html").write_text(report_html, encoding="utf-8", errors="replace")
-            if answers_json:
-                (draft / "answers.json").write_bytes(answers_json)
-    except OSError as error:
-        raise Agent3DError(
-            f"Cannot save the map in {folder}: {error.strerror or error}. Any earlier map there is unchanged."
-        ) from error
-
-
-def pack_map(semantic_map: SemanticMap) -> bytes:
+def pack_map(built: SemanticMap) -> bytes:
     """The map's files as one zip archive, to send to another process."""
     with tempfile.TemporaryDirectory() as place:
-        (folder := Path(place) / "map").mkdir()
-        write_files(semantic_map, folder)
-        return zipped(folder)
+
+        def write(name: str, encode: Callable[[], bytes], checksum: str | None = None) -> str:
+            (path := Path(place, name)).parent.mkdir(exist_ok=True)
+            path.write_bytes(content := encode())
+            return checksum_of(content)
+
+        write_files(_as_stored(built, 0), write)
+        return zipped(Path(place))
 
 
-def load_map(folder: str | Path) -> SemanticMap:
-    """Open a folder that `map` wrote."""
-    folder = Path(folder)
-    if not folder.exists():
-        recover(folder.resolve())
-    while True:  # a save may swap the folder between two of its files
-        version = version_of(folder)
-        try:
-            loaded = _read(folder)
-        except InputError:
-            if version_of(folder) == version:
-                raise
-        else:
-            if version_of(folder) == version:
-                return loaded
+def _as_stored(built: SemanticMap, revision: int) -> SemanticMap:
+    return replace(built if built.provenance.has_photos else built.without_photos(), revision=revision)
 
 
-def _read(folder: Path) -> SemanticMap:
-    spill = SpillFile(VIEW_MEMORY_MB)
+def _add_revision(folder: MapFolder, step: Step, parent: int | None) -> int:
+    revisions, head = folder.log, folder.log.head
+    if head and parent not in (None, head):
+        raise Agent3DError(
+            f"Something else has changed {folder.path} meanwhile, and it is left as it is. Open it again, or save "
+            "in another folder."
+        )
+    new = Revision(revisions.last_number + 1, head or None, step.kind, step.text, round(time.time()), step.edits)
+    if step.amends and parent == head:
+        new = replace(revisions.revisions[head], number=new.number, time=new.time)
+        revisions.drop(head)
+    revisions.add(new)
+    return new.number
+
+
+def _pin_if_edited(folder: MapFolder) -> None:
     try:
-        reader = MapReader(folder, spill)
-        stored = journal.replayed(folder, reader.read(), spill)
+        has_edits = folder.open().has_edits
+    except InputError:
+        has_edits = True
+    head = folder.log.head
+    folder.log.revisions[head] = replace(folder.log.revisions[head], is_pinned=has_edits)
+
+
+def _target_of_undo(folder: MapFolder, number: int | None) -> int:
+    if not folder.files:
+        read_manifest(folder.path)
+    target = folder.log.revisions[folder.log.head].parent if number is None else number
+    if target is None:
+        raise InputError(f"{folder.path} has no earlier revision, so there is nothing to take back.")
+    if target not in folder.log.revisions:
+        raise InputError(f"Revision {target} of {folder.path} is not kept. agent3d history lists those that are.")
+    try:
+        folder.files_of(target)
     except DAMAGE as error:
-        raise damaged(folder, error) from error
-    return stored if reader.has_rooms or stored.rooms else _with_relations(stored)
-
-
-def _with_relations(stored: SemanticMap) -> SemanticMap:
-    """For a map from a release that knew none."""
-    from agent3d_ros.scene.layout import find_layout  # Numba is slow to import, and other maps need none
-
-    placed = replace(stored, objects=Placement().placed(stored.objects, stored.label_set, stored.points_of))
-    return placed.with_layout(find_layout(placed))
-
-
-def version_of(folder: Path) -> tuple[int, int] | None:
-    """Changes when the whole map is written again."""
-    try:
-        status = (folder / "manifest.json").stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
+        raise damaged(folder.path, error) from error
+    return target

@@ -38,7 +38,9 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
             own = records.view_arrays(observation) | {"jpeg": observation.view.stored_jpeg.read()}
             arrays |= {f"view_{i}_{name}": array for name, array in own.items()}
     manifest |= {"objects": [asdict(thing) for thing in current.objects], "kept_waypoints": kept_waypoints}
-    manifest |= records.scene_of(current)
+    manifest |= records.scene_of(current) | {"new_requests": _new_requests(earlier, current)}
+    for name in current.change_pictures.keys() - earlier.change_pictures.keys():
+        arrays[name] = np.frombuffer(current.change_pictures[name], np.uint8)
     return packed(arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
 
 
@@ -69,8 +71,13 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
         [observation(i, entry) for i, entry in enumerate(manifest["views"])],
         np.concatenate([earlier.trajectory[: manifest["kept_waypoints"]], records.trajectory_from(arrays)]),
     )
-    current = records.with_scene(current, manifest) if "layout" in manifest else current
-    return replace(current, grid_pictures=earlier.grid_pictures, transcript=earlier.transcript)
+    current = records.with_scene(current, manifest)
+    pictures = {
+        name: arrays[name].tobytes() if name in arrays else earlier.change_pictures[name]
+        for name in current.history.pictures
+    }
+    transcript = [*earlier.transcript, *manifest.get("new_requests", ())]
+    return replace(current, grid_pictures=earlier.grid_pictures, transcript=transcript, change_pictures=pictures)
 
 
 def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int) -> SemanticMap:
@@ -93,6 +100,11 @@ def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int)
                 return replace(current, observations=current.observations[:count])
             left -= sum(array.nbytes for array in observation.arrays)
     return current
+
+
+def _new_requests(earlier: SemanticMap, current: SemanticMap) -> list[records.Json]:
+    known = set(map(id, earlier.transcript))
+    return [request for request in current.transcript if id(request) not in known]
 
 
 def _common_start(earlier: Array, current: Array) -> int:

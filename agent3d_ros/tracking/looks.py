@@ -32,7 +32,11 @@ class Look:
         frame = self.frame
         in_camera = poses.apply(poses.invert(frame.map_from_camera), points.astype(float))
         pictures = frame.depth_m.astype(np.float32, copy=False), frame.color
-        return _states(in_camera, colors.astype(float, order="C"), *pictures, frame.intrinsics.pinhole, leeway)
+        return _states(in_camera, self.colors_or_nan(colors), *pictures, frame.intrinsics.pinhole, leeway)
+
+    def colors_or_nan(self, colors: Array) -> Array:
+        """A view with no photo says nothing of colour, and NaN is like any."""
+        return colors.astype(float, order="C") if self.view.has_photo else np.full(colors.shape, np.nan)
 
 
 @kernel
@@ -42,7 +46,7 @@ def _is_alike(remembered: Array, seen: Array) -> bool:
     gain, error = min(max(gain, 1 / LIGHT_RANGE), LIGHT_RANGE), 0.0
     for channel in range(3):
         error += (gain * remembered[channel] - seen[channel]) ** 2
-    return error < SAME_COLOR**2
+    return error < SAME_COLOR**2 or np.isnan(error)
 
 
 @kernel

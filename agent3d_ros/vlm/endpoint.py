@@ -19,6 +19,7 @@ from agent3d_ros.core.pictures import data_url, tile
 from agent3d_ros.settings import EndpointSettings, public_url
 from agent3d_ros.vlm.messages import Call, Message, NoTools, Reply, ToolSpec, estimate_tokens
 from agent3d_ros.vlm.refusals import Refusal, backoff_s
+from agent3d_ros.vlm.secrets import Secrets
 
 log = logging.getLogger(__name__)
 OPENAI_URL = "https://api.openai.com/v1"
@@ -45,7 +46,7 @@ class Endpoint:
         self.name = f"{settings.vlm_model} at {public_url(url)}"
         self._settings = settings
         query = dict(parse_qsl(parts.query))
-        self._secrets = [secret for secret in (key, parts.password, *query.values()) if secret]
+        self._secrets = Secrets(url, key)
         base_url = parts._replace(query="").geturl().rstrip("/").removesuffix("/chat/completions")
         self._client = openai.OpenAI(
             base_url=base_url, api_key=key or "none", default_query=query, timeout=settings.vlm_timeout_s, max_retries=0
@@ -71,7 +72,7 @@ class Endpoint:
             wait_s: float | None = backoff_s(failures)
             advice = "Check the server and --vlm-url."
             try:
-                return _reply(json.loads(body := self._send(request)), messages)
+                return _reply(json.loads(self._secrets.hidden_in_reply(body := self._send(request))), messages)
             except openai.APIStatusError as error:
                 response = error.response
                 refusal = Refusal(error.status_code, response.text.lower(), response.headers.get("retry-after", ""))
@@ -188,9 +189,7 @@ class Endpoint:
         return True
 
     def _redact(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return " ".join(text.split())[:400]
+        return " ".join(self._secrets.hidden_in(text).split())[:400]
 
 
 def _reply(body: Any, messages: Sequence[Message]) -> Reply:

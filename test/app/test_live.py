@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import shutil
@@ -6,28 +7,28 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
-from agent3d_ros import Agent3DError, Edit, load_map, load_settings
-from agent3d_ros.app import live, parts
+from agent3d_ros import Agent3DError, Edit, InputError, edit_map, load_map, load_settings, map_history, undo_map
+from agent3d_ros.app import kept_map, live, parts
 from agent3d_ros.app.live import LiveMapper
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.mapping import mapper as mapper_module
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.recording import Capture
-from agent3d_ros.storage import autosave, journal
-from agent3d_ros.storage.store import save_map
-from support.commands import contents
+from support.commands import contents, run
 from support.frames import overlap, points_of, room_frames
-from support.mappers import SAME, naming_red
+from support.mappers import SAME, mapper_of, naming_red
 from support.paths import ROOT
 from support.scenes import SOFA_AT
 from support.server import name_every_mark
 from support.stored import FORMAT_1
-from support.two_rooms import BED, SOFA, by_color, first_day, frames_of, the, told
+from support.two_rooms import BED, SOFA, by_color, captures, first_day, frames_of, the, told
 
 
 def until(condition, seconds=120):
@@ -90,26 +91,27 @@ def test_changes_go_to_the_journal_and_a_whole_save_empties_it(labelling, tmp_pa
     assert (folder / "map.ply").read_bytes() == whole
     assert load_map(folder).objects[0].center[:2] == pytest.approx(SOFA_AT, abs=0.1)
 
-    mapper.close()
+    mapper.stop()
     mapper.save(folder)
-    assert journal.entries(folder) == []
+    assert not (folder / "journal").exists()
+    assert [revision.kind for revision in map_history(folder)] == ["mapper"]
     assert holds(folder, room_frames())
 
 
 def test_a_long_journal_is_folded_into_the_map(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(autosave, "MAX_ENTRIES", 2)
+    monkeypatch.setattr(kept_map, "MAX_ENTRIES", 2)
     mapper = start(map_path=(folder := tmp_path / "map"), save_period_s=0.01)
     for count in range(1, 6):
         play(mapper, [room_frames()[2 * count]])
         until(lambda count=count: holds(folder, room_frames()[2 : 2 * count + 1 : 2]))
-        assert len(journal.entries(folder)) <= 2
+        assert len(list(folder.glob("journal/*"))) <= 2
 
 
 def test_a_reset_during_a_save_does_not_empty_the_stored_map(labelling, tmp_path, monkeypatch):
     mapper = labelling()
     play(mapper, room_frames())
     until(lambda: mapper.settled_stamp_s == mapper.fused_stamp_s)
-    mapper.close()
+    mapper.stop()
     gate = Gate(monkeypatch, mapper_module.Mapper, "fuse_labels")
     (saving := threading.Thread(target=mapper.save, args=[tmp_path / "map"])).start()
     assert gate.entered.wait(60)
@@ -121,27 +123,38 @@ def test_a_reset_during_a_save_does_not_empty_the_stored_map(labelling, tmp_path
         mapper.save(tmp_path / "map")
 
 
-def test_a_map_made_after_a_reset_sets_the_stored_one_aside(start, tmp_path):
-    mapper = start(map_path=(folder := tmp_path / "map"), save_period_s=0.02)
-    play(mapper, room_frames())
-    until(lambda: holds(folder, room_frames()))
-    mapper.reset()
-    time.sleep(0.2)
-    assert holds(folder, room_frames())
-    play(mapper, room_frames()[:1])
-    until(lambda: holds(folder, room_frames()[:1]))
-    assert holds(tmp_path / "map.previous", room_frames())
+def test_two_resets_lose_no_edit(in_two_rooms, tmp_path):
+    mapper, folder = in_two_rooms(), tmp_path / "map"
+    mapper.edit(Edit("name", the("bed", first_day()).id, "Nest"))
+    for frames in (room_frames()[:1], room_frames()[8:9]):
+        mapper.reset()
+        play(mapper, frames)
+        until(lambda frames=frames: holds(folder, frames))
+    mapper.close()
+    (pinned,) = (revision for revision in map_history(folder) if revision.is_pinned)
+    assert the("bed", undo_map(folder, pinned.number)).name == "Nest"
 
 
-def test_no_journal_is_added_to_a_map_that_another_program_put_there(start, tmp_path):
-    mapper = start(map_path=(folder := tmp_path / "map"), save_period_s=0.02)
-    play(mapper, room_frames()[:4])
-    until(lambda: holds(folder, room_frames()[:4]))
-    time.sleep(0.2)
-    save_map(load_map(FORMAT_1), folder, "")
-    play(mapper, room_frames()[4:8])
-    until(lambda: holds(folder, room_frames()[:8]))
-    assert len(load_map(tmp_path / "map.previous").objects) == 1
+def test_no_other_program_writes_a_map_that_a_mapper_keeps(in_two_rooms, tmp_path):
+    mapper, folder = in_two_rooms(), tmp_path / "map"
+    before, edit = contents(folder), Edit("name", 0, "Mine")
+    for write in (partial(edit_map, folder, edit), partial(undo_map, folder), partial(save_map, first_day(), folder)):
+        with pytest.raises(InputError, match="running mapper keeps"):
+            write()
+    with pytest.raises(InputError, match="running mapper keeps"):
+        in_two_rooms()
+    assert contents(folder) == before
+    mapper.close()
+    assert edit_map(folder, edit).objects[0].name == "Mine"
+
+
+def test_a_save_does_not_overwrite_an_edit_made_since_the_folder_was_loaded(start, tmp_path):
+    save_map(first_day(), tmp_path / "map")
+    (mapper := start()).load(tmp_path / "map")
+    edit_map(tmp_path / "map", Edit("name", 0, "Mine"))
+    with pytest.raises(Agent3DError, match="meanwhile"):
+        mapper.save(tmp_path / "map")
+    assert load_map(tmp_path / "map").objects[0].name == "Mine"
 
 
 def test_a_view_that_is_labelled_across_a_reset_stays_out_of_the_new_map(labelling, monkeypatch):
@@ -209,11 +222,12 @@ def test_a_save_that_fails_is_reported_and_tried_again(start, tmp_path, monkeypa
     def full(*_):
         raise Agent3DError("No space left on device")
 
-    monkeypatch.setattr(live, "save_map", full)
+    save = kept_map.KeptMap.save
+    monkeypatch.setattr(kept_map.KeptMap, "save", full)
     mapper = start(map_path=tmp_path / "map", save_period_s=0.02)
     play(mapper, room_frames()[:1])
     assert "No space left" in until(lambda: mapper.problems.get("saving"))
-    monkeypatch.setattr(live, "save_map", save_map)
+    monkeypatch.setattr(kept_map.KeptMap, "save", save)
     until(lambda: not mapper.problems and holds(tmp_path / "map", room_frames()[:1]))
 
 
@@ -245,8 +259,9 @@ def test_a_mapper_carries_on_from_a_map_made_before_the_label_set_grew(labelling
     first = labelling()
     play(first, room_frames()[:2])
     until(lambda: first.settled_stamp_s == first.fused_stamp_s)
-    save_map(before := first.snapshot(), tmp_path / "map", "")
-    after = labelling(labels=tmp_path / "more.txt", map_path=tmp_path / "map").snapshot()
+    save_map(before := first.snapshot(), tmp_path / "map")
+    after = (second := labelling(labels=tmp_path / "more.txt", map_path=tmp_path / "map")).snapshot()
+    second.close()
     assert after.objects == before.objects
     assert {each.probabilities.shape[1] for each in after.observations} == {len(after.labels)} == {21}
     with pytest.raises(Agent3DError, match="was made with labels"):
@@ -280,7 +295,7 @@ def in_two_rooms(start, monkeypatch, tmp_path):
     monkeypatch.setattr(live, "SURVEY_S", 0.1)
     monkeypatch.setattr(parts.Parts, "observer", None)
     monkeypatch.setattr(parts.Parts, "observe", lambda _, view: by_color(view))
-    save_map(first_day(), tmp_path / "map", "")
+    save_map(first_day(), tmp_path / "map")
     return partial(start, labeller="embedding", map_path=tmp_path / "map", save_period_s=0.1)
 
 
@@ -313,7 +328,7 @@ def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in
     for old, new in zip(first_day().objects, saved.objects, strict=True):
         assert new.box.center == pytest.approx(poses.apply(robot_from_map, np.array([old.center]))[0], abs=0.1)
         assert new.room == old.room
-    assert not (tmp_path / "map.previous").exists()
+    assert [revision.kind for revision in map_history(tmp_path / "map")] == ["map", "mapper"]
 
 
 def test_a_long_run_goes_in_rounds_and_keeps_its_ids(in_two_rooms, monkeypatch):
@@ -326,3 +341,110 @@ def test_a_long_run_goes_in_rounds_and_keeps_its_ids(in_two_rooms, monkeypatch):
     assert [thing.id for thing in built.objects] == [thing.id for thing in first_day().objects]
     assert len(built.observations) <= 2 * len(first_day().observations)
     assert built.changes == []
+
+
+def test_an_edit_is_on_disk_when_it_is_acknowledged_and_outlasts_forgotten_frames(in_two_rooms, tmp_path):
+    mapper, bed = in_two_rooms(save_period_s=1000), the("bed", first_day())
+    play(mapper, frames_of(turn=0.3)[:4])
+    mapper.edit(Edit("name", bed.id, "Nest"))
+    assert the("bed", load_map(tmp_path / "map")).name == "Nest"
+    mapper.forget_frames()
+    assert the("bed", mapper.snapshot()).name == "Nest"
+    mapper.save(tmp_path / "map")
+    stored = load_map(tmp_path / "map")
+    assert (the("bed", stored).name, len(stored.provenance.visits)) == ("Nest", 1)
+
+
+def test_undo_takes_back_the_last_edit_and_then_the_run(in_two_rooms, tmp_path):
+    mapper, bed, before = in_two_rooms(), the("bed", first_day()), (tmp_path / "map" / "map.ply").read_bytes()
+    play(mapper, frames_of(turn=0.3)[:4])
+    mapper.edit(Edit("name", bed.id, "Nest"))
+    mapper.edit(Edit("remove", bed.id))
+    assert the("bed", mapper.undo()).name == the("bed", mapper.snapshot()).name == "Nest"
+    assert the("bed", mapper.undo()).name is None
+    assert len(mapper.undo().provenance.visits) == 1
+    mapper.save_at_end()
+    assert (tmp_path / "map" / "map.ply").read_bytes() == before
+    assert load_map(tmp_path / "map").revision == 1
+
+
+def test_live_saves_keep_answers_the_transcript_and_the_totals(in_two_rooms, tmp_path):
+    folder, request = tmp_path / "map", {"prompt": "earlier", "pictures": 0, "reply": "yes", "cached": False}
+    about = replace(first_day().provenance, tokens={"calls": 7}, timings={"segment": 5.0})
+    save_map(replace(first_day(), transcript=[request], provenance=about), folder)
+    mapper = in_two_rooms()
+    run("ask", folder, "Where is the bed?")
+    for frames in (frames_of(turn=0.3)[:4], frames_of(turn=0.3)[4:8]):
+        play(mapper, frames)
+        mapper.save(folder)
+        seconds = mapper.load(folder).provenance.timings["geometry"]
+    stored = load_map(folder)
+    assert (stored.transcript, stored.provenance.tokens["calls"]) == ([request], 7)
+    assert (stored.provenance.timings["segment"], seconds) == (
+        5,
+        pytest.approx(mapper._parts.watch.seconds["geometry"]),
+    )
+    (answer,) = json.loads((folder / "answers.json").read_text())
+    assert (answer["revision"], answer["outdated"]) == (2, True)
+    assert "Where is the bed?" in (folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("offset", [(1.1, 0, 0), (0, -1.1, 0), (0.25, 0.2, 0)])
+def test_after_a_reboot_in_a_shifted_frame_nothing_is_gone_and_the_map_is_aligned(in_two_rooms, tmp_path, offset):
+    mapper, before, warned = in_two_rooms(), contents(tmp_path / "map"), False
+    mapper.stop()  # so that the search of the whole map comes only at the end
+    for capture in captures(frames_of(turn=0.3), 2e9, poses.from_euler(offset)):
+        mapper._run.trial._due_s = 0
+        mapper._integrate(capture, mapper._run)
+        warned |= "not found" in mapper.problems["aligning"]
+    mapper._save_changes(mapper._run)
+    assert warned
+    assert contents(tmp_path / "map") == before
+    mapper._run.trial.search()
+    mapper._end_trial_if_passed(mapper._run, None)
+    saved = mapper.save(tmp_path / "map")
+    assert (saved.changes, len(saved.rooms)) == ([], 2)
+    for old, new in zip(first_day().objects, saved.objects, strict=True):
+        assert new.box.center == pytest.approx(np.add(old.center, offset), abs=0.1)
+
+
+def test_frames_of_another_place_are_kept_apart(in_two_rooms, tmp_path):
+    mapper, before = in_two_rooms(), contents(tmp_path / "map")
+    play(mapper, room_frames()[::2], far := poses.from_euler([40, 0, 0]))
+    assert "too little that the map has" in mapper.problems["aligning"]
+    assert mapper.snapshot().objects == first_day().objects
+    mapper.stop()
+    mapper.save_at_end()
+    assert contents(tmp_path / "map") == before
+    assert overlap(load_map(tmp_path / "map.apart").points, poses.apply(far, points_of(room_frames()[::2]))) > 0.9
+
+
+def test_a_mark_that_is_added_while_labels_are_fused_is_not_cleared(monkeypatch):
+    mapper = mapper_of(room_frames(), naming_red)
+    mapper.observe(view := mapper.view_to_label())
+    gate = Gate(monkeypatch, mapper_module, "fuse_labels")
+    (fusing := threading.Thread(target=mapper.fuse_labels)).start()
+    assert gate.entered.wait(60)
+    mapper.observe(view)
+    gate.opened.set()
+    fusing.join()
+    revision = mapper.revision
+    mapper.fuse_labels(only_new_views=True)
+    assert mapper.revision > revision
+
+
+def test_one_thread_writes_the_objects(in_two_rooms, tmp_path, monkeypatch):
+    threads, adopt = set(), mapper_module.Mapper._adopt
+
+    def noted(*arguments):
+        threads.add(threading.get_ident())
+        adopt(*arguments)
+
+    monkeypatch.setattr(mapper_module.Mapper, "_adopt", noted)
+    mapper = in_two_rooms()
+    for frame in frames_of((SOFA, BED), turn=0.3)[:10]:
+        play(mapper, [frame])
+        mapper.served_snapshot(with_new_labels=True)
+    mapper.edit(Edit("name", 0, "Mine"))
+    mapper.save(tmp_path / "map")
+    assert len(threads) == 1

@@ -14,15 +14,15 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import get_types_from_msg
 
 from agent3d_ros import Agent3DError, load_map
-from agent3d_ros.app.revising import revise
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
+from agent3d_ros.core.folders import WORKSPACE
 from agent3d_ros.mapping.alignment import register
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
-from agent3d_ros.storage.store import save_map
 from support.bags import START_S, record, write_bag
 from support.commands import contents, run, run_json
 from support.frames import overlap, room_frames, shoot
@@ -37,7 +37,7 @@ QUICK = ("--labeller", "none", "--views", "8")
 
 @pytest.fixture
 def folder(tmp_path):
-    save_map(first_day(), tmp_path / "ma carte", "")
+    save_map(first_day(), tmp_path / "ma carte")
     return tmp_path / "ma carte"
 
 
@@ -135,32 +135,32 @@ def test_a_kill_leaves_the_earlier_map_or_the_new_one_whole(folder, tmp_path, jo
     scan, chance = scan_of(mesh_of(FURNISHED), tmp_path / "next.ply"), random.Random(0)
     for kill in range(int(os.environ.get("AGENT3D_KILLS", 1))):
         words = ("name", "0", f"name {kill}") if job == "edit" else (scan, *QUICK)
-        before, seen = contents(folder), set(tmp_path.iterdir())
+        before = contents(folder)
         with subprocess.Popen([sys.executable, "-m", "agent3d_ros", job, folder, *words]) as process:
-            while process.poll() is None and not set(tmp_path.iterdir()) - seen:
+            while process.poll() is None and not (folder / WORKSPACE).exists():
                 time.sleep(0.002)
             time.sleep(chance.uniform(0, 0.1) if kill else 0)
             process.kill()
         after = load_map(folder)
         is_done = after.objects[0].name == f"name {kill}" or after.provenance.visits[-1]["source"] == "next.ply"
         assert process.returncode in (0, -9)
-        assert contents(folder) == before or is_done
+        assert {
+            name: each for name, each in contents(folder).items() if WORKSPACE not in name.parts
+        } == before or is_done
     run("edit", folder, "name", 0, "the lock is free")
 
 
-def test_a_save_by_another_writer_is_not_overwritten(folder):
-    def slowly(stored):
-        save_map(next_day((SOFA, BED)), folder, "")
-        return stored
-
+def test_a_save_on_a_revision_that_is_no_longer_the_head_is_refused(folder):
+    stored = load_map(folder)
+    save_map(next_day((SOFA, BED)), folder)
     with pytest.raises(Agent3DError, match="meanwhile"):
-        revise(folder, slowly)
+        save_map(stored, folder, parent=stored.revision)
     assert len(load_map(folder).changes) == 1
 
 
 def test_rooms_routes_and_exports_show_the_scene_and_keep_names_as_text(tmp_path, page):
     later, name = next_day((SOFA, BED)), "<b>Zoë's</b> $(room)"
-    save_map(later, folder := tmp_path / "map", "")
+    save_map(later, folder := tmp_path / "map")
     run("edit", folder, "name-room", the("bed", later).room, name)
     rooms = json.loads((folder / "rooms.json").read_text())
     assert {room["name"] for room in rooms} == {None, name}

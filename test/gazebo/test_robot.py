@@ -45,7 +45,7 @@ def test_it_sees_what_our_renderer_does_drives_a_path_and_feels_a_wall(room_ply)
         for _ in range(25):  # past the gate
             robot.base.advance((0.4, 0), 0.1)
         assert robot.collisions == 1
-        assert robot.base.map_from_base[0, 3] == pytest.approx(5 - SETTINGS.robot_radius_m, abs=0.05)
+        assert robot.base.map_from_base[0, 3] == pytest.approx(5 - SETTINGS.shape.radius_m, abs=0.05)
         robot.base.advance((-0.4, 0), 1)
         assert robot.collisions == 1
     assert not psutil.Process().children()

@@ -1,8 +1,8 @@
 import pytest
 
 from agent3d_ros import Edit, InputError, load_map
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.mapping.edits import edited
-from agent3d_ros.storage.store import save_map
 from support.two_rooms import BED, BOX, FURNISHED, SOFA, drive, first_day, frames_of, next_day, the, told
 
 
@@ -18,7 +18,7 @@ def test_edits_outlive_saving_and_a_visit(tmp_path):
         Edit("remove", of("bed")),
         Edit("name-room", bedroom, "Zoë's room"),
     ]
-    save_map(edited(first_day(), edits), tmp_path / "map", "")
+    save_map(edited(first_day(), edits), tmp_path / "map")
     later = next_day(start=load_map(tmp_path / "map"))
     assert {(thing.id, thing.label, thing.name) for thing in later.objects} == {
         (of("sofa"), "sofa", "the Reception Sofa"),

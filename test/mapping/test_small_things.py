@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from agent3d_ros import Reasoner, build_map, load_map, load_settings, locate
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.core.pictures import crop
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.storage.store import save_map
 from support.mappers import add, is_red
 from support.paths import DATA, needs_data
 from support.table_top import LABELS, MUG_M, TABLE_AT, TOP_M, detecting_red, table_frames
@@ -77,7 +77,7 @@ def test_a_mug_that_is_taken_away_is_no_object():
 
 
 def test_a_mapper_that_carries_on_keeps_a_stored_mug_as_it_was(tmp_path):
-    save_map(built := look_at(new_mapper(), table_frames((0, 0))), tmp_path / "map", "")
+    save_map(built := look_at(new_mapper(), table_frames((0, 0))), tmp_path / "map")
     stored = load_map(tmp_path / "map")
     mapper = new_mapper(start=stored)
     assert mapper.snapshot().objects == stored.objects == built.objects

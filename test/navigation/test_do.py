@@ -95,7 +95,7 @@ def test_a_look_answers_its_question(demo_map):
 def test_a_plans_steps_have_kinds_and_a_thing_out_of_reach_has_the_nearest_pose(demo_map):
     steps = Reasoner(demo_map).plan("Switch on the printer")
     assert [(step.kind, step.reachable) for step in steps] == [("go_to", True), ("skill", True)]
-    (step,) = Reasoner(demo_map, load_settings(robot_radius_m=0.55)).plan("Go to the bathtub")
+    (step,) = Reasoner(demo_map, load_settings(robot_shape="0.55,1.2,0.08")).plan("Go to the bathtub")
     assert not step.reachable
     assert step.distance_m == pytest.approx(
         np.linalg.norm(place("the bathtub").points - step.pose[:2], axis=1).min(), abs=0.15

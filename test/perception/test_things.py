@@ -42,7 +42,7 @@ class OwnDetector:
 
 def test_another_detector_speaks_for_the_labels_that_its_classes_name():
     evidence = DetectorEvidence(OwnDetector(), LabelSet(tuple(Label(name=name) for name in ("sofa", "valve", "pipe"))))
-    assert [box.kind for box in evidence.boxes(np.zeros((4, 4, 3)))] == ["valve", "couch"]
+    assert [box.kind for box in evidence.boxes_and_people(np.zeros((4, 4, 3)))[0]] == ["valve", "couch"]
     detected = nothing_detected(2)
     detected[0] = 0, "valve", 0.9, True
     in_box, elsewhere = evidence.weighed(np.full((2, 3), 1 / 3), detected)

@@ -6,14 +6,13 @@ import pytest
 from playwright.sync_api import expect
 
 from agent3d_ros import build_map, load_map, load_settings
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.navigation.errands import StepResult
 from agent3d_ros.navigation.search import SearchResult, SearchStep
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.report.map_report import render_report
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.sources.mesh import merge
-from agent3d_ros.storage.store import save_map
 from agent3d_ros.viewpoints.bev import Bev
 from support.commands import run
 from support.pages import drawn, heights_drawn, listed, pixels_of, show
@@ -33,7 +32,7 @@ def test_markup_stays_text(page, tmp_path, server):
     about = replace(loaded.provenance, source=MARKUP, warnings=[MARKUP], frames=frames, models={"vlm": MARKUP})
     exchange = {"prompt": MARKUP, "pictures": 1, "reply": f"{MARKUP} replied", "cached": False}
     marked_up = replace(loaded, provenance=about, transcript=[exchange])
-    save_map(marked_up, folder := tmp_path / "map", render_report(marked_up))
+    save_map(marked_up, folder := tmp_path / "map")
     server.script = [completion(f"{MARKUP} said")]
     run("describe", folder, "--mode", "paper", *server.flags)
     server.script = [completion({"answers": [{"number": 1, "answer": f"{MARKUP} answered"}]})]

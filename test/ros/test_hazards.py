@@ -14,10 +14,10 @@ from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
 
 from agent3d_ros.action import Do, FindObject
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.scans import Scan
-from agent3d_ros.storage.store import save_map
 from support.ros import Probe
 from support.ros_base import TOLERANCE_M, Base
 from support.two_rooms import FURNISHED, first_day, mesh_of, the
@@ -45,7 +45,7 @@ def with_pit(x):
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    save_map(first_day(), folder := tmp_path_factory.mktemp("stored") / "map", "")
+    save_map(first_day(), folder := tmp_path_factory.mktemp("stored") / "map")
     return folder
 
 

@@ -11,13 +11,13 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros import load_map
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.core.transforms import pose_of
 from agent3d_ros.msg import Changes, MapObjects, MapUpdate, Scene
 from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.srv import EditMap, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.storage.store import save_map
 from support.bags import MOUNT, PERIOD_S, START_S, image, record, tf, without
 from support.encodings import IMAGE
 from support.footage import reposed, walk
@@ -238,7 +238,7 @@ def stored_points(folder):
 
 
 def test_the_scene_its_changes_and_edits(probe, tmp_path):
-    save_map(first_day(), tmp_path / "map", "")
+    save_map(first_day(), tmp_path / "map")
     probe.start("mapper", labeller="none", map_path=tmp_path / "map")
     kinds = {"scene": Scene, "changes": Changes, "scene_markers": MarkerArray}
     scenes, changes, markers = (probe.listen(f"/agent3d/{name}", kind) for name, kind in kinds.items())

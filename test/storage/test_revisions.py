@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import asdict
 from functools import cache
@@ -6,17 +7,19 @@ from functools import cache
 import numpy as np
 import pytest
 
-from agent3d_ros import InputError, load_map
+from agent3d_ros import Edit, InputError, edit_map, load_map, undo_map
+from agent3d_ros.app.revising import save_map, store_at
 from agent3d_ros.core import poses
-from agent3d_ros.storage import journal, revisions
+from agent3d_ros.storage import replicas
 from agent3d_ros.storage.exports import cloud_pace
 from agent3d_ros.storage.exports.cloud_pace import CloudPace
-from agent3d_ros.storage.revisions import Replica, RevisionServer
-from agent3d_ros.storage.store import save_map
+from agent3d_ros.storage.replicas import Replica, RevisionServer
+from agent3d_ros.storage.store import Step
 from agent3d_ros.storage.updates import pack_update
+from support.commands import contents
 from support.frames import room_frames
 from support.mappers import add, in_a_row, label_all, mapper_of, naming_red
-from support.stored import FORMAT_1, FORMAT_2
+from support.stored import FORMAT_1, FORMAT_2, FORMAT_2_VISITS
 
 JUMP = poses.from_euler([0.4, -0.3, 0], yaw=0.12)
 
@@ -70,7 +73,7 @@ def test_a_replica_follows_the_map_and_a_frame_costs_what_it_would_in_one_room()
 
 
 def test_a_large_map_comes_in_parts_and_a_restarted_server_starts_again(monkeypatch):
-    monkeypatch.setattr(revisions, "MAX_UPDATE_BYTES", 2_000_000)
+    monkeypatch.setattr(replicas, "MAX_UPDATE_BYTES", 2_000_000)
     replica = Replica()
     assert len(caught_up(replica, RevisionServer(), history()[2])) > 5
     caught_up(replica, RevisionServer(), history()[0])
@@ -80,9 +83,10 @@ def test_a_large_map_comes_in_parts_and_a_restarted_server_starts_again(monkeypa
 @pytest.fixture
 def journalled(tmp_path):
     first, second, third = history()
-    save_map(first, folder := tmp_path / "map", "")
-    journal.append(folder, first, second)
-    journal.append(folder, second, third)
+    with store_at(folder := tmp_path / "map") as store:
+        stored = store.commit(first, Step("mapper"), None)
+        for current in (second, third):
+            stored = store.append(stored, current, Step("mapper", amends=True))
     return folder
 
 
@@ -91,17 +95,23 @@ def test_a_map_opens_with_its_journal(journalled):
 
 
 def test_a_gap_in_the_journal_is_damage(journalled):
-    journal.entries(journalled)[0].unlink()
+    (journalled / "journal" / "000000.npz").unlink()
     with pytest.raises(InputError, match="damaged"):
         load_map(journalled)
 
 
 def files_of(folder):
     names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*.*")))
-    return [(folder, name) for name in names if name != "report.html"]
+    return [
+        (folder, name)
+        for name in names
+        if name not in ("report.html", "answers.json") and not re.match(r"views/0(0[2-9]|1)", name)
+    ]
 
 
-@pytest.mark.parametrize(("fixture", "name"), files_of(FORMAT_1) + files_of(FORMAT_2), ids=lambda each: str(each)[-17:])
+@pytest.mark.parametrize(
+    ("fixture", "name"), files_of(FORMAT_1) + files_of(FORMAT_2_VISITS), ids=lambda each: str(each)[-17:]
+)
 def test_any_file_with_a_third_zeroed_is_refused(tmp_path, fixture, name):
     file = shutil.copytree(fixture, tmp_path / "map") / name
     content, third = bytearray(file.read_bytes()), max(1, file.stat().st_size // 3)
@@ -111,8 +121,8 @@ def test_any_file_with_a_third_zeroed_is_refused(tmp_path, fixture, name):
         load_map(tmp_path / "map")
 
 
-def test_format_1_keeps_its_objects_and_points_through_format_2(tmp_path):
-    save_map(old := load_map(FORMAT_1), tmp_path / "map", "")
+def test_format_1_keeps_its_objects_and_points_through_a_save(tmp_path):
+    save_map(old := load_map(FORMAT_1), tmp_path / "map")
     assert_same(load_map(tmp_path / "map"), old)
     (written,) = json.loads((FORMAT_1 / "objects.json").read_text())
     opened = json.loads(json.dumps(asdict(old.objects[0])))
@@ -126,16 +136,40 @@ def test_a_users_file_in_a_format_1_map_is_not_overwritten_by_a_new_name(tmp_pat
     folder = shutil.copytree(FORMAT_1, tmp_path / "map")
     (folder / "trajectory.txt").write_text("mine")
     with pytest.raises(InputError, match="Rename it"):
-        save_map(load_map(folder), folder, "")
+        save_map(load_map(folder), folder)
     assert (folder / "trajectory.txt").read_text() == "mine"
 
 
-def test_a_map_of_format_2_opens_whole():
-    stored = load_map(FORMAT_2)
+def assert_is_the_released_map(stored):
+    things = [(thing.id, thing.label, thing.name, thing.room, thing.corrected) for thing in stored.objects]
+    assert things == [(0, "sofa", "Big Red", 0, False), (2, "futon", None, 1, True), (4, "dresser", None, 0, True)]
+    assert [(room.id, room.name) for room in stored.rooms] == [(0, None), (1, "den")]
+    assert [(change.kind, change.object, change.visit) for change in stored.changes] == [("gone", 3, 1)]
+    assert [visit["source"] for visit in stored.provenance.visits] == ["test", "test", "live map"]
+    assert (stored.history.merged, list(stored.history.removed)) == ({5: 4}, [1])
+    assert (len(stored.points), len(stored.observations)) == (44202, 19)
+    assert stored.points.sum(dtype=float) == pytest.approx(273066.1456, abs=1e-3)
+
+
+def test_a_released_map_of_format_2_opens_whole_takes_an_edit_and_goes_back(tmp_path):
+    folder = shutil.copytree(FORMAT_2_VISITS, tmp_path / "map")
+    assert_is_the_released_map(load_map(folder))
+    assert contents(folder) == contents(FORMAT_2_VISITS)
+    edit_map(folder, Edit("name", 0, "Big Red"))
+    assert_is_the_released_map(load_map(folder))
+    assert_same(load_map(folder), load_map(FORMAT_2_VISITS))
+    (answer,) = json.loads((folder / "answers.json").read_text())
+    assert (answer["question"], answer["outdated"], len(answer["views"])) == ("Where is Big Red?", True, 1)
+    undo_map(folder)
+    released = contents(FORMAT_2_VISITS).items()
+    assert [name.name for name, content in released if (folder / name).read_bytes() != content] == ["answers.json"]
+
+
+def test_a_journal_that_no_release_wrote_is_refused(tmp_path):
+    with pytest.raises(InputError, match="damaged"):
+        load_map(FORMAT_2)
+    stored = load_map(shutil.copytree(FORMAT_2, tmp_path / "map", ignore=shutil.ignore_patterns("journal")))
     assert [(thing.id, thing.label, thing.storey) for thing in stored.objects] == [(0, "sofa", 0)]
-    assert (len(stored.observations), len(stored.trajectory), stored.provenance.poses) == (2, 3, "given")
-    assert stored.floors_z == pytest.approx([0], abs=0.01)
-    assert len(journal.entries(FORMAT_2)) == 1
 
 
 def test_a_recordings_trajectory_is_written_for_each_frame_used(recorded_folder):

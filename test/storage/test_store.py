@@ -16,11 +16,12 @@ import pytest
 import trimesh
 
 from agent3d_ros import Agent3DError, InputError, build_map, load_map, load_settings
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import folders, limits
 from agent3d_ros.core.spill import SpillFile
 from agent3d_ros.report.map_report import render_report
-from agent3d_ros.storage import map_files
-from agent3d_ros.storage.store import check_destination, save_map
+from agent3d_ros.storage import commits, map_files
+from agent3d_ros.storage.store import check_destination
 from agent3d_ros.storage.updates import NO_MAP, apply_update
 from support.commands import contents
 from support.frames import overlap
@@ -30,7 +31,7 @@ from support.stored import FORMAT_1
 
 @pytest.fixture
 def folder(tmp_path):
-    save_map(load_map(FORMAT_1), tmp_path / "map", "a report")
+    save_map(load_map(FORMAT_1), tmp_path / "map")
     return tmp_path / "map"
 
 
@@ -64,7 +65,7 @@ def test_the_files_are_as_documented(demo_folder):
     manifest, objects = (json.loads((demo_folder / name).read_text()) for name in ("manifest.json", "objects.json"))
     vertex = trimesh.load(demo_folder / "map.ply").metadata["_ply_raw"]["vertex"]["data"]
     assert vertex.dtype.names == ("x", "y", "z", "red", "green", "blue", "label", "instance", "confidence")
-    assert manifest["format"] == 2
+    assert manifest["format"] == 3
     assert manifest["frames"] == {"used": len(manifest["views"]), "dropped": {}}
     assert len(manifest["views"]) > 24  # with the close views
     assert manifest["map_from_source"] == np.eye(4).tolist()
@@ -81,18 +82,15 @@ def test_the_files_are_as_documented(demo_folder):
         assert abs(np.median(own["x"]) - thing["center"][0]) <= thing["size"][0] / 2 + 0.001
 
 
-@pytest.mark.parametrize("can_exchange", [True, False])
-def test_saving_again_changes_nothing_and_keeps_the_users_files(demo_folder, tmp_path, monkeypatch, can_exchange):
+def test_saving_again_changes_nothing_but_the_log(demo_folder, tmp_path):
     folder = Path(shutil.copytree(demo_folder, tmp_path / "map"))
-    if not can_exchange:
-        monkeypatch.setattr(folders, "_exchange", lambda a, b: False)
-    (folder / "notes").mkdir()
-    (folder / "notes" / "map.ply").write_text("mine")
+    (folder / "answers.json").unlink(missing_ok=True)
+    save_map(load_map(folder), folder)
     before = contents(folder)
-    save_map(load_map(folder), folder, before[Path("report.html")].decode())
-    changed = {path.name for path, content in contents(folder).items() if content != before[path]}
+    save_map(load_map(folder), folder)
     assert contents(folder).keys() == before.keys()
-    assert changed == set()
+    assert {path.name for path, content in contents(folder).items() if content != before[path]} == {"log.json"}
+    assert all(before[name] == (demo_folder / name).read_bytes() for name in map(Path, ("map.ply", "manifest.json")))
     assert list(folder.parent.iterdir()) == [folder]
 
 
@@ -103,9 +101,9 @@ def test_a_failed_save_leaves_the_earlier_map_whole(folder, monkeypatch, failure
     def fail(*arguments, **options):
         raise failure
 
-    monkeypatch.setattr(Path, "write_text", fail)
+    monkeypatch.setattr(commits.Commit, "finish", fail)
     with pytest.raises((KeyboardInterrupt, Agent3DError)):
-        save_map(loaded, folder, "")
+        save_map(loaded, folder)
     assert contents(folder) == before
     assert list(folder.parent.iterdir()) == [folder]
 
@@ -120,7 +118,7 @@ def test_a_cut_off_file_is_noticed(folder, name):
 def test_a_newer_format_is_neither_read_nor_replaced(folder):
     loaded = load_map(folder)
     (folder / "manifest.json").write_text('{"format": 7}')
-    for attempt in (lambda: load_map(folder), lambda: save_map(loaded, folder, "")):
+    for attempt in (lambda: load_map(folder), lambda: save_map(loaded, folder)):
         with pytest.raises(InputError, match="format 7"):
             attempt()
 
@@ -137,7 +135,7 @@ def test_a_save_killed_at_any_moment_leaves_one_whole_map(tmp_path):
 
 
 def test_a_full_disk_leaves_the_earlier_map_whole(tmp_path):
-    mount = 'mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"'
+    mount = 'mount -t tmpfs -o size=3m tmpfs "$0" && exec "$@"'
     small_disk = ["unshare", "--mount", "--map-root-user", "sh", "-c", mount, tmp_path]
     if not shutil.which("unshare") or subprocess.run([*small_disk, "true"], capture_output=True).returncode:
         pytest.skip("no small disk can be mounted here")
@@ -151,8 +149,7 @@ def test_the_map_command_killed_while_it_saves(folder, room_ply):
     for kill in range(int(os.environ.get("AGENT3D_KILLS", 1))):
         views, earlier = 3 + kill % 2, len(load_map(folder).observations)
         with subprocess.Popen([*command, "--planner", "random", "--views", str(views)]) as process:
-            seen = set(folder.parent.iterdir())
-            while process.poll() is None and not set(folder.parent.iterdir()) - seen:
+            while process.poll() is None and not (folder / folders.WORKSPACE).exists():
                 time.sleep(0.002)
             time.sleep(chance.uniform(0, 0.15))
             process.kill()
@@ -160,21 +157,11 @@ def test_the_map_command_killed_while_it_saves(folder, room_ply):
         assert len(load_map(folder).observations) in (earlier, views)
 
 
-@pytest.mark.parametrize("come_back", [load_map, check_destination])
-def test_a_map_comes_back_after_a_death_between_the_two_renames(folder, come_back):
-    before, workspace = contents(folder), folder.with_name(f".map.writing-{os.getpid()}")
-    (workspace / "new").mkdir(parents=True)
-    folder.rename(workspace / "old")
-    come_back(folder)
-    assert contents(folder) == before
-    assert list(folder.parent.iterdir()) == [folder]
-
-
 def test_a_save_in_progress_is_not_cleared_away(folder):
-    with folders.replacing(folder, ["manifest.json"]) as draft:
-        (draft / "manifest.json").write_text("new")
-        folders.recover(folder)
-    assert (folder / "manifest.json").read_text() == "new"
+    with folders.drafting(folder) as draft:
+        draft.write("notes.txt", b"new")
+        load_map(folder)
+    assert (folder / "notes.txt").read_text() == "new"
 
 
 def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypatch):
@@ -182,20 +169,20 @@ def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypa
 
     def save_in_between(*arguments):
         monkeypatch.undo()
-        save_map(replace(first, observations=first.observations[::-1]), folder, "")
+        save_map(replace(first, observations=first.observations[::-1]), folder)
         return read_view(*arguments)
 
     monkeypatch.setattr(map_files.MapReader, "_observation", save_in_between)
-    view, expected = load_map(folder).observations[0].view, first.observations[1].view
+    loaded = load_map(folder)
+    view, expected = loaded.observations[0].view, first.observations[loaded.revision - 1].view
     assert view.jpeg == expected.jpeg
     assert np.array_equal(view.map_from_camera, expected.map_from_camera)
 
 
-def test_a_place_that_cannot_be_swapped_is_refused_before_the_work(folder, monkeypatch):
-    monkeypatch.chdir(folder / "views")
+def test_a_place_that_cannot_take_a_map_is_refused_before_the_work(folder):
     for place, message in (
-        (folder, "current one"),
-        (Path("/dev"), "mount point"),
+        (folder / "views", "left as it is"),
+        (folder / "map.ply", "left as it is"),
         (folder / "map.ply/a", "Cannot write"),
     ):
         with pytest.raises(InputError, match=message):

@@ -10,14 +10,15 @@ from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
-from agent3d_ros import Agent3DError, load_map
-from agent3d_ros.core import folders
-from agent3d_ros.storage.store import save_map
+from agent3d_ros import Agent3DError, load_map, undo_map
+from agent3d_ros.app.revising import save_map
+from agent3d_ros.core.folders import WORKSPACE
 
 
 def digest(folder):
     load_map(folder)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = [path for path in files if not {WORKSPACE, "revisions"} & set(path.parts)]
     return hashlib.sha256(repr([(path.relative_to(folder), path.read_bytes()) for path in files]).encode()).digest()
 
 
@@ -25,35 +26,49 @@ def two_versions(source, folder):
     """Two maps that differ in most files, and what the folder holds after each is saved."""
     first = load_map(source)
     second = replace(first, observations=first.observations[::-1], provenance=replace(first.provenance, source="b"))
-    save_map(first, folder, "")
+    save_map(first, folder)
     (folder / "notes.txt").write_text("mine")
-    versions, digests = [(second, "second" * 9000), (first, "first" * 9000)], []
+    versions, digests = [second, first], []
     for version in versions:
-        save_map(version[0], folder, version[1])
+        save_map(version, folder)
         digests.append(digest(folder))
     return versions, digests
 
 
-def kill(source, folder, can_exchange):
-    if not can_exchange:
-        folders._exchange = lambda a, b: False
+def no_link(*arguments):
+    raise PermissionError
+
+
+def slowly_replace(*arguments, replace=os.replace):
+    time.sleep(0.004)
+    replace(*arguments)
+
+
+def kill(source, folder, can_link):
+    """The last step of a save, in which its files are moved in, is made long enough to be hit."""
+    os.replace, os.link = slowly_replace, os.link if can_link else no_link
     started = time.monotonic()
     versions, digests = two_versions(source, folder)
-    span_s, chance, interrupted = time.monotonic() - started, random.Random(0), 0
+    span_s, chance, interrupted, while_moving = (time.monotonic() - started) / 2, random.Random(0), 0, 0
     for _ in range(50):
         if not (child := os.fork()):
             try:
-                for semantic_map, report in cycle(versions):
-                    save_map(semantic_map, folder, report)
+                for version in cycle(versions):
+                    save_map(version, folder)
             finally:
                 os._exit(1)
         time.sleep(chance.uniform(0, span_s))
         os.kill(child, signal.SIGKILL)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
-        interrupted += len(list(folder.parent.iterdir())) > 1
+        interrupted += (folder / WORKSPACE).exists()
+        while_moving += (folder / WORKSPACE / "ready.json").exists()
         assert digest(folder) in digests
-    save_map(versions[0][0], folder, "")
+    save_map(versions[0], folder)
     assert interrupted > 10
+    assert while_moving > 2
+    assert not (folder / WORKSPACE).exists()
+    undo_map(folder)
+    assert digest(folder) in digests
     assert list(folder.parent.iterdir()) == [folder]
 
 
@@ -64,12 +79,13 @@ def fill(source, folder):
     (filler := folder.parent / "filler").write_bytes(bytes(disk.f_bavail * disk.f_frsize))
     while True:
         try:
-            save_map(versions[0][0], folder, versions[0][1])
+            save_map(versions[0], folder)
             break
         except Agent3DError as error:
             assert "No space left" in str(error), error
             assert digest(folder) == digests[1], error
             assert set(folder.parent.iterdir()) == {folder, filler}
+            assert not (folder / WORKSPACE).exists()
         failures += 1
         os.truncate(filler, filler.stat().st_size - 8192)
     assert failures > 10
@@ -81,5 +97,5 @@ if __name__ == "__main__":
     if day == "fill":
         fill(source, place / "map")
     else:
-        for can_exchange in (True, False):
-            kill(source, place / str(can_exchange) / "map", can_exchange)
+        for can_link in (True, False):
+            kill(source, place / str(can_link) / "map", can_link)

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.map import visit
+from agent3d_ros.app.provenance import Visit
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.mapping.mapper import Mapper
@@ -86,7 +86,7 @@ def drive(frames, start=None, observer=by_color, start_s=None):
     about = replace(
         built.provenance,
         models={"embeddings": load_settings().embedding_model},
-        visits=[*visits, visit("test", mapper.first_stamp_s, np.eye(4).tolist())],
+        visits=[*visits, Visit("test", mapper.first_stamp_s).entry()],
     )
     return replace(built, provenance=about)
 

@@ -25,7 +25,7 @@ function showHelp() {
 
 function showThing(thing) {
   const crops = heldCrops(thing), [best] = crops, thumbnail = rowOf.get(thing.id).querySelector("img");
-  const elsewhere = thing.crops.length ? `Its best photo is views/${String(thing.crops[0].view).padStart(3, "0")}.jpg in the map's folder.` : "No photo shows it well.";
+  const elsewhere = !Object.keys(data.photos).length ? "This map holds no photos." : thing.crops.length ? `Its best photo is views/${String(thing.crops[0].view).padStart(3, "0")}.jpg in the map's folder.` : "No photo shows it well.";
   showDetails(
     nameOf(thing),
     best ? figure(best.view, [best.box], `${nameOf(thing)} in view ${best.view}`) : element("div", {}, thumbnail?.cloneNode() ?? "", hint(elsewhere)),

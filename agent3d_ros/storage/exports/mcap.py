@@ -10,7 +10,7 @@ import numpy as np
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.own_files import write_own
 from agent3d_ros.core.trajectory import headings, outline
 from agent3d_ros.core.voxel_map import taken
 from agent3d_ros.scene.graph import relations_of
@@ -26,13 +26,11 @@ Entry = tuple[float, str, str, messages.Fields]
 def export_mcap(semantic_map: SemanticMap, path: Path) -> Path:
     if path.suffix != ".mcap":
         raise InputError(f"{path} must end in .mcap.")
-    if path.exists() and b"agent3d_ros" not in np.fromfile(path, np.uint8, 40).tobytes():
-        raise InputError(f"{path} exists and is not an export, so it is left as it is. Choose another name.")
     bag = BagWriter(content := io.BytesIO())
     for stamp_s, topic, kind, fields in sorted(_entries(semantic_map), key=lambda entry: entry[0]):
         bag.write(topic, kind, stamp_s, fields, latched=topic.startswith("/agent3d"))
     bag.finish()
-    replace_file(path, content.getvalue())
+    write_own(path, content.getvalue())
     return path
 
 
@@ -52,7 +50,8 @@ def _entries(semantic_map: SemanticMap) -> Iterator[Entry]:
             {"transforms": [messages.transform("map", "view", stamp_s, view.map_from_camera)]},
         )
         yield stamp_s, "/view/camera_info", "sensor_msgs/msg/CameraInfo", messages.camera_info(head, view.intrinsics)
-        yield stamp_s, "/view/image", "sensor_msgs/msg/Image", messages.image(head, view.color, "rgb8")
+        if view.has_photo:
+            yield stamp_s, "/view/image", "sensor_msgs/msg/Image", messages.image(head, view.color, "rgb8")
 
     path = []
     for time_s, position, yaw in zip(trajectory["time_s"], trajectory["position"], headings(trajectory), strict=True):

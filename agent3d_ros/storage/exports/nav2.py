@@ -7,8 +7,8 @@ import numpy as np
 import yaml
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import replace_file
 from agent3d_ros.core.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
+from agent3d_ros.core.own_files import OwnFiles
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
@@ -20,12 +20,14 @@ def export_nav2(built: SemanticMap, path: Path) -> list[Path]:
     files = {path: built.occupancy}
     if len(built.storeys) > 1:
         files |= {path.with_stem(f"{path.stem}-storey-{i}"): grid for i, grid in enumerate(built.storeys)}
+    contents: dict[str, bytes] = {}
     for file, occupancy in files.items():
-        _write(occupancy, file)
+        contents |= _contents(occupancy, file)
+    OwnFiles(path.parent).write(contents)
     return list(files)
 
 
-def _write(occupancy: Occupancy, path: Path) -> None:
+def _contents(occupancy: Occupancy, path: Path) -> dict[str, bytes]:
     shades = np.select([occupancy.cells == FREE, occupancy.cells == OCCUPIED], [254, 0], 205).astype(np.uint8)
     description = {
         "image": path.with_suffix(".pgm").name,
@@ -36,5 +38,7 @@ def _write(occupancy: Occupancy, path: Path) -> None:
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,  # just under the 50/255 of an unknown cell; the common 0.25 would read it as free
     }
-    replace_file(path.with_suffix(".pgm"), cv2.imencode(".pgm", shades[::-1])[1].tobytes())
-    replace_file(path, yaml.safe_dump(description, sort_keys=False, default_flow_style=None).encode())
+    return {
+        path.name: yaml.safe_dump(description, sort_keys=False, default_flow_style=None).encode(),
+        path.with_suffix(".pgm").name: cv2.imencode(".pgm", shades[::-1])[1].tobytes(),
+    }

@@ -1,12 +1,13 @@
 """A scene as a Gazebo world."""
 
+import tempfile
 from pathlib import Path
 
 import jinja2
 import trimesh
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.folders import replacing
+from agent3d_ros.core.own_files import OwnFiles
 from agent3d_ros.mapping.occupancy import scan_floor
 from agent3d_ros.sources.mesh import Mesh
 from agent3d_ros.storage.exports.textured import textured_parts
@@ -76,15 +77,16 @@ def export_world(mesh: Mesh, floor_z: float, step_m: float, folder: Path) -> Pat
         raise InputError(f"{folder} exists and holds no exported world. Name a new or empty folder.")
     heights_m = mesh.vertices[:, 2] - scan_floor(mesh, floor_z).heights_at(mesh.vertices)
     standing = mesh.triangles[heights_m[mesh.triangles].max(axis=1) > step_m]
-    with replacing(folder.resolve(), (WORLD, MESHES)) as draft:
-        (meshes := draft / MESHES).mkdir()
+    with tempfile.TemporaryDirectory() as place:
+        meshes = Path(place)
         parts = [_write_obj(part, meshes, f"part_{i}") for i, part in enumerate(textured_parts(mesh))]
         if len(standing):
             trimesh.Trimesh(mesh.vertices, standing, process=False).export(meshes / "obstacles.stl")
         text = _SDF.render(
             parts=parts, meshes=MESHES, floor_z=floor_z, has_obstacles=len(standing), needs_light=mesh.needs_light
         )
-        (draft / WORLD).write_text(text)
+        contents = {f"{MESHES}/{file.name}": file.read_bytes() for file in meshes.iterdir()}
+    OwnFiles(folder).write(contents | {WORLD: text.encode()}, outdated=(f"{MESHES}/",))
     return folder / WORLD
 
 

@@ -2,11 +2,11 @@
 
 import threading
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent3d_ros.core.spill import SpillFile
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.store import VIEW_MEMORY_MB
+from agent3d_ros.storage.map_files import VIEW_MEMORY_MB
 from agent3d_ros.storage.updates import NO_MAP, apply_update, pack_update, step_towards
 
 MAX_UPDATE_BYTES = 24_000_000  # before compression
@@ -31,6 +31,7 @@ class RevisionServer:
         self._lock = threading.Lock()
 
     def update(self, since: str, current: SemanticMap) -> Update:
+        current = replace(current, transcript=())  # no client reads it
         with self._lock:
             earlier = self._served.pop(since, NO_MAP)
             step, revision = step_towards(earlier, current, MAX_UPDATE_BYTES), uuid.uuid4().hex

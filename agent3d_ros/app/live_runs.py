@@ -1,0 +1,108 @@
+"""One map's life in a live mapper, and the trial that frames must pass before they may change a stored map."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from agent3d_ros.app.provenance import Spent
+from agent3d_ros.core import poses
+from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.mapping.alignment import DoesNotFit, fit_as_given, register
+from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.sources.recording import Unusable
+
+SAME_FRAME = (0.05, 0.02)  # metres and radians
+CHECK_REST = 2.0  # times as long as the last check took
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """With `align`, the user has said that the map is not in the robot's frame."""
+
+    map: SemanticMap
+    folder: Path
+    align: bool
+
+
+class Trial:
+    """Frames go into a map of their own, until they show where the stored map lies. Then `robot_from_map` is set."""
+
+    def __init__(self, mapper: Mapper, loaded: Loaded) -> None:
+        self.mapper, self._loaded = mapper, loaded
+        self.is_contradicted = loaded.align
+        self.robot_from_map: Array | None = None
+        self._doubt = "the camera has shown too little"
+        self._checked: list[object] = []
+        self._due_s = 0.0
+
+    @property
+    def problem(self) -> str:
+        what = "neither used nor changed" if self.is_contradicted else "not changed"
+        return f"The robot is not found in {self._loaded.folder} yet, so that map is {what}: {self._doubt}."
+
+    def check_as_given(self) -> None:
+        """Quick enough for the thread that fuses."""
+        keyframes, started_s = self.mapper.keyframes, time.monotonic()
+        if keyframes == self._checked or started_s < self._due_s or self.robot_from_map is not None:
+            return
+        floors_z = [floor.z for floor in self.mapper.floors()]
+        fit = fit_as_given([keyframe.view for keyframe in keyframes], floors_z, self._loaded.map)
+        if fit.is_shown:
+            self.robot_from_map = np.eye(4)
+        elif not self._loaded.align:
+            self.is_contradicted, self._doubt = fit.is_contradicted, fit.doubt
+        self._checked = list(keyframes)
+        self._due_s = time.monotonic() + CHECK_REST * (time.monotonic() - started_s)
+
+    def search(self) -> None:
+        """Everywhere in the map, which is slow."""
+        if not len(self.mapper.geometry) or self.robot_from_map is not None:
+            return
+        own = self.mapper.snapshot()
+        try:
+            map_from_robot = register(own, self._loaded.map)
+        except DoesNotFit as error:
+            self._doubt = str(error) if self._loaded.align else self._doubt
+            return
+        camera = own.observations[-1].view.map_from_camera
+        is_same = all(np.less(poses.separation(camera, map_from_robot @ camera), SAME_FRAME))
+        self.robot_from_map = np.eye(4) if is_same else np.linalg.inv(map_from_robot)
+
+    def hand_frames_to(self, mapper: Mapper, newest: Frame | None) -> None:
+        """The keyframes stand for the frames before the newest."""
+        views = [keyframe.view for keyframe in self.mapper.keyframes]
+        frames = (view.whole_frame() for view in views if not newest or view.stamp_s != newest.stamp_s)
+        for frame in (*frames, *filter(None, [newest])):
+            with suppress(Unusable):
+                mapper.integrate(frame)
+
+
+@dataclass(eq=False)
+class Run:
+    """All that a reset or a load replaces. Work in flight finishes on the old run, and never touches the new one.
+
+    `mapper` carries on from `start`. `revisions` are the folders' when this run last read or wrote them.
+    """
+
+    mapper: Mapper
+    start: SemanticMap
+    spent_before: Spent
+    dropped_before: Counter[str]
+    loaded: Loaded | None = None
+    trial: Trial | None = None
+    edits: list[Edit] = field(default_factory=list)
+    revisions: dict[Path, int] = field(default_factory=dict)
+    newest: Observation | None = None
+    saved_revision: int = -1  # the mapper's own count
+
+    @property
+    def shown(self) -> Mapper:
+        """A stored map is served until the frames contradict it."""
+        return trial.mapper if (trial := self.trial) and trial.is_contradicted else self.mapper

@@ -1,0 +1,151 @@
+"""Reading the revisions in a map's folder. That takes no lock."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.folders import is_inside, settle
+from agent3d_ros.scene.placement import Placement
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, MapReader, damaged, files_in, read_manifest
+from agent3d_ros.storage.revision_log import LOG, Revision, RevisionLog
+from agent3d_ros.storage.shelf import Files, Shelf, checksum_of
+
+T = TypeVar("T")
+
+
+class MapFolder:
+    """The folder as it is now. A map that the log does not know, as an earlier release's, is a `found` revision."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.log = path, RevisionLog()
+        self._listings: dict[str, Files] = {}
+        self.files: Files = {}
+        if (path / LOG).exists():
+            try:
+                self.log = RevisionLog.model_validate(json.loads((path / LOG).read_bytes()))
+            except ValueError:
+                raise InputError(
+                    f"{path / LOG} is damaged, or is not ours. Move it away: the map then opens without its history."
+                ) from None
+        if (path / MANIFEST).exists():
+            try:
+                self.files = self._logged_files() or self._found_files()
+            except DAMAGE as error:
+                raise damaged(path, error) from error
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(self.path, self.files)
+
+    def files_of(self, number: int) -> Files:
+        if number == self.log.head and self.files:
+            return self.files
+        contents = self.log.contents[number]
+        return {**contents.top, **self.listing(contents.listing)}
+
+    def listing(self, checksum: str) -> Files:
+        if checksum not in self._listings:
+            listed = json.loads(Shelf.read_as_it_is(self.path, checksum))
+            self._listings[checksum] = {name: each for name, each in listed.items() if is_inside(name)}
+        return self._listings[checksum]
+
+    def open(self, number: int | None = None) -> SemanticMap:
+        """The head, or another revision. Its views are read when they are first needed."""
+        if not self.files:
+            read_manifest(self.path)
+        number = number or self.log.head
+        try:
+            reader = MapReader(self.files_of(number), self._read)
+            stored = reader.read()
+        except DAMAGE as error:
+            raise damaged(self.path, error) from error
+        return replace(stored if reader.has_rooms or stored.rooms else _with_relations(stored), revision=number)
+
+    def _read(self, checksum: str) -> bytes:
+        """The folder may have been written since this was opened."""
+        with suppress(*DAMAGE):
+            return self.shelf.read(checksum)
+        try:
+            settle(self.path)
+            return MapFolder(self.path).shelf.read(checksum)
+        except DAMAGE as error:
+            raise damaged(self.path, error) from error
+
+    def _logged_files(self) -> Files:
+        contents = self.log.contents.get(self.log.head)
+        if not contents or contents.top[MANIFEST] != checksum_of((self.path / MANIFEST).read_bytes()):
+            return {}
+        top = {name: each for name, each in contents.top.items() if is_inside(name)}
+        return {**top, **self.listing(contents.listing)}
+
+    def _found_files(self) -> Files:
+        time_s = round((self.path / MANIFEST).stat().st_mtime)
+        self.log.add(Revision(self.log.last_number + 1, None, "found", "as it was found", time_s))
+        return files_in(self.path)
+
+
+def load_map(folder: str | Path) -> SemanticMap:
+    """Open a folder that `map` wrote."""
+
+    def whole(opened: MapFolder) -> SemanticMap:
+        stored = opened.open()
+        for observation in stored.observations:
+            for array in observation.arrays:
+                _ = array.nbytes  # which reads it
+        return stored
+
+    return _while_still(Path(folder), whole)
+
+
+def revisions_of(folder: str | Path) -> tuple[list[Revision], int]:
+    """The kept revisions, oldest first, and the number of the current one."""
+
+    def listed(opened: MapFolder) -> tuple[list[Revision], int]:
+        if not opened.files:
+            read_manifest(opened.path)
+        return list(opened.log.revisions.values()), opened.log.head
+
+    return _while_still(Path(folder), listed)
+
+
+def version_of(folder: Path) -> list[tuple[int, int]]:
+    """Changes with each write."""
+    try:
+        settle(folder)
+    except OSError as error:
+        raise InputError(
+            f"A save in {folder} was cut short, and cannot be finished: {error.strerror}. "
+            "Open the map once where it may be written."
+        ) from error
+    versions = []
+    for name in (MANIFEST, LOG):
+        with suppress(OSError):
+            versions.append(((status := (folder / name).stat()).st_ino, status.st_mtime_ns))
+    return versions
+
+
+def _while_still(folder: Path, read: Callable[[MapFolder], T]) -> T:
+    """A save may come between two files. Their checksums then tell, and the reading starts again."""
+    while True:
+        version = version_of(folder)
+        try:
+            opened = MapFolder(folder.resolve())
+            if version_of(folder) == version:
+                return read(opened)
+        except InputError:
+            if version_of(folder) == version:
+                raise
+
+
+def _with_relations(stored: SemanticMap) -> SemanticMap:
+    """For a map from a release that knew none."""
+    from agent3d_ros.scene.layout import find_layout  # Numba is slow to import, and other maps need none
+
+    placed = replace(stored, objects=Placement().placed(stored.objects, stored.label_set, stored.points_of))
+    return placed.with_layout(find_layout(placed))

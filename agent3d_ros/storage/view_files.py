@@ -1,0 +1,71 @@
+"""The two files of a stored view. They are read when they are first needed, since an edit needs few of them."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from agent3d_ros.core.camera import Array
+from agent3d_ros.core.spill import Spillable, SpillFile
+from agent3d_ros.core.view import NO_PHOTO
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.storage import records
+from agent3d_ros.storage.archives import unpacked
+
+_REGION_ARRAYS = ("regions", "embeddings", "probabilities", "detected")
+
+
+class _File:
+    def __init__(self, checksum: str, read: Callable[[], Mapping[str, Array]], spill: SpillFile) -> None:
+        self.checksum, self._read, self._spill = checksum, read, spill
+        self._unread: dict[str, Spillable] = {}
+        self._lock = threading.Lock()
+        self.member_count = 0
+
+    def member(self, name: str) -> Spillable:
+        self._unread[name] = member = _Member(self)
+        self.member_count += 1
+        return member
+
+    def load(self) -> None:
+        with self._lock:
+            arrays = self._read() if self._unread else {}
+            for name, member in self._unread.items():
+                Spillable.__init__(member, arrays[name])
+            self._spill.manage(*self._unread.values())
+            self._unread = {}
+
+
+class _Member(Spillable):
+    def __init__(self, file: _File) -> None:
+        self.file = file
+
+    def __getattr__(self, name: str) -> Any:
+        """Python comes here for what `Spillable.__init__` has not yet set."""
+        if name not in ("shape", "dtype", "nbytes", "_place"):
+            raise AttributeError(name)
+        self.file.load()
+        return vars(self)[name]
+
+
+def stored_observation(
+    entry: records.Json, checksums: Mapping[str, str], read: Callable[[str], bytes], spill: SpillFile
+) -> Observation:
+    """`read` takes a checksum."""
+    numbers = _File(checksums[entry["arrays"]], lambda: unpacked(read(numbers.checksum)), spill)
+    jpeg = NO_PHOTO
+    if entry["image"]:
+        photo = _File(checksums[entry["image"]], lambda: {"": np.frombuffer(read(photo.checksum), np.uint8)}, spill)
+        jpeg = photo.member("")
+        vars(jpeg)["checksum"] = photo.checksum
+    view = records.view_from(entry, jpeg, numbers.member("depth_mm"))
+    return Observation(view, tuple(map(numbers.member, _REGION_ARRAYS)) if entry["has_regions"] else ())
+
+
+def arrays_checksum(observation: Observation) -> str | None:
+    """That of the file which holds just these arrays, if they came from one."""
+    arrays = (observation.view.stored_depth, *observation.stored)
+    files = [each.file for each in arrays if isinstance(each, _Member)]
+    is_whole = len(set(files)) == 1 and len(files) == len(arrays) == files[0].member_count
+    return files[0].checksum if is_whole else None
