@@ -119,7 +119,7 @@ class LiveMapper:
             if not self._kept or folder != self._kept.folder:
                 drawn = with_grids(built, self.settings.grid)
                 run.revisions[folder] = save_map(drawn, folder, Step("mapper"), run.revisions.get(folder)).revision
-            elif run.mapper.frames_used or revision != run.saved_revision or self._kept.has_journal:
+            else:
                 self._kept.save(run, built, is_whole=True)
                 run.saved_revision = revision
         return built
@@ -188,7 +188,11 @@ class LiveMapper:
         if not self._kept:
             return []
         run, folders = self._run, []
-        if run.shown is run.mapper and len(run.mapper.geometry):
+        if run.trial:
+            run.trial.check_as_given(has_ended=True)
+            self._end_trial_if_passed(run, None)
+        has_news = run.mapper.frames_used or run.mapper.revision != run.saved_revision or self._kept.has_journal
+        if has_news and run.shown is run.mapper and len(run.mapper.geometry):
             self.save(self._kept.folder)
             folders.append(self._kept.folder)
         if run.trial and len(run.trial.mapper.keyframes) > 1:

@@ -1,5 +1,6 @@
 """One map's life in a live mapper, and the trial that frames must pass before they may change a stored map."""
 
+import math
 import time
 from collections import Counter
 from contextlib import suppress
@@ -11,6 +12,7 @@ import numpy as np
 from agent3d_ros.app.provenance import Spent
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
+from agent3d_ros.core.view import View
 from agent3d_ros.mapping.alignment import DoesNotFit, fit_as_given, register
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
@@ -19,6 +21,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.recording import Unusable
 
 SAME_FRAME = (0.05, 0.02)  # metres and radians
+SAME_SPOT_M = 0.6
 CHECK_REST = 2.0  # times as long as the last check took
 
 
@@ -47,14 +50,16 @@ class Trial:
         what = "neither used nor changed" if self.is_contradicted else "not changed"
         return f"The robot is not found in {self._loaded.folder} yet, so that map is {what}: {self._doubt}."
 
-    def check_as_given(self) -> None:
+    def check_as_given(self, has_ended: bool = False) -> None:
         """Quick enough for the thread that fuses."""
         keyframes, started_s = self.mapper.keyframes, time.monotonic()
-        if keyframes == self._checked or started_s < self._due_s or self.robot_from_map is not None:
+        is_due = has_ended or (keyframes != self._checked and started_s >= self._due_s)
+        if not (keyframes and is_due) or self.robot_from_map is not None:
             return
         floors_z = [floor.z for floor in self.mapper.floors()]
         fit = fit_as_given([keyframe.view for keyframe in keyframes], floors_z, self._loaded.map)
-        if fit.is_shown:
+        is_likely = (has_ended and fit.is_undisputed) or (fit.agrees and self._carries_on_the_path(keyframes[0].view))
+        if fit.is_shown or (is_likely and not self._loaded.align):
             self.robot_from_map = np.eye(4)
         elif not self._loaded.align:
             self.is_contradicted, self._doubt = fit.is_contradicted, fit.doubt
@@ -74,6 +79,11 @@ class Trial:
         camera = own.observations[-1].view.map_from_camera
         is_same = all(np.less(poses.separation(camera, map_from_robot @ camera), SAME_FRAME))
         self.robot_from_map = np.eye(4) if is_same else np.linalg.inv(map_from_robot)
+
+    def _carries_on_the_path(self, first: View) -> bool:
+        """As after a restart of the mapper alone. A new frame would put the robot there only by chance."""
+        path = self._loaded.map.trajectory
+        return bool(len(path)) and math.dist(path["position"][-1], first.map_from_camera[:3, 3]) <= SAME_SPOT_M
 
     def hand_frames_to(self, mapper: Mapper, newest: Frame | None) -> None:
         """The keyframes stand for the frames before the newest."""

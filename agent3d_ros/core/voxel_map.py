@@ -13,6 +13,7 @@ VOXEL_M = 0.04
 BLOCK_VOXELS = 32
 BLOCK_M = BLOCK_VOXELS * VOXEL_M
 FIXED = -100.0  # the odometer of what came from a stored map, which no correction moves
+CACHED_ROWS = 8192  # so many stay in the processor's cache between the steps of a calculation
 VOXEL = np.dtype(
     [
         *((axis, "<f4") for axis in "xyz"),
@@ -115,11 +116,13 @@ class VoxelMap:
     def of(cls, rows: Array) -> "VoxelMap":
         if not len(rows):
             return cls()
-        coordinates = blocks_of(vectors(rows)["position"])
-        keys = voxels.pack(coordinates)
+        points = vectors(rows)["position"]
+        parts = np.array_split(points, 1 + len(rows) // CACHED_ROWS)
+        keys = np.concatenate([voxels.pack(blocks_of(part)) for part in parts])
         order = np.argsort(keys, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-        return cls({tuple(coordinates[group[0]].tolist()): Block(taken(rows, group)) for group in groups})
+        coordinates = blocks_of(points[[group[0] for group in groups]]).tolist()
+        return cls({tuple(key): Block(taken(rows, group)) for key, group in zip(coordinates, groups, strict=True)})
 
     def __len__(self) -> int:
         return self._size

@@ -1,7 +1,7 @@
 """Whether a visit shows the place that a map shows, and where in the map it lies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -61,11 +61,12 @@ class GivenFit:
     """
 
     fit: Fit
+    least_m2: float  # that the two must share
     is_pinned: bool = False
 
     @property
     def has_overlap(self) -> bool:
-        return self.fit.compared_m2 >= TUNING.least_compared_m2
+        return self.fit.compared_m2 >= self.least_m2
 
     @property
     def is_contradicted(self) -> bool:
@@ -78,7 +79,12 @@ class GivenFit:
     @property
     def is_undisputed(self) -> bool:
         """That is enough for a visit that has ended, since nothing more can come to speak against it."""
-        return self.has_overlap and self.fit.agreement >= TUNING.least_partial_agreement
+        return self.has_overlap and self.agrees
+
+    @property
+    def agrees(self) -> bool:
+        """However little the two share."""
+        return self.fit.compared_m2 >= TUNING.least_pinning_m2 and self.fit.agreement >= TUNING.least_partial_agreement
 
     @property
     def doubt(self) -> str:
@@ -136,13 +142,14 @@ def fit_as_given(views: Sequence[View], floors_z: Sequence[float], stored: Seman
     eyes = cKDTree([view.map_from_camera[:3, 3] for view in views])
     near = [each.view for each in stored.observations if eyes.query(each.view.map_from_camera[:3, 3])[0] < NEAR_VIEW_M]
     own, known = SeenSurface(views, floors_z), SeenSurface(near, stored.floors_z)
-    given = GivenFit(known.fit(own, np.eye(4)))
+    whole_m2 = known.area_m2 if len(near) == len(stored.observations) else np.inf
+    given = GivenFit(known.fit(own, np.eye(4)), float(np.clip(whole_m2 / 2, SPACING_M**2, TUNING.least_compared_m2)))
     if given.is_contradicted or not given.has_overlap:
         return given
     worse_m2 = given.fit.conflict_m2 + max(TUNING.least_pinning_m2, TUNING.pinning_share * given.fit.compared_m2)
     yaws = np.arange(SLIDES) * 2 * np.pi / SLIDES
     slides = (poses.from_euler(TUNING.slide_m * np.array([np.cos(yaw), np.sin(yaw), 0])) for yaw in yaws)
-    return GivenFit(given.fit, all(known.fit(own, slide).conflict_m2 >= worse_m2 for slide in slides))
+    return replace(given, is_pinned=all(known.fit(own, slide).conflict_m2 >= worse_m2 for slide in slides))
 
 
 def register(visit: SemanticMap, stored: SemanticMap) -> Array:

@@ -22,7 +22,8 @@ FARTHEST_MERGE_M = 1.0  # between the boxes of two parts of one thing
 
 
 def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
-    table, describer, layout = ObjectTable.of(stored, 0), ObjectDescriber(), stored.layout
+    touched = {number for edit in edits for number in (edit.target, edit.other) if number is not None}
+    table, describer, layout = ObjectTable.of(stored, 0, touched), ObjectDescriber(), stored.layout
     describer.adopt(stored.objects, stored.geometry, table.instances)
     for edit in edits:
         layout = apply_edit(edit, table, layout)

@@ -110,7 +110,9 @@ class DetectorEvidence:
             kind, score = self._detector.classes[scores.argmax()], float(scores.max())
             if score >= self._tuning.least_score and (kind in COCO_LABELS or self._meanings[kind].any()):
                 boxes.append(DetectedBox(tuple(corners.tolist()), kind, score, kind not in _NEVER_SMALL))
-        people = [box.corners for box in boxes if box.kind == "person"]
+        columns = [i for i, kind in enumerate(self._detector.classes) if kind == "person"]
+        is_person = (found.scores[:, columns] >= self._tuning.least_person_score).any(axis=1)
+        people = [tuple(corners) for corners in found.corners[is_person].tolist()]
         return sorted(boxes, key=lambda box: -box.score)[: self._tuning.most_boxes], people
 
     def weighed(self, probabilities: Array, detected: Array) -> Array:

@@ -1,6 +1,6 @@
 """Changes in words, for the report and the terminal alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
     """Visit, time, kind, id, what it is, from where and to where."""
     names = {number: gone.name for number, gone in built.history.gone.items()}
     names |= {thing.id: thing.name for thing in built.objects}
+    places = places_in_words([center for change in changes for center in (change.before, change.after)], built)
     return [
         (
             change.visit,
@@ -20,15 +21,19 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
             change.kind,
             change.object,
             names.get(change.object) or change.label,
-            place_in_words(change.before, built),
-            place_in_words(change.after, built),
+            places[change.before],
+            places[change.after],
         )
         for change in changes
     ]
 
 
-def place_in_words(center: Triple | None, built: SemanticMap) -> str:
-    if center is None:
-        return ""
-    room = built.layout.room(*built.layout.rooms_at(np.array([center]), [built.storey_at(center[2])]))
-    return f"{room.title + ' ' if room else ''}({center[0]:.1f}, {center[1]:.1f})"
+def places_in_words(centers: Iterable[Triple | None], built: SemanticMap) -> dict[Triple | None, str]:
+    known = list(filter(None, set(centers)))
+    storeys = [built.storey_at(z) for _, _, z in known]
+    titles = {room.id: f"{room.title} " for room in built.rooms}
+    rooms = built.layout.rooms_at(np.array(known), storeys) if known else []
+    words: dict[Triple | None, str] = {None: ""}
+    for center, room in zip(known, rooms, strict=True):
+        words[center] = f"{'' if room is None else titles[room]}({center[0]:.1f}, {center[1]:.1f})"
+    return words

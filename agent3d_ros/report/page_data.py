@@ -10,7 +10,7 @@ from agent3d_ros.core.camera import Array
 from agent3d_ros.core.pictures import palette
 from agent3d_ros.core.trajectory import outline
 from agent3d_ros.core.voxel_map import vectors
-from agent3d_ros.report.changes import place_in_words
+from agent3d_ros.report.changes import places_in_words
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.photos import chosen_views, photo_of
 from agent3d_ros.scene.history import time_in_words
@@ -57,13 +57,13 @@ def _object(thing: MapObject, crops: list[Crop], history: list[str]) -> dict[str
 def _histories(built: SemanticMap) -> dict[int, list[str]]:
     """Each object's sightings and changes in words, oldest first."""
     events: dict[int, list[tuple[int, float, str]]] = {thing.id: [] for thing in built.objects}
+    sighted = [each.center for number in events for each in built.sightings(number)]
+    places = places_in_words([*sighted, *(change.before for change in built.changes)], built)
     for change in (each for each in built.changes if each.object in events):
-        origin = f" from {place_in_words(change.before, built)}" if change.before else ""
+        origin = f" from {places[change.before]}" if change.before else ""
         events[change.object].append((change.visit, change.time, f"{change.kind}{origin}"))
     for number, own in events.items():
-        own += [
-            (each.visit, each.last, f"seen in {place_in_words(each.center, built)}") for each in built.sightings(number)
-        ]
+        own += [(each.visit, each.last, f"seen in {places[each.center]}") for each in built.sightings(number)]
     return {
         number: [f"Visit {visit}, {time_in_words(stamp_s)}: {what}" for visit, stamp_s, what in sorted(own)]
         for number, own in events.items()

@@ -59,7 +59,7 @@ def photo_of(built: SemanticMap, index: int, drawn: EarlierPage) -> dict[str, An
         "url": data_url(picture, 75),
         "size": picture.shape[1::-1],
         "time": _time_of(view, built),
-        "regions": _regions(built, observation, picture.shape[1]),
+        "regions": json.dumps(_regions(built, observation, picture.shape[1])),  # as text, it is quick to pass on
         "key": key,
         "blocks": blocks,
         "labelling": _labelling(built, blocks),

@@ -92,6 +92,7 @@ class DetectorWeighing(NamedTuple):
     """Chosen on the first 60 photos of the NYU gallery. Odds are natural logarithms."""
 
     least_score: float = 0.5
+    least_person_score: float = 0.2  # for blurring, where a miss is worse than a false box
     most_boxes: int = 32
     large_odds: float = 1.0  # for a sure detection. Less than for a small thing, since a pillow lies within a sofa
     small_odds: float = 5.5

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -46,7 +47,7 @@ class Commit:
     def put_again(self, files: Files) -> None:
         """Those of a revision that is kept."""
         for name, checksum in files.items():
-            self.put(name, partial(self._shelf.read, checksum), checksum)
+            self.put(name, partial(self._folder.read, checksum), checksum)
 
     def shelve(self, name: str, encode: Callable[[], bytes], checksum: str | None = None) -> str:
         """As `put`, for another revision than the head."""
@@ -68,8 +69,7 @@ class Commit:
             with suppress(OSError):
                 if checksum_of((self._draft.folder / name).read_bytes()) == checksum:
                     continue
-                self._draft.link(aside := f"{name}.changed-{self.log.last_number}", name)
-                log.warning("%s had been changed. It is kept as %s.", self._draft.folder / name, aside)
+                self._set_aside(name)
             self._old[name] = ""
             if self._shelf.current.get(checksum) == name:
                 del self._shelf.current[checksum]
@@ -91,15 +91,22 @@ class Commit:
         if name not in self._old and (path := self._draft.folder / name).exists():
             raise InputError(f"{path} is yours, and the map needs a file of that name. Rename it first.")
 
+    def _set_aside(self, name: str) -> None:
+        self._draft.link(aside := f"{name}.changed-{round(time.time())}", name)
+        log.warning("%s had been changed. It is kept as %s.", self._draft.folder / name, aside)
+
     def _shelve_displaced(self, checksum: str) -> None:
         name = self._shelf.current[checksum]
         if is_compressed(name):
             with suppress(FileNotFoundError):
                 self._shelf.put_as_it_is(self._draft, checksum)
             return
+        if checksum_of(content := (self._draft.folder / name).read_bytes()) != checksum:
+            self._set_aside(name)
+            return
         has_successor = self._is_small_step and name in self._successors
         successor = (self.files[name], self._successors[name]()) if has_successor else None
-        self._shelf.put(self._draft, checksum, (self._draft.folder / name).read_bytes(), successor)
+        self._shelf.put(self._draft, checksum, content, successor)
 
     def _needed(self) -> set[str]:
         listings = {contents.listing for contents in self.log.contents.values()}

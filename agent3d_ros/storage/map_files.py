@@ -4,8 +4,9 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -52,10 +53,10 @@ def write_files(built: SemanticMap, put: Put) -> Files:
     contents = {
         "map.ply": _ply(rows),
         "arrays.npz": _map_archive(built, rows),
-        "objects.json": _json([asdict(thing) for thing in built.objects]),
-        "rooms.json": _json(scene["layout"].pop("rooms")),
-        "layout.json": _json(scene["layout"]),
-        "history.json": json.dumps(scene["history"]).encode(),
+        "objects.json": _lines(built.objects),
+        "rooms.json": _lines(scene["layout"].pop("rooms")),
+        "layout.json": records.as_json(scene["layout"]).encode(),
+        "history.json": records.as_json(scene["history"]).encode(),
         "vlm.json": _json(list(built.transcript)),
         **({"trajectory.txt": _trajectory_text(built)} if len(built.trajectory) else {}),
         **{_grid_name(storey): picture for storey, picture in enumerate(built.grid_pictures)},
@@ -83,6 +84,11 @@ def _map_archive(built: SemanticMap, rows: Array) -> bytes:
 
 def _json(value: Any) -> bytes:
     return json.dumps(value, indent=1).encode()
+
+
+def _lines(entries: Iterable[Any]) -> bytes:
+    """A JSON list with an entry on each line, which is several times quicker to write than an indented one."""
+    return ("[\n" + ",\n".join(map(records.as_json, entries)) + "\n]").encode()
 
 
 def _trajectory_text(built: SemanticMap) -> bytes:
@@ -155,8 +161,10 @@ class MapReader:
         return built
 
     def _as_last_written_whole(self) -> SemanticMap:
-        manifest, arrays = self._manifest, unpacked(self._file("arrays.npz"))
-        ply = self._file("map.ply")
+        with ThreadPoolExecutor(1) as beside:
+            points = beside.submit(self._file, "map.ply")
+            manifest, arrays = self._manifest, unpacked(self._file("arrays.npz"))
+        ply = points.result()
         body = memoryview(ply)[ply.index(b"end_header\n") + len(b"end_header\n") :]
         if len(body) != len(arrays["weights"]) * VERTEX.itemsize:
             raise ValueError("map.ply does not hold the map's points")

@@ -13,7 +13,7 @@ from agent3d_ros.core.folders import is_inside, settle
 from agent3d_ros.scene.placement import Placement
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, MapReader, damaged, files_in, read_manifest
-from agent3d_ros.storage.revision_log import LOG, Revision, RevisionLog
+from agent3d_ros.storage.revision_log import LOG, Contents, Revision, RevisionLog
 from agent3d_ros.storage.shelf import Files, Shelf, checksum_of
 
 T = TypeVar("T")
@@ -46,13 +46,11 @@ class MapFolder:
     def files_of(self, number: int) -> Files:
         if number == self.log.head and self.files:
             return self.files
-        contents = self.log.contents[number]
-        return {**contents.top, **self.listing(contents.listing)}
+        return self._files_in(self.log.contents[number])
 
     def listing(self, checksum: str) -> Files:
         if checksum not in self._listings:
-            listed = json.loads(Shelf.read_as_it_is(self.path, checksum))
-            self._listings[checksum] = {name: each for name, each in listed.items() if is_inside(name)}
+            self._listings[checksum] = json.loads(Shelf.read_as_it_is(self.path, checksum))
         return self._listings[checksum]
 
     def open(self, number: int | None = None) -> SemanticMap:
@@ -61,13 +59,13 @@ class MapFolder:
             read_manifest(self.path)
         number = number or self.log.head
         try:
-            reader = MapReader(self.files_of(number), self._read)
+            reader = MapReader(self.files_of(number), self.read)
             stored = reader.read()
         except DAMAGE as error:
             raise damaged(self.path, error) from error
         return replace(stored if reader.has_rooms or stored.rooms else _with_relations(stored), revision=number)
 
-    def _read(self, checksum: str) -> bytes:
+    def read(self, checksum: str) -> bytes:
         """The folder may have been written since this was opened."""
         with suppress(*DAMAGE):
             return self.shelf.read(checksum)
@@ -81,8 +79,11 @@ class MapFolder:
         contents = self.log.contents.get(self.log.head)
         if not contents or contents.top[MANIFEST] != checksum_of((self.path / MANIFEST).read_bytes()):
             return {}
-        top = {name: each for name, each in contents.top.items() if is_inside(name)}
-        return {**top, **self.listing(contents.listing)}
+        return self._files_in(contents)
+
+    def _files_in(self, contents: Contents) -> Files:
+        files = {**contents.top, **self.listing(contents.listing)}
+        return {name: checksum for name, checksum in files.items() if is_inside(name)}
 
     def _found_files(self) -> Files:
         time_s = round((self.path / MANIFEST).stat().st_mtime)

@@ -1,11 +1,11 @@
 """The parts of a map as JSON values and arrays, for its files and its updates alike."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 from pydantic import TypeAdapter
 
 from agent3d_ros.core.camera import Array, Intrinsics
@@ -13,7 +13,7 @@ from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
 from agent3d_ros.core.spill import Spillable
 from agent3d_ros.core.trajectory import WAYPOINT
 from agent3d_ros.core.view import NO_PHOTO, View
-from agent3d_ros.core.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, rows_at, vectors
+from agent3d_ros.core.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL_M, VoxelMap, vectors
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox
@@ -57,7 +57,16 @@ def manifest_of(built: SemanticMap) -> Json:
 
 def scene_of(built: SemanticMap) -> Json:
     """What lies between and behind the objects."""
-    return {"layout": asdict(built.layout), "history": asdict(built.history)}
+    return {"layout": _fields_of(built.layout), "history": _fields_of(built.history)}
+
+
+def as_json(value: Any) -> str:
+    """With dataclasses, at any depth."""
+    return json.dumps(value, default=_fields_of)
+
+
+def _fields_of(instance: Any) -> Json:
+    return {name: getattr(instance, name) for name in instance.__dataclass_fields__}
 
 
 def with_scene(built: SemanticMap, scene: Json) -> SemanticMap:
@@ -121,13 +130,18 @@ def point_arrays(rows: Array) -> dict[str, Array]:
 
 
 def rows_from(vertices: Array, arrays: Mapping[str, Array]) -> Array:
-    rows = rows_at(structured_to_unstructured(vertices[_XYZ]))
-    for name in PLY_FIELDS:
-        rows[name] = vertices[name]
-    rows["weight"], rows["evidence"] = arrays["weights"], arrays["evidence"]
-    rows["first_s"], rows["last_s"] = arrays["seen_s"].T
-    vectors(rows)["eye_cm"] = arrays["eye_cm"]
-    return rows.view(VOXEL)
+    """A part at a time, for speed."""
+    rows = np.empty(len(vertices), VOXEL)
+    for start in range(0, len(rows), CACHED_ROWS):
+        part = slice(start, start + CACHED_ROWS)
+        own = rows[part]
+        for name in PLY_FIELDS:
+            own[name] = vertices[name][part]
+        own["weight"], own["evidence"] = arrays["weights"][part], arrays["evidence"][part]
+        own["first_s"], own["last_s"] = arrays["seen_s"][part].T
+        own["eye_x_cm"], own["eye_y_cm"], own["eye_z_cm"] = arrays["eye_cm"][part].T
+        own["odometer_m"] = FIXED
+    return rows
 
 
 def trajectory_arrays(waypoints: Array) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """The difference between two revisions of a map, as bytes: for the journal, and for other nodes."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,11 +37,11 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
         if entry["earlier"] is None:
             own = records.view_arrays(observation) | {"jpeg": observation.view.stored_jpeg.read()}
             arrays |= {f"view_{i}_{name}": array for name, array in own.items()}
-    manifest |= {"objects": [asdict(thing) for thing in current.objects], "kept_waypoints": kept_waypoints}
+    manifest |= {"objects": current.objects, "kept_waypoints": kept_waypoints}
     manifest |= records.scene_of(current) | {"new_requests": _new_requests(earlier, current)}
     for name in current.change_pictures.keys() - earlier.change_pictures.keys():
         arrays[name] = np.frombuffer(current.change_pictures[name], np.uint8)
-    return packed(arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
+    return packed(arrays | {"manifest": np.frombuffer(records.as_json(manifest).encode(), np.uint8)})
 
 
 def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> SemanticMap:

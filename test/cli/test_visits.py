@@ -17,6 +17,7 @@ from agent3d_ros import Agent3DError, load_map
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.core.folders import WORKSPACE
+from agent3d_ros.core.own_files import LEDGER
 from agent3d_ros.mapping.alignment import register
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
@@ -195,3 +196,52 @@ def test_rooms_routes_and_exports_show_the_scene_and_keep_names_as_text(tmp_path
 def test_the_exported_definitions_are_those_of_the_package(name):
     own, kind = (ROOT / "msg" / f"{name}.msg").read_text(), f"agent3d_ros/msg/{name}"
     assert get_types_from_msg(DEFINITIONS[name], kind) == get_types_from_msg(own, kind)
+
+
+def test_a_visit_that_shares_nothing_with_the_map_needs_the_users_word(folder, tmp_path):
+    before, far = contents(folder), scan_of(mesh_of((BED,)).moved(poses.from_euler([40, 0, 0])), tmp_path / "far.ply")
+    assert "--trust-frame" in run("update", folder, far, *QUICK, expect=2).stderr
+    assert contents(folder) == before
+    result = run_json("update", folder, far, "--trust-frame", *QUICK)
+    assert (result["visit"], result["changes"]) == (1, [])
+
+
+@pytest.mark.parametrize("offset", [(1.1, 0), (-1.1, 0), (0, 1.1), (0.4, 0), (0, -0.3)])
+def test_a_visit_that_lies_off_along_the_walls_is_refused(folder, tmp_path, offset):
+    scan = scan_of(mesh_of(FURNISHED).moved(poses.from_euler([*offset, 0])), tmp_path / "off.ply")
+    assert "add --align" in run("update", folder, scan, *QUICK, expect=2).stderr
+
+
+def test_provenance_adds_up_over_visits_and_names_no_folder(room_ply, tmp_path):
+    (labels := tmp_path / "mine.txt").write_text("wall\nfloor\nsofa\n")
+    run("map", room_ply, "-o", tmp_path / "map", "--labels", labels, *QUICK)
+    first = load_map(tmp_path / "map").provenance
+    run("update", tmp_path / "map", room_ply, "--labels", labels, *QUICK)
+    second = load_map(tmp_path / "map").provenance
+    assert second.frames["used"] == 2 * first.frames["used"]
+    assert all(second.timings[stage] > seconds for stage, seconds in first.timings.items())
+    assert [name for name, content in contents(tmp_path / "map").items() if bytes(tmp_path.parent) in content] == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "target", "mine"),
+    [
+        ("--nav2", "mine.yaml", "mine.yaml"),
+        ("--nav2", "mine.yaml", "mine.pgm"),
+        ("--graph", "mine.json", "mine.json"),
+        ("--mcap", "mine.mcap", "mine.mcap"),
+        ("--gazebo", "world", "world/agent3d.sdf"),
+    ],
+)
+def test_an_export_replaces_only_what_it_wrote_and_nobody_changed(folder, tmp_path, flag, target, mine):
+    out = tmp_path / "out"
+    run("export", folder, flag, out / target)
+    run("edit", folder, "remove", 0)
+    run("export", folder, flag, out / target)
+    (out / mine).write_bytes((out / mine).read_bytes() + b"\n# mine")
+    for _ in ("changed", "not known"):
+        before = contents(out)
+        assert "left as it is" in run("export", folder, flag, out / target, expect=2).stderr
+        assert contents(out) == before
+        for ledger in out.rglob(LEDGER):
+            ledger.unlink()

@@ -3,6 +3,7 @@ import random
 import time
 
 from agent3d_ros import load_map
+from agent3d_ros.core.folders import WORKSPACE
 from agent3d_ros.srv import SaveMap
 from support.bags import record
 from support.frames import overlap, points_of, room_frames
@@ -13,7 +14,7 @@ def starts_saving(client, folder):
     client.call_async(SaveMap.Request())
     deadline = time.monotonic() + 2
     while time.monotonic() < deadline:
-        if list(folder.parent.iterdir()) != [folder]:
+        if (folder / WORKSPACE).exists():
             return True
         time.sleep(0.002)
     return False

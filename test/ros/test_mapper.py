@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import OccupancyGrid
+from rcl_interfaces.msg import ParameterEvent
+from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import Image, PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
@@ -19,6 +21,7 @@ from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.srv import EditMap, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
 from support.bags import MOUNT, PERIOD_S, START_S, image, record, tf, without
+from support.commands import run
 from support.encodings import IMAGE
 from support.footage import reposed, walk
 from support.frames import office_frames, overlap, points_of, room_frames, shoot
@@ -256,6 +259,15 @@ def test_the_scene_its_changes_and_edits(probe, tmp_path):
     assert (change.kind, change.object, change.visit) == ("gone", the("dresser", first_day()).id, 1)
     probe.until(lambda: {(o.label, o.room) for o in scenes[-1].objects} == {("bed", bed.room), ("sofa", 1 - bed.room)})
 
+    assert "running mapper keeps" in run("edit", tmp_path / "map", "name", bed.id, "Nest", expect=2).stderr
+    assert probe.call("edit_map", EditMap, action="name", target=bed.id, text="Nest").success
+    assert the("bed", load_map(tmp_path / "map")).name == "Nest"
+    assert probe.call("undo", Trigger).success
+    assert probe.call("remove_photos", Trigger).success
+    stored = load_map(tmp_path / "map")
+    assert (the("bed", stored).name, stored.layout.room(bed.room).name, len(stored.changes)) == (None, "Zoë's", 1)
+    assert not list((tmp_path / "map").rglob("*.jpg"))
+
     assert probe.call("align_map", LoadMap).success
     probe.diagnosed("not found in")
 
@@ -286,3 +298,15 @@ def test_poses_that_contradict_the_pictures_are_an_error_on_diagnostics(probe):
     probe.play(record(reposed(walk()[:14], lambda pose: pose @ poses.from_twist(0.3 * rng.normal(size=6)))))
     assert probe.diagnosed("The poses contradict the pictures").level == DiagnosticStatus.ERROR
     probe.until(lambda: probe.statuses[-1].points == 0)
+
+
+def test_no_node_can_read_the_secrets_of_vlm_url_and_a_retired_parameter_is_refused(probe, server):
+    events = probe.listen("/parameter_events", ParameterEvent, 1000)
+    url = server.url.replace("//", "//me:hunter2@") + "?key=hunter3"
+    probe.start("mapper", labeller="none", vlm_model="m", vlm_url=url)
+    (value,) = probe.call("/mapper/get_parameters", GetParameters, names=["vlm_url"]).values
+    assert value.string_value == server.url
+    assert "hunter" not in str(events) + probe.log
+    planner = probe.start("planner", robot_radius_m=0.4)
+    probe.until(lambda: planner.poll() is not None)
+    assert (planner.returncode, "Give robot_shape" in probe.log) == (2, True)

@@ -62,7 +62,7 @@ def names_in(folder):
 
 
 def visit(folder, day=0):
-    frames = frames_of(stops=(LOUNGE_STOP,), turn=0.1 + 0.1 * (day % 3))
+    frames = frames_of(stops=(LOUNGE_STOP,), turn=0.1 + 0.03 * day)
     return revise(folder, lambda stored: drive(frames, stored), Step("update"))
 
 
@@ -232,16 +232,16 @@ def test_thinning_bounds_the_folder_and_keeps_a_replaced_maps_edits(folder):
     edited = state_of(folder)
     save_map(first_day(), folder)
     first = size_of(folder) - size_of(folder / "revisions")
-    for day in range(8):
+    for day in range(12):
         edit_map(folder, Edit("name", 0, f"day {day}"))
         last = state_of(folder)
         visit(folder, day)
         assert size_of(folder) < 3 * first
-    assert len(map_history(folder)) < 19
+    assert len(map_history(folder)) < 27
     undo_map(folder)
     assert state_of(folder) == last
     with pytest.raises(InputError, match="not kept"):
-        for _ in range(19):
+        for _ in range(27):
             undo_map(folder)
     undo_map(folder, 2)
     assert state_of(folder) == edited
@@ -322,7 +322,7 @@ def test_relabelling_there_and_back_gives_the_same_map_and_a_vlms_votes_count(tm
     save_map(replace(built, provenance=about), folder := tmp_path / "map")
     (few := tmp_path / "few.txt").write_text("wall\nbox\nbed\n")
     sofa, before = the("sofa", built), state_of(folder)
-    assert the("box", relabel_map(folder, few)).id == sofa.id
+    assert {thing.id: thing.label for thing in relabel_map(folder, few).objects}[sofa.id] == "box"
     assert the("sofa", relabel_map(folder, tmp_path / "more.txt")).id == sofa.id
     relabel_map(folder, "indoor")
     assert state_of(folder) == before

@@ -1,6 +1,6 @@
 import shutil
-from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -14,6 +14,7 @@ from agent3d_ros.mapping.alignment import fit_as_given
 from agent3d_ros.storage.archives import unpacked
 from agent3d_ros.storage.store import Step
 from support.commands import contents, run, run_json
+from support.paths import DATA, needs_data
 from support.stored import FORMAT_2_VISITS
 from support.two_rooms import BED, DRESSER, KINDS, SOFA, first_day, next_day, the, told
 
@@ -68,7 +69,11 @@ def test_no_photo_is_stored_when_that_is_asked_nor_by_a_later_visit(room_ply, tm
 
 def test_each_change_keeps_a_picture_from_before_and_from_after(tmp_path, page):
     save_map(next_day((SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0))), folder := tmp_path / "map")
-    stored = revise(folder, lambda stored: next_day((SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0)), stored), Step("update"))
+    stored = revise(
+        folder,
+        lambda stored: next_day((SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0)), stored),
+        Step("update"),
+    )
     assert told(stored) == [("gone", "bed"), ("moved", "dresser"), ("new", "refrigerator")]
     shown = {"gone": [True, False], "moved": [True, True], "new": [False, True]}
     for change in run_json("changes", folder)["changes"]:
@@ -81,20 +86,26 @@ def test_each_change_keeps_a_picture_from_before_and_from_after(tmp_path, page):
     expect(page.locator("#changes img:visible")).to_have_count(6)
 
 
-def detail(color):
-    return np.abs(np.diff(color.astype(float), axis=1)).mean()
+def detail(color, mask):
+    """At the scale of eyes and mouths, and not of a JPEG's noise."""
+    fine, coarse = (cv2.GaussianBlur(color.astype(np.float32), (0, 0), sigma) for sigma in (1, 3))
+    return np.abs(fine - coarse)[mask].mean()
 
 
 @pytest.mark.parametrize("blur_people", [True, False])
-def test_the_person_that_the_real_detector_finds_is_blurred_in_the_stored_photo(portrait, tmp_path, blur_people):
-    color, face, corner = portrait
+@needs_data
+def test_the_person_that_the_real_detector_finds_is_blurred_in_the_stored_photo(tmp_path, blur_people):
+    color = from_jpeg(next((DATA / "gallery" / "rgb").glob("073.*")).read_bytes())
+    truth = cv2.imread(str(DATA / "gallery" / "label40" / "073.png"), cv2.IMREAD_UNCHANGED)
+    person = cv2.resize(truth, color.shape[1::-1], interpolation=cv2.INTER_NEAREST) == 31
+    away = cv2.dilate(person.astype(np.uint8), np.ones((301, 301), np.uint8)) == 0
     height, width = color.shape[:2]
     camera = Intrinsics.from_fov(width, height, 60)
     frame = Frame(color, np.full((height, width), 2, np.float32), camera, np.eye(4))
     parts = Parts(load_settings(preset="fast", **({} if blur_people else {"blur_people": False})))
     view = (mapper := parts.mapper(floors_z=[0.0])).integrate(frame).view
     mapper.observe(view)
-    save_map(replace(mapper.snapshot()), tmp_path / "map")
+    save_map(mapper.snapshot(), tmp_path / "map")
     for stored in (from_jpeg((tmp_path / "map" / "views" / "000.jpg").read_bytes()), parts.screened(view).color):
-        assert (detail(stored[face]) < 0.25 * detail(color[face])) == blur_people
-        assert detail(stored[corner]) > 0.8 * detail(color[corner])
+        assert (detail(stored, person) < 0.25 * detail(color, person)) == blur_people
+        assert detail(stored, away) > 0.8 * detail(color, away)

@@ -4,6 +4,7 @@ import socket
 import time
 from types import SimpleNamespace
 from typing import Literal
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -142,6 +143,24 @@ def test_a_lasting_fault_is_named_without_the_key(server, caplog, fault, request
         count(connect(server, vlm_api_key="sk-secret"), pictures=3)
     assert server.keys == ["Bearer sk-secret"] * requests
     assert "sk-secret" not in str(error.value) + caplog.text
+
+
+@pytest.mark.parametrize("status", [200, 401])
+def test_an_echo_of_the_request_shows_no_secret_of_the_url(server, caplog, status):
+    def echo(request, handler):
+        said = f"{handler.headers['Authorization']} {handler.path} {unquote(handler.path)}"
+        return completion(said) if status == 200 else refusal(status, said)
+
+    server.script = [echo]
+    url = server.url.replace("//", "//me:open%20sesame@") + "?key=long%2Fquery%2Bsecret"
+    vlm = Vlm.connect(settings := load_settings(vlm_model="m", vlm_url=url))
+    try:
+        shown = vlm.text("Hello")
+    except VlmError as error:
+        shown = str(error)
+    assert "Basic ***" in shown
+    shown += f"{caplog.text} {vlm.transcript} {settings!r} {settings.public()}"
+    assert [word for word in (server.keys[0].split()[1].rstrip("="), "sesame", "query") if word in shown] == []
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ function picture(view, boxes, part) {
 }
 
 function regionsOf(view) {
-  const { regions } = data.photos[view];
+  const regions = JSON.parse(data.photos[view].regions);
   const outlines = regions.map((region) => {
     const color = `rgb(${data.palette[region.label < data.labels.length ? region.label : NONE]})`;
     const polygons = region.outlines.map((outline) => drawn("polygon", { points: outline.join(" ") }));
