@@ -16,7 +16,7 @@ PINNED = Path(__file__).with_name("public.txt")
 # Of these classes, only the members that docs/python.md names.
 MEMBERS = {
     "SemanticMap": "objects labels map_from_source points colors point_labels point_instances "
-    "rooms doorways changes sightings",
+    "rooms doorways changes sightings revision",
     "Doorway": "rooms storey ends width_m",
     "Reasoner": "__init__ ask describe chat plan",
     "Queries": "__init__ find rooms filter relate count measure distance compare route history look",

@@ -84,6 +84,7 @@ def relabelled(stored: SemanticMap, settings: Settings, visited: SemanticMap | N
         observations=observations,
         layout=built.layout,
         history=built.history,
+        change_pictures=built.change_pictures,
         provenance=provenance,
     )
 

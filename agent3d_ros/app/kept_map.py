@@ -2,13 +2,10 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from agent3d_ros.app.revising import store_at
 from agent3d_ros.core.pictures import to_jpeg
-from agent3d_ros.report.map_report import MAX_VIEWS
-from agent3d_ros.report.showing import show
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_files import FORMAT, MANIFEST, journal_of, read_manifest
@@ -17,7 +14,6 @@ from agent3d_ros.viewpoints.grid_picture import draw_storeys
 
 LEAST_JOURNAL_BYTES = 50_000_000
 MAX_ENTRIES = 100  # each is read when the map is opened
-AUTOSAVED_VIEWS = 12  # in the report; drawing more would hold up the next save
 
 
 class KeptMap:
@@ -46,16 +42,15 @@ class KeptMap:
     def has_journal(self) -> bool:
         return bool(journal_of(self.store.folder.files))
 
-    def save(self, run: object, built: SemanticMap, edit: Edit | None = None, is_whole: bool = False) -> None:
+    def save(self, run: object, built: SemanticMap, is_whole: bool = False, edit: Edit | None = None) -> None:
         if not self.folder.exists():  # someone has removed it, and our lock with it
             self.close()
             self.store = self._holding.enter_context(store_at(self.folder, is_for_long=True))
         stored = self._stored if run is self._run and (self.folder / MANIFEST).exists() else None
-        step = Step("mapper", edit.words if edit else "", amends=self._has_saved and not edit)
+        step = Step("mapper", edit.words, (edit,)) if edit else Step("mapper", amends=self._has_saved)
         if stored and not is_whole and self._takes_entry(stored, built):
             self._stored = self.store.append(stored, built, step)
         else:
-            self.store.show = partial(show, max_views=MAX_VIEWS if is_whole else AUTOSAVED_VIEWS)
             self._stored = self.store.commit(with_grids(built, self._grid), step, stored.revision if stored else None)
         self._run, self._has_saved = run, True
 

@@ -138,14 +138,14 @@ class LiveMapper:
         return run.start
 
     def edit(self, edit: Edit) -> None:
-        """With `map_path`, it is on disk when this returns."""
+        """With `map_path`, the folder's files show it when this returns."""
         with self._saving:
             run = self._usable_run()
-            self._save_changes(run)
+            self._save_changes(run, is_whole=True)
             self._write_objects(run.mapper.edit, edit)
             run.edits.append(edit)
             try:
-                self._save_changes(run, edit)
+                self._save_changes(run, is_whole=True, edit=edit)
             except Agent3DError as error:
                 raise Agent3DError(f"The edit is made in the mapper's memory, and is not saved yet. {error}") from error
 
@@ -323,7 +323,7 @@ class LiveMapper:
             if run.trial is not trial:
                 return
             if not np.array_equal(trial.robot_from_map, np.eye(4)):
-                run.start = reframed(edited(run.start, run.edits), trial.robot_from_map, self.settings)
+                run.start = reframed(edited(trial.loaded.map, run.edits), trial.robot_from_map, self.settings)
                 run.mapper, run.saved_revision = self._new_mapper(run.start), -1
                 log.warning("The stored map was not in the robot's frame. The robot is found, and the map is moved.")
             trial.hand_frames_to(run.mapper, newest)
@@ -396,11 +396,12 @@ class LiveMapper:
             except Exception as error:  # a full disk may have room again next time
                 self._problems["saving"] = f"The map is not being saved, and mapping goes on. {explain(error)}"
 
-    def _save_changes(self, run: Run, edit: Edit | None = None) -> None:
+    def _save_changes(self, run: Run, is_whole: bool = False, edit: Edit | None = None) -> None:
         """With `_saving` held."""
-        revision = run.mapper.revision
-        if self._kept and revision != run.saved_revision and len(run.mapper.geometry) and run.shown is run.mapper:
-            self._kept.save(run, self._to_store(run, run.mapper), edit)
+        if not (self._kept and len(run.mapper.geometry) and run.shown is run.mapper):
+            return
+        if (revision := run.mapper.revision) != run.saved_revision or (is_whole and self._kept.has_journal):
+            self._kept.save(run, self._to_store(run, run.mapper), is_whole, edit)
             run.saved_revision = revision
 
 

@@ -38,17 +38,19 @@ class Trial:
     """Frames go into a map of their own, until they show where the stored map lies. Then `robot_from_map` is set."""
 
     def __init__(self, mapper: Mapper, loaded: Loaded) -> None:
-        self.mapper, self._loaded = mapper, loaded
+        self.mapper, self.loaded = mapper, loaded
         self.is_contradicted = loaded.align
         self.robot_from_map: Array | None = None
         self._doubt = "the camera has shown too little"
         self._checked: list[object] = []
         self._due_s = 0.0
+        self._may_search = loaded.align
 
     @property
     def problem(self) -> str:
         what = "neither used nor changed" if self.is_contradicted else "not changed"
-        return f"The robot is not found in {self._loaded.folder} yet, so that map is {what}: {self._doubt}."
+        fix = "" if self._may_search else " Drive it where the map is, or call align_map if its frame has changed."
+        return f"The robot is not found in {self.loaded.folder} yet, so that map is {what}: {self._doubt}.{fix}"
 
     def check_as_given(self, has_ended: bool = False) -> None:
         """Quick enough for the thread that fuses."""
@@ -57,24 +59,25 @@ class Trial:
         if not (keyframes and is_due) or self.robot_from_map is not None:
             return
         floors_z = [floor.z for floor in self.mapper.floors()]
-        fit = fit_as_given([keyframe.view for keyframe in keyframes], floors_z, self._loaded.map)
+        fit = fit_as_given([keyframe.view for keyframe in keyframes], floors_z, self.loaded.map)
         is_likely = (has_ended and fit.is_undisputed) or (fit.agrees and self._carries_on_the_path(keyframes[0].view))
-        if fit.is_shown or (is_likely and not self._loaded.align):
+        if fit.is_shown or (is_likely and not self.loaded.align):
             self.robot_from_map = np.eye(4)
-        elif not self._loaded.align:
+        elif not self.loaded.align:
             self.is_contradicted, self._doubt = fit.is_contradicted, fit.doubt
+            self._may_search = fit.has_overlap
         self._checked = list(keyframes)
         self._due_s = time.monotonic() + CHECK_REST * (time.monotonic() - started_s)
 
     def search(self) -> None:
-        """Everywhere in the map, which is slow."""
-        if not len(self.mapper.geometry) or self.robot_from_map is not None:
+        """Everywhere in the map, which is slow. A place outside the map may be a new room that is like a mapped one."""
+        if not (self._may_search and len(self.mapper.geometry)) or self.robot_from_map is not None:
             return
         own = self.mapper.snapshot()
         try:
-            map_from_robot = register(own, self._loaded.map)
+            map_from_robot = register(own, self.loaded.map)
         except DoesNotFit as error:
-            self._doubt = str(error) if self._loaded.align else self._doubt
+            self._doubt = str(error) if self.loaded.align else self._doubt
             return
         camera = own.observations[-1].view.map_from_camera
         is_same = all(np.less(poses.separation(camera, map_from_robot @ camera), SAME_FRAME))
@@ -82,7 +85,7 @@ class Trial:
 
     def _carries_on_the_path(self, first: View) -> bool:
         """As after a restart of the mapper alone. A new frame would put the robot there only by chance."""
-        path = self._loaded.map.trajectory
+        path = self.loaded.map.trajectory
         return bool(len(path)) and math.dist(path["position"][-1], first.map_from_camera[:3, 3]) <= SAME_SPOT_M
 
     def hand_frames_to(self, mapper: Mapper, newest: Frame | None) -> None:

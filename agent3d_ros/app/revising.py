@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
 
-from agent3d_ros.report.map_report import MAX_VIEWS
 from agent3d_ros.report.showing import show
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_folder import revisions_of
@@ -16,7 +14,7 @@ NEW_MAP = Step("map")
 
 
 def store_at(folder: str | Path, is_for_long: bool = False) -> AbstractContextManager[MapStore]:
-    return MapStore.opened(Path(folder), partial(show, max_views=MAX_VIEWS), is_for_long)
+    return MapStore.opened(Path(folder), show, is_for_long)
 
 
 def stored_at(folder: str | Path) -> AbstractContextManager[MapStore]:

@@ -110,7 +110,7 @@ def _same_frame(source: Scan | Recording, stored: SemanticMap) -> Array | None:
 def registered(source: Scan | Recording, stored: SemanticMap, settings: Settings) -> Array:
     """`map_from_source`. The source is mapped once with no models, to have something to compare."""
     quick = settings.changed(labeller="none", planner="coverage", mode="grounded")
-    opened = map_source_of(source, quick, parts := Parts(quick))
+    opened = map_source_of(source, quick, parts := Parts(quick, stored.model_labels))
     look_at(opened, quick, parts)
     return register(opened.mapper.snapshot(), stored) @ opened.map_from_source
 

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 class Spillable:
     """An array that never changes. It reads the same from memory and from disk."""
 
+    saved_with: tuple[tuple["Spillable", ...], str] | None = None  # the others in its last file, and that's checksum
+
     def __init__(self, array: Array) -> None:
         self.shape, self.dtype, self.nbytes = array.shape, array.dtype, array.nbytes
         self._place: Array | tuple[SpillFile, int] = array

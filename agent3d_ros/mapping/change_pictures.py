@@ -34,7 +34,9 @@ class ChangePictures:
         """For the table's changes that are not among the `earlier` ones. `keyframes` are in the order of time."""
         known, keyframes = set(earlier), [each for each in keyframes if each.view.has_photo]
         table.history.changes = [
-            change if change in known else self._with_pictures(change, table, earlier, keyframes)
+            change
+            if change in known or any(change.pictures)
+            else self._with_pictures(change, table, earlier, keyframes)
             for change in table.history.changes
         ]
 
@@ -43,7 +45,8 @@ class ChangePictures:
     ) -> Change:
         left = next((each.shape for _, each in reversed(table.vacated) if _is_at(each.shape, change.before)), None)
         taken = table.traces[change.object].shape if change.after and change.object in table.traces else None
-        departure = next((each for each in reversed(earlier) if each.before and each.before == change.before), None)
+        departures = (each for each in reversed(earlier) if each.kind == "gone" and each.before == change.before)
+        departure = next(departures, None) if change.kind == "moved" else None
         if change.kind == "new":
             before = self._picture(taken, keyframes, is_there=False, is_newest=False)
         else:

@@ -7,10 +7,10 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_files import REPORT
 
 
-def show(draft: Draft, built: SemanticMap, is_whole: bool, max_views: int) -> None:
+def show(draft: Draft, built: SemanticMap, is_whole: bool) -> None:
     """With a journal entry, the report is not drawn again."""
     if is_whole:
-        page = render_report(built, max_views, earlier=read_page(draft.folder))
+        page = render_report(built, earlier=read_page(draft.folder))
         draft.write(REPORT, (mark_answers(draft, built, page) or page).encode(errors="replace"))
     elif (draft.folder / ANSWERS).exists() and (marked := mark_answers(draft, built)):
         draft.write(REPORT, marked.encode(errors="replace"))

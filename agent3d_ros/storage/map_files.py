@@ -26,7 +26,7 @@ from agent3d_ros.storage.archives import packed, unpacked
 from agent3d_ros.storage.records import PLY_FIELDS, VERTEX, Json
 from agent3d_ros.storage.shelf import Files, checksum_of
 from agent3d_ros.storage.updates import apply_update
-from agent3d_ros.storage.view_files import arrays_checksum, stored_observation
+from agent3d_ros.storage.view_files import note_checksum, noted_checksum, stored_observation
 
 FORMAT = 3
 MANIFEST, REPORT = "manifest.json", "report.html"
@@ -46,7 +46,8 @@ def write_files(built: SemanticMap, put: Put) -> Files:
         entry |= {"image": image if view.has_photo else None, "arrays": arrays, "has_regions": bool(observation.stored)}
         if view.has_photo:
             checksums[image] = put(image, partial(getattr, view, "jpeg"), view.stored_jpeg.checksum)
-        checksums[arrays] = put(arrays, partial(_view_archive, observation), arrays_checksum(observation))
+        checksums[arrays] = put(arrays, partial(_view_archive, observation), noted_checksum(observation))
+        note_checksum(observation, checksums[arrays])
 
     rows = VoxelMap(built.geometry.blocks).rows  # a copy that does not outlive the save
     scene = records.scene_of(built)

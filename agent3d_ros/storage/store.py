@@ -42,7 +42,7 @@ class MapStore:
     """Made by `opened`, which holds the map's lock."""
 
     def __init__(self, path: Path, show: Show) -> None:
-        self.path, self.show = path, show
+        self.path, self._show = path, show
 
     @classmethod
     @contextmanager
@@ -58,14 +58,14 @@ class MapStore:
 
     def commit(self, built: SemanticMap, step: Step, parent: int | None) -> SemanticMap:
         """`parent` is the revision that `built` carries on from. With None, it replaces whatever is there."""
-        with self._committing(step.kind == "edit") as (folder, commit, draft):
+        with self._committing(bool(step.edits)) as (folder, commit, draft):
             if parent is None and folder.files:
                 _pin_if_edited(folder)
                 commit.set_changed_files_aside()
                 log.warning("%s gets a new map. agent3d undo brings back the one that it held.", self.path)
             built = _as_stored(built, _add_revision(folder, step, parent))
             with ThreadPoolExecutor(1) as beside:
-                shown = beside.submit(self.show, draft, built, True)
+                shown = beside.submit(self._show, draft, built, True)
                 write_files(built, commit.put)
                 shown.result()
             commit.finish(begins_map=parent is None)
@@ -77,7 +77,7 @@ class MapStore:
             commit.put_again(folder.files)
             built = _as_stored(built, _add_revision(folder, step, stored.revision))
             commit.put(f"journal/{len(journal_of(folder.files)):06d}.npz", lambda: pack_update(stored, built))
-            self.show(draft, built, False)
+            self._show(draft, built, False)
             commit.finish()
         return built
 
@@ -88,7 +88,7 @@ class MapStore:
             files = folder.files_of(target)
             with ThreadPoolExecutor(1) as beside:
                 put = beside.submit(commit.put_again, files)
-                self.show(draft, built := folder.open(target), True)
+                self._show(draft, built := folder.open(target), True)
                 put.result()
             if target != left.parent:
                 _pin_if_edited(folder)
@@ -108,7 +108,7 @@ class MapStore:
                     log.warning("Revision %d is dropped. %s", number, error)
                     folder.log.drop(number)
             write_files(built, commit.put)
-            self.show(draft, built, True)
+            self._show(draft, built, True)
             commit.finish(begins_map=True)
         return built
 

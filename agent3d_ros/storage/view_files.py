@@ -21,11 +21,9 @@ class _File:
         self.checksum, self._read, self._spill = checksum, read, spill
         self._unread: dict[str, Spillable] = {}
         self._lock = threading.Lock()
-        self.member_count = 0
 
     def member(self, name: str) -> Spillable:
         self._unread[name] = member = _Member(self)
-        self.member_count += 1
         return member
 
     def load(self) -> None:
@@ -60,12 +58,16 @@ def stored_observation(
         jpeg = photo.member("")
         vars(jpeg)["checksum"] = photo.checksum
     view = records.view_from(entry, jpeg, numbers.member("depth_mm"))
-    return Observation(view, tuple(map(numbers.member, _REGION_ARRAYS)) if entry["has_regions"] else ())
+    observation = Observation(view, tuple(map(numbers.member, _REGION_ARRAYS)) if entry["has_regions"] else ())
+    note_checksum(observation, numbers.checksum)
+    return observation
 
 
-def arrays_checksum(observation: Observation) -> str | None:
-    """That of the file which holds just these arrays, if they came from one."""
-    arrays = (observation.view.stored_depth, *observation.stored)
-    files = [each.file for each in arrays if isinstance(each, _Member)]
-    is_whole = len(set(files)) == 1 and len(files) == len(arrays) == files[0].member_count
-    return files[0].checksum if is_whole else None
+def note_checksum(observation: Observation, checksum: str) -> None:
+    """That of the file with its arrays, so that a later save need not pack them to know it."""
+    observation.view.stored_depth.saved_with = observation.stored, checksum
+
+
+def noted_checksum(observation: Observation) -> str | None:
+    others, checksum = observation.view.stored_depth.saved_with or ((), None)
+    return checksum if others == observation.stored else None

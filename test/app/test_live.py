@@ -349,7 +349,7 @@ def test_an_edit_is_on_disk_when_it_is_acknowledged_and_outlasts_forgotten_frame
     mapper, bed = in_two_rooms(save_period_s=1000), the("bed", first_day())
     play(mapper, frames_of(turn=0.3)[:4])
     mapper.edit(Edit("name", bed.id, "Nest"))
-    assert the("bed", load_map(tmp_path / "map")).name == "Nest"
+    assert '"Nest"' in (tmp_path / "map" / "objects.json").read_text()
     mapper.forget_frames()
     assert the("bed", mapper.snapshot()).name == "Nest"
     mapper.save(tmp_path / "map")
@@ -450,3 +450,11 @@ def test_one_thread_writes_the_objects(in_two_rooms, tmp_path, monkeypatch):
     mapper.edit(Edit("name", the("bed", first_day()).id, "Mine"))
     mapper.save(tmp_path / "map")
     assert len(threads) == 1
+
+
+def test_a_like_place_outside_the_map_does_not_move_the_map(in_two_rooms):
+    mapper = in_two_rooms()
+    play(mapper, frames_of(turn=0.3), poses.from_euler([40, 0, 0]))
+    mapper._run.trial.search()
+    assert mapper._run.trial.robot_from_map is None
+    assert "align_map" in mapper.problems["aligning"]

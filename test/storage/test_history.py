@@ -28,6 +28,7 @@ from agent3d_ros.storage import revision_log, shelf
 from agent3d_ros.storage.map_folder import MapFolder
 from agent3d_ros.storage.store import Step
 from support.commands import contents, run, run_json
+from support.scenes import as_trimesh
 from support.two_rooms import (
     BED,
     BOX,
@@ -39,6 +40,7 @@ from support.two_rooms import (
     drive,
     first_day,
     frames_of,
+    mesh_of,
     next_day,
     the,
 )
@@ -122,10 +124,12 @@ class Life:
                 mapper._run.trial and setattr(mapper._run.trial, "_due_s", 0)
                 mapper._integrate(capture, mapper._run)
             assert not mapper.is_aligning
-            mapper.save(self.folder) if self.chance.random() < 0.5 else mapper._save_changes(mapper._run)
-            self.note()
-            mapper.edit(edit := self.naming())
-            self.names = self.names | {edit.target: edit.text}
+            mapper._save_changes(mapper._run)
+            if self.chance.random() < 0.7:
+                mapper.save(self.folder)
+                self.note()
+                mapper.edit(edit := self.naming())
+                self.names = self.names | {edit.target: edit.text}
         self.note()
 
     def undo(self):
@@ -356,3 +360,32 @@ def test_a_log_that_names_files_outside_the_map_touches_none(folder):
     outside.write_text("still mine")
     undo_map(folder)
     assert outside.read_text() == "still mine"
+
+
+def test_a_run_carries_on_from_the_map_that_it_writes_over_and_spares_a_users_result(tmp_path):
+    scan, out = tmp_path / "flat.ply", tmp_path / "run"
+    as_trimesh(mesh_of(FURNISHED)).export(scan)
+    visits = [*first_day().provenance.visits, first_day().provenance.visits[0] | {"source": "search"}]
+    save_map(replace(first_day(), provenance=replace(first_day().provenance, visits=visits)), out / "map")
+    edit_map(out / "map", Edit("name", bed := the("bed", first_day()).id, "Nest"))
+    go = (
+        "do",
+        scan,
+        "Go to Nest",
+        "-o",
+        out,
+        "--known-map",
+        out / "map",
+        "--labeller",
+        "none",
+        "--start",
+        "1.2,1.95,0",
+    )
+    run(*go)
+    assert (names_in(out / "map"), len(load_map(out / "map").provenance.visits)) == ({bed: "Nest"}, 3)
+    assert [(each.kind, each.is_pinned) for each in map_history(out / "map")][1:] == [
+        ("edit", False),
+        ("search", False),
+    ]
+    (out / "do.json").write_text("mine")
+    assert "left as it is" in run(*go, expect=2).stderr
