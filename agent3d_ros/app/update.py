@@ -1,5 +1,6 @@
 """A later visit to a mapped place."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,13 @@ from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans import Scan
 from agent3d_ros.storage.store import Step
 from agent3d_ros.tracking.estimation import TrackedFootage
+
+log = logging.getLogger(__name__)
+_TRUST = "If you are sure that it is in the map's frame, add --trust-frame"
+
+
+class _NearlyFits(Exception):
+    """As a visit does whose localiser is a hand's breadth off."""
 
 
 def update_map(
@@ -66,13 +74,11 @@ def visited(
     is_planned_by_vlm = settings.chosen_planner == "vlm"
     with collect_warnings() as warnings:
         try:
-            with parts.watch.stage("align"):
-                map_from_source = registered(source, stored, settings) if align else _same_frame(source, stored)
-            with parts.watch.stage("read"):
-                opened = map_source_of(source, settings, parts, stored, map_from_source)
-            look_at(
-                opened, settings, parts, lambda views: None if align else _check(views, opened, stored, trust_frame)
-            )
+            try:
+                opened = _looked_at(source, stored, settings, parts, align, trust_frame)
+            except _NearlyFits as doubt:
+                opened = _aligned_instead(source, stored, settings, parts, str(doubt))
+                log.warning("%s was not quite in the map's frame, and is aligned with it: %s.", name, doubt)
         except DoesNotFit as error:
             raise DoesNotFit(f"{name} does not fit the map, which is left as it is: {error}.") from None
         with parts.watch.stage("fuse"):
@@ -84,6 +90,32 @@ def visited(
 
     visit = visit_of(opened, name, [*earlier_warnings, *warnings], is_planned_by_vlm)
     return with_grids(with_visit(built, stored, visit, settings, parts), settings.grid)
+
+
+def _aligned_instead(
+    source: Scan | Recording, stored: SemanticMap, settings: Settings, parts: Parts, doubt: str
+) -> MapSource:
+    try:
+        return _looked_at(source, stored, settings, parts, align=True)
+    except DoesNotFit as error:
+        raise DoesNotFit(f"{doubt}. Nor can it be aligned: {error}. {_TRUST}") from None
+
+
+def _looked_at(
+    source: Scan | Recording,
+    stored: SemanticMap,
+    settings: Settings,
+    parts: Parts,
+    align: bool,
+    trust_frame: bool = False,
+) -> MapSource:
+    """The check comes before any model names a view."""
+    with parts.watch.stage("align"):
+        map_from_source = registered(source, stored, settings) if align else _same_frame(source, stored)
+    with parts.watch.stage("read"):
+        opened = map_source_of(source, settings, parts, stored, map_from_source)
+    look_at(opened, settings, parts, lambda views: None if align else _check(views, opened, stored, trust_frame))
+    return opened
 
 
 def _as_stored(settings: Settings, stored: SemanticMap) -> Settings:
@@ -121,8 +153,8 @@ def _check(views: Sequence[View], opened: MapSource, stored: SemanticMap, trust_
     fit = fit_as_given(views, [floor.z for floor in opened.mapper.floors()], stored)
     if fit.is_contradicted:
         raise DoesNotFit(f"{fit.doubt}. If it has a frame of its own, add --align")
-    if not (fit.is_shown or fit.is_undisputed or trust_frame):
-        raise DoesNotFit(
-            f"{fit.doubt}. If it has a frame of its own, add --align. If you are sure that it is in the map's frame, "
-            "add --trust-frame"
-        )
+    if fit.is_shown or fit.is_undisputed or trust_frame:
+        return
+    if fit.has_overlap:
+        raise _NearlyFits(fit.doubt)
+    raise DoesNotFit(f"{fit.doubt}. If it has a frame of its own, add --align. {_TRUST}")

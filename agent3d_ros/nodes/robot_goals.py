@@ -119,6 +119,7 @@ class RobotGoals:
         running = None
         if models and known is live and not self._link.is_mapper_on_trial:
             running = RunningMapper(models, partial(self._mapper.fetch, 0), self._link.await_frame)
+            self._node.get_logger().info("The run drives on the mapper's map.")
         return RobotRun(robot, settings, known, on_stop, self._sensors.cancelled, models, running)
 
     def _live_map(self) -> SemanticMap | None:

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from itertools import product
 
 import networkx
 import numpy as np
@@ -13,21 +15,24 @@ from playwright.sync_api import expect
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import get_types_from_msg
 
-from agent3d_ros import Agent3DError, load_map
+from agent3d_ros import Agent3DError, InputError, load_map, load_settings, update_map
+from agent3d_ros.app.map_sources import open_for_mapping
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import poses
 from agent3d_ros.core.folders import WORKSPACE
 from agent3d_ros.core.own_files import LEDGER
-from agent3d_ros.mapping.alignment import register
+from agent3d_ros.mapping.alignment import fit_as_given, register
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.mesh import merge
+from agent3d_ros.sources.recording import Drops
 from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
 from support.bags import START_S, record, write_bag
 from support.commands import contents, run, run_json
 from support.frames import overlap, room_frames, shoot
-from support.paths import ROOT
+from support.mappers import mapper_of
+from support.paths import DATA, ROOT, needs_data
 from support.scenes import as_trimesh
 from support.stored import FORMAT_1
 from support.two_rooms import BED, FURNISHED, SOFA, drive, first_day, mesh_of, next_day, the
@@ -206,10 +211,38 @@ def test_a_visit_that_shares_nothing_with_the_map_needs_the_users_word(folder, t
     assert (result["visit"], result["changes"]) == (1, [])
 
 
-@pytest.mark.parametrize("offset", [(1.1, 0), (-1.1, 0), (0, 1.1), (0.4, 0), (0, -0.3)])
-def test_a_visit_that_lies_off_along_the_walls_is_refused(folder, tmp_path, offset):
-    scan = scan_of(mesh_of(FURNISHED).moved(poses.from_euler([*offset, 0])), tmp_path / "off.ply")
-    assert "add --align" in run("update", folder, scan, *QUICK, expect=2).stderr
+@pytest.mark.parametrize("offset", [(1.1, 0), (-1.1, 0), (0, 1.1), (0.4, 0), (0, -0.3), (0.17, 0)])
+def test_a_visit_that_lies_off_along_the_walls_is_aligned_or_refused(folder, tmp_path, offset, caplog):
+    scan, before = (
+        scan_of(mesh_of(FURNISHED).moved(poses.from_euler([*offset, 0])), tmp_path / "off.ply"),
+        contents(folder),
+    )
+    try:
+        built = update_map(folder, scan, load_settings(labeller="none", views=8))
+    except InputError as error:
+        assert (np.hypot(*offset) > 0.2, "--align" in str(error), contents(folder)) == (True, True, before)
+    else:
+        assert np.array(built.provenance.visits[-1]["map_from_source"])[:2, 3] == pytest.approx(
+            np.negative(offset), abs=0.04
+        )
+        assert (built.changes, "is aligned with it" in caplog.text) == ([], True)
+
+
+@needs_data
+def test_the_second_half_of_a_real_recording_fits_the_first_only_where_it_belongs():
+    settings = load_settings(labeller="none", poses="given")
+    frames = [capture.frame() for capture in open_for_mapping(DATA / "office-rgbd", settings).captures(Drops())]
+    stored, later = (mapper_of(half, Observation) for half in (frames[:32], frames[32:]))
+    stored, floors_z = stored.snapshot(), [floor.z for floor in later.floors()]
+
+    def is_accepted(off_m, yaw, count):
+        shift = poses.from_euler([off_m * np.cos(yaw), off_m * np.sin(yaw), 0])
+        views = [replace(each.view, map_from_camera=shift @ each.view.map_from_camera) for each in later.keyframes]
+        fit = fit_as_given(views[:count], floors_z, stored)
+        return fit.is_shown or (count is None and fit.is_undisputed)
+
+    for yaw, count in product(np.arange(6) + 0.2, (1, 3, None)):
+        assert [is_accepted(off_m, yaw, count) for off_m in (0.06, 0.3, 1.1)] == [True, False, False]
 
 
 def test_provenance_adds_up_over_visits_and_names_no_folder(room_ply, tmp_path):

@@ -54,6 +54,7 @@ def test_two_robots_in_two_namespaces_each_map_and_search_on_their_mappers_model
     assert (found.found, done.done, [step.kind for step in done.steps]) == (True, True, ["go_to", "skill"])
     assert abs(found.position.point.x - SOFA_AT[0]) < 1
     assert [(call.thing, round(call.position.point.x - SOFA_AT[0], -1)) for call in picked] == [("the sofa", 20)]
+    assert probe.log.count("drives on the mapper's map") == 2
     assert {each.step.number for each in feedback} == {1, 2}
     for name, (_, x) in robots.items():
         assert np.abs(xyz_of(clouds[name][-1])[:, 0] - x - 2.5).max() < 3
