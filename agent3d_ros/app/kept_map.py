@@ -20,7 +20,7 @@ class KeptMap:
     """Holds the map's lock until `close`. Changes go to the journal, until that has outgrown the map.
 
     A `run` stands for one map's life, from the start, a reset or a load. Its saves are one revision, and each edit
-    begins another.
+    begins another. After an undo, they go on with the revision that it has left.
     """
 
     def __init__(self, folder: Path, grid: int) -> None:
@@ -29,10 +29,19 @@ class KeptMap:
         self._run: object = None
         self._stored: SemanticMap | None = None
         self._has_saved = False
+        self._found_until = self.store.folder.log.last_number  # later revisions are this mapper's
 
     def holds(self, run: object, stored: SemanticMap) -> None:
         """Note that this run carries on from the folder's map."""
-        self._run, self._stored, self._has_saved = run, stored, False
+        self._run, self._stored, self._has_saved = run, stored, stored.revision > self._found_until
+
+    def is_of(self, run: object) -> bool:
+        return run is self._run
+
+    @property
+    def takes_photos(self) -> bool:
+        """Once a map has none, nor has the one after a reset."""
+        return not self._stored or self._stored.provenance.has_photos
 
     def hand_over(self, old: object, run: object) -> None:
         """`run` carries on from what `old` has saved."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from agent3d_ros.app.kept_map import KeptMap, with_grids
 from agent3d_ros.app.lent_models import LentModels
-from agent3d_ros.app.live_runs import Loaded, Run, Trial
+from agent3d_ros.app.live_runs import Loaded, Run, Trial, fit_of
 from agent3d_ros.app.parts import Parts
 from agent3d_ros.app.provenance import Spent, Visit, with_visit
 from agent3d_ros.app.revising import save_map
@@ -151,10 +151,16 @@ class LiveMapper:
 
     def undo(self) -> SemanticMap:
         """Take back the last revision of `map_path`, and carry on from what that leaves."""
-        return self._revise(lambda kept: kept.store.undo())
+        with self._saving:
+            kept = self._saved_map()
+            if kept.is_of(self._run):  # else a reset or a load has not reached the folder yet, and is what is undone
+                kept.store.undo(check=lambda earlier: self._fitted(earlier, kept.folder))
+            return self.load(kept.folder)
 
     def remove_photos(self) -> SemanticMap:
-        return self._revise(lambda kept: kept.store.rewrite_all(SemanticMap.without_photos))
+        with self._saving:
+            (kept := self._saved_map()).store.rewrite_all(SemanticMap.without_photos)
+            return self.load(kept.folder)
 
     def reset(self) -> None:
         with self._backlog.cleared():
@@ -169,12 +175,14 @@ class LiveMapper:
                 return
             start, kept_edits = _with_edits_that_fit(old.loaded.map if old.loaded else NO_MAP, old.edits)
             run = self._new_run(old.loaded, start)
-            run.edits, run.revisions = kept_edits, old.revisions
+            run.edits = kept_edits
             if len(kept_edits) < len(old.edits):
                 where = " agent3d history lists the revision that holds them." if self._kept else ""
                 log.warning("Some edits were of objects that only the wrongly posed frames showed.%s", where)
-            elif self._kept:
-                self._kept.hand_over(old, run)
+            else:
+                run.revisions = old.revisions
+                if self._kept:
+                    self._kept.hand_over(old, run)
             self._run = run
 
     def stop(self) -> None:
@@ -187,6 +195,7 @@ class LiveMapper:
         """The folders that were written. Frames that were never shown to fit the map become a map beside it."""
         if not self._kept:
             return []
+        self._check_probation(self._run)
         run, folders = self._run, []
         if run.trial:
             run.trial.check_as_given(has_ended=True)
@@ -234,13 +243,11 @@ class LiveMapper:
         with self.models.lock:
             return self._parts.screened(view)
 
-    def _revise(self, change: Callable[[KeptMap], object]) -> SemanticMap:
-        with self._saving:
-            if not self._kept:
-                raise InputError("This mapper keeps no stored map. Set map_path, or use the agent3d command on a map.")
-            self._save_changes(self._run)
-            change(self._kept)
-            return self.load(self._kept.folder)
+    def _saved_map(self) -> KeptMap:
+        if not self._kept:
+            raise InputError("This mapper keeps no stored map. Set map_path, or use the agent3d command on a map.")
+        self._save_changes(self._run)
+        return self._kept
 
     def _fitted(self, stored: SemanticMap, folder: Path) -> SemanticMap:
         if not self._parts.is_labelling:
@@ -280,6 +287,8 @@ class LiveMapper:
     def _to_store(self, run: Run, mapper: Mapper) -> SemanticMap:
         """Until the detector has looked at a new photo, it is not stored."""
         built = self._snapshot(run, mapper, with_people=False)
+        if self._kept and not self._kept.takes_photos:
+            return built.without_photos()
         if built.is_labelled or not self._parts.blurs_people:
             return built
         stored = {each.view.stored_depth for each in run.start.observations}
@@ -327,7 +336,19 @@ class LiveMapper:
                 run.mapper, run.saved_revision = self._new_mapper(run.start), -1
                 log.warning("The stored map was not in the robot's frame. The robot is found, and the map is moved.")
             trial.hand_frames_to(run.mapper, newest)
-            run.trial = None
+            run.trial, run.is_on_probation = None, not trial.is_certain
+
+    def _check_probation(self, run: Run) -> None:
+        """Frames that were let in before they showed their place go on being checked, until they do."""
+        if not (run.is_on_probation and run.loaded) or (fit := fit_of(run.mapper, run.loaded.map)) is None:
+            return
+        run.is_on_probation = not fit.is_shown
+        with self._saving:
+            if run is self._run and run.is_on_probation and fit.has_overlap and not fit.agrees:
+                log.warning("The frames do not fit the stored map after all, and are taken out of it: %s.", fit.doubt)
+                run.loaded = replace(run.loaded, needs_proof=True)
+                self.forget_frames()
+                self._save_changes(self._run)
 
     def _observe_for_search(self, view: View) -> Observation:
         if (run := self._run).trial:
@@ -373,6 +394,7 @@ class LiveMapper:
                 if revision != done and (trial := run.trial):
                     trial.search()
                 elif revision != done and len(run.mapper.geometry):
+                    self._check_probation(run)
                     if not self._parts.is_labelling:
                         self._write_objects(run.mapper.fuse_labels)
                     self._write_objects(run.mapper.retire_views)

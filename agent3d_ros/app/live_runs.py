@@ -13,7 +13,7 @@ from agent3d_ros.app.provenance import Spent
 from agent3d_ros.core import poses
 from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.view import View
-from agent3d_ros.mapping.alignment import DoesNotFit, fit_as_given, register
+from agent3d_ros.mapping.alignment import DoesNotFit, GivenFit, fit_as_given, register
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.edit import Edit
@@ -27,11 +27,22 @@ CHECK_REST = 2.0  # times as long as the last check took
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """With `align`, the user has said that the map is not in the robot's frame."""
+    """With `align`, the user has said that the map is not in the robot's frame.
+
+    With `needs_proof`, it is no longer enough that the frames carry on the map's path.
+    """
 
     map: SemanticMap
     folder: Path
     align: bool
+    needs_proof: bool = False
+
+
+def fit_of(mapper: Mapper, stored: SemanticMap) -> GivenFit | None:
+    """Of the mapper's own keyframes, if it has any."""
+    known = {each.view.stored_depth for each in stored.observations}
+    views = [keyframe.view for keyframe in mapper.keyframes if keyframe.view.stored_depth not in known]
+    return fit_as_given(views, [floor.z for floor in mapper.floors()], stored) if views else None
 
 
 class Trial:
@@ -45,6 +56,7 @@ class Trial:
         self._checked: list[object] = []
         self._due_s = 0.0
         self._may_search = loaded.align
+        self.is_certain = True  # false if the frames only carry on the map's path
 
     @property
     def problem(self) -> str:
@@ -58,11 +70,11 @@ class Trial:
         is_due = has_ended or (keyframes != self._checked and started_s >= self._due_s)
         if not (keyframes and is_due) or self.robot_from_map is not None:
             return
-        floors_z = [floor.z for floor in self.mapper.floors()]
-        fit = fit_as_given([keyframe.view for keyframe in keyframes], floors_z, self.loaded.map)
+        fit = fit_of(self.mapper, self.loaded.map)
+        assert fit
         is_likely = (has_ended and fit.is_undisputed) or (fit.agrees and self._carries_on_the_path(keyframes[0].view))
         if fit.is_shown or (is_likely and not self.loaded.align):
-            self.robot_from_map = np.eye(4)
+            self.robot_from_map, self.is_certain = np.eye(4), fit.is_shown
         elif not self.loaded.align:
             self.is_contradicted, self._doubt = fit.is_contradicted, fit.doubt
             self._may_search = fit.has_overlap
@@ -86,7 +98,8 @@ class Trial:
     def _carries_on_the_path(self, first: View) -> bool:
         """As after a restart of the mapper alone. A new frame would put the robot there only by chance."""
         path = self.loaded.map.trajectory
-        return bool(len(path)) and math.dist(path["position"][-1], first.map_from_camera[:3, 3]) <= SAME_SPOT_M
+        may_count = len(path) > 0 and not self.loaded.needs_proof
+        return may_count and math.dist(path["position"][-1], first.map_from_camera[:3, 3]) <= SAME_SPOT_M
 
     def hand_frames_to(self, mapper: Mapper, newest: Frame | None) -> None:
         """The keyframes stand for the frames before the newest."""
@@ -110,6 +123,7 @@ class Run:
     dropped_before: Counter[str]
     loaded: Loaded | None = None
     trial: Trial | None = None
+    is_on_probation: bool = False
     edits: list[Edit] = field(default_factory=list)
     revisions: dict[Path, int] = field(default_factory=dict)
     newest: Observation | None = None

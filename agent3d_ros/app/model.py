@@ -7,6 +7,7 @@ from pathlib import Path
 from agent3d_ros.app.recognising import Recogniser
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.files import replace_file
+from agent3d_ros.core.own_files import OwnFiles
 from agent3d_ros.modelling.exports import export_files
 from agent3d_ros.modelling.loop import Loop, Strategy
 from agent3d_ros.modelling.openscad import OpenScad
@@ -71,8 +72,7 @@ def _account(run: Run, folder: Path, crew: Crew) -> None:
 
 def _deliver(run: Run, folder: Path, settings: Settings) -> None:
     if best := run.best:
-        for name, content in export_files(best.solid(folder), run.request, settings).items():
-            replace_file(folder / name, content)
+        OwnFiles(folder).write(export_files(best.solid(folder), run.request, settings), must=True)
         if run.edit_in(folder) is None:  # an edit that no round has taken up exists nowhere else
             replace_file(folder / "best.scad", best.code.encode())
             run.exported = best.code

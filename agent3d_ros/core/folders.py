@@ -2,12 +2,15 @@
 
 import fcntl
 import json
+import logging
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+log = logging.getLogger(__name__)
 WORKSPACE = ".agent3d-writing"
 _READY = "ready.json"  # lists what is to be removed. Once it exists, the change counts as made.
 
@@ -27,11 +30,17 @@ class Draft:
         self._keep_permissions(name)
 
     def link(self, name: str, source: str) -> None:
-        """Give `name` the content that the folder's file `source` has now."""
+        """Give `name` the content that the folder's file `source` has now, or else the draft's."""
+        path = self.folder / source if (self.folder / source).exists() else self._new / source
         try:
-            os.link(self.folder / source, self._place_for(name))
+            os.link(path, self._place_for(name))
         except OSError:  # FAT and some shared folders have no hard links
-            self.write(name, (self.folder / source).read_bytes())
+            self.write(name, path.read_bytes())
+
+    def set_aside(self, name: str) -> None:
+        """Keep a file that someone has changed, before it is replaced."""
+        self.link(aside := f"{name}.changed-{round(time.time())}", name)
+        log.warning("%s had been changed. It is kept as %s.", self.folder / name, aside)
 
     def remove(self, name: str) -> None:
         (self._new / name).unlink(missing_ok=True)

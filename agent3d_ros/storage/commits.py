@@ -1,8 +1,6 @@
 """One write to a map's folder: the new files, the shelving of those that they displace, and the log."""
 
 import json
-import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,8 +11,6 @@ from agent3d_ros.storage.map_files import DAMAGE, REPORT
 from agent3d_ros.storage.map_folder import MapFolder
 from agent3d_ros.storage.revision_log import LOG, Contents
 from agent3d_ros.storage.shelf import Files, checksum_of, is_compressed
-
-log = logging.getLogger(__name__)
 
 
 class Commit:
@@ -69,7 +65,7 @@ class Commit:
             with suppress(OSError):
                 if checksum_of((self._draft.folder / name).read_bytes()) == checksum:
                     continue
-                self._set_aside(name)
+                self._draft.set_aside(name)
             self._old[name] = ""
             if self._shelf.current.get(checksum) == name:
                 del self._shelf.current[checksum]
@@ -91,18 +87,15 @@ class Commit:
         if name not in self._old and (path := self._draft.folder / name).exists():
             raise InputError(f"{path} is yours, and the map needs a file of that name. Rename it first.")
 
-    def _set_aside(self, name: str) -> None:
-        self._draft.link(aside := f"{name}.changed-{round(time.time())}", name)
-        log.warning("%s had been changed. It is kept as %s.", self._draft.folder / name, aside)
-
     def _shelve_displaced(self, checksum: str) -> None:
         name = self._shelf.current[checksum]
-        if is_compressed(name):
-            with suppress(FileNotFoundError):
-                self._shelf.put_as_it_is(self._draft, checksum)
+        if not (path := self._draft.folder / name).exists():
             return
-        if checksum_of(content := (self._draft.folder / name).read_bytes()) != checksum:
-            self._set_aside(name)
+        if checksum_of(content := path.read_bytes()) != checksum:
+            self._draft.set_aside(name)
+            return
+        if is_compressed(name):
+            self._shelf.put_as_it_is(self._draft, checksum)
             return
         has_successor = self._is_small_step and name in self._successors
         successor = (self.files[name], self._successors[name]()) if has_successor else None

@@ -63,6 +63,8 @@ class MapStore:
                 _pin_if_edited(folder)
                 commit.set_changed_files_aside()
                 log.warning("%s gets a new map. agent3d undo brings back the one that it held.", self.path)
+            if not built.provenance.has_photos and any(name.endswith(".jpg") for name in folder.files):
+                log.warning("The earlier revisions of %s still hold photos. remove-photos deletes them.", self.path)
             built = _as_stored(built, _add_revision(folder, step, parent))
             with ThreadPoolExecutor(1) as beside:
                 shown = beside.submit(self._show, draft, built, True)
@@ -81,14 +83,20 @@ class MapStore:
             commit.finish()
         return built
 
-    def undo(self, number: int | None = None) -> tuple[SemanticMap, Revision]:
-        """Go back to the head's parent, or to any kept revision. Gives its map, and the revision that is left."""
+    def undo(
+        self, number: int | None = None, check: Callable[[SemanticMap], object] = lambda built: None
+    ) -> tuple[SemanticMap, Revision]:
+        """Go back to the head's parent, or to any kept revision, unless `check` raises for its map.
+
+        Gives that map, and the revision that is left.
+        """
         with self._committing(True) as (folder, commit, draft):
             target, left = _target_of_undo(folder, number), folder.log.revisions[folder.log.head]
             files = folder.files_of(target)
             with ThreadPoolExecutor(1) as beside:
                 put = beside.submit(commit.put_again, files)
-                self._show(draft, built := folder.open(target), True)
+                check(built := folder.open(target))
+                self._show(draft, built, True)
                 put.result()
             if target != left.parent:
                 _pin_if_edited(folder)

@@ -458,3 +458,64 @@ def test_a_like_place_outside_the_map_does_not_move_the_map(in_two_rooms):
     mapper._run.trial.search()
     assert mapper._run.trial.robot_from_map is None
     assert "align_map" in mapper.problems["aligning"]
+
+
+def test_frames_that_were_let_in_at_the_end_of_the_path_are_taken_out_when_later_ones_disagree(in_two_rooms, tmp_path):
+    mapper, frames = in_two_rooms(), frames_of(turn=0.3)
+    mapper.stop()
+    for number, capture in enumerate(captures(frames[12:] + frames[:10], 2e9, poses.from_euler([0.5, 0, 0]))):
+        mapper._integrate(capture, mapper._run)
+        assert number or not mapper.is_aligning
+    mapper._save_changes(mapper._run)
+    mapper.save_at_end()
+    stored = load_map(tmp_path / "map")
+    assert np.array_equal(stored.points, first_day().points)
+    assert (stored.objects, stored.changes, mapper.is_aligning) == (first_day().objects, [], True)
+
+
+def test_undo_goes_back_edit_by_edit_while_frames_come_and_takes_back_a_reset(in_two_rooms):
+    mapper, bed = in_two_rooms(), the("bed", first_day())
+    for name in ("A", "B", "C"):
+        mapper.edit(Edit("name", bed.id, name))
+    mapper.reset()
+    for name in ("C", "B", "A", None):
+        assert the("bed", mapper.undo()).name == name
+        play(mapper, frames_of(turn=0.3)[:3])
+
+
+def test_an_undo_to_a_map_that_the_mapper_cannot_carry_on_changes_nothing(in_two_rooms, tmp_path):
+    other = replace(first_day().provenance, models={"embeddings": "another"})
+    save_map(replace(first_day(), provenance=other), tmp_path / "map")
+    save_map(first_day(), tmp_path / "map")
+    mapper, before = in_two_rooms(), contents(tmp_path / "map")
+    with pytest.raises(InputError, match="was made with"):
+        mapper.undo()
+    assert contents(tmp_path / "map") == before
+    mapper.edit(Edit("name", 0, "It still saves"))
+
+
+def test_photos_go_from_a_killed_mappers_journal_and_do_not_come_back_after_a_reset(in_two_rooms, tmp_path):
+    for day in range(2):
+        mapper = in_two_rooms()
+        mapper.fused_stamp_s = 100 * day
+        play(mapper, frames_of(turn=0.3 + day)[:3])
+        until(lambda mapper=mapper: mapper.settled_stamp_s == mapper.fused_stamp_s)
+        mapper.stop()
+        mapper._save_changes(mapper._run)
+        mapper.close()
+    (mapper := in_two_rooms(labeller="none")).remove_photos()
+    mapper.reset()
+    play(mapper, room_frames()[:3])
+    mapper.save(tmp_path / "map")
+    assert [name for name, content in contents(tmp_path / "map").items() if b"JFIF" in content] == []
+
+
+def test_an_edit_of_a_forgotten_object_stays_in_a_pinned_revision(labelling, tmp_path):
+    mapper = labelling()
+    play(mapper, room_frames()[:2])
+    mapper.edit(Edit("name", until(lambda: mapper.snapshot().objects)[0].id, "Mine"))
+    mapper.save(tmp_path / "map")
+    mapper.forget_frames()
+    play(mapper, room_frames()[8:9])
+    mapper.save(tmp_path / "map")
+    assert [revision.is_pinned for revision in map_history(tmp_path / "map")] == [True, False]
