@@ -8,7 +8,7 @@ import typer
 
 from agent3d_ros.cli.shell import Json, command, print_json, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import LabellingSettings, ModelSettings, Settings, SourceSettings
+from agent3d_ros.settings import LabellingSettings, ModelSettings, PlanningSettings, Settings, SourceSettings
 
 benchmarks = typer.Typer(
     help="Seconds a view by stage and peak memory, beside the plain recipe; or one of the benchmarks below."
@@ -122,7 +122,7 @@ def building(
 
 
 @benchmarks.command()
-@command(SourceSettings, LabellingSettings, ModelSettings)
+@command(SourceSettings, PlanningSettings, LabellingSettings, ModelSettings)
 def visits(
     settings: Settings,
     count: Annotated[int, typer.Option(min=2, max=200, help="How many visits, the first map included.")] = 20,
