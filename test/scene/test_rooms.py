@@ -1,4 +1,5 @@
 import math
+import shutil
 from dataclasses import replace
 
 import cv2
@@ -82,8 +83,8 @@ def test_each_storey_has_its_own_rooms():
 
 
 @pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2])
-def test_a_map_from_before_rooms_opens_with_them(folder):
-    built = load_map(folder)
+def test_a_map_from_before_rooms_opens_with_them(folder, tmp_path):
+    built = load_map(shutil.copytree(folder, tmp_path / "map", ignore=shutil.ignore_patterns("journal")))
     assert [thing.room for thing in built.objects] == [built.rooms[0].id] * len(built.objects)
     assert built.changes == []
 
