@@ -295,10 +295,10 @@ class Mapper:
         """A table to change outside the lock. It replaces the mapper's, unless the map moves after `moves`."""
         with self._lock:
             before, table = self.geometry, self._objects.fork(self.geometry)
-            keyframes = [*self._keyframes.labelled[: self._keyframes.earlier], *self._keyframes.kept, *newest]
+            earlier, current = self._keyframes.labelled[: self._keyframes.earlier], [*self._keyframes.kept, *newest]
         changes = list(table.history.changes)
         yield table
-        self._pictures.add_to(table, changes, list(dict.fromkeys(keyframes)))
+        self._pictures.add_to(table, changes, earlier, list(dict.fromkeys(current)))
         with self._lock:
             if self._moves != moves:
                 self._newly_seen.update(self.geometry.blocks)

@@ -70,14 +70,15 @@ class Commit:
             if self._shelf.current.get(checksum) == name:
                 del self._shelf.current[checksum]
 
-    def finish(self, begins_map: bool = False) -> None:
+    def finish(self) -> None:
         self.describe(self.log.head, self.files)
         for name in self._old.keys() - self.files.keys():
             self._draft.remove(name)
         for checksum in self._needed() & self._shelf.current.keys() - self._shelf.entries.keys():
             self._shelve_displaced(checksum)
         map_bytes = sum(map(self._draft.size, (*self.files, REPORT)))
-        self.log.first_bytes = map_bytes if begins_map or not self.log.first_bytes else self.log.first_bytes
+        if self.log.head == self.log.first_number or not self.log.first_bytes:
+            self.log.first_bytes = map_bytes
         self._thin(self.log.room_bytes(map_bytes))
         for checksum in self._shelf.entries.keys() - self._needed():
             self._draft.remove(self._shelf.entries[checksum].name)

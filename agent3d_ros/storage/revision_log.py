@@ -9,7 +9,7 @@ from agent3d_ros.scene.edit import Edit
 
 LOG = "revisions/log.json"
 # The folder may grow to the larger of these two, as multiples of the map's size when it began and of its size now.
-OF_FIRST_SIZE, OF_PRESENT_SIZE = 2.8, 1.8
+OF_FIRST_SIZE, OF_PRESENT_SIZE = 2.8, 1.5
 Kind = Literal["map", "update", "edit", "relabel", "mapper", "search", "found"]
 
 
@@ -42,6 +42,7 @@ class RevisionLog(BaseModel):
 
     head: int = 0
     last_number: int = 0
+    first_number: int = 0  # of the revision that began the present map
     first_bytes: int = 0
     revisions: dict[int, Revision] = {}
     contents: dict[int, Contents] = {}

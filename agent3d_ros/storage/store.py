@@ -70,7 +70,7 @@ class MapStore:
                 shown = beside.submit(self._show, draft, built, True)
                 write_files(built, commit.put)
                 shown.result()
-            commit.finish(begins_map=parent is None)
+            commit.finish()
         return built
 
     def append(self, stored: SemanticMap, built: SemanticMap, step: Step) -> SemanticMap:
@@ -117,7 +117,8 @@ class MapStore:
                     folder.log.drop(number)
             write_files(built, commit.put)
             self._show(draft, built, True)
-            commit.finish(begins_map=True)
+            folder.log.first_bytes = 0
+            commit.finish()
         return built
 
     @contextmanager
@@ -175,7 +176,10 @@ def _add_revision(folder: MapFolder, step: Step, parent: int | None) -> int:
             "in another folder."
         )
     new = Revision(revisions.last_number + 1, head or None, step.kind, step.text, round(time.time()), step.edits)
-    if step.amends and parent == head:
+    is_amending = step.amends and parent == head
+    if parent is None or (is_amending and head == revisions.first_number):
+        revisions.first_number = new.number
+    if is_amending:
         new = replace(revisions.revisions[head], number=new.number, time=new.time)
         revisions.drop(head)
     revisions.add(new)

@@ -65,7 +65,11 @@ def names_in(folder):
 
 def visit(folder, day=0):
     frames = frames_of(stops=(LOUNGE_STOP,), turn=0.1 + 0.03 * day)
-    return revise(folder, lambda stored: drive(frames, stored), Step("update"))
+
+    def driven(stored):
+        return drive(frames, stored, lambda view: by_color(view).with_label_count(len(stored.model_labels.labels)))
+
+    return revise(folder, driven, Step("update"))
 
 
 class Killed(BaseException):
