@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import get_args
 
+import numpy as np
 from pydantic import ValidationError
 
 from agent3d_ros.core.errors import InputError
@@ -14,24 +16,41 @@ from agent3d_ros.mapping.traces import Shape, Trace
 from agent3d_ros.perception.labels import Label
 from agent3d_ros.scene.edit import Action, Edit
 from agent3d_ros.scene.names import plain_name
-from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED
+from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject
 from agent3d_ros.scene.rooms import Layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 FARTHEST_MERGE_M = 1.0  # between the boxes of two parts of one thing
+REACH_M = 0.5  # from a thing to what it is on or in, at most
 
 
 def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
-    touched = {number for edit in edits for number in (edit.target, edit.other) if number is not None}
-    table, describer, layout = ObjectTable.of(stored, 0, touched), ObjectDescriber(), stored.layout
-    describer.adopt(stored.objects, stored.geometry, table.instances)
+    """Only the objects near an edit are described again, so that a building costs what a room does."""
+    numbers = {number for edit in edits for number in (edit.target, edit.other)}
+    near = _near([thing for thing in stored.objects if thing.id in numbers], stored.objects, FARTHEST_MERGE_M + REACH_M)
+    holders = _near([thing for thing in stored.objects if thing.id in near], stored.objects, REACH_M)
+    needed = [thing for thing in stored.objects if thing.id in holders or thing.name]
+    table, describer, layout = ObjectTable.of(replace(stored, objects=needed), 0), ObjectDescriber(), stored.layout
+    table.history = stored.history.copy()  # with the sightings of all
+    describer.adopt(needed, stored.geometry, table.instances)
     for edit in edits:
         layout = apply_edit(edit, table, layout)
     timed = stored.provenance.start_s is not None
-    objects = describer.objects(table.geometry, table.instances, table.labels, stored.floors_z, timed)
-    embeddings = {thing.id: table.instances[thing.id].embedding for thing in objects}
-    changed = replace(stored, geometry=table.geometry, label_set=table.labels, history=table.history)
-    return replace(changed, objects=objects, embeddings=embeddings).with_layout(layout)
+    described = describer.objects(table.geometry, table.instances, table.labels, stored.floors_z, timed)
+    objects = [thing for thing in stored.objects if thing.id not in near]
+    objects = sorted([*objects, *(thing for thing in described if thing.id in near)], key=lambda thing: thing.id)
+    embeddings = {**stored.embeddings, **{number: each.embedding for number, each in table.instances.items()}}
+    changed = replace(stored, geometry=table.geometry, label_set=table.labels, history=table.history, objects=objects)
+    return replace(changed, embeddings={thing.id: embeddings[thing.id] for thing in objects}).with_layout(layout)
+
+
+def _near(some: Sequence[MapObject], things: Sequence[MapObject], within_m: float) -> set[int]:
+    """The ids of the things whose boxes come so near to one of `some`."""
+    centers, sizes = (np.reshape([getattr(thing, part) for thing in things], (-1, 3)) for part in ("center", "size"))
+    is_near = np.zeros(len(things), bool)
+    for thing in some:
+        is_near |= (np.abs(centers - thing.center) < (sizes + thing.size) / 2 + within_m).all(axis=1)
+    return {thing.id for thing in compress(things, is_near)}
 
 
 def apply_edit(edit: Edit, table: ObjectTable, layout: Layout) -> Layout:

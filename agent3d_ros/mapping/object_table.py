@@ -2,7 +2,6 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -62,11 +61,10 @@ class ObjectTable:
     backdrop: Backdrop = field(default_factory=Backdrop)
 
     @classmethod
-    def of(cls, stored: SemanticMap, time_s: float, traced: Collection[int] | None = None) -> "ObjectTable":
-        """Only the objects in `traced` get a trace, if that is given."""
+    def of(cls, stored: SemanticMap, time_s: float) -> "ObjectTable":
         table = cls(stored.label_set, stored.geometry, history=stored.history.copy(), next_id=stored.next_id)
         table.instances = {thing.id: _instance_of(thing, stored) for thing in stored.objects}
-        table.establish(time_s, traced)
+        table.establish(time_s)
         return table
 
     def fork(self, geometry: VoxelMap) -> "ObjectTable":
@@ -84,14 +82,13 @@ class ObjectTable:
         backdrop = Backdrop(self.backdrop.geometry) if is_fixed else Backdrop()
         return replace(self, traces=traces, vacated=vacated, backdrop=backdrop)
 
-    def establish(self, time_s: float, traced: Collection[int] | None = None) -> None:
+    def establish(self, time_s: float) -> None:
         """Start a round with the objects as they are."""
         blocks = homes(self.geometry)
         self.instances = {number: each for number, each in self.instances.items() if number in blocks}
         self.traces = {
             number: Trace.of(Shape(rows_in(blocks[number], number), instance.is_small), time_s)
             for number, instance in self.instances.items()
-            if traced is None or number in traced
         }
         self.established, self.found, self.vacated = set(self.instances), set(), []
         self.backdrop = Backdrop(self.geometry)

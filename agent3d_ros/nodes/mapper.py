@@ -123,7 +123,8 @@ class MapperNode(Agent3DNode):
 
     def _save(self, request: Any) -> messages.Fields:
         saved = self._live.save(folder := self._folder(request.path))
-        return {"message": f"Saved {len(saved.objects)} objects. Report: {folder / 'report.html'}"}
+        doubt = self._live.problems.get("aligning", "")
+        return {"message": f"Saved {len(saved.objects)} objects. Report: {folder / 'report.html'} {doubt}".strip()}
 
     def _load(self, request: Any) -> messages.Fields:
         folder = self._folder(request.path)

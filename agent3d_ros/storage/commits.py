@@ -14,7 +14,10 @@ from agent3d_ros.storage.shelf import Files, checksum_of, is_compressed
 
 
 class Commit:
-    """Change `log`, `put` the head's files, and `finish`. A small step keeps displaced files as differences."""
+    """Change `log`, `put` the head's files, shelve the displaced ones, and `finish`.
+
+    A small step shelves files as differences.
+    """
 
     def __init__(self, folder: MapFolder, draft: Draft, is_small_step: bool) -> None:
         self._folder, self._draft, self._is_small_step = folder, draft, is_small_step
@@ -70,12 +73,16 @@ class Commit:
             if self._shelf.current.get(checksum) == name:
                 del self._shelf.current[checksum]
 
-    def finish(self) -> None:
+    def shelve_displaced(self) -> None:
+        """Once the head's files are put."""
         self.describe(self.log.head, self.files)
         for name in self._old.keys() - self.files.keys():
             self._draft.remove(name)
         for checksum in self._needed() & self._shelf.current.keys() - self._shelf.entries.keys():
             self._shelve_displaced(checksum)
+
+    def finish(self) -> None:
+        """After `shelve_displaced`, and once the report is in the draft."""
         map_bytes = sum(map(self._draft.size, (*self.files, REPORT)))
         if self.log.head == self.log.first_number or not self.log.first_bytes:
             self.log.first_bytes = map_bytes

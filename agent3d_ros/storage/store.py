@@ -69,6 +69,7 @@ class MapStore:
             with ThreadPoolExecutor(1) as beside:
                 shown = beside.submit(self._show, draft, built, True)
                 write_files(built, commit.put)
+                commit.shelve_displaced()
                 shown.result()
             commit.finish()
         return built
@@ -79,6 +80,7 @@ class MapStore:
             commit.put_again(folder.files)
             built = _as_stored(built, _add_revision(folder, step, stored.revision))
             commit.put(f"journal/{len(journal_of(folder.files)):06d}.npz", lambda: pack_update(stored, built))
+            commit.shelve_displaced()
             self._show(draft, built, False)
             commit.finish()
         return built
@@ -92,16 +94,17 @@ class MapStore:
         """
         with self._committing(True) as (folder, commit, draft):
             target, left = _target_of_undo(folder, number), folder.log.revisions[folder.log.head]
-            files = folder.files_of(target)
-            with ThreadPoolExecutor(1) as beside:
-                put = beside.submit(commit.put_again, files)
-                check(built := folder.open(target))
-                self._show(draft, built, True)
-                put.result()
             if target != left.parent:
                 _pin_if_edited(folder)
+            files, built = folder.files_of(target), folder.open(target)
+            check(built)
             folder.log.head = target
             folder.log.revisions[target] = replace(folder.log.revisions[target], is_pinned=False)
+            with ThreadPoolExecutor(1) as beside:
+                shown = beside.submit(self._show, draft, built, True)
+                commit.put_again(files)
+                commit.shelve_displaced()
+                shown.result()
             commit.finish()
         return built, left
 
@@ -117,6 +120,7 @@ class MapStore:
                     folder.log.drop(number)
             write_files(built, commit.put)
             self._show(draft, built, True)
+            commit.shelve_displaced()
             folder.log.first_bytes = 0
             commit.finish()
         return built

@@ -72,3 +72,12 @@ def test_a_bad_edit_names_its_cause(edits, cause):
         edited(first_day(), edits())
     assert not any(thing.name for thing in first_day().objects)
     assert first_day().history.removed == {}
+
+
+def test_an_edit_leaves_far_objects_as_they_are_and_mends_what_stood_on_its_own():
+    built = drive(frames_of((*FURNISHED, BOX)))
+    dresser, box, bed = (the(label, built) for label in ("dresser", "box", "bed"))
+    changed = edited(built, [Edit("remove", dresser.id)])
+    assert (box.on, the("box", changed).on) == (dresser.id, None)
+    assert (the("bed", changed), changed.sightings(bed.id)) == (bed, built.sightings(bed.id))
+    assert changed.sightings(bed.id)
