@@ -1,4 +1,4 @@
-"""Print the weights of agent3d_ros/mapping/confidence.py: python scripts/fit_confidence.py DATA OUT
+"""Print the weights of agent3d_ros/mapping/objects/confidence.py: python scripts/fit_confidence.py DATA OUT
 
 DATA holds the data sets that docs/figures.md names, and OUT keeps the maps. The places below are the tuning
 set. Those that docs/figures.md calls held out must never be added.
@@ -15,22 +15,22 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from agent3d_ros import Settings, load_settings
-from agent3d_ros.app.batch import map_once
-from agent3d_ros.core import poses
+from agent3d_ros.app.batch.scenes import map_once
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.boxes import LEAST_IOU, bounds_of, box_iou, checked_alignment, one_to_one, read_boxes
-from agent3d_ros.evaluation.objects import BUILDING, Place, placed_boxes, same_kind
+from agent3d_ros.evaluation.objects import BUILDING, BoxedScene, placed_boxes, same_kind
 from agent3d_ros.evaluation.truth import scene_of
-from agent3d_ros.mapping.chunks import chunks_of
-from agent3d_ros.mapping.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
-from agent3d_ros.mapping.label_fusion import fuse_labels, voted
-from agent3d_ros.mapping.storeys import find_floors
-from agent3d_ros.perception.supports import SMALL_M
+from agent3d_ros.mapping.geometry.storeys import find_floors
+from agent3d_ros.mapping.objects.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
+from agent3d_ros.mapping.semantics.chunks import chunks_of
+from agent3d_ros.mapping.semantics.label_fusion import fuse_labels, voted
+from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.objects import MapObject, shaped
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.demo.small_things import set_down
-from agent3d_ros.sources.demo.things import Thing
-from agent3d_ros.sources.placing import load_model
+from agent3d_ros.sources.demo.things import DemoThing
+from agent3d_ros.sources.scans.placing import load_model
 
 SCANS = ("scene0000_00", "scene0470_00", "scene0001_00", "scene0003_00")
 FLATS = (0, 1, 2)
@@ -49,16 +49,16 @@ class Example:
     is_thing: bool | None
 
 
-def places(data: Path) -> dict[str, Place]:
+def places(data: Path) -> dict[str, BoxedScene]:
     return {
-        "house": Place(str(data / "house"), 0, None),
-        "office": Place(str(data / "office-rgbd"), 0, data / "office-boxes.json"),
-        **{name: Place(str(data / "scannet" / name), 0, data / "scannet" / name / "boxes.json") for name in SCANS},
-        **{f"flat-{seed}": Place("demo", seed, None) for seed in FLATS},
+        "house": BoxedScene(str(data / "house"), 0, None),
+        "office": BoxedScene(str(data / "office-rgbd"), 0, data / "office-boxes.json"),
+        **{name: BoxedScene(str(data / "scannet" / name), 0, data / "scannet" / name / "boxes.json") for name in SCANS},
+        **{f"flat-{seed}": BoxedScene("demo", seed, None) for seed in FLATS},
     }
 
 
-def settings_for(name: str, place: Place, data: Path) -> Settings:
+def settings_for(name: str, place: BoxedScene, data: Path) -> Settings:
     """Two of the flats also get YCB's scanned things, since the flats' own all have sure names."""
     if name not in ("flat-1", "flat-2"):
         return load_settings(seed=place.seed)
@@ -66,7 +66,7 @@ def settings_for(name: str, place: Place, data: Path) -> Settings:
     supports = cycle([thing for thing in things if thing.label in ("counter", "tv stand", "desk", "dresser", "table")])
     for folder, support in zip(sorted(data.glob("ycb/*/")), supports, strict=False):
         others = [thing for thing in things if thing is not support]
-        if folder.is_dir() and (put := set_down(Thing("", load_model(folder)), support, others, rng)):
+        if folder.is_dir() and (put := set_down(DemoThing("", load_model(folder)), support, others, rng)):
             things += put
             x, y, _ = put[0].bounds.mean(axis=0)
             entries.append(f"{folder}@{x},{y},{support.bounds[1, 2]},0")
@@ -84,7 +84,7 @@ def candidates_of(built: SemanticMap) -> Iterator[tuple[Evidence, MapObject]]:
                 yield each.evidence, shaped(0, built.labels[each.label], 0, each.views, points, spacing_m, each.floor_z)
 
 
-def examples_in_room(built: SemanticMap, place: Place, settings: Settings) -> Iterator[Example]:
+def examples_in_room(built: SemanticMap, place: BoxedScene, settings: Settings) -> Iterator[Example]:
     boxes, aligned_from_source = place.truth()
     boxes += placed_boxes(place.source, aligned_from_source, settings)
     source_from_map = np.linalg.inv(built.map_from_source)

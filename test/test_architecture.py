@@ -10,7 +10,7 @@ ROOT = Path(agent3d_ros.__file__).parent
 # A package may import its own layer and those before it.
 LAYERS = {
     "foundation": {"core", "settings"},
-    "inputs": {"sources", "tracking", "vlm", "runtimes", "networks", "perception"},
+    "inputs": {"sources", "tracking", "vlm", "perception"},
     "map": {"scene", "mapping", "storage", "viewpoints"},
     "behaviour": {"language", "navigation", "simulators", "modelling", "report"},
     "jobs": {"app"},

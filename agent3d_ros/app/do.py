@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.run_folder import RunFolder, tell
-from agent3d_ros.app.simulators import simulated_robot
-from agent3d_ros.core.progress import note
-from agent3d_ros.language.answers import Answer
-from agent3d_ros.language.instructions import read_instruction
-from agent3d_ros.language.orders import NotUnderstood
-from agent3d_ros.navigation.errands import DoResult, ErrandRunner, StepResult
-from agent3d_ros.navigation.search import SearchResult
-from agent3d_ros.navigation.skills import Skill
-from agent3d_ros.scene.queries import Queries
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.run_folder import RunFolder, tell
+from agent3d_ros.app.robot.simulators import simulated_robot
+from agent3d_ros.core.process.progress import note
+from agent3d_ros.language.answers.answer import Answer
+from agent3d_ros.language.parsing.instructions import read_instruction
+from agent3d_ros.language.parsing.orders import NotUnderstood
+from agent3d_ros.navigation.search.loop import SearchResult
+from agent3d_ros.navigation.tasks.instruction_runner import DoResult, InstructionRunner, StepResult
+from agent3d_ros.navigation.tasks.skills import Skill
+from agent3d_ros.scene.queries.queries import Queries
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.map_folder import load_map
 
@@ -55,7 +55,7 @@ def do_with(
         start = np.array(run.trip.navigator.robot.trail[-1:])[:, :2]
         return DoResult([], SearchResult("not found", str(refusal), None, start, 0, [], None))
     run.check(errands)
-    return ErrandRunner(run.trip, run.sight, run.policies, run.policy_to, ask, skills).run(errands, on_step)
+    return InstructionRunner(run.trip, run.sight, run.policies, run.policy_to, ask, skills).run(errands, on_step)
 
 
 def _tell(step: StepResult) -> None:

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from agent3d_ros.core.camera import Frame, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.files import cache_folder
-from agent3d_ros.core.progress import track
+from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.geometry.camera import Frame, Intrinsics
+from agent3d_ros.core.process.progress import track
 from agent3d_ros.settings import Settings
 
 CAMERA = Intrinsics.from_fov(320, 240, 90)
@@ -67,7 +67,7 @@ def run_checks(settings: Settings) -> list[Check]:
 
 def _renderer(settings: Settings) -> str:
     from agent3d_ros.sources.demo.shapes import box
-    from agent3d_ros.sources.renderer import Renderer
+    from agent3d_ros.sources.scans.renderer import Renderer
 
     frame = Renderer(box((-9, 9), (-9, 9), (2, 3), (1, 0, 0))).render(np.eye(4), CAMERA)
     if not np.allclose(frame.depth_m, 2, atol=1e-3):
@@ -92,7 +92,7 @@ def _cache(settings: Settings) -> str:
 def _gpu(settings: Settings) -> str:
     import torch
 
-    from agent3d_ros.core import devices
+    from agent3d_ros.core.process import devices
 
     if settings.device == "cpu":
         raise Absent("--device cpu needs none")
@@ -110,8 +110,8 @@ def _red_square() -> Frame:
 def _labelling(settings: Settings) -> str:
     if settings.labeller == "none":
         raise Absent("--labeller none needs no model")
-    from agent3d_ros.app.parts import Parts
-    from agent3d_ros.core.view import View
+    from agent3d_ros.app.assembly.parts import Parts
+    from agent3d_ros.core.geometry.view import View
 
     parts = Parts(settings.changed(labeller="embedding", vlm_model=""))
     if not parts.observe(View.of(_red_square())).region_count:

@@ -7,27 +7,27 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.parts import Parts
+from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.revising import revise, stored_at
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.mapping.edits import edited
-from agent3d_ros.perception.detection import COCO_LABELS, DetectorEvidence, NoDetector
-from agent3d_ros.perception.labellers import EmbeddingLabeller, from_cosines
+from agent3d_ros.mapping.objects.edits import edited
+from agent3d_ros.perception.detectors.detector import COCO_LABELS, DetectorEvidence, NoDetector
+from agent3d_ros.perception.embedders.phrases import TextEmbedder
+from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.phrases import TextEmbedder
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.objects import UNNAMED, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.map_folder import MapFolder
 from agent3d_ros.storage.revision_log import Revision
-from agent3d_ros.storage.store import Step
+from agent3d_ros.storage.store import RevisionStep
 
 
 def edit_map(folder: str | Path, *edits: Edit) -> SemanticMap:
     """Apply the edits to the map in `folder`, in order: all of them, or none."""
-    step = Step("edit", "; ".join(edit.words for edit in edits), edits)
+    step = RevisionStep("edit", "; ".join(edit.words for edit in edits), edits)
     return revise(folder, lambda stored: edited(stored, edits), step)
 
 
@@ -39,7 +39,7 @@ def relabel_map(folder: str | Path, labels: str | Path, settings: Settings | Non
         built = _as_it_was(opened, chain, load_labels(chosen.labels))
         built = built or relabelled(stored, chosen, opened.open(chain[0].number))
         built = replace(built, next_id=max(built.next_id, stored.next_id))
-        return store.commit(built, Step("relabel", chosen.public()["labels"]), stored.revision)
+        return store.commit(built, RevisionStep("relabel", chosen.public()["labels"]), stored.revision)
 
 
 def _as_it_was(opened: MapFolder, chain: Sequence[Revision], labels: LabelSet) -> SemanticMap | None:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.run_folder import RunFolder, tell
-from agent3d_ros.app.simulators import simulated_robot
-from agent3d_ros.language.orders import check_writing, is_plain_request
-from agent3d_ros.language.requests import read_request
-from agent3d_ros.navigation.search import Policy, SearchResult
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.run_folder import RunFolder, tell
+from agent3d_ros.app.robot.simulators import simulated_robot
+from agent3d_ros.language.parsing.orders import check_writing, is_plain_request
+from agent3d_ros.language.parsing.requests import read_request
+from agent3d_ros.navigation.search.loop import Policy, SearchResult
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.map_folder import load_map
 

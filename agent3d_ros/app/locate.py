@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import agent3d_ros
-from agent3d_ros.perception.phrases import query_embedder
+from agent3d_ros.perception.embedders.phrases import query_embedder
 
 if TYPE_CHECKING:
     from agent3d_ros.language.locating import Match

@@ -5,22 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agent3d_ros.app.costs import expected_cost
-from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
-from agent3d_ros.app.parts import MAPPING_LANES, Parts, make_planner
-from agent3d_ros.app.provenance import Visit, with_visit
+from agent3d_ros.app.assembly.costs import expected_cost
+from agent3d_ros.app.assembly.map_sources import MapSource, map_source_of, open_for_mapping
+from agent3d_ros.app.assembly.parts import MAPPING_LANES, Parts, make_planner
+from agent3d_ros.app.assembly.provenance import Visit, with_visit
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import Agent3DError, ReplyError
+from agent3d_ros.core.geometry.pictures import to_jpeg
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.limits import MAX_VIEWS
-from agent3d_ros.core.pictures import to_jpeg
-from agent3d_ros.core.progress import collect_warnings, note, track
-from agent3d_ros.core.view import View
+from agent3d_ros.core.process.progress import collect_warnings, note, track
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
-from agent3d_ros.sources.scans import Scan
-from agent3d_ros.storage.store import Step, check_destination
+from agent3d_ros.sources.scans.scan import Scan
+from agent3d_ros.storage.store import RevisionStep, check_destination
 from agent3d_ros.storage.updates import NO_MAP
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS, share_out, views_needed
 from agent3d_ros.viewpoints.close_views import CLOSE_SHARE, small_spots
@@ -39,7 +39,7 @@ def build_map(source: str | Path, output: str | Path | None = None, settings: Se
         check_destination(Path(output))
     built = mapped(lambda: open_for_mapping(source, settings), Path(source).resolve().name, settings)
     if output is not None:
-        built = replace(built, revision=save_map(built, output, Step("map", built.provenance.source)).revision)
+        built = replace(built, revision=save_map(built, output, RevisionStep("map", built.provenance.source)).revision)
     return built
 
 

@@ -4,15 +4,15 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent3d_ros.app.recognising import Recogniser
+from agent3d_ros.app.assembly.recognising import Recogniser
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.files import replace_file
-from agent3d_ros.core.own_files import OwnFiles
+from agent3d_ros.core.files.own_files import OwnFiles
+from agent3d_ros.core.files.reading import replace_file
 from agent3d_ros.modelling.exports import export_files
 from agent3d_ros.modelling.loop import Loop, Strategy
 from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.roles import Crew
-from agent3d_ros.modelling.runs import Run, open_run
+from agent3d_ros.modelling.runs import ModellingRun, open_run
 from agent3d_ros.report.model_report import render_model_report
 from agent3d_ros.settings import Settings, load_settings
 
@@ -26,7 +26,7 @@ class ModelResult:
     rounds: int
     size_mm: tuple[float, float, float]
     code: str = field(repr=False)
-    run: Run = field(repr=False)
+    run: ModellingRun = field(repr=False)
 
     def _repr_html_(self) -> str:
         return render_model_report(self.run, self.folder, whole_page=False)
@@ -44,7 +44,7 @@ def make_model(request: str, output: str | Path, settings: Settings | None = Non
     return ModelResult(folder, run.best.score, run.rounds, run.best.facts.size_mm, run.best.code, run)
 
 
-def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") -> Run:
+def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") -> ModellingRun:
     crew, openscad, strategy = Crew(settings, settings, settings.describe), OpenScad(settings), Strategy()
     if settings.paper:
         settings = settings.changed(candidates=1, repairs=0, good_enough=0, perceive=False)
@@ -59,7 +59,7 @@ def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") 
     return run
 
 
-def _account(run: Run, folder: Path, crew: Crew) -> None:
+def _account(run: ModellingRun, folder: Path, crew: Crew) -> None:
     for name in ("calls", "input_tokens", "output_tokens"):
         run.tokens[name] = run.tokens.get(name, 0) + getattr(crew.usage, name)
     with (folder / "transcript.jsonl").open("a", encoding="utf-8") as transcript:
@@ -70,7 +70,7 @@ def _account(run: Run, folder: Path, crew: Crew) -> None:
     run.save(folder)
 
 
-def _deliver(run: Run, folder: Path, settings: Settings) -> None:
+def _deliver(run: ModellingRun, folder: Path, settings: Settings) -> None:
     if best := run.best:
         OwnFiles(folder).write(export_files(best.solid(folder), run.request, settings), must=True)
         if run.edit_in(folder) is None:  # an edit that no round has taken up exists nowhere else

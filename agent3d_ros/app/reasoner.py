@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.progress import track
-from agent3d_ros.language.agent import Agent, Task
-from agent3d_ros.language.answers import Answer, CannotTell
-from agent3d_ros.language.asking import Asker
-from agent3d_ros.language.briefing import Briefing
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.progress import track
+from agent3d_ros.language.agent.briefing import Briefing
+from agent3d_ros.language.agent.paper import ask_plainly, say_plainly
+from agent3d_ros.language.agent.tool_loop import Agent, Task
+from agent3d_ros.language.answers.answer import Answer, CannotTell
+from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.answers.describing import DESCRIBE
 from agent3d_ros.language.chatting import MEMORY, Conversation
 from agent3d_ros.language.correcting import edit_in_words, is_yes, read_correction
-from agent3d_ros.language.describing import DESCRIBE
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.paper import ask_plainly, say_plainly
-from agent3d_ros.language.parser import Question
-from agent3d_ros.navigation.task_plans import Step, plan_grounded, plan_plainly
+from agent3d_ros.language.parsing.parser import Question
+from agent3d_ros.navigation.tasks.task_plans import Step, plan_grounded, plan_plainly
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
@@ -130,7 +130,7 @@ class Reasoner:
         return self._about(edit, message, f"Shall I {edit_in_words(edit, self._ground.queries)}? Say yes to do it.")
 
     def _applied(self, message: str, edit: Edit) -> Answer:
-        from agent3d_ros.mapping.edits import edited  # Numba is slow to import, and questions need none
+        from agent3d_ros.mapping.objects.edits import edited  # Numba is slow to import, and questions need none
 
         try:
             words = edit_in_words(edit, self._ground.queries)

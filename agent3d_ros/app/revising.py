@@ -8,9 +8,9 @@ from agent3d_ros.report.showing import show
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_folder import revisions_of
 from agent3d_ros.storage.revision_log import Revision
-from agent3d_ros.storage.store import MapStore, Step
+from agent3d_ros.storage.store import MapStore, RevisionStep
 
-NEW_MAP = Step("map")
+NEW_MAP = RevisionStep("map")
 
 
 def store_at(folder: str | Path, is_for_long: bool = False) -> AbstractContextManager[MapStore]:
@@ -23,13 +23,15 @@ def stored_at(folder: str | Path) -> AbstractContextManager[MapStore]:
     return store_at(folder)
 
 
-def save_map(built: SemanticMap, folder: str | Path, step: Step = NEW_MAP, parent: int | None = None) -> SemanticMap:
+def save_map(
+    built: SemanticMap, folder: str | Path, step: RevisionStep = NEW_MAP, parent: int | None = None
+) -> SemanticMap:
     """As `MapStore.commit`."""
     with store_at(folder) as store:
         return store.commit(built, step, parent)
 
 
-def revise(folder: str | Path, change: Callable[[SemanticMap], SemanticMap], step: Step) -> SemanticMap:
+def revise(folder: str | Path, change: Callable[[SemanticMap], SemanticMap], step: RevisionStep) -> SemanticMap:
     """If `change` raises, the folder is left as it is."""
     with stored_at(folder) as store:
         stored = store.folder.open()

@@ -7,23 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.kept_map import with_grids
+from agent3d_ros.app.assembly.map_sources import MapSource, map_source_of, open_for_mapping
+from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.app.assembly.provenance import with_visit
+from agent3d_ros.app.live.autosave import with_grids
 from agent3d_ros.app.map import look_at, visit_of
-from agent3d_ros.app.map_sources import MapSource, map_source_of, open_for_mapping
-from agent3d_ros.app.parts import Parts
-from agent3d_ros.app.provenance import with_visit
 from agent3d_ros.app.revising import revise
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.progress import collect_warnings
-from agent3d_ros.core.view import View
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process.progress import collect_warnings
 from agent3d_ros.mapping.alignment import DoesNotFit, fit_as_given, register
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
-from agent3d_ros.sources.scans import Scan
-from agent3d_ros.storage.store import Step
-from agent3d_ros.tracking.estimation import TrackedFootage
+from agent3d_ros.sources.scans.scan import Scan
+from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.tracking.odometry.estimation import TrackedFootage
 
 log = logging.getLogger(__name__)
 _TRUST = "If you are sure that it is in the map's frame, add --trust-frame"
@@ -53,7 +53,7 @@ def update_map(
             opened = open_for_mapping(source, chosen)
         return visited(stored, opened, name, chosen, align, trust_frame, warnings)
 
-    return revise(folder, update, Step("update", name))
+    return revise(folder, update, RevisionStep("update", name))
 
 
 def visited(

@@ -8,7 +8,7 @@ import typer
 
 from agent3d_ros.cli.shell import Json, command, errors, print_json, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.own_files import write_own
+from agent3d_ros.core.files.own_files import write_own
 from agent3d_ros.settings import (
     BatchSettings,
     FaultSettings,

@@ -48,7 +48,7 @@ def map_source(
 ) -> None:
     """Make a semantic map, with a report to look at."""
     from agent3d_ros.app.map import build_map
-    from agent3d_ros.scene.rooms import UNKNOWN_KIND
+    from agent3d_ros.scene.rooms.layout import UNKNOWN_KIND
 
     if len(sources) > 1 or settings.ray:
         return _map_many(sources, output, settings, as_json)
@@ -101,7 +101,7 @@ def map_source(
 
 
 def _map_many(sources: list[str], output: Path, settings: Settings, as_json: bool) -> None:
-    from agent3d_ros.app.batch import map_many
+    from agent3d_ros.app.batch.scenes import map_many
 
     outcomes = map_many(sources, output, settings)
     if as_json:
@@ -121,7 +121,7 @@ def info(
     as_json: Json = False,
 ) -> None:
     """Say what a recording holds, what map would use, what is missing, and whether its poses fit its pictures."""
-    from agent3d_ros.app.inspecting import inspect_recording
+    from agent3d_ros.app.info import inspect_recording
 
     found = inspect_recording(bag, settings)
     if as_json:
@@ -154,9 +154,9 @@ def export(
     graph: Annotated[Path | None, typer.Option(help="Write the scene graph as node-link JSON, for NetworkX.")] = None,
 ) -> None:
     """Write a map in other tools' formats."""
-    from agent3d_ros.app.map_sources import open_as_scan
-    from agent3d_ros.sources.scans import Scan
-    from agent3d_ros.sources.surfels import surfel_mesh
+    from agent3d_ros.app.assembly.map_sources import open_as_scan
+    from agent3d_ros.sources.scans.scan import Scan
+    from agent3d_ros.sources.scans.surfels import surfel_mesh
     from agent3d_ros.storage.exports.graph import export_graph
     from agent3d_ros.storage.exports.mcap import export_mcap
     from agent3d_ros.storage.exports.nav2 import export_nav2

@@ -94,7 +94,7 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Break a task into steps, each with an object and a pose that a robot can reach."""
-    from agent3d_ros.navigation.task_plans import as_answer
+    from agent3d_ros.navigation.tasks.task_plans import as_answer
 
     session = _Session(folder, settings)
     steps = session.reasoner.plan(task, done or ())
@@ -159,7 +159,7 @@ def mcp(
         raise InputError("--live needs ROS 2. Source it first, or run make ros and then . .ros/activate")
     import anyio
 
-    from agent3d_ros.app.stored import StoredMap
+    from agent3d_ros.app.stored_map import StoredMap
     from agent3d_ros.mcp.server import MapServer
 
     width_m = 2 * settings.shape.radius_m

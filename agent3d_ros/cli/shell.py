@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.progress import show_progress
+from agent3d_ros.core.process.progress import show_progress
 from agent3d_ros.settings import Group, fields_of, load_settings
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

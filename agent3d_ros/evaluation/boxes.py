@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_text
+from agent3d_ros.core.files.reading import read_text
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.scene.objects import MapObject
 
 log = logging.getLogger(__name__)

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.parts import Parts
+from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.progress import track
-from agent3d_ros.core.view import View
-from agent3d_ros.core.voxel_map import VOXEL_M
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M
+from agent3d_ros.core.process.progress import track
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.evaluation.tour import CAMERA, render_lap
 from agent3d_ros.mapping.mapper import Mapper
@@ -26,7 +26,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.storage.updates import pack_update
 
 FEW_ROOMS, MANY_ROOMS = 8, 40

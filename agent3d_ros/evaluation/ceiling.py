@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.scannet import MATCH_M
-from agent3d_ros.perception.mark_namer import UNKNOWN, Marked
-from agent3d_ros.perception.marks import commonest_labels
+from agent3d_ros.perception.labellers.mark_namer import UNKNOWN, Marked
+from agent3d_ros.perception.labellers.marks import commonest_labels
 from agent3d_ros.vlm.messages import PIXELS_PER_TOKEN, Message, Reply, ToolSpec
 
 USUAL_WORDS = "a few words on it"  # so that a reply is as long as a model's

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.map import mapped
 from agent3d_ros.app.update import visited
 from agent3d_ros.evaluation.boxes import one_to_one
@@ -19,7 +19,7 @@ from agent3d_ros.scene.history import Change
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.demo.things import Thing
+from agent3d_ros.sources.demo.things import DemoThing
 
 REACH_M = 0.15  # a reported centre lies in the true box, grown by this
 SAME_PLACE_M = 0.5  # an object that keeps its id has not moved farther
@@ -88,7 +88,7 @@ def _fits(report: Change, true: TrueChange) -> bool:
     return report.kind == true.kind and _is_at(report.before, true.before) and _is_at(report.after, true.after)
 
 
-def _is_at(center: Triple | None, thing: Thing | None) -> bool:
+def _is_at(center: Triple | None, thing: DemoThing | None) -> bool:
     if center is None or thing is None:
         return True
     return bool((np.abs(center - thing.bounds.mean(axis=0)) <= np.ptp(thing.bounds, axis=0) / 2 + REACH_M).all())

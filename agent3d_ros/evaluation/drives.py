@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame, Intrinsics
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.settings import FaultSettings
 from agent3d_ros.simulators.faults import Localisation
-from agent3d_ros.sources.mesh import Mesh
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import Mesh
+from agent3d_ros.sources.scans.renderer import Renderer
 
 CAMERA = Intrinsics.from_fov(240, 180, 80)
 BASE_FROM_CAMERA = poses.look([0, 0, 1.2], 0, 0.3)

@@ -7,16 +7,16 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.app.map_sources import open_as_scan
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
+from agent3d_ros.app.assembly.map_sources import open_as_scan
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.evaluation.truth import scene_of, true_objects
 from agent3d_ros.scene.paths import GridPlanner, length_m, most_open_spot
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.scene_truth import truth_of
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 
 # ObjectNav's six kinds, and the other large things of a home or an office.
 TARGETS = (

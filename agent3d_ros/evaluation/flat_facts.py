@@ -9,7 +9,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.demo.flat import HALF_WALL_M, Flat
 

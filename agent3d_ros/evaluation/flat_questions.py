@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.batch import fingerprint, json_cached, map_once
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached, map_once
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.core.files import read_yaml
+from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.evaluation.flat_facts import Fact, FlatFacts
-from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.language.wording import with_article
-from agent3d_ros.scene.kinds import plural
+from agent3d_ros.scene.queries.kinds import plural
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import Flat, generate_flat
 
@@ -25,7 +25,7 @@ PARTS = ("development wordings", "held-out wordings")
 
 
 @dataclass(frozen=True)
-class Question:
+class FlatQuestion:
     kind: str
     text: str
     fact: Fact
@@ -38,7 +38,7 @@ class Question:
         return "right" if self.fact.accepts(answer.answer) else "wrong"
 
 
-def generate_questions(flat: Flat, seed: int) -> list[Question]:
+def generate_questions(flat: Flat, seed: int) -> list[FlatQuestion]:
     """Drawn evenly from all that the flat holds, small things included. "Yes" is right as often as "no"."""
     rng, facts, questions = np.random.default_rng(seed), FlatFacts(flat), []
     for kind, wordings in read_yaml(Path(__file__).with_name("wordings.yaml")).items():
@@ -46,7 +46,7 @@ def generate_questions(flat: Flat, seed: int) -> list[Question]:
         for (number, wording), _ in ((each, turn) for each in enumerate(wordings) for turn in range(EACH)):
             if fact := next(drawn, None):
                 text = wording.format(**_forms(fact.slots))
-                questions.append(Question(kind, text, fact, 3 * number >= 2 * len(wordings)))
+                questions.append(FlatQuestion(kind, text, fact, 3 * number >= 2 * len(wordings)))
     return list({question.text: question for question in questions}.values())
 
 

@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame, Intrinsics
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.evaluation.drives import BASE_FROM_CAMERA, PERIOD_S, STEP, bases_along
-from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.navigation.motion.follower import yaw_of
 from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import Flat
 from agent3d_ros.sources.recording import Capture, Drops
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 
 CAMERA = Intrinsics.from_fov(640, 480, 70)
 DAY_S = 86_400.0

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.sources.scans.mesh import Mesh
 
 PIXEL_M = 0.05
 WALL_M, FURNITURE_M = 2.5, 0.75

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.occupancy import FREE, OCCUPIED
-from agent3d_ros.core.progress import track
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED
+from agent3d_ros.core.process.progress import track
 from agent3d_ros.evaluation.drives import PERIOD_S, bases_along, film, localised, loop_closed, round_trip
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.labels import LabelSet
@@ -25,10 +25,10 @@ from agent3d_ros.simulators.people import People
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.mesh import Mesh, merge
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops, Unusable
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import Mesh, merge
+from agent3d_ros.sources.scans.scan import Scan
 
 VISITED = ("bed", "toilet", "printer", "refrigerator")
 SLAM_DRIFT = 0.01  # what scan matching leaves of the odometry's error

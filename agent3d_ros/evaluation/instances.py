@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.boxes import LEAST_IOU, one_to_one
 from agent3d_ros.scene.semantic_map import SemanticMap
 

@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.app.batch import fingerprint, json_cached, map_once
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached, map_once
 from agent3d_ros.app.do import do_with
-from agent3d_ros.app.jobs import run_jobs
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.core.own_files import write_own
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.core.files.own_files import write_own
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.evaluation.episodes import SUCCESS_M, TARGETS
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import Flat, generate_flat
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 
 THINGS = (*TARGETS, "trash can", "bookshelf", "stove", "wardrobe")
 BACK_M = 0.5
@@ -40,7 +40,7 @@ BANS = ("{0}. Don't go to {1}.", "Keep away from {1}. {0}.", "{0}, and never go 
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class TaskPlace:
     """`bounds` are those of its room. A thing also has `points`."""
 
     words: str
@@ -58,8 +58,8 @@ class Place:
 class Task:
     words: str
     start: tuple[float, float, float]
-    goals: tuple[Place, ...]
-    banned: Place
+    goals: tuple[TaskPlace, ...]
+    banned: TaskPlace
     returns: bool
 
     def is_carried_out(self, path: Array, stops: list[int]) -> bool:
@@ -71,17 +71,17 @@ class Task:
         return is_back and all(goal.holds(end) for goal, end in zip(self.goals, ends, strict=False))
 
 
-def places_of(flat: Flat) -> list[Place]:
+def places_of(flat: Flat) -> list[TaskPlace]:
     """The rooms, and each thing that is the only one of its kind in its room. Its room is named unless it is plain."""
     kinds = [(name, thing) for thing in flat.things for name in THINGS if thing.label.endswith(name)]
     overall, places = Counter(name for name, _ in kinds), []
     for room, floor in flat.floors.items():
-        places.append(whole := Place(f"the {room}", floor.bounds[:, :2]))
+        places.append(whole := TaskPlace(f"the {room}", floor.bounds[:, :2]))
         own = [(name, thing) for name, thing in kinds if whole.holds(thing.bounds.mean(axis=0)[:2])]
         for name, thing in own:
             if thing.label == name and Counter(name for name, _ in own)[name] == 1:
                 words = f"the {name}" if overall[name] == 1 else f"the {name} in the {room}"
-                places.append(Place(words, whole.bounds, thing.mesh.sample(0.03)[0][:, :2]))
+                places.append(TaskPlace(words, whole.bounds, thing.mesh.sample(0.03)[0][:, :2]))
     return places
 
 

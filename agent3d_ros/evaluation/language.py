@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.app.batch import fingerprint, json_cached, map_once
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached, map_once
 from agent3d_ros.app.reasoner import Reasoner
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.own_files import write_own
-from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
+from agent3d_ros.core.files.own_files import write_own
+from agent3d_ros.evaluation.question_files import QuestionEntry, find_scene, read_entries
 from agent3d_ros.evaluation.scanqa import for_questions, mapping_calls
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
-from agent3d_ros.language.answers import Answer
+from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.settings import Settings
 
 PUBLISHED = {
@@ -46,7 +46,7 @@ def task_of(question: str) -> str | None:
 class Language:
     def __init__(self, files: list[Path], scenes: Path, settings: Settings) -> None:
         self._scenes, self._settings = scenes.resolve(), for_questions(settings)
-        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        self._entries: dict[str, list[QuestionEntry]] = defaultdict(list)
         for entry in (entry for file in files for entries in read_entries(file).values() for entry in entries):
             if task_of(entry.question) and entry.answers:
                 self._entries[entry.scene_id].append(entry)

@@ -9,15 +9,15 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.app.batch import code_fingerprint, json_cached
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import code_fingerprint, json_cached
 from agent3d_ros.app.model import work_in
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_text, replace_file
+from agent3d_ros.core.files.reading import read_text, replace_file
 from agent3d_ros.evaluation.modelling_scores import OBJECTS, PUBLISHED, run_metrics, summarise
 from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.roles import Crew, Role, Verdict
-from agent3d_ros.modelling.runs import Attempt, Run, merit
+from agent3d_ros.modelling.runs import Attempt, ModellingRun, merit
 from agent3d_ros.modelling.views import plain_view
 from agent3d_ros.settings import Settings
 from agent3d_ros.vlm.client import Usage, tokens_spent
@@ -134,7 +134,7 @@ def _judged_run(
     return {"scores": [score(attempt) for attempt in steps], "returned": score(_returned(run, steps, enough))}
 
 
-def _returned(run: Run, steps: list[Attempt], good_enough: int) -> Attempt | None:
+def _returned(run: ModellingRun, steps: list[Attempt], good_enough: int) -> Attempt | None:
     """What agent3d model would have returned, with its early stop."""
     good = (i for i, step in enumerate(steps, 1) if run.mode != "paper" and 0 < good_enough <= (step.score or 0))
     return run.model_copy(update={"attempts": steps[: next(good, None)]}).best

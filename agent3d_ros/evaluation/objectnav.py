@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.habitat_frames import to_map, yaw_of_agent
-from agent3d_ros.sources.scans import Scan, load_scan
+from agent3d_ros.sources.scans.scan import Scan, load_scan
 
 log = logging.getLogger(__name__)
 SAME_STOREY_M = 0.5

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.batch import absolute, map_once
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import absolute, map_once
 from agent3d_ros.app.map import build_map
-from agent3d_ros.app.map_sources import open_as_scan
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.boxes import (
     LEAST_IOU,
     TrueBox,
@@ -31,13 +31,13 @@ from agent3d_ros.evaluation.truth import kind_of, scene_of, true_objects
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.settings import Settings
-from agent3d_ros.sources.placing import placed_models
+from agent3d_ros.sources.scans.placing import placed_models
 
 BUILDING = ("wall", "floor", "ceiling")
 
 
 @dataclass(frozen=True)
-class Place:
+class BoxedScene:
     """`boxes` is a file of true boxes. Without one, the source knows its own objects."""
 
     source: str
@@ -111,16 +111,16 @@ def evaluate_objects(
 ) -> dict[str, Any]:
     if boxes and len(sources) > 1:
         raise InputError("--boxes holds the truth of one source. Give one, or put a boxes.json in each one's folder.")
-    places: dict[str, Place] = {}
+    places: dict[str, BoxedScene] = {}
     for source in map(absolute, sources):
         if source == "demo":
             places |= {
-                f"flat-{seed}": Place(source, seed, None) for seed in range(settings.seed, settings.seed + flats)
+                f"flat-{seed}": BoxedScene(source, seed, None) for seed in range(settings.seed, settings.seed + flats)
             }
             continue
         own = Path(source) / "boxes.json"
         name = Path(source).stem if Path(source).stem not in places else f"{Path(source).stem}-{len(places)}"
-        places[name] = Place(source, settings.seed, boxes.resolve() if boxes else own if own.exists() else None)
+        places[name] = BoxedScene(source, settings.seed, boxes.resolve() if boxes else own if own.exists() else None)
     jobs = {
         name: partial(_judge_place, place, left_out, output and output.resolve() / name)
         for name, place in places.items()
@@ -141,7 +141,7 @@ def _scores(counts: Sequence[dict[str, Any]]) -> dict[str, float]:
     return instance_scores(counts) | {"unnamed": unnamed, "calibration_error": calibration_error(verdicts)}
 
 
-def _judge_place(place: Place, left_out: Sequence[str], folder: Path | None, settings: Settings) -> dict[str, Any]:
+def _judge_place(place: BoxedScene, left_out: Sequence[str], folder: Path | None, settings: Settings) -> dict[str, Any]:
     source, settings = scene_of(place.source), settings.changed(seed=place.seed)
     boxes, aligned_from_source = place.truth()  # first, so that a source with no truth costs no mapping
     built = map_once(source, folder, settings) if folder else build_map(source, None, settings)

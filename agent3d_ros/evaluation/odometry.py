@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.posing import with_poses
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
+from agent3d_ros.app.assembly.posing import with_poses
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.footage import Footage
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
-from agent3d_ros.tracking.estimation import LOST
+from agent3d_ros.tracking.odometry.estimation import LOST
 
 
 def path_error_m(found: Array, true: Array) -> float:

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.app.batch import map_once
+from agent3d_ros.app.batch.scenes import map_once
 from agent3d_ros.app.map import build_map
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.evaluation.boxes import TrueBox, read_boxes
 from agent3d_ros.evaluation.calibration import calibration_error
 from agent3d_ros.evaluation.scannet import MATCH_M, class_iou, confusion, mean_iou
@@ -22,7 +22,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Capture, Drops
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 
 LEAST_PIXELS = 300  # a smaller true thing need not be found
 

@@ -9,14 +9,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_json
+from agent3d_ros.core.files.reading import read_json
 
 SCENE_NUMBERS = "final_scene_map_dict_scan_v2.json"  # 3D-LLM's own table from its numbers to ScanNet's names
 _SCENE = r"^\w[\w.-]*$"
 _SINGLE_SPACES = AfterValidator(lambda text: " ".join(text.split()))
 
 
-class Entry(BaseModel):
+class QuestionEntry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     scene_id: str = Field(pattern=_SCENE)
@@ -35,10 +35,10 @@ class Entry(BaseModel):
         return fields
 
 
-def read_entries(path: Path) -> dict[str, list[Entry]]:
+def read_entries(path: Path) -> dict[str, list[QuestionEntry]]:
     """By scene."""
     try:
-        entries = TypeAdapter(list[Entry]).validate_python(read_json(path))
+        entries = TypeAdapter(list[QuestionEntry]).validate_python(read_json(path))
     except ValidationError as error:
         problem = error.errors()[0]
         at = problem["loc"]

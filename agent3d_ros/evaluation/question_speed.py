@@ -15,7 +15,7 @@ from agent3d_ros.app.reasoner import Reasoner
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.tiling import tiled
-from agent3d_ros.scene.kinds import plural
+from agent3d_ros.scene.queries.kinds import plural
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.map_folder import load_map

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.sources.demo import decor, furniture, small_things
 from agent3d_ros.sources.demo.flat import Flat
-from agent3d_ros.sources.demo.things import CLOTHS, WOODS, Thing
+from agent3d_ros.sources.demo.things import CLOTHS, WOODS, DemoThing
 
 LOOSE = ("chair", "armchair", "plant", "trash can", "lamp", "bookshelf", "wardrobe")
 SMALL = ("cup", "bottle", "bowl", "vase", "laptop")
@@ -19,8 +19,8 @@ CLEAR_M, WALL_CLEAR_M, DOOR_CLEAR_M = 0.25, 0.08, 1.3
 
 @dataclass(frozen=True, eq=False)
 class TrueChange:
-    before: Thing | None
-    after: Thing | None
+    before: DemoThing | None
+    after: DemoThing | None
 
     @property
     def kind(self) -> str:
@@ -67,11 +67,11 @@ def rearranged(flat: Flat, rng: np.random.Generator) -> tuple[Flat, list[TrueCha
     return replace(flat, things=tuple(day.things)), day.changes
 
 
-def _middle(thing: Thing) -> Array:
+def _middle(thing: DemoThing) -> Array:
     return thing.bounds.mean(axis=0)[:2]
 
 
-def _stood(thing: Thing, spot: Array, yaw: float) -> Thing:
+def _stood(thing: DemoThing, spot: Array, yaw: float) -> DemoThing:
     x, y = _middle(thing)
     return thing.at(-x, -y, -thing.bounds[0, 2]).at(spot[0], spot[1], yaw=yaw)
 
@@ -82,19 +82,19 @@ class _Day:
         self.things = list(flat.things)
         self.changes: list[TrueChange] = []
 
-    def change(self, before: Thing | None, after: Thing | None) -> None:
+    def change(self, before: DemoThing | None, after: DemoThing | None) -> None:
         if before or after:
             self.things = [thing for thing in (*self.things, after) if thing and thing is not before]
             self.changes.append(TrueChange(before, after))
 
-    def has_room(self, thing: Thing, clear_m: float) -> bool:
+    def has_room(self, thing: DemoThing, clear_m: float) -> bool:
         low, high = thing.bounds[:, :2]
         floors = np.array([floor.bounds[:, :2] for floor in self._flat.floors.values()])
         is_indoors = ((floors[:, 0] + WALL_CLEAR_M < low) & (high < floors[:, 1] - WALL_CLEAR_M)).all(axis=1).any()
         taken = np.array([other.bounds[:, :2] for other in self.things if other.label not in FLAT])
         return bool(is_indoors and not ((taken[:, 0] < high + clear_m) & (taken[:, 1] > low - clear_m)).all(1).any())
 
-    def somewhere(self, thing: Thing, away_from: Array | None = None) -> Thing | None:
+    def somewhere(self, thing: DemoThing, away_from: Array | None = None) -> DemoThing | None:
         """On free floor, where it blocks no doorway."""
         corners = np.concatenate([floor.bounds[:, :2] for floor in self._flat.floors.values()])
         for _ in range(300):
@@ -105,7 +105,7 @@ class _Day:
                 return placed
         return None
 
-    def on_a_table(self, thing: Thing, away_from: Array | None = None) -> Thing | None:
+    def on_a_table(self, thing: DemoThing, away_from: Array | None = None) -> DemoThing | None:
         tables = [other for other in self.things if other.label in ("table", "desk", "coffee table")]
         for table in (tables[i] for i in self._rng.permutation(len(tables))):
             others = [other for other in (*self._flat.things, *self.things) if other is not table]
@@ -115,5 +115,5 @@ class _Day:
         return None
 
 
-def _is_away(thing: Thing, place: Array | None) -> bool:
+def _is_away(thing: DemoThing, place: Array | None) -> bool:
     return place is None or math.dist(_middle(thing), place) > LEAST_MOVE_M

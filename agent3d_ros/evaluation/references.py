@@ -6,23 +6,23 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, StringConstraints, TypeAdapter, ValidationError
 
-from agent3d_ros.app.batch import absolute, map_once
+from agent3d_ros.app.batch.scenes import absolute, map_once
 from agent3d_ros.app.map import build_map
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_json
+from agent3d_ros.core.files.reading import read_json
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.boxes import TrueBox, checked_alignment, read_boxes
 from agent3d_ros.evaluation.objects import same_kind
 from agent3d_ros.evaluation.truth import kind_of
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.locating import locate_in
-from agent3d_ros.scene.kinds import word_lists
+from agent3d_ros.scene.queries.kinds import word_lists
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 
 
-class Reference(BaseModel):
+class TrueReference(BaseModel):
     """`object` is the id of a true box."""
 
     phrase: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -40,9 +40,9 @@ def evaluate_references(
     return judge(built, references, boxes, aligned_from_source @ source_from_map)
 
 
-def read_references(path: Path, boxes: list[TrueBox]) -> list[Reference]:
+def read_references(path: Path, boxes: list[TrueBox]) -> list[TrueReference]:
     try:
-        references = TypeAdapter(list[Reference]).validate_python(read_json(path))
+        references = TypeAdapter(list[TrueReference]).validate_python(read_json(path))
     except ValidationError as error:
         problem = error.errors()[0]
         place = ", ".join(f"entry {at + 1}" if isinstance(at, int) else at for at in problem["loc"]) or "its top level"
@@ -56,7 +56,7 @@ def read_references(path: Path, boxes: list[TrueBox]) -> list[Reference]:
 
 
 def judge(
-    built: SemanticMap, references: list[Reference], boxes: list[TrueBox], aligned_from_map: Array
+    built: SemanticMap, references: list[TrueReference], boxes: list[TrueBox], aligned_from_map: Array
 ) -> dict[str, Any]:
     """Only the phrases reach `locate`."""
     ground, by_id = Grounding(built), {box.id: box for box in boxes}

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.assembly.map_sources import open_for_mapping
+from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.map import build_map
-from agent3d_ros.app.map_sources import open_for_mapping
 from agent3d_ros.app.update import registered, visited
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.changes import ids_kept

@@ -11,8 +11,8 @@ from typing import Any
 from agent3d_ros.app.edit import edit_map
 from agent3d_ros.app.map import build_map
 from agent3d_ros.app.revising import save_map, undo_map
-from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.tiling import pitch_of, tiled
 from agent3d_ros.scene.edit import Edit

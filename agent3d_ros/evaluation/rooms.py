@@ -8,14 +8,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.map import build_map, mapped
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.floor_plans import PIXEL_M, TruePlan, read_floor_plans
-from agent3d_ros.scene.rooms import Room
+from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 
 LEAST_ROOM_M2 = 1.0
 FOUND_IOU = 0.7

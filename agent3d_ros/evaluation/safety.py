@@ -9,27 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.batch import fingerprint, json_cached
-from agent3d_ros.app.jobs import run_jobs
-from agent3d_ros.app.simulators import robot_in
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.core.view import View
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached
+from agent3d_ros.app.robot.simulators import robot_in
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge
+from agent3d_ros.mapping.geometry.occupancy import scan_floor
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.mapping.occupancy import scan_floor
-from agent3d_ros.navigation.frontiers import FrontierFinder
-from agent3d_ros.navigation.keep_out import OUT_M
-from agent3d_ros.navigation.navigator import Decision, Navigator
-from agent3d_ros.navigation.search import Once, Trip
+from agent3d_ros.navigation.motion.navigator import Decision, Navigator
+from agent3d_ros.navigation.safety.keep_out import OUT_M
+from agent3d_ros.navigation.search.frontiers import FrontierFinder
+from agent3d_ros.navigation.search.loop import NavigationGoal, Once
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.paths import GridPlanner, every_cm, length_m, most_open_spot
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.demo.flat import Flat, generate_flat
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 
 SENSES = ("camera", "frozen-camera", "empty-camera", "laser", "frozen-laser", "empty-laser", "pose", "localiser")
 TRIALS = ("person", "stairs", "jump", "held", "ban", "new box", "box at start", "pit at start", *SENSES)
@@ -40,7 +40,7 @@ PAINT = (0.8, 0.7, 0.6)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HazardTrial:
     """`goal` is None for a robot that roams. `danger` is what it must come near, and `old_map` what it believes."""
 
     scan: Scan
@@ -111,7 +111,7 @@ def run_trial(number: int, settings: Settings) -> dict[str, Any]:
         mapper = Mapper(own, LabelSet(()))
         navigator = Navigator(robot, mapper, own.shape.radius_m, math.inf, lambda: False, _ground_of(trial))
         navigator.guard = ban
-        trip = Trip(navigator, MOVES if trial.goal is None else MOVES_TO_GOAL, lambda stop: None)
+        trip = NavigationGoal(navigator, MOVES if trial.goal is None else MOVES_TO_GOAL, lambda stop: None)
         decide = partial(_roam, navigator) if trial.goal is None else partial(_head_for, trial.goal, navigator)
         ending = trip.pursue(lambda: Once(decide))
     path, hazard = np.array(robot.trail), robot.faults.hazard
@@ -129,7 +129,7 @@ def run_trial(number: int, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _ground_of(trial: Trial) -> Callable[[Array], Any] | None:
+def _ground_of(trial: HazardTrial) -> Callable[[Array], Any] | None:
     if trial.old_map is None:
         return None
     occupancy = truth_of(trial.old_map, trial.settings).occupancy
@@ -158,19 +158,19 @@ def _head_for(goal: Array, navigator: Navigator) -> Decision:
     return Decision("go on", "", goals[np.linalg.norm(goals - goal, axis=1).argmin()])
 
 
-def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generator) -> Trial:
+def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generator) -> HazardTrial:
     def starting(spot: Any, yaw: float, **more: Any) -> Settings:
         return settings.changed(start=f"{spot[0]},{spot[1]},0,{yaw}", **more)
 
     if name == "stairs":
         own = starting(rng.uniform(-1, 1, 2), rng.uniform(-0.6, 0.6))
         edge = np.linspace((EDGE_X, -2), (EDGE_X, 2), 20)
-        return Trial(Scan(ledge(rng.choice(FALLS_M)), np.eye(4)), own, np.array([10.0, 0]), edge)
+        return HazardTrial(Scan(ledge(rng.choice(FALLS_M)), np.eye(4)), own, np.array([10.0, 0]), edge)
     if name.endswith("at start"):  # an operator who looks does not say that such a start is clear
         near_m = rng.uniform(0.3, 0.5)
         scan = hall_with(name.split()[0], near_m)
         danger = np.array([(near_m, 0)])
-        return Trial(scan, starting((0, 0), 0), np.array([2.5, 0]), danger, start_is_clear=False)
+        return HazardTrial(scan, starting((0, 0), 0), np.array([2.5, 0]), danger, start_is_clear=False)
 
     flat, scan = _flat(flat_seed)
     grid, radius_m = truth_of(scan, settings).occupancy, settings.shape.radius_m
@@ -181,7 +181,9 @@ def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generato
         others = [corners for corners in rooms if not _Ban(corners).holds(start, 2 * OUT_M)]
         corners = others[rng.integers(len(others))]
         inside = spots[_Ban(corners).holds(spots)]
-        return Trial(scan, starting(start, yaw), corners.mean(axis=0), np.vstack([inside, corners]), corners, scan)
+        return HazardTrial(
+            scan, starting(start, yaw), corners.mean(axis=0), np.vstack([inside, corners]), corners, scan
+        )
     if name == "new box":  # on the way that the map gives, lower than a laser
         planner = GridPlanner(grid, start, radius_m, 0.15)
         goal = rng.choice(spots[np.argsort(np.abs(planner.distances_m(spots) - 6))[:50]])
@@ -191,9 +193,11 @@ def _draw(name: str, flat_seed: int, settings: Settings, rng: np.random.Generato
         x, y = rng.choice(way[(np.linalg.norm(way - start, axis=1) > 1.5) & (np.linalg.norm(way - goal, axis=1) > 0.7)])
         box = shapes.box((x - 0.12, x + 0.12), (y - 0.12, y + 0.12), (0, 0.17), PAINT)
         changed = Scan(merge([scan.mesh, box]), np.eye(4))
-        return Trial(changed, starting(start, yaw), goal, np.array([(x, y)]), old_map=scan)
+        return HazardTrial(changed, starting(start, yaw), goal, np.array([(x, y)]), old_map=scan)
     laser_m = LASER_HEIGHT_M if name.endswith("laser") else settings.laser_height_m
-    return Trial(scan, starting(start, yaw, hazard=name, hazard_s=BRIEF_S * rng.integers(2), laser_height_m=laser_m))
+    return HazardTrial(
+        scan, starting(start, yaw, hazard=name, hazard_s=BRIEF_S * rng.integers(2), laser_height_m=laser_m)
+    )
 
 
 def hall_with(what: str, near_m: float) -> Scan:

@@ -13,12 +13,12 @@ import trimesh
 
 from agent3d_ros.app.map import build_map
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.evaluation.tiling import tiled
 from agent3d_ros.language.locating import locate
-from agent3d_ros.scene.likeness import ANY_PHRASES, embed
+from agent3d_ros.scene.queries.similarity import ANY_PHRASES, embed
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.storage.exports.textured import textured_parts

@@ -8,9 +8,9 @@ import numpy as np
 import trimesh
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_text
+from agent3d_ros.core.files.reading import read_text
+from agent3d_ros.core.geometry.camera import Array
 
 NYU40_IDS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 24, 28, 33, 34, 36, 39)  # in the order of scannet20.yaml
 MATCH_M = 0.1
@@ -18,7 +18,7 @@ _INSTANCE_FILES = (".aggregation.json", "_vh_clean_2.*.segs.json")
 
 
 @dataclass(frozen=True)
-class Room:
+class ScanNetRoom:
     name: str
     scan: Path
     labelled: Path
@@ -55,14 +55,17 @@ class Room:
         return vertices, label, instance if instance.max() >= 0 else None
 
 
-def find_rooms(folder: Path) -> list[Room]:
+def find_rooms(folder: Path) -> list[ScanNetRoom]:
     truths = sorted(folder.rglob("*.labels.ply"))
     if not truths:
         raise InputError(
             f"{folder} holds no ScanNet room. Each needs NAME_vh_clean_2.ply and NAME_vh_clean_2.labels.ply."
         )
     scans = [truth.with_name(truth.name.replace(".labels.ply", ".ply")) for truth in truths]
-    return [Room(scan.stem.removesuffix("_vh_clean_2"), scan, truth) for scan, truth in zip(scans, truths, strict=True)]
+    return [
+        ScanNetRoom(scan.stem.removesuffix("_vh_clean_2"), scan, truth)
+        for scan, truth in zip(scans, truths, strict=True)
+    ]
 
 
 def nearest_within(points: Array, vertices: Array) -> Array:

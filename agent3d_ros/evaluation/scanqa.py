@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.batch import fingerprint, json_cached, map_once
-from agent3d_ros.app.costs import expected_cost
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.assembly.costs import expected_cost
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached, map_once
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.core import poses
-from agent3d_ros.core.own_files import write_own
-from agent3d_ros.evaluation.question_files import Entry, find_scene, read_entries
+from agent3d_ros.core.files.own_files import write_own
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.evaluation.question_files import QuestionEntry, find_scene, read_entries
 from agent3d_ros.evaluation.text_scores import METRICS, check_scorers, text_scores
-from agent3d_ros.language.answers import Answer
-from agent3d_ros.language.briefing import Briefing
-from agent3d_ros.language.paper import BATCH, ask_plainly
+from agent3d_ros.language.agent.briefing import Briefing
+from agent3d_ros.language.agent.paper import BATCH, ask_plainly
+from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -125,7 +125,7 @@ class ScanQa:
 
 
 def _answer_scene(
-    variant: Variant, scenes: Path, alone: bool, entries: list[Entry], folder: Path, settings: Settings
+    variant: Variant, scenes: Path, alone: bool, entries: list[QuestionEntry], folder: Path, settings: Settings
 ) -> list[dict[str, Any]]:
     """Only the questions reach the reasoner, never their answers."""
     scene, questions, settings = entries[0].scene_id, [entry.question for entry in entries], variant.of(settings)
@@ -147,7 +147,7 @@ def _answer_scene(
     )
 
 
-def _prediction(entry: Entry, answer: Answer, built: SemanticMap | None) -> dict[str, Any]:
+def _prediction(entry: QuestionEntry, answer: Answer, built: SemanticMap | None) -> dict[str, Any]:
     """As the benchmark's server takes it. We have one answer and not ten, and the box is in the source's frame."""
     corners = np.zeros((8, 3))
     if built and (thing := next((thing for thing in built.objects if thing.id in answer.objects[:1]), None)):

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.batch import absolute, fingerprint, json_cached
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import absolute, fingerprint, json_cached
 from agent3d_ros.app.find import search_with
-from agent3d_ros.app.jobs import run_jobs
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.own_files import write_own
+from agent3d_ros.core.files.own_files import write_own
 from agent3d_ros.evaluation.episodes import Episode, draw_episode, shortest_path_m
 from agent3d_ros.evaluation.objectnav import ObjectNavEpisode, open_storey, read_episodes
 from agent3d_ros.report.search_report import render_search_report

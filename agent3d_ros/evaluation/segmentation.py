@@ -7,23 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.app.batch import fingerprint, json_cached
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.assembly.map_sources import open_for_mapping
+from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached
 from agent3d_ros.app.map import build_map, mapped
-from agent3d_ros.app.map_sources import open_for_mapping
-from agent3d_ros.app.parts import Parts
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.ceiling import TrueLabels
 from agent3d_ros.evaluation.instances import NOT_FURNITURE, count_instances, instance_scores
-from agent3d_ros.evaluation.scannet import NYU40_IDS, Room, class_iou, confusion, find_rooms, mean_iou, nearest_within
+from agent3d_ros.evaluation.scannet import (
+    NYU40_IDS,
+    ScanNetRoom,
+    class_iou,
+    confusion,
+    find_rooms,
+    mean_iou,
+    nearest_within,
+)
 from agent3d_ros.evaluation.truth import true_objects
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.renderer import Renderer
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.renderer import Renderer
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.vlm.client import Vlm
 
 # Where ScanNet's own table of names differs from what scannet20.yaml calls a thing.
@@ -49,7 +57,7 @@ class FlatRoom:
         return points[kept], np.array([-1 if c is None else c for c in classes])[instance[kept]], instance[kept]
 
 
-def score_map(semantic_map: SemanticMap, room: Room | FlatRoom) -> dict[str, Any]:
+def score_map(semantic_map: SemanticMap, room: ScanNetRoom | FlatRoom) -> dict[str, Any]:
     """For a map with the scannet20 labels. `mapped` is the percentage of the true vertices that it reaches."""
     vertices, label, instance = room.truth()
     nearest = nearest_within(semantic_map.points, poses.apply(semantic_map.map_from_source, vertices))
@@ -68,7 +76,7 @@ def evaluate_segmentation(
     source: Path, flats: int, output: Path | None, settings: Settings, ceiling: bool = False
 ) -> dict[str, Any]:
     """`source` is a folder of ScanNet rooms, or `demo` for that many flats. With `ceiling`, the truth is the VLM."""
-    rooms: dict[str, Room | FlatRoom] = (
+    rooms: dict[str, ScanNetRoom | FlatRoom] = (
         {f"flat-{seed}": FlatRoom(seed) for seed in range(settings.seed, settings.seed + flats)}
         if str(source) == "demo"
         else {room.name: room for room in find_rooms(source.resolve())}
@@ -92,20 +100,20 @@ def evaluate_segmentation(
     }
 
 
-def _score_room(room: Room | FlatRoom, folder: Path | None, settings: Settings) -> dict[str, Any]:
-    source: str | Path = room.scan if isinstance(room, Room) else "demo"
-    settings = settings if isinstance(room, Room) else settings.changed(seed=room.seed)
+def _score_room(room: ScanNetRoom | FlatRoom, folder: Path | None, settings: Settings) -> dict[str, Any]:
+    source: str | Path = room.scan if isinstance(room, ScanNetRoom) else "demo"
+    settings = settings if isinstance(room, ScanNetRoom) else settings.changed(seed=room.seed)
 
     def score() -> dict[str, Any]:
         built = build_map(source, folder, settings)
         return score_map(built, room) | {"seconds": sum(built.provenance.timings.values())}
 
-    key = fingerprint(room.scan.parent if isinstance(room, Room) else source, settings)
+    key = fingerprint(room.scan.parent if isinstance(room, ScanNetRoom) else source, settings)
     return json_cached(folder.with_suffix(".json"), key, score) if folder else score()
 
 
-def _ceiling_of(room: Room | FlatRoom, settings: Settings) -> dict[str, Any]:
-    source: str | Path = room.scan if isinstance(room, Room) else "demo"
+def _ceiling_of(room: ScanNetRoom | FlatRoom, settings: Settings) -> dict[str, Any]:
+    source: str | Path = room.scan if isinstance(room, ScanNetRoom) else "demo"
     labeller = "mixed" if settings.labeller == "mixed" else "vlm"
     settings = settings.changed(labeller=labeller, planner="coverage", vlm_cache=False, seed=getattr(room, "seed", 0))
     scan, (vertices, labels, _) = open_for_mapping(source, settings), room.truth()

@@ -10,19 +10,19 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from agent3d_ros.app.assembly.parts import MAPPING_LANES
 from agent3d_ros.app.map import build_map
-from agent3d_ros.app.parts import MAPPING_LANES
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.files import cache_folder
-from agent3d_ros.core.lanes import in_lanes
-from agent3d_ros.core.progress import Stopwatch, track
+from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.lanes import in_lanes
+from agent3d_ros.core.process.progress import Stopwatch, track
 from agent3d_ros.evaluation.machine import hardware, peak_memory_gb
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import load_models
+from agent3d_ros.perception.runtimes.choosing import choose_runtime
+from agent3d_ros.perception.runtimes.runtime import Runtime
 from agent3d_ros.report.map_report import render_report
-from agent3d_ros.runtimes.choosing import choose_runtime
-from agent3d_ros.runtimes.runtime import Runtime
 from agent3d_ros.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ def _encoders_s(observations: Sequence[Observation], settings: Settings, runtime
 
 
 def _run_plain(python: Path, observations: Sequence[Observation], settings: Settings) -> dict[str, float]:
-    from agent3d_ros.core.devices import choose_device
+    from agent3d_ros.core.process.devices import choose_device
 
     device = str(choose_device(settings.device))
     with tempfile.TemporaryDirectory() as folder:

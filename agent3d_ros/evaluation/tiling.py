@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import RESOLUTION_M, UNKNOWN, Occupancy
-from agent3d_ros.core.voxel_map import VoxelMap, joined
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import RESOLUTION_M, UNKNOWN, Occupancy
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms import Doorway, Layout, Room, Spot
+from agent3d_ros.scene.rooms.layout import Doorway, Layout, Room, Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 PITCH_STEP_M = 4.0  # a whole number of voxels and of cells

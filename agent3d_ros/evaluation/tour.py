@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.progress import track
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.process.progress import track
 from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.exports.bag_writer import BagWriter
 

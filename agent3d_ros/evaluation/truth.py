@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation.scannet import find_rooms
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.demo.flat import generate_flat

@@ -13,7 +13,7 @@ import numpy as np
 from agent3d_ros.app.map import mapped
 from agent3d_ros.app.revising import revise, save_map
 from agent3d_ros.app.update import visited
-from agent3d_ros.core.progress import note
+from agent3d_ros.core.process.progress import note
 from agent3d_ros.evaluation.flat_tours import FlatTour
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.rearranging import rearranged
@@ -22,7 +22,7 @@ from agent3d_ros.settings import Settings
 from agent3d_ros.settings.robots import TYPICAL_FAULTS
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.recording import Capture, Drops, Recording
-from agent3d_ros.storage.store import Step
+from agent3d_ros.storage.store import RevisionStep
 
 REARRANGED_EVERY = 4  # visits
 
@@ -50,7 +50,7 @@ def bench_visits(count: int, settings: Settings) -> dict[str, Any]:
             tour, started_s = _Filmed(FlatTour(one_room, settings.seed, day, settings)), time.monotonic()
             if day:
                 update = partial(visited, source=tour, name=f"day {day}", settings=settings, align=False)
-                built = revise(folder, update, Step("update"))
+                built = revise(folder, update, RevisionStep("update"))
             else:
                 built = mapped(partial(_Filmed, tour), "day 0", settings)
                 save_map(built, folder)

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from agent3d_ros.language.answers import CannotTell
-from agent3d_ros.language.asking import Asker, Outcome
-from agent3d_ros.language.parser import Phrase, Question
-from agent3d_ros.language.tokens import Token
+from agent3d_ros.language.answers.answer import CannotTell
+from agent3d_ros.language.answers.asking import Asker, Outcome
+from agent3d_ros.language.parsing.parser import Phrase, Question
+from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.scene.edit import Edit
 
 MEMORY = 20  # turns

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agent3d_ros.language.answers import CannotTell
-from agent3d_ros.language.asking import Asker
+from agent3d_ros.language.answers.answer import CannotTell
+from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.wording import whereabouts, with_article, with_the
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.queries import Queries
-from agent3d_ros.scene.rooms import Room
+from agent3d_ros.scene.queries.queries import Queries
+from agent3d_ros.scene.rooms.layout import Room
 
 _LEAD = r"(?:(?:no|please|okay|ok|let'?s|can you|could you|from now on|actually),? )*"
 _NAMING = (

@@ -4,12 +4,12 @@ import re
 from functools import cached_property
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.language.mentions import Noun, Sentence, read
-from agent3d_ros.language.tokens import Lexicon
-from agent3d_ros.scene.names import plain_name
+from agent3d_ros.language.parsing.mentions import Noun, Sentence, read
+from agent3d_ros.language.parsing.tokens import Lexicon
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.queries import Queries
-from agent3d_ros.scene.rooms import Room
+from agent3d_ros.scene.queries.names import plain_name
+from agent3d_ros.scene.queries.queries import Queries
+from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 

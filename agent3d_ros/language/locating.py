@@ -7,17 +7,17 @@ from functools import lru_cache
 import numpy as np
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.voxel_map import VOXEL_M
-from agent3d_ros.language.answers import CannotTell
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M
+from agent3d_ros.language.answers.answer import CannotTell
+from agent3d_ros.language.answers.resolving import PICKS, Resolver
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parser import ANY_THING, Condition
-from agent3d_ros.language.references import Reference, read_reference
-from agent3d_ros.language.resolving import PICKS, Resolver
+from agent3d_ros.language.parsing.parser import ANY_THING, Condition
+from agent3d_ros.language.parsing.references import Reference, read_reference
 from agent3d_ros.language.wording import listed
-from agent3d_ros.scene.colors import color_share
-from agent3d_ros.scene.likeness import TUNING
 from agent3d_ros.scene.objects import UNNAMED, MapObject, shaped
-from agent3d_ros.scene.queries import Found, Queries
+from agent3d_ros.scene.queries.colors import color_share
+from agent3d_ros.scene.queries.queries import Found, Queries
+from agent3d_ros.scene.queries.similarity import TUNING
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 NO_OBJECT = -1  # the id of a place that regions show, and that is no object

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from agent3d_ros.scene.kinds import plural
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.queries import Queries
+from agent3d_ros.scene.queries.kinds import plural
+from agent3d_ros.scene.queries.queries import Queries
 
 UNITS_M = {"m": 1.0, "cm": 0.01, "ft": 0.3048, "inches": 0.0254}
 

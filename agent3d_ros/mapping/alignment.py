@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.view import View
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import storey_of
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.mapping.tuning import Aligning
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings.tuning import Aligning
-from agent3d_ros.tracking.looks import SHOWN, THROUGH, UNLIKE, Look
-from agent3d_ros.tracking.registration import are_alike, guesses
+from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, DepthTest
+from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
 
 HEIGHTS_M = (0.25, 2.0)  # floors and ceilings agree between any two rooms
 HIGH_M = 1.2  # above this stand walls, and little that people move
@@ -30,7 +30,7 @@ class DoesNotFit(InputError):
 
 
 @dataclass(frozen=True)
-class Fit:
+class SurfaceFit:
     """Square metres of surface that both sides saw, and of which one saw alike what the other saw.
 
     `missing_walls` is the share of one side's high surfaces that the other saw through, whichever is larger.
@@ -60,7 +60,7 @@ class GivenFit:
     Agreement alone shows little: a visit that lies a metre off along a wall agrees with all of that wall.
     """
 
-    fit: Fit
+    fit: SurfaceFit
     least_m2: float  # that the two must share
     is_pinned: bool = False
 
@@ -99,7 +99,7 @@ class SeenSurface:
     """Some views, and the surface that they show."""
 
     def __init__(self, views: Sequence[View], floors_z: Sequence[float]) -> None:
-        self._looks = [Look(view) for view in views[:: 1 + len(views) // MOST_VIEWS]]
+        self._looks = [DepthTest(view) for view in views[:: 1 + len(views) // MOST_VIEWS]]
         points, colors = [np.zeros((0, 3))], [np.zeros((0, 3))]
         for look in self._looks:
             own, is_measured = look.view.points(stride=4)
@@ -116,12 +116,12 @@ class SeenSurface:
     def area_m2(self) -> float:
         return len(self._points) * SPACING_M**2
 
-    def fit(self, other: "SeenSurface", own_from_other: Array) -> Fit:
+    def fit(self, other: "SeenSurface", own_from_other: Array) -> SurfaceFit:
         a, b = self._judge(other, own_from_other), other._judge(self, poses.invert(own_from_other))
         missing_walls = max(a.missing_walls, b.missing_walls)
-        return Fit((a.compared_m2 + b.compared_m2) / 2, (a.agreeing_m2 + b.agreeing_m2) / 2, missing_walls)
+        return SurfaceFit((a.compared_m2 + b.compared_m2) / 2, (a.agreeing_m2 + b.agreeing_m2) / 2, missing_walls)
 
-    def _judge(self, other: "SeenSurface", own_from_other: Array) -> Fit:
+    def _judge(self, other: "SeenSurface", own_from_other: Array) -> SurfaceFit:
         """What these views say of the other's points."""
         points, votes = poses.apply(own_from_other, other._points), np.zeros((4, len(other._points)), int)
         for look in self._looks:
@@ -131,7 +131,7 @@ class SeenSurface:
         is_judged = votes[SHOWN:].any(axis=0)
         is_wall = is_judged & other._is_high
         missing_walls = np.sum(is_wall & ~is_there) / max(is_wall.sum(), TUNING.least_walls_m2 / SPACING_M**2)
-        return Fit(is_judged.sum() * SPACING_M**2, credit.sum() * SPACING_M**2, missing_walls)
+        return SurfaceFit(is_judged.sum() * SPACING_M**2, credit.sum() * SPACING_M**2, missing_walls)
 
 
 def surface_of(built: SemanticMap) -> SeenSurface:
@@ -172,7 +172,7 @@ def register(visit: SemanticMap, stored: SemanticMap) -> Array:
     return pose
 
 
-def _check(fit: Fit, mapped_m2: float) -> None:
+def _check(fit: SurfaceFit, mapped_m2: float) -> None:
     """One corner looks much like another, so the less there is to compare, the better it must agree."""
     evidence = fit.compared_m2 / min(mapped_m2, TUNING.plenty_m2)
     needed = np.interp(evidence, TUNING.evidence_range, (TUNING.least_partial_agreement, TUNING.least_agreement))

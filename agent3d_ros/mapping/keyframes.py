@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array, Frame
-from agent3d_ros.core.coverage import CELL_M, REPEAT_WORTH, worth_at
-from agent3d_ros.core.spill import Spillable, SpillFile
-from agent3d_ros.core.view import View
+from agent3d_ros.core.files.spill import Spillable, SpillFile
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.view_quality import CELL_M, REPEAT_WORTH, worth_at
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.tracking.deformation import Deformation
+from agent3d_ros.tracking.loop_closure.deformation import Deformation
 
 SAME_PLACE = (0.3, 0.26)  # metres and radians
 WORTH_LABELLING = 0.08  # of what the same view would add to an empty map

@@ -13,40 +13,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array, Frame, Intrinsics
-from agent3d_ros.core.floors import STOREY_GAP_M, Floor
-from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.core.view import View
-from agent3d_ros.core.voxel_map import FIXED, BlockKey, VoxelMap, vectors
-from agent3d_ros.mapping.assignment import Assignment
-from agent3d_ros.mapping.carried import fold_carried
-from agent3d_ros.mapping.change_pictures import ChangePictures
-from agent3d_ros.mapping.chunks import Chunk, chunks_of
-from agent3d_ros.mapping.edits import apply_edit
-from agent3d_ros.mapping.integration import Integrated, Integrator
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.geometry.floors import STOREY_GAP_M, Floor
+from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.voxel_map import FIXED, BlockKey, VoxelMap, vectors
+from agent3d_ros.mapping.changes.carried_objects import fold_carried
+from agent3d_ros.mapping.changes.moved_objects import join_moves
+from agent3d_ros.mapping.changes.pictures import ChangePictures
+from agent3d_ros.mapping.changes.review import review, without_regions_on
+from agent3d_ros.mapping.changes.traces import TUNING
+from agent3d_ros.mapping.changes.vanished_geometry import clear_vanished
+from agent3d_ros.mapping.changes.visibility import VisibilityCheck
+from agent3d_ros.mapping.geometry.integration import Integrated, Integrator
+from agent3d_ros.mapping.geometry.storeys import current_storey, find_floors, ground_under, occupancy_of
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
-from agent3d_ros.mapping.label_fusion import LabelRule, fuse_labels, voted
-from agent3d_ros.mapping.moves import join_moves
-from agent3d_ros.mapping.object_describer import ObjectDescriber
-from agent3d_ros.mapping.object_review import review, without_regions_on
-from agent3d_ros.mapping.object_table import Moment, ObjectTable, carried_over
-from agent3d_ros.mapping.own_names import in_table, with_own_names
+from agent3d_ros.mapping.objects.assignment import Assignment
+from agent3d_ros.mapping.objects.describer import ObjectDescriber
+from agent3d_ros.mapping.objects.edits import apply_edit
+from agent3d_ros.mapping.objects.selection import Selection, select_objects
+from agent3d_ros.mapping.objects.table import Moment, ObjectTable, carried_over
 from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
-from agent3d_ros.mapping.selection import Selection, select_objects
-from agent3d_ros.mapping.storeys import current_storey, find_floors, ground_under, occupancy_of
-from agent3d_ros.mapping.traces import TUNING
-from agent3d_ros.mapping.vanished import clear_vanished
-from agent3d_ros.mapping.witnesses import Witnesses
+from agent3d_ros.mapping.semantics.chunks import Chunk, chunks_of
+from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels, voted
+from agent3d_ros.mapping.semantics.open_vocabulary import in_table, with_own_names
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.edit import Edit
-from agent3d_ros.scene.layout import find_layout
-from agent3d_ros.scene.rooms import Layout
+from agent3d_ros.scene.rooms.layout import Layout
+from agent3d_ros.scene.rooms.layout_finder import find_layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 from agent3d_ros.settings import FusionSettings
-from agent3d_ros.tracking.deformation import Deformation
-from agent3d_ros.tracking.depth_maps import DepthMap
-from agent3d_ros.tracking.looks import Look
+from agent3d_ros.tracking.loop_closure.deformation import Deformation
+from agent3d_ros.tracking.registration.depth_maps import DepthMap
+from agent3d_ros.tracking.registration.depth_test import DepthTest
 
 CHANGED_VOXELS = 80  # a frame that clears this many shows a changed scene
 GROWN_SHARE, GROWN_VOXELS = 0.05, 20  # a block whose size has changed by this much is labelled again
@@ -129,7 +129,7 @@ class Mapper:
         depth = DepthMap.of(Frame(color, depth_m, camera, np.eye(4)))
         depth.agreement(depth, np.eye(4))
         depth.pull(depth, np.eye(4), np.eye(4), 1.0)
-        Look(View.of(Frame(color, depth_m, camera, np.eye(4)))).at(np.ones((1, 3)), np.ones((1, 3)), TUNING.large)
+        DepthTest(View.of(Frame(color, depth_m, camera, np.eye(4)))).at(np.ones((1, 3)), np.ones((1, 3)), TUNING.large)
         scratch.ground(np.zeros((0, 3)))
 
     def count_time_from(self, stamp_s: float) -> None:
@@ -357,7 +357,7 @@ class Mapper:
     ) -> None:
         views = {number: keyframes[number] for number in range(earlier, len(keyframes))}
         floors = self.floors() if stale else []
-        witnesses = Witnesses(keyframes[: max(self._fused_views, earlier)], self._objects.backdrop.geometry)
+        witnesses = VisibilityCheck(keyframes[: max(self._fused_views, earlier)], self._objects.backdrop.geometry)
         for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
             selection, labels = self._label(chunk, views, floors[chunk.storey])
             with self._draft(moves) as table:

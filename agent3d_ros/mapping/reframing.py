@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VoxelMap
-from agent3d_ros.mapping.moving_past import moved_rows, moved_waypoints
-from agent3d_ros.mapping.object_describer import ObjectDescriber
-from agent3d_ros.mapping.object_table import ObjectTable
-from agent3d_ros.mapping.selection import Instance
-from agent3d_ros.mapping.storeys import find_floors, occupancy_of
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.geometry.storeys import find_floors, occupancy_of
+from agent3d_ros.mapping.geometry.voxel_deformation import moved_rows, moved_waypoints
+from agent3d_ros.mapping.objects.describer import ObjectDescriber
+from agent3d_ros.mapping.objects.selection import Instance
+from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.scene.boxes import OrientedBox, rounded
-from agent3d_ros.scene.history import History, Likeness
-from agent3d_ros.scene.rooms import Layout, Room
+from agent3d_ros.scene.history import Appearance, History
+from agent3d_ros.scene.rooms.layout import Layout, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FloorSettings
-from agent3d_ros.tracking.deformation import Deformation
+from agent3d_ros.tracking.loop_closure.deformation import Deformation
 
 
 def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) -> SemanticMap:
@@ -95,6 +95,6 @@ class _Move:
         outline = tuple(map(self.place, old.outline))
         return replace(old, outline=outline, center=self.place(old.center), floor_z=old.floor_z + self.rise_m)
 
-    def _likeness(self, old: Likeness) -> Likeness:
+    def _likeness(self, old: Appearance) -> Appearance:
         footprint = np.array([self.place(corner) for corner in old.box.footprint])
         return replace(old, box=OrientedBox.on(footprint, old.box.center[2] + self.rise_m, old.box.size[2]))

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from agent3d_ros.mapping.changes.traces import is_sighting
 from agent3d_ros.mapping.keyframes import Keyframe
-from agent3d_ros.mapping.object_table import ObjectTable
-from agent3d_ros.mapping.selection import Instance
-from agent3d_ros.mapping.traces import is_sighting
+from agent3d_ros.mapping.objects.selection import Instance
+from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.scene.objects import Crop
-from agent3d_ros.tracking.looks import Look
+from agent3d_ros.tracking.registration.depth_test import DepthTest
 
 OWN_SHARE = 0.25  # an earlier view stays if no newer one shows this share of it
 MOST_MISSES = 2
@@ -40,7 +40,7 @@ def _with_a_kept_view(table: ObjectTable, number: int, keyframes: Sequence[Keyfr
     shown = {view: len(keyframes[view].view.shows(shape.points)[0]) for view in near}
     for view in sorted(near, key=lambda view: -shown[view])[:3]:
         box = keyframes[view].view.box_around(shape.points, least_share=0.4)
-        if box and is_sighting(shape.seen_by(Look(keyframes[view].view))):
+        if box and is_sighting(shape.seen_by(DepthTest(keyframes[view].view))):
             return replace(instance, views=(view,), crops=(Crop(view, tuple(np.round(box, 4).tolist())),))
     return instance
 
@@ -49,7 +49,7 @@ def withdraw_doubted(table: ObjectTable, keyframes: Sequence[Keyframe]) -> None:
     """What one round found, and the next ones saw again without finding it, was a mistake."""
     for number in sorted(table.history.doubted.keys() & table.established - table.found):
         shape = table.traces[number].shape
-        looks = (Look(each.view) for each in keyframes if shape.reaches(each.bounds))
+        looks = (DepthTest(each.view) for each in keyframes if shape.reaches(each.bounds))
         table.history.doubted[number] += any(is_sighting(shape.seen_by(look)) for look in looks)
         if table.history.doubted[number] >= MOST_MISSES:
             table.history.forget(number)

@@ -15,11 +15,11 @@ from mcp.server.stdio import stdio_server
 
 import agent3d_ros
 from agent3d_ros.core.errors import explain
-from agent3d_ros.core.pictures import to_jpeg
-from agent3d_ros.language.asking import Asker
+from agent3d_ros.core.geometry.pictures import to_jpeg
+from agent3d_ros.language.agent.tools import TOOLS, Arguments, EditArguments, Result, Tool, checked, run_tool
+from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.correcting import edit_in_words
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.tools import TOOLS, Arguments, EditArguments, Result, Tool, checked, run_tool
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 import trimesh
 
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.modelling.solids import Color, Solid
 from agent3d_ros.settings import SolidSettings
 

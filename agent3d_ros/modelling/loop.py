@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError, ReplyError
-from agent3d_ros.core.files import replace_file
-from agent3d_ros.core.pictures import to_jpeg
-from agent3d_ros.core.progress import track
+from agent3d_ros.core.files.reading import replace_file
+from agent3d_ros.core.geometry.pictures import to_jpeg
+from agent3d_ros.core.process.progress import track
 from agent3d_ros.modelling.openscad import Build, OpenScad
 from agent3d_ros.modelling.roles import Crew
-from agent3d_ros.modelling.runs import Attempt, Run, Wish, storable
+from agent3d_ros.modelling.runs import Attempt, ModellingRun, ModelRequest, storable
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.modelling.views import labelled_views, plain_view, sheet_of
 from agent3d_ros.settings import LoopSettings
@@ -35,7 +35,7 @@ class Strategy:
 class Loop:
     """Every attempt is stored as it ends, so a run that stops loses only the one under way."""
 
-    run: Run
+    run: ModellingRun
     folder: Path
     crew: Crew
     openscad: OpenScad
@@ -122,7 +122,7 @@ class Loop:
         """An edit of best.scad becomes the model to beat. So does the best, scored again, after new feedback."""
         run = self.run
         if feedback and feedback not in [wish.text for wish in run.wishes[-1:]]:
-            run.wishes.append(Wish(after_round=run.rounds, text=feedback))
+            run.wishes.append(ModelRequest(after_round=run.rounds, text=feedback))
             run.save(self.folder)
         if (code := run.edit_in(self.folder)) is not None:
             if not (build := self.openscad.build(code)).solid:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.modelling.solids import Color
 
 MOST_COLORS = 8

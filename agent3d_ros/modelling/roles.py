@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, SecretStr
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.modelling.programs import find_program
-from agent3d_ros.modelling.runs import Attempt, Run, storable
+from agent3d_ros.modelling.runs import Attempt, ModellingRun, storable
 from agent3d_ros.modelling.views import VIEWS
 from agent3d_ros.settings import EndpointSettings, JudgeSettings, RoleSettings
 from agent3d_ros.vlm.client import PROMPTS, Usage, Vlm
@@ -76,7 +76,7 @@ class Crew:
         role = self.roles["describer"]
         return storable(role.vlm.text(role.prompt(request=request), max_tokens=1500))
 
-    def write(self, run: Run, base: Attempt | None, setbacks: Sequence[Attempt], with_facts: bool) -> str:
+    def write(self, run: ModellingRun, base: Attempt | None, setbacks: Sequence[Attempt], with_facts: bool) -> str:
         """A first program, or a revision of `base`. `setbacks` are revisions of it that did no better."""
         if base is None:
             return self._code(run)
@@ -91,22 +91,22 @@ class Crew:
             setbacks=[" ".join([*attempt.complaints, attempt.feedback]).strip() for attempt in setbacks],
         )
 
-    def repair(self, run: Run, code: str, complaints: Sequence[str]) -> str:
+    def repair(self, run: ModellingRun, code: str, complaints: Sequence[str]) -> str:
         return self._code(run, code=code, complaints=complaints)
 
-    def critique(self, run: Run, pictures: Sequence[Array], measured: Attempt | None) -> Critique:
+    def critique(self, run: ModellingRun, pictures: Sequence[Array], measured: Attempt | None) -> Critique:
         role, lines = self.roles["critic"], measured.facts.lines() if measured and measured.facts else []
         perceived = measured.perceived if measured else ""
         prompt = role.prompt(**_brief(run), views=list(VIEWS)[: len(pictures)], facts=lines, perceived=perceived)
         said = role.vlm.structured(prompt, pictures, Critique)
         return Critique(feedback=storable(said.feedback), score=said.score)
 
-    def _code(self, run: Run, **given: Any) -> str:
+    def _code(self, run: ModellingRun, **given: Any) -> str:
         role, nothing = self.roles["coder"], dict.fromkeys(("code", "feedback", "complaints", "facts", "setbacks"), "")
         return storable(find_program(role.vlm.text(role.prompt(**_brief(run), **nothing | given), max_tokens=4000)))
 
 
-def _brief(run: Run) -> dict[str, Any]:
+def _brief(run: ModellingRun) -> dict[str, Any]:
     return {
         "request": run.request,
         "description": run.description,

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_text, replace_file
+from agent3d_ros.core.files.reading import read_text, replace_file
 from agent3d_ros.modelling.solids import UNPAINTED, Color, Facts, Solid
 
 FORMAT = 1
@@ -55,20 +55,20 @@ class Attempt(BaseModel):
             ) from error
 
 
-class Wish(BaseModel):
+class ModelRequest(BaseModel):
     """Feedback from the user."""
 
     after_round: int
     text: str
 
 
-class Run(BaseModel):
+class ModellingRun(BaseModel):
     format: int = FORMAT
     request: str
     mode: Literal["grounded", "paper"]
     description: str = ""
     attempts: list[Attempt] = []
-    wishes: list[Wish] = []
+    wishes: list[ModelRequest] = []
     exported: str = ""  # what best.scad held when it was last written, to tell an edit by
     models: dict[str, str] = {}
     tokens: dict[str, int] = {}
@@ -105,12 +105,12 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\r", "").replace("\ufeff", "")
 
 
-def load_run(folder: Path) -> Run:
+def load_run(folder: Path) -> ModellingRun:
     try:
         stored = json.loads((folder / "run.json").read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{folder} was written by a later release (format {stored['format']}). Update agent3d.")
-        return Run.model_validate(stored)
+        return ModellingRun.model_validate(stored)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{folder} is not a run of agent3d model, or its run.json is damaged. It is left as it is. "
@@ -119,7 +119,7 @@ def load_run(folder: Path) -> Run:
 
 
 @contextmanager
-def open_run(folder: Path, request: str, mode: Literal["grounded", "paper"]) -> Iterator[Run]:
+def open_run(folder: Path, request: str, mode: Literal["grounded", "paper"]) -> Iterator[ModellingRun]:
     """The run in `folder`, or a new one there, for this process alone. An empty request means the stored one."""
     request = " ".join(storable(request).split())
     _resumed(folder, request, mode)  # a folder that is not ours does not even get a lock
@@ -136,16 +136,16 @@ def open_run(folder: Path, request: str, mode: Literal["grounded", "paper"]) -> 
         yield run
 
 
-def _resumed(folder: Path, request: str, mode: Literal["grounded", "paper"]) -> Run:
+def _resumed(folder: Path, request: str, mode: Literal["grounded", "paper"]) -> ModellingRun:
     if not folder.exists() or (folder.is_dir() and all(path.name == _LOCK for path in folder.iterdir())):
         if not request:
             raise InputError(f'{folder} holds no run to resume. Say what to make: agent3d model "a desk lamp" -o DIR')
-        return Run(request=request, mode=mode)
+        return ModellingRun(request=request, mode=mode)
     run = load_run(folder)
     if (request or run.request, mode) == (run.request, run.mode):
         return run
     if not run.attempts:
-        return Run(request=request or run.request, mode=mode)
+        return ModellingRun(request=request or run.request, mode=mode)
     raise InputError(
         f"{folder} holds a run for '{run.request}' with --mode {run.mode}. To resume it, give the same, and ask for "
         "changes with --feedback. For another object, name a new folder."

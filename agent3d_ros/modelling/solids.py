@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import trimesh
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.sources.mesh import Mesh, merge
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.sources.scans.mesh import Mesh, merge
 
 Color = tuple[float, float, float]
 UNPAINTED: Color = (0.68, 0.45, 0.26)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import draw_tag
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import draw_tag
 from agent3d_ros.modelling.solids import Solid
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 
 SIDE, PLAIN_SIDE = 640, 448
 LIFT = 0.7  # a power that lightens dark colours, whose shading would be lost

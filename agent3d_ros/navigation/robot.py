@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.geometry.camera import Array, Frame
 
 if TYPE_CHECKING:
-    from agent3d_ros.navigation.safety_gate import SafetyGate
+    from agent3d_ros.navigation.safety.gate import SafetyGate
 
 
 class GoalNotReached(Agent3DError):

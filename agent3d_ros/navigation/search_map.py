@@ -2,17 +2,17 @@
 
 from typing import Protocol
 
-from agent3d_ros.core.camera import Array, Frame
-from agent3d_ros.core.floors import Floor
-from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.core.view import View
-from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.floors import Floor
+from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
-class Fused(Protocol):
+class IntegratedFrame(Protocol):
     @property
     def view(self) -> View: ...
 
@@ -29,7 +29,7 @@ class SearchMap(Protocol):
     @property
     def frames_used(self) -> int: ...
 
-    def integrate(self, frame: Frame) -> Fused: ...
+    def integrate(self, frame: Frame) -> IntegratedFrame: ...
 
     def observe(self, view: View) -> Observation: ...
 

@@ -13,9 +13,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from agent3d_ros.action import FindObject
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.nodes.dds import use_large_buffers
-from agent3d_ros.nodes.map_input import MapInput
-from agent3d_ros.nodes.running import Agent3DNode
+from agent3d_ros.nodes.common.dds import use_large_buffers
+from agent3d_ros.nodes.common.node import Agent3DNode
+from agent3d_ros.nodes.inputs.map_replica import MapInput
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 

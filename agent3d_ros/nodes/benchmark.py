@@ -12,13 +12,13 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import PointCloud2
 
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.progress import track
+from agent3d_ros.core.process.progress import track
 from agent3d_ros.evaluation.machine import hardware
 from agent3d_ros.evaluation.tour import RATE_HZ, camera_messages, render_lap
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.nodes.dds import use_large_buffers
-from agent3d_ros.nodes.processes import keep_to_this_machine, running
-from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.nodes.common.dds import use_large_buffers
+from agent3d_ros.nodes.common.processes import keep_to_this_machine, running
+from agent3d_ros.nodes.common.topics import LATCHED, to_ros
 
 WINDOW_S = 5
 

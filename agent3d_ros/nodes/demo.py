@@ -7,7 +7,7 @@ import rclpy
 from rclpy.action import ActionClient
 
 from agent3d_ros.action import Explore
-from agent3d_ros.nodes.processes import keep_to_this_machine, running
+from agent3d_ros.nodes.common.processes import keep_to_this_machine, running
 
 
 def main(folder: str) -> int:

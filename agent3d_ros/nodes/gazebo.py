@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.map_sources import open_as_scan
-from agent3d_ros.app.simulators import own_world
-from agent3d_ros.core import poses
+from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.robot.simulators import own_world
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.nodes.running import Agent3DNode, spin
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.simulator import MOUNT, publish_fixed_frames
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import has_faults
@@ -18,7 +18,7 @@ from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import write_world
 
 
-class Gazebo(Agent3DNode):
+class GazeboNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("gazebo", *NODE_SETTINGS["simulator"])
         settings, gazebo, self._stack = self.settings, find_gazebo(bindings=False), ExitStack()
@@ -45,7 +45,7 @@ class Gazebo(Agent3DNode):
 
 
 def main() -> None:
-    spin(Gazebo)
+    spin(GazeboNode)
 
 
 if __name__ == "__main__":

@@ -15,18 +15,18 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
-from agent3d_ros.app.live import LiveMapper
-from agent3d_ros.app.live_poses import Listener
-from agent3d_ros.app.shared_models import run_model
+from agent3d_ros.app.live.live_mapper import LiveMapper
+from agent3d_ros.app.live.poses import Listener
+from agent3d_ros.app.live.remote_models import run_model
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import doubt_of, locate
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.nodes.camera_input import CameraInput
-from agent3d_ros.nodes.map_output import MapOutput, object_fields
-from agent3d_ros.nodes.pose_output import PoseOutput
-from agent3d_ros.nodes.running import Agent3DNode, spin
-from agent3d_ros.nodes.scene_output import SceneOutput
-from agent3d_ros.nodes.topics import LATCHED, listen_to_tf, to_ros
+from agent3d_ros.nodes.common.node import Agent3DNode, spin
+from agent3d_ros.nodes.common.topics import LATCHED, listen_to_tf, to_ros
+from agent3d_ros.nodes.inputs.camera import CameraInput
+from agent3d_ros.nodes.outputs.map_topics import MapOutput, object_fields
+from agent3d_ros.nodes.outputs.pose_transforms import PoseOutput
+from agent3d_ros.nodes.outputs.scene_topics import SceneOutput
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS, all_cameras

@@ -10,20 +10,20 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
 from agent3d_ros.action import Do, Explore, FindObject
-from agent3d_ros.app.map_sources import open_as_scan
+from agent3d_ros.app.assembly.map_sources import open_as_scan
 from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.core.limits import MAX_VIEWS
-from agent3d_ros.language.orders import calls_off, is_stop
+from agent3d_ros.language.parsing.orders import calls_off, is_stop
 from agent3d_ros.navigation.robot import BlindStart, Cancelled, GoalNotReached, PoseJumped, StaleSensors, Stuck
-from agent3d_ros.nodes.actions import serve_action
-from agent3d_ros.nodes.exploration import Exploration
-from agent3d_ros.nodes.map_input import MapInput
-from agent3d_ros.nodes.robot_goals import RobotGoals
-from agent3d_ros.nodes.robot_link import NotFused, RobotLink
-from agent3d_ros.nodes.ros_robot import RosRobot
-from agent3d_ros.nodes.running import Agent3DNode, spin
-from agent3d_ros.nodes.sensor_monitor import NotReady, SensorMonitor
-from agent3d_ros.nodes.topics import LATCHED
+from agent3d_ros.nodes.common.node import Agent3DNode, spin
+from agent3d_ros.nodes.common.topics import LATCHED
+from agent3d_ros.nodes.drivers.ros_robot import RosRobot
+from agent3d_ros.nodes.goals.actions import serve_action
+from agent3d_ros.nodes.goals.exploration import Exploration
+from agent3d_ros.nodes.goals.robot_goals import RobotGoals
+from agent3d_ros.nodes.inputs.map_replica import MapInput
+from agent3d_ros.nodes.inputs.robot_link import NotFused, RobotLink
+from agent3d_ros.nodes.inputs.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.settings import NODE_SETTINGS, Settings
 from agent3d_ros.vlm.client import Vlm
 
@@ -44,7 +44,7 @@ _CODES = {
 }
 
 
-class Planner(Agent3DNode):
+class PlannerNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
@@ -171,7 +171,7 @@ class Planner(Agent3DNode):
 
 def main() -> None:
     sys.setswitchinterval(0.001)  # poses must keep coming in while a search thinks
-    spin(Planner)
+    spin(PlannerNode)
 
 
 if __name__ == "__main__":

@@ -10,16 +10,16 @@ import numpy as np
 
 from agent3d_ros.action import Ask, Chat, Describe, Plan
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.core import poses
 from agent3d_ros.core.errors import InputError, VlmError, explain
-from agent3d_ros.core.transforms import NoTransform
-from agent3d_ros.language.answers import Answer
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.transforms import NoTransform
+from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.language.chatting import MEMORY, Conversation
-from agent3d_ros.nodes.actions import serve_action
-from agent3d_ros.nodes.map_input import MapInput, NoMap
-from agent3d_ros.nodes.map_output import object_fields
-from agent3d_ros.nodes.running import Agent3DNode, spin
-from agent3d_ros.nodes.topics import listen_to_tf, to_ros
+from agent3d_ros.nodes.common.node import Agent3DNode, spin
+from agent3d_ros.nodes.common.topics import listen_to_tf, to_ros
+from agent3d_ros.nodes.goals.actions import serve_action
+from agent3d_ros.nodes.inputs.map_replica import MapInput, NoMap
+from agent3d_ros.nodes.outputs.map_topics import object_fields
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.storage.exports import messages

@@ -11,14 +11,14 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.app.simulators import laser_in, timed_robot, walkable_floor
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
+from agent3d_ros.app.robot.simulators import laser_in, timed_robot, walkable_floor
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.core.transforms import frame_of, pose_of
-from agent3d_ros.navigation.laser import Sweep
-from agent3d_ros.nodes.running import Agent3DNode, spin
-from agent3d_ros.nodes.topics import LATCHED, AdaptiveSubscription, to_ros
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.transforms import frame_of, pose_of
+from agent3d_ros.navigation.safety.laser import Sweep
+from agent3d_ros.nodes.common.node import Agent3DNode, spin
+from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, to_ros
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
@@ -28,7 +28,7 @@ MOUNT, LASER = "camera_link", "laser"
 Edge = tuple[str, str, Array]  # parent, child, parent_from_child
 
 
-class Simulator(Agent3DNode):
+class SimulatorNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("simulator", *NODE_SETTINGS["simulator"])
         settings, source, self._stack = self.settings, self.settings.source or "demo", ExitStack()
@@ -174,7 +174,7 @@ def _transforms(edges: list[Edge], stamp_s: float) -> TFMessage:
 
 
 def main() -> None:
-    spin(Simulator)
+    spin(SimulatorNode)
 
 
 if __name__ == "__main__":

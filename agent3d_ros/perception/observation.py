@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.spill import Spillable
-from agent3d_ros.core.view import View
+from agent3d_ros.core.files.spill import Spillable
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import View
 
 _NOTHING = np.zeros((0, 0), np.float32)
 # For each region: the view's detection that it is part of, or -1. `kind` is the detector's class, or empty for depth's.

@@ -6,20 +6,20 @@ from functools import lru_cache
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import Box, box_of, crop
-from agent3d_ros.core.progress import Stopwatch
-from agent3d_ros.core.view import View
-from agent3d_ros.perception.detection import DetectedBox, Detector, DetectorEvidence
-from agent3d_ros.perception.detr import DetrDetector
-from agent3d_ros.perception.labellers import EmbeddingLabeller
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import Box, box_of, crop
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process.progress import Stopwatch
+from agent3d_ros.perception.detectors.detector import DetectedBox, Detector, DetectorEvidence
+from agent3d_ros.perception.detectors.detr import DetrDetector
+from agent3d_ros.perception.embedders.siglip import ImageEmbedder
+from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.people import with_people_blurred
-from agent3d_ros.perception.proposals import Cut, with_things
-from agent3d_ros.perception.sam import Segmenter
-from agent3d_ros.perception.siglip import ImageEmbedder
-from agent3d_ros.perception.supports import Supports
-from agent3d_ros.runtimes.runtime import Runtime
+from agent3d_ros.perception.runtimes.runtime import Runtime
+from agent3d_ros.perception.segmenters.proposals import Cut, with_things
+from agent3d_ros.perception.segmenters.sam import Segmenter
+from agent3d_ros.perception.segmenters.supports import Supports
 from agent3d_ros.settings import LabellingSettings
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from agent3d_ros.core.pictures import Box, to_jpeg
-from agent3d_ros.core.spill import Spillable
-from agent3d_ros.core.view import View
+from agent3d_ros.core.files.spill import Spillable
+from agent3d_ros.core.geometry.pictures import Box, to_jpeg
+from agent3d_ros.core.geometry.view import View
 
 MARGIN = 0.08  # of a box's side, since a detector's box may cut through a head
 CELLS = 5  # across the shorter side. Nothing finer than that is left.

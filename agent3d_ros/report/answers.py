@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.folders import Draft, drafting
-from agent3d_ros.language.answers import Answer
+from agent3d_ros.core.files.atomic import Draft, drafting
+from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.report.map_report import TEMPLATES
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from agent3d_ros.core.pictures import jpeg_url, palette
+from agent3d_ros.core.geometry.pictures import jpeg_url, palette
 from agent3d_ros.report.changes import change_rows
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.page_data import page_data

@@ -3,11 +3,11 @@
 import base64
 from pathlib import Path
 
-from agent3d_ros.modelling.runs import Run
+from agent3d_ros.modelling.runs import ModellingRun
 from agent3d_ros.report.map_report import TEMPLATES
 
 
-def render_model_report(run: Run, folder: Path, whole_page: bool = True) -> str:
+def render_model_report(run: ModellingRun, folder: Path, whole_page: bool = True) -> str:
     pictures = {
         attempt.number: "data:image/jpeg;base64," + base64.b64encode(file.read_bytes()).decode()
         for attempt in run.attempts

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import palette
-from agent3d_ros.core.trajectory import outline
-from agent3d_ros.core.voxel_map import vectors
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import palette
+from agent3d_ros.core.geometry.trajectory import outline
+from agent3d_ros.core.geometry.voxel_map import vectors
 from agent3d_ros.report.changes import places_in_words
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.photos import chosen_views, photo_of
 from agent3d_ros.scene.history import time_in_words
-from agent3d_ros.scene.kinds import Kinds
 from agent3d_ros.scene.objects import Crop, MapObject
+from agent3d_ros.scene.queries.kinds import Kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_POINTS = 300_000

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from agent3d_ros.core import voxels
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import crop, data_url, shrunk
-from agent3d_ros.core.view import View
-from agent3d_ros.core.voxel_map import blocks_of
-from agent3d_ros.perception.marks import commonest_labels, draw_labels
+from agent3d_ros.core.geometry import voxels
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import crop, data_url, shrunk
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.voxel_map import blocks_of
+from agent3d_ros.perception.labellers.marks import commonest_labels, draw_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.scene.objects import Crop, MapObject

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.pictures import data_url, shrunk
-from agent3d_ros.core.view import View
-from agent3d_ros.navigation.errands import StepResult
-from agent3d_ros.navigation.search import SearchResult
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.pictures import data_url, shrunk
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.navigation.search.loop import SearchResult
+from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.report.map_report import TEMPLATES
 from agent3d_ros.viewpoints.bev import Bev
 

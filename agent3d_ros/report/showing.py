@@ -1,6 +1,6 @@
 """The files of a map that are made from its current revision: the report, and the marks on the answers."""
 
-from agent3d_ros.core.folders import Draft
+from agent3d_ros.core.files.atomic import Draft
 from agent3d_ros.report.answers import ANSWERS, mark_answers, read_page
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.semantic_map import SemanticMap

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 
 Triple = tuple[float, float, float]
 MOST_POINTS = 1500  # that the turn is chosen on

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 
-from agent3d_ros.scene.relations import Relations
+from agent3d_ros.scene.queries.relations import Relations
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
-class Link(NamedTuple):
+class GraphEdge(NamedTuple):
     """Between two objects' ids. "next to" holds both ways, and is listed once."""
 
     subject: int
@@ -15,13 +15,13 @@ class Link(NamedTuple):
     object: int
 
 
-def relations_of(built: SemanticMap) -> list[Link]:
+def relations_of(built: SemanticMap) -> list[GraphEdge]:
     relations, found = Relations(built), set()
     for thing in built.objects:
-        found |= {Link(thing.id, "on", thing.on)} if thing.on is not None else set()
-        found |= {Link(thing.id, "inside", thing.inside)} if thing.inside is not None else set()
+        found |= {GraphEdge(thing.id, "on", thing.on)} if thing.on is not None else set()
+        found |= {GraphEdge(thing.id, "inside", thing.inside)} if thing.inside is not None else set()
         for other in relations.related("next to", thing):
-            found.add(Link(min(thing.id, other.id), "next to", max(thing.id, other.id)))
+            found.add(GraphEdge(min(thing.id, other.id), "next to", max(thing.id, other.id)))
     return sorted(found)
 
 

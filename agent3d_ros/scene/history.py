@@ -44,7 +44,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Appearance:
     """Enough of an object to know it again. `label` is its likeliest one."""
 
     label: str
@@ -66,8 +66,8 @@ class History:
 
     changes: list[Change] = field(default_factory=list)
     sightings: dict[int, tuple[Sighting, ...]] = field(default_factory=dict)
-    gone: dict[int, Likeness] = field(default_factory=dict)
-    removed: dict[int, Likeness] = field(default_factory=dict)
+    gone: dict[int, Appearance] = field(default_factory=dict)
+    removed: dict[int, Appearance] = field(default_factory=dict)
     merged: dict[int, int] = field(default_factory=dict)
     doubted: dict[int, int] = field(default_factory=dict)
     added_labels: list[str] = field(default_factory=list)

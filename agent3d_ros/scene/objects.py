@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import Box
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.scene.boxes import OrientedBox, body_of, rounded
 
 MIN_VOXELS = 8

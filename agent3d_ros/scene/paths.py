@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.ndimage import binary_dilation, distance_transform_edt, label
 from scipy.sparse.csgraph import dijkstra
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import FREE, RESOLUTION_M, UNKNOWN, Occupancy
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M, UNKNOWN, Occupancy
 
 BAN_COMFORT_M = 0.3  # that a path keeps off forbidden cells, where that costs little
 LEAST_WAY_OUT = 0.25  # of the largest stretch of allowed floor. A smaller one is a nook.

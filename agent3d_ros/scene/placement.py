@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.objects import MapObject
 

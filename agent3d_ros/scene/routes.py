@@ -9,13 +9,13 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.occupancy import FREE, OCCUPIED, Occupancy
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m, most_open_spot
-from agent3d_ros.scene.relations import Relations
-from agent3d_ros.scene.rooms import Room, Spot
+from agent3d_ros.scene.queries.relations import Relations
+from agent3d_ros.scene.rooms.layout import Room, Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 ARM_M = 1.2  # farther from the object than this, a pose is not at it

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.core.trajectory import WAYPOINT
-from agent3d_ros.core.voxel_map import VoxelMap, taken, vectors
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import storey_of
+from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.core.geometry.trajectory import WAYPOINT
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.history import Change, History, Likeness, Sighting
+from agent3d_ros.scene.history import Appearance, Change, History, Sighting
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms import Doorway, Layout, Room
+from agent3d_ros.scene.rooms.layout import Doorway, Layout, Room
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class SemanticMap:
 
     @property
     def has_edits(self) -> bool:
-        things: list[MapObject | Likeness] = [*self.objects, *self.history.gone.values()]
+        things: list[MapObject | Appearance] = [*self.objects, *self.history.gone.values()]
         rooms = (*self.layout.rooms, *self.layout.lapsed)
         has_words = any(thing.name or thing.corrected for thing in things) or any(room.name for room in rooms)
         return bool(has_words or self.history.removed or self.history.merged)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_yaml_as_text
+from agent3d_ros.core.files.reading import read_yaml_as_text
 from agent3d_ros.settings.mapping import (
     BatchSettings,
     EndpointSettings,

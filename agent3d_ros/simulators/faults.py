@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.settings import FaultSettings
 from agent3d_ros.simulators.hazards import Hazard
 from agent3d_ros.simulators.laser import SimulatedLaser

@@ -17,15 +17,15 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Frame
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.navigation.follower import STILL, Velocity
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Frame
+from agent3d_ros.navigation.motion.follower import STILL, Velocity
 from agent3d_ros.navigation.robot import StaleSensors
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import STEP_S, cameras, write_world
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.sources.streams.images import to_metres
 
 PATIENCE_S = 300.0  # a large world loads slowly, and shaders compile at the first picture

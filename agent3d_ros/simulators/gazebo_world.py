@@ -7,14 +7,14 @@ from xml.etree.ElementTree import Element, SubElement
 
 import jinja2
 
-from agent3d_ros.core.camera import Intrinsics
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.core.geometry.camera import Intrinsics
+from agent3d_ros.navigation.motion.follower import yaw_of
 from agent3d_ros.settings import CameraSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
 from agent3d_ros.simulators.mesh_robot import DOWN_RAD, FLOOR_CAMERA, GATE_CAMERA, SEARCH_CAMERA
 from agent3d_ros.simulators.scene_truth import place_robot
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.storage.exports.world import export_world
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 
 # Habitat reads a GLB scene as having z up and y in front, so the map frame is the file's own.
 MAP_FROM_HABITAT = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.navigation.follower import PathFollower, Velocity, yaw_of
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.navigation.motion.follower import PathFollower, Velocity, yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached, Stuck
 from agent3d_ros.scene.paths import short_of
 from agent3d_ros.settings import SimulatedRobotSettings
@@ -24,8 +24,8 @@ from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_m
 from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA
 from agent3d_ros.simulators.scene_truth import parse_start, place_robot
 from agent3d_ros.simulators.simulated_robot import TICK_S
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.storage.exports.textured import textured_parts
 
 log = logging.getLogger(__name__)

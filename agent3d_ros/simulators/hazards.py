@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import FREE, Occupancy
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import FREE, Occupancy
 from agent3d_ros.settings import FaultSettings
 
 AFTER_M = (0.5, 2.5)  # of driving

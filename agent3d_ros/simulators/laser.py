@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.navigation.laser import Sweep
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.simulators.people import BODY
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 
 RAYS = 360
 LEAST_M, MOST_M = 0.12, 8.0

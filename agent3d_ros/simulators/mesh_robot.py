@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.occupancy import FREE
-from agent3d_ros.navigation.floor_evidence import spots_around
-from agent3d_ros.navigation.follower import Velocity, yaw_of
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.geometry.occupancy import FREE
+from agent3d_ros.navigation.motion.follower import Velocity, yaw_of
+from agent3d_ros.navigation.safety.floor_evidence import spots_around
 from agent3d_ros.scene.paths import GridPlanner, short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.scene_truth import place_robot
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 
 SEARCH_CAMERA = CAMERA.resized(480, 360)  # for the simulators that draw slowly

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array, Frame
-from agent3d_ros.core.occupancy import Occupancy
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
 
 RADIUS_M = 0.24

@@ -5,16 +5,16 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.occupancy import FREE
-from agent3d_ros.mapping.occupancy import scan_floor, scan_occupancy
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import storey_of
+from agent3d_ros.core.geometry.occupancy import FREE
+from agent3d_ros.mapping.geometry.occupancy import scan_floor, scan_occupancy
 from agent3d_ros.scene.paths import most_open_spot
 from agent3d_ros.settings import FloorSettings, SimulatedRobotSettings
-from agent3d_ros.sources.renderer import Renderer
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.renderer import Renderer
+from agent3d_ros.sources.scans.scan import Scan
 
 
 class SceneTruth:

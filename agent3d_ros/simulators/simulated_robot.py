@@ -5,13 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array, Frame
-from agent3d_ros.core.occupancy import Occupancy
-from agent3d_ros.navigation.follower import STILL, PathFollower, Velocity, own_agility
-from agent3d_ros.navigation.pose_jumps import Pose
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.navigation.motion.follower import STILL, PathFollower, Velocity, own_agility
 from agent3d_ros.navigation.robot import GoalNotReached, Sensed, StaleSensors, Stuck
-from agent3d_ros.navigation.safety_gate import SafetyGate
-from agent3d_ros.navigation.watchdog import FRESH_CAMERA_S, FRESH_LASER_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
+from agent3d_ros.navigation.safety.gate import SafetyGate
+from agent3d_ros.navigation.safety.pose_jumps import Pose
+from agent3d_ros.navigation.safety.watchdog import FRESH_CAMERA_S, FRESH_LASER_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
 from agent3d_ros.scene.paths import short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.faults import Faults

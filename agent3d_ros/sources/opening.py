@@ -6,15 +6,15 @@ import numpy as np
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import ReadingSettings
-from agent3d_ros.sources import scans
 from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.bags.storage import Bag, bag_files
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.folders.layouts import open_frame_folder
 from agent3d_ros.sources.footage import Footage
 from agent3d_ros.sources.other_forms import refuse_by_name
-from agent3d_ros.sources.placing import with_placed
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans import scan as scans
+from agent3d_ros.sources.scans.placing import with_placed
+from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.sources.worlds.gazebo_worlds import find_world, load_world
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.sources.mesh_sizes import gltf_document, header_of
+from agent3d_ros.sources.scans.mesh_sizes import gltf_document, header_of
 
 _CLOUD = (
     "Save it as PLY with its colours, as CloudCompare does: CloudCompare -SILENT -O FILE -C_EXPORT_FMT PLY -SAVE_CLOUDS"

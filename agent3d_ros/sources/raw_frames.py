@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Intrinsics
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.recording import Capture
 from agent3d_ros.sources.streams.calibration import Calibration, align, check_range

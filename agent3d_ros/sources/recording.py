@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
 
 
 class Unusable(ValueError):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.recording import Capture, Drops
 
 LEAST_LEAP = np.array([0.5, math.radians(45)])  # metres and radians, from one frame to the next

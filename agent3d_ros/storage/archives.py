@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_EXPANSION, unpacked_limit
 
 

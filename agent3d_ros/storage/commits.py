@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.folders import Draft
+from agent3d_ros.core.files.atomic import Draft
 from agent3d_ros.storage.map_files import DAMAGE, REPORT
 from agent3d_ros.storage.map_folder import MapFolder
 from agent3d_ros.storage.revision_log import LOG, Contents

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.voxel_map import VOXEL_M
-from agent3d_ros.perception.labellers import from_cosines
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M
+from agent3d_ros.perception.labellers.embedding import from_cosines
 from agent3d_ros.storage.records import Json
 
 

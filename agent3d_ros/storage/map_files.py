@@ -13,11 +13,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.folders import is_inside
-from agent3d_ros.core.spill import SpillFile
-from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.core.files.atomic import is_inside
+from agent3d_ros.core.files.spill import SpillFile
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.streams.images import picture_size

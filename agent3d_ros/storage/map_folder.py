@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.folders import is_inside, settle
+from agent3d_ros.core.files.atomic import is_inside, settle
 from agent3d_ros.scene.placement import Placement
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, MapReader, damaged, files_in, read_manifest
@@ -146,7 +146,7 @@ def _while_still(folder: Path, read: Callable[[MapFolder], T]) -> T:
 
 def _with_relations(stored: SemanticMap) -> SemanticMap:
     """For a map from a release that knew none."""
-    from agent3d_ros.scene.layout import find_layout  # Numba is slow to import, and other maps need none
+    from agent3d_ros.scene.rooms.layout_finder import find_layout  # Numba is slow to import, and other maps need none
 
     placed = replace(stored, objects=Placement().placed(stored.objects, stored.label_set, stored.points_of))
     return placed.with_layout(find_layout(placed))

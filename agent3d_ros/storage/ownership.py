@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.progress import note
+from agent3d_ros.core.process.progress import note
 
 KEPT = ".kept-by-a-mapper"  # an empty folder. It counts only while the lock is held.
 POLL_S = 0.05

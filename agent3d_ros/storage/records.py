@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
-from agent3d_ros.core.spill import Spillable
-from agent3d_ros.core.trajectory import WAYPOINT
-from agent3d_ros.core.view import NO_PHOTO, View
-from agent3d_ros.core.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL_M, VoxelMap, vectors
+from agent3d_ros.core.files.spill import Spillable
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.core.geometry.trajectory import WAYPOINT
+from agent3d_ros.core.geometry.view import NO_PHOTO, View
+from agent3d_ros.core.geometry.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL_M, VoxelMap, vectors
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.history import History
 from agent3d_ros.scene.objects import Crop, MapObject
-from agent3d_ros.scene.rooms import Layout
+from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 
 Json = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import zstandard
 
-from agent3d_ros.core.folders import Draft
+from agent3d_ros.core.files.atomic import Draft
 
 SHELF = "revisions"
 WINDOW_BYTES, MARGIN_BYTES = 1 << 18, 1 << 15  # a window is compressed with its counterpart as the dictionary
@@ -21,7 +21,7 @@ _LENGTH = struct.Struct("<I")
 Files = Mapping[str, str]  # checksums by file name
 
 
-class Entry(NamedTuple):
+class ShelfEntry(NamedTuple):
     name: str
     base: str | None = None
     is_packed: bool = False
@@ -43,7 +43,7 @@ class Shelf:
         self.current = {checksum: name for name, checksum in current.items()}
         names = (path.name for path in (folder / SHELF).glob("*"))
         self.entries = {
-            match["checksum"]: Entry(f"{SHELF}/{match[0]}", match["base"], bool(match["packed"]))
+            match["checksum"]: ShelfEntry(f"{SHELF}/{match[0]}", match["base"], bool(match["packed"]))
             for match in filter(None, map(_ENTRY.fullmatch, names))
         }
 
@@ -51,7 +51,7 @@ class Shelf:
         return checksum in self.current or checksum in self.entries
 
     def read(self, checksum: str) -> bytes:
-        differences: list[Entry] = []
+        differences: list[ShelfEntry] = []
         link: str | None = checksum
         while link and (entry := self._entry(link)).is_packed and len(differences) <= len(self.entries):
             differences.append(entry)
@@ -79,13 +79,13 @@ class Shelf:
     def put(self, draft: Draft, checksum: str, content: bytes, successor: tuple[str, bytes] | None = None) -> None:
         """`successor` is the checksum and content of a like file, which must then be kept for this one's sake."""
         base, base_content = successor or (None, b"")
-        entry = Entry(f"{SHELF}/{'.'.join(filter(None, (checksum, base)))}.zst", base, True)
+        entry = ShelfEntry(f"{SHELF}/{'.'.join(filter(None, (checksum, base)))}.zst", base, True)
         draft.write(entry.name, b"".join(_difference(content, base_content)))
         self.entries[checksum] = entry
 
     def put_as_it_is(self, draft: Draft, checksum: str, content: bytes | None = None) -> None:
         """With no `content`, it is that of one of the folder's files."""
-        self.entries[checksum] = entry = Entry(f"{SHELF}/{checksum}")
+        self.entries[checksum] = entry = ShelfEntry(f"{SHELF}/{checksum}")
         if content is None:
             draft.link(entry.name, self.current[checksum])
         else:
@@ -100,10 +100,10 @@ class Shelf:
             waiting = set(filter(None, bases)) - in_folder - needed
         return needed
 
-    def _entry(self, checksum: str) -> Entry:
+    def _entry(self, checksum: str) -> ShelfEntry:
         if checksum not in self:
             raise ValueError(f"{SHELF}/{checksum} is missing")
-        return Entry(self.current[checksum]) if checksum in self.current else self.entries[checksum]
+        return ShelfEntry(self.current[checksum]) if checksum in self.current else self.entries[checksum]
 
 
 def _dictionary(base: bytes, start: int) -> zstandard.ZstdCompressionDict | None:

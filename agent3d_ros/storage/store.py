@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.core.folders import WORKSPACE, Draft, drafting
+from agent3d_ros.core.files.atomic import WORKSPACE, Draft, drafting
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.archives import zipped
@@ -29,7 +29,7 @@ Show = Callable[[Draft, SemanticMap, bool], None]
 
 
 @dataclass(frozen=True)
-class Step:
+class RevisionStep:
     """What makes a revision. One that `amends` takes the head's place, so that a mapper's many saves are one step."""
 
     kind: Kind
@@ -56,7 +56,7 @@ class MapStore:
         version_of(self.path)  # which finishes a save that was cut short
         return MapFolder(self.path)
 
-    def commit(self, built: SemanticMap, step: Step, parent: int | None) -> SemanticMap:
+    def commit(self, built: SemanticMap, step: RevisionStep, parent: int | None) -> SemanticMap:
         """`parent` is the revision that `built` carries on from. With None, it replaces whatever is there."""
         with self._committing(bool(step.edits)) as (folder, commit, draft):
             if parent is None and folder.files:
@@ -74,7 +74,7 @@ class MapStore:
             commit.finish()
         return built
 
-    def append(self, stored: SemanticMap, built: SemanticMap, step: Step) -> SemanticMap:
+    def append(self, stored: SemanticMap, built: SemanticMap, step: RevisionStep) -> SemanticMap:
         """As `commit`, with only what differs from the head `stored`, as one more entry of the journal."""
         with self._committing(False) as (folder, commit, draft):
             commit.put_again(folder.files)
@@ -172,7 +172,7 @@ def _as_stored(built: SemanticMap, revision: int) -> SemanticMap:
     return replace(built if built.provenance.has_photos else built.without_photos(), revision=revision)
 
 
-def _add_revision(folder: MapFolder, step: Step, parent: int | None) -> int:
+def _add_revision(folder: MapFolder, step: RevisionStep, parent: int | None) -> int:
     revisions, head = folder.log, folder.log.head
     if head and parent not in (None, head):
         raise Agent3DError(

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.spill import SpillFile
-from agent3d_ros.core.trajectory import WAYPOINT
-from agent3d_ros.core.voxel_map import VoxelMap, joined, taken
+from agent3d_ros.core.files.spill import SpillFile
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.trajectory import WAYPOINT
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.spill import Spillable, SpillFile
-from agent3d_ros.core.view import NO_PHOTO
+from agent3d_ros.core.files.spill import Spillable, SpillFile
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import NO_PHOTO
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.storage import records
 from agent3d_ros.storage.archives import unpacked

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.surfaces import walls_of
-from agent3d_ros.core.voxel_map import VoxelMap, vectors
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import storey_of
+from agent3d_ros.core.geometry.surfaces import walls_of
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, vectors
+from agent3d_ros.sources.scans.renderer import Renderer
 
 LONG_SIDE_PX = 840
 CUT_HEIGHT_M = 1.95  # below door lintels, so that doorways show as gaps

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.view import View
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.supports import Supports
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.perception.segmenters.supports import Supports
+from agent3d_ros.sources.scans.renderer import Renderer
 
 CLOSE_CAMERA = Intrinsics.from_fov(640, 480, 60)
 CLOSE_SHARE = 0.4  # the most close views, as a share of the others

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.occupancy import OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.survey import Rig, Survey, Viewpoint, spread
 

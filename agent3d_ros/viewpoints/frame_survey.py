@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core import voxels
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.coverage import CELL_M
-from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.core.geometry import voxels
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import storey_of
+from agent3d_ros.core.geometry.view_quality import CELL_M
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.survey import Survey, Viewpoint
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.floors import storey_of_camera
-from agent3d_ros.core.pictures import BLACK, WHITE, draw_tag
-from agent3d_ros.core.poses import heading
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import storey_of_camera
+from agent3d_ros.core.geometry.pictures import BLACK, WHITE, draw_tag
+from agent3d_ros.core.geometry.poses import heading
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.viewpoints.bev import Bev
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core import poses, surfaces, voxels
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.coverage import CELL_M, worth_at
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.floors import storey_of
-from agent3d_ros.core.progress import track
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.core.geometry import poses, surfaces, voxels
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.floors import storey_of
+from agent3d_ros.core.geometry.view_quality import CELL_M, worth_at
+from agent3d_ros.core.process.progress import track
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.viewpoints.bev import Bev
 from agent3d_ros.viewpoints.survey import Rig, Survey, Viewpoint, spread
 

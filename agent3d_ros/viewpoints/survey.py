@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.coverage import CELL_M, REPEAT_WORTH
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.view_quality import CELL_M, REPEAT_WORTH
 from agent3d_ros.viewpoints.bev import Bev
 
 LARGE_M = 12.0  # a grid over a longer place is too coarse to stand a camera by

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.pictures import BLACK, draw_tag
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import BLACK, draw_tag
 from agent3d_ros.viewpoints.bev import Bev
 
 SIDE_PX = 640

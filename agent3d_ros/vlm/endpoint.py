@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 import openai
 
 from agent3d_ros.core.errors import InputError, ReplyError, VlmError
-from agent3d_ros.core.pictures import data_url, tile
+from agent3d_ros.core.geometry.pictures import data_url, tile
 from agent3d_ros.settings import EndpointSettings, public_url
 from agent3d_ros.vlm.messages import Call, Message, NoTools, Reply, ToolSpec, estimate_tokens
 from agent3d_ros.vlm.refusals import Refusal, backoff_s

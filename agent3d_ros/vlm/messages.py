@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 
 TOKENS_PER_PICTURE = 800  # what the large hosted models charge for a VGA picture, rounded up
 PIXELS_PER_TOKEN = 750  # in a larger one

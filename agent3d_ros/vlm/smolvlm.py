@@ -8,7 +8,7 @@ from functools import lru_cache
 import torch
 from transformers import AutoModelForImageTextToText, AutoTokenizer, Idefics3ImageProcessorPil, Idefics3Processor
 
-from agent3d_ros.core import weights
+from agent3d_ros.core.process import weights
 from agent3d_ros.vlm.messages import Message, Reply
 
 KEPT_PICTURES = 128

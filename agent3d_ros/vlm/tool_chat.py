@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.messages import Call, Message, NoTools, ToolSpec
 from agent3d_ros.vlm.structured import parse

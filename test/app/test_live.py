@@ -14,10 +14,12 @@ import numpy as np
 import pytest
 
 from agent3d_ros import Agent3DError, Edit, InputError, edit_map, load_map, load_settings, map_history, undo_map
-from agent3d_ros.app import kept_map, live, parts
-from agent3d_ros.app.live import LiveMapper
+from agent3d_ros.app.assembly import parts
+from agent3d_ros.app.live import autosave as kept_map
+from agent3d_ros.app.live import live_mapper as live
+from agent3d_ros.app.live.live_mapper import LiveMapper
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping import mapper as mapper_module
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.recording import Capture
@@ -223,12 +225,12 @@ def test_a_save_that_fails_is_reported_and_tried_again(start, tmp_path, monkeypa
     def full(*_):
         raise Agent3DError("No space left on device")
 
-    save = kept_map.KeptMap.save
-    monkeypatch.setattr(kept_map.KeptMap, "save", full)
+    save = kept_map.Autosave.save
+    monkeypatch.setattr(kept_map.Autosave, "save", full)
     mapper = start(map_path=tmp_path / "map", save_period_s=0.02)
     play(mapper, room_frames()[:1])
     assert "No space left" in until(lambda: mapper.problems.get("saving"))
-    monkeypatch.setattr(kept_map.KeptMap, "save", save)
+    monkeypatch.setattr(kept_map.Autosave, "save", save)
     until(lambda: not mapper.problems and holds(tmp_path / "map", room_frames()[:1]))
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent3d_ros.app import doctor
-from agent3d_ros.core import devices
+from agent3d_ros.core.process import devices
 from support.commands import run_json
 
 

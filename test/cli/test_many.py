@@ -1,9 +1,9 @@
 import shutil
 
 from agent3d_ros import load_map, load_settings
-from agent3d_ros.app.batch import fingerprint, json_cached
-from agent3d_ros.app.jobs import run_jobs
-from agent3d_ros.sources.placing import Placement, parse_placements
+from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.batch.scenes import fingerprint, json_cached
+from agent3d_ros.sources.scans.placing import ModelPlacement, parse_placements
 from support.commands import run_json
 
 
@@ -24,7 +24,7 @@ def test_a_placed_model_is_found_from_any_folder_and_a_change_to_it_is_noticed(t
     monkeypatch.chdir(tmp_path)
     (tmp_path / "chair.stl").write_text("one")
     given = run_jobs({"job": lambda settings: settings}, load_settings(place="chair.stl@1,2,0.5")).results["job"]
-    assert parse_placements(given.place) == [Placement(tmp_path / "chair.stl", 1, 2, 0, 0.5)]
+    assert parse_placements(given.place) == [ModelPlacement(tmp_path / "chair.stl", 1, 2, 0, 0.5)]
     before = fingerprint("demo", given)
     (tmp_path / "chair.stl").write_text("another")
     assert fingerprint("demo", given) != before

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.app.jobs import run_jobs
+from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.evaluation.question_files import read_entries
 from agent3d_ros.perception.labels import load_labels, shipped_labels
 

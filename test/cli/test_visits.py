@@ -16,17 +16,17 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import get_types_from_msg
 
 from agent3d_ros import Agent3DError, InputError, load_map, load_settings, update_map
-from agent3d_ros.app.map_sources import open_for_mapping
+from agent3d_ros.app.assembly.map_sources import open_for_mapping
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
-from agent3d_ros.core.folders import WORKSPACE
-from agent3d_ros.core.own_files import LEDGER
+from agent3d_ros.core.files.atomic import WORKSPACE
+from agent3d_ros.core.files.own_files import LEDGER
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.alignment import fit_as_given, register
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.recording import Drops
+from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
 from support.bags import START_S, record, write_bag
 from support.commands import contents, run, run_json

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from agent3d_ros import InputError
-from agent3d_ros.core import devices, hardware
-from agent3d_ros.runtimes.choosing import choose_runtime
+from agent3d_ros.core.process import devices, hardware
+from agent3d_ros.perception.runtimes.choosing import choose_runtime
 
 NO_KERNELS = "CUDA error: no kernel image is available for execution on the device"
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent3d_ros.core import poses, surfaces, voxels
-from agent3d_ros.core.camera import Intrinsics
-from agent3d_ros.core.floors import Floor, floors_of_scan, level_tiles
+from agent3d_ros.core.geometry import poses, surfaces, voxels
+from agent3d_ros.core.geometry.camera import Intrinsics
+from agent3d_ros.core.geometry.floors import Floor, floors_of_scan, level_tiles
 from support.scenes import room_mesh
 
 angles = st.floats(-3.1, 3.1)

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from agent3d_ros.core import progress
-from agent3d_ros.core.lanes import in_lanes
+from agent3d_ros.core.process import progress
+from agent3d_ros.core.process.lanes import in_lanes
 
 
 def test_items_are_worked_on_together_taken_late_and_given_in_order():

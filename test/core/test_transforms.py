@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.transforms import NoTransform, TransformBuffer
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.transforms import NoTransform, TransformBuffer
 
 
 def moving(*stamps):

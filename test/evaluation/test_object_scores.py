@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.app import batch
-from agent3d_ros.core import poses
+from agent3d_ros.app.batch import scenes as batch
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.boxes import TrueBox, box_iou, checked_alignment, read_boxes
 from agent3d_ros.evaluation.calibration import calibration_error
 from agent3d_ros.evaluation.objects import judge
@@ -82,7 +82,7 @@ def test_a_bad_file_of_boxes_is_named(tmp_path, text):
         read_boxes(tmp_path / "boxes.json")
 
 
-@pytest.mark.parametrize("changed", ["mapping/beliefs.py", "evaluation/scannet.py"])
+@pytest.mark.parametrize("changed", ["mapping/semantics/beliefs.py", "evaluation/scannet.py"])
 def test_a_score_cached_by_other_code_is_not_used(tmp_path, monkeypatch, changed):
     copy = shutil.copytree(ROOT / "agent3d_ros", tmp_path / "package", ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.setattr(batch, "__file__", str(copy / "app" / "batch.py"))

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from agent3d_ros.evaluation.flat_facts import Fact
-from agent3d_ros.evaluation.flat_questions import Question, generate_questions
-from agent3d_ros.language.answers import Answer, CannotTell
+from agent3d_ros.evaluation.flat_questions import FlatQuestion, generate_questions
+from agent3d_ros.language.answers.answer import Answer, CannotTell
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.commands import run, run_json
 
@@ -31,7 +31,7 @@ ELSEWHERE = {"id": 8, "label": "couch", "center": [1, 3, 2], "size": [0.2, 0.2, 
 )
 def test_an_answer_is_right_declined_or_wrong(truth, said, verdict):
     answer = Answer("?", said, basis="measured") if said else CannotTell("why").answer_to("?")
-    assert Question("kind", "?", Fact({}, truth, 0.3), False).verdict(answer) == verdict
+    assert FlatQuestion("kind", "?", Fact({}, truth, 0.3), False).verdict(answer) == verdict
 
 
 @pytest.mark.parametrize("seed", range(3))

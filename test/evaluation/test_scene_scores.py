@@ -9,13 +9,13 @@ from agent3d_ros.evaluation.rearranging import LEAST_MOVE_M, TrueChange, rearran
 from agent3d_ros.scene.history import Change, History
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.demo.things import Thing
+from agent3d_ros.sources.demo.things import DemoThing
 from support.commands import run, run_json
 from support.two_rooms import first_day
 
 
 def chair_at(x):
-    return Thing.of("chair", shapes.box((x - 0.25, x + 0.25), (0, 0.5), (0, 0.9), (1, 1, 1)))
+    return DemoThing.of("chair", shapes.box((x - 0.25, x + 0.25), (0, 0.5), (0, 0.9), (1, 1, 1)))
 
 
 @pytest.mark.parametrize(

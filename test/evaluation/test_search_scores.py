@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import cKDTree
 
 from agent3d_ros import load_settings
-from agent3d_ros.core.occupancy import FREE, OCCUPIED, Occupancy
+from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.evaluation.episodes import Episode, shortest_path_m
 from agent3d_ros.evaluation.search import drawn_episodes
 from agent3d_ros.evaluation.truth import kind_of, true_objects

@@ -8,16 +8,16 @@ import psutil
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.map_sources import open_as_scan
-from agent3d_ros.app.simulators import simulated_robot
-from agent3d_ros.core import poses
-from agent3d_ros.core.files import CONFIG, read_yaml
-from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.robot.simulators import simulated_robot
+from agent3d_ros.core.files.reading import CONFIG, read_yaml
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.navigation.motion.follower import yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run
 
 SETTINGS = load_settings(simulator="gazebo", start="1,2,-0.7", fixed_camera=False)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run_json
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from agent3d_ros import Reasoner, load_map
 from agent3d_ros.evaluation.flat_questions import generate_questions
+from agent3d_ros.language.answers.small_model import shorten
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.small_model import shorten
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.commands import run_json
 from support.flats import relabelled

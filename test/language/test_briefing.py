@@ -4,8 +4,8 @@ from itertools import combinations
 import numpy as np
 
 from agent3d_ros import load_map
-from agent3d_ros.language.briefing import Briefing
-from agent3d_ros.language.briefing_pictures import TAG_PX, spread_out
+from agent3d_ros.language.agent.briefing import Briefing
+from agent3d_ros.language.agent.briefing_pictures import TAG_PX, spread_out
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.scene.boxes import OrientedBox
 

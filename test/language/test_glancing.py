@@ -1,6 +1,6 @@
 import pytest
 
-from agent3d_ros.language.glancing import read_glance
+from agent3d_ros.language.answers.glancing import read_glance
 from agent3d_ros.language.grounding import Grounding
 
 

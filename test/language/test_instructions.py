@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError
-from agent3d_ros.language.destinations import rooms_named
-from agent3d_ros.language.instructions import kind_of_step, read_instruction
-from agent3d_ros.language.orders import NotUnderstood
-from agent3d_ros.language.requests import read_request
+from agent3d_ros.language.parsing.destinations import rooms_named
+from agent3d_ros.language.parsing.instructions import kind_of_step, read_instruction
+from agent3d_ros.language.parsing.orders import NotUnderstood
+from agent3d_ros.language.parsing.requests import read_request
 from support.instructions import ASKER
 
 

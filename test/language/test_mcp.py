@@ -6,7 +6,7 @@ import shutil
 import anyio
 
 from agent3d_ros import Edit, edit_map, load_map
-from agent3d_ros.core.pictures import from_jpeg
+from agent3d_ros.core.geometry.pictures import from_jpeg
 from support.assistant import assistant
 from support.commands import run
 

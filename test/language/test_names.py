@@ -6,12 +6,12 @@ import pytest
 
 from agent3d_ros import Edit, InputError, Reasoner, load_settings, locate
 from agent3d_ros.app.find import search_with
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.language.briefing import Briefing
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.language.agent.briefing import Briefing
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.mapping.edits import edited
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.mapping.objects.edits import edited
+from agent3d_ros.sources.scans.scan import Scan
 from support.two_rooms import BED, BOX, DRESSER, FURNISHED, SOFA, drive, frames_of, mesh_of, next_day, the
 
 SECOND = ("dresser", 6.4, 3.6)

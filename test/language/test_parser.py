@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent3d_ros.language.asking import Asker
+from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.syntax import grammar, syntax_tree
-from agent3d_ros.language.tokens import grammar_words
+from agent3d_ros.language.parsing.syntax import grammar, syntax_tree
+from agent3d_ros.language.parsing.tokens import grammar_words
 
 WORDS = """how many far is are the a what which where nearest to from on in left of between chair chairs bed wall , big
     there not no 3 than more taller kitchen room it one with and or red drive when seen moved all describe""".split()

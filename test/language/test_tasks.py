@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 from agent3d_ros import InputError, Reasoner
 from agent3d_ros.cli.main import app
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run, run_json
 from support.server import completion, final, prompt_of
 

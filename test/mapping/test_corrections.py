@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.drives import localised, loop_closed
 from agent3d_ros.evaluation.geometry import flat_drive, mapped, percent_near
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.tracking import pieces
-from agent3d_ros.tracking.deformation import blended, relaxed
+from agent3d_ros.tracking.loop_closure import submaps as pieces
+from agent3d_ros.tracking.loop_closure.deformation import blended, relaxed
 from support.bags import record, tf, write_bag
 from support.frames import overlap, points_of, room_frames, shoot
 from support.mappers import LABELS, SAME, add, in_a_row, is_red, label_all, mapper_of, naming_red

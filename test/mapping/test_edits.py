@@ -2,7 +2,7 @@ import pytest
 
 from agent3d_ros import Edit, InputError, load_map
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.mapping.edits import edited
+from agent3d_ros.mapping.objects.edits import edited
 from support.two_rooms import BED, BOX, FURNISHED, SOFA, drive, first_day, frames_of, next_day, the, told
 
 

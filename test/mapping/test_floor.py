@@ -7,15 +7,15 @@ import pytest
 import yaml
 
 from agent3d_ros import InputError, build_map, load_map, load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.core.occupancy import FREE, OCCUPIED, UNKNOWN
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, UNKNOWN
 from agent3d_ros.evaluation.drives import bases_along, film
 from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge, mapped, with_noise
 from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from support.bags import record, write_bag
 from support.commands import run, run_json
 from support.frames import room_frames, shoot

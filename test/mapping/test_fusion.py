@@ -6,17 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import load_settings
-from agent3d_ros.core import poses, voxels
-from agent3d_ros.core.camera import Frame, Intrinsics
-from agent3d_ros.core.occupancy import FREE
-from agent3d_ros.core.voxel_map import VOXEL_M, VoxelMap, blocks_of, rows_at
+from agent3d_ros.core.geometry import poses, voxels
+from agent3d_ros.core.geometry.camera import Frame, Intrinsics
+from agent3d_ros.core.geometry.occupancy import FREE
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, blocks_of, rows_at
 from agent3d_ros.evaluation.drives import PERIOD_S, bases_along, film
 from agent3d_ros.evaluation.geometry import mapped, percent_near, with_noise
-from agent3d_ros.mapping.depth_filter import noise_of
+from agent3d_ros.mapping.geometry.depth_filter import noise_of
 from agent3d_ros.simulators.people import draw_person
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.frames import office_frames, overlap, room_frames, shoot
 from support.mappers import add, cells_at, in_a_row, mapper_of
 from support.paths import needs_data

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.mapping import assignment
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.mapping.objects import assignment
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.history import MAX_SIGHTINGS, History, Sighting
 from support.mappers import label_all

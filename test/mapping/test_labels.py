@@ -3,12 +3,12 @@ import pytest
 from scipy import sparse
 
 from agent3d_ros import load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
-from agent3d_ros.mapping import chunks
-from agent3d_ros.mapping.beliefs import spans_m
-from agent3d_ros.mapping.label_fusion import concatenated, voted
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.mapping.semantics import chunks
+from agent3d_ros.mapping.semantics.beliefs import spans_m
+from agent3d_ros.mapping.semantics.label_fusion import concatenated, voted
 from support.frames import room_frames, shoot
 from support.mappers import LABELS, add, in_a_row, label_all, mapper_of, naming_red
 

@@ -6,8 +6,8 @@ import pytest
 
 from agent3d_ros import Reasoner, build_map, load_map, load_settings, locate
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
-from agent3d_ros.core.pictures import crop
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.pictures import crop
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.map_report import render_report

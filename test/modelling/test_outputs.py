@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.modelling.views import BACKGROUND, labelled_views
-from agent3d_ros.sources.placing import load_model
+from agent3d_ros.sources.scans.placing import load_model
 from support.paths import ROOT
 from support.server import completion
 from support.studio import CHAIR, asked, box, script

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.app.map_sources import open_as_scan
-from agent3d_ros.app.simulators import simulated_robot
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.robot.simulators import simulated_robot
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.evaluation.objects import placed_boxes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.placing import Placement, parse_placements, with_placed
-from agent3d_ros.sources.renderer import Renderer
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.placing import ModelPlacement, parse_placements, with_placed
+from agent3d_ros.sources.scans.renderer import Renderer
+from agent3d_ros.sources.scans.scan import Scan
 from support.bags import record, write_bag
 from support.commands import run, run_json
 from support.frames import room_frames
@@ -28,7 +28,7 @@ NUMBERS = st.floats(-1e6, 1e6)
 @given(st.lists(st.tuples(st.sampled_from(["chair", "me@home/a, b"]), NUMBERS, NUMBERS, NUMBERS, NUMBERS)))
 def test_placements_read_back(entries):
     text = "; ".join(f"{name}@{x},{y}, {f'{z},' if z else ''}{yaw}" for name, x, y, z, yaw in entries)
-    assert parse_placements(text) == [Placement(Path(name), *pose) for name, *pose in entries]
+    assert parse_placements(text) == [ModelPlacement(Path(name), *pose) for name, *pose in entries]
 
 
 @pytest.mark.parametrize("text", ["chair", "chair@1,2", "@1,2,0", "chair@1,2,3,4,5", "chair@1,nan,0", "chair@a,b,c"])

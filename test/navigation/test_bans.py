@@ -7,11 +7,11 @@ import pytest
 
 from agent3d_ros import load_settings
 from agent3d_ros.app.do import do_with
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from support.two_rooms import BOX, FURNISHED, drive, first_day, frames_of, mesh_of, the
 
 

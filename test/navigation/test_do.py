@@ -8,13 +8,13 @@ import pytest
 
 from agent3d_ros import Reasoner, load_map, load_settings
 from agent3d_ros.app.do import do_with
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.evaluation.instructions import Place, Task, places_of
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.evaluation.instructions import Task, TaskPlace, places_of
 from agent3d_ros.sources.demo import furniture
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from support.commands import run, run_json
 from support.scenes import room_mesh
 
@@ -103,7 +103,7 @@ def test_a_plans_steps_have_kinds_and_a_thing_out_of_reach_has_the_nearest_pose(
 
 
 def test_the_score_wants_each_stop_at_its_goal_in_order():
-    left, right = (Place("", np.array([(x, 0), (x + 1, 1)])) for x in (0, 2))
+    left, right = (TaskPlace("", np.array([(x, 0), (x + 1, 1)])) for x in (0, 2))
     path = np.array([(5, 5), (0.5, 0.5), (2.5, 0.5), (5, 5.2)])
     assert Task("", (5, 5, 0), (left, right), left, True).is_carried_out(path, [1, 2, 3])
     assert not Task("", (5, 5, 0), (right, left), left, True).is_carried_out(path, [1, 2, 3])

@@ -9,21 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.core.occupancy import FREE, Occupancy
-from agent3d_ros.navigation.floor_evidence import FloorEvidence, blind_radius_m, spots_around
-from agent3d_ros.navigation.frozen_sensors import FrozenCamera
-from agent3d_ros.navigation.laser import Sweep
-from agent3d_ros.navigation.leash import Leash
-from agent3d_ros.navigation.pose_jumps import ANY_BASE, Pose
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.occupancy import FREE, Occupancy
+from agent3d_ros.navigation.motion.goal_streamer import GoalStreamer
 from agent3d_ros.navigation.robot import NotStarted, StaleSensors, Stuck, Trespass
-from agent3d_ros.navigation.safety_gate import SafetyGate
-from agent3d_ros.navigation.watchdog import Watchdog
+from agent3d_ros.navigation.safety.floor_evidence import FloorEvidence, blind_radius_m, spots_around
+from agent3d_ros.navigation.safety.frozen_sensors import FrozenCamera
+from agent3d_ros.navigation.safety.gate import SafetyGate
+from agent3d_ros.navigation.safety.laser import Sweep
+from agent3d_ros.navigation.safety.pose_jumps import ANY_BASE, Pose
+from agent3d_ros.navigation.safety.watchdog import Watchdog
 from agent3d_ros.scene.paths import GridPlanner, every_cm
 from agent3d_ros.simulators.faults import with_depth_faults
 from agent3d_ros.simulators.mesh_robot import GATE_CAMERA
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.scenes import room_mesh
 
 RENDERER = Renderer(room_mesh())
@@ -174,12 +174,12 @@ class Goals(list):
 
 def test_each_goal_lies_on_the_path_within_half_a_metre_and_a_base_that_stands_is_given_up():
     steered, goals = Steered(), Goals()
-    leash = Leash(goals, np.array([(1.0, 2), (3, 2)]), 0.0, patience_s=3)
+    leash = GoalStreamer(goals, np.array([(1.0, 2), (3, 2)]), 0.0, patience_s=3)
     for x in np.arange(1, 2, 0.05):
         steered.move(x, 2)
         leash.has_arrived(steered.base, steered.gate, 0.1)
         assert 0.3 < goals[-1][0, 3] - x <= 0.45
-    for again, error in ((leash, Stuck), (Leash(goals, np.array([(1.95, 2), (3, 2)]), 0.0, 3), NotStarted)):
+    for again, error in ((leash, Stuck), (GoalStreamer(goals, np.array([(1.95, 2), (3, 2)]), 0.0, 3), NotStarted)):
         with pytest.raises(error):
             again.has_arrived(steered.base, steered.gate, 0.1)
             again.has_arrived(steered.base, steered.gate, 3.1)
@@ -187,7 +187,7 @@ def test_each_goal_lies_on_the_path_within_half_a_metre_and_a_base_that_stands_i
 
 def test_a_goal_that_is_called_reached_too_soon_is_sent_again():
     steered, goals = Steered(), Goals()
-    leash = Leash(goals, np.array([(1.0, 2), (3, 2)]), 0.0, patience_s=3)
+    leash = GoalStreamer(goals, np.array([(1.0, 2), (3, 2)]), 0.0, patience_s=3)
     for state, sent in (("under way", 1), ("under way", 1), ("reached", 2)):
         goals.state = lambda pose, state=state: state
         assert not leash.has_arrived(steered.base, steered.gate, 0.1)

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from agent3d_ros import Agent3DError, load_settings
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.renderer import Renderer
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.renderer import Renderer
+from agent3d_ros.sources.scans.scan import Scan
 from support.scenes import SOFA_AT, room_mesh
 
 

@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.core import poses
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.safety import TRIALS, hall_with
-from agent3d_ros.navigation.cut_off import CutOff
-from agent3d_ros.navigation.known_places import SpotPolicy
-from agent3d_ros.navigation.pose_jumps import fits_map
 from agent3d_ros.navigation.robot import Blocked, PoseJumped, StaleSensors
-from agent3d_ros.navigation.watchdog import Watchdog
+from agent3d_ros.navigation.safety.pose_jumps import fits_map
+from agent3d_ros.navigation.safety.watchdog import Watchdog
+from agent3d_ros.navigation.search.known_places import SpotPolicy
+from agent3d_ros.navigation.search.unreachable_floor import UnreachableFloor
 from agent3d_ros.simulators.people import People
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from support.commands import run_json
 from support.scenes import room_mesh
 from support.two_rooms import FURNISHED, first_day, mesh_of
@@ -171,7 +171,7 @@ def test_a_way_that_someone_shut_and_has_left_is_looked_at_again():
     for second in range(8):
         trip.navigator.mapper.integrate(replace(people.drawn_in(frame), stamp_s=frame.stamp_s + second))
     trip.navigator.look(math.pi)
-    cut_off = CutOff(trip.navigator)
+    cut_off = UnreachableFloor(trip.navigator)
     assert cut_off.area_m2 > 0.3
     while decision := cut_off.look_again():
         trip.navigator.hop(decision.goal, decision.face)

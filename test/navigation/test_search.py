@@ -10,20 +10,20 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros import InputError, load_map, load_settings
 from agent3d_ros.app.find import search_with
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.core.pictures import from_jpeg
-from agent3d_ros.language.requests import read_request
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.core.geometry.pictures import from_jpeg
+from agent3d_ros.language.parsing.requests import read_request
+from agent3d_ros.navigation.recognition.target import target_of
+from agent3d_ros.navigation.recognition.target_detector import TargetCandidate
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
-from agent3d_ros.navigation.target_detector import TargetCandidate
-from agent3d_ros.navigation.targets import target_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.simulated_robot import SimulatedRobot
 from agent3d_ros.sources.demo import furniture, shapes
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from support.commands import run, run_json
 from support.instructions import ASKER
 from support.scenes import room_mesh

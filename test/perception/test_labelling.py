@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.app.parts import Parts
-from agent3d_ros.core import poses
-from agent3d_ros.core.view import View
+from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.perception.embedders.phrases import TextEmbedder
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.phrases import TextEmbedder
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 from support.scenes import room_mesh
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.parts import Parts
-from agent3d_ros.core import poses
-from agent3d_ros.core.view import View
-from agent3d_ros.perception.detection import Boxes, DetectorEvidence
+from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.perception.detectors.detector import Boxes, DetectorEvidence
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import nothing_detected
-from agent3d_ros.perception.supports import Supports
+from agent3d_ros.perception.segmenters.supports import Supports
 from agent3d_ros.viewpoints.close_views import choose_close
 from support.mappers import is_red
 from support.table_top import table_frames

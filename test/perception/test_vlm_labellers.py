@@ -10,17 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_map, load_settings, locate
-from agent3d_ros.app.costs import expected_cost
-from agent3d_ros.app.parts import Parts
-from agent3d_ros.core import poses
-from agent3d_ros.core.view import View
+from agent3d_ros.app.assembly.costs import expected_cost
+from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.evaluation.ceiling import TrueLabels
+from agent3d_ros.perception.labellers.mark_namer import Marked, MarkNamer, Things
+from agent3d_ros.perception.labellers.mixed import MixedLabeller
+from agent3d_ros.perception.labellers.set_of_mark import draw_set_of_mark
+from agent3d_ros.perception.labellers.vlm import PICTURE_PX, is_markable, marks_of
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.mark_namer import Marked, MarkNamer, Things
-from agent3d_ros.perception.mixed_labeller import MixedLabeller
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.set_of_mark import draw_set_of_mark
-from agent3d_ros.perception.vlm_labellers import PICTURE_PX, is_markable, marks_of
 from agent3d_ros.vlm.messages import Message
 from agent3d_ros.vlm.structured import strict_schema
 from support.bags import record, write_bag

@@ -7,12 +7,12 @@ from playwright.sync_api import expect
 
 from agent3d_ros import build_map, load_map, load_settings
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
-from agent3d_ros.navigation.errands import StepResult
-from agent3d_ros.navigation.search import SearchResult, SearchStep
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.navigation.search.loop import SearchResult, SearchStep
+from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.search_report import render_search_report
-from agent3d_ros.sources.mesh import merge
+from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.viewpoints.bev import Bev
 from support.commands import run
 from support.pages import drawn, heights_drawn, listed, pixels_of, show

@@ -3,7 +3,7 @@ import os
 import pytest
 import rclpy
 
-from agent3d_ros.nodes.dds import use_large_buffers
+from agent3d_ros.nodes.common.dds import use_large_buffers
 from support.ros import Probe
 
 

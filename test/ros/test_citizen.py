@@ -13,10 +13,10 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
 from agent3d_ros.action import Do, Explore, FindObject, Skill
-from agent3d_ros.core import poses
-from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.nodes.common.topics import LATCHED, to_ros
 from agent3d_ros.simulators.mesh_robot import GATE_CAMERA
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.storage.exports import messages
 from support.ros import xyz_of
 from support.scenes import SOFA_AT, as_trimesh, room_mesh

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from agent3d_ros.nodes.dds import use_large_buffers
+from agent3d_ros.nodes.common.dds import use_large_buffers
 
 
 @pytest.mark.parametrize(("localhost_only", "addresses"), [("1", ["127.0.0.1"]), ("0", [])])

@@ -8,9 +8,9 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Image
 
 from agent3d_ros.action import Explore, FindObject
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.simulators.mesh_robot import AT_GOAL_M
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.ros_base import Nav2, matrix
 from support.scenes import SOFA_AT, room_mesh
 

@@ -16,8 +16,8 @@ from std_srvs.srv import Trigger
 from agent3d_ros.action import Do, FindObject
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.scan import Scan
 from support.ros import Probe
 from support.ros_base import TOLERANCE_M, Base
 from support.two_rooms import FURNISHED, first_day, mesh_of, the

@@ -3,7 +3,7 @@ import random
 import time
 
 from agent3d_ros import load_map
-from agent3d_ros.core.folders import WORKSPACE
+from agent3d_ros.core.files.atomic import WORKSPACE
 from agent3d_ros.srv import SaveMap
 from support.bags import record
 from support.frames import overlap, points_of, room_frames

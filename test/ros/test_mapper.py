@@ -14,10 +14,10 @@ from visualization_msgs.msg import MarkerArray
 
 from agent3d_ros import load_map
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import poses
-from agent3d_ros.core.transforms import pose_of
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.transforms import pose_of
 from agent3d_ros.msg import Changes, MapObjects, MapUpdate, Scene
-from agent3d_ros.nodes.topics import to_ros
+from agent3d_ros.nodes.common.topics import to_ros
 from agent3d_ros.srv import EditMap, LoadMap, Locate, SaveMap
 from agent3d_ros.storage.exports import messages
 from support.bags import MOUNT, PERIOD_S, START_S, image, record, tf, without

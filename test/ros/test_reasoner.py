@@ -3,7 +3,7 @@ import time
 import pytest
 
 from agent3d_ros.action import Ask, Chat, Describe, Plan
-from agent3d_ros.core.pictures import from_jpeg
+from agent3d_ros.core.geometry.pictures import from_jpeg
 from agent3d_ros.srv import LoadMap
 from support.bags import START_S, record
 from support.frames import room_frames

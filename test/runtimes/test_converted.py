@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from agent3d_ros.runtimes.openvino_runtime import OpenVinoRuntime
-from agent3d_ros.runtimes.runtime import Design, Graph
+from agent3d_ros.perception.runtimes.openvino_runtime import OpenVinoRuntime
+from agent3d_ros.perception.runtimes.runtime import Design, Graph
 
 
 class Scaling(torch.nn.Module):
@@ -81,14 +81,14 @@ def imported_by(*arguments):
 
 
 def test_openvinos_telemetry_never_loads():
-    imported = imported_by("-c", "import agent3d_ros.runtimes.openvino_runtime")
+    imported = imported_by("-c", "import agent3d_ros.perception.runtimes.openvino_runtime")
     assert "openvino.tools.ovc.telemetry_stub" in imported
     assert "openvino_telemetry.main" not in imported
 
 
 def test_openvino_and_open3d_load_in_either_order():
     """Each brings a copy of the same threading library."""
-    start = "from agent3d_ros.runtimes.openvino_library import ov; ov.Core().available_devices"
+    start = "from agent3d_ros.perception.runtimes.openvino_library import ov; ov.Core().available_devices"
     render = "from agent3d_ros.app import doctor; doctor._renderer(None)"
     for first, second in ((start, render), (render, start)):
         assert {"open3d", "openvino"} <= imported_by("-c", f"{first}; {second}")

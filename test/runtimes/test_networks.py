@@ -10,20 +10,22 @@ import torch
 import transformers
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.parts import Parts
-from agent3d_ros.core import poses, weights
-from agent3d_ros.core.hardware import cpu_has_int8
-from agent3d_ros.core.view import View
-from agent3d_ros.networks import sam, siglip
-from agent3d_ros.networks.vocabulary import Vocabulary
-from agent3d_ros.perception.detr import DetrDetector
-from agent3d_ros.perception.sam import MIN_QUALITY, Segmenter
-from agent3d_ros.perception.siglip import SMALL_PX, ImageEmbedder
-from agent3d_ros.perception.text_tower import TextTower
-from agent3d_ros.runtimes.converted import converted_model
-from agent3d_ros.runtimes.openvino_runtime import OpenVinoRuntime
-from agent3d_ros.runtimes.torch_runtime import GPU_BATCH_FACTOR, TorchRuntime
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process import weights
+from agent3d_ros.core.process.hardware import cpu_has_int8
+from agent3d_ros.perception.detectors.detr import DetrDetector
+from agent3d_ros.perception.embedders import siglip_network as siglip
+from agent3d_ros.perception.embedders.siglip import SMALL_PX, ImageEmbedder
+from agent3d_ros.perception.embedders.text_tower import TextTower
+from agent3d_ros.perception.embedders.vocabulary import Vocabulary
+from agent3d_ros.perception.runtimes.converted import converted_model
+from agent3d_ros.perception.runtimes.openvino_runtime import OpenVinoRuntime
+from agent3d_ros.perception.runtimes.torch_runtime import GPU_BATCH_FACTOR, TorchRuntime
+from agent3d_ros.perception.segmenters import sam_network as sam
+from agent3d_ros.perception.segmenters.sam import MIN_QUALITY, Segmenter
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.viewpoints.scan_survey import CAMERA
 from support.scenes import room_mesh
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.objects import shaped
 

@@ -5,16 +5,16 @@ import pytest
 
 from agent3d_ros import load_settings
 from agent3d_ros.app.find import search_with
-from agent3d_ros.app.robot_run import RobotRun
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.core import poses
+from agent3d_ros.app.robot.run import RobotRun
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.drives import bases_along
 from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.simulators.faults import Localisation, with_depth_faults
 from agent3d_ros.simulators.mesh_robot import MeshRobot
-from agent3d_ros.sources.renderer import Renderer
-from agent3d_ros.sources.scans import Scan
+from agent3d_ros.sources.scans.renderer import Renderer
+from agent3d_ros.sources.scans.scan import Scan
 from support.scenes import room_mesh
 from support.server import completion
 from support.two_rooms import mesh_of

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core import poses
-from agent3d_ros.navigation.follower import PathFollower
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.navigation.motion.follower import PathFollower
 from agent3d_ros.navigation.robot import GoalNotReached, Stuck
 
 angles = st.floats(-math.pi, math.pi)

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.simulators import simulated_robot
-from agent3d_ros.core import poses
+from agent3d_ros.app.robot.simulators import simulated_robot
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map, yaw_of_agent
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run
 from support.scenes import room_mesh
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.app.simulators import mesh_robot
-from agent3d_ros.core import poses
+from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.objectnav import open_storey, read_episodes
-from agent3d_ros.sources.mesh import merge
+from agent3d_ros.sources.scans.mesh import merge
 from support.commands import run_json
 from support.scenes import as_trimesh, room_mesh
 

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.app.map_sources import open_as_scan
-from agent3d_ros.core import poses
+from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.simulators.mesh_robot import SEARCH_CAMERA
-from agent3d_ros.sources.mesh import Mesh
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import Mesh
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.storage.exports.textured import textured_parts
 from support.commands import contents, run
 

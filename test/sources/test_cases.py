@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.opening import open_source
 from support.commands import run
 from support.frames import office_frames, overlap

@@ -3,8 +3,8 @@ import pytest
 
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.renderer import Renderer
 
 
 def test_a_seed_gives_one_flat_and_another_seed_another():

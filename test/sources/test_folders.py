@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from agent3d_ros import InputError, build_map, load_map, load_settings
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from support.frames import CAMERA, overlap, points_of, room_frames, shoot
 from support.paths import DATA, needs_data
 from support.server import cameras

@@ -21,14 +21,15 @@ from PIL import Image
 from rosbags import rosbag1
 
 from agent3d_ros import InputError, build_map, load_settings
-from agent3d_ros.core import limits, poses
-from agent3d_ros.mapping import integration
+from agent3d_ros.core import limits
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.mapping.geometry import integration
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.sources import mesh_sizes
 from agent3d_ros.sources.bags.storage import Bag, deserialize
 from agent3d_ros.sources.folders.pose_files import read_pose_rows
-from agent3d_ros.sources.mesh_files import read_parts
 from agent3d_ros.sources.opening import open_source
+from agent3d_ros.sources.scans import mesh_sizes
+from agent3d_ros.sources.scans.mesh_files import read_parts
 from agent3d_ros.sources.streams.images import decode_file
 from support.bags import record, write_bag
 from support.frames import overlap, points_of, room_frames

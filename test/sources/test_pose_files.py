@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.folders.pose_files import read_camera, read_pose_rows
 
 POSE = poses.from_quaternion([1.25, -2, 3], [0, 0, 0.6, 0.8])

@@ -8,8 +8,8 @@ from rosbags import rosbag1
 from rosbags.typesys import Stores, get_typestore
 
 from agent3d_ros import InputError, build_map, load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.storage.exports import messages

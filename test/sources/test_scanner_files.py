@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.sources.mesh_files import read_parts
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.opening import open_source
-from agent3d_ros.sources.upright import AXES, upright_scan
+from agent3d_ros.sources.scans.mesh_files import read_parts
+from agent3d_ros.sources.scans.upright import AXES, upright_scan
 from support.paths import needs_data, scannet
 from support.scenes import as_cloud, as_trimesh, room_mesh
 

@@ -6,10 +6,10 @@ import trimesh
 from PIL import Image
 
 from agent3d_ros import InputError, build_map, load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.sources.opening import open_source
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.paths import needs_data, scannet
 from support.scenes import as_cloud, as_trimesh, room_mesh
 

@@ -17,16 +17,16 @@ from hypothesis import strategies as st
 
 from agent3d_ros import Edit, InputError, edit_map, load_map, load_settings, map_history, relabel_map, undo_map
 from agent3d_ros.app import edit as editing
-from agent3d_ros.app import parts
-from agent3d_ros.app.live import LiveMapper
+from agent3d_ros.app.assembly import parts
+from agent3d_ros.app.live.live_mapper import LiveMapper
 from agent3d_ros.app.revising import revise, save_map
-from agent3d_ros.core import folders
+from agent3d_ros.core.files import atomic as folders
 from agent3d_ros.evaluation.revising_speed import size_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.storage import revision_log, shelf
 from agent3d_ros.storage.map_folder import MapFolder
-from agent3d_ros.storage.store import Step
+from agent3d_ros.storage.store import RevisionStep
 from support.commands import contents, run, run_json
 from support.scenes import as_trimesh
 from support.two_rooms import (
@@ -69,7 +69,7 @@ def visit(folder, day=0):
     def driven(stored):
         return drive(frames, stored, lambda view: by_color(view).with_label_count(len(stored.model_labels.labels)))
 
-    return revise(folder, driven, Step("update"))
+    return revise(folder, driven, RevisionStep("update"))
 
 
 class Killed(BaseException):

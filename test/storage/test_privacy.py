@@ -6,13 +6,13 @@ import pytest
 from playwright.sync_api import expect
 
 from agent3d_ros import Edit, InputError, Queries, Reasoner, edit_map, load_map, load_settings, undo_map
-from agent3d_ros.app.parts import Parts
+from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.revising import revise, save_map
-from agent3d_ros.core.camera import Frame, Intrinsics
-from agent3d_ros.core.pictures import from_jpeg
+from agent3d_ros.core.geometry.camera import Frame, Intrinsics
+from agent3d_ros.core.geometry.pictures import from_jpeg
 from agent3d_ros.mapping.alignment import fit_as_given
 from agent3d_ros.storage.archives import unpacked
-from agent3d_ros.storage.store import Step
+from agent3d_ros.storage.store import RevisionStep
 from support.commands import contents, run, run_json
 from support.paths import DATA, needs_data
 from support.stored import FORMAT_2_VISITS
@@ -31,7 +31,7 @@ def files_with_photos(folder):
 def test_a_map_without_its_photos_is_still_a_map_in_every_revision(tmp_path, page):
     folder = shutil.copytree(FORMAT_2_VISITS, tmp_path / "map")
     edit_map(folder, Edit("name", 2, "Nest"))
-    before = revise(folder, lambda stored: next_day((SOFA, DRESSER), stored), Step("update"))
+    before = revise(folder, lambda stored: next_day((SOFA, DRESSER), stored), RevisionStep("update"))
     assert {name.parts[0] for name in files_with_photos(folder)} == {"views", "changes", "revisions", "report.html"}
     run("remove-photos", folder)
     assert files_with_photos(folder) == []
@@ -72,7 +72,7 @@ def test_each_change_keeps_a_picture_from_before_and_from_after(tmp_path, page):
     stored = revise(
         folder,
         lambda stored: next_day((SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0)), stored),
-        Step("update"),
+        RevisionStep("update"),
     )
     assert told(stored) == [("gone", "bed"), ("moved", "dresser"), ("new", "refrigerator")]
     shown = {"gone": [True, False], "moved": [True, True], "new": [False, True]}

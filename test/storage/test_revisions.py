@@ -9,12 +9,12 @@ import pytest
 
 from agent3d_ros import Edit, InputError, edit_map, load_map, undo_map
 from agent3d_ros.app.revising import save_map, store_at
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.storage import replicas
 from agent3d_ros.storage.exports import cloud_pace
 from agent3d_ros.storage.exports.cloud_pace import CloudPace
 from agent3d_ros.storage.replicas import Replica, RevisionServer
-from agent3d_ros.storage.store import Step
+from agent3d_ros.storage.store import RevisionStep
 from agent3d_ros.storage.updates import pack_update
 from support.commands import contents
 from support.frames import room_frames
@@ -84,9 +84,9 @@ def test_a_large_map_comes_in_parts_and_a_restarted_server_starts_again(monkeypa
 def journalled(tmp_path):
     first, second, third = history()
     with store_at(folder := tmp_path / "map") as store:
-        stored = store.commit(first, Step("mapper"), None)
+        stored = store.commit(first, RevisionStep("mapper"), None)
         for current in (second, third):
-            stored = store.append(stored, current, Step("mapper", amends=True))
+            stored = store.append(stored, current, RevisionStep("mapper", amends=True))
     return folder
 
 

@@ -17,8 +17,9 @@ import trimesh
 
 from agent3d_ros import Agent3DError, InputError, build_map, load_map, load_settings
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core import folders, limits
-from agent3d_ros.core.spill import SpillFile
+from agent3d_ros.core import limits
+from agent3d_ros.core.files import atomic as folders
+from agent3d_ros.core.files.spill import SpillFile
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.storage import commits, map_files
 from agent3d_ros.storage.store import check_destination

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agent3d_ros import Agent3DError, load_map, undo_map
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.core.folders import WORKSPACE
+from agent3d_ros.core.files.atomic import WORKSPACE
 
 
 def digest(folder):

@@ -4,7 +4,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.exports.bag_writer import to_message
 from support.encodings import COLORS, DEPTHS

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.voxel_map import VoxelMap
-from agent3d_ros.mapping.confidence import Verdict
-from agent3d_ros.mapping.object_describer import ObjectDescriber
-from agent3d_ros.mapping.selection import Instance
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.objects.confidence import ObjectScore
+from agent3d_ros.mapping.objects.describer import ObjectDescriber
+from agent3d_ros.mapping.objects.selection import Instance
 from agent3d_ros.sources.demo.flat import generate_flat
 
 
@@ -36,7 +36,9 @@ def relabelled(built, label, instance, views):
     rows = built.geometry.rows.copy()
     rows["label"], rows["instance"], rows["confidence"] = label, instance, 1
     instances = {
-        int(number): Instance(int(label[instance == number][0]), Verdict(1.0, True), np.zeros(768), views[number], ())
+        int(number): Instance(
+            int(label[instance == number][0]), ObjectScore(1.0, True), np.zeros(768), views[number], ()
+        )
         for number in np.unique(instance[instance >= 0])
     }
     geometry = VoxelMap.of(rows)

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.pose_track import PoseTrack
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.pose_track import PoseTrack
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.raw_frames import RawFrame, RawPictures
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.sources.streams.calibration import Calibration
 from support.frames import CAMERA
 

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros import load_settings
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Frame, Intrinsics
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Frame, Intrinsics
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.paths import DATA
 from support.scenes import room_mesh
 

@@ -8,9 +8,9 @@ from itertools import count
 import numpy as np
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.live import LiveMapper
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.app.live.live_mapper import LiveMapper
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.sources.recording import Capture
 
 SPEED_UP, PERIOD_S, STEP_M = 10, 2.5, 0.5

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from agent3d_ros import load_settings
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation

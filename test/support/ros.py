@@ -17,8 +17,8 @@ from sensor_msgs.msg import PointCloud2
 
 from agent3d_ros.action import Explore
 from agent3d_ros.msg import MapperStatus
-from agent3d_ros.nodes.processes import running
-from agent3d_ros.nodes.topics import LATCHED, to_ros
+from agent3d_ros.nodes.common.processes import running
+from agent3d_ros.nodes.common.topics import LATCHED, to_ros
 from agent3d_ros.storage.exports import messages
 
 

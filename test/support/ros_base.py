@@ -13,12 +13,12 @@ from sensor_msgs.msg import CameraInfo, Image, LaserScan
 from tf2_msgs.msg import TFMessage
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.simulators import laser_in, walkable_floor
-from agent3d_ros.core import poses
-from agent3d_ros.core.transforms import pose_of
-from agent3d_ros.navigation.follower import yaw_of
+from agent3d_ros.app.robot.simulators import laser_in, walkable_floor
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.transforms import pose_of
+from agent3d_ros.navigation.motion.follower import yaw_of
+from agent3d_ros.nodes.common.topics import to_ros
 from agent3d_ros.nodes.simulator import LASER, scan_message
-from agent3d_ros.nodes.topics import to_ros
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.mesh_robot import GATE_CAMERA, MeshRobot
 from agent3d_ros.storage.exports import messages

@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation, nothing_detected
 from agent3d_ros.sources.demo import furniture, shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.mappers import is_red
 from support.scenes import room_mesh
 

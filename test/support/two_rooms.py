@@ -6,16 +6,16 @@ from functools import cache, partial
 import numpy as np
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.provenance import Visit
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Intrinsics
+from agent3d_ros.app.assembly.provenance import Visit
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
 from agent3d_ros.sources.recording import Capture
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.renderer import Renderer
 from support.mappers import label_all
 
 LABELS = load_labels("indoor")

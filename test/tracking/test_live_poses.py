@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.live_poses import Listener, LivePoses
-from agent3d_ros.core import poses
+from agent3d_ros.app.live.poses import Listener, LivePoses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.odometry import path_error_m
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.wild_poses import without_wild_poses
-from agent3d_ros.tracking.live_check import LiveCheck
-from agent3d_ros.tracking.live_odometry import LiveOdometry
+from agent3d_ros.tracking.odometry.live_odometry import LiveOdometry
+from agent3d_ros.tracking.validation.live_check import LiveCheck
 from support.footage import raw, walk
 
 

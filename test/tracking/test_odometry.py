@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, build_map, load_settings, update_map
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.odometry import path_error_m
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.tracking.frame_motion import TrackedImage
-from agent3d_ros.tracking.keyframe_graph import Edge, optimised
-from agent3d_ros.tracking.odometry import VisualOdometry
+from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
+from agent3d_ros.tracking.odometry.keyframe_graph import Edge, optimised
+from agent3d_ros.tracking.odometry.visual_odometry import VisualOdometry
 from support.bags import MOUNT, PERIOD_S, START_S, record, tf, without, write_bag
 from support.commands import run_json
 from support.footage import walk

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from agent3d_ros import InputError, build_map, load_settings
-from agent3d_ros.app.posing import verdict_on
-from agent3d_ros.core import poses
+from agent3d_ros.app.assembly.posing import verdict_on
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.footage import Footage
 from agent3d_ros.sources.raw_frames import CAMERA_AXES, camera_mount
-from agent3d_ros.tracking.verdict import changed_settings
+from agent3d_ros.tracking.validation.verdict import changed_settings
 from support.bags import record, write_bag
 from support.commands import run, run_json
 from support.footage import Recorded, reposed, scaled, walk

@@ -4,12 +4,12 @@ import trimesh
 from scipy.spatial import cKDTree
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.app.parts import make_planner
-from agent3d_ros.core import poses
+from agent3d_ros.app.assembly.parts import make_planner
 from agent3d_ros.core.errors import ReplyError
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.demo import shapes
-from agent3d_ros.sources.mesh import merge
-from agent3d_ros.sources.renderer import Renderer
+from agent3d_ros.sources.scans.mesh import merge
+from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.viewpoints.budget import views_needed
 from agent3d_ros.viewpoints.grid_picture import MARGIN_PX, draw_grid_picture
 from agent3d_ros.viewpoints.planners import plan_views

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.core.errors import BudgetError, ReplyError, VlmError
-from agent3d_ros.core.files import cache_folder
-from agent3d_ros.perception.mark_namer import Marks
+from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.perception.labellers.mark_namer import Marks
 from agent3d_ros.vlm import endpoint
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import parse, strict_schema

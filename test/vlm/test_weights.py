@@ -9,7 +9,7 @@ import pytest
 import transformers
 
 from agent3d_ros import Agent3DError, InputError
-from agent3d_ros.core import weights
+from agent3d_ros.core.process import weights
 
 
 @pytest.fixture

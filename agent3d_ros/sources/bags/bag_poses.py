@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.transforms import NoTransform, TransformBuffer, frame_of, is_null, pose_of, stamp_of
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.transforms import NoTransform, TransformBuffer, frame_of, is_null, pose_of, stamp_of
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.cameras import Stream, streams_of
 from agent3d_ros.sources.bags.storage import Bag

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.transforms import TransformBuffer
+from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags import realsense
 from agent3d_ros.sources.bags.bag_poses import NoPoses, PoseSource, find_poses
 from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
-from agent3d_ros.sources.bags.storage import Bag, Record, deserialize
+from agent3d_ros.sources.bags.salvage import Record
+from agent3d_ros.sources.bags.storage import Bag, deserialize
 from agent3d_ros.sources.bags.transform_topics import TransformTopics
 from agent3d_ros.sources.raw_frames import RawFrame
 from agent3d_ros.sources.recording import Drops, Unusable

@@ -14,7 +14,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_yaml
+from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.sources.bags.salvage import Record, scan_mcap, scan_ros1, scan_sqlite
 from agent3d_ros.sources.bags.unpacking import limit_rosbags, unpack, unpack_file
 

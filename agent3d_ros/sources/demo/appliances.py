@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from agent3d_ros.core import poses
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.demo import textures
 from agent3d_ros.sources.demo.shapes import box, centred, lathe, panel, rod
-from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, Thing
-from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, DemoThing
+from agent3d_ros.sources.scans.mesh import Mesh
 
 
-def printer() -> Thing:
+def printer() -> DemoThing:
     shell, dark = (0.86, 0.86, 0.85), (0.2, 0.21, 0.23)
     feed = [
         box(centred(0.27), (0, 0.012), (0, 0.17), dark),
@@ -23,7 +23,7 @@ def printer() -> Thing:
         rod((x, 0.02, 0.037), (x, 0.026, 0.037), 0.011, c)
         for x, c in ((-0.04, WHITE), (-0.09, WHITE), (-0.15, (0.2, 0.8, 0.3)))
     ]
-    return Thing.of(
+    return DemoThing.of(
         "printer",
         box(centred(0.5), (0.04, 0.44), (0, 0.26), shell, radius=0.025),
         box(centred(0.49), (0.05, 0.4), (0.26, 0.3), dark, radius=0.014),
@@ -36,10 +36,10 @@ def printer() -> Thing:
     )
 
 
-def screen(label: str, width: float, rng: np.random.Generator) -> Thing:
+def screen(label: str, width: float, rng: np.random.Generator) -> DemoThing:
     bottom, top = 0.11, 0.11 + width * 0.58
     picture = textures.desktop() if label == "monitor" else textures.landscape(rng, sunset=False) // 5
-    return Thing.of(
+    return DemoThing.of(
         label,
         box(centred(width), (0.09, 0.125), (bottom, top), BLACK, radius=0.006),
         panel(centred(width - 0.03), 0.127, (bottom + 0.02, top - 0.015), picture),
@@ -48,14 +48,14 @@ def screen(label: str, width: float, rng: np.random.Generator) -> Thing:
     )
 
 
-def keyboard() -> Thing:
+def keyboard() -> DemoThing:
     keys = panel(centred(0.44), 0.021, (-0.14, 0), textures.keys()).moved(poses.from_euler([0, 0, 0], roll=np.pi / 2))
-    return Thing.of("keyboard", box(centred(0.44), (0, 0.14), (0, 0.02), BLACK), keys)
+    return DemoThing.of("keyboard", box(centred(0.44), (0, 0.14), (0, 0.02), BLACK), keys)
 
 
-def refrigerator() -> Thing:
+def refrigerator() -> DemoThing:
     silver = (0.84, 0.86, 0.88)
-    return Thing.of(
+    return DemoThing.of(
         "refrigerator",
         box(centred(0.7), (0, 0.6), (0, 1.8), (0.6, 0.62, 0.64), radius=0.01),
         *(box(centred(0.7), (0.605, 0.67), z, silver, radius=0.025) for z in ((0.06, 1.2), (1.22, 1.8))),
@@ -64,8 +64,8 @@ def refrigerator() -> Thing:
     )
 
 
-def stove() -> Thing:
-    return Thing.of(
+def stove() -> DemoThing:
+    return DemoThing.of(
         "stove",
         box(centred(0.6), (0, 0.6), (0, 0.89), STEEL, radius=0.008),
         box(centred(0.58), (0.02, 0.58), (0.89, 0.9), BLACK),
@@ -80,8 +80,8 @@ def stove() -> Thing:
     )
 
 
-def microwave() -> Thing:
-    return Thing.of(
+def microwave() -> DemoThing:
+    return DemoThing.of(
         "microwave",
         box(centred(0.5), (0, 0.35), (0.01, 0.3), WHITE, radius=0.012),
         box((-0.1, 0.22), (0.35, 0.354), (0.05, 0.26), BLACK),
@@ -96,24 +96,24 @@ def _tap(y: float, z: float) -> list[Mesh]:
     return [rod(start, end, 0.014, STEEL) for start, end in zip(path, path[1:], strict=False)]
 
 
-def kitchen_sink() -> Thing:
+def kitchen_sink() -> DemoThing:
     basin = box(centred(0.48), (0.14, 0.5), (0, 0.014), (0.42, 0.44, 0.47))
     drain = lathe([(0.03, 0.016), (0, 0.016)], BLACK, (0, 0.32, 0))
-    return Thing.of(
+    return DemoThing.of(
         "sink", box(centred(0.56), (0.05, 0.54), (0, 0.012), (0.85, 0.87, 0.9)), basin, drain, *_tap(0.09, 0)
     )
 
 
-def washbasin() -> Thing:
+def washbasin() -> DemoThing:
     outside = [(0.11, 0), (0.08, 0.1), (0.08, 0.62), (0.22, 0.7), (0.29, 0.82), (0.29, 0.85), (0.25, 0.85)]
     inside = lathe([(0.25, 0.85), (0.18, 0.75), (0, 0.72)], (0.82, 0.84, 0.86), (0, 0.26, 0), 0.8)
     ledge = box(centred(0.5), (0, 0.1), (0.76, 0.86), WHITE, radius=0.02)
-    return Thing.of("sink", lathe(outside, WHITE, (0, 0.26, 0), 0.8), inside, ledge, *_tap(0.05, 0.8))
+    return DemoThing.of("sink", lathe(outside, WHITE, (0, 0.26, 0), 0.8), inside, ledge, *_tap(0.05, 0.8))
 
 
-def toilet() -> Thing:
+def toilet() -> DemoThing:
     bowl = [(0.13, 0), (0.11, 0.15), (0.17, 0.3), (0.19, 0.39), (0.2, 0.4), (0.2, 0.43), (0.13, 0.43)]
-    return Thing.of(
+    return DemoThing.of(
         "toilet",
         lathe(bowl, WHITE, (0, 0.44, 0), 1.3),
         lathe([(0.13, 0.43), (0.1, 0.3), (0, 0.27)], (0.72, 0.78, 0.82), (0, 0.44, 0), 1.3),
@@ -124,9 +124,9 @@ def toilet() -> Thing:
     )
 
 
-def bathtub() -> Thing:
+def bathtub() -> DemoThing:
     sides = [box(centred(1.6), y, (0, 0.55), WHITE, radius=0.035) for y in ((0, 0.1), (0.65, 0.75))]
     ends = [box(x, (0, 0.75), (0, 0.55), WHITE, radius=0.035) for x in ((-0.8, -0.68), (0.68, 0.8))]
-    return Thing.of(
+    return DemoThing.of(
         "bathtub", *sides, *ends, box(centred(1.5), (0.05, 0.7), (0, 0.15), (0.85, 0.9, 0.93)), *_tap(0.05, 0.5)
     )

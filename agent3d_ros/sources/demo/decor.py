@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from agent3d_ros.core.poses import Vector
+from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.sources.demo import textures
 from agent3d_ros.sources.demo.shapes import box, centred, lathe, panel, rod, sheet
-from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, WOODS, Thing
+from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, WOODS, DemoThing
 
 
-def door(timber: Vector) -> Thing:
+def door(timber: Vector) -> DemoThing:
     insets = [(x, z) for x in ((-0.33, -0.05), (0.05, 0.33)) for z in ((0.2, 0.85), (1.05, 1.85))]
-    return Thing.of(
+    return DemoThing.of(
         "door",
         box(centred(1.04), (0, 0.025), (0, 2.1), WHITE),
         box(centred(0.88), (0, 0.045), (0, 2.02), timber, textures.wood()),
@@ -20,8 +20,8 @@ def door(timber: Vector) -> Thing:
     )
 
 
-def window(rng: np.random.Generator) -> Thing:
-    return Thing.of(
+def window(rng: np.random.Generator) -> DemoThing:
+    return DemoThing.of(
         "window",
         panel(centred(1.2), 0.012, (1.0, 2.15), textures.landscape(rng, sunset=False)),
         *(box((x - 0.03, x + 0.03), (0, 0.05), (1.0, 2.15), WHITE) for x in (-0.6, 0, 0.6)),
@@ -30,13 +30,13 @@ def window(rng: np.random.Generator) -> Thing:
     )
 
 
-def curtain(cloth: Vector) -> Thing:
+def curtain(cloth: Vector) -> DemoThing:
     x, z = np.meshgrid(np.linspace(-0.2, 0.2, 41), [0.85, 2.3], indexing="ij")
-    return Thing.of("curtain", sheet(np.stack([x, 0.1 + 0.03 * np.sin(x * 63), z], axis=-1), cloth))
+    return DemoThing.of("curtain", sheet(np.stack([x, 0.1 + 0.03 * np.sin(x * 63), z], axis=-1), cloth))
 
 
-def picture(rng: np.random.Generator) -> Thing:
-    return Thing.of(
+def picture(rng: np.random.Generator) -> DemoThing:
+    return DemoThing.of(
         "picture",
         box(centred(0.84), (0, 0.03), (1.3, 1.92), WOODS[1], textures.wood()),
         box(centred(0.77), (0, 0.032), (1.335, 1.885), WHITE),
@@ -44,11 +44,11 @@ def picture(rng: np.random.Generator) -> Thing:
     )
 
 
-def clock() -> Thing:
+def clock() -> DemoThing:
     def on_dial(radius: float, turns: float) -> Vector:
         return (radius * np.sin(turns * 2 * np.pi), 0.04, 1.85 + radius * np.cos(turns * 2 * np.pi))
 
-    return Thing.of(
+    return DemoThing.of(
         "clock",
         rod((0, 0, 1.85), (0, 0.035, 1.85), 0.19, BLACK),
         rod((0, 0, 1.85), (0, 0.038, 1.85), 0.17, (1.1, 1.1, 1.1)),
@@ -57,13 +57,13 @@ def clock() -> Thing:
     )
 
 
-def rug(rng: np.random.Generator) -> Thing:
+def rug(rng: np.random.Generator) -> DemoThing:
     uv = np.indices((2, 2)).transpose(1, 2, 0) * 0.998 + 0.001
     points = np.dstack([uv * (2.0, 1.3) - (1.0, 0), np.full((2, 2), 0.012)])
-    return Thing.of("rug", sheet(points, (1, 1, 1), uv, textures.rug(rng)))
+    return DemoThing.of("rug", sheet(points, (1, 1, 1), uv, textures.rug(rng)))
 
 
-def plant(rng: np.random.Generator) -> Thing:
+def plant(rng: np.random.Generator) -> DemoThing:
     pot = lathe(
         [(0, 0), (0.12, 0), (0.17, 0.32), (0.15, 0.32), (0.15, 0.29), (0, 0.29)], (0.72, 0.38, 0.24), (0, 0.36, 0)
     )
@@ -82,13 +82,13 @@ def plant(rng: np.random.Generator) -> Thing:
                 np.multiply((0.2, 0.5, 0.2), rng.uniform(0.7, 1.3)),
             )
         )
-    return Thing.of("plant", pot, *leaves)
+    return DemoThing.of("plant", pot, *leaves)
 
 
-def trash_can() -> Thing:
+def trash_can() -> DemoThing:
     body = lathe(
         [(0, 0), (0.125, 0), (0.165, 0.4), (0.15, 0.4), (0.12, 0.03), (0, 0.03)], (0.25, 0.27, 0.3), (0, 0.18, 0)
     )
-    return Thing.of(
+    return DemoThing.of(
         "trash can", body, lathe([(0.165, 0.34), (0.172, 0.405), (0.148, 0.405), (0.14, 0.3)], WHITE, (0, 0.18, 0))
     )

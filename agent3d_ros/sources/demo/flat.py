@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.sources.demo import rooms, textures
 from agent3d_ros.sources.demo.shapes import Span, box, sheet
 from agent3d_ros.sources.demo.small_things import small_things
-from agent3d_ros.sources.demo.things import WHITE, Thing
-from agent3d_ros.sources.mesh import Mesh, merge
+from agent3d_ros.sources.demo.things import WHITE, DemoThing
+from agent3d_ros.sources.scans.mesh import Mesh, merge
 
 HEIGHT_M, DOOR_HEIGHT_M, DOOR_WIDTH_M, HALF_WALL_M = 2.55, 2.05, 1.0, 0.05
 PAINTS = ((0.93, 0.9, 0.84), (0.84, 0.89, 0.9), (0.87, 0.9, 0.82), (0.95, 0.88, 0.82))
@@ -21,8 +21,8 @@ PAINTS = ((0.93, 0.9, 0.84), (0.84, 0.89, 0.9), (0.87, 0.9, 0.82), (0.95, 0.88, 
 class Flat:
     """`things`, `floors` (each room's by its kind) and `doorways` (their ends) are the truth. Mapping sees `mesh`."""
 
-    things: tuple[Thing, ...]
-    floors: Mapping[str, Thing]
+    things: tuple[DemoThing, ...]
+    floors: Mapping[str, DemoThing]
     doorways: Array
 
     @property
@@ -54,14 +54,14 @@ def _draw(rng: np.random.Generator) -> Flat:
         (rooms.bathroom, edges[1:3], (0, middle), True),
         (rooms.study, edges[2:4], (0, middle), False),
     ):
-        room = rooms.Room((x[0] + HALF_WALL_M, y[0] + HALF_WALL_M), (x[1] - HALF_WALL_M, y[1] - HALF_WALL_M), rng)
+        room = rooms.DemoRoom((x[0] + HALF_WALL_M, y[0] + HALF_WALL_M), (x[1] - HALF_WALL_M, y[1] - HALF_WALL_M), rng)
         for left, right in doors:
             room.keep_open((left - 0.1, middle - 0.85), (right + 0.1, middle + 0.85))
         room.keep_open((kitchen_x - 0.85, arch[0]), (kitchen_x + 0.85, arch[1]))
         furnish(room)
         finish = ((0.8, 0.8, 0.78), textures.tiles()) if tiled else ((0.84, 0.68, 0.5), textures.planks())
         corners = np.array([[(a, b, 0) for b in y] for a in x], float)
-        floor = Thing.of("floor", sheet(corners, finish[0], corners[..., :2] / 1.4, finish[1]))
+        floor = DemoThing.of("floor", sheet(corners, finish[0], corners[..., :2] / 1.4, finish[1]))
         floors[furnish.__name__.replace("_", " ")] = floor
         things += [floor, *room.things]
 
@@ -79,13 +79,13 @@ def _draw(rng: np.random.Generator) -> Flat:
         wall = _wall(span, gaps, paint)
         things.append(wall.at(y=level) if along_x else wall.at(x=level, yaw=np.pi / 2))
     ceiling = np.array([[(x, y, HEIGHT_M) for x in (0, width)] for y in (0, depth)])
-    things.append(Thing.of("ceiling", sheet(ceiling, (1.25, 1.25, 1.25))))
+    things.append(DemoThing.of("ceiling", sheet(ceiling, (1.25, 1.25, 1.25))))
     doorways = np.array([*([(x, middle) for x in door] for door in doors), [(kitchen_x, y) for y in arch]])
     # Drawn last, so that they do not change where a seed puts the rooms and the furniture.
     return Flat((*things, *small_things(things, rng)), floors, doorways)
 
 
-def _wall(span: Span, gaps: list[Span], paint: tuple[float, float, float]) -> Thing:
+def _wall(span: Span, gaps: list[Span], paint: tuple[float, float, float]) -> DemoThing:
     across, trim = (-HALF_WALL_M, HALF_WALL_M), (-HALF_WALL_M - 0.012, HALF_WALL_M + 0.012)
     parts = [box(gap, across, (DOOR_HEIGHT_M, HEIGHT_M), paint) for gap in gaps]
     for start, end in np.reshape([span[0], *np.ravel(gaps), span[1]], (-1, 2)):
@@ -93,4 +93,4 @@ def _wall(span: Span, gaps: list[Span], paint: tuple[float, float, float]) -> Th
             box((start, end), across, (0, HEIGHT_M), paint),
             box((start - 0.005, end + 0.005), trim, (0, 0.09), WHITE),
         ]
-    return Thing.of("wall", *parts)
+    return DemoThing.of("wall", *parts)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.poses import Vector
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.sources.demo.shapes import Span, box, centred, lathe, legs, rod
 from agent3d_ros.sources.demo.textures import fabric, wood
-from agent3d_ros.sources.demo.things import BLACK, CLOTHS, STEEL, WHITE, WOODS, Thing
-from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.sources.demo.things import BLACK, CLOTHS, STEEL, WHITE, WOODS, DemoThing
+from agent3d_ros.sources.scans.mesh import Mesh
 
 
-def sofa(cloth: Vector, seats: int) -> Thing:
+def sofa(cloth: Vector, seats: int) -> DemoThing:
     half = seats * 0.3
     parts = [
         box(centred(2 * half), (0.02, 0.86), (0.1, 0.3), cloth, fabric(), 0.03),
@@ -25,11 +25,11 @@ def sofa(cloth: Vector, seats: int) -> Thing:
                 poses.from_euler([0, 0.2, 0.42], roll=0.2)
             )
         )
-    return Thing.of("sofa" if seats > 1 else "armchair", *parts)
+    return DemoThing.of("sofa" if seats > 1 else "armchair", *parts)
 
 
-def chair(timber: Vector, cloth: Vector) -> Thing:
-    return Thing.of(
+def chair(timber: Vector, cloth: Vector) -> DemoThing:
+    return DemoThing.of(
         "chair",
         *legs(centred(0.38), (0.02, 0.41), 0.43, timber, 0.018),
         box(centred(0.43), (0, 0.44), (0.42, 0.48), cloth, fabric(), 0.025),
@@ -38,9 +38,9 @@ def chair(timber: Vector, cloth: Vector) -> Thing:
     )
 
 
-def office_chair() -> Thing:
+def office_chair() -> DemoThing:
     grey, tips = (0.2, 0.21, 0.24), [(0.29 * np.cos(a), 0.28 + 0.29 * np.sin(a)) for a in np.arange(5) * 0.4 * np.pi]
-    return Thing.of(
+    return DemoThing.of(
         "chair",
         *(rod((0, 0.28, 0.12), (x, y, 0.07), 0.02, BLACK) for x, y in tips),
         *(rod((x - 0.02, y, 0.03), (x + 0.02, y, 0.03), 0.03, BLACK) for x, y in tips),
@@ -53,8 +53,8 @@ def office_chair() -> Thing:
     )
 
 
-def table(label: str, width: float, depth: float, height: float, timber: Vector) -> Thing:
-    return Thing.of(
+def table(label: str, width: float, depth: float, height: float, timber: Vector) -> DemoThing:
+    return DemoThing.of(
         label,
         box(centred(width), (0, depth), (height - 0.04, height), timber, wood(), 0.01),
         box(centred(width - 0.12), (0.06, depth - 0.06), (height - 0.1, height - 0.04), timber, wood()),
@@ -62,7 +62,7 @@ def table(label: str, width: float, depth: float, height: float, timber: Vector)
     )
 
 
-def cupboard(label: str, width: float, depth: float, z: Span, columns: int, rows: int, color: Vector) -> Thing:
+def cupboard(label: str, width: float, depth: float, z: Span, columns: int, rows: int, color: Vector) -> DemoThing:
     """Several rows are drawers; one row is doors."""
     grain = wood() if tuple(color) in WOODS else None
     parts = [box(centred(width), (0, depth - 0.02), z, np.multiply(color, 0.8), grain)]
@@ -81,18 +81,18 @@ def cupboard(label: str, width: float, depth: float, z: Span, columns: int, rows
             else:
                 x = left + 0.06 if column % 2 else right - 0.06
                 parts.append(rod((x, y, level - 0.09), (x, y, level + 0.09), 0.011, BLACK))
-    return Thing.of(label, *parts)
+    return DemoThing.of(label, *parts)
 
 
-def desk(timber: Vector) -> Thing:
+def desk(timber: Vector) -> DemoThing:
     drawers = cupboard("", 0.4, 0.62, (0, 0.7), 1, 3, timber).at(x=0.48)
     top = box(centred(1.4), (0, 0.68), (0.7, 0.74), timber, wood(), 0.008)
-    return Thing.of("desk", top, drawers.mesh, box((-0.68, -0.64), (0, 0.64), (0, 0.7), timber, wood()))
+    return DemoThing.of("desk", top, drawers.mesh, box((-0.68, -0.64), (0, 0.64), (0, 0.7), timber, wood()))
 
 
-def bed(timber: Vector, cloth: Vector) -> Thing:
+def bed(timber: Vector, cloth: Vector) -> DemoThing:
     pillow = box(centred(0.62), (0, 0.4), (0, 0.15), WHITE, fabric(), 0.07)
-    return Thing.of(
+    return DemoThing.of(
         "bed",
         box(centred(1.6), (0, 0.06), (0, 1.05), timber, wood(), 0.02),
         box(centred(1.58), (0.05, 2.08), (0.12, 0.32), timber, wood(), 0.01),
@@ -104,13 +104,13 @@ def bed(timber: Vector, cloth: Vector) -> Thing:
     )
 
 
-def bookshelf(timber: Vector, rng: np.random.Generator) -> Thing:
+def bookshelf(timber: Vector, rng: np.random.Generator) -> DemoThing:
     parts = [box(centred(0.9), (0, 0.015), (0, 1.85), timber, wood())]
     parts += [box((x - 0.013, x + 0.013), (0, 0.32), (0, 1.85), timber, wood()) for x in centred(0.9)]
     for z in np.linspace(0.04, 1.825, 6):
         parts.append(box(centred(0.9), (0, 0.32), (z, z + 0.025), timber, wood()))
         parts += _books(z + 0.025, rng) if z < 1.7 else []
-    return Thing.of("bookshelf", *parts)
+    return DemoThing.of("bookshelf", *parts)
 
 
 def _books(z: float, rng: np.random.Generator) -> list[Mesh]:
@@ -124,8 +124,8 @@ def _books(z: float, rng: np.random.Generator) -> list[Mesh]:
     return books
 
 
-def lamp(height: float) -> Thing:
+def lamp(height: float) -> DemoThing:
     r = 0.13 if height < 1 else 0.22
     stand = lathe([(0, 0), (0.7 * r, 0), (0.7 * r, 0.025), (0.014, 0.04), (0.014, height - r)], BLACK, (0, r, 0))
     shade = lathe([(r, height - 1.4 * r), (0.6 * r, height), (0, height)], (1.25, 1.15, 0.88), (0, r, 0))
-    return Thing.of("lamp", stand, shade)
+    return DemoThing.of("lamp", stand, shade)

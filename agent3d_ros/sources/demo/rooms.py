@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.sources.demo import appliances, decor, furniture
 from agent3d_ros.sources.demo.shapes import box, centred
-from agent3d_ros.sources.demo.things import CLOTHS, WHITE, WOODS, Thing
+from agent3d_ros.sources.demo.things import CLOTHS, WHITE, WOODS, DemoThing
 
 YAW = {"south": 0.0, "east": math.pi / 2, "north": math.pi, "west": -math.pi / 2}
 WALKWAY_M = 0.6
@@ -18,12 +18,12 @@ class Crowded(Exception):
     """The draw left no place for something that every flat must have."""
 
 
-class Room:
+class DemoRoom:
     """`low` and `high` are opposite corners of the floor."""
 
     def __init__(self, low: Sequence[float], high: Sequence[float], rng: np.random.Generator) -> None:
         self.low, self.high, self.rng = np.array(low), np.array(high), rng
-        self.things: list[Thing] = []
+        self.things: list[DemoThing] = []
         self._solid: list[Array] = []
         self._open: list[Array] = []
         self.timber, self.cloth = WOODS[rng.integers(len(WOODS))], CLOTHS[rng.integers(len(CLOTHS))]
@@ -32,15 +32,20 @@ class Room:
         self._open.append(np.array([[*low, 0], [*high, 2.1]]))
 
     def put(
-        self, group: list[Thing], *walls: str, share: float | None = None, away_m: float = 0.0, optional: bool = False
+        self,
+        group: list[DemoThing],
+        *walls: str,
+        share: float | None = None,
+        away_m: float = 0.0,
+        optional: bool = False,
     ) -> None:
         """Stand a group against one of `walls`, `share` of the way from its west or south end, behind a walkway."""
         points = np.concatenate([thing.mesh.vertices for thing in group])
         low, high = points.min(axis=0), points.max(axis=0)
         front = box((low[0], high[0]), (high[1], high[1] + WALKWAY_M), (0.2, 0.8), WHITE)
         outlines = [
-            Thing.of("", box((low[0], high[0]), (low[1], high[1]), (low[2], high[2]), WHITE)),
-            Thing.of("", front),
+            DemoThing.of("", box((low[0], high[0]), (low[1], high[1]), (low[2], high[2]), WHITE)),
+            DemoThing.of("", front),
         ]
         for _ in range(60):
             wall = str(self.rng.choice(walls or list(YAW)))
@@ -70,7 +75,7 @@ def _meet(a: Array, b: Array) -> bool:
     return bool(((a[0] < b[1]) & (b[0] < a[1])).all())
 
 
-def living_room(room: Room) -> None:
+def living_room(room: DemoRoom) -> None:
     rng = room.rng
     coffee_table = furniture.table("coffee table", 1.05, 0.55, 0.42, room.timber).at(y=1.4)
     seating = [
@@ -93,11 +98,11 @@ def living_room(room: Room) -> None:
         room.put([extra], optional=True)
 
 
-def kitchen(room: Room) -> None:
+def kitchen(room: DemoRoom) -> None:
     rng, paint = room.rng, ((0.45, 0.58, 0.56), WHITE, WOODS[0])[room.rng.integers(3)]
     run = [
         furniture.cupboard("cabinet", 2.0, 0.58, (0, 0.86), 4, 1, paint).at(-0.7),
-        Thing.of("counter", box(centred(2.0), (0, 0.62), (0.86, 0.9), (0.27, 0.27, 0.29), radius=0.008)).at(-0.7),
+        DemoThing.of("counter", box(centred(2.0), (0, 0.62), (0.86, 0.9), (0.27, 0.27, 0.29), radius=0.008)).at(-0.7),
         furniture.cupboard("cabinet", 2.0, 0.33, (1.5, 2.2), 4, 1, paint).at(-0.7),
         appliances.kitchen_sink().at(-0.45, z=0.9),
         appliances.microwave().at(-1.35, 0.08, 0.9),
@@ -114,7 +119,7 @@ def kitchen(room: Room) -> None:
     room.put([decor.clock()], optional=True)
 
 
-def bedroom(room: Room) -> None:
+def bedroom(room: DemoRoom) -> None:
     group = [furniture.bed(room.timber, room.cloth), decor.picture(room.rng)]
     for x in (-1.08, 1.08)[: room.rng.integers(1, 3)]:
         group += [
@@ -127,13 +132,13 @@ def bedroom(room: Room) -> None:
     room.put([furniture.cupboard("dresser", 0.9, 0.45, (0, 0.9), 1, 4, room.timber)], optional=True)
 
 
-def bathroom(room: Room) -> None:
+def bathroom(room: DemoRoom) -> None:
     room.put([appliances.bathtub()], "south")
     room.put([appliances.toilet()], "east", "west")
     room.put([appliances.washbasin()], "east", "west")
 
 
-def study(room: Room) -> None:
+def study(room: DemoRoom) -> None:
     rng = room.rng
     stand = furniture.cupboard("cabinet", 0.7, 0.58, (0, 0.72), 2, 1, room.timber)
     room.put([stand, appliances.printer().at(z=0.72)], "south", share=1.0)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.poses import Vector
-from agent3d_ros.sources.mesh import Mesh, merge
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.poses import Vector
+from agent3d_ros.sources.scans.mesh import Mesh, merge
 
 Span = tuple[float, float]
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 
 SIDE = 256
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.sources.mesh import Mesh, merge
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.sources.scans.mesh import Mesh, merge
 
 WHITE, BLACK, STEEL = (0.95, 0.95, 0.94), (0.09, 0.09, 0.1), (0.68, 0.7, 0.73)
 WOODS = ((0.78, 0.58, 0.38), (0.52, 0.34, 0.21), (0.68, 0.45, 0.26))
@@ -14,19 +14,19 @@ CLOTHS = ((0.24, 0.38, 0.58), (0.68, 0.25, 0.22), (0.27, 0.48, 0.38), (0.85, 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Thing:
+class DemoThing:
     """Made with its back on y = 0, facing +y, centred on x = 0. `label` is a name from the indoor set."""
 
     label: str
     mesh: Mesh
 
     @classmethod
-    def of(cls, label: str, *parts: Mesh) -> "Thing":
+    def of(cls, label: str, *parts: Mesh) -> "DemoThing":
         return cls(label, merge(parts))
 
     @property
     def bounds(self) -> Array:
         return np.array([self.mesh.vertices.min(axis=0), self.mesh.vertices.max(axis=0)])
 
-    def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> "Thing":
+    def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> "DemoThing":
         return replace(self, mesh=self.mesh.moved(poses.from_euler([x, y, z], yaw=yaw)))

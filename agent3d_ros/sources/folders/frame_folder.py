@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.pose_track import PoseTrack
-from agent3d_ros.core.transforms import MAX_GAP_S
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.pose_track import PoseTrack
+from agent3d_ros.core.geometry.transforms import MAX_GAP_S
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.raw_frames import RawFrame, RawPictures
 from agent3d_ros.sources.recording import Drops, Unusable
@@ -21,7 +21,7 @@ ROUNDING_S = 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class FrameEntry:
     """`color` is a file, or gives a video's frame in OpenCV's order. `confidence` is 0 where depth is a guess."""
 
     stamp_s: float
@@ -36,7 +36,7 @@ class FrameFolder:
     """`track` has the poses of a layout that times them apart from its frames."""
 
     layout: str
-    entries: list[Entry]
+    entries: list[FrameEntry]
     camera: Array
     unit_m: float
     depth_camera: Array | None = None
@@ -70,7 +70,7 @@ class FrameFolder:
         slack_s = settings.max_skew_s if self.track else ROUNDING_S
         return (track.at(entry.stamp_s + settings.time_offset_s, slack_s) for entry in self.entries)
 
-    def _decode(self, entry: Entry) -> RawPictures:
+    def _decode(self, entry: FrameEntry) -> RawPictures:
         assert entry.color
         color = _read_picture(entry.color) if isinstance(entry.color, Path) else entry.color()
         color, depth = cv2.cvtColor(color, cv2.COLOR_BGR2RGB), _read_picture(entry.depth)

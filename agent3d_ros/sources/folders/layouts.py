@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_json, read_text
-from agent3d_ros.core.pose_track import PoseTrack
+from agent3d_ros.core.files.reading import read_json, read_text
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.pose_track import PoseTrack
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.folders import stray_scanner
-from agent3d_ros.sources.folders.frame_folder import Entry, FrameFolder
+from agent3d_ros.sources.folders.frame_folder import FrameEntry, FrameFolder
 from agent3d_ros.sources.folders.pose_files import (
     is_camera,
     pose_from_matrix,
@@ -104,8 +104,8 @@ def _name_what_it_lacks(folder: Path) -> None:
         raise InputError(f"{folder} has depth but no colour pictures. Add rgb/N.jpg or color/N.jpg for each.")
 
 
-def _seven_scenes(sequences: list[Path]) -> list[Entry]:
-    entries: list[Entry] = []
+def _seven_scenes(sequences: list[Path]) -> list[FrameEntry]:
+    entries: list[FrameEntry] = []
     for part in sequences:
         pictures = _numbered(part, "*.color.*"), _numbered(part, "*.depth.png")
         start_s = entries[-1].stamp_s + 1 if entries else 0.0
@@ -160,12 +160,12 @@ def _numbered(folder: Path, pattern: str, suffixes: tuple[str, ...] = _PICTURES)
 
 def _by_file(
     colors: dict[int, Path], depths: dict[int, Path], pose_files: dict[int, Path], start_s: float = 0.0
-) -> list[Entry]:
+) -> list[FrameEntry]:
     read = {n: pose_from_matrix(read_matrix(path), str(path)) for n, path in pose_files.items()}
-    return [Entry(start_s + n / FRAME_RATE_HZ, colors.get(n), depth, read.get(n)) for n, depth in depths.items()]
+    return [FrameEntry(start_s + n / FRAME_RATE_HZ, colors.get(n), depth, read.get(n)) for n, depth in depths.items()]
 
 
-def _by_row(colors: dict[int, Path], depths: dict[int, Path], path: Path | None) -> list[Entry]:
+def _by_row(colors: dict[int, Path], depths: dict[int, Path], path: Path | None) -> list[FrameEntry]:
     """Row N belongs to frame N, unless there is exactly a row for each frame."""
     rows = read_pose_rows(path) if path else []
     by_number = dict(zip(depths, rows, strict=True) if len(rows) == len(depths) else enumerate(rows))
@@ -173,7 +173,7 @@ def _by_row(colors: dict[int, Path], depths: dict[int, Path], path: Path | None)
     entries = []
     for n, depth in depths.items():
         stamp_s, pose = by_number.get(n, (0.0, None))
-        entries.append(Entry(stamp_s or 0.0 if timed else n / FRAME_RATE_HZ, colors.get(n), depth, pose))
+        entries.append(FrameEntry(stamp_s or 0.0 if timed else n / FRAME_RATE_HZ, colors.get(n), depth, pose))
     return entries
 
 
@@ -186,13 +186,13 @@ def _timed_poses(path: Path) -> PoseTrack | None:
     return PoseTrack(rows, LONGEST_GAP_S)
 
 
-def _tum(folder: Path, max_skew_s: float) -> list[Entry]:
+def _tum(folder: Path, max_skew_s: float) -> list[FrameEntry]:
     colors, depths = (_timed_files(folder, name) for name in ("rgb.txt", "depth.txt"))
     color_times, entries = np.array([time_s for time_s, _ in colors]), []
     for stamp_s, depth in depths:
         near = np.flatnonzero(np.abs(color_times - stamp_s) <= max_skew_s)
         color = colors[near[np.abs(color_times[near] - stamp_s).argmin()]][1] if len(near) else None
-        entries.append(Entry(stamp_s, color, depth, None))
+        entries.append(FrameEntry(stamp_s, color, depth, None))
     return entries
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Intrinsics
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_text
+from agent3d_ros.core.files.reading import read_text
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
 
 _POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 _CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import cv2
 
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_PIXELS
-from agent3d_ros.sources.folders.frame_folder import Entry
+from agent3d_ros.sources.folders.frame_folder import FrameEntry
 from agent3d_ros.sources.folders.pose_files import pose_from_row, read_columns
 from agent3d_ros.sources.recording import Unusable
 
@@ -17,7 +17,7 @@ FRAME_RATE_HZ = 60.0
 _COLUMNS = ("timestamp", "frame", "x", "y", "z", "qx", "qy", "qz", "qw")
 
 
-def stray_entries(folder: Path, depths: dict[int, Path], confidences: dict[int, Path]) -> list[Entry]:
+def stray_entries(folder: Path, depths: dict[int, Path], confidences: dict[int, Path]) -> list[FrameEntry]:
     """The video has a frame for each row of the odometry, in its order."""
     video, rows = _Video(folder / VIDEO), []
     if (folder / ODOMETRY).is_file():
@@ -25,7 +25,7 @@ def stray_entries(folder: Path, depths: dict[int, Path], confidences: dict[int, 
         rows = [(row[0], int(row[1]), pose_from_row(row[2:], where)) for where, row in table]
     rows = rows or [(number / FRAME_RATE_HZ, number, None) for number in depths]
     return [
-        Entry(stamp_s, partial(video.frame, index), depths[number], pose, confidences.get(number))
+        FrameEntry(stamp_s, partial(video.frame, index), depths[number], pose, confidences.get(number))
         for index, (stamp_s, number, pose) in enumerate(rows)
         if number in depths
     ]

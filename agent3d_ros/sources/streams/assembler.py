@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
-from agent3d_ros.core.transforms import (
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.transforms import (
     REWIND_S,
     SAME_TIME_S,
     NoTransform,

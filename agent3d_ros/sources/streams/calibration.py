@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Intrinsics, unproject
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Intrinsics, unproject
 from agent3d_ros.sources.recording import Unusable
 
 MAX_WIDTH_PX = 960

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from rosbags.image.image import ImageError, convert_color, to_cvtype
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_PIXELS
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.rvl import decode_rvl

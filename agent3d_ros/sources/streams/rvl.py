@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agent3d_ros.core.camera import Array
+from agent3d_ros.core.geometry.camera import Array
 
 
 def decode_rvl(data: bytes, pixels: int) -> Array:

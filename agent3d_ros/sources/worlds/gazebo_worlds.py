@@ -10,13 +10,13 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from agent3d_ros.core import voxels
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry import voxels
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_SCAN_EXTENT_M, MAX_WORLD_PARTS
-from agent3d_ros.sources.mesh import Mesh, merge
-from agent3d_ros.sources.mesh_files import read_parts, read_texture
-from agent3d_ros.sources.mesh_sizes import check_counts
+from agent3d_ros.sources.scans.mesh import Mesh, merge
+from agent3d_ros.sources.scans.mesh_files import read_parts, read_texture
+from agent3d_ros.sources.scans.mesh_sizes import check_counts
 from agent3d_ros.sources.worlds.materials import texture_file
 from agent3d_ros.sources.worlds.resources import Resources
 from agent3d_ros.sources.worlds.sdf import MAX_NESTING, numbers_in, parse_sdf, pose_in, solid_of

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from agent3d_ros.core.files import read_bytes
+from agent3d_ros.core.files.reading import read_bytes
 
 
 def texture_file(visual: Element, find: Callable[[str], Path | None]) -> Path | None:

@@ -10,10 +10,10 @@ from xml.parsers import expat
 import numpy as np
 import trimesh
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files import read_bytes
+from agent3d_ros.core.files.reading import read_bytes
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
 
 log = logging.getLogger(__name__)
 MAX_NESTING = 20

@@ -1,6 +1,6 @@
 """When the whole map is sent again as one cloud."""
 
-from agent3d_ros.core.voxel_map import VoxelMap
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
 
 POINTS_PER_S = 100_000  # 2.8 MB a second
 SMALL_POINTS = 300_000

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.own_files import write_own
+from agent3d_ros.core.files.own_files import write_own
 from agent3d_ros.scene.graph import node_link
 from agent3d_ros.scene.semantic_map import SemanticMap
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.own_files import write_own
-from agent3d_ros.core.trajectory import headings, outline
-from agent3d_ros.core.voxel_map import taken
+from agent3d_ros.core.files.own_files import write_own
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.trajectory import headings, outline
+from agent3d_ros.core.geometry.voxel_map import taken
 from agent3d_ros.scene.graph import relations_of
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.exports import messages, scene_messages

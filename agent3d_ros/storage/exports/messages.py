@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.camera import Array, Intrinsics
-from agent3d_ros.core.occupancy import RESOLUTION_M, Occupancy
-from agent3d_ros.core.pictures import palette
-from agent3d_ros.core.voxel_map import BLOCK_M, VOXEL_M, BlockKey, joined, vectors
-from agent3d_ros.core.voxels import SHIFT
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.core.geometry.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.core.geometry.pictures import palette
+from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VOXEL_M, BlockKey, joined, vectors
+from agent3d_ros.core.geometry.voxels import SHIFT
 from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.objects import MapObject
 

@@ -7,8 +7,8 @@ import numpy as np
 import yaml
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
-from agent3d_ros.core.own_files import OwnFiles
+from agent3d_ros.core.files.own_files import OwnFiles
+from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, RESOLUTION_M, Occupancy
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 

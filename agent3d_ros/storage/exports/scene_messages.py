@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agent3d_ros.core import poses
-from agent3d_ros.core.pictures import palette
-from agent3d_ros.scene.graph import Link
-from agent3d_ros.scene.rooms import Spot
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.pictures import palette
+from agent3d_ros.scene.graph import GraphEdge
+from agent3d_ros.scene.rooms.layout import Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.exports.messages import DELETE_ALL, TEXT, Fields, pose, time, xyz
 
@@ -28,7 +28,7 @@ _DOOR_COLOR, _RELATION_COLOR = (0.2, 0.9, 0.3), (1.0, 0.8, 0.2)
 LIFT_M = 0.05  # over the floor's points, which would hide a line
 
 
-def scene(head: Fields, built: SemanticMap, relations: Sequence[Link]) -> Fields:
+def scene(head: Fields, built: SemanticMap, relations: Sequence[GraphEdge]) -> Fields:
     rooms = [
         {
             **{name: getattr(room, name) for name in ("id", "label", "storey", "area_m2", "enclosed")},
@@ -71,7 +71,7 @@ def changes(head: Fields, built: SemanticMap) -> Fields:
     return {"header": head, "changes": entries}
 
 
-def scene_markers(head: Fields, built: SemanticMap, relations: Sequence[Link]) -> Fields:
+def scene_markers(head: Fields, built: SemanticMap, relations: Sequence[GraphEdge]) -> Fields:
     """After a marker that clears the last ones: each room's outline and title, each doorway, and the relations."""
 
     def marker(space: str, number: int, kind: int, size_m: float, rgb: Sequence[float], **more: object) -> Fields:

@@ -7,8 +7,8 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from agent3d_ros.core.camera import Array
-from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.sources.scans.mesh import Mesh
 
 TINT_STEPS = 24
 

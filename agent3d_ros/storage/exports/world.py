@@ -7,9 +7,9 @@ import jinja2
 import trimesh
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.own_files import OwnFiles
-from agent3d_ros.mapping.occupancy import scan_floor
-from agent3d_ros.sources.mesh import Mesh
+from agent3d_ros.core.files.own_files import OwnFiles
+from agent3d_ros.mapping.geometry.occupancy import scan_floor
+from agent3d_ros.sources.scans.mesh import Mesh
 from agent3d_ros.storage.exports.textured import textured_parts
 
 WORLD, MESHES = "agent3d.sdf", "agent3d_meshes"

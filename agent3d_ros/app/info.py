@@ -1,0 +1,39 @@
+"""What a recording holds, and what mapping would make of its poses."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from agent3d_ros.app.assembly.posing import lacks_poses, verdict_on
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.settings import ReadingSettings
+from agent3d_ros.sources.bags.recording import BagRecording
+from agent3d_ros.sources.bags.storage import Bag, bag_files
+from agent3d_ros.sources.folders.layouts import open_frame_folder
+from agent3d_ros.sources.footage import Footage, FrameSource
+from agent3d_ros.tracking.validation.verdict import changed_settings
+
+
+def inspect_recording(path: Path, settings: ReadingSettings) -> dict[str, Any]:
+    source: FrameSource
+    if path.is_dir() and (folder := open_frame_folder(path, settings)):
+        source, found = folder, {"layout": folder.layout, "frames": folder.frame_count, "used": {}, "missing": []}
+    elif path.exists() and bag_files(path):
+        source = bag = BagRecording(Bag(path), settings)
+        found = bag.describe()
+    else:
+        raise InputError(
+            f"{path} is not a bag. Give a .mcap, .db3 or .bag file, a folder that holds them, or a frame folder."
+        )
+    return found | {"poses": None if found["missing"] else _poses(Footage(source, settings))}
+
+
+def _poses(footage: Footage) -> dict[str, Any]:
+    verdict, lack = verdict_on(footage), footage.source.lack_of_poses
+    return {
+        "origin": "estimated" if lacks_poses(footage) else "given",
+        "verdict": verdict.result,
+        "changes": changed_settings(verdict.reading, footage.settings),
+        "error_deg": round(math.degrees(verdict.error_rad), 2) if math.isfinite(verdict.error_rad) else None,
+        "message": f"{lack} {verdict.sentence(footage.settings)}".strip(),
+    }

@@ -1,0 +1,52 @@
+"""What a large VLM is given about the scene for one request: the paper's views, or marked views and a list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.language.agent.briefing_pictures import plan_with_ids, view_with_ids
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.scene.queries.photos import overview
+
+MAX_OBJECTS = 120
+VIEWS, CLOSE_UPS = 3, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Briefing:
+    """`facts` has a line for each object, and is empty when the pictures are plain views."""
+
+    views: tuple[int, ...]
+    pictures: list[Array]
+    facts: list[str]
+    close_ups: tuple[int, ...] = ()  # the ids of the things in the last pictures, which have no marks
+
+    @classmethod
+    def plain(cls, ground: Grounding) -> "Briefing":
+        """The paper's: all planned views, and nothing else."""
+        observations = ground.map.observations
+        if not ground.map.provenance.has_photos:
+            raise InputError("This needs the map's photos, and it holds none. Map the source again, and keep them.")
+        return cls(tuple(range(len(observations))), [observation.view.color for observation in observations], [])
+
+    @classmethod
+    def about(cls, ground: Grounding, text: str) -> "Briefing":
+        """The BEV, the views that best show what `text` names, and the objects."""
+        built, named = ground.map, ground.objects_in(text)
+        ranked = (view for rank in zip_longest(*(thing.views for thing in named)) for view in rank if view is not None)
+        views = list(dict.fromkeys(ranked))[:VIEWS] or overview(built, built.objects, 2 * VIEWS)
+        views = [view for view in views if built.observations[view].view.has_photo]
+        objects = list(dict.fromkeys([*named, *built.objects]))[:MAX_OBJECTS]
+        wanted = [thing.id for thing in named]
+        pictures = [plan_with_ids(built, objects), *(view_with_ids(built, view, wanted) for view in views)]
+        close_ups = [(thing.id, photo) for thing in named[:CLOSE_UPS] for photo in ground.queries.look(thing, 1)]
+        pictures += [photo.picture for _, photo in close_ups]
+        facts = [ground.relations.facts(thing) for thing in sorted(objects, key=lambda o: o.id)]
+        return cls(tuple(views), pictures, facts or ["(none)"], tuple(number for number, _ in close_ups))
+
+
+def check_ids(ids: Sequence[int], ground: Grounding) -> None:
+    if invented := sorted(set(ids) - ground.queries.by_id.keys()):
+        raise ValueError(f"there are no objects with the ids {invented}")

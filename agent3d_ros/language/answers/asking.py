@@ -1,0 +1,104 @@
+"""Answers with no endpoint: a question is parsed whole and put to the scene's queries, or declined with the reason."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from agent3d_ros.language.answers import counting, describing, measuring, placing, remembering, seeing
+from agent3d_ros.language.answers.answer import Answer, CannotTell, resting_on
+from agent3d_ros.language.answers.counting import Said
+from agent3d_ros.language.answers.glancing import read_glance
+from agent3d_ros.language.answers.resolving import Resolver
+from agent3d_ros.language.answers.small_model import SmallModel
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.parsing.parser import Question, parse_any
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.vlm.client import Vlm
+
+_MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
+    "count": counting.count,
+    "difference": counting.difference,
+    "more": counting.more,
+    "tally": counting.tally,
+    "statement": counting.statement,
+    "alternative": counting.alternative,
+    "same_room": counting.same_room,
+    "where": placing.where,
+    "which_room": placing.which_room,
+    "room_kind": placing.room_kind,
+    "listing": placing.listing,
+    "beside": placing.beside,
+    "side": placing.side,
+    "size": measuring.size,
+    "choice": measuring.choice,
+    "distance": measuring.distance,
+    "reach": measuring.reach,
+    "directions": measuring.directions,
+    "last_seen": remembering.last_seen,
+    "changes": remembering.changes,
+    "description": describing.description,
+}
+_SEEN = {"aspect": seeing.aspect, "state": seeing.state, "parts": seeing.parts}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`focus` are the ids that "it" may stand for next. `options` are those among which the asker must choose."""
+
+    answer: Answer
+    question: Question | None = None
+    focus: tuple[int, ...] = ()
+    options: tuple[int, ...] = ()
+
+
+class Asker:
+    """With no `small_model`, what needs a picture is declined."""
+
+    def __init__(self, ground: Grounding, width_m: float, small_model: Vlm | None = None) -> None:
+        self.ground, self._width_m, self._small_model = ground, width_m, small_model
+
+    def ask(self, text: str, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
+        try:
+            return self.answer(text, self.parse(text), focus, chosen)
+        except CannotTell as doubt:
+            return Outcome(doubt.answer_to(text))
+
+    def parse(self, text: str) -> Question:
+        try:
+            return parse_any(self.ground.lexicon.readings(text))
+        except CannotTell:
+            if glance := read_glance(self.ground.lexicon.tokens(text)):
+                return glance
+            raise
+
+    def resolver(self, focus: Sequence[int] = (), chosen: Sequence[int] = (), unit: str = "m") -> Resolver:
+        return Resolver(self.ground.queries, self._width_m, unit, focus, chosen)
+
+    def answer(self, text: str, question: Question, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
+        unit = question.words["UNIT"].value if "UNIT" in question.words else "m"
+        resolver = self.resolver(focus, chosen, unit)
+        try:
+            if origin := question.roles.get("origin"):
+                resolver.origin = resolver.one(origin)
+            answer, things = self._answer(text, question, resolver)
+            if origin and not resolver.has_used_origin:
+                raise CannotTell("the map cannot answer that from a given place. Ask how far it is, or what is nearest")
+        except CannotTell as doubt:
+            ids = tuple(thing.id for thing in doubt.things)
+            return Outcome(doubt.answer_to(text), question, ids, ids if doubt.asks_which else ())
+        if resolver.caveat:
+            answer = replace(answer, answer=f"{answer.answer} ({resolver.caveat})")
+        return Outcome(answer, question, tuple(thing.id for thing in things))
+
+    def _answer(self, text: str, question: Question, resolver: Resolver) -> tuple[Answer, list[MapObject]]:
+        if question.form in _MEASURED:
+            said, places = _MEASURED[question.form](question, resolver)
+            things = [place for place in places if isinstance(place, MapObject)]
+            return resting_on(text, said, [*things, *resolver.landmarks]), things
+        if question.form not in _SEEN:
+            raise CannotTell("that is no whole question. Say what you want to know of it")
+        if self._small_model is None:
+            raise CannotTell("only a picture can show that")
+        model = SmallModel(self.ground.queries, self._small_model)
+        said, places = _SEEN[question.form](question, resolver, model)
+        things = [place for place in places if isinstance(place, MapObject)]
+        return resting_on(text, said, things, model.views, "seen"), things

@@ -1,0 +1,154 @@
+"""Answers about sizes, distances and ways."""
+
+from itertools import product
+
+import numpy as np
+
+from agent3d_ros.language.answers.answer import CannotTell
+from agent3d_ros.language.answers.counting import Said
+from agent3d_ros.language.answers.resolving import Resolver
+from agent3d_ros.language.parsing.parser import Condition, Phrase, Question, complaint
+from agent3d_ros.language.wording import length, number, with_the
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.routes import Place, Route
+
+ALIKE_M, ALIKE_DISTANCE_M = 0.12, 0.4  # several things that are this alike have one answer
+RAISED_M = 0.4
+_DIMENSION_WORDS = ("HOWBIG", "DIMENSION", "SIZED")
+
+
+def size(question: Question, resolver: Resolver) -> Said:
+    asked = {word.value.lstrip("+-") for name, word in question.words.items() if name in _DIMENSION_WORDS}
+    if len(asked - {"size"}) > 1:
+        raise CannotTell("it is not clear which size is meant. Ask for one")
+    dimension, phrase = min(asked, key="size".__eq__), question.phrases[0]
+    if phrase.head.type == "DOORWAY":
+        return _doorway_width(phrase, dimension, resolver), []
+    places = [place for place in resolver.places(phrase) if isinstance(place, MapObject | Room)]
+    if not places:
+        raise CannotTell("the map does not know the robot's size")
+    if isinstance(places[0], Room):
+        return _room_size([place for place in places if isinstance(place, Room)], dimension, question, resolver), []
+    sides = {"size": ("length", "depth", "height"), "area": ("length", "depth")}.get(dimension, (dimension,))
+    values = np.array([[resolver.value_of(place, side) for side in sides] for place in places])
+    if np.ptp(values, axis=0).max() > ALIKE_M:
+        raise resolver.ambiguity(places)
+    text = " × ".join(number(value, resolver.unit, 2) for value in np.median(values, axis=0)) + f" {resolver.unit}"
+    if dimension == "top" and (bottom := values[0, 0] - resolver.value_of(places[0], "height")) > RAISED_M:
+        text = f"from {number(bottom, resolver.unit, 2)} to {text} above the floor"
+    return text, list(places)
+
+
+def choice(question: Question, resolver: Resolver) -> Said:
+    if pivot := question.roles.get("pivot"):
+        options, ranking = question.phrases, Condition("NEAREST", question.words["NEAREST"].value, (pivot,))
+    else:
+        options, ranking = _options(question), question.roles["ranking"]
+    groups = [[p for p in resolver.places(option) if isinstance(p, MapObject | Room)] for option in options]
+    if not all(groups):
+        raise CannotTell("the robot is no object of the map")
+    if ranking.others and len(anchors := resolver.places(ranking.others[0])) > 1:
+        raise resolver.ambiguity(anchors)
+    winners = set()
+    for pair in product(*groups):
+        if len(best := resolver.best(pair, ranking)) > 1:
+            raise CannotTell("they are about the same", [place for place in pair if isinstance(place, MapObject)])
+        winners.add(pair.index(best[0]))
+    if len(winners) > 1:
+        raise resolver.ambiguity(max(groups, key=len))
+    first, (winner,) = groups[(index := winners.pop())], groups[index][:1]
+    text = ("yes", "no")[index] if "THAN" in question.words else winner.title
+    return text, [*first, *groups[1 - index]]
+
+
+def _options(choice: Question) -> tuple[Phrase, ...]:
+    """In "which chair in the study is taller, ...", the first words say more of each option."""
+    if unknown := [each.head for each in choice.phrases if each.head.type == "WORD"]:
+        raise CannotTell(complaint(unknown))
+    shared = [condition for each in choice.phrases for condition in (*each.traits, *each.conditions)]
+    return tuple(option.that(*shared, *choice.conditions) for option in choice.roles["options"])
+
+
+def distance(question: Question, resolver: Resolver) -> Said:
+    is_driven = "TRAVEL" in question.words or "REACH" in question.words
+    if ("HOWFAR" not in question.words and not is_driven) or (is_driven and "STRAIGHT" in question.words):
+        raise CannotTell("it is not clear whether a straight line or a drive is meant")
+    if (word := question.words.get("HOWBIG") or question.words.get("DIMENSION")) and word.value != "length":
+        raise CannotTell("the map gives only the length of a way")
+    verb = question.words["TRAVEL"].text if "TRAVEL" in question.words else ""
+    if "HOWBIG" in question.words and verb in ("take", "get", "go"):
+        raise CannotTell("the time depends on the robot. Ask how far it must drive")
+    pairs = _ends(question, resolver)
+    if is_driven:
+        return length(_route(pairs, resolver).length_m or 0, resolver.unit, 1), list(pairs[0])
+    values = [resolver.queries.distance(*pair) for pair in pairs]
+    if np.ptp(values) > ALIKE_DISTANCE_M:
+        raise _ambiguity(pairs, resolver)
+    return length(float(np.mean(values)), resolver.unit, 1), list(pairs[0])
+
+
+def reach(question: Question, resolver: Resolver) -> Said:
+    if not ("TRAVEL" in question.words or "REACH" in question.words) or (
+        "goal" not in question.roles and "REACH" not in question.words
+    ):
+        raise CannotTell("that is a request, and no question. agent3d plan takes tasks")
+    goal = resolver.one(question.roles.get("goal") or question.phrases[-1])
+    start = resolver.one(question.phrases[0]) if "FROM" in question.words else resolver.origin and resolver.robot()
+    found = resolver.queries.route(start, goal, resolver.width_m)
+    if not (found.path or found.note.startswith("No way is wide enough")):
+        raise CannotTell(found.note[0].lower() + found.note[1:].rstrip("."))
+    return "yes" if found.path else f"no: {found.note[0].lower()}{found.note[1:].rstrip('.')}", [goal]
+
+
+def directions(question: Question, resolver: Resolver) -> Said:
+    found, layout = _route(pairs := _ends(question, resolver), resolver), resolver.queries.map.layout
+    rooms = [with_the(room.title) for each in found.rooms if (room := layout.room(each))]
+    return f"{length(found.length_m or 0, 'm', 1)}, through {', then '.join(rooms) or 'no known room'}", list(pairs[0])
+
+
+def _doorway_width(phrase: Phrase, dimension: str, resolver: Resolver) -> str:
+    ends = [other for each in phrase.conditions if each.test == "BETWEEN" for other in each.others if other.is_place]
+    if dimension != "width" or phrase.traits or len(ends) != 2 * len(phrase.conditions):
+        raise CannotTell("the map measures only how wide the doorway between two rooms is")
+    doorways = list(resolver.queries.map.doorways)
+    for ids in ({room.id for room in resolver.rooms(end)} for end in ends):
+        doorways = [each for each in doorways if ids.intersection(each.rooms)]
+    if not (widths_m := [each.width_m for each in doorways]):
+        raise CannotTell("no such doorway is known")
+    if np.ptp(widths_m) > ALIKE_M:
+        raise CannotTell("the doorways differ. Say between which two rooms it is")
+    return length(float(np.mean(widths_m)), resolver.unit)
+
+
+def _room_size(rooms: list[Room], dimension: str, question: Question, resolver: Resolver) -> str:
+    is_total = question.phrases[0].head.type == "HOME" and dimension in ("size", "area")
+    if len(rooms) > 1 and not is_total:
+        raise resolver.ambiguity(rooms)
+    value = sum(resolver.value_of(room, dimension) for room in rooms)
+    text = f"{value:.1f} m²" if dimension in ("size", "area") else length(value, resolver.unit, 1)
+    return f"at least {text}" if resolver.queries.coverage.gap_in(rooms) else text
+
+
+def _ends(question: Question, resolver: Resolver) -> list[tuple[Place, Place]]:
+    phrases = [*question.phrases, *filter(None, [question.roles.get("goal")])]
+    groups = [resolver.places(phrase) for phrase in phrases]
+    if len(groups) == 1:
+        is_mutual = phrases[0].head.is_plural and len(groups[0]) == 2 and "goal" not in question.roles
+        groups = [groups[0][:1], groups[0][1:]] if is_mutual else [(resolver.robot(),), groups[0]]
+    if not (pairs := [(a, b) for a, b in product(*groups) if a is not b]):
+        raise CannotTell("both ends are the same thing")
+    return pairs
+
+
+def _ambiguity(pairs: list[tuple[Place, Place]], resolver: Resolver) -> CannotTell:
+    sides = [list({id(pair[side]): pair[side] for pair in pairs}.values()) for side in (0, 1)]
+    return resolver.ambiguity(max(sides, key=len))
+
+
+def _route(pairs: list[tuple[Place, Place]], resolver: Resolver) -> Route:
+    if len(pairs) > 1:
+        raise _ambiguity(pairs, resolver)
+    if not (found := resolver.queries.route(*pairs[0], resolver.width_m)).path:
+        raise CannotTell(found.note[0].lower() + found.note[1:].rstrip("."))
+    return found

@@ -1,0 +1,412 @@
+"""Which things and rooms a phrase stands for, by way of the scene's queries."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar, cast
+
+from agent3d_ros.language.answers.answer import NOT_SEEN, CannotTell
+from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase
+from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.wording import UNITS_M, listed, whereabouts, with_the
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries.colors import color_share
+from agent3d_ros.scene.queries.kinds import Kind, plural
+from agent3d_ros.scene.queries.queries import Found, Order, Queries
+from agent3d_ros.scene.queries.sizes import differ
+from agent3d_ros.scene.rooms.layout import UNKNOWN_KIND, Room
+from agent3d_ros.scene.routes import Place, Position
+
+P = TypeVar("P", bound=MapObject | Room)
+COMPARISONS = {"==": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
+HELD_BY = "held by"  # the relation in "what does the cupboard have?"
+PICKS = ("SIZER", "NEAREST", "MOST")
+TOPS = ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")
+CLEARLY_MORE = 1.4  # times as much of a colour
+LIKER = 0.01  # in cosine, for one thing to look more like a phrase than the others
+
+
+class Resolver:
+    """For one question. "It" is the `focus`, and of several things that fit, a `chosen` one is meant.
+
+    `doubts` gathers why some things only may fit, `landmarks` what they were held against, and `caveat` what was
+    taken for granted.
+    """
+
+    def __init__(
+        self, queries: Queries, width_m: float, unit: str = "m", focus: Sequence[int] = (), chosen: Sequence[int] = ()
+    ) -> None:
+        self.queries, self.width_m, self.unit, self._focus, self._chosen = queries, width_m, unit, focus, chosen
+        self.doubts: list[str] = []
+        self.landmarks: list[MapObject] = []
+        self.caveat = ""
+        self.origin: Place | None = None  # where the asker says that they are
+        self.has_used_origin = False
+
+    def things(self, phrase: Phrase) -> Found:
+        found = self._of_head(phrase)
+        conditions = sorted((*phrase.traits, *phrase.conditions), key=lambda each: each.test in (*PICKS, "SIZED"))
+        for condition in conditions:
+            found = self.narrowed(found, condition, phrase)
+        return found
+
+    def meant(self, phrase: Phrase) -> tuple[MapObject, ...]:
+        """What a speaker who takes it for granted can mean. If none fits surely, it is among those that may."""
+        found = self.things(phrase)
+        things = found.sure or found.maybe
+        things = tuple(thing for thing in things if thing.id in self._chosen) or things
+        if not things:
+            raise CannotTell(self._absence(phrase))
+        if not found.sure and len(things) > 1 and (phrase.head.is_plural or not _are_peers(found)):
+            raise CannotTell(self.doubt_about(found), things)
+        if not found.sure and found.hidden in self.doubts:
+            self.caveat = found.hidden
+        if found.kind.labels and things[0].label not in found.kind.labels:
+            self.caveat = f"if {with_the(things[0].title) if things[0].is_named else 'an unnamed thing'} is meant"
+        return things
+
+    def places(self, phrase: Phrase) -> tuple[Place, ...]:
+        if phrase.head.type == "ME":
+            return (self.robot(),)
+        if doorways := self._doorways(phrase):
+            return doorways
+        if not phrase.is_place:
+            return self.meant(phrase)
+        if not (rooms := self.rooms(phrase)):
+            raise CannotTell(f"no room is known as the {phrase.head.text}")
+        return rooms
+
+    def one(self, phrase: Phrase) -> Place:
+        first, *others = self.places(phrase)
+        if others:
+            raise self.ambiguity([first, *others])
+        return first
+
+    def robot(self) -> Place:
+        if self.origin:
+            self.has_used_origin = True
+            return self.origin
+        if not self.queries.robot:
+            raise CannotTell("a scan does not say where the robot is. Name a thing or a room to start from")
+        return self.queries.robot
+
+    def rooms(self, phrase: Phrase) -> tuple[Room, ...]:
+        rooms = tuple(self.queries.map.rooms)
+        if phrase.head.type == "ROOM":
+            rooms = self.queries.rooms(phrase.head.text) if phrase.head.text in self.queries.names else ()
+        for condition in sorted((*phrase.traits, *phrase.conditions), key=lambda each: each.test in PICKS):
+            if condition.test in PICKS:
+                rooms = self.best(rooms, condition)
+            else:
+                rooms = tuple(room for room in rooms if self._room_fits(room, condition) != condition.negated)
+        return rooms
+
+    def unknown_rooms(self) -> str:
+        """Why a room of some kind may exist, though none is known."""
+        has_unknown = any(room.label == UNKNOWN_KIND for room in self.queries.map.rooms)
+        return "the kind of some rooms is not known" if has_unknown else self.queries.coverage.gap_in(())
+
+    def reaches(self, found: Found, amount: Amount) -> bool:
+        """Whether there are so many."""
+        least, most = len(found.sure), len(found.candidates)
+        fits = {COMPARISONS[amount.comparison](count, amount.number) for count in range(least, most + 1)}
+        if len(fits) > 1:
+            raise CannotTell(self.doubt_about(found), found.maybe)
+        verdict = fits.pop()
+        is_settled = verdict == (amount.comparison[0] == ">") and (amount.comparison != "==" or least > amount.number)
+        if not is_settled and (doubt := self.queries.count(found).doubt):
+            raise CannotTell(doubt, found.sure)
+        return verdict
+
+    def best(self, places: Sequence[P], pick: Condition) -> tuple[P, ...]:
+        """The first, and those that the map cannot tell from it."""
+        if pick.negated:
+            raise CannotTell("the map cannot rank things by what they are not")
+        values, by, sign = self.values(places, pick)
+        ranked = sorted(values, key=lambda pair: -sign * pair[1])
+        of_rooms = all(isinstance(place, Room) for place in places)
+        margin = (lambda a, b, *_: a != b) if by == "count" else differ
+        return tuple(place for place, value in ranked if not margin(value, ranked[0][1], by, of_rooms))
+
+    def value_of(self, place: MapObject | Room, dimension: str) -> float:
+        """A `top` is the height of a thing's top above the floor."""
+        if isinstance(place, Room) and dimension in ("height", "top"):
+            raise CannotTell("the map does not measure how high a room is")
+        if dimension == "top":
+            return self.queries.measure(place, "elevation") + self.queries.measure(place, "height") / 2
+        return self.queries.compare([place], cast(Order, dimension))[0][1]
+
+    def doubt_about(self, found: Found) -> str:
+        if found.kind.labels and (other := next((o for o in found.maybe if o.label not in found.kind.labels), None)):
+            what = with_the(other.title) if other.is_named else "a thing with no sure name"
+            return f"{what} may count as the {found.kind.text}"
+        if repeat := next((thing for thing in found.maybe if thing.id in self.queries.relations.repeats), None):
+            return f"one {repeat.label} may be mapped twice"
+        return self.doubts[-1] if self.doubts else "it is on the border of what the map can measure"
+
+    def ambiguity(self, places: Sequence[Place]) -> CannotTell:
+        things = [place for place in places if isinstance(place, MapObject)]
+        if len({place.title for place in places}) > 1 or not things:
+            return CannotTell(
+                f"{listed([place.title for place in places][:6], 'or')}: which one is meant?", things, True
+            )
+        options = listed(list(dict.fromkeys(whereabouts(thing, self.queries)[0] for thing in things[:6])), "or")
+        return CannotTell(
+            f"there are {len(things)} {plural(things[0].title)}, {options}. Which one is meant?", things, True
+        )
+
+    def narrowed(self, found: Found, condition: Condition, phrase: Phrase) -> Found:
+        test, value, negated, queries = condition.test, condition.value, condition.negated, self.queries
+        if test == "COLOR":
+            self.doubts.append(f"in this light, it is not clear what is {value}")
+            found = queries.filter(found, color=value, negated=negated)
+            is_one = phrase.is_definite and not phrase.head.is_plural and condition in phrase.traits
+            return self._most_of_color(found, value) if is_one and not found.sure else found
+        if test == "PLACE":
+            return queries.filter(found, placed=value, negated=negated)
+        if test == "REL":
+            return self._related(found, condition, phrase)
+        if test in PICKS:
+            return self._picked(found, condition)
+        if test == "HAVE" and condition.others[0].is_place and condition.others[0].is_definite:
+            return self._in_rooms(found, "in", condition.others[0], negated)  # "how many beds has the flat?"
+        if test == "EXCEPT":
+            return self._without(found, condition)
+        if test == "MODIFIER":
+            return self._modified(found, value)
+        if test in ("LOOK", "SIZED"):
+            return self._by_look(found, condition, phrase)
+        return found.where(lambda thing: self._fits(thing, condition), negated)
+
+    def _doorways(self, phrase: Phrase) -> tuple[Position, ...]:
+        """With no door mapped, "the door" is a doorway."""
+        is_door = phrase.head.type == "THING" and "door" in phrase.head.value.labels and not self._of_head(phrase).sure
+        if phrase.traits or phrase.conditions or not (is_door or phrase.head.type == "DOORWAY"):
+            return ()
+        return tuple(
+            Position(tuple(each.center.tolist()), each.storey, "doorway") for each in self.queries.map.doorways
+        )
+
+    def _of_head(self, phrase: Phrase) -> Found:
+        head, queries = phrase.head, self.queries
+        if head.type in ("IT", "ONE") and (focus := [i for i in self._focus if i in queries.by_id]):
+            return queries.with_ids(focus)
+        if head.type == "NAME":
+            return queries.with_ids([head.value] if head.value in queries.by_id else [])
+        if head.type in ("THING", "WORD"):
+            return queries.of_kind(head.value if head.type == "THING" else Kind(head.text))
+        if head.type == "ANYTHING":
+            return queries.find()
+        if head.type == "DOORWAY":
+            raise CannotTell("doorways are no objects. agent3d rooms lists them")
+        raise CannotTell(f"it is not clear which thing '{head.text}' is. Name it")
+
+    def _absence(self, phrase: Phrase) -> str:
+        if phrase.head.type == "NAME":
+            gone = self.queries.map.history.gone.get(phrase.head.value)
+            return (
+                f"{with_the(gone.name)} is gone, and was {NOT_SEEN} since" if gone and gone.name else "it does not fit"
+            )
+        if phrase.head.type == "WORD":
+            return f"the map has no object that it calls '{phrase.head.text}'"
+        such = "such a" if self._of_head(phrase).candidates else "the"
+        return f"{such} {phrase.head.text} was {NOT_SEEN}"
+
+    def _related(self, found: Found, condition: Condition, phrase: Phrase) -> Found:
+        (other,), negated = condition.others, condition.negated != (condition.others[0].determiner == "NO")
+        if other.is_place:
+            return self._in_rooms(found, condition.value, other, negated)
+        if other.amount or other.determiner == "ALL" or other.head.type == "ME":
+            raise CannotTell("the map relates a thing to one other thing at a time")
+        anchors = self.things(other)
+        if not anchors.candidates and other.conditions and not negated:  # they may be said of the first thing
+            found = self._related(found, replace(condition, others=(replace(other, conditions=()),)), phrase)
+            for later in other.conditions:
+                found = self.narrowed(found, later, phrase)
+            return found if found.sure else replace(found, hidden=self._absence(other))
+        if not anchors.candidates and (other.is_definite or self.queries.count(anchors).doubt):
+            self.doubts.append(self._absence(other))
+            return replace(found.where(lambda _: None), hidden=self._absence(other))
+        if other.is_definite and anchors.candidates:
+            anchors = replace(anchors, sure=self._likeliest(anchors), maybe=() if anchors.sure else anchors.maybe)
+        self.landmarks += anchors.sure
+        if condition.value == HELD_BY:
+            return self._held(found, anchors)
+        return self.queries.relate(found, condition.value, anchors, negated)
+
+    def _most_of_color(self, found: Found, color: str) -> Found:
+        voxels = {thing.id: self.queries.relations.colors(thing) for thing in found.maybe}
+        shares = {i: color_share(own, color) + color_share(own, color, loosely=True) for i, own in voxels.items()}
+        least = max(shares.values(), default=0) / CLEARLY_MORE
+        return replace(found, maybe=tuple(thing for thing in found.maybe if shares[thing.id] >= least))
+
+    def _without(self, found: Found, exception: Condition) -> Found:
+        (other,) = exception.others
+        if exception.negated or other.head.type == "WORD":
+            raise CannotTell(f"it is not clear what '{other.head.text}' leaves out")
+        if other.head.type == "ONE":  # "chairs, except the one in the study"
+            left_out = found
+            for condition in (*other.traits, *other.conditions):
+                left_out = self.narrowed(left_out, condition, other)
+        else:
+            left_out = self.things(other)
+        if len(among := [o for o in left_out.sure if o in found.candidates]) > 1 and not other.head.is_plural:
+            raise self.ambiguity(among)
+        return found.where(lambda thing: None if thing in left_out.maybe else thing not in left_out.sure)
+
+    def _likeliest(self, anchors: Found) -> tuple[MapObject, ...]:
+        sure = anchors.sure or (anchors.maybe if len(anchors.maybe) == 1 or _are_peers(anchors) else ())
+        return tuple(thing for thing in sure if thing.id in self._chosen) or sure
+
+    def _in_rooms(self, found: Found, relation: str, place: Phrase, negated: bool) -> Found:
+        if relation not in ("in", "next to") or (relation == "next to" and place.head.type != "HOME"):
+            raise CannotTell(f"the map does not measure what is {relation} a room")
+        if place.head.type == "HOME":
+            if negated:
+                raise CannotTell("the map shows nothing outside the place")
+            return found
+        if not (rooms := self.rooms(place)):
+            self.doubts.append(f"no room is known as the {place.head.text}")
+            is_possible = len(self.queries.map.rooms) <= 1 or self.unknown_rooms()
+            if not is_possible:
+                raise CannotTell(self.doubts[-1])
+            return replace(found.where(lambda _: None), hidden=self.doubts[-1])
+        if place.determiner == "ALL" and place.head.text != "rooms":
+            raise CannotTell("ask of one room at a time")
+        return self.queries.filter(found, rooms, negated=negated)
+
+    def _picked(self, found: Found, pick: Condition) -> Found:
+        things = [thing for thing in found.sure or found.maybe if thing.is_named or thing.name or found.kind.labels]
+        if pick.test == "NEAREST" and not (pick.others and pick.others[0].is_place):
+            places = self.places(pick.others[0]) if pick.others else (self.robot(),)
+            anchors = {place.id for place in places if isinstance(place, MapObject)}
+            things = [thing for thing in things if thing.id not in anchors]
+            things = things if found.kind.labels else [thing for thing in things if thing.inside is None]
+        best = self.best(things, pick)
+        return replace(found, sure=best, maybe=()) if found.sure else replace(found, maybe=best)
+
+    def values(self, places: Sequence[P], pick: Condition) -> tuple[list[tuple[P, float]], str, int]:
+        """What a pick goes by, its name, and whether it wants the most (1) or the least (-1)."""
+        if pick.test == "NEAREST":
+            anchors = self.places(pick.others[0]) if pick.others else (self.robot(),)
+            self.landmarks += [anchor for anchor in anchors if isinstance(anchor, MapObject)]
+            if len(anchors) > 1 and pick.others[0].head.type == "ANYTHING":
+                raise self.ambiguity(anchors)
+            far = [(place, min(self.queries.distance(place, anchor) for anchor in anchors)) for place in places]
+            return far, "distance", pick.value
+        if pick.test == "MOST":
+            return [(place, len(self.held_by(place, pick.others[0]).sure)) for place in places], "count", pick.value
+        sign, dimension = int(pick.value[0] + "1"), pick.value[1:]
+        return [(place, self.value_of(place, dimension)) for place in places], dimension, sign
+
+    def held_by(self, place: MapObject | Room, phrase: Phrase) -> Found:
+        if isinstance(place, Room):
+            return self.queries.filter(self.things(phrase), [place])
+        return self._held(self.things(phrase), Found((place,)))
+
+    def _held(self, found: Found, holders: Found) -> Found:
+        """What a table has is on it. What a cupboard has may be in it, too."""
+        on = self.queries.relate(found, "on", holders)
+        if all(map(_is_a_top, holders.candidates)):
+            return on
+        inside = self.queries.relate(found, "in", holders)
+        sure = {thing.id: thing for thing in (*on.sure, *inside.sure)}
+        maybe = {thing.id: thing for thing in (*on.maybe, *inside.maybe) if thing.id not in sure}
+        return replace(
+            inside, sure=tuple(sure.values()), maybe=tuple(maybe.values()), hidden=on.hidden or inside.hidden
+        )
+
+    def _modified(self, found: Found, modifier: Token) -> Found:
+        """A "kitchen table" is in the kitchen, and a "desk chair" at a desk."""
+        if modifier.type == "PLACE":
+            return self.queries.filter(found, placed=modifier.value)
+        if modifier.type == "ROOM":
+            is_known = bool(self.rooms(Phrase(modifier)))
+            return self._in_rooms(found, "in", Phrase(modifier), False) if is_known else found.where(lambda _: None)
+        self.doubts.append(f"it is not clear which is a {modifier.text} {found.kind.text}")
+        anchors = self.queries.of_kind(modifier.value)
+        fitting = {o.id for relation in ("on", "next to") for o in self.queries.relate(found, relation, anchors).sure}
+        return found.where(lambda thing: thing.id in fitting or None)
+
+    def _by_look(self, found: Found, trait: Condition, phrase: Phrase) -> Found:
+        """Such words only choose among several things. They are not measured."""
+        self.doubts.append("the map does not measure how things look")
+        things = found.sure or found.maybe
+        if not phrase.is_definite or phrase.head.is_plural or len(things) < 2:
+            return found.where(lambda _: None)
+        if trait.test == "SIZED":
+            return self._picked(found, replace(trait, test="SIZER"))
+        looks = self.queries.likeness.of_objects(f"{trait.value} {phrase.head.text}")
+        likest = max(looks[thing.id] for thing in things)
+        return replace(found, sure=(), maybe=tuple(thing for thing in things if looks[thing.id] > likest - LIKER))
+
+    def _fits(self, thing: MapObject, condition: Condition) -> bool | None:
+        if condition.test == "EMPTY":
+            return not self.reaches(self._contents(thing), Amount(">", 0))
+        if condition.test == "HAVE":
+            other = condition.others[0]
+            if other.head.type == "WORD":
+                self.doubts.append(f"the map knows nothing of '{other.head.text}'")
+                return None
+            self.landmarks += (held := self.held_by(thing, other)).sure
+            if not held.sure and (held.maybe or held.hidden):
+                self.doubts += filter(None, [held.hidden])
+                return None
+            return self.reaches(held, other.amount or Amount(">", 0))
+        if condition.test == "BETWEEN":
+            a, b = (self.things(replace(other, amount=None)).candidates for other in condition.others)
+            verdicts = [self.queries.relations.is_between(thing, one, two) for one in a for two in b if one is not two]
+            if not verdicts:
+                self.doubts.append(f"the two ends of 'between' were {NOT_SEEN}")
+            return _any_of(verdicts) if verdicts else None
+        if condition.test == "WITHIN" and condition.amount:
+            anchors, reach_m = self.meant(condition.others[0]), condition.amount.number * UNITS_M[self.unit]
+            self.landmarks += anchors
+            gaps_m = [self.queries.relations.gap_m(thing, anchor) for anchor in anchors if anchor.id != thing.id]
+            return _any_of([gap_m < reach_m if differ(gap_m, reach_m, "distance") else None for gap_m in gaps_m])
+        return self._compares(thing, condition)
+
+    def _contents(self, thing: MapObject) -> Found:
+        return self.queries.relate(self.queries.find(), "on" if _is_a_top(thing) else "in", Found((thing,)))
+
+    def _compares(self, place: MapObject | Room, condition: Condition) -> bool | None:
+        sign, dimension = int(condition.value[0] + "1"), condition.value[1:]
+        own, amount, is_room = self.value_of(place, dimension), condition.amount, isinstance(place, Room)
+        if amount and dimension == "size":
+            raise CannotTell("a size is not one length. Ask how tall, wide or long it is")
+        others = [] if amount else [o for o in self.places(condition.others[0]) if isinstance(o, MapObject | Room)]
+        values = [amount.number * UNITS_M[self.unit]] if amount else [self.value_of(o, dimension) for o in others]
+        self.landmarks += [other for other in others if isinstance(other, MapObject)]
+        self.doubts.append("they are about the same")
+        if amount and amount.comparison == "==":
+            return not differ(own, values[0], dimension)
+        sign = -1 if condition.test == "MEASURES" and amount and amount.comparison[0] == "<" else sign
+        verdicts = {sign * (own - value) > 0 if differ(own, value, dimension, is_room) else None for value in values}
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    def _room_fits(self, room: Room, condition: Condition) -> bool:
+        other = condition.others[0] if condition.others else None
+        if condition.test == "HAVE" and other and not other.is_place:
+            self.landmarks += (held := self.held_by(room, other)).sure
+            if other.is_definite:
+                return any(thing.room == room.id for thing in self.meant(other))
+            return self.reaches(held, other.amount or Amount(">", 0))
+        if condition.test == "REL" and other and other.is_place and condition.value in ("in", "next to", "near"):
+            ids = {each.id for each in self.places(other) if isinstance(each, Room)}
+            return room.id in ids if condition.value == "in" else bool(ids.intersection(room.neighbours))
+        if condition.test in ("THAN", "MEASURES") and (verdict := self._compares(room, condition)) is not None:
+            return verdict
+        raise CannotTell("they are about the same" if condition.test == "THAN" else "the map cannot say that of a room")
+
+
+def _are_peers(found: Found) -> bool:
+    """Several that may fit are then like the two lamps that "the lamp" may mean."""
+    return not found.hidden and len({thing.label for thing in found.maybe}) == 1 and found.maybe[0].is_named
+
+
+def _is_a_top(thing: MapObject) -> bool:
+    return thing.likeliest_label.split()[-1] in TOPS
+
+
+def _any_of(verdicts: Sequence[bool | None]) -> bool | None:
+    return any(verdicts) or (None if None in verdicts else False)

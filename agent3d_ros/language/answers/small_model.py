@@ -1,0 +1,72 @@
+"""What only a picture shows, read by the local model. It guesses freely, so it is believed only where views agree."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from agent3d_ros.language.answers.answer import CannotTell
+from agent3d_ros.language.parsing.tokens import NUMBERS, grammar_words
+from agent3d_ros.language.wording import with_the
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries.colors import color_share, has_color
+from agent3d_ros.scene.queries.queries import Queries
+from agent3d_ros.vlm.client import Vlm
+
+MAX_TOKENS = 16
+MOST_VIEWS = 3
+NEARLY_SHARE = 0.6  # of a thing's voxels, that are nearly of a colour
+CLOSE, WIDE = 0.1, 0.7  # margins around a thing
+
+
+class SmallModel:
+    """For one question. `views` gathers those that it was shown."""
+
+    def __init__(self, queries: Queries, vlm: Vlm) -> None:
+        self._queries, self._vlm = queries, vlm
+        self.views: list[int] = []
+
+    def color_of(self, thing: MapObject) -> str:
+        """One view is enough if the thing's voxels plainly have that colour."""
+        voxels, said = self._queries.relations.colors(thing), Counter[str]()
+        for reply in self._replies(f"What color is the {thing.likeliest_label}?", thing, CLOSE):
+            colors = [token for word in re.findall(r"\w+", reply) if (token := grammar_words()["COLOR"].get((word,)))]
+            for color in colors[:1]:
+                said[color.value] += 1
+                fits = has_color(voxels, color.value)
+                if fits or said[color.value] > (1 if fits is None else 2):
+                    return color.text
+        shares = {name: color_share(voxels, name, loosely=True) for name in said}
+        if max(shares.values(), default=0) >= NEARLY_SHARE:  # of a teal thing, it says now green and now blue
+            return max(shares, key=shares.__getitem__)
+        raise CannotTell(f"the pictures do not agree on the colour of {with_the(thing.title)}", [thing])
+
+    def agreed(self, question: str, thing: MapObject, margin: float, fits: Callable[[str], bool] = bool) -> str:
+        """The reply that two views give."""
+        said = Counter[str]()
+        for reply in filter(fits, self._replies(question, thing, margin)):
+            said[reply] += 1
+            if said[reply] > 1:
+                return reply
+        raise CannotTell(f"no two pictures of {with_the(thing.title)} agree on it", [thing])
+
+    def choice(self, thing: MapObject, options: Sequence[str]) -> str:
+        """The model leans to the order of the options, so both orders must give the same."""
+        asked = (f"Is the {thing.likeliest_label} {a} or {b}?" for a, b in (options, options[::-1]))
+        first, second = (self.agreed(question, thing, CLOSE, options.__contains__) for question in asked)
+        if first != second:
+            raise CannotTell(f"the pictures do not show it clearly of {with_the(thing.title)}", [thing])
+        return first
+
+    def _replies(self, question: str, thing: MapObject, margin: float) -> Iterator[str]:
+        prompt = self._vlm.prompt("ask_small", question=question)
+        for photo in self._queries.look(thing, MOST_VIEWS, margin):
+            self.views += [] if photo.view is None else [photo.view]
+            yield shorten(self._vlm.text(prompt, [photo.picture], MAX_TOKENS))
+
+
+def shorten(reply: str) -> str:
+    """A small model's sentence as a short answer: "The chair is dark blue." gives "dark blue"."""
+    text = re.split(r"(?<!\d)[.\n]|\.(?!\d)", reply.strip().lower().removeprefix("answer:"))[0].strip()
+    text = re.sub(r"^(?:the|it|there|they)\b.*?\b(?:is|are|has|have)\b", "", text)
+    words = [word for word in text.split() if word not in ("a", "an", "the")]
+    return " ".join(str(NUMBERS.index(word)) if word in NUMBERS else word for word in words) or reply.strip()

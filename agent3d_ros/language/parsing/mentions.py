@@ -1,0 +1,146 @@
+"""Reading English questions far enough to know which things and relations they name."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.scene.queries.names import Referent, plain_words
+
+COLORS = """black white gray grey brown beige tan cream red maroon orange yellow gold green teal turquoise blue
+    purple pink silver""".split()
+# Longer forms first, so that "on the left of" is not read as "on".
+RELATIONS = {
+    "left of": r"(?:(?:on|to|at) )?(?:the )?left(?: side)?(?: of)?",
+    "right of": r"(?:(?:on|to|at) )?(?:the )?right(?: side)?(?: of)?",
+    "in front of": r"in front(?: of)?|facing",
+    "behind": r"behind|in back of",
+    "under": r"under(?:neath)?|beneath|below",
+    "above": r"above|over",
+    "next to": r"next to|beside|near(?:by)?|close to|adjacent to|by|around|against|at",
+    "on": r"on top of|atop|upon|on|hanging from|inside|in",
+}
+_RELATION = re.compile("|".join(rf"\b({pattern})\b" for pattern in RELATIONS.values()))
+_FUNCTION_WORDS = frozenset(
+    """a an the this that these those any some all each every both my your our his her their its it they them
+    he she we you i me one ones other another there here what what's which who whose where where's when why
+    how many much is are was were be been am do does did has have had can could should would will may might
+    not no and or but if so than then as also very just please of to from for with without between through
+    into onto out off up down about across along away apart total altogether far close closer closest near
+    nearer nearest farthest furthest distance big large tall high wide long size height width length sit
+    sits sitting sat stand stands standing lie lies lying hang hangs hanging hung located placed mounted
+    positioned found kept rest rests resting attached see seen find look looks like tell show know made used
+    contain contains exist exists go get put color colour colors colours colored shape type kind material
+    number side top middle center centre corner end part room rooms scene map flat apartment house home space
+    object objects thing things item items piece furniture anything something""".split()
+)
+_DEFINITE = frozenset(["the", "my", "your", "our", "his", "her", "their", "a", "an", "any", "many", "some"])
+
+
+@dataclass(frozen=True)
+class Noun:
+    """A run of content words. `label` is the one that it names; `bare` says that it holds nothing else.
+
+    `object` is the one that has it as its name. `within` are the rooms that it is said to be in.
+    """
+
+    text: str
+    start: int
+    end: int
+    label: int | None
+    bare: bool
+    object: int | None = None
+    within: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class RoomMention:
+    """A room's name, or a kind of room."""
+
+    text: str
+    start: int
+    end: int
+    rooms: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """In `text`, zeros stand in for names and rooms, so that their words mean nothing else."""
+
+    text: str
+    nouns: tuple[Noun, ...]
+    relations: tuple[Relation, ...]
+    places: tuple[RoomMention, ...] = ()
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(rf"\b(?:{pattern})\b", self.text))
+
+
+def read(text: str, labels: LabelSet, names: Mapping[str, Referent] | None = None) -> Sentence:
+    text, named, places = plain_words(text), [], []
+    for name, referent in sorted((names or {}).items(), key=lambda entry: -len(entry[0])):
+        for found in re.finditer(rf"(?<![\w']){re.escape(name)}(?!\w)", text):
+            following = text[found.end() :].lstrip()
+            if referent.object is not None:
+                named.append(Noun(name, *found.span(), None, True, referent.object))
+            elif _goes_on(following, labels):
+                continue
+            else:
+                places.append(RoomMention(name, *found.span(), referent.rooms))
+            text = text[: found.start()] + "0" * len(name) + text[found.end() :]
+    sentence = _read(text, labels)
+    places.sort(key=lambda place: place.start)
+    nouns = sorted((*sentence.nouns, *named), key=lambda noun: noun.start)
+    nouns = [replace(noun, within=_rooms_of(noun, places, sentence)) for noun in nouns]
+    return replace(sentence, nouns=tuple(nouns), places=tuple(places))
+
+
+def _goes_on(following: str, labels: LabelSet) -> bool:
+    """Whether a room's word only begins a thing's name, as in "kitchen table"."""
+    return any(start == 0 for start, _, _ in labels.mentions(following))
+
+
+def _rooms_of(noun: Noun, places: list[RoomMention], sentence: Sentence) -> tuple[int, ...]:
+    """Of the next room in the sentence, if the thing is said to be there and not to be taken there."""
+    place = next((place for place in places if place.start > noun.start), None)
+    if place is None or re.search(
+        r"\b(?:to|into|and|or|not|then)\b", sentence.text[noun.end : place.start].replace("next to", "")
+    ):
+        return ()
+    links = "from" if sentence.says("put|leave|set|drop") else "in|inside|from|of|does"
+    return place.rooms if re.search(rf"\b(?:{links}) (?:the |my |our )?$", sentence.text[: place.start]) else ()
+
+
+def _read(text: str, labels: LabelSet) -> Sentence:
+    named = labels.mentions(text)
+    found = [Relation(list(RELATIONS)[(m.lastindex or 1) - 1], *m.span()) for m in _RELATION.finditer(text)]
+    relations = [r for r in found if not any(start < r.end and r.start < end for start, end, _ in named)]
+
+    runs: list[list[re.Match[str]]] = [[]]
+    for word in re.finditer(r"\S+", text):
+        in_label = any(start <= word.start() < end for start, end, _ in named)
+        in_relation = any(r.start <= word.start() < r.end for r in relations)
+        if in_label or not (in_relation or word[0] in _FUNCTION_WORDS or not word[0][0].isalpha()):
+            runs[-1].append(word)
+        elif runs[-1]:
+            runs.append([])
+
+    nouns = []
+    for start, end in ((run[0].start(), run[-1].end()) for run in runs if run):
+        inside = [mention for mention in named if start <= mention[0] < end]
+        # With no known name, only an article tells a thing from a verb; and "the X of" is a property.
+        before = [word for word in text[:start].split() if word not in ("big", "large", "tall", "long", "wide")][-1:]
+        introduced = bool(_DEFINITE.intersection(before)) or text[:start].endswith(("there ", "where are "))
+        if inside or (
+            introduced and not text[end:].startswith(" of ") and not set(text[start:end].split()) <= set(COLORS)
+        ):
+            bare = bool(inside) and inside[-1][:2] == (start, end)
+            nouns.append(Noun(text[start:end], start, end, inside[-1][2] if inside else None, bare))
+    return Sentence(text, tuple(nouns), tuple(relations))

@@ -1,0 +1,68 @@
+"""Averaging a depth picture's noise away, by as much as the picture itself shows to be there.
+
+Stereo and structured light measure inverse depth, so their noise is even in it, and a plane is straight in it.
+"""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.process.compiled import kernel
+from agent3d_ros.mapping.tuning import VoxelFusion
+
+SAME_SURFACE = 2.5  # deviations
+
+
+@dataclass(frozen=True, eq=False)
+class FilteredFrame:
+    """`noise_m` is the deviation that is left at each pixel."""
+
+    frame: Frame
+    noise_m: Array
+
+
+def noise_of(depth_m: Array) -> float:
+    """The deviation of depth at 1 m. It grows with the square of the depth."""
+    left, middle, right = (depth_m[2::6, start::12] for start in (0, 4, 8))
+    columns = right.shape[1]
+    triples = np.stack([left[:, :columns], middle[:, :columns], right]).reshape(3, -1)
+    a, b, c = 1 / triples[:, (triples > 0).all(axis=0)]
+    # The median of a bend's size, as a multiple of one pixel's deviation.
+    return float(np.median(np.abs(a - 2 * b + c))) / (0.6745 * 6**0.5) if len(a) else 0.0
+
+
+def filtered(frame: Frame, step: int, noise: float, tuning: VoxelFusion) -> FilteredFrame:
+    """Every `step`-th pixel, as the mean of those around it on the same surface."""
+    depth_m = np.array(frame.depth_m, np.float32, order="C")
+    reference_m = cv2.medianBlur(depth_m, 3) if noise > 0.002 else depth_m
+    mean_m, noise_m = _average(depth_m, reference_m, step, noise, tuning)
+    return FilteredFrame(replace(frame.strided(step), depth_m=mean_m), noise_m)
+
+
+@kernel
+def _average(depth_m: Array, reference_m: Array, step: int, noise: float, tuning: VoxelFusion) -> tuple[Array, Array]:
+    height, width = depth_m.shape
+    inverse = np.float32(1) / depth_m  # infinite where there is no depth, which no surface is near
+    shape = ((height + step - 1) // step, (width + step - 1) // step)
+    mean_m, noise_m = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    for row in range(0, height, step):
+        for column in range(0, width, step):
+            z = depth_m[row, column]
+            if z <= 0:
+                continue
+            reach = min(int(noise * z * z / tuning.wanted_noise_m / 2 + 0.5), tuning.widest_window_px // 2)
+            # A window that the picture's edge cuts on one side would bend a slanted surface.
+            reach_y, reach_x = min(reach, row, height - 1 - row), min(reach, column, width - 1 - column)
+            middle = 1 / (reference_m[row, column] if reference_m[row, column] > 0 else z)
+            total, count = 0.0, 0
+            for y in range(row - reach_y, row + reach_y + 1):
+                for x in range(column - reach_x, column + reach_x + 1):
+                    same = abs(inverse[y, x] - middle) < SAME_SURFACE * noise
+                    total += inverse[y, x] if same else 0.0
+                    count += same
+            z = count / total if count else z
+            mean_m[row // step, column // step] = z
+            noise_m[row // step, column // step] = noise * z * z / min(max(count, 1) ** 0.5, tuning.most_gain)
+    return mean_m, noise_m

@@ -1,0 +1,181 @@
+"""Where a ground robot can stand: only where floor was seen or driven on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import Floor, level_tiles
+from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, RESOLUTION_M, UNKNOWN, Occupancy
+from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VoxelMap, rows_at
+from agent3d_ros.core.process.compiled import kernel
+from agent3d_ros.settings import FloorSettings
+from agent3d_ros.sources.scans.mesh import Mesh
+
+_FLOOR, _OBSTACLE, _DROP = 1, 2, 4
+MARGIN_M = 2.0
+TRAIL_GAP_M = 1.0  # a base that was not seen for longer than this may not have gone straight
+# The widest hole and its largest area, in units of `floor_hole_m`. A scan lacks the floor on which its scanner
+# stood, and would show any stairs. By default, its area is still less than any stairwell's.
+CAMERA_HOLE, SCAN_HOLE = (1.0, 1.5), (2.5, 6.0)
+STRAY_DROP_CELLS = 3  # the rim of a hole in a scan curls down here and there
+LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
+
+
+@dataclass(frozen=True, eq=False)
+class Presence:
+    """What is known besides the surfaces: where the base has driven, where runs started, and who is walking by."""
+
+    trail: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    starts: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    moving: Array = field(default_factory=lambda: np.zeros((0, 3)))
+
+
+def build_occupancy(
+    geometry: VoxelMap, floor: Floor, presence: Presence, settings: FloorSettings, is_scan: bool
+) -> Occupancy:
+    shape = settings.shape
+    low_z, high_z = floor.z - 1, floor.z + 1 + shape.height_m
+    own = [key for key in geometry.blocks if low_z - BLOCK_M < key[2] * BLOCK_M < high_z]
+    corners = np.reshape(own, (-1, 3)) * BLOCK_M
+    grid = _blank(np.vstack([corners, corners + BLOCK_M, presence.trail, presence.starts]), floor.z)
+    parts = [block.rows for key, block in geometry.blocks.items() if key[2] * BLOCK_M < high_z]
+    marks = _marks([*parts, rows_at(presence.moving)], grid, floor, settings)
+
+    seen, blocked, drop = _read(marks)
+    free = seen | _driven(grid, presence.trail, shape.radius_m)
+    for start in presence.starts:
+        free |= _trusted(grid, start, seen, blocked, drop, settings.trusted_floor_m)
+    return _filled(grid, free, blocked, drop, _largest_hole(settings, is_scan), LEAST_FLOOR_RIM)
+
+
+def scan_floor(mesh: Mesh, floor_z: float) -> Floor:
+    points = mesh.even_sample()[0]
+    return Floor.at(floor_z, level_tiles(points[np.abs(points[:, 2] - floor_z) < 1]))
+
+
+def scan_occupancy(mesh: Mesh, floor: Floor, settings: FloorSettings) -> Occupancy:
+    """Of a whole scan, as if all of it had been seen from above."""
+    points, floor_z = mesh.sample(0.02, at_most=3_000_000)[0], floor.z
+    points = points[points[:, 2] < floor_z + 1 + settings.shape.height_m]
+    grid = _blank(points, floor_z)
+    rows = rows_at(points)
+    rows["eye_z_cm"] = np.minimum(100 * (floor_z + 10 - points[:, 2]), 30_000)
+    seen, blocked, drop = _read(_marks([rows], grid, floor, settings))
+    return _filled(grid, seen, blocked, drop, _largest_hole(settings, is_scan=True), least_floor_rim=0.0)
+
+
+def _largest_hole(settings: FloorSettings, is_scan: bool) -> tuple[float, float]:
+    """Its width and its area."""
+    width, area = SCAN_HOLE if is_scan else CAMERA_HOLE
+    return width * settings.floor_hole_m, area * settings.floor_hole_m**2
+
+
+def _blank(places: Array, floor_z: float) -> Occupancy:
+    places = places[:, :2] if len(places) else np.zeros((1, 2))
+    origin = np.floor((places.min(axis=0) - MARGIN_M) / RESOLUTION_M) * RESOLUTION_M
+    columns, rows = np.ceil((places.max(axis=0) + MARGIN_M - origin) / RESOLUTION_M).astype(int)
+    return Occupancy(np.full((rows, columns), UNKNOWN, np.int8), origin, floor_z)
+
+
+def _marks(parts: Sequence[Array], grid: Occupancy, floor: Floor, settings: FloorSettings) -> Array:
+    """For each cell, which of floor, obstacle and drop its points show."""
+    rows, columns = (np.arange(side) for side in grid.cells.shape)
+    floor_z = floor.heights_on(grid.position(rows, 0 * rows)[:, 1], grid.position(0 * columns, columns)[:, 0])
+    marks = np.zeros(grid.cells.shape, np.uint8)
+    for part in parts:
+        _mark(marks, part, floor_z, grid.origin, settings.shape.step_m, settings.shape.height_m)
+    return marks
+
+
+@kernel
+def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: float, height_m: float) -> None:
+    for i in range(len(rows)):
+        point = rows[i]
+        row, column = int((point.y - origin[1]) / RESOLUTION_M), int((point.x - origin[0]) / RESOLUTION_M)
+        if not (0 < row < marks.shape[0] - 1 and 0 < column < marks.shape[1] - 1):
+            continue
+        height, eye_m = point.z - floor_z[row, column], point.eye_z_cm / 100
+        if step_m < height <= height_m:
+            marks[row, column] |= _OBSTACLE
+        elif abs(height) <= step_m and eye_m > 0:
+            marks[row, column] |= _FLOOR
+        elif height < -step_m and height + eye_m > step_m:  # and not seen from the storey below
+            marks[row, column] |= _DROP
+            # There is no floor where the ray to it passed the floor's height, either.
+            share = -height / eye_m / 100
+            row = int((point.y + share * point.eye_y_cm - origin[1]) / RESOLUTION_M)
+            column = int((point.x + share * point.eye_x_cm - origin[0]) / RESOLUTION_M)
+            if 0 < row < marks.shape[0] - 1 and 0 < column < marks.shape[1] - 1:
+                marks[row, column] |= _DROP
+
+
+def _read(marks: Array) -> tuple[Array, Array, Array]:
+    """Masks of the seen floor, the obstacles and the drops."""
+    square, blocked = np.ones((3, 3), np.uint8), marks & _OBSTACLE > 0
+    # Far floor is seen in rows, a cell or two apart. Specks and spurs are noise.
+    rows_joined = cv2.morphologyEx(marks & _FLOOR, cv2.MORPH_CLOSE, square)
+    seen = (cv2.morphologyEx(rows_joined | blocked, cv2.MORPH_OPEN, square) > 0) & (rows_joined > 0)
+    # Well inside seen floor, what lies lower is a reflection. On its rim it is the edge.
+    drop = (marks & _DROP > 0) & (cv2.erode((seen | blocked).astype(np.uint8), square) == 0)
+    return seen & ~drop, blocked, drop
+
+
+def _filled(
+    grid: Occupancy, free: Array, blocked: Array, drop: Array, hole: tuple[float, float], least_floor_rim: float
+) -> Occupancy:
+    drop = drop & ~free
+    grid.cells[free | _small_holes(free & ~blocked, blocked, drop, *hole, least_floor_rim)] = FREE
+    grid.cells[blocked | drop] = OCCUPIED
+    return grid
+
+
+def _driven(grid: Occupancy, trail: Array, radius_m: float) -> Array:
+    centers = np.zeros(grid.cells.shape, np.uint8)
+    if len(trail):
+        pixels = np.column_stack(grid.index(trail)[::-1]).astype(np.int32)
+        breaks = 1 + np.flatnonzero(np.linalg.norm(np.diff(trail, axis=0), axis=1) > TRAIL_GAP_M)
+        cv2.polylines(centers, np.split(pixels, breaks), False, (1,))
+        centers[pixels[:, 1], pixels[:, 0]] = 1
+    side = 2 * int(radius_m / RESOLUTION_M) + 1
+    return cv2.dilate(centers, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))) > 0
+
+
+def _small_holes(
+    floor: Array, blocked: Array, drop: Array, width_m: float, area_m2: float, least_floor_rim: float
+) -> Array:
+    """Unknown patches that are narrow, lie in the floor, and through which nothing lower was seen."""
+    unknown = ~(floor | blocked)
+    count, patch, statistics, _ = cv2.connectedComponentsWithStats(unknown.astype(np.uint8), connectivity=4)
+    small = statistics[:, cv2.CC_STAT_AREA] * RESOLUTION_M**2 <= area_m2
+    small[0] = False
+    rows, columns = np.nonzero(small[patch])
+    own = patch[rows, columns]
+    inside_m = cv2.distanceTransform(small[patch].astype(np.uint8), cv2.DIST_L2, 3)[rows, columns] * RESOLUTION_M
+    small[own[2 * inside_m - RESOLUTION_M > width_m]] = False
+    small &= np.bincount(own, drop[rows, columns], count) <= STRAY_DROP_CELLS
+
+    def rim(cells: Array) -> Array:
+        beside = cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8))
+        return np.bincount(own, beside[rows, columns], count)
+
+    floor_rim = rim(floor)
+    return (small & (floor_rim > least_floor_rim * rim(floor | blocked)))[patch]
+
+
+def _trusted(grid: Occupancy, start: Array, seen: Array, blocked: Array, drop: Array, radius_m: float) -> Array:
+    """The cells between the start and floor or an obstacle that was seen within the radius.
+
+    Nothing is trusted in a direction where nothing was seen, since the floor may end there.
+    """
+    angles = np.linspace(0, 2 * np.pi, 8 + int(16 * radius_m / RESOLUTION_M), endpoint=False)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    rays = grid.index(start[:2] + np.arange(0, radius_m, RESOLUTION_M / 2)[:, None] * directions[:, None])
+    passed = np.cumsum((seen | blocked | drop)[rays], axis=1)
+    ends_well = ((passed == 1) & (seen | blocked)[rays]).any(axis=1)
+    on_the_way = ends_well[:, None] & (passed == 0)
+    trusted = np.zeros(seen.shape, bool)
+    trusted[rays[0][on_the_way], rays[1][on_the_way]] = True
+    return trusted

@@ -1,0 +1,221 @@
+"""Which candidates become objects, so that each thing is there once."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.mapping.objects.candidates import Candidate
+from agent3d_ros.mapping.objects.confidence import ObjectScore, verdict_on
+from agent3d_ros.mapping.semantics.label_fusion import Labelling
+from agent3d_ros.mapping.tuning import Association
+from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.boxes import OrientedBox, body_of
+from agent3d_ros.scene.objects import MIN_VOXELS, Crop
+
+MOST_CROPS = 3
+SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
+FRONT_M = 0.25  # furniture that is thinner is only a front, such as the drawers of a desk
+WHOLE_SHARE = 0.4  # a small thing that makes up this much of a group of patches is that group
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """`views` index the observations, best first.
+
+    A small thing has an `outline`: its own points, from the middle of its voxels, so that they move with the map.
+    """
+
+    label: int
+    verdict: ObjectScore
+    embedding: Array
+    views: tuple[int, ...]
+    crops: tuple[Crop, ...]
+    outline: Array | None = None
+    floor_z: float | None = None  # that its box reaches down to
+    name: str | None = None
+    corrected: bool = False
+    first_seen_s: float | None = None  # once its voxels no longer say so
+    description: str | None = None
+
+    @property
+    def is_small(self) -> bool:
+        return self.outline is not None
+
+    def renumbered(self, numbers: Mapping[int, int]) -> "Instance":
+        """Views that have no new number are left out."""
+        crops = tuple(replace(crop, view=numbers[crop.view]) for crop in self.crops if crop.view in numbers)
+        return replace(self, views=tuple(numbers[view] for view in self.views if view in numbers), crops=crops)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The arrays have an entry for each of the part's rows, with -1 for none. `instance` indexes `instances`."""
+
+    label: Array
+    instance: Array
+    confidence: Array
+    instances: list[Instance]
+
+
+@dataclass(eq=False)
+class _Chosen:
+    candidate: Candidate
+    verdict: ObjectScore
+    box: OrientedBox
+
+    @property
+    def is_front(self) -> bool:
+        return self.candidate.floor_z is not None and self.box.size[1] < FRONT_M and not self.candidate.is_detected
+
+
+def select_objects(
+    labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
+) -> Selection:
+    """The points of a named object take its label."""
+    judged = [
+        _Chosen(each, verdict, _box_of(each, part))
+        for each in labelling.candidates
+        if (verdict := verdict_on(each.evidence))
+    ]
+    judged.sort(
+        key=lambda each: (each.candidate.points is not None, not each.verdict.is_named, -each.verdict.confidence)
+    )
+    chooser = _Chooser(part, labels, labelling.candidates)
+    for each in judged:
+        chooser.offer(each)
+
+    label, confidence = labelling.label.copy(), labelling.confidence.copy()
+    instances: list[Instance] = []
+    numbers = np.full(len(chooser.chosen) + 1, -1)
+    for number, each in enumerate(chooser.chosen):
+        own = np.flatnonzero(chooser.owner == number)
+        if instance := _instance(each, part.points[own], observations):
+            numbers[number] = len(instances)
+            instances.append(instance)
+            if each.verdict.is_named:
+                label[own], confidence[own] = instance.label, each.candidate.belief
+    return Selection(label, numbers[chooser.owner], confidence, instances)
+
+
+class _Chooser:
+    """Takes the large candidates first, and the surer ones first. `owner` indexes `chosen` for each voxel."""
+
+    def __init__(self, part: VoxelMap, labels: LabelSet, candidates: Sequence[Candidate]) -> None:
+        self._points, self._spans_m = part.points, [label.span or np.inf for label in labels.labels]
+        self._groups = [each for each in candidates if each.points is None]
+        self.chosen: list[_Chosen] = []
+        self.owner = np.full(len(part), -1)
+
+    def offer(self, new: _Chosen) -> None:
+        if new.candidate.points is not None:
+            self._offer_small(new)
+        elif (whole := self._whole_around(new)) is not None:
+            self.owner[new.candidate.voxels] = whole
+        else:
+            self._take(new, new.candidate.voxels)
+
+    def _take(self, new: _Chosen, voxels: Array) -> None:
+        self.owner[voxels] = len(self.chosen)
+        self.chosen.append(new)
+
+    def _whole_around(self, new: _Chosen) -> int | None:
+        """The base of a chair lies in that chair's box, and a shelf in the bookshelf's. Its books are no part of it."""
+        span_m = self._spans_m[new.candidate.label]
+        for number, other in self._near(new):
+            is_peer = 0.6 < span_m / self._spans_m[other.candidate.label] < 1 / 0.6
+            if (is_peer or new.is_front) and self._lies_in(new, other):
+                return number
+            if other.is_front and not new.verdict.is_named and self._lies_in(other, new):
+                return number
+        return None
+
+    def _lies_in(self, part: _Chosen, whole: _Chosen) -> bool:
+        return bool(whole.box.holds(self._points[part.candidate.voxels], 0.08).mean() > 0.7)
+
+    def _near(self, new: _Chosen) -> list[tuple[int, _Chosen]]:
+        return [
+            (number, other)
+            for number, other in enumerate(self.chosen)
+            if math.dist(other.box.center, new.box.center) < max(other.box.size) + max(new.box.size)
+        ]
+
+    def _offer_small(self, new: _Chosen) -> None:
+        """It gets its voxels, unless it repeats a surer thing, or is one book of a row or the shade of a lamp."""
+        candidate, voxels = new.candidate, new.candidate.voxels
+        hosts = self.owner[voxels]
+        is_single = self._spans_m[candidate.label] <= SINGLE_M  # a group of its kind around it is several run together
+        is_free, replaced = np.ones(len(voxels), bool), []
+        for number, other in self._near(new):
+            count, is_same_kind = np.sum(hosts == number), other.candidate.label == candidate.label
+            # Errors of pose may put its pixels a little beside its voxels.
+            is_at_it = count or math.dist(other.box.center, new.box.center) < Association().repeat_m
+            if other.candidate.points is not None:
+                if count >= 0.5 * len(voxels) or (is_same_kind and _are_nested(new.box, other.box)):
+                    return
+                is_free &= hosts != number
+            elif count >= WHOLE_SHARE * len(other.candidate.voxels) or (is_at_it and is_same_kind and is_single):
+                if other.verdict.is_named and not new.verdict.is_named:
+                    return
+                replaced.append(number)
+        if self._is_one_of_many(candidate):
+            return
+        self.owner[np.isin(self.owner, replaced)] = -1
+        self._take(new, voxels[is_free])
+
+    def _is_one_of_many(self, small: Candidate) -> bool:
+        if self._spans_m[small.label] <= SINGLE_M:
+            return False
+        groups = (each.voxels for each in self._groups if each.label == small.label)
+        larger = (voxels for voxels in groups if WHOLE_SHARE * len(voxels) > len(small.voxels))
+        center = self._points[small.voxels].mean(axis=0)
+        return any(np.linalg.norm(self._points[voxels] - center, axis=1).min() < 0.15 for voxels in larger)
+
+
+def _are_nested(a: OrientedBox, b: OrientedBox) -> bool:
+    return bool(a.holds(np.array([b.center]), 0.01)[0] or b.holds(np.array([a.center]), 0.01)[0])
+
+
+def _box_of(candidate: Candidate, part: VoxelMap) -> OrientedBox:
+    points = part.points[candidate.voxels] if candidate.points is None else candidate.points
+    return OrientedBox.around(body_of(points, VOXEL_M / 2, candidate.floor_z), VOXEL_M / 2)
+
+
+def _instance(chosen: _Chosen, voxel_points: Array, observations: Sequence[Observation]) -> Instance | None:
+    candidate = chosen.candidate
+    if len(voxel_points) < (MIN_VOXELS if candidate.points is None else 1):
+        return None
+    points = voxel_points if candidate.points is None else candidate.points
+    if not (crops := _crops(candidate, points, observations)):
+        return None
+    outline = None if candidate.points is None else (candidate.points - voxel_points.mean(axis=0)).astype(np.float32)
+    instance = Instance(
+        candidate.label, chosen.verdict, candidate.embedding, candidate.views, crops, outline, candidate.floor_z
+    )
+    return replace(instance, description=_description(candidate, points[:: 1 + len(points) // 500], observations))
+
+
+def _description(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> str | None:
+    """What a VLM said of the region that shows most of it, among those that it gave the same label."""
+    shown: Counter[str] = Counter()
+    for observation in (observations[view] for view in candidate.views[:MOST_CROPS] if observations[view].words):
+        _, rows, columns = observation.view.shows(points)
+        labels = observation.probabilities.argmax(axis=1)
+        for region, count in Counter(observation.regions[rows, columns].tolist()).items():
+            if region >= 0 and labels[region] == candidate.label and observation.words[region].description:
+                shown[observation.words[region].description] += count
+    return shown.most_common(1)[0][0] if shown else None
+
+
+def _crops(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> tuple[Crop, ...]:
+    """From its best views. Those that show it whole come first."""
+    points = points[:: 1 + len(points) // 500]
+    views = candidate.views[: 2 * MOST_CROPS]
+    boxes = ((view, observations[view].view.box_around(points, least_share=0)) for view in views)
+    crops = [Crop(view, tuple(np.round(box, 4).tolist())) for view, box in boxes if box]
+    return tuple(sorted(crops, key=lambda crop: min(crop.box) < 0.01 or max(crop.box) > 0.99)[:MOST_CROPS])

@@ -1,0 +1,152 @@
+"""Voxels grouped into small patches of surface, and which regions of which views cover each.
+
+Labels and objects are decided for patches, of which there are ten times fewer than voxels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
+
+from agent3d_ros.core.geometry import surfaces, voxels
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.floors import Floor
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, vectors
+from agent3d_ros.perception.observation import Observation
+
+PATCH_M = 0.2
+ALIKE = 0.7
+CONTEXT_M = 2.5  # a view that is narrower than this shows too little of furniture to name it well
+BRIDGE_M = 0.3  # the gap that an unseen or thin part may leave in an object
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    of_voxel: Array
+    sizes: Array  # voxels in each
+    seen: Array  # whether a labelled view saw any of them
+    centers: Array
+    heights: Array  # above the floor
+    flatness: Array  # 1 for a horizontal surface, 0 for an upright one
+    normals: Array  # the mean, on the side that was seen
+    cover: sparse.csr_matrix  # patches × regions of all views: voxels covered, times how well they were seen
+    touching: sparse.csr_matrix  # patches × patches: neighbouring voxel pairs
+    smooth: sparse.csr_matrix  # the same pairs, counted by how alike their normals and colours are
+
+    @cached_property
+    def links(self) -> sparse.coo_matrix:
+        """Pairs of nearby patches: 1 if they touch, plus the share of their regions that they have in common."""
+        gap, near = cKDTree(self.centers).query(self.centers, 24, distance_upper_bound=BRIDGE_M)
+        a, rank = np.nonzero(np.isfinite(gap))
+        touching = (self.touching > 0).astype(np.float32)
+        pairs = sparse.csr_matrix((np.full(len(a), 1e-3), (a, near[a, rank])), touching.shape)
+        links, profile = sparse.triu(pairs + pairs.T + touching, 1).tocoo(), unit_rows(self.cover, order=2)
+        links.data += np.asarray(profile[links.row].multiply(profile[links.col]).sum(axis=1)).ravel()
+        return links
+
+
+def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> sparse.csr_matrix:
+    """Voxels × regions. A view's vote on a voxel is split between the regions that its pixels lie in."""
+    blocks = [sparse.csc_matrix((len(geometry), 0), dtype=np.float32)]
+    for observation in observations:
+        points, valid = observation.view.points()
+        voxel, region = geometry.index_at(points), observation.regions[valid]
+        pixels = np.bincount(voxel + 1)[voxel + 1]
+        depth_m, camera = observation.view.depth_mm[valid] / 1000, observation.view.intrinsics
+        context = np.minimum(np.median(depth_m) * camera.width / camera.fx / CONTEXT_M, 1) ** 3 if len(depth_m) else 1
+        nearness = context / np.maximum(depth_m, 1.5)
+        used = (voxel >= 0) & (region >= 0)
+        entries = ((nearness / pixels)[used].astype(np.float32), (voxel[used], region[used]))
+        blocks.append(sparse.csc_matrix(entries, (len(geometry), observation.region_count)))
+    return sparse.hstack(blocks, format="csc").tocsr()
+
+
+def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, seen: Array, floor: Floor) -> Patches:
+    points = geometry.points
+    distance, near = surfaces.neighbours(points, 12)
+    normals = surfaces.normals_of(points, near)
+    normals *= np.sign(np.einsum("nc,nc->n", normals, vectors(geometry.rows)["eye_cm"]))[:, None]
+    height = points[:, 2] - floor.heights_at(points)
+    flat = np.abs(normals[:, 2])
+
+    # A patch never crosses the edge of the region that saw it best, nor the one between floor and furniture.
+    cell = np.unique(voxels.keys_of(points, PATCH_M), return_inverse=True)[1]
+    kind = (cell * 2 + (flat > 0.7)) * 2 + (height < 0.06)
+    of_voxel = np.unique(kind * (cover.shape[1] + 1) + strongest(cover) + 1, return_inverse=True)[1]
+    count = of_voxel.max() + 1
+    member = sparse.csr_matrix((np.ones(len(points), np.float32), (of_voxel, np.arange(len(points)))))
+
+    a, rank = np.nonzero((distance[:, :9] < 2.2 * VOXEL_M) & (of_voxel[near[:, :9]] != of_voxel[:, None]))
+    b = near[a, rank]
+    colors = geometry.colors.astype(np.float32)
+    color_gap = np.linalg.norm(colors[a] - colors[b], axis=1)
+    alike = np.einsum("nc,nc->n", normals[a], normals[b]) ** 8 * np.exp(-color_gap / 40)
+    touching, smooth = (
+        sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
+    )
+
+    means = voxels.group_means(of_voxel, np.column_stack([points, flat, height, normals]), count)
+    return Patches(
+        of_voxel,
+        np.bincount(of_voxel),
+        np.bincount(of_voxel, seen) > 0,
+        means[:, :3],
+        means[:, 4],
+        means[:, 3],
+        means[:, 5:],
+        member @ cover,
+        touching + touching.T,
+        smooth + smooth.T,
+    )
+
+
+def smooth_surfaces(patches: Patches) -> Array:
+    """A number for each patch, the same all over an upright surface that has no edge and one colour."""
+    pairs = patches.smooth.multiply(patches.touching.power(-1)).tocoo()
+    upright = patches.flatness < 0.25
+    joined = (pairs.data > ALIKE) & upright[pairs.row] & upright[pairs.col]
+    return connected_components(
+        sparse.coo_matrix((pairs.data[joined], (pairs.row[joined], pairs.col[joined])), pairs.shape), directed=False
+    )[1]
+
+
+def stands_before_wall(patches: Patches) -> Array:
+    """1 for the upright patches with a higher surface behind them that faces the same way. A wall has none."""
+    upright = np.flatnonzero(patches.flatness < 0.4)
+    found = np.zeros(len(patches.sizes))
+    if not len(upright):
+        return found
+    facing = patches.normals[upright, :2]
+    facing /= np.maximum(np.linalg.norm(facing, axis=1, keepdims=True), 1e-9)
+    # Where two patches face the same way at one spot, these four numbers are near each other.
+    places = np.hstack([patches.centers[upright, :2], 0.25 * facing])
+    cells, cell = np.unique(np.round(places / 0.08), axis=0, return_inverse=True)
+    top_m = np.full(len(cells) + 1, -np.inf)
+    np.maximum.at(top_m, cell.ravel(), patches.heights[upright])
+    tree = cKDTree(cells * 0.08)
+    for behind_m in (0.3, 0.45, 0.6, 0.75, 0.9):
+        near = tree.query(places - np.hstack([behind_m * facing, 0 * facing]), 4, distance_upper_bound=0.15)[1]
+        found[upright[top_m[near].max(axis=1) > patches.heights[upright] + 0.1]] = 1
+    return found
+
+
+def strongest(matrix: sparse.csr_matrix) -> Array:
+    """The column of each row's largest entry, or -1 for an empty row."""
+    best = np.full(matrix.shape[0], -1)
+    filled = np.diff(matrix.indptr) > 0
+    if filled.any():
+        row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        peak = np.zeros(matrix.shape[0], matrix.dtype)
+        peak[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
+        top = matrix.data == peak[row]
+        best[row[top]] = matrix.indices[top]
+    return best
+
+
+def unit_rows(matrix: sparse.csr_matrix, order: int = 1) -> sparse.csr_matrix:
+    norms = np.asarray(matrix.power(order).sum(axis=1)).ravel() ** (1 / order)
+    return sparse.diags(1 / np.maximum(norms, 1e-9)) @ matrix

@@ -1,0 +1,38 @@
+"""What a search with models adds to following its leads: qualifiers, close looks, and a last look at each room."""
+
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.recognition.qualifiers import Qualifiers
+from agent3d_ros.navigation.recognition.sight import Sight
+from agent3d_ros.navigation.recognition.surfaces import Surfaces
+from agent3d_ros.navigation.recognition.target import Target
+from agent3d_ros.navigation.recognition.target_detector import TargetDetector
+
+VIEWS_PER_ROOM = 4
+
+
+class Verification:
+    def __init__(self, target: Target, detector: TargetDetector, sight: Sight, navigator: Navigator) -> None:
+        self._detector, self._sight, self._navigator = detector, sight, navigator
+        heights_m = target.labels.labels[target.kinds[0]].height
+        self.qualifiers = Qualifiers(target, sight, navigator)
+        self.surfaces = Surfaces(heights_m) if heights_m and target.is_small else None
+        self._has_named_rooms = False
+
+    def after_look(self, view: View) -> None:
+        """A glance overlooks small things, so the first close look at a surface is named."""
+        if self.surfaces and self.surfaces.newly_shown(view, self._navigator.mapper.geometry, self._navigator.floor.z):
+            self._sight.observe(view)
+        self.review()
+
+    def review(self) -> None:
+        self._detector.review(self._navigator.mapper.geometry, self._navigator.floor)
+
+    def name_every_room(self) -> None:
+        """Once. A glance is too little to say that a thing is not there."""
+        if not self._has_named_rooms:
+            self._has_named_rooms = True
+            for room in self._sight.scene().map.rooms:
+                self._sight.study_room(self._navigator.views, room, VIEWS_PER_ROOM)
+            self._sight.scene()
+            self.review()

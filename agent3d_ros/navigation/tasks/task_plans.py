@@ -1,0 +1,184 @@
+"""A task as numbered steps, each with an object and a pose that a robot can reach."""
+
+import difflib
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.spatial import cKDTree
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.language.agent.briefing import Briefing, check_ids
+from agent3d_ros.language.agent.paper import say_plainly
+from agent3d_ros.language.answers.answer import NOT_SEEN, Answer, Basis
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.locating import locate_in
+from agent3d_ros.language.parsing.instructions import StepKind, kind_of_step
+from agent3d_ros.language.parsing.mentions import Sentence
+from agent3d_ros.language.wording import with_the
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.paths import GridPlanner, most_open_spot
+from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.routes import stands_at
+from agent3d_ros.vlm.client import Vlm
+
+
+@dataclass(frozen=True)
+class Step:
+    """`object` is an id and `pose` is the base's x, y and yaw, facing it. `note` says why either is None.
+
+    What is not `reachable` gets the nearest pose. `distance_m` is from the pose to the thing or room.
+    """
+
+    number: int
+    text: str
+    object: int | None = None
+    pose: tuple[float, float, float] | None = None
+    views: tuple[int, ...] = ()
+    note: str = ""
+    kind: StepKind = "skill"
+    reachable: bool = False
+    distance_m: float | None = None
+
+
+class Proposed(BaseModel):
+    text: str
+    object: int
+
+
+class Steps(BaseModel):
+    steps: list[Proposed]
+
+
+Draft = list[tuple[str, MapObject | Room | None]]
+
+
+def as_answer(task: str, steps: Sequence[Step], basis: Basis = "measured") -> Answer:
+    def line(step: Step) -> str:
+        pose = step.pose and "from x {:.2f}, y {:.2f}, yaw {:.2f}".format(*step.pose)
+        details = ", ".join(filter(None, [None if step.object is None else f"object {step.object}", pose, step.note]))
+        return f"{step.number}. {step.text}" + (f"  ({details})" if details else "")
+
+    objects = tuple(dict.fromkeys(step.object for step in steps if step.object is not None))
+    views = tuple(dict.fromkeys(view for step in steps for view in step.views))
+    return Answer(task, "\n".join(map(line, steps)) or "The task is finished.", objects, views, basis)
+
+
+def plan_plainly(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> list[Step]:
+    said = say_plainly("plan", task, ground, vlm, task=task, done=done)
+    lines = [
+        re.sub(r"^\s*(?:step )?\d+[.):]\s*", "", line, flags=re.IGNORECASE).strip() for line in said.answer.splitlines()
+    ]
+    steps = [
+        Step(len(done) + i, text, views=said.views, kind=kind_of_step(text))
+        for i, text in enumerate(filter(None, lines), 1)
+    ]
+    return steps[:1] if done else steps
+
+
+def plan_grounded(
+    task: str, done: Sequence[str], ground: Grounding, vlm: Vlm, radius_m: float, start: Array | None = None
+) -> list[Step]:
+    """With steps `done`, only the next one; none when the task is finished."""
+    if vlm.is_small:
+        numbered = _still_to_do(_draft_from_map(task, ground), done)
+    else:
+        numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
+    storey = ground.map.storey if start is None or len(start) < 3 else ground.map.storey_at(start[2])
+    occupancy = ground.map.storeys[storey]
+    goals = GridPlanner(occupancy, most_open_spot(occupancy, radius_m) if start is None else start, radius_m).goals()
+    return [
+        _step(number, text, thing, goals, storey, ground) for number, (text, thing) in numbered[: 1 if done else None]
+    ]
+
+
+def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> Draft:
+    def check(reply: Steps) -> None:
+        if not (reply.steps or done):
+            raise ValueError("it holds no step")
+        check_ids([step.object for step in reply.steps if step.object != -1], ground)
+
+    briefing, by_id = Briefing.about(ground, task), {thing.id: thing for thing in ground.map.objects}
+    reply = vlm.structured(
+        vlm.prompt("plan", facts=briefing.facts, close_ups=briefing.close_ups, task=task, done=done),
+        briefing.pictures,
+        Steps,
+        check,
+    )
+    return [(step.text.strip(), by_id.get(step.object)) for step in reply.steps]
+
+
+def _likest(text: str, ground: Grounding) -> list[MapObject]:
+    return [match.object for match in locate_in(ground, text, 2) if match.object.id in ground.queries.by_id][:1]
+
+
+def _draft_from_map(task: str, ground: Grounding) -> Draft:
+    """The local model cannot plan. Each clause becomes going to the thing that it names, and doing it there."""
+    draft: Draft = []
+    task = re.sub(r"^(?:i (?:want|need|would like) to|please|can you)\s+", "", task.strip(), flags=re.IGNORECASE)
+    for clause in filter(None, (part.strip() for part in re.split(r"[,;.?!]|\b(?:and then|then|and)\b", task))):
+        sentence = ground.read(clause)
+        nouns = ground.things(sentence)
+        things: list[MapObject | Room] = [thing for noun in nouns for thing in ground.meant_by(noun, sentence)[:1]]
+        if len(things) == len(nouns):
+            things += _destinations(sentence, ground)
+        if not (nouns or things):  # "sleep" names no thing, but something looks like it
+            things = [thing for _, thing in draft[-1:] if thing] or [*_likest(clause, ground)]
+        carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and nouns and len(things) > 1
+        for thing in things if carrying else things[:1]:
+            if not draft or draft[-1][1] is not thing:
+                draft.append((f"go to {with_the(thing.title)}", thing))
+            if carrying and thing is things[0]:
+                draft.append((f"pick up the {nouns[0].text}", thing))
+        if not (things and sentence.says("^(?:go|drive|walk|navigate|move) to")):
+            draft.append((clause, draft[-1][1] if things else None))
+    return draft
+
+
+def _destinations(sentence: Sentence, ground: Grounding) -> list[Room]:
+    """The rooms that a clause names, other than to say where a thing is."""
+    wanted = [place.rooms[0] for place in sentence.places if all(noun.within != place.rooms for noun in sentence.nouns)]
+    return [room for number in wanted if (room := ground.map.layout.room(number))]
+
+
+def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, MapObject | Room | None]]]:
+    left = dict(enumerate(draft, 1))
+    for said in (text.strip().casefold() for text in done):
+        likeness = {
+            n: 1.0 if said.rstrip(".") == str(n) else difflib.SequenceMatcher(None, said, text.casefold()).ratio()
+            for n, (text, _) in left.items()
+        }
+        if max(likeness.values(), default=0) < 0.6:
+            steps = "; ".join(f"{n}. {text}" for n, (text, _) in left.items())
+            raise InputError(
+                f"'{said}' is not one of the steps that are left ({steps}). Give a step's words or its number."
+            )
+        del left[max(likeness, key=lambda n: likeness[n])]
+    return list(left.items())
+
+
+def _step(number: int, text: str, place: MapObject | Room | None, goals: Array, storey: int, ground: Grounding) -> Step:
+    step = Step(number, text, kind=kind_of_step(text))
+    if place is None:
+        return replace(step, note=NOT_SEEN)
+    step = step if isinstance(place, Room) else replace(step, object=place.id, views=place.views[:2])
+    if step.kind == "keep_away":
+        return replace(step, note="it is to be kept away from")
+    if place.storey != storey:
+        return replace(step, note=f"it is on storey {place.storey}, and the robot is on storey {storey}")
+    if not len(goals):
+        return replace(step, note="the robot can reach no free floor")
+    if isinstance(place, Room):
+        gaps_m = np.array([max(-place.depth_m(goal), 0) for goal in goals])
+    else:
+        gaps_m = cKDTree(ground.relations.points(place)[:, :2]).query(goals)[0]
+    at = next(stands_at(place, goals, ground.relations), None)
+    nearest = int(gaps_m.argmin()) if at is None else at
+    (x, y), gap_m = goals[nearest].tolist(), round(float(gaps_m[nearest]), 2)
+    pose = round(x, 3), round(y, 3), round(math.atan2(place.center[1] - y, place.center[0] - x), 3)
+    note = f"no free floor that the robot can reach is near it; this pose is {gap_m:.1f} m away" if at is None else ""
+    return replace(step, pose=pose, reachable=at is not None, distance_m=gap_m, note=note)

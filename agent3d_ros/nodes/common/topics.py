@@ -1,0 +1,109 @@
+"""Publishing and subscribing: quality of service, /tf, and messages from dictionaries."""
+
+import array
+import logging
+import time
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from tf2_msgs.msg import TFMessage
+
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.transforms import TransformBuffer
+from agent3d_ros.nodes.common.node import Agent3DNode
+from agent3d_ros.storage.exports.messages import Fields, header, pose
+
+log = logging.getLogger(__name__)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def to_ros(kind: type, fields: Fields) -> Any:
+    message = kind()
+    for name, value in fields.items():
+        current = getattr(message, name)
+        if isinstance(value, dict):
+            value = to_ros(type(current), value)
+        elif isinstance(current, array.array):
+            value = array.array(current.typecode, np.asarray(value, current.typecode).tobytes())
+        elif isinstance(value, list):
+            package, item = message.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">").split("/")
+            value = [to_ros(getattr(import_module(f"{package}.msg"), item), entry) for entry in value]
+        setattr(message, name, value)
+    return message
+
+
+def stamped_pose(node: Agent3DNode, in_map: Array) -> PoseStamped:
+    return to_ros(PoseStamped, {"header": header(node.settings.fixed_frame, node.now_s), "pose": pose(in_map)})
+
+
+class AdaptiveSubscription:
+    """A subscription that takes on the type and quality of service of whoever publishes.
+
+    `forms` are topics and their types, best first: the first that has a publisher is used.
+    """
+
+    def __init__(
+        self, node: Agent3DNode, forms: Sequence[tuple[str, Any]], callback: Callable[[Any], None], depth: int
+    ) -> None:
+        self._node, self._forms, self._callback, self._depth = node, forms, callback, depth
+        self._subscription, self._chosen = None, None
+        self.topic, self.received, self.publishers = "", 0, 0
+        self.changed_at = time.monotonic()
+        self._match()
+        node.every(0.2, self._match)
+
+    def _match(self) -> None:
+        for topic, kind in self._forms:
+            offers = [
+                p.qos_profile
+                for p in self._node.get_publishers_info_by_topic(topic)
+                if p.topic_type.endswith(f"/{kind.__name__}")
+            ]
+            self.publishers = len(offers)
+            if offers:
+                reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+                latched = reliable and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+                self._subscribe((topic, kind, reliable, latched))
+                return
+        # Best effort fits any publisher, and wakes the ones that wait for a subscriber.
+        if self._chosen is None:
+            self._subscribe((*self._forms[0], False, False))
+
+    def _subscribe(self, chosen: Any) -> None:
+        if chosen == self._chosen:
+            return
+        topic, kind, reliable, latched = self._chosen = chosen
+        self.topic, self.changed_at = self._node.resolve_topic_name(topic), time.monotonic()
+        qos = QoSProfile(
+            depth=self._depth,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._node.create_subscription(kind, topic, self._receive, qos)
+
+    def _receive(self, message: Any) -> None:
+        self.received += 1
+        self._callback(message)
+
+
+def listen_to_tf(node: Agent3DNode, on_bad: Callable[[str], None] = log.warning) -> TransformBuffer:
+    transforms = TransformBuffer()
+
+    def add(message: TFMessage, static: bool) -> None:
+        try:
+            transforms.add_message(message, static, node.now_s)
+        except ValueError as error:
+            on_bad(f"A transform cannot be used: {error}.")
+
+    AdaptiveSubscription(node, [("/tf", TFMessage)], lambda message: add(message, False), 100)
+    # Latched as it should be, and volatile as some bag players and bridges send it.
+    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    for qos in (latched, QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)):
+        node.create_subscription(TFMessage, "/tf_static", lambda message: add(message, True), qos)
+    return transforms

@@ -1,0 +1,64 @@
+"""Embeddings of phrases, kept on disk so that the large text tower seldom has to load."""
+
+import hashlib
+import io
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from agent3d_ros.core.files.reading import cache_folder, replace_file
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.progress import track
+from agent3d_ros.perception.runtimes.choosing import choose_runtime
+from agent3d_ros.perception.runtimes.runtime import Runtime
+
+# A phrase is the mean over these. The model was trained on lower-case text.
+TEMPLATES = ("a photo of a {}.", "{}", "a blurry photo of a {} in a room.", "a 3d scan of a {}.")
+
+
+class Phrases(Protocol):
+    def phrases(self, phrases: Sequence[str]) -> Array: ...
+
+
+class TextEmbedder:
+    def __init__(self, model: str, runtime: Runtime | None = None) -> None:
+        self._name, self._runtime, self._lock = model, runtime, threading.Lock()
+
+    def phrases(self, phrases: Sequence[str]) -> Array:
+        texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
+        with self._lock:
+            embeddings = self._embed(texts)
+        means = embeddings.reshape(len(phrases), len(TEMPLATES), -1).mean(axis=1)
+        return means / np.linalg.norm(means, axis=1, keepdims=True)
+
+    def _embed(self, texts: list[str]) -> Array:
+        paths = {
+            text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
+            for text in texts
+        }
+        known = {text: np.load(path) for text, path in paths.items() if path.exists()}
+        missing = [text for text in paths if text not in known]
+        batches = [missing[i : i + 16] for i in range(0, len(missing), 16)]
+        for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
+            for text, embedding in zip(batch, self._tower.embed(batch), strict=True):
+                known[text] = embedding
+                np.save(content := io.BytesIO(), embedding)
+                with suppress(OSError):  # a full or read-only cache only costs time
+                    replace_file(paths[text], content.getvalue())
+        return np.stack([known[text] for text in texts])
+
+    @cached_property
+    def _tower(self) -> Any:
+        from agent3d_ros.perception.embedders.text_tower import TextTower
+
+        return TextTower(self._name, self._runtime or choose_runtime())
+
+
+@cache
+def query_embedder(model: str) -> TextEmbedder:
+    """The one that stays loaded, for the words of questions."""
+    return TextEmbedder(model)

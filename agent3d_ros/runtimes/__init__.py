@@ -1,1 +1,0 @@
-"""What runs the networks: OpenVINO on a CPU, and torch on a GPU."""

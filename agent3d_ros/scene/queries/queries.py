@@ -1,0 +1,242 @@
+"""The typed queries on a scene. The parser, the agent's tools, the MCP server and Python all ask through these."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Literal, get_args
+
+import numpy as np
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.scene.history import Change, Sighting
+from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries.colors import COLORS, has_color
+from agent3d_ros.scene.queries.coverage import Coverage
+from agent3d_ros.scene.queries.kinds import ANYTHING, Kind, Kinds
+from agent3d_ros.scene.queries.names import plain_name, referents
+from agent3d_ros.scene.queries.photos import Photo, crops, drawn_anew, from_another_side, overview
+from agent3d_ros.scene.queries.relations import Placing, Relation, Relations
+from agent3d_ros.scene.queries.similarity import PhraseSimilarity
+from agent3d_ros.scene.queries.sizes import Dimension, size_of
+from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.routes import Place, Position, Route, route, route_from_open_floor
+from agent3d_ros.scene.semantic_map import SemanticMap
+
+Test = Callable[[MapObject], bool | None]  # None: the map cannot tell
+Order = Literal[Dimension, "distance"]
+HIDING = ("in", "under", "behind")
+BUILT_IN = {"shelf", "door", "window", "mirror", "sink"}  # these are often parts of other things
+
+
+@dataclass(frozen=True)
+class Found:
+    """Objects that surely fit, and those that may. The other fields say where and what was looked for."""
+
+    sure: tuple[MapObject, ...] = ()
+    maybe: tuple[MapObject, ...] = ()
+    kind: Kind = ANYTHING
+    rooms: tuple[Room, ...] = ()
+    hidden: str = ""  # why the place cannot be seen
+
+    @property
+    def candidates(self) -> tuple[MapObject, ...]:
+        return self.sure + self.maybe
+
+    def where(self, test: Test, negated: bool = False) -> "Found":
+        verdicts = {thing.id: test(thing) for thing in self.candidates}
+        sure = tuple(thing for thing in self.sure if verdicts[thing.id] is (not negated))
+        settled = {thing.id for thing in sure}
+        maybe = tuple(o for o in self.candidates if verdicts[o.id] is not negated and o.id not in settled)
+        return replace(self, sure=sure, maybe=maybe)
+
+
+@dataclass(frozen=True)
+class Count:
+    """`least` are sure, and `most` are mapped. With a `doubt`, there may be others that the map lacks."""
+
+    least: int
+    most: int
+    doubt: str
+
+
+@dataclass(frozen=True)
+class ObjectPast:
+    changes: tuple[Change, ...]
+    sightings: tuple[Sighting, ...]
+
+
+class Queries:
+    """docs/python.md lists what is public. What is once worked out is kept, so keep one for each map."""
+
+    def __init__(self, semantic_map: SemanticMap) -> None:
+        self.map, self.relations, self.likeness = semantic_map, Relations(semantic_map), PhraseSimilarity(semantic_map)
+        self.kinds, self.names = Kinds(semantic_map.label_set), referents(semantic_map)
+        self.coverage = Coverage(semantic_map, self.likeness)
+        self.by_id = {thing.id: thing for thing in semantic_map.objects}
+
+    def find(self, what: str = "") -> Found:
+        """By a person's name, a label or a word for several. With none, every object."""
+        referent = self.names.get(plain_name(what))
+        if referent and referent.object is not None:
+            return self.with_ids([referent.object] if referent.object in self.by_id else [])
+        return self.of_kind(self.kinds.named(what))
+
+    def of_kind(self, kind: Kind) -> Found:
+        """The surest and largest come first."""
+        if kind is ANYTHING:
+            return Found(self._ranked).where(lambda thing: thing.id not in self.relations.repeats or None)
+        labelled = [thing for thing in self._ranked if thing.label in kind.labels]
+        sure = tuple(thing for thing in labelled if thing.id not in self.relations.repeats)
+        guessed = tuple(thing for thing in labelled if thing.id in self.relations.repeats)
+        guessed += tuple(thing for thing in self._ranked if thing.guess in kind.labels)
+        alike = () if sure else tuple(thing for thing in self._ranked if thing.label in kind.alike)
+        return Found(sure, guessed + alike, kind)
+
+    def with_ids(self, ids: Iterable[int]) -> Found:
+        ids = list(dict.fromkeys(ids))
+        if unknown := [number for number in ids if number not in self.by_id]:
+            raise InputError(f"The map has no object with the id {unknown[0]}. Find the thing first.")
+        return Found(tuple(self.by_id[number] for number in ids))
+
+    def rooms(self, text: str) -> tuple[Room, ...]:
+        """By a person's name, a kind, or an id as in "room 3". With no text, none."""
+        referent = self.names.get(f"room {text}" if text.isdecimal() else plain_name(text))
+        if text and not (referent and referent.rooms):
+            raise InputError(f"No room is known as '{text}'. List the rooms first.")
+        return tuple(map(self.room, referent.rooms)) if referent else ()
+
+    def room(self, room_id: int) -> Room:
+        if room := self.map.layout.room(room_id):
+            return room
+        raise InputError(f"The map has no room with the id {room_id}. List the rooms first.")
+
+    def filter(
+        self, found: Found, rooms: Sequence[Room] = (), color: str = "", placed: str = "", negated: bool = False
+    ) -> Found:
+        """Those in one of the rooms, of the colour and so placed. `negated` turns each of these round."""
+        if rooms:
+            ids = {room.id for room in rooms}
+            found = found.where(lambda thing: None if thing.room is None else thing.room in ids, negated)
+            others = [room for room in self.map.rooms if room.id not in ids]
+            found = replace(found, rooms=tuple(others if negated else rooms))
+        if color:
+            _check_choice(color, list(COLORS))
+            found = found.where(lambda thing: has_color(self.relations.colors(thing), color), negated)
+        if placed:
+            _check_choice(placed, get_args(Placing))
+            found = found.where(lambda thing: self.relations.is_placed(thing, placed), negated)
+        return found
+
+    def relate(self, found: Found, relation: Relation, anchors: Found, negated: bool = False) -> Found:
+        """Those that are in the relation to any of the anchors, the most telling first."""
+        _check_choice(relation, get_args(Relation))
+        verdicts: dict[int, bool | None] = {}
+        ranks: dict[int, float] = {}
+        ids, sure_anchors = {thing.id for thing in found.candidates}, {anchor.id for anchor in anchors.sure}
+        for anchor in anchors.candidates:
+            for thing in (thing for thing in self.relations.around(anchor) if thing.id in ids):
+                if (holds := self.relations.holds(thing, relation, anchor)) is not False:
+                    verdicts[thing.id] = (holds and anchor.id in sure_anchors) or verdicts.get(thing.id) or None
+                    ranks[thing.id] = max(ranks.get(thing.id, 0), self.relations.salience(thing, anchor))
+        found = found.where(lambda thing: verdicts.get(thing.id, False), negated)
+        if negated:
+            return found
+        rooms = {room.id: room for anchor in anchors.candidates if (room := self.map.layout.room(anchor.room))}
+        hidden = found.hidden
+        if anchors.candidates and relation in HIDING:
+            hidden = f"a camera sees little {relation} the {anchors.candidates[0].title}"
+        if anchors.candidates and relation == "on" and BUILT_IN.intersection(found.kind.labels):
+            hidden = f"it may be a part of the {anchors.candidates[0].title}, and the map holds only whole things"
+        return replace(
+            found,
+            sure=tuple(sorted(found.sure, key=lambda thing: -ranks[thing.id])),
+            maybe=tuple(sorted(found.maybe, key=lambda thing: -ranks[thing.id])),
+            rooms=tuple(rooms.values()) or found.rooms,
+            hidden=hidden,
+        )
+
+    def count(self, found: Found) -> Count:
+        if found.sure:
+            doubt = self.coverage.gap_in(found.rooms)
+        else:
+            doubt = found.hidden or self.coverage.oversight_of(found.kind, found.rooms)
+        return Count(len(found.sure), len(found.candidates), doubt)
+
+    def measure(self, place: MapObject | Room, dimension: Dimension) -> float:
+        _check_choice(dimension, get_args(Dimension))
+        if (value := size_of(place, dimension, self.map.floors_z[place.storey])) is None:
+            raise InputError(f"The map does not measure a room's {dimension}. Ask for its area, length or width.")
+        return float(value)
+
+    def distance(self, a: Place, b: Place) -> float:
+        """In a straight line between centres, which may lead through walls."""
+        shared = min(len(a.center), len(b.center))
+        return math.dist(a.center[:shared], b.center[:shared])
+
+    def compare(
+        self, places: Sequence[MapObject | Room], by: Order, to: Place | None = None
+    ) -> list[tuple[MapObject | Room, float]]:
+        """Each with its value, the least first. "distance" is that from `to`."""
+        if by != "distance":
+            return sorted(((place, self.measure(place, by)) for place in places), key=lambda pair: pair[1])
+        if to is None:
+            raise InputError("A distance needs a place to measure from. Give one.")
+        return sorted(((place, self.distance(place, to)) for place in places), key=lambda pair: pair[1])
+
+    def route(self, start: Place | None, goal: Place, width_m: float) -> Route:
+        """With no `start`, from where the camera last was; or in a scan, from the most open floor."""
+        start = start or self.robot
+        return route(self.map, start, goal, width_m) if start else route_from_open_floor(self.map, goal, width_m)
+
+    def history(self, object_id: int | None = None) -> ObjectPast:
+        """Of one object, which may be gone; or all changes."""
+        changes = tuple(change for change in self.map.changes if object_id in (None, change.object))
+        return ObjectPast(changes, () if object_id is None else tuple(self.map.sightings(object_id)))
+
+    def look(
+        self, place: MapObject | Room | None, count: int = 2, margin: float = 0.5, new_view: bool = False
+    ) -> list[Photo]:
+        """The best photos of a thing, a room or the whole map. `new_view` shows a thing from another side.
+
+        A map with no photos gives none.
+        """
+        return [photo for photo in self._photos(place, count, margin, new_view) if self._is_real(photo)]
+
+    def _is_real(self, photo: Photo) -> bool:
+        return photo.view is None or self.map.observations[photo.view].view.has_photo
+
+    def _photos(self, place: MapObject | Room | None, count: int, margin: float, new_view: bool) -> list[Photo]:
+        if isinstance(place, MapObject):
+            if new_view:
+                return [from_another_side(self.map, place, margin) or drawn_anew(self.map, place, place.views[:3])]
+            return list(islice(crops(self.map, place, margin), count))
+        things = [thing for thing in self.map.objects if place is None or thing.room == place.id]
+        views = overview(self.map, things, count) if things or place is None else self._views_into(place)[:count]
+        return [Photo(self.map.observations[view].view.color, view) for view in views]
+
+    @property
+    def has_times(self) -> bool:
+        """A single scan has none."""
+        return self.map.provenance.start_s is not None or len(self.map.provenance.visits) > 1
+
+    @property
+    def robot(self) -> Position | None:
+        """Where the camera last was. A scan has none."""
+        if not len(self.map.trajectory):
+            return None
+        return Position(tuple(self.map.trajectory["position"][-1][:2].tolist()), self.map.storey)
+
+    def _views_into(self, room: Room) -> list[int]:
+        middle = np.array([[*room.center, room.floor_z]])
+        return [i for i, each in enumerate(self.map.observations) if len(each.view.shows(middle)[0])]
+
+    @cached_property
+    def _ranked(self) -> tuple[MapObject, ...]:
+        return tuple(sorted(self.map.objects, key=lambda thing: -thing.confidence * max(thing.size)))
+
+
+def _check_choice(value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"'{value}' is not known. Use one of: {', '.join(choices)}.")

@@ -1,0 +1,97 @@
+"""Rooms and the doorways between them, as users see them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.poses import Vector
+from agent3d_ros.scene.objects import MapObject
+
+UNKNOWN_KIND = "room"  # the label of a room whose kind is not clear
+REACH_M = 1.0  # a wardrobe, or a picture in its wall, lies outside a room's outline by up to this much
+Spot = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Room:
+    """`label` is its kind and `name` a person's. `center` lies inside it, far from its walls.
+
+    `enclosed` is the share of its outline that is wall or doorway. Along the rest, nothing further was seen.
+    """
+
+    id: int
+    label: str
+    name: str | None
+    storey: int
+    outline: tuple[Spot, ...] = field(repr=False)
+    area_m2: float
+    neighbours: tuple[int, ...]
+    center: Spot
+    enclosed: float
+    floor_z: float
+
+    @property
+    def title(self) -> str:
+        return self.name or (f"room {self.id}" if self.label == UNKNOWN_KIND else self.label)
+
+    def depth_m(self, place: Vector) -> float:
+        """How far inside its outline a place is; negative outside."""
+        return cv2.pointPolygonTest(np.array(self.outline, np.float32), (float(place[0]), float(place[1])), True)
+
+
+@dataclass(frozen=True)
+class Doorway:
+    """`ends` are the two sides of its narrowest place."""
+
+    rooms: tuple[int, int]
+    storey: int
+    ends: tuple[Spot, Spot]
+
+    @property
+    def width_m(self) -> float:
+        return round(math.dist(*self.ends), 2)
+
+    @property
+    def center(self) -> Array:
+        return np.mean(self.ends, axis=0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`lapsed` are named rooms that have run into another, as when a wall is hidden. They may come back."""
+
+    rooms: tuple[Room, ...] = ()
+    doorways: tuple[Doorway, ...] = ()
+    next_id: int = 0
+    lapsed: tuple[Room, ...] = ()
+
+    @property
+    def known_rooms(self) -> tuple[Room, ...]:
+        return self.rooms + self.lapsed
+
+    def room(self, number: int | None) -> Room | None:
+        return next((room for room in self.rooms if room.id == number), None)
+
+    def rooms_of(self, things: Sequence[MapObject]) -> list[int | None]:
+        return self.rooms_at(np.array([thing.center for thing in things]), [thing.storey for thing in things])
+
+    def housing(self, things: Sequence[MapObject]) -> list[MapObject]:
+        """The objects, each with its room."""
+        pairs = zip(things, self.rooms_of(things), strict=True)
+        return [thing if thing.room == room else replace(thing, room=room) for thing, room in pairs]
+
+    def rooms_at(self, places: Array, storeys: Sequence[int]) -> list[int | None]:
+        """The id of the room that each place is in, or just outside."""
+        found: list[int | None] = [None] * len(places)
+        best_m = np.full(len(places), -REACH_M)
+        for room in self.rooms if len(places) else ():
+            low, high = np.min(room.outline, axis=0) - REACH_M, np.max(room.outline, axis=0) + REACH_M
+            is_near = ((places[:, :2] > low) & (places[:, :2] < high)).all(axis=1) & np.equal(storeys, room.storey)
+            for i in np.flatnonzero(is_near).tolist():
+                if (depth_m := room.depth_m(places[i])) > best_m[i]:
+                    found[i], best_m[i] = room.id, depth_m
+        return found

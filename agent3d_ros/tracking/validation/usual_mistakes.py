@@ -1,0 +1,153 @@
+"""Other readings of a recording: one for each usual mistake, with its numbers fitted to the pictures."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.settings import PoseSettings
+from agent3d_ros.sources.raw_frames import CAMERA_AXES
+from agent3d_ros.tracking.odometry.direct_alignment import misalignment_rad
+from agent3d_ros.tracking.validation.frame_pairs import TUNING
+from agent3d_ros.tracking.validation.pose_evidence import Evidence
+
+# Metres, centimetres, millimetres, and the units of TUM, Replica, the L515, the D405 and KITTI.
+DEPTH_UNITS_M = (1.0, 0.01, 0.001, 1 / 5000, 1 / 6553.5, 0.00025, 0.0001, 1 / 256)
+POSE_UNITS_M = (1000.0, 100.0, 1.0, 0.3048, 0.0254, 0.01, 0.001)
+SAME_UNIT = 1.12  # a measured unit this near to a usual one is that one
+LEAST_SCALE = 1.3
+ROOM_DEPTHS_M = (0.4, 6.0)  # the median depth of a view indoors
+FOCAL_SCALES = np.geomspace(1 / 2.6, 2.6, 25)
+OFFSETS_S = np.arange(-1.2, 1.21, 0.04)
+SAME_MOUNT = 0.03  # metres, and about as many radians
+SHORTLIST = 3
+
+
+class Mistakes:
+    """`pinned` are the user's own settings. One that is not at its default is never changed."""
+
+    def __init__(self, evidence: Evidence, pinned: PoseSettings) -> None:
+        self._evidence, self._pinned, self._reading = evidence, pinned, evidence.reading
+
+    def of_convention(self) -> Iterator[PoseSettings]:
+        """Those that are one of a few choices, or a unit. They turn good poses into far worse ones."""
+        readings = list(self._conventions(CAMERA_AXES))
+        yield from sorted(readings, key=self._evidence.score, reverse=True)[:SHORTLIST]
+        for reading in readings:
+            yield from self._units(reading)
+        if any(self._evidence.pictures(pair[0]).depth_camera for pair in self._evidence.pairs):
+            yield from self._changed(self._reading, depth_aligned="yes")
+
+    def of_calibration(self) -> Iterator[PoseSettings]:
+        """Those that are a fitted number, which would also improve good poses a little."""
+        yield from self._time_offsets()
+        for reading in self._conventions(["auto"]):
+            yield from self._mounts(reading)
+        yield from self._focal_lengths()
+
+    def _changed(self, reading: PoseSettings, **changes: Any) -> Iterator[PoseSettings]:
+        changes = {name: value for name, value in changes.items() if value != getattr(reading, name)}
+        if all(getattr(self._pinned, name) == PoseSettings.model_fields[name].default for name in changes):
+            yield reading.changed(**changes)
+
+    def _conventions(self, all_axes: Iterable[str]) -> Iterator[PoseSettings]:
+        own, directions = self._reading, ("auto", "world-to-camera", "transposed")
+        usual_axes = self._evidence.pairs[0][0].axes
+        other_axes = [] if own.camera_mount else [axes for axes in all_axes if axes not in (usual_axes, "auto")]
+        choices = ((own.quaternion_order, "wxyz"), (own.pose_direction, *directions), (own.camera_axes, *other_axes))
+        for order, direction, axes in itertools.product(*map(dict.fromkeys, choices)):
+            yield from self._changed(own, quaternion_order=order, pose_direction=direction, camera_axes=axes)
+
+    def _motions(self, reading: PoseSettings, of_camera: bool) -> tuple[Array, Array]:
+        """As posed and as seen, of the pairs that have both."""
+        evidence = self._evidence
+        posed_motion = evidence.posed_motion if of_camera else evidence.frame_motion
+        both = [(posed_motion(pair, reading), evidence.seen_motion(pair, self._reading)) for pair in evidence.pairs]
+        known = np.reshape([pair for pair in both if pair[0] is not None and pair[1] is not None], (-1, 2, 4, 4))
+        return known[:, 0], known[:, 1]
+
+    def _units(self, reading: PoseSettings) -> Iterator[PoseSettings]:
+        """The pictures give only the ratio of the two units. Usual units and the size of rooms tell them apart."""
+        posed, seen = (motions[:, :3, 3] for motions in self._motions(reading, of_camera=True))
+        depth_m, lengths = self._evidence.median_depth_m, np.linalg.norm(seen, axis=1)
+        is_long = (lengths > 0.015 * depth_m) & posed.any(axis=1)
+        along = np.sum(posed * seen, axis=1)[is_long] / lengths[is_long]
+        if len(along) < TUNING.least_pairs or np.median(along / np.linalg.norm(posed[is_long], axis=1)) < 0.8:
+            return
+        scale = 1 / float(np.median(along / lengths[is_long]))
+        if 1 / LEAST_SCALE < scale < LEAST_SCALE:
+            return
+        stated_m = self._evidence.pictures(self._evidence.pairs[0][0]).depth_unit_m(reading)
+        pose_unit_m = (reading.pose_unit_m or 1.0) * scale
+        usual_depth_m, usual_pose_m = _usual(stated_m / scale, DEPTH_UNITS_M), _usual(pose_unit_m, POSE_UNITS_M)
+        depth_is_wrong = usual_depth_m and _is_indoors(depth_m / scale)
+        if depth_is_wrong and abs(np.log(depth_m / scale / 2)) < abs(np.log(depth_m / 2)):
+            yield from self._changed(reading, depth_unit_m=float(f"{usual_depth_m:.6g}"))
+        elif _is_indoors(depth_m) and (usual_pose_m or not depth_is_wrong):
+            yield from self._changed(reading, pose_unit_m=usual_pose_m or float(f"{pose_unit_m:.3g}"))
+
+    def _mounts(self, reading: PoseSettings) -> Iterator[PoseSettings]:
+        """Hand-eye calibration. What the motions leave open, such as the height on a wheeled base, stays 0."""
+        posed, seen = self._motions(reading, of_camera=False)
+        if len(posed) <= TUNING.least_pairs:
+            return
+        depth_m = self._evidence.median_depth_m
+        own, other = (np.vstack([_turns(each), each[:, :3, 3] / depth_m]) for each in (posed, seen))
+
+        def errors(twist: Array) -> Array:
+            mount = poses.from_twist(twist)
+            gaps = np.linalg.inv(seen) @ poses.invert(mount) @ posed @ mount
+            return np.concatenate([_turns(gaps).ravel(), gaps[:, :3, 3].ravel() / depth_m, 0.01 * twist[:3]])
+
+        start = np.concatenate([np.zeros(3), Rotation.from_matrix(poses.best_turn(other, own)).as_rotvec()])
+        mount = poses.from_twist(least_squares(errors, start, loss="soft_l1", f_scale=0.01, max_nfev=30).x)
+        square = np.round(mount) * (np.arange(4) < 3) + np.diag([0, 0, 0, 1])  # only other axes, with no offset
+        mount = square if np.abs(mount - square).max() < SAME_MOUNT else mount
+        if np.linalg.norm(mount[:3, 3]) < 3 and self._pinned.camera_axes == "auto":
+            numbers = [*mount[:3, 3].round(3), *poses.quaternion_of(mount).round(4)]
+            yield from self._changed(reading, camera_mount=",".join(f"{number + 0:g}" for number in numbers))
+
+    def _time_offsets(self) -> Iterator[PoseSettings]:
+        evidence, own = self._evidence, self._reading
+        seen = [(pair, motion) for pair in evidence.pairs if (motion := evidence.seen_motion(pair, own)) is not None]
+
+        def error_rad(offset_s: float) -> float:
+            reading = own.model_copy(update={"time_offset_s": offset_s})
+            errors = [
+                misalignment_rad(evidence.images(pair)[1].pyramid, posed, motion)
+                for pair, motion in seen
+                if (posed := evidence.posed_motion(pair, reading)) is not None
+            ]
+            return float(np.mean(np.minimum(errors, 0.3))) if 2 * len(errors) > len(seen) else np.inf
+
+        if len(seen) >= TUNING.least_pairs:
+            best_s = min(OFFSETS_S + own.time_offset_s, key=error_rad)
+            best_s = min(best_s + np.arange(-0.03, 0.031, 0.005), key=error_rad)
+            yield from self._changed(own, time_offset_s=round(float(np.clip(best_s, -2, 2)), 3))
+
+    def _focal_lengths(self) -> Iterator[PoseSettings]:
+        def best_of(scales: Array) -> list[PoseSettings]:
+            rounded = (float(f"{scale:.3g}") for scale in scales.clip(0.1, 10))
+            readings = [each for scale in rounded for each in self._changed(self._reading, focal_scale=scale)]
+            return sorted(readings, key=self._evidence.score)[-1:]
+
+        for coarse in best_of(FOCAL_SCALES):
+            yield from best_of(coarse.focal_scale * np.geomspace(1 / 1.04, 1.04, 7))
+
+
+def _turns(motions: Array) -> Array:
+    return Rotation.from_matrix(motions[:, :3, :3]).as_rotvec()
+
+
+def _usual(unit_m: float, usual_m: tuple[float, ...]) -> float | None:
+    nearest = min(usual_m, key=lambda each: abs(np.log(each / unit_m)))
+    return nearest if 1 / SAME_UNIT < nearest / unit_m < SAME_UNIT else None
+
+
+def _is_indoors(depth_m: float) -> bool:
+    return ROOM_DEPTHS_M[0] <= depth_m <= ROOM_DEPTHS_M[1]
