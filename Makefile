@@ -3,6 +3,7 @@ PLAIN := env -u PYTHONPATH
 AGENT3D := $(PLAIN) .venv/bin/agent3d
 PYTEST := $(PLAIN) .venv/bin/python -m pytest
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+export ROS_PYTHON_CHECK_FIELDS := 1
 HAZARD_TESTS := test/ros/test_hazards.py
 MAPPING_TESTS := test/mapping test/sources
 

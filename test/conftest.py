@@ -5,11 +5,17 @@ import pytest
 from hypothesis import settings
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.core.files import cache_folder
+from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.perception.embedders.phrases import TextEmbedder
+from agent3d_ros.perception.observer import Observer
+from agent3d_ros.vlm.local import LocalModel
 from support.bags import record, write_bag
 from support.frames import room_frames
-from support.scenes import as_trimesh, room_mesh
+from support.paths import needs_data
+from support.scenes import as_trimesh, room_mesh, room_truth
 from support.server import Server
+from support.shared import built_once
+from support.truth import demo_truth, true_models
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,6 +24,30 @@ settings.load_profile("seeded")
 for name in ("AGENT3D_VLM_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
     os.environ.pop(name, None)
 PHRASES = cache_folder("phrases")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "demo_folder" in item.fixturenames:
+            item.add_marker("models")
+        if {"page", "true_demo_folder"} & set(item.fixturenames) or needs_data.mark in item.iter_markers():
+            item.add_marker("slow")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Only a test that is marked `models` may run one, so `make test-quick` needs none."""
+
+    def refuse(*arguments, **options):
+        pytest.fail("This test runs a real model. Give it support.truth's stand-ins, or mark it `models`.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("models"):
+            patch.setattr(Observer, "__init__", refuse)
+            patch.setattr(TextEmbedder, "phrases", refuse)
+            patch.setattr(LocalModel, "complete", refuse)
+        return (yield)
 
 
 @pytest.fixture(autouse=True)
@@ -58,17 +88,44 @@ def room_ply(tmp_path_factory):
     return path
 
 
+@pytest.fixture
+def true_room():
+    """Jobs see the small room by its truth."""
+    with true_models(room_truth()):
+        yield
+
+
+@pytest.fixture
+def true_demo():
+    """Jobs see the demo flat by its truth."""
+    with true_models(demo_truth()):
+        yield
+
+
 @pytest.fixture(scope="session")
 def demo_folder(tmp_path_factory):
-    """The demo flat, mapped with the real models. Tests that write to it take a copy."""
-    folder = tmp_path_factory.mktemp("demo") / "map"
-    build_map("demo", folder, load_settings())
-    return folder
+    """The demo flat, mapped with the real models."""
+    return built_once(tmp_path_factory, "demo", lambda folder: build_map("demo", folder, load_settings()))
+
+
+@pytest.fixture(scope="session")
+def true_demo_folder(tmp_path_factory):
+    """The demo flat, mapped by its truth."""
+
+    def build(folder):
+        with true_models(demo_truth()):
+            build_map("demo", folder, load_settings())
+
+    return built_once(tmp_path_factory, "true-demo", build)
 
 
 @pytest.fixture(scope="session")
 def recorded_folder(tmp_path_factory):
-    """A bag of the small room, mapped with the real models."""
-    folder = tmp_path_factory.mktemp("recorded")
-    build_map(write_bag(folder / "bag", record(room_frames())), folder / "map", load_settings(views=8, preset="fast"))
-    return folder / "map"
+    """A bag of the small room, mapped by its truth."""
+
+    def build(folder):
+        folder.mkdir()
+        with true_models(room_truth()):
+            build_map(write_bag(folder / "bag", record(room_frames())), folder / "map", load_settings(views=8))
+
+    return built_once(tmp_path_factory, "recorded", build) / "map"
