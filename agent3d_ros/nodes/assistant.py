@@ -26,8 +26,10 @@ STOP_S = 5.0
 class AssistantNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("mcp")
-        self._mapper, self._planner = MapInput(self), ActionClient(self, FindObject, "agent3d/find_object")
-        self._driving, self._closing = threading.Lock(), threading.Event()
+        self._mapper = MapInput(self)
+        self._planner = ActionClient(self, FindObject, "agent3d/find_object")
+        self._driving = threading.Lock()
+        self._closing = threading.Event()
 
     def current(self) -> SemanticMap:
         return self._mapper.fetch(FIND_PEER_S)
@@ -75,7 +77,8 @@ class AssistantNode(Agent3DNode):
 def running_assistant() -> Iterator[AssistantNode]:
     use_large_buffers()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    executor, node = SingleThreadedExecutor(), AssistantNode()
+    executor = SingleThreadedExecutor()
+    node = AssistantNode()
     executor.add_node(node)
     threading.Thread(target=executor.spin, daemon=True).start()
 

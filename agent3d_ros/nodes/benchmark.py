@@ -2,7 +2,6 @@
 
 import sys
 import time
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from agent3d_ros.evaluation.tour import RATE_HZ, camera_messages, render_lap
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.common.dds import use_large_buffers
 from agent3d_ros.nodes.common.processes import keep_to_this_machine, running
-from agent3d_ros.nodes.common.topics import LATCHED, to_ros
+from agent3d_ros.nodes.common.topics import LATCHED, message_class, publish
 
 WINDOW_S = 5
 
@@ -28,7 +27,8 @@ def bench_live(seconds: float) -> dict[str, Any]:
     keep_to_this_machine()
     use_large_buffers()
     rclpy.init()
-    node, executor = rclpy.create_node("bench_camera"), SingleThreadedExecutor()
+    node = rclpy.create_node("bench_camera")
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
     statuses: list[Any] = []
     maps: list[float] = []
@@ -36,20 +36,18 @@ def bench_live(seconds: float) -> dict[str, Any]:
     node.create_subscription(
         PointCloud2, "/agent3d/semantic_map", lambda _: maps.append(time.monotonic()), LATCHED, raw=True
     )
-    kinds = {
-        topic: getattr(import_module(f"{kind.split('/')[0]}.msg"), kind.split("/")[2])
-        for topic, kind, _ in camera_messages(lap[0], 0)
-    }
+    kinds = {topic: message_class(kind) for topic, kind, _ in camera_messages(lap[0], 0)}
     publishers = {topic: node.create_publisher(kind, topic, 5) for topic, kind in kinds.items()}
 
     samples = []  # time, frames fused, keyframes labelled, gigabytes
-    with running("mapper", output=sys.stderr, labeller="embedding") as mapper:
+    with running("agent3d_ros.nodes.mapper", output=sys.stderr, labeller="embedding") as mapper:
         while not statuses and mapper.poll() is None:
             executor.spin_once(0.1)
-        start, count = time.monotonic(), round(seconds * RATE_HZ)
+        start = time.monotonic()
+        count = round(seconds * RATE_HZ)
         for i in track(range(count), "Streaming", count):
             for topic, _, fields in camera_messages(lap[i % len(lap)], time.time()):
-                publishers[topic].publish(to_ros(kinds[topic], fields))
+                publish(publishers[topic], fields)
             executor.spin_once(0)
             while (left_s := start + (i + 1) / RATE_HZ - time.monotonic()) > 0:
                 executor.spin_once(left_s)
@@ -57,14 +55,14 @@ def bench_live(seconds: float) -> dict[str, Any]:
                 raise Agent3DError("The mapper stopped; its message is above.")
             if (i + 1) % (WINDOW_S * RATE_HZ) == 0 or i in (RATE_HZ, count - 1):
                 memory_gb = psutil.Process(mapper.pid).memory_info().rss / 1e9
-                samples.append(
-                    (time.monotonic(), statuses[-1].frames_fused, statuses[-1].keyframes_labelled, memory_gb)
-                )
+                status = statuses[-1]
+                samples.append((time.monotonic(), status.frames_fused, status.keyframes_labelled, memory_gb))
         end = time.monotonic()
     rclpy.shutdown()
 
     times, fused, labelled, memory = np.transpose(samples)
-    rates, labelling = np.diff(fused) / np.diff(times), np.diff(labelled) > 0
+    rates = np.diff(fused) / np.diff(times)
+    labelling = np.diff(labelled) > 0
     return {
         "hardware": hardware(),
         "camera_hz": count / (end - start),

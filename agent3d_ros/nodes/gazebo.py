@@ -21,20 +21,22 @@ from agent3d_ros.simulators.gazebo_world import write_world
 class GazeboNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("gazebo", *NODE_SETTINGS["simulator"])
-        settings, gazebo, self._stack = self.settings, find_gazebo(bindings=False), ExitStack()
+        settings = self.settings
+        gazebo = find_gazebo(bindings=False)
+        self._stack = ExitStack()
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
         if has_faults(settings):
             raise InputError("The bridge carries Gazebo's own topics, with no faults or laser. Use the simulator node.")
         source = settings.source or "demo"
-        scan, own = open_as_scan(source, settings), own_world(source, settings)
-        world = write_world(scan, own, settings, folder, stepped=False, frames=settings)
+        scan = open_as_scan(source, settings)
+        world = write_world(scan, own_world(source, settings), settings, folder, stepped=False, frames=settings)
         self._server = self._stack.enter_context(serving(gazebo, world, paused=False))
         mount = poses.from_euler([0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad)
         publish_fixed_frames(
             self, (settings.fixed_frame, settings.odom_frame, np.eye(4)), (settings.base_frame, MOUNT, mount)
         )
         self.every(1.0, self._watch)
-        self.get_logger().info(f"Gazebo runs {settings.source or 'demo'}. To see it: {gazebo.command} sim -g")
+        self.get_logger().info(f"Gazebo runs {source}. To see it: {gazebo.command} sim -g")
 
     def close(self) -> None:
         self._stack.close()
@@ -44,9 +46,5 @@ class GazeboNode(Agent3DNode):
             self.get_logger().error("Gazebo has stopped; its message is above.", once=True)
 
 
-def main() -> None:
-    spin(GazeboNode)
-
-
 if __name__ == "__main__":
-    main()
+    spin(GazeboNode)

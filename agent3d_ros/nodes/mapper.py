@@ -2,8 +2,6 @@
 
 import os
 import sys
-import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
@@ -22,8 +19,9 @@ from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import doubt_of, locate
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
-from agent3d_ros.nodes.common.topics import LATCHED, listen_to_tf, to_ros
+from agent3d_ros.nodes.common.topics import LATCHED, listen_to_tf, publish, to_ros
 from agent3d_ros.nodes.inputs.camera import CameraInput
+from agent3d_ros.nodes.outputs.diagnostics import Diagnostics
 from agent3d_ros.nodes.outputs.map_topics import MapOutput, object_fields
 from agent3d_ros.nodes.outputs.pose_transforms import PoseOutput
 from agent3d_ros.nodes.outputs.scene_topics import SceneOutput
@@ -36,7 +34,6 @@ from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.replicas import RevisionServer
 from agent3d_ros.storage.store import pack_map
 
-REMIND_S = 15.0
 YOUNG_FRAMES = 300
 
 
@@ -46,8 +43,8 @@ class MapperNode(Agent3DNode):
         self._live = LiveMapper(self.settings)
         self._output = MapOutput(self, self._live)
         self._scene_output = SceneOutput(self, lambda: self._output.newest)
-        if stored := self._live.snapshot() if len(self._live.mapper.geometry) else None:
-            self.get_logger().info(_carrying_on(stored, self._folder("")))
+        if len(self._live.mapper.geometry):
+            self.get_logger().info(_carrying_on(self._live.snapshot(), self._folder("")))
         elif not self.settings.map_path:
             self.get_logger().info("map_path is not set, so the map is saved only by save_map.")
         self._revisions = RevisionServer()
@@ -63,7 +60,6 @@ class MapperNode(Agent3DNode):
             listener = Listener(partial(self._submit, number), self._forget_if_young)
             self._cameras.append(CameraInput(self, camera, drops, listener, transforms))
         self._status = self.create_publisher(MapperStatus, "agent3d/status", LATCHED)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._serve("save_map", SaveMap, self._save)
         self._serve("load_map", LoadMap, self._load)
         self._serve("align_map", LoadMap, self._align)
@@ -75,11 +71,8 @@ class MapperNode(Agent3DNode):
         self._serve("run_model", RunModel, self._run_model)
         self._serve("reset", Trigger, self._reset)
         self._serve("locate", Locate, self._locate)
-        self._told_at: dict[str, float] = {}
-        self._dropped_at: dict[str, float] = {}
-        self._counts: Counter[str] = Counter()
         self.every(0.2, self._publish_status)
-        self.every(1.0, self._diagnose)
+        self.every(1.0, Diagnostics(self, self._live, self._cameras).publish)
         self.get_logger().info(
             f"Mapping {self.settings.color_topic} and {self.settings.depth_topic} in '{self.settings.fixed_frame}'."
         )
@@ -122,7 +115,8 @@ class MapperNode(Agent3DNode):
         return Path(path or self.settings.map_path).expanduser().resolve()
 
     def _save(self, request: Any) -> messages.Fields:
-        saved = self._live.save(folder := self._folder(request.path))
+        folder = self._folder(request.path)
+        saved = self._live.save(folder)
         doubt = self._live.problems.get("aligning", "")
         return {"message": f"Saved {len(saved.objects)} objects. Report: {folder / 'report.html'} {doubt}".strip()}
 
@@ -131,7 +125,8 @@ class MapperNode(Agent3DNode):
         return {"message": _carrying_on(self._live.load(folder), folder)}
 
     def _align(self, request: Any) -> messages.Fields:
-        self._live.load(folder := self._folder(request.path), align=True)
+        folder = self._folder(request.path)
+        self._live.load(folder, align=True)
         return {"message": f"Looking for the robot in {folder}. Drive it about; /diagnostics warns until it is found."}
 
     def _edit(self, request: Any) -> messages.Fields:
@@ -164,66 +159,33 @@ class MapperNode(Agent3DNode):
         matches = locate(self._live.snapshot(), request.phrase, request.count or 5)
         return {
             "message": doubt_of(matches) if matches else "The map holds no objects yet.",
-            "header": messages.header(self.settings.fixed_frame, self.now_s),
+            "header": self.header(),
             "objects": [object_fields(match.object) for match in matches],
             "scores": [match.score for match in matches],
             "found": any(match.found for match in matches),
         }
 
     def _publish_status(self) -> None:
-        mapper, keyframes = self._live.mapper, self._live.mapper.keyframe_counts
+        mapper = self._live.mapper
+        keyframes, labelled = mapper.keyframe_counts
         status = {
             "mapped_until": messages.time(self._output.stamp_s),
             "labelled_until": messages.time(self._live.settled_stamp_s),
             "frames_fused": mapper.frames_used,
-            "keyframes": keyframes[0],
-            "keyframes_labelled": keyframes[1],
+            "keyframes": keyframes,
+            "keyframes_labelled": labelled,
             "points": len(mapper.geometry),
             "frames_kept_apart": self._live.is_aligning,
         }
-        self._status.publish(to_ros(MapperStatus, status))
-
-    def _diagnose(self) -> None:
-        drops, now = self._live.drops, time.monotonic()
-        counts = drops.counts.copy()
-        self._dropped_at |= dict.fromkeys(counts - self._counts, now)
-        self._counts = counts
-        problems = {r: drops.sentence(r) for r, at in self._dropped_at.items() if now - at < 5 and r in drops.fixes}
-        problems |= {problem: problem for camera in self._cameras for problem in camera.problems()}
-        problems |= self._live.problems
-        for key, problem in problems.items():
-            if now - self._told_at.get(key, -REMIND_S) >= REMIND_S:
-                self._told_at[key] = now
-                self.get_logger().warning(problem)
-
-        values = {
-            "frames fused": self._live.mapper.frames_used,
-            **{f"dropped: {reason}": n for reason, n in counts.items()},
-        }
-        level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
-        status = {
-            "level": DiagnosticStatus.ERROR if any(camera.poses.is_refused for camera in self._cameras) else level,
-            "name": f"{self.get_fully_qualified_name().lstrip('/')}: frames",
-            "hardware_id": "agent3d",
-            "message": " ".join(problems.values())
-            or ("Mapping" if self.is_active else "Not active, so no frames are taken"),
-            "values": [{"key": key, "value": str(value)} for key, value in values.items()],
-        }
-        self._diagnostics.publish(
-            to_ros(DiagnosticArray, {"header": messages.header("", self.now_s), "status": [status]})
-        )
+        publish(self._status, status)
 
 
 def _carrying_on(stored: SemanticMap, folder: Path) -> str:
     return f"Carrying on from {folder}: {len(stored.objects)} objects and {len(stored.geometry)} points."
 
 
-def main() -> None:
+if __name__ == "__main__":
     # Torch would take every core, and geometry must keep one.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 2) // 2)))
     sys.setswitchinterval(0.001)
     spin(MapperNode)
-
-
-if __name__ == "__main__":
-    main()

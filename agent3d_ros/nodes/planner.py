@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sensor_msgs.msg import Image
@@ -18,7 +19,8 @@ from agent3d_ros.navigation.robot import BlindStart, Cancelled, GoalNotReached, 
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import LATCHED
 from agent3d_ros.nodes.drivers.ros_robot import RosRobot
-from agent3d_ros.nodes.goals.actions import serve_action
+from agent3d_ros.nodes.drivers.skills import SkillClients
+from agent3d_ros.nodes.goals.actions import code_of, serve_action
 from agent3d_ros.nodes.goals.exploration import Exploration
 from agent3d_ros.nodes.goals.robot_goals import RobotGoals
 from agent3d_ros.nodes.inputs.map_replica import MapInput
@@ -29,8 +31,8 @@ from agent3d_ros.vlm.client import Vlm
 
 Result = Explore.Result
 STOP_S = 3.0
-# By name, since the two actions number their codes apart. The first kind that fits is taken.
-_CODES = {
+# By name, since the two actions number their codes apart.
+_CODES: dict[type[Exception], str] = {
     Cancelled: "CANCELLED",
     NotReady: "NOT_READY",
     BlindStart: "NOT_READY",
@@ -48,13 +50,18 @@ class PlannerNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
-        self.vlm, self.sensors, self._mapper = Vlm.connect(self.settings), SensorMonitor(self), MapInput(self)
+        self.vlm = Vlm.connect(self.settings)
+        self.sensors = SensorMonitor(self)
+        mapper = MapInput(self)
         self._robot: RosRobot | None = None
         self._halts: list[str] = []  # the reason for each. One ends the run, even if it is undone at once.
         self._could_move = False
         self.on_new_settings()
-        self.link, self._busy, self._closing = RobotLink(self, self.sensors, self._mapper), threading.Lock(), False
-        self._goals = RobotGoals(self, self.sensors, lambda: self.robot, self._mapper, self.link)
+        self.link = RobotLink(self, self.sensors, mapper)
+        self._busy = threading.Lock()
+        self._closing = False
+        skills = SkillClients(self, self.sensors)
+        self._goals = RobotGoals(self, self.sensors, lambda: self.robot, mapper, self.link, skills)
         self.bev = self.create_publisher(Image, "agent3d/bev", LATCHED)
         self._servers = [
             serve_action(self, Explore, "explore", self._execute),
@@ -89,9 +96,8 @@ class PlannerNode(Agent3DNode):
         activated = super().on_activate(state)
         if self._is_to_explore:
             self._is_to_explore = False
-            threading.Thread(
-                target=self._explore, args=(self.settings, lambda: False, lambda _: None), daemon=True
-            ).start()
+            explore = partial(self._explore, self.settings, cancelled=lambda: False, report=lambda _: None)
+            threading.Thread(target=explore, daemon=True).start()
         return activated
 
     def on_deactivate(self, state: Any) -> Any:
@@ -105,8 +111,7 @@ class PlannerNode(Agent3DNode):
             server.destroy()
 
     def _stop(self, request: Any, response: Any) -> Any:
-        response.success, response.message = True, self._end_run("agent3d/stop was called.")
-        return response
+        return Trigger.Response(success=True, message=self._end_run("agent3d/stop was called."))
 
     def _end_run(self, reason: str) -> str:
         """Says what that did."""
@@ -120,8 +125,8 @@ class PlannerNode(Agent3DNode):
         return self._explore(settings, lambda: handle.is_cancel_requested, handle.publish_feedback)
 
     def _explore(self, settings: Settings, cancelled: Callable[[], bool], report: Callable[[Any], None]) -> Any:
-        run = Exploration(self, self.link, self.robot, self.scan, settings, report, self.bev.publish)
-        result = self._alone(
+        run = Exploration(self, self.link, self.robot, self.scan, settings, report, self.bev)
+        result = self._run_exclusively(
             Result, cancelled, lambda: Result(code=Result.OK, message=run.run(self.vlm, self.sensors.cancelled))
         )
         result.views = run.views
@@ -132,25 +137,25 @@ class PlannerNode(Agent3DNode):
         return result
 
     def _find(self, handle: Any) -> Any:
-        result = self._heeding(FindObject.Result, handle.request.request, handle, self._goals.find)
+        result = self._run_or_stop(FindObject.Result, handle.request.request, handle, self._goals.find)
         self.get_logger().info(f"The search has ended. {result.message}")
         return result
 
     def _do(self, handle: Any) -> Any:
-        result = self._heeding(Do.Result, handle.request.instruction, handle, self._goals.do)
+        result = self._run_or_stop(Do.Result, handle.request.instruction, handle, self._goals.do)
         self.get_logger().info(f"The instruction has ended. {result.message}")
         return result
 
-    def _heeding(self, kind: Any, words: str, handle: Any, work: Callable[[Any], Any]) -> Any:
+    def _run_or_stop(self, kind: Any, words: str, handle: Any, work: Callable[[Any], Any]) -> Any:
         """Words that may be meant to stop a run never wait for it."""
         if is_stop(words):
             return kind(code=kind.CANCELLED, message=self._end_run(f"It was told '{words.strip()}'."))
         if self._busy.locked() and calls_off(words):
             ended = self._end_run(f"It was told '{words.strip()}'.")
             return kind(code=kind.CANCELLED, message=f"{ended} If these words are a new order, send them again.")
-        return self._alone(kind, lambda: handle.is_cancel_requested, lambda: work(handle))
+        return self._run_exclusively(kind, lambda: handle.is_cancel_requested, lambda: work(handle))
 
-    def _alone(self, kind: Any, cancelled: Callable[[], bool], work: Callable[[], Any]) -> Any:
+    def _run_exclusively(self, kind: Any, cancelled: Callable[[], bool], work: Callable[[], Any]) -> Any:
         """One run at a time has the robot. Its failure becomes a result of this `kind`."""
         halts = len(self._halts)
         if not self._busy.acquire(blocking=False):
@@ -159,9 +164,8 @@ class PlannerNode(Agent3DNode):
         try:
             result = work()
         except Exception as error:  # the client must get a result whatever happens
-            name = next((name for cause, name in _CODES.items() if isinstance(error, cause)), "FAILED")
-            message = f"Cancelled. {error}".strip() if name == "CANCELLED" else explain(error)
-            result = kind(code=getattr(kind, name, kind.FAILED), message=message)
+            message = f"Cancelled. {error}".strip() if isinstance(error, Cancelled) else explain(error)
+            result = kind(code=code_of(error, kind, _CODES), message=message)
         finally:
             self._busy.release()
         if result.code == kind.CANCELLED:
@@ -169,10 +173,6 @@ class PlannerNode(Agent3DNode):
         return result
 
 
-def main() -> None:
+if __name__ == "__main__":
     sys.setswitchinterval(0.001)  # poses must keep coming in while a search thinks
     spin(PlannerNode)
-
-
-if __name__ == "__main__":
-    main()

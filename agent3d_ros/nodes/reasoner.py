@@ -15,9 +15,10 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.transforms import NoTransform
 from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.language.chatting import MEMORY, Conversation
+from agent3d_ros.navigation.tasks.task_plans import Step
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import listen_to_tf, to_ros
-from agent3d_ros.nodes.goals.actions import serve_action
+from agent3d_ros.nodes.goals.actions import code_of, serve_action
 from agent3d_ros.nodes.inputs.map_replica import MapInput, NoMap
 from agent3d_ros.nodes.outputs.map_topics import object_fields
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -26,13 +27,15 @@ from agent3d_ros.storage.exports import messages
 from agent3d_ros.vlm.client import Vlm
 
 FIND_MAPPER_S = 5.0
+_CODES: dict[type[Exception], str] = {NoMap: "NO_MAP", InputError: "BAD_REQUEST", VlmError: "VLM_FAILED"}
 Task = Callable[[Any, Reasoner, SemanticMap], messages.Fields]
 
 
 class ReasonerNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("reasoner", *NODE_SETTINGS["reasoner"])
-        self._vlm, self._transforms = Vlm.connect(self.settings), listen_to_tf(self)
+        self._vlm = Vlm.connect(self.settings)
+        self._transforms = listen_to_tf(self)
         self._mapper = MapInput(self)
         self._history: list[Answer] = []
         self._conversation = Conversation()
@@ -56,7 +59,8 @@ class ReasonerNode(Agent3DNode):
             editor = partial(self._mapper.edit, find_mapper_s=FIND_MAPPER_S)
             return task(handle.request, Reasoner(built, self.settings, self._vlm, editor), built)
 
-        result, future = kind.Result, self._worker.submit(work)
+        result = kind.Result
+        future = self._worker.submit(work)
         while not (future.done() or handle.is_cancel_requested):
             time.sleep(0.05)
         if handle.is_cancel_requested:
@@ -65,18 +69,12 @@ class ReasonerNode(Agent3DNode):
         try:
             return to_ros(result, {"code": result.OK, **future.result()})
         except Exception as error:  # the client must get a result whatever happens
-            codes = {NoMap: result.NO_MAP, InputError: result.BAD_REQUEST, VlmError: result.VLM_FAILED}
-            return result(
-                code=next((code for cause, code in codes.items() if isinstance(error, cause)), result.FAILED),
-                message=explain(error),
-            )
+            return result(code=code_of(error, result, _CODES), message=explain(error))
 
     def _answer(self, answer: Answer, built: SemanticMap) -> messages.Fields:
-        """Ids and view numbers pass as the map grows, so the evidence itself goes along."""
-        head, by_id = (
-            messages.header(self.settings.fixed_frame, self.now_s),
-            {thing.id: thing for thing in built.objects},
-        )
+        """Ids and view numbers may change as the map grows, so the objects and photos themselves are sent."""
+        head = self.header()
+        by_id = {thing.id: thing for thing in built.objects}
         views = [built.observations[index].view for index in answer.views if built.observations[index].view.has_photo]
         return {
             "header": head,
@@ -96,7 +94,8 @@ class ReasonerNode(Agent3DNode):
     def _chat(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
         reasoner.history = [] if goal.new_conversation else list(self._history)
         reasoner.conversation = self._conversation
-        reply, self._conversation = reasoner.chat(goal.message), reasoner.conversation
+        reply = reasoner.chat(goal.message)
+        self._conversation = reasoner.conversation
         self._history = [Answer(turn.question, turn.answer) for turn in reasoner.history[-MEMORY:]]
         return {"reply": self._answer(reply, reasoner.map)}
 
@@ -105,34 +104,19 @@ class ReasonerNode(Agent3DNode):
             start = self._transforms.lookup(self.settings.fixed_frame, self.settings.base_frame)[:3, 3]
         except NoTransform:
             start = None
-        head, by_id, steps = (
-            messages.header(self.settings.fixed_frame, self.now_s),
-            {o.id: o for o in built.objects},
-            [],
-        )
-        for step in reasoner.plan(goal.task, goal.done, start):
-            x, y, yaw = step.pose or (0, 0, 0)
-            floor_z = built.floors_z[built.storey if step.object is None else by_id[step.object].storey]
-            place = {"header": head, "pose": messages.pose(poses.from_euler([x, y, floor_z], yaw=yaw))}
-            thing = {"id": -1} if step.object is None else object_fields(by_id[step.object])
-            steps.append(
-                {
-                    "number": step.number,
-                    "text": step.text,
-                    "object": thing,
-                    "kind": step.kind,
-                    "reachable": step.reachable,
-                    "distance_m": -1.0 if step.distance_m is None else step.distance_m,
-                    "pose": place if step.pose else {},
-                    "note": step.note,
-                }
-            )
-        return {"steps": steps}
+        return {"steps": [self._step(step, built) for step in reasoner.plan(goal.task, goal.done, start)]}
 
-
-def main() -> None:
-    spin(ReasonerNode)
+    def _step(self, step: Step, built: SemanticMap) -> messages.Fields:
+        thing = next((thing for thing in built.objects if thing.id == step.object), None)
+        fields = {name: getattr(step, name) for name in ("number", "text", "kind", "reachable", "note")}
+        fields["object"] = object_fields(thing) if thing else {"id": -1}
+        fields["distance_m"] = -1.0 if step.distance_m is None else step.distance_m
+        if step.pose:
+            x, y, yaw = step.pose
+            floor_z = built.floors_z[thing.storey if thing else built.storey]
+            fields["pose"] = self.stamped_pose(poses.from_euler([x, y, floor_z], yaw=yaw))
+        return fields
 
 
 if __name__ == "__main__":
-    main()
+    spin(ReasonerNode)

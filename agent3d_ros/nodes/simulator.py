@@ -18,20 +18,21 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.transforms import frame_of, pose_of
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
-from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, to_ros
+from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, TransformEdge, publish, publish_transforms
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
 from agent3d_ros.storage.exports import messages
 
 MOUNT, LASER = "camera_link", "laser"
-Edge = tuple[str, str, Array]  # parent, child, parent_from_child
 
 
 class SimulatorNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("simulator", *NODE_SETTINGS["simulator"])
-        settings, source, self._stack = self.settings, self.settings.source or "demo", ExitStack()
+        settings = self.settings
+        source = settings.source or "demo"
+        self._stack = ExitStack()
         if settings.simulator == "gazebo":
             raise InputError("Gazebo publishes through ros_gz_bridge. Start it with gazebo.launch.py.")
         self._robot, scan = self._stack.enter_context(timed_robot(source, settings))
@@ -56,7 +57,8 @@ class SimulatorNode(Agent3DNode):
         self._listen("cmd_vel", [Twist, TwistStamped], self._command)
         if settings.follow_view_goals:
             self._listen("agent3d/view_goal", [PoseStamped], lambda goal: self._robot.jump_to(self._in_map(goal)))
-        self._stepped_s, self._collisions = self.now_s, 0
+        self._stepped_s = self.now_s
+        self._collisions = 0
         self.create_timer(0.05, self._step)
         self.create_timer(1 / settings.rate_hz, self._publish_frame)
         self.get_logger().info(f"Simulating {source}, starting at {self._robot.map_from_base[:2, 3].round(2)}.")
@@ -75,7 +77,8 @@ class SimulatorNode(Agent3DNode):
         AdaptiveSubscription(self, [(topic, kind) for kind in kinds], receive, 10)
 
     def _in_map(self, goal: PoseStamped) -> Array:
-        frame, pose = frame_of(goal.header.frame_id), pose_of(goal.pose.position, goal.pose.orientation)
+        frame = frame_of(goal.header.frame_id)
+        pose = pose_of(goal.pose.position, goal.pose.orientation)
         if frame == self.settings.base_frame:
             return self._robot.map_from_base @ pose
         if frame not in ("", self.settings.fixed_frame, self.settings.odom_frame):
@@ -94,35 +97,38 @@ class SimulatorNode(Agent3DNode):
 
     def _step(self) -> float:
         """Move the base up to now, and say where it is."""
-        now_s, robot, settings = self.now_s, self._robot, self.settings
-        if now_s > self._stepped_s and self.is_active:
-            seconds = min(now_s - self._stepped_s, 1.0)
-            if not self._faults.hazard.is_on("held"):
-                robot.step(seconds)
-            self._faults.follow(robot.map_from_base, seconds)
-            self._report_collision()
+        now_s = self.now_s
+        seconds = min(now_s - self._stepped_s, 1.0)
         self._stepped_s = now_s
-        localisation = self._faults.localisation
-        odom_from_base = localisation.odom_from_base if self._has_localiser else robot.map_from_base
-        edges = [
-            (settings.odom_frame, settings.base_frame, odom_from_base),
-            (settings.base_frame, MOUNT, robot.base_from_mount),
-        ]
-        is_silent = self._faults.hazard.is_on
-        edges = edges[1:] if is_silent("pose") else edges
-        if self._has_localiser and settings.fixed_frame != settings.odom_frame and not is_silent("localiser"):
-            edges.append((settings.fixed_frame, settings.odom_frame, self._faults.map_from_odom))
-        if not self.is_active:
-            return now_s
-        self._tf.publish(_transforms(edges, now_s))
+        if self.is_active:
+            if seconds > 0:
+                self._move(seconds)
+            self._publish_pose(now_s)
+        return now_s
+
+    def _move(self, seconds: float) -> None:
+        if not self._faults.hazard.is_on("held"):
+            self._robot.step(seconds)
+        self._faults.follow(self._robot.map_from_base, seconds)
+        self._report_collision()
+
+    def _publish_pose(self, stamp_s: float) -> None:
+        settings = self.settings
+        faults = self._faults
+        odom_from_base = faults.localisation.odom_from_base if self._has_localiser else self._robot.map_from_base
+        edges = [] if faults.hazard.is_on("pose") else [(settings.odom_frame, settings.base_frame, odom_from_base)]
+        edges.append((settings.base_frame, MOUNT, self._robot.base_from_mount))
+        if self._has_localiser and settings.fixed_frame != settings.odom_frame and not faults.hazard.is_on("localiser"):
+            edges.append((settings.fixed_frame, settings.odom_frame, faults.map_from_odom))
+        publish_transforms(self._tf, edges, stamp_s)
+        forward, turn = self._robot.velocity
         odometry = {
-            "header": messages.header(settings.odom_frame, now_s),
+            "header": messages.header(settings.odom_frame, stamp_s),
             "child_frame_id": settings.base_frame,
             "pose": {"pose": messages.pose(odom_from_base)},
-            "twist": {"twist": {"linear": {"x": robot.velocity[0]}, "angular": {"z": robot.velocity[1]}}},
+            "twist": {"twist": {"linear": {"x": forward}, "angular": {"z": turn}}},
         }
-        self._odom.publish(to_ros(Odometry, odometry))
-        return now_s
+        publish(self._odom, odometry)
 
     def _report_collision(self) -> None:
         if self._robot.collisions > self._collisions or self._faults.touches_person(self.settings.shape.radius_m):
@@ -134,21 +140,22 @@ class SimulatorNode(Agent3DNode):
         stamp_s = self._step()
         if self.is_active and not self._faults.hazard.is_on("laser"):
             sweep = self._laser.sweep(self._faults.scanned(self._laser), np.eye(4))
-            self._scans.publish(scan_message(sweep, stamp_s))
+            publish(self._scans, scan_fields(sweep, stamp_s))
 
     def _publish_frame(self) -> None:
         stamp_s = self._step()
         if not self.is_active or self._faults.hazard.is_on("camera"):
             return
-        head, frame = messages.header(OPTICAL_FRAME, stamp_s), self._faults.sensed(self._robot.frame(), stamp_s)
+        head = messages.header(OPTICAL_FRAME, stamp_s)
+        frame = self._faults.sensed(self._robot.frame(), stamp_s)
         depth_mm = np.where(frame.depth_m < 65, frame.depth_m * 1000 + 0.5, 0).astype(np.uint16)
-        self._info.publish(to_ros(CameraInfo, messages.camera_info(head, frame.intrinsics)))
-        self._color.publish(to_ros(Image, messages.image(head, frame.color, "rgb8")))
-        self._depth.publish(to_ros(Image, messages.image(head, depth_mm, "16UC1")))
+        publish(self._info, messages.camera_info(head, frame.intrinsics))
+        publish(self._color, messages.image(head, frame.color, "rgb8"))
+        publish(self._depth, messages.image(head, depth_mm, "16UC1"))
 
 
-def scan_message(sweep: Sweep, stamp_s: float) -> LaserScan:
-    fields = {
+def scan_fields(sweep: Sweep, stamp_s: float) -> messages.Fields:
+    return {
         "header": messages.header(LASER, stamp_s),
         "angle_min": float(sweep.first_rad),
         "angle_max": float(sweep.first_rad + sweep.step_rad * (len(sweep.ranges_m) - 1)),
@@ -157,25 +164,13 @@ def scan_message(sweep: Sweep, stamp_s: float) -> LaserScan:
         "range_max": sweep.most_m,
         "ranges": sweep.ranges_m,
     }
-    return to_ros(LaserScan, fields)
 
 
-def publish_fixed_frames(node: Agent3DNode, *others: Edge) -> None:
-    edges = [(MOUNT, OPTICAL_FRAME, poses.BODY_FROM_OPTICAL)]
-    node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
-        _transforms([edge for edge in (*edges, *others) if edge[0] != edge[1]], node.now_s)
-    )
-
-
-def _transforms(edges: list[Edge], stamp_s: float) -> TFMessage:
-    return to_ros(
-        TFMessage, {"transforms": [messages.transform(parent, child, stamp_s, pose) for parent, child, pose in edges]}
-    )
-
-
-def main() -> None:
-    spin(SimulatorNode)
+def publish_fixed_frames(node: Agent3DNode, *others: TransformEdge) -> None:
+    edges = [(MOUNT, OPTICAL_FRAME, poses.BODY_FROM_OPTICAL), *others]
+    edges = [(parent, child, pose) for parent, child, pose in edges if parent != child]
+    publish_transforms(node.create_publisher(TFMessage, "/tf_static", LATCHED), edges, node.now_s)
 
 
 if __name__ == "__main__":
-    main()
+    spin(SimulatorNode)

@@ -5,7 +5,7 @@ from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run_json
 
 
-def test_the_printer_is_found_in_the_demo_flat_with_no_collision(tmp_path):
+def test_the_printer_is_found_in_the_demo_flat_with_no_collision(tmp_path, true_demo):
     request = "Bring me the document from the printer in the south-east corner."
     result = run_json("find", "demo", request, "-o", tmp_path, "--simulator", "gazebo")
     flat, path = generate_flat(0), np.array(result["path"])

@@ -21,7 +21,7 @@ def test_an_assistant_reads_and_edits_the_live_map_and_drives_only_where_the_pla
     probe, recorded_folder, room_ply
 ):
     odometry = probe.listen("/odom", Odometry, 1)
-    probe.start("mapper", labeller="none")
+    probe.start_true("mapper", labeller="none")
     assert probe.call("load_map", LoadMap, path=str(recorded_folder)).success
     assert probe.call("locate", Locate, phrase="the couch").found
     assert not probe.call("locate", Locate, phrase="the bathtub").found
@@ -43,7 +43,7 @@ def test_an_assistant_reads_and_edits_the_live_map_and_drives_only_where_the_pla
             assert "allow_motion" in refused.content[0].text
             assert moved_m() < 0.01
             planner.kill()
-            probe.start("planner", allow_motion=True, start_is_clear=True, sensor_timeout_s=60)
+            probe.start_true("planner", allow_motion=True, start_is_clear=True, sensor_timeout_s=60)
             with anyio.fail_after(120):
                 while (drive := await client.call_tool("go_to", {"request": "the throne"})).is_error:
                     await anyio.sleep(1)  # until the new planner has taken the old one's place

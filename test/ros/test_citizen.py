@@ -1,6 +1,7 @@
 """Namespaces, lifecycle, parameters that change, and standard messages."""
 
 import math
+import re
 
 import numpy as np
 from geometry_msgs.msg import Twist
@@ -40,7 +41,7 @@ def test_two_robots_in_two_namespaces_each_map_and_search_on_their_mappers_model
     for name, (source, x) in robots.items():
         clouds[name] = probe.listen(f"/{name}/agent3d/semantic_map", PointCloud2)
         probe.start("simulator", namespace=name, source=source, start=f"{x + 2.5},3.3,-1.5", rate_hz=1, speed_m_s=2)
-        probe.start("mapper", namespace=name, preset="fast")
+        probe.start_true("mapper", namespace=name)
         planners[name] = probe.start(
             "planner", namespace=name, allow_motion=True, start_is_clear=True, sensor_timeout_s=60
         )
@@ -59,7 +60,7 @@ def test_two_robots_in_two_namespaces_each_map_and_search_on_their_mappers_model
     for name, (_, x) in robots.items():
         assert np.abs(xyz_of(clouds[name][-1])[:, 0] - x - 2.5).max() < 3
         with open(f"/proc/{planners[name].pid}/maps") as libraries:
-            assert "libtorch" not in libraries.read()
+            assert not re.search("libtorch|libopenvino_intel", libraries.read())
     topics = [topic for topic, _ in probe.node.get_topic_names_and_types() if probe.node.count_publishers(topic)]
     assert {topic for topic in topics if not topic.startswith(("/one/", "/two/"))} <= {
         "/diagnostics",

@@ -37,7 +37,7 @@ def nav2(probe):
 def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_goal(probe, nav2, room_ply):
     feedback, odometry = [], probe.listen("/odom", Odometry, 1)
     probe.start("simulator", source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
-    planner = probe.start("planner", allow_motion=True, start_is_clear=True, goal_timeout_s=5, sensor_timeout_s=60)
+    planner = probe.start_true("planner", allow_motion=True, start_is_clear=True, goal_timeout_s=5, sensor_timeout_s=60)
     probe.until(lambda: odometry)
     nav2.script = ["reject", "abort", "hang"]
     result = probe.result(probe.send(FindObject, feedback, request="Go to the sofa."))

@@ -25,6 +25,7 @@ def poses_of(goals):
 
 
 @needs_data
+@pytest.mark.models
 def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path):
     scan, goals = scannet("scene0000_00"), probe.listen("/agent3d/view_goal", PoseStamped)
     probe.start("simulator", source=scan, rate_hz=2)

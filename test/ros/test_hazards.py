@@ -75,7 +75,9 @@ class Rig:
 
     def drive_past(self, x, **options):
         handle = self.send(**options)
-        self.probe.until(lambda: self.base.robot.position[0] > x, 60)
+        ending = handle.get_result_async()
+        self.probe.until(lambda: self.base.robot.position[0] > x or ending.done(), 60)
+        assert not ending.done(), ending.result().result.message
         handle.cancel_goal_async()
         assert self.probe.result(handle).code == Result.CANCELLED
 

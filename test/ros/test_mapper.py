@@ -62,7 +62,7 @@ def test_compressed_topics_with_late_transforms_on_simulated_time(probe):
 
 
 def test_labels_services_and_latched_topics(probe, tmp_path):
-    mapper = probe.start("mapper", map_path=tmp_path / "ma carte")
+    mapper = probe.start_true("mapper", map_path=tmp_path / "ma carte")
     probe.play(record(room_frames()))
     probe.until(lambda: probe.statuses[-1].labelled_until.sec >= START_S + 3, 300)
     found = probe.call("locate", Locate, phrase="a red couch")
@@ -178,7 +178,7 @@ def test_each_silence_and_fault_is_explained_and_the_node_lives_on(probe):
 
 def test_a_dead_endpoint_is_reported_and_labelling_resumes_when_it_is_back(probe, server):
     server.script = [refusal(503, "model is down")]
-    probe.start("mapper", vlm_model="scripted", vlm_url=server.url, vlm_retries=0, preset="fast")
+    probe.start_true("mapper", labeller="vlm", vlm_model="scripted", vlm_url=server.url, vlm_retries=0)
     probe.play(record(room_frames()[:2]))
     probe.diagnosed("model is down")
     probe.map_with(shows(room_frames()[:2]))

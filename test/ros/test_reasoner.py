@@ -11,6 +11,7 @@ from support.scenes import SOFA_AT
 from support.server import refusal
 
 
+@pytest.mark.models
 def test_all_four_tasks_work_on_the_live_map(probe):
     def done(kind, **goal):
         return probe.result(probe.send(kind, **goal))

@@ -1,11 +1,12 @@
 """The test's own node: it plays camera and client to nodes in other processes."""
 
+import os
 import re
 import time
 from contextlib import ExitStack
-from importlib import import_module
 
 import numpy as np
+import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
@@ -18,8 +19,9 @@ from sensor_msgs.msg import PointCloud2
 from agent3d_ros.action import Explore
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.common.processes import running
-from agent3d_ros.nodes.common.topics import LATCHED, to_ros
+from agent3d_ros.nodes.common.topics import LATCHED, message_class, publish
 from agent3d_ros.storage.exports import messages
+from support.paths import ROOT
 
 
 def rows_of(cloud):
@@ -53,8 +55,18 @@ class Probe:
         return self.log_path.read_text() if self.log_path.exists() else ""
 
     def start(self, node, **parameters):
+        return self._run(f"agent3d_ros.nodes.{node}", parameters)
+
+    def start_true(self, node, **parameters):
+        """The node sees the small room by its truth, and loads no model."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("AGENT3D_TRUE_NODE", node)
+            patch.setenv("PYTHONPATH", str(ROOT / "test"), prepend=os.pathsep)
+            return self._run("support.true_node", parameters)
+
+    def _run(self, module, parameters):
         with self.log_path.open("a") as output:
-            return self.processes.enter_context(running(node, output, **parameters))
+            return self.processes.enter_context(running(module, output, **parameters))
 
     def listen(self, topic, kind, qos=LATCHED):
         received = []
@@ -76,17 +88,14 @@ class Probe:
         """Publish entries as `support.bags` makes them, in their order, once the mapper listens."""
         new = {topic: kind for _, topic, kind, _ in entries if topic not in self.publishers}
         for topic, kind in new.items():
-            package, _, name = kind.split("/")
             lossy = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT) if best_effort else 20
             qos = QoSProfile(depth=20, durability=LATCHED.durability) if "static" in topic else lossy
-            self.publishers[topic] = self.node.create_publisher(
-                getattr(import_module(f"{package}.msg"), name), topic, qos
-            )
+            self.publishers[topic] = self.node.create_publisher(message_class(kind), topic, qos)
         if new:
             self.until(lambda: self.statuses and all(self.publishers[topic].get_subscription_count() for topic in new))
             self.pause(1.5)  # for the subscriptions to take on our quality of service
         for _, topic, _, fields in entries:
-            self.publishers[topic].publish(to_ros(self.publishers[topic].msg_type, fields))
+            publish(self.publishers[topic], fields)
             self.pause(period_s if "depth/image" in topic else 0)
 
     def call(self, name, kind, **request):

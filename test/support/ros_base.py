@@ -18,7 +18,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.transforms import pose_of
 from agent3d_ros.navigation.motion.follower import yaw_of
 from agent3d_ros.nodes.common.topics import to_ros
-from agent3d_ros.nodes.simulator import LASER, scan_message
+from agent3d_ros.nodes.simulator import LASER, scan_fields
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.mesh_robot import GATE_CAMERA, MeshRobot
 from agent3d_ros.storage.exports import messages
@@ -164,7 +164,7 @@ class Base:
         if self._laser and self._ticks % 2 == 0 and not is_on("laser"):
             ranges_m = self.faults.scanned(self._laser)
             ranges_m = ranges_m if self.ranges_m is None else np.full_like(ranges_m, self.ranges_m)
-            self._publisher("/scan").publish(scan_message(self._laser.sweep(ranges_m, np.eye(4)), stamp_s))
+            self._send("/scan", scan_fields(self._laser.sweep(ranges_m, np.eye(4)), stamp_s))
         if self._ticks % 3 == 0 and not is_on("camera"):
             frame, head = (
                 self.faults.sensed(self.robot._render(self.robot.base_from_mount, GATE_CAMERA), stamp_s),

@@ -17,10 +17,13 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.nodes.common.dds import use_large_buffers
 from agent3d_ros.nodes.common.parameters import Parameters
 from agent3d_ros.nodes.common.signals import Signals
 from agent3d_ros.settings import Group, Settings
+from agent3d_ros.storage.exports import messages
 
 T = TypeVar("T")
 IDLE_CHECK_S, IDLE_SHARE = 0.3, 0.02
@@ -41,9 +44,12 @@ class Agent3DNode(LifecycleNode):
     def __init__(self, name: str, *groups: type[Group]) -> None:
         super().__init__(name)
         logging.getLogger("agent3d_ros").addHandler(_ToRosLog(self))
-        self._own_parameters, self.is_active = Parameters(self, groups, self.on_new_settings), False
+        self._own_parameters = Parameters(self, groups, self.on_new_settings)
+        self.is_active = False
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._clock_lock, self._clock_read, self._running_s = threading.Lock(), (0.0, time.monotonic()), 0.0
+        self._clock_lock = threading.Lock()
+        self._clock_read = 0.0, time.monotonic()  # ROS time and the machine's, at the last call of `running_s`
+        self._running_s = 0.0
         self._wake = self.create_guard_condition(lambda: None)
 
     @property
@@ -77,6 +83,16 @@ class Agent3DNode(LifecycleNode):
             self._running_s += max(ros_s - last_ros_s, 0) if last_ros_s else machine_s - last_machine_s
             self._clock_read = ros_s, machine_s
             return self._running_s
+
+    def header(self, stamp_s: float = 0.0) -> messages.Fields:
+        """In the fixed frame. With no stamp, it is stamped now."""
+        return messages.header(self.settings.fixed_frame, stamp_s or self.now_s)
+
+    def stamped_pose(self, in_map: Array) -> messages.Fields:
+        return {"header": self.header(), "pose": messages.pose(in_map)}
+
+    def stamped_point(self, in_map: Vector) -> messages.Fields:
+        return {"header": self.header(), "point": messages.xyz(in_map)}
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer that also runs while simulated time stands still."""
@@ -119,9 +135,11 @@ def spin(make_node: Callable[[], Agent3DNode]) -> None:
     use_large_buffers()
     signals = Signals()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    code, executor = 0, SingleThreadedExecutor()
+    executor = SingleThreadedExecutor()
+    code = 0
     try:
-        executor.add_node(node := make_node())
+        node = make_node()
+        executor.add_node(node)
         signals.on_signal = node.halt
         if node.settings.autostart:
             node.trigger_configure()

@@ -27,9 +27,11 @@ class Parameters:
 
     def __init__(self, node: Node, groups: Iterable[type[Group]], on_change: Callable[[], None]) -> None:
         self._given: dict[str, Any] = {}
-        self._on_change, overrides = on_change, node._parameter_overrides
+        self._on_change = on_change
+        overrides = node._parameter_overrides
         for setting, group in fields_of(groups).items():
-            field, is_fixed = group.model_fields[setting], setting not in CHANGEABLE
+            field = group.model_fields[setting]
+            is_fixed = setting not in CHANGEABLE
             # Any type is let in, so that 5 may stand for 5.0 and the schema words the complaints.
             descriptor = ParameterDescriptor(description=field.description, read_only=is_fixed, dynamic_typing=True)
             if setting == "vlm_url" and setting in overrides:  # any node can read a parameter
@@ -41,19 +43,19 @@ class Parameters:
                 self._given[setting] = "y" if setting == "up" and value is True else value  # YAML reads y as true
         self._given |= {name: overrides[name].value for name in RETIRED if name in overrides}  # to be refused
         # A shared file holds other nodes' parameters too, so only a near miss of ours is taken for a mistake.
-        for unknown in (
-            name for name in overrides if name not in Settings.model_fields and not node.has_parameter(name)
-        ):
-            if close := difflib.get_close_matches(unknown, Settings.model_fields, 1, cutoff=0.8):
-                raise InputError(f"There is no parameter '{unknown}'. Did you mean '{close[0]}'?")
+        for name in sorted(overrides.keys() - Settings.model_fields.keys()):
+            close = difflib.get_close_matches(name, Settings.model_fields, 1, cutoff=0.8)
+            if close and not node.has_parameter(name):
+                raise InputError(f"There is no parameter '{name}'. Did you mean '{close[0]}'?")
         self.settings = load_settings(**(LIVE_DEFAULTS | self._given))
         node.add_on_set_parameters_callback(self._set)
 
     def _set(self, parameters: Sequence[Parameter]) -> SetParametersResult:
         given = self._given | {each.name: each.value for each in parameters if each.name in CHANGEABLE}
         try:
-            self.settings, self._given = load_settings(**(LIVE_DEFAULTS | given)), given
+            self.settings = load_settings(**(LIVE_DEFAULTS | given))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self._given = given
         self._on_change()
         return SetParametersResult(successful=True)

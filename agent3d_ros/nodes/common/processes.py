@@ -22,19 +22,14 @@ def keep_to_this_machine() -> None:
 
 @contextmanager
 def running(
-    node: str, output: IO[Any] | None = None, namespace: str = "", **parameters: Any
+    module: str, output: IO[Any] | None = None, namespace: str = "", **parameters: Any
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A node in its own process, which is interrupted and waited for when the block ends."""
-    remaps = [f"__ns:=/{namespace}", "/tf:=tf", "/tf_static:=tf_static"] if namespace else []
-    values = [f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}" for name, value in parameters.items()]
-    command = [
-        sys.executable,
-        "-m",
-        f"agent3d_ros.nodes.{node}",
-        "--ros-args",
-        *(word for remap in remaps for word in ("-r", remap)),
-        *(word for value in values for word in ("-p", value)),
-    ]
+    command = [sys.executable, "-m", module, "--ros-args"]
+    if namespace:
+        command += ["-r", f"__ns:=/{namespace}", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
+    for name, value in parameters.items():
+        command += ["-p", f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}"]
     with subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
             yield process

@@ -3,22 +3,28 @@
 import array
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.nodes.common.node import Agent3DNode
-from agent3d_ros.storage.exports.messages import Fields, header, pose
+from agent3d_ros.storage.exports.messages import Fields, transform
 
 log = logging.getLogger(__name__)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TransformEdge = tuple[str, str, Array]  # parent, child, parent_from_child
+
+
+def message_class(name: str) -> type:
+    """From `package/Name` or `package/msg/Name`."""
+    package, *_, kind = name.split("/")
+    return getattr(import_module(f"{package}.msg"), kind)
 
 
 def to_ros(kind: type, fields: Fields) -> Any:
@@ -30,14 +36,23 @@ def to_ros(kind: type, fields: Fields) -> Any:
         elif isinstance(current, array.array):
             value = array.array(current.typecode, np.asarray(value, current.typecode).tobytes())
         elif isinstance(value, list):
-            package, item = message.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">").split("/")
-            value = [to_ros(getattr(import_module(f"{package}.msg"), item), entry) for entry in value]
+            item = message.get_fields_and_field_types()[name].removeprefix("sequence<").rstrip(">")
+            value = [to_ros(message_class(item), entry) for entry in value]
         setattr(message, name, value)
     return message
 
 
-def stamped_pose(node: Agent3DNode, in_map: Array) -> PoseStamped:
-    return to_ros(PoseStamped, {"header": header(node.settings.fixed_frame, node.now_s), "pose": pose(in_map)})
+def latched_publishers(node: Agent3DNode, kinds: Mapping[str, type]) -> dict[str, Any]:
+    """By their names below agent3d/."""
+    return {name: node.create_publisher(kind, f"agent3d/{name}", LATCHED) for name, kind in kinds.items()}
+
+
+def publish(publisher: Any, fields: Fields) -> None:
+    publisher.publish(to_ros(publisher.msg_type, fields))
+
+
+def publish_transforms(publisher: Any, edges: Sequence[TransformEdge], stamp_s: float) -> None:
+    publish(publisher, {"transforms": [transform(parent, child, stamp_s, pose) for parent, child, pose in edges]})
 
 
 class AdaptiveSubscription:
@@ -49,20 +64,21 @@ class AdaptiveSubscription:
     def __init__(
         self, node: Agent3DNode, forms: Sequence[tuple[str, Any]], callback: Callable[[Any], None], depth: int
     ) -> None:
-        self._node, self._forms, self._callback, self._depth = node, forms, callback, depth
-        self._subscription, self._chosen = None, None
-        self.topic, self.received, self.publishers = "", 0, 0
+        self._node = node
+        self._forms = forms
+        self._callback = callback
+        self._depth = depth
+        self._subscription = self._chosen = None
+        self.topic = ""
+        self.received = self.publishers = 0
         self.changed_at = time.monotonic()
         self._match()
         node.every(0.2, self._match)
 
     def _match(self) -> None:
         for topic, kind in self._forms:
-            offers = [
-                p.qos_profile
-                for p in self._node.get_publishers_info_by_topic(topic)
-                if p.topic_type.endswith(f"/{kind.__name__}")
-            ]
+            infos = self._node.get_publishers_info_by_topic(topic)
+            offers = [info.qos_profile for info in infos if info.topic_type.endswith(f"/{kind.__name__}")]
             self.publishers = len(offers)
             if offers:
                 reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
@@ -77,7 +93,8 @@ class AdaptiveSubscription:
         if chosen == self._chosen:
             return
         topic, kind, reliable, latched = self._chosen = chosen
-        self.topic, self.changed_at = self._node.resolve_topic_name(topic), time.monotonic()
+        self.topic = self._node.resolve_topic_name(topic)
+        self.changed_at = time.monotonic()
         qos = QoSProfile(
             depth=self._depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,

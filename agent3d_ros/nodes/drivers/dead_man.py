@@ -25,7 +25,8 @@ class DeadMan:
         command = [sys.executable, "-m", "agent3d_ros.nodes.drivers.dead_man", topic, kind]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
         assert self._process.stdin and self._process.stdout
-        self._beats, self._replies = self._process.stdin.fileno(), self._process.stdout.fileno()
+        self._beats = self._process.stdin.fileno()
+        self._replies = self._process.stdout.fileno()
         os.set_blocking(self._beats, False)
         self._said = b""
 
@@ -66,7 +67,8 @@ def main(topic: str, kind: str) -> None:
             return
     print("ready", flush=True)
 
-    allowed_s, is_open = 0.0, True
+    allowed_s = 0.0
+    is_open = True
     while is_open:
         lines = b""
         if select.select([sys.stdin], [], [], allowed_s or None)[0]:
@@ -78,7 +80,7 @@ def main(topic: str, kind: str) -> None:
             allowed_s = 0.0
             for _ in range(STOPS):
                 commands.publish(commands.msg_type())  # a stamp of zero means now
-                if select.select([sys.stdin] * is_open, [], [], STOP_PERIOD_S)[0]:
+                if select.select([sys.stdin] if is_open else [], [], [], STOP_PERIOD_S)[0]:
                     break
 
 

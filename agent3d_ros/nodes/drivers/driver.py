@@ -20,7 +20,7 @@ from agent3d_ros.navigation.motion.goal_streamer import GoalState, GoalStreamer
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.nodes.common.node import Agent3DNode
-from agent3d_ros.nodes.common.topics import stamped_pose, to_ros
+from agent3d_ros.nodes.common.topics import publish, to_ros
 from agent3d_ros.nodes.drivers.dead_man import DeadMan
 from agent3d_ros.nodes.drivers.takeover import Takeover
 from agent3d_ros.nodes.inputs.sensor_monitor import POLL_S, NotReady
@@ -51,7 +51,8 @@ class Nav2Driver:
     name = "nav2"
 
     def __init__(self, node: Agent3DNode, takeover: Takeover) -> None:
-        self._node, self._takeover = node, takeover
+        self._node = node
+        self._takeover = takeover
         self._client = ActionClient(node, NavigateToPose, "navigate_to_pose")
         self._goals: list[_Nav2Goal] = []
         self._failed_s = 0.0
@@ -65,7 +66,8 @@ class Nav2Driver:
     def send(self, goal: Array) -> None:
         self._goals = [*(each for each in self._goals if not each.ending), _Nav2Goal(self._takeover)]
         self._failed_s = 0.0
-        self._node.executor.create_task(self._goals[-1].send, self._client, stamped_pose(self._node, goal))
+        pose = to_ros(PoseStamped, self._node.stamped_pose(goal))
+        self._node.executor.create_task(self._goals[-1].send, self._client, pose)
 
     def state(self, map_from_base: Array) -> GoalState:
         ending = self._goals[-1].ending
@@ -94,7 +96,8 @@ class _Nav2Goal:
 
     def __init__(self, takeover: Takeover) -> None:
         self.ending = ""
-        self._takeover, self._id = takeover, uuid.uuid4().bytes
+        self._takeover = takeover
+        self._id = uuid.uuid4().bytes
         self._unwanted = False
         self._handle: Any = None
 
@@ -134,7 +137,8 @@ class GoalPoseDriver:
     name = "goal_pose"
 
     def __init__(self, node: Agent3DNode, takeover: Takeover) -> None:
-        self._node, self._takeover = node, takeover
+        self._node = node
+        self._takeover = takeover
         # Volatile, so that no base that starts later drives to an old goal.
         self._goals = node.create_publisher(PoseStamped, "goal_pose", 10)
 
@@ -147,7 +151,8 @@ class GoalPoseDriver:
     def send(self, goal: Array) -> None:
         self._arrival = Arrival(goal, self._node)
         if not self._takeover.has_replaced_goal:
-            self._takeover.note_goal_pose(message := stamped_pose(self._node, goal))
+            message = to_ros(PoseStamped, self._node.stamped_pose(goal))
+            self._takeover.note_goal_pose(message)
             self._goals.publish(message)
 
     def state(self, map_from_base: Array) -> GoalState:
@@ -164,12 +169,16 @@ class Arrival:
     """Whether something with x forward is on its goal, or has come to rest within the tolerances."""
 
     def __init__(self, goal: Array, node: Agent3DNode) -> None:
-        self._goal, self._node, self._rest, self._since_s = goal, node, goal, node.running_s
+        self._goal = self._resting_pose = goal
+        self._node = node
+        self._since_s = node.running_s
 
     def is_at(self, pose: Array) -> bool:
-        settings, now_s = self._node.settings, self._node.running_s
-        if sum(poses.separation(pose, self._rest)) > 0.05:
-            self._rest, self._since_s = pose, now_s
+        settings = self._node.settings
+        now_s = self._node.running_s
+        if sum(poses.separation(pose, self._resting_pose)) > 0.05:
+            self._resting_pose = pose
+            self._since_s = now_s
         near = math.dist(pose[:2, 3], self._goal[:2, 3]) <= settings.goal_tolerance_m
         facing = abs(poses.wrap(yaw_of(pose) - yaw_of(self._goal))) <= settings.goal_tolerance_rad
         return sum(poses.separation(pose, self._goal)) < 0.01 or (near and facing and now_s - self._since_s > SETTLE_S)
@@ -181,7 +190,9 @@ class VelocityDriver:
     name = "cmd_vel"
 
     def __init__(self, node: Agent3DNode, takeover: Takeover, robot_time_s: Callable[[], float]) -> None:
-        self._node, self._takeover, self._robot_time_s = node, takeover, robot_time_s
+        self._node = node
+        self._takeover = takeover
+        self._robot_time_s = robot_time_s
         self._commands: Any = None
         self._dead_man: DeadMan | None = None
 
@@ -224,6 +235,6 @@ class VelocityDriver:
         if self._commands.msg_type is TwistStamped:
             fields = {"header": messages.header(self._node.settings.base_frame, self._robot_time_s()), "twist": fields}
         self._takeover.note_velocity(velocity)
-        self._commands.publish(to_ros(self._commands.msg_type, fields))
+        publish(self._commands, fields)
         if velocity == STILL:
             self._dead_man.disarm()

@@ -27,7 +27,8 @@ class RosRobot:
     """`on_takeover` is told why, when someone else takes the base during a run."""
 
     def __init__(self, node: Agent3DNode, sensors: SensorMonitor, on_takeover: Callable[[str], None]) -> None:
-        self._node, self._sensors = node, sensors
+        self._node = node
+        self._sensors = sensors
         self._takeover = takeover = Takeover(node, on_takeover)
         make: dict[str, Callable[[], Driver]] = {
             "nav2": lambda: Nav2Driver(node, takeover),
@@ -48,7 +49,8 @@ class RosRobot:
 
     def get_ready(self) -> None:
         """Before each run. The base may have been moved or localised anew since the last."""
-        settings, sensors = self._node.settings, self._sensors
+        settings = self._node.settings
+        sensors = self._sensors
         self._takeover.begin("")
         self._await_driver(self._drivers)
         sensors.await_first()
@@ -70,25 +72,27 @@ class RosRobot:
 
     def drive(self, path: Array, yaw: float, floor_z: float) -> None:
         """However this ends, the base is no longer driven."""
-        sensors, gate = self._sensors, self.gate
+        sensors = self._sensors
         drive = self._await_driver([self._driver]).start(path, yaw)
-        pose, asked_s = self.map_from_base, sensors.clock()
+        pose = self.map_from_base
+        asked_s = sensors.clock()
 
         def arrived() -> bool:
             nonlocal pose, asked_s
-            sensors.inform(gate)
-            if math.dist((pose := self.map_from_base)[:2, 3], self.trail[-1]) > 0.02:
+            sensors.inform(self.gate)
+            pose = self.map_from_base
+            if math.dist(pose[:2, 3], self.trail[-1]) > 0.02:
                 self.trail.append(pose[:2, 3])
             before_s, asked_s = asked_s, sensors.clock()
-            return drive.has_arrived(pose, gate, min(asked_s - before_s, LONGEST_TICK_S))
+            return drive.has_arrived(pose, self.gate, min(asked_s - before_s, LONGEST_TICK_S))
 
-        gate.begin_drive(floor_z)
+        self.gate.begin_drive(floor_z)
         x, y = path[-1, :2]
         late = f"The base did not reach ({x:.2f}, {y:.2f}) in {self._node.settings.goal_timeout_s:g} s."
         try:
             sensors.wait(arrived, lambda: GoalNotReached(late))
         except BaseException:
-            drive.abandon(pose, gate)
+            drive.abandon(pose, self.gate)
             raise
 
     def _await_driver(self, drivers: list[Driver]) -> Driver:

@@ -21,7 +21,9 @@ ANSWER_S = 10.0
 
 class SkillClients:
     def __init__(self, node: Agent3DNode, sensors: SensorMonitor) -> None:
-        self._node, self._sensors, self._clients = node, sensors, dict[str, ActionClient]()
+        self._node = node
+        self._sensors = sensors
+        self._clients: dict[str, ActionClient] = {}
 
     def offered(self) -> dict[str, skills.Skill]:
         """By verb: each action that is served under agent3d/skills/."""
@@ -42,10 +44,7 @@ class SkillClients:
             self._clients[name] = ActionClient(node, Skill, name)
         client = self._clients[name]
         self._sensors.wait(client.server_is_ready, lambda: NotReady(f"{name} is no agent3d_ros/action/Skill."))
-        position = {
-            "header": messages.header(node.settings.fixed_frame, node.now_s),
-            "point": messages.xyz(call.position),
-        }
+        position = node.stamped_point(call.position)
         fields: messages.Fields = {"skill": call.skill, "thing": call.thing, "position": position}
         fields["object"] = -1 if call.object is None else call.object
         if call.box:

@@ -20,7 +20,8 @@ class Takeover:
     """`on_takeover` gets the reason, on the executor. A driver notes all that it sends before it sends it."""
 
     def __init__(self, node: Agent3DNode, on_takeover: Callable[[str], None]) -> None:
-        self._node, self._on_takeover = node, on_takeover
+        self._node = node
+        self._on_takeover = on_takeover
         self._statuses: dict[bytes, int] = {}
         self._velocities: deque[Velocity] = deque(maxlen=REMEMBERED)
         self._goal_poses: deque[PoseStamped] = deque(maxlen=REMEMBERED)

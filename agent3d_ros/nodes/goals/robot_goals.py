@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Any, get_args
@@ -47,28 +47,25 @@ _CODES = {
 }
 
 
+@dataclass(eq=False)
 class RobotGoals:
     """`robot` gives None while allow_motion is off."""
 
-    def __init__(
-        self,
-        node: Agent3DNode,
-        sensors: SensorMonitor,
-        robot: Callable[[], RosRobot | None],
-        mapper: MapInput,
-        link: RobotLink,
-    ) -> None:
-        self._node, self._sensors, self._robot, self._mapper = node, sensors, robot, mapper
-        self._link, self._skills = link, SkillClients(node, sensors)
+    node: Agent3DNode
+    sensors: SensorMonitor
+    robot: Callable[[], RosRobot | None]
+    mapper: MapInput
+    link: RobotLink
+    skills: SkillClients
 
     def find(self, handle: Any) -> Any:
-        goal, numbers = handle.request, count(1)
+        goal = handle.request
+        numbers = count(1)
         if goal.policy not in ("", *_POLICIES):
-            raise InputError(
-                f"There is no policy '{goal.policy}'. Give one of {', '.join(_POLICIES)}, or leave it empty."
-            )
+            choices = ", ".join(_POLICIES)
+            raise InputError(f"There is no policy '{goal.policy}'. Give one of {choices}, or leave it empty.")
         asked = {"policy": goal.policy, "max_steps": min(goal.max_steps, MAX_STEPS)}
-        settings = self._node.settings.changed(**{name: value for name, value in asked.items() if value})
+        settings = self.node.settings.changed(**{name: value for name, value in asked.items() if value})
 
         def tell(stop: SearchStep) -> None:
             handle.publish_feedback(to_ros(FindObject.Feedback, {"step": next(numbers), **self._stop_fields(stop)}))
@@ -82,15 +79,14 @@ class RobotGoals:
 
         def tell_step(step: StepResult) -> None:
             current["step"] = self._step_fields(step)
-            handle.publish_feedback(
-                to_ros(Do.Feedback, current | {"pose": self._pose(self._sensors.pose().map_from_base)})
-            )
+            pose = self.node.stamped_pose(self.sensors.pose().map_from_base)
+            handle.publish_feedback(to_ros(Do.Feedback, current | {"pose": pose}))
 
         def tell_stop(stop: SearchStep) -> None:
             handle.publish_feedback(to_ros(Do.Feedback, current | self._stop_fields(stop)))
 
-        run = self._run(self._node.settings, tell_stop)
-        skills = {verb: partial(self._use, skill, run) for verb, skill in self._skills.offered().items()}
+        run = self._run(self.node.settings, tell_stop)
+        skills = {verb: partial(self._use, skill, run) for verb, skill in self.skills.offered().items()}
         result = do_with(run, handle.request.instruction, skills, tell_step)
         fields = {
             "code": _CODES[result.trip.outcome] if result.steps else Do.Result.BAD_REQUEST,
@@ -104,63 +100,52 @@ class RobotGoals:
     def _use(self, skill: Skill, run: RobotRun, call: SkillCall) -> bool:
         """What a run has found on a map of its own has an id of that run alone. A skill gets the mapper's, or none."""
         if call.box and not run.has_lasting_id(call.object):
-            live = self._live_map() if self._mapper.is_there else None
+            live = self._live_map() if self.mapper.is_there else None
             thing = object_in(call.box, live.objects) if live else None
             call = replace(call, object=thing.id if thing else None)
         return skill(call)
 
     def _run(self, settings: Settings, on_stop: Callable[[SearchStep], None]) -> RobotRun:
-        if (robot := self._robot()) is None:
+        robot = self.robot()
+        if robot is None:
             raise NotReady("This moves the base, and allow_motion is off. Set that parameter of the planner to true.")
         robot.get_ready()
         live = self._live_map()
         known = load_map(settings.known_map) if settings.known_map else live
-        models = RemoteModels(self._mapper.run_model) if live and known and _can_lend(live, known) else None
+        models = RemoteModels(self.mapper.run_model) if live and known and _shares_models(live, known) else None
         running = None
-        if models and known is live and not self._link.is_mapper_on_trial:
-            running = RunningMapper(models, partial(self._mapper.fetch, 0), self._link.await_frame)
-            self._node.get_logger().info("The run drives on the mapper's map.")
-        return RobotRun(robot, settings, known, on_stop, self._sensors.cancelled, models, running)
+        if models and known is live and not self.link.is_mapper_on_trial:
+            running = RunningMapper(models, partial(self.mapper.fetch, 0), self.link.await_frame)
+            self.node.get_logger().info("The run drives on the mapper's map.")
+        return RobotRun(robot, settings, known, on_stop, self.sensors.cancelled, models, running)
 
     def _live_map(self) -> SemanticMap | None:
         deadline_s = time.monotonic() + FIRST_FRAME_S
         while True:
             try:
-                return self._mapper.fetch(0 if self._node.settings.known_map else DISCOVERY_S)
+                return self.mapper.fetch(0 if self.node.settings.known_map else DISCOVERY_S)
             except NoMap as absence:
-                if self._mapper.is_there and time.monotonic() < deadline_s and not self._sensors.cancelled():
+                if self.mapper.is_there and time.monotonic() < deadline_s and not self.sensors.cancelled():
                     time.sleep(0.5)
                     continue
-                if not self._node.settings.known_map:
-                    self._node.get_logger().info(f"The search starts with no map. {absence}")
+                if not self.node.settings.known_map:
+                    self.node.get_logger().info(f"The search starts with no map. {absence}")
                 return None
 
     def _stop_fields(self, stop: SearchStep) -> messages.Fields:
-        self._node.get_logger().info(f"({stop.position[0]:.1f}, {stop.position[1]:.1f}) {stop.decision}: {stop.reason}")
-        pose = poses.from_euler([*stop.position, self._sensors.pose().map_from_base[2, 3]], yaw=stop.yaw)
-        return {"decision": stop.decision, "reason": stop.reason, "pose": self._pose(pose)}
+        self.node.get_logger().info(f"({stop.position[0]:.1f}, {stop.position[1]:.1f}) {stop.decision}: {stop.reason}")
+        pose = poses.from_euler([*stop.position, self.sensors.pose().map_from_base[2, 3]], yaw=stop.yaw)
+        return {"decision": stop.decision, "reason": stop.reason, "pose": self.node.stamped_pose(pose)}
 
     def _step_fields(self, step: StepResult) -> messages.Fields:
-        plain = {
-            "number": step.number,
-            "kind": step.kind,
-            "text": step.text,
-            "done": step.done,
-            "message": step.message,
-        }
-        return plain | self._point(step.position)
-
-    def _pose(self, map_from_base: Any) -> messages.Fields:
-        return {"header": self._header(), "pose": messages.pose(map_from_base)}
+        fields = {name: getattr(step, name) for name in ("number", "kind", "text", "done", "message")}
+        return fields | self._point(step.position)
 
     def _point(self, position: Any) -> messages.Fields:
-        return {} if position is None else {"position": {"header": self._header(), "point": messages.xyz(position)}}
-
-    def _header(self) -> messages.Fields:
-        return messages.header(self._node.settings.fixed_frame, self._node.now_s)
+        return {} if position is None else {"position": self.node.stamped_point(position)}
 
 
-def _can_lend(live: SemanticMap, known: SemanticMap) -> bool:
+def _shares_models(live: SemanticMap, known: SemanticMap) -> bool:
     """Whether the mapper has models, and they name things as the map that is searched from does."""
     model = live.provenance.models.get("embeddings")
     is_alike = live.model_labels.names == known.model_labels.names

@@ -1,7 +1,8 @@
 """The camera topics, and why they are silent when they are."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
@@ -19,49 +20,42 @@ PATIENCE_S = 3.0  # before silence counts as a problem
 
 class CameraInput:
     def __init__(
-        self,
-        node: Agent3DNode,
-        settings: PoseSettings,
-        drops: Drops,
-        listener: Listener,
-        transforms: TransformBuffer,
+        self, node: Agent3DNode, settings: PoseSettings, drops: Drops, listener: Listener, transforms: TransformBuffer
     ) -> None:
-        self._node, self.poses = node, LivePoses(settings, drops, listener)
+        self._node = node
+        self.poses = LivePoses(settings, drops, listener)
         self._assembler = assembler = FrameAssembler(settings, transforms, drops)
-        depth_info = (
-            settings.depth_info_topic
-            or settings.depth_topic.split("/compressed")[0].rpartition("/")[0] + "/camera_info"
-        )
         self._needed = {
             "color_topic": self._images(settings.color_topic, ["compressed"], assembler.add_color),
             "depth_topic": self._images(settings.depth_topic, ["compressedDepth", "compressed"], assembler.add_depth),
-            "info_topic": AdaptiveSubscription(
-                node, [(settings.info_topic, CameraInfo)], lambda m: setattr(assembler, "color_info", m), 1
-            ),
+            "info_topic": self._camera_info(settings.info_topic, "color_info"),
         }
-        AdaptiveSubscription(
-            node, [(depth_info, CameraInfo)], lambda message: setattr(assembler, "depth_info", message), 1
-        )
+        depth_namespace = settings.depth_topic.split("/compressed")[0].rpartition("/")[0]
+        self._camera_info(settings.depth_info_topic or f"{depth_namespace}/camera_info", "depth_info")
         if settings.imu_topic:
             self._needed["imu_topic"] = AdaptiveSubscription(node, [(settings.imu_topic, Imu)], assembler.add_imu, 50)
-        self._started, self._has_zero_stamps = time.monotonic(), False
+        self._started = time.monotonic()
+        self._has_zero_stamps = False
         node.every(0.04, self._pass_on)
 
-    def problems(self) -> list[str]:
-        stamps = "The pictures are stamped 0, so they take the time at which they arrive. Have the driver stamp them."
-        return [*self.silences(), *filter(None, [self.poses.message]), *[stamps] * self._has_zero_stamps]
+    def problems(self) -> Iterator[str]:
+        for setting, topic in self._needed.items():
+            if topic.received or time.monotonic() - topic.changed_at <= PATIENCE_S:
+                continue
+            if topic.publishers:
+                hint = "If it is best-effort, give it config/fastdds.xml."
+                yield f"{topic.topic} has a publisher but nothing arrives. {hint}"
+            else:
+                yield f"Nothing publishes {topic.topic}. Start the camera, or set {setting}."
+        if self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S:
+            yield "use_sim_time is set but nothing comes on /clock. Play bags with --clock."
+        if message := self.poses.message:
+            yield message
+        if self._has_zero_stamps:
+            yield "The pictures are stamped 0, so they take the time at which they arrive. Have the driver stamp them."
 
-    def silences(self) -> list[str]:
-        found = [
-            f"Nothing publishes {topic.topic}. Start the camera, or set {setting}."
-            if not topic.publishers
-            else f"{topic.topic} has a publisher but nothing arrives. If it is best-effort, give it config/fastdds.xml."
-            for setting, topic in self._needed.items()
-            if not topic.received and time.monotonic() - topic.changed_at > PATIENCE_S
-        ]
-        return found + ["use_sim_time is set but nothing comes on /clock. Play bags with --clock."] * (
-            self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S
-        )
+    def _camera_info(self, topic: str, field: str) -> AdaptiveSubscription:
+        return AdaptiveSubscription(self._node, [(topic, CameraInfo)], partial(setattr, self._assembler, field), 1)
 
     def _images(
         self, topic: str, transports: list[str], add: Callable[[Any, float, float], None]
@@ -72,11 +66,8 @@ class CameraInput:
                 add(message, self._node.running_s, self._node.now_s)
                 self._pass_on()
 
-        forms = [
-            (topic, Image),
-            (topic, CompressedImage),
-            *((f"{topic}/{name}", CompressedImage) for name in transports),
-        ]
+        forms = [(topic, Image), (topic, CompressedImage)]
+        forms += [(f"{topic}/{name}", CompressedImage) for name in transports]
         return AdaptiveSubscription(self._node, forms, receive, 10)
 
     def _pass_on(self) -> None:

@@ -21,10 +21,12 @@ class NoMap(Agent3DError):
 
 class MapInput:
     def __init__(self, node: Agent3DNode) -> None:
-        self._node, self._mapper = node, node.create_client(GetMapUpdate, "agent3d/get_map_update")
+        self._node = node
+        self._mapper = node.create_client(GetMapUpdate, "agent3d/get_map_update")
         self._editor = node.create_client(EditMap, "agent3d/edit_map")
         self._models = node.create_client(RunModel, "agent3d/run_model")
-        self._replica, self._lock = Replica(), threading.Lock()
+        self._replica = Replica()
+        self._lock = threading.Lock()
 
     @property
     def is_there(self) -> bool:

@@ -1,6 +1,7 @@
 """An exploration's hold on the camera and the mapper. Its methods wait, so they run off the executor."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -14,7 +15,7 @@ from agent3d_ros.msg import MapperStatus
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.navigation.tasks.surveyors import CameraMount
 from agent3d_ros.nodes.common.node import Agent3DNode
-from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, stamped_pose
+from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, publish
 from agent3d_ros.nodes.drivers.driver import Arrival
 from agent3d_ros.nodes.inputs.map_replica import MapInput, NoMap
 from agent3d_ros.nodes.inputs.sensor_monitor import NotReady, SensorMonitor
@@ -23,7 +24,7 @@ from agent3d_ros.sources.raw_frames import camera_mount
 from agent3d_ros.sources.streams.assembler import axes_by_look
 from agent3d_ros.sources.streams.calibration import Calibration
 
-_OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
+OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
 
 
 class NotFused(GoalNotReached):
@@ -33,7 +34,8 @@ class NotFused(GoalNotReached):
 class RobotLink:
     def __init__(self, node: Agent3DNode, sensors: SensorMonitor, mapper: MapInput) -> None:
         self._mapper = mapper
-        self._node, self._sensors = node, sensors
+        self._node = node
+        self._sensors = sensors
         self._latest: dict[type, Any] = {}
         AdaptiveSubscription(node, [(self._node.settings.info_topic, CameraInfo)], self._keep, 1)
         node.create_subscription(MapperStatus, "agent3d/status", self._keep, LATCHED)
@@ -58,16 +60,16 @@ class RobotLink:
         return self._sensors.wait(fetched, lambda: NotReady(absent))
 
     def announce(self, camera_goal: Array) -> None:
-        self._view_goals.publish(stamped_pose(self._node, camera_goal @ _OPTICAL_FROM_BODY))
+        publish(self._view_goals, self._node.stamped_pose(camera_goal @ OPTICAL_FROM_BODY))
 
     def await_camera(self, camera_goal: Array) -> None:
         """For a camera that something else moves."""
-        settings, place = self._node.settings, f"({camera_goal[0, 3]:.2f}, {camera_goal[1, 3]:.2f})"
-        view_goal = camera_goal @ _OPTICAL_FROM_BODY
-        arrival, hint = Arrival(view_goal, self._node), "allow_motion is off, so only agent3d/view_goal was sent."
+        arrival = Arrival(camera_goal @ OPTICAL_FROM_BODY, self._node)
+        x, y = camera_goal[:2, 3]
+        late = f"The camera did not reach ({x:.2f}, {y:.2f}) in {self._node.settings.goal_timeout_s:g} s."
         self._sensors.wait(
-            lambda: (mount := self._mount()) and arrival.is_at(mount.map_from_camera @ _OPTICAL_FROM_BODY),
-            lambda: GoalNotReached(f"The camera did not reach {place} in {settings.goal_timeout_s:g} s. {hint}"),
+            lambda: (mount := self._mount()) and arrival.is_at(mount.map_from_camera @ OPTICAL_FROM_BODY),
+            lambda: GoalNotReached(f"{late} allow_motion is off, so only agent3d/view_goal was sent."),
         )
 
     def await_fusion(self) -> None:
@@ -111,16 +113,14 @@ class RobotLink:
         return Time.from_msg(getattr(self._latest[MapperStatus], field)).nanoseconds * 1e-9
 
     def _mount(self) -> CameraMount | None:
-        settings, info = self._node.settings, self._latest.get(CameraInfo)
+        settings = self._node.settings
+        info = self._latest.get(CameraInfo)
         if info is None:
             return None
+        in_map = partial(self._sensors.transforms.lookup, settings.fixed_frame)
         try:
-            camera = self._sensors.transforms.lookup(settings.fixed_frame, info.header.frame_id)
-            base = (
-                self._sensors.transforms.lookup(settings.fixed_frame, settings.base_frame)
-                if settings.allow_motion
-                else camera
-            )
+            camera = in_map(info.header.frame_id)
+            base = in_map(settings.base_frame) if settings.allow_motion else camera
         except NoTransform:
             return None
         camera = camera @ camera_mount(self._sensors.reading, axes_by_look(info.header.frame_id, camera))

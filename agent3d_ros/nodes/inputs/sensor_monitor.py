@@ -35,7 +35,9 @@ class SensorMonitor:
     """`cancelled` is that of the run that has the robot."""
 
     def __init__(self, node: Agent3DNode) -> None:
-        self._node, self.watchdog, self._drops = node, Watchdog(), Drops()
+        self._node = node
+        self.watchdog = Watchdog()
+        self._drops = Drops()
         self.cancelled: Callable[[], bool] = lambda: False
         self.transforms = listen_to_tf(node)
         self._capture: Capture | None = None
@@ -44,7 +46,7 @@ class SensorMonitor:
         self._shown_scan: LaserScan | None = None
         self._laser: AdaptiveSubscription | None = None
         self._links: set[str] = set()
-        self._is_void = False  # what the run has seen so far was wrongly posed
+        self._is_void = False  # the check on poses has found that the frames so far had wrong ones
 
     def watch(self) -> None:
         """Only a planner that may move takes in the camera and the laser."""
@@ -62,7 +64,8 @@ class SensorMonitor:
         return self._camera.poses.reading if hasattr(self, "_camera") else self._node.settings
 
     def pose(self) -> Pose:
-        own, lookup = self._node.settings, self.transforms.lookup
+        own = self._node.settings
+        lookup = self.transforms.lookup
         odom = self._odom_frame()
         try:
             return Pose(lookup(own.fixed_frame, odom), lookup(odom, own.base_frame), self.pose_stamp_s())
@@ -70,7 +73,8 @@ class SensorMonitor:
             raise StaleSensors(f"There is {error}. Check base_frame, and that SLAM runs.") from error
 
     def await_first(self) -> None:
-        own, self._is_void = self._node.settings, False
+        own = self._node.settings
+        self._is_void = False
         fix = f"Check that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         self.wait(
             lambda: self._capture and self._links,
@@ -131,14 +135,13 @@ class SensorMonitor:
             raise StaleSensors(f"The camera's pictures cannot be used: {problem}") from problem
 
     def _sweep_of(self, scan: LaserScan) -> Sweep:
-        base_frame, lookup = self._node.settings.base_frame, self.transforms.lookup
+        base_frame = self._node.settings.base_frame
         try:
-            base_from_laser = lookup(base_frame, scan.header.frame_id)
-            odom_from_base = lookup(self._odom_frame(), base_frame, stamp_of(scan), slack_s=math.inf)
+            base_from_laser = self.transforms.lookup(base_frame, scan.header.frame_id)
+            odom_from_base = self.transforms.lookup(self._odom_frame(), base_frame, stamp_of(scan), slack_s=math.inf)
         except NoTransform as error:
-            raise StaleSensors(
-                f"The laser cannot be placed: there is {error}. Publish it, or empty scan_topic."
-            ) from error
+            fix = "Publish it, or empty scan_topic."
+            raise StaleSensors(f"The laser cannot be placed: there is {error}. {fix}") from error
         limits = scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max
         return Sweep(np.asarray(scan.ranges, float), *limits, base_from_laser, odom_from_base)
 
@@ -147,7 +150,7 @@ class SensorMonitor:
         return self.transforms.between(own.fixed_frame, own.base_frame, own.odom_frame) or own.fixed_frame
 
     def _camera_trouble(self) -> str:
-        return " ".join(self._camera.problems() or self._drops.explain())
+        return " ".join(list(self._camera.problems()) or self._drops.explain())
 
     def pose_stamp_s(self) -> float:
         """The time by the robot's own clock, which need not agree with ours."""
@@ -167,11 +170,13 @@ class SensorMonitor:
 
     def _note_links(self) -> None:
         """The base's own is timed by this machine, since simulated time may stop together with it."""
-        own, names = self._node.settings, set()
+        own = self._node.settings
+        names = set()
         links = self.transforms.moving_links(own.fixed_frame, own.base_frame)
         newest_s = max([link.stamp_s for link in links[:1]] + [self._capture.stamp_s if self._capture else 0.0])
         for i, link in enumerate(links):
-            names.add(name := f"transform from {link.parent} to {link.child}")
+            name = f"transform from {link.parent} to {link.child}"
+            names.add(name)
             fresh_s, clock = (FRESH_LINK_S, self.clock) if i else (FRESH_POSE_S, time.monotonic)
             self.watchdog.note(name, link.stamp_s, fresh_s, clock, behind_s=newest_s - link.stamp_s)
         for name in self._links - names:

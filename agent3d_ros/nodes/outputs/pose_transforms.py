@@ -6,18 +6,19 @@ from tf2_msgs.msg import TFMessage
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.nodes.common.node import Agent3DNode
-from agent3d_ros.nodes.common.topics import to_ros
+from agent3d_ros.nodes.common.topics import publish_transforms
 from agent3d_ros.sources.raw_frames import CAMERA_AXES, RawFrame
 from agent3d_ros.sources.recording import Capture, Unusable
-from agent3d_ros.storage.exports import messages
 
 
 class PoseOutput:
     """From the fixed frame to the odom frame, and from that to the top of the camera's own tree, as REP 105 has it."""
 
     def __init__(self, node: Agent3DNode, transforms: TransformBuffer) -> None:
-        self._node, self._transforms = node, transforms
-        self._publisher, self._root = node.create_publisher(TFMessage, "/tf", 100), ""
+        self._node = node
+        self._transforms = transforms
+        self._publisher = node.create_publisher(TFMessage, "/tf", 100)
+        self._root = ""
 
     def publish(self, frame: RawFrame, capture: Capture) -> None:
         fixed, odom = self._node.settings.fixed_frame, self._node.settings.odom_frame
@@ -31,7 +32,8 @@ class PoseOutput:
         self._root = own[-1]
         camera_from_root = poses.invert(CAMERA_AXES[frame.axes]) @ self._transforms.lookup(frame.frame_id, self._root)
         map_from_odom = np.eye(4) if capture.map_from_odom is None else capture.map_from_odom
-        edges = [(fixed, odom, map_from_odom), (odom, self._root, capture.odom_from_camera @ camera_from_root)]
-        edges = [(fixed, self._root, capture.map_from_camera @ camera_from_root)] if fixed == odom else edges
-        transforms = [messages.transform(parent, child, frame.stamp_s, pose) for parent, child, pose in edges]
-        self._publisher.publish(to_ros(TFMessage, {"transforms": transforms}))
+        if fixed == odom:
+            edges = [(fixed, self._root, capture.map_from_camera @ camera_from_root)]
+        else:
+            edges = [(fixed, odom, map_from_odom), (odom, self._root, capture.odom_from_camera @ camera_from_root)]
+        publish_transforms(self._publisher, edges, frame.stamp_s)
