@@ -5,9 +5,13 @@ PYTEST := $(PLAIN) .venv/bin/python -m pytest
 export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 export ROS_PYTHON_CHECK_FIELDS := 1
 HAZARD_TESTS := test/ros/test_hazards.py
-MAPPING_TESTS := test/mapping test/sources
+# These folders need an environment or a network of their own.
+APART := $(addprefix --ignore test/,ros cluster gazebo install)
+WORKERS ?= 2
+BALANCED := OMP_NUM_THREADS=1 $(PYTEST) -p xdist --numprocesses $(WORKERS) --dist loadfile
 
-.PHONY: setup demo test test-core test-mapping test-evaluation test-ros test-hazards test-cluster test-gazebo test-install test-ubuntu lint doctor ros gazebo demo-ros
+.PHONY: setup demo demo-ros test test-quick test-core test-ros test-hazards test-cluster test-gazebo test-install \
+	test-ubuntu lint doctor ros gazebo
 
 setup: .venv/.ready
 
@@ -27,41 +31,36 @@ demo: setup
 demo-ros: ros
 	. .ros/activate && python -m agent3d_ros.nodes.demo out/demo-ros
 
-# Two parts at a time, with a thread each, use two cores far better than one after the other.
-# ROS is built first, or its long tests would start last and run alone.
+# The hazard tests run in real time and mostly wait. So they run beside the other parts, and get the CPU first.
 test: .venv/.tests-ready
 	$(MAKE) --jobs 2 --output-sync=target doctor ros
-	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros \
-		test-hazards test-ros test-core test-evaluation test-mapping test-cluster test-install $(ALSO)
+	OMP_NUM_THREADS=1 $(MAKE) --jobs 3 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros \
+		NICE=nice test-hazards test-core test-ros $(ALSO) test-cluster test-install
+
+test-quick: .venv/.tests-ready
+	$(BALANCED) $(APART) -m "not models and not slow"
 
 test-core: doctor
-	$(PYTEST) --ignore test/ros --ignore test/cluster --ignore test/gazebo \
-		--ignore test/install --ignore test/evaluation $(MAPPING_TESTS:%=--ignore %)
-
-test-evaluation: doctor
-	$(PYTEST) test/evaluation
-
-test-mapping: doctor
-	$(PYTEST) $(MAPPING_TESTS)
+	$(NICE) env $(BALANCED) $(APART)
 
 # Also fetches the models, which the isolated tests' own network cannot, and which the parts must not all fetch.
 doctor: .venv/.tests-ready
 	$(AGENT3D) doctor
 
 test-ros: doctor ros
-	. .ros/activate && scripts/isolated.sh python -m pytest test/ros --ignore $(HAZARD_TESTS)
+	. .ros/activate && $(NICE) scripts/isolated.sh python -m pytest test/ros --ignore $(HAZARD_TESTS)
 
 test-hazards: doctor ros
 	. .ros/activate && scripts/isolated.sh python -m pytest $(HAZARD_TESTS)
 
 test-cluster: doctor
-	scripts/isolated.sh $(PYTEST) test/cluster
+	$(NICE) scripts/isolated.sh $(PYTEST) test/cluster
 
 test-gazebo: doctor gazebo
-	scripts/isolated.sh $(PYTEST) test/gazebo
+	$(NICE) scripts/isolated.sh $(PYTEST) test/gazebo
 
 test-install: .venv/.tests-ready
-	$(PYTEST) test/install
+	$(NICE) $(PYTEST) test/install
 
 # Also the whole of make ros and make demo-ros on the imitation of Ubuntu 22.04, which takes minutes and gigabytes.
 test-ubuntu: doctor

@@ -20,7 +20,7 @@ def write_test(folder, sees_ros):
     (folder / "test_one.py").write_text(f"import importlib.util\ndef test(): assert {check}")
 
 
-@pytest.mark.parametrize(("part", "sees_ros"), [("evaluation", False), ("ros", True)])
+@pytest.mark.parametrize(("part", "sees_ros"), [("core", False), ("ros", True)])
 def test_make_loads_no_plugin_of_ros_and_shows_ros_only_to_its_own_tests(clone, part, sees_ros):
     program(clone / ".venv" / "bin" / "python", f'exec "{sys.executable}" "$@"')
     program(clone / ".ros" / "activate", f'PATH="{clone}/.venv/bin:$PATH"')

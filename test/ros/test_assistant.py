@@ -25,7 +25,7 @@ def test_an_assistant_reads_and_edits_the_live_map_and_drives_only_where_the_pla
     assert probe.call("load_map", LoadMap, path=str(recorded_folder)).success
     assert probe.call("locate", Locate, phrase="the couch").found
     assert not probe.call("locate", Locate, phrase="the bathtub").found
-    probe.start("simulator", source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
+    probe.simulate(source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
     planner = probe.start("planner", sensor_timeout_s=60)
     probe.until(lambda: odometry)
 

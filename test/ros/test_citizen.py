@@ -40,7 +40,7 @@ def test_two_robots_in_two_namespaces_each_map_and_search_on_their_mappers_model
     skill = ActionServer(probe.node, Skill, "/two/agent3d/skills/clean", pick)
     for name, (source, x) in robots.items():
         clouds[name] = probe.listen(f"/{name}/agent3d/semantic_map", PointCloud2)
-        probe.start("simulator", namespace=name, source=source, start=f"{x + 2.5},3.3,-1.5", rate_hz=1, speed_m_s=2)
+        probe.simulate(namespace=name, source=source, start=f"{x + 2.5},3.3,-1.5", rate_hz=1, speed_m_s=2)
         probe.start_true("mapper", namespace=name)
         planners[name] = probe.start(
             "planner", namespace=name, allow_motion=True, start_is_clear=True, sensor_timeout_s=60
@@ -99,7 +99,7 @@ def play_rear_camera(probe):
 
 
 def test_a_node_waits_for_its_manager_and_maps_two_cameras_only_while_active(probe, room_ply):
-    probe.start("simulator", source=room_ply, start="2.5,2,0", rate_hz=2)
+    probe.simulate(source=room_ply, start="2.5,2,0", rate_hz=2)
     mapper = probe.start("mapper", labeller="none", autostart=False, more_cameras="rear")
     play_rear_camera(probe)
     probe.diagnosed("Not active")
@@ -117,7 +117,7 @@ def test_a_node_waits_for_its_manager_and_maps_two_cameras_only_while_active(pro
 
 def driving(probe, room_ply, simulator=None, **planner):
     sent, odometry = probe.listen("/cmd_vel", Twist, 100), probe.listen("/odom", Odometry, 1)
-    probe.start("simulator", source=room_ply, follow_view_goals=False, start="2.5,2,0", rate_hz=3, **simulator or {})
+    probe.simulate(source=room_ply, follow_view_goals=False, start="2.5,2,0", rate_hz=3, **simulator or {})
     probe.start(
         "planner",
         source=room_ply,
@@ -163,7 +163,7 @@ def test_motion_is_switched_on_and_off_while_running_and_a_laser_holds_the_base(
 
 
 def test_a_jump_of_the_pose_stops_the_base(probe, room_ply):
-    sent, _ = driving(probe, room_ply, {"hazard": "jump"}, allow_motion=True, max_speed_m_s=0.6)
+    sent, _ = driving(probe, room_ply, {"hazard": "jump"}, allow_motion=True, max_speed_m_s=0.6, goal_timeout_s=20)
     result = probe.result(probe.explore())
     assert (result.code, "jumped" in result.message) == (Explore.Result.STALE_SENSORS, True)
     assert sent[-10:] == [Twist()] * 10

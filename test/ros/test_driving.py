@@ -36,7 +36,7 @@ def nav2(probe):
 
 def test_a_search_through_nav2_outlasts_failed_goals_and_is_cancelled_with_its_goal(probe, nav2, room_ply):
     feedback, odometry = [], probe.listen("/odom", Odometry, 1)
-    probe.start("simulator", source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
+    probe.simulate(source=room_ply, start="0.6,3.4,1.5", speed_m_s=3, rate_hz=2)
     planner = probe.start_true("planner", allow_motion=True, start_is_clear=True, goal_timeout_s=5, sensor_timeout_s=60)
     probe.until(lambda: odometry)
     nav2.script = ["reject", "abort", "hang"]
@@ -76,7 +76,7 @@ def test_velocities_drive_the_base_and_stop_when_a_sense_falls_silent(probe, roo
     sent, odometry, depth = probe.listen("/cmd_vel", kind, 100), probe.listen("/odom", Odometry, 1), [True]
     relay = probe.node.create_publisher(Image, "/relayed/depth", 2)
     probe.node.create_subscription(Image, "/camera/depth/image_raw", lambda image: depth and relay.publish(image), 2)
-    simulator = probe.start("simulator", source=room_ply, follow_view_goals=False, start="2.5,2,0", rate_hz=3)
+    simulator = probe.simulate(source=room_ply, follow_view_goals=False, start="2.5,2,0", rate_hz=3)
     probe.start(
         "planner",
         source=room_ply,

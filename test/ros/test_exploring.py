@@ -54,7 +54,7 @@ def test_three_nodes_map_a_real_scan_as_well_as_the_command_does(probe, tmp_path
 @pytest.mark.parametrize("has_scan", [False, True])
 def test_a_base_explores_through_free_space_until_nothing_is_new(probe, room_ply, has_scan):
     goals, pictures, feedback = probe.listen("/goal_pose", PoseStamped, 50), probe.listen("/agent3d/bev", Image), []
-    probe.start("simulator", source=room_ply, follow_view_goals=False, speed_m_s=4, start="1,2,0")
+    probe.simulate(source=room_ply, follow_view_goals=False, speed_m_s=4, start="1,2,0")
     probe.start("mapper", labeller="none", publish_period_s=0.3)
     probe.start("planner", allow_motion=True, start_is_clear=True, source=room_ply if has_scan else "")
     result = probe.result(probe.explore(feedback, views=8 if has_scan else 40))
@@ -71,7 +71,7 @@ def test_a_base_explores_through_free_space_until_nothing_is_new(probe, room_ply
 def test_the_vlm_chooses_the_goals_and_no_base_is_moved_unless_allowed(probe, room_ply, server):
     goals = probe.listen("/agent3d/view_goal", PoseStamped)
     server.script = [cameras((4, 4, "right"), (2, 6, "back")), refusal(401, "bad key")]
-    probe.start("simulator", source=room_ply)
+    probe.simulate(source=room_ply)
     probe.start("mapper", labeller="none")
     probe.start(
         "planner",
@@ -103,7 +103,7 @@ def test_goals_that_nobody_follows_end_with_a_code(probe, room_ply):
 
 def test_a_second_goal_is_busy_and_a_cancel_stops_the_base(probe, room_ply):
     odometry = probe.listen("/odom", Odometry, 1)
-    probe.start("simulator", source=room_ply, follow_view_goals=False, speed_m_s=0.1, start="2.5,2,0")
+    probe.simulate(source=room_ply, follow_view_goals=False, speed_m_s=0.1, start="2.5,2,0")
     probe.start("planner", source=room_ply, allow_motion=True, start_is_clear=True)
     first = probe.explore()
     assert probe.result(probe.explore()).code == Result.BUSY
@@ -123,7 +123,7 @@ def test_a_second_goal_is_busy_and_a_cancel_stops_the_base(probe, room_ply):
 
 def test_the_simulator_follows_velocity_commands_and_survives_bad_ones(probe, room_ply):
     odometry, commands = probe.listen("/odom", Odometry, 1), probe.node.create_publisher(Twist, "/cmd_vel", 10)
-    probe.start("simulator", source=room_ply, start="1,2,0")
+    probe.simulate(source=room_ply, start="1,2,0")
     probe.until(lambda: odometry and commands.get_subscription_count())
     probe.pause(1)
     for speed in (float("nan"), 1.0):
@@ -136,7 +136,7 @@ def test_the_simulator_follows_velocity_commands_and_survives_bad_ones(probe, ro
 def test_a_simulators_odometry_drifts_and_the_map_is_still_the_room(probe, room_ply):
     odometry, goals = probe.listen("/odom", Odometry, 1), probe.node.create_publisher(PoseStamped, "/goal_pose", 10)
     probe.start("mapper", labeller="none")
-    probe.start("simulator", source=room_ply, start="0.6,2.5,0", faults=True, people=0, odometry_drift=0.15)
+    probe.simulate(source=room_ply, start="0.6,2.5,0", faults=True, people=0, odometry_drift=0.15)
     probe.until(lambda: probe.clouds and odometry and goals.get_subscription_count())
     goal = PoseStamped()
     goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", 4.0, 2.5

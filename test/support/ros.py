@@ -59,13 +59,16 @@ class Probe:
 
     def start_true(self, node, **parameters):
         """The node sees the small room by its truth, and loads no model."""
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("AGENT3D_TRUE_NODE", node)
-            patch.setenv("PYTHONPATH", str(ROOT / "test"), prepend=os.pathsep)
-            return self._run("support.true_node", parameters)
+        return self._run("support.true_node", parameters, AGENT3D_TRUE_NODE=node)
 
-    def _run(self, module, parameters):
-        with self.log_path.open("a") as output:
+    def simulate(self, **parameters):
+        return self._run("support.small_simulator", parameters)
+
+    def _run(self, module, parameters, **variables):
+        with pytest.MonkeyPatch.context() as patch, self.log_path.open("a") as output:
+            patch.setenv("PYTHONPATH", str(ROOT / "test"), prepend=os.pathsep)
+            for name, value in variables.items():
+                patch.setenv(name, value)
             return self.processes.enter_context(running(module, output, **parameters))
 
     def listen(self, topic, kind, qos=LATCHED):
