@@ -70,13 +70,12 @@ class LabelSet:
         return [label.name for label in self.labels]
 
     def index_of(self, phrase: str) -> int | None:
-        """The label that has `phrase` as its name, or else as another name."""
+        """The label that has `phrase` as its name, or else as a synonym."""
         return self._indices.get(_plain(phrase))
 
     @cached_property
     def _indices(self) -> dict[str, int]:
-        numbered = list(enumerate(self.labels))[::-1]  # later entries win
-        return {_plain(name): i for depth in (None, 1) for i, label in numbered for name in label.phrases[:depth]}
+        return _label_by_name(list(enumerate(self.labels))[::-1])  # reversed, so that the first label wins
 
     def mentions(self, text: str) -> list[tuple[int, int, int]]:
         """Start, end and label of each name in lower-case text, singular or plural. The longest name wins."""
@@ -85,20 +84,21 @@ class LabelSet:
 
     @cached_property
     def _forms(self) -> tuple[re.Pattern[str], dict[str, int]]:
-        # Later entries win: a label's own name over another's other name, and either over a guessed plural.
-        names = {
-            _plain(phrase): i
-            for depth in (None, 1)
-            for i, label in enumerate(self.labels)
-            for phrase in label.phrases[:depth]
-        }
+        names = _label_by_name(list(enumerate(self.labels)))
         plurals = {
             form: i
             for name, i in names.items()
             for form in (name + "s", name + "es", re.sub("f$", "ves", name), re.sub("y$", "ies", name))
         }
-        forms = plurals | names
-        return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})\b"), forms
+        forms = plurals | names  # a name wins over a guessed plural
+        longest_first = sorted(forms, key=len, reverse=True)
+        return re.compile(rf"\b(?:{'|'.join(map(re.escape, longest_first))})\b"), forms
+
+
+def _label_by_name(numbered: list[tuple[int, Label]]) -> dict[str, int]:
+    """A label's own name wins over another label's synonym. Otherwise the later entry wins."""
+    by_any_name = {_plain(name): i for i, label in numbered for name in label.phrases}
+    return by_any_name | {_plain(label.name): i for i, label in numbered}
 
 
 def _plain(text: str) -> str:
@@ -116,7 +116,7 @@ def load_labels(name_or_path: str) -> LabelSet:
         raise InputError(
             f"There is no label set or file '{name_or_path}'. Use {', '.join(shipped_labels())} or a file's path."
         )
-    entries = _items(path) if path.suffix.lower() in (".yaml", ".yml", ".json") else _lines(path)
+    entries = _yaml_entries(path) if path.suffix.lower() in (".yaml", ".yml", ".json") else _text_entries(path)
     if not 1 <= len(entries) <= MAX_LABELS:
         raise InputError(f"{path} must list between 1 and {MAX_LABELS} labels: one name a line, after '- ' in YAML.")
     labels: dict[str, Label] = {}
@@ -131,12 +131,13 @@ def _without_names(label: Label, taken: Container[str]) -> Label:
     return label.model_copy(update={"also": tuple(name for name in label.also if _plain(name) not in taken)})
 
 
-def _items(path: Path) -> list[tuple[int, Any]]:
+def _yaml_entries(path: Path) -> list[tuple[int, Any]]:
+    """Each with the number of its line."""
     document, lines = read_yaml_as_text(path)
     return [(lines[i], entry) for i, entry in enumerate(document)] if isinstance(document, list) else []
 
 
-def _lines(path: Path) -> list[tuple[int, Any]]:
+def _text_entries(path: Path) -> list[tuple[int, Any]]:
     names: list[tuple[int, Any]] = []
     for number, line in enumerate(read_text(path, MAX_YAML_BYTES).splitlines(), 1):
         row = re.sub(r'(^[\s"]*|\s)#.*', "", line[:1000])
@@ -154,6 +155,7 @@ def _lines(path: Path) -> list[tuple[int, Any]]:
             log.warning("%s, line %d: '%s' is taken to be a heading, and no label.", path, number, name)
         else:
             names.append((number, name))
+    # A title is set off by a blank line, and the lines after it have none between them.
     if len(names) > 2 and names[1][0] > names[0][0] + 1 and names[-1][0] - names[1][0] == len(names) - 2:
         log.warning("%s, line %d: '%s' is taken to be a label. If it is a title, start it with #.", path, *names[0])
     return names
@@ -162,7 +164,8 @@ def _lines(path: Path) -> list[tuple[int, Any]]:
 def label_named(name: str) -> Label | None:
     """For a name that a model gave, if it is one."""
     name = " ".join(re.sub(r"[^\w\s'-]|_", " ", name).split())
-    return _label(name, "") if 0 < len(name.split()) <= 4 and len(name) <= 40 and any(map(str.isalpha, name)) else None
+    is_name = 0 < len(name.split()) <= 4 and len(name) <= 40 and any(map(str.isalpha, name))
+    return _label(name, "") if is_name else None
 
 
 def _label(entry: Any, where: str) -> Label:
@@ -180,12 +183,12 @@ def _label(entry: Any, where: str) -> Label:
 
 @cache
 def _indoor() -> dict[str, dict[str, Any]]:
-    """By each of its names. Another name takes the hints and the main name, but not the further names."""
+    """By each of its names. A synonym gets the hints and the main name, but not the other synonyms."""
     entries = read_yaml(CONFIG / "labels" / "indoor.yaml")
-    by_other_name = {
+    by_synonym = {
         _spelling(name): entry | {"also": [entry["name"]]} for entry in entries for name in entry.get("also", ())
     }
-    return by_other_name | {_spelling(entry["name"]): entry for entry in entries}
+    return by_synonym | {_spelling(entry["name"]): entry for entry in entries}
 
 
 def _spelling(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What was made of one view."""
+"""What the models made of one view: regions, their embeddings, label probabilities and detections."""
 
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -9,17 +9,17 @@ import numpy as np
 from agent3d_ros.core.files.spill import Spillable
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.perception.region_maps import only_regions
 
 _NOTHING = np.zeros((0, 0), np.float32)
-# For each region: the view's detection that it is part of, or -1. `kind` is the detector's class, or empty for depth's.
+# For each region: the number of the view's detection that it is part of, or -1.
+# `kind` is the detector's class. It is empty for a thing that was found by depth alone.
 DETECTED = np.dtype([("number", "<i2"), ("kind", "<U24"), ("score", "<f4"), ("is_small", "?")])
-
-
-UNKNOWN_SUM = 1e-4  # of the probabilities of a region that is said to be none of the labels
+UNKNOWN_SUM = 1e-4  # the sum of a region's probabilities, if a VLM says that no label fits it
 
 
 class Words(NamedTuple):
-    """A VLM's own, on a region: its `name`, if no label fits, and how it looks."""
+    """A VLM's own words for a region: a `name`, if no label fits, and how it looks."""
 
     name: str = ""
     description: str = ""
@@ -33,7 +33,10 @@ def nothing_detected(region_count: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """`stored` is empty for a view that no model has looked at. `words`, if any, are by region, and are not saved."""
+    """`stored` holds regions, embeddings, probabilities and detected. It is empty if no model has seen the view.
+
+    `words`, if any, are by region, and are not saved.
+    """
 
     view: View
     stored: tuple[Spillable, ...] = ()
@@ -84,13 +87,12 @@ class Observation:
         return replace(self, stored=(regions, embeddings, Spillable(probabilities), detected))
 
     def without(self, is_dropped: Array) -> "Observation":
-        """Less some of its regions."""
         kept = ~is_dropped
-        regions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int16)[self.regions]
-        less = Observation.of(self.view, regions, self.embeddings[kept], self.probabilities[kept], self.detected[kept])
-        return replace(less, words=tuple(compress(self.words, kept)))
+        regions = only_regions(self.regions, np.flatnonzero(kept))
+        rest = Observation.of(self.view, regions, self.embeddings[kept], self.probabilities[kept], self.detected[kept])
+        return replace(rest, words=tuple(compress(self.words, kept)))
 
     @property
     def arrays(self) -> tuple[Spillable, ...]:
-        """All that is large. Two observations with the same differ at most in their pose."""
+        """Its large arrays. Two observations that share them differ at most in their pose."""
         return self.view.stored_jpeg, self.view.stored_depth, *self.stored

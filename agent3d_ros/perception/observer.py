@@ -14,10 +14,11 @@ from agent3d_ros.perception.detectors.detector import DetectedBox, Detector, Det
 from agent3d_ros.perception.detectors.detr import DetrDetector
 from agent3d_ros.perception.embedders.siglip import ImageEmbedder
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
-from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observation import Observation, nothing_detected
 from agent3d_ros.perception.people import with_people_blurred
+from agent3d_ros.perception.region_maps import region_sizes
 from agent3d_ros.perception.runtimes.runtime import Runtime
-from agent3d_ros.perception.segmenters.proposals import Cut, with_things
+from agent3d_ros.perception.segmenters.proposals import SegmentedView, with_things
 from agent3d_ros.perception.segmenters.sam import Segmenter
 from agent3d_ros.perception.segmenters.supports import Supports
 from agent3d_ros.settings import LabellingSettings
@@ -25,29 +26,25 @@ from agent3d_ros.settings import LabellingSettings
 
 @dataclass(frozen=True)
 class Preset:
-    """`has_quarters`: each quarter of a view is embedded as well as the whole."""
-
-    sam_px: int
     prompts_per_side: int
     detector_pixels: int
-    has_quarters: bool
-    close_ups: int
+    has_quarters: bool  # each quarter of a view is embedded as well as the whole
+    close_ups: int  # the most small things in a view that are embedded from a crop
 
 
-GLANCE_TILES = 7
-# SAM's attention windows tile a multiple of 224 px with no padding.
+GLANCE_TILES = 7  # along each side
+SAM_PX = 448  # SAM's attention windows tile a multiple of 224 px with no padding
 PRESETS = {
-    "fast": Preset(448, 6, 512 * 384, has_quarters=False, close_ups=4),
-    "default": Preset(448, 16, 720 * 540, has_quarters=True, close_ups=10),
-    "accurate": Preset(448, 24, 960 * 720, has_quarters=True, close_ups=20),
+    "fast": Preset(6, 512 * 384, has_quarters=False, close_ups=4),
+    "default": Preset(16, 720 * 540, has_quarters=True, close_ups=10),
+    "accurate": Preset(24, 960 * 720, has_quarters=True, close_ups=20),
 }
 
 
 @lru_cache(1)
 def load_models(sam: str, embedding: str, runtime: Runtime, preset: str) -> tuple[Segmenter, ImageEmbedder]:
     """Once a process, however many scenes it maps."""
-    segmenter = Segmenter(sam, runtime, PRESETS[preset].sam_px, PRESETS[preset].prompts_per_side)
-    return segmenter, ImageEmbedder(embedding, runtime)
+    return Segmenter(sam, runtime, SAM_PX, PRESETS[preset].prompts_per_side), ImageEmbedder(embedding, runtime)
 
 
 @lru_cache(1)
@@ -66,8 +63,11 @@ class Observer:
         evidence: DetectorEvidence | None,
         watch: Stopwatch,
     ) -> None:
-        self._labeller, self._evidence, self._watch = labeller, evidence, watch
-        self._preset, self._blurs_people = PRESETS[settings.preset], settings.blur_people
+        self._labeller = labeller
+        self._evidence = evidence
+        self._watch = watch
+        self._preset = PRESETS[settings.preset]
+        self._blurs_people = settings.blur_people
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.embedding_model, runtime, settings.preset
         )
@@ -76,15 +76,16 @@ class Observer:
         color = view.color
         with self._watch.stage("detect"):
             boxes, people = self._evidence.boxes_and_people(color) if self._evidence else ([], [])
-        cut = self._cut(view, color, boxes)
+        with self._watch.stage("segment"):
+            segmented = self._segment(view, color, boxes)
         with self._watch.stage("embed"):
-            embeddings = self._embeddings(color, cut)
+            embeddings = self._embeddings(color, segmented)
         with self._watch.stage("name"):
             probabilities = self._labeller.probabilities(embeddings)
             if self._evidence:
-                probabilities = self._evidence.weighed(probabilities, cut.detected)
+                probabilities = self._evidence.weighed(probabilities, segmented.detected)
         view = with_people_blurred(view, people) if self._blurs_people else view
-        return Observation.of(view, cut.regions, embeddings, probabilities, cut.detected)
+        return Observation.of(view, segmented.regions, embeddings, probabilities, segmented.detected)
 
     def glance(self, view: View) -> tuple[Array, Array]:
         """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""
@@ -95,22 +96,22 @@ class Observer:
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
 
-    def _cut(self, view: View, color: Array, boxes: list[DetectedBox]) -> Cut:
+    def _segment(self, view: View, color: Array, boxes: list[DetectedBox]) -> SegmentedView:
         is_measured = view.depth_mm > 0
         if not self._evidence or not is_measured.any():
-            with self._watch.stage("segment"):
-                return Cut.of(self._segmenter.regions(color, is_measured, np.zeros((0, 4)))[0])
-        with self._watch.stage("segment"):
-            corners = np.reshape([box.corners for box in boxes], (-1, 4))
-            regions, masks = self._segmenter.regions(color, is_measured, corners)
-            return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups)
+            regions, _ = self._segmenter.regions(color, is_measured, np.zeros((0, 4)))
+            return SegmentedView(regions, nothing_detected(regions.max() + 1))
+        corners = np.reshape([box.corners for box in boxes], (-1, 4))
+        regions, masks = self._segmenter.regions(color, is_measured, corners)
+        return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups)
 
-    def _embeddings(self, color: Array, cut: Cut) -> Array:
-        """A small thing has too few patches of the view to be named by them, so it gets a close-up."""
-        embeddings = self._embedder.regions(color, cut.regions, self._preset.has_quarters)
-        small = np.flatnonzero(cut.detected["is_small"])
-        small = small[np.argsort(-np.bincount(cut.regions.ravel() + 1)[small + 1])][: self._preset.close_ups]
-        if len(small):
-            crops = [crop(color, box_of(cut.regions == region), margin=1.5, least_share=0.04) for region in small]
-            embeddings[small] = self._embedder.small_pictures(crops)
+    def _embeddings(self, color: Array, segmented: SegmentedView) -> Array:
+        """A small thing covers too few patches of the view to be named by them, so it gets a close-up."""
+        regions = segmented.regions
+        embeddings = self._embedder.regions(color, regions, self._preset.has_quarters)
+        small = np.flatnonzero(segmented.detected["is_small"])
+        largest = small[np.argsort(-region_sizes(regions)[small])][: self._preset.close_ups]
+        if len(largest):
+            crops = [crop(color, box_of(regions == region), margin=1.5, least_share=0.04) for region in largest]
+            embeddings[largest] = self._embedder.small_pictures(crops)
         return embeddings

@@ -23,15 +23,15 @@ class DetrDetector:
             return detr.design(model)
 
         loaded = runtime.load(model, "detr", design)
-        self._detect, self._pixels = loaded.networks["detect"], pixels
+        self._detect = loaded.networks["detect"]
+        self._pixels = pixels
         self.classes: Sequence[str] = loaded.tables["classes"].tolist()
 
     def boxes(self, color: Array) -> Boxes:
         scale = math.sqrt(self._pixels / color[..., 0].size)
         filtering = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
-        logits, boxes = self._detect(
-            imagenet_pixels(cv2.resize(color, None, fx=scale, fy=scale, interpolation=filtering))
-        )
+        scaled = cv2.resize(color, None, fx=scale, fy=scale, interpolation=filtering)
+        logits, boxes = self._detect(imagenet_pixels(scaled))
         scores = softmax(logits, axis=1)[:, :-1]  # the last class is "nothing"
         centers, sizes = np.split(boxes, 2, axis=1)
         return Boxes(np.hstack([centers - sizes / 2, centers + sizes / 2]).clip(0, 1), scores)

@@ -1,6 +1,6 @@
 """DETR, on transformers' own ResNet, so that neither timm nor torchvision is needed."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,7 +35,7 @@ def design(name: str) -> Design:
     config = weights.load(DetrConfig, name, backbone_config=ResNetConfig(out_features=["stage4"]))
     model = weights.load(DetrForObjectDetection, name, config=config, key_mapping=_RENAMED, attn_implementation="eager")
     _fold_normalisation(model.model.backbone)
-    graph = Graph(_Detection(model), (np.zeros((1, 3, 96, 128), np.float32),), ((2, 3),))
+    graph = Graph(_Detection(model), (np.zeros((1, 3, 96, 128), np.float32),), free_axes=((2, 3),))
     return Design({"detect": graph}, {"classes": np.array([config.id2label[i] for i in range(config.num_labels)])})
 
 
@@ -51,10 +51,11 @@ class _Detection(torch.nn.Module):
 
 
 @torch.no_grad()
-def _fold_normalisation(backbone: torch.nn.Module) -> None:
-    """Into the convolution before it, which halves the backbone's time."""
+def _fold_normalisation(backbone: Any) -> None:
+    """Folds each batch norm into the convolution before it, which halves the backbone's time."""
     for layer in [module for module in backbone.modules() if hasattr(module, "normalization")]:
-        convolution, norm = cast(Any, layer.convolution), cast(Any, layer.normalization)
+        convolution = layer.convolution
+        norm = layer.normalization
         scale = norm.weight * (norm.running_var + 1e-5).rsqrt()
         convolution.weight = torch.nn.Parameter(convolution.weight * scale[:, None, None, None])
         convolution.bias = torch.nn.Parameter(norm.bias - norm.running_mean * scale)

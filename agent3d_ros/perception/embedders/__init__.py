@@ -1,0 +1,4 @@
+"""SigLIP 2: regions, pictures and phrases enter, and unit vectors in one common space leave.
+
+Start at siglip.py for pictures, and at phrases.py for text.
+"""

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ from agent3d_ros.perception.runtimes.runtime import Runtime
 
 # A phrase is the mean over these. The model was trained on lower-case text.
 TEMPLATES = ("a photo of a {}.", "{}", "a blurry photo of a {} in a room.", "a 3d scan of a {}.")
+BATCH_TEXTS = 16
 
 
 class Phrases(Protocol):
@@ -26,7 +28,9 @@ class Phrases(Protocol):
 
 class TextEmbedder:
     def __init__(self, model: str, runtime: Runtime | None = None) -> None:
-        self._name, self._runtime, self._lock = model, runtime, threading.Lock()
+        self._model = model
+        self._runtime = runtime
+        self._lock = threading.Lock()
 
     def phrases(self, phrases: Sequence[str]) -> Array:
         texts = [template.format(phrase.lower()) for phrase in phrases for template in TEMPLATES]
@@ -36,26 +40,28 @@ class TextEmbedder:
         return means / np.linalg.norm(means, axis=1, keepdims=True)
 
     def _embed(self, texts: list[str]) -> Array:
-        paths = {
-            text: cache_folder("phrases") / f"{hashlib.sha256(repr((self._name, text)).encode()).hexdigest()}.npy"
-            for text in texts
-        }
+        paths = {text: self._cache_file(text) for text in texts}
         known = {text: np.load(path) for text, path in paths.items() if path.exists()}
         missing = [text for text in paths if text not in known]
-        batches = [missing[i : i + 16] for i in range(0, len(missing), 16)]
+        batches = [missing[i : i + BATCH_TEXTS] for i in range(0, len(missing), BATCH_TEXTS)]
         for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
             for text, embedding in zip(batch, self._tower.embed(batch), strict=True):
                 known[text] = embedding
-                np.save(content := io.BytesIO(), embedding)
+                content = io.BytesIO()
+                np.save(content, embedding)
                 with suppress(OSError):  # a full or read-only cache only costs time
                     replace_file(paths[text], content.getvalue())
         return np.stack([known[text] for text in texts])
+
+    def _cache_file(self, text: str) -> Path:
+        digest = hashlib.sha256(repr((self._model, text)).encode()).hexdigest()
+        return cache_folder("phrases") / f"{digest}.npy"
 
     @cached_property
     def _tower(self) -> Any:
         from agent3d_ros.perception.embedders.text_tower import TextTower
 
-        return TextTower(self._name, self._runtime or choose_runtime())
+        return TextTower(self._model, self._runtime or choose_runtime())
 
 
 @cache

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.perception.region_maps import region_sizes
 from agent3d_ros.perception.runtimes.runtime import Design, Runtime
 
 # Chosen on the first 60 photos of the NYU gallery.
-REGION_SALIENCE = 0.3  # with the head's full preference, the tap speaks for the whole counter
+REGION_SALIENCE = 0.3  # the weight of the model's own attention. At 1, a counter is named after the tap on it.
 QUARTER_SHARE = 0.6  # of each side
 WHOLE_VIEW_WEIGHT = 0.7  # against 1 for the quarters
 SMALL_PX = 144
@@ -25,8 +26,10 @@ class ImageEmbedder:
             return siglip.vision_design(model)
 
         loaded = runtime.load(model, "siglip-vision", design)
-        self._networks, self._patch_px = loaded.networks, int(loaded.tables["patch_px"][0])
-        self._side, _, self._channels = (positions := loaded.tables["positions"]).shape
+        positions = loaded.tables["positions"]
+        self._networks = loaded.networks
+        self._patch_px = int(loaded.tables["patch_px"][0])
+        self._side, _, self._channels = positions.shape  # a side is counted in patches
         self._positions = {side: _resampled(positions, side) for side in (self._side, SMALL_PX // self._patch_px)}
         self._batch_patches = BATCH_PATCHES * runtime.batch_factor
         self._last: tuple[Array, Array] | None = None
@@ -39,16 +42,18 @@ class ImageEmbedder:
         whole = self._pooled(self._tokens(color)[0], regions, np.arange(count), REGION_SALIENCE)
         if not has_quarters:
             return whole
-        sizes, closer = np.bincount(regions.ravel() + 1)[1:], np.zeros_like(whole)
+        sizes = np.maximum(region_sizes(regions), 1)
+        closer = np.zeros_like(whole)
         quarters = self._encode(np.stack([self._resized(quarter) for quarter in _quarters(color)]))
         for tokens, quarter in zip(quarters, _quarters(regions), strict=True):
-            share = np.bincount(quarter.ravel() + 1, minlength=count + 1)[1:] / np.maximum(sizes, 1)
-            if len(inside := np.flatnonzero(share)):
+            share = region_sizes(quarter, count) / sizes
+            inside = np.flatnonzero(share)
+            if len(inside):
                 closer[inside] += share[inside, None] ** 2 * self._pooled(tokens, quarter, inside, REGION_SALIENCE)
         return _unit(WHOLE_VIEW_WEIGHT * whole + _unit(closer))
 
     def tiles(self, color: Array, tiles: Array) -> Array:
-        """As `regions`, but what stands out in a tile speaks for it."""
+        """As `regions`, but the most salient thing in a tile decides its embedding."""
         return self._pooled(self._tokens(color)[0], tiles, np.arange(tiles.max() + 1), 1.0)
 
     def pictures(self, pictures: Sequence[Array]) -> Array:
@@ -56,19 +61,17 @@ class ImageEmbedder:
 
     def small_pictures(self, pictures: Sequence[Array]) -> Array:
         """For crops of a few dozen pixels, at less than half the cost."""
-        size = (SMALL_PX, SMALL_PX)
-        return self._whole(np.stack([_resized(picture, size) for picture in pictures]))
+        return self._whole(np.stack([_resized(picture, SMALL_PX) for picture in pictures]))
 
     def _whole(self, pictures: Array) -> Array:
-        return np.concatenate(
-            [self._pool(tokens, np.zeros((1, len(tokens))), 1.0) for tokens in self._encode(pictures)]
-        )
+        embeddings = [self._pool(tokens, np.zeros((1, len(tokens))), 1.0) for tokens in self._encode(pictures)]
+        return np.concatenate(embeddings)
 
     def _pooled(self, tokens: Array, regions: Array, numbers: Array, salience: float) -> Array:
         """Through the model's attention head, whose own preferences count `salience` times."""
-        masks = [_resized((regions == i).astype(np.float32), (self._side, self._side)) for i in numbers.tolist()]
+        masks = [_resized((regions == i).astype(np.float32), self._side) for i in numbers.tolist()]
         shares = np.reshape(masks, (len(numbers), -1)).clip(min=0)
-        # A patch that the region barely touches must not speak for it, however salient it is.
+        # A patch that the region barely touches must count for little, however salient it is.
         return self._pool(tokens, 3 * np.log(shares + 1e-12), salience)
 
     def _pool(self, tokens: Array, bias: Array, salience: float) -> Array:
@@ -76,22 +79,25 @@ class ImageEmbedder:
 
     def _tokens(self, color: Array) -> Array:
         """A view that was just glanced at is not encoded again."""
-        resized, last = self._resized(color), self._last
+        resized = self._resized(color)
+        last = self._last  # read once, since another thread may replace it
         if last is None or not np.array_equal(last[0], resized):
             self._last = last = resized, self._encode(resized[None])
         return last[1]
 
     def _resized(self, color: Array) -> Array:
         """To the size that the model was trained on: more patches name things worse."""
-        return _resized(color, (self._side * self._patch_px,) * 2)
+        return _resized(color, self._side * self._patch_px)
 
     def _encode(self, pictures: Array) -> Array:
-        count, side, patch_px = len(pictures), pictures.shape[1] // self._patch_px, self._patch_px
+        """Pictures × patches × channels."""
+        count = len(pictures)
+        patch_px = self._patch_px
+        side = pictures.shape[1] // patch_px
         whole = pictures[:, : side * patch_px, : side * patch_px]
         patches = whole.reshape(count, side, patch_px, side, patch_px, 3).swapaxes(2, 3).reshape(count, side**2, -1)
-        batches = np.array_split(
-            patches / np.float32(127.5) - 1, min(count, math.ceil(count * side**2 / self._batch_patches))
-        )
+        batch_count = min(count, math.ceil(count * side**2 / self._batch_patches))
+        batches = np.array_split(patches / np.float32(127.5) - 1, batch_count)
         return np.concatenate([self._networks["encode"](batch, self._positions[side])[0] for batch in batches])
 
 
@@ -101,8 +107,8 @@ def _resampled(positions: Array, side: int) -> Array:
     return np.einsum("ar,bc,rcd->abd", mixing, mixing, positions, optimize=True).reshape(side**2, -1)
 
 
-def _resized(picture: Array, size: tuple[int, int]) -> Array:
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if len(picture) > size[1] else cv2.INTER_CUBIC)
+def _resized(picture: Array, side: int) -> Array:
+    return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA if len(picture) > side else cv2.INTER_CUBIC)
 
 
 def _quarters(picture: Array) -> list[Array]:

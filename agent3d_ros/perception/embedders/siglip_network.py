@@ -19,8 +19,10 @@ _AFTER_NORM = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "mlp.
 
 def vision_design(name: str) -> Design:
     model = weights.load(SiglipVisionModel, name).eval().requires_grad_(False)
-    channels, patch_px = model.config.hidden_size, model.config.patch_size
-    tokens, patches = np.zeros((5, channels), np.float32), np.zeros((2, 5, 3 * patch_px**2), np.float32)
+    channels = model.config.hidden_size
+    patch_px = model.config.patch_size
+    tokens = np.zeros((5, channels), np.float32)
+    patches = np.zeros((2, 5, 3 * patch_px**2), np.float32)
     pooling_example = (tokens, np.zeros((3, 5), np.float32), np.ones(1, np.float32))
     int8_layers = tuple(f"encoder.layers.{i}.{linear}" for i in INT8_LAYERS.get(name, ()) for linear in _AFTER_NORM)
     rotation = rotation_of(channels)
@@ -39,9 +41,12 @@ class _PatchEncoding(torch.nn.Module):
 
     def __init__(self, model: Any, rotation: Tensor) -> None:
         super().__init__()
-        self.encoder, self.norm, convolution = model.encoder, model.post_layernorm, model.embeddings.patch_embedding
+        self.encoder = model.encoder
+        self.norm = model.post_layernorm
+        convolution = model.embeddings.patch_embedding
         self.weight = torch.nn.Buffer(rotation.T @ convolution.weight.permute(0, 2, 3, 1).flatten(1))
-        self.bias, self.rotation = torch.nn.Buffer(convolution.bias @ rotation), torch.nn.Buffer(rotation)
+        self.bias = torch.nn.Buffer(convolution.bias @ rotation)
+        self.rotation = torch.nn.Buffer(rotation)
         for layer in self.encoder.layers:
             rotate_layer(layer, rotation)
 
@@ -57,33 +62,31 @@ class _Pooling(torch.nn.Module):
 
     def __init__(self, head: Any) -> None:
         super().__init__()
-        attention, self.head = head.attention, head
-        (to_query, to_keys, to_values), (query_bias, _, value_bias) = (
-            attention.in_proj_weight.chunk(3),
-            attention.in_proj_bias.chunk(3),
-        )
+        self.head = head
+        attention = head.attention
+        to_query, to_keys, to_values = attention.in_proj_weight.chunk(3)
+        query_bias, _, value_bias = attention.in_proj_bias.chunk(3)
         # There is one query, so it is folded into the keys' projection. Their bias cancels in the softmax.
         query = (head.probe[0, 0] @ to_query.T + query_bias).view(attention.num_heads, 1, -1) / attention.head_dim**0.5
         self.to_preference = torch.nn.Buffer((query @ to_keys.view(attention.num_heads, attention.head_dim, -1))[:, 0])
-        self.to_values, self.value_bias = torch.nn.Buffer(to_values), torch.nn.Buffer(value_bias)
+        self.to_values = torch.nn.Buffer(to_values)
+        self.value_bias = torch.nn.Buffer(value_bias)
 
     def forward(self, tokens: Tensor, bias: Tensor, salience: Tensor) -> tuple[Tensor]:
         """`bias` is regions × tokens. The head's own preferences count `salience` times."""
-        head, attention = self.head, self.head.attention
+        attention = self.head.attention
         preference = (tokens @ self.to_preference.T).T
         chosen = (bias[None] + salience * preference[:, None]).softmax(dim=-1)
         values = torch.nn.functional.linear(tokens, self.to_values, self.value_bias)
         by_head = chosen @ values.view(-1, attention.num_heads, attention.head_dim).transpose(0, 1)
         pooled = attention.out_proj(by_head.transpose(0, 1).flatten(1))
-        return (pooled + head.mlp(head.layernorm(pooled)),)
+        return (pooled + self.head.mlp(self.head.layernorm(pooled)),)
 
 
 def text_design(name: str) -> Design:
     """The table of tokens is most of the model. It stays outside the graph, where only the rows in use are read."""
-    model, tokenizer = (
-        weights.load(SiglipTextModel, name).eval().requires_grad_(False),
-        weights.load(AutoTokenizer, name),
-    )
+    model = weights.load(SiglipTextModel, name).eval().requires_grad_(False)
+    tokenizer = weights.load(AutoTokenizer, name)
     positions = model.embeddings.position_embedding.weight.numpy()
     backend = tokenizer.backend_tokenizer
     backend.enable_truncation(len(positions))
@@ -96,7 +99,9 @@ def text_design(name: str) -> Design:
 class _TextEncoding(torch.nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.encoder, self.norm, self.head = model.encoder, model.final_layer_norm, model.head
+        self.encoder = model.encoder
+        self.norm = model.final_layer_norm
+        self.head = model.head
 
     def forward(self, embedded: Tensor) -> tuple[Tensor]:
         """The model pools the last token."""

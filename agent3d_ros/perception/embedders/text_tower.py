@@ -15,7 +15,8 @@ class TextTower:
             return siglip.text_design(model)
 
         loaded = runtime.load(model, "siglip-text", design)
-        self._encode, self._tables = loaded.networks["encode"], loaded.tables
+        self._encode = loaded.networks["encode"]
+        self._tables = loaded.tables
         self._vocabulary = Vocabulary(loaded.tables)
 
     def embed(self, texts: list[str]) -> Array:

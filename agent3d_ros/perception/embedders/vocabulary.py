@@ -14,9 +14,13 @@ from agent3d_ros.core.geometry.camera import Array
 
 
 def vocabulary_tables(tokenizer: Tokenizer) -> dict[str, Array]:
-    """`frame` is the tokenizer with only its special and its byte pieces. `merges` has the ids of two and their sum."""
+    """`frame` is the tokenizer with only its special pieces and its byte pieces.
+
+    A row of `merges` has the ids of two pieces, and of the piece that they merge into.
+    """
     frame = json.loads(tokenizer.to_str())
-    ids, merges = frame["model"]["vocab"], frame["model"]["merges"]
+    ids = frame["model"]["vocab"]
+    merges = frame["model"]["merges"]
     always = [token["content"] for token in frame["added_tokens"]] + [f"<0x{byte:02X}>" for byte in range(256)]
     frame["model"] |= {"vocab": {piece: ids[piece] for piece in always if piece in ids}, "merges": []}
     pieces = sorted(ids)
@@ -30,13 +34,16 @@ def vocabulary_tables(tokenizer: Tokenizer) -> dict[str, Array]:
 
 class Vocabulary:
     def __init__(self, tables: Mapping[str, Array]) -> None:
-        self._tables, self._frame = tables, tables["frame"].tobytes()
+        self._tables = tables
+        self._frame = tables["frame"].tobytes()
         self._normalizer = Tokenizer.from_buffer(self._frame).normalizer
 
     def token_ids(self, texts: Sequence[str]) -> Array:
-        ids, frame = self._pieces_in(texts), json.loads(self._frame)
-        pieces, merges = {number: piece for piece, number in ids.items()}, self._tables["merges"]
+        ids = self._pieces_in(texts)
+        pieces = {number: piece for piece, number in ids.items()}
+        merges = self._tables["merges"]
         used = merges[np.isin(merges[:, 2], list(pieces))].tolist()
+        frame = json.loads(self._frame)
         frame["model"]["vocab"] |= ids
         frame["model"]["merges"] = [(pieces[left], pieces[right]) for left, right, _ in used]
         tokenizer: Any = Tokenizer.from_str(json.dumps(frame))

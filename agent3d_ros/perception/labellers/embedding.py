@@ -15,7 +15,7 @@ def from_cosines(cosines: Array) -> Array:
 
 
 class EmbeddingLabeller:
-    """A label's chance is the sum over its names and its looks."""
+    """A label's probability is the sum over its names and its looks."""
 
     def __init__(self, labels: LabelSet, phrase_embeddings: Array) -> None:
         self._text = phrase_embeddings
@@ -29,5 +29,5 @@ class EmbeddingLabeller:
         return from_cosines(self.cosines(embeddings))
 
     def cosines(self, embeddings: Array) -> Array:
-        """Regions × labels: the one cosine that would give a label its chance."""
+        """Regions × labels: the one cosine that would give a label its probability."""
         return np.logaddexp.reduceat(SHARPNESS * embeddings @ self._text.T, self._starts, axis=1) / SHARPNESS

@@ -14,7 +14,7 @@ from agent3d_ros.perception.observation import Words
 from agent3d_ros.vlm.client import Vlm
 
 UNKNOWN = "unknown"
-MOST_WORDS = 120  # characters
+MOST_CHARACTERS = 120  # of a description
 TOKENS_PER_MARK = 25
 
 
@@ -38,6 +38,7 @@ class Naming:
     words: Words = Words()  # noqa: RUF009
 
 
+# The shapes of replies. Their names are sent to the model, as the titles of the schemas.
 class PlainMark(BaseModel):
     mark: int
     label: str
@@ -75,40 +76,43 @@ class Things(BaseModel):
         ]
 
 
+@dataclass(frozen=True)
 class MarkNamer:
-    """One request about one marked picture. Its answer is by the marks' numbers from 0, or a ReplyError."""
+    """Makes one request about one marked picture. Gives the namings by mark, from 0, or raises ReplyError."""
 
-    def __init__(self, labels: LabelSet, vlm: Vlm) -> None:
-        self._labels, self._vlm = labels, vlm
+    labels: LabelSet
+    vlm: Vlm
 
     def name(self, marked: Marked, pictures: list[Array], with_words: bool = True) -> dict[int, Naming]:
-        count, names = marked.count, self._labels.names
-        prompt = self._vlm.prompt("name_marks", count=count, labels=names, plain=len(pictures) > 1, words=with_words)
+        prompt = self.vlm.prompt(
+            "name_marks", count=marked.count, labels=self.labels.names, plain=len(pictures) > 1, words=with_words
+        )
         return self._ask(prompt, marked, pictures, Marks if with_words else PlainMarks)
 
     def name_by_thing(self, marked: Marked, picture: Array) -> dict[int, Naming]:
         """The reply has an entry for each thing, however many marks lie on it, so it is far shorter."""
-        prompt = self._vlm.prompt("name_things", count=marked.count, labels=self._labels.names)
+        prompt = self.vlm.prompt("name_things", count=marked.count, labels=self.labels.names)
         return self._ask(prompt, marked, [picture], Things)
 
     def _ask(self, prompt: str, marked: Marked, pictures: Sequence[Array], shape: Any) -> dict[int, Naming]:
         numbers = range(1, marked.count + 1)
-        choices = {"mark": numbers, "marks": numbers, "label": [*self._labels.names, UNKNOWN]}
+        choices = {"mark": numbers, "marks": numbers, "label": [*self.labels.names, UNKNOWN]}
         tokens = 300 + TOKENS_PER_MARK * marked.count * (1 if shape is PlainMarks else 2)
         check = partial(self._check, marked.count)
-        reply = self._vlm.structured(prompt, pictures, shape, check, choices, tokens, marked)
+        reply = self.vlm.structured(prompt, pictures, shape, check, choices, tokens, marked)
         return {mark.mark - 1: self._naming(Mark(**dict(mark))) for mark in reply.marks}
 
     def _naming(self, mark: Mark) -> Naming:
-        description = " ".join("".join(c if c.isprintable() else " " for c in mark.words).split())[:MOST_WORDS]
-        if (index := self._labels.index_of(mark.label)) is not None:
-            return Naming(index, Words(description=description))
-        own = (
-            None if mark.name.strip().casefold() in (UNKNOWN, "unnamed", "none") else label_named(mark.name.casefold())
-        )
-        if (index := self._labels.index_of(own.name) if own else None) is not None or own is None:
-            return Naming(index, Words(description=description))
-        return Naming(None, Words(own.name, description))
+        printable = "".join(character if character.isprintable() else " " for character in mark.words)
+        description = " ".join(printable.split())[:MOST_CHARACTERS]
+        label = self.labels.index_of(mark.label)
+        own_name = ""
+        if label is None and mark.name.strip().casefold() not in (UNKNOWN, "unnamed", "none"):
+            own = label_named(mark.name.casefold())
+            label = self.labels.index_of(own.name) if own else None  # its own name may be in the set after all
+            if own and label is None:
+                own_name = own.name
+        return Naming(label, Words(own_name, description))
 
     def _check(self, count: int, reply: Marks | PlainMarks | Things) -> None:
         numbers = [mark.mark for mark in reply.marks]
@@ -119,5 +123,5 @@ class MarkNamer:
                 f"the marks run from 1 to {count}, each named once, but {wrong} are repeated or do not exist"
             )
         given = {mark.label for mark in reply.marks if mark.label.casefold() != UNKNOWN}
-        if strange := sorted(label for label in given if self._labels.index_of(label) is None):
+        if strange := sorted(label for label in given if self.labels.index_of(label) is None):
             raise ValueError(f"{strange} are not in the list of labels; use the closest one, or {UNKNOWN}")

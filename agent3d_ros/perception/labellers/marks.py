@@ -1,4 +1,4 @@
-"""Set-of-Mark pictures: each region outlined and tagged."""
+"""Plain Set-of-Mark pictures, as in the paper and in the report: each region is tinted, outlined and tagged."""
 
 from collections.abc import Sequence
 
@@ -8,24 +8,19 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import draw_tag, palette
 
+TINT = 0.15
 
-def draw_marks(
-    color: Array,
-    regions: Array,
-    tags: Sequence[str],
-    colors: Array | None = None,
-    scale: float = 0.55,
-    tint: float = 0.15,
-) -> Array:
+
+def draw_marks(color: Array, regions: Array, tags: Sequence[str], colors: Array, scale: float = 0.55) -> Array:
     """A region whose tag is empty is left as it is."""
     regions = cv2.resize(regions, color.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-    colors = palette(len(tags)) if colors is None else colors
-    marked, centers = color.copy(), []
+    marked = color.copy()
+    centers = []
     for i, tag in enumerate(tags):
         mask = cv2.morphologyEx((regions == i).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)) > 0
         if not tag or not mask.any():
             continue
-        marked[mask] = (1 - tint) * color[mask] + tint * colors[i]
+        marked[mask] = (1 - TINT) * color[mask] + TINT * colors[i]
         padded = np.pad(mask, 1).astype(np.uint8)
         outline = cv2.findContours(padded, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(-1, -1))[0]
         cv2.drawContours(marked, outline, -1, colors[i].tolist(), 1, cv2.LINE_AA)
@@ -43,7 +38,7 @@ def draw_labels(color: Array, regions: Array, valid: Array, labels: Array, names
 
 
 def commonest_labels(regions: Array, labels: Array, region_count: int, label_count: int) -> Array:
-    """Of each region, from pixels' regions and labels, in which -1 is none. `label_count` stands for no label."""
+    """Of each region, from each pixel's region and label, or -1. In the result, `label_count` means no label."""
     counts = np.zeros((region_count + 1, label_count + 1), int)
     np.add.at(counts, (regions, labels), 1)
     return counts[:-1].argmax(axis=1)

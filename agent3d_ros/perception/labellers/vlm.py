@@ -1,8 +1,8 @@
-"""Having a VLM name the regions of a view, by Set-of-Mark. The local models' view of them comes first."""
+"""Having a VLM name the regions of a view, by Set-of-Mark. It starts from the local models' observation."""
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -11,55 +11,60 @@ import numpy as np
 
 from agent3d_ros.core.errors import ReplyError
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import palette
 from agent3d_ros.perception.labellers.mark_namer import Marked, MarkNamer, Naming
 from agent3d_ros.perception.labellers.marks import draw_marks
 from agent3d_ros.perception.labellers.set_of_mark import draw_set_of_mark
 from agent3d_ros.perception.observation import UNKNOWN_SUM, Observation, Words
+from agent3d_ros.perception.region_maps import only_regions, region_sizes
 
 log = logging.getLogger(__name__)
 PICTURE_PX = 1280
-SPECK_SHARE, SMALL_THING_SHARE = 0.0008, 0.0004  # of the picture. A smaller region gets no mark.
-MISNAMED = 1e-4  # the chance that is left to the local models' labels, for where geometry rules the VLM's out
+LEAST_REGION_SHARE = 0.0008  # of the picture. A smaller region gets no mark.
+LEAST_SMALL_THING_SHARE = 0.0004
+MISNAMED = 1e-4  # the probability that the local models' labels keep, in case geometry rules out the VLM's
 
 
 class VlmLabeller(Protocol):
     def begin(self, local: Observation) -> Callable[[], Observation]:
-        """Is called for one view after another. What it gives does the asking, and may run beside the others."""
+        """Is called for the views in order. The function that it returns asks the VLM, and may run in any thread."""
 
 
+@dataclass(frozen=True)
 class PaperLabeller:
     """As published: every region is marked, and the label that the model gives it is all that counts."""
 
-    def __init__(self, namer: MarkNamer) -> None:
-        self._namer = namer
+    namer: MarkNamer
 
     def begin(self, local: Observation) -> Callable[[], Observation]:
         return partial(self._named, local) if local.region_count else lambda: local
 
     def _named(self, local: Observation) -> Observation:
-        picture = draw_marks(local.view.color, local.regions, [str(i + 1) for i in range(local.region_count)])
+        tags = [str(region + 1) for region in range(local.region_count)]
+        picture = draw_marks(local.view.color, local.regions, tags, palette(len(tags)))
         scores = np.zeros_like(local.probabilities)
         marked = Marked(local.view, local.regions)
-        for mark, naming in unless_failed(lambda: self._namer.name(marked, [picture], with_words=False)).items():
+        for mark, naming in unless_failed(lambda: self.namer.name(marked, [picture], with_words=False)).items():
             if naming.label is not None:
                 scores[mark, naming.label] = 1
         return local.with_probabilities(scores)
 
 
+@dataclass(frozen=True)
 class EveryRegionLabeller:
-    """All but specks. A small thing that is too small for a mark keeps the local models' name."""
+    """Marks all but the tiniest regions. A small thing with no mark keeps the local models' name."""
 
-    def __init__(self, namer: MarkNamer) -> None:
-        self._namer = namer
+    namer: MarkNamer
 
     def begin(self, local: Observation) -> Callable[[], Observation]:
         return partial(self._named, local) if is_markable(local).any() else lambda: local
 
     def _named(self, local: Observation) -> Observation:
-        asked, color = np.flatnonzero(is_markable(local)).tolist(), local.view.color
-        marked = Marked(local.view, marks_of(local, asked))
+        asked = np.flatnonzero(is_markable(local)).tolist()
+        color = local.view.color
+        marked = Marked(local.view, only_regions(local.regions, asked))
         picture = draw_set_of_mark(color, marked.marks, PICTURE_PX).picture
-        answers = unless_failed(lambda: self._namer.name(marked, [picture, color]))
+        answers = unless_failed(lambda: self.namer.name(marked, [picture, color]))
         is_kept = local.detected["is_small"] & bool(answers)
         return with_namings(local, {asked[mark]: naming for mark, naming in answers.items()}, is_kept)
 
@@ -73,27 +78,20 @@ def unless_failed(ask: Callable[[], dict[int, Naming]], otherwise: str = "stays 
 
 
 def is_markable(local: Observation) -> Array:
-    """What a mask leaves along the rim of another may be long, but has no inside."""
-    regions, window = local.regions, np.ones((3, 3), np.uint8)
-    is_inside = cv2.erode(regions, window) == cv2.dilate(regions, window)
-    shares, inner_shares = (
-        np.bincount(each + 1, minlength=local.region_count + 1)[1:] / regions.size
-        for each in (regions.ravel(), regions[is_inside])
-    )
-    return np.where(local.detected["is_small"], shares >= SMALL_THING_SHARE, inner_shares >= SPECK_SHARE)
-
-
-def marks_of(local: Observation, regions: list[int]) -> Array:
-    """Those regions alone, numbered in their order."""
-    numbers = np.full(local.region_count + 1, -1, np.int16)
-    numbers[regions] = np.arange(len(regions))
-    return numbers[local.regions]
+    """Only a region's inner pixels count, since a sliver along another mask's rim may be long, but has none."""
+    regions = local.regions
+    window = np.ones((3, 3), np.uint8)
+    is_inner = cv2.erode(regions, window) == cv2.dilate(regions, window)
+    shares = region_sizes(regions, local.region_count) / regions.size
+    inner_shares = region_sizes(regions[is_inner], local.region_count) / regions.size
+    return np.where(local.detected["is_small"], shares >= LEAST_SMALL_THING_SHARE, inner_shares >= LEAST_REGION_SHARE)
 
 
 def with_namings(local: Observation, namings: dict[int, Naming], is_kept: Array) -> Observation:
-    """Of the regions that have no naming, those that are not kept get no vote."""
+    """A region with no naming keeps the local models' probabilities if `is_kept`, and otherwise gets zeros."""
     own = local.probabilities
-    probabilities, words = own * is_kept[:, None], [Words()] * len(own)
+    probabilities = own * is_kept[:, None]
+    words = [Words()] * len(own)
     for region, naming in namings.items():
         words[region] = naming.words
         probabilities[region] = own[region] * (UNKNOWN_SUM if naming.label is None else MISNAMED)

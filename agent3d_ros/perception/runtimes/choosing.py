@@ -16,7 +16,8 @@ def choose_runtime(name: str = "auto", device: str = "cpu", most_lanes: int = 1)
     if name == "torch" or (name == "auto" and may_use_gpu):
         from agent3d_ros.perception.runtimes.torch_runtime import TorchRuntime
 
-        if (runtime := TorchRuntime(device)).is_on_gpu or name == "torch":
+        runtime = TorchRuntime(device)
+        if runtime.is_on_gpu or name == "torch":
             return runtime
     from agent3d_ros.perception.runtimes.openvino_runtime import OpenVinoRuntime
 

@@ -31,7 +31,7 @@ DESIGNS = [
     _PERCEPTION / "embedders" / "rotation.py",
     _PERCEPTION / "embedders" / "vocabulary.py",
 ]
-CONTENTS = "contents.json"  # written last, so it says that the rest is whole
+CONTENTS = "contents.json"  # written last, so its presence shows that the other files are complete
 INT8 = "-int8"  # ends the name of a graph's copy in int8
 
 
@@ -43,18 +43,22 @@ class Converted:
     exact: Collection[str]
     tables: Mapping[str, Array]
     large: Collection[str] = ()
-    weights: Mapping[str, mmap.mmap] = field(default_factory=dict)  # the files that stored graphs rest on
+    weights: Mapping[str, mmap.mmap] = field(default_factory=dict)  # the memory-mapped files behind stored graphs
 
 
 def converted_model(model: str, part: str, design: Callable[[], Design]) -> Converted:
-    folder, made = Path(constants.HF_ASSETS_CACHE, "agent3d", f"{part}-{_digest(model)}"), None
+    """From the cache, or else converted now. `part` and `design` are as for `Runtime.load`."""
+    folder = Path(constants.HF_ASSETS_CACHE, "agent3d", f"{part}-{_digest(model)}")
     if kept := _read(folder, _version(model)):
         return kept
+    made = None
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):  # nodes that start together convert only once
-            if not (kept := _read(folder, _version(model))):
-                _write(made := _convert(model, design), folder, _version(model))
+            kept = _read(folder, _version(model))
+            if not kept:
+                made = _convert(model, design)
+                _write(made, folder, _version(model))
                 kept = _read(folder, _version(model))
     except OSError as error:
         log.warning(
@@ -97,11 +101,11 @@ def _traced(graph: Graph) -> Any:
     ]
     example = tuple(map(torch.from_numpy, graph.example))
     with torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracer's, of each size that it takes for a constant
+        warnings.simplefilter("ignore")  # the tracer warns of each size that it takes for a constant
         traced = torch.jit.trace(graph.module.eval(), example, check_trace=False)
         converted = ov.convert_model(traced, example_input=example, input=list(map(ov.PartialShape, shapes)))
-    # Or each start would spend seconds on SAM's position embedding.
-    (manager := passes.Manager()).register_pass(passes.ConstantFolding())
+    manager = passes.Manager()
+    manager.register_pass(passes.ConstantFolding())  # or each start would spend seconds on SAM's position embedding
     manager.run_passes(converted)
     return converted
 
@@ -114,7 +118,7 @@ def _write(converted: Converted, folder: Path, version: str) -> None:
             ov.save_model(graph, folder / f"{name}.xml", compress_to_fp16=name in converted.large)
         for name, table in converted.tables.items():
             np.save(folder / f"{name}.npy", table)
-    except (OSError, RuntimeError) as error:  # OpenVINO tells of a full disk in the second
+    except (OSError, RuntimeError) as error:  # OpenVINO reports a full disk as a RuntimeError
         shutil.rmtree(folder, ignore_errors=True)
         raise OSError(str(error).strip().splitlines()[-1]) from error
     sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
@@ -136,7 +140,7 @@ def _read(folder: Path, version: str) -> Converted | None:
 
 def _mapped(file: Path) -> mmap.mmap:
     with file.open("rb") as stream:
-        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)  # OpenVINO writes nothing, but wants leave to
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)  # OpenVINO only reads, but needs write access
 
 
 def _graph(file: Path, weights: mmap.mmap) -> Any:

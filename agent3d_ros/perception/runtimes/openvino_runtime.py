@@ -20,7 +20,8 @@ class OpenVinoRuntime:
 
     def __init__(self, precision: str | None = None, most_lanes: int = 1) -> None:
         """`precision` is f32 or bf16. By default it is the faster on this CPU, with int8 where that is faster still."""
-        self._core, self._precision = ov.Core(), precision or ("bf16" if cpu_has_bfloat16() else "f32")
+        self._core = ov.Core()
+        self._precision = precision or ("bf16" if cpu_has_bfloat16() else "f32")
         self._uses_int8 = precision is None and cpu_has_int8()
         limit = os.environ.get("OMP_NUM_THREADS", "")  # the one that the other libraries obey too
         self._threads = int(limit) if limit.isdecimal() else 0  # 0 is as many as there are cores
@@ -39,23 +40,21 @@ class OpenVinoRuntime:
     def _network(self, converted: Converted, name: str) -> "_OpenVinoNetwork":
         if self._uses_int8 and name + INT8 in converted.graphs:
             name += INT8
-        compiled = self._compile(converted.graphs[name], name in converted.exact)
-        return _OpenVinoNetwork(compiled, self.lanes, converted.weights.get(name))
-
-    def _compile(self, graph: Any, is_exact: bool) -> Any:
         options = {
-            "INFERENCE_PRECISION_HINT": "f32" if is_exact else self._precision,
+            "INFERENCE_PRECISION_HINT": "f32" if name in converted.exact else self._precision,
             "INFERENCE_NUM_THREADS": self._threads,
             "NUM_STREAMS": self.lanes,
             "ENABLE_CPU_PINNING": False,  # or every node would take the first core
             "ENABLE_HYPER_THREADING": usable_cores() <= 4,
         }
-        return self._core.compile_model(graph, "CPU", options)
+        compiled = self._core.compile_model(converted.graphs[name], "CPU", options)
+        return _OpenVinoNetwork(compiled, self.lanes, converted.weights.get(name))
 
 
 class _OpenVinoNetwork:
     def __init__(self, compiled: Any, lanes: int, weights: mmap.mmap | None) -> None:
-        self._weights, self._has_run = weights, False
+        self._weights = weights
+        self._has_run = False
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(lanes):
             self._idle.put(compiled.create_infer_request())
@@ -69,7 +68,7 @@ class _OpenVinoNetwork:
             self._release_weights()
 
     def _release_weights(self) -> None:
-        """The first run has copied most of them into a layout of its own. The rest come back from the file."""
+        """The first run has copied most weights into a layout of its own. The rest are read from the file again."""
         if self._weights and not self._has_run:
             self._weights.madvise(mmap.MADV_DONTNEED)
         self._has_run = True

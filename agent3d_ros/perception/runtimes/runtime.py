@@ -6,21 +6,19 @@ from typing import Any, Protocol
 
 from agent3d_ros.core.geometry.camera import Array
 
+Network = Callable[..., list[Array]]  # takes and gives arrays, as its Graph's module does tensors
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A torch module, and an example of its inputs. `free_axes` has, for each input, the axes whose length may differ.
-
-    One that `is_exact` always runs in float32. The weights of one that `is_large` may be stored in float16.
-    `int8_layers` names the linear layers that may run in int8.
-    """
+    """A torch module, and what a runtime needs to know to convert it."""
 
     module: Any
-    example: tuple[Array, ...]
-    free_axes: tuple[tuple[int, ...], ...]
-    is_exact: bool = False
-    is_large: bool = False
-    int8_layers: tuple[str, ...] = ()
+    example: tuple[Array, ...]  # of its inputs
+    free_axes: tuple[tuple[int, ...], ...]  # for each input, the axes whose length may differ from the example's
+    is_exact: bool = False  # it always runs in float32
+    is_large: bool = False  # its weights may be stored in float16
+    int8_layers: tuple[str, ...] = ()  # the linear layers that may run in int8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +29,6 @@ class Design:
     tables: Mapping[str, Array] = field(default_factory=dict)
 
 
-class Network(Protocol):
-    def __call__(self, *inputs: Array) -> list[Array]: ...
-
-
 @dataclass(frozen=True, eq=False)
 class LoadedModel:
     networks: Mapping[str, Network]
@@ -43,7 +37,7 @@ class LoadedModel:
 
 class Runtime(Hashable, Protocol):
     lanes: int  # how many threads can use a network at once, each on cores of its own
-    batch_factor: int  # how many times as much as a CPU it is given at once, where that leaves the results the same
+    batch_factor: int  # multiplies the batch sizes that suit a CPU, where that leaves the results the same
 
     @property
     def description(self) -> str: ...

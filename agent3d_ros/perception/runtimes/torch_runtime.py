@@ -1,6 +1,7 @@
 """Running the networks as they are, in torch: the way onto a GPU."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,11 +19,8 @@ class TorchRuntime:
     def __init__(self, device: str, dtype: torch.dtype | None = None) -> None:
         self._device = weights.choose_device(device)
         self._dtype = dtype or weights.fast_dtype(self._device)
+        self.is_on_gpu = self._device.type == "cuda"
         self.batch_factor = GPU_BATCH_FACTOR if self.is_on_gpu else 1
-
-    @property
-    def is_on_gpu(self) -> bool:
-        return self._device.type == "cuda"
 
     @property
     def description(self) -> str:
@@ -30,17 +28,13 @@ class TorchRuntime:
 
     def load(self, model: str, part: str, design: Callable[[], Design]) -> LoadedModel:
         made = design()
-        networks = {name: _TorchNetwork(graph, self._device, self._dtype) for name, graph in made.graphs.items()}
-        return LoadedModel(networks, made.tables)
-
-
-class _TorchNetwork:
-    def __init__(self, graph: Graph, device: torch.device, dtype: torch.dtype) -> None:
-        self._module, self._device = graph.module.to(device).eval(), device
-        self._dtype = torch.float32 if graph.is_exact else dtype
+        for graph in made.graphs.values():
+            graph.module.to(self._device).eval()
+        return LoadedModel({name: partial(self._run, graph) for name, graph in made.graphs.items()}, made.tables)
 
     @torch.inference_mode()
-    def __call__(self, *inputs: Array) -> list[Array]:
+    def _run(self, graph: Graph, *inputs: Array) -> list[Array]:
+        dtype = torch.float32 if graph.is_exact else self._dtype
         tensors = [torch.from_numpy(np.ascontiguousarray(each)).to(self._device) for each in inputs]
-        with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
-            return [output.float().cpu().numpy() for output in self._module(*tensors)]
+        with torch.autocast(self._device.type, dtype, enabled=dtype != torch.float32):
+            return [output.float().cpu().numpy() for output in graph.module(*tensors)]

@@ -11,9 +11,10 @@ MIN_SHARE = 0.0008  # of the picture, for a mask
 
 
 def on_grid(per_side: int) -> Array:
-    """Ordered so that each batch is spread over all of it."""
+    """In farthest-point order, so that each batch is spread over the whole picture."""
     points = (np.indices((per_side, per_side)).reshape(2, -1).T + 0.5) / per_side
-    order, gap = [], np.linalg.norm(points - 0.5, axis=1) + 1
+    gap = np.linalg.norm(points - 0.5, axis=1) + 1
+    order = []
     for _ in points:
         order.append(int(gap.argmax()))
         gap = np.minimum(gap, np.linalg.norm(points - points[order[-1]], axis=1))
@@ -25,23 +26,28 @@ def on_spots(color: Array, masks: list[Array]) -> Array:
     lab = cv2.cvtColor(color, cv2.COLOR_RGB2LAB)
     contrast = np.linalg.norm(lab.astype(np.float32) - cv2.medianBlur(lab, len(color) // 12 * 2 + 1), axis=2)
     blobs = cv2.morphologyEx((contrast > 22).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    smallest = np.min(
-        [np.where(m > 0, np.count_nonzero(m > 0), np.inf) for m in masks] or [np.full(blobs.shape, np.inf)], axis=0
-    )
-    (count, blob), inside, spots = cv2.connectedComponents(blobs), cv2.distanceTransform(blobs, cv2.DIST_L2, 3), []
-    for own in (np.flatnonzero(blob == i) for i in range(1, count)):
-        deepest = own[inside.flat[own].argmax()]
-        if len(own) >= MIN_SHARE * blob.size and smallest.flat[deepest] > 6 * len(own):
-            spots.append((-contrast.flat[own].sum(), *divmod(deepest, len(color))[::-1]))
+    smallest_mask = np.full(blobs.shape, np.inf)  # the area of the smallest mask over each pixel
+    for logits in masks:
+        smallest_mask[logits > 0] = smallest_mask[logits > 0].clip(max=np.count_nonzero(logits > 0))
+    count, blob = cv2.connectedComponents(blobs)
+    inside = cv2.distanceTransform(blobs, cv2.DIST_L2, 3)
+    spots = []
+    for number in range(1, count):
+        pixels = np.flatnonzero(blob == number)
+        deepest = pixels[inside.flat[pixels].argmax()]
+        if len(pixels) >= MIN_SHARE * blob.size and smallest_mask.flat[deepest] > 6 * len(pixels):
+            row, column = divmod(deepest, len(color))
+            spots.append((-contrast.flat[pixels].sum(), column, row))
     return (np.reshape(sorted(spots), (-1, 3))[:, 1:] + 0.5) / len(color)
 
 
 def in_gaps(uncovered: Array, most: int) -> Array:
     """In the middle of the widest places that no mask covers."""
-    room, side = depth_within(uncovered), len(uncovered)
+    clearance = depth_within(uncovered)
+    side = len(uncovered)
     prompts: list[tuple[int, int]] = []
-    while len(prompts) < most and room.max() >= LEAST_GAP * side:
-        row, column = divmod(int(room.argmax()), side)
+    while len(prompts) < most and clearance.max() >= LEAST_GAP * side:
+        row, column = divmod(int(clearance.argmax()), side)
         prompts.append((column, row))
-        cv2.circle(room, (column, row), int(2 * room[row, column] + 0.05 * side), 0, -1)
+        cv2.circle(clearance, (column, row), int(2 * clearance[row, column] + 0.05 * side), 0, -1)
     return (np.reshape(prompts, (-1, 2)) + 0.5) / side

@@ -7,14 +7,17 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import imagenet_pixels
+from agent3d_ros.perception.region_maps import only_regions, region_sizes
 from agent3d_ros.perception.runtimes.runtime import Design, Runtime
 from agent3d_ros.perception.segmenters.prompts import MIN_SHARE, in_gaps, on_grid, on_spots
 
-_POINT, _CORNERS = (1,), (2, 3)  # SAM's kinds of prompt
+_POINT = (1,)  # SAM's kind of prompt for a point
+_CORNERS = (2, 3)  # and those for the corners of a box
 _BATCH = 8  # points. What their masks cover is not prompted again, so a larger batch would change the regions.
 MIN_QUALITY = 0.6
 GAP_QUALITY = 0.3  # where nothing better was found
 GAP_ROUNDS = 3
+SAME_IOU = 0.8  # two masks that overlap more are one
 
 
 class SamFeatures(NamedTuple):
@@ -24,7 +27,7 @@ class SamFeatures(NamedTuple):
 
 
 class Segmenter:
-    def __init__(self, model: str, runtime: Runtime, input_px: int = 512, prompts_per_side: int = 16) -> None:
+    def __init__(self, model: str, runtime: Runtime, input_px: int, prompts_per_side: int = 16) -> None:
         def design() -> Design:
             from agent3d_ros.perception.segmenters import sam_network as sam
 
@@ -32,45 +35,54 @@ class Segmenter:
 
         self._networks = runtime.load(model, f"sam-{input_px}", design).networks
         self._input_px = input_px
-        self._prompts, self._most_spots = on_grid(prompts_per_side), prompts_per_side
+        self._mask_px = input_px // 4
+        self._grid = on_grid(prompts_per_side)
+        self._most_spots = prompts_per_side
         self._boxes_at_once = _BATCH * runtime.batch_factor
 
     def regions(self, color: Array, wanted: Array, corners: Array) -> tuple[Array, Array]:
-        """A picture the size of the mask `wanted` that numbers its regions from 0, with -1 outside any.
+        """The region map of the pixels `wanted`, and the mask of the thing in each of the boxes `corners`."""
+        features = self.encode(color)
+        size = (self._mask_px, self._mask_px)
+        is_wanted = cv2.resize(wanted.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
+        boxed = []
+        for start in range(0, len(corners), self._boxes_at_once):
+            boxed += self._decode_boxes(features, corners[start : start + self._boxes_at_once])
 
-        Also the mask of the thing in each of the boxes `corners`.
-        """
-        features, side, found = self.encode(color), self._input_px // 4, _Masks()
-        is_wanted = cv2.resize(wanted.astype(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST) > 0
-        boxed = [
-            logits
-            for start in range(0, len(corners), self._boxes_at_once)
-            for logits in self._decode_boxes(features, corners[start : start + self._boxes_at_once])
-        ]
-        column, row = (self._prompts * side).astype(int).T
-        pending = is_wanted[row, column]
-        while pending.any():
-            batch = np.flatnonzero(pending)[:_BATCH]
-            pending[batch] = False
-            found.add(decoded := self.decode(features, self._prompts[batch]))
-            pending &= ~(decoded[:, row, column] > 0).any(axis=0)
-        # Skipping covered prompts also skips the picture on a wall and the keyboard on a desk.
-        spots = on_spots(cv2.resize(color, (side, side), interpolation=cv2.INTER_AREA), found.logits)
-        for start in range(0, len(spots := spots[: self._most_spots]), _BATCH):
-            found.add(self.decode(features, spots[start : start + _BATCH]))
-        self._fill_gaps(features, ~np.any([~is_wanted, *(logits > 0 for logits in boxed)], axis=0), found)
+        found = _Masks()
+        self._prompt_grid(features, is_wanted, found)
+        self._prompt_spots(features, cv2.resize(color, size, interpolation=cv2.INTER_AREA), found)
+        is_boxed = np.any([logits > 0 for logits in boxed], axis=0)
+        self._prompt_gaps(features, is_wanted & ~is_boxed, found)
         masks = [cv2.resize(logits, wanted.shape[::-1]) > 0 for logits in boxed]
         return _partition(found.logits, wanted), np.reshape(masks, (-1, *wanted.shape))
 
-    def _fill_gaps(self, features: SamFeatures, wanted: Array, found: "_Masks") -> None:
+    def _prompt_grid(self, features: SamFeatures, wanted: Array, found: "_Masks") -> None:
+        column, row = (self._grid * self._mask_px).astype(int).T
+        pending = wanted[row, column]
+        while pending.any():
+            batch = np.flatnonzero(pending)[:_BATCH]
+            pending[batch] = False
+            decoded = self.decode(features, self._grid[batch])
+            found.add(decoded)
+            pending &= ~(decoded[:, row, column] > 0).any(axis=0)
+
+    def _prompt_spots(self, features: SamFeatures, color: Array, found: "_Masks") -> None:
+        """Skipping the grid's covered points also skips the picture on a wall and the keyboard on a desk."""
+        spots = on_spots(color, found.logits)[: self._most_spots]
+        for start in range(0, len(spots), _BATCH):
+            found.add(self.decode(features, spots[start : start + _BATCH]))
+
+    def _prompt_gaps(self, features: SamFeatures, wanted: Array, found: "_Masks") -> None:
         untried = wanted.astype(np.uint8)
         for _ in range(GAP_ROUNDS):
             for logits in found.logits:
                 untried[logits > 0] = 0
-            if not len(prompts := in_gaps(untried, _BATCH)):
+            prompts = in_gaps(untried, _BATCH)
+            if not len(prompts):
                 return
             found.add(self.decode(features, prompts, GAP_QUALITY))
-            column, row = (prompts * len(untried)).astype(int).T
+            column, row = (prompts * self._mask_px).astype(int).T
             untried[row, column] = 0
 
     def encode(self, color: Array) -> SamFeatures:
@@ -83,7 +95,7 @@ class Segmenter:
         best = 1 + quality[:, 1:].argmax(axis=1)
         kept = [i for i, choice in enumerate(best) if quality[i, choice] >= least_quality]
         masks = [self._draw(features, pictures[i], filters[i, best[i]]) for i in kept]
-        return np.reshape(masks, (-1, self._input_px // 4, self._input_px // 4))
+        return np.reshape(masks, (-1, self._mask_px, self._mask_px))
 
     def _decode_boxes(self, features: SamFeatures, corners: Array) -> list[Array]:
         pictures, filters, _ = self._prompted(features, corners.reshape(-1, 2, 2), _CORNERS)
@@ -108,8 +120,8 @@ class _Masks:
     def add(self, decoded: Array) -> None:
         for logits, mask in zip(decoded, decoded > 0, strict=True):
             area = int(np.count_nonzero(mask))
-            shared = ((np.count_nonzero(mask & other), area + size) for other, size in self._areas)
-            if area >= MIN_SHARE * mask.size and not any(both > 0.8 * (total - both) for both, total in shared):
+            overlaps = ((np.count_nonzero(mask & other), area + size) for other, size in self._areas)
+            if area >= MIN_SHARE * mask.size and not any(both > SAME_IOU * (total - both) for both, total in overlaps):
                 self.logits.append(logits)
                 self._areas.append((mask, area))
 
@@ -120,5 +132,4 @@ def _partition(masks: list[Array], wanted: Array) -> Array:
     for i, logits in enumerate(sorted(masks, key=lambda logits: -np.count_nonzero(logits > 0))):
         regions[cv2.resize(logits, wanted.shape[::-1]) > 0] = i
     regions[~wanted] = -1
-    kept = np.bincount(regions.ravel() + 1, minlength=len(masks) + 1)[1:] >= MIN_SHARE * regions.size
-    return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int16)[regions]
+    return only_regions(regions, np.flatnonzero(region_sizes(regions) >= MIN_SHARE * regions.size))

@@ -16,14 +16,16 @@ class PromptDecoding(torch.nn.Module):
 
     def __init__(self, decoder: Any, positions: Tensor) -> None:
         super().__init__()
-        self.decoder, self.positions = decoder, torch.nn.Buffer(positions.contiguous())
+        self.decoder = decoder
+        self.positions = torch.nn.Buffer(positions.contiguous())
 
     def forward(self, picture: Tensor, prompts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """For each prompt: the picture as it has changed it, and the filter and the quality of each of its four masks.
+        """For each prompt: the updated picture tokens, and the filter and the quality of each of its four masks.
 
         The first mask is for a prompt that leaves no doubt about what is meant, as a box does.
         """
-        decoder, transformer = self.decoder, self.decoder.transformer
+        decoder = self.decoder
+        transformer = decoder.transformer
         own = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight])
         tokens = prompts = torch.cat([own.expand(prompts.shape[0], -1, -1), prompts], dim=1)
         for layer in transformer.layers:
@@ -43,7 +45,8 @@ class PromptDecoding(torch.nn.Module):
 
         In the first layer, all prompts still share one picture, which has no axis for them.
         """
-        heads, placed = attention.num_attention_heads, projection(self.positions)
+        heads = attention.num_attention_heads
+        placed = projection(self.positions)
         by_head = _by_head(of_tokens * attention.scaling, heads)
         if picture.dim() == 2:
             placed = placed + picture @ projection.weight.T
@@ -54,15 +57,19 @@ class PromptDecoding(torch.nn.Module):
         return scores + (folded.flatten(1, 2) @ picture.transpose(1, 2)).view_as(scores)
 
     def _read(self, attention: Any, queries: Tensor, picture: Tensor) -> Tensor:
+        """Cross-attention from the tokens to the picture."""
         weights = self._scores(attention, attention.k_proj, attention.q_proj(queries), picture).softmax(dim=3)
-        heads, channels = attention.num_attention_heads, attention.v_proj.in_features
+        heads = attention.num_attention_heads
+        channels = attention.v_proj.in_features
         gathered = (weights.flatten(1, 2) @ picture).view(weights.shape[0], heads, -1, channels)
         values = gathered @ attention.v_proj.weight.view(heads, -1, channels).transpose(1, 2)
         return attention.o_proj(values.transpose(1, 2).flatten(2) + attention.v_proj.bias)
 
     def _write(self, attention: Any, keys: Tensor, tokens: Tensor, picture: Tensor) -> Tensor:
+        """Cross-attention from the picture to the tokens."""
         weights = self._scores(attention, attention.q_proj, attention.k_proj(keys), picture).softmax(dim=2)
-        heads, out = attention.num_attention_heads, attention.o_proj
+        heads = attention.num_attention_heads
+        out = attention.o_proj
         values = _by_head(attention.v_proj(tokens), heads)
         # Each head's weights sum to 1, so each can carry its share of the bias.
         folded = values @ out.weight.T.reshape(heads, -1, out.out_features) + out.bias / heads
@@ -86,12 +93,14 @@ class MaskDrawing(torch.nn.Module):
 
     def __init__(self, decoder: Any, side: int) -> None:
         super().__init__()
-        self.norm, self._side = decoder.upscale_layer_norm, side
-        convolutions = (decoder.upscale_conv1, decoder.upscale_conv2)
-        self.first, self.second = (torch.nn.Buffer(each.weight.permute(0, 2, 3, 1).flatten(1)) for each in convolutions)
+        self._side = side
+        self.norm = decoder.upscale_layer_norm
+        self.first = torch.nn.Buffer(decoder.upscale_conv1.weight.permute(0, 2, 3, 1).flatten(1))
+        self.second = torch.nn.Buffer(decoder.upscale_conv2.weight.permute(0, 2, 3, 1).flatten(1))
 
     def forward(self, picture: Tensor, mask_filter: Tensor, middle_skip: Tensor, fine_skip: Tensor) -> tuple[Tensor]:
-        norm, side = self.norm, self._side
+        norm = self.norm
+        side = self._side
         middle = (picture @ self.first + middle_skip).view(4 * side**2, -1)
         middle = gelu(layer_norm(middle, norm.normalized_shape, norm.weight, norm.bias, norm.eps))
         fine = gelu(middle @ self.second + fine_skip)

@@ -21,28 +21,25 @@ def load(name: str, input_px: int) -> Any:
 
 
 def design(name: str, input_px: int) -> Design:
-    model, count = load(name, input_px), (input_px // 16) ** 2
+    model = load(name, input_px)
+    side = input_px // 16  # in tokens
     channels = model.config.mask_decoder_config.hidden_size
     positions = model.get_image_wide_positional_embeddings()[0].flatten(1).T
+    picture = _zeros(side**2, channels)
+    prompt_example = (_zeros(3, 2, 2), np.ones((3, 2), np.int64))
+    draw_example = (picture, _zeros(channels // 8), _zeros(side**2, channels), _zeros(4 * side**2, channels // 2))
+    graphs = {
+        "encode": Graph(_Encoding(model), (_zeros(1, 3, input_px, input_px),), ((),)),
+        # Its sines need the precision.
+        "prompt": Graph(_Prompting(model.prompt_encoder), prompt_example, ((0, 1), (0, 1)), is_exact=True),
+        "decode": Graph(PromptDecoding(model.mask_decoder, positions), (picture, _zeros(3, 2, channels)), ((), (0, 1))),
+        "draw": Graph(MaskDrawing(model.mask_decoder, side), draw_example, ((),) * 4),
+    }
+    return Design(graphs)
 
-    def zeros(*shape: int) -> Any:
-        return np.zeros(shape, np.float32)
 
-    picture, skips = zeros(count, channels), (zeros(count, channels), zeros(4 * count, channels // 2))
-    points, kinds = zeros(3, 2, 2), np.ones((3, 2), np.int64)
-    return Design(
-        {
-            "encode": Graph(_Encoding(model), (zeros(1, 3, input_px, input_px),), ((),)),
-            # Its sines need the precision.
-            "prompt": Graph(_Prompting(model.prompt_encoder), (points, kinds), ((0, 1), (0, 1)), is_exact=True),
-            "decode": Graph(
-                PromptDecoding(model.mask_decoder, positions), (picture, zeros(3, 2, channels)), ((), (0, 1))
-            ),
-            "draw": Graph(
-                MaskDrawing(model.mask_decoder, input_px // 16), (picture, zeros(channels // 8), *skips), ((),) * 4
-            ),
-        }
-    )
+def _zeros(*shape: int) -> Any:
+    return np.zeros(shape, np.float32)
 
 
 class _Encoding(torch.nn.Module):

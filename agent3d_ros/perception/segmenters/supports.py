@@ -28,7 +28,8 @@ class Support:
 
 class Supports:
     def __init__(self, view: View) -> None:
-        self._depth_m, self._points = view.depth_mm / np.float32(1000), view.point_picture()
+        self._depth_m = view.depth_mm / np.float32(1000)
+        self._points = view.point_picture()
         self._noise_m = LEAST_RISE_M * np.maximum(1, self._depth_m / 2.5)
         pixel_m2 = (self._depth_m * view.step / view.intrinsics.fx) ** 2
         is_level = _is_level(self._points) & (self._points[..., 2] < view.map_from_camera[2, 3])
@@ -36,7 +37,8 @@ class Supports:
 
     def blobs(self, least_pixels: int) -> list[Array]:
         """The mask of each small thing that stands clear of everything else."""
-        is_smooth, found = ~_depth_edges(self._depth_m), []
+        is_smooth = ~_depth_edges(self._depth_m)
+        found = []
         for support in self._supports:
             is_above = (support.rise_m > self._noise_m) & (support.rise_m < 1.2 * SMALL_M) & is_smooth
             count, blob, stats, _ = cv2.connectedComponentsWithStats(is_above.astype(np.uint8), connectivity=4)
@@ -44,7 +46,7 @@ class Supports:
             found += [mask for mask in masks if self._stands_on(mask, [support])]
         return found
 
-    def carry(self, mask: Array) -> bool:
+    def is_small_thing(self, mask: Array) -> bool:
         """Whether the pixels are a small thing on one of the supports."""
         return self._stands_on(mask & (self._depth_m > 0), self._supports)
 
@@ -56,7 +58,9 @@ class Supports:
         if not mask.any() or mask[[0, -1]].any() or mask[:, [0, -1]].any():
             return False
         around = window_of(mask, margin=len(_RING) // 2)
-        mask, points, is_measured = mask[around], self._points[around], self._depth_m[around] > 0
+        mask = mask[around]
+        points = self._points[around]
+        is_measured = self._depth_m[around] > 0
         low, high = np.percentile(points[mask], [5, 95], axis=0)
         if (high - low).max() > SMALL_M:
             return False
@@ -67,8 +71,7 @@ class Supports:
 
     def _fitted(self, mask: Array) -> Support:
         """As a plane, since a pose's tilt of one degree lifts the far end of a table by 3 cm."""
-        own = self._points[mask]
-        offsets = self._points - own.mean(axis=0)
+        offsets = self._points - self._points[mask].mean(axis=0)
         slope = np.linalg.lstsq(offsets[mask][:, :2], offsets[mask][:, 2], rcond=0.05)[0]
         rise_m = offsets[..., 2] - offsets[..., :2] @ slope.clip(-0.06, 0.06)
         return Support(rise_m, np.abs(rise_m) < self._noise_m)
@@ -98,7 +101,7 @@ def _levels(is_level: Array, heights_m: Array, pixel_m2: Array) -> list[Array]:
         counts = np.bincount(((heights - heights.min()) / 0.01).astype(int), pixel_m2[is_level])
         peak_m = heights.min() + 0.01 * (np.convolve(counts, np.ones(3))[1:-1].argmax() + 0.5)
         own = is_level & (np.abs(heights_m - peak_m) < SAME_LEVEL_M)
-        if pixel_m2[own].sum() < LEAST_SUPPORT_M2 / 2:  # a slanted look shows less than the true area
+        if pixel_m2[own].sum() < LEAST_SUPPORT_M2 / 2:  # a slanted view shows less than the true area
             break
         found.append(own)
         is_level = is_level & ~(np.abs(heights_m - peak_m) < 2 * SAME_LEVEL_M)
