@@ -18,13 +18,14 @@ from agent3d_ros.core.files.reading import cache_folder, read_text, replace_file
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import EndpointSettings
 from agent3d_ros.vlm.local import LocalModel
-from agent3d_ros.vlm.messages import Call, Message, Model, Reply, ToolSpec, estimate_tokens
+from agent3d_ros.vlm.messages import Call, Message, Model, Reply, Schema, ToolSpec, estimate_tokens
 from agent3d_ros.vlm.structured import Shape, is_whole_json, parse, strict_schema, without_thoughts
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 PROMPTS = Path(__file__).parent / "prompts"
-THINKING_TOKENS = 8000
+THINKING_TOKENS = 8000  # added to the limit, once a model is seen to need more
+KEPT_EXCHANGES = 5000  # in the transcript
 
 
 @dataclass
@@ -46,14 +47,17 @@ def tokens_spent() -> int:
 
 class Vlm:
     def __init__(self, model: Model, settings: EndpointSettings) -> None:
-        if settings.prompts and not Path(settings.prompts).expanduser().is_dir():
+        self._prompts = Path(settings.prompts or PROMPTS).expanduser()
+        if not self._prompts.is_dir():
             raise InputError(
                 f"--prompts {settings.prompts} is not a folder. Copy the files to change from {PROMPTS} into one."
             )
-        for file in Path(settings.prompts).expanduser().glob("*.txt") if settings.prompts else ():
-            if file.name == "ask.txt":
-                log.warning("%s is not used. Change a copy of %s instead.", file, PROMPTS / "agent.txt")
-        self.model, self._settings = model, settings
+        if (self._prompts / "ask.txt").exists():
+            log.warning(
+                "%s is not used. Change a copy of %s instead.", self._prompts / "ask.txt", PROMPTS / "agent.txt"
+            )
+        self.model = model
+        self._settings = settings
         self.usage = Usage()
         self.transcript: list[dict[str, Any]] = []
         self._lock = threading.Lock()
@@ -77,7 +81,7 @@ class Vlm:
 
     def prompt(self, name: str, **values: Any) -> str:
         def source(file: str) -> str:
-            own = Path(self._settings.prompts or PROMPTS).expanduser() / file
+            own = self._prompts / file
             return read_text(own if own.exists() else PROMPTS / file)
 
         prompts = jinja2.Environment(
@@ -91,9 +95,8 @@ class Vlm:
             ) from error
 
     def text(self, prompt: str, pictures: Sequence[Array] = (), max_tokens: int = 500) -> str:
-        return self._ask(
-            [Message("user", prompt, pictures)], None, lambda said: without_thoughts(said.text), max_tokens
-        )
+        request = Message("user", prompt, pictures)
+        return self._ask([request], None, lambda said: without_thoughts(said.text), max_tokens)
 
     def structured(
         self,
@@ -107,8 +110,9 @@ class Vlm:
     ) -> Shape:
         """`check` raises ValueError, in words for the model, when a well-formed reply is still unusable."""
 
-        def read(said: Message) -> Shape:
-            check(reply := parse(said.text, shape))
+        def read(said: Reply) -> Shape:
+            reply = parse(said.text, shape)
+            check(reply)
             return reply
 
         request = Message("user", prompt, pictures, subject=subject)
@@ -117,7 +121,7 @@ class Vlm:
     def converse(self, messages: Sequence[Message], tools: Sequence[ToolSpec], max_tokens: int) -> Message:
         """The model's next message. Raises NoTools."""
 
-        def read(said: Message) -> Message:
+        def read(said: Reply) -> Message:
             return Message("assistant", without_thoughts(said.text), calls=said.calls)
 
         return self._ask(list(messages), None, read, max_tokens, tools)
@@ -125,31 +129,32 @@ class Vlm:
     def _ask(
         self,
         request: list[Message],
-        schema: dict[str, Any] | None,
-        read: Callable[[Message], T],
+        schema: Schema | None,
+        read: Callable[[Reply], T],
         max_tokens: int,
         tools: Sequence[ToolSpec] = (),
     ) -> T:
-        # Only usable replies are kept, so that a rerun can get past a bad one.
+        """`read` raises ValueError for an unusable reply. Such a reply is not cached, so a rerun can get past it."""
         entry = self._cache_entry(request, schema, max_tokens, tools)
         if self._settings.vlm_cache:
             with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # absent or damaged
                 kept = json.loads(entry.read_bytes())
-                cached = Message("assistant", kept["reply"], calls=[Call(**call) for call in kept.get("calls", ())])
+                cached = Reply(kept["reply"], 0, 0, calls=[Call(**call) for call in kept.get("calls", ())])
                 result = read(cached)
-                self._record(request[-1], cached, None)
+                self._record(request[-1], cached, is_cached=True)
                 return result
 
         messages = request
         for _ in ("first attempt", "repair"):
-            reply = self._complete(messages, schema, max_tokens + (extra := self._extra_tokens), tools)
+            extra = self._extra_tokens
+            reply = self._complete(messages, schema, max_tokens + extra, tools)
             if _unfinished(reply, schema) and not extra:
-                # A model that thinks before one answer thinks before the next, and each false start is paid for.
+                # A reasoning model needs the room every time, and each reply that is cut off is paid for.
                 self._extra_tokens = THINKING_TOKENS
                 reply = self._complete(messages, schema, max_tokens + THINKING_TOKENS, tools)
             try:
                 _check_complete(reply, schema)
-                result = read(Message("assistant", reply.text, calls=reply.calls))
+                result = read(reply)
             except ValueError as error:
                 problem = str(error)
                 said = reply.text[:1000] if reply.cut_off else reply.text
@@ -177,9 +182,10 @@ class Vlm:
             self._cache_works = False
 
     def _complete(
-        self, messages: list[Message], schema: dict[str, Any] | None, max_tokens: int, tools: Sequence[ToolSpec]
+        self, messages: list[Message], schema: Schema | None, max_tokens: int, tools: Sequence[ToolSpec]
     ) -> Reply:
-        budget, expected = self._settings.vlm_budget_tokens, estimate_tokens(messages) + len(json.dumps(tools)) // 4
+        budget = self._settings.vlm_budget_tokens
+        expected = estimate_tokens(messages) + len(json.dumps(tools)) // 4
         with self._lock:
             spent = self.usage.input_tokens + self.usage.output_tokens
             if budget and not self.is_small and spent + self._reserved_tokens + expected > budget:
@@ -190,30 +196,30 @@ class Vlm:
             self._reserved_tokens += expected
         try:
             reply = self.model.complete(messages, schema, max_tokens, tools)
-            self._record(messages[-1], reply, reply)
+            self._record(messages[-1], reply, is_cached=False)
         finally:
             with self._lock:
                 self._reserved_tokens -= expected
         return reply
 
-    def _record(self, request: Message, said: Message | Reply, paid: Reply | None) -> None:
-        text = said.text + "".join(f"\n{call.name} {call.arguments}" for call in said.calls)
+    def _record(self, request: Message, reply: Reply, is_cached: bool) -> None:
+        text = reply.text + "".join(f"\n{call.name} {call.arguments}" for call in reply.calls)
+        exchange = {"prompt": request.text, "pictures": len(request.pictures), "reply": text, "cached": is_cached}
         with self._lock:
-            self.transcript.append(
-                {"prompt": request.text, "pictures": len(request.pictures), "reply": text, "cached": paid is None}
-            )
-            del self.transcript[:-5000]
-            if paid is None:
+            self.transcript.append(exchange)
+            del self.transcript[:-KEPT_EXCHANGES]
+            if is_cached:
                 self.usage.cached += 1
-            else:
-                self.usage.calls += 1
-                self.usage.input_tokens += paid.input_tokens
-                self.usage.output_tokens += paid.output_tokens
-                self.usage.estimated |= paid.estimated
-                _spent_in_process[self.model.name] += 0 if self.is_small else paid.input_tokens + paid.output_tokens
+                return
+            self.usage.calls += 1
+            self.usage.input_tokens += reply.input_tokens
+            self.usage.output_tokens += reply.output_tokens
+            self.usage.estimated |= reply.estimated
+            if not self.is_small:
+                _spent_in_process[self.model.name] += reply.input_tokens + reply.output_tokens
 
     def _cache_entry(
-        self, request: list[Message], schema: dict[str, Any] | None, max_tokens: int, tools: Sequence[ToolSpec]
+        self, request: list[Message], schema: Schema | None, max_tokens: int, tools: Sequence[ToolSpec]
     ) -> Path:
         pictures = [picture for message in request for picture in message.pictures]
         key: list[Any] = [self.model.name, request[0].text, schema, max_tokens, [each.shape for each in pictures]]
@@ -224,11 +230,11 @@ class Vlm:
         return cache_folder("replies") / f"{digest.hexdigest()}.json"
 
 
-def _unfinished(reply: Reply, schema: dict[str, Any] | None) -> bool:
+def _unfinished(reply: Reply, schema: Schema | None) -> bool:
     return reply.cut_off and not (schema and is_whole_json(reply.text))
 
 
-def _check_complete(reply: Reply, schema: dict[str, Any] | None) -> None:
+def _check_complete(reply: Reply, schema: Schema | None) -> None:
     if reply.declined:
         raise ValueError("the request was declined")
     if _unfinished(reply, schema):

@@ -9,7 +9,7 @@ from agent3d_ros.core.geometry.camera import Array
 TOKENS_PER_PICTURE = 800  # what the large hosted models charge for a VGA picture, rounded up
 PIXELS_PER_TOKEN = 750  # in a larger one
 
-
+Schema = dict[str, Any]  # a JSON Schema
 ToolSpec = dict[str, Any]  # name, description and parameters
 
 
@@ -53,11 +53,7 @@ class Model(Protocol):
     name: str
 
     def complete(
-        self,
-        messages: Sequence[Message],
-        schema: dict[str, Any] | None,
-        max_tokens: int,
-        tools: Sequence[ToolSpec] = (),
+        self, messages: Sequence[Message], schema: Schema | None, max_tokens: int, tools: Sequence[ToolSpec] = ()
     ) -> Reply: ...
 
 

@@ -38,8 +38,8 @@ class Refusal:
         return bool(_TOO_LONG.search(self.said))
 
     @property
-    def ran_out(self) -> bool:
-        """Of the tokens for its reply, while it was still thinking."""
+    def ran_out_of_tokens(self) -> bool:
+        """The reply reached its limit while the model was still thinking."""
         return self.status == 400 and bool(_RAN_OUT.search(self.said))
 
     @property
@@ -48,15 +48,16 @@ class Refusal:
 
     def picture_cap(self, sent: int) -> int | None:
         """How many pictures to try next, if their number is the trouble."""
-        if sent < 2 or "at most 0 " in self.said or not ((cap := _PICTURE_CAP.search(self.said)) or self.status == 413):
+        cap = _PICTURE_CAP.search(self.said)
+        if sent < 2 or "at most 0 " in self.said or not (cap or self.status == 413):
             return None
         stated = int((cap[1] or "0").replace("one", "1")) if cap else 0
         return stated if 0 < stated < sent else sent // 2
 
     def wait_s(self, failures: int) -> float | None:
         """How long until the same request may work, or None if waiting is no use."""
-        passing = self.status in (408, 409, 429) or self.status >= 500
-        if not passing or self.text_only or self.too_long or "insufficient_quota" in self.said:
+        is_transient = self.status in (408, 409, 429) or self.status >= 500
+        if not is_transient or self.text_only or self.too_long or "insufficient_quota" in self.said:
             return None
         if stated := re.fullmatch(r"(\d+(?:\.\d+)?)", self.retry_after) or _WAIT.search(self.said):
             return float(stated[1]) if float(stated[1]) <= MAX_WAIT_S else None

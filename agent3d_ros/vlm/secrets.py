@@ -1,4 +1,4 @@
-"""Keeping what lets us into a server out of all that the server says back."""
+"""Redacting credentials from what a server sends back."""
 
 import base64
 import json
@@ -12,7 +12,8 @@ class Secrets:
 
     def __init__(self, url: str, key: str) -> None:
         parts = urlsplit(url)
-        user, password = parts.username or "", parts.password or ""
+        user = parts.username or ""
+        password = parts.password or ""
         written = {key, password or user, *(pair.rpartition("=")[2] for pair in parts.query.split("&"))}
         plain = written | set(map(unquote, written)) | set(map(unquote_plus, written))
         if user or password:
@@ -23,7 +24,8 @@ class Secrets:
 
     def hidden_in(self, text: str, shortest: int = 1) -> str:
         for form in self._forms:
-            text = text.replace(form, "***") if len(form) >= shortest else text
+            if len(form) >= shortest:
+                text = text.replace(form, "***")
         return text
 
     def hidden_in_reply(self, body: str) -> str:

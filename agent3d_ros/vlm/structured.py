@@ -44,7 +44,8 @@ def without_thoughts(text: str) -> str:
 
 
 def _finite(number: str) -> float:
-    if not math.isfinite(value := float(number)):
+    value = float(number)
+    if not math.isfinite(value):
         raise ValueError(f"{number} is no number")
     return value
 
@@ -63,7 +64,8 @@ def is_whole_json(text: str) -> bool:
 
 def parse(text: str, shape: type[Shape]) -> Shape:
     """The first JSON object of this shape in `text`, whatever prose or fence surrounds it."""
-    text, problem = without_thoughts(text), None
+    text = without_thoughts(text)
+    problem = None
     for brace in islice(re.finditer(r"\{", text), 50):
         try:
             value = _DECODER.raw_decode(text, brace.start())[0]

@@ -16,14 +16,15 @@ from agent3d_ros.vlm.structured import parse
 MAX_TOKENS = 1000
 
 
-class _Written(BaseModel):
+class _WrittenCall(BaseModel):
     tool: str
     arguments: dict[str, Any] = {}
 
 
 class ToolChat:
     def __init__(self, vlm: Vlm, prompt: str, pictures: Sequence[Array], tools: Sequence[ToolSpec]) -> None:
-        self._vlm, self._tools = vlm, tools
+        self._vlm = vlm
+        self._tools = tools
         self._messages = [Message("user", prompt, pictures)]
         self.is_written = False  # the tools are described in the text
 
@@ -38,7 +39,7 @@ class ToolChat:
             said = self._vlm.converse(self._as_text(), (), MAX_TOKENS)
         if not said.calls:
             with suppress(ValueError):
-                written = parse(said.text, _Written)
+                written = parse(said.text, _WrittenCall)
                 said = Message("assistant", "", calls=[Call("", written.tool, json.dumps(written.arguments))])
                 self.is_written = True
         self._messages.append(said)
@@ -56,7 +57,7 @@ class ToolChat:
         first, *later = self._messages
         specs = [json.dumps(tool) for tool in self._tools]
         turns = [replace(first, text=f"{first.text}\n\n{self._vlm.prompt('written_tools', tools=specs)}")]
-        for message in map(_written, later):
+        for message in map(_as_written, later):
             if message.role == turns[-1].role:
                 last = turns.pop()
                 message = Message(last.role, f"{last.text}\n\n{message.text}", [*last.pictures, *message.pictures])
@@ -64,7 +65,7 @@ class ToolChat:
         return turns
 
 
-def _written(message: Message) -> Message:
+def _as_written(message: Message) -> Message:
     if message.role == "tool":
         return Message("user", f"Result of {message.calls[0].name}: {message.text}")
     calls = [f'{{"tool": {json.dumps(call.name)}, "arguments": {call.arguments}}}' for call in message.calls]
