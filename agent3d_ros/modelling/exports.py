@@ -21,7 +21,8 @@ MESH = "meshes/model.stl"
 def export_files(solid: Solid, request: str, settings: SolidSettings) -> dict[str, bytes]:
     """By path in the run's folder. The STL is as the program made it; the rest stand on the origin, in metres."""
     placed = standing(solid, settings.height_m)
-    if not 0.01 <= (side_m := placed.shape.extents.max()) <= 500:
+    side_m = placed.shape.extents.max()
+    if not 0.01 <= side_m <= 500:
         log.warning("The model is %.3g m across. If it was not written in millimetres, pass --height-m.", side_m)
     name = "_".join(re.findall(r"[a-z0-9]+", request.lower()))[:60] or "object"
     return {
@@ -36,7 +37,8 @@ def export_files(solid: Solid, request: str, settings: SolidSettings) -> dict[st
 
 def standing(solid: Solid, height_m: float) -> Solid:
     """On the origin, in metres."""
-    shape, (low, high) = solid.shape.copy(), solid.shape.bounds
+    low, high = solid.shape.bounds
+    shape = solid.shape.copy()
     shape.apply_translation([*-(low + high)[:2] / 2, -low[2]])
     return replace(solid, shape=shape.apply_scale(height_m / (high - low)[2] if height_m else 0.001))
 
@@ -50,16 +52,18 @@ def _visuals(solid: Solid) -> dict[str, tuple[Color, Any]]:
 def _glb(solid: Solid) -> bytes:
     shapes = []
     for color, part in solid.parts():
-        shapes.append(shape := part.copy().apply_transform(poses.invert(poses.level((0, 1, 0)))))  # glTF is Y-up
+        shape = part.copy().apply_transform(poses.invert(poses.level((0, 1, 0))))  # glTF is Y-up
         paint = trimesh.visual.material.PBRMaterial(
             baseColorFactor=np.array([*color, 1.0]), metallicFactor=0.0, roughnessFactor=0.7
         )
         shape.visual = trimesh.visual.TextureVisuals(material=paint)
+        shapes.append(shape)
     return trimesh.Scene(shapes).export(file_type="glb", include_normals=False)
 
 
 def _sdf(solid: Solid, name: str, density_kg_m3: float) -> bytes:
-    root, body = Element("sdf", version="1.7"), solid.body
+    body = solid.body
+    root = Element("sdf", version="1.7")
     link = SubElement(SubElement(root, "model", name=name), "link", name="body")
     inertial = SubElement(link, "inertial")
     SubElement(inertial, "pose").text = _numbers(*body.center_mass, 0, 0, 0)

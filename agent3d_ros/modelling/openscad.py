@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.modelling.paint import colored_programs, part_of_faces
-from agent3d_ros.modelling.sandbox import Finished, Sandbox
+from agent3d_ros.modelling.sandbox import Sandbox, SandboxResult
 from agent3d_ros.modelling.solids import UNPAINTED, Solid
 from agent3d_ros.settings import OpenScadSettings
 
@@ -21,7 +21,7 @@ class Build:
     code: str
     solid: Solid | None
     complaints: tuple[str, ...] = ()
-    passed_cap: bool = False
+    exceeded_limit: bool = False
 
 
 class OpenScad:
@@ -33,7 +33,8 @@ class OpenScad:
             )
         self._sandbox = Sandbox(Path(program).resolve(), settings)
         usage = self._sandbox.run(["--help"], {})
-        if "--export-format" not in (text := usage.log + usage.output.decode(errors="replace")):
+        text = usage.log + usage.output.decode(errors="replace")
+        if "--export-format" not in text:
             raise InputError(f"{program} is not OpenSCAD 2021.01 or later. Give the path of one with --openscad.")
         self._backend = backend_flags(text)
         self._stopped: dict[str, Build] = {}  # models repeat themselves, and a time-out is slow to find again
@@ -44,9 +45,11 @@ class OpenScad:
         if code in self._stopped:
             return self._stopped[code]
         done = self._stl(code)
-        if done.passed_cap:
-            why = f"The program was stopped: {done.passed_cap}. Use fewer facets and shorter loops, and no minkowski."
-            return self._stopped.setdefault(code, Build(code, None, (why,), passed_cap=True))
+        if done.exceeded_limit:
+            why = (
+                f"The program was stopped: {done.exceeded_limit}. Use fewer facets and shorter loops, and no minkowski."
+            )
+            return self._stopped.setdefault(code, Build(code, None, (why,), exceeded_limit=True))
         # Errors come first, so that a flood of warnings cannot push them out.
         lines = sorted(dict.fromkeys(_COMPLAINT.findall(done.log)), key=lambda line: line.startswith(("WARN", "DEPR")))
         complaints = tuple(line[:300] for line in lines[:MAX_COMPLAINTS])
@@ -57,21 +60,26 @@ class OpenScad:
         except ValueError as error:
             return Build(code, None, (*complaints, f"The result is no solid: {error}."))
 
-    def _stl(self, code: str) -> Finished:
+    def _stl(self, code: str) -> SandboxResult:
         arguments = [*self._backend, "--export-format", "binstl", "-o", "-", "model.scad"]
         return self._sandbox.run(arguments, {"model.scad": code})
 
     def _painted(self, solid: Solid, code: str) -> Solid:
-        """The evaluated tree has the colours, and takes no geometry to make. One colour alone is for all of it."""
+        """The CSG tree has the colours, and is quick to export. If it has only one, the whole solid gets that."""
         tree = self._sandbox.run(["--export-format", "csg", "-o", "-", "model.scad"], {"model.scad": code}).output
-        programs, parts = colored_programs(tree.decode(errors="replace")), {}
-        for color, program in programs.items() if len(programs) > 1 else ():
-            if (done := self._stl(program)).passed_cap:
+        programs = colored_programs(tree.decode(errors="replace"))
+        plain = replace(solid, colors=(next(iter(programs), UNPAINTED),))
+        if len(programs) < 2:
+            return plain
+        parts = {}
+        for color, program in programs.items():
+            done = self._stl(program)
+            if done.exceeded_limit:
                 break
             with suppress(ValueError):
                 parts[color] = Solid.of_stl(done.output if done.ok else b"", color).shape
         if not parts:
-            return replace(solid, colors=(next(iter(programs), UNPAINTED),))
+            return plain
         return Solid(solid.shape, (*parts, UNPAINTED), part_of_faces(solid.shape, list(parts.values())))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,36 +12,46 @@ from agent3d_ros.modelling.solids import Color
 
 MOST_COLORS = 8
 ON_PART = 0.002  # a face this near to a part lies on it, as a share of the solid's longest side
-_COLOR = re.compile(r"color\(\[([\d.]+), ([\d.]+), ([\d.]+),")
+_COLOR = re.compile(r"[#!]*color\(\[([\d.]+), ([\d.]+), ([\d.]+),")
+
+
+@dataclass
+class _OpenNode:
+    line: str
+    children: int = 0  # so far
+
+    @property
+    def hides_child(self) -> bool:
+        """Whether its latest child is in the background, or is cut away."""
+        return self.line.startswith("%") or (self.line.startswith("difference") and self.children > 1)
 
 
 def colored_programs(tree: str) -> dict[Color, str]:
-    """From OpenSCAD's evaluated tree, which has a node a line: for each colour, a program of its parts, uncut.
+    """From OpenSCAD's CSG tree, which has a node a line: for each colour, a program of its parts, uncut.
 
     As in OpenSCAD, the outer of two colours wins. What is only cut away, or is in the background, has none.
     """
     programs: dict[Color, list[str]] = {}
-    above: list[tuple[str, int]] = []  # each open node, and how many children it has had
-    own: list[str] | None = None
+    parents: list[_OpenNode] = []
+    program: list[str] | None = None  # of the colour that the line lies within
     for line in map(str.strip, tree.splitlines()):
-        if own is not None:
-            own.append(line)
-        if line == "}" and above:
-            if (
-                _COLOR.match(above.pop()[0].lstrip("#!"))
-                and not any(_COLOR.match(node.lstrip("#!")) for node, _ in above)
-                and own is not None
-            ):
-                own.append("}" * len(above))
-                own = None
-        elif line:
-            above[-1:] = [(node, count + 1) for node, count in above[-1:]]
-            is_cut = any(node.startswith("%") or (node.startswith("difference") and count > 1) for node, count in above)
-            if own is None and not is_cut and line.endswith("{") and (found := _COLOR.match(line.lstrip("#!"))):
+        if program is not None:
+            program.append(line)
+        if line == "}" and parents:
+            parents.pop()
+            if program is not None and not any(_COLOR.match(node.line) for node in parents):
+                program.append("}" * len(parents))
+                program = None
+            continue
+        if line and parents:
+            parents[-1].children += 1
+        if line.endswith("{"):
+            found = _COLOR.match(line)
+            if found and program is None and not any(node.hides_child for node in parents):
                 red, green, blue = (min(float(value), 1.0) for value in found.groups())
-                own = programs.setdefault((red, green, blue), [])
-                own += [*(node for node, _ in above), line]
-            above += [(line, 0)] * line.endswith("{")
+                program = programs.setdefault((red, green, blue), [])
+                program += [*(node.line for node in parents), line]
+            parents.append(_OpenNode(line))
     return {color: "\n".join(lines) for color, lines in list(programs.items())[:MOST_COLORS]}
 
 
@@ -48,7 +59,8 @@ def part_of_faces(shape: Any, parts: Sequence[Any]) -> Array:
     """An index into `parts`, or their number for a face on none. A face that was cut lies inside its part."""
     import open3d
 
-    middle, side = shape.bounds.mean(axis=0), shape.extents.max()
+    middle = shape.bounds.mean(axis=0)
+    side = shape.extents.max()
     centers = open3d.core.Tensor(((shape.triangles_center - middle) / side).astype(np.float32))
     gaps = []
     for part in parts:

@@ -16,13 +16,14 @@ _LINE_END = re.compile(r"(?:[;}]|\*/)[ \t]*(?://.*)?$", re.MULTILINE)
 
 def find_program(reply: str) -> str:
     """The program, be it fenced, bare among prose or a field of a JSON object. Empty if there is none."""
-    if program := _from_json(reply := reply.replace("\r\n", "\n")):
+    reply = reply.replace("\r\n", "\n")
+    if program := _from_json(reply):
         return program
     blocks = _FENCED.findall(reply) or _INLINE.findall(reply) or [reply]
-    programs = [program for block in blocks if (program := _from_json(block) or _trimmed(block, block == reply))]
+    programs = [_from_json(block) or _trimmed(block, among_prose=block == reply) for block in blocks]
     # Replies quote the old program before the new one, and add short examples after it.
-    longest = max(map(len, programs), default=0)
-    return next((program for program in reversed(programs) if 2 * len(program) >= longest), "")
+    longest = max(map(len, programs))
+    return next(program for program in reversed(programs) if 2 * len(program) >= longest)
 
 
 def _from_json(text: str) -> str:

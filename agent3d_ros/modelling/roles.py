@@ -45,13 +45,14 @@ class Role:
         if not (model or usual.vlm_model):
             raise InputError(NO_ENDPOINT.format(role=name))
         self._prompt = f"{name}_{strategy}"
-        files = (file for folder in (PROMPTS, usual.prompts or PROMPTS) for file in Path(folder).glob(f"{name}_*.txt"))
-        if strategy not in (known := sorted({file.stem.partition("_")[2] for file in files})):
+        files = [*PROMPTS.glob(f"{name}_*.txt"), *Path(usual.prompts or PROMPTS).glob(f"{name}_*.txt")]
+        known = sorted({file.stem.partition("_")[2] for file in files})
+        if strategy not in known:
             raise InputError(
                 f"The {name} has no strategy '{strategy}'. Choose from {', '.join(known)}, "
                 f"or write {self._prompt}.txt in a folder and pass that as --prompts."
             )
-        # The usual key is not shown to a further server.
+        # The usual key is not sent to another server.
         usual_key = usual.vlm_api_key.get_secret_value() if url in ("", usual.vlm_url, OPENAI_URL) else ""
         own = usual.changed(
             vlm_model=model or usual.vlm_model,
@@ -69,7 +70,7 @@ class Role:
 class Crew:
     def __init__(self, roles: RoleSettings, usual: EndpointSettings, describes: bool) -> None:
         self.usage = Usage()
-        names = [*["describer"] * describes, "coder", "critic"]
+        names = ["describer", "coder", "critic"] if describes else ["coder", "critic"]
         self.roles = {name: Role(name, roles, usual, self.usage) for name in names}
 
     def describe(self, request: str) -> str:
@@ -95,18 +96,23 @@ class Crew:
         return self._code(run, code=code, complaints=complaints)
 
     def critique(self, run: ModellingRun, pictures: Sequence[Array], measured: Attempt | None) -> Critique:
-        role, lines = self.roles["critic"], measured.facts.lines() if measured and measured.facts else []
+        """`measured` is the attempt, if the critic is to be told what was measured on it."""
+        role = self.roles["critic"]
+        facts = measured.facts.lines() if measured and measured.facts else []
         perceived = measured.perceived if measured else ""
-        prompt = role.prompt(**_brief(run), views=list(VIEWS)[: len(pictures)], facts=lines, perceived=perceived)
+        prompt = role.prompt(**_brief(run), views=list(VIEWS)[: len(pictures)], facts=facts, perceived=perceived)
         said = role.vlm.structured(prompt, pictures, Critique)
         return Critique(feedback=storable(said.feedback), score=said.score)
 
     def _code(self, run: ModellingRun, **given: Any) -> str:
-        role, nothing = self.roles["coder"], dict.fromkeys(("code", "feedback", "complaints", "facts", "setbacks"), "")
-        return storable(find_program(role.vlm.text(role.prompt(**_brief(run), **nothing | given), max_tokens=4000)))
+        role = self.roles["coder"]
+        values = dict.fromkeys(("code", "feedback", "complaints", "facts", "setbacks"), "") | given
+        reply = role.vlm.text(role.prompt(**_brief(run), **values), max_tokens=4000)
+        return storable(find_program(reply))
 
 
 def _brief(run: ModellingRun) -> dict[str, Any]:
+    """The values for the prompt model_brief.txt, which the coder and the critic share."""
     return {
         "request": run.request,
         "description": run.description,

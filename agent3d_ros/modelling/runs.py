@@ -19,7 +19,7 @@ _LOCK = ".run.lock"
 
 
 class Attempt(BaseModel):
-    """`origin` is kept for the best model scored again after feedback, and edited for the user's own best.scad."""
+    """`origin` is 'kept' for the best model, scored again after feedback, and 'edited' for the user's best.scad."""
 
     number: int
     round: int
@@ -30,11 +30,11 @@ class Attempt(BaseModel):
     complaints: list[str] = []  # those that remain
     facts: Facts | None = None  # none if nothing was built
     color: Color = UNPAINTED
-    more_colors: list[Color] = []  # with any, the file .colors numbers each face's, from `color` on
+    more_colors: list[Color] = []  # if there are any, the .colors file has each face's index into all colours
     perceived: str = ""  # what the mapping models take it for
     feedback: str = ""
     score: int | None = None
-    wishes_heard: int = 0
+    wishes_heard: int = 0  # how many entries of user feedback there were at the time
 
     def file(self, folder: Path, suffix: str) -> Path:
         return folder / "attempts" / f"{self.number:03}{suffix}"
@@ -55,9 +55,7 @@ class Attempt(BaseModel):
             ) from error
 
 
-class ModelRequest(BaseModel):
-    """Feedback from the user."""
-
+class UserFeedback(BaseModel):
     after_round: int
     text: str
 
@@ -68,7 +66,7 @@ class ModellingRun(BaseModel):
     mode: Literal["grounded", "paper"]
     description: str = ""
     attempts: list[Attempt] = []
-    wishes: list[ModelRequest] = []
+    wishes: list[UserFeedback] = []
     exported: str = ""  # what best.scad held when it was last written, to tell an edit by
     models: dict[str, str] = {}
     tokens: dict[str, int] = {}
@@ -79,14 +77,15 @@ class ModellingRun(BaseModel):
 
     @property
     def best(self) -> Attempt | None:
-        """What the run returns. Scores from before the user last stepped in answered another question."""
+        """What the run returns. Scores from before the user's last feedback or edit do not count."""
         start = max((i for i, attempt in enumerate(self.attempts) if attempt.origin != "coder"), default=0)
         built = [attempt for attempt in self.attempts[start:] if attempt.facts]
         return max(built, key=(lambda attempt: attempt.number) if self.mode == "paper" else merit, default=None)
 
     def edit_in(self, folder: Path) -> str | None:
         """best.scad, if the user has changed it and no attempt has taken that up."""
-        code = read_text(folder / "best.scad") if (folder / "best.scad").exists() else self.exported
+        file = folder / "best.scad"
+        code = read_text(file) if file.exists() else self.exported
         return None if code == self.exported or (self.best and code == self.best.code) else code
 
     def save(self, folder: Path) -> None:

@@ -90,18 +90,25 @@ class Solid:
         return self.shape if closed and _volumes(self.shape).sum() > 0 else self.shape.convex_hull
 
     def measure(self) -> Facts:
-        shape, (low, _), side = self.shape, self.shape.bounds, self.shape.extents.max()
+        shape = self.shape
+        low = shape.bounds[0]
+        side = shape.extents.max()
         feet = ((shape.vertices - low) / side)[shape.vertices[:, 2] <= low[2] + CONTACT * side, :2]
         x, y, _ = (self.body.center_mass - low) / side
         margin = cv2.pointPolygonTest(cv2.convexHull(feet.astype(np.float32)), (float(x), float(y)), True)
         # The wall of a cavity is a surface of its own, which faces inwards.
         parts = int((_volumes(shape) >= 0).sum())
-        width, depth, height = shape.extents.round(2).tolist()
-        soundness = bool(shape.is_watertight), max(parts - 1, 0)
-        return Facts((width, depth, height), *soundness, float(low[2]), margin > 1e-6, _unsound_places(shape))
+        return Facts(
+            size_mm=tuple(shape.extents.round(2).tolist()),
+            watertight=bool(shape.is_watertight),
+            loose_parts=max(parts - 1, 0),
+            lowest_mm=float(low[2]),
+            balanced=margin > 1e-6,
+            unsound_mm=_non_manifold_places(shape),
+        )
 
 
-def _unsound_places(shape: Any) -> tuple[tuple[float, float, float], ...]:
+def _non_manifold_places(shape: Any) -> tuple[tuple[float, float, float], ...]:
     """The middles of edges that do not have two faces, a few and well apart."""
     middles = shape.vertices[shape.edges_unique[np.bincount(shape.edges_unique_inverse) != 2]].mean(axis=1)
     places: list[tuple[float, float, float]] = []

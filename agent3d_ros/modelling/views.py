@@ -12,8 +12,9 @@ from agent3d_ros.core.geometry.pictures import draw_tag
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.sources.scans.renderer import Renderer
 
-SIDE, PLAIN_SIDE = 640, 448
-LIFT = 0.7  # a power that lightens dark colours, whose shading would be lost
+SIDE = 640  # in pixels
+PLAIN_SIDE = 448
+GAMMA = 0.7  # lightens dark colours, whose shading would be lost
 BACKGROUND = (238, 241, 246)
 # The camera's yaw and downward tilt, in degrees.
 VIEWS = {
@@ -28,7 +29,7 @@ VIEWS = {
 
 def labelled_views(solid: Solid) -> list[Array]:
     """One picture for each of VIEWS, all to one scale."""
-    pictures = _draw(solid, list(VIEWS.values()), SIDE, LIFT)
+    pictures = _draw(solid, list(VIEWS.values()), SIDE, GAMMA)
     for name, picture in zip(VIEWS, pictures, strict=True):
         draw_tag(picture, name, (0, 0), scale=0.6)
     return pictures
@@ -45,7 +46,7 @@ def sheet_of(pictures: list[Array]) -> Array:
     return np.vstack([np.hstack(pictures[start : start + 3]) for start in range(0, len(pictures), 3)])
 
 
-def _draw(solid: Solid, angles: list[tuple[int, int]], side: int, lift: float = 1.0) -> list[Array]:
+def _draw(solid: Solid, angles: list[tuple[int, int]], side: int, gamma: float = 1.0) -> list[Array]:
     # The renderer's shadows suit things of about a metre.
     mesh = solid.mesh
     vertices = (mesh.vertices - solid.shape.bounds.mean(axis=0)) / solid.shape.extents.max()
@@ -59,7 +60,7 @@ def _draw(solid: Solid, angles: list[tuple[int, int]], side: int, lift: float = 
     pictures = []
     for camera in cameras:
         picture, depth = renderer.shoot(plane @ camera.T, np.broadcast_to(camera[:, 2], plane.shape))
-        picture = (255 * (picture / 255) ** lift).round().astype(np.uint8)
+        picture = (255 * (picture / 255) ** gamma).round().astype(np.uint8)
         picture[depth == 0] = BACKGROUND
         # Seen square on, parts of one colour differ only in depth, so steps in depth are outlined.
         picture[np.abs(cv2.Laplacian(depth, cv2.CV_32F)) > 0.012] //= 2
