@@ -24,7 +24,9 @@ def test_the_default_is_fifteen_objects_three_times_for_ten_rounds(tmp_path):
     assert run_json("eval", "modelling", "-o", tmp_path, "--mode", "paper", "--dry-run")["expected_calls"] == 45 * 31
 
 
-def test_a_separate_judge_scores_each_round_of_each_variant_and_a_rerun_is_free(server, tmp_path, small_pictures):
+@pytest.mark.slow
+@pytest.mark.usefixtures("small_pictures", "each_program_once")
+def test_a_separate_judge_scores_each_round_of_each_variant_and_a_rerun_is_free(server, tmp_path):
     programs = [box(1), box(2), box(3), box(4), "cube(;\n", box(5), box(6), box(7), box(8)]
     script(server, programs, critic=[4, 9, 10, 5, 1, 5, 5, 3, 8], judge=[3, 7, 6, 2, 4, 8, 5])
     command = ["eval", "modelling", "-o", tmp_path, "--object", "mug", "--replicates", 1, "--rounds", 2, "--ablations"]

@@ -1,15 +1,18 @@
 import json
+import shutil
 
 import pytest
 import trimesh
 from filelock import FileLock
 
+from agent3d_ros import load_settings
+from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.runs import load_run
 from support.commands import contents, run
 from support.server import Server, completion, refusal
 from support.studio import DESCRIPTION, asked, box, pictures_shown, role_of, script
 
-pytestmark = pytest.mark.usefixtures("small_pictures")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_pictures")]
 BROKEN = "cube([200, 100, 50);\n"
 ENDLESS = "for (a = [0:9000], b = [0:9000], c = [0:9000]) if (a < 0) cube(1);\n"
 EMPTY = "difference() { cube(1); cube(2); }\n"
@@ -68,14 +71,16 @@ def test_it_stops_when_good_enough(server, model, out):
 
 def test_endless_and_empty_geometry_and_bad_replies_each_cost_one_round(server, model, out):
     script(server, [ENDLESS, EMPTY, EMPTY, completion(""), completion(""), box(10), box(20)], [*["high"] * 2, 6])
-    model("--rounds", 5, "--scad-timeout-s", 2)
+    for code in (EMPTY, box(10), box(20)):  # now, so that the short time limit cannot stop them on a loaded machine
+        OpenScad(load_settings()).build(code)
+    model("--rounds", 5, "--scad-timeout-s", 0.5)
     attempts = load_run(out).attempts
     assert [(a.round, bool(a.facts), a.score) for a in attempts] == [
         *((round_, False, None) for round_ in (1, 2, 3)),
         (4, True, None),
         (5, True, 6),
     ]
-    assert "did not finish in 2 s" in asked(server, "coder")[1]
+    assert "did not finish in 0.5 s" in asked(server, "coder")[1]
     assert "is empty" in asked(server, "coder")[2]
     assert returned(out) == 20
 
@@ -179,12 +184,25 @@ def test_a_folder_that_is_not_this_runs_is_left_alone(server, model, out, chair_
     (out / "best.scad").write_text("mine")
     assert "left as it is" in model(expect=2).stderr
     assert list(contents(out).values()) == [b"mine"]
-    before = contents(chair_folder)
-    assert "a wooden chair" in model("-o", chair_folder, expect=2).stderr
-    assert contents(chair_folder) == before
-    with FileLock(chair_folder / ".run.lock"):
-        assert "Another run" in model("-o", chair_folder, request="", expect=2).stderr
+    other = shutil.copytree(chair_folder, out.with_name("other"))
+    before = contents(other)
+    assert "a wooden chair" in model("-o", other, expect=2).stderr
+    assert contents(other) == before
+    with FileLock(other / ".run.lock"):
+        assert "Another run" in model("-o", other, request="", expect=2).stderr
     (out / "run.json").write_text('{"format": 99}')
     assert "later release" in model(expect=2).stderr
     assert "Say what to make" in model("-o", out / "new", request=" ", expect=2).stderr
     assert server.requests == []
+
+
+def test_where_a_solid_is_not_manifold_is_said(server, model):
+    script(server, ["cube(100); translate([100, 100, 0]) cube(100);\n"], [9])
+    model("--repairs", 0)
+    assert "not manifold near x = 100, y = 100, z = 50" in asked(server, "critic")[0]
+
+
+def test_no_more_candidates_are_asked_for_once_one_is_good_enough(server, model):
+    script(server, [box(10), box(20), box(30)], [4, 9, 2])
+    model("--candidates", 3)
+    assert len(asked(server, "coder")) == 2

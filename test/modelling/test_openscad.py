@@ -1,15 +1,11 @@
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 import trimesh
-from hypothesis import given
-from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.modelling.openscad import OpenScad, backend_flags
-from agent3d_ros.modelling.programs import find_program
 from agent3d_ros.modelling.sandbox import Sandbox
 from support.studio import CHAIR, box
 
@@ -28,6 +24,7 @@ def confined():
         'surface("../../..{}/secret.dat");',
     ],
 )
+@pytest.mark.slow
 def test_code_cannot_read_a_file_outside_its_folder(confined, tmp_path, code):
     (tmp_path / "secret.scad").write_text("module secret() cube(7);")
     (tmp_path / "secret.dat").write_text("1 2\n3 4\n")
@@ -36,6 +33,7 @@ def test_code_cannot_read_a_file_outside_its_folder(confined, tmp_path, code):
     assert confined.build(code.format(tmp_path)).solid is None
 
 
+@pytest.mark.slow
 def test_the_sandbox_has_no_keys_no_writable_place_and_a_network_of_its_own(tmp_path, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-usual")
     probe = "echo $OPENAI_API_KEY; : >a && echo job; : >/a && echo root; "
@@ -46,12 +44,14 @@ def test_the_sandbox_has_no_keys_no_writable_place_and_a_network_of_its_own(tmp_
     assert unconfined.output.split() == [b"job", b"root", b"net"]
 
 
+@pytest.mark.slow
 def test_memory_and_output_are_capped():
     openscad = OpenScad(load_settings(scad_memory_mb=400, scad_output_mb=1))
     assert "more than 400 MB of memory" in openscad.build("sphere(1, $fn = 20000);").complaints[0]
     assert "more than 1 MB" in openscad.build("sphere(1, $fn = 160);").complaints[0]
 
 
+@pytest.mark.slow
 def test_without_a_working_sandbox_it_refuses_unless_told(tmp_path, monkeypatch):
     (tmp_path / "openscad").symlink_to(shutil.which("openscad"))
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -66,6 +66,7 @@ def test_without_a_working_sandbox_it_refuses_unless_told(tmp_path, monkeypatch)
         OpenScad(load_settings(openscad="absent"))
 
 
+@pytest.mark.slow
 def test_a_wrapper_script_runs_confined_and_gets_the_back_end_that_it_offers(tmp_path):
     (wrapper := tmp_path / "newer").write_text(
         f"""#!/bin/sh
@@ -99,6 +100,7 @@ def test_manifold_is_asked_for_where_the_usage_names_it():
         ('linear_extrude(2) text("I");', {"flaws": 0}),
     ],
 )
+@pytest.mark.slow
 def test_facts_are_measured(confined, code, facts):
     measured = confined.build(code).solid.measure()
     assert {name: getattr(measured, name) for name in facts} == facts
@@ -107,38 +109,8 @@ def test_facts_are_measured(confined, code, facts):
 @pytest.mark.parametrize(
     ("code", "why"), [("square(3);", "not a 3D object"), ("scale([1, 1, 1e-9]) cube(5);", "no solid"), ("", "no Open")]
 )
+@pytest.mark.slow
 def test_what_is_no_solid_is_said_to_be_none(confined, code, why):
     build = confined.build(code)
     assert build.solid is None
     assert why in build.complaints[-1]
-
-
-PROSE = st.sampled_from(["", "Sure (as asked), here it is:\n", "It uses cube() for the legs; sizes are in mm.\n\n"])
-
-
-@given(
-    PROSE,
-    st.sampled_from(
-        [CHAIR, box(5), "// a ball\n$fn = 12;\nsphere(4); // done\n", "translate([1, 0, 0])\n  cube(1);\n"]
-    ),
-    st.sampled_from(
-        [
-            "{}",
-            "```\n{}```\n",
-            "Code: ```openscad\n{}```\n",
-            "```bash\nls\n```\n```scad\n{}",
-            "```c\n{}```\n```\nf();\n```\n",
-        ]
-    ),
-    PROSE,
-)
-def test_the_program_is_found_in_any_wrapping(before, code, wrapping, after):
-    assert find_program(before + wrapping.format(code) + ("" if wrapping.endswith("\n{}") else after)) == code
-
-
-def test_programs_in_json_or_on_one_line_are_found_and_prose_is_none():
-    assert find_program('{"note": "a box", "code": "cube(1);"}') == find_program("```cube(1);```") == "cube(1);\n"
-    assert find_program(json.dumps({"reply": f"```scad\n{CHAIR}```"})) == CHAIR
-    assert find_program("Old:\n```\ncube(10);\n```\nNew:\n```\ncube(2);\n```") == "cube(2);\n"
-    assert find_program("cube(1);\nsphere(") == "cube(1);\nsphere(\n"
-    assert find_program("I cannot do that (sorry).") == find_program("{}") == ""

@@ -38,6 +38,7 @@ def test_a_malformed_placement_is_refused(text):
 
 
 @pytest.mark.parametrize("part", ["", "best.glb", "gazebo"])
+@pytest.mark.slow
 def test_a_model_stands_on_the_floor_at_its_pose_and_is_shaded_in_a_scan(chair_folder, part, caplog):
     room = merge([room_mesh().moved(poses.from_euler((0, 0, -1.5)))])
     placed = with_placed(Scan(room, np.eye(4)), f"{chair_folder / part}@2,2.5,{np.pi / 2}").mesh
@@ -48,6 +49,7 @@ def test_a_model_stands_on_the_floor_at_its_pose_and_is_shaded_in_a_scan(chair_f
     assert not caplog.text
 
 
+@pytest.mark.slow
 def test_a_bad_place_is_explained(chair_folder, room_ply, tmp_path, caplog):
     def attempt(source, *places):
         flags = [word for place in places for word in ("--place", place)]
@@ -55,12 +57,13 @@ def test_a_bad_place_is_explained(chair_folder, room_ply, tmp_path, caplog):
 
     assert "outside the scene" in attempt(room_ply, f"{chair_folder}@20,2,0", f"{chair_folder}@2,2,0")
     assert "not a model to place" in attempt(room_ply, f"{chair_folder}/best.stl@2,2,0")
-    bag = write_bag(tmp_path / "bag", record(room_frames()[:3]))
+    bag = write_bag(tmp_path / "bag", record(room_frames(3)))
     assert "is a recording" in attempt(bag, f"{chair_folder}@2,2,0")
     open_as_scan(room_ply, load_settings(place=f"{chair_folder}@2.5,0.5,0"))
     assert "overlaps something" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_simulated_robot_sees_a_placed_model(chair_folder, room_ply, tmp_path):
     (config := tmp_path / "scene.yaml").write_text(f"place: {chair_folder}@2.5,2,0.5,1.57\nstart: 1,2,0")
     with simulated_robot(room_ply, load_settings(config)) as robot:
@@ -69,6 +72,7 @@ def test_the_simulated_robot_sees_a_placed_model(chair_folder, room_ply, tmp_pat
     assert [near[:, 2].min(), near[:, 2].max()] == pytest.approx([0.5, 1.4], abs=0.03)
 
 
+@pytest.mark.models
 def test_a_chair_placed_in_the_demo_flat_is_mapped_as_a_chair(chair_folder, tmp_path, monkeypatch):
     # With few views a planner may look elsewhere, and many are slow, so two cameras are aimed at the spot.
     cameras = [poses.look((3.2, 4.6, 1.6), 1.1, 0.4), poses.look((5.6, 5.2, 1.6), 2.5, 0.4)]

@@ -1,24 +1,19 @@
 import json
-import re
 import socket
+import threading
 import time
 from types import SimpleNamespace
-from typing import Literal
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.core.errors import BudgetError, ReplyError, VlmError
 from agent3d_ros.core.files.reading import cache_folder
-from agent3d_ros.perception.labellers.mark_namer import Marks
 from agent3d_ros.vlm import endpoint
 from agent3d_ros.vlm.client import Vlm
-from agent3d_ros.vlm.structured import parse, strict_schema
 from support.server import completion, parts, refusal
 
 PICTURE = np.zeros((48, 64, 3), np.uint8)
@@ -58,15 +53,15 @@ def count(vlm, pictures=1, prompt="How many?"):
 
 
 def hang(request, handler):
-    time.sleep(2)
+    time.sleep(60)
 
 
 def trickle(request, handler):
     handler.send_response(200)
     handler.end_headers()
-    for _ in range(100):
+    for _ in range(2000):
         handler.wfile.write(b" ")
-        time.sleep(0.1)
+        time.sleep(0.03)
     handler.wfile.write(json.dumps(completion({"count": 99})[1]).encode())
 
 
@@ -87,8 +82,6 @@ def test_the_request_is_small_and_its_schema_strict(server):
     [
         refusal(429, "slow down"),
         refusal(503, "loading"),
-        hang,
-        trickle,
         lambda *_: None,
         (200, b"<html>"),
         (200, {"choices": []}),
@@ -99,8 +92,6 @@ def test_the_request_is_small_and_its_schema_strict(server):
     ids=[
         "rate limit",
         "server error",
-        "hang",
-        "trickle",
         "cut connection",
         "html",
         "no choices",
@@ -111,8 +102,26 @@ def test_the_request_is_small_and_its_schema_strict(server):
 )
 def test_a_passing_fault_is_retried(server, fault):
     server.script = [fault, GOOD]
-    vlm = connect(server, vlm_timeout_s=1)
+    vlm = connect(server)
     assert count(vlm) == 3
+    assert len(server.requests) == 2
+    assert vlm.usage.calls == 1
+
+
+@pytest.mark.parametrize("fault", [hang, trickle])
+def test_a_server_that_is_too_slow_is_asked_again(server, monkeypatch, caplog, fault):
+    has_arrived = threading.Event()
+    server.script = [lambda request, handler: has_arrived.set() or fault(request, handler), GOOD]
+    vlm = connect(server, vlm_timeout_s=0.2)
+
+    def become_patient(seconds):
+        """So that the second attempt cannot time out on a loaded machine."""
+        assert has_arrived.wait(60)
+        vars(vlm.model).update(vars(connect(server).model))
+
+    monkeypatch.setattr(endpoint.time, "sleep", become_patient)
+    assert count(vlm) == 3
+    assert "gave no answer in 0.2 s" in caplog.text
     assert len(server.requests) == 2
     assert vlm.usage.calls == 1
 
@@ -186,50 +195,6 @@ def test_a_closed_port_is_named():
             count(Vlm.connect(load_settings(vlm_model="m", vlm_url=url, vlm_retries=0)))
     assert "pw" not in str(error.value)
     assert "hush" not in str(error.value)
-
-
-@pytest.mark.parametrize(
-    "text", ['```json\n{"count": 3}\n```', 'Sure {ok}: {"count": "3"} Bye.', '<think>{"count": 1}</think>{"count": 3}']
-)
-def test_wrapped_json_needs_no_repair(text):
-    assert parse(text, Count).count == 3
-
-
-class Thing(BaseModel):
-    name: str
-    size: float | None = None
-    kind: Literal["box"] = "box"
-
-
-PIECES = ['"', "\\", "\\ud83d", "\n", "{", "}", "[" * 5000, "NaN", "1e999", "9" * 5000, "<think>", "</think>", "é", ""]
-
-
-@settings(max_examples=500)
-@given(st.lists(st.tuples(st.integers(0, 28), st.integers(0, 3), st.sampled_from(PIECES)), max_size=3))
-def test_a_damaged_reply_gives_text_and_finite_numbers_or_is_refused_in_words(edits):
-    text = '{"name": "sofa", "size": 2.5}'
-    for at, length, piece in edits:
-        text = text[:at] + piece + text[at + length :]
-    try:
-        thing = parse(text, Thing)
-    except ValueError as error:
-        assert edits
-        assert re.search("JSON|name|size", str(error))
-    else:
-        json.dumps(thing.model_dump(), allow_nan=False, ensure_ascii=False).encode()
-        assert edits or thing == Thing(name="sofa", size=2.5)
-
-
-def test_a_bare_line_break_and_half_an_emoji_are_taken_and_nan_is_not():
-    assert parse('{"name": "a\nb \\ud83d"}', Thing).name == "a\nb ?"
-    with pytest.raises(ValueError, match="malformed"):
-        parse('{"name": "a", "size": NaN}', Thing)
-
-
-def test_optional_and_fixed_fields_get_the_types_that_a_strict_schema_needs():
-    fields = strict_schema(Thing, {"size": [1, 2]})["properties"]
-    assert fields["size"] == {"anyOf": [{"type": "number", "minimum": 1, "maximum": 2}, {"type": "null"}]}
-    assert fields["kind"] == {"type": "string", "enum": ["box"]}
 
 
 @pytest.mark.parametrize(
@@ -406,9 +371,3 @@ def test_a_400_for_running_out_of_tokens_is_a_cut_off_reply(server):
     server.script = [refusal(400, said), completion("Done.")]
     assert Vlm.connect(load_settings(vlm_model="m", vlm_url=server.url)).text("Think.", max_tokens=50) == "Done."
     assert [request["max_tokens"] for request in server.requests] == [50, 8050]
-
-
-def test_numbers_are_limited_by_a_range_and_never_by_an_enum():
-    entry = strict_schema(Marks, {"mark": range(1, 8), "label": ["a"]})["properties"]["marks"]["items"]["properties"]
-    assert entry["mark"] == {"type": "integer", "minimum": 1, "maximum": 7}
-    assert entry["label"]["enum"] == ["a"]

@@ -6,10 +6,18 @@ import sys
 import time
 
 import pytest
-import transformers
 
 from agent3d_ros import Agent3DError, InputError
-from agent3d_ros.core.process import weights
+
+pytestmark = pytest.mark.slow
+
+
+def load(kind, name):
+    import transformers  # late, since it takes seconds and every run collects this file
+
+    from agent3d_ros.core.process import weights
+
+    return weights.load(getattr(transformers, kind), name)
 
 
 @pytest.fixture
@@ -27,6 +35,8 @@ def lookups(monkeypatch):
 
 @pytest.fixture
 def tiny(tmp_path):
+    import transformers
+
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     transformers.SiglipVisionModel(transformers.SiglipVisionConfig(**sizes)).save_pretrained(tmp_path / "modèle")
     return tmp_path / "modèle"
@@ -34,31 +44,32 @@ def tiny(tmp_path):
 
 @pytest.fixture(scope="module")
 def fetched():
-    weights.load(transformers.Sam2Model, name := "facebook/sam2.1-hiera-tiny")
+    load("Sam2Model", name := "facebook/sam2.1-hiera-tiny")
     return name
 
 
+@pytest.mark.models
 def test_with_no_network_a_fetched_model_and_a_folder_load(fetched, tiny, lookups):
-    assert weights.load(transformers.Sam2Model, fetched).num_parameters() > 30e6
-    assert weights.load(transformers.SiglipVisionModel, str(tiny)).config.hidden_size == 8
+    assert load("Sam2Model", fetched).num_parameters() > 30e6
+    assert load("SiglipVisionModel", str(tiny)).config.hidden_size == 8
     assert not lookups
 
 
 def test_with_no_network_a_missing_model_is_named(lookups, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda seconds: None)  # the hub's client tries for 23 s
     with pytest.raises(Agent3DError, match=r"owner/absent is not on this machine.*network connection"):
-        weights.load(transformers.Sam2Model, "owner/absent")
+        load("Sam2Model", "owner/absent")
 
 
 def test_weights_that_are_damaged_or_of_another_model_are_not_made_up(tiny, lookups):
     with pytest.raises(InputError, match="not a SiglipTextModel"):
-        weights.load(transformers.SiglipTextModel, str(tiny))
+        load("SiglipTextModel", str(tiny))
     (file := tiny / "model.safetensors").write_bytes(file.read_bytes()[:-100])
     with pytest.raises(InputError, match="cut off"):
-        weights.load(transformers.SiglipVisionModel, str(tiny))
+        load("SiglipVisionModel", str(tiny))
     file.unlink()
     with pytest.raises(InputError, match="holds a whole model"):
-        weights.load(transformers.SiglipVisionModel, str(tiny))
+        load("SiglipVisionModel", str(tiny))
 
 
 def test_with_no_network_and_no_model_it_says_so_at_once_and_imports_no_torch(tmp_path):

@@ -5,26 +5,33 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 
 from agent3d_ros.perception.runtimes.openvino_runtime import OpenVinoRuntime
 from agent3d_ros.perception.runtimes.runtime import Design, Graph
 
+pytestmark = pytest.mark.slow
 
-class Scaling(torch.nn.Module):
-    def __init__(self, factor):
-        super().__init__()
-        self.factors = torch.nn.Buffer(torch.full((64,), factor))
 
-    def forward(self, values):
-        return (values * self.factors,)
+def scaling(factor):
+    import torch  # late, since it takes seconds and every run collects this file
+
+    class Scaling(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.factors = torch.nn.Buffer(torch.full((64,), factor))
+
+        def forward(self, values):
+            return (values * self.factors,)
+
+    return Scaling()
 
 
 class Model:
     """A folder whose one weight is a number, and a count of its conversions."""
 
     def __init__(self, folder):
-        self.folder, self.conversions = folder, 0
+        self.folder = folder
+        self.conversions = 0
         folder.mkdir()
         self.set_factor(2.0)
 
@@ -33,7 +40,7 @@ class Model:
 
     def design(self):
         self.conversions += 1
-        module = Scaling(float((self.folder / "factor.txt").read_text()))
+        module = scaling(float((self.folder / "factor.txt").read_text()))
         return Design({"scale": Graph(module, (np.ones((2, 64), np.float32),), ((0,),))}, {"table": np.arange(3)})
 
     def factor(self):
@@ -94,8 +101,9 @@ def test_openvino_and_open3d_load_in_either_order():
         assert {"open3d", "openvino"} <= imported_by("-c", f"{first}; {second}")
 
 
-def test_new_words_need_no_slow_library(demo_folder, tmp_path):
-    imported_by("-m", "agent3d_ros", "locate", demo_folder, f"a first {tmp_path.name}")
-    imported = imported_by("-m", "agent3d_ros", "locate", demo_folder, f"a thing from {tmp_path}")
+@pytest.mark.models
+def test_new_words_need_no_slow_library(recorded_folder, tmp_path):
+    imported_by("-m", "agent3d_ros", "locate", recorded_folder, f"a first {tmp_path.name}")
+    imported = imported_by("-m", "agent3d_ros", "locate", recorded_folder, f"a thing from {tmp_path}")
     assert "openvino" in imported
     assert not imported & {"torch", "transformers", "numba", "open3d"}

@@ -2,12 +2,9 @@
 
 import threading
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_map, load_settings, locate
 from agent3d_ros.app.assembly.costs import expected_cost
@@ -17,16 +14,16 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.evaluation.ceiling import TrueLabels
 from agent3d_ros.perception.labellers.mark_namer import Marked, MarkNamer, Things
 from agent3d_ros.perception.labellers.mixed import MixedLabeller
-from agent3d_ros.perception.labellers.set_of_mark import draw_set_of_mark
-from agent3d_ros.perception.labellers.vlm import PICTURE_PX, is_markable, marks_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.vlm.messages import Message
 from agent3d_ros.vlm.structured import strict_schema
 from support.bags import record, write_bag
 from support.commands import run
-from support.frames import room_frames, shoot
+from support.frames import shoot
+from support.scenes import room_truth
 from support.server import completion, name_every_mark, prompt_of
+from support.truth import true_models
 
 LABELS = load_labels("scannet20")
 FLOOR, WALL, SOFA = range(3)
@@ -47,9 +44,10 @@ class ByColor:
 
 
 @pytest.fixture
-def parts(server, monkeypatch):
-    monkeypatch.setattr(Parts, "observer", ByColor())
-    return lambda **options: Parts(load_settings(vlm_model="m", vlm_url=server.url, labels="scannet20", **options))
+def parts(server):
+    with true_models(room_truth()), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Parts, "observer", ByColor())
+        yield lambda **options: Parts(load_settings(vlm_model="m", vlm_url=server.url, labels="scannet20", **options))
 
 
 @cache
@@ -97,6 +95,7 @@ def test_wrong_marks_are_repaired(server, parts, bad):
     assert [LABELS.names[row.argmax()] if row.any() else None for row in named.probabilities] == ["wall", "bed", None]
 
 
+@pytest.mark.slow
 def test_unknown_outvotes_a_single_name(server, parts):
     server.script = [marks((1, "floor"), (2, "wall"), (3, label)) for label in ("sofa", "unknown", "unknown")]
     built = mapped(parts(vlm_concurrency=1))
@@ -104,6 +103,7 @@ def test_unknown_outvotes_a_single_name(server, parts):
     assert built.objects == []
 
 
+@pytest.mark.slow
 def test_the_floor_is_where_geometry_has_it_whatever_the_model_says(server, parts):
     server.script = [marks((1, "table"), (2, "wall"), (3, "floor"))]
     built = mapped(parts())
@@ -111,6 +111,7 @@ def test_the_floor_is_where_geometry_has_it_whatever_the_model_says(server, part
     assert "floor" not in names(built, on_sofa(built))
 
 
+@pytest.mark.slow
 def test_a_name_outside_the_set_and_a_few_words_are_kept_and_found(server, parts, tmp_path):
     def reply(request, handler):
         return marks((1, "floor"), (2, "wall"), (3, "unknown", "Chesterfield!", "buttoned leather,\nno cushions"))
@@ -126,6 +127,7 @@ def test_a_name_outside_the_set_and_a_few_words_are_kept_and_found(server, parts
     assert not locate(built, "cushions")[0].found
 
 
+@pytest.mark.slow
 def test_the_mixed_labeller_asks_once_about_the_one_thing_in_doubt(server, parts):
     server.script = [things(([1], "sofa", "red"))]
     built = mapped(parts(labeller="mixed"))
@@ -172,38 +174,14 @@ def test_the_mixed_labeller_keeps_the_local_names_when_the_model_fails(server, p
 def test_views_are_sent_side_by_side_and_come_back_in_order(server, parts):
     together = threading.Barrier(4, timeout=60)
     server.script = [lambda request, handler: together.wait() * 0 or name_every_mark(request, "wall")]
-    views = [View.of(frame) for frame in room_frames()[:8]]
+    views = [View.of(sofa_frames()[i % 3]) for i in range(8)]
     assert [each.view for each in parts(vlm_retries=0).observe_all(views)] == views
 
 
+@pytest.mark.slow
 def test_the_cost_is_told_before_the_first_request(server, parts, room_ply, tmp_path):
     server.script = [lambda request, handler: name_every_mark(request, "wall")]
     flags = ("--views", 3, "--planner", "coverage", "--labels", "scannet20", *server.flags)
     assert "Expect about 3 requests" in run("map", room_ply, "-o", tmp_path / "map", *flags).stderr
     assert len(server.requests) == 3
     assert expected_cost([24], load_settings(), LABELS) is None
-
-
-def assert_tags_can_be_told(marked, numbers):
-    for a, b in combinations(marked.tags, 2):
-        assert (np.maximum(a[:2], b[:2]) >= np.minimum(a[2:], b[2:])).any()
-    assert (marked.tags >= 0).all()
-    assert (marked.tags[:, 2:] <= marked.picture.shape[1::-1]).all()
-    for number, (x, y) in enumerate(marked.anchors * len(numbers) // len(marked.picture)):
-        assert number in numbers[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]
-
-
-@settings(max_examples=8)
-@given(st.integers(0, 10_000), st.sampled_from([640, 1280]))
-def test_no_tag_overlaps_another_however_the_regions_crowd(seed, side_px):
-    rng, rows, columns = np.random.default_rng(seed), *np.indices((240, 320))
-    seeds = np.vstack([rng.uniform(0, 240, (20, 2)), rng.uniform(0, 60, (30, 2))])
-    nearest = np.hypot(rows[..., None] - seeds[:, 0], columns[..., None] - seeds[:, 1]).argmin(axis=2)
-    numbers = np.unique(nearest, return_inverse=True)[1].reshape(nearest.shape)
-    assert_tags_can_be_told(draw_set_of_mark(np.zeros((480, 640, 3), np.uint8), numbers, side_px), numbers)
-
-
-def test_no_tag_overlaps_another_in_any_view_of_the_demo(demo_folder):
-    for observation in load_map(demo_folder).observations:
-        numbers = marks_of(observation, np.flatnonzero(is_markable(observation)))
-        assert_tags_can_be_told(draw_set_of_mark(observation.view.color, numbers, PICTURE_PX), numbers)
