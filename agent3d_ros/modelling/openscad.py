@@ -46,9 +46,8 @@ class OpenScad:
             return self._stopped[code]
         done = self._stl(code)
         if done.exceeded_limit:
-            why = (
-                f"The program was stopped: {done.exceeded_limit}. Use fewer facets and shorter loops, and no minkowski."
-            )
+            advice = "Use fewer facets and shorter loops, and no minkowski."
+            why = f"The program was stopped: {done.exceeded_limit}. {advice}"
             return self._stopped.setdefault(code, Build(code, None, (why,), exceeded_limit=True))
         # Errors come first, so that a flood of warnings cannot push them out.
         lines = sorted(dict.fromkeys(_COMPLAINT.findall(done.log)), key=lambda line: line.startswith(("WARN", "DEPR")))

@@ -52,10 +52,9 @@ class Vlm:
             raise InputError(
                 f"--prompts {settings.prompts} is not a folder. Copy the files to change from {PROMPTS} into one."
             )
-        if (self._prompts / "ask.txt").exists():
-            log.warning(
-                "%s is not used. Change a copy of %s instead.", self._prompts / "ask.txt", PROMPTS / "agent.txt"
-            )
+        retired = self._prompts / "ask.txt"
+        if retired.exists():
+            log.warning("%s is not used. Change a copy of %s instead.", retired, PROMPTS / "agent.txt")
         self.model = model
         self._settings = settings
         self.usage = Usage()

@@ -38,7 +38,7 @@ class Naming:
     words: Words = Words()  # noqa: RUF009
 
 
-# The shapes of replies. Their names are sent to the model, as the titles of the schemas.
+# The shapes of replies. The name of a whole reply's class is sent to the model, as its schema's title.
 class PlainMark(BaseModel):
     mark: int
     label: str
@@ -106,13 +106,11 @@ class MarkNamer:
         printable = "".join(character if character.isprintable() else " " for character in mark.words)
         description = " ".join(printable.split())[:MOST_CHARACTERS]
         label = self.labels.index_of(mark.label)
-        own_name = ""
-        if label is None and mark.name.strip().casefold() not in (UNKNOWN, "unnamed", "none"):
-            own = label_named(mark.name.casefold())
-            label = self.labels.index_of(own.name) if own else None  # its own name may be in the set after all
-            if own and label is None:
-                own_name = own.name
-        return Naming(label, Words(own_name, description))
+        has_own_name = label is None and mark.name.strip().casefold() not in (UNKNOWN, "unnamed", "none")
+        own = label_named(mark.name.casefold()) if has_own_name else None
+        if own:
+            label = self.labels.index_of(own.name)  # it may be in the set after all
+        return Naming(label, Words(own.name if own and label is None else "", description))
 
     def _check(self, count: int, reply: Marks | PlainMarks | Things) -> None:
         numbers = [mark.mark for mark in reply.marks]
