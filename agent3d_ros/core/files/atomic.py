@@ -1,10 +1,11 @@
-"""Changing several files of a folder, all or none. No other file in it is touched."""
+"""Changing one file, or several files of a folder, all or not at all. No other file is touched."""
 
 import fcntl
 import json
 import logging
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,18 +16,28 @@ WORKSPACE = ".agent3d-writing"
 _READY = "ready.json"  # lists what is to be removed. Once it exists, the change counts as made.
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part. Unlike `drafting` it takes no lock, so no writer waits."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            _write_to_disk(Path(folder, path.name), content)
+            Path(folder, path.name).replace(path)
+    except OSError as error:  # a full disk names no file, and the other faults name the temporary one
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
 class Draft:
     """Names are relative to `folder`. A file keeps its permissions, and a new one gets those of the file `like`."""
 
     def __init__(self, folder: Path, like: str | None) -> None:
-        self.folder, self._like, self._new = folder, like, folder / WORKSPACE / "new"
+        self.folder = folder
+        self._like = like
+        self._new = folder / WORKSPACE / "new"
         self.removed: set[str] = set()
 
     def write(self, name: str, content: bytes) -> None:
-        with self._place_for(name).open("xb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
+        _write_to_disk(self._place_for(name), content)
         self._keep_permissions(name)
 
     def link(self, name: str, source: str) -> None:
@@ -39,7 +50,8 @@ class Draft:
 
     def set_aside(self, name: str) -> None:
         """Keep a file that someone has changed, before it is replaced."""
-        self.link(aside := f"{name}.changed-{round(time.time())}", name)
+        aside = f"{name}.changed-{round(time.time())}"
+        self.link(aside, name)
         log.warning("%s had been changed. It is kept as %s.", self.folder / name, aside)
 
     def remove(self, name: str) -> None:
@@ -54,7 +66,8 @@ class Draft:
         return 0
 
     def _place_for(self, name: str) -> Path:
-        (path := self._new / name).parent.mkdir(parents=True, exist_ok=True)
+        path = self._new / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def _keep_permissions(self, name: str) -> None:
@@ -68,13 +81,11 @@ class Draft:
 def drafting(folder: Path, like: str | None = None) -> Iterator[Draft]:
     """One at a time in a folder. The draft takes effect if the block succeeds, even if the process is then killed."""
     with _workspace(folder) as workspace:
-        yield (draft := Draft(folder, like))
+        draft = Draft(folder, like)
+        yield draft
         for place, _, _ in os.walk(workspace):
             _sync(Path(place))
-        with (workspace / "removed").open("w") as stream:
-            json.dump(sorted(draft.removed), stream)
-            stream.flush()
-            os.fsync(stream.fileno())
+        _write_to_disk(workspace / "removed", json.dumps(sorted(draft.removed)).encode())
         (workspace / "removed").rename(workspace / _READY)
         _sync(workspace)
 
@@ -102,7 +113,7 @@ def _workspace(folder: Path) -> Iterator[Path]:
 
 
 def _locked(workspace: Path) -> int:
-    """A lock tells the dead from the living. A process id would not: a restarted container has the same one."""
+    """A lock ends with its process. A stored process id would not do, since a restarted container has the same one."""
     while True:
         workspace.mkdir(exist_ok=True)
         with suppress(FileNotFoundError):
@@ -115,7 +126,7 @@ def _locked(workspace: Path) -> int:
 
 
 def _clear(workspace: Path) -> None:
-    """Each step may be done twice."""
+    """Moves a finished draft in, and discards any other. After a kill, each step can safely be done again."""
     if (workspace / _READY).exists():
         _move_in(workspace / "new", workspace.parent, json.loads((workspace / _READY).read_bytes()))
         (workspace / _READY).unlink()
@@ -126,7 +137,8 @@ def _clear(workspace: Path) -> None:
 def _move_in(new: Path, folder: Path, removed: list[str]) -> None:
     places = {folder}
     for place, _, names in os.walk(new, topdown=False):
-        places.add(target := folder / Path(place).relative_to(new))
+        target = folder / Path(place).relative_to(new)
+        places.add(target)
         if not target.exists():
             target.mkdir(folder.stat().st_mode & 0o777, parents=True)
         for name in names:
@@ -143,6 +155,13 @@ def _move_in(new: Path, folder: Path, removed: list[str]) -> None:
 def is_inside(name: str) -> bool:
     """Whether a name that was read from a folder stays in it."""
     return not name.startswith("/") and ".." not in name.split("/")
+
+
+def _write_to_disk(new_file: Path, content: bytes) -> None:
+    with new_file.open("xb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def _sync(folder: Path) -> None:

@@ -20,7 +20,7 @@ class OwnFiles:
 
     def check(self, names: Iterable[str]) -> None:
         for name in self._not_ours(names):
-            self._refuse(name)
+            raise self._refusal(name)
 
     def write(self, contents: Mapping[str, bytes], outdated: tuple[str, ...] = (), must: bool = False) -> None:
         """All of them, or none. Our other files whose names start with one of `outdated` are removed.
@@ -31,7 +31,9 @@ class OwnFiles:
         self._folder.mkdir(parents=True, exist_ok=True)
         with drafting(self._folder) as draft:
             for name in self._not_ours(name for name in contents if self._checksum(name) != checksums[name]):
-                (draft.set_aside if must else self._refuse)(name)
+                if not must:
+                    raise self._refusal(name)
+                draft.set_aside(name)
             written = self._written()
             for name in [name for name in written if name.startswith(outdated) and name not in contents]:
                 if written.pop(name) == self._checksum(name):
@@ -44,8 +46,8 @@ class OwnFiles:
         written = self._written()
         return [name for name in names if (self._folder / name).exists() and self._checksum(name) != written.get(name)]
 
-    def _refuse(self, name: str) -> None:
-        raise InputError(
+    def _refusal(self, name: str) -> InputError:
+        return InputError(
             f"{self._folder / name} is left as it is: this release did not write it, or it was changed since. "
             "Remove it, or choose another name."
         )

@@ -1,23 +1,16 @@
-"""Where shipped and cached files live, and reading the ones that people type."""
+"""Reading the text, JSON and YAML files that people type. Each error names the file, and the line if it can."""
 
 import json
-import os
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import yaml
 
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files.atomic import replace_file  # noqa: F401  FORWARD
+from agent3d_ros.core.files.locations import CONFIG, cache_folder  # noqa: F401  FORWARD
 from agent3d_ros.core.limits import MAX_TEXT_BYTES, MAX_YAML_BYTES, MAX_YAML_VALUES
-
-CONFIG = Path(__file__).parents[2] / "config"
-
-
-def cache_folder(name: str) -> Path:
-    return Path(os.environ.get("AGENT3D_CACHE") or platformdirs.user_cache_dir("agent3d")).expanduser() / name
 
 
 def read_bytes(path: Path, at_most: int = MAX_TEXT_BYTES) -> bytes:
@@ -45,7 +38,8 @@ def _not_utf8(path: Path, content: bytes, position: int) -> InputError:
 
 def read_json(path: Path) -> Any:
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(unique := dict(pairs)) < len(pairs):
+        unique = dict(pairs)
+        if len(unique) < len(pairs):
             twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
             raise InputError(f"{path} has an entry with '{twice}' twice. Keep one.")
         return unique
@@ -61,7 +55,7 @@ def read_json(path: Path) -> Any:
 
 
 class _TextLoader(yaml.SafeLoader):
-    """YAML's own guesses make false of `no`, 1.1 of `1.10` and ten of `012`."""
+    """Leaves values as text. YAML itself would read `no` as false, `1.10` as 1.1 and `012` as ten."""
 
 
 for _kind in ("bool", "int", "float", "timestamp"):
@@ -83,14 +77,15 @@ def read_yaml_as_text(path: Path) -> tuple[Any, dict[str | int, int]]:
 
 def _yaml(path: Path, kind: type[yaml.SafeLoader]) -> tuple[Any, yaml.Node | None]:
     try:
-        loader = kind(content := read_bytes(path, MAX_YAML_BYTES))
+        content = read_bytes(path, MAX_YAML_BYTES)
+        loader = kind(content)
         if (root := loader.get_single_node()) is None:
             return None, None
         _check_yaml(root, path)
         return loader.construct_document(root), root
     except yaml.reader.ReaderError as error:
         raise _not_utf8(path, content, error.position) from None
-    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a key
+    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold an API key
         lines = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
         raise InputError(
             f"{path}, line {' to '.join(map(str, lines))}: {error.problem}. "
@@ -102,12 +97,14 @@ def _yaml(path: Path, kind: type[yaml.SafeLoader]) -> tuple[Any, yaml.Node | Non
 
 def _check_yaml(root: yaml.Node, path: Path) -> None:
     """PyYAML lets the last of two keys win, and lets aliases multiply."""
-    waiting, count = [root], 0
+    waiting = [root]
+    count = 0
     while waiting:
         node = waiting.pop()
         if isinstance(node, yaml.ScalarNode):
             continue
-        if (count := count + len(node.value)) > MAX_YAML_VALUES:
+        count += len(node.value)
+        if count > MAX_YAML_VALUES:
             raise InputError(f"{path} holds more than {MAX_YAML_VALUES:,} values, counting its aliases. Shorten it.")
         if isinstance(node, yaml.SequenceNode):
             waiting += node.value
@@ -119,17 +116,3 @@ def _check_yaml(root: yaml.Node, path: Path) -> None:
                 if key.value in seen:
                     raise InputError(f"{path}, line {key.start_mark.line + 1}: '{key.value}' is given twice. Keep one.")
                 seen.add(key.value)
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Write a file so that readers see the old content or the new, never a part."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-            with (draft := Path(folder) / path.name).open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
-    except OSError as error:  # a full disk names no file, and the other faults name the draft
-        raise OSError(error.errno, error.strerror, str(path)) from error

@@ -20,14 +20,17 @@ log = logging.getLogger(__name__)
 class Spillable:
     """An array that never changes. It reads the same from memory and from disk."""
 
-    saved_with: tuple[tuple["Spillable", ...], str] | None = None  # the others in its last file, and that's checksum
+    saved_with: tuple[tuple["Spillable", ...], str] | None = None  # the arrays and checksum of its last file
 
     def __init__(self, array: Array) -> None:
-        self.shape, self.dtype, self.nbytes = array.shape, array.dtype, array.nbytes
+        self.shape = array.shape
+        self.dtype = array.dtype
+        self.nbytes = array.nbytes
         self._place: Array | tuple[SpillFile, int] = array
 
     def read(self) -> Array:
-        if not isinstance(place := self._place, tuple):
+        place = self._place  # read once, since another thread may move the array
+        if not isinstance(place, tuple):
             return place
         file, offset = place
         return np.frombuffer(bytearray(file.read(offset, self.nbytes)), self.dtype).reshape(self.shape)
@@ -67,7 +70,7 @@ class SpillFile:
             self._file = tempfile.TemporaryFile(prefix="agent3d-keyframes-", buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         offset, written = self._file_bytes, 0
-        while written < len(content):  # a full disk takes a part first, and complains of the rest
+        while written < len(content):  # a full disk takes a part first, and fails only on the rest
             written += os.pwrite(self._file.fileno(), content[written:], offset + written)
         self._file_bytes += written
         return offset

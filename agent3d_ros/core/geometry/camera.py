@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Pinhole = tuple[float, float, float, float]  # fx, fy, cx and cy, as compiled code takes them
 _QUARTER_TURN = np.array([[0.0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
@@ -36,8 +37,7 @@ class Intrinsics:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
     @property
-    def pinhole(self) -> tuple[float, float, float, float]:
-        """fx, fy, cx and cy, as compiled code takes them."""
+    def pinhole(self) -> Pinhole:
         return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
 
     @property
@@ -47,9 +47,8 @@ class Intrinsics:
 
     def resized(self, width: int, height: int) -> "Intrinsics":
         sx, sy = width / self.width, height / self.height
-        return Intrinsics(
-            width, height, self.fx * sx, self.fy * sy, (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
-        )
+        cx, cy = (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        return Intrinsics(width, height, self.fx * sx, self.fy * sy, cx, cy)
 
     def refocused(self, scale: float) -> "Intrinsics":
         return replace(self, fx=self.fx * scale, fy=self.fy * scale)
@@ -92,7 +91,8 @@ class Frame:
     camera: int = 0  # of a robot that has several
 
     def strided(self, step: int) -> "Frame":
-        color, depth_m = self.color[::step, ::step], self.depth_m[::step, ::step]
+        color = self.color[::step, ::step]
+        depth_m = self.depth_m[::step, ::step]
         return replace(self, color=color, depth_m=depth_m, intrinsics=self.intrinsics.strided(step))
 
     def turned(self, quarters: int) -> "Frame":
@@ -107,7 +107,7 @@ class Frame:
 
     @property
     def quarters_to_upright(self) -> int:
-        """None for a camera that looks nearly straight up or down."""
+        """The quarter turns that make the picture upright. 0 for a camera that looks nearly straight up or down."""
         up_x, up_y = self.map_from_camera[2, :2]
         return round(math.atan2(up_x, -up_y) / (math.pi / 2)) % 4 if math.hypot(up_x, up_y) > 0.3 else 0
 
@@ -120,11 +120,3 @@ def unproject(depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) ->
     valid = depth_m > 0
     in_camera = intrinsics.rays()[valid] * depth_m[valid][:, None]
     return in_camera @ map_from_camera[:3, :3].T + map_from_camera[:3, 3], valid
-
-
-def agreement(points: Array, depth_m: Array, intrinsics: Intrinsics, map_from_camera: Array) -> tuple[int, int]:
-    """How many map points lie on the surface in a depth picture, and how many fall on a measured pixel at all."""
-    in_camera = (points - map_from_camera[:3, 3]) @ map_from_camera[:3, :3]
-    inside, row, column = intrinsics.project(in_camera)
-    measured, z = depth_m[row, column], in_camera[inside, 2]
-    return int(np.sum(np.abs(measured - z) < 0.02 + 0.01 * z)), int(np.count_nonzero(measured))

@@ -59,7 +59,7 @@ class FloorLevel:
         return cKDTree(self.tiles[:, :2])
 
     @cached_property
-    def largest_piece_m2(self) -> float:
+    def largest_sheet_m2(self) -> float:
         return float(np.bincount(_sheets(self.tiles)).max()) * TILE_M**2
 
 
@@ -147,9 +147,8 @@ def floors_of_scan(points: Array, normals: Array) -> list[float]:
             floors.append(_main_level(walled, level, levels))
     _warn_of_small_storeys(open_levels, floors, points)
     # Tiles leave out the floor beside furniture, so its exact height is taken from all the points.
-    bands = (
-        (points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in sorted({f.z for f in floors})
-    )
+    heights_z = sorted({floor.z for floor in floors})
+    bands = ((points[:, 2] > z - 2 * LEVEL_M) & (points[:, 2] < z + FURNITURE_M[0]) for z in heights_z)
     level_points = points[np.abs(normals[:, 2]) > 0.9]
     return [_top_face(lowest_level(points[band], normals[band]), level_points) for band in bands]
 
@@ -208,10 +207,10 @@ def _standing_level(levels: list[FloorLevel], camera: Array, base: Array, lowest
     def may_be_a_table(level: FloorLevel) -> bool:
         """Until the floor is in view, a table top is the lowest level surface."""
         on_legs = FURNITURE_M[0] < level.z - lowest_z < FURNITURE_M[1]
-        return on_legs and camera[2] - level.z < 0.95 and level.largest_piece_m2 < LARGEST_FURNITURE_M2
+        return on_legs and camera[2] - level.z < 0.95 and level.largest_sheet_m2 < LARGEST_FURNITURE_M2
 
     floors = [level for level in under_camera if not (_is_furniture(level, levels) or may_be_a_table(level))]
-    # The nearest square metre, so that no stray tile decides.
+    # The distance to the 40th tile, which is a square metre, so that no stray tile decides.
     gaps_m = {level: level.tree.query(camera[:2], [min(40, len(level.tiles))])[0][0] for level in floors}
     fair = [level for level in floors if level.area_m2 >= min(1.0, FAIR_SHARE * max(f.area_m2 for f in floors))]
     return min(fair, key=gaps_m.__getitem__, default=None)
@@ -219,7 +218,8 @@ def _standing_level(levels: list[FloorLevel], camera: Array, base: Array, lowest
 
 def _levels(tiles: Array) -> list[FloorLevel]:
     """The heights that hold a quarter of a square metre of tiles or more, lowest first."""
-    tiles, levels = tiles[np.argsort(tiles[:, 2])], []
+    tiles = tiles[np.argsort(tiles[:, 2])]
+    levels = []
     while len(tiles):
         z = tiles[:, 2]
         ends = np.searchsorted(z, z + LEVEL_M)
@@ -241,7 +241,7 @@ def _main_level(candidates: list[FloorLevel], lowest: FloorLevel, levels: list[F
 def _is_furniture(level: FloorLevel, levels: list[FloorLevel]) -> bool:
     lower = [other for other in levels if FURNITURE_M[0] < level.z - other.z < FURNITURE_M[1]]
     stands_on_one = any(other.area_m2 >= FAIR_SHARE * level.area_m2 for other in lower)
-    return stands_on_one and level.largest_piece_m2 < LARGEST_FURNITURE_M2
+    return stands_on_one and level.largest_sheet_m2 < LARGEST_FURNITURE_M2
 
 
 def _has_headroom(tiles: Array) -> Array:
@@ -262,7 +262,7 @@ def _has_walls(level: FloorLevel, points: Array) -> bool:
 
 
 def _sheets(tiles: Array) -> Array:
-    """A number for each tile, the same for those that are joined with no step."""
+    """A sheet is a connected part of the tiles, with no step in it. Gives the number of each tile's sheet."""
     a, b = cKDTree(tiles, balanced_tree=False).query_pairs(1.7 * TILE_M, output_type="ndarray").T
     gentle = np.abs(tiles[a, 2] - tiles[b, 2]) < GENTLE_M
     return connected_components(coo_matrix((gentle[gentle], (a[gentle], b[gentle])), (len(tiles),) * 2), False)[1]

@@ -36,9 +36,8 @@ def jpeg_url(jpeg: bytes) -> str:
 
 def palette(count: int) -> Array:
     """Colours whose neighbours differ, and a last grey row, so that index -1 means none."""
-    colors = [
-        colorsys.hsv_to_rgb(i * 0.618034 % 1, (0.45, 0.85, 0.65)[i % 3], (0.95, 0.75)[i % 2]) for i in range(count)
-    ]
+    hues = (i * 0.618034 % 1 for i in range(count))  # steps of the golden ratio never repeat
+    colors = [colorsys.hsv_to_rgb(hue, (0.45, 0.85, 0.65)[i % 3], (0.95, 0.75)[i % 2]) for i, hue in enumerate(hues)]
     return (np.array([*colors, (0.55, 0.55, 0.55)]) * 255).astype(np.uint8)
 
 
@@ -51,7 +50,8 @@ def draw_tag(
     paper: Color | None = BLACK,
 ) -> None:
     """Write `text` around `center`, kept inside the picture."""
-    font, thickness = cv2.FONT_HERSHEY_SIMPLEX, 2 if scale > 0.5 else 1
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    thickness = 2 if scale > 0.5 else 1
     (width, height), _ = cv2.getTextSize(text, font, scale, thickness)
     x = int(np.clip(center[0] - width / 2, 3, max(3, rgb.shape[1] - width - 3)))
     y = int(np.clip(center[1] + height / 2, height + 3, rgb.shape[0] - 5))

@@ -15,32 +15,32 @@ BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 
 Vector = Sequence[float] | Array
 
 
+def from_parts(turn: Array, position: Vector) -> Array:
+    """`turn` is a 3×3 rotation matrix."""
+    pose = np.eye(4)
+    pose[:3, :3] = turn
+    pose[:3, 3] = position
+    return pose
+
+
 def from_euler(position: Vector, roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> Array:
-    return _pose(position, Rotation.from_euler("xyz", [roll, pitch, yaw]))
+    return from_parts(Rotation.from_euler("xyz", [roll, pitch, yaw]).as_matrix(), position)
 
 
 def from_quaternion(position: Vector, quaternion: Vector) -> Array:
     if not np.isfinite([*position, *quaternion]).all() or abs(np.linalg.norm(quaternion) - 1) > 0.1:
         raise ValueError("the pose is not finite, or its quaternion does not have length 1")
-    return _pose(position, Rotation.from_quat(quaternion))
+    return from_parts(Rotation.from_quat(quaternion).as_matrix(), position)
 
 
 def from_twist(twist: Array) -> Array:
     """A shift, and then a rotation vector."""
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = cv2.Rodrigues(np.array(twist[3:], float))[0], twist[:3]
-    return pose
-
-
-def _pose(position: Vector, rotation: Rotation) -> Array:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = rotation.as_matrix(), position
-    return pose
+    return from_parts(cv2.Rodrigues(np.array(twist[3:], float))[0], twist[:3])
 
 
 def rigid(pose: Array) -> Array:
     """With its rotation made exact. A tracker's matrices gather rounding errors."""
-    return _pose(pose[:3, 3], Rotation.from_matrix(pose[:3, :3]))
+    return from_parts(Rotation.from_matrix(pose[:3, :3]).as_matrix(), pose[:3, 3])
 
 
 def quaternion_of(pose: Array) -> Array:
@@ -62,10 +62,7 @@ def wrap(angle: float) -> float:
 
 
 def invert(pose: Array) -> Array:
-    inverse = np.eye(4)
-    inverse[:3, :3] = pose[:3, :3].T
-    inverse[:3, 3] = -pose[:3, :3].T @ pose[:3, 3]
-    return inverse
+    return from_parts(pose[:3, :3].T, -pose[:3, :3].T @ pose[:3, 3])
 
 
 def apply(a_from_b: Array, points: Array) -> Array:
@@ -81,19 +78,21 @@ def separation(a: Array, b: Array) -> tuple[float, float]:
 def interpolate(a: Array, b: Array, share: float) -> Array:
     start = Rotation.from_matrix(a[:3, :3])
     turn = (start.inv() * Rotation.from_matrix(b[:3, :3])).as_rotvec()
-    return _pose(a[:3, 3] + share * (b[:3, 3] - a[:3, 3]), start * Rotation.from_rotvec(share * turn))
+    return from_parts(
+        (start * Rotation.from_rotvec(share * turn)).as_matrix(), a[:3, 3] + share * (b[:3, 3] - a[:3, 3])
+    )
 
 
 def best_fit(points: Array, targets: Array) -> Array:
     """The rigid transform that brings each point nearest to its target."""
-    middle, target_middle = points.mean(axis=0), targets.mean(axis=0)
-    pose = np.eye(4)
-    pose[:3, :3] = best_turn(points - middle, targets - target_middle)
-    pose[:3, 3] = target_middle - pose[:3, :3] @ middle
-    return pose
+    middle = points.mean(axis=0)
+    target_middle = targets.mean(axis=0)
+    turn = best_turn(points - middle, targets - target_middle)
+    return from_parts(turn, target_middle - turn @ middle)
 
 
 def best_turn(vectors: Array, targets: Array) -> Array:
+    """The Kabsch algorithm."""
     left, _, right = np.linalg.svd(targets.T @ vectors)
     return left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
 
@@ -104,4 +103,4 @@ def level(up: Vector) -> Array:
     axis = np.cross(unit, [0, 0, 1.0])
     sine = float(np.linalg.norm(axis))
     axis = axis / sine if sine > 1e-9 else np.array([1.0, 0, 0])
-    return _pose(np.zeros(3), Rotation.from_rotvec(axis * math.atan2(sine, unit[2])))
+    return from_parts(Rotation.from_rotvec(axis * math.atan2(sine, unit[2])).as_matrix(), np.zeros(3))

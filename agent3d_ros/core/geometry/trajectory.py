@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.even_sample import even_indices
 
 WAYPOINT = np.dtype(
     [
@@ -27,14 +28,15 @@ def headings(waypoints: Array) -> Array:
 
 def outline(waypoints: Array, at_most: int = 4000) -> Array:
     """Enough of the waypoints to draw the path."""
-    return waypoints[np.unique(np.linspace(0, len(waypoints) - 1, min(at_most, len(waypoints))).round().astype(int))]
+    return waypoints[even_indices(len(waypoints), at_most)]
 
 
 class Trajectory:
     """Grows in place. An array that `waypoints` has given never changes."""
 
     def __init__(self, waypoints: Array) -> None:
-        self._buffer, self._count = waypoints, len(waypoints)
+        self._buffer = waypoints
+        self._count = len(waypoints)
 
     @property
     def waypoints(self) -> Array:
@@ -45,6 +47,7 @@ class Trajectory:
             kept = self.waypoints
             if len(kept) >= MAX_WAYPOINTS:
                 kept = kept[kept["is_start"] | (np.arange(len(kept)) % 2 == 0)]
-            self._buffer, self._count = np.concatenate([kept, np.zeros(len(kept) // 2 + 64, WAYPOINT)]), len(kept)
+            self._buffer = np.concatenate([kept, np.zeros(len(kept) // 2 + 64, WAYPOINT)])
+            self._count = len(kept)
         self._buffer[self._count] = waypoint
         self._count += 1

@@ -12,7 +12,7 @@ from agent3d_ros.core.geometry.camera import Array
 KEEP_S = 30.0
 MAX_SAMPLES = 10_000
 MAX_GAP_S = 2.0  # a longer silence means that tracking was lost, and nothing between is known
-REWIND_S = 1.0
+REWIND_S = 1.0  # a stamp that goes back farther than this means that the clock has restarted
 SAME_TIME_S = 0.002
 
 
@@ -31,7 +31,7 @@ class TransformLink(NamedTuple):
 
 
 @dataclass
-class _Edge:
+class _LinkHistory:
     parent: str
     static: bool
     stamps: list[float] = field(default_factory=list)
@@ -60,7 +60,7 @@ def is_null(position: Any, rotation: Any) -> bool:
 
 class TransformBuffer:
     def __init__(self) -> None:
-        self._edges: dict[str, _Edge] = {}
+        self._edges: dict[str, _LinkHistory] = {}
 
     def add_message(self, message: Any, static: bool, arrived_s: float = 0.0) -> None:
         """Take a tf2_msgs/TFMessage. One bad transform raises ValueError, after the others are added.
@@ -70,7 +70,8 @@ class TransformBuffer:
         bad = []
         for entry in message.transforms:
             try:
-                position, rotation = entry.transform.translation, entry.transform.rotation
+                position = entry.transform.translation
+                rotation = entry.transform.rotation
                 pose = None if not static and is_null(position, rotation) else pose_of(position, rotation)
                 self.add(entry.header.frame_id, entry.child_frame_id, stamp_of(entry) or arrived_s, pose, static)
             except ValueError as error:
@@ -87,7 +88,7 @@ class TransformBuffer:
             raise ValueError("it would close a loop in the tree")
         edge = self._edges.get(child)
         if edge is None or static or edge.static or edge.parent != parent or stamp_s < edge.stamps[-1] - REWIND_S:
-            edge = _Edge(parent, static)
+            edge = _LinkHistory(parent, static)
         index = bisect.bisect_right(edge.stamps, stamp_s)
         edge.stamps.insert(index, stamp_s)
         edge.values.insert(index, parent_from_child)
@@ -134,7 +135,7 @@ class TransformBuffer:
     def lookup(
         self, target: str, source: str, stamp_s: float | None = None, slack_s: float = SAME_TIME_S, hold: bool = False
     ) -> Array:
-        """`target_from_source` at a time, or the latest. With `hold`, edges keep their last value, unblended."""
+        """`target_from_source` at a time, or the latest. With `hold`, the value before is taken, not interpolated."""
         sides = []
         for side in self._path(target, source):
             pose = np.eye(4)
@@ -147,17 +148,19 @@ class TransformBuffer:
         return poses.invert(sides[0]) @ sides[1]
 
     def _path(self, target: str, source: str) -> tuple[list[str], list[str]]:
-        above_target, above_source = self.ancestors(target), self.ancestors(source)
+        above_target = self.ancestors(target)
+        above_source = self.ancestors(source)
         if above_target[-1] != above_source[-1]:
             raise NoTransform(f"no transform from {above_target[0]} to {above_source[0]}")
         return [f for f in above_target if f not in above_source], [f for f in above_source if f not in above_target]
 
 
-def _value_at(edge: _Edge, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:
+def _value_at(edge: _LinkHistory, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:
     if edge.static or stamp_s is None:
         return _known(edge.values[-1], edge)
     after = bisect.bisect_right(edge.stamps, stamp_s)
-    before, inside = max(after - 1, 0), 0 < after < len(edge.stamps)
+    before = max(after - 1, 0)
+    inside = 0 < after < len(edge.stamps)
     if inside and hold:
         return _known(edge.values[before], edge)
     nearest = min((before, min(after, len(edge.stamps) - 1)), key=lambda i: abs(edge.stamps[i] - stamp_s))
@@ -169,7 +172,7 @@ def _value_at(edge: _Edge, stamp_s: float | None, slack_s: float, hold: bool) ->
     return _known(edge.values[nearest], edge) if abs(edge.stamps[nearest] - stamp_s) <= slack_s else None
 
 
-def _known(value: Array | None, edge: _Edge) -> Array:
+def _known(value: Array | None, edge: _LinkHistory) -> Array:
     if value is None:
         raise TrackingLost(f"no transform from {edge.parent}, since tracking was lost")
     return value

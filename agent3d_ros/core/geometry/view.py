@@ -1,4 +1,4 @@
-"""A frame that is kept."""
+"""A frame that a map keeps."""
 
 from dataclasses import dataclass, replace
 
@@ -58,7 +58,8 @@ class View:
 
     def frame(self) -> Frame:
         """The view at the working size."""
-        color, depth_m = self.color[:: self.step, :: self.step], self.depth_mm / np.float32(1000)
+        color = self.color[:: self.step, :: self.step]
+        depth_m = self.depth_mm / np.float32(1000)
         return Frame(color, depth_m, self.intrinsics.strided(self.step), self.map_from_camera, self.stamp_s)
 
     def whole_frame(self) -> Frame:

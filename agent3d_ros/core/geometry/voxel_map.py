@@ -20,13 +20,13 @@ VOXEL = np.dtype(
         ("weight", "<f4"),  # how exactly the position is known
         ("first_s", "<f4"),
         ("last_s", "<f4"),
-        ("odometer_m", "<f4"),  # when it was last seen, which says which piece of the past it moves with
+        ("odometer_m", "<f4"),  # when it was last seen, which says which submap it moves with
         ("instance", "<i4"),
         ("confidence", "<f4"),
         ("label", "<i2"),
         *((f"eye_{axis}_cm", "<i2") for axis in "xyz"),  # from the point to the camera that last saw it
         *((channel, "u1") for channel in ("red", "green", "blue")),
-        ("evidence", "u1"),  # sightings, less the looks through it
+        ("evidence", "u1"),  # the frames that saw it, less those that saw through it
     ]
 )
 _VECTORS = np.dtype(  # type: ignore[call-overload]
@@ -62,7 +62,8 @@ def rows_at(points: Array) -> Array:
     vectors(rows)["position"] = points
     rows["weight"] = rows["evidence"] = 1
     rows["label"] = rows["instance"] = -1
-    rows["odometer_m"], rows["eye_z_cm"] = FIXED, 100
+    rows["odometer_m"] = FIXED
+    rows["eye_z_cm"] = 100
     return rows
 
 
@@ -129,7 +130,8 @@ class VoxelMap:
 
     def with_blocks(self, changes: Mapping[BlockKey, Array]) -> "VoxelMap":
         """A block with no rows is removed."""
-        blocks, size = dict(self.blocks), self._size
+        blocks = dict(self.blocks)
+        size = self._size
         for key, rows in changes.items():
             if replaced := blocks.pop(key, None):
                 size -= len(replaced.rows)

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 def choose_device(name: str) -> torch.device:
     """Only `auto` falls back to the CPU. A GPU that is named must work."""
     device = torch.device("cuda" if name == "auto" else name)
-    if device.type != "cuda" or not (fault := gpu_fault(device)):
+    fault = gpu_fault(device) if device.type == "cuda" else None
+    if not fault:
         return device
     if name != "auto":
         raise InputError(
@@ -35,8 +36,8 @@ def gpu_fault(device: torch.device) -> str | None:
             if complaints:
                 return _first_sentence(complaints[0].message)
             return "CUDA finds no GPU" if torch.version.cuda else "it is built without CUDA"
-        if (device.index or 0) >= (count := torch.cuda.device_count()):
-            return f"CUDA finds only {count}, counted from 0"
+        if (device.index or 0) >= torch.cuda.device_count():
+            return f"CUDA finds only {torch.cuda.device_count()}, counted from 0"
         try:
             _compute_on(device)
         except Exception as error:  # the type depends on the build, and on which CUDA library gives up

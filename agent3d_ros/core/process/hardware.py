@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-# A card's, a Jetson's, and that of Windows' Linux subsystem. A container may get any one card of its host.
+# The files of a graphics card, a Jetson, and WSL on Windows. A container may get any one card of its host.
 NVIDIA_DEVICES = tuple(
     map(Path, ("/dev/nvidiactl", "/dev/nvidia0", "/dev/nvgpu", "/dev/nvhost-gpu", "/usr/lib/wsl/lib/libcuda.so.1"))
 )

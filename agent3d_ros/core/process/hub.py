@@ -19,7 +19,8 @@ def require_model(name: str) -> None:
 
 def version_of_model(name: str) -> object:
     """Differs whenever the weights on this machine do."""
-    if (folder := Path(name).expanduser()).is_dir():
+    folder = Path(name).expanduser()
+    if folder.is_dir():
         return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.glob("*.*"))]
     with suppress(ValueError):
         return _cached_commit(name)
@@ -44,7 +45,8 @@ def require_hub(name: str) -> None:
         with suppress(Exception):  # each version of the client has errors of its own
             answers.append(huggingface_hub.get_session().head(huggingface_hub.constants.ENDPOINT, timeout=PATIENCE_S))
 
-    (thread := threading.Thread(target=ask, daemon=True)).start()
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
     thread.join(PATIENCE_S)
     if not answers:
         raise Agent3DError(

@@ -1,4 +1,4 @@
-"""Working on a few items side by side."""
+"""Working on a few items side by side. A lane is one worker thread."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,8 @@ def in_lanes(work: Callable[[Item], Result], items: Iterable[Item], lanes: int) 
     if lanes == 1:
         yield from map(work, items)
         return
-    pool, pending = ThreadPoolExecutor(lanes), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(lanes)
+    pending = deque[Future[Result]]()
     try:
         for item in items:
             pending.append(pool.submit(work, item))

@@ -1,9 +1,6 @@
-"""Progress bars, stage timings and warnings. No bar is drawn unless a caller asks."""
+"""What a job tells its user while it runs: progress bars, notes and warnings. No bar is drawn unless a caller asks."""
 
 import logging
-import threading
-import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +8,8 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+
+from agent3d_ros.core.process.stopwatch import Stopwatch  # noqa: F401  FORWARD
 
 T = TypeVar("T")
 _bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
@@ -20,9 +19,8 @@ _bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
 def show_progress(console: Console) -> Iterator[None]:
     """Draw a bar on `console` for each `track` inside the block."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bars:
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    with bars:
         token = _bars.set(bars)
         try:
             yield
@@ -50,33 +48,6 @@ def note(text: str) -> None:
         bars.console.print("".join(c if c.isprintable() else " " for c in text), markup=False, style="dim")
 
 
-class Stopwatch:
-    """Seconds spent in each named stage. Stages that run at once share the time, so the sum is the clock's."""
-
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
-        self._running: list[str] = []
-        self._since_s, self._lock = 0.0, threading.Lock()
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        with self._lock:
-            self._charge()
-            self._running.append(name)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._charge()
-                self._running.remove(name)
-
-    def _charge(self) -> None:
-        now_s = time.perf_counter()
-        for name in self._running:
-            self.seconds[name] += (now_s - self._since_s) / len(self._running)
-        self._since_s = now_s
-
-
 @contextmanager
 def collect_warnings() -> Iterator[list[str]]:
     """Keep the package's warnings, so that a map can carry the ones given while it was made."""
@@ -85,7 +56,8 @@ def collect_warnings() -> Iterator[list[str]]:
     def keep(record: logging.LogRecord) -> None:
         messages.append(record.getMessage())
 
-    handler, logger = logging.Handler(logging.WARNING), logging.getLogger("agent3d_ros")
+    handler = logging.Handler(logging.WARNING)
+    logger = logging.getLogger("agent3d_ros")
     handler.emit = keep  # type: ignore[method-assign]
     # With no handler at all Python prints warnings itself, and adding ours must not stop that.
     handlers = [handler, *([] if logger.hasHandlers() else [logging.StreamHandler()])]

@@ -30,9 +30,8 @@ def load(kind: Any, name: str, **options: Any) -> Any:
         return _from_pretrained(kind, name, local_files_only=True, **options)
     except (OSError, ValueError) as error:
         if folder.is_dir() or folder.is_absolute():
-            raise InputError(
-                f"{name} is not a folder that holds a whole model ({_first_line(error)}). Check the path."
-            ) from error
+            problem = _first_line(error)
+            raise InputError(f"{name} is not a folder that holds a whole model ({problem}). Check the path.") from error
     require_hub(name)
     transformers.logging.enable_progress_bar()
     try:
