@@ -10,7 +10,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.core.geometry.surfaces import walls_of
-from agent3d_ros.core.geometry.voxel_map import VoxelMap, vectors
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.sources.scans.renderer import Renderer
 
 LONG_SIDE_PX = 840
@@ -30,7 +30,7 @@ class Bev:
 
     @classmethod
     def blank(cls, points: Array, yaw: float, around: Array | None = None) -> "Bev":
-        turn = poses.from_euler([0, 0, 0], yaw=yaw)[:2, :2]
+        turn = _turn(yaw)
         low, high = np.percentile(points[:, :2] @ turn, [0.02, 99.98], axis=0) + np.array([[-0.05], [0.05]])
         if around is not None:
             low, high = np.minimum(low, around[:2] @ turn - 2), np.maximum(high, around[:2] @ turn + 2)
@@ -43,34 +43,29 @@ class Bev:
     def size_m(self) -> Array:
         return np.array(self.picture.shape[1::-1]) * self.metres_per_px
 
-    @property
-    def _turn(self) -> Array:
-        return poses.from_euler([0, 0, 0], yaw=self.yaw)[:2, :2]
-
     def to_map(self, shares: Array) -> Array:
         """Map x and y of shares of the picture, measured from its bottom left."""
-        return self.corner + (shares * self.size_m) @ self._turn.T
+        return self.corner + (shares * self.size_m) @ _turn(self.yaw).T
 
     def to_pixels(self, points: Array) -> Array:
         """Columns and rows."""
-        pixels = (points[..., :2] - self.corner) @ self._turn / self.metres_per_px
+        pixels = (points[..., :2] - self.corner) @ _turn(self.yaw) / self.metres_per_px
         return np.stack([pixels[..., 0], self.picture.shape[0] - pixels[..., 1]], axis=-1)
 
     def cut_from(self, whole: "Bev") -> "Bev":
         """Filled from a picture that lies the same way."""
-        scale, (left, bottom) = self.metres_per_px / whole.metres_per_px, whole.to_pixels(self.corner)
+        scale = self.metres_per_px / whole.metres_per_px
+        left, bottom = whole.to_pixels(self.corner)
         height, width = self.picture.shape[:2]
         warp = np.array([[scale, 0, left], [0, scale, bottom - scale * height]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return replace(
-            self, picture=cv2.warpAffine(whole.picture, warp, (width, height), flags=flags, borderValue=(PAPER,) * 3)
-        )
+        picture = cv2.warpAffine(whole.picture, warp, (width, height), flags=flags, borderValue=(PAPER,) * 3)
+        return replace(self, picture=picture)
 
     def rendered(self, renderer: Renderer, floor_z: float) -> "Bev":
         height, width = self.picture.shape[:2]
-        shares = np.stack(
-            np.meshgrid((np.arange(width) + 0.5) / width, 1 - (np.arange(height) + 0.5) / height), axis=-1
-        )
+        across, up = np.meshgrid((np.arange(width) + 0.5) / width, 1 - (np.arange(height) + 0.5) / height)
+        shares = np.stack([across, up], axis=-1)
         origins = np.dstack([self.to_map(shares), np.full((height, width), floor_z + CUT_HEIGHT_M)])
         color, distance = renderer.shoot(origins, np.array([0, 0, -1.0]))
         return replace(self, picture=np.where(distance[..., None] > 0, color, PAPER).astype(np.uint8))
@@ -90,12 +85,14 @@ class Bev:
         """
         rows, size_m = geometry.thinned(MAX_POINTS)
         is_own = storey_of(rows["z"], floors_z) == storey
-        points, colors = (vectors(rows)[name][is_own if is_own.any() else ...] for name in ("position", "color"))
+        fields = vectors(taken(rows, is_own) if is_own.any() else rows)
+        points = np.ascontiguousarray(fields["position"])
         yaw = walls_of(points[:: 1 + len(points) // 150_000]) if yaw is None else yaw
-        bev, order = cls.blank(points, yaw, around), np.argsort(points[:, 2])
+        bev = cls.blank(points, yaw, around)
+        order = np.argsort(points[:, 2])
         order = order[points[order, 2] < floors_z[storey] + CUT_HEIGHT_M]
-        top = bev._spread(points[order], np.arange(1.0, len(order) + 1), size_m + 0.005).astype(int)
-        return replace(bev, picture=np.concatenate([[[PAPER] * 3], colors[order]]).astype(np.uint8)[top])
+        top = bev._splat(points[order], np.arange(1.0, len(order) + 1), size_m + 0.005).astype(int)
+        return replace(bev, picture=np.concatenate([[[PAPER] * 3], fields["color"][order]]).astype(np.uint8)[top])
 
     def with_walls(self, points: Array, normals: Array, floor_z: float) -> "Bev":
         """A scanned wall has no thickness, so from above it is invisible until it is drawn."""
@@ -104,12 +101,17 @@ class Bev:
         return replace(self, picture=np.where(self.mask(points[wall], 0.04)[..., None], np.uint8(45), self.picture))
 
     def mask(self, points: Array, size_m: float) -> Array:
-        return self._spread(points, np.ones(len(points)), size_m) > 0
+        return self._splat(points, np.ones(len(points)), size_m) > 0
 
-    def _spread(self, points: Array, values: Array, size_m: float) -> Array:
+    def _splat(self, points: Array, values: Array, size_m: float) -> Array:
+        """Each point as a square of its value. Where squares overlap, the largest value wins."""
         column, row = np.floor(self.to_pixels(points)).astype(int).T
         image = np.zeros(self.picture.shape[:2], np.float32)
         inside = (column >= 0) & (column < self.picture.shape[1]) & (row >= 0) & (row < self.picture.shape[0])
         image[row[inside], column[inside]] = values[inside]
         side = int(size_m / self.metres_per_px) + 2
         return cv2.dilate(image, np.ones((side, side), np.uint8))
+
+
+def _turn(yaw: float) -> Array:
+    return poses.from_euler([0, 0, 0], yaw=yaw)[:2, :2]

@@ -11,20 +11,24 @@ from agent3d_ros.viewpoints.planners import CoveragePlanner
 from agent3d_ros.viewpoints.survey import Survey
 
 USUAL_VIEWS = 24  # the paper's number, for a room
-# Of what any camera could see. The usual views of a five-room flat miss about a sixth.
-MOST_UNSEEN, WANTED_UNSEEN = 0.2, 0.1
+MOST_UNSEEN = 0.2  # of what any camera could see. The usual views of a five-room flat miss about a sixth.
+WANTED_UNSEEN = 0.1
 VIEWS_PER_M2 = 0.4  # of free floor, where the size is found out on the way
 
 
 def views_needed(survey: Survey) -> int:
     """The usual number if that shows most of the place; else as many as the coverage planner needs for nearly all."""
-    trial, planner = copy.copy(survey), CoveragePlanner()
-    trial.looks, trial.available, trial.taken = survey.looks.copy(), survey.available.copy(), []
+    trial = copy.copy(survey)
+    planner = CoveragePlanner()
+    trial.times_seen = survey.times_seen.copy()
+    trial.available = survey.available.copy()
+    trial.taken = []
     planner.choose(trial, USUAL_VIEWS)
     if trial.unseen_share() <= MOST_UNSEEN:
         return USUAL_VIEWS
-    while trial.unseen_share() > WANTED_UNSEEN and len(trial.taken) < MAX_VIEWS and planner.choose(trial, 1):
-        pass
+    while trial.unseen_share() > WANTED_UNSEEN and len(trial.taken) < MAX_VIEWS:
+        if not planner.choose(trial, 1):
+            break
     return len(trial.taken)
 
 
@@ -34,7 +38,8 @@ def views_for_floor(free_m2: float) -> int:
 
 def share_out(views: int, surveys: Sequence[Survey]) -> list[int]:
     """Among storeys, by their size. Each gets one before any gets a second."""
-    sizes, shares = np.array([survey.seeable.sum() + 1 for survey in surveys]), np.zeros(len(surveys), int)
+    sizes = np.array([survey.seeable.sum() + 1 for survey in surveys])
+    shares = np.zeros(len(surveys), int)
     for _ in range(views):
         shares[np.argmax(sizes / (shares + 1e-9))] += 1
     return shares.tolist()

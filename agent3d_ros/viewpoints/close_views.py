@@ -19,7 +19,8 @@ LEAST_SPOT_PIXELS = 8
 GOOD_PX_PER_M = 400.0  # a mug is then 40 pixels high
 REPEAT_WORTH = 0.5  # of a further look at a spot, against the one before
 LEAST_GAIN = 0.3  # of one good first look
-STAND_OFF_M, DOWN = 1.2, math.radians(30)
+STAND_OFF_M = 1.2
+DOWN_RAD = math.radians(30)
 HEADINGS = 8
 
 
@@ -29,7 +30,8 @@ def small_spots(observations: Sequence[Observation]) -> Array:
     for observation in observations:
         if not observation.region_count:
             continue
-        supports, regions = Supports(observation.view), observation.regions
+        supports = Supports(observation.view)
+        regions = observation.regions
         masks = [regions == region for region in np.flatnonzero(observation.detected["is_small"])]
         spots += [supports.center_of(mask)[None] for mask in (*masks, *supports.blobs(LEAST_SPOT_PIXELS))]
     found = np.concatenate(spots)
@@ -42,40 +44,42 @@ def _detail(spots: Array, map_from_camera: Array, camera: Intrinsics) -> Array:
     inside, row, column = camera.project(in_camera)
     is_central = np.maximum(np.abs(row / camera.height - 0.5), np.abs(column / camera.width - 0.5)) < 0.42
     detail = np.zeros(len(spots))
-    detail[inside] = np.minimum(camera.fx / in_camera[inside, 2] / GOOD_PX_PER_M, 1) ** 2 * is_central
+    central = inside[is_central]
+    detail[central] = np.minimum(camera.fx / in_camera[central, 2] / GOOD_PX_PER_M, 1) ** 2
     return detail
 
 
 def detail_in(view: View, spots: Array) -> Array:
     is_shown = np.isin(np.arange(len(spots)), view.shows(spots)[0])
-    return _detail(spots, view.map_from_camera, view.intrinsics) * is_shown
+    return np.where(is_shown, _detail(spots, view.map_from_camera, view.intrinsics), 0)
 
 
 def aimed_cameras(renderer: Renderer, spots: Array) -> tuple[list[Array], Array]:
     """Poses for CLOSE_CAMERA around the spots of a scan, and how finely each shows each spot."""
     back = poses.from_euler([0, 0, -STAND_OFF_M])
     aims = spots[voxels.thin(spots, 2 * SPOT_M)]
-    cameras = [poses.look(aim, turn * math.tau / HEADINGS, DOWN) @ back for aim in aims for turn in range(HEADINGS)]
+    cameras = [poses.look(aim, turn * math.tau / HEADINGS, DOWN_RAD) @ back for aim in aims for turn in range(HEADINGS)]
     eyes = np.reshape([camera[:3, 3] for camera in cameras], (-1, 3))
     cameras = [camera for camera, room_m in zip(cameras, renderer.clearance(eyes), strict=True) if room_m > 0.15]
     details = np.zeros((len(cameras), len(spots)))
     for detail, camera in zip(details, cameras, strict=True):
         detail[:] = _detail(spots, camera, CLOSE_CAMERA)
-        if len(inside := np.flatnonzero(detail)):
+        inside = np.flatnonzero(detail)
+        if len(inside):
             rays = spots[inside] - camera[:3, 3]
-            short_m = (1 - renderer.distances(camera[:3, 3], rays)) * np.linalg.norm(rays, axis=1)
-            detail[inside] *= short_m < 0.12
+            hit_before_m = (1 - renderer.distances(camera[:3, 3], rays)) * np.linalg.norm(rays, axis=1)
+            detail[inside] = np.where(hit_before_m < 0.12, detail[inside], 0)
     return cameras, details
 
 
-def choose_close(details: Array, looks: Array, at_most: int) -> list[int]:
-    """Greedy. `details` is cameras × spots, and `looks` sums the detail of the views so far."""
+def choose_close(details: Array, times_seen: Array, at_most: int) -> list[int]:
+    """Greedy. `details` is cameras × spots, and `times_seen` sums the detail of the views so far."""
     chosen: list[int] = []
     while len(chosen) < min(at_most, len(details)):
-        gains = details @ REPEAT_WORTH**looks
+        gains = details @ REPEAT_WORTH**times_seen
         gains[chosen] = 0
         if gains.max() < LEAST_GAIN:
             break
         chosen.append(int(gains.argmax()))
-        looks = looks + details[chosen[-1]]
+        times_seen = times_seen + details[chosen[-1]]
     return chosen

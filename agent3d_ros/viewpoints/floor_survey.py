@@ -21,36 +21,31 @@ class FloorSurvey(Survey):
     """`earlier` are the cameras already tried: what they could not reveal is not worth another view."""
 
     def __init__(self, bev: Bev, occupancy: Occupancy, rig: Rig, robot: Array, earlier: Sequence[Array]) -> None:
-        self._occupancy, self._rig, self._robot = occupancy, rig, robot
-        unknown = occupancy.cells[STEP // 2 :: STEP, STEP // 2 :: STEP] == UNKNOWN
-        self._cell_of = np.pad(
-            np.where(unknown, np.cumsum(unknown).reshape(unknown.shape) - 1, -1), (0, 1), constant_values=-1
-        )
-        row, column = np.nonzero(unknown)
-        cells = np.column_stack(
-            [occupancy.position(row * STEP + STEP // 2, column * STEP + STEP // 2), np.zeros(len(row))]
-        )
+        self._occupancy = occupancy
+        self._rig = rig
+        self._robot = robot
+        row, column = np.nonzero(occupancy.cells[STEP // 2 :: STEP, STEP // 2 :: STEP] == UNKNOWN)
+        self._cell_of = np.full(np.array(occupancy.cells.shape) // STEP + 1, -1)
+        self._cell_of[row, column] = np.arange(len(row))
+        centres = occupancy.position(row * STEP + STEP // 2, column * STEP + STEP // 2)
+        cells = np.column_stack([centres, np.zeros(len(row))])
         stands = [robot, *spread(rig.stands, at_most=120)]
-        cameras = [
-            poses.look(stand, bev.yaw + i * math.tau / HEADINGS, rig.tilt) for stand in stands for i in range(HEADINGS)
-        ]
-        viewpoints = [self._viewpoint(camera) for camera in cameras]
+        yaws = [bev.yaw + i * math.tau / HEADINGS for i in range(HEADINGS)]
+        viewpoints = [self._viewpoint(poses.look(stand, yaw, rig.tilt)) for stand in stands for yaw in yaws]
         super().__init__(bev, cells, viewpoints, occupancy.floor_z, 2 * rig.camera.half_fov_rad, STEP * RESOLUTION_M)
         for camera in earlier:
-            self.looks[self._viewpoint(camera).cells] += 3
+            self.times_seen[self._viewpoint(camera).cells] += 3
             self.exclude(camera)
 
     def unseen(self, bev: Bev | None = None) -> Array:
         """The unknown floor that some reachable camera could see."""
-        in_sight = np.unique(np.concatenate([candidate.cells for candidate in self.candidates]))
-        return (bev or self.bev).mask(self.cells[in_sight[self.looks[in_sight] == 0]], STEP * RESOLUTION_M)
+        return (bev or self.bev).mask(self.cells[self.seeable & (self.times_seen == 0)], self.cell_m)
 
     def _viewpoint(self, camera: Array) -> Viewpoint:
         half = 0.9 * self._rig.camera.half_fov_rad
         angle = poses.heading(camera) + np.linspace(-half, half, 31)[:, None]
-        row, column = self._occupancy.index(
-            camera[:2, 3] + np.stack([_REACH * np.cos(angle), _REACH * np.sin(angle)], axis=-1)
-        )
+        rays = np.stack([_REACH * np.cos(angle), _REACH * np.sin(angle)], axis=-1)
+        row, column = self._occupancy.index(camera[:2, 3] + rays)
         # Two cells wide, so that no ray slips diagonally through a wall.
         grid = self._occupancy.cells
         clear = ~np.logical_or.accumulate((grid[row, column] == OCCUPIED) | (grid[row - 1, column] == OCCUPIED), axis=1)

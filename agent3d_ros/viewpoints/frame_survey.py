@@ -22,14 +22,13 @@ class FrameSurvey(Survey):
         points = np.concatenate([block.points[voxels.thin(block.points, CELL_M)] for block in geometry.blocks.values()])
         points = points[storey_of(points[:, 2], floors_z) == storey]
         keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
-        indices = [voxels.find(keys, frame.cells) for frame in frames]
-        candidates = [
-            Viewpoint(f.map_from_camera, i[i >= 0], f.worth[i >= 0]) for f, i in zip(frames, indices, strict=True)
-        ]
-        super().__init__(
-            Bev.of_storey(geometry, floors_z, storey), points[first], candidates, floors_z[storey], fov_rad
-        )
+        candidates = []
+        for frame in frames:
+            cells = voxels.find(keys, frame.cells)
+            candidates.append(Viewpoint(frame.map_from_camera, cells[cells >= 0], frame.worth[cells >= 0]))
+        bev = Bev.of_storey(geometry, floors_z, storey)
+        super().__init__(bev, points[first], candidates, floors_z[storey], fov_rad)
 
     def place(self, position: Array, yaw: float, within_m: float, within_rad: float = math.pi) -> Viewpoint | None:
-        """The camera went where it went, so the nearest frame serves however far it is."""
+        """A recording has no other cameras, so the nearest frame serves however far it is."""
         return super().place(position, yaw, math.inf, within_rad)

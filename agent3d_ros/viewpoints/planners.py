@@ -1,4 +1,4 @@
-"""The planners: who decides where to look."""
+"""The planners, which choose views from a survey: greedily, at random, or by asking a VLM."""
 
 import logging
 import math
@@ -18,7 +18,7 @@ from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
 
 log = logging.getLogger(__name__)
-FRUITLESS_ROUNDS = 3
+MOST_ATTEMPTS = 3  # at getting one usable camera from the VLM
 
 
 class Planner(Protocol):
@@ -31,7 +31,10 @@ class CoveragePlanner:
 
     def choose(self, survey: Survey, count: int) -> list[Viewpoint]:
         chosen: list[Viewpoint] = []
-        while len(chosen) < count and (gains := survey.gains()).any():
+        for _ in range(count):
+            gains = survey.gains()
+            if not gains.any():
+                break
             chosen.append(survey.candidates[gains.argmax()])
             survey.take(chosen[-1])
         return chosen
@@ -48,6 +51,11 @@ class RandomPlanner:
         return chosen
 
 
+def _as_heading(said: object) -> object:
+    """So that "Left Back" is taken for "back-left"."""
+    return "-".join(sorted(re.findall("[a-z]+", said.lower()))) if isinstance(said, str) else said
+
+
 class GridCamera(BaseModel):
     """The paper's."""
 
@@ -61,9 +69,7 @@ class Camera(BaseModel):
     y: float
     direction: Annotated[
         Literal["right", "front-right", "front", "front-left", "left", "back-left", "back", "back-right"],
-        BeforeValidator(
-            lambda said: "-".join(sorted(re.findall("[a-z]+", said.lower()))) if isinstance(said, str) else said
-        ),
+        BeforeValidator(_as_heading),
     ]
 
     def __str__(self) -> str:
@@ -94,11 +100,14 @@ class VlmPlanner:
     """
 
     def __init__(self, vlm: Vlm, settings: PlanningSettings, assisted: bool) -> None:
-        self._vlm, self._settings, self._assisted = vlm, settings, assisted
+        self._vlm = vlm
+        self._settings = settings
+        self._assisted = assisted
         self._last_tick = settings.grid or 100
         self._history: list[str] = []
         self._refused: list[str] = []
-        self._chosen, self._gave_up = 0, False
+        self._chosen = 0
+        self._gave_up = False
 
     def choose(self, survey: Survey, count: int) -> list[Viewpoint]:
         views = self._settings.views
@@ -107,25 +116,29 @@ class VlmPlanner:
             return CoveragePlanner().choose(survey, count) if self._assisted else []
         bev = survey.next_room() if self._assisted else survey.bev
         if bev is not survey.bev:  # their coordinates were of another picture
-            self._history, self._refused = [], []
-        problem, count = "its cameras stood in walls, outside the scene, or where one already was", min(count, left)
-        for _ in range(FRUITLESS_ROUNDS):
+            self._history = []
+            self._refused = []
+        problem = "its cameras stood in walls, outside the scene, or where one already was"
+        count = min(count, left)
+        for _ in range(MOST_ATTEMPTS):
             try:
                 cameras = self._ask(survey, bev, count)
             except ReplyError as error:
                 problem = str(error)
                 break
-            if chosen := [viewpoint for camera in cameras[:count] if (viewpoint := self._take(survey, bev, camera))]:
-                return chosen
+            viewpoints = [self._take(survey, bev, camera) for camera in cameras[:count]]
+            if any(viewpoints):
+                return list(filter(None, viewpoints))
         if not self._assisted and not self._chosen:
             raise ReplyError(f"The VLM chose no usable camera: {problem}. Try a larger model, or --planner coverage.")
-        sequel = "The coverage planner chooses the rest" if self._assisted else "Planning stops here"
-        log.warning("The VLM gave no usable camera after %d: %s. %s.", self._chosen, problem, sequel)
+        consequence = "The coverage planner chooses the rest" if self._assisted else "Planning stops here"
+        log.warning("The VLM gave no usable camera after %d: %s. %s.", self._chosen, problem, consequence)
         self._gave_up = True
         return self.choose(survey, count)
 
     def _ask(self, survey: Survey, bev: Bev, count: int) -> list[Camera]:
-        settings, show_progress = self._settings, bool(survey.taken) and self._assisted
+        settings = self._settings
+        show_progress = bool(survey.taken) and self._assisted
         prompt = self._vlm.prompt(
             "choose_views",
             room=settings.room,
@@ -169,9 +182,8 @@ class VlmPlanner:
         else:
             viewpoint = survey.place(position, yaw, within_m=max(1.0, bev.size_m.max() / self._last_tick))
         if viewpoint is None or (self._assisted and survey.repeats(viewpoint.map_from_camera)):
-            self._refused.append(
-                f"{camera}: {'already taken' if viewpoint else 'no camera can stand there, or it faces a wall'}"
-            )
+            reason = "already taken" if viewpoint else "no camera can stand there, or it faces a wall"
+            self._refused.append(f"{camera}: {reason}")
             return None
         self._history.append(str(camera))
         self._chosen += 1

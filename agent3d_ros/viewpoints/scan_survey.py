@@ -20,7 +20,8 @@ EYE_HEIGHT_M = 1.7
 CLEARANCE_M = 0.3
 TILTS = (math.radians(20), math.radians(38))
 HEADINGS = 12
-FAN_DEG, LEAST_AHEAD_M = (-30, -15, 0, 15, 30), 1.4  # a view that is nearer than this for most of its width is a blur
+FAN_DEG = (-30, -15, 0, 15, 30)
+LEAST_AHEAD_M = 1.4  # a view that is nearer than this for most of its width is a blur
 STANDS_PER_M2 = 1.4
 OVERHEAD_M = 2.3  # surfaces above this are mostly ceiling, and not worth a view
 
@@ -28,11 +29,8 @@ OVERHEAD_M = 2.3  # surfaces above this are mostly ceiling, and not worth a view
 def _directions(azimuths: int, elevations_deg: Array) -> Array:
     azimuth, elevation = np.meshgrid(np.linspace(0, math.tau, azimuths, endpoint=False), np.radians(elevations_deg))
     flat = np.cos(elevation)
-    return (
-        np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
-        .reshape(-1, 3)
-        .astype(np.float32)
-    )
+    directions = np.stack([flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)], axis=-1)
+    return directions.reshape(-1, 3).astype(np.float32)
 
 
 _PANORAMA = _directions(192, np.linspace(-75, 24, 54))
@@ -51,7 +49,9 @@ class ScanSurvey(Survey):
         square_to_walls: bool = True,
         rig: Rig | None = None,
     ) -> None:
-        self._renderer, self._rig, self.floor_z = renderer, rig, floors_z[storey]
+        self._renderer = renderer
+        self._rig = rig
+        self.floor_z = floors_z[storey]
         points, normals = renderer.mesh.even_sample()
         is_own = storey_of(points[:, 2], floors_z) == storey
         points, normals = points[is_own], normals[is_own]
@@ -60,35 +60,32 @@ class ScanSurvey(Survey):
         points = points[points[:, 2] < self.floor_z + OVERHEAD_M]
         self._keys, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
 
-        aims = [
-            (bev.yaw + i * math.tau / HEADINGS, tilt)
-            for i in range(HEADINGS)
-            for tilt in ([rig.tilt] if rig else TILTS)
-        ]
-        turns = [poses.look([0, 0, 0], *aim) for aim in aims]
-        in_view = [_in_view(turn, rig.camera if rig else CAMERA) for turn in turns]
+        camera = rig.camera if rig else CAMERA
+        yaws = [bev.yaw + i * math.tau / HEADINGS for i in range(HEADINGS)]
+        turns = [poses.look([0, 0, 0], yaw, tilt) for yaw in yaws for tilt in ([rig.tilt] if rig else TILTS)]
+        in_view = [_in_view(turn, camera) for turn in turns]
         stands = rig.stands if rig else self._stands(bev)
         area_m2 = len(voxels.thin(stands, 0.5)) * 0.5**2
         stands = spread(stands, at_most=max(120, 4 * views if views else round(STANDS_PER_M2 * area_m2)))
-        candidates = [
-            v for stand in track(stands, "Surveying", len(stands)) for v in self._viewpoints(stand, turns, in_view)
-        ]
-        super().__init__(bev, points[first], candidates, self.floor_z, 2 * (rig.camera if rig else CAMERA).half_fov_rad)
+        candidates = []
+        for stand in track(stands, "Surveying", len(stands)):
+            candidates += self._viewpoints(stand, turns, in_view)
+        super().__init__(bev, points[first], candidates, self.floor_z, 2 * camera.half_fov_rad)
 
     def place(self, position: Array, yaw: float, within_m: float, within_rad: float = 0.0) -> Viewpoint | None:
-        """As wished if that is usable, else moved to the nearest spot with an open view the same way."""
+        """As asked for if that is usable, else moved to the nearest spot with an open view the same way."""
         if self._rig:
             return super().place(position, yaw, within_m)
         offsets = np.indices((15, 15)).reshape(2, -1).T / 7 - 1
         reach = np.linalg.norm(offsets, axis=1)
-        spots = self._at_eye_height(
-            position + within_m * offsets[np.argsort(reach, kind="stable")[: np.sum(reach <= 1)]]
-        )
+        nearest_first = np.argsort(reach, kind="stable")[: np.sum(reach <= 1)]
+        spots = self._at_eye_height(position + within_m * offsets[nearest_first])
         rays = np.array([poses.look([0, 0, 0], yaw + aside, TILTS[0])[:3, 2] for aside in np.radians(FAN_DEG)])
         ahead_m = np.percentile(np.minimum(self._renderer.distances(spots[:, None], rays), 9), 40, axis=1)
         usable = (self._enclosure(spots) >= self._enough_enclosure) & (ahead_m > LEAST_AHEAD_M)
         for spot in spots[usable][:20]:
-            if len((viewpoint := self._free_camera(spot[:2], yaw)).cells) >= 60:
+            viewpoint = self._free_camera(spot[:2], yaw)
+            if len(viewpoint.cells) >= 60:
                 return viewpoint
         return None
 
@@ -108,10 +105,9 @@ class ScanSurvey(Survey):
     def _enclosure(self, spots: Array) -> Array:
         """The share of downward rays that cross open space and then meet the scan: low outside it and in furniture."""
         distance = self._renderer.distances(spots[:, None], _DOWNWARD)
-        roomy = (self._renderer.clearance(spots) >= CLEARANCE_M) & (
-            np.percentile(np.minimum(distance, 9), 75, axis=1) > 0.8
-        )
-        return np.isfinite(distance).mean(axis=1) * roomy
+        is_open = np.percentile(np.minimum(distance, 9), 75, axis=1) > 0.8
+        is_roomy = is_open & (self._renderer.clearance(spots) >= CLEARANCE_M)
+        return np.where(is_roomy, np.isfinite(distance).mean(axis=1), 0)
 
     def _stands(self, bev: Bev) -> Array:
         counts = np.clip(bev.size_m / 0.15, 4, 300).astype(int)
@@ -131,15 +127,15 @@ class ScanSurvey(Survey):
         distance = self._renderer.distances(stand, _PANORAMA)
         distance = np.where(np.isfinite(distance), np.maximum(distance, 1e-3), 1e3)
         cell = voxels.find(self._keys, voxels.keys_of(stand + _PANORAMA * distance[:, None], CELL_M)).astype(np.int32)
-        worth, viewpoints = worth_at(distance), []
+        worth = worth_at(distance)
+        viewpoints = []
         for turn, rays in zip(turns, in_view, strict=True):
             rays = rays[cell[rays] >= 0]
             cells, first = np.unique(cell[rays], return_index=True)
-            pose = turn.copy()
-            pose[:3, 3] = stand
-            viewpoints.append(Viewpoint(pose, cells, worth[rays[first]]))
+            viewpoints.append(Viewpoint(poses.from_parts(turn[:3, :3], stand), cells, worth[rays[first]]))
         return viewpoints
 
 
 def _in_view(turn: Array, camera: Intrinsics) -> Array:
+    """The indices of the panorama's rays that fall in a camera's picture."""
     return camera.project(_PANORAMA @ turn[:3, :3])[0]

@@ -13,7 +13,8 @@ from agent3d_ros.viewpoints.bev import Bev
 SIDE_PX = 640
 DOWN_RAD = math.radians(50)
 NEAR_WALL_M = 1.1  # the half of the scene that is nearer the viewer is cut off at this height, so that it hides little
-_RED, _GREY = np.array([235, 40, 40]), np.array([215, 215, 215])
+_RED = np.array([235, 40, 40])
+_GREY = np.array([215, 215, 215])
 
 
 def draw_unseen(bev: Bev, cells: Array, is_unseen: Array, cell_m: float, last_tick: int) -> Array:
@@ -24,17 +25,20 @@ def draw_unseen(bev: Bev, cells: Array, is_unseen: Array, cell_m: float, last_ti
     floor_z = float(np.percentile(cells[:, 2], 2)) if len(cells) else 0.0
     ticks = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
     corners = np.column_stack([bev.to_map(ticks), np.full(4, floor_z)])
+    shade = 1 - 0.5 * np.clip((cells[:, 2] - floor_z) / 1.2, 0, 1)  # darker with height, so that things stand out
+    colors = np.where(is_unseen[:, None], _RED * (0.4 + 0.6 * shade[:, None]), _GREY * shade[:, None]).tolist()
     pictures = []
     for yaw in bev.yaw + np.radians([65, 245]):
         camera_from_map = poses.invert(poses.look(corners.mean(axis=0), yaw, DOWN_RAD))
-        own, outline = poses.apply(camera_from_map, cells), poses.apply(camera_from_map, corners)
-        low, high = np.vstack([own, outline])[:, :2].min(axis=0), np.vstack([own, outline])[:, :2].max(axis=0)
+        own = poses.apply(camera_from_map, cells)
+        outline = poses.apply(camera_from_map, corners)
+        drawn = np.vstack([own, outline])[:, :2]
+        low, high = drawn.min(axis=0), drawn.max(axis=0)
         scale = (SIDE_PX - 70) / (high - low).max()
         is_near = (cells[:, :2] - corners[:, :2].mean(axis=0)) @ (math.cos(yaw), math.sin(yaw)) < 0
         shown = np.flatnonzero(~is_near | (cells[:, 2] < floor_z + NEAR_WALL_M))
-        picture, half = np.full((SIDE_PX, SIDE_PX, 3), 255, np.uint8), math.ceil(0.55 * cell_m * scale)
-        shade = 1 - 0.5 * np.clip((cells[:, 2] - floor_z) / 1.2, 0, 1)  # darker with height, so that things stand out
-        colors = np.where(is_unseen[:, None], _RED * (0.4 + 0.6 * shade[:, None]), _GREY * shade[:, None]).tolist()
+        picture = np.full((SIDE_PX, SIDE_PX, 3), 255, np.uint8)
+        half = math.ceil(0.55 * cell_m * scale)
         pixels = ((own[:, :2] - (low + high) / 2) * scale + SIDE_PX / 2).astype(int)
         for i in shown[np.argsort(-own[shown, 2])].tolist():
             cv2.rectangle(picture, (pixels[i] - half).tolist(), (pixels[i] + half).tolist(), colors[i], -1)
