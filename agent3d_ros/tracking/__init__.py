@@ -1,1 +1,5 @@
-"""Whether poses agree with the pictures, and what a correction from SLAM means for the past."""
+"""Where the camera was. Frames enter, with or without poses; poses that agree with the pictures leave.
+
+`validation/` checks given poses, `odometry/` finds missing ones, and `loop_closure/` follows SLAM's corrections.
+`registration/` compares points with depth pictures and with other clouds, for these stages and for the mapper.
+"""

@@ -8,21 +8,23 @@ from scipy.spatial.transform import Rotation
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 
+YAW_VARIANCE = 0.25  # of odometry, in rad² for each m² of its variance in position
+
 
 @dataclass(frozen=True, eq=False)
 class Deformation:
-    """A rigid move for each piece of the past. `starts_m` are the odometer's readings at which the pieces start."""
+    """A rigid move for each submap of the past. `starts_m` are the odometer's values at which the submaps start."""
 
     starts_m: Array
     moves: Array
 
     def at(self, odometer_m: Array | float) -> Array:
-        """`new_from_old` for what was seen at these readings."""
+        """`new_from_old` for what was seen at these values of the odometer."""
         return self.moves[self.pieces_at(odometer_m)]
 
     def pieces_at(self, odometer_m: Array | float) -> Array:
-        readings = np.asarray(odometer_m, np.float32)  # as voxels hold them
-        return np.searchsorted(self.starts_m.astype(np.float32), readings, side="right") - 1
+        rounded_m = np.asarray(odometer_m, np.float32)  # as voxels hold them
+        return np.searchsorted(self.starts_m.astype(np.float32), rounded_m, side="right") - 1
 
     def apply(self, points: Array, odometer_m: Array | float) -> Array:
         moves = self.at(np.broadcast_to(odometer_m, len(points)))
@@ -38,20 +40,21 @@ def blended(path: Array, shares: Array, jump: Array) -> Array:
     return moved
 
 
-def relaxed(path: Array, shares: Array, jump: Array, yaw_variance: float) -> Array:
+def relaxed(path: Array, shares: Array, jump: Array, yaw_variance: float = YAW_VARIANCE) -> Array:
     """As a pose graph does it: the least change to the steps of the path that moves its last pose by `jump`.
 
-    A small turn early on the path moves its end far, so most of a shift is put down to heading.
+    A small turn early on the path moves its end far, so most of a shift is explained by heading.
     """
-    positions, weights = path[:, :3, 3], np.diff(shares, prepend=0)
+    positions = path[:, :3, 3]
+    weights = np.diff(shares, prepend=0)
     end = poses.apply(jump, positions[-1])
     turn = Rotation.from_matrix(jump[:3, :3]).as_rotvec()
 
     levers = np.cross([0, 0, 1], positions[-1] - positions)  # how the end moves for a radian of yaw at each step
-    effects = np.column_stack([levers, np.ones(len(path))])
-    stiffness = np.diag([1.0, 1, 1, 0]) + yaw_variance * (effects.T * weights) @ effects
+    jacobian = np.column_stack([levers, np.ones(len(path))])
+    stiffness = np.diag([1.0, 1, 1, 0]) + yaw_variance * (jacobian.T * weights) @ jacobian
     multipliers = np.linalg.solve(stiffness, np.append(end - positions[-1], turn[2]))
-    yaws = np.cumsum(yaw_variance * weights * (effects @ multipliers))
+    yaws = np.cumsum(yaw_variance * weights * (jacobian @ multipliers))
     turns = Rotation.from_rotvec(np.column_stack([shares[:, None] * turn[:2], yaws])).as_matrix()
 
     steps = np.einsum("nij,nj->ni", turns[:-1], np.diff(positions, axis=0))

@@ -1,18 +1,30 @@
-"""The motion between two frames, from every pixel's brightness and depth, and how well the frames then agree."""
+"""The motion between two frames, from every pixel's brightness and depth, and how well the frames then agree.
+
+The thresholds were chosen on ScanNet's office and the first half of the 7-Scenes kitchen.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.camera import Array, Pinhole
 from agent3d_ros.core.process.compiled import kernel
 from agent3d_ros.tracking.odometry.pyramids import Pyramid, PyramidLevel
-from agent3d_ros.tracking.tuning import DirectAlignment
 
-TUNING = DirectAlignment()
 STEPS = (6, 8, 12)  # at most, on each level from the finest
 DAMPING = 1e-4  # of the mean curvature, so that a direction which the pictures leave open stays at the guess
+CONTRAST_WEIGHT = 0.2  # against depth. Colour is blurred by motion, and often a little off the depth.
+# Standard deviations of the two kinds of error: of contrast, and of depth as a share of the median depth.
+FIRST_SPREADS = (0.1, 0.03)
+LEAST_SPREADS = (0.01, 0.002)
+STRUCTURE_SPREADS = (0.03, 0.006)  # steps of this size count as structure
+STRUCTURE_NOISES = 2.5  # or, in depth, this many times its measured noise, if that is more
+DEPTH_TOLERANCE = 0.03  # of a point's depth, within which it lies on a surface
+BLANK_CONTRAST = 0.015  # less than this is a sensor's noise
+LEAST_OVERLAP = 0.2
+LEAST_DEPTH_AGREEMENT = 0.7
+LEAST_CORRELATION = 0.45
 
 
 @dataclass(frozen=True)
@@ -28,17 +40,16 @@ class Agreement:
 
     @property
     def is_good(self) -> bool:
-        enough = self.overlap >= TUNING.least_overlap
-        return enough and self.depth >= TUNING.least_depth_agreement and self.color >= TUNING.least_correlation
+        return self.overlap >= LEAST_OVERLAP and self.depth >= LEAST_DEPTH_AGREEMENT and self.color >= LEAST_CORRELATION
 
     @property
     def score(self) -> float:
-        return min(1.0, self.overlap / (2 * TUNING.least_overlap)) * self.depth * max(self.color, 0.0)
+        return min(1.0, self.overlap / (2 * LEAST_OVERLAP)) * self.depth * max(self.color, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class RelativeMotion:
-    """`information` is that of a small move and turn of the source, in the target's frame.
+    """`information` is the inverse covariance of a small move and turn of the source, in the target's frame.
 
     `structure` is the part of it that is surely no noise, with moves counted in units of `depth_m`.
     """
@@ -51,22 +62,22 @@ class RelativeMotion:
 
     @property
     def firmness(self) -> float:
-        """In the direction that the pictures fix least. A blank wall leaves three open, and a corridor one."""
+        """How well the pictures fix the weakest direction. A blank wall leaves three open, and a corridor one."""
         return float(np.sqrt(max(np.linalg.eigvalsh(self.structure)[0], 0)))
 
 
 def align(source: Pyramid, target: Pyramid, guess: Array) -> RelativeMotion:
     """Gauss-Newton from coarse to fine. It finds motions within about 10° of the guess."""
-    pose, depth_m = poses.rigid(guess), target.median_depth_m  # rounding would grow from one guess to the next
+    pose = poses.rigid(guess)  # rounding would grow from one guess to the next
+    depth_m = target.median_depth_m
     to_angles = np.array([depth_m] * 3 + [1.0] * 3)
+    least_spreads = np.divide(LEAST_SPREADS, (1, depth_m))
     for own, other, steps in reversed(list(zip(source.levels, target.levels, STEPS, strict=True))):
-        spreads = np.array([TUNING.first_contrast_spread, TUNING.first_depth_spread / depth_m])
-        least_spreads = np.array([TUNING.least_contrast_spread, TUNING.least_depth_spread / depth_m])
+        spreads = np.divide(FIRST_SPREADS, (1, depth_m))
         for _ in range(steps):
-            curvature, slope, found = _normal_equations(
-                own.points, pose, other.channels, other.intrinsics.pinhole, spreads, TUNING.contrast_weight
-            )
-            spreads, scaled = np.maximum(found, least_spreads), curvature * np.outer(to_angles, to_angles)
+            curvature, slope, found = _normal_equations(*_arguments(own, other, pose), spreads, CONTRAST_WEIGHT)
+            spreads = np.maximum(found, least_spreads)
+            scaled = curvature * np.outer(to_angles, to_angles)
             damped = scaled + np.eye(6) * (DAMPING * np.trace(scaled) / 6 + 1e-9)
             step = np.linalg.solve(damped, -slope * to_angles)
             pose = poses.from_twist(step * to_angles) @ pose
@@ -77,24 +88,21 @@ def align(source: Pyramid, target: Pyramid, guess: Array) -> RelativeMotion:
 
 
 def _structure(source: Pyramid, target: Pyramid, pose: Array) -> Array:
-    """The information of a point of the coarsest level, where noise has little slope that could pass for structure."""
-    own, spreads = (
-        source.levels[-1],
-        np.array([TUNING.structure_contrast, TUNING.structure_depth / target.median_depth_m]),
-    )
-    arguments = _arguments(own, target.levels[-1], pose)
-    spreads[1] = max(spreads[1], TUNING.structure_noises * _normal_equations(*arguments, spreads, 1.0)[2][1])
-    return _normal_equations(*arguments, spreads, 1.0)[0] / max(len(own.points), 1)
+    """The mean information of a point on the coarsest level, where noise is too smooth to look like structure."""
+    arguments = _arguments(source.levels[-1], target.levels[-1], pose)
+    spreads = np.divide(STRUCTURE_SPREADS, (1, target.median_depth_m))
+    _, depth_noise = _normal_equations(*arguments, spreads, 1.0)[2]
+    spreads[1] = max(spreads[1], STRUCTURE_NOISES * depth_noise)
+    return _normal_equations(*arguments, spreads, 1.0)[0] / max(len(source.levels[-1].points), 1)
 
 
 def agreement(source: Pyramid, target: Pyramid, target_from_source: Array) -> Agreement:
-    own, other = source.levels[1], target.levels[1]
-    seen, on_surface, hidden, products = _compare(*_arguments(own, other, target_from_source), TUNING.depth_tolerance)
+    seen, on_surface, hidden, products = _compare(*_arguments(source.levels[1], target.levels[1], target_from_source))
     # What is hidden behind a nearer thing says little either way, unless most is.
     compared = seen - min(hidden, 0.25 * seen)
-    blank = TUNING.blank_contrast**2 * max(on_surface, 1)
+    blank = BLANK_CONTRAST**2 * max(on_surface, 1)
     correlation = (products[0] + blank) / np.sqrt((products[1] + blank) * (products[2] + blank))
-    return Agreement(seen / max(len(own.points), 1), on_surface / max(compared, 1), float(correlation))
+    return Agreement(seen / max(len(source.levels[1].points), 1), on_surface / max(compared, 1), float(correlation))
 
 
 def misalignment_rad(source: Pyramid, one: Array, other: Array) -> float:
@@ -104,16 +112,17 @@ def misalignment_rad(source: Pyramid, one: Array, other: Array) -> float:
     return float(np.mean(np.minimum(gaps_m / np.linalg.norm(points, axis=1), np.pi))) if len(points) else 0.0
 
 
-def _arguments(own: PyramidLevel, other: PyramidLevel, pose: Array) -> tuple[Array, Array, Array, tuple[float, ...]]:
+def _arguments(own: PyramidLevel, other: PyramidLevel, pose: Array) -> tuple[Array, Array, Array, Pinhole]:
     return own.points, np.ascontiguousarray(pose), other.channels, other.intrinsics.pinhole
 
 
 @kernel
-def _look_up(point: Array, pose: Array, channels: Array, pinhole: tuple[float, ...], out: Array) -> bool:
-    """Fills `out` with the six channels where the moved point falls, and then with that point."""
+def _look_up(point: Array, pose: Array, channels: Array, pinhole: Pinhole, out: Array) -> bool:
+    """Fills `out` with the six `PyramidLevel.channels` where the moved point falls, and then with that point."""
     for axis in range(3):
         out[6 + axis] = pose[axis, 0] * point[0] + pose[axis, 1] * point[1] + pose[axis, 2] * point[2] + pose[axis, 3]
-    u, v = out[6] / out[8] * pinhole[0] + pinhole[2], out[7] / out[8] * pinhole[1] + pinhole[3]
+    u = out[6] / out[8] * pinhole[0] + pinhole[2]
+    v = out[7] / out[8] * pinhole[1] + pinhole[3]
     if not (out[8] > 0 and 0 <= u < channels.shape[1] - 1 and 0 <= v < channels.shape[0] - 1):
         return False
     row, column = int(v), int(u)
@@ -127,11 +136,14 @@ def _look_up(point: Array, pose: Array, channels: Array, pinhole: tuple[float, .
 
 @kernel
 def _normal_equations(
-    points: Array, pose: Array, channels: Array, pinhole: tuple[float, ...], spreads: Array, contrast_weight: float
+    points: Array, pose: Array, channels: Array, pinhole: Pinhole, spreads: Array, contrast_weight: float
 ) -> tuple[Array, Array, Array]:
-    """With Student's t weights. Also gives the spreads of the two kinds of error, for the next step."""
-    curvature, slope, effect, at = np.zeros((6, 6)), np.zeros(6), np.empty(6), np.empty(9)
-    squares, counts = np.zeros(2), np.full(2, 1e-9)
+    """With Student's t weights. Also gives the spreads of the errors in contrast (kind 0) and depth (kind 1)."""
+    curvature = np.zeros((6, 6))
+    slope = np.zeros(6)
+    at = np.empty(9)
+    squares = np.zeros(2)
+    counts = np.full(2, 1e-9)
     for i in range(len(points)):
         if not _look_up(points[i], pose, channels, pinhole, at):
             continue
@@ -140,25 +152,22 @@ def _normal_equations(
             continue
         for kind in range(2):
             error = at[3] - 1 / z if kind else at[0] - points[i, 3]
-            along_x, along_y = at[3 * kind + 1] * pinhole[0] / z, at[3 * kind + 2] * pinhole[1] / z
+            along_x = at[3 * kind + 1] * pinhole[0] / z
+            along_y = at[3 * kind + 2] * pinhole[1] / z
             is_edge = kind == 1 and (abs(at[4]) + abs(at[5])) * z * pinhole[0] > 6
             if is_edge or np.isnan(error + along_x + along_y):
                 continue
             along_z = -(along_x * x + along_y * y) / z + kind / (z * z)
-            effect[0], effect[1], effect[2] = along_x, along_y, along_z
-            effect[3], effect[4], effect[5] = (
-                y * along_z - z * along_y,
-                z * along_x - x * along_z,
-                x * along_y - y * along_x,
-            )
+            of_turning = y * along_z - z * along_y, z * along_x - x * along_z, x * along_y - y * along_x
+            jacobian = (along_x, along_y, along_z, *of_turning)
             weight = 5 / (4 + (error / spreads[kind]) ** 2)
             squares[kind] += weight * error * error
             counts[kind] += 1
             weight *= (1 if kind else contrast_weight) / spreads[kind] ** 2
             for a in range(6):
-                slope[a] += weight * effect[a] * error
+                slope[a] += weight * jacobian[a] * error
                 for b in range(a + 1):
-                    curvature[a, b] += weight * effect[a] * effect[b]
+                    curvature[a, b] += weight * jacobian[a] * jacobian[b]
     for a in range(6):
         for b in range(a):
             curvature[b, a] = curvature[a, b]
@@ -166,20 +175,21 @@ def _normal_equations(
 
 
 @kernel
-def _compare(
-    points: Array, pose: Array, channels: Array, pinhole: tuple[float, ...], tolerance: float
-) -> tuple[int, int, int, Array]:
-    """Counts of points seen, on the surface and hidden; and for the second, sums of the contrasts' products."""
-    seen, on_surface, hidden, products, at = 0, 0, 0, np.zeros(3), np.empty(9)
+def _compare(points: Array, pose: Array, channels: Array, pinhole: Pinhole) -> tuple[int, int, int, Array]:
+    """Counts the points that are seen, on the surface and hidden. For those on it, sums the contrasts' products."""
+    seen = on_surface = hidden = 0
+    products = np.zeros(3)
+    at = np.empty(9)
     for i in range(len(points)):
         if not _look_up(points[i], pose, channels, pinhole, at) or np.isnan(at[3]):
             continue
-        seen, nearer = seen + 1, at[3] * at[8] - 1
-        if abs(nearer) < tolerance:
+        seen += 1
+        nearer = at[3] * at[8] - 1
+        if abs(nearer) < DEPTH_TOLERANCE:
             on_surface += 1
             products[0] += at[0] * points[i, 3]
             products[1] += at[0] * at[0]
             products[2] += points[i, 3] * points[i, 3]
-        elif nearer > 4 * tolerance:
+        elif nearer > 4 * DEPTH_TOLERANCE:
             hidden += 1
     return seen, on_surface, hidden, products

@@ -20,17 +20,18 @@ from agent3d_ros.tracking.odometry.visual_odometry import Tracked, VisualOdometr
 from agent3d_ros.tracking.validation.pose_check import odd_depth
 
 log = logging.getLogger(__name__)
-LEAST_TRACKED = 0.25  # of the frames. A map of fewer would pass for the whole place.
+LEAST_TRACKED = 0.25  # of the frames. A map of fewer would be mistaken for the whole place.
 TRACKING_FIX = "Move the camera slowly, keep furniture or corners in view, and light the room."
 LOST = ("the camera could not be tracked", TRACKING_FIX)
+Dropped = tuple[str, str]  # why a frame has no pose, and the fix
 
 
 @dataclass(frozen=True, eq=False)
 class TrackedFootage:
-    """A Recording. `outcomes` has, for each of the footage's frames, its pose or why it has none."""
+    """A Recording. `outcomes` has one entry for each of the footage's frames."""
 
     footage: Footage
-    outcomes: list[Array | tuple[str, str]]
+    outcomes: list[Array | Dropped]
     first_s: float
     is_refined: bool
 
@@ -39,16 +40,16 @@ class TrackedFootage:
         return self.footage.frame_count
 
     def captures(self, drops: Drops) -> Iterator[Capture]:
-        settings = self.footage.settings
         for frame, outcome in zip(self.footage.raw_frames(drops), self.outcomes, strict=True):
             if isinstance(outcome, tuple):
                 drops.add(*outcome)
             else:
-                yield Capture(frame.stamp_s, outcome, partial(frame.pictures, settings))
+                yield Capture(frame.stamp_s, outcome, partial(frame.pictures, self.footage.settings))
 
 
 @dataclass(frozen=True, eq=False)
-class _Seen:
+class _TrackedFrame:
+    number: int
     tracked: Tracked
     up: Array | None
     given: Array | None
@@ -56,61 +57,67 @@ class _Seen:
 
 def track_footage(footage: Footage) -> TrackedFootage:
     """Poses that the frames come with are refined, and stay in their own frame. Others are levelled."""
-    odometry, span, drops = VisualOdometry(), TimeSpan(footage.settings), Drops()
-    outcomes = list(_tracked(footage, odometry, span, drops))
-    seen = [each for each in outcomes if isinstance(each, _Seen)]
-    if not seen:
-        for reason in (each for each in outcomes if isinstance(each, tuple)):
-            drops.add(*reason)
-        raise drops.none_usable()
+    odometry = VisualOdometry()
+    span = TimeSpan(footage.settings)
+    frames, dropped = _track_frames(footage, odometry, span)
     odometry.map.optimise()
-    piece, count = Counter(odometry.piece(each.tracked) for each in seen).most_common(1)[0]
-    tried = len(seen) + sum(each is LOST for each in outcomes)
-    if count < LEAST_TRACKED * tried:
+
+    largest = Counter(odometry.segment(each.tracked) for each in frames).most_common(1)[0][0]
+    kept = [each for each in frames if odometry.segment(each.tracked) == largest]
+    tried = len(frames) + sum(reason is LOST for reason in dropped.values())
+    if len(kept) < LEAST_TRACKED * tried:
         raise InputError(
-            f"The camera could be tracked through only {count} of {tried} frames, so no poses are found. Each frame "
-            f"must share much of its view with the last. {TRACKING_FIX} Check the intrinsics too, and that depth is "
-            "aligned to colour."
+            f"The camera could be tracked through only {len(kept)} of {tried} frames, so no poses are found. Each "
+            f"frame must share much of its view with the last. {TRACKING_FIX} Check the intrinsics too, and that depth "
+            "is aligned to colour."
         )
-    if remark := odd_depth(float(np.median([each.image.pyramid.median_depth_m for each in odometry.map.keyframes]))):
+    depths_m = [keyframe.image.pyramid.median_depth_m for keyframe in odometry.map.keyframes]
+    if remark := odd_depth(float(np.median(depths_m))):
         log.warning("%s", remark)
-    map_from_piece = _placed(odometry, piece, [each for each in seen if odometry.piece(each.tracked) == piece])
 
-    def outcome(each: _Seen | tuple[str, str]) -> Array | tuple[str, str]:
-        if isinstance(each, tuple):
-            return each
-        return map_from_piece @ odometry.pose(each.tracked) if odometry.piece(each.tracked) == piece else LOST
-
+    map_from_segment = _map_from_segment(odometry, largest, kept)
+    found = {each.number: map_from_segment @ odometry.pose(each.tracked) for each in kept}
+    outcomes = [found.get(number, dropped.get(number, LOST)) for number in range(len(frames) + len(dropped))]
     assert span.first_s is not None
-    is_refined = seen[0].given is not None
-    return TrackedFootage(footage, list(map(outcome, outcomes)), span.first_s, is_refined)
+    return TrackedFootage(footage, outcomes, span.first_s, is_refined=frames[0].given is not None)
 
 
-def _tracked(
-    footage: Footage, odometry: VisualOdometry, span: TimeSpan, drops: Drops
-) -> Iterator[_Seen | tuple[str, str]]:
-    for frame in track(footage.raw_frames(drops), "Tracking the camera", footage.frame_count):
+def _track_frames(
+    footage: Footage, odometry: VisualOdometry, span: TimeSpan
+) -> tuple[list[_TrackedFrame], dict[int, Dropped]]:
+    """The frames that were tracked, and the others by their numbers. Raises InputError if none was."""
+    frames = []
+    dropped = {}
+    drops = Drops()
+    for number, frame in enumerate(track(footage.raw_frames(drops), "Tracking the camera", footage.frame_count)):
         if not span.holds(frame.stamp_s):
-            yield OUTSIDE, ""
+            dropped[number] = OUTSIDE, ""
             continue
         try:
             image = TrackedImage.of(*frame.pictures(footage.settings))
         except Unusable as problem:
-            yield problem.reason, problem.fix
+            dropped[number] = problem.reason, problem.fix
             continue
         given = None if frame.pose is None else frame.capture(footage.settings).map_from_camera
-        tracked = odometry.track(image, given)
-        yield _Seen(tracked, frame.up, given) if tracked else LOST
+        if tracked := odometry.track(image, given):
+            frames.append(_TrackedFrame(number, tracked, frame.up, given))
+        else:
+            dropped[number] = LOST
+    if not frames:
+        for reason in dropped.values():
+            drops.add(*reason)
+        raise drops.none_usable()
+    return frames, dropped
 
 
-def _placed(odometry: VisualOdometry, piece: int, seen: list[_Seen]) -> Array:
-    found = np.array([odometry.pose(each.tracked) for each in seen])
-    if seen[0].given is not None:
-        return poses.best_fit(_frames_as_points(found), _frames_as_points(np.array([each.given for each in seen])))
-    ups = [pose[:3, :3] @ each.up for pose, each in zip(found, seen, strict=True) if each.up is not None]
-    return level_of(odometry.map, piece, ups)
+def _map_from_segment(odometry: VisualOdometry, segment: int, frames: list[_TrackedFrame]) -> Array:
+    found = np.array([odometry.pose(each.tracked) for each in frames])
+    if frames[0].given is not None:
+        return poses.best_fit(_axis_tips(found), _axis_tips(np.array([each.given for each in frames])))
+    ups = [pose[:3, :3] @ each.up for pose, each in zip(found, frames, strict=True) if each.up is not None]
+    return level_of(odometry.map, segment, ups)
 
 
-def _frames_as_points(path: Array) -> Array:
-    """The ends of their axes, so that a straight path still fixes the roll."""
+def _axis_tips(path: Array) -> Array:
+    """Positions alone would leave the roll about a straight path open."""
     return np.vstack([path[:, :3, 3] + path[:, :3, axis] for axis in range(3)])

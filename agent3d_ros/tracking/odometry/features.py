@@ -1,4 +1,4 @@
-"""SIFT features with depth: a guess at the motion between two frames that needs no guess itself."""
+"""SIFT features with depth: the rough motion between two frames, with no initial guess."""
 
 from dataclasses import dataclass
 
@@ -59,7 +59,8 @@ def match(source: Features, target: Features) -> FeatureMatch | None:
     own, other = own[has_depth], other[has_depth]
     if len(own) < LEAST_INLIERS:
         return None
-    points, seen_at = source.rays[own] * source.depths_m[own, None], np.ascontiguousarray(target.rays[other, :2])
+    points = source.rays[own] * source.depths_m[own, None]
+    seen_at = np.ascontiguousarray(target.rays[other, :2])
     is_found, turn, shift, inliers = cv2.solvePnPRansac(
         points, seen_at, np.eye(3), None, None, None, False, 400, REPROJECTION_RAD, 0.999, None, cv2.SOLVEPNP_AP3P
     )
@@ -70,11 +71,12 @@ def match(source: Features, target: Features) -> FeatureMatch | None:
 
 
 def _pairs(source: Features, target: Features) -> tuple[Array, Array]:
-    """Features that are each other's nearest, and plainly so."""
+    """Features that are each other's nearest, and pass the ratio test."""
     if min(len(source.rays), len(target.rays)) < LEAST_INLIERS:
         return np.zeros(0, int), np.zeros(0, int)
     squares = 2 - 2 * source.unit_descriptors @ target.unit_descriptors.T
-    nearest, (least, second) = squares.argmin(axis=1), np.partition(squares, 1, axis=1)[:, :2].T
+    nearest = squares.argmin(axis=1)
+    least, second = np.partition(squares, 1, axis=1)[:, :2].T
     is_mutual = squares.argmin(axis=0)[nearest] == np.arange(len(nearest))
     own = np.flatnonzero(is_mutual & (least < DISTANCE_RATIO**2 * second))
     return own, nearest[own]

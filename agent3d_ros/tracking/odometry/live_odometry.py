@@ -18,13 +18,13 @@ from agent3d_ros.tracking.odometry.visual_odometry import Tracked, VisualOdometr
 
 LOST = ("the camera is not tracked", "Point it at a place that it has seen, and move it slowly.")
 YOUNG_KEYFRAMES = 16  # until there are this many, up may still change
-FEWEST_KEYFRAMES = 3  # a first piece that is smaller is given up when tracking is lost
+FEWEST_KEYFRAMES = 3  # a first segment that is smaller is given up when tracking is lost
 MOST_UPS = 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """With `starts_anew`, earlier poses are void, and `captures` has the keyframes so far again. The last is newest."""
+    """With `starts_anew`, earlier poses are withdrawn, and `captures` repeats the keyframes before the new frame."""
 
     captures: list[Capture]
     starts_anew: bool
@@ -32,39 +32,44 @@ class Estimate:
 
 class LiveOdometry:
     def __init__(self, settings: PoseSettings) -> None:
-        self._settings, self._odometry = settings, VisualOdometry()
-        self._first: Tracked | None = None  # in the piece that the map is made of
-        self._level, self._ups = np.eye(4), list[Array]()
-        self._young: list[tuple[RawFrame, Tracked]] = []
+        self._settings = settings
+        self._odometry = VisualOdometry()
+        self._level = np.eye(4)  # `map_from_segment`
+        self._ups: list[Array] = []
+        self._young: list[tuple[RawFrame, Tracked]] = []  # the first keyframes of the segment that is mapped
         self._last: tuple[Tracked, Array] | None = None  # with its pose in the odom frame
 
     def estimate(self, frame: RawFrame) -> Estimate:
         """Raises Unusable."""
-        pictures = frame.pictures(self._settings)
-        tracked, odometry = self._odometry.track(TrackedImage.of(*pictures)), self._odometry
+        odometry = self._odometry
+        tracked = odometry.track(TrackedImage.of(*frame.pictures(self._settings)))
         if tracked is None:
             raise Unusable(*LOST)
-        is_apart = self._first is not None and odometry.piece(tracked) != odometry.piece(self._first)
-        if is_apart and len(self._young) >= FEWEST_KEYFRAMES:
-            raise Unusable(*LOST)
-        if is_apart or self._first is None:
-            self._first, self._young, self._ups, self._last = tracked, [], [], None
-        if len(self._young) < YOUNG_KEYFRAMES and self._has_new_level(frame, tracked):
-            earlier = [self._capture(*each) for each in self._young if each[0] is not frame]
-            return Estimate([*earlier, self._capture(frame, tracked)], starts_anew=is_apart or bool(earlier))
+        is_apart = bool(self._young) and odometry.segment(tracked) != odometry.segment(self._young[0][1])
+        if is_apart:
+            if len(self._young) >= FEWEST_KEYFRAMES:
+                raise Unusable(*LOST)
+            self._young.clear()
+            self._ups.clear()
+            self._last = None
+        if len(self._young) < YOUNG_KEYFRAMES and self._update_level(frame, tracked):
+            captures = [self._capture(*each) for each in self._young]  # this frame is the last of them
+            return Estimate(captures, starts_anew=is_apart or len(captures) > 1)
         return Estimate([self._capture(frame, tracked)], starts_anew=False)
 
-    def _has_new_level(self, frame: RawFrame, tracked: Tracked) -> bool:
+    def _update_level(self, frame: RawFrame, tracked: Tracked) -> bool:
+        """Finds up again at each new keyframe. True if it has changed."""
         odometry = self._odometry
         if frame.up is not None and len(self._ups) < MOST_UPS:
             self._ups.append(odometry.pose(tracked)[:3, :3] @ frame.up)
         if any(tracked.keyframe == earlier.keyframe for _, earlier in self._young):
             return False
         self._young.append((frame, tracked))
-        level = level_of(odometry.map, odometry.piece(tracked), self._ups)
+        level = level_of(odometry.map, odometry.segment(tracked), self._ups)
         if self._last and level[2, :3] @ self._level[2, :3] > math.cos(LEVEL_RAD):
             return False
-        self._level, self._last = level, None
+        self._level = level
+        self._last = None
         return True
 
     def _capture(self, frame: RawFrame, tracked: Tracked) -> Capture:
@@ -72,6 +77,7 @@ class LiveOdometry:
         if self._last:
             last, odom_from_last = self._last
             odom_from_camera = odom_from_last @ poses.invert(self._level @ self._odometry.pose(last)) @ pose
-        self._last = tracked, (odom_from_camera := poses.rigid(odom_from_camera))
+        odom_from_camera = poses.rigid(odom_from_camera)
+        self._last = tracked, odom_from_camera
         pictures = partial(frame.pictures, self._settings)
         return Capture(frame.stamp_s, pose, pictures, pose @ poses.invert(odom_from_camera))

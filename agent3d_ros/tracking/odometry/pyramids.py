@@ -1,6 +1,6 @@
 """A frame's brightness and inverse depth at a few small sizes, which is what direct alignment compares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -16,7 +16,7 @@ SHADING_PX = 5.0  # brightness that changes more slowly than this is light and e
 
 @dataclass(frozen=True, eq=False)
 class PyramidLevel:
-    """`contrast` is the logarithm of brightness less its surroundings'. `inverse_depth` is NaN where unmeasured."""
+    """`contrast` is the logarithm of brightness less its local mean. `inverse_depth` is NaN where unmeasured."""
 
     contrast: Array
     inverse_depth: Array
@@ -58,10 +58,8 @@ class Pyramid:
         return cls(tuple(levels), median_m)
 
     def refocused(self, scale: float) -> "Pyramid":
-        """With another focal length, and without what can be computed again."""
-        levels = (
-            PyramidLevel(each.contrast, each.inverse_depth, each.intrinsics.refocused(scale)) for each in self.levels
-        )
+        """With another focal length, and with none of the cached arrays."""
+        levels = (replace(each, intrinsics=each.intrinsics.refocused(scale)) for each in self.levels)
         return Pyramid(tuple(levels), self.median_depth_m)
 
 

@@ -1,4 +1,4 @@
-"""Small depth pictures, and how points and other pictures lie to them."""
+"""Small depth pictures, and fast comparisons of points and other pictures with them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics, unproject
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics, Pinhole, unproject
 from agent3d_ros.core.process.compiled import kernel
 
 WIDTH_PX = 80
@@ -52,20 +52,23 @@ class DepthMap:
     def pull(
         self, other: "DepthMap", map_from_own: Array, map_from_other: Array, reach_m: float
     ) -> tuple[Array, Array]:
-        """The normal equations of moving the other camera in x, y and yaw, so that its points lie on this surface."""
+        """The normal equations of one step of point-to-plane ICP, which moves the other camera in x, y and yaw."""
         own_from_other = poses.invert(map_from_own) @ map_from_other
         points, normals, gaps_m = _planes(other.samples, own_from_other, self.depth_m, self.intrinsics.pinhole)
-        levers, normals = poses.apply(map_from_own, points) - map_from_other[:3, 3], normals @ map_from_own[:3, :3].T
+        levers = poses.apply(map_from_own, points) - map_from_other[:3, 3]
+        normals = normals @ map_from_own[:3, :3].T
         turning = levers[:, 0] * normals[:, 1] - levers[:, 1] * normals[:, 0]
-        effects = np.column_stack([normals[:, :2], turning])
-        weighted = effects.T * (np.abs(normals[:, 2]) < 0.5) / (1 + (gaps_m / reach_m) ** 2) ** 2
-        return weighted @ effects, weighted @ gaps_m
+        jacobian = np.column_stack([normals[:, :2], turning])
+        # Floors and ceilings say nothing of x, y and yaw. Large gaps lose weight, by Geman-McClure.
+        weighted = jacobian.T * (np.abs(normals[:, 2]) < 0.5) / (1 + (gaps_m / reach_m) ** 2) ** 2
+        return weighted @ jacobian, weighted @ gaps_m
 
 
 @kernel
-def _project(point: Array, camera_from_map: Array, pinhole: tuple[float, ...]) -> tuple[float, float, float]:
-    """Row, column and depth."""
-    m, (fx, fy, cx, cy) = camera_from_map, pinhole
+def _project(point: Array, camera_from_map: Array, pinhole: Pinhole) -> tuple[float, float, float]:
+    """Row, column and depth. A point that is too near lands outside the picture."""
+    m = camera_from_map
+    fx, fy, cx, cy = pinhole
     x = m[0, 0] * point[0] + m[0, 1] * point[1] + m[0, 2] * point[2] + m[0, 3]
     y = m[1, 0] * point[0] + m[1, 1] * point[1] + m[1, 2] * point[2] + m[1, 3]
     z = m[2, 0] * point[0] + m[2, 1] * point[1] + m[2, 2] * point[2] + m[2, 3]
@@ -74,7 +77,7 @@ def _project(point: Array, camera_from_map: Array, pinhole: tuple[float, ...]) -
 
 @kernel
 def _depth_between(depth_m: Array, v: float, u: float) -> float:
-    """Blended as inverse depth, which is exact on a plane. 0 outside the picture, and beside a hole."""
+    """Bilinear in inverse depth, which is exact on a plane. 0 outside the picture, and beside a hole."""
     if not (0 <= v < depth_m.shape[0] - 1 and 0 <= u < depth_m.shape[1] - 1):
         return 0.0
     row, column = int(v), int(u)
@@ -87,9 +90,10 @@ def _depth_between(depth_m: Array, v: float, u: float) -> float:
 
 @kernel
 def _compare(
-    points: Array, camera_from_map: Array, depth_m: Array, nearest_m: Array, pinhole: tuple[float, ...]
+    points: Array, camera_from_map: Array, depth_m: Array, nearest_m: Array, pinhole: Pinhole
 ) -> tuple[Array, Array]:
-    states, pixels = np.zeros(len(points), np.uint8), np.zeros(len(points), np.int64)
+    states = np.zeros(len(points), np.uint8)
+    pixels = np.zeros(len(points), np.int64)
     for i in range(len(points)):
         v, u, z = _project(points[i], camera_from_map, pinhole)
         if not (0 <= v <= depth_m.shape[0] - 1 and 0 <= u <= depth_m.shape[1] - 1):
@@ -105,8 +109,9 @@ def _compare(
 
 
 @kernel
-def _agreement(points: Array, camera_from_points: Array, depth_m: Array, pinhole: tuple[float, ...]) -> float:
-    agreeing, compared = 0.0, 0.1 * len(points) + 1  # so that a sliver of overlap counts for little
+def _agreement(points: Array, camera_from_points: Array, depth_m: Array, pinhole: Pinhole) -> float:
+    agreeing = 0.0
+    compared = 0.1 * len(points) + 1  # so that a sliver of overlap counts for little
     for i in range(len(points)):
         v, u, z = _project(points[i], camera_from_points, pinhole)
         measured = _depth_between(depth_m, v, u)
@@ -117,12 +122,13 @@ def _agreement(points: Array, camera_from_points: Array, depth_m: Array, pinhole
 
 
 @kernel
-def _planes(
-    points: Array, camera_from_points: Array, depth_m: Array, pinhole: tuple[float, ...]
-) -> tuple[Array, Array, Array]:
+def _planes(points: Array, camera_from_points: Array, depth_m: Array, pinhole: Pinhole) -> tuple[Array, Array, Array]:
     """For each point that falls on a flat part of the picture: the point, that part's normal, and the gap along it."""
-    (fx, fy, cx, cy), count = pinhole, 0
-    seen, normals, gaps_m = np.empty((len(points), 3)), np.empty((len(points), 3)), np.empty(len(points))
+    fx, fy, cx, cy = pinhole
+    count = 0
+    seen = np.empty((len(points), 3))
+    normals = np.empty((len(points), 3))
+    gaps_m = np.empty(len(points))
     for i in range(len(points)):
         v, u, z = _project(points[i], camera_from_points, pinhole)
         middle = 1 / _depth_between(depth_m, v, u)
@@ -135,8 +141,8 @@ def _planes(
         nx, ny = (right - left) / 4 * fx, (below - above) / 4 * fy
         nz = middle - nx * x - ny * y
         length = (nx * nx + ny * ny + nz * nz) ** 0.5
-        seen[count, 0], seen[count, 1], seen[count, 2] = x * z, y * z, z
-        normals[count, 0], normals[count, 1], normals[count, 2] = nx / length, ny / length, nz / length
+        seen[count] = x * z, y * z, z
+        normals[count] = nx / length, ny / length, nz / length
         gaps_m[count] = (z * middle - 1) / length
         count += 1
     return seen[:count], normals[:count], gaps_m[:count]

@@ -2,20 +2,30 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.camera import Array, Frame, Pinhole
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.compiled import kernel
-from agent3d_ros.tracking.tuning import DepthTolerance
 
 UNSEEN, SHOWN, UNLIKE, THROUGH = 0, 1, 2, 3
 WIDEST_PX = 14
 MOST_HOLES = 0.05  # of the pixels around a point. Black and shiny things give no depth.
 LIGHT_RANGE = 1.8  # a thing may look this many times brighter or darker, in another light or exposure
 SAME_COLOR = 40.0  # as a distance in RGB
+
+
+class DepthTolerance(NamedTuple):
+    """How far from its remembered place a point may be seen, across a camera's ray and along it."""
+
+    aside_m: float
+    aside_rad: float
+    along_m: float
+    along_per_m2: float
+    farthest_m: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +37,15 @@ class DepthTest:
         frame = self.view.frame()
         return replace(frame, color=np.array(frame.color, order="C"))
 
-    def at(self, points: Array, colors: Array, leeway: DepthTolerance) -> Array:
-        """The state of each point."""
+    def at(self, points: Array, colors: Array, tolerance: DepthTolerance) -> Array:
+        """UNSEEN, SHOWN, UNLIKE (there, in another colour) or THROUGH, for each map point."""
         frame = self.frame
         in_camera = poses.apply(poses.invert(frame.map_from_camera), points.astype(float))
         pictures = frame.depth_m.astype(np.float32, copy=False), frame.color
-        return _states(in_camera, self.colors_or_nan(colors), *pictures, frame.intrinsics.pinhole, leeway)
+        return _states(in_camera, self.colors_or_nan(colors), *pictures, frame.intrinsics.pinhole, tolerance)
 
     def colors_or_nan(self, colors: Array) -> Array:
-        """A view with no photo says nothing of colour, and NaN is like any."""
+        """A view with no photo says nothing of colour, and NaN matches any colour."""
         return colors.astype(float, order="C") if self.view.has_photo else np.full(colors.shape, np.nan)
 
 
@@ -43,7 +53,8 @@ class DepthTest:
 def _is_alike(remembered: Array, seen: Array) -> bool:
     along = remembered[0] * seen[0] + remembered[1] * seen[1] + remembered[2] * seen[2]
     gain = along / (remembered[0] ** 2 + remembered[1] ** 2 + remembered[2] ** 2 + 1)
-    gain, error = min(max(gain, 1 / LIGHT_RANGE), LIGHT_RANGE), 0.0
+    gain = min(max(gain, 1 / LIGHT_RANGE), LIGHT_RANGE)
+    error = 0.0
     for channel in range(3):
         error += (gain * remembered[channel] - seen[channel]) ** 2
     return error < SAME_COLOR**2 or np.isnan(error)
@@ -51,19 +62,23 @@ def _is_alike(remembered: Array, seen: Array) -> bool:
 
 @kernel
 def _states(
-    points: Array, colors: Array, depth_m: Array, color: Array, pinhole: tuple[float, ...], leeway: DepthTolerance
+    points: Array, colors: Array, depth_m: Array, color: Array, pinhole: Pinhole, tolerance: DepthTolerance
 ) -> Array:
-    (fx, fy, cx, cy), (height, width) = pinhole, depth_m.shape
+    fx, fy, cx, cy = pinhole
+    height, width = depth_m.shape
     states = np.zeros(len(points), np.uint8)
     for i in range(len(points)):
         z = points[i, 2]
-        if not 0.2 < z < leeway.farthest_m:
+        if not 0.2 < z < tolerance.farthest_m:
             continue
-        u, v = int(np.floor(points[i, 0] / z * fx + cx + 0.5)), int(np.floor(points[i, 1] / z * fy + cy + 0.5))
-        reach = min(int((leeway.aside_m / z + leeway.aside_rad) * fx) + 1, WIDEST_PX)
+        u = int(np.floor(points[i, 0] / z * fx + cx + 0.5))
+        v = int(np.floor(points[i, 1] / z * fy + cy + 0.5))
+        reach = min(int((tolerance.aside_m / z + tolerance.aside_rad) * fx) + 1, WIDEST_PX)
         if not (reach <= u < width - reach and reach <= v < height - reach):
             continue
-        along_m, holes, is_hidden = leeway.along_m + leeway.along_per_m2 * z * z, 0, False
+        along_m = tolerance.along_m + tolerance.along_per_m2 * z * z
+        holes = 0
+        is_hidden = False
         for row in range(v - reach, v + reach + 1):
             for column in range(u - reach, u + reach + 1):
                 measured = depth_m[row, column]

@@ -1,20 +1,21 @@
-"""A few pairs of frames, spread over a recording, whose poses can be held against their pictures."""
+"""A few pairs of frames, spread over a recording, whose poses can be compared with their pictures."""
 
 from collections import deque
 from dataclasses import dataclass
-
-import numpy as np
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.process.even_sample import EvenSample
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.raw_frames import RawFrame, frame_pose
-from agent3d_ros.tracking.tuning import PoseChecking
 
-TUNING = PoseChecking()
 FramePair = tuple[RawFrame, RawFrame]
-MOST_PAIRS, MOST_STILL_PAIRS, MOST_PATH = 24, 6, 100_000
+LEAST_PAIRS = 3  # for any verdict
+MOST_PAIRS = 24
+MOST_STILL_PAIRS = 6
+MOST_PATH = 100_000
+PAIR_TURN_RAD = 0.2  # two frames are compared once the camera has turned or moved this far
+PAIR_SHIFT_M = 0.25
 LEAST_SHIFT_S = 0.25  # so that positions in too small a unit still give a long step
 STILL_S = 1.0
 
@@ -29,40 +30,38 @@ class Sample:
 
 
 class PairSampler:
-    """Nothing is decoded here."""
+    """Chooses the pairs by their poses and stamps alone, so no picture is decoded."""
 
     def __init__(self, settings: PoseSettings, is_live: bool = False) -> None:
         self._settings = settings
         self.moved = EvenSample[FramePair](MOST_PAIRS // 2 if is_live else MOST_PAIRS, is_live)
         self.still = EvenSample[FramePair](MOST_STILL_PAIRS, is_live)
         self.path: deque[tuple[float, Array]] = deque(maxlen=MOST_PATH // 50 if is_live else MOST_PATH)
-        self._anchor: tuple[RawFrame, Array] | None = None
-        self._still_since: RawFrame | None = None
+        self._start: tuple[RawFrame, Array] | None = None  # the first frame of the next moved pair, and its pose
+        self._still_start: RawFrame | None = None
 
     def sample(self) -> Sample:
         return Sample(list(self.moved.kept), list(self.still.kept), list(self.path))
 
     def add(self, frame: RawFrame) -> None:
-        self.path.append((frame.stamp_s, recorded := recorded_pose(frame)))
+        recorded = recorded_pose(frame)
+        self.path.append((frame.stamp_s, recorded))
         pose = frame_pose(recorded, self._settings)
-        if self._anchor and self._still_since:
-            anchor, anchor_pose = self._anchor
-            shift_m, turn_rad = poses.separation(anchor_pose, pose)
-            has_shifted = shift_m >= TUNING.pair_shift_m and abs(frame.stamp_s - anchor.stamp_s) >= LEAST_SHIFT_S
-            if not (has_shifted or turn_rad >= TUNING.pair_turn_rad):
-                if abs(frame.stamp_s - self._still_since.stamp_s) >= STILL_S:
-                    self.still.offer((self._still_since, frame))
-                    self._still_since = frame
+        if self._start and self._still_start:
+            start, start_pose = self._start
+            shift_m, turn_rad = poses.separation(start_pose, pose)
+            has_shifted = shift_m >= PAIR_SHIFT_M and abs(frame.stamp_s - start.stamp_s) >= LEAST_SHIFT_S
+            if not (has_shifted or turn_rad >= PAIR_TURN_RAD):
+                if abs(frame.stamp_s - self._still_start.stamp_s) >= STILL_S:
+                    self.still.offer((self._still_start, frame))
+                    self._still_start = frame
                 return
-            self.moved.offer((anchor, frame))
-        self._anchor, self._still_since = (frame, pose), frame
+            self.moved.offer((start, frame))
+        self._start = frame, pose
+        self._still_start = frame
 
 
 def recorded_pose(frame: RawFrame) -> Array:
     """By odometry, where SLAM corrects that: a correction between two frames is no motion of the camera."""
     assert frame.pose is not None
     return frame.pose if frame.map_from_odom is None else poses.invert(frame.map_from_odom) @ frame.pose
-
-
-def evenly(pairs: list[FramePair], count: int) -> list[FramePair]:
-    return [pairs[i] for i in np.unique(np.linspace(0, len(pairs) - 1, min(count, len(pairs))).round().astype(int))]

@@ -14,10 +14,12 @@ from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.tracking.odometry.direct_alignment import Agreement, align
 from agent3d_ros.tracking.odometry.features import match
 from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
-from agent3d_ros.tracking.validation.frame_pairs import TUNING
+from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS
+from agent3d_ros.tracking.validation.pose_evidence import LEAST_GAIN
 from agent3d_ros.tracking.validation.verdict import PoseVerdict
 
-MOST_PAIRS, MOST_FRAMES = 8, 900
+MOST_PAIRS = 8
+MOST_FRAMES = 900
 EVERY_S = 0.25
 LEAST_SHIFT = 0.2  # of the picture's features between two frames, in radians
 LEAST_INLIERS = 20
@@ -31,14 +33,15 @@ ImagePair = list[TrackedImage]
 
 def check_pictures(footage: Footage) -> PoseVerdict:
     """Without poses, only the focal length and the alignment of depth can be found wrong. No unit can."""
-    given, pairs = footage.settings, list(islice(_pairs(footage), MOST_PAIRS))
-    if len(pairs) < TUNING.least_pairs:
+    given = footage.settings
+    pairs = list(islice(_pairs(footage), MOST_PAIRS))
+    if len(pairs) < LEAST_PAIRS:
         return PoseVerdict("unchecked", given, has_poses=False)
     images = _images(pairs, given)
     agreements = _agreements(images)
     if (misfit := _misfit(agreements)) > GOOD_MISFIT:
         for reading, own in _other_readings(pairs, images, given):
-            if TUNING.plain_gain * _misfit(_agreements(own)) < misfit:
+            if LEAST_GAIN * _misfit(_agreements(own)) < misfit:
                 return PoseVerdict("corrected", reading, pairs=len(pairs), has_poses=False)
     is_poor = np.median([each.depth * each.color for each in agreements]) < POOR_SCORE
     remark = "But not well: check the intrinsics, and that depth is aligned to colour." if is_poor else ""
@@ -46,21 +49,24 @@ def check_pictures(footage: Footage) -> PoseVerdict:
 
 
 def _pairs(footage: Footage) -> Iterator[PicturePair]:
-    """From the start of the recording: frames whose features match after a good move."""
-    span, last_s, anchor = TimeSpan(footage.settings), -np.inf, None
+    """From the start of the recording: frames whose features have moved far, and still match."""
+    span = TimeSpan(footage.settings)
+    last_s = -np.inf
+    start = None
     frames = (frame for frame in footage.raw_frames(Drops()) if span.holds(frame.stamp_s))
     for frame in islice(frames, MOST_FRAMES):
         if footage.frame_count > MOST_FRAMES / 10 and abs(frame.stamp_s - last_s) < EVERY_S:
             continue
         with suppress(Unusable):
-            pictures, last_s = frame.decode(), frame.stamp_s
+            pictures = frame.decode()
+            last_s = frame.stamp_s
             image = TrackedImage.of(*pictures.aligned(footage.settings))
-            matched = anchor and match(image.features, anchor[1].features)
-            if anchor and matched and matched.inliers >= LEAST_INLIERS:
+            matched = start and match(image.features, start[1].features)
+            if start and matched and matched.inliers >= LEAST_INLIERS:
                 if matched.shift_rad < LEAST_SHIFT:
                     continue
-                yield anchor[0], pictures
-            anchor = pictures, image
+                yield start[0], pictures
+            start = pictures, image
 
 
 def _images(pairs: list[PicturePair], reading: PoseSettings) -> list[ImagePair]:
@@ -90,7 +96,8 @@ def _other_readings(
         return float(min(scales, key=lambda scale: _misfit(_agreements(refocused(scale)))))
 
     if given.depth_aligned == "auto" and pairs[0][0].depth_camera:
-        yield (aligned := given.changed(depth_aligned="yes")), _images(pairs, aligned)
+        aligned = given.changed(depth_aligned="yes")
+        yield aligned, _images(pairs, aligned)
     if given.focal_scale == 1:
         scale = round(best_of(best_of(FOCAL_SCALES) * np.geomspace(1 / 1.08, 1.08, 5)), 2)
         if max(scale, 1 / scale) > LEAST_FOCAL_ERROR:

@@ -13,7 +13,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.raw_frames import CAMERA_AXES
 from agent3d_ros.tracking.odometry.direct_alignment import misalignment_rad
-from agent3d_ros.tracking.validation.frame_pairs import TUNING
+from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS
 from agent3d_ros.tracking.validation.pose_evidence import Evidence
 
 # Metres, centimetres, millimetres, and the units of TUM, Replica, the L515, the D405 and KITTI.
@@ -32,10 +32,12 @@ class Mistakes:
     """`pinned` are the user's own settings. One that is not at its default is never changed."""
 
     def __init__(self, evidence: Evidence, pinned: PoseSettings) -> None:
-        self._evidence, self._pinned, self._reading = evidence, pinned, evidence.reading
+        self._evidence = evidence
+        self._pinned = pinned
+        self._reading = evidence.reading
 
     def of_convention(self) -> Iterator[PoseSettings]:
-        """Those that are one of a few choices, or a unit. They turn good poses into far worse ones."""
+        """Readings that differ by one of a few choices, or by a unit. They would make good poses far worse."""
         readings = list(self._conventions(CAMERA_AXES))
         yield from sorted(readings, key=self._evidence.score, reverse=True)[:SHORTLIST]
         for reading in readings:
@@ -44,22 +46,24 @@ class Mistakes:
             yield from self._changed(self._reading, depth_aligned="yes")
 
     def of_calibration(self) -> Iterator[PoseSettings]:
-        """Those that are a fitted number, which would also improve good poses a little."""
+        """Readings that differ by a fitted number, which would also improve good poses a little."""
         yield from self._time_offsets()
         for reading in self._conventions(["auto"]):
             yield from self._mounts(reading)
         yield from self._focal_lengths()
 
     def _changed(self, reading: PoseSettings, **changes: Any) -> Iterator[PoseSettings]:
+        """The changed reading, or nothing if that would change a pinned setting."""
         changes = {name: value for name, value in changes.items() if value != getattr(reading, name)}
         if all(getattr(self._pinned, name) == PoseSettings.model_fields[name].default for name in changes):
             yield reading.changed(**changes)
 
     def _conventions(self, all_axes: Iterable[str]) -> Iterator[PoseSettings]:
-        own, directions = self._reading, ("auto", "world-to-camera", "transposed")
+        own = self._reading
         usual_axes = self._evidence.pairs[0][0].axes
         other_axes = [] if own.camera_mount else [axes for axes in all_axes if axes not in (usual_axes, "auto")]
-        choices = ((own.quaternion_order, "wxyz"), (own.pose_direction, *directions), (own.camera_axes, *other_axes))
+        directions = (own.pose_direction, "auto", "world-to-camera", "transposed")
+        choices = ((own.quaternion_order, "wxyz"), directions, (own.camera_axes, *other_axes))
         for order, direction, axes in itertools.product(*map(dict.fromkeys, choices)):
             yield from self._changed(own, quaternion_order=order, pose_direction=direction, camera_axes=axes)
 
@@ -74,17 +78,19 @@ class Mistakes:
     def _units(self, reading: PoseSettings) -> Iterator[PoseSettings]:
         """The pictures give only the ratio of the two units. Usual units and the size of rooms tell them apart."""
         posed, seen = (motions[:, :3, 3] for motions in self._motions(reading, of_camera=True))
-        depth_m, lengths = self._evidence.median_depth_m, np.linalg.norm(seen, axis=1)
+        depth_m = self._evidence.median_depth_m
+        lengths = np.linalg.norm(seen, axis=1)
         is_long = (lengths > 0.015 * depth_m) & posed.any(axis=1)
         along = np.sum(posed * seen, axis=1)[is_long] / lengths[is_long]
-        if len(along) < TUNING.least_pairs or np.median(along / np.linalg.norm(posed[is_long], axis=1)) < 0.8:
+        if len(along) < LEAST_PAIRS or np.median(along / np.linalg.norm(posed[is_long], axis=1)) < 0.8:
             return
         scale = 1 / float(np.median(along / lengths[is_long]))
         if 1 / LEAST_SCALE < scale < LEAST_SCALE:
             return
         stated_m = self._evidence.pictures(self._evidence.pairs[0][0]).depth_unit_m(reading)
         pose_unit_m = (reading.pose_unit_m or 1.0) * scale
-        usual_depth_m, usual_pose_m = _usual(stated_m / scale, DEPTH_UNITS_M), _usual(pose_unit_m, POSE_UNITS_M)
+        usual_depth_m = _usual(stated_m / scale, DEPTH_UNITS_M)
+        usual_pose_m = _usual(pose_unit_m, POSE_UNITS_M)
         depth_is_wrong = usual_depth_m and _is_indoors(depth_m / scale)
         if depth_is_wrong and abs(np.log(depth_m / scale / 2)) < abs(np.log(depth_m / 2)):
             yield from self._changed(reading, depth_unit_m=float(f"{usual_depth_m:.6g}"))
@@ -94,7 +100,7 @@ class Mistakes:
     def _mounts(self, reading: PoseSettings) -> Iterator[PoseSettings]:
         """Hand-eye calibration. What the motions leave open, such as the height on a wheeled base, stays 0."""
         posed, seen = self._motions(reading, of_camera=False)
-        if len(posed) <= TUNING.least_pairs:
+        if len(posed) <= LEAST_PAIRS:
             return
         depth_m = self._evidence.median_depth_m
         own, other = (np.vstack([_turns(each), each[:, :3, 3] / depth_m]) for each in (posed, seen))
@@ -106,15 +112,18 @@ class Mistakes:
 
         start = np.concatenate([np.zeros(3), Rotation.from_matrix(poses.best_turn(other, own)).as_rotvec()])
         mount = poses.from_twist(least_squares(errors, start, loss="soft_l1", f_scale=0.01, max_nfev=30).x)
-        square = np.round(mount) * (np.arange(4) < 3) + np.diag([0, 0, 0, 1])  # only other axes, with no offset
-        mount = square if np.abs(mount - square).max() < SAME_MOUNT else mount
+        only_other_axes = poses.from_parts(np.round(mount[:3, :3]), np.zeros(3))
+        if np.abs(mount - only_other_axes).max() < SAME_MOUNT:
+            mount = only_other_axes
         if np.linalg.norm(mount[:3, 3]) < 3 and self._pinned.camera_axes == "auto":
-            numbers = [*mount[:3, 3].round(3), *poses.quaternion_of(mount).round(4)]
-            yield from self._changed(reading, camera_mount=",".join(f"{number + 0:g}" for number in numbers))
+            numbers = np.append(mount[:3, 3].round(3), poses.quaternion_of(mount).round(4)) + 0.0  # -0 becomes 0
+            yield from self._changed(reading, camera_mount=",".join(f"{number:g}" for number in numbers))
 
     def _time_offsets(self) -> Iterator[PoseSettings]:
-        evidence, own = self._evidence, self._reading
-        seen = [(pair, motion) for pair in evidence.pairs if (motion := evidence.seen_motion(pair, own)) is not None]
+        evidence = self._evidence
+        own = self._reading
+        motions = {pair: evidence.seen_motion(pair, own) for pair in evidence.pairs}
+        seen = [(pair, motion) for pair, motion in motions.items() if motion is not None]
 
         def error_rad(offset_s: float) -> float:
             reading = own.model_copy(update={"time_offset_s": offset_s})
@@ -125,7 +134,7 @@ class Mistakes:
             ]
             return float(np.mean(np.minimum(errors, 0.3))) if 2 * len(errors) > len(seen) else np.inf
 
-        if len(seen) >= TUNING.least_pairs:
+        if len(seen) >= LEAST_PAIRS:
             best_s = min(OFFSETS_S + own.time_offset_s, key=error_rad)
             best_s = min(best_s + np.arange(-0.03, 0.031, 0.005), key=error_rad)
             yield from self._changed(own, time_offset_s=round(float(np.clip(best_s, -2, 2)), 3))

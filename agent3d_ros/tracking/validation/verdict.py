@@ -26,7 +26,7 @@ CAUSES = (
 
 
 def changed_settings(reading: PoseSettings, given: PoseSettings) -> dict[str, object]:
-    return {name: value for name in _MEANINGS if (value := getattr(reading, name)) != getattr(given, name)}
+    return {name: getattr(reading, name) for name in _MEANINGS if getattr(reading, name) != getattr(given, name)}
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,14 @@ class PoseVerdict:
     has_poses: bool = True
 
     def sentence(self, given: PoseSettings, is_live: bool = False) -> str:
-        """Live, a setting is a ROS parameter, and else a flag."""
+        """Settings are written as ROS parameters for a live camera, and else as flags."""
 
         def option(name: str, value: object) -> str:
             return f"{name}:={value}" if is_live else f"--{name.replace('_', '-')}={value}"
 
         by = f" by {math.degrees(self.error_rad):.0f}°" if math.isfinite(self.error_rad) else ""
-        changes, estimate = changed_settings(self.reading, given), option("poses", "estimate")
+        changes = changed_settings(self.reading, given)
+        estimate = option("poses", "estimate")
         pins = " ".join(option(*change) for change in changes.items())
         mistakes = ", and ".join(_MEANINGS[name] for name in changes)
         conflict = "the poses contradict the pictures" if self.has_poses else "the pictures contradict each other"
