@@ -1,6 +1,5 @@
 """How many views a place gets."""
 
-import copy
 import math
 from collections.abc import Sequence
 
@@ -18,11 +17,8 @@ VIEWS_PER_M2 = 0.4  # of free floor, where the size is found out on the way
 
 def views_needed(survey: Survey) -> int:
     """The usual number if that shows most of the place; else as many as the coverage planner needs for nearly all."""
-    trial = copy.copy(survey)
+    trial = survey.fresh_copy()
     planner = CoveragePlanner()
-    trial.times_seen = survey.times_seen.copy()
-    trial.available = survey.available.copy()
-    trial.taken = []
     planner.choose(trial, USUAL_VIEWS)
     if trial.unseen_share() <= MOST_UNSEEN:
         return USUAL_VIEWS

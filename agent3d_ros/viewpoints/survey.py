@@ -1,5 +1,6 @@
 """What planners choose from: the cameras that are possible, and what each would see."""
 
+import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,6 +53,14 @@ class Survey:
         self.available = np.ones(len(self.candidates), bool)
         self._poses = np.reshape([candidate.map_from_camera for candidate in self.candidates], (-1, 4, 4))
         self.camera_height_m = float(np.median(self._poses[:, 2, 3])) - self.floor_z if self.candidates else 0.0
+
+    def fresh_copy(self) -> "Survey":
+        """One in which views can be taken without changing this one."""
+        other = copy.copy(self)
+        other.times_seen = self.times_seen.copy()
+        other.available = self.available.copy()
+        other.taken = []
+        return other
 
     def take(self, viewpoint: Viewpoint) -> None:
         self.times_seen[viewpoint.cells] += viewpoint.worth

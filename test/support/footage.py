@@ -19,16 +19,20 @@ def _flat():
     return Renderer(generate_flat(0).mesh)
 
 
+def walk_poses(count=48):
+    """A hand-held camera goes once round a circle in the demo flat's living room."""
+    path = []
+    for angle in np.arange(count) * 2 * np.pi / count:
+        eye = [3.6 + 0.6 * np.cos(angle), 5.6 + 0.6 * np.sin(angle), 1.3 + 0.1 * np.sin(3 * angle)]
+        path.append(poses.look(eye, angle + 2 + 0.12 * np.sin(5 * angle), 0.3 + 0.12 * np.sin(4 * angle)))
+    return path
+
+
 @cache
 def walk(count=48):
-    """A hand-held camera goes once round a circle in the demo flat's living room, five frames a second."""
-    frames = []
-    for i, angle in enumerate(np.arange(count) * 2 * np.pi / count):
-        eye = [3.6 + 0.6 * np.cos(angle), 5.6 + 0.6 * np.sin(angle), 1.3 + 0.1 * np.sin(3 * angle)]
-        pose = poses.look(eye, angle + 2 + 0.12 * np.sin(5 * angle), 0.3 + 0.12 * np.sin(4 * angle))
-        frame = _flat().render(pose, CAMERA)
-        frames.append(replace(frame, depth_m=frame.depth_m.round(3), stamp_s=100 + i / 5))
-    return frames
+    """The frames of `walk_poses`, five a second."""
+    frames = (_flat().render(pose, CAMERA) for pose in walk_poses(count))
+    return [replace(frame, depth_m=frame.depth_m.round(3), stamp_s=100 + i / 5) for i, frame in enumerate(frames)]
 
 
 def reposed(frames, change):

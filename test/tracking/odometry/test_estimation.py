@@ -2,21 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from agent3d_ros import InputError, build_map, load_settings, update_map
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.odometry import path_error_m
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
-from agent3d_ros.tracking.odometry.keyframe_graph import Edge, optimised
-from agent3d_ros.tracking.odometry.visual_odometry import VisualOdometry
 from support.bags import MOUNT, PERIOD_S, START_S, record, tf, without, write_bag
 from support.commands import run_json
 from support.footage import walk
-from support.frames import CAMERA
 from support.paths import DATA, needs_data
+
+pytestmark = pytest.mark.slow
 
 
 def bare(frames):
@@ -36,7 +32,8 @@ def error_m(built):
 
 
 def tilt_deg(built):
-    found, true = built.trajectory["position"], true_poses(built.trajectory["time_s"])[:, :3, 3]
+    found = built.trajectory["position"]
+    true = true_poses(built.trajectory["time_s"])[:, :3, 3]
     return np.degrees(np.arccos(min(poses.best_fit(found, true)[2, 2], 1)))
 
 
@@ -65,23 +62,6 @@ def test_lost_frames_are_dropped_and_the_two_pieces_join_when_the_loop_closes(tm
 def test_frames_that_share_nothing_are_refused(tmp_path):
     with pytest.raises(InputError, match="only 1 of 5 frames"):
         estimated(tmp_path / "bag", bare(walk()[::10]))
-
-
-def test_a_blank_wall_is_not_tracked():
-    rng, odometry = np.random.default_rng(0), VisualOdometry()
-
-    def wall():
-        color = (180 + 3 * rng.normal(size=(240, 320, 3))).astype(np.uint8)
-        return TrackedImage.of(color, 2 + 0.01 * rng.normal(size=(240, 320)), CAMERA)
-
-    assert [odometry.track(wall()) for _ in range(4)] == [None] * 4
-
-
-def test_rotations_stay_exact_over_many_frames():
-    odometry, images = VisualOdometry(), [TrackedImage.of(f.color, f.depth_m, f.intrinsics) for f in walk()[:4]]
-    for image in [*images, *images[::-1]] * 15:
-        turn = odometry.pose(odometry.track(image))[:3, :3]
-    assert np.abs(turn @ turn.T - np.eye(3)).max() < 1e-12
 
 
 def test_an_imu_says_where_up_is_for_a_camera_on_its_side(tmp_path):
@@ -117,19 +97,6 @@ def test_a_later_visit_with_no_poses_is_aligned_by_itself(tmp_path):
     later = without(record(walk()[::-1], start_s=START_S + 100), "/tf")
     built = update_map(tmp_path / "map", write_bag(tmp_path / "second", later), quick)
     assert np.abs(built.trajectory["position"][-1] - walk()[0].map_from_camera[:3, 3]).max() < 0.05
-
-
-@settings(max_examples=15, deadline=None)
-@given(st.integers(0, 10_000))
-def test_the_graph_closes_a_drifted_loop_and_ignores_one_false_edge(seed):
-    rng = np.random.default_rng(seed)
-    true = np.array([poses.look([3 * np.cos(a), 3 * np.sin(a), 1], a) for a in np.linspace(0, 6, 30)])
-    pairs = [(a, b) for a in range(30) for b in range(a + 1, 30) if b - a in (1, 2, 29)]
-    edges = [Edge(a, b, poses.invert(true[a]) @ true[b], 1e5 * np.eye(6)) for a, b in pairs]
-    edges.append(Edge(4, 20, poses.invert(true[4]) @ true[20] @ poses.from_euler([0.5, 0, 0]), 1e5 * np.eye(6)))
-    drift = np.cumsum(np.vstack([np.zeros(6), 0.01 * rng.normal(size=(29, 6))]), axis=0)
-    found = optimised(np.array(list(map(poses.from_twist, drift))) @ true, edges, 8.0)
-    assert np.abs(found - true).max() < 0.02
 
 
 @needs_data

@@ -15,11 +15,13 @@ from support.footage import Recorded, reposed, scaled, walk
 from support.frames import overlap, points_of
 from support.paths import DATA, needs_data
 
+pytestmark = pytest.mark.slow
 MOUNT = poses.from_euler([0.3, 0.05, 0.4], pitch=0.3) @ poses.BODY_FROM_OPTICAL
 
 
 def check(source, **options):
-    verdict = verdict_on(Footage(source, settings := load_settings(**options)))
+    settings = load_settings(**options)
+    verdict = verdict_on(Footage(source, settings))
     return verdict, changed_settings(verdict.reading, settings)
 
 

@@ -2,12 +2,13 @@ import threading
 
 import pytest
 
-from agent3d_ros.core.process import progress
+from agent3d_ros.core.process import stopwatch
 from agent3d_ros.core.process.lanes import in_lanes
 
 
 def test_items_are_worked_on_together_taken_late_and_given_in_order():
-    both, taken = threading.Barrier(2, timeout=60), []
+    both = threading.Barrier(2, timeout=60)
+    taken = []
 
     def work(item):
         both.wait()
@@ -29,8 +30,8 @@ def test_a_failure_ends_the_work(lanes):
 
 def test_stages_that_run_at_once_share_the_time(monkeypatch):
     times = iter([0, 1, 5, 7])
-    monkeypatch.setattr(progress, "time", type("Clock", (), {"perf_counter": times.__next__}))
-    watch = progress.Stopwatch()
+    monkeypatch.setattr(stopwatch, "time", type("Clock", (), {"perf_counter": times.__next__}))
+    watch = stopwatch.Stopwatch()
     with watch.stage("outer"), watch.stage("inner"):
         pass
     assert watch.seconds == {"outer": 5, "inner": 2}
