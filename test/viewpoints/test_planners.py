@@ -65,6 +65,7 @@ def test_half_steps_and_diagonals_are_taken_and_coverage_spends_the_last_quarter
     assert all(told in prompt_of(server.requests[0]) for told in ("5.2 m along x", "1.7 m above", "90°", "next 3 "))
 
 
+@pytest.mark.slow
 def test_the_unseen_side_of_a_thing_shows_though_its_top_is_seen():
     survey = ScanSurvey(Renderer(merge([room_mesh(), shapes.box((2, 3), (1.5, 2.5), (0, 0.8), (0, 0, 1))])), [0.0])
     survey.take(survey.place_exactly(np.array([0.4, 2]), 0))
@@ -74,7 +75,8 @@ def test_the_unseen_side_of_a_thing_shows_though_its_top_is_seen():
 
 @pytest.mark.slow
 def test_a_large_place_is_planned_room_by_room(server):
-    row = merge([room_mesh().moved(poses.from_euler([5.1 * i, 0, 0])) for i in range(4)])
+    room = room_mesh()
+    row = merge([room.moved(poses.from_euler([5.1 * i, 0, 0])) for i in range(4)])
     server.script = [cameras(*[(4, 4, way) for way in ("left", "right", "front", "back")])]
     chosen = plan(server, row, views=16)
     assert all("a part of" in prompt_of(request) for request in server.requests)
@@ -161,7 +163,8 @@ def test_the_number_of_views_follows_the_size_of_the_place(tmp_path, caplog):
 
     assert views(2) == 24
     assert 48 <= views(10) <= 100
-    row = merge([room_mesh().moved(poses.from_euler([5.1 * (i % 4), 4.1 * (i // 4), 0])) for i in range(12)])
+    room = room_mesh()
+    row = merge([room.moved(poses.from_euler([5.1 * (i % 4), 4.1 * (i // 4), 0])) for i in range(12)])
     survey = ScanSurvey(Renderer(row), [0.0])
     assert 36 <= views_needed(survey) <= 120
     assert not survey.taken

@@ -31,7 +31,7 @@ class TransformLink(NamedTuple):
 
 
 @dataclass
-class _LinkHistory:
+class _EdgeHistory:
     parent: str
     static: bool
     stamps: list[float] = field(default_factory=list)
@@ -60,7 +60,7 @@ def is_null(position: Any, rotation: Any) -> bool:
 
 class TransformBuffer:
     def __init__(self) -> None:
-        self._edges: dict[str, _LinkHistory] = {}
+        self._edges: dict[str, _EdgeHistory] = {}
 
     def add_message(self, message: Any, static: bool, arrived_s: float = 0.0) -> None:
         """Take a tf2_msgs/TFMessage. One bad transform raises ValueError, after the others are added.
@@ -88,7 +88,7 @@ class TransformBuffer:
             raise ValueError("it would close a loop in the tree")
         edge = self._edges.get(child)
         if edge is None or static or edge.static or edge.parent != parent or stamp_s < edge.stamps[-1] - REWIND_S:
-            edge = _LinkHistory(parent, static)
+            edge = _EdgeHistory(parent, static)
         index = bisect.bisect_right(edge.stamps, stamp_s)
         edge.stamps.insert(index, stamp_s)
         edge.values.insert(index, parent_from_child)
@@ -155,7 +155,7 @@ class TransformBuffer:
         return [f for f in above_target if f not in above_source], [f for f in above_source if f not in above_target]
 
 
-def _value_at(edge: _LinkHistory, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:
+def _value_at(edge: _EdgeHistory, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:
     if edge.static or stamp_s is None:
         return _known(edge.values[-1], edge)
     after = bisect.bisect_right(edge.stamps, stamp_s)
@@ -172,7 +172,7 @@ def _value_at(edge: _LinkHistory, stamp_s: float | None, slack_s: float, hold: b
     return _known(edge.values[nearest], edge) if abs(edge.stamps[nearest] - stamp_s) <= slack_s else None
 
 
-def _known(value: Array | None, edge: _LinkHistory) -> Array:
+def _known(value: Array | None, edge: _EdgeHistory) -> Array:
     if value is None:
         raise TrackingLost(f"no transform from {edge.parent}, since tracking was lost")
     return value

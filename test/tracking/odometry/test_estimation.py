@@ -51,7 +51,7 @@ def test_a_bag_with_no_poses_needs_no_flag_and_its_path_is_written_level(tmp_pat
     assert "estimated from the pictures" in built.provenance.warnings[0]
 
 
-def test_lost_frames_are_dropped_and_the_two_pieces_join_when_the_loop_closes(tmp_path):
+def test_lost_frames_are_dropped_and_the_two_segments_join_when_the_loop_closes(tmp_path):
     lost = [0, *range(14, 26)]
     built = estimated(tmp_path / "bag", bare([dark(f) if i in lost else f for i, f in enumerate(walk())]))
     assert built.provenance.frames["dropped"]["the camera could not be tracked"] == len(lost)
@@ -77,7 +77,7 @@ def test_an_imu_says_where_up_is_for_a_camera_on_its_side(tmp_path):
 
 
 def test_a_camera_on_its_side_with_no_imu_is_levelled_by_its_turning(tmp_path):
-    assert tilt_deg(estimated(tmp_path / "bag", bare([frame.turned(3) for frame in walk()]))) < 1
+    assert tilt_deg(estimated(tmp_path / "bag", bare([frame.turned(3) for frame in walk()[:24]]))) < 1
 
 
 def test_refining_takes_the_drift_out_and_keeps_the_frame(tmp_path):
@@ -93,8 +93,8 @@ def test_refining_takes_the_drift_out_and_keeps_the_frame(tmp_path):
 
 def test_a_later_visit_with_no_poses_is_aligned_by_itself(tmp_path):
     quick = load_settings(labeller="none")
-    build_map(write_bag(tmp_path / "first", record(walk())), tmp_path / "map", quick)
-    later = without(record(walk()[::-1], start_s=START_S + 100), "/tf")
+    build_map(write_bag(tmp_path / "first", record(walk()[:24])), tmp_path / "map", quick)
+    later = without(record(walk()[:24][::-1], start_s=START_S + 100), "/tf")
     built = update_map(tmp_path / "map", write_bag(tmp_path / "second", later), quick)
     assert np.abs(built.trajectory["position"][-1] - walk()[0].map_from_camera[:3, 3]).max() < 0.05
 

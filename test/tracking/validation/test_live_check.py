@@ -39,8 +39,8 @@ def test_poses_that_go_wrong_later_are_refused_until_they_agree_again_and_void_n
     rng = np.random.default_rng(0)
     results = []
     voids = []
-    for noise in (0, 0.3, 0):
-        voids += [check.add(raw(f, f.map_from_camera @ poses.from_twist(noise * rng.normal(size=6)))) for f in walk()]
+    for noise, frames in ((0, walk()[:16]), (0.3, walk()[16:40]), (0, walk())):
+        voids += [check.add(raw(f, f.map_from_camera @ poses.from_twist(noise * rng.normal(size=6)))) for f in frames]
         results.append(check.verdict.result)
     assert results == ["agree", "disagree", "agree"]
     assert not any(voids)

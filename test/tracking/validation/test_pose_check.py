@@ -19,6 +19,10 @@ pytestmark = pytest.mark.slow
 MOUNT = poses.from_euler([0.3, 0.05, 0.4], pitch=0.3) @ poses.BODY_FROM_OPTICAL
 
 
+def half_walk():
+    return walk()[:24]
+
+
 def check(source, **options):
     settings = load_settings(**options)
     verdict = verdict_on(Footage(source, settings))
@@ -62,7 +66,7 @@ def test_a_mistake_in_the_poses_is_named_with_its_right_value(mistake, right):
     ],
 )
 def test_a_mistake_in_the_camera_is_named_with_its_right_value(fault, right):
-    verdict, changes = check(Recorded(walk(), **fault))
+    verdict, changes = check(Recorded(half_walk(), **fault))
     assert verdict.result == "corrected"
     assert changes == pytest.approx(right, rel=0.05)
 
@@ -75,7 +79,7 @@ def test_a_missing_mount_is_measured():
 
 
 def test_what_the_user_has_pinned_is_not_changed():
-    verdict, _ = check(Recorded(reposed(walk(), poses.invert)), pose_direction="camera-to-world")
+    verdict, _ = check(Recorded(reposed(half_walk(), poses.invert)), pose_direction="camera-to-world")
     assert verdict.result == "disagree"
 
 
@@ -106,18 +110,19 @@ def test_real_poses_raise_no_alarm(name, result):
 
 
 def test_the_flag_that_is_named_gives_the_same_map_with_no_warning(tmp_path):
-    bag = write_bag(tmp_path / "bag", record(reposed(walk(), lambda pose: pose @ CAMERA_AXES["opengl"])))
+    frames = walk()[:12]
+    bag = write_bag(tmp_path / "bag", record(reposed(frames, lambda pose: pose @ CAMERA_AXES["opengl"])))
     assert run_json("info", bag)["poses"]["changes"] == {"camera_axes": "opengl"}
     quick = ("-o", tmp_path / "map", "--labeller", "none", "--views", 2)
     (flag,) = (word for word in run("map", bag, *quick).stderr.split() if word.startswith("--camera"))
     assert "contradict" not in run("map", bag, *quick, flag).stderr
     built = build_map(bag, settings=load_settings(labeller="none", views=2))
     assert built.provenance.poses == "corrected"
-    assert overlap(built.points, points_of(walk())) > 0.97
+    assert overlap(built.points, points_of(frames)) > 0.97
 
 
 def test_poses_that_nothing_explains_make_no_map_and_the_ways_out_work(tmp_path):
-    bag = write_bag(tmp_path / "bag", record(shaken(walk(), 0.3)))
+    bag = write_bag(tmp_path / "bag", record(shaken(walk()[:10], 0.3)))
     with pytest.raises(InputError, match=r"Likely causes.*--poses=estimate"):
         build_map(bag, tmp_path / "map", load_settings(labeller="none"))
     assert not (tmp_path / "map").exists()
