@@ -1,1 +1,5 @@
-"""Reading questions, and answering them from a map."""
+"""English about a map: questions, chat, references to things, and instructions.
+
+Text and a `SemanticMap` enter. An `Answer`, `Match`es, an `Edit` or `TaskStep`s leave. parsing/ reads the words,
+answers/ measures the answers on the map, and agent/ lets a large model do so. Start at answers/asking.py.
+"""

@@ -1,6 +1,5 @@
 """What a conversation remembers, and the messages that make sense only after an earlier one."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agent3d_ros.language.answers.answer import CannotTell
@@ -27,7 +26,9 @@ class Conversation:
             outcome = self._outcome(message, asker.parse(message), asker)
         except CannotTell as doubt:
             return Outcome(doubt.answer_to(message))
-        self.last, self.focus, self.options = outcome.question, outcome.focus, outcome.options
+        self.last = outcome.question
+        self.focus = outcome.focus
+        self.options = outcome.options
         return outcome
 
     def _outcome(self, message: str, question: Question, asker: Asker) -> Outcome:
@@ -39,6 +40,7 @@ class Conversation:
 
     @property
     def _is_about_focus(self) -> bool:
+        """Whether the last question said "it" or "the one"."""
         return bool(self.last and any(phrase.head.type in ("IT", "ONE") for phrase in self.last.phrases))
 
     def _choice(self, question: Question, asker: Asker) -> tuple[int, ...]:
@@ -46,13 +48,14 @@ class Conversation:
         if not self.options or question.form not in ("statement", "follow_up") or question.is_claim:
             return ()
         phrase = (question.phrases or (_THAT_ONE,))[0].that(*question.conditions)
-        with suppress(CannotTell):
+        try:
             return tuple(thing.id for thing in asker.resolver(self.options).meant(phrase) if thing.id in self.options)
-        return ()
+        except CannotTell:
+            return ()
 
 
 def _varied(last: Question, follow_up: Question) -> Question:
-    """The last question, of another thing or place."""
+    """The last question, asked of another thing or place."""
     first, *others = last.phrases
     if (follow_up.phrases and not follow_up.phrases[0].is_place) or (first.is_place and follow_up.phrases):
         new = follow_up.phrases[0]

@@ -27,11 +27,13 @@ _LABELLING = (
 )
 _REMOVING = r"(?:remove|delete|forget) (?P<what>.+?)(?P<sure> from (?:the|your) map)?"
 _MERGING = r"merge (?P<what>.+?) (?:and|with) (?P<other>.+)"
+# A name that begins with such a word would be a part of the thing's description, as in "call the lamp in the hall".
+_CONTINUING = ("REL", "PLACE", "NEAREST", "THAT", "WHAT", "NOT", "WITH", "BETWEEN", "AND")
 
 
 @dataclass(frozen=True)
 class Correction:
-    """One that is not `certain` waits for a yes: "remove the box" may be a task."""
+    """If it is not `certain`, it waits for the person's yes: "remove the box" may be a task for the robot."""
 
     edit: Edit
     certain: bool = True
@@ -92,8 +94,8 @@ def _unquoted_namings(words: list[str], asker: Asker, focus: Sequence[int]) -> I
     """Each way to cut the words into a thing and its name."""
     for cut in range(1, len(words)):
         name = " ".join(words[cut:])
-        lead = asker.ground.lexicon.tokens(f"the thing {name}")[2:3]
-        if not lead or lead[0].type not in ("REL", "PLACE", "NEAREST", "THAT", "WHAT", "NOT", "WITH", "BETWEEN", "AND"):
+        first = asker.ground.lexicon.tokens(f"the thing {name}")[2:3]
+        if not first or first[0].type not in _CONTINUING:
             with suppress(CannotTell):
                 yield _naming(_place(" ".join(words[:cut]), asker, focus), name)
 
@@ -103,20 +105,22 @@ def _naming(place: MapObject | Room, name: str) -> Edit:
 
 
 def _thing(text: str, asker: Asker, focus: Sequence[int]) -> MapObject:
-    if not isinstance(place := _place(text, asker, focus), MapObject):
+    place = _place(text, asker, focus)
+    if not isinstance(place, MapObject):
         raise CannotTell("a room can only be given a name")
     return place
 
 
 def _place(text: str, asker: Asker, focus: Sequence[int]) -> MapObject | Room:
-    """Only what surely fits, and alone."""
-    queries, resolver = asker.ground.queries, asker.resolver(focus)
-    if (number := re.fullmatch(r"(?i)(?:object )?(\d{1,9})", text)) and int(number[1]) in queries.by_id:
-        return queries.by_id[int(number[1])]
+    """The one thing or room that surely fits. Raises CannotTell."""
+    number = re.fullmatch(r"(?i)(?:object )?(\d{1,9})", text)
+    if number and int(number[1]) in asker.ground.queries.by_id:
+        return asker.ground.queries.by_id[int(number[1])]
     question = asker.parse(f"where is {'it' if text.lower() in ('this', 'that') else text}")
     if question.form != "where":
         raise CannotTell(f"it is not clear what '{text}' is")
-    place = resolver.one(phrase := question.phrases[0])
-    if isinstance(place, Room) or (isinstance(place, MapObject) and resolver.things(phrase).sure):
+    resolver = asker.resolver(focus)
+    place = resolver.one(question.phrases[0])
+    if isinstance(place, Room) or (isinstance(place, MapObject) and resolver.things(question.phrases[0]).sure):
         return place
     raise CannotTell(f"it is not clear what '{text}' is. Give its id, such as 'object 12'")

@@ -15,7 +15,8 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 
 class Grounding:
     def __init__(self, semantic_map: SemanticMap) -> None:
-        self.map, self.queries = semantic_map, Queries(semantic_map)
+        self.map = semantic_map
+        self.queries = Queries(semantic_map)
         self.relations = self.queries.relations
 
     @cached_property
@@ -39,7 +40,7 @@ class Grounding:
         return _within(noun, [o for o in self.queries.find().sure if o.id == noun.object or o.label == label])
 
     def meant_by(self, noun: Noun, sentence: Sentence) -> list[MapObject]:
-        """The likeliest first."""
+        """The objects that a noun may stand for, the likeliest first."""
         objects = self.labelled(noun)
         if noun.object is not None:
             return objects
@@ -57,7 +58,7 @@ class Grounding:
             for o in objects:
                 cost[o] += min((self.relations.gap_m(o, other) for other in landmarks if other is not o), default=0)
         if not noun.bare:
-            looks = self.queries.likeness.of_objects(noun.text)
+            looks = self.queries.similarity.of_objects(noun.text)
             cost = {o: value - 30 * looks[o.id] for o, value in cost.items()}
         return sorted(objects, key=lambda o: cost[o])
 
@@ -67,17 +68,19 @@ class Grounding:
 
     def place_named(self, text: str) -> MapObject | Room:
         """The one thing or room that an id, a name, a label or a kind of room stands for."""
-        referent, options = self.queries.names.get(plain_name(text)), list[MapObject | Room]()
+        referent = self.queries.names.get(plain_name(text))
+        options: list[MapObject | Room] = []
         if referent and referent.rooms:
             options += [room for room in self.map.rooms if room.id in referent.rooms]
         elif text.strip().isdecimal() and not referent:
-            options += [thing for thing in self.map.objects if thing.id == int(text)]
-        elif len(nouns := self.read(f"the {plain_name(text)}").nouns) == 1 and nouns[0].bare:
-            options += self.labelled(nouns[0])
+            options += self.queries.present([int(text)]).sure
+        else:
+            nouns = self.read(f"the {plain_name(text)}").nouns
+            if len(nouns) == 1 and nouns[0].bare:
+                options += self.labelled(nouns[0])
         if not options:
-            raise InputError(
-                f"The map has no '{text}'. Give an object's id, name or label, or a room as agent3d rooms lists it."
-            )
+            advice = "Give an object's id, name or label, or a room as agent3d rooms lists it."
+            raise InputError(f"The map has no '{text}'. {advice}")
         if len(options) > 1:
             ids = ", ".join(f"room {each.id}" if isinstance(each, Room) else str(each.id) for each in options)
             raise InputError(f"'{text}' fits more than one: {ids}. Give one of these.")

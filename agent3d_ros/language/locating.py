@@ -17,12 +17,12 @@ from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.objects import UNNAMED, MapObject, shaped
 from agent3d_ros.scene.queries.colors import color_share
 from agent3d_ros.scene.queries.queries import Found, Queries
-from agent3d_ros.scene.queries.similarity import TUNING
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 NO_OBJECT = -1  # the id of a place that regions show, and that is no object
 LOOK_WEIGHT = 10.0  # a good match leads a poor one by about 0.05 in cosine
-LIKEST = 8  # objects, which are held against the rest of a phrase that names no label
+MOST_CANDIDATES = 8  # for a phrase that names no label, so many of the most similar objects are considered
+LARGEST_REGION_M = 1.0  # a label whose things are usually larger would have become an object, and needs no regions
 CLEAR_LEAD = 0.6  # in score: what a thing gains if a condition surely holds, and does not only seem to
 MOST_LISTED = 8
 PICK_FADES = (0.2, 0.5)  # "nearest" or "tallest" fits a third as well at this many metres from the best
@@ -58,16 +58,16 @@ def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:
     if not phrase.strip():
         raise InputError("The phrase is empty. Say what to look for, such as 'red chair'.")
     if not ground.has_objects:
-        raise InputError(
-            "This map was made with --labeller none, so it has no objects. Map the source again with a labeller."
-        )
-    queries, reference = ground.queries, read_reference(ground.lexicon.tokens(phrase))
+        advice = "Map the source again with a labeller."
+        raise InputError(f"This map was made with --labeller none, so it has no objects. {advice}")
+    queries = ground.queries
+    reference = read_reference(ground.lexicon.tokens(phrase))
     is_placed = any(each.others for each in reference.conditions)
     words = reference.words if reference.words and (reference.head or is_placed) else phrase.strip()
-    looks = {number: LOOK_WEIGHT * value for number, value in queries.likeness.of_objects(words).items()}
+    looks = {number: LOOK_WEIGHT * value for number, value in queries.similarity.of_objects(words).items()}
     matches = _with_rivals(_fitting(reference, words, looks, queries))
-    if not matches and (spot := _spot(reference, words, queries)):
-        matches = [Match(spot, round(1 + max(looks.values(), default=0), 4), False, True)]
+    if not matches and (unmapped := _in_views(reference, words, queries)):
+        matches = [Match(unmapped, round(1 + max(looks.values(), default=0), 4), named=False, found=True)]
     taken = {match.object.id for match in matches}
     rest = sorted((thing for thing in ground.map.objects if thing.id not in taken), key=lambda thing: -looks[thing.id])
     return [*matches, *(Match(thing, round(looks[thing.id], 4), False) for thing in rest[:count])][:count]
@@ -93,17 +93,20 @@ def _with_rivals(ranked: list[Match]) -> list[Match]:
 
 def _fitting(reference: Reference, words: str, looks: dict[int, float], queries: Queries) -> list[Match]:
     """The things of the wanted kind, by how well the rest of the phrase fits them."""
-    resolver, kind = Resolver(queries, 0), _of_kind(reference, words, looks, queries)
+    resolver = Resolver(queries, 0)
+    kind = _of_kind(reference, words, looks, queries)
     sure = {thing.id for thing in kind.sure}
     scores = {thing.id: looks[thing.id] + thing.confidence / 2 + (thing.id in sure) for thing in kind.candidates}
     possible = set(scores)
-    for condition in sorted(reference.conditions, key=lambda each: each.test in PICKS) if scores else ():
+    if not possible:
+        return []
+    for condition in sorted(reference.conditions, key=lambda each: each.test in PICKS):
         things = [thing for thing in kind.candidates if thing.id in possible] or list(kind.candidates)
         fits = _fits(things, condition, resolver)
         possible -= {number for number, fit in fits.items() if fit is None}
         scores |= {number: scores[number] + 2 * (fit or 0) for number, fit in fits.items()}
     if reference.is_qualified:
-        possible = {number for number in possible if _is_like(number, words, queries)}
+        possible = {number for number in possible if queries.similarity.resembles(number, words)}
     lift = max(looks.values(), default=0) - min(looks.values(), default=0)  # above all that is of another kind
     scores = {number: score + lift + 10 * (number in possible) for number, score in scores.items()}
     ranked = sorted(kind.candidates, key=lambda thing: -scores[thing.id])
@@ -115,48 +118,44 @@ def _fitting(reference: Reference, words: str, looks: dict[int, float], queries:
 
 def _of_kind(reference: Reference, words: str, looks: dict[int, float], queries: Queries) -> Found:
     head = reference.head
+    resembles = queries.similarity.resembles
     if head and head.type == "NAME":
-        return queries.with_ids([head.value] if head.value in queries.by_id else [])
+        return queries.present([head.value])
     if head and head.type == "THING" and head.value.labels:
         found = queries.of_kind(head.value)
-        if not found.sure:  # a guess or a look-alike must look the part
-            found = replace(found, maybe=tuple(o for o in found.maybe if _is_like(o.id, head.text, queries)))
+        if not found.sure:  # a guess or a related label counts only if the thing also looks like the word
+            found = replace(found, maybe=tuple(thing for thing in found.maybe if resembles(thing.id, head.text)))
         return found
-    likest = sorted(looks, key=lambda number: -looks[number])[:LIKEST]
-    return queries.with_ids(number for number in likest if _is_like(number, words, queries))
-
-
-def _is_like(number: int, words: str, queries: Queries) -> bool:
-    likeness = queries.likeness
-    return likeness.is_described_as(number, words) or likeness.lead_of(number, words) >= TUNING.least_object_lead
+    most_similar = sorted(looks, key=lambda number: -looks[number])[:MOST_CANDIDATES]
+    return queries.with_ids(number for number in most_similar if resembles(number, words))
 
 
 def _fits(things: list[MapObject], condition: Condition, resolver: Resolver) -> dict[int, float | None]:
-    """From 0 to 1, or None for what the condition rules out."""
-    queries, ids = resolver.queries, [thing.id for thing in things]
+    """How well each thing fits, from 0 to 1, or None for what the condition rules out."""
+    ids = [thing.id for thing in things]
     try:
         if condition.test in PICKS:
             values, _, sign = resolver.values(things, condition)
             signed = np.array([sign * value for _, value in values])
             fade = np.clip(np.ptp(signed) / 2, *PICK_FADES)
             return dict(zip(ids, np.exp((signed - signed.max()) / fade).tolist(), strict=True))
-        found = resolver.narrowed(queries.with_ids(ids), condition, ANY_THING)
+        found = resolver.narrowed(resolver.queries.with_ids(ids), condition, ANY_THING)
     except CannotTell:  # its landmark is not mapped, or no such room is known
         is_room = bool(condition.others) and condition.others[0].is_place and not condition.negated
         return dict.fromkeys(ids, None if is_room else 0.0)
-    fits = dict.fromkeys(ids, 0.0) | {thing.id: 0.4 for thing in found.maybe} | {thing.id: 0.7 for thing in found.sure}
-    nearness = {thing.id: _nearness(thing, condition, resolver) for thing in things}
-    is_strict = (
-        condition.negated or condition.test == "COLOR" or (condition.test == "REL" and condition.value in STRICT)
-    )
-    is_loose = {number: not is_strict and (condition.test != "REL" or nearness[number] > 0.2) for number in ids}
-    return {
-        number: fits[number] + 0.3 * nearness[number] if fits[number] or is_loose[number] else None for number in ids
-    }
+    verdicts = {thing.id: 0.4 for thing in found.maybe} | {thing.id: 0.7 for thing in found.sure}
+    is_relation = condition.test == "REL"
+    is_strict = condition.negated or condition.test == "COLOR" or (is_relation and condition.value in STRICT)
+    fits: dict[int, float | None] = {}
+    for thing in things:
+        nearness = _nearness(thing, condition, resolver)
+        is_possible = thing.id in verdicts or (not is_strict and (not is_relation or nearness > 0.2))
+        fits[thing.id] = verdicts.get(thing.id, 0.0) + 0.3 * nearness if is_possible else None
+    return fits
 
 
 def _nearness(thing: MapObject, condition: Condition, resolver: Resolver) -> float:
-    """To the condition's landmark or colour, from 0 to 1."""
+    """How near the thing is to the condition's landmark or colour, from 0 to 1."""
     queries = resolver.queries
     if condition.negated:
         return 0.0
@@ -169,17 +168,19 @@ def _nearness(thing: MapObject, condition: Condition, resolver: Resolver) -> flo
     return max((float(np.exp(-queries.relations.gap_m(thing, other))) for other in near), default=0.0)
 
 
-def _spot(reference: Reference, words: str, queries: Queries) -> MapObject | None:
-    """A place in the views that looks like the words. What is large would have become an object."""
-    head, built = reference.head, queries.map
+def _in_views(reference: Reference, words: str, queries: Queries) -> MapObject | None:
+    """A place in the views that looks like the words, but is no object of the map."""
+    head = reference.head
+    built = queries.map
     labels = head.value.labels if head and head.type == "THING" else ()
     spans = [built.label_set.labels[built.labels.index(label)].span or 0 for label in labels]
-    if (head and not labels) or max(spans, default=0) > TUNING.largest_spot_m:
+    if (head and not labels) or max(spans, default=0) > LARGEST_REGION_M:
         return None
-    if not (spot := queries.likeness.spot_of(words)):
+    regions = queries.similarity.in_views(words)
+    if regions is None:
         return None
-    storey = built.storey_at(float(spot.points[:, 2].min()))
-    thing = replace(shaped(NO_OBJECT, UNNAMED, 0.0, spot.views, spot.points, VOXEL_M), storey=storey)
+    storey = built.storey_at(float(regions.points[:, 2].min()))
+    thing = replace(shaped(NO_OBJECT, UNNAMED, 0.0, regions.views, regions.points, VOXEL_M), storey=storey)
     (thing,) = built.layout.housing([thing])
     for room in (each for each in reference.conditions if each.others and each.others[0].head.type == "ROOM"):
         if (thing.room in room.others[0].head.value) == room.negated:

@@ -35,12 +35,12 @@ def counted(titles: Iterable[str], articles: bool = False) -> list[str]:
 
 
 def whereabouts(thing: MapObject, queries: Queries) -> tuple[str, MapObject | None]:
-    """With its room where there are several, and the landmark that the words name."""
+    """A thing's place in words, with its room where there are several; and the landmark that the words name."""
     words, landmark = queries.relations.place_of(thing)
     room = queries.map.layout.room(thing.room)
     if room and len(queries.map.rooms) > 1:
-        words = f"{words.removesuffix(' of room')} {'of' if words.endswith('room') and not landmark else 'in'} "
-        words += with_the(room.title)
+        link = "of" if words.endswith("room") and not landmark else "in"
+        words = f"{words.removesuffix(' of room')} {link} {with_the(room.title)}"
     return words, landmark
 
 
@@ -49,4 +49,5 @@ def length(metres: float, unit: str = "m", decimals: int = 2) -> str:
 
 
 def number(metres: float, unit: str, decimals: int) -> str:
-    return f"{metres / UNITS_M[unit]:.{ {'m': decimals, 'ft': 1}.get(unit, 0) }f}"
+    decimals = {"m": decimals, "ft": 1}.get(unit, 0)
+    return f"{metres / UNITS_M[unit]:.{decimals}f}"

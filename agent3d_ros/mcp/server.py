@@ -37,7 +37,7 @@ class MapAccess(Protocol):
     def edit(self, edit: Edit) -> SemanticMap: ...
 
 
-class Ask(Tool):
+class AskTool(Tool, title="Ask"):
     """Answer a simple English question by measuring the map. With the basis unknown, use the other tools."""
 
     question: str
@@ -54,10 +54,14 @@ class GoTo(Arguments):
 
 class MapServer:
     def __init__(self, access: MapAccess, width_m: float, allow_edits: bool, driver: Driver | None = None) -> None:
-        self._access, self._width_m, self._driver = access, width_m, driver
-        self._tools: dict[str, type[Arguments]] = {**TOOLS, "ask": Ask}
-        self._tools |= {"edit": EditArguments} if allow_edits else {}
-        self._tools |= {"go_to": GoTo} if driver else {}
+        self._access = access
+        self._width_m = width_m
+        self._driver = driver
+        self._tools: dict[str, type[Arguments]] = {**TOOLS, "ask": AskTool}
+        if allow_edits:
+            self._tools["edit"] = EditArguments
+        if driver:
+            self._tools["go_to"] = GoTo
         self._ground: Grounding | None = None
         self._lock = threading.Lock()
 
@@ -83,16 +87,17 @@ class MapServer:
         text = json.dumps(result.data, ensure_ascii=False)
         pictures = [base64.b64encode(to_jpeg(photo.picture)).decode() for photo in result.photos]
         images = [types.ImageContent(data=picture, mime_type="image/jpeg") for picture in pictures]
-        return types.CallToolResult(
-            content=[types.TextContent(text=text), *images], structured_content=json.loads(text)
-        )
+        content: list[Any] = [types.TextContent(text=text), *images]
+        return types.CallToolResult(content=content, structured_content=json.loads(text))
 
     def _run(self, arguments: Arguments, ended: threading.Event) -> Result:
         if isinstance(arguments, GoTo) and self._driver:
             return Result(self._driver(arguments.request, ended))
         with self._lock:
             built = self._access.current()
-            self._ground = ground = self._ground if self._ground and self._ground.map is built else Grounding(built)
+            if self._ground is None or self._ground.map is not built:
+                self._ground = Grounding(built)
+            ground = self._ground
             if isinstance(arguments, EditArguments):
                 words = edit_in_words(arguments.edit, ground.queries)
                 self._access.edit(arguments.edit)
@@ -102,6 +107,7 @@ class MapServer:
 
 
 def _described(name: str, tool: type[Arguments]) -> types.Tool:
-    spec, reads = tool.spec(name), issubclass(tool, Tool)
+    spec = tool.spec(name)
+    reads = issubclass(tool, Tool)
     hints = types.ToolAnnotations(read_only_hint=reads, destructive_hint=not reads, open_world_hint=tool is GoTo)
     return types.Tool(name=name, description=spec["description"], input_schema=spec["parameters"], annotations=hints)

@@ -8,7 +8,7 @@ Action = Literal["name", "label", "merge", "remove", "name-room"]
 
 @dataclass(frozen=True)
 class Edit:
-    """`target` is an object's id, or a room's for name-room. No `text` takes a name away. `other` is merged in."""
+    """`target` is an object's id, or a room's for name-room. An empty `text` clears a name. `other` is merged in."""
 
     action: Action
     target: int

@@ -16,17 +16,17 @@ class GraphEdge(NamedTuple):
 
 
 def relations_of(built: SemanticMap) -> list[GraphEdge]:
-    relations, found = Relations(built), set()
+    relations = Relations(built)
+    edges = {GraphEdge(thing.id, "on", thing.on) for thing in built.objects if thing.on is not None}
+    edges |= {GraphEdge(thing.id, "inside", thing.inside) for thing in built.objects if thing.inside is not None}
     for thing in built.objects:
-        found |= {GraphEdge(thing.id, "on", thing.on)} if thing.on is not None else set()
-        found |= {GraphEdge(thing.id, "inside", thing.inside)} if thing.inside is not None else set()
         for other in relations.related("next to", thing):
-            found.add(GraphEdge(min(thing.id, other.id), "next to", max(thing.id, other.id)))
-    return sorted(found)
+            edges.add(GraphEdge(min(thing.id, other.id), "next to", max(thing.id, other.id)))
+    return sorted(edges)
 
 
 def node_link(built: SemanticMap) -> dict[str, Any]:
-    """As networkx.node_link_graph reads it. The edges stand under both of the names that its releases look for."""
+    """For networkx.node_link_graph. Its releases look for the edges under "links" or "edges", so both are given."""
     nodes = [{"id": f"storey/{i}", "kind": "storey", "floor_z": z} for i, z in enumerate(built.floors_z)]
     nodes += [{**asdict(room), "id": f"room/{room.id}", "kind": "room"} for room in built.rooms]
     nodes += [{**asdict(thing), "id": f"object/{thing.id}", "kind": "object"} for thing in built.objects]
@@ -36,14 +36,14 @@ def node_link(built: SemanticMap) -> dict[str, Any]:
 
     edges = [edge(f"room/{room.id}", "in", f"storey/{room.storey}") for room in built.rooms]
     for thing in built.objects:
-        edges.append(
-            edge(f"object/{thing.id}", "in", f"storey/{thing.storey}" if thing.room is None else f"room/{thing.room}")
-        )
+        holder = f"storey/{thing.storey}" if thing.room is None else f"room/{thing.room}"
+        edges.append(edge(f"object/{thing.id}", "in", holder))
     for doorway in built.doorways:
         for a, b in (doorway.rooms, doorway.rooms[::-1]):
             edges.append(edge(f"room/{a}", "doorway", f"room/{b}", width_m=doorway.width_m, ends=doorway.ends))
     for subject, relation, other in relations_of(built):
         edges.append(edge(f"object/{subject}", relation, f"object/{other}"))
-        edges += [edge(f"object/{other}", relation, f"object/{subject}")] if relation == "next to" else []
+        if relation == "next to":
+            edges.append(edge(f"object/{other}", relation, f"object/{subject}"))
     about = {"source": built.provenance.source}
     return {"directed": True, "multigraph": True, "graph": about, "nodes": nodes, "edges": edges, "links": edges}

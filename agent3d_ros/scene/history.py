@@ -6,7 +6,7 @@ from typing import Literal
 
 from agent3d_ros.scene.boxes import OrientedBox, Triple
 
-MAX_SIGHTINGS = 50  # of one object: its first, and its latest
+MAX_SIGHTINGS = 50  # kept for one object: the first one, and the latest ones
 SAME_SIGHTING_S = 60.0
 DATES_S = (1e9, 1e10)  # other stamps are a simulator's, or count from a robot's start
 
@@ -45,7 +45,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Appearance:
-    """Enough of an object to know it again. `label` is its likeliest one."""
+    """Enough of an object to recognise it again. `label` is its likeliest one."""
 
     label: str
     is_named: bool
@@ -58,10 +58,10 @@ class Appearance:
 
 @dataclass
 class History:
-    """The dicts go by object id. That of a finished map is never changed: work on a `copy`.
+    """The dicts are keyed by object id. The history of a finished map is never changed: work on a `copy`.
 
-    `removed` and `merged` are people's edits, and `added_labels` are theirs too: they end the map's labels, and no
-    model gives them. `doubted` counts the misses of an object that one visit found and an earlier one did not.
+    `removed`, `merged` and `added_labels` come from people's edits. Added labels stand last in the map's label set, and
+    no model gives them. `doubted` counts the misses of an object that one visit found and an earlier one did not.
     """
 
     changes: list[Change] = field(default_factory=list)
@@ -71,7 +71,7 @@ class History:
     merged: dict[int, int] = field(default_factory=dict)
     doubted: dict[int, int] = field(default_factory=dict)
     added_labels: list[str] = field(default_factory=list)
-    carried: list[tuple[int, int]] = field(default_factory=list)  # visits and ids of changes within a larger one
+    carried: list[tuple[int, int]] = field(default_factory=list)  # visit and id of each change within a larger one
 
     @property
     def pictures(self) -> list[str]:
@@ -81,7 +81,7 @@ class History:
         return History(**{name: value.copy() for name, value in vars(self).items()})
 
     def add_sighting(self, number: int, new: Sighting) -> None:
-        """It joins those of its visit that are near it in time."""
+        """It is merged with the sightings of the same visit that are near it in time."""
         apart = []
         for old in self.sightings.get(number, ()):
             if old.visit == new.visit and max(old.first - new.last, new.first - old.last) <= SAME_SIGHTING_S:
@@ -95,7 +95,7 @@ class History:
         self.changes = [replace(each, label=label) if each.object == number else each for each in self.changes]
 
     def forget(self, number: int) -> None:
-        """Of an object that never was one of its own."""
+        """Drop all that is known of an object that turned out to be a mistake, or a part of another."""
         self.changes = [each for each in self.changes if each.object != number]
         self.sightings.pop(number, None)
         self.doubted.pop(number, None)

@@ -26,7 +26,8 @@ class MapObject:
 
     `views` index the map's views, best first. Sightings are in seconds from a recording's first frame.
     `confidence` is the chance that there is such a thing in that box. An UNNAMED one has a `guess` at its label.
-    `name` is a person's, and `corrected` says that one gave its label or shape. `room`, `on` and `inside` are ids.
+    `name` was given by a person, and `corrected` says that a person gave the label or shape.
+    `room`, `on` and `inside` are ids.
     `description` is a VLM's few words on how it looks.
     """
 
@@ -59,20 +60,32 @@ class MapObject:
         return self.guess is None
 
     @property
+    def has_title(self) -> bool:
+        """Whether words can point at it, by a sure label or by a person's name for it."""
+        return self.is_named or bool(self.name)
+
+    @property
     def likeliest_label(self) -> str:
         """Always one of the map's labels."""
         return self.guess or self.label
 
     @property
     def own_size(self) -> tuple[float, float, float]:
-        """Length, width and height, however it is turned."""
+        """Length, width and height along its own axes."""
         return self.box.size if self.box else self.size
 
     @property
+    def bottom_z(self) -> float:
+        return self.center[2] - self.size[2] / 2
+
+    @property
+    def top_z(self) -> float:
+        return self.center[2] + self.size[2] / 2
+
+    @property
     def corners(self) -> Array:
-        """The eight of its turned box."""
-        heights = self.center[2] + np.array([-0.5, 0.5]) * self.size[2]
-        return np.array([(x, y, z) for x, y in self.footprint for z in heights])
+        """The eight corners of its oriented box."""
+        return np.array([(x, y, z) for x, y in self.footprint for z in (self.bottom_z, self.top_z)])
 
 
 def shaped(
@@ -84,10 +97,10 @@ def shaped(
     spacing_m: float,
     floor_z: float | None = None,
 ) -> MapObject:
-    """An object whose boxes hold its points, except for strays, and reach down to `floor_z`."""
+    """An object whose boxes hold its points, except for outliers, and reach down to `floor_z`."""
     core = body_of(points, spacing_m, floor_z)
     low, high = core.min(axis=0), core.max(axis=0)
-    box, size = OrientedBox.around(core, spacing_m), np.maximum(high - low, spacing_m)
-    return MapObject(
-        number, label, rounded((low + high) / 2), rounded(size), round(confidence, 3), views, box.footprint, box=box
-    )
+    center = rounded((low + high) / 2)
+    size = rounded(np.maximum(high - low, spacing_m))
+    box = OrientedBox.around(core, spacing_m)
+    return MapObject(number, label, center, size, round(confidence, 3), views, box.footprint, box=box)

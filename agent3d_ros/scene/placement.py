@@ -11,7 +11,8 @@ from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.objects import MapObject
 
 AROUND_M = 0.25  # the surface under a thing is never seen, so that around it stands for it
-SUNK_M, RAISED_M = 0.12, 0.15  # a thing's bottom lies at most this far under or over the surface that carries it
+SUNK_M = 0.12
+RAISED_M = 0.15
 LEAST_DEPTH_M = 0.15  # of what can carry or hold a thing. A picture cannot.
 _Contact = tuple[float | None, bool]  # the gap to a holder's surface if it rests on it, and whether it lies in it
 
@@ -25,8 +26,9 @@ class Placement:
     def placed(
         self, things: Sequence[MapObject], labels: LabelSet, points_of: Callable[[MapObject], Array]
     ) -> list[MapObject]:
-        """With `on` and `inside`."""
-        known, self._contacts = self._contacts, {}
+        """Sets `on` to the nearest carrier, with named ones first, and `inside` to the smallest container."""
+        known = self._contacts
+        self._contacts = {}
         carriers: dict[int, list[tuple[float, int]]] = {}
         containers: dict[int, list[tuple[float, int]]] = {}
         for thing, holder in _pairs(things, labels):
@@ -36,30 +38,21 @@ class Placement:
                 carriers.setdefault(thing.id, []).append((gap_m - holder.is_named, holder.id))
             if is_inside:
                 containers.setdefault(thing.id, []).append((_area_m2(holder), holder.id))
-        return [
-            replace(thing, on=_first(carriers.get(thing.id)), inside=_first(containers.get(thing.id)))
-            for thing in things
-        ]
-
-
-def _first(ranked: list[tuple[float, int]] | None) -> int | None:
-    return min(ranked)[1] if ranked else None
+        on = {number: min(ranked)[1] for number, ranked in carriers.items()}
+        inside = {number: min(ranked)[1] for number, ranked in containers.items()}
+        return [replace(thing, on=on.get(thing.id), inside=inside.get(thing.id)) for thing in things]
 
 
 def _area_m2(thing: MapObject) -> float:
-    assert thing.box
-    return thing.box.size[0] * thing.box.size[1]
-
-
-def _bottom_z(thing: MapObject) -> float:
-    return thing.center[2] - thing.size[2] / 2
+    return thing.own_size[0] * thing.own_size[1]
 
 
 def _pairs(things: Sequence[MapObject], labels: LabelSet) -> list[tuple[MapObject, MapObject]]:
     """Each thing with each larger one that it lies over or in."""
     if not things:
         return []
-    centers, pairs = np.array([thing.center for thing in things]), []
+    centers = np.array([thing.center for thing in things])
+    pairs = []
     tree = cKDTree(centers[:, :2])
     hints = {label.name: label for label in labels.labels}
     for holder in things:
@@ -69,7 +62,7 @@ def _pairs(things: Sequence[MapObject], labels: LabelSet) -> list[tuple[MapObjec
         near = np.array(tree.query_ball_point(holder.center[:2], holder.box.size[0]), int)
         level = np.column_stack([centers[near, :2], np.full(len(near), holder.box.center[2])])
         for thing in (things[i] for i in near[holder.box.holds(level, 0.08)]):
-            rise_m = _bottom_z(thing) - _bottom_z(holder)
+            rise_m = thing.bottom_z - holder.bottom_z
             least_rise_m = -SUNK_M if holder.size[2] < SUNK_M else 0.05  # a chair under a table is not on it
             if _area_m2(thing) < _area_m2(holder) and least_rise_m < rise_m < holder.size[2] + RAISED_M:
                 pairs.append((thing, holder))
@@ -79,11 +72,11 @@ def _pairs(things: Sequence[MapObject], labels: LabelSet) -> list[tuple[MapObjec
 def _contact(thing: MapObject, holder: MapObject, points: Array) -> _Contact:
     assert thing.box
     level = np.column_stack([points[:, :2], np.full(len(points), thing.box.center[2])])
-    rise_m = _bottom_z(thing) - points[thing.box.holds(level, AROUND_M), 2]
+    rise_m = thing.bottom_z - points[thing.box.holds(level, AROUND_M), 2]
     is_surface = (rise_m > -SUNK_M) & (rise_m < RAISED_M)
     # What is in a bookshelf has some of it overhead. A pillow on a sofa has the back only beside it.
-    is_covered = points[thing.box.holds(level, 0.03), 2] > _bottom_z(thing) + thing.size[2]
-    is_lower = thing.center[2] + thing.size[2] / 2 < holder.center[2] + holder.size[2] / 2 + 0.03
+    is_covered = points[thing.box.holds(level, 0.03), 2] > thing.bottom_z + thing.size[2]
+    is_lower = thing.top_z < holder.top_z + 0.03
     is_inside = is_lower and (np.sum(is_covered) >= 3 or _is_surrounded(thing, points))
     rests = np.sum(is_surface) >= 3 and (is_lower or np.median(rise_m) > -SUNK_M)
     return float(np.abs(np.median(rise_m[is_surface]))) if rests else None, bool(is_inside)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -13,17 +13,17 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m, most_open_spot
+from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m
 from agent3d_ros.scene.queries.relations import Relations
 from agent3d_ros.scene.rooms.layout import Room, Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-ARM_M = 1.2  # farther from the object than this, a pose is not at it
+ARM_M = 1.2  # a base that is farther than this from an object is not at it
 
 
 @dataclass(frozen=True)
 class Position:
-    """Of a robot."""
+    """A place that is neither an object nor a room: the robot's, or a doorway's."""
 
     center: Spot
     storey: int
@@ -35,7 +35,7 @@ Place = MapObject | Room | Position
 
 @dataclass(frozen=True)
 class Route:
-    """`rooms` are the ids of those that it passes. With no way, `path` is empty and `note` says why."""
+    """`rooms` are the ids of the rooms that it passes. With no way, `path` is empty and `note` says why."""
 
     path: tuple[Spot, ...] = ()
     length_m: float | None = None
@@ -48,34 +48,28 @@ def route(semantic_map: SemanticMap, start: Place, goal: Place, width_m: float) 
     if not 0 < width_m < math.inf:
         raise InputError(f"A base cannot be {width_m} m wide. Give its width in metres, such as 0.4.")
     if start.storey != goal.storey:
-        return Route(
-            note=f"They are on storeys {start.storey} and {goal.storey}, and the map knows no way between those."
-        )
-    grid, radius_m, relations = semantic_map.storeys[start.storey], width_m / 2, Relations(semantic_map)
-    if (ends := _ends(grid, grid.cells != FREE, (start, goal), radius_m, relations)) is None:
-        if _ends(grid, grid.cells == OCCUPIED, (start, goal), radius_m, relations) is not None:
-            return Route(
-                note=f"No way for a base {width_m:g} m wide is known. One may lead over floor that was not seen."
-            )
-        return Route(note=f"No way is wide enough for a base {width_m:g} m wide.")
+        note = f"They are on storeys {start.storey} and {goal.storey}, and the map knows no way between those."
+        return Route(note=note)
+    grid = semantic_map.storeys[start.storey]
+    radius_m = width_m / 2
+    relations = Relations(semantic_map)
+    ends = _ends(grid, grid.cells != FREE, (start, goal), radius_m, relations)
+    if ends is None:
+        if _ends(grid, grid.cells == OCCUPIED, (start, goal), radius_m, relations) is None:
+            return Route(note=f"No way is wide enough for a base {width_m:g} m wide.")
+        return Route(note=f"No way for a base {width_m:g} m wide is known. One may lead over floor that was not seen.")
     path = GridPlanner(grid, ends[0], radius_m).path_to(ends[1])
     assert path is not None
-    steps = np.vstack([np.linspace(a, b, 2 + int(math.dist(a, b) / 0.2)) for a, b in zip(path, path[1:], strict=False)])
+    steps = np.vstack([np.linspace(a, b, 2 + int(math.dist(a, b) / 0.2)) for a, b in pairwise(path)])
     passed = (room for room in semantic_map.layout.rooms_at(steps, [start.storey] * len(steps)) if room is not None)
     corners = tuple(map(tuple, path.round(3).tolist()))
     return Route(corners, round(length_m(path), 2), tuple(room for room, _ in groupby(passed)))
 
 
-def route_from_open_floor(semantic_map: SemanticMap, goal: Place, width_m: float) -> Route:
-    x, y = most_open_spot(semantic_map.storeys[goal.storey], width_m / 2).tolist()
-    return route(semantic_map, Position((x, y), goal.storey), goal, width_m)
-
-
 def stands_at(place: Place, spots: Array, relations: Relations) -> Iterator[int]:
     """The indices of the spots from which a base is at a thing or in a room, the nearest first."""
     if isinstance(place, Room):
-        low, high = np.min(place.outline, axis=0), np.max(place.outline, axis=0)
-        near = np.flatnonzero(((spots > low) & (spots < high)).all(axis=1))
+        near = np.flatnonzero(place.bounds_hold(spots))
     elif isinstance(place, Position):
         near = np.flatnonzero(np.linalg.norm(spots - place.center, axis=1) < ARM_M / 2)
     else:
@@ -90,19 +84,19 @@ def _is_at(spot: Array, place: Place, relations: Relations) -> bool:
     """The nearest spot may be behind a wall."""
     if isinstance(place, Room):
         return place.depth_m(spot) > 0
-    return isinstance(place, Position) or not relations.wall_between(spot, place.center)
+    return isinstance(place, Position) or not relations.walls.lie_between(spot, place.center)
 
 
 def _ends(
     grid: Occupancy, blocked: Array, places: tuple[Place, Place], radius_m: float, relations: Relations
 ) -> Array | None:
-    """A spot at each place, both on one stretch of floor."""
-    stretch = ndimage.label(clearance_m(blocked) >= radius_m, np.ones((3, 3)))[0]
-    cells = np.nonzero(stretch)
-    spots, stretches = grid.position(*cells), stretch[cells]
-    nearest = []
-    for place in places:
-        nearest.append({stretches[i]: i for i in reversed(list(stands_at(place, spots, relations)))})
+    """A spot at each place, both on one connected area of floor."""
+    component = ndimage.label(clearance_m(blocked) >= radius_m, np.ones((3, 3)))[0]
+    cells = np.nonzero(component)
+    spots = grid.position(*cells)
+    components = component[cells]
+    # For each place, its nearest spot in each component. That comes last, and so replaces the others.
+    nearest = [{components[i]: i for i in reversed(list(stands_at(place, spots, relations)))} for place in places]
     pairs = [spots[[nearest[0][each], nearest[1][each]]] for each in nearest[0].keys() & nearest[1].keys()]
     centers = [place.center[:2] for place in places]
     return min(pairs, key=lambda pair: np.linalg.norm(pair - centers, axis=1).sum(), default=None)

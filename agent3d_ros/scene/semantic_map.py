@@ -79,7 +79,7 @@ class SemanticMap:
 
     @property
     def model_labels(self) -> LabelSet:
-        """Those that the views were labelled with: all but the ones that people or a VLM added."""
+        """The labels that the views were labelled with: all but those that people or a VLM added."""
         return LabelSet(self.label_set.labels[: len(self.label_set.labels) - len(self.history.added_labels)])
 
     @property
@@ -89,9 +89,9 @@ class SemanticMap:
     @property
     def has_edits(self) -> bool:
         things: list[MapObject | Appearance] = [*self.objects, *self.history.gone.values()]
-        rooms = (*self.layout.rooms, *self.layout.lapsed)
-        has_words = any(thing.name or thing.corrected for thing in things) or any(room.name for room in rooms)
-        return bool(has_words or self.history.removed or self.history.merged)
+        named_rooms = any(room.name for room in self.layout.known_rooms)
+        named_things = any(thing.name or thing.corrected for thing in things)
+        return bool(named_things or named_rooms or self.history.removed or self.history.merged)
 
     def without_photos(self) -> "SemanticMap":
         changes = [replace(change, pictures=(None, None)) for change in self.history.changes]
@@ -143,7 +143,7 @@ class SemanticMap:
         return 1 - labelled / max(len(self.geometry), 1)
 
     def with_model_labels(self, new: LabelSet, observations: Sequence[Observation]) -> "SemanticMap":
-        """Labels go by their names. Those of objects that `new` lacks are added to it, and other points lose theirs."""
+        """Labels are matched by name. One that `new` lacks is added if an object has it, and else leaves its points."""
         used = {thing.likeliest_label for thing in self.objects} - set(new.names)
         added = [label for label in self.label_set.labels if label.name in used]
         label_set = LabelSet((*new.labels, *added))
@@ -159,7 +159,7 @@ class SemanticMap:
         return replace(self, geometry=geometry, label_set=label_set, observations=observations, history=history)
 
     def with_more_labels(self, label_set: LabelSet) -> "SemanticMap":
-        """`label_set` starts with the `model_labels`. The map's views say nothing for the further ones."""
+        """`label_set` must start with the `model_labels`. The map's views give the further labels no probability."""
         if label_set.names == self.model_labels.names:
             return self
         count = len(label_set.labels)
@@ -169,7 +169,7 @@ class SemanticMap:
         return int(storey_of(z, self.floors_z))
 
     def voxels_of(self, thing: MapObject) -> Array:
-        reach_m = np.divide(thing.size, 2) + 0.5  # its box leaves stray points out
+        reach_m = np.divide(thing.size, 2) + 0.5  # its box leaves outliers out
         rows = self.geometry.around(thing.center - reach_m, thing.center + reach_m).unsorted_rows()
         return taken(rows, rows["instance"] == thing.id)
 

@@ -8,10 +8,12 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.agent.briefing_pictures import plan_with_ids, view_with_ids
 from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.photos import overview
 
 MAX_OBJECTS = 120
-VIEWS, CLOSE_UPS = 3, 2
+VIEWS = 3
+CLOSE_UPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,8 @@ class Briefing:
     @classmethod
     def about(cls, ground: Grounding, text: str) -> "Briefing":
         """The BEV, the views that best show what `text` names, and the objects."""
-        built, named = ground.map, ground.objects_in(text)
+        built = ground.map
+        named = ground.objects_in(text)
         ranked = (view for rank in zip_longest(*(thing.views for thing in named)) for view in rank if view is not None)
         views = list(dict.fromkeys(ranked))[:VIEWS] or overview(built, built.objects, 2 * VIEWS)
         views = [view for view in views if built.observations[view].view.has_photo]
@@ -43,8 +46,28 @@ class Briefing:
         pictures = [plan_with_ids(built, objects), *(view_with_ids(built, view, wanted) for view in views)]
         close_ups = [(thing.id, photo) for thing in named[:CLOSE_UPS] for photo in ground.queries.look(thing, 1)]
         pictures += [photo.picture for _, photo in close_ups]
-        facts = [ground.relations.facts(thing) for thing in sorted(objects, key=lambda o: o.id)]
+        facts = [facts_of(thing, ground) for thing in sorted(objects, key=lambda thing: thing.id)]
         return cls(tuple(views), pictures, facts or ["(none)"], tuple(number for number, _ in close_ups))
+
+
+def facts_of(thing: MapObject, ground: Grounding) -> str:
+    """One line on what and where an object is."""
+    relations = ground.relations
+    places = [
+        f"{relation} {other.label} {other.id}"
+        for relation, inverse in (("on", "under"), ("under", "above"), ("next to", "next to"))
+        for other in relations.related(inverse, thing)[:2]
+        if relations.holds(thing, relation, other)
+    ]
+    room = ground.map.layout.room(thing.room)
+    if room and len(ground.map.rooms) > 1:
+        places.append(f"in {room.title}")
+    places.append(relations.place_in_room(thing))
+    called = f' called "{thing.name}"' if thing.name else ""
+    described = f" ({thing.description})" if thing.description else ""
+    center = ", ".join(f"{value:.1f}" for value in thing.center)
+    size = " × ".join(f"{side:.2f}" for side in thing.own_size)
+    return f"{thing.id}: {thing.label}{called}{described} at ({center}), {size} m; {'; '.join(places)}"
 
 
 def check_ids(ids: Sequence[int], ground: Grounding) -> None:

@@ -16,13 +16,16 @@ from agent3d_ros.viewpoints.bev import Bev
 LEAST_SHARE = 0.002  # of a view. A thing that fills less gets no tag, unless it is asked about.
 MARGIN_PX = 44
 TAG_PX = np.array([32, 20])  # with the gap to the next
-_TAG, _RULE = (20, 70, 230), (150, 150, 150)
+_TAG_COLOR = (20, 70, 230)
+_GRID_COLOR = (150, 150, 150)
 
 
 def view_with_ids(built: SemanticMap, index: int, wanted: Sequence[int]) -> Array:
     """A small tag near the top of each thing, and no outline."""
-    ids, picture = instances_in(built, index), built.observations[index].view.color
-    pixels, spots = np.bincount(ids.ravel() + 1)[1:], list[Array]()
+    ids = instances_in(built, index)
+    picture = built.observations[index].view.color
+    pixels = np.bincount(ids.ravel() + 1)[1:]
+    spots: list[Array] = []
     shown = [i for i, count in enumerate(pixels) if count > (0 if i in wanted else LEAST_SHARE * ids.size)]
     for number in sorted(shown, key=lambda i: (i not in wanted, pixels[i])):
         depth = depth_within(ids == number)
@@ -30,7 +33,7 @@ def view_with_ids(built: SemanticMap, index: int, wanted: Sequence[int]) -> Arra
         spot = np.array([column, row]) * len(picture) / len(ids)
         if not any((np.abs(spot - other) < (26, 15)).all() for other in spots):
             spots.append(spot)
-            draw_tag(picture, str(number), spot, 0.4, paper=_TAG)
+            draw_tag(picture, str(number), spot, 0.4, paper=_TAG_COLOR)
     return picture
 
 
@@ -45,17 +48,17 @@ def plan_with_ids(built: SemanticMap, objects: Sequence[MapObject]) -> Array:
         for metres in range(math.ceil(low / step_m) * step_m, math.floor(high) + 1, step_m):
             at = int(bev.to_pixels(np.full(2, metres))[axis]) + MARGIN_PX
             start, end = ((at, MARGIN_PX), (at, height - 36)) if axis == 0 else ((36, at), (width - MARGIN_PX, at))
-            cv2.line(picture, start, end, _RULE, 1)
+            cv2.line(picture, start, end, _GRID_COLOR, 1)
             draw_tag(picture, str(metres), (at, height - 22) if axis == 0 else (18, at), 0.55, BLACK, None)
-    draw_tag(picture, "x", (width - 18, height - 22), 0.8, _TAG, None)
-    draw_tag(picture, "y", (18, 18), 0.8, _TAG, None)
+    draw_tag(picture, "x", (width - 18, height - 22), 0.8, _TAG_COLOR, None)
+    draw_tag(picture, "y", (18, 18), 0.8, _TAG_COLOR, None)
     shown = [thing for thing in objects if thing.storey == storey]
     centers = [bev.to_pixels(np.array(thing.center)) + MARGIN_PX for thing in shown]
     spots = spread_out(centers)
     for center, spot in zip(centers, spots, strict=True):
-        cv2.line(picture, center.astype(int).tolist(), spot.astype(int).tolist(), _TAG, 2, cv2.LINE_AA)
+        cv2.line(picture, center.astype(int).tolist(), spot.astype(int).tolist(), _TAG_COLOR, 2, cv2.LINE_AA)
     for thing, spot in zip(shown, spots, strict=True):
-        draw_tag(picture, str(thing.id), spot, 0.45, paper=_TAG)
+        draw_tag(picture, str(thing.id), spot, 0.45, paper=_TAG_COLOR)
     return picture
 
 

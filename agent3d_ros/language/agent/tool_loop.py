@@ -40,60 +40,70 @@ class Agent:
 
     def respond(self, task: Task, message: str, hint: Answer, history: Sequence[Answer] = ()) -> Answer | Edit:
         """An edit is only proposed, and only in a chat: what the model has read must not change the map."""
-        return _Inquiry(self, task, message, hint).run(history)
+        return _ToolLoop(self, task, message, hint).run(history)
 
 
-class _Inquiry:
+class _ToolLoop:
+    """For one message. `hint` is the answer that the map gives with no model."""
+
     def __init__(self, agent: Agent, task: Task, message: str, hint: Answer) -> None:
-        self._agent, self._task, self._message, self._hint = agent, task, message, hint
+        self._agent = agent
+        self._task = task
+        self._message = message
+        self._hint = hint
         self._queries = agent.ground.queries
         self._tools: dict[str, type[Arguments]] = {**TOOLS, "answer": Final}
-        self._tools |= {"propose_edit": EditArguments} if task == "chat" else {}
+        if task == "chat":
+            self._tools["propose_edit"] = EditArguments
         self._photos: list[Photo] = []
         self._captions: list[str] = []
         self._has_measured = hint.basis == "measured"
 
     def run(self, history: Sequence[Answer]) -> Answer | Edit:
-        chat, has_called = self._opened(history), False
+        chat = self._opened(history)
+        has_called = False
         for left in reversed(range(self._agent.steps)):
-            said, shown = chat.reply(), len(self._photos)
+            said = chat.reply()
+            shown = len(self._photos)
             if not said.calls and (has_called or chat.is_written or not left):
                 return self._answer(_from_text(said.text))
             has_called = has_called or bool(said.calls)
             chat.is_written = chat.is_written or not said.calls  # a server may drop the tools in silence
             for number, call in enumerate(said.calls):
-                if not isinstance(result := self._result(call, number, len(said.calls)), str):
+                result = self._result(call, number, len(said.calls))
+                if not isinstance(result, str):
                     return result
                 chat.give(call, result)
-            notes = self._captions[shown:] + ([] if said.calls else ["Call a tool."])
-            notes += ['This is your last turn: call "answer".'] if left == 1 else []
+            notes = self._captions[shown:] if said.calls else ["Call a tool."]
+            if left == 1:
+                notes.append('This is your last turn: call "answer".')
             if notes:
                 chat.tell("\n".join(notes), [photo.picture for photo in self._photos[shown:]])
         return CannotTell(f"the model gave no answer in {self._agent.steps} steps").answer_to(self._message)
 
     def _opened(self, history: Sequence[Answer]) -> ToolChat:
-        vlm, ground, hint = self._agent.vlm, self._agent.ground, self._hint
+        hint = self._hint
         things = [] if self._task == "describe" else self._queries.with_ids(hint.objects[:2]).sure
         for thing in things:
             self._show(self._queries.look(thing, 1), f"object {thing.id}")
         if not self._photos:
             self._show(self._queries.look(None, 6 if self._task == "describe" else 1), "a part of the place")
         own = {"answer": hint.answer, "objects": hint.objects[:40]}
-        prompt = vlm.prompt(
+        prompt = self._agent.vlm.prompt(
             "agent",
             task=self._task,
             message=self._message,
             history=history,
             steps=self._agent.steps,
-            scene=json.dumps(scene_in_brief(ground), ensure_ascii=False),
+            scene=json.dumps(scene_in_brief(self._agent.ground), ensure_ascii=False),
             captions=self._captions,
             hint=json.dumps(own, ensure_ascii=False) if hint.basis == "measured" or hint.objects else "",
         )
         specs = [tool.spec(name) for name, tool in self._tools.items()]
-        return ToolChat(vlm, prompt, [photo.picture for photo in self._photos], specs)
+        return ToolChat(self._agent.vlm, prompt, [photo.picture for photo in self._photos], specs)
 
     def _result(self, call: Call, number: int, count: int) -> Answer | Edit | str:
-        """The end, or what the model is told."""
+        """An answer or an edit, which ends the loop; or the tool's result, as text for the model."""
         try:
             arguments = checked(call.name, json.loads(call.arguments or "{}"), self._tools)
             if number >= MOST_CALLS or (count > 1 and not isinstance(arguments, Tool)):
@@ -119,11 +129,11 @@ class _Inquiry:
             self._captions.append(f"Picture {len(self._photos)} shows {json.dumps(subject, ensure_ascii=False)}.")
 
     def _answer(self, final: Final) -> Answer:
-        things, text = self._queries.with_ids(final.objects).sure, final.text.strip()
+        things = self._queries.with_ids(final.objects).sure
+        text = final.text.strip()
         if final.basis == "unknown":
-            return CannotTell(
-                text.removeprefix(CANNOT_TELL).lstrip(":,. ") or "the model gave no reason", things
-            ).answer_to(self._message)
+            reason = text.removeprefix(CANNOT_TELL).lstrip(":,. ") or "the model gave no reason"
+            return CannotTell(reason, things).answer_to(self._message)
         if final.basis == "measured" and self._has_measured:
             return resting_on(self._message, text, things)
         views = [photo.view for photo in self._photos if photo.view is not None]

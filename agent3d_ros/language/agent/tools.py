@@ -18,11 +18,14 @@ from agent3d_ros.scene.queries.colors import COLORS
 from agent3d_ros.scene.queries.photos import Photo
 from agent3d_ros.scene.queries.queries import Found, Order
 from agent3d_ros.scene.queries.relations import Placing, Relation
+from agent3d_ros.scene.queries.sizes import Dimension
 from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.vlm.messages import ToolSpec
 
 MOST_LISTED = 40
 _PLACE = "An object's id, such as '12'; a room, such as 'room 3' or 'kitchen'; or a person's name for either."
+_ROOM_SIZES: tuple[Dimension, ...] = ("length", "width", "area")
+_OBJECT_SIZES: tuple[Dimension, ...] = (*_ROOM_SIZES, "depth", "height", "elevation")
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,13 @@ class Arguments(BaseModel):
 
 
 class Tool(Arguments):
+    """One that only reads the map."""
+
     def run(self, ground: Grounding, width_m: float) -> Result:
         raise NotImplementedError
 
 
-class Rooms(Tool):
+class RoomsTool(Tool, title="Rooms"):
     """The rooms, with their areas, their neighbours and how many things of each label are in them."""
 
     def run(self, ground: Grounding, width_m: float) -> Result:
@@ -62,7 +67,7 @@ class Rooms(Tool):
         return Result(scene_in_brief(ground) | {"doorways": doorways})
 
 
-class Find(Tool):
+class FindTool(Tool, title="Find"):
     """List the objects of a kind that pass all the given filters. `maybe` are those that the map is not sure of."""
 
     what: str = Field("", description="A label, a word such as 'furniture', or a person's name. Empty: all objects.")
@@ -87,20 +92,22 @@ class Find(Tool):
         return queries.relate(found, self.relation, anchors, self.negated)
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        count = ground.queries.count(found := self.found(ground))
+        found = self.found(ground)
+        count = ground.queries.count(found)
         sure, maybe = ([_entry(o) for o in some[:MOST_LISTED]] for some in (found.sure, found.maybe))
         return Result({"count": count.least, "objects": sure, "maybe": maybe, "doubt": count.doubt or None})
 
 
-class Count(Find):
+class CountTool(FindTool, title="Count"):
     """Count what find would list: `least` are sure and `most` are mapped. With a `doubt`, the map may lack some."""
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        count = ground.queries.count(found := self.found(ground))
+        found = self.found(ground)
+        count = ground.queries.count(found)
         return Result(asdict(count) | {"doubt": count.doubt or None, "ids": [thing.id for thing in found.candidates]})
 
 
-class Locate(Tool):
+class LocateTool(Tool, title="Locate"):
     """What a phrase points at, such as 'the chair nearest the door', by labels and by look. If `found` is false, the
     objects are only the least bad. An id of -1 is a place in the photos that is no object."""
 
@@ -116,34 +123,37 @@ class Locate(Tool):
         return Result({"found": found, "doubt": doubt_of(matches), "objects": entries}, photos)
 
 
-class Relate(Tool):
+class RelateTool(Tool, title="Relate"):
     """The ids of the objects that are on, in, under, above, next to and around one object."""
 
     place: str = Field(description="An object's id, or a person's name for it.")
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        if isinstance(thing := ground.place_named(self.place), Room):
+        thing = ground.place_named(self.place)
+        if isinstance(thing, Room):
             raise InputError("That is a room. Use find with `room`.")
         related = {each: ground.relations.related(each, thing) for each in get_args(Relation)}
         lists = {f"{each} it": [f"{o.title} {o.id}" for o in things[:8]] for each, things in related.items() if things}
         return Result({"object": _entry(thing), "placed": ground.relations.place_in_room(thing), **lists})
 
 
-class Measure(Tool):
+class MeasureTool(Tool, title="Measure"):
     """The sizes of a thing or a room, in metres; and with `to`, the straight distance between their centres."""
 
     place: str = Field(description=_PLACE)
     to: str = Field("", description="A second place.")
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        place, queries = ground.place_named(self.place), ground.queries
-        own = ("length", "width", "area") + (() if isinstance(place, Room) else ("depth", "height", "elevation"))
-        sizes = {dimension: queries.measure(place, dimension) for dimension in own}  # type: ignore[arg-type]
-        sizes |= {"distance": queries.distance(place, ground.place_named(self.to))} if self.to else {}
+        place = ground.place_named(self.place)
+        sizes: dict[str, float] = {}
+        for dimension in _ROOM_SIZES if isinstance(place, Room) else _OBJECT_SIZES:
+            sizes[dimension] = ground.queries.measure(place, dimension)
+        if self.to:
+            sizes["distance"] = ground.queries.distance(place, ground.place_named(self.to))
         return Result({"title": place.title} | {name: round(value, 2) for name, value in sizes.items()})
 
 
-class Compare(Tool):
+class CompareTool(Tool, title="Compare"):
     """Order things or rooms, the least first. Values within 5 cm or 5% of each other are the same."""
 
     places: list[str] = Field(description=f"Each is one of these. {_PLACE}", max_length=200)
@@ -151,12 +161,12 @@ class Compare(Tool):
     to: str = ""
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        places, to = list(map(ground.place_named, self.places)), ground.place_named(self.to) if self.to else None
-        ranked = ground.queries.compare(places, self.by, to)
+        places = [ground.place_named(place) for place in self.places]
+        ranked = ground.queries.compare(places, self.by, ground.place_named(self.to) if self.to else None)
         return Result({"order": [{"id": each.id, "title": each.title, "value": round(v, 2)} for each, v in ranked]})
 
 
-class Route(Tool):
+class RouteTool(Tool, title="Route"):
     """Whether the base can reach a place, and the length of the drive, around walls and furniture. It moves nothing."""
 
     goal: str = Field(description=_PLACE)
@@ -164,25 +174,25 @@ class Route(Tool):
     width_m: float | None = Field(None, description="Of another base than the robot's own.")
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        start, width_m = ground.place_named(self.start) if self.start else None, self.width_m or width_m
-        way = ground.queries.route(start, ground.place_named(self.goal), width_m)
+        start = ground.place_named(self.start) if self.start else None
+        way = ground.queries.route(start, ground.place_named(self.goal), self.width_m or width_m)
         return Result({"reachable": bool(way.path), "length_m": way.length_m, "rooms": way.rooms, "note": way.note})
 
 
-class History(Tool):
+class HistoryTool(Tool, title="History"):
     """When an object was seen, and whether it is new, moved or gone. With no id, the latest changes of all objects."""
 
     object: int | None = None
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        past, made = ground.queries.history(self.object), ground.map.provenance
+        past = ground.queries.history(self.object)
         when = time_in_words if ground.queries.has_times else lambda _: None
         changes = [asdict(each) | {"time": when(each.time)} for each in past.changes[-MOST_LISTED:]]
         seen = [asdict(each) | {"first": when(each.first), "last": when(each.last)} for each in past.sightings[-5:]]
-        return Result({"visits": max(len(made.visits), 1), "changes": changes, "sightings": seen})
+        return Result({"visits": max(len(ground.map.provenance.visits), 1), "changes": changes, "sightings": seen})
 
 
-class Look(Tool):
+class LookTool(Tool, title="Look"):
     """The best photos of a thing, of a room, or with no place of the whole map."""
 
     place: str = Field("", description=_PLACE)
@@ -210,7 +220,16 @@ class EditArguments(Arguments):
 
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool for tool in (Rooms, Find, Count, Locate, Relate, Measure, Compare, Route, History, Look)
+    "rooms": RoomsTool,
+    "find": FindTool,
+    "count": CountTool,
+    "locate": LocateTool,
+    "relate": RelateTool,
+    "measure": MeasureTool,
+    "compare": CompareTool,
+    "route": RouteTool,
+    "history": HistoryTool,
+    "look": LookTool,
 }
 _one_at_a_time = threading.Lock()  # the text model and the renderer are not made for threads
 
@@ -223,7 +242,8 @@ def checked(name: str, given: Any, tools: Mapping[str, type[Arguments]]) -> Argu
         return tools[name].model_validate(_without_nulls(given))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
-        raise InputError(f"{'; '.join(problems)}. {name} takes: {', '.join(tools[name].model_fields)}.") from None
+        told = "; ".join(problems).removesuffix("Tool")  # pydantic may end with the class, which models know by title
+        raise InputError(f"{told}. {name} takes: {', '.join(tools[name].model_fields)}.") from None
 
 
 def run_tool(tool: Tool, ground: Grounding, width_m: float) -> Result:
@@ -245,11 +265,11 @@ def scene_in_brief(ground: Grounding) -> dict[str, Any]:
 
 
 def _without_nulls(given: Any) -> Any:
-    """Models fill in what they do not need."""
+    """Models fill in null or an empty text for the arguments that they do not need."""
     return {key: value for key, value in given.items() if value not in (None, "")} if isinstance(given, dict) else given
 
 
 def _entry(thing: MapObject) -> dict[str, Any]:
     fields = ("id", "label", "name", "guess", "description", "confidence", "room", "on", "inside", "center", "size")
-    known = {name: value for name in fields if (value := getattr(thing, name)) is not None}
+    known = {name: getattr(thing, name) for name in fields if getattr(thing, name) is not None}
     return known | {"length_width_height": thing.own_size}

@@ -30,7 +30,8 @@ class CannotTell(Exception):
 
     def __init__(self, reason: str, things: Iterable[MapObject] = (), asks_which: bool = False) -> None:
         super().__init__(reason)
-        self.things, self.asks_which = tuple(things), asks_which
+        self.things = tuple(things)
+        self.asks_which = asks_which
 
     def answer_to(self, question: str) -> Answer:
         return resting_on(question, f"{CANNOT_TELL}: {self}", self.things, basis="unknown")

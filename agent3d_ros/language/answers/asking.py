@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from agent3d_ros.language.answers import counting, describing, measuring, placing, remembering, seeing
 from agent3d_ros.language.answers.answer import Answer, CannotTell, resting_on
-from agent3d_ros.language.answers.counting import Said
-from agent3d_ros.language.answers.glancing import read_glance
-from agent3d_ros.language.answers.resolving import Resolver
+from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
 from agent3d_ros.language.answers.small_model import SmallModel
 from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.parsing.appearance import read_appearance_question
 from agent3d_ros.language.parsing.parser import Question, parse_any
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.vlm.client import Vlm
@@ -50,11 +49,13 @@ class Outcome:
     options: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
 class Asker:
-    """With no `small_model`, what needs a picture is declined."""
+    """`width_m` is the robot's. With no `small_model`, what needs a picture is declined."""
 
-    def __init__(self, ground: Grounding, width_m: float, small_model: Vlm | None = None) -> None:
-        self.ground, self._width_m, self._small_model = ground, width_m, small_model
+    ground: Grounding
+    width_m: float
+    small_model: Vlm | None = None
 
     def ask(self, text: str, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
         try:
@@ -66,12 +67,12 @@ class Asker:
         try:
             return parse_any(self.ground.lexicon.readings(text))
         except CannotTell:
-            if glance := read_glance(self.ground.lexicon.tokens(text)):
-                return glance
+            if question := read_appearance_question(self.ground.lexicon.tokens(text)):
+                return question
             raise
 
     def resolver(self, focus: Sequence[int] = (), chosen: Sequence[int] = (), unit: str = "m") -> Resolver:
-        return Resolver(self.ground.queries, self._width_m, unit, focus, chosen)
+        return Resolver(self.ground.queries, self.width_m, unit, focus, chosen)
 
     def answer(self, text: str, question: Question, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
         unit = question.words["UNIT"].value if "UNIT" in question.words else "m"
@@ -92,13 +93,13 @@ class Asker:
     def _answer(self, text: str, question: Question, resolver: Resolver) -> tuple[Answer, list[MapObject]]:
         if question.form in _MEASURED:
             said, places = _MEASURED[question.form](question, resolver)
-            things = [place for place in places if isinstance(place, MapObject)]
+            things = objects_among(places)
             return resting_on(text, said, [*things, *resolver.landmarks]), things
         if question.form not in _SEEN:
             raise CannotTell("that is no whole question. Say what you want to know of it")
-        if self._small_model is None:
+        if self.small_model is None:
             raise CannotTell("only a picture can show that")
-        model = SmallModel(self.ground.queries, self._small_model)
+        model = SmallModel(self.ground.queries, self.small_model)
         said, places = _SEEN[question.form](question, resolver, model)
-        things = [place for place in places if isinstance(place, MapObject)]
+        things = objects_among(places)
         return resting_on(text, said, things, model.views, "seen"), things

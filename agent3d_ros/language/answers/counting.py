@@ -3,17 +3,16 @@
 from dataclasses import replace
 
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.resolving import COMPARISONS, HELD_BY, PICKS, Resolver
+from agent3d_ros.language.answers.resolving import COMPARISONS, HELD_BY, PICKS, Resolver, Said
 from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase, Question, complaint
+from agent3d_ros.language.parsing.tokens import signed
 from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.routes import Place
 
-Said = tuple[str, list[Place]]
-
 
 def subjects(question: Question) -> list[Phrase]:
-    """Each with what is said of it. In "cups and bottles on the table", the last words go for both."""
+    """Each phrase with all that is said of it. In "cups and bottles on the table", the last words go for both."""
     owner = question.roles.get("owner")
     owned = [Condition("REL", "in" if owner.is_place else HELD_BY, (owner,))] if owner else []
     shared = question.phrases[-1].conditions if question.phrases else ()
@@ -24,7 +23,7 @@ def count(question: Question, resolver: Resolver) -> Said:
     counts = [_number_of(phrase, resolver) for phrase in subjects(question)]
     places = list({(type(place), place.id): place for _, own, _ in counts for place in own}.values())
     total = len(places) or sum(number for number, _, _ in counts)
-    return f"{'at least ' if any(doubt for _, _, doubt in counts) else ''}{total}", list(places)
+    return f"at least {total}" if any(doubt for _, _, doubt in counts) else str(total), places
 
 
 def difference(question: Question, resolver: Resolver) -> Said:
@@ -39,9 +38,10 @@ def more(question: Question, resolver: Resolver) -> Said:
         rival = replace(question, phrases=question.phrases[:1], roles={"owner": question.phrases[1]})
         phrases = [subjects(replace(question, phrases=question.phrases[:1]))[0], *subjects(rival)]
     (a, first), (b, second) = (_exactly(phrase, resolver) for phrase in phrases)
-    sign = question.words["MORE"].value if "MORE" in question.words else int(question.words["SIZER"].value[0] + "1")
+    sign = question.words["MORE"].value if "MORE" in question.words else signed(question.words["SIZER"].value)[0]
     if "OR" in question.words:
-        return "neither" if a == b else phrases[(a - b) * sign < 0].head.text, first + second
+        winner = phrases[0] if (a - b) * sign > 0 else phrases[1]
+        return "neither" if a == b else winner.head.text, first + second
     return _yes_or_no((a - b) * sign > 0), first + second
 
 
@@ -86,14 +86,16 @@ def same_room(question: Question, resolver: Resolver) -> Said:
 
 def alternative(question: Question, resolver: Resolver) -> Said:
     subject, *options = question.phrases
-    things, relation = resolver.meant(subject), question.words["REL"].value
+    things = resolver.meant(subject)
+    relation = question.words["REL"].value
     fitting = [each for each in options if resolver.things(subject.that(Condition("REL", relation, (each,)))).sure]
-    return listed([f"{relation} the {each.head.text}" for each in fitting]) or "neither", list(things)
+    return listed([f"{relation} the {each.head.text}" for each in fitting]) or "neither", things
 
 
 def _number_of(phrase: Phrase, resolver: Resolver) -> tuple[int, list, str]:
     """The number, what it counts, and why there may be more."""
-    built, coverage = resolver.queries.map, resolver.queries.coverage
+    built = resolver.queries.map
+    coverage = resolver.queries.coverage
     if phrase.head.type in ("STOREYS", "DOORWAY"):
         if phrase.traits or any(not each.others or each.others[0].head.type != "HOME" for each in phrase.conditions):
             raise CannotTell(f"the map counts {phrase.head.text} only for the whole place")
@@ -104,7 +106,8 @@ def _number_of(phrase: Phrase, resolver: Resolver) -> tuple[int, list, str]:
         if doubt and not rooms:
             raise CannotTell(doubt)
         return len(rooms), list(rooms), doubt
-    counted = resolver.queries.count(found := resolver.things(phrase))
+    found = resolver.things(phrase)
+    counted = resolver.queries.count(found)
     if counted.most > counted.least:
         so_many = f"there are {counted.least} to {counted.most}, since " if counted.least else ""
         raise CannotTell(so_many + (found.hidden or resolver.doubt_about(found)), found.candidates)
@@ -122,7 +125,8 @@ def _exactly(phrase: Phrase, resolver: Resolver) -> tuple[int, list[Place]]:
 
 def _reaches(phrase: Phrase, amount: Amount, resolver: Resolver) -> tuple[bool, list[Place]]:
     if phrase.head.type in ("THING", "NAME", "WORD", "ANYTHING", "IT", "ONE"):
-        return resolver.reaches(found := resolver.things(phrase), amount), list(found.sure)
+        found = resolver.things(phrase)
+        return resolver.reaches(found, amount), list(found.sure)
     number, places, doubt = _number_of(phrase, resolver)
     verdict = COMPARISONS[amount.comparison](number, amount.number)
     if doubt and not (verdict and amount.comparison[0] == ">"):
@@ -136,15 +140,20 @@ def _so_many(phrase: Phrase, amount: Amount, resolver: Resolver) -> Said:
     return _yes_or_no(verdict) if is_plain else f"no, {_there_are(len(places))}", places
 
 
-def _of_the_one(phrase: Phrase, resolver: Resolver) -> Said:
+def _last_condition_apart(phrase: Phrase) -> tuple[Phrase, Condition]:
     """The last condition is asked, and the others say which thing is meant."""
-    things, claim = resolver.meant(replace(phrase, conditions=phrase.conditions[:-1])), phrase.conditions[-1]
+    return replace(phrase, conditions=phrase.conditions[:-1]), phrase.conditions[-1]
+
+
+def _of_the_one(phrase: Phrase, resolver: Resolver) -> Said:
+    subject, claim = _last_condition_apart(phrase)
+    things = resolver.meant(subject)
     fitting = _fitting(things, claim, phrase, resolver)
     if len(fitting) in (0, len(things)) or not (phrase.head.is_plural or claim.negated):
-        return _yes_or_no(bool(fitting)), list(fitting or things)
+        return _yes_or_no(bool(fitting)), fitting or things
     if claim.negated:
         raise resolver.ambiguity(things)
-    return f"{len(fitting)} of the {len(things)}", list(fitting)
+    return f"{len(fitting)} of the {len(things)}", fitting
 
 
 def _fitting(things: tuple[MapObject, ...], claim: Condition, phrase: Phrase, resolver: Resolver) -> list[MapObject]:
@@ -161,7 +170,7 @@ def _fitting(things: tuple[MapObject, ...], claim: Condition, phrase: Phrase, re
 
 
 def _of_all(phrase: Phrase, resolver: Resolver) -> Said:
-    subject, claim = replace(phrase, conditions=phrase.conditions[:-1]), phrase.conditions[-1]
+    subject, claim = _last_condition_apart(phrase)
     if phrase.head.type == "HOME" and claim.test == "HAVE" and not subject.conditions:
         owned = replace(claim.others[0], determiner="NO" if claim.negated else "A")
         return statement(Question("statement", (owned,)), resolver)
@@ -170,8 +179,8 @@ def _of_all(phrase: Phrase, resolver: Resolver) -> Said:
     everything = resolver.places(subject)
     fitting = resolver.rooms(phrase) if phrase.is_place else _fitting(resolver.meant(subject), claim, phrase, resolver)
     if fitting and len(fitting) < len(everything):
-        return f"no, {len(fitting)} of the {len(everything)}", list(fitting)
-    return _yes_or_no(bool(fitting)), list(everything)
+        return f"no, {len(fitting)} of the {len(everything)}", fitting
+    return _yes_or_no(bool(fitting)), everything
 
 
 def _yes_or_no(verdict: bool) -> str:

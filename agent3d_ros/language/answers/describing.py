@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.counting import Said
-from agent3d_ros.language.answers.resolving import Resolver
+from agent3d_ros.language.answers.resolving import Resolver, Said
 from agent3d_ros.language.parsing.parser import Question
 from agent3d_ros.language.wording import counted, listed, whereabouts, with_article, with_the
 from agent3d_ros.scene.objects import MapObject
@@ -13,7 +12,7 @@ from agent3d_ros.scene.queries.queries import Queries
 from agent3d_ros.scene.rooms.layout import Room
 
 DESCRIBE = "Describe the scene."
-PLACED = 2  # the largest things of a room, whose places are told
+PLACED = 2  # so many of a room's largest things have their places told
 
 
 def description(question: Question, resolver: Resolver) -> Said:
@@ -22,8 +21,8 @@ def description(question: Question, resolver: Resolver) -> Said:
         return describe_scene(resolver.queries)
     if "REL" in question.words and not (phrase.is_place and question.words["REL"].value == "in"):
         raise CannotTell("ask what is there, or for a description of one thing or room")
-    places = [place for place in resolver.places(phrase) if isinstance(place, MapObject | Room)]
     queries = resolver.queries
+    places = resolver.mapped_places(phrase)
     told = [_room(each, queries) if isinstance(each, Room) else _thing(each, queries) for each in places]
     if not told:
         raise CannotTell("the robot is no object of the map")
@@ -35,8 +34,9 @@ def describe_scene(queries: Queries) -> Said:
     told = [_room(room, queries) for room in rooms]
     if len(rooms) > 1:
         told.insert(0, (f"There are {len(rooms)} rooms, with {sum(room.area_m2 for room in rooms):.0f} m² in all.", []))
-    if others := _named([thing for thing in queries.find().sure if not queries.map.layout.room(thing.room)]):
-        told.append((f"{'Outside the known rooms, the' if rooms else 'The'} map has {_list(others)}.", list(others)))
+    others = [thing for thing in queries.find().sure if thing.has_title and not queries.map.layout.room(thing.room)]
+    if others:
+        told.append((f"{'Outside the known rooms, the' if rooms else 'The'} map has {_list(others)}.", others))
     if not told:
         raise CannotTell("neither a room nor a thing with a sure name was seen")
     return "\n".join(text for text, _ in told), [thing for _, things in told for thing in things]
@@ -44,7 +44,8 @@ def describe_scene(queries: Queries) -> Said:
 
 def _room(room: Room, queries: Queries) -> Said:
     found = queries.filter(queries.find(), [room]).sure
-    things, title = _named(found), _capitalised(with_the(room.title) if len(queries.map.rooms) > 1 else "the room")
+    things = [thing for thing in found if thing.has_title]
+    title = _capitalised(with_the(room.title) if len(queries.map.rooms) > 1 else "the room")
     sentences = [f"{title} ({room.area_m2:.1f} m²) has {_list(things) or 'nothing with a sure name'}."]
     for thing in things[:PLACED]:
         sentences.append(f"{_capitalised(_one(thing))} is {_spelt_out(queries.relations.place_of(thing)[0])}.")
@@ -52,17 +53,12 @@ def _room(room: Room, queries: Queries) -> Said:
         sentences.append(f"{unnamed} more {'thing has' if unnamed == 1 else 'things have'} no sure name.")
     if queries.coverage.gap_in([room]):
         sentences.append("A part of it was not seen well, so there may be more.")
-    return " ".join(sentences), list(things)
+    return " ".join(sentences), things
 
 
 def _thing(thing: MapObject, queries: Queries) -> Said:
-    assert thing.box
-    size = " × ".join(f"{side:.2f}" for side in thing.box.size)
+    size = " × ".join(f"{side:.2f}" for side in thing.own_size)
     return f"{_capitalised(_one(thing))} of {size} m is {_spelt_out(whereabouts(thing, queries)[0])}.", [thing]
-
-
-def _named(things: Sequence[MapObject]) -> list[MapObject]:
-    return [thing for thing in things if thing.is_named or thing.name]
 
 
 def _list(things: Sequence[MapObject]) -> str:

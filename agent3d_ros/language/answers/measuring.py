@@ -5,16 +5,15 @@ from itertools import product
 import numpy as np
 
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.counting import Said
-from agent3d_ros.language.answers.resolving import Resolver
+from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
 from agent3d_ros.language.parsing.parser import Condition, Phrase, Question, complaint
 from agent3d_ros.language.wording import length, number, with_the
-from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.scene.routes import Place, Route
 
-ALIKE_M, ALIKE_DISTANCE_M = 0.12, 0.4  # several things that are this alike have one answer
-RAISED_M = 0.4
+ALIKE_M = 0.12  # several things whose sizes are this alike have one answer
+ALIKE_DISTANCE_M = 0.4  # the same for distances
+RAISED_M = 0.4  # for a thing whose bottom is higher than this, "how high" gives the bottom and the top
 _DIMENSION_WORDS = ("HOWBIG", "DIMENSION", "SIZED")
 
 
@@ -22,10 +21,11 @@ def size(question: Question, resolver: Resolver) -> Said:
     asked = {word.value.lstrip("+-") for name, word in question.words.items() if name in _DIMENSION_WORDS}
     if len(asked - {"size"}) > 1:
         raise CannotTell("it is not clear which size is meant. Ask for one")
-    dimension, phrase = min(asked, key="size".__eq__), question.phrases[0]
+    dimension = next(iter(asked - {"size"}), "size")
+    phrase = question.phrases[0]
     if phrase.head.type == "DOORWAY":
         return _doorway_width(phrase, dimension, resolver), []
-    places = [place for place in resolver.places(phrase) if isinstance(place, MapObject | Room)]
+    places = resolver.mapped_places(phrase)
     if not places:
         raise CannotTell("the map does not know the robot's size")
     if isinstance(places[0], Room):
@@ -35,38 +35,42 @@ def size(question: Question, resolver: Resolver) -> Said:
     if np.ptp(values, axis=0).max() > ALIKE_M:
         raise resolver.ambiguity(places)
     text = " × ".join(number(value, resolver.unit, 2) for value in np.median(values, axis=0)) + f" {resolver.unit}"
-    if dimension == "top" and (bottom := values[0, 0] - resolver.value_of(places[0], "height")) > RAISED_M:
+    bottom = values[0, 0] - resolver.value_of(places[0], "height")
+    if dimension == "top" and bottom > RAISED_M:
         text = f"from {number(bottom, resolver.unit, 2)} to {text} above the floor"
-    return text, list(places)
+    return text, places
 
 
 def choice(question: Question, resolver: Resolver) -> Said:
     if pivot := question.roles.get("pivot"):
-        options, ranking = question.phrases, Condition("NEAREST", question.words["NEAREST"].value, (pivot,))
+        options = question.phrases
+        ranking = Condition("NEAREST", question.words["NEAREST"].value, (pivot,))
     else:
-        options, ranking = _options(question), question.roles["ranking"]
-    groups = [[p for p in resolver.places(option) if isinstance(p, MapObject | Room)] for option in options]
+        options = _options(question)
+        ranking = question.roles["ranking"]
+    groups = [resolver.mapped_places(option) for option in options]
     if not all(groups):
         raise CannotTell("the robot is no object of the map")
-    if ranking.others and len(anchors := resolver.places(ranking.others[0])) > 1:
-        raise resolver.ambiguity(anchors)
+    if ranking.others:
+        resolver.one(ranking.others[0])  # raises if several things may be the landmark
     winners = set()
     for pair in product(*groups):
-        if len(best := resolver.best(pair, ranking)) > 1:
-            raise CannotTell("they are about the same", [place for place in pair if isinstance(place, MapObject)])
+        best = resolver.best(pair, ranking)
+        if len(best) > 1:
+            raise CannotTell("they are about the same", objects_among(pair))
         winners.add(pair.index(best[0]))
     if len(winners) > 1:
         raise resolver.ambiguity(max(groups, key=len))
-    first, (winner,) = groups[(index := winners.pop())], groups[index][:1]
-    text = ("yes", "no")[index] if "THAN" in question.words else winner.title
-    return text, [*first, *groups[1 - index]]
+    index = winners.pop()
+    text = ("yes", "no")[index] if "THAN" in question.words else groups[index][0].title
+    return text, [*groups[index], *groups[1 - index]]
 
 
 def _options(choice: Question) -> tuple[Phrase, ...]:
     """In "which chair in the study is taller, ...", the first words say more of each option."""
     if unknown := [each.head for each in choice.phrases if each.head.type == "WORD"]:
         raise CannotTell(complaint(unknown))
-    shared = [condition for each in choice.phrases for condition in (*each.traits, *each.conditions)]
+    shared = [condition for each in choice.phrases for condition in each.all_conditions]
     return tuple(option.that(*shared, *choice.conditions) for option in choice.roles["options"])
 
 
@@ -74,37 +78,37 @@ def distance(question: Question, resolver: Resolver) -> Said:
     is_driven = "TRAVEL" in question.words or "REACH" in question.words
     if ("HOWFAR" not in question.words and not is_driven) or (is_driven and "STRAIGHT" in question.words):
         raise CannotTell("it is not clear whether a straight line or a drive is meant")
-    if (word := question.words.get("HOWBIG") or question.words.get("DIMENSION")) and word.value != "length":
+    word = question.words.get("HOWBIG") or question.words.get("DIMENSION")
+    if word and word.value != "length":
         raise CannotTell("the map gives only the length of a way")
     verb = question.words["TRAVEL"].text if "TRAVEL" in question.words else ""
     if "HOWBIG" in question.words and verb in ("take", "get", "go"):
         raise CannotTell("the time depends on the robot. Ask how far it must drive")
     pairs = _ends(question, resolver)
     if is_driven:
-        return length(_route(pairs, resolver).length_m or 0, resolver.unit, 1), list(pairs[0])
+        return length(_route(pairs, resolver).length_m or 0, resolver.unit, 1), pairs[0]
     values = [resolver.queries.distance(*pair) for pair in pairs]
     if np.ptp(values) > ALIKE_DISTANCE_M:
         raise _ambiguity(pairs, resolver)
-    return length(float(np.mean(values)), resolver.unit, 1), list(pairs[0])
+    return length(float(np.mean(values)), resolver.unit, 1), pairs[0]
 
 
 def reach(question: Question, resolver: Resolver) -> Said:
-    if not ("TRAVEL" in question.words or "REACH" in question.words) or (
-        "goal" not in question.roles and "REACH" not in question.words
-    ):
+    if not ("REACH" in question.words or ("TRAVEL" in question.words and "goal" in question.roles)):
         raise CannotTell("that is a request, and no question. agent3d plan takes tasks")
     goal = resolver.one(question.roles.get("goal") or question.phrases[-1])
     start = resolver.one(question.phrases[0]) if "FROM" in question.words else resolver.origin and resolver.robot()
     found = resolver.queries.route(start, goal, resolver.width_m)
     if not (found.path or found.note.startswith("No way is wide enough")):
-        raise CannotTell(found.note[0].lower() + found.note[1:].rstrip("."))
-    return "yes" if found.path else f"no: {found.note[0].lower()}{found.note[1:].rstrip('.')}", [goal]
+        raise CannotTell(_reason(found))
+    return "yes" if found.path else f"no: {_reason(found)}", [goal]
 
 
 def directions(question: Question, resolver: Resolver) -> Said:
-    found, layout = _route(pairs := _ends(question, resolver), resolver), resolver.queries.map.layout
-    rooms = [with_the(room.title) for each in found.rooms if (room := layout.room(each))]
-    return f"{length(found.length_m or 0, 'm', 1)}, through {', then '.join(rooms) or 'no known room'}", list(pairs[0])
+    pairs = _ends(question, resolver)
+    found = _route(pairs, resolver)
+    rooms = [with_the(resolver.queries.room(each).title) for each in found.rooms]
+    return f"{length(found.length_m or 0, 'm', 1)}, through {', then '.join(rooms) or 'no known room'}", pairs[0]
 
 
 def _doorway_width(phrase: Phrase, dimension: str, resolver: Resolver) -> str:
@@ -114,7 +118,8 @@ def _doorway_width(phrase: Phrase, dimension: str, resolver: Resolver) -> str:
     doorways = list(resolver.queries.map.doorways)
     for ids in ({room.id for room in resolver.rooms(end)} for end in ends):
         doorways = [each for each in doorways if ids.intersection(each.rooms)]
-    if not (widths_m := [each.width_m for each in doorways]):
+    widths_m = [each.width_m for each in doorways]
+    if not widths_m:
         raise CannotTell("no such doorway is known")
     if np.ptp(widths_m) > ALIKE_M:
         raise CannotTell("the doorways differ. Say between which two rooms it is")
@@ -136,7 +141,8 @@ def _ends(question: Question, resolver: Resolver) -> list[tuple[Place, Place]]:
     if len(groups) == 1:
         is_mutual = phrases[0].head.is_plural and len(groups[0]) == 2 and "goal" not in question.roles
         groups = [groups[0][:1], groups[0][1:]] if is_mutual else [(resolver.robot(),), groups[0]]
-    if not (pairs := [(a, b) for a, b in product(*groups) if a is not b]):
+    pairs = [(a, b) for a, b in product(*groups) if a is not b]
+    if not pairs:
         raise CannotTell("both ends are the same thing")
     return pairs
 
@@ -149,6 +155,12 @@ def _ambiguity(pairs: list[tuple[Place, Place]], resolver: Resolver) -> CannotTe
 def _route(pairs: list[tuple[Place, Place]], resolver: Resolver) -> Route:
     if len(pairs) > 1:
         raise _ambiguity(pairs, resolver)
-    if not (found := resolver.queries.route(*pairs[0], resolver.width_m)).path:
-        raise CannotTell(found.note[0].lower() + found.note[1:].rstrip("."))
+    found = resolver.queries.route(*pairs[0], resolver.width_m)
+    if not found.path:
+        raise CannotTell(_reason(found))
     return found
+
+
+def _reason(no_way: Route) -> str:
+    """Its note, as a part of a sentence."""
+    return no_way.note[0].lower() + no_way.note[1:].rstrip(".")

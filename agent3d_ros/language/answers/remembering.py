@@ -3,8 +3,7 @@
 import numpy as np
 
 from agent3d_ros.language.answers.answer import NOT_SEEN, CannotTell
-from agent3d_ros.language.answers.counting import Said
-from agent3d_ros.language.answers.resolving import Resolver
+from agent3d_ros.language.answers.resolving import Resolver, Said
 from agent3d_ros.language.parsing.parser import Phrase, Question
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.scene.history import Change, time_in_words
@@ -14,15 +13,16 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 def last_seen(question: Question, resolver: Resolver) -> Said:
     ids = _ids_of(question.phrases[0], resolver)
     sightings = [each for number in ids for each in resolver.queries.history(number).sightings]
-    things = [resolver.queries.by_id[number] for number in ids if number in resolver.queries.by_id]
+    things = resolver.queries.present(ids).sure
     if not sightings or not resolver.queries.has_times:
         raise CannotTell("the map has no time for it. A scan has none", things)
-    return time_in_words(max(sightings, key=lambda each: (each.visit, each.last)).last), list(things)
+    return time_in_words(max(sightings, key=lambda each: (each.visit, each.last)).last), things
 
 
 def changes(question: Question, resolver: Resolver) -> Said:
-    """Of the last visit."""
-    built, kind = resolver.queries.map, question.words["CHANGED"].value
+    """What changed in the last visit. A thing that is asked for by name or label may have gone before."""
+    built = resolver.queries.map
+    kind = question.words["CHANGED"].value
     visit = len(built.provenance.visits) - 1
     if visit < 1 and not built.changes:
         raise CannotTell("the place was seen only once. agent3d update adds a visit")
@@ -38,32 +38,30 @@ def changes(question: Question, resolver: Resolver) -> Said:
         and (ids is None or change.object in ids)
         and (rooms is None or rooms.intersection(_rooms_of(change, built)))
     ]
-    things = [resolver.queries.by_id[each.object] for each in found if each.object in resolver.queries.by_id]
     if found:
         told = "; ".join(_in_words(change, built) for change in found)
-        return told if "WHAT" in question.words else f"yes: {told}", list(things)
+        things = resolver.queries.present(change.object for change in found).sure
+        return told if "WHAT" in question.words else f"yes: {told}", things
     if ids and not all(any(each.visit == visit for each in built.sightings(number)) for number in ids):
         raise CannotTell(f"it was {NOT_SEEN} in the last visit")
     if ids:
-        return "no", [resolver.queries.by_id[number] for number in ids if number in resolver.queries.by_id]
+        return "no", resolver.queries.present(ids).sure
     return f"{'nothing' if 'WHAT' in question.words else 'no, nothing'} that the last visit saw", []
 
 
 def _ids_of(phrase: Phrase, resolver: Resolver) -> list[int]:
-    """Also of what is gone, which only a name or a plain label can point at."""
-    gone, head = resolver.queries.map.history.gone, phrase.head
+    """With those of things that are gone, which only a name or a plain label can point at."""
+    head = phrase.head
     if head.type == "NAME":
         return [head.value]
-    is_plain = head.type == "THING" and not (phrase.traits or phrase.conditions)
-    if went := [
-        number for number, each in gone.items() if is_plain and each.is_named and each.label in head.value.labels
-    ]:
-        return [*went, *(thing.id for thing in resolver.things(phrase).sure)]
-    return [thing.id for thing in resolver.meant(phrase)]
+    labels = head.value.labels if head.type == "THING" and not phrase.all_conditions else ()
+    gone = [i for i, each in resolver.queries.map.history.gone.items() if each.is_named and each.label in labels]
+    things = resolver.things(phrase).sure if gone else resolver.meant(phrase)
+    return [*gone, *(thing.id for thing in things)]
 
 
 def _rooms_named(question: Question, resolver: Resolver) -> set[int] | None:
-    conditions = [*question.conditions, *(each for p in question.phrases for each in (*p.traits, *p.conditions))]
+    conditions = [*question.conditions, *(each for phrase in question.phrases for each in phrase.all_conditions)]
     if not conditions:
         return None
     first = conditions[0]

@@ -1,13 +1,13 @@
 """Which things and rooms a phrase stands for, by way of the scene's queries."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 
 from agent3d_ros.language.answers.answer import NOT_SEEN, CannotTell
 from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase
-from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.parsing.tokens import Token, signed
 from agent3d_ros.language.wording import UNITS_M, listed, whereabouts, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.colors import color_share
@@ -18,43 +18,45 @@ from agent3d_ros.scene.rooms.layout import UNKNOWN_KIND, Room
 from agent3d_ros.scene.routes import Place, Position
 
 P = TypeVar("P", bound=MapObject | Room)
+Said = tuple[str, Sequence[Place]]  # an answer's words, and what it is about
 COMPARISONS = {"==": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
 HELD_BY = "held by"  # the relation in "what does the cupboard have?"
-PICKS = ("SIZER", "NEAREST", "MOST")
-TOPS = ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")
+PICKS = ("SIZER", "NEAREST", "MOST")  # superlatives. They choose among what the other conditions leave.
+TOPS = ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")  # things lie on these, never in them
 CLEARLY_MORE = 1.4  # times as much of a colour
-LIKER = 0.01  # in cosine, for one thing to look more like a phrase than the others
+CLEARLY_MORE_SIMILAR = 0.01  # in cosine similarity, for one thing to look more like a phrase than the others
 
 
+def objects_among(places: Iterable[Place]) -> list[MapObject]:
+    return [place for place in places if isinstance(place, MapObject)]
+
+
+@dataclass
 class Resolver:
-    """For one question. "It" is the `focus`, and of several things that fit, a `chosen` one is meant.
+    """For one question. The fields from `doubts` on are filled while its phrases are resolved."""
 
-    `doubts` gathers why some things only may fit, `landmarks` what they were held against, and `caveat` what was
-    taken for granted.
-    """
-
-    def __init__(
-        self, queries: Queries, width_m: float, unit: str = "m", focus: Sequence[int] = (), chosen: Sequence[int] = ()
-    ) -> None:
-        self.queries, self.width_m, self.unit, self._focus, self._chosen = queries, width_m, unit, focus, chosen
-        self.doubts: list[str] = []
-        self.landmarks: list[MapObject] = []
-        self.caveat = ""
-        self.origin: Place | None = None  # where the asker says that they are
-        self.has_used_origin = False
+    queries: Queries
+    width_m: float
+    unit: str = "m"
+    focus: Sequence[int] = ()  # the ids that "it" stands for
+    chosen: Sequence[int] = ()  # of several things that fit, one with such an id is meant
+    origin: Place | None = None  # where the asker says that they are
+    doubts: list[str] = field(default_factory=list)  # why some things only may fit
+    landmarks: list[MapObject] = field(default_factory=list)  # what the things were compared with
+    caveat: str = ""  # what was assumed
+    has_used_origin: bool = False
 
     def things(self, phrase: Phrase) -> Found:
         found = self._of_head(phrase)
-        conditions = sorted((*phrase.traits, *phrase.conditions), key=lambda each: each.test in (*PICKS, "SIZED"))
-        for condition in conditions:
+        for condition in sorted(phrase.all_conditions, key=lambda each: each.test in (*PICKS, "SIZED")):
             found = self.narrowed(found, condition, phrase)
         return found
 
     def meant(self, phrase: Phrase) -> tuple[MapObject, ...]:
-        """What a speaker who takes it for granted can mean. If none fits surely, it is among those that may."""
+        """The things that a speaker means who assumes that they exist. If none fits surely, those that may."""
         found = self.things(phrase)
         things = found.sure or found.maybe
-        things = tuple(thing for thing in things if thing.id in self._chosen) or things
+        things = tuple(thing for thing in things if thing.id in self.chosen) or things
         if not things:
             raise CannotTell(self._absence(phrase))
         if not found.sure and len(things) > 1 and (phrase.head.is_plural or not _are_peers(found)):
@@ -72,9 +74,14 @@ class Resolver:
             return doorways
         if not phrase.is_place:
             return self.meant(phrase)
-        if not (rooms := self.rooms(phrase)):
+        rooms = self.rooms(phrase)
+        if not rooms:
             raise CannotTell(f"no room is known as the {phrase.head.text}")
         return rooms
+
+    def mapped_places(self, phrase: Phrase) -> list[MapObject | Room]:
+        """Without the robot and doorways, which have no size."""
+        return [place for place in self.places(phrase) if not isinstance(place, Position)]
 
     def one(self, phrase: Phrase) -> Place:
         first, *others = self.places(phrase)
@@ -94,7 +101,7 @@ class Resolver:
         rooms = tuple(self.queries.map.rooms)
         if phrase.head.type == "ROOM":
             rooms = self.queries.rooms(phrase.head.text) if phrase.head.text in self.queries.names else ()
-        for condition in sorted((*phrase.traits, *phrase.conditions), key=lambda each: each.test in PICKS):
+        for condition in sorted(phrase.all_conditions, key=lambda each: each.test in PICKS):
             if condition.test in PICKS:
                 rooms = self.best(rooms, condition)
             else:
@@ -107,7 +114,7 @@ class Resolver:
         return "the kind of some rooms is not known" if has_unknown else self.queries.coverage.gap_in(())
 
     def reaches(self, found: Found, amount: Amount) -> bool:
-        """Whether there are so many."""
+        """Whether there are so many. Raises CannotTell if things that the map lacks could change the verdict."""
         least, most = len(found.sure), len(found.candidates)
         fits = {COMPARISONS[amount.comparison](count, amount.number) for count in range(least, most + 1)}
         if len(fits) > 1:
@@ -119,14 +126,15 @@ class Resolver:
         return verdict
 
     def best(self, places: Sequence[P], pick: Condition) -> tuple[P, ...]:
-        """The first, and those that the map cannot tell from it."""
+        """The best by a superlative, and those that the map cannot tell from it."""
         if pick.negated:
             raise CannotTell("the map cannot rank things by what they are not")
         values, by, sign = self.values(places, pick)
         ranked = sorted(values, key=lambda pair: -sign * pair[1])
+        if by == "count":
+            return tuple(place for place, value in ranked if value == ranked[0][1])
         of_rooms = all(isinstance(place, Room) for place in places)
-        margin = (lambda a, b, *_: a != b) if by == "count" else differ
-        return tuple(place for place, value in ranked if not margin(value, ranked[0][1], by, of_rooms))
+        return tuple(place for place, value in ranked if not differ(value, ranked[0][1], by, of_rooms))
 
     def value_of(self, place: MapObject | Room, dimension: str) -> float:
         """A `top` is the height of a thing's top above the floor."""
@@ -137,66 +145,65 @@ class Resolver:
         return self.queries.compare([place], cast(Order, dimension))[0][1]
 
     def doubt_about(self, found: Found) -> str:
-        if found.kind.labels and (other := next((o for o in found.maybe if o.label not in found.kind.labels), None)):
+        other = next((thing for thing in found.maybe if thing.label not in found.kind.labels), None)
+        if found.kind.labels and other:
             what = with_the(other.title) if other.is_named else "a thing with no sure name"
             return f"{what} may count as the {found.kind.text}"
-        if repeat := next((thing for thing in found.maybe if thing.id in self.queries.relations.repeats), None):
-            return f"one {repeat.label} may be mapped twice"
+        if twin := next((thing for thing in found.maybe if thing.id in self.queries.relations.duplicates), None):
+            return f"one {twin.label} may be mapped twice"
         return self.doubts[-1] if self.doubts else "it is on the border of what the map can measure"
 
     def ambiguity(self, places: Sequence[Place]) -> CannotTell:
-        things = [place for place in places if isinstance(place, MapObject)]
-        if len({place.title for place in places}) > 1 or not things:
-            return CannotTell(
-                f"{listed([place.title for place in places][:6], 'or')}: which one is meant?", things, True
-            )
+        things = objects_among(places)
+        titles = [place.title for place in places]
+        if len(set(titles)) > 1 or not things:
+            return CannotTell(f"{listed(titles[:6], 'or')}: which one is meant?", things, asks_which=True)
         options = listed(list(dict.fromkeys(whereabouts(thing, self.queries)[0] for thing in things[:6])), "or")
-        return CannotTell(
-            f"there are {len(things)} {plural(things[0].title)}, {options}. Which one is meant?", things, True
-        )
+        reason = f"there are {len(things)} {plural(titles[0])}, {options}. Which one is meant?"
+        return CannotTell(reason, things, asks_which=True)
 
     def narrowed(self, found: Found, condition: Condition, phrase: Phrase) -> Found:
-        test, value, negated, queries = condition.test, condition.value, condition.negated, self.queries
+        """What is left of `found` under one condition of a phrase."""
+        test = condition.test
         if test == "COLOR":
-            self.doubts.append(f"in this light, it is not clear what is {value}")
-            found = queries.filter(found, color=value, negated=negated)
+            self.doubts.append(f"in this light, it is not clear what is {condition.value}")
+            found = self.queries.filter(found, color=condition.value, negated=condition.negated)
             is_one = phrase.is_definite and not phrase.head.is_plural and condition in phrase.traits
-            return self._most_of_color(found, value) if is_one and not found.sure else found
+            return self._most_of_color(found, condition.value) if is_one and not found.sure else found
         if test == "PLACE":
-            return queries.filter(found, placed=value, negated=negated)
+            return self.queries.filter(found, placed=condition.value, negated=condition.negated)
         if test == "REL":
             return self._related(found, condition, phrase)
         if test in PICKS:
             return self._picked(found, condition)
         if test == "HAVE" and condition.others[0].is_place and condition.others[0].is_definite:
-            return self._in_rooms(found, "in", condition.others[0], negated)  # "how many beds has the flat?"
+            return self._in_rooms(found, "in", condition.others[0], condition.negated)  # "how many beds has the flat?"
         if test == "EXCEPT":
             return self._without(found, condition)
         if test == "MODIFIER":
-            return self._modified(found, value)
+            return self._modified(found, condition.value)
         if test in ("LOOK", "SIZED"):
             return self._by_look(found, condition, phrase)
-        return found.where(lambda thing: self._fits(thing, condition), negated)
+        return found.where(lambda thing: self._fits(thing, condition), condition.negated)
 
     def _doorways(self, phrase: Phrase) -> tuple[Position, ...]:
         """With no door mapped, "the door" is a doorway."""
         is_door = phrase.head.type == "THING" and "door" in phrase.head.value.labels and not self._of_head(phrase).sure
         if phrase.traits or phrase.conditions or not (is_door or phrase.head.type == "DOORWAY"):
             return ()
-        return tuple(
-            Position(tuple(each.center.tolist()), each.storey, "doorway") for each in self.queries.map.doorways
-        )
+        doorways = self.queries.map.doorways
+        return tuple(Position(tuple(each.center.tolist()), each.storey, "doorway") for each in doorways)
 
     def _of_head(self, phrase: Phrase) -> Found:
-        head, queries = phrase.head, self.queries
-        if head.type in ("IT", "ONE") and (focus := [i for i in self._focus if i in queries.by_id]):
-            return queries.with_ids(focus)
+        head = phrase.head
+        if head.type in ("IT", "ONE") and self.queries.present(self.focus).sure:
+            return self.queries.present(self.focus)
         if head.type == "NAME":
-            return queries.with_ids([head.value] if head.value in queries.by_id else [])
+            return self.queries.present([head.value])
         if head.type in ("THING", "WORD"):
-            return queries.of_kind(head.value if head.type == "THING" else Kind(head.text))
+            return self.queries.of_kind(head.value if head.type == "THING" else Kind(head.text))
         if head.type == "ANYTHING":
-            return queries.find()
+            return self.queries.find()
         if head.type == "DOORWAY":
             raise CannotTell("doorways are no objects. agent3d rooms lists them")
         raise CannotTell(f"it is not clear which thing '{head.text}' is. Name it")
@@ -204,16 +211,17 @@ class Resolver:
     def _absence(self, phrase: Phrase) -> str:
         if phrase.head.type == "NAME":
             gone = self.queries.map.history.gone.get(phrase.head.value)
-            return (
-                f"{with_the(gone.name)} is gone, and was {NOT_SEEN} since" if gone and gone.name else "it does not fit"
-            )
+            if gone and gone.name:
+                return f"{with_the(gone.name)} is gone, and was {NOT_SEEN} since"
+            return "it does not fit"
         if phrase.head.type == "WORD":
             return f"the map has no object that it calls '{phrase.head.text}'"
         such = "such a" if self._of_head(phrase).candidates else "the"
         return f"{such} {phrase.head.text} was {NOT_SEEN}"
 
     def _related(self, found: Found, condition: Condition, phrase: Phrase) -> Found:
-        (other,), negated = condition.others, condition.negated != (condition.others[0].determiner == "NO")
+        (other,) = condition.others
+        negated = condition.negated != (other.determiner == "NO")
         if other.is_place:
             return self._in_rooms(found, condition.value, other, negated)
         if other.amount or other.determiner == "ALL" or other.head.type == "ME":
@@ -246,17 +254,18 @@ class Resolver:
             raise CannotTell(f"it is not clear what '{other.head.text}' leaves out")
         if other.head.type == "ONE":  # "chairs, except the one in the study"
             left_out = found
-            for condition in (*other.traits, *other.conditions):
+            for condition in other.all_conditions:
                 left_out = self.narrowed(left_out, condition, other)
         else:
             left_out = self.things(other)
-        if len(among := [o for o in left_out.sure if o in found.candidates]) > 1 and not other.head.is_plural:
+        among = [thing for thing in left_out.sure if thing in found.candidates]
+        if len(among) > 1 and not other.head.is_plural:
             raise self.ambiguity(among)
         return found.where(lambda thing: None if thing in left_out.maybe else thing not in left_out.sure)
 
     def _likeliest(self, anchors: Found) -> tuple[MapObject, ...]:
         sure = anchors.sure or (anchors.maybe if len(anchors.maybe) == 1 or _are_peers(anchors) else ())
-        return tuple(thing for thing in sure if thing.id in self._chosen) or sure
+        return tuple(thing for thing in sure if thing.id in self.chosen) or sure
 
     def _in_rooms(self, found: Found, relation: str, place: Phrase, negated: bool) -> Found:
         if relation not in ("in", "next to") or (relation == "next to" and place.head.type != "HOME"):
@@ -265,7 +274,8 @@ class Resolver:
             if negated:
                 raise CannotTell("the map shows nothing outside the place")
             return found
-        if not (rooms := self.rooms(place)):
+        rooms = self.rooms(place)
+        if not rooms:
             self.doubts.append(f"no room is known as the {place.head.text}")
             is_possible = len(self.queries.map.rooms) <= 1 or self.unknown_rooms()
             if not is_possible:
@@ -276,27 +286,29 @@ class Resolver:
         return self.queries.filter(found, rooms, negated=negated)
 
     def _picked(self, found: Found, pick: Condition) -> Found:
-        things = [thing for thing in found.sure or found.maybe if thing.is_named or thing.name or found.kind.labels]
+        things = [thing for thing in found.sure or found.maybe if thing.has_title or found.kind.labels]
         if pick.test == "NEAREST" and not (pick.others and pick.others[0].is_place):
-            places = self.places(pick.others[0]) if pick.others else (self.robot(),)
-            anchors = {place.id for place in places if isinstance(place, MapObject)}
+            anchors = {anchor.id for anchor in objects_among(self._anchors(pick))}
             things = [thing for thing in things if thing.id not in anchors]
             things = things if found.kind.labels else [thing for thing in things if thing.inside is None]
         best = self.best(things, pick)
         return replace(found, sure=best, maybe=()) if found.sure else replace(found, maybe=best)
 
+    def _anchors(self, nearest: Condition) -> tuple[Place, ...]:
+        return self.places(nearest.others[0]) if nearest.others else (self.robot(),)
+
     def values(self, places: Sequence[P], pick: Condition) -> tuple[list[tuple[P, float]], str, int]:
-        """What a pick goes by, its name, and whether it wants the most (1) or the least (-1)."""
+        """Each place's value for a superlative, the value's name, and whether the most (1) or least (-1) wins."""
         if pick.test == "NEAREST":
-            anchors = self.places(pick.others[0]) if pick.others else (self.robot(),)
-            self.landmarks += [anchor for anchor in anchors if isinstance(anchor, MapObject)]
+            anchors = self._anchors(pick)
+            self.landmarks += objects_among(anchors)
             if len(anchors) > 1 and pick.others[0].head.type == "ANYTHING":
                 raise self.ambiguity(anchors)
             far = [(place, min(self.queries.distance(place, anchor) for anchor in anchors)) for place in places]
             return far, "distance", pick.value
         if pick.test == "MOST":
             return [(place, len(self.held_by(place, pick.others[0]).sure)) for place in places], "count", pick.value
-        sign, dimension = int(pick.value[0] + "1"), pick.value[1:]
+        sign, dimension = signed(pick.value)
         return [(place, self.value_of(place, dimension)) for place in places], dimension, sign
 
     def held_by(self, place: MapObject | Room, phrase: Phrase) -> Found:
@@ -310,11 +322,9 @@ class Resolver:
         if all(map(_is_a_top, holders.candidates)):
             return on
         inside = self.queries.relate(found, "in", holders)
-        sure = {thing.id: thing for thing in (*on.sure, *inside.sure)}
-        maybe = {thing.id: thing for thing in (*on.maybe, *inside.maybe) if thing.id not in sure}
-        return replace(
-            inside, sure=tuple(sure.values()), maybe=tuple(maybe.values()), hidden=on.hidden or inside.hidden
-        )
+        sure = tuple(dict.fromkeys(on.sure + inside.sure))
+        maybe = tuple(thing for thing in dict.fromkeys(on.maybe + inside.maybe) if thing not in sure)
+        return replace(inside, sure=sure, maybe=maybe, hidden=on.hidden or inside.hidden)
 
     def _modified(self, found: Found, modifier: Token) -> Found:
         """A "kitchen table" is in the kitchen, and a "desk chair" at a desk."""
@@ -326,7 +336,7 @@ class Resolver:
         self.doubts.append(f"it is not clear which is a {modifier.text} {found.kind.text}")
         anchors = self.queries.of_kind(modifier.value)
         fitting = {o.id for relation in ("on", "next to") for o in self.queries.relate(found, relation, anchors).sure}
-        return found.where(lambda thing: thing.id in fitting or None)
+        return found.where(lambda thing: True if thing.id in fitting else None)
 
     def _by_look(self, found: Found, trait: Condition, phrase: Phrase) -> Found:
         """Such words only choose among several things. They are not measured."""
@@ -336,21 +346,24 @@ class Resolver:
             return found.where(lambda _: None)
         if trait.test == "SIZED":
             return self._picked(found, replace(trait, test="SIZER"))
-        looks = self.queries.likeness.of_objects(f"{trait.value} {phrase.head.text}")
-        likest = max(looks[thing.id] for thing in things)
-        return replace(found, sure=(), maybe=tuple(thing for thing in things if looks[thing.id] > likest - LIKER))
+        looks = self.queries.similarity.of_objects(f"{trait.value} {phrase.head.text}")
+        least = max(looks[thing.id] for thing in things) - CLEARLY_MORE_SIMILAR
+        return replace(found, sure=(), maybe=tuple(thing for thing in things if looks[thing.id] > least))
 
     def _fits(self, thing: MapObject, condition: Condition) -> bool | None:
         if condition.test == "EMPTY":
-            return not self.reaches(self._contents(thing), Amount(">", 0))
+            contents = self.queries.relate(self.queries.find(), "on" if _is_a_top(thing) else "in", Found((thing,)))
+            return not self.reaches(contents, Amount(">", 0))
         if condition.test == "HAVE":
             other = condition.others[0]
             if other.head.type == "WORD":
                 self.doubts.append(f"the map knows nothing of '{other.head.text}'")
                 return None
-            self.landmarks += (held := self.held_by(thing, other)).sure
+            held = self.held_by(thing, other)
+            self.landmarks += held.sure
             if not held.sure and (held.maybe or held.hidden):
-                self.doubts += filter(None, [held.hidden])
+                if held.hidden:
+                    self.doubts.append(held.hidden)
                 return None
             return self.reaches(held, other.amount or Amount(">", 0))
         if condition.test == "BETWEEN":
@@ -360,34 +373,37 @@ class Resolver:
                 self.doubts.append(f"the two ends of 'between' were {NOT_SEEN}")
             return _any_of(verdicts) if verdicts else None
         if condition.test == "WITHIN" and condition.amount:
-            anchors, reach_m = self.meant(condition.others[0]), condition.amount.number * UNITS_M[self.unit]
+            anchors = self.meant(condition.others[0])
+            reach_m = condition.amount.number * UNITS_M[self.unit]
             self.landmarks += anchors
             gaps_m = [self.queries.relations.gap_m(thing, anchor) for anchor in anchors if anchor.id != thing.id]
             return _any_of([gap_m < reach_m if differ(gap_m, reach_m, "distance") else None for gap_m in gaps_m])
         return self._compares(thing, condition)
 
-    def _contents(self, thing: MapObject) -> Found:
-        return self.queries.relate(self.queries.find(), "on" if _is_a_top(thing) else "in", Found((thing,)))
-
     def _compares(self, place: MapObject | Room, condition: Condition) -> bool | None:
-        sign, dimension = int(condition.value[0] + "1"), condition.value[1:]
-        own, amount, is_room = self.value_of(place, dimension), condition.amount, isinstance(place, Room)
+        """For "taller than the desk" and "over 1 m tall"."""
+        sign, dimension = signed(condition.value)
+        own = self.value_of(place, dimension)
+        amount = condition.amount
         if amount and dimension == "size":
             raise CannotTell("a size is not one length. Ask how tall, wide or long it is")
-        others = [] if amount else [o for o in self.places(condition.others[0]) if isinstance(o, MapObject | Room)]
+        others = [] if amount else self.mapped_places(condition.others[0])
         values = [amount.number * UNITS_M[self.unit]] if amount else [self.value_of(o, dimension) for o in others]
-        self.landmarks += [other for other in others if isinstance(other, MapObject)]
+        self.landmarks += objects_among(others)
         self.doubts.append("they are about the same")
         if amount and amount.comparison == "==":
             return not differ(own, values[0], dimension)
-        sign = -1 if condition.test == "MEASURES" and amount and amount.comparison[0] == "<" else sign
+        if condition.test == "MEASURES" and amount and amount.comparison[0] == "<":
+            sign = -1
+        is_room = isinstance(place, Room)
         verdicts = {sign * (own - value) > 0 if differ(own, value, dimension, is_room) else None for value in values}
         return verdicts.pop() if len(verdicts) == 1 else None
 
     def _room_fits(self, room: Room, condition: Condition) -> bool:
         other = condition.others[0] if condition.others else None
         if condition.test == "HAVE" and other and not other.is_place:
-            self.landmarks += (held := self.held_by(room, other)).sure
+            held = self.held_by(room, other)
+            self.landmarks += held.sure
             if other.is_definite:
                 return any(thing.room == room.id for thing in self.meant(other))
             return self.reaches(held, other.amount or Amount(">", 0))
@@ -400,7 +416,7 @@ class Resolver:
 
 
 def _are_peers(found: Found) -> bool:
-    """Several that may fit are then like the two lamps that "the lamp" may mean."""
+    """Whether the things that may fit share a sure label, as the two lamps do that "the lamp" may mean."""
     return not found.hidden and len({thing.label for thing in found.maybe}) == 1 and found.maybe[0].is_named
 
 

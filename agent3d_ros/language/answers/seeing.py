@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.counting import Said, subjects
-from agent3d_ros.language.answers.resolving import Resolver
-from agent3d_ros.language.answers.small_model import CLOSE, SmallModel
+from agent3d_ros.language.answers.counting import subjects
+from agent3d_ros.language.answers.resolving import Resolver, Said
+from agent3d_ros.language.answers.small_model import SmallModel
 from agent3d_ros.language.parsing.parser import Phrase, Question
 from agent3d_ros.language.wording import listed, whereabouts
 from agent3d_ros.scene.objects import MapObject
 
-MOST_THINGS = 3  # that are looked at for one question
+MOST_THINGS = 3  # so many are looked at for one question, or twice as many if it is in the plural
 _ASKED = {
     "color": "What color is the {}?",
     "shape": "What shape is the {}?",
@@ -29,7 +29,7 @@ def aspect(question: Question, resolver: Resolver, model: SmallModel) -> Said:
     if wanted == "color" and "PART" not in words:
         return _of_each(phrase, resolver, model.color_of)
     asked = _ASKED[wanted].format(f"{words['PART'].text} of the {{}}" if "PART" in words else "{}")
-    return _of_each(phrase, resolver, lambda thing: model.agreed(asked.format(thing.likeliest_label), thing, CLOSE))
+    return _of_each(phrase, resolver, lambda thing: model.agreed(asked.format(thing.likeliest_label), thing))
 
 
 def state(question: Question, resolver: Resolver, model: SmallModel) -> Said:
@@ -40,7 +40,7 @@ def state(question: Question, resolver: Resolver, model: SmallModel) -> Said:
 def parts(question: Question, resolver: Resolver, model: SmallModel) -> Said:
     def count(thing: MapObject) -> str:
         asked = f"How many {question.words['PART'].text} does the {thing.likeliest_label} have?"
-        return model.agreed(asked, thing, CLOSE, str.isdecimal)
+        return model.agreed(asked, thing, str.isdecimal)
 
     return _of_each(question.phrases[0], resolver, count)
 
@@ -54,10 +54,10 @@ def _of_each(phrase: Phrase, resolver: Resolver, read: Callable[[MapObject], str
         raise CannotTell(f"there are {len(things)} of them. Ask about fewer", things)
     replies = [read(thing) for thing in things]
     if len(set(replies)) == 1:
-        return replies[0], list(things)
+        return replies[0], things
     if phrase.head.is_plural:
-        return ", ".join(dict.fromkeys(replies)), list(things)
+        return ", ".join(dict.fromkeys(replies)), things
     places = [whereabouts(thing, resolver.queries)[0] for thing in things]
     if len(set(places)) < len(places):
-        return listed(list(dict.fromkeys(replies)), "or"), list(things)
-    return "; ".join(f"{reply} ({place})" for reply, place in zip(replies, places, strict=True)), list(things)
+        return listed(list(dict.fromkeys(replies)), "or"), things
+    return "; ".join(f"{reply} ({place})" for reply, place in zip(replies, places, strict=True)), things

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.tokens import NUMBERS, grammar_words
@@ -14,23 +15,25 @@ from agent3d_ros.vlm.client import Vlm
 
 MAX_TOKENS = 16
 MOST_VIEWS = 3
-NEARLY_SHARE = 0.6  # of a thing's voxels, that are nearly of a colour
-CLOSE, WIDE = 0.1, 0.7  # margins around a thing
+NEARLY_SHARE = 0.6  # a colour that the model named is believed if this share of the thing's voxels nearly has it
+MARGIN = 0.1  # around a thing in its picture, as a share of its size
 
 
+@dataclass
 class SmallModel:
-    """For one question. `views` gathers those that it was shown."""
+    """For one question. `views` gathers the views that it was shown."""
 
-    def __init__(self, queries: Queries, vlm: Vlm) -> None:
-        self._queries, self._vlm = queries, vlm
-        self.views: list[int] = []
+    queries: Queries
+    vlm: Vlm
+    views: list[int] = field(default_factory=list)
 
     def color_of(self, thing: MapObject) -> str:
         """One view is enough if the thing's voxels plainly have that colour."""
-        voxels, said = self._queries.relations.colors(thing), Counter[str]()
-        for reply in self._replies(f"What color is the {thing.likeliest_label}?", thing, CLOSE):
-            colors = [token for word in re.findall(r"\w+", reply) if (token := grammar_words()["COLOR"].get((word,)))]
-            for color in colors[:1]:
+        voxels = self.queries.relations.colors(thing)
+        said = Counter[str]()
+        for reply in self._replies(f"What color is the {thing.likeliest_label}?", thing):
+            colors = (grammar_words()["COLOR"].get((word,)) for word in re.findall(r"\w+", reply))
+            if color := next(filter(None, colors), None):
                 said[color.value] += 1
                 fits = has_color(voxels, color.value)
                 if fits or said[color.value] > (1 if fits is None else 2):
@@ -40,28 +43,29 @@ class SmallModel:
             return max(shares, key=shares.__getitem__)
         raise CannotTell(f"the pictures do not agree on the colour of {with_the(thing.title)}", [thing])
 
-    def agreed(self, question: str, thing: MapObject, margin: float, fits: Callable[[str], bool] = bool) -> str:
+    def agreed(self, question: str, thing: MapObject, fits: Callable[[str], bool] = bool) -> str:
         """The reply that two views give."""
         said = Counter[str]()
-        for reply in filter(fits, self._replies(question, thing, margin)):
+        for reply in filter(fits, self._replies(question, thing)):
             said[reply] += 1
             if said[reply] > 1:
                 return reply
         raise CannotTell(f"no two pictures of {with_the(thing.title)} agree on it", [thing])
 
     def choice(self, thing: MapObject, options: Sequence[str]) -> str:
-        """The model leans to the order of the options, so both orders must give the same."""
+        """The model is biased by the order of the options, so both orders must give the same reply."""
         asked = (f"Is the {thing.likeliest_label} {a} or {b}?" for a, b in (options, options[::-1]))
-        first, second = (self.agreed(question, thing, CLOSE, options.__contains__) for question in asked)
+        first, second = (self.agreed(question, thing, options.__contains__) for question in asked)
         if first != second:
             raise CannotTell(f"the pictures do not show it clearly of {with_the(thing.title)}", [thing])
         return first
 
-    def _replies(self, question: str, thing: MapObject, margin: float) -> Iterator[str]:
-        prompt = self._vlm.prompt("ask_small", question=question)
-        for photo in self._queries.look(thing, MOST_VIEWS, margin):
-            self.views += [] if photo.view is None else [photo.view]
-            yield shorten(self._vlm.text(prompt, [photo.picture], MAX_TOKENS))
+    def _replies(self, question: str, thing: MapObject) -> Iterator[str]:
+        prompt = self.vlm.prompt("ask_small", question=question)
+        for photo in self.queries.look(thing, MOST_VIEWS, MARGIN):
+            if photo.view is not None:
+                self.views.append(photo.view)
+            yield shorten(self.vlm.text(prompt, [photo.picture], MAX_TOKENS))
 
 
 def shorten(reply: str) -> str:

@@ -19,27 +19,15 @@ from agent3d_ros.language.parsing.tokens import Lexicon, Words, words_of
 from agent3d_ros.scene.rooms.room_kinds import room_kinds
 
 MAX_INSTRUCTION_WORDS = 200
-LONGEST_SLOT = 14
+LONGEST_SLOT = 14  # words
 STOPS = (".", ";", "!", "?")
 MARKS = (*STOPS, ",", ":")
 _CONDITIONAL = {"if", "whether", "unless", "until", "when", "while", "then", "but", "so"}
 _ASKING = {"what", "which", "where", "how", "is", "are", "does", "do", "has", "count"}
-_UNSIGNALLED = (
-    "same",
-    "in",
-    "tell",
-    "ask",
-    "state",
-    "return",
-)  # no verb shows where these begin or end, so a mark or a joiner must
-_ROLES: dict[str, Role] = {
-    "nothing": "filler",
-    "remark": "remark",
-    "same": "name",
-    "avoid": "ban",
-    "not": "ban",
-    "refrain": "ban",
-}
+# No verb shows where these clauses begin or end, so a mark or a joiner must.
+_UNSIGNALLED = ("same", "in", "tell", "ask", "state", "return")
+_ROLES: dict[str, Role] = {"nothing": "filler", "remark": "remark", "same": "name"}
+_ROLES |= {"avoid": "ban", "not": "ban", "refrain": "ban"}
 
 
 @dataclass(frozen=True)
@@ -76,17 +64,17 @@ def clauses_of(instruction: str, asker: Asker, skills: Collection[str]) -> list[
     verbs = [words_of(skill) for skill in (*skills, *wordings()["skills"])]
     lexicon = Lexicon(asker.ground.queries, _own_words().union(*verbs))
     written = words_of(_with_marks(instruction))
-    words = lexicon.mended(written)
+    words = lexicon.corrected(written)
     check_spelling(written, words)
     if len(words) > MAX_INSTRUCTION_WORDS:
         raise InputError(f"The instruction has over {MAX_INSTRUCTION_WORDS} words. Give it in parts.")
     reader = DestinationReader(lexicon, _own_words().union(wordings()["no names"].split()))
-    return _Cutter(words, reader, asker, verbs).clauses()
+    return _ClauseSplitter(words, reader, asker, verbs).clauses()
 
 
 def _with_marks(instruction: str) -> str:
-    """Lists, arrows and short forms in words and marks."""
-    rooms = "|".join(name for kind in room_kinds() for name in (kind.name, *kind.also))
+    """Lists, arrows and short forms, rewritten as words and punctuation."""
+    rooms = "|".join(name for kind in room_kinds() for name in kind.names)
     for pattern, words in {rf"({rooms})['’]s": r"\1", "u": "you", "uh+|um+|erm": "", "wether": "whether"}.items():
         instruction = re.sub(rf"(?i)\b(?:{pattern})\b", words, instruction)
     instruction = re.sub(rf"(?i)\bthe ({rooms}) one\b", r"the one in the \1", instruction)
@@ -96,14 +84,16 @@ def _with_marks(instruction: str) -> str:
     return re.sub(r"\s[-–]+\s|[—()]", " , ", re.sub(r"\s*\n\s*", " . ", instruction))
 
 
-class _Cutter:
+class _ClauseSplitter:
     def __init__(self, words: Words, reader: DestinationReader, asker: Asker, verbs: list[Words]) -> None:
-        self._words, self._asker, self._verbs = words, asker, verbs
+        self._words = words
+        self._asker = asker
+        self._verbs = verbs
         self._destination = cache(reader.read)
         self._matcher = Matcher(words, wordings()["phrases"], self._slot)
 
     def clauses(self) -> list[Clause]:
-        """The reading with the fewest clauses."""
+        """The reading with the fewest clauses. `best` has the shortest reading of the words up to each index."""
         best: dict[int, list[Clause]] = {0: []}
         for start in range(len(self._words) + 1):
             if start not in best:
@@ -113,10 +103,8 @@ class _Cutter:
             for end, clause in self._next_clauses(start, best[start]):
                 if end not in best or len(best[start]) + 1 < len(best[end]):
                     best[end] = [*best[start], clause]
-        raise NotUnderstood(
-            self._sentence_from(max(best)),
-            "Say where to go, what to find or check, and what to keep away from, with no conditions, times or amounts.",
-        )
+        advice = "Say where to go, what to find or check, and what to keep away from, "
+        raise NotUnderstood(self._sentence_from(max(best)), advice + "with no conditions, times or amounts.")
 
     def _sentence_from(self, start: int) -> str:
         rest = " ".join(self._words[start:]).lstrip("".join(MARKS) + " ")

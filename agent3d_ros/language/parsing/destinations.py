@@ -36,15 +36,13 @@ class Destination:
         return self.phrase.head.type in ("ROOM", "ROOMS")
 
     def lies_at(self, place: "Destination") -> bool:
-        """By the words alone. "The lamp in the study" is a lamp, but "a lamp" need not be the one in the study."""
+        """Whether it is `place` or lies in it, by the words alone. "A lamp" need not be "the lamp in the study"."""
         ours, theirs = self.phrase, place.phrase
         if place.is_room and not self.is_room:
             rooms = [each.others[0].head for each in rooms_named(ours) if not each.negated]
             return any(_is_kind_of(room, theirs.head) for room in rooms)
-        said = (*ours.traits, *ours.conditions)
-        return _is_kind_of(ours.head, theirs.head) and all(
-            each in said for each in (*theirs.traits, *theirs.conditions)
-        )
+        says_as_much = all(each in ours.all_conditions for each in theirs.all_conditions)
+        return _is_kind_of(ours.head, theirs.head) and says_as_much
 
     def that(self, words: str, *conditions: Condition) -> "Destination":
         return replace(self, text=f"{self.text} {words}", phrase=self.phrase.that(*conditions))
@@ -79,17 +77,18 @@ def is_of_room(condition: Condition) -> bool:
 
 
 def without_side(text: str) -> tuple[str, tuple[int, int]]:
-    """The text less its compass words, and the side that they name."""
+    """The text without its compass words, and the side that they name."""
     points = re.findall("|".join(COMPASS), " ".join(_SIDE.findall(text.rstrip(" .!"))).lower())
     x, y = (sum(COMPASS[point][axis] for point in set(points)) for axis in (0, 1))
     return _SIDE.sub("", text.rstrip(" .!")), (x, y)
 
 
+@dataclass(frozen=True)
 class DestinationReader:
-    """`reserved` words are in no name that the map does not know."""
+    """A word that is `reserved` is never taken for the name of an unknown thing."""
 
-    def __init__(self, lexicon: Lexicon, reserved: Container[str]) -> None:
-        self._lexicon, self._reserved = lexicon, reserved
+    lexicon: Lexicon
+    reserved: Container[str]
 
     def read(self, words: Words) -> Destination | None:
         text = " ".join(words)
@@ -107,7 +106,8 @@ class DestinationReader:
         if "from" not in words:
             return None
         at = words.index("from")
-        thing, origin = self.read(words[:at]), self.read(words[at + 1 :])
+        thing = self.read(words[:at])
+        origin = self.read(words[at + 1 :])
         if not (thing and origin) or thing.is_room or origin.is_pronoun:
             return None
         if origin.is_room:
@@ -115,7 +115,7 @@ class DestinationReader:
         return replace(origin, fetched=thing.that(f"from {origin.text}", Condition("REL", "near", (origin.phrase,))))
 
     def _phrase(self, words: Words) -> Phrase | None:
-        tokens = self._lexicon.phrase_tokens(words)
+        tokens = self.lexicon.phrase_tokens(words)
         if not tokens:
             return None
         try:
@@ -132,23 +132,23 @@ class DestinationReader:
         if phrase.amount or phrase.determiner not in ("", "THE", "A"):
             return False
         if head.type in ("ROOMS", "ONE"):
-            return bool(phrase.traits or phrase.conditions)
+            return bool(phrase.all_conditions)
         if head.type != "WORD":
             return head.type in _KNOWN_HEADS
         words = head.text.split()
-        is_name = len(words) <= 2 and not any(word in self._reserved or word.endswith("ly") for word in words)
+        is_name = len(words) <= 2 and not any(word in self.reserved or word.endswith("ly") for word in words)
         return is_name and bool(phrase.determiner) and all(trait.test != "MODIFIER" for trait in phrase.traits)
 
 
 def _landmarks(phrase: Phrase) -> Iterator[Phrase]:
-    for condition in (*phrase.traits, *phrase.conditions):
+    for condition in phrase.all_conditions:
         for other in condition.others:
             yield other
             yield from _landmarks(other)
 
 
 def _is_landmark(phrase: Phrase) -> bool:
-    """ "At 7 pm" and "in a hurry" are none."""
+    """In "at 7 pm" and "in a hurry" there is none."""
     return phrase.head.type in (*_KNOWN_HEADS, "HOME", "ONE", "ME") and not phrase.amount
 
 

@@ -31,6 +31,9 @@ class TaskStep:
     question: str = ""
     skill: str = ""
 
+    def lies_at(self, place: Destination) -> bool:
+        return self.place is not None and self.place.lies_at(place)
+
 
 def read_instruction(
     instruction: str, asker: Asker, skills: Collection[str] = (), is_request: bool = False
@@ -41,47 +44,50 @@ def read_instruction(
     check_writing(instruction)
     clauses = clauses_of(instruction, asker, skills)
     check_spans([clause.span for clause in clauses], is_request)
-    reader = _Reader(asker)
-    for clause in _in_order(_with_late_bans(_made_whole(_meaningful(clauses)))):
-        reader.add(clause)
-    if not (reader.errands or reader.shunned):
+    builder = _StepBuilder(asker)
+    for clause in _in_order(_with_late_bans(_completed(_meaningful(clauses)))):
+        builder.add(clause)
+    if not (builder.steps or builder.bans):
         raise NotUnderstood(instruction.strip(), "It asks for nothing. Say where to go, or what to find.")
-    _check_nothing_is_taken_back(reader.errands, reader.left_out)
-    return _with_bans(reader.errands, reader.shunned)
+    _check_nothing_is_taken_back(builder.steps, builder.left_out)
+    return _with_bans(builder.steps, builder.bans)
 
 
 def kind_of_step(text: str) -> StepKind:
-    """Of a step that a plan has in words. It goes by how they begin."""
+    """The kind of a step that a plan gives in words, going by how they begin."""
     matcher = Matcher(words_of(text), wordings()["phrases"], lambda name, start: iter(()))
     openings: dict[StepKind, str] = wordings()["openings"]
     return next((kind for kind, opening in openings.items() if matcher.matches(opening, 0)), "skill")
 
 
 def _meaningful(clauses: list[Clause]) -> list[Clause]:
-    """A "first" that ends its sentence belongs to the clause before it."""
+    """Without fillers and remarks, whose joiners pass on. A "first" that ends a sentence goes to the clause before."""
     kept: list[Clause] = []
     waiting: tuple[str, ...] = ("stop",)
     for clause in [*clauses, Clause("nothing", (), "", ("stop",))]:
         if kept and waiting[-1:] == ("first",) and clause.joiners[:1] == ("stop",) and "stop" not in waiting:
-            kept[-1], waiting = replace(kept[-1], joiners=(*kept[-1].joiners, "first")), ()
+            kept[-1] = replace(kept[-1], joiners=(*kept[-1].joiners, "first"))
+            waiting = ()
         waiting += clause.joiners
         if clause.meaning in ("nothing", "remark"):
             continue
         if kept and waiting[:1] == ("first",) and len(waiting) > 1:
-            kept[-1], waiting = replace(kept[-1], joiners=(*kept[-1].joiners, "first")), waiting[1:]
+            kept[-1] = replace(kept[-1], joiners=(*kept[-1].joiners, "first"))
+            waiting = waiting[1:]
         kept.append(replace(clause, joiners=waiting))
         waiting = ()
     return kept
 
 
-def _made_whole(clauses: list[Clause]) -> list[Clause]:
-    """What leans on its neighbour is joined to it, or gets its verb."""
+def _completed(clauses: list[Clause]) -> list[Clause]:
+    """A clause that is incomplete alone is joined to its neighbour, or gets that one's verb."""
     whole: list[Clause] = []
     for clause in clauses:
         last = whole[-1] if whole else None
         if last and last.meaning == "in":
             whole.pop()
-            clause, last = _placed(clause, last), whole[-1] if whole else None
+            clause = _placed(clause, last)
+            last = whole[-1] if whole else None
         if last and "rather" in clause.joiners and not _narrowed(last, clause):
             meaning = last.meaning if clause.meaning == "same" else clause.meaning
             whole[-1] = replace(clause, meaning=meaning, joiners=last.joiners)
@@ -95,7 +101,7 @@ def _made_whole(clauses: list[Clause]) -> list[Clause]:
 
 
 def _placed(clause: Clause, lead: Clause) -> Clause:
-    """ "In the kitchen, find the bin." """
+    """Applies a leading room to the clause, as in "in the kitchen, find the bin"."""
     (room,) = lead.all("a")
     if not room.is_room or clause.meaning not in ("go", *_REPEATABLE):
         raise NotUnderstood(lead.text, "Put it after the thing that it is said of.")
@@ -107,10 +113,12 @@ def _narrowed(last: Clause, clause: Clause) -> Clause | None:
     """With "the one in the study" or "not the one in the study" as a part of the thing before."""
     if clause.meaning not in ("same", "not") or not last.filled or len(clause.filled) != 1:
         return None
-    (name, thing), (other,) = last.filled[-1], clause.all("a")
+    (name, thing) = last.filled[-1]
+    (other,) = clause.all("a")
     if not isinstance(thing, Destination) or thing.is_room:
         return None
-    conditions, is_one = (*other.phrase.traits, *other.phrase.conditions), other.phrase.head.type == "ONE"
+    conditions = other.phrase.all_conditions
+    is_one = other.phrase.head.type == "ONE"
     if clause.meaning == "same" and is_one and (set(clause.joiners) == {"mark"} or "rather" in clause.joiners):
         thing = thing.that(other.text.removeprefix("the one "), *conditions)
     elif clause.meaning == "not" and conditions and (is_one or other.phrase.head.value == thing.phrase.head.value):
@@ -158,13 +166,15 @@ def _in_order(clauses: list[Clause]) -> list[Clause]:
         if clause.meaning in _NEGATIVE:
             if joiners & {"before", "after"}:
                 raise NotUnderstood(clause.text, "A ban cannot have a time. Give two instructions.")
-            at += at == len(ordered)
+            if at == len(ordered):
+                at += 1
             ordered.append(clause)
             continue
         if joiners & {"before", "after"} and not is_leading and clauses[clauses.index(clause) - 1].meaning in _BANS:
             raise NotUnderstood(clause.text, "A ban cannot have a time. Give two instructions.")
         if is_leading:
-            ordered, held = ordered + held, []
+            ordered = ordered + held
+            held = []
             at = len(ordered)
         if ("before" in joiners and is_leading) or (clause.meaning == "towards" and not ordered[at - 1 : at]):
             held.append(clause)
@@ -174,17 +184,18 @@ def _in_order(clauses: list[Clause]) -> list[Clause]:
         elif "before that" in joiners or (not is_leading and ("after" in joiners or clause.meaning == "via")):
             at = latest
         ordered.insert(at, clause)
-        latest, at = at, at + 1
+        latest = at
+        at = at + 1
     return ordered + held
 
 
-class _Reader:
+class _StepBuilder:
     """Takes the clauses in order. It knows where the robot will be, what it will hold, and what "it" is."""
 
     def __init__(self, asker: Asker) -> None:
         self._asker = asker
-        self.errands: list[TaskStep] = []
-        self.shunned: list[tuple[Destination, int]] = []  # and how many of the first steps may still go there
+        self.steps: list[TaskStep] = []
+        self.bans: list[tuple[Destination, int]] = []  # each with how many of the first steps may still go there
         self.left_out: list[tuple[Destination, Clause]] = []
         self._at: Destination | None = None
         self._held: Destination | None = None
@@ -204,19 +215,17 @@ class _Reader:
         elif meaning == "report":
             self._look(self._at)
         elif meaning == "tell":
-            if self.errands and not any(errand.kind == "look" for errand in self.errands):
+            if self.steps and not any(step.kind == "look" for step in self.steps):
                 self._look(self._at)
         else:
             for place in clause.all("a"):
                 self._add_for(self._meant(place, clause), clause)
 
     def _add_for(self, place: Destination, clause: Clause) -> None:
-        meaning, other = clause.meaning, next(iter(clause.all("b")), None)
+        meaning = clause.meaning
+        other = next(iter(clause.all("b")), None)
         if meaning in _BANS:
-            steps = [i for i, errand in enumerate(self.errands) if errand.place and errand.place.lies_at(place)]
-            is_last_step = meaning == "avoid later" and "then" not in clause.joiners
-            earlier = [i for i in steps if i < len(self.errands) - is_last_step]
-            self.shunned.append((place, earlier[-1] + 1 if earlier and meaning == "avoid later" else 0))
+            self.bans.append((place, self._ban_start(place, clause) if meaning == "avoid later" else 0))
         elif meaning in ("not", "refrain"):
             self.left_out.append((place, clause))
         elif meaning in ("go", "via", "towards"):
@@ -227,15 +236,23 @@ class _Reader:
             self._look(place)
         elif meaning.startswith("state"):
             state = clause.all("state")[0]
-            self._look(place, f"is {place.text} {'switched ' * (state in ('on', 'off'))}{state}")
+            self._look(
+                place, f"is {place.text} switched {state}" if state in ("on", "off") else f"is {place.text} {state}"
+            )
         elif meaning == "pick" and other:
             self._handle(self._where_sought(place, other, clause), None, clause)
         elif meaning in ("bring", "carry", "drop", "pick"):
             self._handle(place, other and self._meant(other, clause), clause)
         else:
             self._go(place)
-            self._go(place := place.fetched or place)
+            place = place.fetched or place
+            self._go(place)
             self._use(next(iter(clause.all("skill")), meaning), place)
+
+    def _ban_start(self, place: Destination, clause: Clause) -> int:
+        """A late ban begins after the last step that goes there. With no "then", it holds for the last step too."""
+        earlier = self.steps if "then" in clause.joiners else self.steps[:-1]
+        return max((i for i, step in enumerate(earlier, 1) if step.lies_at(place)), default=0)
 
     def _meant(self, place: Destination | None, clause: Clause) -> Destination:
         is_handled = clause.meaning in ("bring", "carry", "drop")
@@ -248,7 +265,7 @@ class _Reader:
         return place
 
     def _where_sought(self, thing: Destination, where: Destination | None, clause: Clause) -> Destination:
-        """ "Go to the study and find the cup" means one that is there."""
+        """The thing with the place to search. "Go to the study and find the cup" means a cup in the study."""
         if where and not where.is_room:
             return thing.that(f"on {where.text}", Condition("REL", "on", (where.phrase,)))
         is_joined = set(clause.joiners) - {"mark"} == {"and"} and self._at and self._at.is_room
@@ -258,22 +275,22 @@ class _Reader:
 
     def _go(self, place: Destination, kind: StepKind = "go_to") -> None:
         if place != self._at:
-            self.errands.append(TaskStep(kind, f"{'find' if kind == 'search' else 'go to'} {place.text}", place))
+            self.steps.append(TaskStep(kind, f"{'find' if kind == 'search' else 'go to'} {place.text}", place))
         self._at = self._topic = place
 
     def _return(self) -> None:
-        if not (self.errands and self.errands[-1].kind == "return"):
-            self.errands.append(TaskStep("return", "return to the start"))
+        if not (self.steps and self.steps[-1].kind == "return"):
+            self.steps.append(TaskStep("return", "return to the start"))
         self._at = None
 
     def _look(self, place: Destination | None, question: str = "") -> None:
         if place:
             self._go(place)
-        last = self.errands[-1] if self.errands else None
+        last = self.steps[-1] if self.steps else None
         if last and last.kind == "look" and not last.question:  # "look in the study, and say what is there"
-            self.errands.pop()
+            self.steps.pop()
         text = f"look: {question}?" if question else f"look at {place.text}" if place else "look around"
-        self.errands.append(TaskStep("look", text, place, question))
+        self.steps.append(TaskStep("look", text, place, question))
 
     def _ask(self, question: str, clause: Clause) -> None:
         if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
@@ -290,12 +307,14 @@ class _Reader:
         if thing.is_room:
             raise NotUnderstood(clause.text, "A room cannot be carried.")
         if clause.meaning == "drop" and not self._held:
-            if self.errands[-1:] and self.errands[-1].skill == "place":  # "take it to the desk and leave it there"
+            if self.steps[-1:] and self.steps[-1].skill == "place":  # "take it to the desk and leave it there"
                 return
             raise NotUnderstood(clause.text, "The robot holds nothing. Say what to pick up.")
         if thing != self._held:
-            self._go(thing := self._where_sought(thing, None, clause), "search")
-            self._go(thing := thing.fetched or thing, "search")
+            thing = self._where_sought(thing, None, clause)
+            self._go(thing, "search")
+            thing = thing.fetched or thing
+            self._go(thing, "search")
             self._use("pick", thing)
         self._held = thing if clause.meaning == "pick" else None
         if clause.meaning == "bring":
@@ -306,32 +325,29 @@ class _Reader:
             self._use("give" if clause.meaning == "bring" else "place", thing)
 
     def _use(self, skill: str, thing: Destination) -> None:
-        self.errands.append(TaskStep("skill", f"{skill} {thing.text}", thing, skill=skill))
+        self.steps.append(TaskStep("skill", f"{skill} {thing.text}", thing, skill=skill))
 
 
-def _check_nothing_is_taken_back(errands: list[TaskStep], left_out: list[tuple[Destination, Clause]]) -> None:
-    """ "Not the sofa" and "don't open it" must name a known thing that no step is for."""
+def _check_nothing_is_taken_back(steps: list[TaskStep], left_out: list[tuple[Destination, Clause]]) -> None:
+    """Clauses such as "not the sofa" and "don't open it" must name a known thing that no step is for."""
     for place, clause in left_out:
         if place.phrase.head.type == "WORD":
             raise NoPlainOrder(clause.text, "It may take the order back. Give the order alone.")
-        for errand in errands:
-            is_meant = errand.kind == "skill" or clause.meaning == "not"
-            if is_meant and errand.place and errand.place.lies_at(place):
-                raise NoPlainOrder(errand.text, f"The instruction also says '{clause.text}'.")
+        for step in steps:
+            if (step.kind == "skill" or clause.meaning == "not") and step.lies_at(place):
+                raise NoPlainOrder(step.text, f"The instruction also says '{clause.text}'.")
 
 
-def _with_bans(errands: list[TaskStep], shunned: list[tuple[Destination, int]]) -> list[TaskStep]:
+def _with_bans(steps: list[TaskStep], bans: list[tuple[Destination, int]]) -> list[TaskStep]:
     """No step under a ban may need its place. A late ban must have a later move to hold for."""
-    for place, first in shunned:
-        needs = [errand for errand in errands[first:] if errand.place and errand.place.lies_at(place)]
-        moves = [errand for errand in errands[first:] if errand.kind in ("go_to", "search", "return")]
+    for place, first in bans:
+        needs = [step for step in steps[first:] if step.lies_at(place)]
+        moves = [step for step in steps[first:] if step.kind in ("go_to", "search", "return")]
         if needs or (first and not moves):
-            step = needs[0] if needs else errands[first - 1]
+            step = needs[0] if needs else steps[first - 1]
             raise NoPlainOrder(step.text, f"The instruction also says to keep away from {place.text}.")
-    steps: list[TaskStep] = []
-    for i in range(len(errands) + 1):
-        steps += [
-            TaskStep("keep_away", f"keep away from {place.text}", place) for place, first in shunned if first == i
-        ]
-        steps += errands[i : i + 1]
-    return steps
+    merged: list[TaskStep] = []
+    for i in range(len(steps) + 1):
+        merged += [TaskStep("keep_away", f"keep away from {place.text}", place) for place, first in bans if first == i]
+        merged += steps[i : i + 1]
+    return merged

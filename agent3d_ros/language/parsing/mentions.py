@@ -1,4 +1,4 @@
-"""Reading English questions far enough to know which things and relations they name."""
+"""A loose reading of a sentence: only which things and rooms it names."""
 
 import re
 from collections.abc import Mapping
@@ -9,18 +9,12 @@ from agent3d_ros.scene.queries.names import Referent, plain_words
 
 COLORS = """black white gray grey brown beige tan cream red maroon orange yellow gold green teal turquoise blue
     purple pink silver""".split()
-# Longer forms first, so that "on the left of" is not read as "on".
-RELATIONS = {
-    "left of": r"(?:(?:on|to|at) )?(?:the )?left(?: side)?(?: of)?",
-    "right of": r"(?:(?:on|to|at) )?(?:the )?right(?: side)?(?: of)?",
-    "in front of": r"in front(?: of)?|facing",
-    "behind": r"behind|in back of",
-    "under": r"under(?:neath)?|beneath|below",
-    "above": r"above|over",
-    "next to": r"next to|beside|near(?:by)?|close to|adjacent to|by|around|against|at",
-    "on": r"on top of|atop|upon|on|hanging from|inside|in",
-}
-_RELATION = re.compile("|".join(rf"\b({pattern})\b" for pattern in RELATIONS.values()))
+# The words of relations are no part of a noun. Longer forms come first, so that "on the left of" is not read as "on".
+_RELATION = re.compile(
+    r"\b(?:(?:(?:on|to|at) )?(?:the )?(?:left|right)(?: side)?(?: of)?|in front(?: of)?|facing|behind|in back of|"
+    r"under(?:neath)?|beneath|below|above|over|next to|beside|near(?:by)?|close to|adjacent to|by|around|against|at|"
+    r"on top of|atop|upon|on|hanging from|inside|in)\b"
+)
 _FUNCTION_WORDS = frozenset(
     """a an the this that these those any some all each every both my your our his her their its it they them
     he she we you i me one ones other another there here what what's which who whose where where's when why
@@ -64,28 +58,22 @@ class RoomMention:
 
 
 @dataclass(frozen=True)
-class Relation:
-    name: str
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
 class Sentence:
     """In `text`, zeros stand in for names and rooms, so that their words mean nothing else."""
 
     text: str
     nouns: tuple[Noun, ...]
-    relations: tuple[Relation, ...]
-    places: tuple[RoomMention, ...] = ()
+    places: tuple[RoomMention, ...]
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(rf"\b(?:{pattern})\b", self.text))
 
 
-def read(text: str, labels: LabelSet, names: Mapping[str, Referent] | None = None) -> Sentence:
-    text, named, places = plain_words(text), [], []
-    for name, referent in sorted((names or {}).items(), key=lambda entry: -len(entry[0])):
+def read(text: str, labels: LabelSet, names: Mapping[str, Referent]) -> Sentence:
+    text = plain_words(text)
+    named = []
+    places = []
+    for name, referent in sorted(names.items(), key=lambda entry: -len(entry[0])):
         for found in re.finditer(rf"(?<![\w']){re.escape(name)}(?!\w)", text):
             following = text[found.end() :].lstrip()
             if referent.object is not None:
@@ -95,11 +83,9 @@ def read(text: str, labels: LabelSet, names: Mapping[str, Referent] | None = Non
             else:
                 places.append(RoomMention(name, *found.span(), referent.rooms))
             text = text[: found.start()] + "0" * len(name) + text[found.end() :]
-    sentence = _read(text, labels)
     places.sort(key=lambda place: place.start)
-    nouns = sorted((*sentence.nouns, *named), key=lambda noun: noun.start)
-    nouns = [replace(noun, within=_rooms_of(noun, places, sentence)) for noun in nouns]
-    return replace(sentence, nouns=tuple(nouns), places=tuple(places))
+    nouns = sorted((*_nouns(text, labels), *named), key=lambda noun: noun.start)
+    return Sentence(text, tuple(replace(noun, within=_rooms_of(noun, places, text)) for noun in nouns), tuple(places))
 
 
 def _goes_on(following: str, labels: LabelSet) -> bool:
@@ -107,26 +93,24 @@ def _goes_on(following: str, labels: LabelSet) -> bool:
     return any(start == 0 for start, _, _ in labels.mentions(following))
 
 
-def _rooms_of(noun: Noun, places: list[RoomMention], sentence: Sentence) -> tuple[int, ...]:
-    """Of the next room in the sentence, if the thing is said to be there and not to be taken there."""
+def _rooms_of(noun: Noun, places: list[RoomMention], text: str) -> tuple[int, ...]:
+    """The ids of the next room in the sentence, if the thing is said to be there and not to be taken there."""
     place = next((place for place in places if place.start > noun.start), None)
-    if place is None or re.search(
-        r"\b(?:to|into|and|or|not|then)\b", sentence.text[noun.end : place.start].replace("next to", "")
-    ):
+    if not place or re.search(r"\b(?:to|into|and|or|not|then)\b", text[noun.end : place.start].replace("next to", "")):
         return ()
-    links = "from" if sentence.says("put|leave|set|drop") else "in|inside|from|of|does"
-    return place.rooms if re.search(rf"\b(?:{links}) (?:the |my |our )?$", sentence.text[: place.start]) else ()
+    links = "from" if re.search(r"\b(?:put|leave|set|drop)\b", text) else "in|inside|from|of|does"
+    return place.rooms if re.search(rf"\b(?:{links}) (?:the |my |our )?$", text[: place.start]) else ()
 
 
-def _read(text: str, labels: LabelSet) -> Sentence:
+def _nouns(text: str, labels: LabelSet) -> list[Noun]:
     named = labels.mentions(text)
-    found = [Relation(list(RELATIONS)[(m.lastindex or 1) - 1], *m.span()) for m in _RELATION.finditer(text)]
-    relations = [r for r in found if not any(start < r.end and r.start < end for start, end, _ in named)]
+    spans = (found.span() for found in _RELATION.finditer(text))
+    relations = [(first, last) for first, last in spans if not any(a < last and first < b for a, b, _ in named)]
 
     runs: list[list[re.Match[str]]] = [[]]
     for word in re.finditer(r"\S+", text):
         in_label = any(start <= word.start() < end for start, end, _ in named)
-        in_relation = any(r.start <= word.start() < r.end for r in relations)
+        in_relation = any(start <= word.start() < end for start, end in relations)
         if in_label or not (in_relation or word[0] in _FUNCTION_WORDS or not word[0][0].isalpha()):
             runs[-1].append(word)
         elif runs[-1]:
@@ -138,9 +122,8 @@ def _read(text: str, labels: LabelSet) -> Sentence:
         # With no known name, only an article tells a thing from a verb; and "the X of" is a property.
         before = [word for word in text[:start].split() if word not in ("big", "large", "tall", "long", "wide")][-1:]
         introduced = bool(_DEFINITE.intersection(before)) or text[:start].endswith(("there ", "where are "))
-        if inside or (
-            introduced and not text[end:].startswith(" of ") and not set(text[start:end].split()) <= set(COLORS)
-        ):
+        is_property = text[end:].startswith(" of ") or set(text[start:end].split()) <= set(COLORS)
+        if inside or (introduced and not is_property):
             bare = bool(inside) and inside[-1][:2] == (start, end)
             nouns.append(Noun(text[start:end], start, end, inside[-1][2] if inside else None, bare))
-    return Sentence(text, tuple(nouns), tuple(relations))
+    return nouns

@@ -1,6 +1,6 @@
 """The rule on which words may move a base: only a plain, positive order.
 
-It knows no grammar. Whatever reads an instruction says which of its words it took for orders and bans, and this vetoes.
+It knows no grammar. Whatever reads an instruction says which words it took for orders and bans, and this may veto it.
 """
 
 import re
@@ -112,16 +112,18 @@ def check_writing(text: str) -> None:
     for line in filter(None, map(str.strip, plain.splitlines())):
         if not line[0].isalnum():
             raise NoPlainOrder(line, f"Give the order itself, with no {line[0]} before it.")
-    if (start := _LIST_START.search(text)) and speaks_against(heading := text[: start.start()]):
+    list_start = _LIST_START.search(text)
+    heading = text[: list_start.start()] if list_start else ""
+    if speaks_against(heading):
         raise NoPlainOrder(heading.strip(), "It may forbid the whole list. Give each ban as an item of its own.")
     for question in re.findall(r"[^.!?\n]+\?", plain):
         if not _ASKS.search(" ".join(words_of(question.rstrip("?")))):
             raise NoPlainOrder(question.strip(), "It asks, and does not order. Leave the question mark out.")
 
 
-def check_spelling(words: Words, mended: Words) -> None:
-    """A slip of the hand that may have been a negation must be read as one."""
-    for word, reading in zip(words, mended, strict=True):
+def check_spelling(words: Words, corrected: Words) -> None:
+    """A typo that may have been a negation must be read as one."""
+    for word, reading in zip(words, corrected, strict=True):
         is_near = any(OSA.distance(word, negation) <= 1 for negation in _NEGATIONS)
         if word != reading and is_near and reading not in _NEGATIONS:
             raise NoPlainOrder(word, "It may be a negation. Spell it out.")
@@ -130,19 +132,14 @@ def check_spelling(words: Words, mended: Words) -> None:
 def is_plain_request(text: str) -> bool:
     """Whether words that no grammar has read do no more than name what to find."""
     rest = _ASKING_FOR.sub(" ", " ".join(words_of(text))).strip(" .!?")
-    return not (
-        speaks_against(text)
-        or _CLAUSE_WORDS.search(rest)
-        or re.search(r"[.!?;:]|\n", rest)
-        or re.search(r"[\n/>→]", text.strip())
-    )
+    has_clause = _CLAUSE_WORDS.search(rest) or re.search(r"[.!?;:]|\n", rest)
+    return not (speaks_against(text) or has_clause or re.search(r"[\n/>→]", text.strip()))
 
 
 def check_spans(spans: Sequence[Span], is_request: bool = False) -> None:
     """Raises NoPlainOrder. The command gives a request its verb, so that one may begin with a name."""
-    sentences = _sentences(spans)
     said: list[Span] = []
-    for sentence in sentences:
+    for sentence in _sentences(spans):
         for i, span in enumerate(sentence):
             if span.role == "remark" and not any(each.role in ("order", "ban") for each in spans):
                 raise NoPlainOrder(span.text, "It is a remark, and no order. Say what to do.")
@@ -173,7 +170,7 @@ def _sentences(spans: Sequence[Span]) -> list[list[Span]]:
 
 
 def _last_joiners(spans: Sequence[Span]) -> list[str]:
-    """Those that no order or ban follows."""
+    """The joiners that no order or ban follows."""
     last = max((i for i, span in enumerate(spans) if span.role in ("order", "name", "ban")), default=-1)
     return [joiner for span in spans[last + 1 :] for joiner in span.joiners]
 
@@ -183,14 +180,15 @@ def _is_verbless(span: Span) -> bool:
 
 
 def _is_dependent(sentence: list[Span], i: int) -> bool:
-    """As "via the hall" and "after you have been to the bed" are. "Would you mind going" is an order."""
+    """Whether it needs a main clause, as "via the hall" does. "Would you mind going" is an order by itself."""
     span = sentence[i]
     is_polite = i > 0 and sentence[i - 1].text.endswith("you mind")
     return bool({"before", "after"} & set(span.joiners) or (_DEPENDENT.match(span.text) and not is_polite))
 
 
 def _check_is_order(sentence: list[Span], i: int, said: list[Span], is_request: bool) -> None:
-    span, joiners = sentence[i], set(sentence[i].joiners)
+    span = sentence[i]
+    joiners = set(sentence[i].joiners)
     if speaks_against(span.text):
         raise NoPlainOrder(span.text, "It has a word against it. Give the order and the ban in a sentence each.")
     is_timed = bool(joiners & {"before", "after"})
@@ -205,9 +203,8 @@ def _check_is_order(sentence: list[Span], i: int, said: list[Span], is_request: 
         if not (is_joined if said else is_request):
             raise NoPlainOrder(span.text, "A name alone is no order. Say what to do, such as 'go to' or 'find'.")
     elif span.role == "order" and _is_dependent(sentence, i):
-        has_main = any(
-            each.role == "order" and not _is_dependent(sentence, at) for at, each in enumerate(sentence)
-        ) or any(each.role == "name" for each in sentence)
+        has_order = any(each.role == "order" and not _is_dependent(sentence, at) for at, each in enumerate(sentence))
+        has_main = has_order or any(each.role == "name" for each in sentence)
         if follows_ban and said[-1] in sentence:
             raise NoPlainOrder(span.text, "It may belong to the ban. Give the order in a sentence of its own.")
         if not has_main:
@@ -220,7 +217,8 @@ def _check_is_not_negated(sentence: list[Span], i: int) -> None:
     if not (earlier and earlier[-1].role == "ban"):
         return
     ban = next((each for each in reversed(earlier) if each.role == "ban" and _NEGATED_VERB.search(each.text)), None)
-    span, joiners = sentence[i], set(sentence[i].joiners)
+    span = sentence[i]
+    joiners = set(sentence[i].joiners)
     if ban is None or joiners & {"but", "rather"}:
         return
     if joiners == {"mark", "then"} and earlier[0].role == "order":  # "go to the bed, don't cross the rug, then return"

@@ -8,15 +8,16 @@ import lark
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.syntax import syntax_tree
-from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.parsing.tokens import Token, signed
 
 MAX_TOKENS = 40
-MARKS = ("TRAVEL", "REACH", "STRAIGHT", "UNIT")
+MARKS = ("TRAVEL", "REACH", "STRAIGHT", "UNIT")  # these may stand anywhere, so the grammar does not see them
 NOUNS = ("THING", "NAME", "WORD", "ANYTHING", "NOTHING", "ONE", "IT", "ME")
 HEADS = (*NOUNS, "ROOM", "ROOMS", "HOME", "STOREYS", "DOORWAY")
 ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount")
 TESTS = ("condition", "site", "owning", "quality")
-_GRANTING = ("where", "listing", "aspect", "size")
+_PRESUPPOSING = ("where", "listing", "aspect", "size")  # these forms assume that what they name exists
+# The forms of question in which each mark may stand.
 _USES = {
     "TRAVEL": ("distance", "reach", "directions"),
     "REACH": ("distance", "reach", "directions"),
@@ -60,6 +61,10 @@ class Phrase:
     def is_definite(self) -> bool:
         return self.determiner in ("THE", "THAT") or self.head.type in ("NAME", "IT", "ME")
 
+    @property
+    def all_conditions(self) -> tuple[Condition, ...]:
+        return self.traits + self.conditions
+
     def that(self, *conditions: Condition) -> "Phrase":
         return replace(self, conditions=(*self.conditions, *conditions))
 
@@ -84,7 +89,8 @@ class Question:
 
 def parse_any(readings: Sequence[Sequence[Token]]) -> Question:
     """The one question that the readings give. Raises CannotTell."""
-    questions, doubts = list[Question](), []
+    questions: list[Question] = []
+    doubts = []
     for tokens in readings:
         try:
             questions.append(parse(tokens))
@@ -117,7 +123,8 @@ def parse(tokens: Sequence[Token]) -> Question:
 
 
 def _marks_apart(tokens: Sequence[Token]) -> tuple[dict[str, Token], list[Token]]:
-    marks, rest = {}, list[Token]()
+    marks = {}
+    rest: list[Token] = []
     for token in tokens:
         if token.type not in MARKS:
             rest.append(token)
@@ -149,10 +156,9 @@ def _phrases(tree: lark.Tree) -> tuple[Phrase, ...]:
 def _question(tree: lark.Tree) -> Question:
     roles = {str(each.data): _role(each) for each in _branches(tree, *ROLES)}
     question = Question(str(tree.data), _phrases(tree), tuple(_conditions(tree)), _words(tree), roles)
-    if question.form in _GRANTING:
-        return replace(
-            question, phrases=tuple(map(_granted, question.phrases)), conditions=_granting(question.conditions)
-        )
+    if question.form in _PRESUPPOSING:
+        phrases = tuple(map(_presupposed, question.phrases))
+        return replace(question, phrases=phrases, conditions=_presupposing(question.conditions))
     if question.form == "exceeds":
         return _as_statement(question)
     if question.form == "statement" and not question.is_claim:
@@ -162,12 +168,12 @@ def _question(tree: lark.Tree) -> Question:
     return question
 
 
-def _granting(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
-    """Who asks what is "next to a tall cabinet" takes it for granted, as with "the tall cabinet"."""
+def _presupposing(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+    """Whoever asks what is "next to a tall cabinet" assumes that there is one, as with "the tall cabinet"."""
 
     def definite(other: Phrase) -> Phrase:
         is_described = other.determiner == "A" and other.traits and not other.head.is_plural
-        return _granted(replace(other, determiner="THE") if is_described else other)
+        return _presupposed(replace(other, determiner="THE") if is_described else other)
 
     return tuple(
         replace(each, others=tuple(map(definite, each.others))) if each.test == "REL" and not each.negated else each
@@ -175,19 +181,21 @@ def _granting(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
     )
 
 
-def _granted(phrase: Phrase) -> Phrase:
-    return replace(phrase, conditions=_granting(phrase.conditions))
+def _presupposed(phrase: Phrase) -> Phrase:
+    return replace(phrase, conditions=_presupposing(phrase.conditions))
 
 
 def _as_statement(exceeds: Question) -> Question:
     """To have a greater height than another thing is to be taller."""
-    words, (subject, other) = exceeds.words, exceeds.phrases
-    is_more = words["MORE"].value > 0 if "MORE" in words else words["SIZER"].value[0] == "+"
-    return Question("statement", (subject,), (Condition("THAN", "-+"[is_more] + words["DIMENSION"].value, (other,)),))
+    words = exceeds.words
+    subject, other = exceeds.phrases
+    sign = words["MORE"].value if "MORE" in words else signed(words["SIZER"].value)[0]
+    comparison = ("+" if sign > 0 else "-") + words["DIMENSION"].value
+    return Question("statement", (subject,), (Condition("THAN", comparison, (other,)),))
 
 
 def _led(question: Question, lead: lark.Tree) -> Question:
-    """With what comes before it: where to look, where the asker is, or what "it" stands for."""
+    """The question with what leads up to it: where to look, where the asker is, or what "it" stands for."""
     if lead.data == "origin":
         return replace(question, roles=question.roles | {"origin": _phrases(lead)[0]})
     if lead.data == "topic":
@@ -225,7 +233,8 @@ def _phrase(tree: lark.Tree) -> Phrase:
     if head is None:
         head = Token("ANYTHING" if traits else "IT", None, "thing")
     elif head.type == "NOTHING":
-        head, determiner = replace(head, type="ANYTHING"), "NO"
+        head = replace(head, type="ANYTHING")
+        determiner = "NO"
     return Phrase(head, determiner, amount, tuple(traits), tuple(_conditions(tree)))
 
 
@@ -251,8 +260,10 @@ def _negated(conditions: list[Condition]) -> list[Condition]:
 
 
 def _condition(tree: lark.Tree) -> list[Condition]:
-    """Several where a later one cannot be said of the place that this one names."""
-    words, others, inner = _words(tree), _phrases(tree), _conditions(tree)
+    """One condition, or several where a later one cannot be said of the place that this one names."""
+    words = _words(tree)
+    others = _phrases(tree)
+    inner = _conditions(tree)
     if "WHERE" in words:
         return [Condition("HAVE", None, others)]
     if "OUTSIDE" in words:

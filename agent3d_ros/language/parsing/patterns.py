@@ -17,25 +17,27 @@ def compiled(pattern: str) -> Choice:
     return _choice(iter(re.findall(r"[()\[\]|]|[^\s()\[\]|]+", pattern)))
 
 
-def _choice(pieces: Iterator[str]) -> Choice:
+def _choice(items: Iterator[str]) -> Choice:
     options: list[list[str | Choice]] = [[]]
-    for piece in pieces:
-        if piece in ")]":
+    for item in items:
+        if item in ")]":
             break
-        if piece == "|":
+        if item == "|":
             options.append([])
-        elif piece == "(":
-            options[-1].append(_choice(pieces))
-        elif piece == "[":
-            options[-1].append((*_choice(pieces), ()))
+        elif item == "(":
+            options[-1].append(_choice(items))
+        elif item == "[":
+            options[-1].append((*_choice(items), ()))
         else:
-            options[-1].append(piece)
+            options[-1].append(item)
     return tuple(map(tuple, options))
 
 
 class Matcher:
     def __init__(self, words: Words, phrases: Mapping[str, str], read_slot: SlotReader) -> None:
-        self._words, self._phrases, self._read_slot = words, phrases, read_slot
+        self._words = words
+        self._phrases = phrases
+        self._read_slot = read_slot
         self._known: dict[tuple[str, int], dict[int, Filled]] = {}
 
     def matches(self, pattern: str, start: int) -> dict[int, Filled]:
@@ -48,18 +50,19 @@ class Matcher:
         found: dict[int, Filled] = {}
         for option in choice:
             reached: dict[int, Filled] = {start: ()}
-            for piece in option:
-                before, reached = reached, {}
+            for item in option:
+                before = reached
+                reached = {}
                 for at in sorted(before):
-                    reached = {end: before[at] + more for end, more in self._of_piece(piece, at).items()} | reached
+                    reached = {end: before[at] + more for end, more in self._of_item(item, at).items()} | reached
             found = reached | found
         return found
 
-    def _of_piece(self, piece: str | Choice, start: int) -> dict[int, Filled]:
-        if not isinstance(piece, str):
-            return self._of_choice(piece, start)
-        if piece.startswith("<"):
-            return self.matches(self._phrases[piece[1:-1]], start)
-        if piece.startswith("{"):
-            return {end: ((piece[1:-1], value),) for end, value in self._read_slot(piece[1:-1], start)}
-        return {start + 1: ()} if self._words[start : start + 1] == (piece,) else {}
+    def _of_item(self, item: str | Choice, start: int) -> dict[int, Filled]:
+        if not isinstance(item, str):
+            return self._of_choice(item, start)
+        if item.startswith("<"):
+            return self.matches(self._phrases[item[1:-1]], start)
+        if item.startswith("{"):
+            return {end: ((item[1:-1], value),) for end, value in self._read_slot(item[1:-1], start)}
+        return {start + 1: ()} if self._words[start : start + 1] == (item,) else {}

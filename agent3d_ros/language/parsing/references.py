@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from agent3d_ros.language.parsing.parser import Condition, Phrase
 from agent3d_ros.language.parsing.tokens import Token
@@ -33,10 +34,9 @@ def read_reference(tokens: Sequence[Token]) -> Reference:
     head = _head_of(first, (*_THINGS, "WORD", "ONE", "ANYTHING"))
     before = first[: first.index(head)] if head else []
     conditions = [_trait(token) for token in first if token.type in _TRAITS]
-    is_negated = first[-1:] and first[-1].type == "NOT"
-    for clause in rest:
-        conditions += _conditions(clause, bool(is_negated))
-        is_negated = clause[-1].type == "NOT"
+    for previous, clause in pairwise([first, *rest]):
+        is_negated = bool(previous) and previous[-1].type == "NOT"
+        conditions += _conditions(clause, is_negated)
     words = " ".join(token.text for token in (*before, head) if token and token.type not in ("THE", "A", "WHERE"))
     is_qualified = bool(before) and before[-1].type == "WORD"
     known = head if head and head.type in _THINGS else None
@@ -54,13 +54,13 @@ def _clauses(tokens: Sequence[Token]) -> list[list[Token]]:
         elif waiting and token.type in ("TO", "FROM"):
             clauses.append([waiting])
             waiting = None
-        elif token.type in _LINKS and not (
-            token.type == "FROM" and clauses[-1][-1:] and clauses[-1][-1].type == "NEAREST"
-        ):
+        elif token.type == "FROM" and clauses[-1] and clauses[-1][-1].type == "NEAREST":  # "farthest from"
+            clauses[-1].append(token)
+        elif token.type in _LINKS:
             clauses.append([token])
         else:
             clauses[-1].append(token)
-    return clauses + [[waiting]] * bool(waiting)  # type: ignore[list-item]
+    return [*clauses, [waiting]] if waiting else clauses
 
 
 def _fronted(first: list[Token], rest: list[list[Token]]) -> tuple[list[Token], list[list[Token]]]:

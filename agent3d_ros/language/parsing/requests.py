@@ -32,18 +32,18 @@ def read_request(request: str, asker: Asker) -> list[TaskStep]:
     if not request.strip():
         raise InputError("The request is empty. Say what to find, such as 'the printer'.")
     try:
-        errands = read_instruction(request, asker, is_request=True)
+        steps = read_instruction(request, asker, is_request=True)
     except NotUnderstood as refusal:
         if isinstance(refusal, NoPlainOrder) or not is_plain_request(request):
             raise
         return [TaskStep("search", request, _loosely(request, asker.ground))]
-    goal = next((each for each in errands if each.kind in ("go_to", "search")), None)
+    goal = next((each for each in steps if each.kind in ("go_to", "search")), None)
     if goal is None:
         raise _no_thing(request)
-    at = errands.index(goal)
-    if goal.place and goal.place.is_room and errands[at + 1 : at + 2] and errands[at + 1].kind == "search":
-        goal = errands[at + 1]  # "go to the study and find the cup"
-    return [*(each for each in errands[:at] if each.kind == "keep_away"), goal]
+    at = steps.index(goal)
+    if goal.place and goal.place.is_room and steps[at + 1 : at + 2] and steps[at + 1].kind == "search":
+        goal = steps[at + 1]  # "go to the study and find the cup"
+    return [*(each for each in steps[:at] if each.kind == "keep_away"), goal]
 
 
 def _no_thing(request: str) -> InputError:
@@ -56,32 +56,33 @@ def _loosely(request: str, ground: Grounding) -> Destination:
     sentence = ground.read(text)
     if not (sentence.nouns or sentence.places):  # a bare name, with no article to mark it
         sentence = ground.read(f"the {_OPENING.sub('', text)}")
-    tokens = ground.lexicon.tokens(text)
-    room = next((token for token in tokens if token.type == "ROOM"), None)
+    room = next((token for token in ground.lexicon.tokens(text) if token.type == "ROOM"), None)
     nouns = [noun for noun in ground.things(sentence) if not (room and noun.text == room.text)]
     if not nouns:
         raise _no_thing(request)
-    first, words = nouns[0], sentence.text
+    first = nouns[0]
+    words = sentence.text
     if not (_BEFORE_NAME.fullmatch(words[: first.start]) and _AFTER_NAME.match(words[first.end :])):
         raise NoPlainOrder(request, "Name the thing to find, such as 'the printer in the study'.")
     noun = _sought(nouns, sentence)
-    colors = [token for token in ground.lexicon.tokens(noun.text) if token.type == "COLOR"][:1]
     if noun.object is not None:
         return Destination(noun.text, Phrase(Token("NAME", noun.object, noun.text)))
-    if noun.label is None:
-        head = Token(
-            "WORD", None, " ".join(word for word in noun.text.split() if not (colors and word == colors[0].text))
-        )
-    else:
-        head = Token("THING", ground.queries.kinds.named(name := ground.map.labels[noun.label]), name)
-    place = Destination(
-        f"the {noun.text}", Phrase(head, "THE", traits=tuple(Condition("COLOR", each.value) for each in colors))
-    )
-    if room and re.search(
-        rf"\b(?:in|inside|from|of) (?:the |my |our )?{re.escape(room.text)}\b", " ".join(words_of(text))
-    ):
+    place = Destination(f"the {noun.text}", _phrase_of(noun, ground))
+    spelt = " ".join(words_of(text))
+    if room and re.search(rf"\b(?:in|inside|from|of) (?:the |my |our )?{re.escape(room.text)}\b", spelt):
         place = place.within(Destination(f"the {room.text}", Phrase(room, "THE")))
     return replace(place, bearing=bearing)
+
+
+def _phrase_of(noun: Noun, ground: Grounding) -> Phrase:
+    colors = [token for token in ground.lexicon.tokens(noun.text) if token.type == "COLOR"][:1]
+    if noun.label is None:
+        words = [word for word in noun.text.split() if not (colors and word == colors[0].text)]
+        head = Token("WORD", None, " ".join(words))
+    else:
+        label = ground.map.labels[noun.label]
+        head = Token("THING", ground.queries.kinds.named(label), label)
+    return Phrase(head, "THE", traits=tuple(Condition("COLOR", each.value) for each in colors))
 
 
 def _sought(nouns: list[Noun], sentence: Sentence) -> Noun:

@@ -13,8 +13,9 @@ from agent3d_ros.language.parsing.tokens import Token
 
 
 def syntax_tree(tokens: Sequence[Token]) -> lark.Tree:
-    """Raises lark.UnexpectedInput. Earley's time goes with the rules that it predicts, so it gets only usable ones."""
-    present, frontend = {token.type for token in tokens}, copy(grammar().parser)
+    """Raises lark.UnexpectedInput. Earley's time grows with the rules that it predicts, so it gets only usable ones."""
+    present = {token.type for token in tokens}
+    frontend = copy(grammar().parser)
     frontend.parser = copy(frontend.parser)
     frontend.parser.predictions = {
         symbol: [rule for rule, terminals in rules if terminals <= present] for symbol, rules in _predictions().items()
@@ -22,7 +23,9 @@ def syntax_tree(tokens: Sequence[Token]) -> lark.Tree:
     return frontend.parse(tokens)
 
 
-class _Given(lark.lexer.Lexer):
+class _TokenFeed(lark.lexer.Lexer):
+    """Hands Lark the tokens that the lexicon has made."""
+
     def __init__(self, _: Any) -> None:
         pass
 
@@ -34,7 +37,7 @@ class _Given(lark.lexer.Lexer):
 def grammar() -> Any:
     rules = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
     terminals = sorted(set(re.findall(r"\b[A-Z]+\b", re.sub("//.*", "", rules))))
-    return lark.Lark(f"{rules}\n%declare {' '.join(terminals)}", lexer=_Given, maybe_placeholders=False)
+    return lark.Lark(f"{rules}\n%declare {' '.join(terminals)}", lexer=_TokenFeed, maybe_placeholders=False)
 
 
 @cache

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,15 @@ class Token:
     is_plural: bool = False
 
 
+_NO_TOKEN = Token("", None, "")
+
+
+def signed(value: str) -> tuple[int, str]:
+    """The sign and the dimension in a value such as "+height", which "taller" has."""
+    return 1 if value[0] == "+" else -1, value[1:]
+
+
+@lru_cache(maxsize=8192)  # each lexicon spells all of its phrases
 def words_of(text: str) -> Words:
     text = unicodedata.normalize("NFC", text).casefold().replace("_", " ").replace("’", "'")
     for short, long in _SHORT_FORMS.items():
@@ -80,20 +89,20 @@ def _spelt(pattern: str) -> Iterator[Words]:
 
 
 class Lexicon:
-    """The words for one map. A person's name for something wins over all else. `more_words` are no slips."""
+    """The words for one map. A person's name for something wins over all else. `more_words` are never typos."""
 
     def __init__(self, queries: Queries, more_words: Collection[str] = ()) -> None:
-        tables, self._more_words = dict(grammar_words()), more_words
-        self._openers, self._phrases = tables.pop("OPENER"), dict[Words, Token]()
+        self._more_words = more_words
+        tables = dict(grammar_words())
+        self._openers = tables.pop("OPENER")
+        self._phrases: dict[Words, Token] = {}
         for kinds, is_plural in ((queries.kinds.plural, True), (queries.kinds.singular, False)):
             is_many = {name: is_plural or name in queries.kinds.plural for name in kinds}
             self._phrases |= {words_of(name): Token("THING", kind, name, is_many[name]) for name, kind in kinds.items()}
         self._things = dict(self._phrases)
         for table in tables.values():
             self._phrases |= table
-        for name in (
-            name + ending for kind in room_kinds() for name in (kind.name, *kind.also) for ending in ("", "s")
-        ):
+        for name in (name + ending for kind in room_kinds() for name in kind.names for ending in ("", "s")):
             self._phrases[words_of(name)] = Token("ROOM", (), name)
         for use in queries.kinds.uses:
             for question, wordings in _ASKING_FOR_USE.items():
@@ -106,17 +115,16 @@ class Lexicon:
         self._longest = max(map(len, (*self._phrases, *self._openers)))
 
     def tokens(self, text: str) -> list[Token]:
-        return self._tokens(self.mended(words_of(text)))
+        return self._tokens(self.corrected(words_of(text)))
 
-    def mended(self, words: Words) -> Words:
-        """A slip of the hand that could be several words stays as it is."""
+    def corrected(self, words: Words) -> Words:
+        """With typos corrected. One that could be several words stays as it is."""
         options = map(self._corrections, words)
         return tuple(own[0] if len(own) == 1 else word for word, own in zip(words, options, strict=True))
 
     def phrase_tokens(self, words: Words) -> list[Token]:
-        """Of words in the midst of a sentence. None are given for words that say more than which thing is meant."""
-        found = list(self._read(words))
-        found = [self._in_context(found, i) for i in range(len(found))]
+        """For a noun phrase inside a sentence. Words that say more than which thing is meant give no tokens."""
+        found = self._read_in_context(words)
         types = [token.type for token in found]
         is_claim = any(kind == "BE" and before != "THAT" for before, kind in itertools.pairwise(["", *types]))
         if not types or types[0] in ("FILLER", "NOT") or types[-1] == "FILLER" or is_claim:
@@ -124,16 +132,18 @@ class Lexicon:
         return _without_idle_words(found)
 
     def readings(self, text: str) -> list[list[Token]]:
-        """The tokens for each way to mend the slips of the hand."""
+        """The tokens for each way to correct the typos."""
         options = list(map(self._corrections, words_of(text)))
         if math.prod(map(len, options)) > MOST_READINGS:
             return [self.tokens(text)]
         return [self._tokens(words) for words in itertools.product(*options)]
 
     def _tokens(self, words: Words) -> list[Token]:
-        found = list(self._read(words[self._opening(words) :]))
-        found = [self._in_context(found, i) for i in range(len(found))]
-        return _without_idle_words(found)
+        return _without_idle_words(self._read_in_context(words[self._opening(words) :]))
+
+    def _read_in_context(self, words: Words) -> list[Token]:
+        found = list(self._read(words))
+        return [self._in_context(found, i) for i in range(len(found))]
 
     def _opening(self, words: Words) -> int:
         """How many words only lead up to the question. "Can you" is one only if no "can you see" follows."""
@@ -160,7 +170,8 @@ class Lexicon:
     def _read(self, words: Words) -> Iterator[Token]:
         start = 0
         while start < len(words):
-            word, length = words[start], self._match(self._phrases, words, start)
+            word = words[start]
+            length = self._match(self._phrases, words, start)
             if length:
                 token = self._phrases[words[start : start + length]]
                 yield from self._read(words_of(token.value)) if token.type == "PARAPHRASE" else [token]
@@ -172,11 +183,13 @@ class Lexicon:
 
     def _in_context(self, tokens: list[Token], i: int) -> Token:
         """Some words are one thing or another, going by their neighbours."""
-        token, nothing = tokens[i], Token("", None, "")
-        before, after = tokens[i - 1] if i else nothing, tokens[i + 1] if i + 1 < len(tokens) else nothing
+        token = tokens[i]
+        before = tokens[i - 1] if i else _NO_TOKEN
+        after = tokens[i + 1] if i + 1 < len(tokens) else _NO_TOKEN
         if token.type == "SHADE" and after.type == "COLOR":
             return replace(token, type="FILLER")
-        if (thing := self._things.get(words_of(token.text))) and token.type in ("SHADE", "MODAL", "LOOK"):
+        thing = self._things.get(words_of(token.text))
+        if thing and token.type in ("SHADE", "MODAL", "LOOK"):
             is_noun = before.type in _DETERMINERS and after.type != "THING"
             token = thing if is_noun else token
         if token.type == "SHADE":
@@ -186,7 +199,7 @@ class Lexicon:
         if token.text in ("over", "above", "under", "below") and after.type == "NUMBER":
             return Token("MORE", 1 if token.value == "above" else -1, token.text)
         if token.type == "SIZER" and after.type == "THAN" and any(other.type == "NUMBEROF" for other in tokens):
-            return Token("MORE", int(token.value[0] + "1"), token.text)
+            return Token("MORE", signed(token.value)[0], token.text)
         if token.type == "HOME" and token.text.endswith("room") and after.type in ("WITH", "WITHOUT", "WHERE", "THAT"):
             return replace(token, type="THEROOM")
         if token.type == "HOWMUCH" and after.is_plural:
@@ -211,7 +224,7 @@ class Lexicon:
         return token
 
     def _corrections(self, word: str) -> list[str]:
-        """A slip of the hand is no English word, and is near to one of ours."""
+        """A typo is no English word, and is near to a word of the vocabulary."""
         if word in self._vocabulary or len(word) < 3 or not word.isalpha() or word in _english():
             return [word]
         reach = 1 if len(word) < 8 else 2
@@ -238,7 +251,7 @@ def _without_idle_words(tokens: list[Token]) -> list[Token]:
     travels = any(token.type in ("TRAVEL", "REACH") for token in tokens)
     tokens = [token for token in tokens if token.type != "FILLER"]
     kept: list[Token] = []
-    for token, after in zip(tokens, [*tokens[1:], Token("", None, "")], strict=False):
+    for token, after in itertools.pairwise([*tokens, _NO_TOKEN]):
         before = kept[-1].type if kept else ""
         if token.type == "BE" and (after.type not in _PREDICATES or before in ("", "WHAT", "THAT", "EXISTS")):
             continue

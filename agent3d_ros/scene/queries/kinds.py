@@ -12,7 +12,7 @@ from agent3d_ros.scene.queries.names import plain_name, plain_words
 
 @dataclass(frozen=True)
 class Kind:
-    """A word with no `labels` is none that the map can give. `alike` are labels that may be meant instead."""
+    """A word's meaning. With no `labels`, the map cannot give it. `alike` are labels that may be meant instead."""
 
     text: str
     labels: frozenset[str] = frozenset()
@@ -41,10 +41,11 @@ def plural(name: str) -> str:
 
 
 class Kinds:
-    """`singular` and `plural` go by plain words. A label's own name wins over any other meaning."""
+    """`singular` and `plural` are keyed by `plain_words`. A label's own name wins over any other meaning."""
 
     def __init__(self, labels: LabelSet) -> None:
-        self._labels, lists = labels, word_lists()
+        self._labels = labels
+        lists = word_lists()
         own = [label for label in labels.labels if not label.structure]
         meanings = {name: [label.name] for label in own for name in label.also if name not in lists["narrower"]}
         meanings |= {name: [label] for label, names in lists["means"].items() for name in names}
@@ -52,14 +53,15 @@ class Kinds:
         meanings |= {wording.format(use): labels for use, labels in uses.items() for wording in _FOR_USE}
         meanings |= lists["groups"] | {label.name: [label.name] for label in own}
         kinds = [Kind(name, is_conspicuous=True) for name in lists["conspicuous"]]
-        kinds += [kind for name, meant in meanings.items() if (kind := self._kind(name, meant)).labels]
+        kinds += [self._kind(name, meant) for name, meant in meanings.items() if self._present(meant)]
         self.singular = {plain_words(kind.text): kind for kind in kinds}
         self.plural = {form: kind for name, kind in self.singular.items() for form in (name + "s", plural(name))}
         self.uses = [use for use in uses if plain_words(_FOR_USE[0].format(use)) in self.singular]
 
     def named(self, text: str) -> Kind:
         name = plain_name(text)
-        if (label := self._labels.index_of(name)) is not None and name not in self.singular:
+        label = self._labels.index_of(name)
+        if label is not None and name not in self.singular:
             return self._kind(name, [self._labels.names[label]])
         return self.singular.get(name) or self.plural.get(name) or (Kind(name) if name else ANYTHING)
 

@@ -32,7 +32,7 @@ def referents(built: SemanticMap) -> dict[str, Referent]:
     found: dict[str, Referent] = {}
     for kind in room_kinds():
         if rooms := tuple(room.id for room in built.rooms if room.label in (kind.name, kind.at_home)):
-            found |= {name + ending: Referent(rooms=rooms) for name in (kind.name, *kind.also) for ending in ("", "s")}
+            found |= {name + ending: Referent(rooms=rooms) for name in kind.names for ending in ("", "s")}
     found |= {f"room {room.id}": Referent(rooms=(room.id,)) for room in built.rooms}
     found |= {plain_name(room.name): Referent(rooms=(room.id,)) for room in built.rooms if room.name}
     names = [(number, gone.name) for number, gone in built.history.gone.items()]

@@ -45,7 +45,8 @@ def crops(built: SemanticMap, thing: MapObject, margin: float) -> Iterator[Photo
 
 def from_another_side(built: SemanticMap, thing: MapObject, margin: float) -> Photo | None:
     """A real view that shows a good part of the thing, from the direction least like those of its best two."""
-    points, views = built.points_of(thing), [observation.view for observation in built.observations]
+    points = built.points_of(thing)
+    views = [observation.view for observation in built.observations]
     bearings = [math.atan2(*(thing.center - view.map_from_camera[:3, 3])[1::-1]) for view in views]
     turns = [min((abs(poses.wrap(each - bearings[i])) for i in thing.views[:2]), default=0.0) for each in bearings]
     for index in sorted((i for i, turn in enumerate(turns) if turn > OTHER_SIDE_RAD), key=lambda i: -turns[i]):
@@ -66,15 +67,17 @@ def _crop(built: SemanticMap, index: int, box: Box, margin: float) -> Photo:
 def _box_in(built: SemanticMap, thing: MapObject, index: int) -> Box | None:
     if stored := [each.box for each in thing.crops if each.view == index]:
         return stored[0]
-    if not (mask := instances_in(built, index) == thing.id).any():
+    mask = instances_in(built, index) == thing.id
+    if not mask.any():
         return None
     (top, left), (bottom, right) = np.percentile(np.argwhere(mask), [2, 98], axis=0) / mask.shape
     return left, top, right, bottom
 
 
 def overview(built: SemanticMap, things: Sequence[MapObject], count: int) -> list[int]:
-    """Views that between them show the most of these things."""
-    unseen, chosen = list(things), []
+    """Views that together show the most of these things, chosen greedily."""
+    unseen = list(things)
+    chosen = []
     options = sorted({view for thing in things for view in thing.views}) or list(range(len(built.observations)))
     for _ in range(min(count, len(options))):
         shown = np.bincount([view for thing in unseen for view in thing.views[:3]], minlength=len(built.observations))
@@ -83,10 +86,12 @@ def overview(built: SemanticMap, things: Sequence[MapObject], count: int) -> lis
     return chosen
 
 
-def drawn_anew(built: SemanticMap, thing: MapObject, shown: Sequence[int]) -> Photo:
-    """From a pose that sees the thing well, and from another side than the `shown` views do."""
-    center, reach_m = np.array(thing.center), 0.8 + 0.8 * max(thing.size)
-    part, occupancy = built.geometry.around(center - reach_m - 2, center + reach_m + 2), built.storeys[thing.storey]
+def rendered(built: SemanticMap, thing: MapObject, shown: Sequence[int]) -> Photo:
+    """Drawn from the voxels, at a pose that sees the thing well and from another side than the `shown` views do."""
+    center = np.array(thing.center)
+    reach_m = 0.8 + 0.8 * max(thing.size)
+    part = built.geometry.around(center - reach_m - 2, center + reach_m + 2)
+    occupancy = built.storeys[thing.storey]
     near = np.linalg.norm(part.points - center, axis=1) < reach_m + 2
     renderer = Renderer(surfel_mesh(part.points[near].astype(float), part.colors[near] / np.float32(255)))
     points = built.points_of(thing)

@@ -12,21 +12,22 @@ import numpy as np
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.scene.history import Change, Sighting
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.paths import most_open_spot
 from agent3d_ros.scene.queries.colors import COLORS, has_color
 from agent3d_ros.scene.queries.coverage import Coverage
 from agent3d_ros.scene.queries.kinds import ANYTHING, Kind, Kinds
 from agent3d_ros.scene.queries.names import plain_name, referents
-from agent3d_ros.scene.queries.photos import Photo, crops, drawn_anew, from_another_side, overview
+from agent3d_ros.scene.queries.photos import Photo, crops, from_another_side, overview, rendered
 from agent3d_ros.scene.queries.relations import Placing, Relation, Relations
 from agent3d_ros.scene.queries.similarity import PhraseSimilarity
 from agent3d_ros.scene.queries.sizes import Dimension, size_of
 from agent3d_ros.scene.rooms.layout import Room
-from agent3d_ros.scene.routes import Place, Position, Route, route, route_from_open_floor
+from agent3d_ros.scene.routes import Place, Position, Route, route
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 Test = Callable[[MapObject], bool | None]  # None: the map cannot tell
 Order = Literal[Dimension, "distance"]
-HIDING = ("in", "under", "behind")
+HIDING = ("in", "under", "behind")  # a camera sees little of what lies so
 BUILT_IN = {"shelf", "door", "window", "mirror", "sink"}  # these are often parts of other things
 
 
@@ -71,25 +72,28 @@ class Queries:
     """docs/python.md lists what is public. What is once worked out is kept, so keep one for each map."""
 
     def __init__(self, semantic_map: SemanticMap) -> None:
-        self.map, self.relations, self.likeness = semantic_map, Relations(semantic_map), PhraseSimilarity(semantic_map)
-        self.kinds, self.names = Kinds(semantic_map.label_set), referents(semantic_map)
-        self.coverage = Coverage(semantic_map, self.likeness)
+        self.map = semantic_map
+        self.relations = Relations(semantic_map)
+        self.similarity = PhraseSimilarity(semantic_map)
+        self.kinds = Kinds(semantic_map.label_set)
+        self.names = referents(semantic_map)
+        self.coverage = Coverage(semantic_map, self.similarity)
         self.by_id = {thing.id: thing for thing in semantic_map.objects}
 
     def find(self, what: str = "") -> Found:
         """By a person's name, a label or a word for several. With none, every object."""
         referent = self.names.get(plain_name(what))
         if referent and referent.object is not None:
-            return self.with_ids([referent.object] if referent.object in self.by_id else [])
+            return self.present([referent.object])
         return self.of_kind(self.kinds.named(what))
 
     def of_kind(self, kind: Kind) -> Found:
         """The surest and largest come first."""
         if kind is ANYTHING:
-            return Found(self._ranked).where(lambda thing: thing.id not in self.relations.repeats or None)
+            return Found(self._ranked).where(lambda thing: None if thing.id in self.relations.duplicates else True)
         labelled = [thing for thing in self._ranked if thing.label in kind.labels]
-        sure = tuple(thing for thing in labelled if thing.id not in self.relations.repeats)
-        guessed = tuple(thing for thing in labelled if thing.id in self.relations.repeats)
+        sure = tuple(thing for thing in labelled if thing.id not in self.relations.duplicates)
+        guessed = tuple(thing for thing in labelled if thing.id in self.relations.duplicates)
         guessed += tuple(thing for thing in self._ranked if thing.guess in kind.labels)
         alike = () if sure else tuple(thing for thing in self._ranked if thing.label in kind.alike)
         return Found(sure, guessed + alike, kind)
@@ -99,6 +103,10 @@ class Queries:
         if unknown := [number for number in ids if number not in self.by_id]:
             raise InputError(f"The map has no object with the id {unknown[0]}. Find the thing first.")
         return Found(tuple(self.by_id[number] for number in ids))
+
+    def present(self, ids: Iterable[int]) -> Found:
+        """As `with_ids`, but those that are gone are left out."""
+        return self.with_ids(number for number in ids if number in self.by_id)
 
     def rooms(self, text: str) -> tuple[Room, ...]:
         """By a person's name, a kind, or an id as in "room 3". With no text, none."""
@@ -115,7 +123,7 @@ class Queries:
     def filter(
         self, found: Found, rooms: Sequence[Room] = (), color: str = "", placed: str = "", negated: bool = False
     ) -> Found:
-        """Those in one of the rooms, of the colour and so placed. `negated` turns each of these round."""
+        """Those in one of the rooms, of the colour and so placed. `negated` inverts each of these tests."""
         if rooms:
             ids = {room.id for room in rooms}
             found = found.where(lambda thing: None if thing.room is None else thing.room in ids, negated)
@@ -130,14 +138,16 @@ class Queries:
         return found
 
     def relate(self, found: Found, relation: Relation, anchors: Found, negated: bool = False) -> Found:
-        """Those that are in the relation to any of the anchors, the most telling first."""
+        """Those that are in the relation to any of the anchors, the most salient first."""
         _check_choice(relation, get_args(Relation))
         verdicts: dict[int, bool | None] = {}
         ranks: dict[int, float] = {}
-        ids, sure_anchors = {thing.id for thing in found.candidates}, {anchor.id for anchor in anchors.sure}
+        ids = {thing.id for thing in found.candidates}
+        sure_anchors = {anchor.id for anchor in anchors.sure}
         for anchor in anchors.candidates:
             for thing in (thing for thing in self.relations.around(anchor) if thing.id in ids):
-                if (holds := self.relations.holds(thing, relation, anchor)) is not False:
+                holds = self.relations.holds(thing, relation, anchor)
+                if holds is not False:
                     verdicts[thing.id] = (holds and anchor.id in sure_anchors) or verdicts.get(thing.id) or None
                     ranks[thing.id] = max(ranks.get(thing.id, 0), self.relations.salience(thing, anchor))
         found = found.where(lambda thing: verdicts.get(thing.id, False), negated)
@@ -149,13 +159,8 @@ class Queries:
             hidden = f"a camera sees little {relation} the {anchors.candidates[0].title}"
         if anchors.candidates and relation == "on" and BUILT_IN.intersection(found.kind.labels):
             hidden = f"it may be a part of the {anchors.candidates[0].title}, and the map holds only whole things"
-        return replace(
-            found,
-            sure=tuple(sorted(found.sure, key=lambda thing: -ranks[thing.id])),
-            maybe=tuple(sorted(found.maybe, key=lambda thing: -ranks[thing.id])),
-            rooms=tuple(rooms.values()) or found.rooms,
-            hidden=hidden,
-        )
+        sure, maybe = (tuple(sorted(some, key=lambda thing: -ranks[thing.id])) for some in (found.sure, found.maybe))
+        return Found(sure, maybe, found.kind, tuple(rooms.values()) or found.rooms, hidden)
 
     def count(self, found: Found) -> Count:
         if found.sure:
@@ -166,7 +171,8 @@ class Queries:
 
     def measure(self, place: MapObject | Room, dimension: Dimension) -> float:
         _check_choice(dimension, get_args(Dimension))
-        if (value := size_of(place, dimension, self.map.floors_z[place.storey])) is None:
+        value = size_of(place, dimension, self.map.floors_z[place.storey])
+        if value is None:
             raise InputError(f"The map does not measure a room's {dimension}. Ask for its area, length or width.")
         return float(value)
 
@@ -188,7 +194,10 @@ class Queries:
     def route(self, start: Place | None, goal: Place, width_m: float) -> Route:
         """With no `start`, from where the camera last was; or in a scan, from the most open floor."""
         start = start or self.robot
-        return route(self.map, start, goal, width_m) if start else route_from_open_floor(self.map, goal, width_m)
+        if start is None:
+            x, y = most_open_spot(self.map.storeys[goal.storey], width_m / 2).tolist()
+            start = Position((x, y), goal.storey)
+        return route(self.map, start, goal, width_m)
 
     def history(self, object_id: int | None = None) -> ObjectPast:
         """Of one object, which may be gone; or all changes."""
@@ -202,15 +211,13 @@ class Queries:
 
         A map with no photos gives none.
         """
-        return [photo for photo in self._photos(place, count, margin, new_view) if self._is_real(photo)]
-
-    def _is_real(self, photo: Photo) -> bool:
-        return photo.view is None or self.map.observations[photo.view].view.has_photo
+        photos = self._photos(place, count, margin, new_view)
+        return [photo for photo in photos if photo.view is None or self.map.observations[photo.view].view.has_photo]
 
     def _photos(self, place: MapObject | Room | None, count: int, margin: float, new_view: bool) -> list[Photo]:
         if isinstance(place, MapObject):
             if new_view:
-                return [from_another_side(self.map, place, margin) or drawn_anew(self.map, place, place.views[:3])]
+                return [from_another_side(self.map, place, margin) or rendered(self.map, place, place.views[:3])]
             return list(islice(crops(self.map, place, margin), count))
         things = [thing for thing in self.map.objects if place is None or thing.room == place.id]
         views = overview(self.map, things, count) if things or place is None else self._views_into(place)[:count]

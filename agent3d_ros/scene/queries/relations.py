@@ -2,19 +2,17 @@
 
 import math
 from functools import cached_property
-from itertools import chain
 from typing import Literal
 
 import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.core.geometry import surfaces, voxels
+from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.floors import storey_of
-from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.core.geometry.voxel_map import vectors
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries.walls import WallIndex
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 Relation = Literal["on", "in", "under", "above", "next to", "near", "left of", "right of", "in front of", "behind"]
@@ -26,23 +24,10 @@ OTHER_GAPS_M = (1.5, 2.0)
 TOUCH_M = 0.12
 BETWEEN_M = 0.5  # from the line between two things
 FLAT_M = 0.1
-DISTRICT_M = 12.0  # walls are gathered for a square of this size at a time, and half as far around it
-
-
-def _heights(thing: MapObject) -> tuple[float, float]:
-    return thing.center[2] - thing.size[2] / 2, thing.center[2] + thing.size[2] / 2
 
 
 def _area_m2(thing: MapObject) -> float:
     return cv2.contourArea(np.array(thing.footprint, np.float32))
-
-
-def _is_known(thing: MapObject) -> bool:
-    return thing.is_named or thing.name is not None
-
-
-def _flatten(found: Array) -> Array:
-    return np.unique(np.fromiter(chain.from_iterable(found), int))
 
 
 def _lies_in(thing: MapObject, holder: MapObject) -> bool:
@@ -50,15 +35,15 @@ def _lies_in(thing: MapObject, holder: MapObject) -> bool:
     return thing.label != holder.label and math.prod(holder.size) > math.prod(thing.size) and _overlap(thing, holder)
 
 
-def _repeats(thing: MapObject, other: MapObject) -> bool:
+def _duplicates(thing: MapObject, other: MapObject) -> bool:
     is_surer = (other.confidence, other.id) > (thing.confidence, thing.id)
     return thing.label == other.label and is_surer and _overlap(thing, other)
 
 
 def _overlap(a: MapObject, b: MapObject) -> bool:
     """Whether they share most of the smaller box."""
-    room = np.add(a.size, b.size) / 2 - np.abs(np.subtract(a.center, b.center))
-    shared = np.minimum(room, np.minimum(a.size, b.size)).clip(0).prod()
+    overlap_m = np.add(a.size, b.size) / 2 - np.abs(np.subtract(a.center, b.center))
+    shared = np.minimum(overlap_m, np.minimum(a.size, b.size)).clip(0).prod()
     return bool(shared > 0.6 * min(math.prod(a.size), math.prod(b.size)))
 
 
@@ -68,19 +53,21 @@ def outermost(things: list[MapObject]) -> list[MapObject]:
 
 
 class Relations:
+    """It keeps what it has measured, so keep one for each map."""
+
     def __init__(self, semantic_map: SemanticMap) -> None:
         self._map = semantic_map
         self._by_id: dict[int | None, MapObject] = {thing.id: thing for thing in semantic_map.objects}
         self._trees: dict[int, tuple[cKDTree, cKDTree]] = {}
         self._gaps_m: dict[tuple[int, int], float] = {}
         self._verdicts: dict[tuple[int, str, int], bool | None] = {}
-        self._walls: dict[tuple[int, ...], tuple[Array, cKDTree]] = {}
+        self.walls = WallIndex(semantic_map)
 
     @cached_property
-    def repeats(self) -> frozenset[int]:
+    def duplicates(self) -> frozenset[int]:
         """Objects that take up the place of a surer one of their label. They are likely a part of it, or a mistake."""
         named = (thing for thing in self._map.objects if thing.is_named and not thing.name)
-        return frozenset(thing.id for thing in named if any(_repeats(thing, o) for o in self.around(thing, 0)))
+        return frozenset(thing.id for thing in named if any(_duplicates(thing, o) for o in self.around(thing, 0)))
 
     def points(self, thing: MapObject) -> Array:
         return self._tree(thing)[0].data
@@ -90,7 +77,8 @@ class Relations:
 
     def gap_m(self, a: MapObject, b: MapObject) -> float:
         """Between surfaces."""
-        if (key := (min(a.id, b.id), max(a.id, b.id))) not in self._gaps_m:
+        key = min(a.id, b.id), max(a.id, b.id)
+        if key not in self._gaps_m:
             small, large = sorted((a, b), key=lambda thing: len(self.points(thing)))
             self._gaps_m[key] = float(self._tree(large)[0].query(self.points(small))[0].min())
         return self._gaps_m[key]
@@ -103,27 +91,30 @@ class Relations:
         return [thing for thing in near if thing.id != anchor.id and thing.storey == anchor.storey]
 
     def related(self, relation: str, anchor: MapObject) -> list[MapObject]:
-        """The named objects that are in a relation to `anchor`, the most telling first."""
+        """The named objects that are in a relation to `anchor`, the most salient first."""
         near = self.around(anchor, GAPS_M.get(relation, OTHER_GAPS_M)[0])
-        found = [thing for thing in near if _is_known(thing) and self.holds(thing, relation, anchor)]
-        found = [thing for thing in found if thing.id not in self.repeats]
+        found = [thing for thing in near if thing.has_title and self.holds(thing, relation, anchor)]
+        found = [thing for thing in found if thing.id not in self.duplicates]
         return sorted(outermost(found), key=lambda thing: -self.salience(thing, anchor))
 
     def salience(self, thing: MapObject, anchor: MapObject) -> float:
         """People find their way by furniture, and not by what is fixed to the walls or lies flat on the floor."""
         bulk = thing.confidence * len(self.points(thing)) ** 0.5
-        return bulk / (0.25 + self.gap_m(thing, anchor)) / (1 + 3 * (self.is_fixture(thing) or thing.size[2] < FLAT_M))
+        is_poor_landmark = self.is_fixture(thing) or thing.size[2] < FLAT_M
+        return bulk / (0.25 + self.gap_m(thing, anchor)) / (4 if is_poor_landmark else 1)
 
     def holds(self, thing: MapObject, relation: str, anchor: MapObject) -> bool | None:
         """Whether `thing` is `relation` `anchor`, or None on the border. Sides are as in the anchor's best view."""
-        if (key := (thing.id, relation, anchor.id)) not in self._verdicts:
+        key = thing.id, relation, anchor.id
+        if key not in self._verdicts:
             self._verdicts[key] = self._verdict(thing, relation, anchor)
         return self._verdicts[key]
 
     def is_placed(self, thing: MapObject, placing: str) -> bool | None:
-        rise_m = _heights(thing)[0] - self._map.floors_z[thing.storey]
+        rise_m = thing.bottom_z - self._map.floors_z[thing.storey]
         if placing == "on floor":
-            return True if rise_m < 0.2 else None if rise_m < 0.5 and thing.on is None else False
+            is_doubtful = 0.2 <= rise_m < 0.5 and thing.on is None
+            return None if is_doubtful else bool(rise_m < 0.2)
         own = self.place_in_room(thing)
         if own == placing or (placing, own) == ("against wall", "in corner"):
             return True
@@ -150,7 +141,8 @@ class Relations:
     def place_of(self, thing: MapObject) -> tuple[str, MapObject | None]:
         """A few words for where an object is, and the landmark that they name."""
         for wording, number in (("in", thing.inside), ("on top of", thing.on)):
-            if (holder := self._by_id.get(number)) and _is_known(holder) and holder.label != thing.label:
+            holder = self._by_id.get(number)
+            if holder and holder.has_title and holder.label != thing.label:
                 return f"{wording} {holder.title}", holder
         for other in self.related("above", thing):
             is_larger = other.label != thing.label and _area_m2(other) > _area_m2(thing)
@@ -161,45 +153,24 @@ class Relations:
         return self.place_in_room(thing), None
 
     def place_in_room(self, thing: MapObject) -> str:
-        walls = self._walls_beside(thing)
-        raised = _heights(thing)[0] > self._map.floors_z[thing.storey] + 0.7
+        walls = self.walls.directions_beside(thing.center, self._tree(thing)[1].data)
+        raised = thing.bottom_z > self._map.floors_z[thing.storey] + 0.7
         hangs = self.is_fixture(thing) or all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing))
         if walls and raised and hangs:
             return "on wall"
         return ("in middle of room", "against wall", "in corner")[walls]
-
-    def wall_between(self, a: Vector, b: Vector) -> bool:
-        """Whether wall lies on the line between two places, with one on each side of it. `b` has a height."""
-        (normals, tree), ends = self._walls_around(b), np.array([a[:2], b[:2]])
-        near = _flatten(tree.query_ball_point(np.linspace(ends[0], ends[1], 2 + int(math.dist(*ends) / 0.08)), 0.08))
-        sides = np.einsum("enc,nc->en", ends[:, None] - tree.data[near], normals[near])
-        return bool(np.sum((sides[0] * sides[1] < 0) & (np.abs(sides).min(axis=0) > 0.03)) > 8)
-
-    def facts(self, thing: MapObject) -> str:
-        """One line for a VLM."""
-        size, center = (" × ".join(f"{v:.2f}" for v in thing.own_size), ", ".join(f"{v:.1f}" for v in thing.center))
-        relations = [
-            f"{wording} {other.label} {other.id}"
-            for wording, relation in (("on", "under"), ("under", "above"), ("next to", "next to"))
-            for other in self.related(relation, thing)[:2]
-            if self.holds(thing, wording, other)
-        ]
-        room = self._map.layout.room(thing.room)
-        relations += [f"in {room.title}"] if room and len(self._map.rooms) > 1 else []
-        called = f' called "{thing.name}"' if thing.name else ""
-        called += f" ({thing.description})" if thing.description else ""
-        return f"{thing.id}: {thing.label}{called} at ({center}), {size} m; " + "; ".join(
-            [*relations, self.place_in_room(thing)]
-        )
 
     def _verdict(self, thing: MapObject, relation: str, anchor: MapObject) -> bool | None:
         if relation in ("on", "in"):
             return self._rests(thing, relation, anchor)
         sure_m, most_m = GAPS_M.get(relation, OTHER_GAPS_M)
         box_gap_m = np.abs(np.subtract(thing.center, anchor.center)) - np.add(thing.size, anchor.size) / 2
-        if box_gap_m.max() > most_m or (gap_m := self.gap_m(thing, anchor)) > most_m:
+        if box_gap_m.max() > most_m:
             return False
-        if self.wall_between(thing.center, anchor.center) or not self._lies(thing, relation, anchor):
+        gap_m = self.gap_m(thing, anchor)
+        if gap_m > most_m or self.walls.lie_between(thing.center, anchor.center):
+            return False
+        if not self._lies(thing, relation, anchor):
             return False
         return True if gap_m < sure_m else None
 
@@ -210,10 +181,10 @@ class Relations:
         if anchor.id == thing.on or (carrier and anchor.id in (carrier.on, carrier.inside)):
             return None
         assert anchor.box
-        is_smaller = max(thing.size) < max(anchor.size) and _heights(thing)[0] > _heights(anchor)[0] + 0.1
+        is_smaller = max(thing.size) < max(anchor.size) and thing.bottom_z > anchor.bottom_z + 0.1
         if not (is_smaller and anchor.box.holds(np.array([thing.center]), 2 * TOUCH_M)[0]) or thing.on is not None:
             return False
-        if self.gap_m(thing, anchor) > TOUCH_M or self.wall_between(thing.center, anchor.center):
+        if self.gap_m(thing, anchor) > TOUCH_M or self.walls.lie_between(thing.center, anchor.center):
             return False
         hangs = self.is_fixture(anchor) and not self.is_fixture(thing) and thing.label != "curtain"
         return True if hangs and relation == "on" else None
@@ -224,7 +195,8 @@ class Relations:
             return relation == "near" or not carries
         # The surface under a thing is never seen, so it is enough to be within the larger one's outline and near it.
         small, large = sorted((thing, anchor), key=_area_m2)
-        outline, shadow = np.array(large.footprint, np.float32), self._tree(small)[1].data
+        outline = np.array(large.footprint, np.float32)
+        shadow = self._tree(small)[1].data
         inside = np.array([cv2.pointPolygonTest(outline, xy, True) > -0.1 for xy in shadow.tolist()])
         stacked = np.mean(inside & (self._tree(large)[1].query(shadow)[0] < 0.25)) > 0.5
         rise = thing.center[2] - anchor.center[2]
@@ -250,35 +222,8 @@ class Relations:
         return boxes[:, 0], boxes[:, 1]
 
     def _tree(self, thing: MapObject) -> tuple[cKDTree, cKDTree]:
-        """Of its points, and of its shadow on the floor."""
+        """Search trees of its points, and of their projection on the floor."""
         if thing.id not in self._trees:
             points = self._map.points_of(thing)
             self._trees[thing.id] = cKDTree(points), cKDTree(points[voxels.thin(points * (1, 1, 0), 0.06), :2])
         return self._trees[thing.id]
-
-    def _walls_beside(self, thing: MapObject) -> int:
-        """How many of the room's two wall directions pass close by."""
-        normals, tree = self._walls_around(thing.center)
-        facing = normals[_flatten(tree.query_ball_point(self._tree(thing)[1].data, 0.45))]
-        if len(facing) < 10:
-            return 0
-        return 1 + int(np.linalg.eigvalsh(facing.T @ facing / len(facing))[0] > 0.15)
-
-    def _walls_around(self, place: Vector) -> tuple[Array, cKDTree]:
-        district = (int(place[0] // DISTRICT_M), int(place[1] // DISTRICT_M), self._map.storey_at(place[2]))
-        if district not in self._walls:
-            self._walls[district] = self._walls_in(*district)
-        return self._walls[district]
-
-    def _walls_in(self, column: int, row: int, storey: int) -> tuple[Array, cKDTree]:
-        low = np.array([column - 0.5, row - 0.5, -100]) * DISTRICT_M
-        rows = self._map.geometry.around(low, low + np.array([2, 2, 200]) * DISTRICT_M).rows
-        is_wall = np.array([*(label.structure == "wall" for label in self._map.label_set.labels), False])
-        points = vectors(rows)["position"][
-            is_wall[rows["label"]] & (storey_of(rows["z"], self._map.floors_z) == storey)
-        ]
-        points = points[voxels.thin(points, 0.1)]
-        normals = (
-            surfaces.normals_of(points, surfaces.neighbours(points, 9)[1]) if len(points) > 9 else np.zeros_like(points)
-        )
-        return normals[:, :2], cKDTree(points[:, :2])

@@ -9,22 +9,24 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.perception.embedders.phrases import query_embedder
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.scene.tuning import Resemblance
 
-TUNING = Resemblance()
+# Leads are differences of cosine similarities. Chosen on the demo flat 0 and ScanNet's office.
+LEAST_OBJECT_LEAD = -0.005
+LEAST_REGION_LEAD = 0.005
+LEAST_VIEWS = 2  # must show such a region, in places no farther apart than SAME_PLACE_M
+SAME_PLACE_M = 0.35
 ANY_PHRASES = ("thing", "object", "something", "place")
 FILLERS = {"a", "an", "the", "with", "of", "and", "that", "is", "has", "my", "one", *ANY_PHRASES}
-DESCRIBED = 0.1  # in cosine, for a description that has all of a phrase's words
-MOST_REGIONS = 12  # that are compared for their places
+DESCRIBED = 0.1  # added to the similarity, for a description that has all of a phrase's words
+MOST_REGIONS = 12  # only the places of so many of the best regions are compared
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
-    """A place that regions of several views show, the likest first. `points` are those of the first."""
+class RegionMatch:
+    """A place that regions of several views show, the most similar first. `points` are those of the first."""
 
     views: tuple[int, ...]
     points: Array
-    lead: float
 
 
 class PhraseSimilarity:
@@ -38,48 +40,51 @@ class PhraseSimilarity:
         wanted, *anything = embed(self._map, [phrase, *ANY_PHRASES])
         direction = wanted - np.mean(anything, axis=0)
         looks = {number: float(embedding @ direction) for number, embedding in self._map.embeddings.items()}
-        return {number: look + DESCRIBED * self.described_share(number, phrase) for number, look in looks.items()}
+        return {number: look + DESCRIBED * self._described_share(number, phrase) for number, look in looks.items()}
 
-    def described_share(self, number: int, phrase: str) -> float:
-        """Of the phrase's words, those that are in the object's label or in what a VLM said of it, if it said any."""
-        words = _telling_words(phrase)
-        return len(words & self._descriptions.get(number, set())) / max(len(words), 1)
+    def resembles(self, number: int, phrase: str) -> bool:
+        """Whether a VLM described the object so, or it looks about as much like the phrase as like any label."""
+        if self._described_share(number, phrase) == 1:
+            return True
+        embedding = self._map.embeddings[number]
+        if not embedding.any():  # no view gave it a look
+            return False
+        return float(embedding @ self._centred([phrase])[0] - (self._labels @ embedding).max()) >= LEAST_OBJECT_LEAD
 
-    def is_described_as(self, number: int, phrase: str) -> bool:
-        return self.described_share(number, phrase) == 1
-
-    def lead_of(self, number: int, phrase: str) -> float:
-        if not (embedding := self._map.embeddings[number]).any():  # with no look, it resembles nothing
-            return -1.0
-        return float(embedding @ self._centred(embed(self._map, [phrase]))[0] - (self._labels @ embedding).max())
-
-    def spot_of(self, phrase: str) -> Spot | None:
-        embeddings, places, best_label = self._regions
-        if not places:
+    def in_views(self, phrase: str) -> RegionMatch | None:
+        """A place that looks like the phrase, whether or not it became an object."""
+        if not self._regions:
             return None
-        leads = embeddings @ self._centred(embed(self._map, [phrase]))[0] - best_label
-        best = [i for i in np.argsort(-leads)[:MOST_REGIONS] if leads[i] >= TUNING.least_region_lead]
-        shown = {i: points for i in best if len(points := self._points_of(*places[i]))}
-        centers = {i: np.median(points, axis=0) for i, points in shown.items()}
+        leads = self._embeddings @ self._centred([phrase])[0] - self._best_label_scores
+        best = [i for i in np.argsort(-leads)[:MOST_REGIONS] if leads[i] >= LEAST_REGION_LEAD]
+        shown = {i: self._points_of(*self._regions[i]) for i in best}
+        centers = {i: np.median(points, axis=0) for i, points in shown.items() if len(points)}
         for i, center in centers.items():
-            same = [j for j, other in centers.items() if np.linalg.norm(other - center) < TUNING.same_spot_m]
-            if len(views := tuple(dict.fromkeys(places[j][0] for j in (i, *same)))) >= TUNING.least_views:
-                return Spot(views, shown[i], float(leads[i]))
+            same = [j for j, other in centers.items() if np.linalg.norm(other - center) < SAME_PLACE_M]
+            views = tuple(dict.fromkeys(self._regions[j][0] for j in (i, *same)))
+            if len(views) >= LEAST_VIEWS:
+                return RegionMatch(views, shown[i])
         return None
+
+    def _described_share(self, number: int, phrase: str) -> float:
+        """The share of the phrase's words that are in the object's description or label. 0 with no description."""
+        words = _content_words(phrase)
+        return len(words & self._descriptions.get(number, set())) / max(len(words), 1)
 
     def _points_of(self, view: int, region: int) -> Array:
         observation = self._map.observations[view]
         points, is_measured = observation.view.points()
         return points[observation.regions[is_measured] == region]
 
-    def _centred(self, phrases: Array) -> Array:
-        """Less a part of what each phrase has in common with all of the map, as "room" would."""
-        return phrases - 0.5 * np.outer(phrases @ self._mean, self._mean) / max(self._mean @ self._mean, 1e-9)
+    def _centred(self, phrases: list[str]) -> Array:
+        """Their embeddings, less half of what each has in common with the whole map, as "room" has much."""
+        own = embed(self._map, phrases)
+        return own - 0.5 * np.outer(own @ self._mean, self._mean) / max(self._mean @ self._mean, 1e-9)
 
     @cached_property
     def _descriptions(self) -> dict[int, set[str]]:
         described = (thing for thing in self._map.objects if thing.description)
-        return {thing.id: _telling_words(f"{thing.label}, {thing.description}") for thing in described}
+        return {thing.id: _content_words(f"{thing.label}, {thing.description}") for thing in described}
 
     @cached_property
     def _embeddings(self) -> Array:
@@ -92,16 +97,19 @@ class PhraseSimilarity:
 
     @cached_property
     def _labels(self) -> Array:
-        return self._centred(embed(self._map, self._map.model_labels.names))
+        return self._centred(self._map.model_labels.names)
 
     @cached_property
-    def _regions(self) -> tuple[Array, list[tuple[int, int]], Array]:
-        numbered = enumerate(self._map.observations)
-        places = [(view, region) for view, each in numbered for region in range(each.region_count)]
-        return self._embeddings, places, (self._embeddings @ self._labels.T).max(axis=1) if places else np.zeros(0)
+    def _regions(self) -> list[tuple[int, int]]:
+        """The view and the region of each row of `_embeddings`."""
+        return [(view, i) for view, each in enumerate(self._map.observations) for i in range(each.region_count)]
+
+    @cached_property
+    def _best_label_scores(self) -> Array:
+        return (self._embeddings @ self._labels.T).max(axis=1)
 
 
-def _telling_words(text: str) -> set[str]:
+def _content_words(text: str) -> set[str]:
     """In the singular, and without what is denied: "no lid" says nothing for a lid."""
     affirmed = re.sub(r"\b(?:no|not|without)\b[^,;.]*", "", text.casefold())
     return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", affirmed) if word not in FILLERS}

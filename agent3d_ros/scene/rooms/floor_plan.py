@@ -10,9 +10,10 @@ from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M, Occupancy
 from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VoxelMap
 from agent3d_ros.core.process.compiled import kernel
 
-BAND_M, BANDS = 0.1, 31  # a cell has a bit for each band of height
-RAY_EVERY = 5  # of the voxels, for its line of sight
-RAY_GAP_M = 0.15  # before its surface, a line of sight shows nothing for sure
+BAND_M = 0.1  # a cell has a bit for each band of height
+BANDS = 31
+RAY_EVERY = 5  # the line of sight is traced for one voxel in so many
+RAY_GAP_M = 0.15  # this near to its surface, a line of sight does not prove that the space is empty
 LARGEST_HOLE_M2 = 6.0
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -36,16 +37,16 @@ def draw_plan(geometry: VoxelMap, grid: Occupancy, top_z: float) -> FloorPlan:
         if -2 * BLOCK_M < key[2] * BLOCK_M - grid.floor_z < top_m + BLOCK_M:
             _mark(solid, clear, block.rows, grid.origin, grid.floor_z, top_m)
 
-    low, high = _count(solid, 0.2, 1.2), _count(solid, 1.2, 2.0)
+    low = _count(solid, 0.2, 1.2)
+    high = _count(solid, 1.2, 2.0)
     lintel = _count(solid, 1.9, 3.1) >= 3
     # Furniture is what a camera looked over. A wall of which only the foot was seen is no furniture.
     is_looked_over = (clear & _bands(0.2, 2.2)) > (solid & _bands(0.2, 2.0))
-    wall = (high >= 3) | ((low >= 4) & (lintel | ~is_looked_over))
-    wall = _closed(wall, _SQUARE)
+    wall = _closed((high >= 3) | ((low >= 4) & (lintel | ~is_looked_over)))
     seen = (grid.cells == FREE) | ((clear | solid) & _bands(0.0, 2.0) > 0)
-    inside = _closed(seen, _SQUARE) & ~wall
+    inside = _closed(seen) & ~wall
     inside = cv2.morphologyEx(_with_holes_filled(inside, wall).astype(np.uint8), cv2.MORPH_OPEN, _SQUARE) > 0
-    return FloorPlan(grid, wall, inside, _closed(lintel, _SQUARE), low >= 2)
+    return FloorPlan(grid, wall, inside, _closed(lintel), low >= 2)
 
 
 def _bands(low_m: float, high_m: float) -> np.uint32:
@@ -53,18 +54,20 @@ def _bands(low_m: float, high_m: float) -> np.uint32:
 
 
 def _count(marks: Array, low_m: float, high_m: float) -> Array:
-    counts, cells = np.zeros(marks.shape, np.uint8), np.nonzero(marks & _bands(low_m, high_m))
+    """For each cell, how many of its bands between two heights are marked."""
+    counts = np.zeros(marks.shape, np.uint8)
+    cells = np.nonzero(marks & _bands(low_m, high_m))
     bits = (marks[cells] & _bands(low_m, high_m)).view(np.uint8).reshape(-1, 4)
     counts[cells] = np.unpackbits(bits, axis=1).sum(axis=1)
     return counts
 
 
-def _closed(mask: Array, shape: Array) -> Array:
-    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, shape) > 0
+def _closed(mask: Array) -> Array:
+    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, _SQUARE) > 0
 
 
 def _with_holes_filled(inside: Array, wall: Array) -> Array:
-    """An unseen patch that lies open to the inside is a shadow. One with wall all round is a shaft."""
+    """An unseen patch that borders on the inside was hidden by furniture. One with wall all round is a shaft."""
     count, patch, sizes, _ = cv2.connectedComponentsWithStats((~(inside | wall)).astype(np.uint8), connectivity=4)
     open_rim, wall_rim = (
         np.bincount(patch[cv2.dilate(mask.astype(np.uint8), _SQUARE) > 0], minlength=count) for mask in (inside, wall)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.scene.objects import MapObject
 
@@ -42,6 +43,19 @@ class Room:
         """How far inside its outline a place is; negative outside."""
         return cv2.pointPolygonTest(np.array(self.outline, np.float32), (float(place[0]), float(place[1])), True)
 
+    def bounds_hold(self, places: Array, margin_m: float = 0.0) -> Array:
+        """Which places are in the bounding rectangle of its outline."""
+        low, high = np.min(self.outline, axis=0) - margin_m, np.max(self.outline, axis=0) + margin_m
+        return ((places[:, :2] > low) & (places[:, :2] < high)).all(axis=1)
+
+    def values_in(self, layer: Array, grid: Occupancy) -> Array:
+        """The values that a layer of `grid` has within its outline."""
+        corners = np.column_stack(grid.index(np.array(self.outline)))
+        (top, left), (bottom, right) = corners.min(axis=0), corners.max(axis=0) + 1
+        mask = np.zeros((bottom - top, right - left), np.uint8)
+        cv2.fillPoly(mask, [(corners - (top, left))[:, ::-1].astype(np.int32)], 1)
+        return layer[top:bottom, left:right][mask > 0]
+
 
 @dataclass(frozen=True)
 class Doorway:
@@ -62,7 +76,7 @@ class Doorway:
 
 @dataclass(frozen=True)
 class Layout:
-    """`lapsed` are named rooms that have run into another, as when a wall is hidden. They may come back."""
+    """`lapsed` are named rooms that have merged with another, as when a wall is hidden. They may come back."""
 
     rooms: tuple[Room, ...] = ()
     doorways: tuple[Doorway, ...] = ()
@@ -86,12 +100,14 @@ class Layout:
 
     def rooms_at(self, places: Array, storeys: Sequence[int]) -> list[int | None]:
         """The id of the room that each place is in, or just outside."""
+        if not len(places):
+            return []
         found: list[int | None] = [None] * len(places)
         best_m = np.full(len(places), -REACH_M)
-        for room in self.rooms if len(places) else ():
-            low, high = np.min(room.outline, axis=0) - REACH_M, np.max(room.outline, axis=0) + REACH_M
-            is_near = ((places[:, :2] > low) & (places[:, :2] < high)).all(axis=1) & np.equal(storeys, room.storey)
+        for room in self.rooms:
+            is_near = room.bounds_hold(places, REACH_M) & np.equal(storeys, room.storey)
             for i in np.flatnonzero(is_near).tolist():
                 if (depth_m := room.depth_m(places[i])) > best_m[i]:
-                    found[i], best_m[i] = room.id, depth_m
+                    found[i] = room.id
+                    best_m[i] = depth_m
         return found

@@ -1,4 +1,4 @@
-"""A question that the grammar refuses, if it asks how a thing looks. Only such a one reaches the small model.
+"""A loose reading of a question that the grammar refuses, if it asks how a thing looks. The small model answers it.
 
 The words that are left out can only narrow down which thing is meant. So the answer covers all that may be meant.
 """
@@ -18,7 +18,7 @@ _BEYOND_A_PICTURE = {
 _SURE_TESTS = ("REL", "PLACE", "BETWEEN")
 
 
-def read_glance(tokens: Sequence[Token]) -> Question | None:
+def read_appearance_question(tokens: Sequence[Token]) -> Question | None:
     """It must be "what colour is THING, ..." or "what is THING ... made of"."""
     types = [token.type for token in tokens]
     asking = [token for token in tokens if token.type in _ASKING]
@@ -31,7 +31,8 @@ def read_glance(tokens: Sequence[Token]) -> Question | None:
         return None
     conditions = [each for each in reference.conditions if each.test in _SURE_TESTS]
     phrase = Phrase(reference.head, "THE", conditions=tuple(conditions[:1]))
-    return Question("aspect", (phrase,), words={asking[0].type: asking[0]} | ({"PART": part} if part else {}))
+    words = {token.type: token for token in (asking[0], part) if token}
+    return Question("aspect", (phrase,), words=words)
 
 
 def _from_subject(tokens: list[Token]) -> list[Token]:
@@ -40,7 +41,7 @@ def _from_subject(tokens: list[Token]) -> list[Token]:
 
 
 def _part_apart(tokens: list[Token]) -> tuple[Token | None, list[Token]]:
-    """Of "legs of the table", the legs and the table."""
+    """From "legs of the table", the token for the legs and those for the table."""
     if [token.type for token in tokens[:2]] == ["PART", "OF"]:
         return tokens[0], _from_subject(tokens[2:])
     return None, tokens
