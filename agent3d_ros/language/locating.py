@@ -21,6 +21,9 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 
 NO_OBJECT = -1  # the id of a place that regions show, and that is no object
 LOOK_WEIGHT = 10.0  # a good match leads a poor one by about 0.05 in cosine
+FIT_WEIGHT = 2.0  # of each condition
+SURE_BONUS = 1.0  # for a thing that surely is of the wanted kind
+FOUND_BONUS = 10.0  # puts what no condition rules out above all the rest
 MOST_CANDIDATES = 8  # for a phrase that names no label, so many of the most similar objects are considered
 LARGEST_REGION_M = 1.0  # a label whose things are usually larger would have become an object, and needs no regions
 CLEAR_LEAD = 0.6  # in score: what a thing gains if a condition surely holds, and does not only seem to
@@ -96,7 +99,7 @@ def _fitting(reference: Reference, words: str, looks: dict[int, float], queries:
     resolver = Resolver(queries, 0)
     kind = _of_kind(reference, words, looks, queries)
     sure = {thing.id for thing in kind.sure}
-    scores = {thing.id: looks[thing.id] + thing.confidence / 2 + (thing.id in sure) for thing in kind.candidates}
+    scores = {o.id: looks[o.id] + o.confidence / 2 + (SURE_BONUS if o.id in sure else 0) for o in kind.candidates}
     possible = set(scores)
     if not possible:
         return []
@@ -104,11 +107,11 @@ def _fitting(reference: Reference, words: str, looks: dict[int, float], queries:
         things = [thing for thing in kind.candidates if thing.id in possible] or list(kind.candidates)
         fits = _fits(things, condition, resolver)
         possible -= {number for number, fit in fits.items() if fit is None}
-        scores |= {number: scores[number] + 2 * (fit or 0) for number, fit in fits.items()}
+        scores |= {number: scores[number] + FIT_WEIGHT * (fit or 0) for number, fit in fits.items()}
     if reference.is_qualified:
         possible = {number for number in possible if queries.similarity.resembles(number, words)}
     lift = max(looks.values(), default=0) - min(looks.values(), default=0)  # above all that is of another kind
-    scores = {number: score + lift + 10 * (number in possible) for number, score in scores.items()}
+    scores = {number: score + lift + (FOUND_BONUS if number in possible else 0) for number, score in scores.items()}
     ranked = sorted(kind.candidates, key=lambda thing: -scores[thing.id])
     return [
         Match(thing, round(scores[thing.id], 4), bool(reference.head) and thing.id in sure, thing.id in possible)

@@ -35,7 +35,8 @@ class Placement:
             gap_m, is_inside = known.get((thing, holder)) or _contact(thing, holder, points_of(holder))
             self._contacts[thing, holder] = gap_m, is_inside
             if gap_m is not None:
-                carriers.setdefault(thing.id, []).append((gap_m - holder.is_named, holder.id))
+                rank = gap_m - 1 if holder.is_named else gap_m
+                carriers.setdefault(thing.id, []).append((rank, holder.id))
             if is_inside:
                 containers.setdefault(thing.id, []).append((_area_m2(holder), holder.id))
         on = {number: min(ranked)[1] for number, ranked in carriers.items()}

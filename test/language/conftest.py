@@ -1,12 +1,22 @@
 import pytest
 
 from agent3d_ros import Reasoner, load_map, load_settings
-from support.flats import with_true_labels
+from support.truth import true_models
+
+
+@pytest.fixture(autouse=True)
+def true_words(request):
+    """Phrases get the truth's embeddings, unless the test is one of the real models."""
+    if request.node.get_closest_marker("models"):
+        yield
+    else:
+        with true_models(truth=None):
+            yield
 
 
 @pytest.fixture(scope="session")
-def true_map(demo_folder):
-    return with_true_labels(load_map(demo_folder))
+def true_map(true_demo_folder):
+    return load_map(true_demo_folder)
 
 
 @pytest.fixture

@@ -40,6 +40,11 @@ def test_what_is_not_there_is_not_found(demo_map, phrase):
     assert not any(match.found for match in matches)
 
 
+def test_a_phrase_with_no_label_is_found_by_its_look(demo_map):
+    best = locate(demo_map, "a red upholstered thing")[0]
+    assert (best.object.label, best.named, best.found) == ("sofa", False, True)
+
+
 def test_the_command_says_whether_it_found_the_thing(demo_folder):
     assert run_json("locate", demo_folder, "the couch")["found"]
     assert not run_json("locate", demo_folder, "a piano")["found"]
@@ -55,7 +60,8 @@ def test_a_phrase_that_tells_no_chair_from_the_others_says_so(true_map, phrase):
 
 
 def test_the_nearest_of_a_kind_comes_first_and_alone_wherever_it_clearly_is_the_nearest(true_map):
-    queries, checked = Queries(true_map), 0
+    queries = Queries(true_map)
+    checked = 0
     counts = Counter(thing.label for thing in true_map.objects)
     for landmark in (thing for thing in true_map.objects if counts[thing.label] == 1):
         for kind in ("chair", "lamp", "trash can"):
@@ -68,7 +74,7 @@ def test_the_nearest_of_a_kind_comes_first_and_alone_wherever_it_clearly_is_the_
     assert checked > 20
 
 
-def test_the_command_says_when_it_cannot_tell_which_is_meant(demo_folder):
-    assert "Can't tell which one is meant" in run("locate", demo_folder, "the chair under the chalkboard").stdout
-    assert "fit about equally well" in run_json("locate", demo_folder, "the chair", "--count", "1")["doubt"]
-    assert run_json("locate", demo_folder, "the printer")["doubt"] == ""
+def test_the_command_says_when_it_cannot_tell_which_is_meant(true_demo_folder):
+    assert "Can't tell which one is meant" in run("locate", true_demo_folder, "the chair under the chalkboard").stdout
+    assert "fit about equally well" in run_json("locate", true_demo_folder, "the chair", "--count", "1")["doubt"]
+    assert run_json("locate", true_demo_folder, "the printer")["doubt"] == ""

@@ -14,6 +14,7 @@ from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.sources.scans.scan import Scan
 from support.two_rooms import BED, BOX, DRESSER, FURNISHED, SOFA, drive, frames_of, mesh_of, next_day, the
 
+pytestmark = pytest.mark.slow  # they share a map that is made from frames
 SECOND = ("dresser", 6.4, 3.6)
 THINGS = (*FURNISHED, BOX, SECOND)
 

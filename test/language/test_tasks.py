@@ -46,11 +46,10 @@ def test_a_large_model_is_told_the_conversation_so_far(large, server, mode):
 
 def test_each_step_has_a_pose_in_the_open_that_sees_its_object(true_map):
     task = "Open the fridge, flush the toilet, then take the keyboard to the bed and switch on the printer"
-    steps, by_id, renderer = (
-        Reasoner(true_map).plan(task),
-        {o.id: o for o in true_map.objects},
-        Renderer(generate_flat(0).mesh),
-    )
+    steps = Reasoner(true_map).plan(task)
+    by_id = {thing.id: thing for thing in true_map.objects}
+    flat = generate_flat(0)
+    renderer = Renderer(flat.mesh)
     assert list(dict.fromkeys(by_id[step.object].label for step in steps)) == [
         "refrigerator",
         "toilet",
@@ -59,9 +58,10 @@ def test_each_step_has_a_pose_in_the_open_that_sees_its_object(true_map):
         "printer",
     ]
     assert [step.number for step in steps] == list(range(1, len(steps) + 1))
-    walls = Renderer(merge([thing.mesh for thing in generate_flat(0).things if thing.label == "wall"]))
+    walls = Renderer(merge([thing.mesh for thing in flat.things if thing.label == "wall"]))
     for step in steps:
-        (x, y, yaw), thing = step.pose, by_id[step.object]
+        x, y, yaw = step.pose
+        thing = by_id[step.object]
         eye = np.array([x, y, 1.3])
         assert renderer.clearance(np.array([[x, y, 0.3], [x, y, 0.7]])).min() > 0.18
         assert walls.distances(eye[None], np.array([[*thing.center[:2], 1.3]]) - eye)[0] > 1
@@ -69,7 +69,8 @@ def test_each_step_has_a_pose_in_the_open_that_sees_its_object(true_map):
 
 
 def test_done_steps_give_the_next_one_and_a_missing_thing_is_not_invented(true_map):
-    reasoner, task = Reasoner(true_map), "Turn on the tv and play the piano"
+    reasoner = Reasoner(true_map)
+    task = "Turn on the tv and play the piano"
     assert [(s.number, s.text) for s in reasoner.plan(task, ["Go to the TV."])] == [(2, "Turn on the tv")]
     (last,) = reasoner.plan(task, ["1", "2"])
     assert (last.object, last.pose, last.note) == (None, None, "not seen")
@@ -93,8 +94,8 @@ def test_a_large_models_steps_are_checked_and_get_poses(large, server, ids):
     assert [step.text for step in large(mode="paper").plan("Print")] == ["Walk over.", "Press print."]
 
 
-def test_the_commands_print_json_and_keep_their_answers_with_the_map(demo_folder, tmp_path):
-    folder = shutil.copytree(demo_folder, tmp_path / "map")
+def test_the_commands_print_json_and_keep_their_answers_with_the_map(true_demo_folder, tmp_path):
+    folder = shutil.copytree(true_demo_folder, tmp_path / "map")
     (answer,) = run_json("ask", folder, "How many beds are there?")["answers"]
     assert answer.keys() == {"question", "answer", "objects", "views", "basis"}
     assert answer["answer"] == "1"

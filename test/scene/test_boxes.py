@@ -9,7 +9,8 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.objects import shaped
 
-YAWS, PLACES = st.floats(-math.pi, math.pi), st.tuples(*[st.floats(-50, 50)] * 3)
+YAWS = st.floats(-math.pi, math.pi)
+PLACES = st.tuples(*[st.floats(-50, 50)] * 3)
 SIZES = st.tuples(st.floats(1.0, 2.5), st.floats(0.1, 0.8), st.floats(0.1, 2))
 
 

@@ -207,7 +207,8 @@ class Relations:
         camera = self._map.observations[anchor.views[0]].view.map_from_camera
         ahead = np.subtract(anchor.center[:2], camera[:2, 3])
         offset = np.subtract(thing.center[:2], anchor.center[:2])
-        forward, left = offset @ ahead, ahead[0] * offset[1] - ahead[1] * offset[0]
+        forward = offset @ ahead
+        left = ahead[0] * offset[1] - ahead[1] * offset[0]
         along, across = {
             "left of": (left, forward),
             "right of": (-left, forward),

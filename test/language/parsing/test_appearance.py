@@ -1,13 +1,11 @@
 import pytest
 
-from agent3d_ros.language.answers.glancing import read_glance
-from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.parsing.appearance import read_appearance_question
+from support.instructions import ASKER
 
 
-@pytest.fixture(scope="module")
-def glance(true_map):
-    lexicon = Grounding(true_map).lexicon
-    return lambda text: read_glance(lexicon.tokens(text))
+def read(text):
+    return read_appearance_question(ASKER.ground.lexicon.tokens(text))
 
 
 @pytest.mark.parametrize(
@@ -18,8 +16,8 @@ def glance(true_map):
         ("What color are the legs of the desk?", "desk", "legs"),
     ],
 )
-def test_a_question_about_a_things_look_is_read_loosely(glance, text, thing, part):
-    question = glance(text)
+def test_a_question_about_a_things_look_is_read_loosely(text, thing, part):
+    question = read(text)
     assert question.phrases[0].head.text == thing
     assert getattr(question.words.get("PART"), "text", None) == part
 
@@ -36,5 +34,5 @@ def test_a_question_about_a_things_look_is_read_loosely(glance, text, thing, par
         "Who chose the colour of the sofa?",
     ],
 )
-def test_what_no_picture_of_the_thing_answers_is_not_read(glance, text):
-    assert glance(text) is None
+def test_what_no_picture_of_the_thing_answers_is_not_read(text):
+    assert read(text) is None

@@ -35,6 +35,7 @@ def geometry_of(mesh, **options):
     return mapped(lambda: Scan(mesh, np.eye(4)), "test", load_settings(labeller="none", **options))
 
 
+@pytest.mark.slow
 def test_two_rooms_with_their_areas_kinds_and_doorway():
     built = first_day()
     lounge, bedroom = (built.layout.room(the(label, built).room) for label in ("sofa", "bed"))
@@ -47,6 +48,7 @@ def test_two_rooms_with_their_areas_kinds_and_doorway():
     assert math.dist(doorway.center, (4.05, np.mean(DOOR_Y))) < 0.15
 
 
+@pytest.mark.slow
 def test_a_half_seen_room_says_so_and_keeps_its_id_as_it_grows():
     half = drive(frames_of(stops=(LOUNGE_STOP,))[4:9])
     (part,) = half.rooms
@@ -57,6 +59,7 @@ def test_a_half_seen_room_says_so_and_keeps_its_id_as_it_grows():
     assert len(whole.rooms) == 2
 
 
+@pytest.mark.slow
 def test_a_slanted_building_with_a_corridor_and_an_open_plan():
     floor, rooms = np.zeros((2, 300, 300), np.uint8)
     spaces = [((40, 130), (260, 160)), ((40, 164), (260, 230))] + [((x, 60), (x + 70, 126)) for x in (40, 115, 190)]
@@ -74,6 +77,7 @@ def test_a_slanted_building_with_a_corridor_and_an_open_plan():
     assert sorted(room.label for room in built.rooms) == ["corridor", *["room"] * 4]
 
 
+@pytest.mark.slow
 def test_each_storey_has_its_own_rooms():
     built = geometry_of(
         merge([mesh_of(()), mesh_of(()).moved(poses.from_euler([0, 0, 2.7]))], needs_light=True), views=24
@@ -97,6 +101,7 @@ def test_scores_punish_split_and_joined_rooms():
     assert precision_and_recall(0 * true, true) == (0, 0)
 
 
+@pytest.mark.slow
 def test_a_route_passes_the_doorway_only_if_the_base_fits():
     built = first_day()
     sofa, bed = the("sofa", built), the("bed", built)
@@ -113,6 +118,7 @@ def test_a_route_passes_the_doorway_only_if_the_base_fits():
     assert "storeys" in route(built, sofa, replace(bed, storey=1), 0.5).note
 
 
+@pytest.mark.slow
 def test_networkx_reads_the_graph():
     built = drive(frames_of((*FURNISHED, BOX, ("refrigerator", 2.1, 3.55))))
     graph = networkx.node_link_graph(node_link(built))

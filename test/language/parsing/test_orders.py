@@ -64,11 +64,13 @@ def test_what_is_no_plain_order_moves_nothing(read, words):
     assert not moves(read, words)
 
 
+@pytest.mark.slow
 def test_no_ban_warning_or_retraction_is_an_instruction():
     assert len(STILL) >= 200
     assert [words for words in STILL if moves(read_instruction, words)] == []
 
 
+@pytest.mark.slow
 def test_only_the_names_among_them_are_requests_to_find_something():
     requests = [words for words in STILL if moves(read_request, words)]
     assert [words for words in requests if not moves(read_instruction, f"find {words}")] == []
@@ -80,10 +82,13 @@ def test_a_name_or_a_loss_is_a_request_but_no_instruction(words):
     assert not moves(read_instruction, words)
 
 
+def test_a_plain_order_moves():
+    assert moves(read_instruction, "go to the kitchen")
+
+
 @given(st.characters(categories=["So", "Sm", "Sc", "Sk"], exclude_characters="→"), st.integers(0, 4))
 def test_no_symbol_is_passed_over(symbol, at):
     words = "go to the kitchen".split()
-    assert moves(read_instruction, " ".join(words))
     assert not moves(read_instruction, " ".join([*words[:at], symbol, *words[at:]]))
 
 

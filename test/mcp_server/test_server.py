@@ -4,15 +4,17 @@ import base64
 import shutil
 
 import anyio
+import pytest
 
 from agent3d_ros import Edit, edit_map, load_map
 from agent3d_ros.core.geometry.pictures import from_jpeg
 from support.assistant import assistant
 from support.commands import run
+from support.stored import FORMAT_2
 
 
-def test_an_assistant_reads_a_stored_map_and_can_change_nothing(demo_folder, tmp_path):
-    folder = shutil.copytree(demo_folder, tmp_path / "map")
+def test_an_assistant_reads_a_stored_map_and_can_change_nothing(true_demo_folder, tmp_path):
+    folder = shutil.copytree(true_demo_folder, tmp_path / "map")
     sofa = next(thing for thing in load_map(folder).objects if thing.label == "sofa")
 
     async def talk():
@@ -38,6 +40,7 @@ def test_an_assistant_reads_a_stored_map_and_can_change_nothing(demo_folder, tmp
     assert sofa.id in {thing.id for thing in load_map(folder).objects}
 
 
+@pytest.mark.slow
 def test_an_assistant_that_may_edit_changes_the_stored_map(recorded_folder, tmp_path):
     folder = shutil.copytree(recorded_folder, tmp_path / "map")
     sofa = next(thing for thing in load_map(folder).objects if thing.label == "sofa")
@@ -52,7 +55,7 @@ def test_an_assistant_that_may_edit_changes_the_stored_map(recorded_folder, tmp_
     assert [thing.id for thing in load_map(folder).objects if thing.name == "Großes Möbel"] == [sofa.id]
 
 
-def test_the_server_does_not_start_with_flags_that_cannot_hold(demo_folder, tmp_path):
+def test_the_server_does_not_start_with_flags_that_cannot_hold(tmp_path):
     assert "either MAP" in run("mcp", expect=2).stderr
-    assert "--live" in run("mcp", demo_folder, "--allow-edits", "--allow-motion", expect=2).stderr
+    assert "--live" in run("mcp", FORMAT_2, "--allow-edits", "--allow-motion", expect=2).stderr
     assert str(tmp_path.name) in run("mcp", tmp_path, expect=2).stderr

@@ -10,13 +10,13 @@ from agent3d_ros.language.parsing.requests import read_request
 from support.instructions import ASKER
 
 
-def brief(errands):
-    def words(errand):
-        place = errand.place
+def brief(steps):
+    def words(step):
+        place = step.place
         rooms = "".join("@!"[c.negated] + c.others[0].head.text for c in rooms_named(place.phrase)) if place else ""
-        return f"{errand.skill or errand.kind} {place.phrase.head.text if place else ''}{rooms}".strip()
+        return f"{step.skill or step.kind} {place.phrase.head.text if place else ''}{rooms}".strip()
 
-    return "; ".join(map(words, errands))
+    return "; ".join(map(words, steps))
 
 
 @pytest.mark.parametrize(
@@ -104,16 +104,17 @@ def test_the_users_own_skill_is_a_verb():
 WORDS = "go to the sofa bed kitchen don't not never and then or but first , . after before it in avoid find one".split()
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from(WORDS), max_size=6), st.sampled_from(["Don't go to", "Never go near", "Stay away from"])
 )
 def test_no_words_after_a_ban_send_the_robot_there_and_none_crash_the_reader(words, ban):
     try:
-        errands = read_instruction(f"{ban} the printer {' '.join(words)}", ASKER)
+        steps = read_instruction(f"{ban} the printer {' '.join(words)}", ASKER)
     except InputError:
         return
-    assert all(each.kind == "keep_away" for each in errands if each.place and each.place.phrase.head.text == "printer")
+    assert all(each.kind == "keep_away" for each in steps if each.place and each.place.phrase.head.text == "printer")
 
 
 def test_a_request_to_find_keeps_its_bans_and_its_room_and_is_never_turned_round():

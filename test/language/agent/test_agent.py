@@ -107,20 +107,24 @@ def test_a_server_with_no_tool_calls_gets_them_as_json(large, server, first):
 
 
 def test_questions_run_side_by_side_under_the_cap(large, server):
-    lock, open_now, most = threading.Lock(), [0], [0]
+    """No reply is given before three requests are open, so fewer at a time would never end."""
+    three_open = threading.Barrier(3, timeout=60)
+    open_now = set()
+    counts = []
 
     def echo(request, _):
-        with lock:
-            open_now[0] += 1
-            most[0] = max(most[0], open_now[0])
-        time.sleep(0.3)
-        with lock:
-            open_now[0] -= 1
-        return final(prompt_of(request).split("Person: ")[1].split("?")[0])
+        question = prompt_of(request).split("Person: ")[1].split("?")[0]
+        open_now.add(question)
+        counts.append(len(open_now))
+        three_open.wait()
+        time.sleep(0.1)  # for a request beyond the cap to arrive
+        open_now.remove(question)
+        return final(question)
 
-    server.script, questions = [echo], [f"Frage {number}?" for number in range(7)]
+    server.script = [echo]
+    questions = [f"Frage {number}?" for number in range(9)]
     assert [f"{said.answer}?" for said in large(vlm_concurrency=3).ask(questions)] == questions
-    assert most[0] == 3
+    assert max(counts) == 3
 
 
 def test_a_models_edit_waits_for_the_persons_yes(large, server, ids):

@@ -9,29 +9,30 @@ from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.syntax import grammar, syntax_tree
 from agent3d_ros.language.parsing.tokens import grammar_words
+from support.flats import made_up_map
 
-WORDS = """how many far is are the a what which where nearest to from on in left of between chair chairs bed wall , big
+WORDS = """how many far is are the a what which where nearest to from on in left of between chair chairs desk wall , big
     there not no 3 than more taller kitchen room it one with and or red drive when seen moved all describe""".split()
 QUESTIONS = (
     "How many chairs are in the kitchen",
     "Is there a printer",
-    "Which is taller the fridge or the wardrobe",
-    "How far is the sofa from the bed",
+    "Which is taller the fridge or the table",
+    "How far is the table from the desk",
     "Where is the printer",
     "What is on the desk",
 )
 
 
 @pytest.fixture(scope="module")
-def asker(true_map):
-    return Asker(Grounding(true_map), 0.4)
+def asker():
+    return Asker(Grounding(made_up_map()), 0.4)
 
 
 @given(st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join) | st.text(max_size=30))
-def test_any_text_gets_an_answer_with_real_evidence_or_a_reason(asker, true_map, text):
+def test_any_text_gets_an_answer_with_real_evidence_or_a_reason(asker, text):
     said = asker.ask(text).answer
     assert said.answer.startswith("can't tell: ") == (said.basis == "unknown")
-    assert set(said.objects) <= {thing.id for thing in true_map.objects}
+    assert set(said.objects) <= {thing.id for thing in asker.ground.map.objects}
 
 
 @given(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join) | st.sampled_from(QUESTIONS))
@@ -48,7 +49,8 @@ def test_leaving_out_unusable_rules_changes_no_tree(asker, text):
 @pytest.mark.parametrize("question", QUESTIONS)
 @pytest.mark.parametrize("stranger", ["yesterday", "broken", "never", "upstairs", "kaputt"])
 def test_a_word_that_is_not_understood_is_never_dropped(asker, question, stranger):
-    words, plain = question.split(), asker.ask(question).answer
+    words = question.split()
+    plain = asker.ask(question).answer
     assert plain.basis == "measured"
     for place in range(len(words) + 1):
         said = asker.ask(" ".join([*words[:place], stranger, *words[place:]])).answer
@@ -63,8 +65,8 @@ def test_a_word_that_is_not_understood_is_never_dropped(asker, question, strange
         "hwo many chairs are in the kitchn",
     ],
 )
-def test_case_marks_and_slips_of_the_hand_change_nothing(asker, typed):
-    assert asker.ask(typed).answer.answer == "4"
+def test_case_marks_and_typos_change_nothing(asker, typed):
+    assert asker.ask(typed).answer.answer == "2"
 
 
 def test_a_real_word_is_not_corrected_into_a_label(asker):

@@ -1,0 +1,59 @@
+"""Each form of question, on a made-up map whose answers can be read off support/flats.py."""
+
+from dataclasses import replace
+
+import pytest
+
+from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.scene.history import Change, History
+from support.flats import made_up_map
+
+
+@pytest.fixture(scope="module")
+def asker():
+    return Asker(Grounding(made_up_map()), 0.4)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How many blue chairs are there?", "2"),
+        ("How many more chairs than desks are there?", "2"),
+        ("Are there more desks or chairs?", "chairs"),
+        ("Are all chairs in the kitchen?", "no, 2 of the 3"),
+        ("Are the chairs blue?", "2 of the 3"),
+        ("Is the cup on the table or on the desk?", "on the table"),
+        ("Are the fridge and the desk in the same room?", "no"),
+        ("Is the fridge taller than the desk?", "yes"),
+        ("Is the table less than 1 m tall?", "yes"),
+        ("Where is the cup?", "on top of table in the kitchen"),
+        ("Where is the study?", "next to the kitchen"),
+        ("Which room is the tallest chair in?", "study"),
+        ("Which room has the most chairs?", "kitchen"),
+        ("What is the clock on?", "wall"),
+        ("How big is the table?", "1.20 × 0.80 × 0.76 m"),
+        ("How high is the clock?", "from 1.60 to 2.00 m above the floor"),
+        ("How big is the flat?", "28.0 m²"),
+        ("How wide is the doorway in cm?", "90 cm"),
+        ("How far is the table from the desk?", "4.7 m"),
+        ("Can you get from the fridge to the desk?", "yes"),
+        ("How tall is the red chair?", "0.88 m"),
+        ("What colour is the cup?", "can't tell: only a picture can show that"),
+    ],
+)
+def test_each_form_gives_the_right_value(asker, question, answer):
+    assert asker.ask(question).answer.answer == answer
+
+
+def test_a_wide_base_cannot_pass_the_door(asker):
+    said = replace(asker, width_m=1.0).ask("Can you get from the fridge to the desk?").answer
+    assert said.answer == "no: no way is wide enough for a base 1 m wide"
+
+
+def test_a_change_is_told_with_its_rooms():
+    built = made_up_map()
+    moved = Change("moved", 3, "cup", 1, 60.0, (6.6, 2.3, 0.9), built.objects[3].center)
+    later = replace(built, history=History([moved]), provenance=replace(built.provenance, visits=[{}, {}]))
+    said = Asker(Grounding(later), 0.4).ask("What has changed?").answer
+    assert (said.answer, said.objects) == ("the cup has moved from the study to the kitchen", (3,))
