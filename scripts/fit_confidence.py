@@ -62,11 +62,14 @@ def settings_for(name: str, place: BoxedScene, data: Path) -> Settings:
     """Two of the flats also get YCB's scanned things, since the flats' own all have sure names."""
     if name not in ("flat-1", "flat-2"):
         return load_settings(seed=place.seed)
-    things, rng, entries = list(generate_flat(place.seed).things), np.random.default_rng(place.seed), []
+    things = list(generate_flat(place.seed).things)
+    rng = np.random.default_rng(place.seed)
+    entries = []
     supports = cycle([thing for thing in things if thing.label in ("counter", "tv stand", "desk", "dresser", "table")])
     for folder, support in zip(sorted(data.glob("ycb/*/")), supports, strict=False):
         others = [thing for thing in things if thing is not support]
-        if folder.is_dir() and (put := set_down(DemoThing("", load_model(folder)), support, others, rng)):
+        put = set_down(DemoThing("", load_model(folder)), support, others, rng) if folder.is_dir() else None
+        if put:
             things += put
             x, y, _ = put[0].bounds.mean(axis=0)
             entries.append(f"{folder}@{x},{y},{support.bounds[1, 2]},0")
@@ -89,7 +92,8 @@ def examples_in_room(built: SemanticMap, place: BoxedScene, settings: Settings) 
     boxes += placed_boxes(place.source, aligned_from_source, settings)
     source_from_map = np.linalg.inv(built.map_from_source)
     aligned_from_source = checked_alignment(boxes, aligned_from_source, poses.apply(source_from_map, built.points))
-    boxes, found = [box for box in boxes if box.label not in BUILDING], list(candidates_of(built))
+    boxes = [box for box in boxes if box.label not in BUILDING]
+    found = list(candidates_of(built))
     for is_large in (True, False):  # one thing may rightly be a candidate of both kinds
         own = [(evidence, thing) for evidence, thing in found if isinstance(evidence, LargeEvidence) == is_large]
         bounds = [bounds_of(thing, aligned_from_source @ source_from_map) for _, thing in own]
@@ -118,17 +122,19 @@ def examples_in_photos(built: SemanticMap, gallery: Path) -> Iterator[Example]:
             yield Example(evidence, is_right, is_right or None)
 
 
-def fitted(examples: Sequence[tuple[Evidence, bool]], unused: Sequence[str]) -> tuple[float, ...]:
-    """Logistic regression with a ridge."""
+def fitted(examples: Sequence[tuple[Evidence, bool]], unused: Sequence[str]) -> dict[str, float]:
+    """Logistic regression with a ridge. Gives the bias, and the weights that are not 0."""
     measures = np.array([(*evidence, 1) for evidence, _ in examples])
     signs = np.array([1 if outcome else -1 for _, outcome in examples])
     ranges = {"blur": (None, None)} | dict.fromkeys(AGAINST, (None, 0)) | dict.fromkeys(unused, (0, 0))
-    bounds = [ranges.get(name, (0, None)) for name in examples[0][0]._fields] + [(None, None)]
+    names = examples[0][0]._fields
+    bounds = [ranges.get(name, (0, None)) for name in names] + [(None, None)]
 
     def cost(weights: np.ndarray) -> float:
         return RIDGE * np.sum((weights * measures.std(axis=0)) ** 2) - log_expit(signs * (measures @ weights)).sum()
 
-    return tuple(minimize(cost, np.zeros(measures.shape[1]), bounds=bounds).x.round(2).tolist())
+    *weights, bias = minimize(cost, np.zeros(measures.shape[1]), bounds=bounds).x.round(2).tolist()
+    return {"bias": bias} | {name: weight for name, weight in zip(names, weights, strict=True) if weight}
 
 
 def print_weights(examples: Sequence[Example]) -> None:
@@ -137,7 +143,9 @@ def print_weights(examples: Sequence[Example]) -> None:
         print(f"{table} = {{")
         for kind in (LargeEvidence, DetectedEvidence, StandingEvidence):
             pairs = [(each.evidence, getattr(each, outcome)) for each in examples if isinstance(each.evidence, kind)]
-            print(f"    {kind.__name__}: {fitted([pair for pair in pairs if pair[1] is not None], unused)},")
+            weights = fitted([pair for pair in pairs if pair[1] is not None], unused)
+            arguments = ", ".join(f"{name}={weight}" for name, weight in weights.items())
+            print(f"    {kind.__name__}: LogisticModel({arguments}),")
         print("}")
 
 

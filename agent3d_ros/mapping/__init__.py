@@ -1,1 +1,6 @@
-"""The voxel map, its labels, objects and occupancy, and the stored format."""
+"""Posed frames and the models' observations enter. Snapshots of a semantic map leave.
+
+Start at mapper.py, which calls the stages in order: geometry/ fuses a frame, keyframes.py keeps the frames worth
+labelling, changes/ checks the known objects, semantics/ labels the voxels, and objects/ makes named objects of them.
+alignment.py and reframing.py place a later visit in a stored map.
+"""

@@ -11,10 +11,10 @@ from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.core.geometry.view import View
-from agent3d_ros.mapping.tuning import Aligning
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, DepthTest
 from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
+from agent3d_ros.tracking.tuning import DepthTolerance
 
 HEIGHTS_M = (0.25, 2.0)  # floors and ceilings agree between any two rooms
 HIGH_M = 1.2  # above this stand walls, and little that people move
@@ -22,7 +22,29 @@ SPACING_M = 0.12
 MOST_VIEWS = 100
 NEAR_VIEW_M = 8.0  # two cameras that are farther apart see nothing alike
 SLIDES = 16  # directions. With fewer, none might run along a wall.
-TUNING = Aligning()
+
+# The rest were chosen on the rescans of ScanNet's rooms 0, 1 and 3, each against its own room and the others.
+TOLERANCE = DepthTolerance(aside_m=0.05, aside_rad=0.005, along_m=0.08, along_per_m2=0.006, farthest_m=5.0)
+OTHER_COLOR_CREDIT = 0.4  # for a surface that is in its place, against 1 if it also has its colour
+LEAST_WALLS_M2 = 10.0  # a share is never taken of less, since one open door would then be too much
+LEAST_PARTIAL_AGREEMENT = 0.95  # where there is little to compare
+
+# For a visit that the user says is in the map's frame.
+LEAST_GIVEN_AGREEMENT = 0.7
+LEAST_COMPARED_M2 = 3.0
+SLIDE_M = 0.3  # a visit in its right place fits worse when it is slid so far, by both of the next two
+LEAST_PINNING_M2 = 0.15
+PINNING_SHARE = 0.02
+
+# For a visit whose place is searched for.
+LEAST_AGREEMENT = 0.8
+PLENTY_M2 = 45.0  # about the walls and furniture of a large room
+EVIDENCE_RANGE = (0.35, 0.8)  # over these shares of that, or of a smaller map, the agreement that is needed falls
+MOST_MISSING_WALLS = 0.15
+LEAST_SHARED_M2 = 6.0
+LEAST_SHARED = 0.2  # of the smaller side's surface
+CONFLICT_COST = 2.0
+RIVAL_SHARE = 0.8  # of the best place's merit, that no other place may reach
 
 
 class DoesNotFit(InputError):
@@ -31,14 +53,9 @@ class DoesNotFit(InputError):
 
 @dataclass(frozen=True)
 class SurfaceFit:
-    """Square metres of surface that both sides saw, and of which one saw alike what the other saw.
-
-    `missing_walls` is the share of one side's high surfaces that the other saw through, whichever is larger.
-    """
-
-    compared_m2: float
-    agreeing_m2: float
-    missing_walls: float
+    compared_m2: float  # of surface that both sides looked at
+    agreeing_m2: float  # of that, what both saw alike
+    missing_walls: float  # the share of one side's high surfaces that the other saw through, whichever is larger
 
     @property
     def agreement(self) -> float:
@@ -46,7 +63,7 @@ class SurfaceFit:
 
     @property
     def merit(self) -> float:
-        return self.agreeing_m2 - TUNING.conflict_cost * self.conflict_m2
+        return self.agreeing_m2 - CONFLICT_COST * self.conflict_m2
 
     @property
     def conflict_m2(self) -> float:
@@ -70,7 +87,7 @@ class GivenFit:
 
     @property
     def is_contradicted(self) -> bool:
-        return self.has_overlap and self.fit.agreement < TUNING.least_given_agreement
+        return self.has_overlap and self.fit.agreement < LEAST_GIVEN_AGREEMENT
 
     @property
     def is_shown(self) -> bool:
@@ -84,7 +101,7 @@ class GivenFit:
     @property
     def agrees(self) -> bool:
         """However little the two share."""
-        return self.fit.compared_m2 >= TUNING.least_pinning_m2 and self.fit.agreement >= TUNING.least_partial_agreement
+        return self.fit.compared_m2 >= LEAST_PINNING_M2 and self.fit.agreement >= LEAST_PARTIAL_AGREEMENT
 
     @property
     def doubt(self) -> str:
@@ -99,93 +116,100 @@ class SeenSurface:
     """Some views, and the surface that they show."""
 
     def __init__(self, views: Sequence[View], floors_z: Sequence[float]) -> None:
-        self._looks = [DepthTest(view) for view in views[:: 1 + len(views) // MOST_VIEWS]]
-        points, colors = [np.zeros((0, 3))], [np.zeros((0, 3))]
-        for look in self._looks:
-            own, is_measured = look.view.points(stride=4)
+        self._depth_tests = [DepthTest(view) for view in views[:: 1 + len(views) // MOST_VIEWS]]
+        points = colors = np.zeros((0, 3))
+        for test in self._depth_tests:
+            own, is_measured = test.view.points(stride=4)
             kept = voxels.thin(own, SPACING_M)
-            points.append(own[kept])
-            colors.append(look.colors_or_nan(look.frame.color[::4, ::4][is_measured][kept]))
-        self._points, self._colors = np.concatenate(points), np.concatenate(colors)
-        height_m = self._points[:, 2] - np.array(floors_z)[storey_of(self._points[:, 2], floors_z)]
+            points = np.concatenate([points, own[kept]])
+            colors = np.concatenate([colors, test.colors_or_nan(test.frame.color[::4, ::4][is_measured][kept])])
+        height_m = points[:, 2] - np.array(floors_z)[storey_of(points[:, 2], floors_z)]
         kept = np.flatnonzero((height_m > HEIGHTS_M[0]) & (height_m < HEIGHTS_M[1]))
-        kept = kept[voxels.thin(self._points[kept], SPACING_M)]
-        self._points, self._colors, self._is_high = self._points[kept], self._colors[kept], height_m[kept] > HIGH_M
+        kept = kept[voxels.thin(points[kept], SPACING_M)]
+        self._points = points[kept]
+        self._colors = colors[kept]
+        self._is_high = height_m[kept] > HIGH_M
 
     @property
     def area_m2(self) -> float:
         return len(self._points) * SPACING_M**2
 
     def fit(self, other: "SeenSurface", own_from_other: Array) -> SurfaceFit:
-        a, b = self._judge(other, own_from_other), other._judge(self, poses.invert(own_from_other))
+        a = self._judge(other, own_from_other)
+        b = other._judge(self, poses.invert(own_from_other))
         missing_walls = max(a.missing_walls, b.missing_walls)
         return SurfaceFit((a.compared_m2 + b.compared_m2) / 2, (a.agreeing_m2 + b.agreeing_m2) / 2, missing_walls)
 
     def _judge(self, other: "SeenSurface", own_from_other: Array) -> SurfaceFit:
         """What these views say of the other's points."""
-        points, votes = poses.apply(own_from_other, other._points), np.zeros((4, len(other._points)), int)
-        for look in self._looks:
-            votes[look.at(points, other._colors, TUNING.leeway), np.arange(len(points))] += 1
+        points = poses.apply(own_from_other, other._points)
+        votes = np.zeros((4, len(other._points)), int)
+        for test in self._depth_tests:
+            votes[test.at(points, other._colors, TOLERANCE), np.arange(len(points))] += 1
         is_there = votes[SHOWN] + votes[UNLIKE] > votes[THROUGH]
-        credit = np.where(votes[SHOWN] > 0, 1, TUNING.other_color_credit) * is_there
+        credit = np.where(votes[SHOWN] > 0, 1, OTHER_COLOR_CREDIT) * is_there
         is_judged = votes[SHOWN:].any(axis=0)
         is_wall = is_judged & other._is_high
-        missing_walls = np.sum(is_wall & ~is_there) / max(is_wall.sum(), TUNING.least_walls_m2 / SPACING_M**2)
+        missing_walls = np.sum(is_wall & ~is_there) / max(is_wall.sum(), LEAST_WALLS_M2 / SPACING_M**2)
         return SurfaceFit(is_judged.sum() * SPACING_M**2, credit.sum() * SPACING_M**2, missing_walls)
 
 
-def surface_of(built: SemanticMap) -> SeenSurface:
+def _surface_of(built: SemanticMap) -> SeenSurface:
     return SeenSurface([observation.view for observation in built.observations], built.floors_z)
 
 
 def fit_as_given(views: Sequence[View], floors_z: Sequence[float], stored: SemanticMap) -> GivenFit:
-    eyes = cKDTree([view.map_from_camera[:3, 3] for view in views])
-    near = [each.view for each in stored.observations if eyes.query(each.view.map_from_camera[:3, 3])[0] < NEAR_VIEW_M]
-    own, known = SeenSurface(views, floors_z), SeenSurface(near, stored.floors_z)
-    whole_m2 = known.area_m2 if len(near) == len(stored.observations) else np.inf
-    given = GivenFit(known.fit(own, np.eye(4)), float(np.clip(whole_m2 / 2, SPACING_M**2, TUNING.least_compared_m2)))
+    cameras = cKDTree([view.map_from_camera[:3, 3] for view in views])
+    stored_views = [observation.view for observation in stored.observations]
+    near = [view for view in stored_views if cameras.query(view.map_from_camera[:3, 3])[0] < NEAR_VIEW_M]
+    own = SeenSurface(views, floors_z)
+    known = SeenSurface(near, stored.floors_z)
+    whole_m2 = known.area_m2 if len(near) == len(stored_views) else np.inf
+    least_m2 = float(np.clip(whole_m2 / 2, SPACING_M**2, LEAST_COMPARED_M2))
+    given = GivenFit(known.fit(own, np.eye(4)), least_m2)
     if given.is_contradicted or not given.has_overlap:
         return given
-    worse_m2 = given.fit.conflict_m2 + max(TUNING.least_pinning_m2, TUNING.pinning_share * given.fit.compared_m2)
+    worse_m2 = given.fit.conflict_m2 + max(LEAST_PINNING_M2, PINNING_SHARE * given.fit.compared_m2)
     yaws = np.arange(SLIDES) * 2 * np.pi / SLIDES
-    slides = (poses.from_euler(TUNING.slide_m * np.array([np.cos(yaw), np.sin(yaw), 0])) for yaw in yaws)
+    slides = (poses.from_euler(SLIDE_M * np.array([np.cos(yaw), np.sin(yaw), 0])) for yaw in yaws)
     return replace(given, is_pinned=all(known.fit(own, slide).conflict_m2 >= worse_m2 for slide in slides))
 
 
 def register(visit: SemanticMap, stored: SemanticMap) -> Array:
     """`map_from_visit`. Raises DoesNotFit unless one place fits, and no other does nearly as well."""
-    own, known, points = surface_of(visit), surface_of(stored), _on_storey(visit, visit.storey)
-    tried = [
+    own = _surface_of(visit)
+    known = _surface_of(stored)
+    points = _on_storey(visit, visit.storey)
+    hypotheses = [
         (known.fit(own, pose), pose)
         for storey, floor_z in enumerate(stored.floors_z)
         for pose in guesses(points, visit.occupancy.floor_z, _on_storey(stored, storey), floor_z)
     ]
-    least_m2 = max(TUNING.least_shared_m2, TUNING.least_shared * min(own.area_m2, known.area_m2))
-    tried = sorted((each for each in tried if each[0].compared_m2 >= least_m2), key=lambda each: -each[0].merit)
-    if not tried:
+    least_m2 = max(LEAST_SHARED_M2, LEAST_SHARED * min(own.area_m2, known.area_m2))
+    hypotheses = [(fit, pose) for fit, pose in hypotheses if fit.compared_m2 >= least_m2]
+    if not hypotheses:
         raise DoesNotFit("too little of it lies in the map. It may show another place, or too little of this one")
-    (fit, pose), middle = tried[0], points.mean(axis=0)
+    fit, pose = max(hypotheses, key=lambda hypothesis: hypothesis[0].merit)
+    middle = points.mean(axis=0)
     _check(fit, known.area_m2)
-    rivals = [other for other, at in tried if not are_alike(at, pose, middle)]
-    if any(other.merit > TUNING.rival_share * fit.merit for other in rivals):
+    rivals = [other for other, at in hypotheses if not are_alike(at, pose, middle)]
+    if any(other.merit > RIVAL_SHARE * fit.merit for other in rivals):
         raise DoesNotFit("it fits the map in more than one way. Record more of the place, with its furniture")
     return pose
 
 
 def _check(fit: SurfaceFit, mapped_m2: float) -> None:
     """One corner looks much like another, so the less there is to compare, the better it must agree."""
-    evidence = fit.compared_m2 / min(mapped_m2, TUNING.plenty_m2)
-    needed = np.interp(evidence, TUNING.evidence_range, (TUNING.least_partial_agreement, TUNING.least_agreement))
+    evidence = fit.compared_m2 / min(mapped_m2, PLENTY_M2)
+    needed = np.interp(evidence, EVIDENCE_RANGE, (LEAST_PARTIAL_AGREEMENT, LEAST_AGREEMENT))
     if fit.agreement < needed:
-        cause = (
-            "It seems to show another place"
-            if fit.agreement < TUNING.least_agreement
-            else "It may show another place, or too little of this one"
-        )
+        cause = "It may show another place, or too little of this one"
+        if fit.agreement < LEAST_AGREEMENT:
+            cause = "It seems to show another place"
         raise DoesNotFit(
             f"at best {fit.agreement:.0%} of its surfaces agree with the map's, and {needed:.0%} must. {cause}"
         )
-    if fit.missing_walls > TUNING.most_missing_walls:
+    if fit.missing_walls > MOST_MISSING_WALLS:
         raise DoesNotFit("its walls are not where the map has them. It seems to show another place")
 
 

@@ -22,7 +22,8 @@ class FrameQueue:
 
     def __init__(self, drops: Drops) -> None:
         self._waiting: deque[Capture] = deque()
-        self._arrived, self._drops = threading.Condition(), drops
+        self._arrived = threading.Condition()
+        self._drops = drops
 
     @property
     def is_behind(self) -> bool:
@@ -39,7 +40,7 @@ class FrameQueue:
             self._arrived.notify()
 
     def take(self, timeout_s: float, destination: Callable[[], T]) -> tuple[Capture, T] | None:
-        """The oldest frame, and where it belongs. Nothing happens inside `cleared` between the two."""
+        """The oldest frame, and where it belongs. The lock keeps `cleared` from coming between the two."""
         with self._arrived:
             if not self._arrived.wait_for(lambda: self._waiting, timeout_s):
                 return None

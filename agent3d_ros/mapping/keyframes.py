@@ -1,5 +1,6 @@
 """The frames worth keeping: enough to label every place, however long the camera runs."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,13 +10,18 @@ import numpy as np
 
 from agent3d_ros.core.files.spill import Spillable, SpillFile
 from agent3d_ros.core.geometry import poses, voxels
-from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.view_quality import CELL_M, REPEAT_WORTH, worth_at
+from agent3d_ros.core.geometry.voxel_map import FIXED, vectors
+from agent3d_ros.mapping.geometry.integration import Integrated
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 
-SAME_PLACE = (0.3, 0.26)  # metres and radians
+SAME_PLACE_M = 0.3
+SAME_PLACE_RAD = 0.26
+CHANGED_VOXELS = 80  # a frame that clears this many shows a changed scene
 WORTH_LABELLING = 0.08  # of what the same view would add to an empty map
 NEW_CELLS = 25  # about a chair
 NEW_SHARE = 0.03
@@ -24,17 +30,12 @@ SHARPER = 1.2
 
 @dataclass(eq=False)
 class Keyframe:
-    """`spots` has a point, in the camera's frame, for each coarse cell that it sees. `cells` are their keys.
-
-    `time_s` is on the map's clock.
-    """
-
     view: View
     odometer_m: float
     sharpness: float
-    spots: Array
-    time_s: float
-    cells: Array = field(init=False)
+    camera_points: Array  # one for each coarse cell that it sees, in the camera's frame
+    time_s: float  # on the map's clock
+    cells: Array = field(init=False)  # the keys of those cells
     bounds: Array = field(init=False)
     observation: Observation | None = None
     claimed: bool = False  # a labeller has it, so no sharper frame replaces it
@@ -43,8 +44,8 @@ class Keyframe:
     @classmethod
     def of(cls, view: View, odometer_m: float, time_s: float) -> "Keyframe":
         points = view.points(stride=2)[0]
-        spots = _spots(points[voxels.thin(points, CELL_M)], view.map_from_camera)
-        return cls(view, odometer_m, sharpness(view.color), spots, time_s)
+        camera_points = _in_camera(points[voxels.thin(points, CELL_M)], view.map_from_camera)
+        return cls(view, odometer_m, sharpness(view.color), camera_points, time_s)
 
     def __post_init__(self) -> None:
         self.place(self.view.map_from_camera)
@@ -52,14 +53,18 @@ class Keyframe:
     def place(self, map_from_camera: Array) -> None:
         self.view = replace(self.view, map_from_camera=map_from_camera)
         self.observation = self.observation and replace(self.observation, view=self.view)
-        points = poses.apply(map_from_camera, self.spots.astype(float))
+        points = poses.apply(map_from_camera, self.camera_points.astype(float))
         self.cells = voxels.keys_of(points, CELL_M)
         points = np.vstack([points, map_from_camera[:3, 3]])
         self.bounds = np.array([points.min(axis=0) - CELL_M, points.max(axis=0) + CELL_M])
 
     @property
+    def has_regions(self) -> bool:
+        return bool(self.observation and self.observation.region_count)
+
+    @property
     def worth(self) -> Array:
-        return worth_at(self.spots[:, 2].astype(np.float32))
+        return worth_at(self.camera_points[:, 2].astype(np.float32))
 
 
 def sharpness(color: Array) -> float:
@@ -80,57 +85,73 @@ def quality(keyframes: list[Keyframe]) -> Array:
     return np.minimum(sharp / max(np.median(sharp), 1e-9), 1) ** 4
 
 
-class _Looks(Counter[int]):
+class _ViewCounts(Counter[int]):
     """How many keyframes see each cell."""
+
+    @classmethod
+    def of(cls, keyframes: Sequence[Keyframe]) -> "_ViewCounts":
+        return cls(cell for keyframe in keyframes for cell in keyframe.cells.tolist())
 
     def at(self, cells: Array) -> Array:
         return np.array([self.get(cell, 0) for cell in cells.tolist()], int)
 
 
 class Keyframes:
-    """Objects name their views by their place in `labelled`. Its `earlier` first ones are of earlier rounds.
+    """Objects refer to their views by their index in `labelled`. Its `earlier` first ones are of earlier rounds.
 
     Those are not in `kept`, so that each round looks at everything anew.
     """
 
-    def __init__(self, memory_mb: float) -> None:
+    def __init__(self, memory_mb: float, start: SemanticMap | None = None) -> None:
         self.kept: list[Keyframe] = []
         self.labelled: list[Keyframe] = []
         self.earlier = 0
         self._spill = SpillFile(memory_mb)
         self._positions = np.zeros((0, 3))
         self._by_picture: dict[Spillable, Keyframe] = {}
-        self._looks, self._labelled_looks = _Looks(), _Looks()
+        self._counts = _ViewCounts()
+        self._labelled_counts = _ViewCounts()
         self._gains: dict[Keyframe, float] = {}  # the most that labelling each waiting one could add
+        self._newest_frame: Callable[[], Keyframe] | None = None
+        if start:
+            self._load(start)
 
-    def offer(
-        self,
-        points: Array,
-        frame: Frame,
-        odometer_m: float,
-        time_s: float,
-        changed: bool,
-        view: Callable[[], View],
-    ) -> None:
-        """Keep a frame that shows something new or `changed`, from a new side, or more sharply."""
-        pose, color = frame.map_from_camera, frame.color
+    @property
+    def of_earlier_rounds(self) -> list[Keyframe]:
+        return self.labelled[: self.earlier]
+
+    def offer(self, fused: Integrated, odometer_m: float, time_s: float) -> None:
+        """Keep a frame that shows something new or changed, from a new side, or more sharply."""
+        frame = fused.frame
+        if frame.stamp_s is None:  # the views of a scan are planned, and come in through `holding`
+            return
+        self._newest_frame = lambda: Keyframe.of(fused.view, odometer_m, time_s)
+        points = vectors(fused.measured)["position"]
         cells, first = np.unique(voxels.keys_of(points, CELL_M), return_index=True)
         if not len(cells):
             return
-        looks, here = self._looks.at(cells), self._at(pose)
+        counts = self._counts.at(cells)
+        here = self._at(frame.map_from_camera)
         spare = next((keyframe for keyframe in here if not keyframe.claimed), None)
-        if changed or np.sum(looks == 0) >= max(NEW_CELLS, NEW_SHARE * len(cells)):
+        if fused.cleared >= CHANGED_VOXELS or np.sum(counts == 0) >= max(NEW_CELLS, NEW_SHARE * len(cells)):
             wanted = True
         elif here:
-            wanted = spare is not None and sharpness(color) > SHARPER * spare.sharpness
+            wanted = spare is not None and sharpness(frame.color) > SHARPER * spare.sharpness
         else:
-            wanted = bool(np.mean(0.6**looks) > 0.06)  # few have seen this so far
+            wanted = bool(np.mean(0.6**counts) > 0.06)  # few have seen this so far
         if not wanted:
             return
-        # A frame that only adds an edge to its neighbour must not push that neighbour's own edge out of the map.
-        if spare and np.sum((self._looks.at(spare.cells) == 1) & ~np.isin(spare.cells, cells)) < NEW_CELLS:
+        # It replaces its neighbour, unless that one alone sees many cells.
+        if spare and np.sum((self._counts.at(spare.cells) == 1) & ~np.isin(spare.cells, cells)) < NEW_CELLS:
             self._remove(spare)
-        self._add(Keyframe(view(), odometer_m, sharpness(color), _spots(points[first], pose), time_s))
+        camera_points = _in_camera(points[first], frame.map_from_camera)
+        self._add(Keyframe(fused.view, odometer_m, sharpness(frame.color), camera_points, time_s))
+
+    def pop_newest_frame(self) -> Callable[[], Keyframe] | None:
+        """Makes a keyframe of the last frame that was offered. That takes time, so call it outside the lock."""
+        newest = self._newest_frame
+        self._newest_frame = None
+        return newest
 
     def holding(self, view: View, odometer_m: float, time_s: float) -> Keyframe:
         """The keyframe of a view, which becomes one if it is none yet."""
@@ -139,7 +160,10 @@ class Keyframes:
         return self._by_picture[view.stored_depth]
 
     def claim_best(self) -> View | None:
-        """The keyframe that would add most to the labelled ones, if any would add enough."""
+        """The keyframe that would add most to the labelled ones, if any would add enough.
+
+        This is lazy greedy selection: gains only fall, so only the leading one is brought up to date.
+        """
         sharp = dict(zip(self.kept, quality(self.kept), strict=True)) if self._gains else {}
         checked = set()
         while self._gains:
@@ -147,34 +171,40 @@ class Keyframes:
             if best in checked:
                 best.claimed = True
                 return best.view
-            looks, worth = self._labelled_looks.at(best.cells), best.worth
-            self._gains[best] = float(worth @ REPEAT_WORTH**looks)
+            counts = self._labelled_counts.at(best.cells)
+            worth = best.worth
+            self._gains[best] = float(worth @ REPEAT_WORTH**counts)
             checked.add(best)
-            if self._gains[best] <= WORTH_LABELLING * worth.sum() and np.sum(looks == 0) < NEW_CELLS:
+            if self._gains[best] <= WORTH_LABELLING * worth.sum() and np.sum(counts == 0) < NEW_CELLS:
                 del self._gains[best]
         return None
 
     def label(self, keyframe: Keyframe, observation: Observation) -> None:
         if keyframe.observation is None:
             self.labelled.append(keyframe)
-            self._labelled_looks.update(keyframe.cells.tolist())
+            self._labelled_counts.update(keyframe.cells.tolist())
         if observation.view.stored_jpeg is not keyframe.view.stored_jpeg:  # its people are blurred
             keyframe.view = replace(keyframe.view, stored_jpeg=observation.view.stored_jpeg)
             self._spill.manage(keyframe.view.stored_jpeg)
-        keyframe.observation, keyframe.claimed = replace(observation, view=keyframe.view), True
+        keyframe.observation = replace(observation, view=keyframe.view)
+        keyframe.claimed = True
         self._gains.pop(keyframe, None)
         self._spill.manage(*observation.stored)
 
     def close_round(self) -> None:
-        self.earlier, self.kept, self._positions = len(self.labelled), [], np.zeros((0, 3))
-        self._by_picture, self._gains = {}, {}
-        self._looks, self._labelled_looks = _Looks(), _Looks()
+        self.earlier = len(self.labelled)
+        self.kept = []
+        self._positions = np.zeros((0, 3))
+        self._by_picture = {}
+        self._gains = {}
+        self._counts = _ViewCounts()
+        self._labelled_counts = _ViewCounts()
 
     def reopen_rounds(self) -> None:
-        self.earlier, earlier = 0, self.labelled[: self.earlier]
-        for keyframe in earlier:
+        for keyframe in self.of_earlier_rounds:
             self._add(keyframe)
             self._gains.pop(keyframe)
+        self.earlier = 0
 
     def keep_only(self, numbers: Sequence[int]) -> None:
         """Of the labelled ones. Only earlier ones may be left out."""
@@ -185,42 +215,52 @@ class Keyframes:
         """What was labelled there is gone, so a newer view of the place is worth keeping and labelling."""
         cells = np.unique(voxels.keys_of(points, CELL_M))
         for cell in cells.tolist():
-            self._labelled_looks.pop(cell, None)
+            self._labelled_counts.pop(cell, None)
         for keyframe in self.kept:
             if keyframe.observation is None and np.isin(keyframe.cells, cells).any():
                 self._gains[keyframe] = float(keyframe.worth.sum())
 
     def move(self, deformation: Deformation) -> None:
-        for keyframe in (*self.labelled[: self.earlier], *self.kept):
+        for keyframe in (*self.of_earlier_rounds, *self.kept):
             move = deformation.at(keyframe.odometer_m)
             if np.abs(move - np.eye(4)).max() > 1e-6:
                 keyframe.place(move @ keyframe.view.map_from_camera)
         self._positions = np.reshape([keyframe.view.map_from_camera[:3, 3] for keyframe in self.kept], (-1, 3))
-        self._looks, self._labelled_looks = _Looks(), _Looks()
-        for looks, keyframes in ((self._looks, self.kept), (self._labelled_looks, self.labelled[self.earlier :])):
-            for keyframe in keyframes:
-                looks.update(keyframe.cells.tolist())
+        self._counts = _ViewCounts.of(self.kept)
+        self._labelled_counts = _ViewCounts.of(self.labelled[self.earlier :])
+        self._newest_frame = None
+
+    def _load(self, start: SemanticMap) -> None:
+        """The views of a map that has no labels stay in the current round, to be labelled."""
+        is_labelled = start.is_labelled
+        for observation in start.observations:
+            keyframe = self.holding(observation.view, FIXED, -math.inf)
+            if is_labelled:
+                self.label(keyframe, observation)
+        if is_labelled:
+            self.close_round()
 
     def _at(self, pose: Array) -> list[Keyframe]:
-        near = np.flatnonzero(np.linalg.norm(self._positions - pose[:3, 3], axis=1) < SAME_PLACE[0])
+        near = np.flatnonzero(np.linalg.norm(self._positions - pose[:3, 3], axis=1) < SAME_PLACE_M)
         nearby = (self.kept[i] for i in near)
-        return [each for each in nearby if poses.separation(each.view.map_from_camera, pose)[1] < SAME_PLACE[1]]
+        return [each for each in nearby if poses.separation(each.view.map_from_camera, pose)[1] < SAME_PLACE_RAD]
 
     def _add(self, keyframe: Keyframe) -> None:
         self.kept.append(keyframe)
         self._positions = np.vstack([self._positions, keyframe.view.map_from_camera[:3, 3]])
         self._by_picture[keyframe.view.stored_depth] = keyframe
-        self._looks.update(keyframe.cells.tolist())
+        self._counts.update(keyframe.cells.tolist())
         self._gains[keyframe] = float(keyframe.worth.sum())
         self._spill.manage(keyframe.view.stored_jpeg, keyframe.view.stored_depth)
 
     def _remove(self, keyframe: Keyframe) -> None:
         index = self.kept.index(keyframe)
-        del self.kept[index], self._by_picture[keyframe.view.stored_depth]
+        del self.kept[index]
+        del self._by_picture[keyframe.view.stored_depth]
         self._positions = np.delete(self._positions, index, axis=0)
-        self._looks.subtract(keyframe.cells.tolist())
+        self._counts.subtract(keyframe.cells.tolist())
         self._gains.pop(keyframe, None)
 
 
-def _spots(points: Array, map_from_camera: Array) -> Array:
+def _in_camera(points: Array, map_from_camera: Array) -> Array:
     return poses.apply(poses.invert(map_from_camera), points).astype(np.float16)

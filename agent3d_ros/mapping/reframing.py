@@ -8,13 +8,13 @@ import numpy as np
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
-from agent3d_ros.mapping.geometry.storeys import find_floors, occupancy_of
+from agent3d_ros.mapping.geometry.storeys import find_floors, storey_grids
 from agent3d_ros.mapping.geometry.voxel_deformation import moved_rows, moved_waypoints
 from agent3d_ros.mapping.objects.describer import ObjectDescriber
 from agent3d_ros.mapping.objects.selection import Instance
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.scene.boxes import OrientedBox, rounded
-from agent3d_ros.scene.history import Appearance, History
+from agent3d_ros.scene.history import Appearance, Change, History
 from agent3d_ros.scene.rooms.layout import Layout, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FloorSettings
@@ -23,16 +23,15 @@ from agent3d_ros.tracking.loop_closure.deformation import Deformation
 
 def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) -> SemanticMap:
     """Both frames are level, so any tilt of `new_from_old` is left out."""
-    move = _Move(new_from_old, stored.points.mean(axis=0))
+    move = _LevelTransform(new_from_old, stored.points.mean(axis=0))
     rigid = Deformation(np.array([-np.inf]), move.pose[None])
-    geometry, waypoints = (
-        VoxelMap.of(moved_rows(stored.geometry.rows, rigid)),
-        moved_waypoints(stored.trajectory, rigid),
-    )
+    geometry = VoxelMap.of(moved_rows(stored.geometry.rows, rigid))
+    waypoints = moved_waypoints(stored.trajectory, rigid)
     floors = find_floors(geometry, waypoints, [z + move.rise_m for z in stored.floors_z])
-    storeys = [occupancy_of(geometry, floors, i, waypoints, np.zeros((0, 3)), settings) for i in range(len(floors))]
+    storeys = storey_grids(geometry, floors, waypoints, np.zeros((0, 3)), settings)
     instances = {number: move.instance(each) for number, each in ObjectTable.of(stored, 0).instances.items()}
-    timed, floors_z = stored.provenance.start_s is not None, [floor.z for floor in floors]
+    timed = stored.provenance.start_s is not None
+    floors_z = [floor.z for floor in floors]
     visits = [
         visit | {"map_from_source": (move.pose @ visit["map_from_source"]).tolist()}
         for visit in stored.provenance.visits
@@ -53,7 +52,9 @@ def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) 
     ).with_layout(move.layout(stored.layout))
 
 
-class _Move:
+class _LevelTransform:
+    """A turn about the vertical and a shift, which take `middle` to where `pose` takes it."""
+
     def __init__(self, pose: Array, middle: Array) -> None:
         yaw = math.atan2(pose[1, 0], pose[0, 0])
         turned = poses.apply(poses.from_euler([0, 0, 0], yaw=yaw), middle[None])[0]
@@ -77,24 +78,22 @@ class _Move:
     def history(self, old: History) -> History:
         return replace(
             old,
-            changes=[
-                replace(
-                    each, before=each.before and self.place(each.before), after=each.after and self.place(each.after)
-                )
-                for each in old.changes
-            ],
+            changes=[self._change(each) for each in old.changes],
             sightings={
                 number: tuple(replace(each, center=self.place(each.center)) for each in sightings)
                 for number, sightings in old.sightings.items()
             },
-            gone={number: self._likeness(each) for number, each in old.gone.items()},
-            removed={number: self._likeness(each) for number, each in old.removed.items()},
+            gone={number: self._appearance(each) for number, each in old.gone.items()},
+            removed={number: self._appearance(each) for number, each in old.removed.items()},
         )
+
+    def _change(self, old: Change) -> Change:
+        return replace(old, before=old.before and self.place(old.before), after=old.after and self.place(old.after))
 
     def _room(self, old: Room) -> Room:
         outline = tuple(map(self.place, old.outline))
         return replace(old, outline=outline, center=self.place(old.center), floor_z=old.floor_z + self.rise_m)
 
-    def _likeness(self, old: Appearance) -> Appearance:
+    def _appearance(self, old: Appearance) -> Appearance:
         footprint = np.array([self.place(corner) for corner in old.box.footprint])
         return replace(old, box=OrientedBox.on(footprint, old.box.center[2] + self.rise_m, old.box.size[2]))

@@ -1,56 +1,95 @@
-"""Keeping a map's size and its objects in bounds, however often a place is visited."""
+"""Mapping goes in rounds. Only the views of the current round name things, and they check what earlier ones found.
+
+Ending a round keeps a map's views and objects from piling up, however often a place is visited.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from agent3d_ros.mapping.changes.traces import is_sighting
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.changes.traces import Shape, is_sighting
 from agent3d_ros.mapping.keyframes import Keyframe
-from agent3d_ros.mapping.objects.selection import Instance
+from agent3d_ros.mapping.objects.selection import Instance, crop_around
 from agent3d_ros.mapping.objects.table import ObjectTable
-from agent3d_ros.scene.objects import Crop
+from agent3d_ros.mapping.shared_map import SharedMap
+from agent3d_ros.perception.observation import Observation
 from agent3d_ros.tracking.registration.depth_test import DepthTest
 
 OWN_SHARE = 0.25  # an earlier view stays if no newer one shows this share of it
 MOST_MISSES = 2
 
 
+def close_round(shared: SharedMap) -> None:
+    keyframes = shared.keyframes
+    clock = shared.integrator.clock
+    with shared.lock:
+        if not keyframes.labelled:  # only labelled keyframes outlive a round
+            for keyframe in keyframes.kept:
+                keyframes.label(keyframe, Observation(keyframe.view))
+        if shared.integrator.frames_used:
+            clock.round_s = clock.now_s
+        table = shared.objects.fork(shared.geometry)
+        withdraw_doubted(table, [each for each in keyframes.labelled[keyframes.earlier :] if each.has_regions])
+        table.establish(clock.round_s)
+        keyframes.close_round()
+        shared.commit(table, table.geometry)
+
+
+def retire_views(shared: SharedMap) -> int:
+    """Gives the number of views that were dropped."""
+    with shared.lock:
+        keyframes = list(shared.keyframes.labelled)
+        earlier = shared.keyframes.earlier
+        closures = shared.closures
+        table = shared.objects.fork(VoxelMap())
+    if not 0 < earlier < len(keyframes):
+        return 0
+    kept = views_to_keep(keyframes, earlier, table)
+    numbers = {old: new for new, old in enumerate(kept)}
+    table.instances = {number: instance.renumbered(numbers) for number, instance in table.instances.items()}
+    with shared.lock:
+        if len(kept) == len(keyframes) or shared.closures != closures:
+            return 0
+        labelled_meanwhile = range(len(keyframes), len(shared.keyframes.labelled))
+        shared.keyframes.keep_only([*kept, *labelled_meanwhile])
+        shared.commit(table, shared.geometry)
+    return len(keyframes) - len(kept)
+
+
 def views_to_keep(keyframes: Sequence[Keyframe], earlier: int, table: ObjectTable) -> list[int]:
     """All but those of the `earlier` first ones that newer views repeat. Every object keeps a view."""
     kept = set(range(earlier, len(keyframes)))
-    is_labelled = [bool(each.observation and each.observation.region_count) for each in keyframes]
+    is_unlabelled_map = not any(keyframe.has_regions for keyframe in keyframes)
     covered: set[int] = set()
     for number in reversed(range(len(keyframes))):
         cells = keyframes[number].cells.tolist()
         if number in kept or sum(cell not in covered for cell in cells) >= OWN_SHARE * len(cells):
             kept.add(number)
-            covered.update(cells if is_labelled[number] or not any(is_labelled) else ())
+            if keyframes[number].has_regions or is_unlabelled_map:
+                covered.update(cells)
     for number, instance in table.instances.items():
         if not kept.intersection(crop.view for crop in instance.crops):
-            table.instances[number] = instance = _with_a_kept_view(table, number, keyframes, kept)
-            kept.update([crop.view for crop in instance.crops[:1]] or instance.views[:1])
+            instance = _with_a_kept_view(instance, table.traces[number].shape, keyframes, kept)
+            table.instances[number] = instance
+            kept.update([instance.crops[0].view] if instance.crops else instance.views[:1])
     return sorted(kept)
 
 
-def _with_a_kept_view(table: ObjectTable, number: int, keyframes: Sequence[Keyframe], kept: set[int]) -> Instance:
+def _with_a_kept_view(instance: Instance, shape: Shape, keyframes: Sequence[Keyframe], kept: set[int]) -> Instance:
     """The object as it is, if no kept view shows most of it."""
-    instance, shape = table.instances[number], table.traces[number].shape
-    near = [view for view in sorted(kept) if shape.reaches(keyframes[view].bounds)]
-    shown = {view: len(keyframes[view].view.shows(shape.points)[0]) for view in near}
-    for view in sorted(near, key=lambda view: -shown[view])[:3]:
-        box = keyframes[view].view.box_around(shape.points, least_share=0.4)
-        if box and is_sighting(shape.seen_by(DepthTest(keyframes[view].view))):
-            return replace(instance, views=(view,), crops=(Crop(view, tuple(np.round(box, 4).tolist())),))
+    near = {number: keyframes[number].view for number in sorted(kept) if shape.reaches(keyframes[number].bounds)}
+    shown = {number: len(view.shows(shape.points)[0]) for number, view in near.items()}
+    for number in sorted(near, key=lambda number: -shown[number])[:3]:
+        crop = crop_around(shape.points, number, near[number], least_share=0.4)
+        if crop and is_sighting(shape.seen_by(DepthTest(near[number]))):
+            return replace(instance, views=(number,), crops=(crop,))
     return instance
 
 
 def withdraw_doubted(table: ObjectTable, keyframes: Sequence[Keyframe]) -> None:
-    """What one round found, and the next ones saw again without finding it, was a mistake."""
+    """An object was a mistake if one round found it, and the next rounds saw its surface but found no object there."""
     for number in sorted(table.history.doubted.keys() & table.established - table.found):
-        shape = table.traces[number].shape
-        looks = (DepthTest(each.view) for each in keyframes if shape.reaches(each.bounds))
-        table.history.doubted[number] += any(is_sighting(shape.seen_by(look)) for look in looks)
+        if any(map(is_sighting, table.traces[number].shape.seen_from(keyframes))):
+            table.history.doubted[number] += 1
         if table.history.doubted[number] >= MOST_MISSES:
-            table.history.forget(number)
-            table.drop(number)
+            table.forget(number)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.pictures import crop, shrunk, to_jpeg
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import vectors
+from agent3d_ros.mapping.changes.moved_objects import last_departure
 from agent3d_ros.mapping.changes.traces import Shape
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.table import ObjectTable
@@ -21,21 +22,21 @@ PICTURE_PX = 256
 BEYOND_DEPTH_M = 2.0  # a picture shows more than its depth reaches
 IN_FRONT_M = 0.5
 GOOD_SHARE = 0.6  # of what the best view shows
-_MARK = (255, 79, 216)
+BOX_COLOR = (255, 79, 216)
 
 
+@dataclass(frozen=True)
 class ChangePictures:
-    """`by_name` has the JPEGs. `screen` hides the people in a view that no model has looked at."""
-
-    def __init__(self, stored: Mapping[str, bytes], screen: Callable[[View], View]) -> None:
-        self.by_name, self._screen = dict(stored), screen
+    by_name: dict[str, bytes]  # the JPEGs
+    screen: Callable[[View], View]  # hides the people in a view that no model has looked at
 
     def add_to(
         self, table: ObjectTable, known: Sequence[Change], earlier: Sequence[Keyframe], current: Sequence[Keyframe]
     ) -> None:
         """For the table's changes that are not `known`. The keyframes are of earlier rounds and of this one."""
         old = set(known)
-        earlier, current = ([each for each in own if each.view.has_photo] for own in (earlier, current))
+        earlier = [each for each in earlier if each.view.has_photo]
+        current = [each for each in current if each.view.has_photo]
         table.history.changes = [
             change if change in old or any(change.pictures) else self._pictured(change, table, known, earlier, current)
             for change in table.history.changes
@@ -52,16 +53,19 @@ class ChangePictures:
         """Where no view proves a side of the change, the one of that time that best shows the place is taken."""
         left = next((trace.shape for number, trace in reversed(table.vacated) if number == change.object), None)
         taken = table.traces[change.object].shape if change.object in table.traces else None
-        departures = (each for each in reversed(known) if each.kind == "gone" and each.object == change.object)
-        was, now = taken if change.kind == "new" else left, left if change.kind == "gone" else taken
+        departure = last_departure(known, change.object)
+        shape_before = taken if change.kind == "new" else left
+        shape_after = left if change.kind == "gone" else taken
         before = after = None
-        if change.kind == "moved" and (departure := next(departures, None)):
+        if change.kind == "moved" and departure:
             before = departure.pictures[0]
-        elif was:
-            proofs = _proving(was, [*earlier, *current], is_there=change.kind != "new")
-            before = self._picture(was, (proofs[:1] if change.kind == "new" else proofs) or _facing(was, earlier))
-        if now:
-            after = self._picture(now, _proving(now, current, is_there=change.kind != "gone") or _facing(now, current))
+        elif shape_before:
+            proofs = _proving(shape_before, [*earlier, *current], is_there=change.kind != "new")
+            proofs = proofs[:1] if change.kind == "new" else proofs
+            before = self._picture(shape_before, proofs or _facing(shape_before, earlier))
+        if shape_after:
+            proofs = _proving(shape_after, current, is_there=change.kind != "gone")
+            after = self._picture(shape_after, proofs or _facing(shape_after, current))
         return replace(change, pictures=(before, after))
 
     def _picture(self, shape: Shape, keyframes: Sequence[Keyframe]) -> str | None:
@@ -69,8 +73,9 @@ class ChangePictures:
         if not keyframes:
             return None
         view = keyframes[-1].view
-        jpeg = _cut(view if keyframes[-1].observation else self._screen(view), shape)
-        self.by_name[name := f"changes/{hashlib.sha256(jpeg).hexdigest()[:16]}.jpg"] = jpeg
+        jpeg = _cut(view if keyframes[-1].observation else self.screen(view), shape)
+        name = f"changes/{hashlib.sha256(jpeg).hexdigest()[:16]}.jpg"
+        self.by_name[name] = jpeg
         return name
 
 
@@ -86,7 +91,8 @@ def _proving(shape: Shape, keyframes: Sequence[Keyframe], is_there: bool) -> lis
 
 def _facing(shape: Shape, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
     """Those with the shape's place in the picture, and nothing well in front of it."""
-    points, scores = vectors(shape.spots)["position"].astype(float), {}
+    points = vectors(shape.samples)["position"].astype(float)
+    scores = {}
     for keyframe in (each for each in keyframes if shape.reaches(each.bounds, BEYOND_DEPTH_M)):
         view = keyframe.view
         in_camera = poses.apply(poses.invert(view.map_from_camera), points)
@@ -104,12 +110,13 @@ def _best(scores: Mapping[Keyframe, int]) -> list[Keyframe]:
 
 
 def _cut(view: View, shape: Shape) -> bytes:
-    """The place with what is round it, in a frame."""
-    color, camera = view.color, view.intrinsics
+    """A crop of the place and its surroundings, with a box drawn round the place."""
+    color = view.color
+    camera = view.intrinsics
     coarse = camera.strided(view.step)  # in which the view was chosen
     _, rows, columns = coarse.project(poses.apply(poses.invert(view.map_from_camera), shape.points))
     rows, columns = rows * view.step, columns * view.step
     left, top, right, bottom = (int(each) for each in (columns.min(), rows.min(), columns.max(), rows.max()))
-    cv2.rectangle(color, (left, top), (right, bottom), _MARK, max(1, camera.width // 320))
+    cv2.rectangle(color, (left, top), (right, bottom), BOX_COLOR, max(1, camera.width // 320))
     box = (left / camera.width, top / camera.height, right / camera.width, bottom / camera.height)
     return to_jpeg(shrunk(crop(color, box, margin=1.8, least_share=0.25), PICTURE_PX), 80)

@@ -9,7 +9,8 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, vectors
 from agent3d_ros.core.process.compiled import kernel
-from agent3d_ros.mapping.changes.traces import TUNING, Shape, Trace, emptier
+from agent3d_ros.mapping.arrays import overlapping
+from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, Trace, add_evidence
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.tracking.registration.depth_test import DepthTest
 
@@ -24,36 +25,39 @@ class VisibilityCheck:
     """`keyframes` are the views that earlier labels came from, and `geometry` is that of the earlier rounds."""
 
     def __init__(self, keyframes: Sequence[Keyframe], geometry: VoxelMap) -> None:
-        self._keyframes, self._geometry = sorted(keyframes, key=lambda each: each.time_s), geometry
+        self._keyframes = sorted(keyframes, key=lambda each: each.time_s)
+        self._geometry = geometry
         self._bounds = np.reshape([keyframe.bounds for keyframe in self._keyframes], (-1, 2, 3))
-        self._looks: dict[Keyframe, DepthTest] = {}
+        self._cache: dict[Keyframe, DepthTest] = {}
 
     def past_of(self, shape: Shape) -> Trace:
         """Its `vacancy` says how much of the place was empty before these voxels were there."""
         trace = Trace.of(shape, 0)
-        for look in self._looks_at(shape):
-            trace = trace.after(shape.seen_by(look), trusts_color=True)
+        for depth_test in self._depth_tests(shape):
+            trace = trace.after(shape.seen_by(depth_test), trusts_color=True)
         if shape.is_small or trace.empty.all():
             return trace
-        was_clear = (trace.empty == 0) & self._was_crossed(vectors(shape.spots)["position"].astype(float))
-        return replace(trace, empty=trace.empty + was_clear, strange=trace.strange + was_clear)
+        was_clear = (trace.empty == 0) & self._was_crossed(vectors(shape.samples)["position"].astype(float))
+        return replace(trace, empty=trace.empty + was_clear, different=trace.different + was_clear)
 
     def was_empty(self, rows: Array) -> Array:
-        scores, voxel = np.zeros(len(rows), np.int8), vectors(rows)
-        for look in self._looks_at(Shape(rows, False)) if len(rows) else ():
-            scores = emptier(scores, look.at(voxel["position"], voxel["color"], TUNING.large))
+        scores = np.zeros(len(rows), np.int8)
+        voxel = vectors(rows)
+        for depth_test in self._depth_tests(Shape(rows, False)) if len(rows) else ():
+            scores = add_evidence(scores, depth_test.at(voxel["position"], voxel["color"], LARGE_TOLERANCE))
         return scores > 0
 
-    def _looks_at(self, shape: Shape) -> Iterator[DepthTest]:
-        is_near = ((self._bounds[:, 0] < shape.bounds[1]) & (self._bounds[:, 1] > shape.bounds[0])).all(axis=1)
+    def _depth_tests(self, shape: Shape) -> Iterator[DepthTest]:
+        """Of the views that were taken before the shape's voxels were made."""
         first_s = np.median(shape.rows["first_s"])
-        for keyframe in (self._keyframes[i] for i in np.flatnonzero(is_near)):
+        for keyframe in (self._keyframes[i] for i in overlapping(self._bounds, shape.bounds)):
             if np.float32(keyframe.time_s) < first_s:
-                yield self._looks.setdefault(keyframe, DepthTest(keyframe.view))
+                yield self._cache.setdefault(keyframe, DepthTest(keyframe.view))
 
     def _was_crossed(self, points: Array) -> Array:
         """Few of a recording's frames are kept as views, but each voxel knows the line along which it was seen."""
-        low, high = points.min(axis=0) - CELL_M, points.max(axis=0) + CELL_M
+        low = points.min(axis=0) - CELL_M
+        high = points.max(axis=0) + CELL_M
         rays = np.zeros(np.ceil((high - low) / CELL_M).astype(int), np.int32)
         for block in self._geometry.around(low - RAY_REACH_M, high + RAY_REACH_M).blocks.values():
             _count_rays(rays, block.rows, low)
@@ -64,16 +68,21 @@ class VisibilityCheck:
 
 @kernel
 def _count_rays(rays: Array, rows: Array, corner: Array) -> None:
-    start, way = np.empty(3), np.empty(3)
+    """Add to each cell of a grid the lines from voxels to their cameras that cross it. The slab method clips them."""
+    start = np.empty(3)
+    way = np.empty(3)
     for i in range(len(rows)):
         row = rows[i]
         start[0], start[1], start[2] = row.x - corner[0], row.y - corner[1], row.z - corner[2]
         way[0], way[1], way[2] = row.eye_x_cm / 100, row.eye_y_cm / 100, row.eye_z_cm / 100
         length_m = np.sqrt(way[0] ** 2 + way[1] ** 2 + way[2] ** 2) + 1e-6
-        enters, leaves = RAY_GAP_M / length_m, 1.0
+        enters = RAY_GAP_M / length_m
+        leaves = 1.0
         for axis in range(3):
-            a, b = -start[axis] / (way[axis] + 1e-9), (rays.shape[axis] * CELL_M - start[axis]) / (way[axis] + 1e-9)
-            enters, leaves = max(enters, min(a, b)), min(leaves, max(a, b))
+            a = -start[axis] / (way[axis] + 1e-9)
+            b = (rays.shape[axis] * CELL_M - start[axis]) / (way[axis] + 1e-9)
+            enters = max(enters, min(a, b))
+            leaves = min(leaves, max(a, b))
         share = enters + CELL_M / 2 / length_m
         while share < leaves:
             x, y, z = start[0] + share * way[0], start[1] + share * way[1], start[2] + share * way[2]

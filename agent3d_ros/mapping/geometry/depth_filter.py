@@ -10,9 +10,12 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.process.compiled import kernel
-from agent3d_ros.mapping.tuning import VoxelFusion
 
+# Chosen on real frames (ScanNet's office, the 7-Scenes kitchen, TUM's freiburg1 rpy), with and without added noise.
 SAME_SURFACE = 2.5  # deviations
+WANTED_NOISE_M = 0.008  # depth is averaged over as many pixels as bring its noise down to this
+WIDEST_WINDOW_PX = 9
+MOST_GAIN = 3.5  # neighbouring pixels err together, so a mean is trusted at most this much more than one
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,34 +32,37 @@ def noise_of(depth_m: Array) -> float:
     columns = right.shape[1]
     triples = np.stack([left[:, :columns], middle[:, :columns], right]).reshape(3, -1)
     a, b, c = 1 / triples[:, (triples > 0).all(axis=0)]
-    # The median of a bend's size, as a multiple of one pixel's deviation.
+    # A plane has no second difference, so that is all noise. Its median size is 0.6745 * sqrt(6) deviations.
     return float(np.median(np.abs(a - 2 * b + c))) / (0.6745 * 6**0.5) if len(a) else 0.0
 
 
-def filtered(frame: Frame, step: int, noise: float, tuning: VoxelFusion) -> FilteredFrame:
+def filtered(frame: Frame, step: int, noise: float) -> FilteredFrame:
     """Every `step`-th pixel, as the mean of those around it on the same surface."""
     depth_m = np.array(frame.depth_m, np.float32, order="C")
     reference_m = cv2.medianBlur(depth_m, 3) if noise > 0.002 else depth_m
-    mean_m, noise_m = _average(depth_m, reference_m, step, noise, tuning)
+    mean_m, noise_m = _average(depth_m, reference_m, step, noise)
     return FilteredFrame(replace(frame.strided(step), depth_m=mean_m), noise_m)
 
 
 @kernel
-def _average(depth_m: Array, reference_m: Array, step: int, noise: float, tuning: VoxelFusion) -> tuple[Array, Array]:
+def _average(depth_m: Array, reference_m: Array, step: int, noise: float) -> tuple[Array, Array]:
     height, width = depth_m.shape
     inverse = np.float32(1) / depth_m  # infinite where there is no depth, which no surface is near
     shape = ((height + step - 1) // step, (width + step - 1) // step)
-    mean_m, noise_m = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    mean_m = np.zeros(shape, np.float32)
+    noise_m = np.zeros(shape, np.float32)
     for row in range(0, height, step):
         for column in range(0, width, step):
             z = depth_m[row, column]
             if z <= 0:
                 continue
-            reach = min(int(noise * z * z / tuning.wanted_noise_m / 2 + 0.5), tuning.widest_window_px // 2)
+            reach = min(int(noise * z * z / WANTED_NOISE_M / 2 + 0.5), WIDEST_WINDOW_PX // 2)
             # A window that the picture's edge cuts on one side would bend a slanted surface.
-            reach_y, reach_x = min(reach, row, height - 1 - row), min(reach, column, width - 1 - column)
+            reach_y = min(reach, row, height - 1 - row)
+            reach_x = min(reach, column, width - 1 - column)
             middle = 1 / (reference_m[row, column] if reference_m[row, column] > 0 else z)
-            total, count = 0.0, 0
+            total = 0.0
+            count = 0
             for y in range(row - reach_y, row + reach_y + 1):
                 for x in range(column - reach_x, column + reach_x + 1):
                     same = abs(inverse[y, x] - middle) < SAME_SURFACE * noise
@@ -64,5 +70,5 @@ def _average(depth_m: Array, reference_m: Array, step: int, noise: float, tuning
                     count += same
             z = count / total if count else z
             mean_m[row // step, column // step] = z
-            noise_m[row // step, column // step] = noise * z * z / min(max(count, 1) ** 0.5, tuning.most_gain)
+            noise_m[row // step, column // step] = noise * z * z / min(max(count, 1) ** 0.5, MOST_GAIN)
     return mean_m, noise_m

@@ -15,12 +15,10 @@ from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.core.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
 from agent3d_ros.mapping.clock import MapClock
 from agent3d_ros.mapping.geometry.depth_filter import filtered, noise_of
-from agent3d_ros.mapping.geometry.motion_filter import MotionFilter, MovingRegion
-from agent3d_ros.mapping.geometry.voxel_deformation import Overwritten, deformed, moved_waypoints, pinned
+from agent3d_ros.mapping.geometry.motion_filter import MotionFilter, MovingRegion, without_ghosts
+from agent3d_ros.mapping.geometry.voxel_deformation import OverwrittenVoxels, deformed, moved_waypoints, pinned
 from agent3d_ros.mapping.geometry.voxel_fusion import fuse, voxel_step
-from agent3d_ros.mapping.tuning import MotionFiltering, VoxelFusion
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import FusionSettings
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.loop_closure.corrections import Corrections
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
@@ -30,44 +28,46 @@ from agent3d_ros.tracking.tuning import CorrectionFollowing
 
 LEVEL_BASE = 0.99  # the cosine of the most that a base on wheels leans
 # A live camera's frames are this far apart on the trajectory. Those that a recording gives are farther anyway.
-WAYPOINT_STEP, WAYPOINT_STEP_S = (0.05, 0.05), 0.4
-IN_VIEW_S = 2.0  # for whom another camera saw
-_TUNING = VoxelFusion()
+WAYPOINT_STEP = (0.05, 0.05)  # metres and radians
+WAYPOINT_STEP_S = 0.4
+IN_VIEW_S = 2.0  # people whom another camera saw count as in view for this long
 
 
 @dataclass(frozen=True, eq=False)
 class Integrated:
-    """`measured` are the frame's own voxels, `cleared` counts those that it removed, `moving` marks its people."""
-
     frame: Frame
     noise: float
     max_depth_m: float
-    moving: Array
-    measured: Array
-    cleared: int
-    deformation: Deformation | None
+    moving: Array  # a mask of the people in it
+    measured: Array  # its own voxels
+    cleared: int  # the count of voxels that it removed
+    deformation: Deformation | None  # how a loop closure moved the map before it was fused
 
     @cached_property
     def view(self) -> View:
         """The frame, with only the depth that was fused. It is turned upright, for the models' sake."""
         quarters = self.frame.quarters_to_upright
-        frame, moving = self.frame.turned(quarters), np.rot90(self.moving, quarters)
-        depth_m = filtered(frame, working_step(frame.intrinsics), self.noise, _TUNING).frame.depth_m
+        frame = self.frame.turned(quarters)
+        moving = np.rot90(self.moving, quarters)
+        depth_m = filtered(frame, working_step(frame.intrinsics), self.noise).frame.depth_m
         return View.of(frame, depth_m * _usable(depth_m, self.max_depth_m, moving))
 
 
 class Integrator:
-    def __init__(self, settings: FusionSettings, start: SemanticMap | None) -> None:
-        self._settings = settings
+    """Owns the voxels, the trajectory and the clock. Unless it `follows_closures`, it never moves the past."""
+
+    def __init__(self, max_depth_m: float, follows_closures: bool = True, start: SemanticMap | None = None) -> None:
+        self._max_depth_m = max_depth_m
+        self._follows_closures = follows_closures
         self.geometry = pinned(start.geometry) if start else VoxelMap()
         self.clock = MapClock(start)
         self.frames_used = 0
-        self._moving: dict[int, tuple[float, Array]] = {}  # by camera: when it last looked, and whom it saw
+        self._people: dict[int, tuple[float, Array]] = {}  # by camera: when it last looked, and whom it saw
         views = [observation.view for observation in start.observations] if start else []
         fixed = [Submap.fixed(view.map_from_camera, DepthMap.of(view.frame())) for view in views]
         self._corrections = Corrections(fixed, CorrectionFollowing())
-        self._motion = defaultdict[int, MotionFilter](lambda: MotionFilter(MotionFiltering()))
-        self._overwritten = Overwritten()
+        self._motion_filters = defaultdict[int, MotionFilter](MotionFilter)  # by camera
+        self._overwritten = OverwrittenVoxels()
         self._trajectory = Trajectory(start.trajectory if start else np.zeros(0, WAYPOINT))
         self._last_waypoint = -np.inf, np.eye(4)
         self._extent = _bounds([view.map_from_camera[:3, 3] for view in views])
@@ -77,9 +77,9 @@ class Integrator:
         return self._corrections.past.odometer_m
 
     @property
-    def moving(self) -> Array:
+    def people(self) -> Array:
         """The points of the people who are in view."""
-        recent = (points for time_s, points in self._moving.values() if abs(self.clock.now_s - time_s) < IN_VIEW_S)
+        recent = (points for time_s, points in self._people.values() if abs(self.clock.now_s - time_s) < IN_VIEW_S)
         return np.vstack([np.zeros((0, 3)), *recent])
 
     @property
@@ -87,13 +87,15 @@ class Integrator:
         return self._trajectory.waypoints
 
     def integrate(self, frame: Frame) -> Integrated:
-        is_exact = frame.stamp_s is None
-        max_depth_m = np.inf if is_exact else self._settings.max_depth_m
+        is_exact = frame.stamp_s is None  # rendered from a scan
+        max_depth_m = np.inf if is_exact else self._max_depth_m
         self._check(frame, max_depth_m)
         noise = 0.0 if is_exact else noise_of(frame.depth_m)
-        seen = filtered(frame, voxel_step(frame.intrinsics), noise, _TUNING)
+        seen = filtered(frame, voxel_step(frame.intrinsics), noise)
 
-        time_s, deformation, moving = self.clock.tick(frame.stamp_s), None, np.zeros((1, 1), bool)
+        time_s = self.clock.tick(frame.stamp_s)
+        deformation = None
+        moving = np.zeros((1, 1), bool)
         if frame.stamp_s is not None:
             depth = DepthMap.of(seen.frame, max_depth_m)
             is_main = frame.camera == 0  # the path, and SLAM's corrections of it, are those of one camera
@@ -103,7 +105,7 @@ class Integrator:
                 self._note_waypoint(frame, time_s)
 
         usable = _usable(seen.frame.depth_m, max_depth_m, moving)
-        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, _TUNING)
+        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m)
         self.geometry = fused.geometry
         if frame.map_from_odom is not None:
             self._overwritten.add(self.odometer_m, fused.overwritten)
@@ -130,23 +132,22 @@ class Integrator:
         self._extent = extent
 
     def _follow_correction(self, frame: Frame, depth: DepthMap, time_s: float) -> Deformation | None:
-        is_followed = frame.map_from_odom is not None and self._settings.corrections == "auto"
+        is_followed = frame.map_from_odom is not None and self._follows_closures
         correction = _correction(frame) if is_followed else np.eye(4)
         return self._move(self._corrections.follow(depth, frame.map_from_camera, correction, time_s))
 
     def _move(self, deformation: Deformation | None) -> Deformation | None:
         if deformation:
             restored = self._overwritten.restored(deformation, self._corrections.past.pieces_from)
-            self.geometry = deformed(self.geometry, deformation, restored, _TUNING)
+            self.geometry = deformed(self.geometry, deformation, restored)
             self._trajectory = Trajectory(moved_waypoints(self.waypoints, deformation))
         return deformation
 
     def _leave_out_people(self, frame: Frame, depth: DepthMap, time_s: float) -> MovingRegion:
-        motion = self._motion[frame.camera].detect(depth, frame.map_from_camera, _correction(frame), time_s)
-        self.geometry = self._motion[frame.camera].without_trace(
-            self.geometry, motion, depth, frame.map_from_camera, time_s
-        )
-        self._moving[frame.camera] = time_s, motion.points
+        motion_filter = self._motion_filters[frame.camera]
+        motion = motion_filter.detect(depth, frame.map_from_camera, _correction(frame), time_s)
+        self.geometry = without_ghosts(self.geometry, motion, depth, frame.map_from_camera, time_s)
+        self._people[frame.camera] = time_s, motion.points
         return motion
 
     def _note_waypoint(self, frame: Frame, time_s: float) -> None:
@@ -154,10 +155,13 @@ class Integrator:
         is_near = all(np.less(poses.separation(last_pose, frame.map_from_camera), WAYPOINT_STEP))
         if is_near and abs(time_s - last_s) < WAYPOINT_STEP_S:
             return
-        self._last_waypoint, base = (time_s, frame.map_from_camera), frame.map_from_base
+        self._last_waypoint = (time_s, frame.map_from_camera)
+        base = frame.map_from_base
         on_wheels = base[:3, 3] if base is not None and base[2, 2] > LEVEL_BASE else np.full(3, np.nan)
-        position, quaternion = frame.map_from_camera[:3, 3], poses.quaternion_of(frame.map_from_camera)
-        self._trajectory.append((time_s, position, quaternion, on_wheels, self.odometer_m, last_s == -np.inf))
+        position = frame.map_from_camera[:3, 3]
+        quaternion = poses.quaternion_of(frame.map_from_camera)
+        is_start = last_s == -np.inf
+        self._trajectory.append((time_s, position, quaternion, on_wheels, self.odometer_m, is_start))
 
 
 def _correction(frame: Frame) -> Array:

@@ -1,7 +1,6 @@
 """Where a ground robot can stand: only where floor was seen or driven on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -19,34 +18,27 @@ MARGIN_M = 2.0
 TRAIL_GAP_M = 1.0  # a base that was not seen for longer than this may not have gone straight
 # The widest hole and its largest area, in units of `floor_hole_m`. A scan lacks the floor on which its scanner
 # stood, and would show any stairs. By default, its area is still less than any stairwell's.
-CAMERA_HOLE, SCAN_HOLE = (1.0, 1.5), (2.5, 6.0)
+CAMERA_HOLE = (1.0, 1.5)
+SCAN_HOLE = (2.5, 6.0)
 STRAY_DROP_CELLS = 3  # the rim of a hole in a scan curls down here and there
 LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
 
-@dataclass(frozen=True, eq=False)
-class Presence:
-    """What is known besides the surfaces: where the base has driven, where runs started, and who is walking by."""
-
-    trail: Array = field(default_factory=lambda: np.zeros((0, 3)))
-    starts: Array = field(default_factory=lambda: np.zeros((0, 3)))
-    moving: Array = field(default_factory=lambda: np.zeros((0, 3)))
-
-
 def build_occupancy(
-    geometry: VoxelMap, floor: Floor, presence: Presence, settings: FloorSettings, is_scan: bool
+    geometry: VoxelMap, floor: Floor, trail: Array, starts: Array, people: Array, settings: FloorSettings, is_scan: bool
 ) -> Occupancy:
+    """The base has driven along `trail`, runs began at `starts`, and `people` are the points of who is walking by."""
     shape = settings.shape
     low_z, high_z = floor.z - 1, floor.z + 1 + shape.height_m
     own = [key for key in geometry.blocks if low_z - BLOCK_M < key[2] * BLOCK_M < high_z]
     corners = np.reshape(own, (-1, 3)) * BLOCK_M
-    grid = _blank(np.vstack([corners, corners + BLOCK_M, presence.trail, presence.starts]), floor.z)
+    grid = _blank(np.vstack([corners, corners + BLOCK_M, trail, starts]), floor.z)
     parts = [block.rows for key, block in geometry.blocks.items() if key[2] * BLOCK_M < high_z]
-    marks = _marks([*parts, rows_at(presence.moving)], grid, floor, settings)
+    marks = _marks([*parts, rows_at(people)], grid, floor, settings)
 
-    seen, blocked, drop = _read(marks)
-    free = seen | _driven(grid, presence.trail, shape.radius_m)
-    for start in presence.starts:
+    seen, blocked, drop = _masks(marks)
+    free = seen | _driven(grid, trail, shape.radius_m)
+    for start in starts:
         free |= _trusted(grid, start, seen, blocked, drop, settings.trusted_floor_m)
     return _filled(grid, free, blocked, drop, _largest_hole(settings, is_scan), LEAST_FLOOR_RIM)
 
@@ -58,12 +50,13 @@ def scan_floor(mesh: Mesh, floor_z: float) -> Floor:
 
 def scan_occupancy(mesh: Mesh, floor: Floor, settings: FloorSettings) -> Occupancy:
     """Of a whole scan, as if all of it had been seen from above."""
-    points, floor_z = mesh.sample(0.02, at_most=3_000_000)[0], floor.z
+    points = mesh.sample(0.02, at_most=3_000_000)[0]
+    floor_z = floor.z
     points = points[points[:, 2] < floor_z + 1 + settings.shape.height_m]
     grid = _blank(points, floor_z)
     rows = rows_at(points)
     rows["eye_z_cm"] = np.minimum(100 * (floor_z + 10 - points[:, 2]), 30_000)
-    seen, blocked, drop = _read(_marks([rows], grid, floor, settings))
+    seen, blocked, drop = _masks(_marks([rows], grid, floor, settings))
     return _filled(grid, seen, blocked, drop, _largest_hole(settings, is_scan=True), least_floor_rim=0.0)
 
 
@@ -97,7 +90,8 @@ def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: floa
         row, column = int((point.y - origin[1]) / RESOLUTION_M), int((point.x - origin[0]) / RESOLUTION_M)
         if not (0 < row < marks.shape[0] - 1 and 0 < column < marks.shape[1] - 1):
             continue
-        height, eye_m = point.z - floor_z[row, column], point.eye_z_cm / 100
+        height = point.z - floor_z[row, column]
+        eye_m = point.eye_z_cm / 100
         if step_m < height <= height_m:
             marks[row, column] |= _OBSTACLE
         elif abs(height) <= step_m and eye_m > 0:
@@ -112,9 +106,10 @@ def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: floa
                 marks[row, column] |= _DROP
 
 
-def _read(marks: Array) -> tuple[Array, Array, Array]:
+def _masks(marks: Array) -> tuple[Array, Array, Array]:
     """Masks of the seen floor, the obstacles and the drops."""
-    square, blocked = np.ones((3, 3), np.uint8), marks & _OBSTACLE > 0
+    square = np.ones((3, 3), np.uint8)
+    blocked = marks & _OBSTACLE > 0
     # Far floor is seen in rows, a cell or two apart. Specks and spurs are noise.
     rows_joined = cv2.morphologyEx(marks & _FLOOR, cv2.MORPH_CLOSE, square)
     seen = (cv2.morphologyEx(rows_joined | blocked, cv2.MORPH_OPEN, square) > 0) & (rows_joined > 0)

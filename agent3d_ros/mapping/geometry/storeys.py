@@ -9,10 +9,16 @@ from agent3d_ros.core.geometry.floors import BASE_HEIGHTS_M, STOREY_GAP_M, Floor
 from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.core.geometry.trajectory import outline
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
-from agent3d_ros.mapping.geometry.occupancy import Presence, build_occupancy
+from agent3d_ros.mapping.geometry.occupancy import build_occupancy
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FloorSettings
 
-STANDS_PER_HEIGHT = 16
+WAYPOINTS_PER_HEIGHT = 16
+
+
+def known_floors_z(start: SemanticMap | None, scan_z: Sequence[float]) -> list[float]:
+    """The floors of scans, which have no path that would show them. `scan_z` are those of a new scan."""
+    return _with_new_floors(start.floors_z if start and (scan_z or not len(start.trajectory)) else [], scan_z)
 
 
 def find_floors(geometry: VoxelMap, waypoints: Array, known_z: Sequence[float]) -> list[Floor]:
@@ -20,9 +26,9 @@ def find_floors(geometry: VoxelMap, waypoints: Array, known_z: Sequence[float]) 
     tiles = np.concatenate([np.zeros((0, 3)), *(block.level_tiles for block in geometry.blocks.values())])
     heights = list(known_z)
     if len(waypoints) or not heights:
-        stands = _stands(waypoints)
-        found = floors_under(tiles, stands["position"], stands["base"], _bottom_z(geometry))
-        heights += [z for z in found if all(abs(z - other) >= STOREY_GAP_M for other in known_z)]
+        sample = _sampled(waypoints)
+        found = floors_under(tiles, sample["position"], sample["base"], _bottom_z(geometry))
+        heights = _with_new_floors(known_z, found)
     return [Floor.at(z, tiles, _trail(waypoints)) for z in sorted(heights)]
 
 
@@ -34,37 +40,43 @@ def current_storey(floors: Sequence[Floor], waypoints: Array) -> int:
     return int(np.argmax(sizes >= 0.5 * sizes.max()))
 
 
-def occupancy_of(
-    geometry: VoxelMap, floors: Sequence[Floor], storey: int, waypoints: Array, moving: Array, settings: FloorSettings
-) -> Occupancy:
+def storey_grids(
+    geometry: VoxelMap, floors: Sequence[Floor], waypoints: Array, people: Array, settings: FloorSettings
+) -> list[Occupancy]:
     starts = waypoints[waypoints["is_start"]]
     places = np.where(np.isnan(starts["base"]), starts["position"], starts["base"])
-    is_here = storey_of_camera(starts["position"][:, 2], [each.z for each in floors]) == storey
-    return _occupancy(geometry, floors[storey], waypoints, moving, places[is_here], settings)
+    storeys = storey_of_camera(starts["position"][:, 2], [floor.z for floor in floors])
+    return [
+        _occupancy(geometry, floor, waypoints, people, places[storeys == storey], settings)
+        for storey, floor in enumerate(floors)
+    ]
 
 
 def ground_under(
     geometry: VoxelMap,
     waypoints: Array,
     known_z: Sequence[float],
-    moving: Array,
+    people: Array,
     vouched: Array,
     settings: FloorSettings,
 ) -> tuple[Floor, Occupancy]:
     """For a base to drive on, where the camera last was. Unseen floor is trusted around the `vouched` places alone."""
     floors = find_floors(geometry, waypoints, known_z)
     floor = floors[current_storey(floors, waypoints)]
-    return floor, _occupancy(geometry, floor, waypoints, moving, vouched, settings)
+    return floor, _occupancy(geometry, floor, waypoints, people, vouched, settings)
 
 
 def _occupancy(
-    geometry: VoxelMap, floor: Floor, waypoints: Array, moving: Array, starts: Array, settings: FloorSettings
+    geometry: VoxelMap, floor: Floor, waypoints: Array, people: Array, starts: Array, settings: FloorSettings
 ) -> Occupancy:
     trail = _trail(waypoints)
     height_m = trail[:, 2] - floor.heights_at(trail)
     on_wheels = (height_m > BASE_HEIGHTS_M[0] - settings.shape.step_m) & (height_m < BASE_HEIGHTS_M[1])
-    presence = Presence(trail[on_wheels], starts, moving)
-    return build_occupancy(geometry, floor, presence, settings, is_scan=not len(waypoints))
+    return build_occupancy(geometry, floor, trail[on_wheels], starts, people, settings, is_scan=not len(waypoints))
+
+
+def _with_new_floors(known_z: Sequence[float], found_z: Sequence[float]) -> list[float]:
+    return [*known_z, *(z for z in found_z if all(abs(z - other) >= STOREY_GAP_M for other in known_z))]
 
 
 def _trail(waypoints: Array) -> Array:
@@ -72,10 +84,10 @@ def _trail(waypoints: Array) -> Array:
     return waypoints["base"][np.isfinite(waypoints["base"][:, 0])]
 
 
-def _stands(waypoints: Array) -> Array:
+def _sampled(waypoints: Array) -> Array:
     """Some waypoints from every height, so that a short visit to a storey counts."""
     band = np.floor(waypoints["position"][:, 2] / STOREY_GAP_M)
-    chosen = [outline(np.flatnonzero(band == each), STANDS_PER_HEIGHT) for each in np.unique(band)]
+    chosen = [outline(np.flatnonzero(band == each), WAYPOINTS_PER_HEIGHT) for each in np.unique(band)]
     return waypoints[np.sort(np.concatenate([np.zeros(0, int), *chosen]))]
 
 
@@ -84,6 +96,5 @@ def _bottom_z(geometry: VoxelMap) -> float:
         return 0.0
     lowest = min(key[2] for key in geometry.blocks)
     blocks = [block for key, block in geometry.blocks.items() if key[2] <= lowest + 1]
-    return float(
-        np.percentile(np.concatenate([block.rows["z"][::4] for block in blocks[:: 1 + len(blocks) // 100]]), 1)
-    )
+    heights = np.concatenate([block.rows["z"][::4] for block in blocks[:: 1 + len(blocks) // 100]])
+    return float(np.percentile(heights, 1))

@@ -1,4 +1,4 @@
-"""Moving the voxels with the pieces of path that saw them, when SLAM closes a loop."""
+"""Moving the voxels with the submaps that saw them, when SLAM closes a loop."""
 
 from collections import deque
 from collections.abc import Callable
@@ -7,21 +7,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.voxel_map import FIXED, VOXEL, VOXEL_M, VoxelMap, joined, taken, vectors
+from agent3d_ros.core.geometry.voxel_map import FIXED, VOXEL, VOXEL_M, BlockKey, VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.geometry import voxel_kernels
 from agent3d_ros.mapping.geometry.voxel_kernels import CHANGED, CLEARED
-from agent3d_ros.mapping.tuning import VoxelFusion
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from agent3d_ros.tracking.loop_closure.submaps import Submap
 from agent3d_ros.tracking.registration.depth_maps import SEEN_THROUGH
 
 MAX_OVERWRITTEN = 600_000  # voxels: about a dozen rooms
-WITNESSES = 6
+CHECKED_SUBMAPS = 6  # whose depth pictures are asked whether a voxel was cleared rightly
 SAME_POINT_M = 0.02  # after a move, two points may share a voxel. Both stay unless they are this close.
 
 
-class Overwritten:
-    """What a later pass changed or cleared of an earlier one. If the later pass had drifted, it did so wrongly."""
+class OverwrittenVoxels:
+    """Voxels that a later pass over a place changed or cleared. A loop closure may show that it did so by drift."""
 
     def __init__(self) -> None:
         self._entries: deque[tuple[float, Array]] = deque()
@@ -34,9 +33,11 @@ class Overwritten:
         while self._size > MAX_OVERWRITTEN:
             self._size -= len(self._entries.popleft()[1])
 
-    def restored(self, deformation: Deformation, pieces_from: Callable[[float, int], list[Submap]]) -> Array:
-        """The voxels that the deformation takes away from the pass that overwrote them, in their new places."""
-        entries, self._entries, self._size = self._entries, deque(), 0
+    def restored(self, deformation: Deformation, submaps_from: Callable[[float, int], list[Submap]]) -> Array:
+        """The voxels to put back, in their new places: those that move apart from the pass that overwrote them."""
+        entries = self._entries
+        self._entries = deque()
+        self._size = 0
         found = [np.zeros(0, VOXEL)]
         for odometer_m, old in entries:
             rows = moved_rows(old, deformation)
@@ -46,14 +47,14 @@ class Overwritten:
             self.add(odometer_m, taken(rows, ~parted))
             # Some were cleared rightly, because the thing had been taken away.
             gone = np.zeros(len(rows), bool)
-            for piece in pieces_from(odometer_m, WITNESSES) if parted.any() else ():
-                gone |= piece.depth.compare(points, piece.placed)[0] == SEEN_THROUGH
+            for submap in submaps_from(odometer_m, CHECKED_SUBMAPS) if parted.any() else ():
+                gone |= submap.depth.compare(points, submap.placed)[0] == SEEN_THROUGH
             self.add(odometer_m, taken(rows, parted & gone))
             found.append(taken(rows, parted & ~gone))
         return joined(found)
 
 
-def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array, tuning: VoxelFusion) -> VoxelMap:
+def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array) -> VoxelMap:
     """Blocks that neither move nor gain anything are kept as they are."""
     is_still = np.abs(deformation.moves - np.eye(4)).max(axis=(1, 2)) < 1e-6
     moving = [
@@ -61,17 +62,17 @@ def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array, tuni
         for key, block in geometry.blocks.items()
         if not is_still[deformation.pieces_at(block.rows["odometer_m"])].all()
     ]
-    arriving: dict[tuple[int, int, int], list[Array]] = {key: [] for key in moving}
+    arriving: dict[BlockKey, list[Array]] = {key: [] for key in moving}
     for rows in (restored, *(moved_rows(geometry.blocks[key].rows, deformation) for key in moving)):
         for key, block in VoxelMap.of(rows).blocks.items():
             staying = [geometry.blocks[key].rows] if key in geometry.blocks else []
             arriving.setdefault(key, staying).append(block.rows)
     # Each block's parts are let go as it is made, or the whole map would be held three times.
-    return geometry.with_blocks({key: _merged(joined(arriving.pop(key)), tuning) for key in list(arriving)})
+    return geometry.with_blocks({key: _merged(joined(arriving.pop(key))) for key in list(arriving)})
 
 
 def pinned(geometry: VoxelMap) -> VoxelMap:
-    """The map of an earlier run, whose odometer means nothing to this one."""
+    """Marked so that no loop closure moves it. For the map of an earlier run, which had another odometer."""
     loose = (key for key, block in geometry.blocks.items() if (block.rows["odometer_m"] != FIXED).any())
     changes = {key: taken(geometry.blocks[key].rows, slice(None)) for key in loose}
     for rows in changes.values():
@@ -81,14 +82,16 @@ def pinned(geometry: VoxelMap) -> VoxelMap:
 
 def moved_rows(rows: Array, deformation: Deformation) -> Array:
     rows = taken(rows, slice(None))
-    fields, moves = vectors(rows), deformation.at(rows["odometer_m"])
+    fields = vectors(rows)
+    moves = deformation.at(rows["odometer_m"])
     fields["position"] = deformation.apply(fields["position"], rows["odometer_m"])
     fields["eye_cm"] = np.rint(np.einsum("nij,nj->ni", moves[:, :3, :3], fields["eye_cm"]))
     return rows
 
 
 def moved_waypoints(waypoints: Array, deformation: Deformation) -> Array:
-    moved, odometer_m = waypoints.copy(), waypoints["odometer_m"]
+    moved = waypoints.copy()
+    odometer_m = waypoints["odometer_m"]
     moved["position"] = deformation.apply(waypoints["position"], odometer_m)
     moved["base"] = deformation.apply(waypoints["base"], odometer_m)
     turns = Rotation.from_matrix(deformation.at(odometer_m)[:, :3, :3])
@@ -96,7 +99,7 @@ def moved_waypoints(waypoints: Array, deformation: Deformation) -> Array:
     return moved
 
 
-def _merged(rows: Array, tuning: VoxelFusion) -> Array:
+def _merged(rows: Array) -> Array:
     states = np.full(len(rows), CHANGED, np.uint8)
-    voxel_kernels.merge(rows, states, SAME_POINT_M, tuning)
+    voxel_kernels.merge(rows, states, SAME_POINT_M)
     return taken(rows, states != CLEARED)

@@ -10,8 +10,7 @@ from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VOXEL, VOXEL_M, BlockKey, VoxelMap, blocks_of, taken
 from agent3d_ros.mapping.geometry import voxel_kernels
 from agent3d_ros.mapping.geometry.depth_filter import FilteredFrame
-from agent3d_ros.mapping.geometry.voxel_kernels import CHANGED, CLEARED, KEPT
-from agent3d_ros.mapping.tuning import VoxelFusion
+from agent3d_ros.mapping.geometry.voxel_kernels import CHANGED, CLEARED, KEPT, REVISIT_M
 
 BLOCK_RADIUS_M = BLOCK_M * 3**0.5 / 2 + VOXEL_M
 CLEARING_M = 6.0  # how far a pixel that is out of range shows the way to be clear
@@ -20,15 +19,10 @@ BEYOND_M = 0.5  # points this far behind the farthest measurement may still move
 
 @dataclass(frozen=True, eq=False)
 class FusedFrame:
-    """`measured` are the frame's own voxels, and `cleared` counts those that it saw through for good.
-
-    `overwritten` are the voxels of an earlier pass that it moved, joined or cleared, as they were before.
-    """
-
     geometry: VoxelMap
-    measured: Array
-    cleared: int
-    overwritten: Array
+    measured: Array  # the frame's own voxels
+    cleared: int  # the count of voxels that it removed
+    overwritten: Array  # the voxels of an earlier pass that it moved, joined or cleared, as they were before
 
 
 def voxel_step(intrinsics: Intrinsics) -> int:
@@ -36,43 +30,48 @@ def voxel_step(intrinsics: Intrinsics) -> int:
     return max(1, int(intrinsics.fx * VOXEL_M / 5))
 
 
-def fuse(
-    geometry: VoxelMap, seen: FilteredFrame, usable: Array, time_s: float, odometer_m: float, tuning: VoxelFusion
-) -> FusedFrame:
+def fuse(geometry: VoxelMap, seen: FilteredFrame, usable: Array, time_s: float, odometer_m: float) -> FusedFrame:
     """Only `usable` pixels add points. The others, which are too far or have moved, still show the way to be clear."""
     frame = seen.frame
-    depth_m, pinhole = frame.depth_m * usable, frame.intrinsics.pinhole
+    depth_m = frame.depth_m * usable
+    pinhole = frame.intrinsics.pinhole
     pose = np.array(frame.map_from_camera, float, order="C")
     reach_m = max(float(depth_m.max()), min(float(frame.depth_m.max()), CLEARING_M)) + BEYOND_M
     first, counts, keys = _blocks_in_view(frame, reach_m)
     before = geometry.part(keys).unsorted_rows()
-    rows, known = np.empty(len(before) + depth_m.size, VOXEL), slice(len(before))
+
+    # The known voxels come first, and the frame's own are written after them.
+    rows = np.empty(len(before) + depth_m.size, VOXEL)
+    known = slice(len(before))
     rows.view(np.uint8)[: before.nbytes] = before.view(np.uint8)  # far faster than a copy field by field
-    states, steadied_m = np.full(len(rows), CHANGED, np.uint8), depth_m.copy()
+    states = np.full(len(rows), CHANGED, np.uint8)
+    steadied_m = depth_m.copy()
     states[known] = KEPT
     if frame.stamp_s is not None or time_s > 0:  # the views of a first scan cannot contradict each other
         # The nearest depth around a pixel, so that neither an edge nor a gap in the depth clears a true surface.
         nearest_m = cv2.erode(frame.depth_m, np.ones((3, 3), np.uint8), borderValue=0)
         states[known] = voxel_kernels.revise(
-            rows[known], depth_m, seen.noise_m, nearest_m, steadied_m, pinhole, pose, odometer_m, tuning
+            rows[known], depth_m, seen.noise_m, nearest_m, steadied_m, pinhole, pose, odometer_m
         )
     cleared = int(np.count_nonzero(states[known] == CLEARED))
 
-    color, new = np.array(frame.color, order="C"), rows[len(before) :]
-    new = new[: voxel_kernels.measure(new, color, steadied_m, seen.noise_m, pinhole, pose, tuning)]
+    color = np.array(frame.color, order="C")
+    new = rows[len(before) :]
+    count = voxel_kernels.measure(new, color, steadied_m, seen.noise_m, pinhole, pose)
+    new = new[:count]
     new["first_s"] = new["last_s"] = time_s
     new["odometer_m"] = odometer_m
     measured = taken(new, slice(None))
-    rows, states = rows[: len(before) + len(new)], states[: len(before) + len(new)]
-    voxel_kernels.merge(rows, states, np.inf, tuning)
+    rows = rows[: len(before) + count]
+    states = states[: len(before) + count]
+    voxel_kernels.merge(rows, states, np.inf)
 
     touched = states[known] != KEPT
     taken_over = (states[known] == CLEARED) | (rows["odometer_m"][known] != before["odometer_m"])
-    overwritten = taken(before, taken_over & (before["odometer_m"] < odometer_m - tuning.revisit_m))
+    overwritten = taken(before, taken_over & (before["odometer_m"] < odometer_m - REVISIT_M))
     left = voxel_kernels.block_indices(before, first, counts)[touched]
-    return FusedFrame(
-        geometry.with_blocks(_regrouped(rows, states, left, first, counts)), measured, cleared, overwritten
-    )
+    changes = _regrouped(rows, states, left, first, counts)
+    return FusedFrame(geometry.with_blocks(changes), measured, cleared, overwritten)
 
 
 def _blocks_in_view(frame: Frame, reach_m: float) -> tuple[Array, Array, list[BlockKey]]:
@@ -81,7 +80,8 @@ def _blocks_in_view(frame: Frame, reach_m: float) -> tuple[Array, Array, list[Bl
     pixels = np.array([(0, 0), (camera.width, 0), (camera.width, camera.height), (0, camera.height)]) - 0.5
     edges = np.column_stack([(pixels - (camera.cx, camera.cy)) / (camera.fx, camera.fy), np.ones(4)])
     corners = blocks_of(poses.apply(frame.map_from_camera, np.vstack([np.zeros(3), edges * reach_m])))
-    first, counts = corners.min(axis=0) - 1, np.ptp(corners, axis=0) + 3
+    first = corners.min(axis=0) - 1
+    counts = np.ptp(corners, axis=0) + 3
 
     blocks = np.indices(counts).reshape(3, -1).T + first
     centers = poses.apply(poses.invert(frame.map_from_camera), (blocks + 0.5) * BLOCK_M - voxels.SHIFT * VOXEL_M)

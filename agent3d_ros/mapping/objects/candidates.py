@@ -5,45 +5,44 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, sums, unit_vector
 from agent3d_ros.mapping.objects.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
 from agent3d_ros.mapping.objects.instances import size_fit, size_misfit_m
-from agent3d_ros.mapping.objects.large_tracks import Tracks
+from agent3d_ros.mapping.objects.large_tracks import LargeTracks
 from agent3d_ros.mapping.objects.small_tracks import SmallTrack
 from agent3d_ros.mapping.semantics.beliefs import blur_of
 from agent3d_ros.mapping.semantics.patches import Patches
 from agent3d_ros.mapping.semantics.regions import Regions
-from agent3d_ros.mapping.tuning import LabelVoting
 from agent3d_ros.perception.detectors.detector import labels_meant
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
-PILE_DEPTH_M, FLAT_DEPTH_M = 0.15, 0.06
-STRAY_SHARE = 0.12  # of the largest piece of an object
+PILE_DEPTH_M = 0.15  # the usual depth of a row or a heap
+FLAT_DEPTH_M = 0.06
+STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's largest is left out
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`voxels` index the part's rows, and `views` the observations, best first.
-
-    A small thing has its own `points`. What stands on the floor has its `floor_z`.
-    """
-
     label: int
     belief: float
-    voxels: Array
+    voxels: Array  # indices of the part's rows
     embedding: Array
-    views: tuple[int, ...]
+    views: tuple[int, ...]  # indices of the observations, best first
     evidence: Evidence
-    points: Array | None = None
-    floor_z: float | None = None
+    points: Array | None = None  # a small thing's own
+    floor_z: float | None = None  # for what stands on the floor
     is_detected: bool = False  # for furniture: whether a detector's boxes hold it
+
+    @property
+    def is_small(self) -> bool:
+        return self.points is not None
 
 
 def large_candidates(
@@ -53,7 +52,7 @@ def large_candidates(
     label: Array,
     beliefs: Array,
     regions: Regions,
-    tracks: Tracks,
+    tracks: LargeTracks,
     labels: LabelSet,
 ) -> list[Candidate]:
     """One that no region covers has no view to show for it, and is left out."""
@@ -62,22 +61,26 @@ def large_candidates(
         number[group] = i
     inside = np.flatnonzero(number >= 0)
     member = sparse.csr_matrix((np.ones(len(inside)), (number[inside], inside)), (len(groups), len(label)))
-    covered, region_sizes = (member @ patches.cover).tocsr(), np.asarray(patches.cover.sum(axis=0)).ravel()
-    order = np.argsort(number[patches.of_voxel], kind="stable")
-    starts = np.searchsorted(number[patches.of_voxel][order], np.arange(len(groups) + 1))
+    covered = (member @ patches.cover).tocsr()
+    region_sizes = sums(patches.cover, axis=0)
+    group_voxels = indices_of(np.arange(len(groups)), number[patches.of_voxel])
+    blur = blur_of(patches, regions.probabilities, labels)
 
-    found, blur = [], blur_of(patches, regions.probabilities, labels, LabelVoting())
-    for i, group in enumerate(groups):
-        own, shares = covered[i].indices, covered[i].data
+    found = []
+    for i, (group, voxels) in enumerate(zip(groups, group_voxels, strict=True)):
+        own = covered[i].indices
+        shares = covered[i].data
         if not shares.sum():
             continue
         # A region speaks for an object as far as it covers the object and nothing else.
-        purity, name, sizes = shares / np.maximum(region_sizes[own], 1e-9), int(label[group[0]]), patches.sizes[group]
-        embedding = (shares * purity**2) @ regions.embeddings[own]
+        purity = shares / np.maximum(region_sizes[own], 1e-9)
+        name = int(label[group[0]])
+        sizes = patches.sizes[group]
+        embedding = unit_vector((shares * purity**2) @ regions.embeddings[own])
         views = _best_views(np.bincount(regions.view[own], shares))
         chances = np.average(beliefs[group], axis=0, weights=sizes)
-        known, sized = labels.labels[name], chances * size_fit(patches, group, labels)
-        voxels = order[starts[i] : starts[i + 1]]
+        known = labels.labels[name]
+        sized = chances * size_fit(patches, group, labels)
         voxels = voxels[_is_body(part.points[voxels])]
         depth_m = min(_depth_m(part.points[voxels]), 1.0)
         evidence = LargeEvidence(
@@ -88,15 +91,15 @@ def large_candidates(
             misfit=min(size_misfit_m(patches, group, labels)[name], 0.3),
             blur=blur,
             stands=float(known.stands),
-            sprawl=known.pile * max(depth_m - PILE_DEPTH_M, 0),
-            thickness=known.upright * max(depth_m - FLAT_DEPTH_M, 0),
+            sprawl=max(depth_m - PILE_DEPTH_M, 0) if known.pile else 0,
+            thickness=max(depth_m - FLAT_DEPTH_M, 0) if known.upright else 0,
         )
         lowest = group[patches.heights[group].argmin()]
         is_standing = known.stands and patches.heights[lowest] < HIGHEST_FOOT_M
         floor_z = float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None
-        unit = (embedding / max(np.linalg.norm(embedding), 1e-9)).astype(np.float32)
         is_detected = bool(np.average(tracks.owner[group] >= 0, weights=sizes) > 0.3)
-        found.append(Candidate(name, float(chances[name]), voxels, unit, views, evidence, None, floor_z, is_detected))
+        belief = float(chances[name])
+        found.append(Candidate(name, belief, voxels, embedding, views, evidence, None, floor_z, is_detected))
     return found
 
 
@@ -104,46 +107,42 @@ def small_candidate(
     track: SmallTrack, voxel_tree: cKDTree, observations: Sequence[Observation], labels: LabelSet
 ) -> Candidate | None:
     """None if the map has no surface there, as when the thing has been taken away since."""
-    points, chances, name = track.points, track.chances, track.label
-    gaps_m, nearest = voxel_tree.query(points, distance_upper_bound=1.5 * VOXEL_M)
-    if np.isfinite(gaps_m).mean() < 0.5 or not chances[name] or not track.naming.may_be_small[name]:
+    belief = float(track.chances[track.label])
+    gaps_m, nearest = voxel_tree.query(track.points, distance_upper_bound=1.5 * VOXEL_M)
+    if np.isfinite(gaps_m).mean() < 0.5 or not belief or not track.prior.may_be_small[track.label]:
         return None
     voxels, hits = np.unique(nearest[np.isfinite(gaps_m)], return_counts=True)
-    scores = [each.score for each in track.sightings if each.kind and name in labels_meant(each.kind, labels)]
-    count = len(track.views)
-    shared = (
-        _log_odds(chances[name]),
-        np.log(count),
-        np.log(1 + track.misses(observations) / count),
-        np.log(min(max(each.across_px for each in track.sightings), 60) / 30),
-        float(labels.labels[name].pile),
-    )
-    evidence: Evidence = (
-        DetectedEvidence(_log_odds(max(scores)), *shared)
-        if scores
-        else StandingEvidence(
-            max(each.score for each in track.sightings), *shared, float(chances[~track.naming.may_be_small].sum())
-        )
-    )
-    return Candidate(
-        name, float(chances[name]), voxels[hits >= 0.15 * hits.max()], track.embedding, track.views, evidence, points
-    )
+    voxels = voxels[hits >= 0.15 * hits.max()]
+    evidence = _small_evidence(track, observations, labels)
+    return Candidate(track.label, belief, voxels, track.embedding, track.views, evidence, track.points)
+
+
+def _small_evidence(track: SmallTrack, observations: Sequence[Observation], labels: LabelSet) -> Evidence:
+    detections = track.detections
+    belief = _log_odds(track.chances[track.label])
+    views = np.log(len(track.views))
+    missed = np.log(1 + track.misses(observations) / len(track.views))
+    pixels = np.log(min(max(each.across_px for each in detections), 60) / 30)
+    pile = float(labels.labels[track.label].pile)
+    scores = [each.score for each in detections if each.kind and track.label in labels_meant(each.kind, labels)]
+    if scores:
+        return DetectedEvidence(_log_odds(max(scores)), belief, views, missed, pixels, pile)
+    furniture = float(track.chances[~track.prior.may_be_small].sum())
+    return StandingEvidence(max(each.score for each in detections), belief, views, missed, pixels, pile, furniture)
 
 
 def _is_body(points: Array) -> Array:
     """Masks spill onto what is behind a thing, and leave islands there."""
-    pairs = cKDTree(points).query_pairs(1.8 * VOXEL_M, output_type="ndarray")
-    graph = sparse.coo_matrix((np.ones(len(pairs)), pairs.T), (len(points),) * 2)
-    piece = connected_components(graph, directed=False)[1]
-    sizes = np.bincount(piece)
-    return sizes[piece] >= STRAY_SHARE * sizes.max()
+    cluster = euclidean_clusters(points, 1.8 * VOXEL_M)
+    sizes = np.bincount(cluster)
+    return sizes[cluster] >= STRAY_SHARE * sizes.max()
 
 
 def _depth_m(points: Array) -> float:
-    """The lesser level side of the bulk of the points."""
-    spots = points[:, :2] - points[:, :2].mean(axis=0)
-    across = np.linalg.eigh(spots.T @ spots)[1][:, 0]
-    return float(np.ptp(np.percentile(spots @ across, [5, 95])))
+    """The width of most of the points along their narrowest level direction."""
+    level = points[:, :2] - points[:, :2].mean(axis=0)
+    across = np.linalg.eigh(level.T @ level)[1][:, 0]
+    return float(np.ptp(np.percentile(level @ across, [5, 95])))
 
 
 def _log_odds(chance: float) -> float:

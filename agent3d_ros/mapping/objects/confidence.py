@@ -11,8 +11,10 @@ from scipy.special import expit
 
 LEAST_NAMED = 0.5  # a name must be likelier right than wrong
 # What has no sure name needs this chance of being a thing at all. In sharp pictures, a large thing with no name is
-# often a piece of its neighbour. In blurred ones, whole furniture has no name either.
-LEAST_UNNAMED_SMALL, LEAST_UNNAMED_LARGE, LEAST_UNNAMED_BLURRED = 0.6, 0.7, 0.5
+# often a part of its neighbour. In blurred ones, whole furniture has no name either.
+LEAST_UNNAMED_SMALL = 0.6
+LEAST_UNNAMED_LARGE = 0.7
+LEAST_UNNAMED_BLURRED = 0.5
 BLURRED = 0.5
 
 
@@ -61,22 +63,50 @@ class ObjectScore(NamedTuple):
     is_named: bool
 
 
-# A weight for each measure, and last the constant.
+class LogisticModel:
+    """It has a weight for each measure that counts, by the measure's name."""
+
+    def __init__(self, bias: float, **weights: float) -> None:
+        self.bias = bias
+        self.weights = weights
+
+    def chance(self, evidence: Evidence) -> float:
+        weights = [self.weights.get(name, 0.0) for name in evidence._fields]
+        return float(expit(np.dot([*weights, self.bias], [*evidence, 1])))
+
+
+# The chance that the name is right.
 NAMED = {
-    LargeEvidence: (0.7, 0.17, 4.16, 0.5, 0.0, -1.03, 0.45, -16.88, -7.35, -2.61),
-    DetectedEvidence: (0.26, 0.38, 0.0, -2.46, 0.0, -2.68, -0.38),
-    StandingEvidence: (0.93, 0.63, 0.36, -0.59, 0.7, -1.13, -2.13, -1.34),
+    LargeEvidence: LogisticModel(
+        bias=-2.61,
+        belief=0.7,
+        margin=0.17,
+        purity=4.16,
+        bulk=0.5,
+        blur=-1.03,
+        stands=0.45,
+        sprawl=-16.88,
+        thickness=-7.35,
+    ),
+    DetectedEvidence: LogisticModel(bias=-0.38, score=0.26, belief=0.38, missed=-2.46, pile=-2.68),
+    StandingEvidence: LogisticModel(
+        bias=-1.34, clear=0.93, belief=0.63, views=0.36, missed=-0.59, pixels=0.7, pile=-1.13, furniture=-2.13
+    ),
 }
+# The chance that it is an object at all.
 THING = {
-    LargeEvidence: (0.0, 0.44, 5.47, 0.78, 0.0, 0.26, 0.37, -14.94, -0.94, -2.96),
-    DetectedEvidence: (0.29, 0.0, 0.0, -2.13, 0.0, -3.1, 0.96),
-    StandingEvidence: (0.0, 0.0, 0.92, -0.32, 0.02, 0.0, -4.15, 0.15),
+    LargeEvidence: LogisticModel(
+        bias=-2.96, margin=0.44, purity=5.47, bulk=0.78, blur=0.26, stands=0.37, sprawl=-14.94, thickness=-0.94
+    ),
+    DetectedEvidence: LogisticModel(bias=0.96, score=0.29, missed=-2.13, pile=-3.1),
+    StandingEvidence: LogisticModel(bias=0.15, views=0.92, missed=-0.32, pixels=0.02, furniture=-4.15),
 }
 
 
 def verdict_on(evidence: Evidence) -> ObjectScore | None:
     """None for what is too doubtful to be in the map."""
-    named, thing = (float(expit(np.dot(weights[type(evidence)], (*evidence, 1)))) for weights in (NAMED, THING))
+    named = NAMED[type(evidence)].chance(evidence)
+    thing = THING[type(evidence)].chance(evidence)
     if named >= LEAST_NAMED:
         return ObjectScore(named, True)
     return ObjectScore(thing, False) if thing >= _least_unnamed(evidence) else None

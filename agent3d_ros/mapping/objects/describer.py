@@ -8,7 +8,7 @@ import numpy as np
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, Block, VoxelMap, vectors
 from agent3d_ros.mapping.objects.selection import Instance
-from agent3d_ros.mapping.objects.table import homes, rows_in
+from agent3d_ros.mapping.objects.table import blocks_by_object, rows_in
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject, shaped
 from agent3d_ros.scene.placement import Placement
@@ -25,7 +25,7 @@ class ObjectDescriber:
 
     def adopt(self, things: Sequence[MapObject], geometry: VoxelMap, instances: Mapping[int, Instance]) -> None:
         """A stored map's objects stay as they were described."""
-        blocks = homes(geometry)
+        blocks = blocks_by_object(geometry)
         self._known = {thing.id: (blocks[thing.id], instances[thing.id], thing) for thing in things}
 
     def objects(
@@ -37,12 +37,15 @@ class ObjectDescriber:
         timed: bool,
     ) -> list[MapObject]:
         """The instances of which more than a speck is left."""
-        blocks_by_id = homes(geometry)
-        known, self._known = self._known, {}
+        blocks_by_id = blocks_by_object(geometry)
+        known = self._known
+        self._known = {}
         for number in sorted(blocks_by_id.keys() & instances.keys()):
-            blocks, instance = blocks_by_id[number], instances[number]
-            *sources, thing = known.get(number, (None, None, None))
-            if sources != [blocks, instance] or (thing and timed and thing.first_seen_s is None):
+            blocks = blocks_by_id[number]
+            instance = instances[number]
+            old_blocks, old_instance, thing = known.get(number, (None, None, None))
+            lacks_times = thing and timed and thing.first_seen_s is None
+            if blocks != old_blocks or instance is not old_instance or lacks_times:
                 thing = _described(number, blocks, instance, labels.labels[instance.label].name, timed)
             self._known[number] = blocks, instance, thing
         things = [thing for _, _, thing in self._known.values() if thing]
@@ -55,13 +58,15 @@ class ObjectDescriber:
 
 def _described(number: int, blocks: list[Block], instance: Instance, label: str, timed: bool) -> MapObject | None:
     rows = rows_in(blocks, number)
-    points, spacing_m = vectors(rows)["position"], VOXEL_M
+    points = vectors(rows)["position"]
+    spacing_m = VOXEL_M
     if instance.outline is not None:
-        points, spacing_m = points.mean(axis=0) + instance.outline, FINEST_M
+        points = points.mean(axis=0) + instance.outline
+        spacing_m = FINEST_M
     elif len(rows) < MIN_VOXELS:
         return None
-    confidence, is_named = instance.verdict
-    # An object is sighted when a tenth of it is: its rim also holds voxels of its neighbours.
+    confidence, is_named = instance.score
+    # Percentiles, since its rim also holds voxels of its neighbours.
     first_s = round(float(np.percentile(rows["first_s"], 10)), 2)
     first_s = first_s if instance.first_seen_s is None else instance.first_seen_s
     return replace(

@@ -1,6 +1,6 @@
 """People's corrections of a map. They outlive later visits and relabelling."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import get_args
@@ -26,11 +26,13 @@ REACH_M = 0.5  # from a thing to what it is on or in, at most
 
 def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     """Only the objects near an edit are described again, so that a building costs what a room does."""
-    numbers = {number for edit in edits for number in (edit.target, edit.other)}
-    near = _near([thing for thing in stored.objects if thing.id in numbers], stored.objects, FARTHEST_MERGE_M + REACH_M)
-    holders = _near([thing for thing in stored.objects if thing.id in near], stored.objects, REACH_M)
+    targets = {number for edit in edits for number in (edit.target, edit.other)}
+    near = _near(targets, stored.objects, FARTHEST_MERGE_M + REACH_M)
+    holders = _near(near, stored.objects, REACH_M)
     needed = [thing for thing in stored.objects if thing.id in holders or thing.name]
-    table, describer, layout = ObjectTable.of(replace(stored, objects=needed), 0), ObjectDescriber(), stored.layout
+    table = ObjectTable.of(replace(stored, objects=needed), 0)
+    describer = ObjectDescriber()
+    layout = stored.layout
     table.history = stored.history.copy()  # with the sightings of all
     describer.adopt(needed, stored.geometry, table.instances)
     for edit in edits:
@@ -44,11 +46,12 @@ def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     return replace(changed, embeddings={thing.id: embeddings[thing.id] for thing in objects}).with_layout(layout)
 
 
-def _near(some: Sequence[MapObject], things: Sequence[MapObject], within_m: float) -> set[int]:
-    """The ids of the things whose boxes come so near to one of `some`."""
-    centers, sizes = (np.reshape([getattr(thing, part) for thing in things], (-1, 3)) for part in ("center", "size"))
+def _near(ids: Container[int | None], things: Sequence[MapObject], within_m: float) -> set[int]:
+    """The ids of the things whose boxes come so near to one of those with these `ids`."""
+    centers = np.reshape([thing.center for thing in things], (-1, 3))
+    sizes = np.reshape([thing.size for thing in things], (-1, 3))
     is_near = np.zeros(len(things), bool)
-    for thing in some:
+    for thing in (each for each in things if each.id in ids):
         is_near |= (np.abs(centers - thing.center) < (sizes + thing.size) / 2 + within_m).all(axis=1)
     return {thing.id for thing in compress(things, is_near)}
 
@@ -73,10 +76,9 @@ def apply_edit(edit: Edit, table: ObjectTable, layout: Layout) -> Layout:
     elif edit.action == "merge":
         _merge(table, edit.target, edit.other)
     else:
-        table.history.removed[edit.target] = table.likeness_of(edit.target)
-        table.history.forget(edit.target)
+        table.history.removed[edit.target] = table.appearance_of(edit.target)
         table.repaint(edit.target, label=-1, confidence=0)
-        table.drop(edit.target)
+        table.forget(edit.target)
     return layout
 
 
@@ -112,7 +114,8 @@ def _free_name(text: str, own: str | None, table: ObjectTable, layout: Layout) -
 
 
 def _with_room_name(layout: Layout, edit: Edit, table: ObjectTable) -> Layout:
-    if not (room := layout.room(edit.target)):
+    room = layout.room(edit.target)
+    if not room:
         raise InputError(f"Room {edit.target} is not in the map. agent3d rooms lists the rooms and their ids.")
     name = _free_name(edit.text, room.name, table, layout)
     rooms = tuple(replace(each, name=name) if each is room else each for each in layout.rooms)
@@ -128,7 +131,7 @@ def _label(table: ObjectTable, number: int, name: str) -> None:
     if table.labels.labels[index].structure:
         raise InputError(f"A {table.labels.names[index]} is part of the building, and no object. Remove the object.")
     table.instances[number] = replace(
-        table.instances[number], label=index, verdict=ObjectScore(1.0, True), corrected=True
+        table.instances[number], label=index, score=ObjectScore(1.0, True), corrected=True
     )
     table.repaint(number, label=index, confidence=1)
     table.history.relabel(number, table.label_of(number))
@@ -141,15 +144,16 @@ def _merge(table: ObjectTable, number: int, other: int | None) -> None:
     _check_object(other, table)
     if not table.traces[number].shape.reaches(table.traces[other].shape.bounds, FARTHEST_MERGE_M):
         raise InputError(f"Objects {number} and {other} are over {FARTHEST_MERGE_M:.0f} m apart. Check the ids.")
-    whole, part = table.instances[number], table.instances[other]
+    whole = table.instances[number]
+    part = table.instances[other]
     if whole.name and part.name:
         raise InputError(
             f"Objects {number} and {other} are named '{whole.name}' and '{part.name}', and the whole can have only one "
             "name. First give one of them the name ''."
         )
-    named = max(whole, part, key=lambda each: (each.corrected and each.verdict.is_named, each.verdict.is_named))
-    table.repaint(other, instance=number)
-    if named.verdict.is_named:
+    named = max(whole, part, key=lambda each: (each.corrected and each.score.is_named, each.score.is_named))
+    table.absorb(other, into=number)
+    if named.score.is_named:
         table.repaint(number, label=named.label)
     rows = table.rows_of(number)
     table.instances[number] = replace(
@@ -160,9 +164,5 @@ def _merge(table: ObjectTable, number: int, other: int | None) -> None:
         corrected=True,
     )
     table.traces[number] = Trace.of(Shape(rows, table.instances[number].is_small), table.traces[number].taken_s)
-    for sighting in table.history.sightings.get(other, ()):
-        table.history.add_sighting(number, sighting)
-    table.drop(other)
-    table.history.forget(other)
     table.history.merged = {each: number if into == other else into for each, into in table.history.merged.items()}
     table.history.merged[other] = number

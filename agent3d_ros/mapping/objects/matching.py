@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agent3d_ros.mapping.arrays import overlapping
 from agent3d_ros.mapping.changes.traces import Shape
 
 MOST_POINTS = 400
-MOST, SOME = 0.5, 0.3  # shares of an object's points
+MOST = 0.5  # of an object's points
+SOME = 0.3
 SAME_SPOT_M = 0.15  # between the centres of two small things of one label
 
 
@@ -36,17 +38,18 @@ def share_on_any(shape: Shape, others: Iterable[Shape]) -> float:
 
 def match(new: Sequence[tuple[Shape, int]], known: Mapping[int, tuple[Shape, int | None]]) -> dict[int, Overlap]:
     """By the index of the new one. Each entry is a shape and its label, and no known object is given twice."""
-    numbers, offers = list(known), []
+    numbers = list(known)
+    offers = []
     bounds = np.reshape([shape.bounds for shape, _ in known.values()], (-1, 2, 3))
     for index, (shape, label) in enumerate(new):
-        is_near = (bounds[:, 0] < shape.bounds[1] + SAME_SPOT_M) & (bounds[:, 1] > shape.bounds[0] - SAME_SPOT_M)
-        for number in (numbers[i] for i in np.flatnonzero(is_near.all(axis=1))):
-            other, is_same_label = known[number][0], known[number][1] == label
+        for number in (numbers[i] for i in overlapping(bounds, shape.bounds, SAME_SPOT_M)):
+            other, other_label = known[number]
+            is_same_label = other_label == label
             overlap = Overlap(number, share_on(shape, other), share_on(other, shape))
             less, more = sorted((overlap.of_new, overlap.of_known))
             is_beside = shape.is_small and math.dist(shape.box.center, other.box.center) < SAME_SPOT_M
             if (more >= MOST and less >= SOME) or (is_same_label and (more >= MOST or less >= SOME or is_beside)):
-                offers.append((less + more / 2 + is_same_label / 4, index, overlap))
+                offers.append((less + more / 2 + (0.25 if is_same_label else 0), index, overlap))
     matches: dict[int, Overlap] = {}
     given = set()
     for _, index, overlap in sorted(offers, key=lambda offer: -offer[0]):

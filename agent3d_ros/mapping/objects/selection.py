@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.mapping.objects.candidates import Candidate
 from agent3d_ros.mapping.objects.confidence import ObjectScore, verdict_on
+from agent3d_ros.mapping.objects.small_tracks import REPEAT_M
 from agent3d_ros.mapping.semantics.label_fusion import Labelling
-from agent3d_ros.mapping.tuning import Association
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox, body_of
@@ -26,17 +27,14 @@ WHOLE_SHARE = 0.4  # a small thing that makes up this much of a group of patches
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """`views` index the observations, best first.
-
-    A small thing has an `outline`: its own points, from the middle of its voxels, so that they move with the map.
-    """
+    """What is kept of an object besides its voxels."""
 
     label: int
-    verdict: ObjectScore
+    score: ObjectScore
     embedding: Array
-    views: tuple[int, ...]
+    views: tuple[int, ...]  # indices of the observations, best first
     crops: tuple[Crop, ...]
-    outline: Array | None = None
+    outline: Array | None = None  # a small thing's own points, from the middle of its voxels, so they move with them
     floor_z: float | None = None  # that its box reaches down to
     name: str | None = None
     corrected: bool = False
@@ -46,6 +44,11 @@ class Instance:
     @property
     def is_small(self) -> bool:
         return self.outline is not None
+
+    @property
+    def least_voxels(self) -> int:
+        """With fewer, it is no object."""
+        return 1 if self.is_small else MIN_VOXELS
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Instance":
         """Views that have no new number are left out."""
@@ -64,9 +67,9 @@ class Selection:
 
 
 @dataclass(eq=False)
-class _Chosen:
+class _ScoredCandidate:
     candidate: Candidate
-    verdict: ObjectScore
+    score: ObjectScore
     box: OrientedBox
 
     @property
@@ -78,89 +81,90 @@ def select_objects(
     labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
 ) -> Selection:
     """The points of a named object take its label."""
-    judged = [
-        _Chosen(each, verdict, _box_of(each, part))
-        for each in labelling.candidates
-        if (verdict := verdict_on(each.evidence))
-    ]
-    judged.sort(
-        key=lambda each: (each.candidate.points is not None, not each.verdict.is_named, -each.verdict.confidence)
-    )
-    chooser = _Chooser(part, labels, labelling.candidates)
-    for each in judged:
-        chooser.offer(each)
+    scores = ((each, verdict_on(each.evidence)) for each in labelling.candidates)
+    scored = [_ScoredCandidate(each, score, _box_of(each, part)) for each, score in scores if score]
+    scored.sort(key=lambda each: (each.candidate.is_small, not each.score.is_named, -each.score.confidence))
+    suppression = _DuplicateSuppression(part, labels, labelling.candidates)
+    for each in scored:
+        suppression.offer(each)
 
-    label, confidence = labelling.label.copy(), labelling.confidence.copy()
+    label = labelling.label.copy()
+    confidence = labelling.confidence.copy()
     instances: list[Instance] = []
-    numbers = np.full(len(chooser.chosen) + 1, -1)
-    for number, each in enumerate(chooser.chosen):
-        own = np.flatnonzero(chooser.owner == number)
+    numbers = np.full(len(suppression.chosen) + 1, -1)
+    for number, each in enumerate(suppression.chosen):
+        own = np.flatnonzero(suppression.owner == number)
         if instance := _instance(each, part.points[own], observations):
             numbers[number] = len(instances)
             instances.append(instance)
-            if each.verdict.is_named:
-                label[own], confidence[own] = instance.label, each.candidate.belief
-    return Selection(label, numbers[chooser.owner], confidence, instances)
+            if each.score.is_named:
+                label[own] = instance.label
+                confidence[own] = each.candidate.belief
+    return Selection(label, numbers[suppression.owner], confidence, instances)
 
 
-class _Chooser:
-    """Takes the large candidates first, and the surer ones first. `owner` indexes `chosen` for each voxel."""
+class _DuplicateSuppression:
+    """As non-maximum suppression: offer it the large candidates first, and of each kind the surer ones first."""
 
     def __init__(self, part: VoxelMap, labels: LabelSet, candidates: Sequence[Candidate]) -> None:
-        self._points, self._spans_m = part.points, [label.span or np.inf for label in labels.labels]
-        self._groups = [each for each in candidates if each.points is None]
-        self.chosen: list[_Chosen] = []
-        self.owner = np.full(len(part), -1)
+        self._points = part.points
+        self._spans_m = [label.span or np.inf for label in labels.labels]
+        self._groups = [each for each in candidates if not each.is_small]
+        self.chosen: list[_ScoredCandidate] = []
+        self.owner = np.full(len(part), -1)  # for each voxel, an index of `chosen`
 
-    def offer(self, new: _Chosen) -> None:
-        if new.candidate.points is not None:
+    def offer(self, new: _ScoredCandidate) -> None:
+        if new.candidate.is_small:
             self._offer_small(new)
         elif (whole := self._whole_around(new)) is not None:
             self.owner[new.candidate.voxels] = whole
         else:
             self._take(new, new.candidate.voxels)
 
-    def _take(self, new: _Chosen, voxels: Array) -> None:
+    def _take(self, new: _ScoredCandidate, voxels: Array) -> None:
         self.owner[voxels] = len(self.chosen)
         self.chosen.append(new)
 
-    def _whole_around(self, new: _Chosen) -> int | None:
+    def _whole_around(self, new: _ScoredCandidate) -> int | None:
         """The base of a chair lies in that chair's box, and a shelf in the bookshelf's. Its books are no part of it."""
         span_m = self._spans_m[new.candidate.label]
         for number, other in self._near(new):
             is_peer = 0.6 < span_m / self._spans_m[other.candidate.label] < 1 / 0.6
             if (is_peer or new.is_front) and self._lies_in(new, other):
                 return number
-            if other.is_front and not new.verdict.is_named and self._lies_in(other, new):
+            if other.is_front and not new.score.is_named and self._lies_in(other, new):
                 return number
         return None
 
-    def _lies_in(self, part: _Chosen, whole: _Chosen) -> bool:
+    def _lies_in(self, part: _ScoredCandidate, whole: _ScoredCandidate) -> bool:
         return bool(whole.box.holds(self._points[part.candidate.voxels], 0.08).mean() > 0.7)
 
-    def _near(self, new: _Chosen) -> list[tuple[int, _Chosen]]:
+    def _near(self, new: _ScoredCandidate) -> list[tuple[int, _ScoredCandidate]]:
         return [
             (number, other)
             for number, other in enumerate(self.chosen)
             if math.dist(other.box.center, new.box.center) < max(other.box.size) + max(new.box.size)
         ]
 
-    def _offer_small(self, new: _Chosen) -> None:
+    def _offer_small(self, new: _ScoredCandidate) -> None:
         """It gets its voxels, unless it repeats a surer thing, or is one book of a row or the shade of a lamp."""
-        candidate, voxels = new.candidate, new.candidate.voxels
+        candidate = new.candidate
+        voxels = new.candidate.voxels
         hosts = self.owner[voxels]
-        is_single = self._spans_m[candidate.label] <= SINGLE_M  # a group of its kind around it is several run together
-        is_free, replaced = np.ones(len(voxels), bool), []
+        is_single = self._spans_m[candidate.label] <= SINGLE_M  # then a group with its label is several such things
+        is_free = np.ones(len(voxels), bool)
+        replaced = []
         for number, other in self._near(new):
-            count, is_same_kind = np.sum(hosts == number), other.candidate.label == candidate.label
+            count = np.sum(hosts == number)
+            is_same_kind = other.candidate.label == candidate.label
             # Errors of pose may put its pixels a little beside its voxels.
-            is_at_it = count or math.dist(other.box.center, new.box.center) < Association().repeat_m
-            if other.candidate.points is not None:
+            is_at_it = count or math.dist(other.box.center, new.box.center) < REPEAT_M
+            if other.candidate.is_small:
                 if count >= 0.5 * len(voxels) or (is_same_kind and _are_nested(new.box, other.box)):
                     return
                 is_free &= hosts != number
             elif count >= WHOLE_SHARE * len(other.candidate.voxels) or (is_at_it and is_same_kind and is_single):
-                if other.verdict.is_named and not new.verdict.is_named:
+                if other.score.is_named and not new.score.is_named:
                     return
                 replaced.append(number)
         if self._is_one_of_many(candidate):
@@ -186,18 +190,18 @@ def _box_of(candidate: Candidate, part: VoxelMap) -> OrientedBox:
     return OrientedBox.around(body_of(points, VOXEL_M / 2, candidate.floor_z), VOXEL_M / 2)
 
 
-def _instance(chosen: _Chosen, voxel_points: Array, observations: Sequence[Observation]) -> Instance | None:
+def _instance(chosen: _ScoredCandidate, voxel_points: Array, observations: Sequence[Observation]) -> Instance | None:
     candidate = chosen.candidate
-    if len(voxel_points) < (MIN_VOXELS if candidate.points is None else 1):
+    if len(voxel_points) < (1 if candidate.is_small else MIN_VOXELS):
         return None
     points = voxel_points if candidate.points is None else candidate.points
-    if not (crops := _crops(candidate, points, observations)):
+    points = points[:: 1 + len(points) // 500]
+    crops = _crops(candidate, points, observations)
+    if not crops:
         return None
     outline = None if candidate.points is None else (candidate.points - voxel_points.mean(axis=0)).astype(np.float32)
-    instance = Instance(
-        candidate.label, chosen.verdict, candidate.embedding, candidate.views, crops, outline, candidate.floor_z
-    )
-    return replace(instance, description=_description(candidate, points[:: 1 + len(points) // 500], observations))
+    instance = Instance(candidate.label, chosen.score, candidate.embedding, candidate.views, crops, outline)
+    return replace(instance, floor_z=candidate.floor_z, description=_description(candidate, points, observations))
 
 
 def _description(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> str | None:
@@ -214,8 +218,12 @@ def _description(candidate: Candidate, points: Array, observations: Sequence[Obs
 
 def _crops(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> tuple[Crop, ...]:
     """From its best views. Those that show it whole come first."""
-    points = points[:: 1 + len(points) // 500]
     views = candidate.views[: 2 * MOST_CROPS]
-    boxes = ((view, observations[view].view.box_around(points, least_share=0)) for view in views)
-    crops = [Crop(view, tuple(np.round(box, 4).tolist())) for view, box in boxes if box]
+    crops = filter(None, (crop_around(points, number, observations[number].view) for number in views))
     return tuple(sorted(crops, key=lambda crop: min(crop.box) < 0.01 or max(crop.box) > 0.99)[:MOST_CROPS])
+
+
+def crop_around(points: Array, number: int, view: View, least_share: float = 0) -> Crop | None:
+    """None unless the view, which has this `number`, shows that share of the points."""
+    box = view.box_around(points, least_share)
+    return Crop(number, tuple(np.round(box, 4).tolist())) if box else None

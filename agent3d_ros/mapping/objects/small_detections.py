@@ -42,16 +42,19 @@ class SmallDetection:
         return float(np.linalg.norm(place - self.center - along_m * ray)), abs(along_m)
 
 
-def sightings_in(number: int, observation: Observation) -> Iterator[SmallDetection]:
+def small_detections(number: int, observation: Observation) -> Iterator[SmallDetection]:
     detected = observation.detected
     if not detected["is_small"].any():
         return
     view = observation.view
     points, is_measured = view.points()
-    region_of, depths_m = observation.regions[is_measured], view.depth_mm[is_measured] / 1000
-    probabilities, embeddings = observation.probabilities, observation.embeddings
+    region_of = observation.regions[is_measured]
+    depths_m = view.depth_mm[is_measured] / 1000
+    probabilities = observation.probabilities
+    embeddings = observation.embeddings
     for region in np.flatnonzero(detected["is_small"]):
-        if not len(own := np.flatnonzero(region_of == region)):
+        own = np.flatnonzero(region_of == region)
+        if not len(own):
             continue
         front_m = np.sort(depths_m[own])[round(0.2 * (len(own) - 1))]  # a depth that was measured, a fifth of the way
         across_px = np.sqrt(len(own)) * view.step
@@ -59,13 +62,13 @@ def sightings_in(number: int, observation: Observation) -> Iterator[SmallDetecti
         # The rim of a mask lies on what is behind the thing.
         own = own[np.abs(depths_m[own] - front_m) <= max(across_m, 0.02)]
         yield SmallDetection(
-            number,
-            str(detected["kind"][region]),
-            float(detected["score"][region]),
-            probabilities[region],
-            embeddings[region],
-            points[own[:: 1 + len(own) // MOST_POINTS]],
-            view.map_from_camera[:3, 3],
-            float(across_px),
-            float(across_m),
+            view=number,
+            kind=str(detected["kind"][region]),
+            score=float(detected["score"][region]),
+            probabilities=probabilities[region],
+            embedding=embeddings[region],
+            points=points[own[:: 1 + len(own) // MOST_POINTS]],
+            eye=view.map_from_camera[:3, 3],
+            across_px=float(across_px),
+            across_m=float(across_m),
         )

@@ -9,20 +9,31 @@ from scipy.spatial import cKDTree
 from scipy.special import softmax
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.mapping.objects.small_detections import SmallDetection, sightings_in
-from agent3d_ros.mapping.tuning import Association
+from agent3d_ros.mapping.arrays import unit_vector
+from agent3d_ros.mapping.objects.small_detections import SmallDetection, small_detections
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 
 FURNITURE_M = 1.25  # a label with a longer usual side is never a small thing
-SHAPE_SIGHTINGS = 3
+SHAPE_DETECTIONS = 3
+
+# Chosen on the rooms and photos that docs/figures.md lists as used in tuning.
+PLACE_ERROR_M = 0.035  # for each metre from the camera
+DEPTH_SLACK = 2.0  # times that, along the line of sight: a mask's depth may be that of the table behind
+ALIKE_COSINE = 0.85
+UNLIKE_FACTOR = 1.6  # detections that do not look alike must be this many times nearer to each other
+REPEAT_M = 0.22  # two tracks of one name that are nearer, and never in one view, are one thing
+PILE_GAP_M = 0.05
+HEIGHT_FADE_M = 0.08  # each of these outside a label's usual heights costs one in log odds
+OVERSIZE_COST = 4.0  # in log odds, for each factor of e by which a thing is larger than its label's size
 
 
-class SmallNaming:
+class SizePrior:
     """What a small thing's size and place say of each label."""
 
-    def __init__(self, labels: LabelSet, floor_z: float, tuning: Association) -> None:
-        self.labels, self._floor_z, self.tuning = labels, floor_z, tuning
+    def __init__(self, labels: LabelSet, floor_z: float) -> None:
+        self.labels = labels
+        self._floor_z = floor_z
         self._limits_m = np.array([(label.span or np.inf, label.tall or np.inf) for label in labels.labels])
         self._heights_m = np.array([label.height or (-np.inf, np.inf) for label in labels.labels])
         self.may_be_small = np.array(
@@ -31,64 +42,66 @@ class SmallNaming:
 
     def odds(self, points: Array) -> Array:
         low, high = np.percentile(points, [3, 97], axis=0)
-        size_m, height_m = ((high - low)[:2].max(), (high - low)[2]), (low[2] + high[2]) / 2 - self._floor_z
+        size_m = ((high - low)[:2].max(), (high - low)[2])
+        height_m = (low[2] + high[2]) / 2 - self._floor_z
         excess = np.log(np.maximum((size_m / self._limits_m).max(axis=1), 1))
         outside_m = np.maximum(self._heights_m[:, 0] - height_m, height_m - self._heights_m[:, 1])
-        return -self.tuning.oversize_cost * excess - np.clip(outside_m / self.tuning.height_fade_m, 0, 4)
+        return -OVERSIZE_COST * excess - np.clip(outside_m / HEIGHT_FADE_M, 0, 4)
 
 
 @dataclass(frozen=True, eq=False)
 class SmallTrack:
-    """The best sighting comes first. A pile has the `parts` that it was put together from."""
+    """The best detection comes first. A pile has the `parts` that it was put together from."""
 
-    sightings: tuple[SmallDetection, ...]
-    naming: SmallNaming
+    detections: tuple[SmallDetection, ...]
+    prior: SizePrior
     parts: tuple["SmallTrack", ...] = ()
 
     @cached_property
     def views(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(sighting.view for sighting in self.sightings))
+        return tuple(dict.fromkeys(detection.view for detection in self.detections))
 
     @cached_property
     def center(self) -> Array:
-        """Where most sightings agree that it is."""
-        centers = np.array([sighting.center for sighting in self.sightings])
+        """Where most detections agree that it is."""
+        centers = np.array([detection.center for detection in self.detections])
         gaps_m = np.linalg.norm(centers[:, None] - centers, axis=2)
-        pull = self._weights / (0.03 + gaps_m[np.argmin(gaps_m @ self._weights)]) ** 2
+        medoid = np.argmin(gaps_m @ self._weights)
+        pull = self._weights / (0.03 + gaps_m[medoid]) ** 2
         return np.average(centers, axis=0, weights=pull)
 
     @cached_property
     def embedding(self) -> Array:
-        total = self._weights @ np.array([sighting.embedding for sighting in self.sightings])
-        return (total / max(np.linalg.norm(total), 1e-9)).astype(np.float32)
+        return unit_vector(self._weights @ np.array([detection.embedding for detection in self.detections]))
 
     @cached_property
     def points(self) -> Array:
-        """Of a few good sightings near its centre. More would be smeared by the errors of their poses."""
+        """Of a few good detections near its centre. More would be smeared by the errors of their poses."""
         if self.parts:
             return np.concatenate([part.points for part in self.parts])
-        gaps_m = np.linalg.norm([sighting.center - self.center for sighting in self.sightings], axis=1)
+        gaps_m = np.linalg.norm([detection.center - self.center for detection in self.detections], axis=1)
         merit = self._weights / (0.03 + gaps_m)
-        best = np.argsort(-merit)[:SHAPE_SIGHTINGS]
-        return np.concatenate([self.sightings[i].points for i in best if merit[i] > 0.4 * merit.max()])
+        best = np.argsort(-merit)[:SHAPE_DETECTIONS]
+        return np.concatenate([self.detections[i].points for i in best if merit[i] > 0.4 * merit.max()])
 
     @cached_property
     def chances(self) -> Array:
         """Of each label, by all the looks and by its size and place. All 0 if no look gave it a name."""
-        total = self._weights @ np.array([sighting.probabilities for sighting in self.sightings])
-        return softmax(np.log(total + 1e-30) + self.naming.odds(self.points)) * total.any()
+        total = self._weights @ np.array([detection.probabilities for detection in self.detections])
+        chances = softmax(np.log(total + 1e-30) + self.prior.odds(self.points))
+        return chances if total.any() else np.zeros_like(chances)
 
     @cached_property
     def label(self) -> int:
-        return int(np.argmax(self.chances * self.naming.may_be_small))
+        return int(np.argmax(self.chances * self.prior.may_be_small))
 
     @cached_property
     def _weights(self) -> Array:
-        return np.array([sighting.weight for sighting in self.sightings])
+        return np.array([detection.weight for detection in self.detections])
 
     def misses(self, observations: Sequence[Observation]) -> float:
-        """How many views had as good a look at its place as its sightings, and found nothing there."""
-        usual_px, size_m = np.median([(each.across_px, each.across_m) for each in self.sightings], axis=0)
+        """How many views had as good a look at its place as its detections, and found nothing there."""
+        usual_px, size_m = np.median([(each.across_px, each.across_m) for each in self.detections], axis=0)
         count = 0.0
         for number, observation in enumerate(observations):
             view = observation.view
@@ -100,47 +113,48 @@ class SmallTrack:
                 count += min(size_m * view.intrinsics.fx / in_camera[2] / usual_px, 1) ** 2
         return count
 
-    def is_beside(self, sightings: Sequence[SmallDetection]) -> bool:
+    def is_beside(self, detections: Sequence[SmallDetection]) -> bool:
         """Whether a view shows it and these as two things. Depth and a detector may each have found the same one."""
-        own = {(each.view, bool(each.kind)) for each in self.sightings}
-        return any((each.view, bool(each.kind)) in own for each in sightings)
+        own = {(each.view, bool(each.kind)) for each in self.detections}
+        return any((each.view, bool(each.kind)) in own for each in detections)
 
 
-def small_tracks(observations: Sequence[Observation], naming: SmallNaming) -> list[SmallTrack]:
-    """Greedy, from the best sighting down."""
-    sightings = [each for number, seen in enumerate(observations) for each in sightings_in(number, seen)]
+def small_tracks(observations: Sequence[Observation], prior: SizePrior) -> list[SmallTrack]:
+    """Greedy, from the best detection down."""
+    detections = [each for number, seen in enumerate(observations) for each in small_detections(number, seen)]
     tracks: list[SmallTrack] = []
-    centers = np.zeros((len(sightings), 3))
-    for sighting in sorted(sightings, key=lambda each: -each.weight):
-        near = np.flatnonzero(np.linalg.norm(centers[: len(tracks)] - sighting.center, axis=1) < 0.5)
-        costs = {i: _cost(sighting, tracks[i], naming.tuning) for i in near.tolist()}
+    centers = np.zeros((len(detections), 3))
+    for detection in sorted(detections, key=lambda each: -each.weight):
+        near = np.flatnonzero(np.linalg.norm(centers[: len(tracks)] - detection.center, axis=1) < 0.5)
+        costs = {i: _cost(detection, tracks[i]) for i in near.tolist()}
         best = min(costs, key=costs.__getitem__, default=None)
         if best is None or costs[best] > 1:
             best = len(tracks)
-            tracks.append(SmallTrack((), naming))
-        tracks[best] = SmallTrack((*tracks[best].sightings, sighting), naming)
+            tracks.append(SmallTrack((), prior))
+        tracks[best] = SmallTrack((*tracks[best].detections, detection), prior)
         centers[best] = tracks[best].center
     return _without_repeats(tracks)
 
 
-def _cost(sighting: SmallDetection, track: SmallTrack, tuning: Association) -> float:
+def _cost(detection: SmallDetection, track: SmallTrack) -> float:
     """Under 1 where they may be one thing. Things that look alike may be further apart."""
-    if track.is_beside([sighting]):
+    if track.is_beside([detection]):
         return np.inf
-    first, range_m = track.sightings[0], float(np.linalg.norm(sighting.center - sighting.eye))
-    reach_m = 0.25 * (sighting.across_m + first.across_m) + tuning.place_error_m * max(range_m, 1)
+    first = track.detections[0]
+    range_m = float(np.linalg.norm(detection.center - detection.eye))
+    reach_m = 0.25 * (detection.across_m + first.across_m) + PLACE_ERROR_M * max(range_m, 1)
     is_alike = any(
-        (other.kind and other.kind == sighting.kind) or other.embedding @ sighting.embedding > tuning.alike_cosine
-        for other in track.sightings
+        (other.kind and other.kind == detection.kind) or other.embedding @ detection.embedding > ALIKE_COSINE
+        for other in track.detections
     )
-    across_m, along_m = sighting.offset_m(track.center)
-    return float(np.hypot(across_m, along_m / tuning.depth_slack) / reach_m * (1 if is_alike else tuning.unlike_factor))
+    across_m, along_m = detection.offset_m(track.center)
+    return float(np.hypot(across_m, along_m / DEPTH_SLACK) / reach_m * (1 if is_alike else UNLIKE_FACTOR))
 
 
 def _without_repeats(tracks: list[SmallTrack]) -> list[SmallTrack]:
     """Two neighbours of one name that no view shows together are one thing, and books that touch are one row."""
     kept: dict[int, list[SmallTrack]] = {}
-    for track in sorted(tracks, key=lambda track: -len(track.sightings)):
+    for track in sorted(tracks, key=lambda track: -len(track.detections)):
         peers = kept.setdefault(track.label, [])
         for i, peer in enumerate(peers):
             if merged := _merged(peer, track):
@@ -152,12 +166,13 @@ def _without_repeats(tracks: list[SmallTrack]) -> list[SmallTrack]:
 
 
 def _merged(a: SmallTrack, b: SmallTrack) -> SmallTrack | None:
-    label, gap_m = a.naming.labels.labels[a.label], np.linalg.norm(a.center - b.center)
-    sightings = tuple(sorted(a.sightings + b.sightings, key=lambda each: -each.weight))
-    if gap_m < a.naming.tuning.repeat_m and not a.is_beside(b.sightings):
-        return SmallTrack(sightings, a.naming, a.parts)
-    if label.pile and gap_m < 1 and cKDTree(a.points).query(b.points)[0].min() < a.naming.tuning.pile_gap_m:
+    label = a.prior.labels.labels[a.label]
+    gap_m = np.linalg.norm(a.center - b.center)
+    detections = tuple(sorted(a.detections + b.detections, key=lambda each: -each.weight))
+    if gap_m < REPEAT_M and not a.is_beside(b.detections):
+        return SmallTrack(detections, a.prior, a.parts)
+    if label.pile and gap_m < 1 and cKDTree(a.points).query(b.points)[0].min() < PILE_GAP_M:
         size_m = np.ptp(np.vstack([a.points, b.points]), axis=0)
         if size_m[2] <= (label.tall or np.inf) and size_m[:2].max() <= (label.span or np.inf):
-            return SmallTrack(sightings, a.naming, (*(a.parts or [a]), b))
+            return SmallTrack(detections, a.prior, (*(a.parts or [a]), b))
     return None

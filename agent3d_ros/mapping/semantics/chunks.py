@@ -1,4 +1,4 @@
-"""Cutting a large map into parts that are labelled one at a time, so that time and memory go by what has changed."""
+"""Cutting a large map into parts that are labelled one at a time, so that the cost follows what has changed."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass

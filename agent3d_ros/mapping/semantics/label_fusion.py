@@ -10,18 +10,18 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.arrays import strongest
 from agent3d_ros.mapping.objects.candidates import Candidate, large_candidates, small_candidate
 from agent3d_ros.mapping.objects.instances import find_instances, tidy_labels
-from agent3d_ros.mapping.objects.large_tracks import Tracks, large_tracks
-from agent3d_ros.mapping.objects.small_tracks import SmallNaming, small_tracks
-from agent3d_ros.mapping.semantics.beliefs import patch_beliefs
-from agent3d_ros.mapping.semantics.patches import Patches, find_patches, region_cover, strongest
+from agent3d_ros.mapping.objects.large_tracks import LargeTracks, large_tracks
+from agent3d_ros.mapping.objects.small_tracks import SizePrior, small_tracks
+from agent3d_ros.mapping.semantics.beliefs import is_structure, patch_beliefs
+from agent3d_ros.mapping.semantics.patches import Patches, find_patches, region_cover
 from agent3d_ros.mapping.semantics.regions import Regions
-from agent3d_ros.mapping.tuning import Association, LabelVoting
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 
-STRUCTURE_SHARE = 0.5
+WALL_WEIGHT = 0.5  # against 1 for other labels, when a patch's label is picked
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class PatchLabels:
 
     label: Array
     beliefs: Array
-    tracks: Tracks
+    tracks: LargeTracks
 
 
 LabelRule = Callable[[Patches, Regions, LabelSet], PatchLabels]
@@ -46,20 +46,20 @@ class Labelling:
 
 
 def voted(patches: Patches, regions: Regions, labels: LabelSet) -> PatchLabels:
-    beliefs = patch_beliefs(patches, regions.probabilities, labels, LabelVoting()) * patches.seen[:, None]
+    beliefs = patch_beliefs(patches, regions.probabilities, labels) * patches.seen[:, None]
     # A window is a little like a wall all over. Whether it then holds together as a thing is judged later.
-    keen = beliefs * [STRUCTURE_SHARE if known.structure == "wall" else 1 for known in labels.labels]
-    label = np.where(beliefs.any(axis=1), keen.argmax(axis=1), -1)
-    label, tracks = tidy_labels(patches, label, beliefs, labels, large_tracks(patches, regions, labels, Association()))
+    weighted = beliefs * np.where(is_structure(labels, "wall"), WALL_WEIGHT, 1)
+    label = _likeliest(weighted)
+    label, tracks = tidy_labels(patches, label, beliefs, labels, large_tracks(patches, regions, labels))
     return PatchLabels(label, beliefs, tracks)
 
 
 def concatenated(patches: Patches, regions: Regions, labels: LabelSet) -> PatchLabels:
     """The paper's map has no vote: each place keeps the name that a single region gave it."""
-    names = np.where(regions.probabilities.any(axis=1), regions.probabilities.argmax(axis=1), -1)
+    names = _likeliest(regions.probabilities)
     label = np.append(names, -1)[strongest(patches.cover)]
     beliefs = (label[:, None] == np.arange(len(labels.labels))).astype(np.float32)
-    return PatchLabels(label, beliefs, large_tracks(patches, regions, labels, Association()))
+    return PatchLabels(label, beliefs, large_tracks(patches, regions, labels))
 
 
 def fuse_labels(
@@ -71,21 +71,27 @@ def fuse_labels(
         return Labelling(np.full(len(part), -1), np.zeros(len(part)), [])
     cover = region_cover(part, observations)
     seen = _seen(part, cover, labelled)
-    patches, regions = find_patches(part, cover, seen, floor), Regions.of(observations)
+    patches = find_patches(part, cover, seen, floor)
+    regions = Regions.of(observations)
     voting = rule(patches, regions, labels)
     groups = find_instances(patches, voting.label, labels, voting.tracks)
     candidates = large_candidates(part, groups, patches, voting.label, voting.beliefs, regions, voting.tracks, labels)
     candidates += _small_candidates(part, observations, labels, floor)
 
     patch = np.where(seen, patches.of_voxel, -1)
-    label = np.where(voting.beliefs.any(axis=1), voting.beliefs.argmax(axis=1), -1)
+    label = _likeliest(voting.beliefs)
     return Labelling(np.append(label, -1)[patch], np.append(voting.beliefs.max(axis=1), 0)[patch], candidates)
+
+
+def _likeliest(chances: Array) -> Array:
+    """The label of each row, or -1 if it has no chances."""
+    return np.where(chances.any(axis=1), chances.argmax(axis=1), -1)
 
 
 def _small_candidates(
     part: VoxelMap, observations: Sequence[Observation], labels: LabelSet, floor: Floor
 ) -> list[Candidate]:
-    tracks = small_tracks(observations, SmallNaming(labels, floor.z, Association()))
+    tracks = small_tracks(observations, SizePrior(labels, floor.z))
     tree = cKDTree(part.points if tracks else part.points[:1])
     found = (small_candidate(track, tree, observations, labels) for track in tracks)
     return [candidate for candidate in found if candidate]

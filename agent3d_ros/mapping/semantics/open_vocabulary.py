@@ -18,11 +18,11 @@ MOST_NAMES = 100
 
 
 def with_own_names(observations: Sequence[Observation], labels: LabelSet) -> tuple[list[Observation], LabelSet]:
-    """The last label is then that of the regions which are none of the others."""
+    """Extend the labels by a VLM's own names, and by a last one for the regions that have no name."""
     if not any(each.is_unknown.any() for each in observations):
         return list(observations), labels
     names = Counter(words.name for each in observations for words in each.words if words.name)
-    own = [label for name, _ in names.most_common(MOST_NAMES) if (label := label_named(name))]
+    own = filter(None, (label_named(name) for name, _ in names.most_common(MOST_NAMES)))
     extended = LabelSet((*labels.labels, *own, Label(name=NO_NAME)))
     columns = {name: i for i, name in enumerate(extended.names)}
     return [_extended(each, columns) if each.region_count else each for each in observations], extended
@@ -36,11 +36,12 @@ def _extended(observation: Observation, columns: dict[str, int]) -> Observation:
     return observation.with_probabilities(probabilities)
 
 
-def in_table(selection: Selection, labels: LabelSet, set_size: int, table: ObjectTable) -> Selection:
-    """With the labels past the first `set_size` made the table's. Only the name of an object is added to it."""
+def with_table_labels(selection: Selection, labels: LabelSet, set_size: int, table: ObjectTable) -> Selection:
+    """Renumber the labels past the first `set_size` as the table has them. It gains only those that name an object."""
     if len(labels.labels) == set_size:
         return selection
-    indices = np.array([*range(set_size), *[-1] * (len(labels.labels) - set_size + 1)])
+    indices = np.full(len(labels.labels) + 1, -1)  # the last is for the label -1
+    indices[:set_size] = np.arange(set_size)
     for index in {each.label for each in selection.instances if set_size <= each.label < len(labels.labels) - 1}:
         with suppress(InputError):  # the table is full
             indices[index] = table.index_of_label(labels.labels[index])

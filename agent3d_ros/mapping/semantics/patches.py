@@ -1,4 +1,4 @@
-"""Voxels grouped into small patches of surface, and which regions of which views cover each.
+"""Voxels grouped into small patches of surface (supervoxels), and which regions of which views cover each.
 
 Labels and objects are decided for patches, of which there are ten times fewer than voxels.
 """
@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry import surfaces, voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, vectors
+from agent3d_ros.mapping.arrays import components, strongest, sums, unit_rows
 from agent3d_ros.perception.observation import Observation
 
 PATCH_M = 0.2
@@ -44,8 +44,9 @@ class Patches:
         a, rank = np.nonzero(np.isfinite(gap))
         touching = (self.touching > 0).astype(np.float32)
         pairs = sparse.csr_matrix((np.full(len(a), 1e-3), (a, near[a, rank])), touching.shape)
-        links, profile = sparse.triu(pairs + pairs.T + touching, 1).tocoo(), unit_rows(self.cover, order=2)
-        links.data += np.asarray(profile[links.row].multiply(profile[links.col]).sum(axis=1)).ravel()
+        links = sparse.triu(pairs + pairs.T + touching, 1).tocoo()
+        profile = unit_rows(self.cover, order=2)
+        links.data += sums(profile[links.row].multiply(profile[links.col]), axis=1)
         return links
 
 
@@ -54,9 +55,11 @@ def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> spa
     blocks = [sparse.csc_matrix((len(geometry), 0), dtype=np.float32)]
     for observation in observations:
         points, valid = observation.view.points()
-        voxel, region = geometry.index_at(points), observation.regions[valid]
+        voxel = geometry.index_at(points)
+        region = observation.regions[valid]
         pixels = np.bincount(voxel + 1)[voxel + 1]
-        depth_m, camera = observation.view.depth_mm[valid] / 1000, observation.view.intrinsics
+        depth_m = observation.view.depth_mm[valid] / 1000
+        camera = observation.view.intrinsics
         context = np.minimum(np.median(depth_m) * camera.width / camera.fx / CONTEXT_M, 1) ** 3 if len(depth_m) else 1
         nearness = context / np.maximum(depth_m, 1.5)
         used = (voxel >= 0) & (region >= 0)
@@ -85,22 +88,22 @@ def find_patches(geometry: VoxelMap, cover: sparse.csr_matrix, seen: Array, floo
     colors = geometry.colors.astype(np.float32)
     color_gap = np.linalg.norm(colors[a] - colors[b], axis=1)
     alike = np.einsum("nc,nc->n", normals[a], normals[b]) ** 8 * np.exp(-color_gap / 40)
-    touching, smooth = (
-        sparse.csr_matrix((w, (of_voxel[a], of_voxel[b])), (count, count)) for w in (np.ones_like(alike), alike)
-    )
+    pairs = (of_voxel[a], of_voxel[b])
+    touching = sparse.csr_matrix((np.ones_like(alike), pairs), (count, count))
+    smooth = sparse.csr_matrix((alike, pairs), (count, count))
 
     means = voxels.group_means(of_voxel, np.column_stack([points, flat, height, normals]), count)
     return Patches(
-        of_voxel,
-        np.bincount(of_voxel),
-        np.bincount(of_voxel, seen) > 0,
-        means[:, :3],
-        means[:, 4],
-        means[:, 3],
-        means[:, 5:],
-        member @ cover,
-        touching + touching.T,
-        smooth + smooth.T,
+        of_voxel=of_voxel,
+        sizes=np.bincount(of_voxel),
+        seen=np.bincount(of_voxel, seen) > 0,
+        centers=means[:, :3],
+        flatness=means[:, 3],
+        heights=means[:, 4],
+        normals=means[:, 5:],
+        cover=member @ cover,
+        touching=touching + touching.T,
+        smooth=smooth + smooth.T,
     )
 
 
@@ -109,9 +112,7 @@ def smooth_surfaces(patches: Patches) -> Array:
     pairs = patches.smooth.multiply(patches.touching.power(-1)).tocoo()
     upright = patches.flatness < 0.25
     joined = (pairs.data > ALIKE) & upright[pairs.row] & upright[pairs.col]
-    return connected_components(
-        sparse.coo_matrix((pairs.data[joined], (pairs.row[joined], pairs.col[joined])), pairs.shape), directed=False
-    )[1]
+    return components(pairs.row[joined], pairs.col[joined], len(patches.sizes))
 
 
 def stands_before_wall(patches: Patches) -> Array:
@@ -132,21 +133,3 @@ def stands_before_wall(patches: Patches) -> Array:
         near = tree.query(places - np.hstack([behind_m * facing, 0 * facing]), 4, distance_upper_bound=0.15)[1]
         found[upright[top_m[near].max(axis=1) > patches.heights[upright] + 0.1]] = 1
     return found
-
-
-def strongest(matrix: sparse.csr_matrix) -> Array:
-    """The column of each row's largest entry, or -1 for an empty row."""
-    best = np.full(matrix.shape[0], -1)
-    filled = np.diff(matrix.indptr) > 0
-    if filled.any():
-        row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        peak = np.zeros(matrix.shape[0], matrix.dtype)
-        peak[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
-        top = matrix.data == peak[row]
-        best[row[top]] = matrix.indices[top]
-    return best
-
-
-def unit_rows(matrix: sparse.csr_matrix, order: int = 1) -> sparse.csr_matrix:
-    norms = np.asarray(matrix.power(order).sum(axis=1)).ravel() ** (1 / order)
-    return sparse.diags(1 / np.maximum(norms, 1e-9)) @ matrix

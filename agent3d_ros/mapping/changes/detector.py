@@ -1,0 +1,46 @@
+"""Finding what has changed, each time that there are new keyframes."""
+
+from agent3d_ros.mapping.changes.carried_objects import fold_carried
+from agent3d_ros.mapping.changes.moved_objects import join_moves
+from agent3d_ros.mapping.changes.review import review
+from agent3d_ros.mapping.changes.vanished_geometry import clear_vanished
+from agent3d_ros.mapping.shared_map import SharedMap, retry_if_stale
+
+
+class ChangeDetector:
+    def __init__(self, shared: SharedMap) -> None:
+        self._map = shared
+        self._reference = shared.geometry  # as it was when the objects were last checked
+
+    def reset(self) -> None:
+        """After a loop closure. Call it with the lock held."""
+        self._reference = self._map.geometry
+
+    def update(self) -> None:
+        retry_if_stale(self._update)
+
+    def _update(self) -> None:
+        shared = self._map
+        with shared.lock:
+            geometry = shared.geometry
+            reference = self._reference
+            closures = shared.closures
+            moment = shared.integrator.clock.moment
+            keyframes = [keyframe for keyframe in shared.keyframes.kept if not keyframe.reviewed]
+            newest = shared.keyframes.pop_newest_frame()
+            earlier_views = dict(enumerate(shared.keyframes.of_earlier_rounds))
+        has_a_past = bool(shared.objects.traces or earlier_views)
+        # The newest frame counts too: a small change makes no keyframe.
+        if has_a_past and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
+            keyframes.append(newest())
+        if has_a_past and keyframes:
+            with shared.draft(closures, keyframes) as table:
+                review(table, keyframes, reference, moment)
+                clear_vanished(table, earlier_views, moment)
+                join_moves(table, moment)
+                fold_carried(table, moment)
+        with shared.lock:
+            if shared.closures == closures:  # else `reset` has set a newer one
+                self._reference = geometry
+        for keyframe in keyframes:
+            keyframe.reviewed = True
