@@ -1,6 +1,7 @@
 """Driving a Mapper directly."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -9,9 +10,16 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.observation import Observation
+from support.frames import CAMERA, room_frames
 
 LABELS = load_labels("scannet20")
 SAME = np.eye(4)
+SMALL_CAMERA = CAMERA.strided(2)
+
+
+@cache
+def small_room_frames(count=16):
+    return [frame.strided(2) for frame in room_frames(count)]
 
 
 def add(mapper, frame, error=SAME, map_from_odom=SAME):

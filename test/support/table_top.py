@@ -1,5 +1,7 @@
 """A table with red mugs on it, seen from all round, and an observer that knows them by their colour."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -15,7 +17,8 @@ from support.scenes import room_mesh
 
 LABELS = load_labels("indoor")
 CAMERA = Intrinsics.from_fov(640, 480, 60)
-TABLE_AT, TOP_M = np.array([2.5, 2.0]), 0.75
+TABLE_AT = np.array([2.5, 2.0])
+TOP_M = 0.75
 MUG_M = (0.08, 0.08, 0.1)
 
 
@@ -25,9 +28,15 @@ def mug_at(x, y):
 
 def table_frames(*mugs, count=5):
     """`mugs` are offsets from the middle of the table."""
+    return list(_rendered(tuple(map(tuple, mugs)), count))
+
+
+@cache
+def _rendered(mugs, count):
     table = furniture.table("table", 1.4, 0.9, TOP_M, (0.78, 0.58, 0.38)).at(2.5, 1.55).mesh
     scene = merge([room_mesh(sofa=False), table, *(mug_at(*TABLE_AT + mug) for mug in mugs)], needs_light=True)
-    renderer, back = Renderer(scene), poses.from_euler([0, 0, -1.3])
+    renderer = Renderer(scene)
+    back = poses.from_euler([0, 0, -1.3])
     yaws = np.pi / 2 + np.linspace(-0.5, 0.5, count)
     return [renderer.render(poses.look([*TABLE_AT, TOP_M], yaw, 0.6) @ back, CAMERA) for yaw in yaws]
 
@@ -35,7 +44,8 @@ def table_frames(*mugs, count=5):
 def detecting_red(view, chances=(("cup", 1.0),), kind="cup"):
     """Region 0 is all else. Each red spot is a small thing, which a detector or, with no `kind`, depth has found."""
     count, regions = cv2.connectedComponents(is_red(view.frame().color).astype(np.uint8))
-    probabilities, detected = np.zeros((count, len(LABELS.labels)), np.float32), nothing_detected(count)
+    probabilities = np.zeros((count, len(LABELS.labels)), np.float32)
+    detected = nothing_detected(count)
     probabilities[0, LABELS.index_of("wall")] = 1
     for name, chance in chances:
         probabilities[1:, LABELS.index_of(name)] = chance

@@ -20,7 +20,8 @@ from support.mappers import label_all
 
 LABELS = load_labels("indoor")
 CAMERA = Intrinsics.from_fov(160, 120, 80)
-DAY_S, DOOR_Y = 86_400.0, (1.5, 2.4)
+DAY_S = 86_400.0
+DOOR_Y = (1.5, 2.4)
 # Each label's colour channels and size.
 KINDS = {
     "sofa": ((1, 0, 0), (1.9, 0.85, 0.8)),
@@ -31,19 +32,26 @@ KINDS = {
     "box": ((1, 0, 1), (0.5, 0.4, 0.35)),
 }
 # A thing is its label, x and y, and perhaps the height of its bottom.
-SOFA, DRESSER, BED, BOX = ("sofa", 1.6, 0.5), ("dresser", 1.0, 3.6), ("bed", 6.0, 0.75), ("box", 1.0, 3.6, 0.9)
+SOFA = ("sofa", 1.6, 0.5)
+DRESSER = ("dresser", 1.0, 3.6)
+BED = ("bed", 6.0, 0.75)
+BOX = ("box", 1.0, 3.6, 0.9)
 FURNISHED = (SOFA, DRESSER, BED)
-LOUNGE_STOP, BEDROOM_STOP = (2.3, 2.1), (5.4, 2.5)
+LOUNGE_STOP = (2.3, 2.1)
+BEDROOM_STOP = (5.4, 2.5)
 
 
 def mesh_of(things, with_floor=True):
-    grey, tall = (0.8, 0.8, 0.8), (0, 2.4)
+    grey = (0.8, 0.8, 0.8)
+    tall = (0, 2.4)
     parts = [shapes.box((0, 7.1), y, tall, grey) for y in ((-0.1, 0), (4, 4.1))]
     parts += [shapes.box(x, (0, 4), tall, grey) for x in ((-0.1, 0), (7.1, 7.2))]
     parts += [shapes.box((4, 4.1), y, tall, grey) for y in ((0, DOOR_Y[0]), (DOOR_Y[1], 4))]
-    parts += [shapes.sheet(np.array([[(x, y, 0.0) for y in (0, 4)] for x in (0, 7.1)]), (0.5, 0.5, 0.5))] * with_floor
+    if with_floor:
+        parts.append(shapes.sheet(np.array([[(x, y, 0.0) for y in (0, 4)] for x in (0, 7.1)]), (0.5, 0.5, 0.5)))
     for label, x, y, *lift in things:
-        (channels, (length, width, height)), z = KINDS[label], sum(lift)
+        channels, (length, width, height) = KINDS[label]
+        z = sum(lift)
         sides = (x - length / 2, x + length / 2), (y - width / 2, y + width / 2), (z, z + height)
         parts.append(shapes.box(*sides, 0.08 + 0.8 * np.array(channels)))
     return merge(parts, needs_light=True)
@@ -51,7 +59,8 @@ def mesh_of(things, with_floor=True):
 
 @cache
 def frames_of(things=FURNISHED, stops=(LOUNGE_STOP, BEDROOM_STOP), turn=0.0):
-    renderer, yaws = Renderer(mesh_of(things)), turn + np.arange(10) * np.pi / 5
+    renderer = Renderer(mesh_of(things))
+    yaws = turn + np.arange(10) * np.pi / 5
     return [renderer.render(poses.look([*stop, 1.5], yaw, 0.5), CAMERA) for stop in stops for yaw in yaws]
 
 

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -27,6 +28,11 @@ APPROACH = bases_along(np.array([(-1, 0), (1.7, 0)]), 0.0)
 GREY = (0.6, 0.6, 0.5)
 
 
+@cache
+def approaching_a_ledge(fall_m):
+    return film(ledge(fall_m), APPROACH)
+
+
 def free_spots(grid):
     return grid.position(*np.nonzero(grid.cells == FREE))
 
@@ -46,8 +52,9 @@ def test_occupancy_has_the_sofa_the_way_to_it_and_the_unseen():
 
 @pytest.mark.parametrize("carrier", ["base", "hand", "noisy base"])
 @pytest.mark.parametrize("fall_m", FALLS_M)
+@pytest.mark.slow
 def test_free_floor_ends_at_an_edge(fall_m, carrier):
-    frames = film(ledge(fall_m), APPROACH)
+    frames = approaching_a_ledge(fall_m)
     frames = [replace(frame, map_from_base=None) for frame in frames] if carrier == "hand" else frames
     frames = with_noise(frames, 0, load_settings(faults=True)) if carrier == "noisy base" else frames
     built = mapped(frames, load_settings())
@@ -70,6 +77,7 @@ def test_the_blind_floor_at_the_start_is_free_only_on_trust(trusted_m, expected)
     assert cells_at(grid, (-1, 0), (-0.6, 0), (-1.6, 0)) == [FREE, expected, UNKNOWN]
 
 
+@pytest.mark.slow
 def test_floor_that_a_base_drove_on_is_free_and_floor_under_a_hand_is_not():
     backwards = film(ledge(0.2), [poses.from_euler([x, 0, 0], yaw=math.pi / 2) for x in np.arange(-1, 2, 0.1)])
     by_hand = [replace(frame, map_from_base=None) for frame in backwards]
@@ -111,6 +119,7 @@ def test_the_hole_in_the_scanned_meeting_room_stops_nobody():
     ("shape", "kerb", "table"),
     [("", OCCUPIED, OCCUPIED), ("0.2,1.2,0.15", FREE, OCCUPIED), ("0.2,0.4,0.05", OCCUPIED, FREE)],
 )
+@pytest.mark.slow
 def test_the_robots_shape_says_what_is_in_its_way(shape, kerb, table):
     things = [shapes.box((2, 2.3), (-1, -0.4), (0, 0.11), GREY), shapes.box((2, 2.4), (0.4, 1), (0.7, 0.73), GREY)]
     grid = mapped(film(merge([ledge(0.2), *things]), APPROACH), load_settings(robot_shape=shape)).occupancy
@@ -135,6 +144,7 @@ def test_a_table_top_is_not_taken_for_the_floor():
     assert cells_at(mapped(frames, load_settings()).occupancy, (1.2, 0)) == [OCCUPIED]
 
 
+@pytest.mark.slow
 def test_a_sunken_part_of_a_scan_is_the_obstacle_and_not_the_main_floor(tmp_path):
     walls = [shapes.box((-2, 6), y, (-0.2, 2.4), GREY) for y in ((-3.1, -3), (3, 3.1))]
     room = merge([floor_with_hole((1, 4), (-2, 2)), sheet((1, 4), (-2, 2), -0.2), *walls])
@@ -151,9 +161,11 @@ def two_storeys():
 
 
 @pytest.mark.parametrize("source", ["scan", "bag"])
+@pytest.mark.slow
 def test_each_storey_gets_its_floor_its_views_and_its_nav2_map(tmp_path, source):
     if source == "scan":
-        as_trimesh(two_storeys()).export(path := tmp_path / "house.ply")
+        path = tmp_path / "house.ply"
+        as_trimesh(two_storeys()).export(path)
     else:
         lift = poses.from_euler([0, 0, 2.7])
         empty = [shoot(frame.map_from_camera, sofa=False) for frame in room_frames()]

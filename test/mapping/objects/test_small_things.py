@@ -16,6 +16,7 @@ from support.mappers import add, is_red
 from support.paths import DATA, needs_data
 from support.table_top import LABELS, MUG_M, TABLE_AT, TOP_M, detecting_red, table_frames
 
+pytestmark = pytest.mark.slow
 DOUBTFUL = [(name, 0.16 if name == "cup" else 0.12) for name in "cup can vase bottle pot toy bowl box".split()]
 
 
@@ -64,7 +65,8 @@ def confidences_if_found_in(count):
 
 
 def test_views_that_find_nothing_there_lower_the_confidence():
-    (always,), (sometimes,) = confidences_if_found_in(8), confidences_if_found_in(5)
+    (always,) = confidences_if_found_in(8)
+    (sometimes,) = confidences_if_found_in(5)
     assert always > 0.8
     assert sometimes < always - 0.1
     assert confidences_if_found_in(1) == []
@@ -77,20 +79,23 @@ def test_a_mug_that_is_taken_away_is_no_object():
 
 
 def test_a_mapper_that_carries_on_keeps_a_stored_mug_as_it_was(tmp_path):
-    save_map(built := look_at(new_mapper(), table_frames((0, 0))), tmp_path / "map")
+    built = look_at(new_mapper(), table_frames((0, 0)))
+    save_map(built, tmp_path / "map")
     stored = load_map(tmp_path / "map")
     mapper = new_mapper(start=stored)
     assert mapper.snapshot().objects == stored.objects == built.objects
     add(mapper, table_frames((0, 0))[2])
-    (before,), (after,) = stored.objects, mapper.snapshot().objects
+    (before,) = stored.objects
+    (after,) = mapper.snapshot().objects
     assert (after.id, after.crops, after.confidence) == (before.id, before.crops, before.confidence)
     assert after.box.size == pytest.approx(before.box.size, abs=0.005)
 
 
-def test_a_thing_with_no_sure_name_is_unnamed_and_no_answer_denies_it():
+def test_a_thing_with_no_sure_name_is_unnamed_and_no_answer_denies_it(true_room):
     built = look_at(new_mapper(partial(detecting_red, chances=DOUBTFUL, kind="")), table_frames((0, 0), count=3))
     built = replace(built, provenance=replace(built.provenance, models={"embeddings": load_settings().embedding_model}))
-    (thing,), reasoner = built.objects, Reasoner(built)
+    (thing,) = built.objects
+    reasoner = Reasoner(built)
     assert (thing.label, thing.guess) == ("unnamed", "cup")
     assert reasoner.ask(["Is there a cup?"])[0].answer == "can't tell: a thing with no sure name may count as the cup"
     assert reasoner.ask(["Is there a cup?"])[0].objects == (thing.id,)
@@ -101,6 +106,7 @@ def test_a_thing_with_no_sure_name_is_unnamed_and_no_answer_denies_it():
 
 
 @needs_data
+@pytest.mark.models
 def test_both_of_the_kitchens_mugs_are_objects():
     built = build_map(DATA / "kitchen-rgbd", settings=load_settings(views=8))
     mugs = [thing for thing in built.objects if thing.label == "cup"]

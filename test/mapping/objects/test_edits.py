@@ -1,9 +1,18 @@
+from functools import cache
+
 import pytest
 
 from agent3d_ros import Edit, InputError, load_map
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.mapping.objects.edits import edited
 from support.two_rooms import BED, BOX, FURNISHED, SOFA, drive, first_day, frames_of, next_day, the, told
+
+pytestmark = pytest.mark.slow
+
+
+@cache
+def with_a_box():
+    return drive(frames_of((*FURNISHED, BOX)))
 
 
 def of(label):
@@ -42,8 +51,9 @@ def test_a_successor_does_not_inherit_a_name():
 
 
 def test_merged_objects_stay_one():
-    first = drive(frames_of((*FURNISHED, BOX)))
-    dresser, box = the("dresser", first).id, the("box", first).id
+    first = with_a_box()
+    dresser = the("dresser", first).id
+    box = the("box", first).id
     later = next_day((*FURNISHED, BOX), start=edited(first, [Edit("merge", dresser, other=box)]))
     assert sorted(thing.label for thing in later.objects) == ["bed", "dresser", "sofa"]
     assert the("dresser", later).size[2] == pytest.approx(1.25, abs=0.08)
@@ -75,7 +85,7 @@ def test_a_bad_edit_names_its_cause(edits, cause):
 
 
 def test_an_edit_leaves_far_objects_as_they_are_and_mends_what_stood_on_its_own():
-    built = drive(frames_of((*FURNISHED, BOX)))
+    built = with_a_box()
     dresser, box, bed = (the(label, built) for label in ("dresser", "box", "bed"))
     changed = edited(built, [Edit("remove", dresser.id)])
     assert (box.on, the("box", changed).on) == (dresser.id, None)

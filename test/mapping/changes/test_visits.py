@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -33,13 +34,25 @@ from support.two_rooms import (
     told,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def ids_of(built):
     return {thing.label: thing.id for thing in built.objects}
 
 
+@cache
+def unchanged():
+    return next_day()
+
+
+@cache
+def without_the_dresser():
+    return next_day((SOFA, BED))
+
+
 def test_an_unchanged_place_keeps_its_ids_and_has_a_sighting_for_each_visit():
-    later = next_day()
+    later = unchanged()
     assert set(ids_of(later)) == {"sofa", "dresser", "bed"}
     assert ids_of(later) == ids_of(first_day())
     assert [room.id for room in later.rooms] == [room.id for room in first_day().rooms]
@@ -51,7 +64,8 @@ def test_an_unchanged_place_keeps_its_ids_and_has_a_sighting_for_each_visit():
 
 
 def test_what_is_gone_is_reported_and_leaves_free_floor_and_no_region():
-    later, dresser = next_day((SOFA, BED)), the("dresser", first_day())
+    later = without_the_dresser()
+    dresser = the("dresser", first_day())
     (change,) = later.changes
     assert (change.kind, change.object, change.label, change.visit) == ("gone", dresser.id, "dresser", 1)
     assert math.dist(change.before[:2], DRESSER[1:]) < 0.3
@@ -109,7 +123,7 @@ def test_a_thing_that_is_pushed_aside_has_moved():
 
 
 def test_a_thing_that_is_seen_again_days_after_it_went_gets_its_id_back():
-    later = next_day((SOFA, BED, ("dresser", 6.4, 3.6)), start=next_day((SOFA, BED)))
+    later = next_day((SOFA, BED, ("dresser", 6.4, 3.6)), start=without_the_dresser())
     assert [(change.kind, change.visit) for change in later.changes] == [("gone", 1), ("moved", 2)]
     assert the("dresser", later).id == the("dresser", first_day()).id
 
@@ -143,7 +157,8 @@ def test_things_that_fusion_makes_no_object_of_are_found_by_their_geometry(monke
 
 
 def test_a_thing_that_was_no_object_is_not_lost_in_the_neighbour_that_went_with_it(monkeypatch):
-    find, washer = assignment.Assignment._found, LABELS.index_of("washing machine")
+    find = assignment.Assignment._found
+    washer = LABELS.index_of("washing machine")
     monkeypatch.setattr(assignment.Assignment, "_found", lambda *a: [f for f in find(*a) if f.instance.label != washer])
     first = drive(frames_of((*FURNISHED, ("washing machine", 1.78, 3.6))))
     assert "washing machine" not in ids_of(first)
@@ -157,8 +172,8 @@ def test_a_clock_that_starts_again_still_makes_a_later_visit():
 
 
 def test_views_do_not_pile_up():
-    built = first_day()
-    for _ in range(3):
+    built = unchanged()
+    for _ in range(2):
         built = next_day(start=built)
     assert len(built.observations) <= 1.5 * len(first_day().observations)
     for thing in built.objects:

@@ -18,7 +18,7 @@ from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.renderer import Renderer
 from support.frames import office_frames, overlap, room_frames, shoot
-from support.mappers import add, cells_at, in_a_row, mapper_of
+from support.mappers import add, cells_at, in_a_row, mapper_of, small_room_frames
 from support.paths import needs_data
 from support.scenes import room_mesh
 
@@ -35,7 +35,7 @@ def test_points_lie_on_the_surface_and_a_further_view_clears_none():
 
 
 def test_a_frame_leaves_the_blocks_that_it_cannot_see_as_they_are():
-    mapper = mapper_of(in_a_row(room_frames(), 3))
+    mapper = mapper_of(in_a_row(small_room_frames(), 3))
     before = mapper.geometry
     add(mapper, room_frames()[4])  # it faces the second room, which a wall hides
     changed = np.array(list(mapper.geometry.changes_since(before)))
@@ -45,8 +45,10 @@ def test_a_frame_leaves_the_blocks_that_it_cannot_see_as_they_are():
 
 @given(st.integers(0, 10_000))
 def test_any_frame_keeps_each_point_in_its_own_block_and_voxel(seed):
-    rng, camera = np.random.default_rng(seed), Intrinsics.from_fov(24, 16, 100)
-    mapper, origin = mapper_of([]), rng.uniform(-300, 300, 3)
+    rng = np.random.default_rng(seed)
+    camera = Intrinsics.from_fov(24, 16, 100)
+    mapper = mapper_of([])
+    origin = rng.uniform(-300, 300, 3)
     for _ in range(3):
         pose = poses.from_euler(origin + rng.normal(0, 0.03, 3), *rng.normal(0, 0.02, 3) + origin)
         depth_m = np.where(rng.random((16, 24)) < 0.9, rng.uniform(0.1, 3) + rng.normal(0, 0.02, (16, 24)), 0).clip(0)
@@ -73,6 +75,7 @@ def test_the_noise_is_read_off_the_picture(noise):
     assert noise_of(frame.depth_m) == pytest.approx(noise, abs=0.0005 + 0.15 * noise)
 
 
+@pytest.mark.slow
 def test_more_noisy_frames_make_a_wall_no_thicker():
     frame = shoot(poses.look([1.5, 2, 1.2], 0))
 
@@ -81,10 +84,10 @@ def test_more_noisy_frames_make_a_wall_no_thicker():
         wall = points[(np.abs(points[:, 1] - 1.8) < 0.8) & (points[:, 2] > 0.5) & (points[:, 0] > 4)]
         return np.ptp(np.percentile(wall[:, 0], [5, 95]))
 
-    assert thickness_m(60) < thickness_m(1)
-    assert thickness_m(60) < 0.06
+    assert thickness_m(60) < min(thickness_m(1), 0.06)
 
 
+@pytest.mark.slow
 def test_the_two_faces_of_a_thin_wall_stay_apart():
     wall = shapes.box((0, 0.08), (-3, 3), (0, 2.5), (1, 1, 1))
     cameras = [poses.look([-2.5, 0, 1.2], 0)] * 10 + [poses.look([2.6, 0, 1.2], np.pi)] * 30
@@ -102,7 +105,9 @@ def test_the_real_office_under_noise_lies_on_its_clean_surface():
 
 def with_walker(frames, start, velocity):
     for frame in frames:
-        color, depth_m, pose = frame.color.copy(), frame.depth_m.copy(), frame.map_from_camera
+        color = frame.color.copy()
+        depth_m = frame.depth_m.copy()
+        pose = frame.map_from_camera
         spot = np.add(start, np.multiply(velocity, frame.stamp_s))
         draw_person(color, depth_m, pose[:3, 3] - (*spot, 0), frame.intrinsics.rays() @ pose[:3, :3].T)
         yield replace(frame, color=color, depth_m=depth_m)
@@ -124,6 +129,7 @@ DRIVING = bases_along(np.array([(0.5, 2.2), (1.7, 2.2)]), 0.0)
     ],
     ids=["across", "towards", "away", "while the camera turns away", "while the base drives"],
 )
+@pytest.mark.slow
 def test_a_person_who_is_still_in_view_at_the_end_leaves_no_trace(bases, start, velocity):
     frames = film(room_mesh(), bases)
     clean, walked = (mapped(each, load_settings()) for each in (frames, with_walker(frames, start, velocity)))
@@ -131,8 +137,10 @@ def test_a_person_who_is_still_in_view_at_the_end_leaves_no_trace(bases, start, 
     assert walked.occupancy.free_m2 > 0.9 * clean.occupancy.free_m2
 
 
+@pytest.mark.slow
 def test_a_person_is_an_obstacle_while_in_view_and_a_box_that_stays_is_mapped():
-    frames, mapper = film(room_mesh(), STANDING[:6]), mapper_of([])
+    frames = film(room_mesh(), STANDING[:6])
+    mapper = mapper_of([])
     for frame in with_walker(frames, (3, 1.3), (0, 0.9)):
         mapper.integrate(frame)
     chest = (2.78, 2.2)

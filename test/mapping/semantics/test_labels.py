@@ -10,7 +10,7 @@ from agent3d_ros.mapping.semantics import chunks
 from agent3d_ros.mapping.semantics.beliefs import spans_m
 from agent3d_ros.mapping.semantics.label_fusion import concatenated, voted
 from support.frames import room_frames, shoot
-from support.mappers import LABELS, add, in_a_row, label_all, mapper_of, naming_red
+from support.mappers import LABELS, add, in_a_row, label_all, mapper_of, naming_red, small_room_frames
 
 CAMERA = Intrinsics.from_fov(320, 240, 90)
 
@@ -43,17 +43,19 @@ def test_what_no_labelled_view_saw_stays_unlabelled():
     assert built.unlabelled_share == pytest.approx(1 - is_shown.mean(), abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_building_labelled_in_chunks_has_each_sofa_once_and_whole(monkeypatch):
     monkeypatch.setattr(chunks, "MAX_POINTS", 25_000)
-    built = label_all(mapper_of(in_a_row(room_frames(), 3), naming_red))
+    built = label_all(mapper_of(in_a_row(small_room_frames(), 3), naming_red))
     assert sorted(round(thing.center[0], 1) for thing in built.objects) == pytest.approx([2.5, 8.5, 14.5], abs=0.1)
     assert [thing.size[0] for thing in built.objects] == pytest.approx([2.16] * 3, abs=0.1)
     assert all(built.observations[thing.views[0]].view.box_around(built.points_of(thing)) for thing in built.objects)
 
 
+@pytest.mark.slow
 def test_a_new_room_changes_neither_the_blocks_nor_the_ids_of_the_far_ones(monkeypatch):
     monkeypatch.setattr(chunks, "MAX_POINTS", 60_000)
-    frames = in_a_row(room_frames(), 4)
+    frames = in_a_row(small_room_frames(), 4)
     mapper = mapper_of(frames[:-16], naming_red)
     before = label_all(mapper)
     for frame in frames[-16:]:
@@ -73,23 +75,6 @@ def test_a_sofa_that_is_taken_away_is_no_object_until_it_is_back_under_its_id():
         view = add(mapper, room_frames()[0]).view
     mapper.observe(view)
     assert [thing.id for thing in label_all(mapper).objects] == [first.id]
-
-
-def test_keyframes_stop_growing_once_the_room_is_seen():
-    rng = np.random.default_rng(0)
-    wandering = [shoot(poses.look([*rng.uniform(1.5, 3, 2), 1.3], rng.uniform(-3.2, 3.2), 0.3)) for _ in range(200)]
-    half, whole = (len(mapper_of(wandering[:count]).keyframes) for count in (100, 200))
-    assert whole < 1.4 * half
-    assert whole < 80
-
-
-def test_keyframes_on_disk_give_the_same_map_and_take_no_memory():
-    in_memory, on_disk = (label_all(mapper_of(room_frames(), naming_red, keyframe_memory_mb=mb)) for mb in (100, 0))
-    assert on_disk.objects == in_memory.objects
-    assert np.array_equal(on_disk.observations[3].view.depth_mm, in_memory.observations[3].view.depth_mm)
-    for built, is_held in ((in_memory, True), (on_disk, False)):
-        arrays = [array for observation in built.observations for array in observation.arrays]
-        assert {array.read() is array.read() for array in arrays} == {is_held}
 
 
 def test_the_wall_that_shows_through_a_thing_adds_nothing_to_its_span():

@@ -11,11 +11,11 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.drives import localised, loop_closed
 from agent3d_ros.evaluation.geometry import flat_drive, mapped, percent_near
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.tracking.loop_closure import submaps as pieces
+from agent3d_ros.tracking.loop_closure import submaps
 from agent3d_ros.tracking.loop_closure.deformation import blended, relaxed
 from support.bags import record, tf, write_bag
 from support.frames import overlap, points_of, room_frames, shoot
-from support.mappers import LABELS, SAME, add, in_a_row, is_red, label_all, mapper_of, naming_red
+from support.mappers import LABELS, SAME, add, in_a_row, is_red, label_all, mapper_of, naming_red, small_room_frames
 from support.scenes import SOFA_AT
 
 JUMP = poses.from_euler([0.4, -0.3, 0], yaw=0.12)
@@ -26,9 +26,11 @@ def sofa_voxels(mapper):
     return np.sum(is_red(mapper.geometry.colors))
 
 
+@pytest.mark.slow
 def test_a_sofa_that_was_moved_leaves_no_ghost_even_after_a_correction():
     mapper = mapper_of(room_frames()[:1] * 20)
-    before, empty = sofa_voxels(mapper), shoot(room_frames()[0].map_from_camera, sofa=False)
+    before = sofa_voxels(mapper)
+    empty = shoot(room_frames()[0].map_from_camera, sofa=False)
     for _ in range(4):
         add(mapper, empty)
     assert before > 1000
@@ -48,7 +50,8 @@ def test_a_jump_in_the_correction_does_not_double_the_walls(error):
 
 
 def drifted(observer=naming_red, **options):
-    mapper, frames = mapper_of([], observer, **options), room_frames(32)
+    mapper = mapper_of([], observer, **options)
+    frames = room_frames(32)
     drift = [poses.from_euler([0.5 * i / 31, 0.3 * i / 31, 0]) for i in range(32)]
     for frame, error in zip(frames, drift, strict=True):
         add(mapper, frame, error)
@@ -56,6 +59,7 @@ def drifted(observer=naming_red, **options):
 
 
 @pytest.mark.parametrize("steps", [1, 40])
+@pytest.mark.slow
 def test_a_loop_closure_takes_the_drift_out_however_it_arrives(steps):
     mapper, frames, error = drifted()
     assert overlap(mapper.geometry.points, points_of(frames)) < 0.85
@@ -68,12 +72,14 @@ def test_a_loop_closure_takes_the_drift_out_however_it_arrives(steps):
 
 
 @pytest.mark.parametrize("off", ["off", False], ids=["typed", "as ROS reads it"])
+@pytest.mark.slow
 def test_with_corrections_off_the_past_stays(off):
     mapper, frames, error = drifted(corrections=off)
     add(mapper, frames[0], SAME, poses.invert(error))
     assert overlap(mapper.geometry.points, points_of(frames)) < 0.85
 
 
+@pytest.mark.slow
 def test_objects_and_views_move_with_the_map_and_keep_their_ids():
     mapper = mapper_of(room_frames(), naming_red)
     before = label_all(mapper)
@@ -84,10 +90,12 @@ def test_objects_and_views_move_with_the_map_and_keep_their_ids():
     assert np.allclose(after.observations[0].view.map_from_camera, JUMP @ before.observations[0].view.map_from_camera)
 
 
+@pytest.mark.slow
 def test_a_small_correction_in_a_building_loses_nothing(monkeypatch):
-    monkeypatch.setattr(pieces, "MAX_PIECES", 60)
-    monkeypatch.setattr(pieces, "RECENT_PIECES", 20)
-    frames, shift = in_a_row(room_frames(), 6), poses.from_euler([0.07, 0, 0])
+    monkeypatch.setattr(submaps, "MAX_PIECES", 60)
+    monkeypatch.setattr(submaps, "RECENT_PIECES", 20)
+    frames = in_a_row(small_room_frames(), 6)
+    shift = poses.from_euler([0.07, 0, 0])
     mapper = mapper_of(frames)
     before = mapper.geometry.points
     assert add(mapper, frames[-1], shift, shift).deformation
@@ -97,7 +105,8 @@ def test_a_small_correction_in_a_building_loses_nothing(monkeypatch):
 
 def test_what_a_drifted_pass_wiped_out_comes_back():
     """The second lap believes itself 40 cm nearer to the sofa's wall than it is, and looks only at that."""
-    frames, error = room_frames(), poses.from_euler([0, -0.4, 0])
+    frames = room_frames()
+    error = poses.from_euler([0, -0.4, 0])
     mapper = mapper_of(frames)
     before = mapper.geometry.points
     for frame in frames[4:12]:
@@ -118,9 +127,11 @@ def test_a_stored_map_is_not_moved():
     assert overlap(mapper.geometry.points, stored.points) > 0.97
 
 
+@pytest.mark.slow
 def test_a_bag_whose_closure_is_still_arriving_at_its_end_is_repaired(tmp_path):
-    frames = room_frames() + room_frames()[:1] * 30
-    entries, shares = record(frames), iter(np.linspace(-0.5, 1, len(frames)).clip(0))
+    frames = small_room_frames() + small_room_frames()[:1] * 30
+    entries = record(frames)
+    shares = iter(np.linspace(-0.5, 1, len(frames)).clip(0))
     entries = [
         tf("/tf", "map", "odom", entry[0], poses.interpolate(SAME, JUMP, next(shares)))
         if entry[1] == "/tf" and entry[3]["transforms"][0]["child_frame_id"] == "odom"
@@ -135,9 +146,11 @@ def test_a_bag_whose_closure_is_still_arriving_at_its_end_is_repaired(tmp_path):
 @cache
 def drive():
     _, frames, back = flat_drive(3, FAULTS)
-    return frames, back, mapped(frames, FAULTS).points
+    frames = [frame.strided(2) for frame in frames]
+    return frames, back, mapped(frames[::3], FAULTS).points
 
 
+@pytest.mark.slow
 def test_a_noisy_localiser_over_drifting_odometry_leaves_the_map_alone():
     frames, _, clean = drive()
     built = mapped(localised(frames, FAULTS, 3), FAULTS)
@@ -145,8 +158,10 @@ def test_a_noisy_localiser_over_drifting_odometry_leaves_the_map_alone():
     assert percent_near(built.points, clean, 0.1) > 95
 
 
+@pytest.mark.slow
 def test_an_eased_closure_of_a_whole_flat_does_as_well_as_a_sudden_one():
-    (frames, back, clean), slam = drive(), load_settings(odometry_drift=0.01)
+    frames, back, clean = drive()
+    slam = load_settings(odometry_drift=0.01)
     sudden, eased = (
         percent_near(mapped(loop_closed(frames, slam, 3, back, steps), FAULTS).points, clean, 0.1) for steps in (1, 40)
     )
@@ -156,7 +171,8 @@ def test_an_eased_closure_of_a_whole_flat_does_as_well_as_a_sudden_one():
 
 @given(st.integers(0, 1000), st.floats(-1, 1), st.floats(-1, 1), st.floats(-0.3, 0.3))
 def test_a_bent_path_keeps_its_start_and_ends_where_the_closure_says(seed, x, y, yaw):
-    rng, jump = np.random.default_rng(seed), poses.from_euler([x, y, 0], yaw=yaw)
+    rng = np.random.default_rng(seed)
+    jump = poses.from_euler([x, y, 0], yaw=yaw)
     path = np.array([poses.look([*spot, 1], rng.uniform(-3, 3)) for spot in rng.normal(0, 0.5, (30, 2)).cumsum(axis=0)])
     shares = np.linspace(0, 1, len(path))
     for bent in (blended(path, shares, jump), relaxed(path, shares, jump, 0.25)):

@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from agent3d_ros.core.geometry.floors import Floor
+from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.objects import confidence
+from agent3d_ros.mapping.objects.candidates import Candidate
+from agent3d_ros.mapping.objects.confidence import DetectedEvidence, LargeEvidence, LogisticModel, verdict_on
+from agent3d_ros.mapping.objects.selection import select_objects
+from agent3d_ros.mapping.objects.small_tracks import SizePrior, small_tracks
+from agent3d_ros.mapping.semantics.label_fusion import Labelling, fuse_labels, voted
+from agent3d_ros.perception.observation import Observation, nothing_detected
+from support.made_up import CABINET, CHAIR, CUP, LABELS, WALL, block_of, observed, square, wall_frame
+
+SURE = LargeEvidence(belief=4, margin=3, purity=1, bulk=-1, misfit=0, blur=0, stands=1, sprawl=0, thickness=0)
+DETECTED = DetectedEvidence(score=3, belief=3, views=1, missed=0, pixels=0, pile=0)
+
+
+def test_a_logistic_model_weighs_the_measures_by_their_names():
+    assert LogisticModel(bias=-1, purity=3, bulk=2).chance(SURE) == pytest.approx(0.5)
+    assert LogisticModel(bias=np.log(3)).chance(SURE) == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("models", [confidence.NAMED, confidence.THING])
+def test_every_weight_belongs_to_a_measure(models):
+    assert all(model.weights.keys() <= set(kind._fields) for kind, model in models.items())
+
+
+def test_a_doubtful_name_leaves_an_unnamed_object_and_a_doubtful_outline_leaves_none():
+    doubtful_name = SURE._replace(belief=-4, margin=0)
+    assert verdict_on(SURE).is_named
+    assert not verdict_on(doubtful_name).is_named
+    assert verdict_on(doubtful_name._replace(purity=0.2)) is None
+
+
+@pytest.mark.parametrize(("boxes", "count"), [((), 1), ((0, 0), 1), ((0, 1), 2)], ids=["none", "one", "two"])
+def test_two_regions_that_touch_are_one_chair_unless_the_detector_has_a_box_for_each(boxes, count):
+    seen = observed(wall_frame(front_m=2), WALL, CHAIR, CHAIR)
+    regions = seen.regions.copy()
+    regions[12:36, 32:44] = 2
+    detected = nothing_detected(3)
+    for region, box in enumerate(boxes, 1):
+        detected[region] = box, "chair", 0.9, False
+    seen = Observation.of(seen.view, regions, seen.embeddings, seen.probabilities, detected)
+    part = VoxelMap.of(square(eye_x_cm=-200))
+    candidates = fuse_labels(part, [seen], LABELS, Floor.at(0, np.zeros((0, 3))), voted).candidates
+    assert [(each.label, each.is_detected) for each in candidates] == [(CHAIR, bool(boxes))] * count
+    assert sum(len(each.voxels) for each in candidates) == len(part)
+
+
+def with_cups(*columns):
+    """A view in which a detector has found a cup at each of these columns."""
+    frame = wall_frame(wall_m=1)
+    regions = np.zeros((48, 64), np.int16)
+    detected = nothing_detected(1 + len(columns))
+    for region, column in enumerate(columns, 1):
+        regions[22:27, column - 2 : column + 3] = region
+        detected[region] = region, "cup", 0.9, True
+    seen = observed(frame, WALL, *[CUP] * len(columns))
+    return Observation.of(seen.view, regions, seen.embeddings, seen.probabilities, detected)
+
+
+@pytest.mark.parametrize(
+    ("views", "expected"),
+    [([(30,), (31,)], [(0, 1)]), ([(10,), (50,)], [(0,), (1,)]), ([(28, 34), (28, 34)], [(0, 1), (0, 1)])],
+    ids=["one place", "far apart", "side by side in one view"],
+)
+def test_detections_of_small_things_are_joined_by_their_place(views, expected):
+    tracks = small_tracks([with_cups(*columns) for columns in views], SizePrior(LABELS, floor_z=0))
+    assert [track.views for track in tracks] == expected
+    assert {track.label for track in tracks} == {CUP}
+
+
+def test_a_view_of_the_same_place_that_finds_nothing_is_a_miss():
+    views = [with_cups(30), with_cups(), observed(wall_frame(wall_m=0.5), WALL)]  # the last is blocked
+    (track,) = small_tracks(views, SizePrior(LABELS, floor_z=0))
+    assert track.misses(views) == pytest.approx(1)
+
+
+def test_a_thing_that_is_too_large_for_a_cup_loses_odds_for_that_label_alone():
+    odds = SizePrior(LABELS, floor_z=0).odds(VoxelMap.of(square()).points)
+    assert odds[CUP] == pytest.approx(-4 * np.log(0.56 / 0.2))
+    assert odds[CHAIR] == 0
+
+
+PART = VoxelMap.of(block_of((2, -0.28, 0.72), (2.08, 0.28, 1.28)))
+WHOLE = Candidate(CABINET, 0.9, np.arange(len(PART)), np.ones(4), (0,), SURE)
+MIDDLE = np.flatnonzero(np.abs(PART.points - (2, 0, 1)).max(axis=1) < 0.1)
+
+
+def selected(*candidates):
+    labelling = Labelling(np.full(len(PART), WALL), np.ones(len(PART)), list(candidates))
+    return select_objects(labelling, PART, [observed(wall_frame(front_m=2), WALL, CABINET)], LABELS)
+
+
+def test_a_candidate_inside_a_surer_one_of_its_size_class_is_part_of_that_one():
+    selection = selected(replace(WHOLE, voxels=MIDDLE, evidence=SURE._replace(belief=1)), WHOLE)
+    assert len(selection.instances) == 1
+    assert (set(selection.instance), set(selection.label)) == ({0}, {CABINET})
+
+
+def test_a_small_thing_takes_its_voxels_from_furniture_and_is_there_once():
+    cup = Candidate(CUP, 0.9, MIDDLE, np.ones(4), (0,), DETECTED, PART.points[MIDDLE])
+    selection = selected(cup, WHOLE, replace(cup))
+    assert [(each.label, each.is_small) for each in selection.instances] == [(CABINET, False), (CUP, True)]
+    assert np.array_equal(np.flatnonzero(selection.label == CUP), MIDDLE)
