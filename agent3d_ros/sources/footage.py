@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from agent3d_ros.settings import ReadingSettings
@@ -11,6 +11,7 @@ from agent3d_ros.sources.recording import Capture, Drops
 from agent3d_ros.sources.wild_poses import without_wild_poses
 
 OUTSIDE = "outside --from and --until"
+LEAST_STAMP_S = 1e8  # a later time is a Unix stamp, and an earlier one counts from the first frame
 
 
 class FrameSource(Protocol):
@@ -23,14 +24,14 @@ class FrameSource(Protocol):
 
     @property
     def topics(self) -> dict[str, str]:
-        """Those that were chosen, by the setting that would name each."""
+        """The topics that are read, by the setting that would name each."""
 
     @property
     def usual_up(self) -> str:
         """The world's up axis in this format."""
 
     def raw_frames(self, drops: Drops, settings: ReadingSettings) -> Iterator[RawFrame]:
-        """In order of time. Unless poses are lacking or are to be estimated, those with no pose are dropped."""
+        """In order of time. Unless poses are lacking or are to be estimated, frames with no pose are dropped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Footage:
 
     source: FrameSource
     settings: ReadingSettings
-    on_frame: Callable[[RawFrame], None] = field(default=lambda frame: None)
+    on_frame: Callable[[RawFrame], None] = lambda frame: None
 
     @property
     def frame_count(self) -> int:
@@ -62,14 +63,16 @@ class Footage:
             yield frame.capture(self.settings)
 
 
+@dataclass
 class TimeSpan:
     """--from and --until, which are seconds from the first frame, or else stamps."""
 
-    def __init__(self, settings: ReadingSettings, first_s: float | None = None) -> None:
-        self._ends_s = settings.from_s, settings.until_s or math.inf
-        self.first_s = first_s
+    settings: ReadingSettings
+    first_s: float | None = None
 
     def holds(self, stamp_s: float) -> bool:
-        self.first_s = first_s = stamp_s if self.first_s is None else self.first_s
-        start_s, end_s = (time_s if time_s > 1e8 else first_s + time_s for time_s in self._ends_s)
+        if self.first_s is None:
+            self.first_s = stamp_s
+        ends_s = self.settings.from_s, self.settings.until_s or math.inf
+        start_s, end_s = (time_s if time_s > LEAST_STAMP_S else self.first_s + time_s for time_s in ends_s)
         return start_s - 1e-6 <= stamp_s <= end_s + 1e-6

@@ -11,10 +11,9 @@ from agent3d_ros.sources.bags.storage import Bag, bag_files
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.folders.layouts import open_frame_folder
 from agent3d_ros.sources.footage import Footage
-from agent3d_ros.sources.other_forms import refuse_by_name
-from agent3d_ros.sources.scans import scan as scans
 from agent3d_ros.sources.scans.placing import with_placed
-from agent3d_ros.sources.scans.scan import Scan
+from agent3d_ros.sources.scans.scan import SUFFIXES, Scan, load_scan
+from agent3d_ros.sources.unsupported_formats import refuse_by_name
 from agent3d_ros.sources.worlds.gazebo_worlds import find_world, load_world
 
 
@@ -31,8 +30,8 @@ def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> S
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path, or try the built-in flat: agent3d map demo -o map")
     path = path.parent if path.name == "metadata.yaml" else path
-    if path.is_file() and path.suffix.lower() in scans.SUFFIXES:
-        return scans.load_scan(path, settings, needs_color)
+    if path.is_file() and path.suffix.lower() in SUFFIXES:
+        return load_scan(path, settings, needs_color)
     if path.is_dir() and (folder := open_frame_folder(path, settings)):
         return Footage(folder, settings)
     if bag_files(path):
@@ -41,10 +40,10 @@ def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> S
         return Scan(load_world(world), np.eye(4))
     for file in [path] if path.is_file() else [*path.glob("*.xacro"), *path.glob("worlds/*.xacro")]:
         refuse_by_name(file)
-    inside = sorted(file.name for file in path.glob("*") if file.suffix.lower() in scans.SUFFIXES)
+    inside = sorted(file.name for file in path.glob("*") if file.suffix.lower() in SUFFIXES)
     raise InputError(
         f"{path} is not a kind of source that can be mapped. "
-        f"Give a scan ({', '.join(scans.SUFFIXES)}), a bag, a folder of "
+        f"Give a scan ({', '.join(SUFFIXES)}), a bag, a folder of "
         "frames (TUM, ScanNet, Replica, 7-Scenes, Stray Scanner), a Gazebo world or 'demo'."
         + (f" Scans in it: {', '.join(inside[:5])}." if inside else "")
     )

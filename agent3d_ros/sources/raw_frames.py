@@ -33,16 +33,20 @@ class RawPictures:
 
     def aligned(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
         depth_m = to_metres(self.depth, self.depth_unit_m(settings))
-        own_camera = () if settings.depth_aligned == "yes" else (self.depth_camera, self.color_from_depth)
-        color, depth_m, camera = align(self.color, depth_m, self.color_camera, *own_camera)
+        if settings.depth_aligned == "yes":
+            color, depth_m, camera = align(self.color, depth_m, self.color_camera)
+        else:
+            color, depth_m, camera = align(
+                self.color, depth_m, self.color_camera, self.depth_camera, self.color_from_depth
+            )
         return color, depth_m, camera.refocused(settings.focal_scale)
 
 
 @dataclass(frozen=True, eq=False)
 class RawFrame:
-    """`axes` are those that its source takes the pose to have. `up` is an accelerometer's word, in the optical frame.
+    """`axes` are those that its source takes the pose to have. `decode` raises Unusable.
 
-    `decode` raises Unusable. `frame_id` is the name of the camera's frame in ROS.
+    `up` is an accelerometer's direction, in the optical frame. `frame_id` is the name of the camera's frame in ROS.
     """
 
     stamp_s: float
@@ -61,9 +65,10 @@ class RawFrame:
 
     def capture(self, settings: PoseSettings) -> Capture:
         assert self.pose is not None
-        pose, pictures = frame_pose(self.pose, settings), partial(self.pictures, settings)
+        pose = frame_pose(self.pose, settings)
+        # The poses of odometry and of the base fit only the pose as it was recorded.
         others = (self.map_from_odom, self.map_from_base) if np.array_equal(pose, self.pose) else (None, None)
-        return Capture(self.stamp_s, pose @ self.mount(settings), pictures, *others)
+        return Capture(self.stamp_s, pose @ self.mount(settings), partial(self.pictures, settings), *others)
 
     def mount(self, settings: PoseSettings) -> Array:
         return camera_mount(settings, self.axes)

@@ -9,13 +9,16 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
 
+MAX_REASONS = 50  # reasons hold frame names, and a faulty publisher can send any number of those
+
 
 class Unusable(ValueError):
     """A frame that cannot be used. `reason` is short and is counted; `fix` is for the user."""
 
     def __init__(self, reason: str, fix: str) -> None:
         super().__init__(f"{reason}. {fix}")
-        self.reason, self.fix = reason, fix
+        self.reason = reason
+        self.fix = fix
 
 
 class Drops:
@@ -26,8 +29,8 @@ class Drops:
         self.fixes: dict[str, str] = {}
 
     def add(self, reason: str, fix: str = "") -> None:
-        # Reasons hold frame names, and a faulty publisher can send any number of those.
-        reason = reason if reason in self.counts or len(self.counts) < 50 else "other reasons"
+        if reason not in self.counts and len(self.counts) >= MAX_REASONS:
+            reason = "other reasons"
         self.counts[reason] += 1
         if fix:
             self.fixes[reason] = fix
@@ -69,9 +72,8 @@ class Capture:
 
     def moved(self, new_from_map: Array) -> "Capture":
         camera = new_from_map @ self.map_from_camera
-        odom, base = (
-            None if pose is None else new_from_map @ pose for pose in (self.map_from_odom, self.map_from_base)
-        )
+        others = self.map_from_odom, self.map_from_base
+        odom, base = (None if pose is None else new_from_map @ pose for pose in others)
         return Capture(self.stamp_s, camera, self.pictures, odom, base, self.camera)
 
 

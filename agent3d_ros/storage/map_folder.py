@@ -1,4 +1,4 @@
-"""Reading the revisions in a map's folder. That takes no lock."""
+"""Loading a map, or any of its revisions, from its folder. That takes no lock."""
 
 import json
 from collections.abc import Callable
@@ -12,9 +12,10 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import is_inside, settle
 from agent3d_ros.scene.placement import Placement
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, MapReader, damaged, files_in, read_manifest
+from agent3d_ros.storage.format.reader import MapReader
+from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, Files, checksum_of, damaged, files_in, read_manifest
 from agent3d_ros.storage.revision_log import LOG, Contents, Revision, RevisionLog
-from agent3d_ros.storage.shelf import Files, Shelf, checksum_of
+from agent3d_ros.storage.revisions.blobs import BlobStore
 
 T = TypeVar("T")
 
@@ -23,12 +24,13 @@ class MapFolder:
     """The folder as it is now. A map that the log does not know, as an earlier release's, is a `found` revision."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.log = path, RevisionLog()
+        self.path = path
+        self.log = RevisionLog()
         self._listings: dict[str, Files] = {}
         self.files: Files = {}
         if (path / LOG).exists():
             try:
-                self.log = RevisionLog.model_validate(json.loads((path / LOG).read_bytes()))
+                self.log = RevisionLog.parse((path / LOG).read_bytes())
             except ValueError:
                 raise InputError(
                     f"{path / LOG} is damaged, or is not ours. Move it away: the map then opens without its history."
@@ -40,8 +42,8 @@ class MapFolder:
                 raise damaged(path, error) from error
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(self.path, self.files)
+    def blobs(self) -> BlobStore:
+        return BlobStore(self.path, self.files)
 
     def files_of(self, number: int) -> Files:
         if number == self.log.head and self.files:
@@ -50,13 +52,16 @@ class MapFolder:
 
     def listing(self, checksum: str) -> Files:
         if checksum not in self._listings:
-            self._listings[checksum] = json.loads(Shelf.read_as_it_is(self.path, checksum))
+            self._listings[checksum] = json.loads(BlobStore.read_plain(self.path, checksum))
         return self._listings[checksum]
+
+    def require_map(self) -> None:
+        if not self.files:
+            read_manifest(self.path)  # which says why there is none
 
     def open(self, number: int | None = None) -> SemanticMap:
         """The head, or another revision. Its views are read when they are first needed."""
-        if not self.files:
-            read_manifest(self.path)
+        self.require_map()
         number = number or self.log.head
         try:
             reader = MapReader(self.files_of(number), self.read)
@@ -66,12 +71,12 @@ class MapFolder:
         return replace(stored if reader.has_rooms or stored.rooms else _with_relations(stored), revision=number)
 
     def read(self, checksum: str) -> bytes:
-        """The folder may have been written since this was opened."""
+        """A content. If a save has moved it since this was opened, it is looked for again."""
         with suppress(*DAMAGE):
-            return self.shelf.read(checksum)
+            return self.blobs.read(checksum)
         try:
             settle(self.path)
-            return MapFolder(self.path).shelf.read(checksum)
+            return MapFolder(self.path).blobs.read(checksum)
         except DAMAGE as error:
             raise damaged(self.path, error) from error
 
@@ -101,22 +106,21 @@ def load_map(folder: str | Path) -> SemanticMap:
                 _ = array.nbytes  # which reads it
         return stored
 
-    return _while_still(Path(folder), whole)
+    return _read_consistently(Path(folder), whole)
 
 
 def revisions_of(folder: str | Path) -> tuple[list[Revision], int]:
     """The kept revisions, oldest first, and the number of the current one."""
 
     def listed(opened: MapFolder) -> tuple[list[Revision], int]:
-        if not opened.files:
-            read_manifest(opened.path)
+        opened.require_map()
         return list(opened.log.revisions.values()), opened.log.head
 
-    return _while_still(Path(folder), listed)
+    return _read_consistently(Path(folder), listed)
 
 
 def version_of(folder: Path) -> list[tuple[int, int]]:
-    """Changes with each write."""
+    """A value that changes with each write. A save that was cut short is finished first."""
     try:
         settle(folder)
     except OSError as error:
@@ -127,11 +131,12 @@ def version_of(folder: Path) -> list[tuple[int, int]]:
     versions = []
     for name in (MANIFEST, LOG):
         with suppress(OSError):
-            versions.append(((status := (folder / name).stat()).st_ino, status.st_mtime_ns))
+            status = (folder / name).stat()
+            versions.append((status.st_ino, status.st_mtime_ns))
     return versions
 
 
-def _while_still(folder: Path, read: Callable[[MapFolder], T]) -> T:
+def _read_consistently(folder: Path, read: Callable[[MapFolder], T]) -> T:
     """A save may come between two files. Their checksums then tell, and the reading starts again."""
     while True:
         version = version_of(folder)
@@ -145,7 +150,7 @@ def _while_still(folder: Path, read: Callable[[MapFolder], T]) -> T:
 
 
 def _with_relations(stored: SemanticMap) -> SemanticMap:
-    """For a map from a release that knew none."""
+    """For a map from a release that stored no rooms and no relations."""
     from agent3d_ros.scene.rooms.layout_finder import find_layout  # Numba is slow to import, and other maps need none
 
     placed = replace(stored, objects=Placement().placed(stored.objects, stored.label_set, stored.points_of))

@@ -34,7 +34,8 @@ class RevisionServer:
         current = replace(current, transcript=())  # no client reads it
         with self._lock:
             earlier = self._served.pop(since, NO_MAP)
-            step, revision = step_towards(earlier, current, MAX_UPDATE_BYTES), uuid.uuid4().hex
+            step = step_towards(earlier, current, MAX_UPDATE_BYTES)
+            revision = uuid.uuid4().hex
             self._served[revision] = step
             if len(self._served) > KEPT_REVISIONS:
                 del self._served[next(iter(self._served))]
@@ -45,7 +46,8 @@ class Replica:
     """`map` is whole after a complete update."""
 
     def __init__(self) -> None:
-        self.map, self.revision = NO_MAP, ""
+        self.map = NO_MAP
+        self.revision = ""
         self._spill = SpillFile(VIEW_MEMORY_MB)
 
     def apply(self, update: Update) -> None:

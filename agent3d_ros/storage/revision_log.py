@@ -1,6 +1,8 @@
 """Which revisions a stored map has, and which of them may be dropped."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 from pydantic import BaseModel
@@ -9,7 +11,8 @@ from agent3d_ros.scene.edit import Edit
 
 LOG = "revisions/log.json"
 # The folder may grow to the larger of these two, as multiples of the map's size when it began and of its size now.
-OF_FIRST_SIZE, OF_PRESENT_SIZE = 2.8, 1.5
+OF_FIRST_SIZE = 2.8
+OF_PRESENT_SIZE = 1.5
 Kind = Literal["map", "update", "edit", "relabel", "mapper", "search", "found"]
 
 
@@ -47,6 +50,15 @@ class RevisionLog(BaseModel):
     revisions: dict[int, Revision] = {}
     contents: dict[int, Contents] = {}
 
+    @staticmethod
+    def parse(content: bytes) -> "RevisionLog":
+        """The caller may change the result. Raises ValueError."""
+        log = _parsed(content)
+        return log.model_copy(update={"revisions": dict(log.revisions), "contents": dict(log.contents)})
+
+    def set_pinned(self, number: int, is_pinned: bool) -> None:
+        self.revisions[number] = replace(self.revisions[number], is_pinned=is_pinned)
+
     def add(self, revision: Revision) -> None:
         self.revisions[revision.number] = revision
         self.head = self.last_number = revision.number
@@ -56,7 +68,7 @@ class RevisionLog(BaseModel):
         self.contents.pop(number, None)
 
     def since_last_visit(self) -> list[Revision]:
-        """The last one that is no edit and no relabelling, and those that lead from it to the head."""
+        """The last revision that is no edit and no relabelling, and those that lead from it to the head."""
         chain = [self.revisions[self.head]]
         while chain[0].kind in ("edit", "relabel") and chain[0].parent in self.revisions:
             chain.insert(0, self.revisions[chain[0].parent])
@@ -69,5 +81,11 @@ class RevisionLog(BaseModel):
         return [each.number for each in self.revisions.values() if each.number not in kept and not each.is_pinned]
 
     def room_bytes(self, map_bytes: int) -> float:
-        """For all revisions but the head."""
+        """How much all revisions but the head may take."""
         return max(OF_FIRST_SIZE * self.first_bytes, OF_PRESENT_SIZE * map_bytes) - map_bytes
+
+
+@lru_cache(1)
+def _parsed(content: bytes) -> RevisionLog:
+    """One command reads the same log several times: before it takes the lock, to open the map, and to write."""
+    return RevisionLog.model_validate(json.loads(content))

@@ -1,8 +1,7 @@
-"""The one writer of a stored map. Each write is a revision on a parent, and is made whole or not at all."""
+"""Saving a map, by its one writer. Each write is a revision on a parent, and is made whole or not at all."""
 
 import logging
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +13,16 @@ from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.files.atomic import WORKSPACE, Draft, drafting
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.archives import zipped
-from agent3d_ros.storage.commits import Commit
-from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, damaged, journal_of, read_manifest, write_files
+from agent3d_ros.storage.format.writer import (
+    as_stored,
+    pack_map,  # noqa: F401  FORWARD
+    write_files,
+)
+from agent3d_ros.storage.locking import MAPPER_MARK, check_not_kept, locked
+from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, damaged, journal_of, read_manifest
 from agent3d_ros.storage.map_folder import MapFolder, version_of
-from agent3d_ros.storage.ownership import KEPT, check_not_kept, owning
 from agent3d_ros.storage.revision_log import Kind, Revision
-from agent3d_ros.storage.shelf import checksum_of
+from agent3d_ros.storage.revisions.commit import Commit
 from agent3d_ros.storage.updates import pack_update
 
 log = logging.getLogger(__name__)
@@ -38,17 +40,19 @@ class RevisionStep:
     amends: bool = False
 
 
+@dataclass(frozen=True)
 class MapStore:
     """Made by `opened`, which holds the map's lock."""
 
-    def __init__(self, path: Path, show: Show) -> None:
-        self.path, self._show = path, show
+    path: Path
+    show: Show
 
     @classmethod
     @contextmanager
     def opened(cls, path: Path, show: Show, is_for_long: bool = False) -> Iterator["MapStore"]:
-        check_destination(path := path.expanduser().resolve())
-        with owning(path, is_for_long):
+        path = path.expanduser().resolve()
+        check_destination(path)
+        with locked(path, is_for_long):
             yield cls(path, show)
 
     @property
@@ -58,31 +62,29 @@ class MapStore:
 
     def commit(self, built: SemanticMap, step: RevisionStep, parent: int | None) -> SemanticMap:
         """`parent` is the revision that `built` carries on from. With None, it replaces whatever is there."""
-        with self._committing(bool(step.edits)) as (folder, commit, draft):
+        with self._committing(uses_deltas=bool(step.edits)) as commit:
+            folder = commit.folder
             if parent is None and folder.files:
                 _pin_if_edited(folder)
                 commit.set_changed_files_aside()
                 log.warning("%s gets a new map. agent3d undo brings back the one that it held.", self.path)
             if not built.provenance.has_photos and any(name.endswith(".jpg") for name in folder.files):
                 log.warning("The earlier revisions of %s still hold photos. remove-photos deletes them.", self.path)
-            built = _as_stored(built, _add_revision(folder, step, parent))
-            with ThreadPoolExecutor(1) as beside:
-                shown = beside.submit(self._show, draft, built, True)
+            built = as_stored(built, _add_revision(folder, step, parent))
+            with self._showing(commit, built):
                 write_files(built, commit.put)
-                commit.shelve_displaced()
-                shown.result()
-            commit.finish()
+                commit.keep_replaced()
         return built
 
     def append(self, stored: SemanticMap, built: SemanticMap, step: RevisionStep) -> SemanticMap:
         """As `commit`, with only what differs from the head `stored`, as one more entry of the journal."""
-        with self._committing(False) as (folder, commit, draft):
+        with self._committing() as commit:
+            folder = commit.folder
             commit.put_again(folder.files)
-            built = _as_stored(built, _add_revision(folder, step, stored.revision))
+            built = as_stored(built, _add_revision(folder, step, stored.revision))
             commit.put(f"journal/{len(journal_of(folder.files)):06d}.npz", lambda: pack_update(stored, built))
-            commit.shelve_displaced()
-            self._show(draft, built, False)
-            commit.finish()
+            commit.keep_replaced()
+            self.show(commit.draft, built, False)
         return built
 
     def undo(
@@ -92,49 +94,59 @@ class MapStore:
 
         Gives that map, and the revision that is left.
         """
-        with self._committing(True) as (folder, commit, draft):
-            target, left = _target_of_undo(folder, number), folder.log.revisions[folder.log.head]
+        with self._committing(uses_deltas=True) as commit:
+            folder = commit.folder
+            target = _target_of_undo(folder, number)
+            left = folder.log.revisions[folder.log.head]
             if target != left.parent:
                 _pin_if_edited(folder)
-            files, built = folder.files_of(target), folder.open(target)
+            built = folder.open(target)
+            files = folder.files_of(target)
             check(built)
             folder.log.head = target
-            folder.log.revisions[target] = replace(folder.log.revisions[target], is_pinned=False)
-            with ThreadPoolExecutor(1) as beside:
-                shown = beside.submit(self._show, draft, built, True)
+            folder.log.set_pinned(target, False)
+            with self._showing(commit, built):
                 commit.put_again(files)
-                commit.shelve_displaced()
-                shown.result()
-            commit.finish()
+                commit.keep_replaced()
         return built, left
 
     def rewrite_all(self, change: Callable[[SemanticMap], SemanticMap]) -> SemanticMap:
         """Change every kept revision. What none of them needs after that is deleted, so this cannot be undone."""
-        with self._committing(False) as (folder, commit, draft):
+        with self._committing() as commit:
+            folder = commit.folder
             built = change(folder.open())
             for number in folder.log.revisions.keys() - {folder.log.head}:
                 try:
-                    commit.describe(number, write_files(change(folder.open(number)), commit.shelve))
+                    commit.describe(number, write_files(change(folder.open(number)), commit.put_blob))
                 except InputError as error:
                     log.warning("Revision %d is dropped. %s", number, error)
                     folder.log.drop(number)
             write_files(built, commit.put)
-            self._show(draft, built, True)
-            commit.shelve_displaced()
+            self.show(commit.draft, built, True)
+            commit.keep_replaced()
             folder.log.first_bytes = 0
-            commit.finish()
         return built
 
     @contextmanager
-    def _committing(self, is_small_step: bool) -> Iterator[tuple[MapFolder, Commit, Draft]]:
+    def _committing(self, uses_deltas: bool = False) -> Iterator[Commit]:
+        """The commit takes effect if the block succeeds."""
         try:
             with drafting(self.path, like=MANIFEST) as draft:
-                folder = MapFolder(self.path)
-                yield folder, Commit(folder, draft, is_small_step), draft
+                commit = Commit(MapFolder(self.path), draft, uses_deltas)
+                yield commit
+                commit.finish()
         except OSError as error:
             raise Agent3DError(
                 f"Cannot save the map in {self.path}: {error.strerror or error}. Any earlier map there is unchanged."
             ) from error
+
+    @contextmanager
+    def _showing(self, commit: Commit, built: SemanticMap) -> Iterator[None]:
+        """The report is drawn in another thread while the block runs."""
+        with ThreadPoolExecutor(1) as pool:
+            shown = pool.submit(self.show, commit.draft, built, True)
+            yield
+            shown.result()
 
 
 def check_destination(folder: Path) -> None:
@@ -147,7 +159,7 @@ def check_destination(folder: Path) -> None:
             f"Cannot write {folder}: {existing} is not a folder that you may write to. Choose another place."
         )
     version_of(folder)
-    if folder.exists() and {path.name for path in folder.iterdir()} - {WORKSPACE, KEPT}:
+    if folder.exists() and {path.name for path in folder.iterdir()} - {WORKSPACE, MAPPER_MARK}:
         try:
             read_manifest(folder)
         except InputError as error:
@@ -155,25 +167,9 @@ def check_destination(folder: Path) -> None:
     check_not_kept(folder)
 
 
-def pack_map(built: SemanticMap) -> bytes:
-    """The map's files as one zip archive, to send to another process."""
-    with tempfile.TemporaryDirectory() as place:
-
-        def write(name: str, encode: Callable[[], bytes], checksum: str | None = None) -> str:
-            (path := Path(place, name)).parent.mkdir(exist_ok=True)
-            path.write_bytes(content := encode())
-            return checksum_of(content)
-
-        write_files(_as_stored(built, 0), write)
-        return zipped(Path(place))
-
-
-def _as_stored(built: SemanticMap, revision: int) -> SemanticMap:
-    return replace(built if built.provenance.has_photos else built.without_photos(), revision=revision)
-
-
 def _add_revision(folder: MapFolder, step: RevisionStep, parent: int | None) -> int:
-    revisions, head = folder.log, folder.log.head
+    revisions = folder.log
+    head = folder.log.head
     if head and parent not in (None, head):
         raise Agent3DError(
             f"Something else has changed {folder.path} meanwhile, and it is left as it is. Open it again, or save "
@@ -191,17 +187,16 @@ def _add_revision(folder: MapFolder, step: RevisionStep, parent: int | None) -> 
 
 
 def _pin_if_edited(folder: MapFolder) -> None:
+    """Keep the head from being pruned if it holds people's edits, or may do."""
     try:
         has_edits = folder.open().has_edits
     except InputError:
         has_edits = True
-    head = folder.log.head
-    folder.log.revisions[head] = replace(folder.log.revisions[head], is_pinned=has_edits)
+    folder.log.set_pinned(folder.log.head, has_edits)
 
 
 def _target_of_undo(folder: MapFolder, number: int | None) -> int:
-    if not folder.files:
-        read_manifest(folder.path)
+    folder.require_map()
     target = folder.log.revisions[folder.log.head].parent if number is None else number
     if target is None:
         raise InputError(f"{folder.path} has no earlier revision, so there is nothing to take back.")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage import records
-from agent3d_ros.storage.archives import packed, unpacked
+from agent3d_ros.storage.format import records
+from agent3d_ros.storage.format.archives import packed, unpacked
 
 NO_MAP = SemanticMap(VoxelMap(), LabelSet(()), [], {}, [], [])
-_VIEW_ARRAYS = ("depth_mm", "regions", "embeddings", "probabilities", "detected")
+_VIEW_ARRAYS = ("depth_mm", *records.REGION_ARRAYS)
 
 
 def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
@@ -47,11 +48,10 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
 def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> SemanticMap:
     arrays = unpacked(update)
     manifest = json.loads(arrays["manifest"].tobytes())
-    rows, ends = records.rows_from(arrays["vertices"], arrays), np.cumsum(arrays["block_sizes"]).tolist()
-    blocks = {
-        tuple(key): taken(rows, slice(start, end))
-        for key, start, end in zip(arrays["blocks"].tolist(), [0, *ends], ends, strict=False)
-    }
+    rows = records.rows_from(arrays["vertices"], arrays)
+    ends = np.cumsum(arrays["block_sizes"]).tolist()
+    parts = (taken(rows, slice(start, end)) for start, end in pairwise([0, *ends]))
+    blocks = dict(zip(map(tuple, arrays["blocks"].tolist()), parts, strict=False))
 
     def observation(i: int, entry: records.Json) -> Observation:
         if entry["earlier"] is not None:
@@ -82,12 +82,9 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
 
 def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int) -> SemanticMap:
     """`current` itself if an update to it is small enough; else a map on the way there, which is not for use."""
-    changes, blocks, left = (
-        current.geometry.changes_since(earlier.geometry),
-        dict(earlier.geometry.blocks),
-        at_most_bytes,
-    )
-    for key, rows in changes.items():
+    blocks = dict(earlier.geometry.blocks)
+    left = at_most_bytes
+    for key, rows in current.geometry.changes_since(earlier.geometry).items():
         if left < 0:
             return replace(current, geometry=VoxelMap(blocks), observations=earlier.observations)
         blocks.pop(key, None)
@@ -110,4 +107,5 @@ def _new_requests(earlier: SemanticMap, current: SemanticMap) -> list[records.Js
 def _common_start(earlier: Array, current: Array) -> int:
     """All of `earlier` if `current` only adds to it, and else nothing."""
     whole_rows = np.dtype((np.void, WAYPOINT.itemsize))
-    return len(earlier) * np.array_equal(earlier.view(whole_rows), current[: len(earlier)].view(whole_rows))
+    is_start = np.array_equal(earlier.view(whole_rows), current[: len(earlier)].view(whole_rows))
+    return len(earlier) if is_start else 0

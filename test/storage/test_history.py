@@ -24,8 +24,10 @@ from agent3d_ros.core.files import atomic as folders
 from agent3d_ros.evaluation.revising_speed import size_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.map_report import render_report
-from agent3d_ros.storage import revision_log, shelf
+from agent3d_ros.storage import revision_log
+from agent3d_ros.storage.map_files import checksum_of
 from agent3d_ros.storage.map_folder import MapFolder
+from agent3d_ros.storage.revisions.blobs import apply_delta, encode_delta
 from agent3d_ros.storage.store import RevisionStep
 from support.commands import contents, run, run_json
 from support.scenes import as_trimesh
@@ -206,7 +208,7 @@ def test_no_acknowledged_edit_is_lost_and_undo_gives_back_each_state(folder, no_
 def test_a_difference_gives_its_file_back(start, other, repeats):
     base, content = start + other * repeats, other + start + other * repeats
     for against in (base, b"", content):
-        assert shelf._patched(against, b"".join(shelf._difference(content, against))) == content
+        assert apply_delta(against, encode_delta(content, against)) == content
 
 
 def test_an_edit_costs_kilobytes_and_the_command_takes_it_back_and_forth(folder):
@@ -358,7 +360,7 @@ def test_a_merge_drops_neither_a_name_nor_a_persons_label(tmp_path):
 def test_a_log_that_names_files_outside_the_map_touches_none(folder):
     (outside := folder.with_name("outside.txt")).write_text("mine")
     log = MapFolder(folder).log
-    log.contents[1].top["../outside.txt"] = shelf.checksum_of(b"mine")
+    log.contents[1].top["../outside.txt"] = checksum_of(b"mine")
     (folder / revision_log.LOG).write_text(log.model_dump_json())
     edit_map(folder, Edit("name", 0, "a"))
     outside.write_text("still mine")

@@ -11,7 +11,7 @@ from agent3d_ros.app.revising import revise, save_map
 from agent3d_ros.core.geometry.camera import Frame, Intrinsics
 from agent3d_ros.core.geometry.pictures import from_jpeg
 from agent3d_ros.mapping.alignment import fit_as_given
-from agent3d_ros.storage.archives import unpacked
+from agent3d_ros.storage.format.archives import unpacked
 from agent3d_ros.storage.store import RevisionStep
 from support.commands import contents, run, run_json
 from support.paths import DATA, needs_data

@@ -21,7 +21,8 @@ from agent3d_ros.core import limits
 from agent3d_ros.core.files import atomic as folders
 from agent3d_ros.core.files.spill import SpillFile
 from agent3d_ros.report.map_report import render_report
-from agent3d_ros.storage import commits, map_files
+from agent3d_ros.storage.format.reader import MapReader
+from agent3d_ros.storage.revisions.commit import Commit
 from agent3d_ros.storage.store import check_destination
 from agent3d_ros.storage.updates import NO_MAP, apply_update
 from support.commands import contents
@@ -102,7 +103,7 @@ def test_a_failed_save_leaves_the_earlier_map_whole(folder, monkeypatch, failure
     def fail(*arguments, **options):
         raise failure
 
-    monkeypatch.setattr(commits.Commit, "finish", fail)
+    monkeypatch.setattr(Commit, "finish", fail)
     with pytest.raises((KeyboardInterrupt, Agent3DError)):
         save_map(loaded, folder)
     assert contents(folder) == before
@@ -166,14 +167,14 @@ def test_a_save_in_progress_is_not_cleared_away(folder):
 
 
 def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypatch):
-    first, read_view = load_map(folder), map_files.MapReader._observation
+    first, read_view = load_map(folder), MapReader._observation
 
     def save_in_between(*arguments):
         monkeypatch.undo()
         save_map(replace(first, observations=first.observations[::-1]), folder)
         return read_view(*arguments)
 
-    monkeypatch.setattr(map_files.MapReader, "_observation", save_in_between)
+    monkeypatch.setattr(MapReader, "_observation", save_in_between)
     loaded = load_map(folder)
     view, expected = loaded.observations[0].view, first.observations[loaded.revision - 1].view
     assert view.jpeg == expected.jpeg

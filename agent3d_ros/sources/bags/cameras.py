@@ -48,12 +48,12 @@ class Stream:
 
     @property
     def holds_distances(self) -> bool:
-        return bool(re.match("16UC1|32FC1|64FC1|mono16", encoding_of(self.first))) and not re.search(
-            "jpe?g", encoding_of(self.first)
-        )
+        encoding = encoding_of(self.first)
+        return bool(re.match("16UC1|32FC1|64FC1|mono16", encoding)) and not re.search("jpe?g", encoding)
 
 
 def streams_of(bag: Bag, *kinds: str, read: Callable[[Record], Any] = deserialize) -> list[Stream]:
+    """The topics of these message types. One is not stamped if its first two messages are stamped 0."""
     found = []
     for topic in sorted(topic for topic, kind in bag.kinds.items() if kind in kinds):
         messages = []
@@ -82,21 +82,19 @@ def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:
 def pair_cameras(colors: list[Stream], depths: list[Stream]) -> list[tuple[Stream, Stream]]:
     """One colour and depth pair for each camera. Other forms of the same picture are not other cameras."""
 
-    def kinship(color: Stream, depth: Stream) -> tuple[bool, int, bool, bool]:
+    def affinity(color: Stream, depth: Stream) -> tuple[bool, int, bool, bool]:
         shared = set(color.raw_topic.split("/")[:-1]) & set(depth.raw_topic.split("/")[:-1])
         is_grey = re.match("mono|8UC1|16UC1", encoding_of(color.first))
         return color.frame == depth.frame, len(shared), not is_grey, len(colors) == 1 or color.has_many_colors
 
-    pairs = [(c, d) for d in depths for c in colors if kinship(c, d) == max(kinship(other, d) for other in colors)]
-    pairs.sort(
-        key=lambda pair: (
-            pair[0].frame != pair[1].frame,
-            [s.topic != s.raw_topic for s in pair],
-            ["rect" not in s.topic for s in pair],
-        )
-    )
+    def preference(pair: tuple[Stream, Stream]) -> tuple[bool, list[bool], list[bool]]:
+        """Aligned pairs first, then raw ones, then rectified ones."""
+        is_compressed = [image.topic != image.raw_topic for image in pair]
+        return pair[0].frame != pair[1].frame, is_compressed, ["rect" not in image.topic for image in pair]
+
+    pairs = [(c, d) for d in depths for c in colors if affinity(c, d) == max(affinity(other, d) for other in colors)]
     cameras: dict[tuple[str, str], tuple[Stream, Stream]] = {}
-    for color, depth in pairs:
+    for color, depth in sorted(pairs, key=preference):
         cameras.setdefault((color.frame, color.topic.strip("/").split("/")[0]), (color, depth))
     return list(cameras.values())
 
@@ -106,4 +104,6 @@ def info_for(image: Stream, infos: list[Stream], borrow: bool) -> Stream | None:
     beside = [f"{image.raw_topic}/camera_info", f"{image.raw_topic.rpartition('/')[0]}/camera_info"]
     found = [s for topic in beside for s in infos if s.topic == topic]
     found += [s for s in infos if s.frame == image.frame and (borrow or "depth" in s.topic.lower())]
-    return next(iter(found or (infos if borrow and len(infos) == 1 and "depth" not in infos[0].topic else [])), None)
+    if not found and borrow and len(infos) == 1 and "depth" not in infos[0].topic:
+        return infos[0]
+    return next(iter(found), None)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.transforms import TransformBuffer, pose_of
 from agent3d_ros.sources.bags.salvage import Record
 from agent3d_ros.sources.bags.storage import Bag, deserialize
@@ -32,8 +31,9 @@ def read_message(record: Record) -> Any:
         message = replace(message, header=replace(message.header, frame_id=_frame(stream[1])))
     if getattr(message, "encoding", "") in _ENCODINGS:
         message = replace(message, encoding=_ENCODINGS[message.encoding])
-    if hasattr(message, "distortion_model"):
-        message = _with_ros_distortion(message)
+    # Its kinds of Brown-Conrady have OpenCV's coefficients, as the maker's ROS driver takes them too.
+    if getattr(message, "distortion_model", "").startswith("Kannala"):
+        message = replace(message, distortion_model="equidistant", D=np.asarray(message.D)[:4])
     return message
 
 
@@ -41,7 +41,7 @@ def add_extrinsics(bag: Bag, transforms: TransformBuffer) -> None:
     """Each stream's topic `tf/N` takes points from the reference stream of group N into that stream."""
     for topic, message in _first_messages(bag, r"/tf/\d+$"):
         if stream := _STREAM.match(topic):
-            stream_from_reference: Array = pose_of(message.translation, message.rotation)
+            stream_from_reference = pose_of(message.translation, message.rotation)
             reference = f"reference_{topic.rpartition('/')[2]}"
             transforms.add(reference, _frame(stream[1]), 0.0, poses.invert(stream_from_reference), static=True)
 
@@ -53,17 +53,10 @@ def depth_unit_m(bag: Bag, depth_topic: str) -> float:
 
 
 def _first_messages(bag: Bag, pattern: str) -> Iterator[tuple[str, Any]]:
-    for topic in (topic for topic in bag.kinds if re.search(pattern, topic)):
-        if record := next(bag.records([topic]), None):
+    for topic in bag.kinds:
+        if re.search(pattern, topic) and (record := next(bag.records([topic]), None)):
             yield topic, deserialize(record)
 
 
 def _frame(stream: str) -> str:
     return f"{stream.lower()}_optical_frame"
-
-
-def _with_ros_distortion(info: Any) -> Any:
-    """Its kinds of Brown-Conrady have OpenCV's coefficients, as the maker's ROS driver takes them too."""
-    if info.distortion_model.startswith("Kannala"):
-        return replace(info, distortion_model="equidistant", D=np.asarray(info.D)[:4])
-    return info

@@ -9,8 +9,8 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags import realsense
-from agent3d_ros.sources.bags.bag_poses import NoPoses, PoseSource, find_poses
 from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
+from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses
 from agent3d_ros.sources.bags.salvage import Record
 from agent3d_ros.sources.bags.storage import Bag, deserialize
 from agent3d_ros.sources.bags.transform_topics import TransformTopics
@@ -29,22 +29,15 @@ class BagRecording:
     usual_up = "z"
 
     def __init__(self, bag: Bag, settings: ReadingSettings) -> None:
-        self.bag, self._given, self._is_realsense = bag, settings, realsense.is_realsense(bag)
-        self._read = realsense.read_message if self._is_realsense else deserialize
+        self.bag = bag
         self.missing: list[str] = []
-        self._images, infos = streams_of(bag, *IMAGES, read=self._read), streams_of(bag, INFO, read=self._read)
+        self.lack_of_poses = ""
+        self._given = settings
+        self._read = realsense.read_message if realsense.is_realsense(bag) else deserialize
+        self._images = streams_of(bag, *IMAGES, read=self._read)
         self._color, self._depth = self._choose_camera()
-        self._info = self._named(infos, settings.info_topic, "camera info") or (
-            self._color and info_for(self._color, infos, borrow=True)
-        )
-        self._depth_info = self._named(infos, settings.depth_info_topic, "camera info") or (
-            self._depth and info_for(self._depth, infos, borrow=False)
-        )
-        if not self._info and (self._color or not infos):
-            self.missing.append(
-                "There is no camera info for the colour image. Record its camera_info topic, or pass --info-topic."
-            )
-        self.frame_count, self.lack_of_poses = bag.counts[self._depth.topic] if self._depth else 0, ""
+        self._info, self._depth_info = self._choose_infos()
+        self.frame_count = bag.counts[self._depth.topic] if self._depth else 0
         self._tf: TransformTopics | None = None
         self._poses = self._find_poses()
         self._imu = self._choose_imu() if self._tf and not self._poses else None
@@ -53,9 +46,7 @@ class BagRecording:
 
     def ready(self) -> "BagRecording":
         if self.missing:
-            raise InputError(
-                "\n".join([f"{self.bag.path} cannot be mapped.", *(f"- {problem}" for problem in self.missing)])
-            )
+            raise InputError("\n- ".join([f"{self.bag.path} cannot be mapped.", *self.missing]))
         return self
 
     @property
@@ -74,9 +65,9 @@ class BagRecording:
             "imu_topic": self._imu,
         }
         found = {name: stream.topic for name, stream in streams.items() if stream}
-        return found | (
-            {"pose_topic": self._poses.topic, "fixed_frame": self._poses.fixed_frame} if self._poses else {}
-        )
+        if self._poses:
+            found |= {"pose_topic": self._poses.topic, "fixed_frame": self._poses.fixed_frame}
+        return found
 
     def describe(self) -> dict[str, Any]:
         encodings = {stream.topic: encoding_of(stream.first) for stream in self._images}
@@ -97,9 +88,10 @@ class BagRecording:
         assert self._color and self._depth and self._info and self._tf
         origin = settings.poses if self._poses else "estimate"
         settings = settings.changed(**self._used, poses=origin, wait_s=max(settings.wait_s, MIN_WAIT_S))
-        transforms, unit_m = self._static_transforms(), realsense.depth_unit_m(self.bag, self._depth.topic)
-        assembler = FrameAssembler(settings, transforms, drops, unit_m)
-        assembler.color_info, assembler.depth_info = self._info.first, self._depth_info and self._depth_info.first
+        transforms = self._static_transforms()
+        assembler = FrameAssembler(settings, transforms, drops, realsense.depth_unit_m(self.bag, self._depth.topic))
+        assembler.color_info = self._info.first
+        assembler.depth_info = self._depth_info.first if self._depth_info else None
         streams = [stream for stream in (self._color, self._depth, self._info, self._imu, self._poses) if stream]
         for record in self.bag.records({*(stream.topic for stream in streams), *self._tf.moving}):
             try:
@@ -112,9 +104,10 @@ class BagRecording:
     def _take(self, record: Record, assembler: FrameAssembler, transforms: TransformBuffer) -> None:
         assert self._color and self._depth and self._info and self._tf
         if record.topic in self._tf.moving:
-            self._tf.add(record, transforms, but_for=self._poses.root if self._poses else "")
+            self._tf.add(record, transforms, except_child=self._poses.root if self._poses else "")
             return
-        message, time_s = self._read(record), record.time_s
+        message = self._read(record)
+        time_s = record.time_s
         if record.topic == self._color.topic:
             assembler.add_color(message, time_s, 0.0 if self._color.is_stamped else time_s)
         elif record.topic == self._depth.topic:
@@ -129,7 +122,7 @@ class BagRecording:
     def _static_transforms(self) -> TransformBuffer:
         assert self._tf
         transforms = self._tf.static_transforms()
-        if self._is_realsense:
+        if realsense.is_realsense(self.bag):
             realsense.add_extrinsics(self.bag, transforms)
         return transforms
 
@@ -140,18 +133,16 @@ class BagRecording:
     def _named(self, streams: list[Stream], topic: str, kind: str) -> Stream | None:
         found = next((stream for stream in streams if topic and stream.topic.strip("/") == topic.strip("/")), None)
         if topic and not found:
-            self.missing.append(
-                f"There is no {kind} on {topic}. The bag has: {', '.join(s.topic for s in streams) or 'none'}."
-            )
+            others = ", ".join(stream.topic for stream in streams) or "none"
+            self.missing.append(f"There is no {kind} on {topic}. The bag has: {others}.")
         return found
 
     def _choose_camera(self) -> tuple[Stream | None, Stream | None]:
-        named = [
-            self._named(self._images, topic, "image") for topic in (self._given.color_topic, self._given.depth_topic)
-        ]
-        colors, depths = (
-            [stream] if stream else found for stream, found in zip(named, split_images(self._images), strict=True)
-        )
+        colors, depths = split_images(self._images)
+        if named := self._named(self._images, self._given.color_topic, "image"):
+            colors = [named]
+        if named := self._named(self._images, self._given.depth_topic, "image"):
+            depths = [named]
         if not colors:
             self.missing.append("There is no colour image. Record the camera's colour topic.")
         if not depths:
@@ -160,9 +151,7 @@ class BagRecording:
             )
         cameras = pair_cameras(colors, depths)
         if len(cameras) > 1:
-            options = "".join(
-                f"\n  --color-topic {color.topic} --depth-topic {depth.topic}" for color, depth in cameras
-            )
+            options = "".join(f"\n  --color-topic {c.topic} --depth-topic {d.topic}" for c, d in cameras)
             self.missing.append(f"There are {len(cameras)} cameras. Choose one with:{options}")
         color, depth = cameras[0] if cameras else (next(iter(colors), None), next(iter(depths), None))
         if depth and not depth.holds_distances:
@@ -171,6 +160,21 @@ class BagRecording:
             except Unusable as problem:
                 self.missing.append(f"{depth.topic} is {problem}")
         return color, depth
+
+    def _choose_infos(self) -> tuple[Stream | None, Stream | None]:
+        """The camera info of the colour image, and that of the depth image."""
+        infos = streams_of(self.bag, INFO, read=self._read)
+        color_info = self._named(infos, self._given.info_topic, "camera info")
+        depth_info = self._named(infos, self._given.depth_info_topic, "camera info")
+        if self._color and not color_info:
+            color_info = info_for(self._color, infos, borrow=True)
+        if self._depth and not depth_info:
+            depth_info = info_for(self._depth, infos, borrow=False)
+        if not color_info and (self._color or not infos):
+            self.missing.append(
+                "There is no camera info for the colour image. Record its camera_info topic, or pass --info-topic."
+            )
+        return color_info, depth_info
 
     def _find_poses(self) -> PoseSource | None:
         camera_topic = next((stream.topic for stream in (self._color, self._depth) if stream), "")

@@ -29,7 +29,8 @@ class Record:
 
 
 def scan_mcap(path: Path) -> Iterator[Record]:
-    kinds, channels = {}, {}
+    kinds = {}
+    channels = {}
     with path.open("rb") as stream:
         for record in _mcap_records(stream):
             if isinstance(record, records.Schema):
@@ -53,9 +54,8 @@ def scan_sqlite(path: Path) -> Iterator[Record]:
     access = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{access}", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that is shorter than its header says
-        topics = {
-            row[0]: row[1:] for row in database.execute("SELECT id, name, type, serialization_format FROM topics")
-        }
+        rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
+        topics = {row[0]: row[1:] for row in rows}
         for topic, time_ns, data in database.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id"):
             name, kind, encoding = topics[topic]
             yield Record(name, kind, encoding, time_ns * 1e-9, data)
@@ -73,17 +73,14 @@ def _ros1_records(stream: BinaryIO, size: int, connections: dict[int, tuple[str,
         header = Header.read(stream)
         kind = header.get_uint8("op")
         if kind == RecordType.CHUNK and header.get_string("compression") == "none":
-            read_uint32(
-                stream
-            )  # its records follow as they are, and the chunk that was open at the crash has no length
+            # Its records follow as they are. The length is skipped, since the chunk that was open at a crash has none.
+            read_uint32(stream)
         elif kind == RecordType.CHUNK:
             chunk = unpack(header.get_string("compression"), read_bytes(stream, read_uint32(stream)))
             yield from _ros1_records(io.BytesIO(chunk), len(chunk), connections)
         elif kind == RecordType.CONNECTION:
-            connections[header.get_uint32("conn")] = (
-                header.get_string("topic"),
-                normalize_msgtype(Header.read(stream).get_string("type")),
-            )
+            topic = header.get_string("topic")
+            connections[header.get_uint32("conn")] = topic, normalize_msgtype(Header.read(stream).get_string("type"))
         else:
             data = read_bytes(stream, read_uint32(stream))
             if kind == RecordType.MSGDATA:

@@ -19,23 +19,25 @@ def lies_in(topic: str, namespace: str) -> bool:
 
 
 class TransformTopics:
-    """Those of the camera's namespace. A namespace above it adds only the frames that a nearer one does not have."""
+    """The tf topics of the camera's namespace. An outer namespace adds only the frames that an inner one lacks."""
 
     def __init__(self, bag: Bag, camera_topic: str, named: str) -> None:
-        self._bag, every = bag, [topic for topic, kind in bag.kinds.items() if kind == TF]
-        spaces = sorted(set(map(namespace_of, every)), key=len)
+        self._bag = bag
+        topics = [topic for topic, kind in bag.kinds.items() if kind == TF]
+        spaces = sorted(set(map(namespace_of, topics)), key=len)
         if named and named.strip("/") not in spaces:
-            raise InputError(f"There is no /tf in the namespace {named}. The bag has: {', '.join(every) or 'none'}.")
+            raise InputError(f"There is no /tf in the namespace {named}. The bag has: {', '.join(topics) or 'none'}.")
         own = [space for space in spaces if lies_in(f"{named}/tf" if named else camera_topic, space)]
         others = [space for space in spaces if space not in own]
-        is_moved = any(namespace_of(topic) in own and not is_static(topic) for topic in every)
-        if not named and not is_moved and len(others) > 1:
+        has_moving = any(namespace_of(topic) in own and not is_static(topic) for topic in topics)
+        if not named and not has_moving and len(others) > 1:
             options = "".join(f"\n  --tf-namespace /{space}" for space in others)
             raise InputError(
                 f"Several robots have transforms, and the camera is in no one's namespace. Choose:{options}"
             )
-        own += [] if named or is_moved else others
-        self._ranks = {topic: own.index(namespace_of(topic)) for topic in every if namespace_of(topic) in own}
+        if not named and not has_moving:
+            own += others
+        self._ranks = {topic: own.index(namespace_of(topic)) for topic in topics if namespace_of(topic) in own}
         self._owners: dict[str, int] = {}  # for each child frame, the rank of the nearest namespace that has it
         self.static = [topic for topic in self._ranks if is_static(topic)]
         self.moving = [topic for topic in self._ranks if not is_static(topic)]
@@ -47,16 +49,17 @@ class TransformTopics:
                 self.add(record, transforms)
         return transforms
 
-    def add(self, record: Record, transforms: TransformBuffer, but_for: str = "") -> None:
-        """`but_for` is a child frame whose transform comes from elsewhere."""
-        message, rank = deserialize(record), self._ranks[record.topic]
-        kept = [entry for entry in message.transforms if self._takes(entry, rank, but_for)]
+    def add(self, record: Record, transforms: TransformBuffer, except_child: str = "") -> None:
+        """`except_child` is a child frame whose transform comes from elsewhere."""
+        message = deserialize(record)
+        rank = self._ranks[record.topic]
+        kept = [entry for entry in message.transforms if self._takes(entry, rank, except_child)]
         transforms.add_message(replace(message, transforms=kept), is_static(record.topic), record.time_s)
 
-    def _takes(self, entry: Any, rank: int, but_for: str) -> bool:
+    def _takes(self, entry: Any, rank: int, except_child: str) -> bool:
         child = frame_of(entry.child_frame_id)
         self._owners[child] = max(rank, self._owners.get(child, rank))
-        return child != but_for and self._owners[child] == rank
+        return child != except_child and self._owners[child] == rank
 
 
 def is_static(topic: str) -> bool:

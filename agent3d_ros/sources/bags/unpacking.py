@@ -26,13 +26,15 @@ _READERS: dict[str, Callable[[Any], Any]] = {"zstd": _zstd, "lz4": lz4.frame.ope
 
 
 def unpack(compression: str, data: bytes, declared_size: int = 0) -> bytes:
-    """A chunk or a message. Its declared size may be as damaged as the rest, so it is not used."""
+    """A chunk or a message. rosbags passes a declared size, which may be as damaged as the rest, and is not used."""
     if compression in ("", "none"):
         return data
     blocks: list[bytes] = []
-    size, reader = 0, _READERS[compression](io.BytesIO(data))
+    size = 0
+    reader = _READERS[compression](io.BytesIO(data))
     while block := reader.read(_BLOCK_BYTES):
-        if (size := size + len(block)) > MAX_CHUNK_BYTES:
+        size += len(block)
+        if size > MAX_CHUNK_BYTES:
             raise ValueError(f"a part of it unpacks to more than the limit of {MAX_CHUNK_BYTES / 1e6:g} MB")
         blocks.append(block)
     return b"".join(blocks)
@@ -52,7 +54,8 @@ def unpack_file(file: Path, target: Path) -> None:
             with target.open("wb") as plain:
                 reader = _zstd(packed)
                 while block := reader.read(1 << 16):
-                    if (left := left - len(block)) < 0:
+                    left -= len(block)
+                    if left < 0:
                         raise InputError(
                             f"{file} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
                             "If that is right, unpack it with zstd -d and map the result."

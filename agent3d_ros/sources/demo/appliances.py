@@ -1,5 +1,7 @@
 """Machines and plumbing."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
@@ -10,18 +12,15 @@ from agent3d_ros.sources.scans.mesh import Mesh
 
 
 def printer() -> DemoThing:
-    shell, dark = (0.86, 0.86, 0.85), (0.2, 0.21, 0.23)
-    feed = [
-        box(centred(0.27), (0, 0.012), (0, 0.17), dark),
-        box(centred(0.21), (0.012, 0.018), (0, 0.23), (1.1, 1.1, 1.1)),
-    ]
+    shell = (0.86, 0.86, 0.85)
+    dark = (0.2, 0.21, 0.23)
+    paper = (1.1, 1.1, 1.1)
+    feed = [box(centred(0.27), (0, 0.012), (0, 0.17), dark), box(centred(0.21), (0.012, 0.018), (0, 0.23), paper)]
+    buttons = ((-0.04, WHITE), (-0.09, WHITE), (-0.15, (0.2, 0.8, 0.3)))
     controls = [
         box(centred(0.44), (0, 0.02), (0, 0.075), dark, radius=0.008),
         box((0.03, 0.16), (0.02, 0.023), (0.012, 0.063), (0.4, 0.75, 1)),
-    ]
-    controls += [
-        rod((x, 0.02, 0.037), (x, 0.026, 0.037), 0.011, c)
-        for x, c in ((-0.04, WHITE), (-0.09, WHITE), (-0.15, (0.2, 0.8, 0.3)))
+        *(rod((x, 0.02, 0.037), (x, 0.026, 0.037), 0.011, color) for x, color in buttons),
     ]
     return DemoThing.of(
         "printer",
@@ -29,7 +28,7 @@ def printer() -> DemoThing:
         box(centred(0.49), (0.05, 0.4), (0.26, 0.3), dark, radius=0.014),
         box(centred(0.34), (0.43, 0.443), (0.085, 0.165), BLACK),
         box(centred(0.3), (0.43, 0.57), (0.08, 0.092), dark),
-        box(centred(0.21), (0.43, 0.61), (0.092, 0.1), (1.1, 1.1, 1.1)),
+        box(centred(0.21), (0.43, 0.61), (0.092, 0.1), paper),
         box(centred(0.4), (0.43, 0.455), (0.012, 0.062), (0.7, 0.7, 0.7), radius=0.006),
         *(part.moved(poses.from_euler([0, 0.08, 0.26], roll=0.3)) for part in feed),
         *(part.moved(poses.from_euler([0, 0.45, 0.19], roll=0.6)) for part in controls),
@@ -65,15 +64,12 @@ def refrigerator() -> DemoThing:
 
 
 def stove() -> DemoThing:
+    burner = [(0.09, 0.9), (0.09, 0.915), (0.05, 0.915), (0.04, 0.9)]
     return DemoThing.of(
         "stove",
         box(centred(0.6), (0, 0.6), (0, 0.89), STEEL, radius=0.008),
         box(centred(0.58), (0.02, 0.58), (0.89, 0.9), BLACK),
-        *(
-            lathe([(0.09, 0.9), (0.09, 0.915), (0.05, 0.915), (0.04, 0.9)], STEEL, (x, y, 0))
-            for x in (-0.14, 0.14)
-            for y in (0.16, 0.43)
-        ),
+        *(lathe(burner, STEEL, (x, y, 0)) for x in (-0.14, 0.14) for y in (0.16, 0.43)),
         box(centred(0.48), (0.6, 0.606), (0.22, 0.64), BLACK),
         rod((-0.24, 0.63, 0.7), (0.24, 0.63, 0.7), 0.013, WHITE),
         *(rod((x, 0.6, 0.81), (x, 0.63, 0.81), 0.022, BLACK) for x in np.linspace(-0.22, 0.22, 5)),
@@ -93,15 +89,14 @@ def microwave() -> DemoThing:
 
 def _tap(y: float, z: float) -> list[Mesh]:
     path = [(0, y, z), (0, y, z + 0.2), (0, y + 0.06, z + 0.25), (0, y + 0.15, z + 0.24), (0, y + 0.17, z + 0.17)]
-    return [rod(start, end, 0.014, STEEL) for start, end in zip(path, path[1:], strict=False)]
+    return [rod(start, end, 0.014, STEEL) for start, end in pairwise(path)]
 
 
 def kitchen_sink() -> DemoThing:
     basin = box(centred(0.48), (0.14, 0.5), (0, 0.014), (0.42, 0.44, 0.47))
     drain = lathe([(0.03, 0.016), (0, 0.016)], BLACK, (0, 0.32, 0))
-    return DemoThing.of(
-        "sink", box(centred(0.56), (0.05, 0.54), (0, 0.012), (0.85, 0.87, 0.9)), basin, drain, *_tap(0.09, 0)
-    )
+    rim = box(centred(0.56), (0.05, 0.54), (0, 0.012), (0.85, 0.87, 0.9))
+    return DemoThing.of("sink", rim, basin, drain, *_tap(0.09, 0))
 
 
 def washbasin() -> DemoThing:
@@ -127,6 +122,5 @@ def toilet() -> DemoThing:
 def bathtub() -> DemoThing:
     sides = [box(centred(1.6), y, (0, 0.55), WHITE, radius=0.035) for y in ((0, 0.1), (0.65, 0.75))]
     ends = [box(x, (0, 0.75), (0, 0.55), WHITE, radius=0.035) for x in ((-0.8, -0.68), (0.68, 0.8))]
-    return DemoThing.of(
-        "bathtub", *sides, *ends, box(centred(1.5), (0.05, 0.7), (0, 0.15), (0.85, 0.9, 0.93)), *_tap(0.05, 0.5)
-    )
+    bottom = box(centred(1.5), (0.05, 0.7), (0, 0.15), (0.85, 0.9, 0.93))
+    return DemoThing.of("bathtub", *sides, *ends, bottom, *_tap(0.05, 0.5))

@@ -1,10 +1,10 @@
-"""Doors, windows, what hangs on walls, and small things."""
+"""Doors, windows, what hangs on walls, rugs, plants and bins."""
 
 import numpy as np
 
 from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.sources.demo import textures
-from agent3d_ros.sources.demo.shapes import box, centred, lathe, panel, rod, sheet
+from agent3d_ros.sources.demo.shapes import WHOLE_PICTURE, box, centred, lathe, panel, rod, sheet
 from agent3d_ros.sources.demo.things import BLACK, STEEL, WHITE, WOODS, DemoThing
 
 
@@ -58,37 +58,27 @@ def clock() -> DemoThing:
 
 
 def rug(rng: np.random.Generator) -> DemoThing:
-    uv = np.indices((2, 2)).transpose(1, 2, 0) * 0.998 + 0.001
-    points = np.dstack([uv * (2.0, 1.3) - (1.0, 0), np.full((2, 2), 0.012)])
-    return DemoThing.of("rug", sheet(points, (1, 1, 1), uv, textures.rug(rng)))
+    points = np.dstack([WHOLE_PICTURE * (2.0, 1.3) - (1.0, 0), np.full((2, 2), 0.012)])
+    return DemoThing.of("rug", sheet(points, (1, 1, 1), WHOLE_PICTURE, textures.rug(rng)))
 
 
 def plant(rng: np.random.Generator) -> DemoThing:
-    pot = lathe(
-        [(0, 0), (0.12, 0), (0.17, 0.32), (0.15, 0.32), (0.15, 0.29), (0, 0.29)], (0.72, 0.38, 0.24), (0, 0.36, 0)
-    )
-    leaves, along = [], np.linspace(0, 1, 9)[:, None]
+    pot = [(0, 0), (0.12, 0), (0.17, 0.32), (0.15, 0.32), (0.15, 0.29), (0, 0.29)]
+    parts = [lathe(pot, (0.72, 0.38, 0.24), (0, 0.36, 0))]
+    along = np.linspace(0, 1, 9)[:, None]
     for angle in rng.uniform(0, 2 * np.pi, 34):
-        out, side = np.array([np.cos(angle), np.sin(angle), 0]), np.array([-np.sin(angle), np.cos(angle), 0])
-        spine = (
-            (0, 0.36, 0.29)
-            + out * rng.uniform(0.1, 0.35) * along**2
-            + np.array([0, 0, rng.uniform(0.4, 0.95)]) * np.sin(1.9 * along)
-        )
+        out = np.array([np.cos(angle), np.sin(angle), 0])
+        side = np.array([-np.sin(angle), np.cos(angle), 0])
+        reach = out * rng.uniform(0.1, 0.35)
+        rise = np.array([0, 0, rng.uniform(0.4, 0.95)])
+        green = np.multiply((0.2, 0.5, 0.2), rng.uniform(0.7, 1.3))
+        spine = (0, 0.36, 0.29) + reach * along**2 + rise * np.sin(1.9 * along)
         half = side * (0.004 + 0.05 * np.sin(np.pi * along**2))
-        leaves.append(
-            sheet(
-                np.stack([spine - half, spine - 0.012 * out, spine + half], axis=1),
-                np.multiply((0.2, 0.5, 0.2), rng.uniform(0.7, 1.3)),
-            )
-        )
-    return DemoThing.of("plant", pot, *leaves)
+        parts.append(sheet(np.stack([spine - half, spine - 0.012 * out, spine + half], axis=1), green))
+    return DemoThing.of("plant", *parts)
 
 
 def trash_can() -> DemoThing:
-    body = lathe(
-        [(0, 0), (0.125, 0), (0.165, 0.4), (0.15, 0.4), (0.12, 0.03), (0, 0.03)], (0.25, 0.27, 0.3), (0, 0.18, 0)
-    )
-    return DemoThing.of(
-        "trash can", body, lathe([(0.165, 0.34), (0.172, 0.405), (0.148, 0.405), (0.14, 0.3)], WHITE, (0, 0.18, 0))
-    )
+    body = [(0, 0), (0.125, 0), (0.165, 0.4), (0.15, 0.4), (0.12, 0.03), (0, 0.03)]
+    bag = [(0.165, 0.34), (0.172, 0.405), (0.148, 0.405), (0.14, 0.3)]
+    return DemoThing.of("trash can", lathe(body, (0.25, 0.27, 0.3), (0, 0.18, 0)), lathe(bag, WHITE, (0, 0.18, 0)))

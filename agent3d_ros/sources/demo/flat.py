@@ -13,7 +13,10 @@ from agent3d_ros.sources.demo.small_things import small_things
 from agent3d_ros.sources.demo.things import WHITE, DemoThing
 from agent3d_ros.sources.scans.mesh import Mesh, merge
 
-HEIGHT_M, DOOR_HEIGHT_M, DOOR_WIDTH_M, HALF_WALL_M = 2.55, 2.05, 1.0, 0.05
+HEIGHT_M = 2.55
+DOOR_HEIGHT_M = 2.05
+DOOR_WIDTH_M = 1.0
+HALF_WALL_M = 0.05
 PAINTS = ((0.93, 0.9, 0.84), (0.84, 0.89, 0.9), (0.87, 0.9, 0.82), (0.95, 0.88, 0.82))
 
 
@@ -38,15 +41,16 @@ def generate_flat(seed: int = 0) -> Flat:
 
 
 def _draw(rng: np.random.Generator) -> Flat:
-    _, bath_x, study_x, width = edges = np.cumsum(
-        [0, rng.uniform(3.8, 4.3), rng.uniform(2.0, 2.3), rng.uniform(3.3, 3.8)]
-    )
+    edges = np.cumsum([0, rng.uniform(3.8, 4.3), rng.uniform(2.0, 2.3), rng.uniform(3.3, 3.8)])
+    _, bath_x, study_x, width = edges
     middle = rng.uniform(3.6, 3.9)
-    depth, kitchen_x = middle + rng.uniform(4.1, 4.5), study_x - rng.uniform(0.1, 0.3)
+    depth = middle + rng.uniform(4.1, 4.5)
+    kitchen_x = study_x - rng.uniform(0.1, 0.3)
     doors = [(x, x + DOOR_WIDTH_M) for x in (bath_x - 1.3, bath_x + 0.35, study_x + 0.3)]
     arch = (middle + 0.5, middle + 2.5)
 
-    things, floors = [], {}
+    things = []
+    floors = {}
     for furnish, x, y, tiled in (
         (rooms.living_room, (0, kitchen_x), (middle, depth), False),
         (rooms.kitchen, (kitchen_x, width), (middle, depth), True),
@@ -59,9 +63,9 @@ def _draw(rng: np.random.Generator) -> Flat:
             room.keep_open((left - 0.1, middle - 0.85), (right + 0.1, middle + 0.85))
         room.keep_open((kitchen_x - 0.85, arch[0]), (kitchen_x + 0.85, arch[1]))
         furnish(room)
-        finish = ((0.8, 0.8, 0.78), textures.tiles()) if tiled else ((0.84, 0.68, 0.5), textures.planks())
+        color, texture = ((0.8, 0.8, 0.78), textures.tiles()) if tiled else ((0.84, 0.68, 0.5), textures.planks())
         corners = np.array([[(a, b, 0) for b in y] for a in x], float)
-        floor = DemoThing.of("floor", sheet(corners, finish[0], corners[..., :2] / 1.4, finish[1]))
+        floor = DemoThing.of("floor", sheet(corners, color, corners[..., :2] / 1.4, texture))
         floors[furnish.__name__.replace("_", " ")] = floor
         things += [floor, *room.things]
 
@@ -86,11 +90,10 @@ def _draw(rng: np.random.Generator) -> Flat:
 
 
 def _wall(span: Span, gaps: list[Span], paint: tuple[float, float, float]) -> DemoThing:
-    across, trim = (-HALF_WALL_M, HALF_WALL_M), (-HALF_WALL_M - 0.012, HALF_WALL_M + 0.012)
+    across = (-HALF_WALL_M, HALF_WALL_M)
+    trim = (-HALF_WALL_M - 0.012, HALF_WALL_M + 0.012)
     parts = [box(gap, across, (DOOR_HEIGHT_M, HEIGHT_M), paint) for gap in gaps]
     for start, end in np.reshape([span[0], *np.ravel(gaps), span[1]], (-1, 2)):
-        parts += [
-            box((start, end), across, (0, HEIGHT_M), paint),
-            box((start - 0.005, end + 0.005), trim, (0, 0.09), WHITE),
-        ]
+        parts.append(box((start, end), across, (0, HEIGHT_M), paint))
+        parts.append(box((start - 0.005, end + 0.005), trim, (0, 0.09), WHITE))
     return DemoThing.of("wall", *parts)

@@ -1,5 +1,7 @@
 """Seats, beds, tables and storage."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
@@ -20,11 +22,8 @@ def sofa(cloth: Vector, seats: int) -> DemoThing:
     ]
     for left in np.arange(seats) * 0.6 - half:
         parts.append(box((left, left + 0.6), (0.2, 0.9), (0.29, 0.46), cloth, fabric(), 0.06))
-        parts.append(
-            box((left, left + 0.6), (0, 0.2), (0, 0.46), cloth, fabric(), 0.09).moved(
-                poses.from_euler([0, 0.2, 0.42], roll=0.2)
-            )
-        )
+        cushion = box((left, left + 0.6), (0, 0.2), (0, 0.46), cloth, fabric(), 0.09)
+        parts.append(cushion.moved(poses.from_euler([0, 0.2, 0.42], roll=0.2)))
     return DemoThing.of("sofa" if seats > 1 else "armchair", *parts)
 
 
@@ -39,7 +38,8 @@ def chair(timber: Vector, cloth: Vector) -> DemoThing:
 
 
 def office_chair() -> DemoThing:
-    grey, tips = (0.2, 0.21, 0.24), [(0.29 * np.cos(a), 0.28 + 0.29 * np.sin(a)) for a in np.arange(5) * 0.4 * np.pi]
+    grey = (0.2, 0.21, 0.24)
+    tips = [(0.29 * np.cos(a), 0.28 + 0.29 * np.sin(a)) for a in np.arange(5) * 0.4 * np.pi]
     return DemoThing.of(
         "chair",
         *(rod((0, 0.28, 0.12), (x, y, 0.07), 0.02, BLACK) for x, y in tips),
@@ -66,16 +66,14 @@ def cupboard(label: str, width: float, depth: float, z: Span, columns: int, rows
     """Several rows are drawers; one row is doors."""
     grain = wood() if tuple(color) in WOODS else None
     parts = [box(centred(width), (0, depth - 0.02), z, np.multiply(color, 0.8), grain)]
-    xs, zs = (
-        np.linspace(-width / 2, width / 2, columns + 1),
-        np.linspace(z[0] + (0.07 if z[0] == 0 else 0), z[1], rows + 1),
-    )
-    for column, (left, right) in enumerate(zip(xs, xs[1:], strict=False)):
-        for bottom, top in zip(zs, zs[1:], strict=False):
-            parts.append(
-                box((left + 0.008, right - 0.008), (depth - 0.02, depth), (bottom + 0.008, top - 0.008), color, grain)
-            )
-            x, level, y = (left + right) / 2, (bottom + top) / 2, depth + 0.015
+    plinth = 0.07 if z[0] == 0 else 0
+    front = (depth - 0.02, depth)
+    y = depth + 0.015  # of the handles
+    for column, (left, right) in enumerate(pairwise(np.linspace(-width / 2, width / 2, columns + 1))):
+        for bottom, top in pairwise(np.linspace(z[0] + plinth, z[1], rows + 1)):
+            parts.append(box((left + 0.008, right - 0.008), front, (bottom + 0.008, top - 0.008), color, grain))
+            x = (left + right) / 2
+            level = (bottom + top) / 2
             if rows > 1:
                 parts.append(rod((x - 0.07, y, level), (x + 0.07, y, level), 0.011, BLACK))
             else:
@@ -109,17 +107,20 @@ def bookshelf(timber: Vector, rng: np.random.Generator) -> DemoThing:
     parts += [box((x - 0.013, x + 0.013), (0, 0.32), (0, 1.85), timber, wood()) for x in centred(0.9)]
     for z in np.linspace(0.04, 1.825, 6):
         parts.append(box(centred(0.9), (0, 0.32), (z, z + 0.025), timber, wood()))
-        parts += _books(z + 0.025, rng) if z < 1.7 else []
+        if z < 1.7:
+            parts += _books(z + 0.025, rng)
     return DemoThing.of("bookshelf", *parts)
 
 
 def _books(z: float, rng: np.random.Generator) -> list[Mesh]:
-    books, x, end = [], -0.43, rng.uniform(0.15, 0.38)
+    books = []
+    x = -0.43
+    end = rng.uniform(0.15, 0.38)
     while x < end:
-        thick, color = rng.uniform(0.025, 0.05), rng.choice([*CLOTHS, WHITE, BLACK]) * rng.uniform(0.75, 1)
-        books.append(
-            box((x, x + thick - 0.003), (0.04, rng.uniform(0.23, 0.28)), (z, z + rng.uniform(0.19, 0.29)), color)
-        )
+        thick = rng.uniform(0.025, 0.05)
+        color = rng.choice([*CLOTHS, WHITE, BLACK]) * rng.uniform(0.75, 1)
+        depth = rng.uniform(0.23, 0.28)
+        books.append(box((x, x + thick - 0.003), (0.04, depth), (z, z + rng.uniform(0.19, 0.29)), color))
         x += thick
     return books
 

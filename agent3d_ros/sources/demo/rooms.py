@@ -9,6 +9,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.sources.demo import appliances, decor, furniture
 from agent3d_ros.sources.demo.shapes import box, centred
 from agent3d_ros.sources.demo.things import CLOTHS, WHITE, WOODS, DemoThing
+from agent3d_ros.sources.scans.mesh import merge
 
 YAW = {"south": 0.0, "east": math.pi / 2, "north": math.pi, "west": -math.pi / 2}
 WALKWAY_M = 0.6
@@ -22,47 +23,39 @@ class DemoRoom:
     """`low` and `high` are opposite corners of the floor."""
 
     def __init__(self, low: Sequence[float], high: Sequence[float], rng: np.random.Generator) -> None:
-        self.low, self.high, self.rng = np.array(low), np.array(high), rng
+        self.low = np.array(low)
+        self.high = np.array(high)
+        self.rng = rng
         self.things: list[DemoThing] = []
         self._solid: list[Array] = []
         self._open: list[Array] = []
-        self.timber, self.cloth = WOODS[rng.integers(len(WOODS))], CLOTHS[rng.integers(len(CLOTHS))]
+        self.timber = WOODS[rng.integers(len(WOODS))]
+        self.cloth = CLOTHS[rng.integers(len(CLOTHS))]
 
     def keep_open(self, low: Sequence[float], high: Sequence[float]) -> None:
         self._open.append(np.array([[*low, 0], [*high, 2.1]]))
 
-    def put(
-        self,
-        group: list[DemoThing],
-        *walls: str,
-        share: float | None = None,
-        away_m: float = 0.0,
-        optional: bool = False,
-    ) -> None:
+    def put(self, group: list[DemoThing], *walls: str, share: float | None = None, optional: bool = False) -> None:
         """Stand a group against one of `walls`, `share` of the way from its west or south end, behind a walkway."""
-        points = np.concatenate([thing.mesh.vertices for thing in group])
-        low, high = points.min(axis=0), points.max(axis=0)
-        front = box((low[0], high[0]), (high[1], high[1] + WALKWAY_M), (0.2, 0.8), WHITE)
-        outlines = [
-            DemoThing.of("", box((low[0], high[0]), (low[1], high[1]), (low[2], high[2]), WHITE)),
-            DemoThing.of("", front),
-        ]
+        low, high = merge([thing.mesh for thing in group]).bounds
+        hull = DemoThing("", box((low[0], high[0]), (low[1], high[1]), (low[2], high[2]), WHITE))
+        front = DemoThing("", box((low[0], high[0]), (high[1], high[1] + WALKWAY_M), (0.2, 0.8), WHITE))
+        half = max(-low[0], high[0]) + 0.03
+        needs_walkway = low[2] < 0.5  # what hangs on a wall needs none
         for _ in range(60):
             wall = str(self.rng.choice(walls or list(YAW)))
-            along, half = int(wall in ("east", "west")), max(-low[0], high[0]) + 0.03
-            spot = self.low + 0.005 + away_m if wall in ("south", "west") else self.high - 0.005 - away_m
-            spot[along] = np.interp(
-                self.rng.random() if share is None else share, (0, 1), (self.low[along] + half, self.high[along] - half)
-            )
-            body, walkway = (outline.at(spot[0], spot[1], yaw=YAW[wall]).bounds for outline in outlines)
-            stands = low[2] < 0.5
-            if not any(_meet(body, other) for other in self._solid + self._open) and not (
-                stands and any(_meet(walkway, other) for other in self._solid)
-            ):
-                self._solid.append(body)
-                self._open += [walkway] * bool(stands)
-                self.things += [thing.at(spot[0], spot[1], yaw=YAW[wall]) for thing in group]
-                return
+            along = int(wall in ("east", "west"))
+            spot = self.low + 0.005 if wall in ("south", "west") else self.high - 0.005
+            position = self.rng.random() if share is None else share
+            spot[along] = np.interp(position, (0, 1), (self.low[along] + half, self.high[along] - half))
+            body, walkway = (outline.at(spot[0], spot[1], yaw=YAW[wall]).bounds for outline in (hull, front))
+            if _overlaps(body, self._solid + self._open) or (needs_walkway and _overlaps(walkway, self._solid)):
+                continue
+            self._solid.append(body)
+            if needs_walkway:
+                self._open.append(walkway)
+            self.things += [thing.at(spot[0], spot[1], yaw=YAW[wall]) for thing in group]
+            return
         if not optional:
             raise Crowded
 
@@ -71,20 +64,15 @@ class DemoRoom:
         self.put([decor.window(self.rng), *drapes], wall, share=share)
 
 
-def _meet(a: Array, b: Array) -> bool:
-    return bool(((a[0] < b[1]) & (b[0] < a[1])).all())
+def _overlaps(bounds: Array, others: list[Array]) -> bool:
+    return any(((bounds[0] < other[1]) & (other[0] < bounds[1])).all() for other in others)
 
 
 def living_room(room: DemoRoom) -> None:
     rng = room.rng
     coffee_table = furniture.table("coffee table", 1.05, 0.55, 0.42, room.timber).at(y=1.4)
-    seating = [
-        furniture.sofa(room.cloth, int(rng.integers(2, 4))),
-        coffee_table,
-        decor.rug(rng).at(y=1.0),
-        decor.picture(rng),
-    ]
-    room.put(seating, "west", share=0.6)
+    sofa = furniture.sofa(room.cloth, int(rng.integers(2, 4)))
+    room.put([sofa, coffee_table, decor.rug(rng).at(y=1.0), decor.picture(rng)], "west", share=0.6)
     stand = furniture.cupboard("tv stand", 1.4, 0.4, (0, 0.48), 2, 2, room.timber)
     room.put([stand, appliances.screen("tv", 1.1, rng).at(y=0.08, z=0.48)], "north", "east", "south")
     room.put([decor.door(WOODS[1])], "north", "south")
@@ -99,7 +87,8 @@ def living_room(room: DemoRoom) -> None:
 
 
 def kitchen(room: DemoRoom) -> None:
-    rng, paint = room.rng, ((0.45, 0.58, 0.56), WHITE, WOODS[0])[room.rng.integers(3)]
+    rng = room.rng
+    paint = ((0.45, 0.58, 0.56), WHITE, WOODS[0])[room.rng.integers(3)]
     run = [
         furniture.cupboard("cabinet", 2.0, 0.58, (0, 0.86), 4, 1, paint).at(-0.7),
         DemoThing.of("counter", box(centred(2.0), (0, 0.62), (0.86, 0.9), (0.27, 0.27, 0.29), radius=0.008)).at(-0.7),
@@ -122,10 +111,8 @@ def kitchen(room: DemoRoom) -> None:
 def bedroom(room: DemoRoom) -> None:
     group = [furniture.bed(room.timber, room.cloth), decor.picture(room.rng)]
     for x in (-1.08, 1.08)[: room.rng.integers(1, 3)]:
-        group += [
-            furniture.cupboard("nightstand", 0.44, 0.4, (0, 0.52), 1, 2, room.timber).at(x),
-            furniture.lamp(0.45).at(x, 0.06, 0.52),
-        ]
+        group.append(furniture.cupboard("nightstand", 0.44, 0.4, (0, 0.52), 1, 2, room.timber).at(x))
+        group.append(furniture.lamp(0.45).at(x, 0.06, 0.52))
     room.put(group, "west", "south", share=0.4)
     room.window("south" if room.rng.random() < 0.5 else "west")
     room.put([furniture.cupboard("wardrobe", 1.1, 0.56, (0, 2.0), 2, 1, room.timber)])

@@ -8,12 +8,17 @@ from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.sources.scans.mesh import Mesh, merge
 
 Span = tuple[float, float]
+# The uv of four corners. They lie just inside the picture, since a texture repeats at its edge.
+WHOLE_PICTURE = np.indices((2, 2)).transpose(1, 2, 0) * 0.998 + 0.001
 
 
 def sheet(points: Array, color: Vector, uv: Array | None = None, texture: Array | None = None) -> Mesh:
     """The surface through a rows × columns grid of points."""
     index = np.arange(points.shape[0] * points.shape[1]).reshape(points.shape[:2])
-    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    a = index[:-1, :-1]
+    b = index[1:, :-1]
+    c = index[1:, 1:]
+    d = index[:-1, 1:]
     triangles = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
     return Mesh.of(points.reshape(-1, 3), triangles, color, None if uv is None else uv.reshape(-1, 2), texture)
 
@@ -55,7 +60,7 @@ def rod(start: Vector, end: Vector, radius: float, color: Vector) -> Mesh:
 def panel(x: Span, y: float, z: Span, picture: Array) -> Mesh:
     """A picture that faces +y."""
     points = np.array([[(across, y, up) for up in z] for across in x[::-1]])
-    return sheet(points, (1, 1, 1), np.indices((2, 2)).transpose(1, 2, 0) * 0.998 + 0.001, picture)
+    return sheet(points, (1, 1, 1), WHOLE_PICTURE, picture)
 
 
 def legs(x: Span, y: Span, height: float, color: Vector, half: float = 0.022) -> list[Mesh]:

@@ -50,9 +50,8 @@ def bowl(rng: np.random.Generator) -> DemoThing:
 
 def vase(rng: np.random.Generator) -> DemoThing:
     body = [(0, 0), (0.04, 0), (0.068, 0.06), (0.072, 0.11), (0.05, 0.17), (0.028, 0.21), (0.03, 0.24), (0.045, 0.27)]
-    return DemoThing.of(
-        "vase", lathe([*body, (0.02, 0.22)], _glaze(rng)), lathe([(0.0705, 0.08), (0.073, 0.11)], WHITE)
-    )
+    band = [(0.0705, 0.08), (0.073, 0.11)]
+    return DemoThing.of("vase", lathe([*body, (0.02, 0.22)], _glaze(rng)), lathe(band, WHITE))
 
 
 def remote_control(rng: np.random.Generator) -> DemoThing:
@@ -98,6 +97,7 @@ def small_things(things: Sequence[DemoThing], rng: np.random.Generator) -> list[
 def set_down(
     thing: DemoThing, support: DemoThing, others: Sequence[DemoThing], rng: np.random.Generator
 ) -> list[DemoThing]:
+    """The thing on a free spot of the support, or an empty list."""
     low, high = support.bounds
     reach_m = np.linalg.norm(thing.mesh.vertices[:, :2], axis=1).max() + CLEAR_M
     taken = np.array([other.bounds for other in others])

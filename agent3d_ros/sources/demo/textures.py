@@ -31,7 +31,8 @@ def wood() -> Array:
 
 @cache
 def planks() -> Array:
-    rng, shade = np.random.default_rng(2), 0.86 + 0.035 * _noise((1.2, 25))
+    rng = np.random.default_rng(2)
+    shade = 0.86 + 0.035 * _noise((1.2, 25))
     for top in range(0, SIDE, SIDE // 8):
         shade[top : top + SIDE // 8] += rng.uniform(-0.07, 0.07)
         shade[top] -= 0.18
@@ -65,7 +66,9 @@ def keys() -> Array:
 @cache
 def desktop() -> Array:
     picture = _gradient((20, 70, 150), (60, 160, 210))
-    picture[40:200, 50:220], picture[40:56, 50:220], picture[240:] = 240, (60, 60, 70), 30
+    picture[40:200, 50:220] = 240
+    picture[40:56, 50:220] = (60, 60, 70)
+    picture[240:] = 30
     for row in range(70, 190, 14):
         picture[row : row + 4, 62 : 140 + row * 7 % 65] = 130
     return picture
@@ -74,10 +77,9 @@ def desktop() -> Array:
 def landscape(rng: np.random.Generator, sunset: bool) -> Array:
     picture = _gradient((70, 60, 130), (255, 190, 70)) if sunset else _gradient((120, 175, 240), (240, 246, 255))
     cv2.circle(picture, (int(rng.integers(50, 200)), 85), 20 if sunset else 0, (255, 235, 170), -1, cv2.LINE_AA)
-    hills = (
-        ((130, 80, 120), (75, 55, 100), (35, 40, 65)) if sunset else ((160, 190, 200), (115, 160, 120), (75, 125, 70))
-    )
-    for i, color in enumerate(hills):
+    dusk = ((130, 80, 120), (75, 55, 100), (35, 40, 65))
+    day = ((160, 190, 200), (115, 160, 120), (75, 125, 70))
+    for i, color in enumerate(dusk if sunset else day):
         ridge = 135 + 35 * i + 12 * _noise((1, 14 - 4 * i), int(rng.integers(1000)))[0]
         picture[np.arange(SIDE)[:, None] > ridge] = color
     return picture
@@ -87,5 +89,6 @@ def rug(rng: np.random.Generator) -> Array:
     palette = rng.permutation([(150, 50, 45), (225, 205, 170), (45, 70, 105), (195, 150, 80)])
     y, x = np.abs(np.indices((SIDE, SIDE)) - SIDE / 2 + 0.5).astype(int)
     edge = np.maximum(x, y)
-    pattern = np.where(edge > 100, edge // 7 % 3 + 1, (np.abs(x % 40 - 20) + np.abs(y % 40 - 20) < 9) * 1)
+    is_diamond = np.abs(x % 40 - 20) + np.abs(y % 40 - 20) < 9
+    pattern = np.where(edge > 100, edge // 7 % 3 + 1, is_diamond.astype(int))
     return (palette[pattern] * (fabric() / 255)).astype(np.uint8)

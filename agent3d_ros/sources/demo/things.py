@@ -1,14 +1,14 @@
-"""A labelled piece of the flat, and the colours that pieces share."""
+"""A labelled object of the flat, and the colours that objects share."""
 
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.sources.scans.mesh import Mesh, merge
 
-WHITE, BLACK, STEEL = (0.95, 0.95, 0.94), (0.09, 0.09, 0.1), (0.68, 0.7, 0.73)
+WHITE = (0.95, 0.95, 0.94)
+BLACK = (0.09, 0.09, 0.1)
+STEEL = (0.68, 0.7, 0.73)
 WOODS = ((0.78, 0.58, 0.38), (0.52, 0.34, 0.21), (0.68, 0.45, 0.26))
 CLOTHS = ((0.24, 0.38, 0.58), (0.68, 0.25, 0.22), (0.27, 0.48, 0.38), (0.85, 0.66, 0.25), (0.5, 0.51, 0.54))
 
@@ -26,7 +26,7 @@ class DemoThing:
 
     @property
     def bounds(self) -> Array:
-        return np.array([self.mesh.vertices.min(axis=0), self.mesh.vertices.max(axis=0)])
+        return self.mesh.bounds
 
     def at(self, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> "DemoThing":
         return replace(self, mesh=self.mesh.moved(poses.from_euler([x, y, z], yaw=yaw)))

@@ -17,7 +17,8 @@ from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration
 from agent3d_ros.sources.streams.images import decode_file
 
-ROUNDING_S = 0.002
+ROUNDING_S = 0.002  # of the times in a file
+CENTER_TOLERANCE = 0.12  # how far a principal point may lie from the picture's middle, as a share of its size
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class FrameFolder:
     layout: str
     entries: list[FrameEntry]
     camera: Array
-    unit_m: float
+    unit_m: float = 0.001
     depth_camera: Array | None = None
     track: PoseTrack | None = None
     lack_of_poses: str = ""
@@ -73,8 +74,10 @@ class FrameFolder:
     def _decode(self, entry: FrameEntry) -> RawPictures:
         assert entry.color
         color = _read_picture(entry.color) if isinstance(entry.color, Path) else entry.color()
-        color, depth = cv2.cvtColor(color, cv2.COLOR_BGR2RGB), _read_picture(entry.depth)
-        color = color if color.dtype == np.uint8 else (color >> 8).astype(np.uint8)
+        color = cv2.cvtColor(color, cv2.COLOR_BGR2RGB)
+        if color.dtype != np.uint8:
+            color = (color >> 8).astype(np.uint8)
+        depth = _read_picture(entry.depth)
         if entry.confidence and (confidence := _read_picture(entry.confidence)).shape == depth.shape:
             depth = depth * (confidence > 0)
         depth_camera = None if self.depth_camera is None else _calibration(self.depth_camera, depth, color)
@@ -91,7 +94,7 @@ def _read_picture(path: Path) -> Array:
 def _calibration(matrix: Array, *pictures: Array) -> Calibration:
     """A bare matrix does not say which picture size it is for; its centre does."""
     for height, width in (picture.shape[:2] for picture in pictures):
-        if abs(matrix[0, 2] / width - 0.5) < 0.12 and abs(matrix[1, 2] / height - 0.5) < 0.12:
+        if (np.abs(matrix[:2, 2] / (width, height) - 0.5) < CENTER_TOLERANCE).all():
             return Calibration(Intrinsics.from_matrix(matrix, width, height))
     size = "×".join(map(str, pictures[0].shape[1::-1]))
     raise Unusable(

@@ -3,6 +3,7 @@
 import logging
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,18 +12,11 @@ from agent3d_ros.core.files.reading import read_json, read_text
 from agent3d_ros.core.geometry.camera import Array, Intrinsics
 from agent3d_ros.core.geometry.pose_track import PoseTrack
 from agent3d_ros.settings import ReadingSettings
-from agent3d_ros.sources.folders import stray_scanner
+from agent3d_ros.sources.folders import pose_files, stray_scanner
 from agent3d_ros.sources.folders.frame_folder import FrameEntry, FrameFolder
-from agent3d_ros.sources.folders.pose_files import (
-    is_camera,
-    pose_from_matrix,
-    read_camera,
-    read_matrix,
-    read_pose_rows,
-    seconds,
-)
 
 log = logging.getLogger(__name__)
+Numbered = dict[int, Path]  # files by their frame's number
 FRAME_RATE_HZ = 30.0  # of layouts that number their frames and give no times
 LONGEST_GAP_S = 0.5  # between two of TUM's poses that are blended
 _PICTURES = (".png", ".jpg", ".jpeg")
@@ -36,61 +30,58 @@ _CAMERA_FILES = (
     "camera_matrix.csv",
 )
 _COLOR_FOLDERS = ("color", "rgb", "image", "images")
-_POSE_FILES = [
-    name + suffix
-    for name in ("gt_pose", "poses", "traj", "groundtruth", "pose", "trajectory")
-    for suffix in (".txt", ".csv")
-]
+_POSE_STEMS = ("gt_pose", "poses", "traj", "groundtruth", "pose", "trajectory")
+_POSE_FILES = [stem + suffix for stem in _POSE_STEMS for suffix in (".txt", ".csv")]
 # fx, fy, cx, cy as each data set publishes them
 _TUM = {
     "freiburg1": (517.3, 516.5, 318.6, 255.3),
     "freiburg2": (520.9, 521.0, 325.1, 249.7),
     "freiburg3": (535.4, 539.2, 320.1, 247.6),
 }
-_KINECT, _SEVEN_SCENES, _REPLICA = (
-    (525.0, 525.0, 319.5, 239.5),
-    (585.0, 585.0, 320.0, 240.0),
-    (600.0, 600.0, 599.5, 339.5),
-)
+_KINECT = (525.0, 525.0, 319.5, 239.5)
+_SEVEN_SCENES = (585.0, 585.0, 320.0, 240.0)
+_REPLICA = (600.0, 600.0, 599.5, 339.5)
 
 
 def open_frame_folder(folder: Path, settings: ReadingSettings) -> FrameFolder | None:
     """None if the folder is in no known layout."""
-    folder = folder / "frames" if (folder / "frames" / "depth").is_dir() else folder
-    depth_camera, unit_m, track, usual_up = None, 0.001, None, "z"
-    usual: tuple[float, ...] | None = None
+    if (folder / "frames" / "depth").is_dir():
+        folder = folder / "frames"
+
+    def opened(
+        layout: str, entries: list[FrameEntry], usual_camera: tuple[float, ...] | None = None, **details: Any
+    ) -> FrameFolder:
+        if not entries:
+            raise InputError(f"{folder} is laid out as {layout} but holds no depth picture as PNG.")
+        has_poses = details.get("track") or any(entry.pose is not None for entry in entries)
+        lack = "" if has_poses else f"{folder.resolve().name} has no poses in a file that its layout, {layout}, names."
+        camera = _camera(folder, settings, layout, usual_camera)
+        return FrameFolder(layout, entries, camera, lack_of_poses=lack, **details)
+
     if (folder / "rgb.txt").is_file() and (folder / "depth.txt").is_file():
         track = _timed_poses(folder / "groundtruth.txt")
-        layout, entries, unit_m = "TUM", _tum(folder, settings.max_skew_s), 1 / 5000
-        usual = next((camera for name, camera in _TUM.items() if name in folder.resolve().name), _KINECT)
-    elif any(folder.glob("results/depth*")):
-        layout, (usual, unit_m) = "Replica", _replica_camera(folder)
+        camera = next((camera for name, camera in _TUM.items() if name in folder.resolve().name), _KINECT)
+        return opened("TUM", _tum(folder, settings.max_skew_s), camera, unit_m=1 / 5000, track=track)
+    if any(folder.glob("results/depth*")):
+        replica_camera, unit_m = _replica_camera(folder)
         pictures = _numbered(folder / "results", "frame*"), _numbered(folder / "results", "depth*")
-        entries = _by_row(*pictures, _first(folder, "traj.txt"))
-    elif sequences := sorted(
-        {path.parent for start in ("", "seq-*/") for path in folder.glob(f"{start}frame-*.depth.png")}
-    ):
-        layout, entries, usual = "7-Scenes", _seven_scenes(sequences), _SEVEN_SCENES
-    elif (folder / "depth").is_dir() and (folder / stray_scanner.VIDEO).is_file():
-        pictures = _numbered(folder / "depth", "*"), _numbered(folder / "confidence", "*")
-        layout, entries, usual_up = "Stray Scanner", stray_scanner.stray_entries(folder, *pictures), "y"
-    elif (folder / "depth").is_dir() and (colors := _first(folder, *_COLOR_FOLDERS)):
-        pictures = _numbered(colors, "*"), _numbered(folder / "depth", "*")
+        return opened("Replica", _by_row(*pictures, _first(folder, "traj.txt")), replica_camera, unit_m=unit_m)
+    if depths := [*folder.glob("frame-*.depth.png"), *folder.glob("seq-*/frame-*.depth.png")]:
+        return opened("7-Scenes", _seven_scenes(sorted({path.parent for path in depths})), _SEVEN_SCENES)
+    if (folder / "depth").is_dir() and (folder / stray_scanner.VIDEO).is_file():
+        pictures = _numbered(folder / "depth"), _numbered(folder / "confidence")
+        return opened("Stray Scanner", stray_scanner.stray_entries(folder, *pictures), usual_up="y")
+    if (folder / "depth").is_dir() and (colors := _first(folder, *_COLOR_FOLDERS)):
+        pictures = _numbered(colors), _numbered(folder / "depth")
         if pose_folder := next((path for path in (folder / "pose", folder / "poses") if path.is_dir()), None):
-            layout, entries = "ScanNet", _by_file(*pictures, _numbered(pose_folder, "*", (".txt",)))
+            entries = _by_file(*pictures, _numbered(pose_folder, "*", (".txt",)))
         else:
-            layout, entries = "numbered frames", _by_row(*pictures, _first(folder, *_POSE_FILES))
-        if path := _first(folder, "intrinsic/intrinsic_depth.txt", "intrinsics_depth.txt"):
-            depth_camera = read_camera(path)
-    else:
-        _name_what_it_lacks(folder)
-        return None
-    if not entries:
-        raise InputError(f"{folder} is laid out as {layout} but holds no depth picture as PNG.")
-    has_poses = track is not None or any(entry.pose is not None for entry in entries)
-    lack = "" if has_poses else f"{folder.resolve().name} has no poses in a file that its layout, {layout}, names."
-    camera = _camera(folder, settings, layout, usual)
-    return FrameFolder(layout, entries, camera, unit_m, depth_camera, track, lack, usual_up)
+            entries = _by_row(*pictures, _first(folder, *_POSE_FILES))
+        path = _first(folder, "intrinsic/intrinsic_depth.txt", "intrinsics_depth.txt")
+        depth_camera = pose_files.read_camera(path) if path else None
+        return opened("ScanNet" if pose_folder else "numbered frames", entries, depth_camera=depth_camera)
+    _name_what_it_lacks(folder)
+    return None
 
 
 def _name_what_it_lacks(folder: Path) -> None:
@@ -117,15 +108,12 @@ def _camera(folder: Path, settings: ReadingSettings, layout: str, usual: tuple[f
     if settings.intrinsics:
         usual = tuple(map(float, settings.intrinsics.split(",")))
     elif path := _first(folder, *_CAMERA_FILES) or _first(folder.resolve().parent, "camera-intrinsics.txt"):
-        return read_camera(path)
+        return pose_files.read_camera(path)
     elif usual is None:
         raise InputError(f"{folder} has no intrinsic.txt. Add one, or pass --intrinsics fx,fy,cx,cy.")
     elif usual is _KINECT:
-        log.warning(
-            "No intrinsics were found, so %s's default of %s is used. Pass --intrinsics for another camera.",
-            layout,
-            usual,
-        )
+        message = "No intrinsics were found, so %s's default of %s is used. Pass --intrinsics for another camera."
+        log.warning(message, layout, usual)
     return Intrinsics(0, 0, *usual).matrix
 
 
@@ -136,7 +124,7 @@ def _replica_camera(folder: Path) -> tuple[tuple[float, ...], float]:
     try:
         camera = read_json(path)["camera"]
         *pixels, scale = (float(camera[name]) for name in ("fx", "fy", "cx", "cy", "scale"))
-        if not (is_camera(Intrinsics(0, 0, *pixels).matrix) and 0 < scale < np.inf):
+        if not (pose_files.is_camera(Intrinsics(0, 0, *pixels).matrix) and 0 < scale < np.inf):
             raise ValueError("they must be positive")
         return tuple(pixels), 1 / scale
     except (ValueError, LookupError, TypeError) as error:
@@ -147,7 +135,7 @@ def _first(folder: Path, *names: str) -> Path | None:
     return next((folder / name for name in names if (folder / name).exists()), None)
 
 
-def _numbered(folder: Path, pattern: str, suffixes: tuple[str, ...] = _PICTURES) -> dict[int, Path]:
+def _numbered(folder: Path, pattern: str = "*", suffixes: tuple[str, ...] = _PICTURES) -> Numbered:
     """Files by the last number in their names."""
     paths = [path for path in folder.glob(pattern) if path.suffix.lower() in suffixes and not path.name.startswith(".")]
     numbered = {int(numbers[-1]): path for path in paths if (numbers := re.findall(r"\d+", path.stem))}
@@ -158,29 +146,29 @@ def _numbered(folder: Path, pattern: str, suffixes: tuple[str, ...] = _PICTURES)
     return dict(sorted(numbered.items()))
 
 
-def _by_file(
-    colors: dict[int, Path], depths: dict[int, Path], pose_files: dict[int, Path], start_s: float = 0.0
-) -> list[FrameEntry]:
-    read = {n: pose_from_matrix(read_matrix(path), str(path)) for n, path in pose_files.items()}
+def _by_file(colors: Numbered, depths: Numbered, matrices: Numbered, start_s: float = 0.0) -> list[FrameEntry]:
+    """Each frame's pose has a file of its own."""
+    read = {n: pose_files.pose_from_matrix(pose_files.read_matrix(path), str(path)) for n, path in matrices.items()}
     return [FrameEntry(start_s + n / FRAME_RATE_HZ, colors.get(n), depth, read.get(n)) for n, depth in depths.items()]
 
 
-def _by_row(colors: dict[int, Path], depths: dict[int, Path], path: Path | None) -> list[FrameEntry]:
+def _by_row(colors: Numbered, depths: Numbered, path: Path | None) -> list[FrameEntry]:
     """Row N belongs to frame N, unless there is exactly a row for each frame."""
-    rows = read_pose_rows(path) if path else []
+    rows = pose_files.read_pose_rows(path) if path else []
     by_number = dict(zip(depths, rows, strict=True) if len(rows) == len(depths) else enumerate(rows))
-    timed = rows and all(stamp_s is not None for stamp_s, _ in rows)
+    is_timed = rows and all(time_s is not None for time_s, _ in rows)
     entries = []
     for n, depth in depths.items():
-        stamp_s, pose = by_number.get(n, (0.0, None))
-        entries.append(FrameEntry(stamp_s or 0.0 if timed else n / FRAME_RATE_HZ, colors.get(n), depth, pose))
+        time_s, pose = by_number.get(n, (0.0, None))
+        stamp_s = (time_s or 0.0) if is_timed else n / FRAME_RATE_HZ
+        entries.append(FrameEntry(stamp_s, colors.get(n), depth, pose))
     return entries
 
 
 def _timed_poses(path: Path) -> PoseTrack | None:
     if not path.is_file():
         return None
-    rows = [(time_s, pose) for time_s, pose in read_pose_rows(path) if time_s is not None]
+    rows = [(time_s, pose) for time_s, pose in pose_files.read_pose_rows(path) if time_s is not None]
     if not rows:
         raise InputError(f"{path} has no times. In TUM's layout a row is 'time tx ty tz qx qy qz qw'.")
     return PoseTrack(rows, LONGEST_GAP_S)
@@ -188,7 +176,8 @@ def _timed_poses(path: Path) -> PoseTrack | None:
 
 def _tum(folder: Path, max_skew_s: float) -> list[FrameEntry]:
     colors, depths = (_timed_files(folder, name) for name in ("rgb.txt", "depth.txt"))
-    color_times, entries = np.array([time_s for time_s, _ in colors]), []
+    color_times = np.array([time_s for time_s, _ in colors])
+    entries = []
     for stamp_s, depth in depths:
         near = np.flatnonzero(np.abs(color_times - stamp_s) <= max_skew_s)
         color = colors[near[np.abs(color_times[near] - stamp_s).argmin()]][1] if len(near) else None
@@ -200,7 +189,7 @@ def _timed_files(folder: Path, name: str) -> list[tuple[float, Path]]:
     files = []
     for number, line in enumerate(read_text(folder / name).splitlines(), 1):
         if found := _TIMED_FILE.fullmatch(line.partition(" #")[0].strip(' \t",;')):
-            files.append((seconds(float(found[1])), folder / found[2].replace("\\", "/")))
+            files.append((pose_files.seconds(float(found[1])), folder / found[2].replace("\\", "/")))
         elif line.partition("#")[0].strip(' \t",;'):
             raise InputError(
                 f"{folder / name}, line {number}: expected a time, with a decimal point, and a file name. "

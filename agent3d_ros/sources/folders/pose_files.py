@@ -15,16 +15,18 @@ from agent3d_ros.core.geometry.camera import Array, Intrinsics
 _POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 _CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")  # a spreadsheet's failed cell is none: its row would go missing
+_COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")  # not a spreadsheet's #REF! or #N/A, which would hide its row
 _WORD = re.compile(r'[^\s,;"\[\]]+')
 _NOT_BY_COMMAS = re.compile(r'[\d"][\s;]+[-+−."\d]')
 
 
 def _rows(path: Path, columns: Sequence[str] = ()) -> Iterator[tuple[str, Array]]:
-    """Each row's place, for messages, and its numbers. A header, also in a comment, puts them in `columns`' order."""
-    order, rows = None, []
+    """Each row's file and line, and its numbers. A header, even in a comment, puts them in `columns`' order."""
+    order = None
+    rows = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        where, row = f"{path}, line {number}", _COMMENT.sub("", line).strip().strip(",;")
+        where = f"{path}, line {number}"
+        row = _COMMENT.sub("", line).strip().strip(",;")
         if columns and not re.match(r'[\s"]*[-+.\d]', line) and (named := _order_in(line, columns)):
             order = named
         elif _WORD.search(row) and not re.fullmatch(r'"?sep=.?"?', row):
@@ -48,7 +50,7 @@ def _cells(row: str, where: str) -> list[str]:
 
 
 def _refuse_thousands(cells: list[tuple[str, str]]) -> None:
-    """Where commas stand inside numbers, `1,234` must be told by its neighbours."""
+    """Where commas stand inside numbers, only the other cells can show whether `1,234` is a decimal."""
     if not any("," in cell for _, cell in cells):
         return
     decimal = {mark for mark in ".," for _, cell in cells if mark in cell and not _MAYBE_THOUSANDS.fullmatch(cell)}
@@ -62,6 +64,7 @@ def _refuse_thousands(cells: list[tuple[str, str]]) -> None:
 
 
 def _order_in(line: str, columns: Sequence[str]) -> list[int] | None:
+    """Where each of `columns` stands in a header. None if the line is no such header."""
     bare = re.sub(r"\[\w{1,4}\]|\(\w{1,4}\)|^[^:]*:|[#_.]", "", line.lower())  # units, and a lead such as 'format:'
     names = [word if word in columns else _pose_column(word) for word in _WORD.findall(bare)]
     if "time" in columns and "time" not in names and len(names) == len(columns):
@@ -94,12 +97,11 @@ def read_matrix(path: Path, columns: Sequence[str] = ()) -> Array:
 
 def read_camera(path: Path) -> Array:
     values = read_matrix(path, _CAMERA_COLUMNS)
+    matrix = np.zeros((3, 3))
     if len(values) == 4:
         matrix = Intrinsics(0, 0, *values).matrix
-    else:
-        matrix = (
-            values.reshape(-1, 3 if len(values) == 9 else 4)[:3, :3] if len(values) in (9, 12, 16) else np.zeros((3, 3))
-        )
+    elif len(values) in (9, 12, 16):
+        matrix = values.reshape(-1, 3 if len(values) == 9 else 4)[:3, :3]
     if not is_camera(matrix):
         raise InputError(
             f"{path} is not a camera matrix. It needs the rows 'fx 0 cx', '0 fy cy' and '0 0 1', or 'fx fy cx cy'."
@@ -119,12 +121,9 @@ def pose_from_matrix(values: Array, where: str) -> Array | None:
     if not (np.isfinite(values).all() and values[:12].any()):
         return None
     pose = np.concatenate([values, [0, 0, 0, 1]])[:16].reshape(4, 4)
-    turn = pose[:3, :3].clip(-2, 2)
-    if not (
-        np.allclose(turn @ turn.T, np.eye(3), atol=0.02)
-        and np.linalg.det(turn) > 0
-        and np.allclose(pose[3], [0, 0, 0, 1])
-    ):
+    rotation = pose[:3, :3].clip(-2, 2)
+    is_rotation = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02) and np.linalg.det(rotation) > 0
+    if not (is_rotation and np.allclose(pose[3], [0, 0, 0, 1])):
         raise InputError(
             f"{where}: this is not a rigid pose. Write the camera-to-world matrix row by row, ending in 0 0 0 1."
         )
@@ -132,7 +131,7 @@ def pose_from_matrix(values: Array, where: str) -> Array | None:
 
 
 def pose_from_row(values: Array, where: str) -> Array | None:
-    """Of 'tx ty tz qx qy qz qw'. None where tracking was lost."""
+    """From the numbers 'tx ty tz qx qy qz qw'. None where tracking was lost."""
     if not (np.isfinite(values).all() and values[3:].any()):
         return None
     try:
@@ -165,7 +164,7 @@ def read_pose_rows(path: Path) -> list[tuple[float | None, Array | None]]:
 
 
 def read_columns(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, Array]]:
-    """Of a CSV file with a header, which a program wrote. It may have more columns."""
+    """These columns of each row, in a CSV file that a program wrote with a header. It may have more columns."""
     reader = csv.DictReader(read_text(path).splitlines(), skipinitialspace=True)
     for row in reader:
         where = f"{path}, line {reader.line_num}"

@@ -12,14 +12,16 @@ from agent3d_ros.sources.folders.frame_folder import FrameEntry
 from agent3d_ros.sources.folders.pose_files import pose_from_row, read_columns
 from agent3d_ros.sources.recording import Unusable
 
-VIDEO, ODOMETRY = "rgb.mp4", "odometry.csv"
+VIDEO = "rgb.mp4"
+ODOMETRY = "odometry.csv"
 FRAME_RATE_HZ = 60.0
 _COLUMNS = ("timestamp", "frame", "x", "y", "z", "qx", "qy", "qz", "qw")
 
 
 def stray_entries(folder: Path, depths: dict[int, Path], confidences: dict[int, Path]) -> list[FrameEntry]:
     """The video has a frame for each row of the odometry, in its order."""
-    video, rows = _Video(folder / VIDEO), []
+    video = _Video(folder / VIDEO)
+    rows = []
     if (folder / ODOMETRY).is_file():
         table = read_columns(folder / ODOMETRY, _COLUMNS)
         rows = [(row[0], int(row[1]), pose_from_row(row[2:], where)) for where, row in table]
@@ -52,5 +54,6 @@ class _Video:
         return pixels
 
     def _open(self) -> None:
-        self._reader, self._grabbed = cv2.VideoCapture(str(self._path.resolve())), -1
+        self._reader = cv2.VideoCapture(str(self._path.resolve()))
+        self._grabbed = -1
         self._reader.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # the depth and the poses are not turned either

@@ -23,13 +23,13 @@ def is_cloud_file(path: Path) -> bool:
         return path.suffix.lower() in (".pcd", ".splat")
     header = header_of(path)
     counts = ply_counts(header)
-    has_own_ways = counts.get("face") == 0 or re.search(rb"\b(f_dc_0|rgba?)\s*$", header, re.M)
-    return bool(has_own_ways) and not counts.get("face")
+    needs_own_reader = counts.get("face") == 0 or re.search(rb"\b(f_dc_0|rgba?)\s*$", header, re.M)
+    return bool(needs_own_reader) and not counts.get("face")
 
 
 def read_cloud(path: Path) -> Mesh:
     """Raises ValueError for a file that is not whole."""
-    points, colors = {".pcd": _pcd, ".splat": _splat, ".ply": _ply}[path.suffix.lower()](path)
+    points, colors = {".pcd": _pcd, ".splat": _web_splats, ".ply": _ply}[path.suffix.lower()](path)
     return Mesh.of(points, np.zeros((0, 3)), GREY if colors is None else colors)
 
 
@@ -38,10 +38,13 @@ def _pcd(path: Path) -> tuple[Array, Array | None]:
 
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
         cloud = open3d.io.read_point_cloud(str(path), "pcd")
-    header, held = header_of(path), len(cloud.points)
-    if path.read_bytes()[len(header) :].startswith(b"DATA ascii"):  # Open3D fills up such a file that is cut off
-        held = min(held, len(path.read_bytes()[len(header) :].strip().splitlines()) - 1)
-    if held < max(declared := pcd_count(header), 1):
+    header = header_of(path)
+    body = path.read_bytes()[len(header) :]
+    declared = pcd_count(header)
+    held = len(cloud.points)
+    if body.startswith(b"DATA ascii"):  # Open3D fills up such a file that is cut off
+        held = min(held, len(body.strip().splitlines()) - 1)
+    if held < max(declared, 1):
         raise ValueError(f"it declares {declared} points and {held} can be read")
     return np.asarray(cloud.points), np.asarray(cloud.colors) if cloud.has_colors() else None
 
@@ -49,15 +52,14 @@ def _pcd(path: Path) -> tuple[Array, Array | None]:
 def _ply(path: Path) -> tuple[Array, Array | None]:
     """trimesh fails on an element that has no entries, so those are taken out of the header."""
     header = header_of(path)
-    content = (
-        re.sub(rb"^element\s+\w+\s+0\s*\n(property.*\n)*", b"", header, flags=re.M) + path.read_bytes()[len(header) :]
-    )
+    content = re.sub(rb"^element\s+\w+\s+0\s*\n(property.*\n)*", b"", header, flags=re.M)
+    content += path.read_bytes()[len(header) :]
     raw = trimesh.exchange.ply.load_ply(io.BytesIO(content))["metadata"]["_ply_raw"]["vertex"]
     columns = {name: np.ravel(raw["data"][name]) for name in raw["properties"]}
     if len(columns["x"]) < raw["length"]:
         raise ValueError(f"it declares {raw['length']} vertex entries and holds {len(columns['x'])}")
     points = np.column_stack([columns[axis] for axis in "xyz"])
-    return _splats(points, columns) if "f_dc_0" in columns else (points, _colors(columns))
+    return _ply_splats(points, columns) if "f_dc_0" in columns else (points, _colors(columns))
 
 
 def _colors(columns: dict[str, Array]) -> Array | None:
@@ -70,19 +72,21 @@ def _colors(columns: dict[str, Array]) -> Array | None:
     return colors / (np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1)
 
 
-def _splats(points: Array, columns: dict[str, Array]) -> tuple[Array, Array]:
+def _ply_splats(points: Array, columns: dict[str, Array]) -> tuple[Array, Array]:
     colors = 0.5 + _HARMONIC_0 * np.column_stack([columns[f"f_dc_{i}"] for i in range(3)])
     log_sizes = [values for name, values in columns.items() if name.startswith("scale_")] or [np.zeros(len(points))]
     sizes = np.exp(np.max(log_sizes, axis=0).clip(max=50))
-    return _solid(points, colors.clip(0, 1), expit(columns.get("opacity", np.inf)), sizes)
+    return _surface_splats(points, colors.clip(0, 1), expit(columns.get("opacity", np.inf)), sizes)
 
 
-def _splat(path: Path) -> tuple[Array, Array]:
+def _web_splats(path: Path) -> tuple[Array, Array]:
     """The web viewers' rows of 32 bytes."""
     rows = np.frombuffer(path.read_bytes(), _SPLAT_ROW)
-    return _solid(rows["position"], rows["color"][:, :3] / 255, rows["color"][:, 3] / 255, rows["scale"].max(axis=1))
+    return _surface_splats(
+        rows["position"], rows["color"][:, :3] / 255, rows["color"][:, 3] / 255, rows["scale"].max(axis=1)
+    )
 
 
-def _solid(points: Array, colors: Array, opacity: Array, sizes: Array) -> tuple[Array, Array]:
+def _surface_splats(points: Array, colors: Array, opacity: Array, sizes: Array) -> tuple[Array, Array]:
     is_surface = (opacity >= LEAST_OPACITY) & (sizes <= WIDEST_SPLAT * np.nanmedian(sizes))
     return points[is_surface], colors[is_surface]

@@ -8,7 +8,7 @@ import numpy as np
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 
-FINE_M = 0.015
+FINE_M = 0.015  # between vertices whose colours can show a small thing
 GREY = (0.7, 0.7, 0.7)  # of what has no colour
 
 
@@ -47,8 +47,13 @@ class Mesh:
         return replace(self, vertices=poses.apply(a_from_b, self.vertices))
 
     @property
+    def bounds(self) -> Array:
+        """The lowest corner of its box, and the highest."""
+        return np.array([self.vertices.min(axis=0), self.vertices.max(axis=0)])
+
+    @property
     def area_m2(self) -> float:
-        return float(np.linalg.norm(self._crosses(), axis=1).sum() / 2)
+        return float(np.linalg.norm(self.area_normals(), axis=1).sum() / 2)
 
     @property
     def is_coarse(self) -> bool:
@@ -63,19 +68,22 @@ class Mesh:
         """Points and normals, 2.5 cm apart in a room and no more than 5 cm in a building."""
         return self.sample(0.025, at_most=int(np.clip(self.area_m2 / 0.05**2, 400_000, 3_000_000)))[:2]
 
-    def _crosses(self) -> Array:
+    def area_normals(self) -> Array:
+        """Each triangle's normal, as long as twice its area."""
         a, b, c = (self.vertices[self.triangles[:, i]] for i in range(3))
         return np.cross(b - a, c - a)
 
     def sample(self, spacing_m: float, at_most: int = 400_000) -> tuple[Array, Array, Array]:
         """Points spread evenly over the surface, with their normals and triangle indices."""
         a, b, c = (self.vertices[self.triangles[:, i]] for i in range(3))
-        cross = self._crosses()
+        cross = self.area_normals()
         area = np.linalg.norm(cross, axis=1) / 2
         count = int(np.clip(area.sum() / spacing_m**2, 1000, at_most))
         rng = np.random.default_rng(0)
         index = np.searchsorted(np.cumsum(area), (np.arange(count) + 0.5) / count * area.sum())
-        root, share = np.sqrt(rng.random((count, 1))), rng.random((count, 1))
+        # The square root makes the points uniform within a triangle.
+        root = np.sqrt(rng.random((count, 1)))
+        share = rng.random((count, 1))
         points = a[index] * (1 - root) + root * (b[index] * (1 - share) + c[index] * share)
         return points, cross[index] / (2 * area[index, None]), index
 

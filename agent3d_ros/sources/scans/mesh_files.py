@@ -15,7 +15,7 @@ from PIL import Image
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_TEXTURE_PIXELS
-from agent3d_ros.sources import other_forms
+from agent3d_ros.sources import unsupported_formats
 from agent3d_ros.sources.scans.cloud_files import is_cloud_file, read_cloud
 from agent3d_ros.sources.scans.mesh import GREY, Mesh
 from agent3d_ros.sources.scans.mesh_sizes import check_counts, check_declared_size
@@ -59,35 +59,9 @@ def read_parts(path: Path) -> list[Mesh]:
         raise InputError(f"{path} is empty (0 bytes). {_EXPORT_AGAIN}")
     assets = _Assets(path)
     try:
-        other_forms.refuse_by_content(path)
+        unsupported_formats.refuse_by_content(path)
         check_declared_size(path)
-        if is_cloud_file(path):
-            return [read_cloud(path)]
-        # By number, since trimesh fails on a file whose name is not UTF-8.
-        with _any_picture_size(), open(os.open(path, os.O_RDONLY), "rb") as stream:
-            scene = trimesh.load_scene(stream, path.suffix[1:].lower(), assets, process=False)
-        _check_whole(path, scene)
-        shapes = {
-            name: geometry
-            for name, geometry in scene.geometry.items()
-            if isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud) and len(geometry.vertices)
-        }
-        if other_forms.DRACO in other_forms.required_extensions(path) and not any(
-            s.vertices.any() for s in shapes.values()
-        ):
-            raise other_forms.undecoded_draco(path)
-        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
-        placed = [(pose, name) for pose, name in placed if name in shapes]
-        check_counts(
-            path,
-            sum(len(shapes[name].vertices) for _, name in placed),
-            sum(len(getattr(shapes[name], "faces", ())) for _, name in placed),
-        )
-        textures = _textures(path, shapes.values())
-        meshes = {name: _part(geometry, textures) for name, geometry in shapes.items()}
-        unit = _COLLADA_UNIT.search(path.read_bytes()) if path.suffix.lower() == ".dae" else None
-        metres = np.diag([float(unit[1]) if unit else 1.0] * 3 + [1])
-        parts = [meshes[name].moved(metres @ pose) for pose, name in placed]
+        parts = [read_cloud(path)] if is_cloud_file(path) else _read_scene(path, assets)
     except InputError:
         raise
     except MemoryError as error:
@@ -97,12 +71,36 @@ def read_parts(path: Path) -> list[Mesh]:
             f"{path} is cut off, damaged or not a {path.suffix[1:].upper()} file ({error}). {_EXPORT_AGAIN}"
         ) from error
     for name in sorted(assets.missing):
-        log.warning(
-            "%s refers to %s, which is missing or unreadable: those surfaces get a plain colour.", path.name, name
-        )
+        message = "%s refers to %s, which is missing or unreadable: those surfaces get a plain colour."
+        log.warning(message, path.name, name)
     if not parts:
         raise InputError(f"{path} is empty: it holds no points or faces. {_EXPORT_AGAIN}")
     return parts
+
+
+def _read_scene(path: Path, assets: _Assets) -> list[Mesh]:
+    # Opened by its descriptor, since trimesh fails on a file whose name is not UTF-8.
+    with _any_picture_size(), open(os.open(path, os.O_RDONLY), "rb") as stream:
+        scene = trimesh.load_scene(stream, path.suffix[1:].lower(), assets, process=False)
+    _check_whole(path, scene)
+    shapes = {
+        name: geometry
+        for name, geometry in scene.geometry.items()
+        if isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud) and len(geometry.vertices)
+    }
+    if not any(shape.vertices.any() for shape in shapes.values()):
+        unsupported_formats.refuse_draco(path)
+    instances = [scene.graph[node] for node in scene.graph.nodes_geometry]
+    instances = [(pose, name) for pose, name in instances if name in shapes]
+    point_count = sum(len(shapes[name].vertices) for _, name in instances)
+    face_count = sum(len(getattr(shapes[name], "faces", ())) for _, name in instances)
+    check_counts(path, point_count, face_count)
+
+    textures = _textures(path, shapes.values())
+    meshes = {name: _part(geometry, textures) for name, geometry in shapes.items()}
+    unit = _COLLADA_UNIT.search(path.read_bytes()) if path.suffix.lower() == ".dae" else None
+    metres = np.diag([float(unit[1]) if unit else 1.0] * 3 + [1])
+    return [meshes[name].moved(metres @ pose) for pose, name in instances]
 
 
 def read_texture(path: Path) -> Array | None:
@@ -117,7 +115,8 @@ def read_texture(path: Path) -> Array | None:
 @contextmanager
 def _any_picture_size() -> Iterator[None]:
     """Pillow refuses a 16k texture, and trimesh then drops it in silence. Loading reads only the headers."""
-    usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    usual = Image.MAX_IMAGE_PIXELS
+    Image.MAX_IMAGE_PIXELS = None
     try:
         yield
     finally:
@@ -135,7 +134,8 @@ def _textures(path: Path, shapes: Iterable[Any]) -> dict[int, Array]:
     """By the id of the picture, which several shapes may share."""
     materials = [shape.visual.material for shape in shapes if shape.visual.kind == "texture"]
     pictures = {id(picture): picture for picture in map(_picture_of, materials) if picture is not None}
-    if (pixels := sum(picture.width * picture.height for picture in pictures.values())) > MAX_TEXTURE_PIXELS:
+    pixels = sum(picture.width * picture.height for picture in pictures.values())
+    if pixels > MAX_TEXTURE_PIXELS:
         raise InputError(
             f"The textures of {path} have {pixels:,} pixels, and the limit is {MAX_TEXTURE_PIXELS:,}. Scale them down."
         )
@@ -161,7 +161,8 @@ def _check_whole(path: Path, scene: Any) -> None:
 
 
 def _part(geometry: Any, textures: dict[int, Array]) -> Mesh:
-    vertices, visual = np.asarray(geometry.vertices), geometry.visual
+    vertices = np.asarray(geometry.vertices)
+    visual = geometry.visual
     faces = np.asarray(getattr(geometry, "faces", np.empty((0, 3), int)))
     if len(faces) and not 0 <= faces.min() <= faces.max() < len(vertices):
         raise ValueError("a face names a vertex that does not exist")
@@ -175,7 +176,8 @@ def _part(geometry: Any, textures: dict[int, Array]) -> Mesh:
 
 
 def _textured(vertices: Array, faces: Array, visual: Any, textures: dict[int, Array]) -> Mesh:
-    material, image = visual.material, _picture_of(visual.material)
+    material = visual.material
+    image = _picture_of(visual.material)
     if isinstance(material, trimesh.visual.material.PBRMaterial):
         tint = material.baseColorFactor
     else:

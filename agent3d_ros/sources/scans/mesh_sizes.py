@@ -26,7 +26,7 @@ def check_declared_size(path: Path) -> None:
 
 
 def header_of(path: Path) -> bytes:
-    """Of a PLY or a PCD, up to its last line."""
+    """The header of a PLY or a PCD, without its last line."""
     with path.open("rb") as stream:
         return re.split(rb"^(?=end_header|DATA )", stream.read(100_000), maxsplit=1, flags=re.M)[0]
 
@@ -63,7 +63,8 @@ def _obj(path: Path) -> tuple[int, int]:
     points = faces = 0
     with path.open("rb") as stream:
         while points <= MAX_POINTS and faces <= MAX_FACES and (block := stream.read(1 << 24)):
-            points, faces = points + block.count(b"\nv "), faces + block.count(b"\nf ")
+            points += block.count(b"\nv ")
+            faces += block.count(b"\nf ")
     return points, faces
 
 

@@ -50,7 +50,8 @@ def parse_placements(text: str) -> list[ModelPlacement]:
 
 def with_placed(scan: Scan, text: str) -> Scan:
     """The scan with the models that the `place` setting names."""
-    if not (models := [model for _, model in placed_models(scan, text)]):
+    models = [model for _, model in placed_models(scan, text)]
+    if not models:
         return scan
     lit = models if scan.mesh.needs_light else list(map(_shaded, models))
     return replace(scan, mesh=merge([scan.mesh, *lit], scan.mesh.needs_light))
@@ -61,7 +62,7 @@ def placed_models(scan: Scan, text: str) -> list[tuple[Path, Mesh]]:
     if not (placements := parse_placements(text)):
         return []
     points = scan.mesh.sample(0.05)[0]
-    floor_z, low, high = scan.floors_z[0], points.min(axis=0), points.max(axis=0)
+    low, high = points.min(axis=0), points.max(axis=0)
     # As for a robot's start, only the shift of a far-off source applies.
     shift = scan.map_from_source[:2, 3]
     models = []
@@ -73,7 +74,8 @@ def placed_models(scan: Scan, text: str) -> list[tuple[Path, Mesh]]:
                 f"{place.path} at ({place.x:g}, {place.y:g}) would be outside the scene. "
                 f"Choose x from {x0:.1f} to {x1:.1f} and y from {y0:.1f} to {y1:.1f}."
             )
-        model, map_from_model = load_model(place.path), poses.from_euler([*position, floor_z + place.z], yaw=place.yaw)
+        model = load_model(place.path)
+        map_from_model = poses.from_euler([*position, scan.floors_z[0] + place.z], yaw=place.yaw)
         if _encloses(model, poses.apply(poses.invert(map_from_model), points)):
             log.warning("%s overlaps something in the scene. If that is not meant, place it elsewhere.", place.path)
         models.append((place.path, model.moved(map_from_model)))
@@ -83,9 +85,10 @@ def placed_models(scan: Scan, text: str) -> list[tuple[Path, Mesh]]:
 def load_model(path: Path) -> Mesh:
     """Z up, with the middle of its base on the origin."""
     file = next((path / name for name in ("best.glb", "model.sdf") if (path / name).exists()), path)
+    meshes = [each for each in path.glob("*") if each.suffix.lower() in _MESHES]
+    if not file.is_file() and len(meshes) == 1:
+        file = meshes[0]
     suffix = file.suffix.lower()
-    if not file.is_file() and len(meshes := [f for f in sorted(path.glob("*")) if f.suffix.lower() in _MESHES]) == 1:
-        file, suffix = meshes[0], meshes[0].suffix.lower()
     if not file.is_file() or suffix not in (*_MESHES, ".sdf"):
         raise InputError(
             f"{path} is not a model to place. Give a mesh file ({', '.join(_MESHES)}), a folder with one such file, "
@@ -96,23 +99,23 @@ def load_model(path: Path) -> Mesh:
         model = model.moved(poses.level((0, 1, 0)))
     if not len(model.triangles):
         raise InputError(f"{file} holds points and no surface. Give a mesh to place.")
-    low, high = model.vertices.min(axis=0), model.vertices.max(axis=0)
-    if not (size_m := (high - low).max()) <= LARGEST_M:
+    low, high = model.bounds
+    size_m = (high - low).max()
+    if not size_m <= LARGEST_M:
         raise InputError(f"{file} measures {size_m:.0f} m, so it is not in metres. Export it again in metres.")
     return model.moved(poses.from_euler([*-(low + high)[:2] / 2, -low[2]]))
 
 
 def _encloses(model: Mesh, points: Array) -> bool:
     """Whether the model's box holds more than stray points, apart from what it stands on or against."""
-    low, high = model.vertices.min(axis=0) + 0.04, model.vertices.max(axis=0) - 0.04
-    return bool(((points > low) & (points < high)).all(axis=1).sum() > 5)
+    low, high = model.bounds
+    return bool(((points > low + 0.04) & (points < high - 0.04)).all(axis=1).sum() > 5)
 
 
 def _shaded(model: Mesh) -> Mesh:
     """A scan's colours hold its light and get no more, so an unshaded model would be a silhouette."""
     corners = model.triangles.ravel()
-    a, b, c = model.vertices[model.triangles].transpose(1, 0, 2)
-    normals = np.cross(b - a, c - a)
+    normals = model.area_normals()
     light = 0.72 + 0.28 * normals @ _LIGHT / np.maximum(np.linalg.norm(normals, axis=1), 1e-20)
     return replace(
         model,

@@ -56,13 +56,11 @@ class Renderer:
         return (color * 255 + 0.5).clip(0, 255).astype(np.uint8), distance
 
     def _cast(self, origins: Array, directions: Array) -> dict[str, Array]:
-        hits = self._scene.cast_rays(self._rays(origins, directions))
-        return {name: hits[name].numpy() for name in ("t_hit", "primitive_ids", "primitive_uvs", "primitive_normals")}
-
-    def _rays(self, origins: Array, directions: Array) -> object:
         rays = np.empty((*np.broadcast_shapes(origins.shape, directions.shape)[:-1], 6), np.float32)
-        rays[..., :3], rays[..., 3:] = origins - self._center, directions
-        return self._tensor(rays)
+        rays[..., :3] = origins - self._center
+        rays[..., 3:] = directions
+        hits = self._scene.cast_rays(self._tensor(rays))
+        return {name: hits[name].numpy() for name in ("t_hit", "primitive_ids", "primitive_uvs", "primitive_normals")}
 
     def _albedo(self, triangle: Array, barycentric: Array) -> Array:
         mesh = self.mesh
@@ -74,16 +72,19 @@ class Renderer:
 
         color = blend(mesh.colors)
         if mesh.textures:
-            uv, texture_id = blend(mesh.uv), mesh.texture_ids[triangle]
+            uv = blend(mesh.uv)
+            texture_id = mesh.texture_ids[triangle]
             for i in np.flatnonzero(np.bincount(texture_id + 1)[1:]):
-                pixels, texture = np.flatnonzero(texture_id == i), mesh.textures[i]
+                pixels = np.flatnonzero(texture_id == i)
+                texture = mesh.textures[i]
                 height, width = texture.shape[:2]
                 row = np.floor((1 - uv[pixels, 1]) * height).astype(int) % height
-                color[pixels] *= texture[row, np.floor(uv[pixels, 0] * width).astype(int) % width] / np.float32(255)
+                column = np.floor(uv[pixels, 0] * width).astype(int) % width
+                color[pixels] *= texture[row, column] / np.float32(255)
         return color
 
     def _light(self, origins: Array, directions: Array, distance: Array, normals: Array) -> Array:
-        """Sun, head lamp and soft shadows where other surfaces are near."""
+        """Sun, head lamp and ambient occlusion: soft shadows where other surfaces are near."""
         facing = np.einsum("...c,...c->...", normals, directions).astype(np.float32)
         normals = normals * -np.sign(facing)[..., None]
         light = 0.72 + 0.16 * (normals @ _SUN) + 0.2 * np.abs(facing) / np.linalg.norm(directions, axis=-1)
@@ -92,9 +93,7 @@ class Renderer:
         points = (origins + directions * distance[..., None])[coarse] + 0.01 * normals[coarse]
         gap = self.distances(points[:, :, None], normals[coarse][:, :, None] + _SKY)
         open_share = np.minimum(gap / 0.5, 1).mean(axis=-1)
-        shadow = cv2.resize(
-            cv2.GaussianBlur(open_share, (3, 3), 0), distance.shape[::-1], interpolation=cv2.INTER_LINEAR
-        )
+        shadow = cv2.resize(cv2.GaussianBlur(open_share, (3, 3), 0), distance.shape[::-1])
         return light * (0.45 + 0.55 * shadow)
 
 

@@ -49,13 +49,15 @@ def load_scan(path: Path, settings: SourceSettings, needs_color: bool = False) -
 
     scale = metres_per_unit(mesh.vertices, settings.units)
     map_from_source = np.diag([scale, scale, scale, 1])
-    if np.abs(center := np.median(mesh.vertices, axis=0) * scale).max() > voxels.MAX_COORDINATE_M / 2:
+    center = np.median(mesh.vertices, axis=0) * scale
+    if np.abs(center).max() > voxels.MAX_COORDINATE_M / 2:
         log.warning(
             "The scan lies kilometres from its origin, so the map is shifted; see map_from_source in manifest.json."
         )
         map_from_source[:3, 3] = -np.round(center)
     mesh = mesh.moved(map_from_source)
-    if (extent := np.ptp(mesh.vertices, axis=0).max()) > MAX_SCAN_EXTENT_M:
+    extent = np.ptp(mesh.vertices, axis=0).max()
+    if extent > MAX_SCAN_EXTENT_M:
         raise InputError(
             f"{path} spans {extent:.0f} m, and the limit is {MAX_SCAN_EXTENT_M:.0f} m. "
             "Crop it, or name its unit with --units."
@@ -63,6 +65,7 @@ def load_scan(path: Path, settings: SourceSettings, needs_color: bool = False) -
     if not len(mesh.triangles):
         mesh = surfel_mesh(mesh.vertices, mesh.colors)
     rotation = upright_scan(mesh, settings.up, usual="y" if path.suffix.lower() in (".glb", ".gltf") else "z")
+    # So few colours are a model's paint, which needs shading.
     flat_colors = not mesh.textures and len(np.unique(mesh.colors[:: 1 + len(mesh.colors) // 5000], axis=0)) < 64
     return Scan(replace(mesh.moved(rotation), needs_light=flat_colors), rotation @ map_from_source)
 

@@ -13,7 +13,8 @@ _RIM = 5
 
 def surfel_mesh(points: Array, colors: Array) -> Mesh:
     keep = voxels.thin_to(points, 0.008, MAX_DISCS)[0]
-    points, colors = points[keep], colors[keep]
+    points = points[keep]
+    colors = colors[keep]
 
     distance, near = surfaces.neighbours(points, 12)
     normals = surfaces.normals_of(points, near)

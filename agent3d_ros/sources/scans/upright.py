@@ -15,10 +15,10 @@ from agent3d_ros.sources.scans.mesh import Mesh
 log = logging.getLogger(__name__)
 AXES = {sign + name: np.eye(3)[i] * (-1 if sign else 1) for i, name in enumerate("xyz") for sign in ("", "-")}
 LEVEL_RAD = math.radians(3)  # a source that leans less than this is left as it is
-SAME_WAY = 0.985  # the cosine between the normals of one floor
+PARALLEL = 0.985  # the cosine between the normals of one floor
 LEAST_FLAT_SHARE = 0.05
-HABITS = {"z": 0.05, "y": 0.05}  # evidence for an up axis before any is seen
-FORMAT_HABIT = 0.2  # and more for the format's own. In 15 rooms, the floor beat every wall by this or more.
+AXIS_PRIORS = {"z": 0.05, "y": 0.05}  # evidence for an up axis before any is seen
+FORMAT_PRIOR = 0.2  # and more for the format's own. In 15 rooms, the floor beat every wall by this or more.
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
@@ -45,11 +45,13 @@ def upright_scan(mesh: Mesh, up: str, usual: str) -> Array:
         return poses.level(AXES[up])
     points, normals, _ = mesh.sample(0.04, at_most=150_000)
     even = voxels.thin(points, 0.08)
-    points, normals = points[even], normals[even]
+    points = points[even]
+    normals = normals[even]
 
     def score(direction: Array) -> float:
-        habit = HABITS.get(name := _axis_name(direction), 0.0) + FORMAT_HABIT * (name == usual)
-        return _floor_evidence(points, normals, direction) + habit
+        name = _axis_name(direction)
+        prior = AXIS_PRIORS.get(name, 0.0) + (FORMAT_PRIOR if name == usual else 0.0)
+        return _floor_evidence(points, normals, direction) + prior
 
     best = max([sign * axis for axis in _room_axes(normals) for sign in (1, -1)], key=score)
     name = _axis_name(best)
@@ -63,32 +65,38 @@ def upright_scan(mesh: Mesh, up: str, usual: str) -> Array:
 def _room_axes(normals: Array) -> list[Array]:
     """The three directions that most surfaces face. Each that is nearly an axis of the file is that axis."""
     normals = normals[:: 1 + len(normals) // 20_000]
-    both_ways, guesses, found = np.vstack([normals, -normals]), normals[:: 1 + len(normals) // 500], []
-    support = np.mean(np.abs(guesses @ normals.T) > SAME_WAY, axis=1)
+    both_ways = np.vstack([normals, -normals])
+    guesses = normals[:: 1 + len(normals) // 500]
+    found = []
+    support = np.mean(np.abs(guesses @ normals.T) > PARALLEL, axis=1)
     for _ in range(2):
         if support.max() < LEAST_FLAT_SHARE:
             break
-        found.append(_settled(both_ways, guesses[support.argmax()]))
+        found.append(_mean_shift(both_ways, guesses[support.argmax()]))
         support[np.abs(guesses @ found[-1]) > 0.2] = 0
     if len(found) < 2:  # too little is flat to tell a lean by
         return [*found[:1], *np.eye(3)] if found and not _axis_name(found[0]) else list(np.eye(3))
     third = np.cross(found[0], found[1])
     third /= np.linalg.norm(third)
-    found.append(_settled(both_ways, third) if np.mean(both_ways @ third > SAME_WAY) > LEAST_FLAT_SHARE else third)
-    return [
-        AXES[name] if (name := _axis_name(axis)) and axis @ AXES[name] > math.cos(LEVEL_RAD) else axis for axis in found
-    ]
+    found.append(_mean_shift(both_ways, third) if np.mean(both_ways @ third > PARALLEL) > LEAST_FLAT_SHARE else third)
+    return list(map(_snapped, found))
+
+
+def _snapped(direction: Array) -> Array:
+    name = _axis_name(direction)
+    return AXES[name] if name and direction @ AXES[name] > math.cos(LEVEL_RAD) else direction
 
 
 def _axis_name(direction: Array) -> str:
-    """Of the axis that it lies nearest, if within 40°."""
+    """The name of the nearest axis, if that is within 40°."""
     return next((name for name, axis in AXES.items() if axis @ direction > 0.77), "")
 
 
 def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
     """A room has a wide floor at the bottom, a room's height, and more furniture low than high."""
     rotation = poses.level(up)
-    points, normals = poses.apply(rotation, points), poses.apply(rotation, normals)
+    points = poses.apply(rotation, points)
+    normals = poses.apply(rotation, normals)
     height = points[:, 2] - lowest_level(points, normals)
     top = float(np.percentile(height, 99.5))
     level = np.abs(normals[:, 2]) > 0.9
@@ -101,7 +109,8 @@ def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
     def level_share(z: float) -> float:
         return area(level & (np.abs(height - z) < 0.15)) / footprint
 
-    floor, lid = level_share(0), level_share(top)
+    floor = level_share(0)
+    lid = level_share(top)
     top = _lowest_ceiling(top, level_share)
     between = height[(height > 0.15) & (height < top - 0.15)]
     low_heavy = 0.5 - np.mean(between) / top if len(between) else 0.0
@@ -117,8 +126,9 @@ def _lowest_ceiling(top: float, level_share: Callable[[float], float]) -> float:
 
 def up_in_views(frames: Iterable[Frame]) -> Array:
     """The direction that most floors and table tops face, among those that leave the cameras about upright."""
-    normals, turns = zip(*((_facing_normals(frame), frame.map_from_camera[:3, :3]) for frame in frames), strict=True)
-    facing, (right, down, _) = np.concatenate(normals), np.transpose(turns, (2, 0, 1))
+    frames = list(frames)
+    facing = np.concatenate(list(map(_facing_normals, frames)))
+    right, down, _ = np.transpose([frame.map_from_camera[:3, :3] for frame in frames], (2, 0, 1))
     facing = facing[:: 1 + len(facing) // 20_000]
     # A camera mounted on its side or upside down, in a world that is level.
     is_rolled = np.percentile(np.abs(right[:, 2]), 5) > 0.6 and np.sqrt(np.mean(down[:, 2] ** 2)) < 0.35
@@ -126,31 +136,31 @@ def up_in_views(frames: Iterable[Frame]) -> Array:
         return AXES["z"]
     # One that turns about its x axis is on its side too, and either end of that may be up.
     is_on_its_side = np.linalg.norm(right.mean(axis=0)) > 0.8 and np.linalg.norm(down.mean(axis=0)) < 0.7
-    across, overheads = (
-        (down, [right.mean(axis=0), -right.mean(axis=0)]) if is_on_its_side else (right, [-down.mean(axis=0)])
-    )
+    across = down if is_on_its_side else right
+    overheads = [right.mean(axis=0), -right.mean(axis=0)] if is_on_its_side else [-down.mean(axis=0)]
     guesses = np.vstack([AXES["z"], facing[:: 1 + len(facing) // 1000]])
     is_level = np.sqrt(np.mean((guesses @ across.T) ** 2, axis=1)) < 0.35
     guesses = guesses[is_level & (np.max(guesses @ np.transpose(overheads), axis=1) > 0.25)]
-    support = np.array([np.mean(facing @ guess > SAME_WAY) for guess in guesses])
+    support = np.array([np.mean(facing @ guess > PARALLEL) for guess in guesses])
     if not len(facing) or not len(guesses) or support.max() < 0.02:
         overhead = -down.mean(axis=0)
-        return (
-            AXES["z"] if overhead[2] > 0.35 or np.linalg.norm(overhead) < 0.5 else overhead / np.linalg.norm(overhead)
-        )
-    return _settled(facing, guesses[support.argmax()])
+        length = np.linalg.norm(overhead)
+        return AXES["z"] if overhead[2] > 0.35 or length < 0.5 else overhead / length
+    return _mean_shift(facing, guesses[support.argmax()])
 
 
 def up_near(frames: Iterable[Frame], measured: Array) -> Array:
     """An accelerometer's up, made exact on the floors and table tops that nearly face that way."""
-    facing, up = np.concatenate(list(map(_facing_normals, frames))), measured / np.linalg.norm(measured)
-    settled = _settled(facing, up) if np.sum(facing @ up > SAME_WAY) > 0.02 * len(facing) else up
-    return settled if settled @ up > math.cos(2 * LEVEL_RAD) else up
+    facing = np.concatenate(list(map(_facing_normals, frames)))
+    up = measured / np.linalg.norm(measured)
+    refined = _mean_shift(facing, up) if np.sum(facing @ up > PARALLEL) > 0.02 * len(facing) else up
+    return refined if refined @ up > math.cos(2 * LEVEL_RAD) else up
 
 
-def _settled(normals: Array, direction: Array) -> Array:
+def _mean_shift(normals: Array, direction: Array) -> Array:
+    """The middle of the cluster of normals around `direction`."""
     for _ in range(5):
-        direction = normals[normals @ direction > SAME_WAY].sum(axis=0)
+        direction = normals[normals @ direction > PARALLEL].sum(axis=0)
         direction /= np.linalg.norm(direction)
     return direction
 
@@ -159,7 +169,8 @@ def _facing_normals(frame: Frame) -> Array:
     """Map-frame normals that point towards the camera, away from depth edges."""
     depth = np.where(frame.depth_m > 0, frame.depth_m, np.nan)
     points = frame.intrinsics.rays() * depth[..., None]
-    along, below = points[2:-2, 4:] - points[2:-2, :-4], points[4:, 2:-2] - points[:-4, 2:-2]
+    along = points[2:-2, 4:] - points[2:-2, :-4]
+    below = points[4:, 2:-2] - points[:-4, 2:-2]
     smooth = np.maximum(np.abs(along[..., 2]), np.abs(below[..., 2])) < 0.25 * depth[2:-2, 2:-2]
     normals = np.cross(below[smooth], along[smooth])
     return normals / np.linalg.norm(normals, axis=1, keepdims=True) @ frame.map_from_camera[:3, :3].T

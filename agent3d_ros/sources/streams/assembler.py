@@ -34,14 +34,14 @@ LATE_POSE_S = 0.05  # how far a pose may be from the image's time, once waiting 
 
 
 @dataclass(frozen=True)
-class _Waiting:
+class _Queued:
     stamp_s: float
     arrived_s: float
     message: Any
 
 
 def axes_by_look(frame: str, map_from_camera: Array) -> str:
-    """Gazebo stamps images with a frame that has x forward. Its z points up, which an optical frame's seldom does."""
+    """Whether a frame has "body" or "optical" axes. Gazebo's has z up, which an optical frame seldom has."""
     is_body = "optical" not in frame and map_from_camera[2, 2] > 0.4 and abs(map_from_camera[2, 1]) < 0.35
     return "body" if is_body else "optical"
 
@@ -53,10 +53,13 @@ class FrameAssembler:
     """
 
     def __init__(self, settings: PoseSettings, transforms: TransformBuffer, drops: Drops, unit_m: float = 0.0) -> None:
-        self.settings, self._transforms, self._drops, self._unit_m = settings, transforms, drops, unit_m
-        self._colors: deque[_Waiting] = deque(maxlen=MAX_WAITING)
-        self._depths: deque[_Waiting] = deque()
-        self._last_depth: _Waiting | None = None
+        self.settings = settings
+        self._transforms = transforms
+        self._drops = drops
+        self._unit_m = unit_m
+        self._colors: deque[_Queued] = deque(maxlen=MAX_WAITING)
+        self._depths: deque[_Queued] = deque()
+        self._last_depth: _Queued | None = None
         self._accelerations: deque[Any] = deque(maxlen=IMU_SAMPLES)
         self._usual_axes = ""
         self.color_info: Any = None
@@ -77,11 +80,12 @@ class FrameAssembler:
                     "no depth image", f"Colour arrives, but nothing on {self.settings.depth_topic}. Check depth_topic."
                 )
             self._colors.popleft()
-        self._colors.append(_Waiting(stamp_of(message) or unstamped_s, now_s, message))
+        self._colors.append(_Queued(stamp_of(message) or unstamped_s, now_s, message))
 
     def add_depth(self, message: Any, now_s: float, unstamped_s: float = 0.0) -> None:
-        waiting = _Waiting(stamp_of(message) or unstamped_s, now_s, message)
-        if self._last_depth and (back_s := self._last_depth.stamp_s - waiting.stamp_s) > REWIND_S:
+        waiting = _Queued(stamp_of(message) or unstamped_s, now_s, message)
+        back_s = self._last_depth.stamp_s - waiting.stamp_s if self._last_depth else 0.0
+        if back_s > REWIND_S:
             log.warning("The clock jumped back by %.1f s. The map is kept, and mapping goes on.", back_s)
             for _ in self._depths:
                 self._drops.add("the clock jumped back")
@@ -105,13 +109,14 @@ class FrameAssembler:
                 self._depths.popleft()
                 yield frame
 
-    def _assemble(self, depth: _Waiting, overdue: bool) -> RawFrame:
-        settings, color = self.settings, self._partner(depth, overdue)
+    def _assemble(self, depth: _Queued, overdue: bool) -> RawFrame:
+        settings = self.settings
+        color = self._matching_color(depth, overdue)
         if self.color_info is None:
             raise Unusable("no camera info", f"Nothing arrived on {settings.info_topic}. Check info_topic.")
         color_camera = Calibration.from_message(self.color_info, "rect" in settings.color_topic)
-        frame, posed_s = frame_of(color.header.frame_id or self.color_info.header.frame_id), depth.stamp_s
-        posed_s += settings.time_offset_s
+        frame = frame_of(color.header.frame_id or self.color_info.header.frame_id)
+        posed_s = depth.stamp_s + settings.time_offset_s
         pose, map_from_odom = (None, None) if settings.poses == "estimate" else self._pose(frame, posed_s, overdue)
         axes = self._axes(frame, pose)
         depth_frame = frame if settings.depth_aligned == "yes" else frame_of(depth.message.header.frame_id) or frame
@@ -135,10 +140,11 @@ class FrameAssembler:
             return None
         readings = [message.linear_acceleration for message in self._accelerations]
         up = axes[:3, :3].T @ frame_from_imu[:3, :3] @ np.mean([(a.x, a.y, a.z) for a in readings], axis=0)
-        return up / length if 0.5 < (length := np.linalg.norm(up)) < 20 else None
+        length = np.linalg.norm(up)
+        return up / length if 0.5 < length < 20 else None
 
     def _base_pose(self, frame: str, stamp_s: float, map_from_camera: Array) -> Array | None:
-        """Of the base that carries the camera, if the tree has one."""
+        """The pose of the base that carries the camera, if the tree has one."""
         names = self._transforms.ancestors(frame)[1:]
         base = next((name for name in names if self.settings.base_frame in (name, name.rpartition("/")[2])), None)
         try:
@@ -146,7 +152,7 @@ class FrameAssembler:
         except NoTransform:
             return None
 
-    def _partner(self, depth: _Waiting, overdue: bool) -> Any:
+    def _matching_color(self, depth: _Queued, overdue: bool) -> Any:
         if not self._colors or depth.arrived_s - self._colors[-1].arrived_s > 2 + 2 * self.settings.wait_s:
             raise Unusable(
                 "no colour image", f"Depth arrives, but nothing on {self.settings.color_topic}. Check color_topic."
@@ -163,7 +169,9 @@ class FrameAssembler:
         return nearest.message
 
     def _pose(self, frame: str, stamp_s: float, overdue: bool) -> tuple[Array, Array | None]:
-        transforms, fixed = self._transforms, self.settings.fixed_frame
+        """The camera's pose, and SLAM's correction if there is one."""
+        transforms = self._transforms
+        fixed = self.settings.fixed_frame
         slack_s = LATE_POSE_S if overdue else SAME_TIME_S
         try:
             odom = transforms.between(fixed, frame, self.settings.odom_frame)

@@ -24,33 +24,26 @@ class Calibration:
     @classmethod
     def from_message(cls, info: Any, rectified: bool) -> "Calibration":
         """`rectified` says that the image topic is already undistorted, so that P describes it and not K and D."""
+        # ROS 1 spells these fields in capitals.
         k, d, p = (np.asarray(getattr(info, name if hasattr(info, name) else name.upper()), float) for name in "kdp")
         matrix = p.reshape(3, 4) if p[0] > 0 and (rectified or not k[0] > 0) else k.reshape(3, 3)
-        d = d if d.any() and not rectified else d[:0]
+        distortion = tuple(d) if d.any() and not rectified else ()
         fisheye = info.distortion_model in ("equidistant", "fisheye")
-        if not (
-            np.isfinite([*matrix.ravel(), *d]).all() and min(matrix[0, 0], matrix[1, 1], info.width, info.height) > 0
-        ):
-            raise Unusable(
-                "camera not calibrated",
-                "Its camera info has no focal length or size. Calibrate it, and publish the result.",
-            )
-        if len(d) not in ((0, 4) if fisheye else (0, 4, 5, 8, 12, 14)):
-            raise Unusable(
-                "unknown distortion",
-                f"'{info.distortion_model}' with {len(d)} numbers is not supported. Use rectified topics.",
-            )
+        is_finite = np.isfinite([*matrix.ravel(), *distortion]).all()
+        if not (is_finite and min(matrix[0, 0], matrix[1, 1], info.width, info.height) > 0):
+            fix = "Its camera info has no focal length or size. Calibrate it, and publish the result."
+            raise Unusable("camera not calibrated", fix)
+        if len(distortion) not in ((0, 4) if fisheye else (0, 4, 5, 8, 12, 14)):
+            fix = f"'{info.distortion_model}' with {len(distortion)} numbers is not supported. Use rectified topics."
+            raise Unusable("unknown distortion", fix)
         matrix = matrix[:, :3] - [[0, 0, info.roi.x_offset], [0, 0, info.roi.y_offset], [0, 0, 0]]
-        return cls(
-            Intrinsics.from_matrix(matrix, info.roi.width or info.width, info.roi.height or info.height),
-            tuple(d),
-            fisheye,
-        )
+        intrinsics = Intrinsics.from_matrix(matrix, info.roi.width or info.width, info.roi.height or info.height)
+        return cls(intrinsics, distortion, fisheye)
 
     def at(self, image: Array) -> "Calibration":
         """For a picture that was binned or scaled after calibration."""
         own = self.intrinsics
-        if not _same_shape(image.shape, (own.height, own.width)):
+        if not _same_aspect(image.shape, (own.height, own.width)):
             raise Unusable(
                 "camera info does not fit the image",
                 f"It is for {own.width}×{own.height} and the image is {image.shape[1]}×{image.shape[0]}. "
@@ -66,13 +59,10 @@ class Calibration:
 
 @lru_cache(4)
 def _pixel_map(calibration: Calibration) -> tuple[Array, Array]:
-    own, make = (
-        calibration.intrinsics,
-        cv2.fisheye.initUndistortRectifyMap if calibration.fisheye else cv2.initUndistortRectifyMap,
-    )
-    return make(
-        own.matrix, np.array(calibration.distortion), np.eye(3), own.matrix, (own.width, own.height), cv2.CV_32FC1
-    )
+    camera = calibration.intrinsics
+    size = camera.width, camera.height
+    make = cv2.fisheye.initUndistortRectifyMap if calibration.fisheye else cv2.initUndistortRectifyMap
+    return make(camera.matrix, np.array(calibration.distortion), np.eye(3), camera.matrix, size, cv2.CV_32FC1)
 
 
 def align(
@@ -94,12 +84,10 @@ def align(
         depth_camera = depth_camera.at(depth_m)
         depth_m = depth_camera.undistort(depth_m, cv2.INTER_NEAREST)
         own = depth_camera.intrinsics
-        if not (
-            np.allclose(color_from_depth, np.eye(4), atol=1e-4)
-            and np.allclose(own.resized(camera.width, camera.height).matrix, camera.matrix, atol=0.5)
-        ):
+        has_same_lens = np.allclose(own.resized(camera.width, camera.height).matrix, camera.matrix, atol=0.5)
+        if not (has_same_lens and np.allclose(color_from_depth, np.eye(4), atol=1e-4)):
             depth_m = _register(depth_m, own, camera, color_from_depth)
-    elif not _same_shape(color.shape, depth_m.shape):
+    elif not _same_aspect(color.shape, depth_m.shape):
         raise not_aligned(
             f"Its {depth_m.shape[1]}×{depth_m.shape[0]} pixels are another shape than the colour image's."
         )
@@ -117,7 +105,7 @@ def not_aligned(why: str) -> Unusable:
     )
 
 
-def _same_shape(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
+def _same_aspect(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.015
 
 
@@ -125,20 +113,18 @@ def check_range(depth_m: Array) -> None:
     sample = depth_m[::8, ::8]
     if not sample.any():
         raise Unusable("no valid depth", "Every pixel is 0, NaN or out of range. Check that the sensor is not covered.")
-    if not 0.03 < (median := np.median(sample[sample > 0])) < MAX_RANGE_M:
-        raise Unusable(
-            "depth in the wrong unit",
-            f"The scene would be {median:.3g} m away. Set depth_unit_m to the metres in one unit.",
-        )
+    median = np.median(sample[sample > 0])
+    if not 0.03 < median < MAX_RANGE_M:
+        fix = f"The scene would be {median:.3g} m away. Set depth_unit_m to the metres in one unit."
+        raise Unusable("depth in the wrong unit", fix)
 
 
 def _register(depth_m: Array, depth_camera: Intrinsics, color_camera: Intrinsics, color_from_depth: Array) -> Array:
     """Depth as the colour camera sees it, at no finer a scale than it was measured."""
     scale = min(1.0, depth_camera.fx / color_camera.fx)
     target = color_camera.resized(max(1, round(color_camera.width * scale)), max(1, round(color_camera.height * scale)))
-    points = poses.apply(
-        color_from_depth.astype(np.float32), unproject(depth_m, depth_camera, np.eye(4, dtype=np.float32))[0]
-    )
+    points, _ = unproject(depth_m, depth_camera, np.eye(4, dtype=np.float32))
+    points = poses.apply(color_from_depth.astype(np.float32), points)
     inside, row, column = target.project(points)
     nearest = np.full(target.height * target.width, np.inf, np.float32)
     np.minimum.at(nearest, row * target.width + column, points[inside, 2])

@@ -27,44 +27,50 @@ def decode_color(message: Any) -> Array:
     try:
         if hasattr(message, "format"):
             pixels = decode_file(message.data)
-            before, _, after = message.format.partition(";")
-            encoding = ("mono", "", "bgr", "bgra")[np.atleast_3d(pixels).shape[2] - 1] + str(8 * pixels.itemsize)
-            if (before.startswith("bayer") and pixels.ndim == 2) or after.endswith(" rgb8"):
-                encoding = before if pixels.ndim == 2 else "rgb8"
+            encoding = _encoding_after_decoding(message.format, pixels)
         else:
-            pixels, encoding = _raw(message), _GENERIC.get(message.encoding, message.encoding)
+            pixels = _raw(message)
+            encoding = _GENERIC.get(message.encoding, message.encoding)
         if encoding == "mono16":  # cameras seldom fill all 16 bits
-            pixels, encoding = cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1)), "mono8"
+            pixels = cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1))
+            encoding = "mono8"
         rgb: Array = convert_color(pixels, encoding, "rgb8")
         if rgb.dtype != np.uint8 or rgb.shape != (*rgb.shape[:2], 3):
             raise ValueError("it is not a colour encoding")
         return np.ascontiguousarray(rgb)
     except _FAULTS as error:
-        raise Unusable(
-            "malformed colour image",
-            f"An image in '{encoding_of(message)}' cannot be read ({error}). Check its publisher.",
-        ) from error
+        raise _malformed("colour", message, error) from error
 
 
-def decode_depth(message: Any, unit_m: float = 0.0) -> Array:
+def _encoding_after_decoding(form: str, pixels: Array) -> str:
+    """`form` is a CompressedImage's format, such as 'rgb8; jpeg compressed bgr8'."""
+    original, _, compressed = form.partition(";")
+    if (original.startswith("bayer") and pixels.ndim == 2) or compressed.endswith(" rgb8"):
+        return original if pixels.ndim == 2 else "rgb8"
+    channels = np.atleast_3d(pixels).shape[2]
+    return ("mono", "", "bgr", "bgra")[channels - 1] + str(8 * pixels.itemsize)
+
+
+def decode_depth(message: Any) -> Array:
     """Float metres, with 0 where there is no measurement."""
-    return to_metres(depth_values(message), unit_m)
+    return to_metres(depth_values(message))
 
 
 def depth_values(message: Any) -> Array:
+    """In the source's own unit."""
     try:
         if not hasattr(message, "format"):
-            values = _raw(message)
-        elif "compressedDepth" in message.format:
-            values = _compressed_depth(message.format, bytes(message.data))
-        else:
-            values = decode_file(message.data)
+            return _raw(message)
+        if "compressedDepth" in message.format:
+            return _compressed_depth(message.format, bytes(message.data))
+        return decode_file(message.data)
     except _FAULTS as error:
-        raise Unusable(
-            "malformed depth image",
-            f"An image in '{encoding_of(message)}' cannot be read ({error}). Check its publisher.",
-        ) from error
-    return values
+        raise _malformed("depth", message, error) from error
+
+
+def _malformed(kind: str, message: Any, error: Exception) -> Unusable:
+    fix = f"An image in '{encoding_of(message)}' cannot be read ({error}). Check its publisher."
+    return Unusable(f"malformed {kind} image", fix)
 
 
 def usual_unit_m(values: Array) -> float:
@@ -112,7 +118,8 @@ def _check_size(width: int, height: int) -> None:
 def _raw(message: Any) -> Array:
     _check_size(message.width, message.height)
     _, _, kind, channels = to_cvtype(message.encoding)
-    dtype, width = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<"), message.width
+    dtype = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
+    width = message.width
     rows = message.height * 3 // 2 if message.encoding in ("nv12", "nv21") else message.height
     row_bytes = width * channels * dtype.itemsize
     step = row_bytes if len(message.data) == rows * row_bytes else message.step
@@ -120,9 +127,8 @@ def _raw(message: Any) -> Array:
         raise ValueError(
             f"{len(message.data)} bytes do not make {width}×{message.height} pixels with step {message.step}"
         )
-    pixels = np.ndarray(
-        (rows, width, channels), dtype, message.data, strides=(step, channels * dtype.itemsize, dtype.itemsize)
-    )
+    strides = step, channels * dtype.itemsize, dtype.itemsize
+    pixels = np.ndarray((rows, width, channels), dtype, message.data, strides=strides)
     return np.ascontiguousarray(pixels[..., 0] if channels == 1 else pixels, kind)
 
 
@@ -136,7 +142,6 @@ def _compressed_depth(form: str, data: bytes) -> Array:
         values = decode_file(data[12:])
     if not form.startswith("32FC1"):
         return values
-    with np.errstate(all="ignore"):
-        return np.where(
-            values > 0, np.float32(quantum) / (values.astype(np.float32) - np.float32(offset)), np.float32(0)
-        )
+    with np.errstate(all="ignore"):  # float depth is sent as quantised inverse depth
+        depth_m = np.float32(quantum) / (values.astype(np.float32) - np.float32(offset))
+    return np.where(values > 0, depth_m, np.float32(0))

@@ -8,14 +8,17 @@ from agent3d_ros.core.geometry.camera import Array
 def decode_rvl(data: bytes, pixels: int) -> Array:
     """The numbers run: zeros to skip, a count, then that many zigzag-coded steps from the last depth; and again."""
     numbers = _numbers(data)
-    runs, heads, at, done = [], [], 0, 0
+    runs = []  # lengths, of zeros and of depths in turn
+    heads = []  # where those lengths stand in `numbers`
+    at = done = 0
     while done < pixels:
         if at + 2 > len(numbers):
             raise ValueError("the RVL data ends early")
         zeros, count = numbers[at : at + 2].tolist()
         runs += [zeros, count]
         heads += [at, at + 1]
-        at, done = at + 2 + count, done + zeros + count
+        at += 2 + count
+        done += zeros + count
     if done != pixels or at > len(numbers):
         raise ValueError("the RVL data does not fit the picture's size")
     steps = np.delete(numbers[:at], heads)

@@ -13,9 +13,9 @@ def texture_file(visual: Element, find: Callable[[str], Path | None]) -> Path | 
         return find(albedo)
     uris = [(uri.text or "").strip() for uri in visual.findall("material/script/uri")]
     places = [place for uri in uris if "gazebo.material" not in uri and (place := find(uri))]
-    scripts = [
-        script for place in places for script in (sorted(place.glob("*.material")) if place.is_dir() else [place])
-    ]
+    scripts = []
+    for place in places:
+        scripts += sorted(place.glob("*.material")) if place.is_dir() else [place]
     name = re.escape(visual.findtext("material/script/name", "").strip())
     for script in scripts:
         text = read_bytes(script).decode(errors="replace")

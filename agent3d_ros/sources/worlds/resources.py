@@ -16,23 +16,16 @@ _FUEL = re.compile(
 class Resources:
     def __init__(self, world: Path) -> None:
         here = world.resolve().parent
-        listed = [
-            Path(entry) for name in _PATH_VARIABLES for entry in os.environ.get(name, "").split(os.pathsep) if entry
-        ]
-        self._folders = [
-            here,
-            here / "models",
-            here.parent / "models",
-            here.parent,
-            *listed,
-            Path.home() / ".gazebo" / "models",
-        ]
+        entries = (entry for name in _PATH_VARIABLES for entry in os.environ.get(name, "").split(os.pathsep))
+        beside = [here, here / "models", here.parent / "models", here.parent]
+        self._folders = [*beside, *(Path(entry) for entry in entries if entry), Path.home() / ".gazebo" / "models"]
         caches = [Path(os.environ[name]) for name in _FUEL_CACHE_VARIABLES if os.environ.get(name)]
         self._fuel_caches = [*caches, Path.home() / ".gz" / "fuel", Path.home() / ".ignition" / "fuel"]
 
     def find(self, uri: str, folder: Path) -> Path | None:
         """`folder` is that of the file that names it."""
-        bases, name = (folder, folder.parent, *self._folders), uri.split("://")[-1]
+        bases = (folder, folder.parent, *self._folders)
+        name = uri.split("://")[-1]
         fuel = _FUEL.fullmatch(unquote(uri))
         candidates = self._from_fuel(fuel, bases) if fuel else (base / name for base in bases if name)
         return next((path for path in candidates if os.path.exists(path)), None)

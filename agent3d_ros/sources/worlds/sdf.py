@@ -23,8 +23,10 @@ def parse_sdf(path: Path) -> Element:
     """As leniently as Gazebo does: a prefix needs no declaration, a comment may hold anything, and & may stand bare."""
     content = re.sub(rb"<!--.*?-->", lambda comment: b"\n" * comment[0].count(b"\n"), read_bytes(path), flags=re.S)
     content, ampersands = re.subn(rb"&(?!#?\w+;)", b"&amp;", content)
-    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    builder = ElementTree.TreeBuilder()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
     parser.CharacterDataHandler = builder.data
     try:
         parser.Parse(content.lstrip(), True)
@@ -57,18 +59,13 @@ def pose_in(scope: Element, element: Element, depth: int = 0) -> Array:
     options = {} if tag is None else tag.attrib
     values = numbers_in(element, "pose", (6, 7), "0 0 0 0 0 0")
     if len(values) == 7:
-        pose = poses.from_quaternion(
-            values[:3], values[3:] / max(np.linalg.norm(values[3:]), 1e-9) if values[3:].any() else (0, 0, 0, 1)
-        )
+        quaternion = values[3:] / max(np.linalg.norm(values[3:]), 1e-9) if values[3:].any() else (0, 0, 0, 1)
+        pose = poses.from_quaternion(values[:3], quaternion)
     else:
-        pose = poses.from_euler(
-            values[:3], *(np.radians(values[3:]) if options.get("degrees") in ("true", "1") else values[3:])
-        )
-    relative = (
-        options.get("relative_to")
-        or element.get("attached_to")
-        or (element.findtext("child") if element.tag == "joint" else "")
-    )
+        angles = np.radians(values[3:]) if options.get("degrees") in ("true", "1") else values[3:]
+        pose = poses.from_euler(values[:3], *angles)
+    joint_child = element.findtext("child") if element.tag == "joint" else ""
+    relative = options.get("relative_to") or element.get("attached_to") or joint_child
     if not relative or relative == scope.get("name") or (relative in ("__model__", "world") and scope.tag != "link"):
         return pose
     other = next((sibling for sibling in scope if relative in (sibling.get("name"), sibling.findtext("name"))), None)

@@ -1,4 +1,4 @@
-"""When the whole map is sent again as one cloud."""
+"""A rate limit for publishing the whole map as one cloud."""
 
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 
@@ -16,11 +16,13 @@ class CloudPace:
 
     def __init__(self) -> None:
         self._sent: VoxelMap | None = None
-        self._sent_s, self._listeners = 0.0, 0
+        self._sent_s = 0.0
+        self._listeners = 0
 
     def is_due(self, geometry: VoxelMap, listeners: int, now_s: float) -> bool:
         """If so, it is taken to be sent."""
-        has_new_listener, self._listeners = listeners > self._listeners, listeners
+        has_new_listener = listeners > self._listeners
+        self._listeners = listeners
         if geometry is self._sent:
             return False
         if self._sent is not None and len(geometry) > SMALL_POINTS and not has_new_listener:
@@ -29,5 +31,6 @@ class CloudPace:
             changed = sum(map(len, geometry.changes_since(self._sent).values()))
             if not listeners and changed < LARGE_CHANGE * len(geometry):
                 return False
-        self._sent, self._sent_s = geometry, now_s
+        self._sent = geometry
+        self._sent_s = now_s
         return True

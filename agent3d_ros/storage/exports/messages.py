@@ -19,19 +19,11 @@ from agent3d_ros.scene.objects import MapObject
 
 Fields = dict[str, Any]
 # `rgb` is 0x00RRGGBB in the bits of a float, as PCL and RViz expect.
-POINT = np.dtype(
-    [
-        ("x", "<f4"),
-        ("y", "<f4"),
-        ("z", "<f4"),
-        ("rgb", "<f4"),
-        ("label", "<i4"),
-        ("instance", "<i4"),
-        ("confidence", "<f4"),
-    ]
-)
-_INT32, _FLOAT32 = 5, 7
-_CUBE, TEXT, DELETE_ALL = 1, 9, 3
+_POINT_FIELDS = ("x", "y", "z", "rgb", "label", "instance", "confidence")
+POINT = np.dtype([(name, "<i4" if name in ("label", "instance") else "<f4") for name in _POINT_FIELDS])
+_DATATYPES = {"i": 5, "f": 7}  # PointField's INT32 and FLOAT32
+_MARKER_TYPES = {"cube": 1, "line strip": 4, "line list": 5, "text": 9}
+_DELETE_ALL = 3
 
 
 def time(stamp_s: float) -> Fields:
@@ -53,23 +45,14 @@ def pose(matrix: Array) -> Fields:
 
 def transform(parent: str, child: str, stamp_s: float, parent_from_child: Array) -> Fields:
     translation, rotation = pose(parent_from_child).values()
-    return {
-        "header": header(parent, stamp_s),
-        "child_frame_id": child,
-        "transform": {"translation": translation, "rotation": rotation},
-    }
+    motion = {"translation": translation, "rotation": rotation}
+    return {"header": header(parent, stamp_s), "child_frame_id": child, "transform": motion}
 
 
 def image(head: Fields, pixels: Array, encoding: str) -> Fields:
     data = np.ascontiguousarray(pixels).view(np.uint8)
-    return {
-        "header": head,
-        "height": pixels.shape[0],
-        "width": pixels.shape[1],
-        "encoding": encoding,
-        "step": data[0].size,
-        "data": data.ravel(),
-    }
+    layout = {"height": pixels.shape[0], "width": pixels.shape[1], "step": data[0].size}
+    return {"header": head, **layout, "encoding": encoding, "data": data.ravel()}
 
 
 def camera_info(head: Fields, camera: Intrinsics) -> Fields:
@@ -87,10 +70,10 @@ def camera_info(head: Fields, camera: Intrinsics) -> Fields:
 
 def cloud(head: Fields, voxels: Array) -> Fields:
     rgb = (vectors(voxels)["color"].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
-    rows = np.rec.fromarrays([rgb if name == "rgb" else voxels[name] for name in POINT.names or ()], dtype=POINT)
+    rows = np.rec.fromarrays([rgb if name == "rgb" else voxels[name] for name in _POINT_FIELDS], dtype=POINT)
     fields = [
-        {"name": name, "offset": 4 * i, "datatype": _FLOAT32 if POINT[name].kind == "f" else _INT32, "count": 1}
-        for i, name in enumerate(POINT.names or ())
+        {"name": name, "offset": 4 * i, "datatype": _DATATYPES[POINT[name].kind], "count": 1}
+        for i, name in enumerate(_POINT_FIELDS)
     ]
     layout = {"height": 1, "width": len(rows), "fields": fields, "point_step": POINT.itemsize, "row_step": rows.nbytes}
     return {"header": head, **layout, "data": np.asarray(rows).view(np.uint8), "is_dense": True}
@@ -111,42 +94,38 @@ def map_update(head: Fields, revision: int, changes: Mapping[BlockKey, Array]) -
 def occupancy_grid(head: Fields, occupancy: Occupancy) -> Fields:
     height, width = occupancy.cells.shape
     origin = pose(poses.from_euler([*occupancy.origin, occupancy.floor_z]))
-    info = {
-        "map_load_time": head["stamp"],
-        "resolution": RESOLUTION_M,
-        "width": width,
-        "height": height,
-        "origin": origin,
-    }
+    size = {"resolution": RESOLUTION_M, "width": width, "height": height}
+    info = {"map_load_time": head["stamp"], **size, "origin": origin}
     return {"header": head, "info": info, "data": occupancy.cells.ravel()}
 
 
+def marker(head: Fields, space: str, number: int, kind: str, size_m: poses.Vector, rgba: poses.Vector) -> Fields:
+    """At the origin, until the caller adds a `pose`."""
+    color = dict(zip("rgba", map(float, rgba), strict=True))
+    look = {"type": _MARKER_TYPES[kind], "pose": pose(np.eye(4)), "scale": xyz(size_m), "color": color}
+    return {"header": head, "ns": space, "id": number, **look}
+
+
+def marker_array(head: Fields, shown: Sequence[Fields]) -> Fields:
+    """It starts with a marker that clears the last ones."""
+    return {"markers": [{"header": head, "action": _DELETE_ALL}, *shown]}
+
+
 def markers(head: Fields, objects: list[MapObject], labels: list[str]) -> Fields:
-    """A box and a name for each object, after a marker that clears the last ones."""
-    found, colors = [{"header": head, "action": DELETE_ALL}], palette(len(labels)) / 255
+    """A box and a name for each object."""
+    colors = palette(len(labels)) / 255
+    shown = []
     for thing in objects:
         corners = np.array(thing.footprint)
         along, across = corners[1] - corners[0], corners[2] - corners[1]
         box = poses.from_euler([*corners.mean(axis=0), thing.center[2]], yaw=np.arctan2(along[1], along[0]))
         size = np.array([np.linalg.norm(along), np.linalg.norm(across), thing.size[2]]).clip(0.04)
+        color = colors[labels.index(thing.label) if thing.is_named else -1]
+        shown.append(marker(head, "boxes", thing.id, "cube", size, [*color, 0.3]) | {"pose": pose(box)})
         above = poses.from_euler(np.add(thing.center, (0, 0, thing.size[2] / 2 + 0.1)))
-        color = dict(
-            zip("rgba", [*colors[labels.index(thing.label) if thing.is_named else -1].tolist(), 0.3], strict=True)
-        )
-        common = {"header": head, "id": thing.id}
-        found.append({**common, "ns": "boxes", "type": _CUBE, "pose": pose(box), "scale": xyz(size), "color": color})
-        found.append(
-            {
-                **common,
-                "ns": "names",
-                "type": TEXT,
-                "pose": pose(above),
-                "scale": xyz([0.15] * 3),
-                "color": dict.fromkeys("rgba", 1.0),
-                "text": thing.title,
-            }
-        )
-    return {"markers": found}
+        name = marker(head, "names", thing.id, "text", [0.15] * 3, [1] * 4)
+        shown.append(name | {"pose": pose(above), "text": thing.title})
+    return marker_array(head, shown)
 
 
 def detections(head: Fields, objects: Sequence[MapObject]) -> Fields:
@@ -156,11 +135,7 @@ def detections(head: Fields, objects: Sequence[MapObject]) -> Fields:
         box = thing.box or OrientedBox(thing.center, thing.size, 0.0)
         center = pose(poses.from_euler(box.center, yaw=box.yaw))
         result = {"hypothesis": {"class_id": thing.label, "score": float(thing.confidence)}, "pose": {"pose": center}}
-        return {
-            "header": head,
-            "results": [result],
-            "bbox": {"center": center, "size": xyz(box.size)},
-            "id": str(thing.id),
-        }
+        bbox = {"center": center, "size": xyz(box.size)}
+        return {"header": head, "results": [result], "bbox": bbox, "id": str(thing.id)}
 
     return {"header": head, "detections": list(map(detection, objects))}

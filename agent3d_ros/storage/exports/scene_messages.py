@@ -9,7 +9,7 @@ from agent3d_ros.core.geometry.pictures import palette
 from agent3d_ros.scene.graph import GraphEdge
 from agent3d_ros.scene.rooms.layout import Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.exports.messages import DELETE_ALL, TEXT, Fields, pose, time, xyz
+from agent3d_ros.storage.exports.messages import Fields, marker, marker_array, pose, time, xyz
 
 # As in msg/, which an install without ROS does not have.
 DEFINITIONS = {
@@ -23,8 +23,8 @@ DEFINITIONS = {
     "geometry_msgs/Point before\ngeometry_msgs/Point after",
     "Changes": "std_msgs/Header header\nChange[] changes",
 }
-_LINE_STRIP, _LINE_LIST = 4, 5
-_DOOR_COLOR, _RELATION_COLOR = (0.2, 0.9, 0.3), (1.0, 0.8, 0.2)
+_DOOR_COLOR = (0.2, 0.9, 0.3)
+_RELATION_COLOR = (1.0, 0.8, 0.2)
 LIFT_M = 0.05  # over the floor's points, which would hide a line
 
 
@@ -72,27 +72,26 @@ def changes(head: Fields, built: SemanticMap) -> Fields:
 
 
 def scene_markers(head: Fields, built: SemanticMap, relations: Sequence[GraphEdge]) -> Fields:
-    """After a marker that clears the last ones: each room's outline and title, each doorway, and the relations."""
+    """Each room's outline and title, each doorway, and the relations."""
+    shown = []
 
-    def marker(space: str, number: int, kind: int, size_m: float, rgb: Sequence[float], **more: object) -> Fields:
-        color = dict(zip("rgba", map(float, (*rgb, 1)), strict=True))
-        common = {"header": head, "ns": space, "id": number, "type": kind, "pose": pose(np.eye(4))}
-        return {**common, "scale": xyz([size_m] * 3), "color": color, **more}
+    def show(space: str, number: int, kind: str, size_m: float, rgb: Sequence[float], **more: object) -> None:
+        shown.append(marker(head, space, number, kind, [size_m] * 3, [*rgb, 1]) | more)
 
-    found, colors = [{"header": head, "action": DELETE_ALL}], palette(built.layout.next_id) / 255
+    colors = palette(built.layout.next_id) / 255
     for room in built.rooms:
         ring = _at((*room.outline, room.outline[0]), room.floor_z + LIFT_M)
         above = pose(poses.from_euler([*room.center, room.floor_z + 2.2]))
-        found.append(marker("rooms", room.id, _LINE_STRIP, 0.05, colors[room.id], points=ring))
-        found.append(marker("room names", room.id, TEXT, 0.35, colors[room.id], text=room.title, pose=above))
+        show("rooms", room.id, "line strip", 0.05, colors[room.id], points=ring)
+        show("room names", room.id, "text", 0.35, colors[room.id], text=room.title, pose=above)
     for number, doorway in enumerate(built.doorways):
         ends = _at(doorway.ends, _floor_z(built, doorway.rooms[0]) + 2 * LIFT_M)
-        found.append(marker("doorways", number, _LINE_LIST, 0.1, _DOOR_COLOR, points=ends))
+        show("doorways", number, "line list", 0.1, _DOOR_COLOR, points=ends)
     centers = {thing.id: xyz(thing.center) for thing in built.objects}
     for kind in sorted({relation.relation for relation in relations}):
         ends = [centers[end] for each in relations if each.relation == kind for end in (each.subject, each.object)]
-        found.append(marker(kind, 0, _LINE_LIST, 0.015, _RELATION_COLOR, points=ends))
-    return {"markers": found}
+        show(kind, 0, "line list", 0.015, _RELATION_COLOR, points=ends)
+    return marker_array(head, shown)
 
 
 def _floor_z(built: SemanticMap, number: int) -> float:

@@ -16,12 +16,13 @@ TINT_STEPS = 24
 def textured_parts(mesh: Mesh) -> Iterator[trimesh.Trimesh]:
     """One part for each picture."""
     corners = mesh.colors[mesh.triangles]
-    if (plain := mesh.texture_ids < 0).any():
+    plain = mesh.texture_ids < 0
+    if plain.any():
         yield _part(mesh, plain, *_atlas(corners[plain]))
-    looks = np.column_stack([mesh.texture_ids, np.rint(corners.mean(axis=1) * TINT_STEPS)]).astype(int)
-    for look in np.unique(looks[~plain], axis=0):
-        chosen = (looks == look).all(axis=1)
-        picture = (mesh.textures[look[0]] * (look[1:] / np.float32(TINT_STEPS))).clip(0, 255).astype(np.uint8)
+    materials = np.column_stack([mesh.texture_ids, np.rint(corners.mean(axis=1) * TINT_STEPS)]).astype(int)
+    for material in np.unique(materials[~plain], axis=0):
+        chosen = (materials == material).all(axis=1)
+        picture = (mesh.textures[material[0]] * (material[1:] / np.float32(TINT_STEPS))).clip(0, 255).astype(np.uint8)
         yield _part(mesh, chosen, picture, mesh.uv[mesh.triangles[chosen]])
 
 
@@ -34,7 +35,10 @@ def _atlas(corners: Array) -> tuple[Array, Array]:
     side = math.ceil(math.sqrt(len(kinds)))
     a, b, c = np.resize(kinds[:, 3:], (side * side, 9)).reshape(side, side, 3, 3).transpose(2, 0, 1, 3)
     picture = np.empty((2 * side, 2 * side, 3), np.uint8)
-    picture[::2, ::2], picture[::2, 1::2], picture[1::2, ::2], picture[1::2, 1::2] = a, b, c, (b + c - a).clip(0, 255)
+    picture[::2, ::2] = a
+    picture[::2, 1::2] = b
+    picture[1::2, ::2] = c
+    picture[1::2, 1::2] = (b + c - a).clip(0, 255)
 
     varied = (rows[:, :3] != rows[:, 3:6]).any(axis=1) | (rows[:, :3] != rows[:, 6:]).any(axis=1)
     cell = np.column_stack(np.divmod(kind.ravel(), side)[::-1])

@@ -12,7 +12,8 @@ from agent3d_ros.mapping.geometry.occupancy import scan_floor
 from agent3d_ros.sources.scans.mesh import Mesh
 from agent3d_ros.storage.exports.textured import textured_parts
 
-WORLD, MESHES = "agent3d.sdf", "agent3d_meshes"
+WORLD = "agent3d.sdf"
+MESHES = "agent3d_meshes"
 _SDF = jinja2.Template(
     """<?xml version="1.0"?>
 <sdf version="1.9">

@@ -23,11 +23,12 @@ from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 
 Json = dict[str, Any]
-_XYZ, _RGB = ["x", "y", "z"], ["red", "green", "blue"]
-_LAYOUT, _HISTORY = TypeAdapter(Layout), TypeAdapter(History)
+REGION_ARRAYS = ("regions", "embeddings", "probabilities", "detected")  # of a view, in Observation's order
+_LAYOUT = TypeAdapter(Layout)
+_HISTORY = TypeAdapter(History)
 PLY_FIELDS = {
-    **dict.fromkeys(_XYZ, "float"),
-    **dict.fromkeys(_RGB, "uchar"),
+    **dict.fromkeys(("x", "y", "z"), "float"),
+    **dict.fromkeys(("red", "green", "blue"), "uchar"),
     "label": "int",
     "instance": "int",
     "confidence": "float",
@@ -56,7 +57,7 @@ def manifest_of(built: SemanticMap) -> Json:
 
 
 def scene_of(built: SemanticMap) -> Json:
-    """What lies between and behind the objects."""
+    """The rooms and the history."""
     return {"layout": _fields_of(built.layout), "history": _fields_of(built.history)}
 
 
@@ -70,8 +71,8 @@ def _fields_of(instance: Any) -> Json:
 
 
 def with_scene(built: SemanticMap, scene: Json) -> SemanticMap:
-    layout, history = _LAYOUT.validate_python(scene["layout"]), _HISTORY.validate_python(scene["history"])
-    return replace(built, layout=layout, history=history)
+    layout = _LAYOUT.validate_python(scene["layout"])
+    return replace(built, layout=layout, history=_HISTORY.validate_python(scene["history"]))
 
 
 def map_from(
@@ -120,27 +121,27 @@ def vertices_of(rows: Array) -> Array:
 
 def point_arrays(rows: Array) -> dict[str, Array]:
     """What a voxel holds besides its vertex."""
-    seen_s = np.column_stack([rows["first_s"], rows["last_s"]])
     return {
         "weights": rows["weight"],
-        "seen_s": seen_s,
+        "seen_s": np.column_stack([rows["first_s"], rows["last_s"]]),
         "evidence": rows["evidence"],
         "eye_cm": vectors(rows)["eye_cm"],
     }
 
 
 def rows_from(vertices: Array, arrays: Mapping[str, Array]) -> Array:
-    """A part at a time, for speed."""
+    """In parts that fit the processor's cache, which is quicker."""
     rows = np.empty(len(vertices), VOXEL)
     for start in range(0, len(rows), CACHED_ROWS):
         part = slice(start, start + CACHED_ROWS)
-        own = rows[part]
+        target = rows[part]
         for name in PLY_FIELDS:
-            own[name] = vertices[name][part]
-        own["weight"], own["evidence"] = arrays["weights"][part], arrays["evidence"][part]
-        own["first_s"], own["last_s"] = arrays["seen_s"][part].T
-        own["eye_x_cm"], own["eye_y_cm"], own["eye_z_cm"] = arrays["eye_cm"][part].T
-        own["odometer_m"] = FIXED
+            target[name] = vertices[name][part]
+        target["weight"] = arrays["weights"][part]
+        target["evidence"] = arrays["evidence"][part]
+        target["first_s"], target["last_s"] = arrays["seen_s"][part].T
+        target["eye_x_cm"], target["eye_y_cm"], target["eye_z_cm"] = arrays["eye_cm"][part].T
+        target["odometer_m"] = FIXED
     return rows
 
 
@@ -173,13 +174,14 @@ def observation_from(entry: Json, jpeg: Array, arrays: Mapping[str, Array]) -> O
 
 
 def view_from(entry: Json, jpeg: Spillable, depth_mm: Spillable) -> View:
-    intrinsics, pose = Intrinsics(**entry["intrinsics"]), np.array(entry["pose"])
+    intrinsics = Intrinsics(**entry["intrinsics"])
+    pose = np.array(entry["pose"])
     return View(jpeg, depth_mm, intrinsics, entry["step"], pose, entry["stamp_s"])
 
 
 def _view_entry(view: View) -> Json:
-    pose, intrinsics = view.map_from_camera.tolist(), vars(view.intrinsics)
-    return {"pose": pose, "intrinsics": intrinsics, "step": view.step, "stamp_s": view.stamp_s}
+    pose = view.map_from_camera.tolist()
+    return {"pose": pose, "intrinsics": vars(view.intrinsics), "step": view.step, "stamp_s": view.stamp_s}
 
 
 def _object_from(entry: Json) -> MapObject:

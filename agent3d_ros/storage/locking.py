@@ -10,36 +10,41 @@ from pathlib import Path
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.process.progress import note
 
-KEPT = ".kept-by-a-mapper"  # an empty folder. It counts only while the lock is held.
+MAPPER_MARK = ".kept-by-a-mapper"  # an empty folder. It counts only while the lock is held.
 POLL_S = 0.05
 
 
 @contextmanager
-def owning(folder: Path, is_for_long: bool = False) -> Iterator[None]:
-    """The lock is on the folder itself, so it holds for all users and containers. A kill frees it."""
+def locked(folder: Path, is_for_long: bool = False) -> Iterator[None]:
+    """The lock is on the folder itself, so it holds for all users and containers. A kill frees it.
+
+    While one that `is_for_long` is held, others are refused, and do not wait.
+    """
     is_new = not folder.exists()
-    descriptor = _take_turn(folder)
+    descriptor = _acquire(folder)
     try:
         with suppress(OSError):
-            (folder / KEPT).rmdir()
+            (folder / MAPPER_MARK).rmdir()
         if is_for_long:
-            (folder / KEPT).mkdir()
+            (folder / MAPPER_MARK).mkdir()
         yield
     finally:
-        for place in (folder / KEPT, folder) if is_new else (folder / KEPT,):
-            with suppress(OSError):
-                place.rmdir()
+        with suppress(OSError):
+            (folder / MAPPER_MARK).rmdir()
+        if is_new:
+            with suppress(OSError):  # it stays if anything was saved in it
+                folder.rmdir()
         os.close(descriptor)
 
 
 def check_not_kept(folder: Path) -> None:
-    """Before slow work whose result could not be saved."""
-    if (folder / KEPT).exists():
-        with owning(folder):
+    """Raises if a mapper holds the lock. For use before slow work whose result could not be saved."""
+    if (folder / MAPPER_MARK).exists():
+        with locked(folder):
             pass
 
 
-def _take_turn(folder: Path) -> int:
+def _acquire(folder: Path) -> int:
     has_told = False
     while True:
         folder.mkdir(parents=True, exist_ok=True)
@@ -49,9 +54,9 @@ def _take_turn(folder: Path) -> int:
             if os.path.samestat(os.fstat(descriptor), folder.stat()):
                 return descriptor
         os.close(descriptor)
-        was_kept = (folder / KEPT).exists()
+        was_kept = (folder / MAPPER_MARK).exists()
         time.sleep(POLL_S)  # in which a new owner removes the mark of a dead mapper
-        if was_kept and (folder / KEPT).exists():
+        if was_kept and (folder / MAPPER_MARK).exists():
             raise InputError(
                 f"A running mapper keeps {folder}, so it is left as it is. Use the mapper's services, such as "
                 "agent3d/edit_map and agent3d/undo, or stop it first."

@@ -8,7 +8,7 @@ from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M
 from agent3d_ros.perception.labellers.embedding import from_cosines
-from agent3d_ros.storage.records import Json
+from agent3d_ros.storage.format.records import Json
 
 
 def upgraded_manifest(manifest: Json, arrays: Mapping[str, Array]) -> Json:
@@ -18,8 +18,9 @@ def upgraded_manifest(manifest: Json, arrays: Mapping[str, Array]) -> Json:
 
 
 def upgraded_arrays(arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """It kept only the heading of the camera, and not the side from which a point was seen."""
-    path, count = arrays["trajectory"], len(arrays["keys"])
+    """Format 1 kept only the heading of the camera, and not the side from which a point was seen."""
+    path = arrays["trajectory"]
+    count = len(arrays["keys"])
     quaternions = [poses.quaternion_of(poses.look([0, 0, 0], yaw)) for yaw in path[:, 4]]
     return {
         **arrays,
@@ -42,7 +43,7 @@ def upgraded_view(arrays: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def check_points(vertices: Array, arrays: Mapping[str, Array], label_count: int) -> None:
-    """It had no checksums, but it stored each point's voxel a second time."""
+    """Format 1 had no checksums, but it stored each point's voxel a second time."""
     points = np.column_stack([vertices[axis] for axis in "xyz"])
     in_place = np.isfinite(points).all() and np.abs(points - voxels.centers(arrays["keys"], VOXEL_M)).max() < VOXEL_M
     named = (vertices["label"] >= -1) & (vertices["label"] < label_count)

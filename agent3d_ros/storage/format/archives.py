@@ -12,7 +12,7 @@ from agent3d_ros.core.limits import MAX_EXPANSION, unpacked_limit
 
 
 def packed(arrays: Mapping[str, Array], raw: Collection[str] = ()) -> bytes:
-    """With light compression, but none for those in `raw`. The same arrays give the same bytes."""
+    """With light compression, but none for the arrays that `raw` names. The same arrays give the same bytes."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():

@@ -10,21 +10,21 @@ from agent3d_ros.core.files.spill import Spillable, SpillFile
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import NO_PHOTO
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.storage import records
-from agent3d_ros.storage.archives import unpacked
-
-_REGION_ARRAYS = ("regions", "embeddings", "probabilities", "detected")
+from agent3d_ros.storage.format import records
+from agent3d_ros.storage.format.archives import unpacked
 
 
-class _File:
+class _LazyFile:
     def __init__(self, checksum: str, read: Callable[[], Mapping[str, Array]], spill: SpillFile) -> None:
-        self.checksum, self._read, self._spill = checksum, read, spill
+        self.checksum = checksum
+        self._read = read
+        self._spill = spill
         self._unread: dict[str, Spillable] = {}
         self._lock = threading.Lock()
 
     def member(self, name: str) -> Spillable:
-        self._unread[name] = member = _Member(self)
-        return member
+        self._unread[name] = _LazyArray(self)
+        return self._unread[name]
 
     def load(self) -> None:
         with self._lock:
@@ -35,8 +35,8 @@ class _File:
             self._unread = {}
 
 
-class _Member(Spillable):
-    def __init__(self, file: _File) -> None:
+class _LazyArray(Spillable):
+    def __init__(self, file: _LazyFile) -> None:
         self.file = file
 
     def __getattr__(self, name: str) -> Any:
@@ -51,20 +51,20 @@ def stored_observation(
     entry: records.Json, checksums: Mapping[str, str], read: Callable[[str], bytes], spill: SpillFile
 ) -> Observation:
     """`read` takes a checksum."""
-    numbers = _File(checksums[entry["arrays"]], lambda: unpacked(read(numbers.checksum)), spill)
+    numbers = _LazyFile(checksums[entry["arrays"]], lambda: unpacked(read(numbers.checksum)), spill)
     jpeg = NO_PHOTO
     if entry["image"]:
-        photo = _File(checksums[entry["image"]], lambda: {"": np.frombuffer(read(photo.checksum), np.uint8)}, spill)
+        photo = _LazyFile(checksums[entry["image"]], lambda: {"": np.frombuffer(read(photo.checksum), np.uint8)}, spill)
         jpeg = photo.member("")
         vars(jpeg)["checksum"] = photo.checksum
     view = records.view_from(entry, jpeg, numbers.member("depth_mm"))
-    observation = Observation(view, tuple(map(numbers.member, _REGION_ARRAYS)) if entry["has_regions"] else ())
+    observation = Observation(view, tuple(map(numbers.member, records.REGION_ARRAYS)) if entry["has_regions"] else ())
     note_checksum(observation, numbers.checksum)
     return observation
 
 
 def note_checksum(observation: Observation, checksum: str) -> None:
-    """That of the file with its arrays, so that a later save need not pack them to know it."""
+    """Remember the checksum of the file with its arrays, so that a later save need not pack them to know it."""
     observation.view.stored_depth.saved_with = observation.stored, checksum
 
 
