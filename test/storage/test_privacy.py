@@ -18,6 +18,8 @@ from support.paths import DATA, needs_data
 from support.stored import FORMAT_2_VISITS
 from support.two_rooms import BED, DRESSER, KINDS, SOFA, first_day, next_day, the, told
 
+pytestmark = pytest.mark.slow
+
 
 def files_with_photos(folder):
     def has_photo(content):
@@ -52,7 +54,8 @@ def test_a_map_without_its_photos_is_still_a_map_in_every_revision(tmp_path, pag
 
 
 def test_a_later_visit_to_a_map_without_photos_fits_and_finds_the_same_changes():
-    bare, things = first_day().without_photos(), (SOFA, BED, ("refrigerator", 6.6, 3.5))
+    bare = first_day().without_photos()
+    things = (SOFA, BED, ("refrigerator", 6.6, 3.5))
     later = next_day(things, bare)
     assert told(later) == told(next_day(things)) == [("gone", "dresser"), ("new", "refrigerator")]
     views = [each.view for each in later.observations if each.view.has_photo]
@@ -68,12 +71,10 @@ def test_no_photo_is_stored_when_that_is_asked_nor_by_a_later_visit(room_ply, tm
 
 
 def test_each_change_keeps_a_picture_from_before_and_from_after(tmp_path, page):
-    save_map(next_day((SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0))), folder := tmp_path / "map")
-    stored = revise(
-        folder,
-        lambda stored: next_day((SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0)), stored),
-        RevisionStep("update"),
-    )
+    things = (SOFA, ("dresser", 5.0, 3.6), ("refrigerator", 0.6, 2.0))
+    folder = tmp_path / "map"
+    save_map(next_day(things), folder)
+    stored = revise(folder, lambda stored: next_day(things, stored), RevisionStep("update"))
     assert told(stored) == [("gone", "bed"), ("moved", "dresser"), ("new", "refrigerator")]
     shown = {"gone": [True, False], "moved": [True, True], "new": [False, True]}
     for change in run_json("changes", folder)["changes"]:
@@ -92,6 +93,7 @@ def detail(color, mask):
     return np.abs(fine - coarse)[mask].mean()
 
 
+@pytest.mark.models
 @pytest.mark.parametrize("blur_people", [True, False])
 @needs_data
 def test_the_person_that_the_real_detector_finds_is_blurred_in_the_stored_photo(tmp_path, blur_people):

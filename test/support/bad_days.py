@@ -28,7 +28,8 @@ def two_versions(source, folder):
     second = replace(first, observations=first.observations[::-1], provenance=replace(first.provenance, source="b"))
     save_map(first, folder)
     (folder / "notes.txt").write_text("mine")
-    versions, digests = [second, first], []
+    versions = [second, first]
+    digests = []
     for version in versions:
         save_map(version, folder)
         digests.append(digest(folder))
@@ -46,11 +47,17 @@ def slowly_replace(*arguments, replace=os.replace):
 
 def kill(source, folder, can_link):
     """The last step of a save, in which its files are moved in, is made long enough to be hit."""
-    os.replace, os.link = slowly_replace, os.link if can_link else no_link
+    os.replace = slowly_replace
+    os.link = os.link if can_link else no_link
     started = time.monotonic()
     versions, digests = two_versions(source, folder)
-    span_s, chance, interrupted, while_moving = (time.monotonic() - started) / 2, random.Random(0), 0, 0
-    for _ in range(50):
+    span_s = (time.monotonic() - started) / 2
+    chance = random.Random(0)
+    interrupted = while_moving = 0
+    # Where a kill lands depends on the machine's load, so they go on until enough have hit each step.
+    for _ in range(1000):
+        if interrupted > 20 and while_moving > 4:
+            break
         if not (child := os.fork()):
             try:
                 for version in cycle(versions):
@@ -64,8 +71,8 @@ def kill(source, folder, can_link):
         while_moving += (folder / WORKSPACE / "ready.json").exists()
         assert digest(folder) in digests
     save_map(versions[0], folder)
-    assert interrupted > 10
-    assert while_moving > 2
+    assert interrupted > 20
+    assert while_moving > 4
     assert not (folder / WORKSPACE).exists()
     undo_map(folder)
     assert digest(folder) in digests
@@ -75,7 +82,8 @@ def kill(source, folder, can_link):
 def fill(source, folder):
     """Room is given back a little at a time, so that the disk fills in one file after another."""
     versions, digests = two_versions(source, folder)
-    disk, failures = os.statvfs(folder), 0
+    disk = os.statvfs(folder)
+    failures = 0
     (filler := folder.parent / "filler").write_bytes(bytes(disk.f_bavail * disk.f_frsize))
     while True:
         try:
@@ -93,8 +101,8 @@ def fill(source, folder):
 
 
 if __name__ == "__main__":
-    day, source, place = sys.argv[1], *map(Path, sys.argv[2:])
-    if day == "fill":
+    source, place = map(Path, sys.argv[2:])
+    if sys.argv[1] == "fill":
         fill(source, place / "map")
     else:
         for can_link in (True, False):

@@ -1,5 +1,7 @@
 """Frames as a robot would publish them, and bags of those messages."""
 
+from functools import cache
+
 import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -9,8 +11,10 @@ from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.exports.bag_writer import to_message
 from support.encodings import COLORS, DEPTHS
 
-TF, INFO = "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/CameraInfo"
-START_S, PERIOD_S = 1_700_000_000.0, 0.2
+TF = "tf2_msgs/msg/TFMessage"
+INFO = "sensor_msgs/msg/CameraInfo"
+START_S = 1_700_000_000.0
+PERIOD_S = 0.2
 MOUNT = poses.from_euler([0.1, 0.02, 0.9], pitch=0.1)
 
 
@@ -20,10 +24,9 @@ def tf(topic, parent, child, stamp_s, pose):
 
 def image(topic, frame_id, stamp_s, encoded):
     kind, fields = encoded
-    suffix = (
-        "" if "format" not in fields else "/compressedDepth" if "compressedDepth" in fields["format"] else "/compressed"
-    )
-    return stamp_s, topic + suffix, kind, {"header": messages.header(frame_id, stamp_s), **fields}
+    if "format" in fields:
+        topic += "/compressedDepth" if "compressedDepth" in fields["format"] else "/compressed"
+    return stamp_s, topic, kind, {"header": messages.header(frame_id, stamp_s), **fields}
 
 
 def info(topic, frame_id, stamp_s, intrinsics):
@@ -36,21 +39,15 @@ def record(frames, color="rgb8", depth="16UC1", name="camera", optical=True, pos
     base_from_camera = MOUNT @ poses.BODY_FROM_OPTICAL
     entries = [tf("/tf_static", "base_link", frame_id, start_s, base_from_camera if optical else MOUNT)]
     for i, frame in enumerate(frames):
-        stamp_s, base = start_s + i * PERIOD_S, frame.map_from_camera @ poses.invert(base_from_camera)
+        stamp_s = start_s + i * PERIOD_S
+        base = frame.map_from_camera @ poses.invert(base_from_camera)
         head = messages.header("odom", stamp_s)
         if pose_topic == "/odom":
-            entries.append(
-                (
-                    stamp_s,
-                    "/odom",
-                    "nav_msgs/msg/Odometry",
-                    {"header": head, "child_frame_id": "base_link", "pose": {"pose": messages.pose(base)}},
-                )
-            )
+            odometry = {"header": head, "child_frame_id": "base_link", "pose": {"pose": messages.pose(base)}}
+            entries.append((stamp_s, "/odom", "nav_msgs/msg/Odometry", odometry))
         elif pose_topic:
-            entries.append(
-                (stamp_s, pose_topic, "geometry_msgs/msg/PoseStamped", {"header": head, "pose": messages.pose(base)})
-            )
+            stamped = {"header": head, "pose": messages.pose(base)}
+            entries.append((stamp_s, pose_topic, "geometry_msgs/msg/PoseStamped", stamped))
         else:
             entries += [tf("/tf", "map", "odom", stamp_s, np.eye(4)), tf("/tf", "odom", "base_link", stamp_s, base)]
         entries += [
@@ -65,31 +62,31 @@ def without(entries, word):
     return [entry for entry in entries if word not in entry[1]]
 
 
-def write_bag(path, entries, storage="mcap", compress=None):
-    """A ROS 1 file if `path` ends in .bag, else a ROS 2 folder."""
-    ros1 = path.suffix == ".bag"
-    types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+@cache
+def _types(store):
+    types = get_typestore(store)
     if TF not in types.types:
         types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
-    writer = (
-        rosbag1.Writer(path)
-        if ros1
-        else rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage.upper()])
-    )
-    if compress:
-        writer.set_compression(
-            *(
-                [writer.CompressionFormat[compress]]
-                if ros1
-                else [rosbag2.CompressionMode[compress], rosbag2.CompressionFormat.ZSTD]
-            )
-        )
+    return types
+
+
+def write_bag(path, entries, storage="mcap", compress=None):
+    """A ROS 1 file if `path` ends in .bag, else a ROS 2 folder."""
+    if path.suffix == ".bag":
+        types = _types(Stores.ROS1_NOETIC)
+        serialize = types.serialize_ros1
+        writer = rosbag1.Writer(path)
+        if compress:
+            writer.set_compression(writer.CompressionFormat[compress])
+    else:
+        types = _types(Stores.ROS2_HUMBLE)
+        serialize = types.serialize_cdr
+        writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage.upper()])
+        if compress:
+            writer.set_compression(rosbag2.CompressionMode[compress], rosbag2.CompressionFormat.ZSTD)
+    kinds = {topic: kind for _, topic, kind, _ in entries}
     with writer:
-        connections = {
-            topic: writer.add_connection(topic, kind, typestore=types)
-            for topic, kind in dict(e[1:3] for e in entries).items()
-        }
+        connections = {topic: writer.add_connection(topic, kind, typestore=types) for topic, kind in kinds.items()}
         for time_s, topic, kind, fields in sorted(entries, key=lambda entry: entry[0]):
-            data = (types.serialize_ros1 if ros1 else types.serialize_cdr)(to_message(types, kind, fields), kind)
-            writer.write(connections[topic], round(time_s * 1e9), data)
+            writer.write(connections[topic], round(time_s * 1e9), serialize(to_message(types, kind, fields), kind))
     return path

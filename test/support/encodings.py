@@ -6,7 +6,8 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED = "sensor_msgs/msg/CompressedImage"
 
 
 def raw(pixels, encoding, padding=0, big_endian=False, height=None):
@@ -49,14 +50,18 @@ def nv21(rgb):
 
 def rvl(values):
     """Written from the paper's description, one pixel at a time."""
-    numbers, last = [], 0
+    numbers = []
+    last = 0
     for valid, run in groupby(values.ravel().tolist(), key=bool):
         run = list(run)
-        numbers += [0] * (valid and not numbers) + [len(run)]
-        for value in run * valid:
+        if valid and not numbers:
+            numbers.append(0)  # the code starts with a count of zeros
+        numbers.append(len(run))
+        for value in run if valid else ():
             numbers.append(2 * (value - last) if value >= last else 2 * (last - value) - 1)
             last = value
-    numbers += [0] * int(values.ravel()[-1] == 0)
+    if values.ravel()[-1] == 0:
+        numbers.append(0)  # and ends with a count of depths
     digits = []
     for number in numbers:
         while number > 7:

@@ -36,7 +36,14 @@ def room_frames(count=16):
 
 @cache
 def office_frames():
-    return [capture.frame() for capture in open_source(DATA / "office-rgbd", load_settings()).captures(Drops())]
+    return read_frames(DATA / "office-rgbd")[0]
+
+
+def read_frames(source, **options):
+    """A recording's frames as its reader gives them, with no check on the poses and no mapping."""
+    drops = Drops()
+    frames = [capture.frame() for capture in open_source(source, load_settings(**options)).captures(drops)]
+    return frames, drops
 
 
 def points_of(frames):
@@ -46,5 +53,6 @@ def points_of(frames):
 def overlap(a, b, within_m=0.05):
     """The share of points that have a point of the other set near, for the worse of the two sets."""
     return min(
-        np.mean(cKDTree(one).query(other, distance_upper_bound=within_m)[0] < np.inf) for one, other in ((a, b), (b, a))
+        np.mean(cKDTree(one, balanced_tree=False).query(other, distance_upper_bound=within_m)[0] < np.inf)
+        for one, other in ((a, b), (b, a))
     )

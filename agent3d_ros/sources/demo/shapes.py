@@ -32,9 +32,12 @@ def box(x: Span, y: Span, z: Span, color: Vector, texture: Array | None = None, 
     faces = []
     for axis, across in ((0, [1, 2]), (1, [0, 2]), (2, [0, 1])):
         for side, level in enumerate((low[axis], high[axis])):
-            uv = np.stack(np.meshgrid(ticks[across[0]], ticks[across[1]], indexing="ij"), axis=-1)
-            uv = uv if side != (axis == 1) else uv[::-1]  # every face winds outwards
-            points = np.insert(uv, axis, level, axis=-1)
+            points = np.full((len(ticks[0]), len(ticks[0]), 3), level, float)
+            points[..., across[0]] = ticks[across[0]][:, None]
+            points[..., across[1]] = ticks[across[1]]
+            if side == (axis == 1):  # every face winds outwards
+                points = points[::-1]
+            uv = points[..., across]
             if radius:
                 core = points.clip(low + radius, high - radius)
                 points = core + radius * (points - core) / np.linalg.norm(points - core, axis=-1, keepdims=True)

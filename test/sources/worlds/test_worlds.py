@@ -97,6 +97,7 @@ def beside_a_crate(tmp_path_factory):
     return folder / "a.world"
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.dictionaries(st.integers(0, 200), st.sampled_from(VALUES), max_size=3))
 def test_a_damaged_world_gives_a_mesh_within_the_limits_or_is_named(beside_a_crate, edits):

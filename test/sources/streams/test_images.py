@@ -29,7 +29,8 @@ def test_each_colour_encoding_gives_the_picture(form):
 @pytest.mark.parametrize("form", DEPTHS)
 def test_each_depth_encoding_gives_metres_and_zero_for_invalid(form):
     depth = room_frames()[0].depth_m.copy()
-    depth[:20], depth[100:110, 50:90] = 0, 0
+    depth[:20] = 0
+    depth[100:110, 50:90] = 0
     decoded = decode_depth(message(DEPTHS[form](depth)))
     assert decoded.dtype == np.float32
     assert np.allclose(decoded, depth, atol=0.002)
@@ -101,10 +102,12 @@ def test_a_real_robots_compressed_images_match_its_raw_ones():
     def first(name, topic):
         return deserialize(next(Bag(DATA / "bags" / f"{name}.bag").records([topic])))
 
-    depth, color = "/spot/depth/frontleft/image", "/spot/camera/hand_color/image"
+    depth = "/spot/depth/frontleft/image"
+    color = "/spot/camera/hand_color/image"
     truth = decode_depth(first("raw", depth))
     assert truth.any()
     assert np.array_equal(decode_depth(first("compressedDepth", f"{depth}/compressedDepth")), truth)
     assert np.array_equal(decode_depth(first("compressed", f"{depth}/compressed")), truth)
-    jpeg, plain = decode_color(first("compressed", f"{color}/compressed")), decode_color(first("raw", color))
+    jpeg = decode_color(first("compressed", f"{color}/compressed"))
+    plain = decode_color(first("raw", color))
     assert np.allclose(*(picture.reshape(4, -1, 3).mean(axis=1) for picture in (jpeg, plain)), atol=1)

@@ -76,6 +76,7 @@ def folder(tmp_path):
     return tmp_path / "room"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [tum, scannet, replica, seven_scenes])
 def test_each_layout_gives_the_room(folder, layout):
     built = geometry(folder, **(layout(folder, room_frames()) or {}))
@@ -96,6 +97,7 @@ def test_lost_tracking_and_broken_pictures_are_counted(folder):
     assert len(about.warnings) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tilt", [(0.1, 0), (-np.pi / 2, 0), (2.0, 0.4), (np.pi, 0), (0, np.pi / 2)])
 def test_up_is_found_in_a_tilted_world(folder, tilt):
     source_from_room = poses.from_euler([1, 2, 3], *tilt)
@@ -105,6 +107,7 @@ def test_up_is_found_in_a_tilted_world(folder, tilt):
     assert (geometry(folder).map_from_source @ source_from_room)[2, 2] > np.cos(np.radians(0.5))
 
 
+@pytest.mark.slow
 def test_a_camera_on_its_side_does_not_tilt_a_level_world(folder):
     replica(
         folder, [shoot(frame.map_from_camera @ poses.from_euler([0, 0, 0], yaw=np.pi / 2)) for frame in room_frames()]
@@ -112,6 +115,7 @@ def test_a_camera_on_its_side_does_not_tilt_a_level_world(folder):
     assert np.array_equal(geometry(folder).map_from_source, np.eye(4))
 
 
+@pytest.mark.slow
 def test_blurred_frames_lose_to_sharp_ones(folder):
     frames = room_frames(48)
     replica(folder, [replace(f, color=cv2.blur(f.color, (13, 1))) if i % 2 == 0 else f for i, f in enumerate(frames)])
@@ -120,6 +124,7 @@ def test_blurred_frames_lose_to_sharp_ones(folder):
     assert all(i % 2 for i in chosen)
 
 
+@pytest.mark.slow
 def test_the_vlms_cameras_snap_to_real_frames(folder, server):
     replica(folder, room_frames())
     server.script = [cameras((1, 4, "right"), (4, 8, "back"))]
@@ -150,8 +155,10 @@ def test_the_real_kitchen_is_levelled_and_the_real_office_left_as_it_is():
     assert np.allclose(office.trajectory["position"][1], np.loadtxt(DATA / "office-rgbd" / "gt_pose.txt")[3, 1:4])
 
 
+@pytest.mark.slow
 def test_a_stray_scanner_capture_in_portrait_is_upright_and_leaves_out_guessed_depth(folder):
-    frames, y_up = [frame.turned(1) for frame in room_frames()], poses.from_euler([0, 0, 0], roll=-np.pi / 2)
+    frames = [frame.turned(1) for frame in room_frames()]
+    y_up = poses.from_euler([0, 0, 0], roll=-np.pi / 2)
     video = cv2.VideoWriter(str(folder / "rgb.mp4"), cv2.VideoWriter_fourcc(*"mp4v"), 60, (240, 320))
     rows = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx"]
     (folder / "confidence").mkdir()

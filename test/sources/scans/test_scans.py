@@ -39,7 +39,7 @@ def test_each_form_renders_the_red_sofa_two_metres_away(tmp_path, name):
     assert red > 3 * int(green)
 
 
-@pytest.mark.parametrize("name", ["binary.ply", "room.glb", "cloud.ply"])
+@pytest.mark.parametrize("name", ["binary.ply", "room.glb", pytest.param("cloud.ply", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("scale", [1, 100, 1000])
 def test_y_up_and_other_units_are_put_right_with_a_warning(tmp_path, caplog, name, scale):
     source_from_map = Y_UP @ np.diag([scale, scale, scale, 1])
@@ -87,12 +87,14 @@ def test_a_scan_that_lost_its_only_texture_is_colourless(tmp_path, caplog, lose)
 
 
 @pytest.mark.parametrize("name", [name for name in FORMS if "OBJ" not in name])
-@pytest.mark.parametrize("share", [0.00005, 0.3, 0.7, 0.99])
-def test_a_cut_off_file_is_refused(tmp_path, name, share):
-    FORMS[name](room_mesh(), path := tmp_path / name)
-    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
-    with pytest.raises(InputError, match="cut off"):
-        open_source(path, load_settings())
+def test_a_cut_off_file_is_refused(tmp_path, name):
+    path = tmp_path / name
+    FORMS[name](room_mesh(), path)
+    whole = path.read_bytes()
+    for share in (0.00005, 0.3, 0.7, 0.99):
+        path.write_bytes(whole[: int(len(whole) * share)])
+        with pytest.raises(InputError, match="cut off"):
+            open_source(path, load_settings())
 
 
 @pytest.mark.parametrize("ending", ["f 1 2", "v 0.5 0.", "f 1/1 2/2 3/3\nf 1/1 2/2 3"])
@@ -123,12 +125,12 @@ def test_an_unusable_file_is_named(tmp_path, name, content, message):
         open_source(tmp_path / name, load_settings())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [trimesh.Trimesh, trimesh.PointCloud])
 def test_a_colourless_scan_maps_only_as_geometry(tmp_path, kind):
     mesh = room_mesh()
-    (kind(mesh.vertices, mesh.triangles) if kind is trimesh.Trimesh else kind(mesh.sample(0.05)[0])).export(
-        tmp_path / "a.ply"
-    )
+    scan = kind(mesh.vertices, mesh.triangles) if kind is trimesh.Trimesh else kind(mesh.sample(0.05)[0])
+    scan.export(tmp_path / "a.ply")
     with pytest.raises(InputError, match="--labeller none"):
         build_map(tmp_path / "a.ply")
     assert look_at_sofa(tmp_path / "a.ply", labeller="none")[0] == pytest.approx(2, abs=0.03)

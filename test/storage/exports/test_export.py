@@ -10,6 +10,7 @@ from support.commands import run
 from support.frames import room_frames
 
 
+@pytest.mark.slow
 def test_objects_of_a_recording_have_their_first_and_last_sighting(recorded_folder):
     plant = next(thing for thing in load_map(recorded_folder).objects if thing.label == "plant")
     pixels = [np.sum(frame.color[..., 1] > 1.5 * frame.color[..., 0]) for frame in room_frames()]
@@ -17,6 +18,7 @@ def test_objects_of_a_recording_have_their_first_and_last_sighting(recorded_fold
     assert (plant.first_seen_s, plant.last_seen_s) == pytest.approx((in_view[0], in_view[-1]), abs=1.1 * PERIOD_S)
 
 
+@pytest.mark.slow
 def test_the_mcap_decodes_by_its_own_definitions_and_the_map_grows_in_it(recorded_folder, tmp_path):
     for _ in ("new", "again"):
         run("export", recorded_folder, "--mcap", tmp_path / "map.mcap")
@@ -25,7 +27,8 @@ def test_the_mcap_decodes_by_its_own_definitions_and_the_map_grows_in_it(recorde
         for connection, _, data in reader.messages():
             found.setdefault(connection.topic, []).append(reader.deserialize(data, connection.msgtype))
         assert reader.start_time * 1e-9 == pytest.approx(START_S, abs=0.01)
-    stored, clouds = load_map(recorded_folder), found["/agent3d/semantic_map"]
+    stored = load_map(recorded_folder)
+    clouds = found["/agent3d/semantic_map"]
     assert clouds[0].width < clouds[-1].width / 2
     assert np.array_equal(clouds[-1].data.view(np.float32).reshape(-1, 7)[:, :3], stored.points)
     assert {marker.text for marker in found["/agent3d/markers"][-1].markers} == {
@@ -36,11 +39,13 @@ def test_the_mcap_decodes_by_its_own_definitions_and_the_map_grows_in_it(recorde
     assert len(found["/view/image"]) == len(stored.observations)
 
 
+@pytest.mark.slow
 def test_an_export_never_replaces_a_recording(recorded_folder, tmp_path):
     (bag,) = write_bag(tmp_path / "drive", record(room_frames()[:2])).glob("*.mcap")
     assert "left as it is" in run("export", recorded_folder, "--mcap", bag, expect=2).stderr
 
 
+@pytest.mark.slow
 def test_the_nav2_map_reads_back_by_map_servers_rules(recorded_folder, tmp_path):
     run("export", recorded_folder, "--nav2", tmp_path / "room.yaml")
     meta = yaml.safe_load((tmp_path / "room.yaml").read_text())

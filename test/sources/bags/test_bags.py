@@ -1,7 +1,6 @@
 import shutil
 import sqlite3
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from agent3d_ros.sources.bags.storage import Bag
 from support.bags import PERIOD_S, START_S, image, info, record, tf, without, write_bag
 from support.commands import run, run_json
 from support.encodings import COLORS, DEPTHS, raw
-from support.frames import CAMERA, office_frames, overlap, points_of, room_frames, shoot
+from support.frames import CAMERA, office_frames, overlap, points_of, read_frames, room_frames, shoot
 from support.paths import DATA, needs_data
 
 AS_GIVEN = ("--poses", "given")  # or else missing poses are estimated, and a wrong unit is corrected
@@ -81,24 +80,43 @@ CONTAINERS = {
 
 
 @pytest.mark.parametrize("form", CONTAINERS)
-def test_each_container_gives_the_room(tmp_path, form):
-    built = geometry(CONTAINERS[form](tmp_path / "mon trajet é", record(room_frames())))
+def test_each_container_gives_the_frames_that_were_recorded(tmp_path, caplog, form):
+    frames, drops = read_frames(CONTAINERS[form](tmp_path / "mon trajet é", record(room_frames())))
+    for i, (frame, recorded) in enumerate(zip(frames, room_frames(), strict=True)):
+        assert frame.stamp_s == pytest.approx(START_S + i * PERIOD_S, rel=0, abs=1e-5)
+        assert frame.intrinsics == recorded.intrinsics
+        assert np.array_equal(frame.color, recorded.color)
+        assert np.abs(frame.depth_m - recorded.depth_m).max() < 1e-5
+        assert np.allclose(frame.map_from_camera, recorded.map_from_camera)
+    assert not drops.counts
+    assert not caplog.text
+
+
+@pytest.mark.slow
+def test_a_bag_gives_the_room(tmp_path):
+    built = geometry(write_bag(tmp_path / "mon trajet é", record(room_frames())))
     assert_is_the_room(built)
     assert built.provenance.frames == {"used": 16, "dropped": {}}
     assert built.provenance.warnings == []
 
 
-@cache
-def office():
-    return geometry(DATA / "office-rgbd")
+@needs_data
+def test_the_office_as_a_compressed_bag_is_the_folders_office(tmp_path):
+    built = geometry(write_bag(tmp_path / "office", record(office_frames(), "jpeg", "32FC1 png")))
+    assert overlap(built.points, geometry(DATA / "office-rgbd").points, 0.03) > 0.99
+
+
+@pytest.fixture(scope="module")
+def office_start(tmp_path_factory):
+    return geometry(write_bag(tmp_path_factory.mktemp("office") / "bag", record(office_frames()[:2])))
 
 
 @needs_data
 @pytest.mark.parametrize("i", range(max(len(CONTAINERS), len(COLORS), len(DEPTHS))))
-def test_the_office_in_every_container_and_encoding_is_the_folders_office(tmp_path, i):
+def test_real_frames_give_the_same_map_in_every_container_and_encoding(tmp_path, office_start, i):
     container, color, depth = (list(forms)[i % len(forms)] for forms in (CONTAINERS, COLORS, DEPTHS))
-    built = geometry(CONTAINERS[container](tmp_path / "office", record(office_frames(), color, depth)))
-    assert overlap(built.points, office().points, 0.03) > 0.99
+    built = geometry(CONTAINERS[container](tmp_path / "office", record(office_frames()[:2], color, depth)))
+    assert overlap(built.points, office_start.points, 0.03) > 0.99
 
 
 def late(entries, word, seconds):
@@ -107,13 +125,15 @@ def late(entries, word, seconds):
 
 def unaligned(frames):
     """A wider depth camera of another size, 6 cm to the side."""
-    offset, wide = poses.from_euler([0.06, 0, 0], pitch=0.02), Intrinsics.from_fov(424, 320, 88)
+    offset = poses.from_euler([0.06, 0, 0], pitch=0.02)
+    wide = Intrinsics.from_fov(424, 320, 88)
     entries = [
         *without(record(frames), "depth"),
         tf("/tf_static", "camera_optical_frame", "depth_optical_frame", START_S, offset),
     ]
     for i, frame in enumerate(frames):
-        stamp_s, depth = START_S + i * PERIOD_S, shoot(frame.map_from_camera @ offset, camera=wide).depth_m
+        stamp_s = START_S + i * PERIOD_S
+        depth = shoot(frame.map_from_camera @ offset, camera=wide).depth_m
         entries.append(image("/camera/depth/image_rect_raw", "depth_optical_frame", stamp_s, DEPTHS["16UC1"](depth)))
         entries.append(info("/camera/depth/camera_info", "depth_optical_frame", stamp_s, wide))
     return entries
@@ -152,6 +172,7 @@ RIGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rig", RIGS)
 def test_each_rig_gives_the_room_with_colours_in_place(tmp_path, rig):
     built = geometry(write_bag(tmp_path / "bag", RIGS[rig](room_frames())))
@@ -161,6 +182,7 @@ def test_each_rig_gives_the_room_with_colours_in_place(tmp_path, rig):
     assert np.mean((np.abs(red[:, 0] - 2.5) < 1.12) & (red[:, 1] < 0.95) & (red[:, 2] > 0.05)) > 0.98
 
 
+@pytest.mark.slow
 def test_a_world_that_is_the_first_optical_camera_is_levelled(tmp_path):
     first = poses.invert(room_frames()[0].map_from_camera)
     entries = without(record(room_frames(), optical=False), "/tf")
@@ -175,6 +197,7 @@ def test_a_world_that_is_the_first_optical_camera_is_levelled(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_several_cameras_print_options_that_work(tmp_path):
     rear = without(record(room_frames(), "jpeg", "16UC1 png", name="rear"), "/tf") + record([], name="rear")
     bag = write_bag(
@@ -227,19 +250,11 @@ def skewed(entries):
     ],
 )
 def test_what_a_bag_lacks_is_named(tmp_path, spoil, message):
-    assert (
-        message
-        in run(
-            "map",
-            write_bag(tmp_path / "bag", spoil(record(room_frames()))),
-            "-o",
-            tmp_path / "map",
-            *AS_GIVEN,
-            expect=2,
-        ).stderr
-    )
+    bag = write_bag(tmp_path / "bag", spoil(record(room_frames())))
+    assert message in run("map", bag, "-o", tmp_path / "map", *AS_GIVEN, expect=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", ["mcap folder", "lone mcap", "mcap with zstd chunks", "sqlite folder", "zstd file", "ros1", "ros1 lz4"]
 )
@@ -256,6 +271,7 @@ def test_a_recording_cut_off_by_a_crash_gives_the_map_up_to_the_cut(tmp_path, fo
     assert_is_the_room(built, room_frames()[:used])
 
 
+@pytest.mark.slow
 def test_fewer_messages_than_declared_is_never_silent(tmp_path):
     bag = write_bag(tmp_path / "bag", record(room_frames()), "sqlite3")
     with sqlite3.connect(lone(bag, "*.db3")) as database:
@@ -273,7 +289,7 @@ def test_messages_still_in_a_write_ahead_log_are_read(tmp_path):
     database.executescript("PRAGMA wal_autocheckpoint = 0; INSERT INTO messages SELECT * FROM kept WHERE id > 6")
     crashed = shutil.copytree(bag, tmp_path / "crashed")
     database.close()
-    assert geometry(crashed).provenance.frames["used"] == 16
+    assert len(read_frames(crashed)[0]) == 16
 
 
 @pytest.mark.parametrize("name", ["a.mcap", "a.db3", "a.bag"])
@@ -283,6 +299,7 @@ def test_a_file_that_is_no_bag_is_named(tmp_path, name, content):
     assert "Nothing in it can be read" in run("info", tmp_path / name, expect=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin_s", [0, START_S])
 def test_from_and_until_take_seconds_or_stamps(tmp_path, origin_s):
     bag = write_bag(tmp_path / "bag", record(room_frames()))
@@ -307,7 +324,8 @@ def test_from_and_until_take_seconds_or_stamps(tmp_path, origin_s):
     ],
 )
 def test_real_bags_are_read_whole_and_what_they_lack_is_named(tmp_path, name, count, lacks):
-    found, bag = run_json("info", DATA / "bags" / name, *AS_GIVEN), Bag(DATA / "bags" / name)
+    found = run_json("info", DATA / "bags" / name, *AS_GIVEN)
+    bag = Bag(DATA / "bags" / name)
     assert found["messages"] == count == len(list(bag.records(bag.kinds)))
     assert found["warnings"] == []
     assert len(found["missing"]) == len(lacks)

@@ -18,7 +18,8 @@ from support.paths import needs_data, scannet
 from support.scenes import as_cloud, as_trimesh, room_mesh
 
 CLOUD = as_cloud(room_mesh(), 0.2)
-POINTS, COLORS = np.float32(CLOUD.vertices), CLOUD.colors[:, :3]
+POINTS = np.float32(CLOUD.vertices)
+COLORS = CLOUD.colors[:, :3]
 
 
 def ply(path, columns, more="", tail=b""):
@@ -38,7 +39,9 @@ def pcd(path, **options):
 
 def web_splat(path):
     rows = np.zeros(len(POINTS), [("at", "3f4"), ("scale", "3f4"), ("color", "4u1"), ("turn", "4u1")])
-    rows["at"], rows["scale"], rows["color"] = POINTS, 0.01, CLOUD.colors
+    rows["at"] = POINTS
+    rows["scale"] = 0.01
+    rows["color"] = CLOUD.colors
     path.write_bytes(rows.tobytes())
 
 
@@ -117,6 +120,7 @@ def test_any_axis_may_be_up(axis):
     assert lean_deg(room_mesh(), poses.invert(poses.level(AXES[axis]))) < 0.01
 
 
+@pytest.mark.slow
 @settings(max_examples=10, deadline=None)
 @given(st.integers(0, 10_000))
 def test_a_room_is_levelled_from_any_tilt(seed):

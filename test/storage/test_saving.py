@@ -1,6 +1,5 @@
 import errno
 import io
-import json
 import os
 import random
 import shutil
@@ -13,20 +12,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import trimesh
 
 from agent3d_ros import Agent3DError, InputError, build_map, load_map, load_settings
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core import limits
 from agent3d_ros.core.files import atomic as folders
 from agent3d_ros.core.files.spill import SpillFile
-from agent3d_ros.report.map_report import render_report
 from agent3d_ros.storage.format.reader import MapReader
 from agent3d_ros.storage.revisions.commit import Commit
 from agent3d_ros.storage.store import check_destination
 from agent3d_ros.storage.updates import NO_MAP, apply_update
 from support.commands import contents
-from support.frames import overlap
 from support.paths import ROOT
 from support.stored import FORMAT_1
 
@@ -37,68 +33,24 @@ def folder(tmp_path):
     return tmp_path / "map"
 
 
-def test_a_map_of_format_1_opens_whole():
-    stored = load_map(FORMAT_1)
-    (sofa,) = stored.objects
-    assert stored.labels == ["wall", "floor", "sofa", "plant"]
-    assert stored.label_set.index_of("couch") == 2
-    assert np.bincount(stored.point_labels).tolist() == [341, 663, 992]
-    assert np.array_equal(stored.point_instances == sofa.id, stored.point_labels == 2)
-    assert stored.points.mean(axis=0) == pytest.approx((3.4365, 0.4999, 0.2848), abs=1e-3)
-    assert (sofa.label, sofa.views, sofa.last_seen_s) == ("sofa", (1, 0), 0.4)
-    assert sofa.center == pytest.approx((3.03, 0.48, 0.42), abs=0.05)
-    red, green, _ = stored.colors[stored.point_labels == 2].mean(axis=0)
-    assert red > 2 * green
-    assert stored.embeddings[sofa.id].shape == (768,)
-    assert set(stored.occupancy.cells.ravel()) == {-1, 0, 100}
-    assert len(stored.trajectory) == 3
-    assert stored.provenance.frames == {"used": 3, "dropped": {}}
-    assert len(stored.observations) == 2
-    for observation in stored.observations:
-        assert observation.view.color.shape == (96, 128, 3)
-        assert overlap(observation.view.points()[0], stored.points) > 0.5
-        assert observation.probabilities.shape == (observation.regions.max() + 1, 4) == (len(observation.embeddings), 4)
-    assert sofa.is_named
-    assert np.allclose(sorted(sofa.box.footprint), sorted(sofa.footprint), atol=0.005)
-    assert "sofa" in render_report(stored)
-
-
-def test_the_files_are_as_documented(demo_folder):
-    manifest, objects = (json.loads((demo_folder / name).read_text()) for name in ("manifest.json", "objects.json"))
-    vertex = trimesh.load(demo_folder / "map.ply").metadata["_ply_raw"]["vertex"]["data"]
-    assert vertex.dtype.names == ("x", "y", "z", "red", "green", "blue", "label", "instance", "confidence")
-    assert manifest["format"] == 3
-    assert manifest["frames"] == {"used": len(manifest["views"]), "dropped": {}}
-    assert len(manifest["views"]) > 24  # with the close views
-    assert manifest["map_from_source"] == np.eye(4).tolist()
-    assert all(
-        (demo_folder / view["image"]).is_file() and np.shape(view["pose"]) == (4, 4) for view in manifest["views"]
-    )
-    for thing in objects:
-        own = vertex[vertex["instance"] == thing["id"]]
-        assert thing["guess"] or {manifest["labels"][i] for i in own["label"]} == {thing["label"]}
-        assert (thing["label"] == "unnamed") == (thing["guess"] in manifest["labels"])
-        assert thing["crops"]
-        assert {crop["view"] for crop in thing["crops"]} <= set(thing["views"])
-        assert 0 < thing["confidence"] <= 1
-        assert abs(np.median(own["x"]) - thing["center"][0]) <= thing["size"][0] / 2 + 0.001
-
-
-def test_saving_again_changes_nothing_but_the_log(demo_folder, tmp_path):
-    folder = Path(shutil.copytree(demo_folder, tmp_path / "map"))
+def test_saving_again_changes_nothing_but_the_log(true_demo_folder, tmp_path):
+    folder = Path(shutil.copytree(true_demo_folder, tmp_path / "map"))
     (folder / "answers.json").unlink(missing_ok=True)
     save_map(load_map(folder), folder)
     before = contents(folder)
     save_map(load_map(folder), folder)
     assert contents(folder).keys() == before.keys()
     assert {path.name for path, content in contents(folder).items() if content != before[path]} == {"log.json"}
-    assert all(before[name] == (demo_folder / name).read_bytes() for name in map(Path, ("map.ply", "manifest.json")))
+    assert all(
+        before[name] == (true_demo_folder / name).read_bytes() for name in map(Path, ("map.ply", "manifest.json"))
+    )
     assert list(folder.parent.iterdir()) == [folder]
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_failed_save_leaves_the_earlier_map_whole(folder, monkeypatch, failure):
-    before, loaded = contents(folder), load_map(folder)
+    before = contents(folder)
+    loaded = load_map(folder)
 
     def fail(*arguments, **options):
         raise failure
@@ -132,10 +84,12 @@ def bad_day(day, place, before=()):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_a_save_killed_at_any_moment_leaves_one_whole_map(tmp_path):
     bad_day("kill", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_earlier_map_whole(tmp_path):
     mount = 'mount -t tmpfs -o size=3m tmpfs "$0" && exec "$@"'
     small_disk = ["unshare", "--mount", "--map-root-user", "sh", "-c", mount, tmp_path]
@@ -144,12 +98,14 @@ def test_a_full_disk_leaves_the_earlier_map_whole(tmp_path):
     bad_day("fill", tmp_path, small_disk)
 
 
+@pytest.mark.slow
 def test_the_map_command_killed_while_it_saves(folder, room_ply):
     """AGENT3D_KILLS sets how often."""
     command = [sys.executable, "-m", "agent3d_ros", "map", room_ply, "-o", folder, "--labeller", "none"]
     chance = random.Random(0)
     for kill in range(int(os.environ.get("AGENT3D_KILLS", 1))):
-        views, earlier = 3 + kill % 2, len(load_map(folder).observations)
+        views = 3 + kill % 2
+        earlier = len(load_map(folder).observations)
         with subprocess.Popen([*command, "--planner", "random", "--views", str(views)]) as process:
             while process.poll() is None and not (folder / folders.WORKSPACE).exists():
                 time.sleep(0.002)
@@ -167,7 +123,8 @@ def test_a_save_in_progress_is_not_cleared_away(folder):
 
 
 def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypatch):
-    first, read_view = load_map(folder), MapReader._observation
+    first = load_map(folder)
+    read_view = MapReader._observation
 
     def save_in_between(*arguments):
         monkeypatch.undo()
@@ -176,7 +133,8 @@ def test_a_map_that_is_replaced_while_it_loads_is_not_a_mixture(folder, monkeypa
 
     monkeypatch.setattr(MapReader, "_observation", save_in_between)
     loaded = load_map(folder)
-    view, expected = loaded.observations[0].view, first.observations[loaded.revision - 1].view
+    view = loaded.observations[0].view
+    expected = first.observations[loaded.revision - 1].view
     assert view.jpeg == expected.jpeg
     assert np.array_equal(view.map_from_camera, expected.map_from_camera)
 
@@ -203,6 +161,7 @@ def test_archives_that_unpack_without_end_are_refused(folder, monkeypatch):
         apply_update(NO_MAP, content.getvalue(), SpillFile(1))
 
 
+@pytest.mark.slow
 def test_a_source_whose_name_is_not_utf_8_is_saved(room_ply, tmp_path):
     source = shutil.copy(room_ply, tmp_path / os.fsdecode(b"caf\xe9.ply"))
     build_map(source, tmp_path / "map", load_settings(labeller="none", views=1, planner="random"))

@@ -18,6 +18,8 @@ from support.bags import INFO, PERIOD_S, START_S, image, record, tf, without, wr
 from support.encodings import COLORS, IMAGE, raw
 from support.frames import CAMERA, overlap, points_of, room_frames, shoot
 
+pytestmark = pytest.mark.slow
+
 
 def room(path, entries, frames=None, **options):
     built = build_map(write_bag(path, entries), settings=load_settings(labeller="none", views=2, **options))
@@ -97,10 +99,13 @@ def test_views_are_turned_upright_and_the_path_stays_the_cameras(tmp_path, quart
 
 @pytest.mark.parametrize("tail", [b"", np.float32(0.00025).tobytes()], ids=["old SDK", "new SDK"])
 def test_the_realsense_viewers_depth_is_registered_in_its_own_unit(tmp_path, tail):
-    frame, wide = room_frames()[0], Intrinsics.from_fov(424, 320, 88)
+    frame = room_frames()[0]
+    wide = Intrinsics.from_fov(424, 320, 88)
     color_from_depth = poses.from_euler([0.06, 0, 0], pitch=0.02)
     depth_m = shoot(frame.map_from_camera @ color_from_depth, camera=wide).depth_m
-    depth, color, head = "/device_0/sensor_0/Depth_0", "/device_0/sensor_1/Color_0", messages.header("1", 360.0)
+    depth = "/device_0/sensor_0/Depth_0"
+    color = "/device_0/sensor_1/Color_0"
+    head = messages.header("1", 360.0)
     transform = "geometry_msgs/msg/Transform"
     entries = [
         ("/file_version", "std_msgs/msg/UInt32", {"data": 4}),

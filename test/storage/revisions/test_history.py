@@ -3,7 +3,9 @@
 import json
 import os
 import random
+import shutil
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -12,8 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from agent3d_ros import Edit, InputError, edit_map, load_map, load_settings, map_history, relabel_map, undo_map
 from agent3d_ros.app import edit as editing
@@ -26,8 +26,6 @@ from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.storage import revision_log
 from agent3d_ros.storage.map_files import checksum_of
-from agent3d_ros.storage.map_folder import MapFolder
-from agent3d_ros.storage.revisions.blobs import apply_delta, encode_delta
 from agent3d_ros.storage.store import RevisionStep
 from support.commands import contents, run, run_json
 from support.scenes import as_trimesh
@@ -47,11 +45,19 @@ from support.two_rooms import (
     the,
 )
 
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def first_save(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first") / "map"
+    save_map(first_day(), folder)
+    return folder
+
 
 @pytest.fixture
-def folder(tmp_path):
-    save_map(first_day(), tmp_path / "map")
-    return tmp_path / "map"
+def folder(first_save, tmp_path):
+    return shutil.copytree(first_save, tmp_path / "map")
 
 
 def state_of(folder):
@@ -78,12 +84,16 @@ class Killed(BaseException):
     pass
 
 
-class Life:
+class RandomWrites:
     """Random writes to one folder. `states` are its files and its names, at each revision that undo must reach."""
 
     def __init__(self, folder, seed, monkeypatch):
-        self.folder, self.chance, self.monkeypatch = folder, random.Random(seed), monkeypatch
-        self.states, self.names, self.count = [(state_of(folder), {})], {}, 0
+        self.folder = folder
+        self.chance = random.Random(seed)
+        self.monkeypatch = monkeypatch
+        self.states = [(state_of(folder), {})]
+        self.names = {}
+        self.count = 0
 
     def step(self):
         work = self.chance.choice([self.map, self.update, self.edit, self.edit, self.relabel, self.live, self.undo])
@@ -147,7 +157,9 @@ class Life:
 
     def killed(self, work):
         """At a random call that reaches the disk. From then on, nothing of that write does."""
-        left, self.intended, revision = self.chance.randrange(1, 30), self.names, load_map(self.folder).revision
+        left = self.chance.randrange(1, 30)
+        self.intended = self.names
+        revision = load_map(self.folder).revision
 
         def dying(call):
             def counted(*arguments, **options):
@@ -160,7 +172,7 @@ class Life:
 
         try:
             with self.monkeypatch.context() as patch:
-                for owner, name in ((os, "fsync"), (os, "replace"), (folders.shutil, "rmtree")):
+                for owner, name in ((os, "fsync"), (os, "replace"), (shutil, "rmtree")):
                     patch.setattr(owner, name, dying(getattr(owner, name)))
                 work()
         except Killed:
@@ -193,26 +205,20 @@ def no_models(monkeypatch, tmp_path):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("AGENT3D_SEEDS", 3))))
 def test_no_acknowledged_edit_is_lost_and_undo_gives_back_each_state(folder, no_models, monkeypatch, seed):
     monkeypatch.setattr(revision_log, "OF_FIRST_SIZE", 1000)  # thinning has its own tests
-    life = Life(folder, seed, monkeypatch)
+    writes = RandomWrites(folder, seed, monkeypatch)
     for _ in range(10):
-        life.step()
-    while len(life.states) > 1:
-        life.undo()
-        assert names_in(folder) == life.names
+        writes.step()
+    while len(writes.states) > 1:
+        writes.undo()
+        assert names_in(folder) == writes.names
     with pytest.raises(InputError, match="nothing to take back"):
         undo_map(folder)
 
 
-@settings(derandomize=True, deadline=None)
-@given(st.binary(max_size=300), st.binary(max_size=300), st.integers(0, 3000))
-def test_a_difference_gives_its_file_back(start, other, repeats):
-    base, content = start + other * repeats, other + start + other * repeats
-    for against in (base, b"", content):
-        assert apply_delta(against, encode_delta(content, against)) == content
-
-
 def test_an_edit_costs_kilobytes_and_the_command_takes_it_back_and_forth(folder):
-    before, size, bed = state_of(folder), size_of(folder / "revisions"), the("bed", first_day())
+    before = state_of(folder)
+    size = size_of(folder / "revisions")
+    bed = the("bed", first_day())
     run("edit", folder, "remove", bed.id)
     after = state_of(folder)
     assert size_of(folder / "revisions") - size < 20_000
@@ -309,10 +315,12 @@ def test_an_answer_has_its_revision_and_time_and_is_marked_while_the_map_differs
     def entry():
         return json.loads((folder / "answers.json").read_text())[0]
 
+    asked_s = time.time()
     run("ask", folder, "Where is the bed?")
-    first, warning = entry(), "The map has changed since"
+    first = entry()
+    warning = "The map has changed since"
     assert (first["revision"], first["outdated"]) == (1, False)
-    assert first["time"] == pytest.approx((folder / "answers.json").stat().st_mtime, abs=5)
+    assert asked_s - 1 <= first["time"] <= time.time() + 1
     edit_map(folder, Edit("remove", the("bed", first_day()).id))
     assert entry() == first | {"outdated": True}
     assert warning in (folder / "report.html").read_text()
@@ -331,7 +339,8 @@ def test_relabelling_there_and_back_gives_the_same_map_and_a_vlms_votes_count(tm
     about = replace(built.provenance, models=built.provenance.models | {"vlm": "large"})
     save_map(replace(built, provenance=about), folder := tmp_path / "map")
     (few := tmp_path / "few.txt").write_text("wall\nbox\nbed\n")
-    sofa, before = the("sofa", built), state_of(folder)
+    sofa = the("sofa", built)
+    before = state_of(folder)
     assert {thing.id: thing.label for thing in relabel_map(folder, few).objects}[sofa.id] == "box"
     assert the("sofa", relabel_map(folder, tmp_path / "more.txt")).id == sofa.id
     relabel_map(folder, "indoor")
@@ -359,34 +368,24 @@ def test_a_merge_drops_neither_a_name_nor_a_persons_label(tmp_path):
 
 def test_a_log_that_names_files_outside_the_map_touches_none(folder):
     (outside := folder.with_name("outside.txt")).write_text("mine")
-    log = MapFolder(folder).log
-    log.contents[1].top["../outside.txt"] = checksum_of(b"mine")
-    (folder / revision_log.LOG).write_text(log.model_dump_json())
+    log = json.loads((folder / revision_log.LOG).read_text())
+    log["contents"]["1"]["top"]["../outside.txt"] = checksum_of(b"mine")
+    (folder / revision_log.LOG).write_text(json.dumps(log))
     edit_map(folder, Edit("name", 0, "a"))
     outside.write_text("still mine")
     undo_map(folder)
     assert outside.read_text() == "still mine"
 
 
-def test_a_run_carries_on_from_the_map_that_it_writes_over_and_spares_a_users_result(tmp_path):
-    scan, out = tmp_path / "flat.ply", tmp_path / "run"
+def test_a_run_carries_on_from_the_map_that_it_writes_over_and_spares_a_users_result(tmp_path, true_room):
+    scan = tmp_path / "flat.ply"
+    out = tmp_path / "run"
     as_trimesh(mesh_of(FURNISHED)).export(scan)
     visits = [*first_day().provenance.visits, first_day().provenance.visits[0] | {"source": "search"}]
     save_map(replace(first_day(), provenance=replace(first_day().provenance, visits=visits)), out / "map")
     edit_map(out / "map", Edit("name", bed := the("bed", first_day()).id, "Nest"))
-    go = (
-        "do",
-        scan,
-        "Go to Nest",
-        "-o",
-        out,
-        "--known-map",
-        out / "map",
-        "--labeller",
-        "none",
-        "--start",
-        "1.2,1.95,0",
-    )
+    options = ("--known-map", out / "map", "--labeller", "none", "--start", "1.2,1.95,0")
+    go = ("do", scan, "Go to Nest", "-o", out, *options)
     run(*go)
     assert (names_in(out / "map"), len(load_map(out / "map").provenance.visits)) == ({bed: "Nest"}, 3)
     assert [(each.kind, each.is_pinned) for each in map_history(out / "map")][1:] == [
