@@ -78,7 +78,8 @@ class FrameFolder:
         if color.dtype != np.uint8:
             color = (color >> 8).astype(np.uint8)
         depth = _read_picture(entry.depth)
-        if entry.confidence and (confidence := _read_picture(entry.confidence)).shape == depth.shape:
+        confidence = _read_picture(entry.confidence) if entry.confidence else None
+        if confidence is not None and confidence.shape == depth.shape:
             depth = depth * (confidence > 0)
         depth_camera = None if self.depth_camera is None else _calibration(self.depth_camera, depth, color)
         return RawPictures(color, depth, _calibration(self.camera, color, depth), depth_camera, unit_m=self.unit_m)

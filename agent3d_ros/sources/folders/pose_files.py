@@ -46,7 +46,8 @@ def _cells(row: str, where: str) -> list[str]:
         cells = next(csv.reader([re.sub(r"[\s;\[\]]", " ", row)], delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{where}: {error}. Keep numbers only, and start other lines with #.") from error
-    return [word for cell in cells for part in cell.split() if (word := part.strip(',"'))]
+    words = (part.strip(',"') for cell in cells for part in cell.split())
+    return [word for word in words if word]
 
 
 def _refuse_thousands(cells: list[tuple[str, str]]) -> None:

@@ -184,7 +184,7 @@ class _WorldReader:
             self._warn(f"{error} Its model.sdf is used.")
             files = []
         files.sort(key=lambda file: [int(part) for part in re.findall(r"\d+", file.get("version", ""))], reverse=True)
-        named = (folder / name for file in files if (name := (file.text or "").strip()))
+        named = (folder / (file.text or "").strip() for file in files)
         return next((path for path in named if path.is_file()), folder / "model.sdf")
 
     def _shapes(self, visual: Element, world_from_visual: Array, folder: Path) -> Iterator[Mesh]:

@@ -9,6 +9,7 @@ from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.renderer import Renderer
 
 flat_of = cache(generate_flat)
+SEEDS = [0, 1, 2, pytest.param(3, marks=pytest.mark.slow)]
 
 
 def test_a_seed_gives_one_flat_and_another_seed_another():
@@ -23,7 +24,7 @@ def test_a_seed_keeps_the_flat_that_it_was_released_with(seed, count, total):
     assert flat.mesh.vertices.sum() + flat.mesh.colors.sum(dtype=float) == pytest.approx(total, abs=0.01)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_every_flat_has_known_labels_and_one_printer_in_the_south_east(seed):
     flat = flat_of(seed)
     assert (
@@ -36,7 +37,7 @@ def test_every_flat_has_known_labels_and_one_printer_in_the_south_east(seed):
     assert printer[1] < 1
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_small_things_rest_on_furniture(seed):
     flat = flat_of(seed)
     small = [thing for thing in flat.things if thing.label in ("cup", "bottle", "bowl", "remote control", "vase")]

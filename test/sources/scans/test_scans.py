@@ -20,8 +20,8 @@ FORMS = {
     "ascii.ply": lambda mesh, path: as_trimesh(mesh).export(path, encoding="ascii"),
     "ROOM.OBJ": lambda mesh, path: as_trimesh(mesh).export(path, file_type="obj"),
     "room.glb": lambda mesh, path: as_trimesh(mesh).export(path),
-    "cloud.ply": lambda mesh, path: as_cloud(mesh).export(path),
-    "ascii cloud.ply": lambda mesh, path: as_cloud(mesh).export(path, encoding="ascii"),
+    "cloud.ply": lambda mesh, path: as_cloud(mesh, 0.08).export(path),
+    "ascii cloud.ply": lambda mesh, path: as_cloud(mesh, 0.08).export(path, encoding="ascii"),
 }
 
 
@@ -39,11 +39,12 @@ def test_each_form_renders_the_red_sofa_two_metres_away(tmp_path, name):
     assert red > 3 * int(green)
 
 
-@pytest.mark.parametrize("name", ["binary.ply", "room.glb", pytest.param("cloud.ply", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["binary.ply", "room.glb", "cloud.ply"])
 @pytest.mark.parametrize("scale", [1, 100, 1000])
 def test_y_up_and_other_units_are_put_right_with_a_warning(tmp_path, caplog, name, scale):
     source_from_map = Y_UP @ np.diag([scale, scale, scale, 1])
-    FORMS[name](room_mesh().moved(source_from_map), tmp_path / name)
+    room = as_cloud(room_mesh(), 0.08) if name == "cloud.ply" else as_trimesh(room_mesh())
+    room.apply_transform(source_from_map).export(tmp_path / name)
     assert np.allclose(open_source(tmp_path / name, load_settings()).map_from_source @ source_from_map, np.eye(4))
     assert "--up" in caplog.text
     assert ("--units" in caplog.text) == (scale != 1)
