@@ -24,7 +24,7 @@ class TransformTopics:
     def __init__(self, bag: Bag, camera_topic: str, named: str) -> None:
         self._bag = bag
         topics = [topic for topic, kind in bag.kinds.items() if kind == TF]
-        spaces = sorted(set(map(namespace_of, topics)), key=len)
+        spaces = sorted(set(map(namespace_of, topics)), key=lambda space: (len(space), space))
         if named and named.strip("/") not in spaces:
             raise InputError(f"There is no /tf in the namespace {named}. The bag has: {', '.join(topics) or 'none'}.")
         own = [space for space in spaces if lies_in(f"{named}/tf" if named else camera_topic, space)]

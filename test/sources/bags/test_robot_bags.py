@@ -45,7 +45,7 @@ def test_the_cameras_namespace_has_its_own_tree(tmp_path, other):
 def test_a_camera_in_no_namespace_asks_whose_transforms_to_use(tmp_path):
     own = record(room_frames())
     entries = without(own, "/tf") + under("/a", without(own, "/camera")) + under("/b", parked())
-    with pytest.raises(InputError, match="--tf-namespace /a"):
+    with pytest.raises(InputError, match="--tf-namespace /a\n  --tf-namespace /b"):
         room(tmp_path / "asks", entries)
     room(tmp_path / "told", entries, tf_namespace="/a")
 
