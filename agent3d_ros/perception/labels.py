@@ -111,11 +111,22 @@ def shipped_labels() -> dict[str, Path]:
 
 def load_labels(name_or_path: str) -> LabelSet:
     """A shipped set, a YAML or JSON list, or a text file with one name a line."""
-    path = shipped_labels().get(name_or_path) or Path(name_or_path).expanduser()
+    if name_or_path in shipped_labels():
+        return _shipped(name_or_path)
+    path = Path(name_or_path).expanduser()
     if not path.is_file():
         raise InputError(
             f"There is no label set or file '{name_or_path}'. Use {', '.join(shipped_labels())} or a file's path."
         )
+    return _read_labels(path)
+
+
+@cache
+def _shipped(name: str) -> LabelSet:
+    return _read_labels(shipped_labels()[name])
+
+
+def _read_labels(path: Path) -> LabelSet:
     entries = _yaml_entries(path) if path.suffix.lower() in (".yaml", ".yml", ".json") else _text_entries(path)
     if not 1 <= len(entries) <= MAX_LABELS:
         raise InputError(f"{path} must list between 1 and {MAX_LABELS} labels: one name a line, after '- ' in YAML.")

@@ -1,6 +1,5 @@
 """The one lock of a stored map. Commands take turns, and a mapper holds it for as long as it runs."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.files.atomic import lock_folder
 from agent3d_ros.core.process.progress import note
 
 MAPPER_MARK = ".kept-by-a-mapper"  # an empty folder. It counts only while the lock is held.
@@ -48,12 +48,9 @@ def _acquire(folder: Path) -> int:
     has_told = False
     while True:
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-        with suppress(BlockingIOError, FileNotFoundError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if os.path.samestat(os.fstat(descriptor), folder.stat()):
-                return descriptor
-        os.close(descriptor)
+        descriptor = lock_folder(folder, waits=False)
+        if descriptor is not None:
+            return descriptor
         was_kept = (folder / MAPPER_MARK).exists()
         time.sleep(POLL_S)  # in which a new owner removes the mark of a dead mapper
         if was_kept and (folder / MAPPER_MARK).exists():

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 log = logging.getLogger(__name__)
@@ -113,16 +113,26 @@ def _workspace(folder: Path) -> Iterator[Path]:
 
 
 def _locked(workspace: Path) -> int:
-    """A lock ends with its process. A stored process id would not do, since a restarted container has the same one."""
     while True:
         workspace.mkdir(exist_ok=True)
-        with suppress(FileNotFoundError):
-            descriptor = os.open(workspace, os.O_RDONLY)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            with suppress(FileNotFoundError):  # whoever held it has removed it
-                if os.path.samestat(os.fstat(descriptor), workspace.stat()):
-                    return descriptor
-            os.close(descriptor)
+        descriptor = lock_folder(workspace, waits=True)
+        if descriptor is not None:
+            return descriptor
+
+
+def lock_folder(folder: Path, waits: bool) -> int | None:
+    """A descriptor that holds the lock until it is closed. None if another holds it, or has removed the folder.
+
+    A lock ends with its process. A stored process id would not do, since a restarted container has the same one.
+    """
+    with suppress(BlockingIOError, FileNotFoundError), ExitStack() as closing:
+        descriptor = os.open(folder, os.O_RDONLY)
+        closing.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            closing.pop_all()
+            return descriptor
+    return None
 
 
 def _clear(workspace: Path) -> None:
