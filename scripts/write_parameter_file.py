@@ -18,5 +18,6 @@ for group in dict.fromkeys(first_group.values()):
         # A value here counts as given, and would switch off the choice by `faults` or by the size of the place.
         is_chosen = field.default is None or name in TYPICAL_FAULTS
         value = "" if field.default is None else f" {json.dumps(LIVE_DEFAULTS.get(name, field.default))}"
-        live = " It may change while the node runs." * (name in CHANGEABLE)
-        print(f"    # {field.description}{live}\n    {'#' * is_chosen}{name}:{value}")
+        live = " It may change while the node runs." if name in CHANGEABLE else ""
+        print(f"    # {field.description}{live}")
+        print(f"    #{name}:{value}" if is_chosen else f"    {name}:{value}")

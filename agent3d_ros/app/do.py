@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.app.robot.run import RobotRun
-from agent3d_ros.app.robot.run_folder import RunFolder, tell
-from agent3d_ros.app.robot.simulators import simulated_robot
+from agent3d_ros.app.robot.run import RobotRun, simulated_run
+from agent3d_ros.app.robot.run_folder import RunFolder
 from agent3d_ros.core.process.progress import note
 from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.language.parsing.instructions import read_instruction
@@ -18,7 +17,6 @@ from agent3d_ros.navigation.tasks.instruction_runner import DoResult, Instructio
 from agent3d_ros.navigation.tasks.skills import Skill
 from agent3d_ros.scene.queries.queries import Queries
 from agent3d_ros.settings import Settings, load_settings
-from agent3d_ros.storage.map_folder import load_map
 
 
 def do(
@@ -29,10 +27,9 @@ def do(
     skills: Mapping[str, Skill] | None = None,
 ) -> DoResult:
     """Have a simulated robot carry out an instruction in `source`. `skills` go by their verbs, such as "pick"."""
-    settings, folder = settings or load_settings(), None if output is None else RunFolder(Path(output), "do.json")
-    known_map = load_map(settings.known_map) if settings.known_map else None
-    with simulated_robot(source, settings) as robot:
-        result = do_with(run := RobotRun(robot, settings, known_map, tell), instruction, skills or {}, _tell)
+    folder = None if output is None else RunFolder(Path(output), "do.json")
+    with simulated_run(source, settings or load_settings()) as run:
+        result = do_with(run, instruction, skills or {}, _tell)
     if folder:
         folder.write(instruction, {"instruction": instruction, **result.summary()}, result.trip, run, result.steps)
     return result
@@ -47,15 +44,15 @@ def do_with(
     """An instruction that is not understood has no steps. Other bad input is raised."""
 
     def ask(question: str, scene: Queries, meant: Sequence[int]) -> Answer:
-        return Reasoner(scene.map, run.settings, run.parts.vlm).ask_about(question, meant)
+        return Reasoner(scene.map, run.parts.settings, run.parts.vlm).ask_about(question, meant)
 
     try:
-        errands = read_instruction(instruction, run.asker, skills.keys())
+        steps = read_instruction(instruction, run.asker, skills.keys())
     except NotUnderstood as refusal:
         start = np.array(run.trip.navigator.robot.trail[-1:])[:, :2]
         return DoResult([], SearchResult("not found", str(refusal), None, start, 0, [], None))
-    run.check(errands)
-    return InstructionRunner(run.trip, run.sight, run.policies, run.policy_to, ask, skills).run(errands, on_step)
+    run.check(steps)
+    return InstructionRunner(run.trip, run.sight, run.policies, run.policy_to, ask, skills).run(steps, on_step)
 
 
 def _tell(step: StepResult) -> None:

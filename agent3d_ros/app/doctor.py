@@ -1,4 +1,7 @@
-"""Checks of the install, the models and the endpoint. Each one runs the real part."""
+"""Checks of the install, the models and the endpoint. Each one runs the real part.
+
+A check imports its part itself, so that a broken library fails only the checks that need it.
+"""
 
 import platform
 import shutil
@@ -55,13 +58,8 @@ def run_checks(settings: Settings) -> list[Check]:
         except Absent as note:
             results.append(Check(name, "absent", str(note)))
         except Exception as error:  # a broken install fails in any way, and the other checks still matter
-            results.append(
-                Check(
-                    name,
-                    "failed",
-                    str(error) if isinstance(error, Agent3DError) else f"{error!r}. Run make setup again.",
-                )
-            )
+            detail = str(error) if isinstance(error, Agent3DError) else f"{error!r}. Run make setup again."
+            results.append(Check(name, "failed", detail))
     return results
 
 
@@ -84,7 +82,8 @@ def _fusion(settings: Settings) -> str:
 
 
 def _cache(settings: Settings) -> str:
-    (folder := cache_folder("")).mkdir(parents=True, exist_ok=True)
+    folder = cache_folder("")
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder):
         return f"{folder} is writable"
 
@@ -123,12 +122,12 @@ def _vlm(settings: Settings) -> str:
     from agent3d_ros.vlm.client import Vlm
 
     vlm = Vlm.connect(settings.changed(vlm_cache=False, vlm_retries=0))
-    question, pictures = "What colour is the square?", [_red_square().color]
-    said = (
-        vlm.text(question, pictures, 12)
-        if vlm.is_small
-        else vlm.structured(f'{question} Reply as {{"color": "..."}}', pictures, Color).color
-    )
+    question = "What colour is the square?"
+    pictures = [_red_square().color]
+    if vlm.is_small:
+        said = vlm.text(question, pictures, 12)
+    else:
+        said = vlm.structured(f'{question} Reply as {{"color": "..."}}', pictures, Color).color
     if "red" not in said.lower():
         raise Agent3DError(
             f"{vlm.model.name} says {said!r} of a red square, so it may not see pictures. Name a vision model."

@@ -4,23 +4,25 @@ import math
 from pathlib import Path
 from typing import Any
 
-from agent3d_ros.app.assembly.posing import lacks_poses, verdict_on
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.bags.storage import Bag, bag_files
 from agent3d_ros.sources.folders.layouts import open_frame_folder
 from agent3d_ros.sources.footage import Footage, FrameSource
+from agent3d_ros.tracking.trusted_poses import lacks_poses, verdict_on
 from agent3d_ros.tracking.validation.verdict import changed_settings
 
 
 def inspect_recording(path: Path, settings: ReadingSettings) -> dict[str, Any]:
     source: FrameSource
-    if path.is_dir() and (folder := open_frame_folder(path, settings)):
-        source, found = folder, {"layout": folder.layout, "frames": folder.frame_count, "used": {}, "missing": []}
+    folder = open_frame_folder(path, settings) if path.is_dir() else None
+    if folder:
+        source = folder
+        found = {"layout": folder.layout, "frames": folder.frame_count, "used": {}, "missing": []}
     elif path.exists() and bag_files(path):
-        source = bag = BagRecording(Bag(path), settings)
-        found = bag.describe()
+        source = BagRecording(Bag(path), settings)
+        found = source.describe()
     else:
         raise InputError(
             f"{path} is not a bag. Give a .mcap, .db3 or .bag file, a folder that holds them, or a frame folder."
@@ -29,11 +31,11 @@ def inspect_recording(path: Path, settings: ReadingSettings) -> dict[str, Any]:
 
 
 def _poses(footage: Footage) -> dict[str, Any]:
-    verdict, lack = verdict_on(footage), footage.source.lack_of_poses
+    verdict = verdict_on(footage)
     return {
         "origin": "estimated" if lacks_poses(footage) else "given",
         "verdict": verdict.result,
         "changes": changed_settings(verdict.reading, footage.settings),
         "error_deg": round(math.degrees(verdict.error_rad), 2) if math.isfinite(verdict.error_rad) else None,
-        "message": f"{lack} {verdict.sentence(footage.settings)}".strip(),
+        "message": f"{footage.source.lack_of_poses} {verdict.sentence(footage.settings)}".strip(),
     }

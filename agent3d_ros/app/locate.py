@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def locate_in_folder(folder: Path, phrase: str, count: int) -> list["Match"]:
-    """The text model loads while the map opens. Whatever goes wrong with that is met again, and told, in `locate`."""
+    """The text model loads while the map opens. If that fails, `locate` tries again, and raises the error."""
     with ThreadPoolExecutor(1) as pool:
         pool.submit(_embed, folder, phrase)
         return agent3d_ros.locate(agent3d_ros.load_map(folder), phrase, count)

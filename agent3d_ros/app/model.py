@@ -1,20 +1,25 @@
 """From words to a folder with a model, its exports and its report."""
 
 import json
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent3d_ros.app.assembly.recognising import Recogniser
+from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.files.own_files import OwnFiles
 from agent3d_ros.core.files.reading import replace_file
-from agent3d_ros.modelling.exports import export_files
+from agent3d_ros.modelling.exports import export_files, standing
 from agent3d_ros.modelling.loop import Loop, Strategy
 from agent3d_ros.modelling.openscad import OpenScad
+from agent3d_ros.modelling.recognition import seen_as
 from agent3d_ros.modelling.roles import Crew
 from agent3d_ros.modelling.runs import ModellingRun, open_run
+from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.report.model_report import render_model_report
-from agent3d_ros.settings import Settings, load_settings
+from agent3d_ros.settings import Settings, SolidSettings, load_settings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,26 @@ class ModelResult:
         return render_model_report(self.run, self.folder, whole_page=False)
 
 
+class Recogniser:
+    """Tells the critic what the mapping models take a solid for."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._height_m = settings.height_m
+        self._parts = Parts(settings.changed(labeller="embedding"))
+        self._has_failed = False
+
+    def __call__(self, solid: Solid) -> str:
+        """Nothing if the models cannot run, since an object can be made without them."""
+        if self._has_failed:
+            return ""
+        try:
+            return seen_as(standing(solid, self._height_m).mesh, self._parts.mapper(floors_z=[0.0]))
+        except Agent3DError as error:
+            log.warning("The critic is not told what the mapping models see. %s", error)
+            self._has_failed = True
+            return ""
+
+
 def make_model(request: str, output: str | Path, settings: Settings | None = None, feedback: str = "") -> ModelResult:
     """Model `request` in the folder `output`, or go on with the run that is there."""
     folder = Path(output).expanduser().resolve()
@@ -45,7 +70,9 @@ def make_model(request: str, output: str | Path, settings: Settings | None = Non
 
 
 def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") -> ModellingRun:
-    crew, openscad, strategy = Crew(settings, settings, settings.describe), OpenScad(settings), Strategy()
+    crew = Crew(settings, settings, settings.describe)
+    openscad = OpenScad(settings)
+    strategy = Strategy()
     if settings.paper:
         settings = settings.changed(candidates=1, repairs=0, good_enough=0, perceive=False)
         strategy = Strategy(keeps_best=False, measures=False)
@@ -60,6 +87,7 @@ def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") 
 
 
 def _account(run: ModellingRun, folder: Path, crew: Crew) -> None:
+    """Note which models were asked, what they said, and what that cost."""
     for name in ("calls", "input_tokens", "output_tokens"):
         run.tokens[name] = run.tokens.get(name, 0) + getattr(crew.usage, name)
     with (folder / "transcript.jsonl").open("a", encoding="utf-8") as transcript:
@@ -70,7 +98,7 @@ def _account(run: ModellingRun, folder: Path, crew: Crew) -> None:
     run.save(folder)
 
 
-def _deliver(run: ModellingRun, folder: Path, settings: Settings) -> None:
+def _deliver(run: ModellingRun, folder: Path, settings: SolidSettings) -> None:
     if best := run.best:
         OwnFiles(folder).write(export_files(best.solid(folder), run.request, settings), must=True)
         if run.edit_in(folder) is None:  # an edit that no round has taken up exists nowhere else

@@ -36,7 +36,8 @@ class Reasoner:
         vlm: Vlm | None = None,
         editor: Callable[[Edit], SemanticMap] | None = None,
     ) -> None:
-        self._settings, self._editor = settings or load_settings(), editor
+        self._settings = settings or load_settings()
+        self._editor = editor
         self.vlm = vlm or Vlm.connect(self._settings)
         self.history: list[Answer] = []
         self.conversation = Conversation()
@@ -60,14 +61,12 @@ class Reasoner:
         """Where several things fit its words, one of those with the ids `meant` is taken."""
         if self._plain:
             return self.ask(question)[0]
-        own = self._asker.ask(question, chosen=meant).answer
-        return own if self.vlm.is_small else self._checked("ask", own)
+        return self._checked("ask", self._asker.ask(question, chosen=meant).answer)
 
     def describe(self) -> Answer:
         if self._plain:
             return say_plainly("describe", DESCRIBE, self._ground, self.vlm)
-        own = self._asker.answer(DESCRIBE, Question("description")).answer
-        return own if self.vlm.is_small else self._checked("describe", own)
+        return self._checked("describe", self._asker.answer(DESCRIBE, Question("description")).answer)
 
     def chat(self, message: str) -> Answer:
         """The next turn of the conversation in `history`."""
@@ -92,12 +91,17 @@ class Reasoner:
         return plan_grounded(task, done, self._ground, self.vlm, self._settings.shape.radius_m, start)
 
     def _use(self, semantic_map: SemanticMap) -> None:
-        self.map, self._ground, width_m = semantic_map, Grounding(semantic_map), 2 * self._settings.shape.radius_m
+        width_m = 2 * self._settings.shape.radius_m
+        self.map = semantic_map
+        self._ground = Grounding(semantic_map)
         self._plain = self._settings.paper or not self._ground.has_objects
         self._asker = Asker(self._ground, width_m, self.vlm if self.vlm.is_small else None)
         self._agent = Agent(self._ground, self.vlm, width_m, self._settings.agent_steps)
 
     def _checked(self, task: Task, hint: Answer) -> Answer:
+        """A large model checks the rules' answer, with tools."""
+        if self.vlm.is_small:
+            return hint
         answer = self._agent.respond(task, hint.question, hint)
         assert isinstance(answer, Answer)
         return answer
@@ -106,13 +110,16 @@ class Reasoner:
         own = self.conversation.reply(message, self._asker).answer
         if self.vlm.is_small:
             return own
-        if isinstance(reply := self._agent.respond("chat", message, own, self.history[-MEMORY:]), Edit):
+        reply = self._agent.respond("chat", message, own, self.history[-MEMORY:])
+        if isinstance(reply, Edit):
             return self._proposal(message, reply)
         self.conversation.focus = reply.objects
         return reply
 
     def _correction(self, message: str) -> Answer | None:
-        proposed, self.conversation.proposed = self.conversation.proposed, None
+        """The reply to a message that corrects the map, or that answers a proposal to do so. None for any other."""
+        proposed = self.conversation.proposed
+        self.conversation.proposed = None
         if proposed and is_yes(message):
             return self._applied(message, proposed)
         if proposed and message.strip(" .!").casefold() in ("no", "n"):
@@ -123,7 +130,9 @@ class Reasoner:
             return doubt.answer_to(message) if self.vlm.is_small else None
         if correction is None:
             return None
-        return (self._applied if correction.certain else self._proposal)(message, correction.edit)
+        if correction.certain:
+            return self._applied(message, correction.edit)
+        return self._proposal(message, correction.edit)
 
     def _proposal(self, message: str, edit: Edit) -> Answer:
         self.conversation.proposed = edit

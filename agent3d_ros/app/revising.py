@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
+from agent3d_ros.core.geometry.pictures import to_jpeg
 from agent3d_ros.report.showing import show
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_folder import revisions_of
 from agent3d_ros.storage.revision_log import Revision
 from agent3d_ros.storage.store import MapStore, RevisionStep
+from agent3d_ros.viewpoints.grid_picture import draw_storeys
 
 NEW_MAP = RevisionStep("map")
 
@@ -21,6 +24,11 @@ def stored_at(folder: str | Path) -> AbstractContextManager[MapStore]:
     """As `store_at`, for a folder that must hold a map."""
     revisions_of(Path(folder).expanduser())
     return store_at(folder)
+
+
+def with_grids(built: SemanticMap, grid: int) -> SemanticMap:
+    """With a picture of each storey from above, for the report."""
+    return replace(built, grid_pictures=list(map(to_jpeg, draw_storeys(built, grid))))
 
 
 def save_map(

@@ -11,11 +11,14 @@ from agent3d_ros.storage.map_folder import load_map, version_of
 class StoredMap:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.expanduser().resolve()
-        self._state, self._map = version_of(self._folder), load_map(folder)
+        self._version = version_of(self._folder)
+        self._map = load_map(folder)
 
     def current(self) -> SemanticMap:
-        if (state := version_of(self._folder)) != self._state:
-            self._map, self._state = load_map(self._folder), state
+        version = version_of(self._folder)
+        if version != self._version:
+            self._map = load_map(self._folder)
+            self._version = version
         return self._map
 
     def edit(self, edit: Edit) -> SemanticMap:

@@ -7,30 +7,31 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.assembly.map_sources import MapSource, map_source_of, open_for_mapping
+from agent3d_ros.app.assembly.fit import fit_of, new_views, suffices_at_end
+from agent3d_ros.app.assembly.map_sources import MapSource, map_source_of
+from agent3d_ros.app.assembly.opening import open_for_mapping
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.assembly.provenance import with_visit
-from agent3d_ros.app.live.autosave import with_grids
-from agent3d_ros.app.map import look_at, visit_of
-from agent3d_ros.app.revising import revise
+from agent3d_ros.app.map import look_at
+from agent3d_ros.app.revising import revise, with_grids
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.progress import collect_warnings
-from agent3d_ros.mapping.alignment import DoesNotFit, fit_as_given, register
+from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.storage.store import RevisionStep
-from agent3d_ros.tracking.odometry.estimation import TrackedFootage
+from agent3d_ros.tracking.trusted_poses import has_estimated_poses
 
 log = logging.getLogger(__name__)
 _TRUST = "If you are sure that it is in the map's frame, add --trust-frame"
 
 
 class _NearlyFits(Exception):
-    """As a visit does whose localiser is a hand's breadth off."""
+    """The visit is a little off, as when its localiser errs by 10 or 20 cm."""
 
 
 def update_map(
@@ -44,7 +45,8 @@ def update_map(
 
     `trust_frame` is the user's word that it is in the map's frame, where too little of it lies in the map to show that.
     """
-    chosen, name = settings or load_settings(), Path(source).resolve().name
+    chosen = settings or load_settings()
+    name = Path(source).resolve().name
     if align and trust_frame:
         raise InputError("Give --align if the visit has a frame of its own, or --trust-frame if it has not. Not both.")
 
@@ -66,19 +68,18 @@ def visited(
     earlier_warnings: Sequence[str] = (),
 ) -> SemanticMap:
     """The new views are named as the stored ones were: with their labels and their embedding model."""
-    align = align or (isinstance(source, TrackedFootage) and not source.is_refined)  # its frame is its own
     if stored.is_labelled:
-        settings = _as_stored(settings, stored)
-    parts = Parts(settings, stored.model_labels if stored.is_labelled else None)
-    stored = stored if stored.is_labelled else replace(stored, label_set=parts.labels)
-    is_planned_by_vlm = settings.chosen_planner == "vlm"
+        parts = Parts(_as_stored(settings, stored), stored.model_labels)
+    else:
+        parts = Parts(settings)
+        stored = replace(stored, label_set=parts.labels)
+    is_planned_by_vlm = parts.plans_by_vlm
     with collect_warnings() as warnings:
         try:
-            try:
-                opened = _looked_at(source, stored, settings, parts, align, trust_frame)
-            except _NearlyFits as doubt:
-                opened = _aligned_instead(source, stored, settings, parts, str(doubt))
-                log.warning("%s was not quite in the map's frame, and is aligned with it: %s.", name, doubt)
+            if align or has_estimated_poses(source):  # estimated poses have a frame of their own
+                opened = _aligned(source, stored, parts)
+            else:
+                opened = _as_given(source, name, stored, parts, trust_frame)
         except DoesNotFit as error:
             raise DoesNotFit(f"{name} does not fit the map, which is left as it is: {error}.") from None
         with parts.watch.stage("fuse"):
@@ -88,43 +89,46 @@ def visited(
             opened.mapper.find_rooms(parts.room_embeddings)
             built = opened.mapper.snapshot()
 
-    visit = visit_of(opened, name, [*earlier_warnings, *warnings], is_planned_by_vlm)
-    return with_grids(with_visit(built, stored, visit, settings, parts), settings.grid)
+    visit = opened.visit(name, [*earlier_warnings, *warnings], is_planned_by_vlm)
+    return with_grids(with_visit(built, stored, visit, parts), parts.planning.grid)
 
 
-def _aligned_instead(
-    source: Scan | Recording, stored: SemanticMap, settings: Settings, parts: Parts, doubt: str
-) -> MapSource:
-    try:
-        return _looked_at(source, stored, settings, parts, align=True)
-    except DoesNotFit as error:
-        raise DoesNotFit(f"{doubt}. Nor can it be aligned: {error}. {_TRUST}") from None
-
-
-def _looked_at(
-    source: Scan | Recording,
-    stored: SemanticMap,
-    settings: Settings,
-    parts: Parts,
-    align: bool,
-    trust_frame: bool = False,
-) -> MapSource:
-    """The check comes before any model names a view."""
+def _aligned(source: Scan | Recording, stored: SemanticMap, parts: Parts) -> MapSource:
+    """Find where the source lies in the map, and look at it there."""
     with parts.watch.stage("align"):
-        map_from_source = registered(source, stored, settings) if align else _same_frame(source, stored)
+        map_from_source = registered(source, stored, parts.settings)
     with parts.watch.stage("read"):
-        opened = map_source_of(source, settings, parts, stored, map_from_source)
-    look_at(opened, settings, parts, lambda views: None if align else _check(views, opened, stored, trust_frame))
+        opened = map_source_of(source, parts, stored, map_from_source)
+    look_at(opened, parts)
+    return opened
+
+
+def _as_given(source: Scan | Recording, name: str, stored: SemanticMap, parts: Parts, trust_frame: bool) -> MapSource:
+    """Look at the source where it says that it lies, which is checked before any model names a view."""
+    with parts.watch.stage("align"):
+        map_from_source = _same_frame(source, stored)
+    with parts.watch.stage("read"):
+        opened = map_source_of(source, parts, stored, map_from_source)
+    try:
+        look_at(opened, parts, lambda views: _check(views, opened, stored, trust_frame))
+    except _NearlyFits as doubt:
+        try:
+            opened = _aligned(source, stored, parts)
+        except DoesNotFit as error:
+            raise DoesNotFit(f"{doubt}. Nor can it be aligned: {error}. {_TRUST}") from None
+        log.warning("%s was not quite in the map's frame, and is aligned with it: %s.", name, doubt)
     return opened
 
 
 def _as_stored(settings: Settings, stored: SemanticMap) -> Settings:
+    """With the map's labels and embedding model. Raises if the user has asked for others."""
     used = {
         "labels": stored.provenance.settings.get("labels"),
         "embedding_model": stored.provenance.models["embeddings"],
     }
     for name, value in used.items():
-        if not {getattr(settings, name), settings.public()[name]} & {value, Settings.model_fields[name].default}:
+        asked = {getattr(settings, name), settings.public()[name]}
+        if value not in asked and Settings.model_fields[name].default not in asked:
             fix = "use agent3d relabel for other labels" if name == "labels" else "map the place anew for another"
             raise InputError(f"The map was made with {name} {value}. Leave that setting out, or {fix}.")
     return settings.changed(**{name: value for name, value in used.items() if value})
@@ -141,19 +145,18 @@ def _same_frame(source: Scan | Recording, stored: SemanticMap) -> Array | None:
 
 def registered(source: Scan | Recording, stored: SemanticMap, settings: Settings) -> Array:
     """`map_from_source`. The source is mapped once with no models, to have something to compare."""
-    quick = settings.changed(labeller="none", planner="coverage", mode="grounded")
-    opened = map_source_of(source, quick, parts := Parts(quick, stored.model_labels))
-    look_at(opened, quick, parts)
-    return register(opened.mapper.snapshot(), stored) @ opened.map_from_source
+    parts = Parts(settings.changed(labeller="none", planner="coverage", mode="grounded"), stored.model_labels)
+    opened = map_source_of(source, parts)
+    look_at(opened, parts)
+    return register(opened.mapper.snapshot(), stored) @ opened.origin.map_from_source
 
 
 def _check(views: Sequence[View], opened: MapSource, stored: SemanticMap, trust_frame: bool) -> None:
     """All keyframes count, and not only the views that are to be labelled."""
-    views = [keyframe.view for keyframe in opened.mapper.keyframes] or views
-    fit = fit_as_given(views, [floor.z for floor in opened.mapper.floors()], stored)
+    fit = fit_of(new_views(opened.mapper, stored) or views, opened.mapper, stored)
     if fit.is_contradicted:
         raise DoesNotFit(f"{fit.doubt}. If it has a frame of its own, add --align")
-    if fit.is_shown or fit.is_undisputed or trust_frame:
+    if suffices_at_end(fit) or trust_frame:
         return
     if fit.has_overlap:
         raise _NearlyFits(fit.doubt)

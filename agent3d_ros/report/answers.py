@@ -13,7 +13,7 @@ from typing import Any
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import Draft, drafting
 from agent3d_ros.language.answers.answer import Answer
-from agent3d_ros.report.map_report import TEMPLATES
+from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.map_files import MANIFEST, REPORT
@@ -23,7 +23,8 @@ from agent3d_ros.storage.shelf import checksum_of
 log = logging.getLogger(__name__)
 ANSWERS = "answers.json"
 # Everything else in the page is escaped, so these marks cannot be forged.
-_START, _END = "<!--answers-->", "<!--/answers-->"
+_START = "<!--answers-->"
+_END = "<!--/answers-->"
 _SECTION = re.compile(f"{_START}.*?{_END}", re.DOTALL)
 Entry = dict[str, Any]
 
@@ -32,12 +33,13 @@ def record_answers(folder: Path, built: SemanticMap, answers: Sequence[Answer]) 
     """`built` is the map that they are about. The folder may have moved on since."""
     try:
         with drafting(folder, like=MANIFEST) as draft:
-            head, entries = MapFolder(folder).log.head, _read(folder)
+            is_outdated = built.revision != MapFolder(folder).log.head
+            entries = _read(folder)
             for answer in answers:
                 photos = [built.observations[index].view.stored_jpeg.checksum for index in answer.views]
                 about = {"revision": built.revision, "time": round(time.time()), "photos": photos}
-                entry = asdict(answer) | about | {"outdated": built.revision != head}
-                entries.append(entry | {"views": []} if entry["outdated"] else entry)
+                entry = asdict(answer) | about | {"outdated": is_outdated}
+                entries.append(entry | {"views": []} if is_outdated else entry)
             draft.write(ANSWERS, json.dumps(entries, indent=1).encode())
             if page := read_page(folder):
                 draft.write(REPORT, _with_answers(page, entries, built).encode(errors="replace"))
@@ -46,7 +48,10 @@ def record_answers(folder: Path, built: SemanticMap, answers: Sequence[Answer]) 
 
 
 def mark_answers(draft: Draft, built: SemanticMap, page: str | None = None) -> str | None:
-    """For the new revision `built`. Gives `page` with the answers; or the folder's report, if a mark has changed."""
+    """Mark the answers that the new revision `built` makes outdated, and give `page` with all answers in it.
+
+    With no `page`, it gives the folder's report, and only if a mark has changed.
+    """
     places = {each.view.stored_jpeg.checksum: i for i, each in enumerate(built.observations) if each.view.has_photo}
     try:
         entries = _read(draft.folder)

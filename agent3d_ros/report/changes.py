@@ -29,6 +29,7 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
 
 
 def places_in_words(centers: Iterable[Triple | None], built: SemanticMap) -> dict[Triple | None, str]:
+    """Each position as its room and its x and y."""
     known = list(filter(None, set(centers)))
     storeys = [built.storey_at(z) for _, _, z in known]
     titles = {room.id: f"{room.title} " for room in built.rooms}

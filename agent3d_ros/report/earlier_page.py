@@ -10,7 +10,7 @@ _THUMBNAIL = re.compile(r'<img data-key="(\w+)" src="([^"]+)"')
 
 
 class EarlierPage:
-    """Both go by keys, which say what a picture was drawn from. All other text in a page is escaped."""
+    """Its thumbnails and photos, each under a hash of what it was drawn from. Escaped text cannot imitate them."""
 
     def __init__(self, page: str = "") -> None:
         before, _, after = page.partition(_DATA)

@@ -1,9 +1,7 @@
 """report.html: one file with everything in it."""
 
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from agent3d_ros.core.geometry.pictures import jpeg_url, palette
@@ -11,22 +9,19 @@ from agent3d_ros.report.changes import change_rows
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.page_data import page_data
 from agent3d_ros.report.photos import crops_of, thumbnails
-from agent3d_ros.scene.history import Change
+from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.scene.objects import UNNAMED
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-MAX_VIEWS = 200
 MAX_CHANGES = 200
 MAX_EXCHANGES = 200
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"), autoescape=True, undefined=jinja2.StrictUndefined
-)
 
 
-def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS, earlier: str = "") -> str:
+def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
     """Pictures that have not changed are taken from the `earlier` report."""
     drawn = EarlierPage(earlier)
-    colors, changes = _hex(len(semantic_map.labels)), semantic_map.changes[::-1][:MAX_CHANGES]
+    changes = semantic_map.changes[::-1][:MAX_CHANGES]
+    picture_names = {name for change in changes for name in change.pictures if name}
     crops = {thing.id: crops_of(semantic_map, thing) for thing in semantic_map.objects}
     return TEMPLATES.get_template("map.html").render(
         about=semantic_map.provenance,
@@ -35,32 +30,28 @@ def render_report(semantic_map: SemanticMap, max_views: int = MAX_VIEWS, earlier
         floors_z=semantic_map.floors_z,
         storey=semantic_map.storey,
         objects=semantic_map.objects,
-        color_of=dict(zip([*semantic_map.labels, UNNAMED], colors, strict=True)),
+        color_of=dict(zip([*semantic_map.labels, UNNAMED], _hex_colors(len(semantic_map.labels)), strict=True)),
         plans=_plans(semantic_map),
-        room_colors=_hex(semantic_map.layout.next_id),
+        room_colors=_hex_colors(semantic_map.layout.next_id),
         room_titles={room.id: room.title for room in semantic_map.rooms},
         changes=list(zip(changes, change_rows(changes, semantic_map), strict=True)),
         thumbnails=thumbnails(semantic_map, crops, drawn),
-        change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in _pictures_of(changes)},
+        change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in picture_names},
         exchanges=semantic_map.transcript[:MAX_EXCHANGES],
         exchange_count=len(semantic_map.transcript),
         grids=list(map(jpeg_url, semantic_map.grid_pictures)),
         view_count=len(semantic_map.observations),
         duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),
-        data=page_data(semantic_map, crops, max_views, drawn),
+        data=page_data(semantic_map, crops, drawn),
     )
 
 
-def _pictures_of(changes: list[Change]) -> set[str]:
-    return {name for change in changes for name in change.pictures if name}
-
-
-def _hex(count: int) -> list[str]:
+def _hex_colors(count: int) -> list[str]:
     return ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in palette(count)]
 
 
 def _plans(semantic_map: SemanticMap) -> list[dict[str, Any]]:
-    """For each storey that has rooms. A drawing's y runs down."""
+    """A floor plan for each storey that has rooms. In SVG, y runs down."""
     plans = []
     for storey in sorted({room.storey for room in semantic_map.rooms}):
         rooms = [room for room in semantic_map.rooms if room.storey == storey]

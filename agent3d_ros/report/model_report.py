@@ -4,7 +4,7 @@ import base64
 from pathlib import Path
 
 from agent3d_ros.modelling.runs import ModellingRun
-from agent3d_ros.report.map_report import TEMPLATES
+from agent3d_ros.report.templates import TEMPLATES
 
 
 def render_model_report(run: ModellingRun, folder: Path, whole_page: bool = True) -> str:

@@ -19,12 +19,14 @@ from agent3d_ros.scene.queries.kinds import Kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_POINTS = 300_000
+MAX_VIEWS = 200
 
 
-def page_data(built: SemanticMap, crops: dict[int, list[Crop]], max_views: int, drawn: EarlierPage) -> dict[str, Any]:
+def page_data(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPage) -> dict[str, Any]:
     rows, size_m = built.geometry.thinned(MAX_POINTS)
-    path, histories = outline(built.trajectory), _histories(built)
-    views = chosen_views(len(built.observations), crops, max_views)
+    path = outline(built.trajectory)
+    histories = _histories(built)
+    views = chosen_views(len(built.observations), crops, MAX_VIEWS)
     return {
         "size": size_m,
         "floors": built.floors_z,
@@ -72,7 +74,8 @@ def _histories(built: SemanticMap) -> dict[int, list[str]]:
 
 def _words(built: SemanticMap) -> list[tuple[str, list[str]]]:
     """The words that stand for the labels of the map's objects: other names, plurals and groups."""
-    kinds, used = Kinds(built.label_set), {thing.likeliest_label for thing in built.objects}
+    kinds = Kinds(built.label_set)
+    used = {thing.likeliest_label for thing in built.objects}
     meanings = ((word, kind.labels & used) for word, kind in (kinds.plural | kinds.singular).items())
     return [(word, sorted(labels)) for word, labels in meanings if labels and " to " not in word]
 

@@ -3,8 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from itertools import groupby
-from operator import itemgetter
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -46,11 +45,12 @@ def chosen_views(count: int, crops: dict[int, list[Crop]], at_most: int) -> list
 
 
 def photo_of(built: SemanticMap, index: int, drawn: EarlierPage) -> dict[str, Any]:
-    """`blocks` are those that it shows, and `labelling` stands for their labels, which its regions have."""
+    """Its regions take their labels from the map's `blocks` that it shows. `labelling` is a hash of those labels."""
     observation = built.observations[index]
     view = observation.view
     key = _key(view, view.map_from_camera.round(4).tolist(), bool(observation.stored))
-    if (earlier := drawn.photos.get(key)) and earlier["labelling"] == _labelling(built, earlier["blocks"]):
+    earlier = drawn.photos.get(key)
+    if earlier and earlier["labelling"] == _labelling(built, earlier["blocks"]):
         return earlier
     picture = shrunk(view.color, PHOTO_PX)
     cells = blocks_of(view.points(LABEL_STRIDE)[0])
@@ -88,40 +88,45 @@ def _time_of(view: View, built: SemanticMap) -> float | None:
 
 
 def _regions(built: SemanticMap, observation: Observation, width: int) -> list[dict[str, Any]]:
-    """Each region's outlines and deepest point, in the photo's pixels, and its label in the map."""
+    """Each region's outlines and innermost point, in the photo's pixels, and its label in the map."""
     if not observation.region_count:
         return []
-    regions, (points, valid) = observation.regions, observation.view.points(LABEL_STRIDE)
-    sampled = regions[::LABEL_STRIDE, ::LABEL_STRIDE][valid]
+    points, is_measured = observation.view.points(LABEL_STRIDE)
+    regions = observation.regions
+    sampled = regions[::LABEL_STRIDE, ::LABEL_STRIDE][is_measured]
     point_labels = built.geometry.values_at(points, "label")
     labels = commonest_labels(sampled, point_labels, observation.region_count, len(built.labels))
-    scale, found = width / regions.shape[1], []
-    for number in np.unique(sampled[sampled >= 0]):
-        mask = (regions == number).astype(np.uint8)
-        left, top, columns, rows = cv2.boundingRect(mask)
-        mask, corner = np.pad(mask[top : top + rows, left : left + columns], 1), np.array([left - 0.5, top - 0.5])
-        contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        outlines = [cv2.approxPolyDP(each, 1.2, True)[:, 0] for each in contours if cv2.contourArea(each) > 12]
-        deepest = cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[3]
-        found.append(
-            {
-                "label": int(labels[number]),
-                "outlines": [((outline + corner) * scale).astype(int).ravel().tolist() for outline in outlines],
-                "center": ((deepest + corner) * scale).astype(int).tolist(),
-            }
-        )
-    return found
+    return [
+        {"label": int(labels[number]), **_shape_of(regions == number, width / regions.shape[1])}
+        for number in np.unique(sampled[sampled >= 0])
+    ]
+
+
+def _shape_of(is_inside: Array, scale: float) -> dict[str, Any]:
+    mask = is_inside.astype(np.uint8)
+    left, top, columns, rows = cv2.boundingRect(mask)
+    mask = np.pad(mask[top : top + rows, left : left + columns], 1)
+    corner = np.array([left - 0.5, top - 0.5])
+    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outlines = [cv2.approxPolyDP(each, 1.2, True)[:, 0] for each in contours if cv2.contourArea(each) > 12]
+    innermost = cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[3]
+    return {
+        "outlines": [((outline + corner) * scale).astype(int).ravel().tolist() for outline in outlines],
+        "center": ((innermost + corner) * scale).astype(int).tolist(),
+    }
 
 
 def thumbnails(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPage) -> dict[int, tuple[str, str]]:
-    """The key and the URL of each object's best crop, by its id."""
-    best, found = sorted((own[0].view, number, own[0].box) for number, own in crops.items() if own), {}
-    for index, entries in groupby(best, key=itemgetter(0)):
-        view, color = built.observations[index].view, None
-        for _, number, box in entries if view.has_photo else ():
-            if not (url := drawn.thumbnails.get(key := _key(view, np.round(box, 4).tolist()))):
-                color = view.color if color is None else color
-                url = data_url(shrunk(crop(color, box, least_share=0.06), THUMBNAIL_PX), 75)
+    """The key and the URL of each object's best crop, by its id. They go by view, to decode each photo only once."""
+    color_of = lru_cache(1)(lambda index: built.observations[index].view.color)
+    found = {}
+    for index, number, box in sorted((own[0].view, number, own[0].box) for number, own in crops.items() if own):
+        view = built.observations[index].view
+        if view.has_photo:
+            key = _key(view, np.round(box, 4).tolist())
+            url = drawn.thumbnails.get(key)
+            if not url:
+                url = data_url(shrunk(crop(color_of(index), box, least_share=0.06), THUMBNAIL_PX), 75)
             found[number] = key, url
     return found
 

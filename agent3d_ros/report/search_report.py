@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry.pictures import data_url, shrunk
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
-from agent3d_ros.report.map_report import TEMPLATES
+from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.viewpoints.bev import Bev
 
 MAX_PICTURES = 600
@@ -20,16 +20,16 @@ MAX_PICTURES = 600
 def render_search_report(
     request: str,
     result: SearchResult,
-    errands: Sequence[StepResult] = (),
+    task_steps: Sequence[StepResult] = (),
     to_keep: Callable[[View], View] = lambda view: view,
 ) -> str:
-    """`errands` are the steps of an instruction. `to_keep` gives a view as it may be stored."""
+    """`task_steps` are those of an instruction. `to_keep` gives a view as it may be stored."""
     shown = max(1, MAX_PICTURES // max(len(result.steps), 1))
     views = [list(map(to_keep, step.views[-shown:])) for step in result.steps]
     return TEMPLATES.get_template("search.html").render(
         request=request,
         result=result,
-        errands=errands,
+        task_steps=task_steps,
         pictures=[[data_url(shrunk(view.color, 320), 70) for view in own if view.has_photo] for own in views],
         plan=result.bev and data_url(result.bev.picture, 85),
         run=result.bev and _in_pixels(result, result.bev),

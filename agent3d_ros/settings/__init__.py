@@ -1,4 +1,10 @@
-"""The one settings schema, behind YAML files, command-line flags and ROS parameters."""
+"""The one settings schema, behind YAML files, command-line flags and ROS parameters.
+
+Text from a file, the environment and arguments enters `load_settings` in loading.py, and one checked `Settings` leaves.
+It is the sum of the small groups in the other modules. Only a job holds all of it, and gives each stage its own group.
+"""
+
+# ruff: noqa: F401
 
 from agent3d_ros.settings.group import Group, fields_of
 from agent3d_ros.settings.loading import RETIRED, Settings, all_cameras, load_settings, public_url
@@ -32,43 +38,3 @@ from agent3d_ros.settings.sources import (
     RecordingSettings,
     SourceSettings,
 )
-
-__all__ = [
-    "CHANGEABLE",
-    "LIVE_DEFAULTS",
-    "NODE_SETTINGS",
-    "RETIRED",
-    "BaseSettings",
-    "BatchSettings",
-    "CameraSettings",
-    "EndpointSettings",
-    "ExploreSettings",
-    "FaultSettings",
-    "FloorSettings",
-    "FusionSettings",
-    "Group",
-    "JudgeSettings",
-    "LabellingSettings",
-    "LoopSettings",
-    "MapperSettings",
-    "ModelSettings",
-    "OpenScadSettings",
-    "PlanningSettings",
-    "PoseSettings",
-    "ReadingSettings",
-    "RecordingSettings",
-    "RobotSettings",
-    "RobotShape",
-    "RoleSettings",
-    "SafetySettings",
-    "SearchSettings",
-    "Settings",
-    "SimulatedRobotSettings",
-    "SimulatorSettings",
-    "SolidSettings",
-    "SourceSettings",
-    "all_cameras",
-    "fields_of",
-    "load_settings",
-    "public_url",
-]

@@ -27,6 +27,7 @@ from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import ReadingSettings
 
 _PATHS = ("labels", "prompts", "place", "source", "map_path", "known_map", "openscad")
+_ENVIRONMENT = {"vlm_model": "AGENT3D_VLM_MODEL", "vlm_url": "OPENAI_BASE_URL", "vlm_api_key": "OPENAI_API_KEY"}
 # These are refused, since a robot must not drive on in the belief that they count.
 RETIRED = {"robot_radius_m": "Give robot_shape as radius,height,step, such as 0.25,1.2,0.08."}
 
@@ -69,12 +70,15 @@ class Settings(
         return self.chosen_labeller in ("vlm", "mixed")
 
     def _choose(self, value: str, name: str, local: str) -> str:
-        if value == "auto" and self.paper and not self.vlm_model:
+        """What `auto` stands for: the VLM if one is named, and else the `local` method."""
+        if value != "auto":
+            return value
+        if self.paper and not self.vlm_model:
             raise InputError(
                 f"--mode paper needs a large VLM as its {name}. "
                 f"Name one with --vlm-model and --vlm-url, or pass --{name} {local}."
             )
-        return value if value != "auto" else "vlm" if self.vlm_model else local
+        return "vlm" if self.vlm_model else local
 
     def public(self) -> dict[str, Any]:
         """The settings as they may be stored or shown: with no secret, and no folder of this machine."""
@@ -102,9 +106,6 @@ def public_url(url: str) -> str:
     except ValueError:
         return ""
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl().removeprefix("//")
-
-
-_ENVIRONMENT = {"vlm_model": "AGENT3D_VLM_MODEL", "vlm_url": "OPENAI_BASE_URL", "vlm_api_key": "OPENAI_API_KEY"}
 
 
 def load_settings(config: str | Path | None = None, **overrides: Any) -> Settings:
@@ -137,9 +138,11 @@ def _read(config: Path) -> tuple[dict[str, Any], dict[str, str]]:
     document, lines = read_yaml_as_text(config)
     if not isinstance(document, dict | None):
         raise InputError(f"{config} must hold lines of 'setting: value', such as 'views: 12'.")
-    values, places = {}, {}
+    values = {}
+    places = {}
     for key, value in (document or {}).items():
-        name, place = str(key).replace("-", "_"), f"{config}, line {lines.get(key, 1)}: "
+        place = f"{config}, line {lines.get(key, 1)}: "
+        name = str(key).replace("-", "_")
         name = f"{name}_s" if name in ("from", "until") else name  # as the flags are spelt
         if name in places:
             raise InputError(f"{place}'{name}' is given twice. Keep one.")
@@ -157,8 +160,8 @@ def _explain(problem: Any) -> str:
         if name in RETIRED:
             return f"There is no setting '{name}' any more. {RETIRED[name]}"
         close = difflib.get_close_matches(name.lower(), Settings.model_fields, 1)
-        return f"There is no setting '{name}'. " + (
-            f"Did you mean '{close[0]}'?" if close else "See agent3d map --help."
-        )
-    value = "" if name.endswith(("_key", "_url")) else f" {reprlib.repr(problem['input'])}"
+        hint = f"Did you mean '{close[0]}'?" if close else "See agent3d map --help."
+        return f"There is no setting '{name}'. {hint}"
+    may_be_secret = name.endswith(("_key", "_url"))
+    value = "" if may_be_secret else f" {reprlib.repr(problem['input'])}"
     return f"The setting {name} cannot be{value}: {problem['msg'].removeprefix('Value error, ')}."

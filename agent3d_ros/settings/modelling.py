@@ -1,4 +1,4 @@
-"""Settings for making objects from words, and for placing them in a scene."""
+"""Settings for making objects from words."""
 
 from typing import Any
 
@@ -18,14 +18,6 @@ def _url(role: str) -> Any:
 
 def _strategy(role: str, shipped: str) -> Any:
     return Field("plain", pattern=r"^[\w-]+$", description=f"{shipped}, or NAME for {role}_NAME.txt in --prompts.")
-
-
-class PlacingSettings(Group):
-    place: str = Field(
-        "",
-        description="Stand a mesh or a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and "
-        "radians. Separate several with ';'.",
-    )
 
 
 class LoopSettings(Group):

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator, model_validator
 
-from agent3d_ros.settings.group import Group
+from agent3d_ros.settings.group import Group, words_of
 
 TYPICAL_FAULTS = {
     "odometry_drift": 0.03,
@@ -53,7 +53,7 @@ class BaseSettings(Group):
     @field_validator("robot_shape", mode="before")
     @classmethod
     def _three_lengths(cls, given: Any) -> str:
-        words = list(map(str, given)) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))
+        words = words_of(given)
         lengths = [float(word) for word in words if re.fullmatch(r"\d(\.\d*)?|\.\d+", word, re.ASCII)]
         if words and not (len(words) == len(lengths) == 3 and lengths[0] > 0 and 0.03 <= lengths[2] < lengths[1]):
             raise ValueError(

@@ -6,11 +6,15 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from agent3d_ros.settings.group import Group
-from agent3d_ros.settings.modelling import PlacingSettings
+from agent3d_ros.settings.group import Group, words_of
 
 
-class SourceSettings(PlacingSettings):
+class SourceSettings(Group):
+    place: str = Field(
+        "",
+        description="Stand a mesh or a made model in the scene: MODEL@x,y,yaw or MODEL@x,y,z,yaw, in metres and "
+        "radians. Separate several with ';'.",
+    )
     up: Literal["auto", "x", "y", "z", "-x", "-y", "-z"] = Field("auto", description="The source's up axis.")
     units: Literal["auto", "m", "cm", "mm"] = Field("auto", description="A scan's unit of length.")
     seed: int = Field(0, ge=0, description="Seeds the demo flat and the random planner.")
@@ -64,7 +68,7 @@ class PoseSettings(CameraSettings):
     @field_validator("camera_mount", mode="before")
     @classmethod
     def _a_pose(cls, given: Any) -> str:
-        words = list(map(str, given)) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))
+        words = words_of(given)
         numbers = [float(word) for word in words]
         is_pose = len(numbers) == 7 and math.hypot(*numbers[:3]) < 100 and abs(math.hypot(*numbers[3:]) - 1) < 0.05
         if numbers and not is_pose:
@@ -82,11 +86,11 @@ class RecordingSettings(Group):
     @field_validator("intrinsics", mode="before")
     @classmethod
     def _four_numbers(cls, given: Any) -> str:
-        words = map(str, given) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))
-        numbers = [word if re.fullmatch(r"0*[1-9]\d{0,5}(\.\d*)?", word, re.ASCII) else "" for word in words]
-        if len(numbers) not in (0, 4) or "" in numbers:
+        words = words_of(given)
+        are_numbers = all(re.fullmatch(r"0*[1-9]\d{0,5}(\.\d*)?", word, re.ASCII) for word in words)
+        if len(words) not in (0, 4) or not are_numbers:
             raise ValueError("it needs fx,fy,cx,cy in pixels with decimal points, such as 525,525,319.5,239.5")
-        return ",".join(numbers)
+        return ",".join(words)
 
 
 class ReadingSettings(RecordingSettings, PoseSettings, SourceSettings):

@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent3d_ros.perception.labellers import vlm as vlm_labellers
 from agent3d_ros.perception.labellers.mark_namer import TOKENS_PER_MARK
+from agent3d_ros.perception.labellers.vlm import PICTURE_PX
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.settings import Settings
 from agent3d_ros.viewpoints.close_views import CLOSE_SHARE
 from agent3d_ros.viewpoints.planners import views_for_the_model
 from agent3d_ros.vlm.messages import TOKENS_PER_PICTURE, picture_tokens
 
-USUAL_MARKS, USUAL_THINGS = 35, 12  # in a furnished view. The things are those in doubt.
-PROMPT_TOKENS, PLANNING_TOKENS = 200, 3000
+USUAL_MARKS = 35  # in a furnished view
+USUAL_DOUBTS = 12  # the things in such a view that the local models are not sure of
+PROMPT_TOKENS = 200
+PLANNING_TOKENS = 3000
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,20 @@ class Cost:
 
 
 def expected_cost(views_by_storey: Sequence[int], settings: Settings, labels: LabelSet) -> Cost | None:
-    asked = [views if settings.paper else views_for_the_model(views) for views in views_by_storey]
-    rounds = sum(math.ceil(views / settings.views_per_round) for views in asked) * (settings.chosen_planner == "vlm")
-    has_close_views = not (settings.views or settings.paper)
-    named = round(sum(views_by_storey) * (1 + CLOSE_SHARE * has_close_views)) * settings.labels_by_vlm
+    plans = 0
+    if settings.chosen_planner == "vlm":
+        asked = views_by_storey if settings.paper else map(views_for_the_model, views_by_storey)
+        plans = sum(math.ceil(views / settings.views_per_round) for views in asked)
+    close_share = 0 if settings.views or settings.paper else CLOSE_SHARE
+    named = round(sum(views_by_storey) * (1 + close_share)) if settings.labels_by_vlm else 0
+    if not (plans or named):
+        return None
+    return Cost(plans + named, plans * PLANNING_TOKENS + named * _tokens_per_view(settings, labels))
+
+
+def _tokens_per_view(settings: Settings, labels: LabelSet) -> int:
+    tokens = TOKENS_PER_PICTURE + PROMPT_TOKENS + len(", ".join(labels.names)) // 4
     if settings.chosen_labeller == "mixed":
-        pictures, entries = TOKENS_PER_PICTURE, USUAL_THINGS
-    else:
-        pictures = TOKENS_PER_PICTURE + picture_tokens(vlm_labellers.PICTURE_PX**2 * 3 // 4) * (not settings.paper)
-        entries = USUAL_MARKS
-    each = pictures + PROMPT_TOKENS + len(", ".join(labels.names)) // 4 + entries * TOKENS_PER_MARK
-    return Cost(rounds + named, rounds * PLANNING_TOKENS + named * each) if rounds + named else None
+        return tokens + USUAL_DOUBTS * TOKENS_PER_MARK
+    second_picture = 0 if settings.paper else picture_tokens(PICTURE_PX**2 * 3 // 4)
+    return tokens + second_picture + USUAL_MARKS * TOKENS_PER_MARK

@@ -12,7 +12,7 @@ import numpy as np
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.settings import Settings
+from agent3d_ros.storage.photo_policy import may_store_photos
 
 POSE_ORIGINS = ("given", "corrected", "estimated")  # a map has the last one that any of its visits has
 
@@ -21,7 +21,7 @@ POSE_ORIGINS = ("given", "corrected", "estimated")  # a map has the last one tha
 class Visit:
     """One run over a place. A scan has no `stamp_s`, and gets the time of its mapping."""
 
-    source: str
+    source: str = ""
     stamp_s: float | None = None
     map_from_source: Array = field(default_factory=lambda: np.eye(4))
     frames_used: int = 0
@@ -51,15 +51,17 @@ class Spent:
 
 
 def with_visit(
-    built: SemanticMap, start: SemanticMap, visit: Visit, settings: Settings, parts: Parts, before: Spent | None = None
+    built: SemanticMap, start: SemanticMap, visit: Visit, parts: Parts, before: Spent | None = None
 ) -> SemanticMap:
     """`built` is a mapper's snapshot, and `start` the map that it carried on from. `before` was spent on other maps."""
-    earlier, spent, before = start.provenance, Spent.by(parts), before or Spent()
+    earlier = start.provenance
+    spent = Spent.by(parts)
+    before = before or Spent()
     requests = sum(spent.tokens[name] - before.tokens.get(name, 0) for name in ("calls", "cached"))
     provenance = replace(
         built.provenance,
         source=earlier.source or visit.source,
-        settings=settings.public(),
+        settings=parts.settings.public(),
         models=earlier.models | parts.models(visit.is_planned_by_vlm),
         timings=_added(earlier.timings, spent.timings, before.timings),
         tokens=_added(earlier.tokens, spent.tokens, before.tokens),
@@ -70,20 +72,23 @@ def with_visit(
         warnings=[warning.replace(f"{Path.home()}/", "~/") for warning in dict.fromkeys(visit.warnings)],
         poses=max(earlier.poses, visit.poses, built.provenance.poses, key=POSE_ORIGINS.index),
         visits=[*earlier.visits, visit.entry()] if visit.frames_used else earlier.visits,
-        has_photos=earlier.has_photos and settings.store_photos,
+        has_photos=may_store_photos(parts.settings.store_photos, start),
     )
+    exchanges = parts.vlm.transcript[-requests:] if requests else []
     return replace(
         built,
         map_from_source=start.map_from_source if earlier.visits else visit.map_from_source,
         provenance=provenance,
-        transcript=[*start.transcript, *(parts.vlm.transcript[-requests:] if requests else ())],
+        transcript=[*start.transcript, *exchanges],
     )
 
 
 def _added(earlier: Mapping[str, Any], now: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
-    """A flag is set if either has it."""
+    """`earlier`, and what was spent between `before` and `now`. A flag is set if either has it."""
     total = dict(earlier)
     for name, value in now.items():
-        is_flag = isinstance(value, bool)
-        total[name] = (value or total.get(name, False)) if is_flag else total.get(name, 0) + value - before.get(name, 0)
+        if isinstance(value, bool):
+            total[name] = value or total.get(name, False)
+        else:
+            total[name] = total.get(name, 0) + value - before.get(name, 0)
     return total

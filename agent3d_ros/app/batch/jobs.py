@@ -36,17 +36,18 @@ class _Outcome:
 
 def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
     """The token budget is for all jobs together. Jobs store their own results, so that a second run finds them done."""
-    outcomes, settings = Outcomes(), _with_whole_paths(settings)
+    outcomes = Outcomes()
+    settings = _with_whole_paths(settings)
 
     def allowance(at_once: int) -> Settings:
+        """For a job that shares what is left of the budget with the others that run at once."""
         left = max(1, (settings.vlm_budget_tokens - outcomes.tokens) // at_once)
         return settings.changed(vlm_budget_tokens=left if settings.vlm_budget_tokens else 0)
 
-    finished = (
-        _on_ray(jobs, settings, allowance)
-        if settings.ray
-        else ((name, _attempt(job, allowance(1))) for name, job in jobs.items())
-    )
+    if settings.ray:
+        finished = _on_ray(jobs, settings, allowance)
+    else:
+        finished = ((name, _attempt(job, allowance(1))) for name, job in jobs.items())
     for name, outcome in track(finished, "Scenes", len(jobs)):
         outcomes.tokens += outcome.tokens
         if outcome.error is None:
@@ -68,11 +69,12 @@ def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
 def _with_whole_paths(settings: Settings) -> Settings:
     """Ray's workers have another working folder."""
     names = ["prompts", "sam_model", "embedding_model", "local_vlm"]
-    names += [] if settings.labels in shipped_labels() else ["labels"]
-    paths = {name: Path(given).expanduser() for name in names if (given := getattr(settings, name))}
+    if settings.labels not in shipped_labels():
+        names.append("labels")
+    paths = {name: Path(getattr(settings, name)).expanduser() for name in names if getattr(settings, name)}
     placed = (f"{p.path.resolve()}@{p.x},{p.y},{p.z},{p.yaw}" for p in parse_placements(settings.place))
     whole = {name: str(path.resolve()) for name, path in paths.items() if path.exists()}
-    return settings.changed(**whole | {"place": ";".join(placed)})
+    return settings.changed(**whole, place=";".join(placed))
 
 
 def _attempt(job: Job, settings: Settings) -> _Outcome:
@@ -117,20 +119,20 @@ def _connected(ray: Any, address: str) -> Iterator[None]:
 def _schedule(
     ray: Any, jobs: Mapping[str, Job], settings: Settings, allowance: Callable[[int], Settings]
 ) -> Iterator[tuple[str, _Outcome]]:
-    resources, nodes = ray.cluster_resources(), [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     # Two cores a job where nodes have them: torch gains little from more, and each worker holds the models.
     cores = min(2, max(node.get("CPU", 1) for node in nodes))
-    gpus = 0.25 if resources.get("GPU") and settings.device != "cpu" else 0
-    attempt = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=3, max_calls=0, scheduling_strategy="SPREAD")(
-        _attempt
-    )
+    gpus = 0.25 if ray.cluster_resources().get("GPU") and settings.device != "cpu" else 0
+    remote = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=3, max_calls=0, scheduling_strategy="SPREAD")
+    attempt = remote(_attempt)
     at_once = min(len(jobs), settings.vlm_concurrency) if settings.vlm_model else len(jobs)
-    each = max(1, settings.vlm_concurrency // max(at_once, 1))
-    waiting, running = list(jobs), dict[Any, str]()
+    requests_each = max(1, settings.vlm_concurrency // max(at_once, 1))
+    waiting = list(jobs)
+    running: dict[Any, str] = {}
     while waiting or running:
         while waiting and len(running) < at_once:
-            running[attempt.remote(jobs[waiting[0]], allowance(at_once).changed(vlm_concurrency=each))] = waiting[0]
-            del waiting[0]
+            name = waiting.pop(0)
+            running[attempt.remote(jobs[name], allowance(at_once).changed(vlm_concurrency=requests_each))] = name
         (done,), _ = ray.wait(list(running))
         try:
             outcome = ray.get(done)

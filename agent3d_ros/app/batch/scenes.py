@@ -41,10 +41,10 @@ def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
         settings.prompts,
         *(placement.path for placement in parse_placements(settings.place)),
     ]
-    paths = [path for name in names if name and (path := Path(name).expanduser()).exists()]
+    paths = [Path(name).expanduser() for name in names if name]
     files = [
         (str(file.resolve()), file.stat().st_size, file.stat().st_mtime)
-        for path in paths
+        for path in filter(Path.exists, paths)
         for file in (sorted(path.rglob("*")) or [path])
     ]
     decisive = {name: value for name, value in settings.public().items() if name not in _INCIDENTAL}
@@ -66,7 +66,8 @@ def code_fingerprint() -> str:
 def json_cached(path: Path, key: str, work: Callable[[], Any]) -> Any:
     """What `work` gave when it last ran with this key, kept as JSON; else it runs now."""
     with suppress(OSError, ValueError, LookupError, TypeError):  # absent or damaged
-        if (stored := json.loads(path.read_bytes()))["key"] == key:
+        stored = json.loads(path.read_bytes())
+        if stored["key"] == key:
             return stored["result"]
     result = work()
     replace_file(path, json.dumps({"key": key, "result": result}, indent=1).encode())
@@ -75,7 +76,8 @@ def json_cached(path: Path, key: str, work: Callable[[], Any]) -> Any:
 
 def map_once(source: str | Path, folder: Path, settings: Settings) -> SemanticMap:
     """The map in `folder`, made now unless it was made of the same source with the same settings."""
-    note, key = folder.with_name(f".{folder.name}.json"), fingerprint(source, settings)
+    note = folder.with_name(f".{folder.name}.json")
+    key = fingerprint(source, settings)
     if not (folder / "manifest.json").exists():
         note.unlink(missing_ok=True)
     json_cached(note, key, lambda: bool(build_map(source, folder, settings)))
@@ -99,14 +101,11 @@ def map_many(sources: Sequence[str], folder: Path, settings: Settings) -> Outcom
     ]
     if len(set(names)) < len(names):
         raise InputError("Two sources have the same name and the same folder's name. Rename one, or map them apart.")
-    places = [folder / name for name in names] if len(sources) > 1 else [folder]
-    return run_jobs(
-        {
-            name: partial(_map_one, str(path), place.resolve())
-            for name, path, place in zip(names, paths, places, strict=True)
-        },
-        settings,
-    )
+    jobs = {}
+    for name, path in zip(names, paths, strict=True):
+        place = folder / name if len(sources) > 1 else folder
+        jobs[name] = partial(_map_one, str(path), place.resolve())
+    return run_jobs(jobs, settings)
 
 
 def _map_one(source: str, folder: Path, settings: Settings) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from agent3d_ros.app.assembly.parts import LocalModels, Parts
+from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
@@ -18,8 +18,10 @@ class ModelServer:
     """`observe` also puts the view into the live map. The mapper's own labelling holds `lock`."""
 
     def __init__(self, parts: Parts, observe: Callable[[View], Observation]) -> None:
-        self._local, self._observe, self._reserved_until_s = LocalModels(parts), observe, 0.0
         self.lock = threading.Lock()
+        self._parts = parts
+        self._observe = observe
+        self._reserved_until_s = 0.0
 
     @property
     def are_reserved(self) -> bool:
@@ -31,15 +33,20 @@ class ModelServer:
 
     def glance(self, view: View) -> tuple[Array, Array]:
         with self._borrowed():
-            return self._local.glance(view)
+            return self._parts.glance(view)
 
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         with self._borrowed():
-            return self._local.close_ups(view, boxes)
+            return self._parts.close_ups(view, boxes)
 
     def phrases(self, phrases: Sequence[str]) -> Array:
         with self._borrowed():
-            return self._local.phrases(phrases)
+            return self._parts.phrases(phrases)
+
+    def screened(self, view: View) -> View:
+        """For the mapper itself, so it reserves nothing."""
+        with self.lock:
+            return self._parts.screened(view)
 
     @contextmanager
     def _borrowed(self) -> Iterator[None]:

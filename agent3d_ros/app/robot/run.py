@@ -1,41 +1,40 @@
 """All that one search or instruction needs around a robot: a map, models and policies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
-from agent3d_ros.app.assembly.parts import LocalModels, Parts
+from agent3d_ros.app.assembly.fit import fit_of, suffices_at_end
+from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.assembly.provenance import Visit, with_visit
-from agent3d_ros.app.live.running_map import RunningMap, RunningMapper
+from agent3d_ros.app.robot.simulators import simulated_robot
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.spill import Spillable
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process.progress import note
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.destinations import Destination
 from agent3d_ros.language.parsing.instructions import TaskStep
-from agent3d_ros.mapping.alignment import DoesNotFit, fit_as_given
+from agent3d_ros.mapping.alignment import DoesNotFit
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.sight import Models, Sight
 from agent3d_ros.navigation.robot import Robot
+from agent3d_ros.navigation.running_map import RunningMap, RunningMapper
 from agent3d_ros.navigation.search.compass_policy import CompassPolicy, PointingCompassPolicy
 from agent3d_ros.navigation.search.loop import NavigationGoal, Policy, SearchStep
 from agent3d_ros.navigation.search.policies import Policies
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
+from agent3d_ros.storage.map_folder import load_map
+from agent3d_ros.storage.photo_policy import may_store_photos, with_storable_photos
 from agent3d_ros.storage.updates import NO_MAP
 
 SOURCE = "search"
-
-
-def _start_of(known_map: SemanticMap | None, settings: Settings) -> SemanticMap:
-    """The map to carry on from, with the labels that new views will get."""
-    if known_map and (known_map.is_labelled or known_map.objects):
-        return known_map
-    return replace(known_map or NO_MAP, label_set=load_labels(settings.labels))
 
 
 class RobotRun:
@@ -54,76 +53,74 @@ class RobotRun:
         models: Models | None = None,
         running: RunningMapper | None = None,
     ) -> None:
-        self._start = start = known_map if known_map and models else _start_of(known_map, settings)
+        start = known_map if known_map and models else _start_of(known_map, settings.labels)
         # Embeddings of two models cannot be compared.
-        own = settings.changed(embedding_model=start.provenance.models.get("embeddings", settings.embedding_model))
-        self.settings, self.parts = own, Parts(own, start.model_labels)
-        can_name = bool(models or self.parts.is_labelling)
-        screen = (lambda view: view) if models else self.parts.screened  # a node's run stores nothing
-        models = models or LocalModels(self.parts)
+        embedding_model = start.provenance.models.get("embeddings", settings.embedding_model)
+        parts = Parts(settings.changed(embedding_model=embedding_model), start.model_labels)
+        self.parts = parts
+        self.by_compass = settings.paper or settings.policy == "compass"
+        self._start = start
+        self._screened_jpegs: dict[Spillable, Spillable] = {}
+
+        label_rule = parts.label_rule if models or parts.is_labelling else None
+        screen = (lambda view: view) if models else parts.screened  # a node's run stores nothing
+        models = models or parts
         self._mapper: SearchMap
         if running:
-            self._mapper = RunningMap(running, start, own)
+            self._mapper = RunningMap(running, start, parts.fusion)
         else:
-            labels, label_rule = self.parts.labels, self.parts.label_rule
-            self._mapper = Mapper(own, labels, models.observe, label_rule, known_map and start, screen=screen)
-        self._screened_jpegs: dict[Spillable, Spillable] = {}
-        navigator = Navigator(robot, self._mapper, own.shape.radius_m, own.max_search_s, cancelled)
-        origin = (lambda built: built) if running else self._with_origin
-        self.sight = Sight(self._mapper, models, origin, navigator.check, start)
-        self.trip = NavigationGoal(navigator, own.max_steps, on_stop)
-        rule, vlm = self.parts.label_rule if can_name else None, self.parts.vlm if own.vlm_model else None
-        self.policies = Policies(navigator, self.sight, rule, vlm, by_distance=own.policy == "nearest")
+            earlier = start if known_map else None
+            self._mapper = Mapper(parts.fusion, parts.labels, models.observe, parts.label_rule, earlier, screen=screen)
+
+        navigator = Navigator(robot, self._mapper, settings.shape.radius_m, settings.max_search_s, cancelled)
+        with_origin = (lambda built: built) if running else self._with_origin
+        vlm = parts.vlm if settings.vlm_model else None
+        self.sight = Sight(self._mapper, models, with_origin, navigator.check, start)
+        self.trip = NavigationGoal(navigator, settings.max_steps, on_stop)
+        self.policies = Policies(navigator, self.sight, label_rule, vlm, by_distance=settings.policy == "nearest")
 
     @property
     def asker(self) -> Asker:
         """It knows the names that the map had at the start."""
-        return Asker(Grounding(self._start), 2 * self.settings.shape.radius_m)
+        return Asker(Grounding(self._start), 2 * self.parts.fusion.shape.radius_m)
 
     def has_lasting_id(self, number: int | None) -> bool:
         """Whether others know the object by this id too."""
         return isinstance(self._mapper, RunningMap) or any(thing.id == number for thing in self._start.objects)
 
-    @property
-    def by_compass(self) -> bool:
-        return self.settings.paper or self.settings.policy == "compass"
-
-    def check(self, errands: Sequence[TaskStep]) -> None:
+    def check(self, steps: Sequence[TaskStep]) -> None:
         """Before anything moves."""
-        if self.by_compass and not self.settings.vlm_model:
+        if self.by_compass and not self.parts.settings.vlm_model:
             raise InputError(
                 "The compass policy needs a large VLM. Name one with --vlm-model and --vlm-url, or use the frontier "
                 "policy, which needs none."
             )
-        for errand in errands:
-            if errand.place and (errand.kind == "keep_away" or not self.by_compass):
-                self.policies.check(errand.place)
+        for step in steps:
+            if step.place and (step.kind == "keep_away" or not self.by_compass):
+                self.policies.check(step.place)
 
     def policy_to(self, place: Destination) -> Policy:
         return self.compass(place.text) if self.by_compass else self.policies.to(place)
 
     def compass(self, request: str) -> Policy:
-        policy = CompassPolicy if self.settings.paper else PointingCompassPolicy
+        policy = CompassPolicy if self.parts.is_paper else PointingCompassPolicy
         return policy(self.trip.navigator, request, self.parts.vlm)
 
     def seen_map(self) -> SemanticMap | None:
         """With all that the robot has seen, if that is anything."""
         if not self._mapper.frames_used:
             return None
-        built = self.sight.scene().map
-        if built.is_labelled or not built.provenance.has_photos:
-            return built
-        return replace(built, observations=[Observation(self._screened(each.view)) for each in built.observations])
+        return with_storable_photos(self.sight.scene().map, self._start, self._screened)
 
     def photo_to_keep(self, view: View) -> View:
-        has_photos = self.settings.store_photos and self._start.provenance.has_photos
-        return self._screened(view) if has_photos else view.without_photo()
+        if may_store_photos(self.parts.settings.store_photos, self._start):
+            return self._screened(view)
+        return view.without_photo()
 
     def check_fit(self) -> None:
         """Before the known map is written over with what this run has seen."""
-        floors_z = [floor.z for floor in self._mapper.floors()]
-        fit = fit_as_given(self.trip.navigator.views, floors_z, self._start)
-        if not (fit.is_shown or fit.is_undisputed):
+        fit = fit_of(self.trip.navigator.views, self._mapper, self._start)
+        if not suffices_at_end(fit):
             raise DoesNotFit(f"The run is not shown to fit the known map, which is left as it is: {fit.doubt}.")
 
     def _screened(self, view: View) -> View:
@@ -135,6 +132,25 @@ class RobotRun:
 
     def _with_origin(self, built: SemanticMap) -> SemanticMap:
         visit = Visit(SOURCE, None, self._start.map_from_source, self._mapper.frames_used)
-        built = with_visit(built, self._start, visit, self.settings, self.parts)
+        built = with_visit(built, self._start, visit, self.parts)
         models = (built if built.is_labelled else self._start).provenance.models
         return replace(built, provenance=replace(built.provenance, models=models))
+
+
+@contextmanager
+def simulated_run(source: str | Path, settings: Settings) -> Iterator[RobotRun]:
+    """A run that tells of each stop as progress."""
+    known_map = load_map(settings.known_map) if settings.known_map else None
+    with simulated_robot(source, settings) as robot:
+        yield RobotRun(robot, settings, known_map, _tell)
+
+
+def _tell(stop: SearchStep) -> None:
+    note(f"({stop.position[0]:.1f}, {stop.position[1]:.1f}) {stop.decision}: {stop.reason}")
+
+
+def _start_of(known_map: SemanticMap | None, labels: str) -> SemanticMap:
+    """The map to carry on from, with the labels that new views will get."""
+    if known_map and (known_map.is_labelled or known_map.objects):
+        return known_map
+    return replace(known_map or NO_MAP, label_set=load_labels(labels))

@@ -10,8 +10,7 @@ from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.robot.run import SOURCE, RobotRun
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.files.own_files import OwnFiles
-from agent3d_ros.core.process.progress import note
-from agent3d_ros.navigation.search.loop import SearchResult, SearchStep
+from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.storage.map_files import read_manifest
@@ -26,17 +25,18 @@ class RunFolder:
     """It is checked before the run. Only what an earlier run wrote is written over."""
 
     def __init__(self, folder: Path, result_file: str) -> None:
-        self._folder, self._result_file, self._map = folder, result_file, folder / "map"
         if folder.is_file():
             raise InputError(f"{folder} is a file, and is left as it is. Name a new folder.")
+        self._result_file = result_file
+        self._map = folder / "map"
         self._files = OwnFiles(folder)
         self._files.check([result_file, "report.html"])
         self._revision = _head_of(self._map)
 
     def write(
-        self, words: str, summary: dict[str, Any], trip: SearchResult, run: RobotRun, errands: Sequence[StepResult] = ()
+        self, words: str, summary: dict[str, Any], result: SearchResult, run: RobotRun, steps: Sequence[StepResult] = ()
     ) -> None:
-        page = render_search_report(words, trip, errands, run.photo_to_keep)
+        page = render_search_report(words, result, steps, run.photo_to_keep)
         contents = {self._result_file: json.dumps(summary, indent=1).encode(), "report.html": page.encode()}
         self._files.write(contents, outdated=RESULT_FILES)
         try:
@@ -46,17 +46,23 @@ class RunFolder:
 
     def _save_map(self, run: RobotRun, step: RevisionStep) -> None:
         """Only a search's map is written over, and only if nobody has changed it during the run."""
-        if not (built := run.seen_map()):
+        built = run.seen_map()
+        if not built:
             return
         if self._revision != _head_of(self._map):
             raise InputError(f"{self._map} was changed meanwhile, and is left as it is.")
-        if self._revision and [each["source"] for each in read_manifest(self._map).get("visits", ())][-1:] != [SOURCE]:
+        if self._revision and _last_source_of(self._map) != SOURCE:
             raise InputError(f"{self._map} is not a search's map, and is left as it is.")
-        known_map = run.settings.known_map
+        known_map = run.parts.settings.known_map
         carries_on = known_map and Path(known_map).expanduser().resolve() == self._map.resolve()
         if carries_on:
             run.check_fit()
         save_map(built, self._map, step, self._revision if carries_on else None)
+
+
+def _last_source_of(folder: Path) -> str | None:
+    visits = read_manifest(folder).get("visits")
+    return visits[-1]["source"] if visits else None
 
 
 def _head_of(folder: Path) -> int | None:
@@ -64,7 +70,3 @@ def _head_of(folder: Path) -> int | None:
         return revisions_of(folder)[1]
     except InputError:
         return None
-
-
-def tell(stop: SearchStep) -> None:
-    note(f"({stop.position[0]:.1f}, {stop.position[1]:.1f}) {stop.decision}: {stop.reason}")

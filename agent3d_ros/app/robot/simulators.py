@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.occupancy import Occupancy
-from agent3d_ros.settings import Settings
+from agent3d_ros.settings import Settings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_robot import gazebo_robot
 from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot, is_habitat_scene, load_habitat
 from agent3d_ros.simulators.laser import SimulatedLaser
@@ -21,12 +21,11 @@ from agent3d_ros.sources.worlds.gazebo_worlds import find_world
 @contextmanager
 def simulated_robot(source: str | Path, settings: Settings) -> Iterator[SimulatedRobot]:
     if settings.simulator == "gazebo":
-        scan = open_as_scan(source, settings)
-        with gazebo_robot(scan, own_world(source, settings), settings) as in_gazebo:
-            yield robot_on(in_gazebo, scan, settings)
+        with robot_in(open_as_scan(source, settings), settings, own_world(source, settings)) as robot:
+            yield robot
     else:
-        with timed_robot(source, settings) as (base, opened):
-            yield robot_on(base, opened, settings)
+        with timed_robot(source, settings) as (base, scan):
+            yield robot_on(base, scan, settings)
 
 
 @contextmanager
@@ -36,7 +35,8 @@ def timed_robot(source: str | Path, settings: Settings) -> Iterator[tuple[MeshRo
         scan = open_as_scan(source, settings)
         yield MeshRobot(scan, settings), scan
         return
-    habitat, file = load_habitat(), Path(source).expanduser()
+    habitat = load_habitat()
+    file = Path(source).expanduser()
     converted = None if is_habitat_scene(file) and not settings.place else open_as_scan(source, settings)
     with habitat_robot(habitat, converted or file, settings, settings.seed) as robot:
         yield robot, converted
@@ -48,10 +48,10 @@ def own_world(source: str | Path, settings: Settings) -> Path | None:
 
 
 @contextmanager
-def robot_in(scan: Scan, settings: Settings) -> Iterator[SimulatedRobot]:
-    """For a scene that is no file."""
+def robot_in(scan: Scan, settings: Settings, world: Path | None = None) -> Iterator[SimulatedRobot]:
+    """For a scene that is open already. Gazebo loads `world` in its place, if that is given."""
     if settings.simulator == "gazebo":
-        with gazebo_robot(scan, None, settings) as in_gazebo:
+        with gazebo_robot(scan, world, settings) as in_gazebo:
             yield robot_on(in_gazebo, scan, settings)
     elif settings.simulator == "habitat":
         with habitat_robot(load_habitat(), scan, settings, settings.seed) as in_habitat:
@@ -68,7 +68,7 @@ def mesh_robot(scan: Scan, settings: Settings) -> SimulatedRobot:
     return robot_on(MeshRobot(scan, settings), scan, settings)
 
 
-def laser_in(scan: Scan | None, settings: Settings) -> SimulatedLaser | None:
+def laser_in(scan: Scan | None, settings: SimulatedRobotSettings) -> SimulatedLaser | None:
     if not settings.laser_height_m:
         if settings.hazard.endswith("laser"):
             raise InputError(f"The hazard {settings.hazard} needs a laser. Pass --laser-height-m 0.2.")
@@ -78,7 +78,7 @@ def laser_in(scan: Scan | None, settings: Settings) -> SimulatedLaser | None:
     return SimulatedLaser(place_robot(scan, settings)[0].renderer, settings.laser_height_m)
 
 
-def walkable_floor(scan: Scan | None, settings: Settings) -> Occupancy | None:
+def walkable_floor(scan: Scan | None, settings: SimulatedRobotSettings) -> Occupancy | None:
     if not (settings.people or settings.hazard == "person"):
         return None
     if scan is None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agent3d_ros.app.assembly.posing import checked, trusted
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import working_step
@@ -20,11 +19,12 @@ from agent3d_ros.sources.footage import OUTSIDE, Footage, TimeSpan
 from agent3d_ros.sources.recording import Capture, Drops, Recording, Unusable
 from agent3d_ros.sources.scans.upright import AXES, LEVEL_RAD, up_in_views
 from agent3d_ros.tracking.odometry.estimation import TrackedFootage
+from agent3d_ros.tracking.trusted_poses import checked, has_estimated_poses, trusted
 from agent3d_ros.tracking.validation.verdict import changed_settings
 
 log = logging.getLogger(__name__)
 STEP = (0.08, math.radians(5))  # a frame closer than this to the last one adds little
-STEP_S = 0.5
+STEP_S = 0.5  # unless it comes this much later
 MOST_GLIMPSES = 80
 
 
@@ -47,36 +47,51 @@ def replay(
     map_from_source: Array | None = None,
 ) -> Replay:
     """Given poses are checked on the way. With no `map_from_source`, the recording's world is levelled."""
-    is_estimated = isinstance(recording, TrackedFootage) and not recording.is_refined
-    footage = recording.footage if isinstance(recording, TrackedFootage) else recording
-    usual_up = footage.source.usual_up if isinstance(footage, Footage) and not is_estimated else "z"
-    is_placed = map_from_source is not None or settings.up != "auto" or is_estimated
+    is_estimated = has_estimated_poses(recording)
+    may_be_tilted = map_from_source is None and settings.up == "auto" and not is_estimated
     if map_from_source is None:
-        map_from_source = poses.level(AXES[usual_up if settings.up == "auto" or is_estimated else settings.up])
+        map_from_source = poses.level(AXES[_up_axis(recording, settings)])
 
     def fuse(recording: Recording, map_from_source: Array = map_from_source) -> Replay:
         return _fuse(recording, settings, make_mapper(), map_from_source)
 
     if isinstance(recording, Footage) and settings.poses == "auto":
         result, verdict = checked(recording, fuse)
-        footage = recording = trusted(recording, verdict)
+        recording = trusted(recording, verdict)
         if verdict.result == "corrected":
-            del result
+            del result  # so that two maps are never in memory
             result = fuse(recording)
     else:
         result = fuse(recording)
     if not result.mapper.frames_used:
         raise result.drops.none_usable()
-    if not is_placed and (level := _levelled(result)) is not None:
+    level = _levelled(result) if may_be_tilted else None
+    if level is not None:
         del result
         result = fuse(recording, level)
     for line in result.drops.explain():
         log.warning("%s", line)
-    if not isinstance(footage, Footage):
+    footage = _footage_of(recording)
+    if not footage:
         return result
     changes = changed_settings(footage.settings, settings)
-    origin = "estimated" if is_estimated else "corrected" if changes or footage is not recording else "given"
-    return replace(result, poses=origin, read_with=footage.source.topics | changes)
+    origin = "corrected" if changes or footage is not recording else "given"
+    return replace(result, poses="estimated" if is_estimated else origin, read_with=footage.source.topics | changes)
+
+
+def _footage_of(recording: Recording) -> Footage | None:
+    """The bag or folder behind it. A simulated recording has none."""
+    footage = recording.footage if isinstance(recording, TrackedFootage) else recording
+    return footage if isinstance(footage, Footage) else None
+
+
+def _up_axis(recording: Recording, settings: ReadingSettings) -> str:
+    if has_estimated_poses(recording):
+        return "z"
+    if settings.up != "auto":
+        return settings.up
+    footage = _footage_of(recording)
+    return footage.source.usual_up if footage else "z"
 
 
 def _levelled(result: Replay) -> Array | None:
@@ -95,23 +110,27 @@ def _levelled(result: Replay) -> Array | None:
 
 
 def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_from_source: Array) -> Replay:
-    drops, last, glimpses = Drops(), None, EvenSample[Frame](MOST_GLIMPSES)
+    drops = Drops()
+    glimpses = EvenSample[Frame](MOST_GLIMPSES)
+    last = None
     for capture in _chosen(recording, settings, mapper, drops):
-        if (
-            last
-            and abs(capture.stamp_s - last.stamp_s) < STEP_S
-            and all(np.less(poses.separation(last.map_from_camera, capture.map_from_camera), STEP))
-        ):
+        if last and _adds_little(capture, last):
             drops.add("the camera barely moved")
             continue
         try:
-            mapper.integrate(frame := capture.moved(map_from_source).frame())
+            frame = capture.moved(map_from_source).frame()
+            mapper.integrate(frame)
             glimpses.offer(deepcopy(frame.strided(4 * working_step(frame.intrinsics))))
             last = capture
         except Unusable as problem:
             drops.add(problem.reason, problem.fix)
     mapper.settle()
     return Replay(mapper, drops, map_from_source, glimpses.kept)
+
+
+def _adds_little(capture: Capture, last: Capture) -> bool:
+    is_soon = abs(capture.stamp_s - last.stamp_s) < STEP_S
+    return is_soon and all(np.less(poses.separation(last.map_from_camera, capture.map_from_camera), STEP))
 
 
 def _chosen(recording: Recording, settings: ReadingSettings, mapper: Mapper, drops: Drops) -> Iterator[Capture]:
