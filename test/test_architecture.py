@@ -1,6 +1,8 @@
-"""Packages import one way, and only the nodes know ROS."""
+"""Packages import one way, only the nodes know ROS, and folders stay small."""
 
 import ast
+from collections import Counter
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -18,20 +20,34 @@ LAYERS = {
 }
 RANK = {package: rank for rank, packages in enumerate(LAYERS.values()) for package in packages}
 INTERFACES = {"msg", "srv", "action"}
+MOST_MODULES = 15
 
 
+@cache
+def modules():
+    return {path.relative_to(ROOT): ast.parse(path.read_bytes()) for path in ROOT.rglob("*.py")}
+
+
+@cache
 def nodes():
-    for path in ROOT.rglob("*.py"):
-        package = Path(path.relative_to(ROOT).parts[0]).stem
-        yield from ((package, node) for node in ast.walk(ast.parse(path.read_bytes())))
+    """Each node of each module's syntax tree, with the module's path."""
+    return [(path, node) for path, tree in modules().items() for node in ast.walk(tree)]
 
 
+def package_of(path):
+    return path.parts[0].removesuffix(".py")
+
+
+@cache
 def imports():
-    for package, node in nodes():
+    """Each imported name as its parts, with the package that imports it."""
+    found = []
+    for path, node in nodes():
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            assert not getattr(node, "level", 0), f"{package} has a relative import"
-            yield from ((package, f"{prefix}{alias.name}".split(".")) for alias in node.names)
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            found += [(package_of(path), f"{prefix}{alias.name}".split(".")) for alias in node.names]
+    return found
 
 
 def edges():
@@ -40,7 +56,7 @@ def edges():
 
 
 def test_every_package_has_a_layer_and_no_module_lies_loose():
-    assert {package for package, _ in nodes()} == set(RANK)
+    assert set(map(package_of, modules())) == set(RANK)
     assert {path.name for path in ROOT.glob("*.py")} == {"__init__.py", "__main__.py"}
 
 
@@ -59,7 +75,7 @@ def test_no_packages_import_each_other():
 def test_only_jobs_and_shells_see_all_settings_or_ask_for_paper_mode():
     allowed = {"settings", *LAYERS["jobs"], *LAYERS["shells"]}
     assert {package for package, name in imports() if name[-1] in ("Settings", "load_settings")} <= allowed
-    assert {package for package, node in nodes() if getattr(node, "attr", "") == "paper"} <= allowed
+    assert {package_of(path) for path, node in nodes() if getattr(node, "attr", "") == "paper"} <= allowed
 
 
 def test_only_the_nodes_import_ros():
@@ -68,3 +84,30 @@ def test_only_the_nodes_import_ros():
         return generated or name[0] == "rclpy" or name[0].endswith(("_msgs", "_srvs", "_interfaces"))
 
     assert {package for package, name in imports() if is_ros(name)} == {"nodes"}
+
+
+def test_no_folder_has_over_15_modules():
+    counts = Counter(path.parent for path in modules() if path.name != "__init__.py")
+    assert {str(folder): count for folder, count in counts.items() if count > MOST_MODULES} == {}
+
+
+def test_no_two_classes_share_a_name():
+    classes = [(node.name, str(path)) for path, node in nodes() if isinstance(node, ast.ClassDef)]
+    counts = Counter(name for name, _ in classes)
+    assert sorted((name, path) for name, path in classes if counts[name] > 1) == []
+
+
+def test_each_package_says_what_it_is_for():
+    inits = {path.parent / "__init__.py" for path in modules()}
+    assert sorted(str(path) for path in inits if path not in modules() or not ast.get_docstring(modules()[path])) == []
+
+
+def test_no_module_has_a_global_tuning():
+    """A stage is handed its constants, or has them as plain names of its own."""
+
+    def names_in(node):
+        if isinstance(node, ast.alias):
+            return {node.name, node.asname}
+        return {node.id} if isinstance(node, ast.Name) else set()
+
+    assert sorted({str(path) for path, node in nodes() if names_in(node) & {"TUNING", "_TUNING"}}) == []

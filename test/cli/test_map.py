@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_map
+from agent3d_ros.core.files.reading import cache_folder
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.commands import contents, run, run_json
 from support.server import cameras, name_every_mark, parts, prompt_of, refusal
+from support.stored import FORMAT_1
 
 
 def imports_of(*arguments):
@@ -22,6 +24,7 @@ def imports_of(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_help_and_geometry_alone_load_no_model(room_ply, tmp_path):
     assert not {"torch", "open3d"} & imports_of("map", "--help")
     assert "torch" not in imports_of("map", room_ply, "-o", tmp_path / "map", "--labeller", "none", "--views", 3)
@@ -46,23 +49,17 @@ def test_locate_finds_the_true_thing_in_the_demo_flat(demo_folder, phrase, truth
     assert np.linalg.norm(centers - best["center"], axis=1).min() < 0.8
 
 
-@pytest.mark.parametrize(("mode", "pictures"), [("grounded", 2), ("paper", 1)])
-def test_a_named_model_plans_and_labels_and_a_rerun_is_free(room_ply, tmp_path, server, monkeypatch, mode, pictures):
+@pytest.mark.slow
+@pytest.mark.parametrize(("mode", "pictures"), [("grounded", 2), pytest.param("paper", 1, marks=pytest.mark.models)])
+def test_a_named_model_plans_and_labels_and_a_rerun_is_free(
+    room_ply, tmp_path, server, monkeypatch, request, mode, pictures
+):
+    if mode == "grounded":  # the demo's map runs that mode's models
+        request.getfixturevalue("true_room")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
     server.script = [cameras((4, 6, "back"), (2, 4, "right")), lambda request, _: name_every_mark(request, "piano")]
-    arguments = (
-        "map",
-        room_ply,
-        "-o",
-        tmp_path / "map",
-        "--views",
-        2,
-        "--mode",
-        mode,
-        "--preset",
-        "fast",
-        *server.flags,
-    )
+    arguments = ["map", room_ply, "-o", tmp_path / "map", "--views", 2, "--mode", mode]
+    arguments += ["--preset", "fast", *server.flags]
     first = run_json(*arguments)
     assert {thing["label"] for thing in first["objects"]} == {"piano"}
     assert first["tokens"]["calls"] == 3
@@ -70,14 +67,17 @@ def test_a_named_model_plans_and_labels_and_a_rerun_is_free(room_ply, tmp_path, 
     assert json.loads((tmp_path / "map" / "vlm.json").read_text())[0]["prompt"] == prompt_of(server.requests[0])
     assert run_json(*arguments)["objects"] == first["objects"]
     assert len(server.requests) == 3
-    assert not any(b"sk-very-secret" in content for content in contents(tmp_path.parent).values())
+    for written in (contents(tmp_path), contents(cache_folder(""))):
+        assert written
+        assert not any(b"sk-very-secret" in content for content in written.values())
 
 
-def test_a_failed_run_exits_1_and_leaves_the_earlier_map(demo_folder, room_ply, tmp_path, server):
-    folder = shutil.copytree(demo_folder, tmp_path / "map")
+@pytest.mark.slow
+def test_a_failed_run_exits_1_and_leaves_the_earlier_map(true_room, room_ply, tmp_path, server):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "map")
     server.script = [refusal(500, "out of memory")]
-    assert "out of memory" in run("map", room_ply, "-o", folder, *server.flags, expect=1).stderr
-    assert contents(folder) == contents(demo_folder)
+    assert "out of memory" in run("map", room_ply, "-o", folder, "--views", 2, *server.flags, expect=1).stderr
+    assert contents(folder) == contents(FORMAT_1)
 
 
 @pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])

@@ -59,8 +59,8 @@ def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
     path, bev = stored.trajectory["position"][:, :2], Bev.of_storey(stored.geometry, [0.0], 0)
     step = SearchStep(path[0], 0.0, MARKUP, MARKUP, path[-1], (stored.observations[0].view,), 1)
     result = SearchResult("not found", MARKUP, None, path, 0, [step], bev)
-    errands = [StepResult(1, "go", MARKUP, True, MARKUP), StepResult(2, "return", "come back")]
-    (tmp_path / "report.html").write_text(render_search_report(MARKUP, result, errands), encoding="utf-8")
+    steps = [StepResult(1, "go", MARKUP, True, MARKUP), StepResult(2, "return", "come back")]
+    (tmp_path / "report.html").write_text(render_search_report(MARKUP, result, steps), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1, #outcome, #steps .selected td:not(:first-child)")).to_have_text([MARKUP] * 4)
     expect(page.locator("#errands tbody tr").first.locator("td")).to_have_text(["1", "go", MARKUP, "yes", MARKUP])

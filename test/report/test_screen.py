@@ -14,13 +14,13 @@ MARKUP = "</script></title><img src=x onerror=\"document.title='run'\"><b>"
 
 
 @pytest.fixture(scope="module")
-def demo(demo_folder):
-    return load_map(demo_folder)
+def demo(true_demo_folder):
+    return load_map(true_demo_folder)
 
 
 @pytest.fixture
-def report(page, demo_folder):
-    page.goto((demo_folder / "report.html").as_uri())
+def report(page, true_demo_folder):
+    page.goto((true_demo_folder / "report.html").as_uri())
     return page
 
 
@@ -133,8 +133,8 @@ def test_the_filter_takes_other_names_plurals_ids_and_rooms_and_says_when_nothin
     expect(report.locator("#details")).to_contain_text("m²")
 
 
-def test_an_answer_appears_as_text_and_highlights_all_its_evidence_in_place(page, demo, demo_folder, tmp_path):
-    folder = shutil.copytree(demo_folder, tmp_path / "map")
+def test_an_answer_appears_as_text_and_highlights_all_its_evidence_in_place(page, demo, true_demo_folder, tmp_path):
+    folder = shutil.copytree(true_demo_folder, tmp_path / "map")
     evidence = [thing for thing in demo.objects if thing.label in ("sofa", "printer", "bed")]
     ids, views = tuple(thing.id for thing in evidence), tuple({thing.crops[0].view for thing in evidence})
     for text in ("<!--/answers--> \\1", MARKUP):

@@ -13,7 +13,9 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.sources.recording import Capture
 
-SPEED_UP, PERIOD_S, STEP_M = 10, 2.5, 0.5
+SPEED_UP = 10
+PERIOD_S = 2.5
+STEP_M = 0.5
 
 if __name__ == "__main__":
     period_s = load_settings().save_period_s / SPEED_UP

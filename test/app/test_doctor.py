@@ -6,6 +6,9 @@ import pytest
 from agent3d_ros.app import doctor
 from agent3d_ros.core.process import devices
 from support.commands import run_json
+from support.server import completion, refusal
+
+pytestmark = pytest.mark.slow  # the check of the GPU imports torch
 
 
 @pytest.fixture
@@ -13,6 +16,8 @@ def check(monkeypatch):
     """One check's status and detail, on a machine that has the named modules of ROS."""
     for slow in ("_renderer", "_fusion", "_vlm"):
         monkeypatch.setattr(doctor, slow, lambda settings: "")
+
+    monkeypatch.setattr(devices, "gpu_fault", lambda device: "there is no GPU")
 
     def run(name, modules=(), expect=0):
         monkeypatch.setattr(doctor, "find_spec", lambda module: module in modules)
@@ -41,3 +46,14 @@ def test_a_gpu_that_torch_cannot_drive_is_reported_and_is_no_failure(check, monk
     monkeypatch.setattr(devices, "has_gpu", lambda: True)
     monkeypatch.setattr(devices, "gpu_fault", lambda device: "no kernel image")
     assert "(no kernel image), so models run on the CPU" in check("GPU")
+
+
+def test_doctor_tells_a_working_endpoint_from_a_blind_and_a_dead_one(server):
+    def vlm_check(expect):
+        checks = run_json("doctor", "--labeller", "none", *server.flags, expect=expect)["checks"]
+        return next(check["detail"] for check in checks if check["name"] == "VLM")
+
+    server.script = [completion({"color": "Red"}), completion({"color": "blue"}), refusal(404, "no such model")]
+    assert "sees pictures" in vlm_check(0)
+    assert "may not see pictures" in vlm_check(1)
+    assert "--vlm-model" in vlm_check(1)

@@ -1,12 +1,16 @@
 import shutil
 
-from agent3d_ros import load_map, load_settings
+import pytest
+
+from agent3d_ros import Agent3DError, load_map, load_settings
 from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.batch.scenes import fingerprint, json_cached
+from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.sources.scans.placing import ModelPlacement, parse_placements
 from support.commands import run_json
 
 
+@pytest.mark.slow
 def test_many_sources_resume_and_one_bad_scan_costs_only_itself(tmp_path, room_ply):
     good, bad = shutil.copy(room_ply, tmp_path / "good.ply"), tmp_path / "bad.ply"
     bad.write_bytes(room_ply.read_bytes()[:5000])
@@ -33,3 +37,22 @@ def test_a_placed_model_is_found_from_any_folder_and_a_change_to_it_is_noticed(t
 def test_a_note_of_finished_work_that_a_crash_emptied_means_not_done(tmp_path):
     (tmp_path / "note.json").touch()
     assert [json_cached(tmp_path / "note.json", "key", lambda n=n: n) for n in (1, 2)] == [1, 1]
+
+
+def test_jobs_get_a_shipped_set_by_name_and_a_file_by_its_whole_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own").mkdir()
+    for name in (*shipped_labels(), "own/indoor"):
+        (tmp_path / name).write_text("sofa")
+        given = run_jobs({"job": lambda settings: settings.labels}, load_settings(labels=name)).results["job"]
+        assert given == (name if name in shipped_labels() else str(tmp_path / name))
+
+
+def test_a_failed_job_is_left_out_unless_all_fail():
+    def failing(settings):
+        raise Agent3DError("no such scene")
+
+    outcomes = run_jobs({"bad": failing, "good": lambda settings: 1}, load_settings())
+    assert (outcomes.results, outcomes.failed) == ({"good": 1}, {"bad": "no such scene"})
+    with pytest.raises(Agent3DError, match="no such scene"):
+        run_jobs({"bad": failing, "worse": failing}, load_settings())
