@@ -10,7 +10,7 @@ from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.bags.storage import Bag, bag_files
 from agent3d_ros.sources.folders.layouts import open_frame_folder
 from agent3d_ros.sources.footage import Footage, FrameSource
-from agent3d_ros.tracking.trusted_poses import lacks_poses, verdict_on
+from agent3d_ros.tracking.trusted_poses import lacks_poses, pose_verdict
 from agent3d_ros.tracking.validation.verdict import changed_settings
 
 
@@ -31,7 +31,7 @@ def inspect_recording(path: Path, settings: ReadingSettings) -> dict[str, Any]:
 
 
 def _poses(footage: Footage) -> dict[str, Any]:
-    verdict = verdict_on(footage)
+    verdict = pose_verdict(footage)
     return {
         "origin": "estimated" if lacks_poses(footage) else "given",
         "verdict": verdict.result,

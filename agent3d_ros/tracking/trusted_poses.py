@@ -39,11 +39,11 @@ def with_poses(footage: Footage) -> Footage | TrackedFootage:
     if lack and settings.poses == "auto":
         log.warning("%s They are estimated from the pictures.", lack)
     if lacks_poses(footage) or settings.poses == "refine":
-        return track_footage(trusted(footage, verdict_on(footage)))
+        return track_footage(trusted(footage, pose_verdict(footage)))
     return footage
 
 
-def verdict_on(footage: Footage) -> PoseVerdict:
+def pose_verdict(footage: Footage) -> PoseVerdict:
     return check_pictures(footage) if lacks_poses(footage) else checked(footage, _read_through)[1]
 
 

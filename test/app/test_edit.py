@@ -21,6 +21,7 @@ def folder(tmp_path):
     return tmp_path / "ma carte"
 
 
+@pytest.mark.slow
 def test_relabel_keeps_ids_and_edits_and_goes_back(recorded_folder, true_room, tmp_path):
     folder = shutil.copytree(recorded_folder, tmp_path / "map")
     sofa, plant = (the(label, load_map(folder)) for label in ("sofa", "plant"))

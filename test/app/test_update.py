@@ -103,7 +103,8 @@ def test_a_bag_finds_the_sofa_gone_and_keeps_answers_and_users_files(recorded_fo
 
 
 def test_a_visit_that_shares_nothing_with_the_map_needs_the_users_word(folder, tmp_path):
-    before, far = contents(folder), scan_of(mesh_of((BED,)).moved(poses.from_euler([40, 0, 0])), tmp_path / "far.ply")
+    before = contents(folder)
+    far = scan_of(mesh_of((BED,)).moved(poses.from_euler([40, 0, 0])), tmp_path / "far.ply")
     assert "--trust-frame" in run("update", folder, far, *QUICK, expect=2).stderr
     assert contents(folder) == before
     result = run_json("update", folder, far, "--trust-frame", *QUICK)
@@ -130,7 +131,8 @@ def test_the_second_half_of_a_real_recording_fits_the_first_only_where_it_belong
     settings = load_settings(labeller="none", poses="given")
     frames = [capture.frame() for capture in open_for_mapping(DATA / "office-rgbd", settings).captures(Drops())]
     stored, later = (mapper_of(half, Observation) for half in (frames[:32], frames[32:]))
-    stored, floors_z = stored.snapshot(), [floor.z for floor in later.floors()]
+    stored = stored.snapshot()
+    floors_z = [floor.z for floor in later.floors()]
 
     def is_accepted(off_m, yaw, count):
         shift = poses.from_euler([off_m * np.cos(yaw), off_m * np.sin(yaw), 0])
@@ -156,7 +158,8 @@ def test_provenance_adds_up_over_visits_and_names_no_folder(room_ply, tmp_path):
 @pytest.mark.parametrize("job", ["edit", "update"])
 def test_a_kill_leaves_the_earlier_map_or_the_new_one_whole(folder, tmp_path, job):
     """AGENT3D_KILLS sets how often."""
-    scan, chance = scan_of(mesh_of(FURNISHED), tmp_path / "next.ply"), random.Random(0)
+    scan = scan_of(mesh_of(FURNISHED), tmp_path / "next.ply")
+    chance = random.Random(0)
     for kill in range(int(os.environ.get("AGENT3D_KILLS", 1))):
         words = ("name", "0", f"name {kill}") if job == "edit" else (scan, *QUICK)
         before = contents(folder)

@@ -103,6 +103,7 @@ def test_bad_input_exits_2_with_the_next_step(tmp_path, arguments, message):
     assert message in run("map", *arguments, "-o", tmp_path / "map", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_flags_win_over_the_settings_file_and_a_misspelt_setting_is_an_error(room_ply, tmp_path):
     (config := tmp_path / "settings.yaml").write_bytes(b"\xef\xbb\xbfviews: 5\r\nlabeller: none\r\n")
     assert run_json("map", room_ply, "-o", tmp_path / "map", "--config", config, "--views", 2)["frames"]["used"] == 2

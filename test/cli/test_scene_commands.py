@@ -1,6 +1,7 @@
 """The commands that show and export a stored map."""
 
 import json
+import shutil
 
 import networkx
 import pytest
@@ -13,17 +14,13 @@ from agent3d_ros.core.files.own_files import LEDGER
 from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
 from support.commands import contents, run, run_json
 from support.paths import ROOT
-from support.two_rooms import BED, SOFA, first_day, next_day, the
-
-
-@pytest.fixture
-def folder(tmp_path):
-    save_map(first_day(), tmp_path / "ma carte")
-    return tmp_path / "ma carte"
+from support.stored import FORMAT_2
+from support.two_rooms import BED, SOFA, next_day, the
 
 
 def test_rooms_routes_and_exports_show_the_scene_and_keep_names_as_text(tmp_path, page):
-    later, name = next_day((SOFA, BED)), "<b>Zoë's</b> $(room)"
+    later = next_day((SOFA, BED))
+    name = "<b>Zoë's</b> $(room)"
     save_map(later, folder := tmp_path / "map")
     run("edit", folder, "name-room", the("bed", later).room, name)
     rooms = json.loads((folder / "rooms.json").read_text())
@@ -57,7 +54,8 @@ def test_rooms_routes_and_exports_show_the_scene_and_keep_names_as_text(tmp_path
 
 @pytest.mark.parametrize("name", DEFINITIONS)
 def test_the_exported_definitions_are_those_of_the_package(name):
-    own, kind = (ROOT / "msg" / f"{name}.msg").read_text(), f"agent3d_ros/msg/{name}"
+    own = (ROOT / "msg" / f"{name}.msg").read_text()
+    kind = f"agent3d_ros/msg/{name}"
     assert get_types_from_msg(DEFINITIONS[name], kind) == get_types_from_msg(own, kind)
 
 
@@ -68,10 +66,11 @@ def test_the_exported_definitions_are_those_of_the_package(name):
         ("--nav2", "mine.yaml", "mine.pgm"),
         ("--graph", "mine.json", "mine.json"),
         ("--mcap", "mine.mcap", "mine.mcap"),
-        ("--gazebo", "world", "world/agent3d.sdf"),
+        pytest.param("--gazebo", "world", "world/agent3d.sdf", marks=pytest.mark.slow),
     ],
 )
-def test_an_export_replaces_only_what_it_wrote_and_nobody_changed(folder, tmp_path, flag, target, mine):
+def test_an_export_replaces_only_what_it_wrote_and_nobody_changed(tmp_path, flag, target, mine):
+    folder = shutil.copytree(FORMAT_2, tmp_path / "ma carte")
     out = tmp_path / "out"
     run("export", folder, flag, out / target)
     run("edit", folder, "remove", 0)

@@ -56,7 +56,8 @@ def test_markup_stays_text(page, tmp_path, server):
 
 def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
     stored = load_map(FORMAT_1)
-    path, bev = stored.trajectory["position"][:, :2], Bev.of_storey(stored.geometry, [0.0], 0)
+    path = stored.trajectory["position"][:, :2]
+    bev = Bev.of_storey(stored.geometry, [0.0], 0)
     step = SearchStep(path[0], 0.0, MARKUP, MARKUP, path[-1], (stored.observations[0].view,), 1)
     result = SearchResult("not found", MARKUP, None, path, 0, [step], bev)
     steps = [StepResult(1, "go", MARKUP, True, MARKUP), StepResult(2, "return", "come back")]
@@ -80,7 +81,8 @@ def test_a_search_that_failed_before_its_first_stop_says_why(page, tmp_path):
 def test_a_replay_shows_what_was_known_at_each_time(page, recorded_folder):
     page.goto((recorded_folder / "report.html").as_uri())
     expect(page.locator("#timeline")).to_contain_text("sofa")
-    whole, objects = drawn(page), load_map(recorded_folder).objects
+    whole = drawn(page)
+    objects = load_map(recorded_folder).objects
     page.locator("#time").fill("200")
     assert len(drawn(page)) < 0.8 * len(whole)
     expect(page.locator("#clock")).to_have_text("0.6 s")

@@ -84,7 +84,8 @@ def test_every_name_tag_chooses_its_own_thing(report, demo):
 
 
 def test_the_zoom_has_limits_and_a_scale_and_the_first_view_comes_back(report):
-    first, scale = drawn(report), report.locator("#scale").text_content()
+    first = drawn(report)
+    scale = report.locator("#scale").text_content()
     for button in ("#nearer", "#further"):
         report.locator(button).evaluate("button => { for (let i = 0; i < 40; i++) button.click(); }")
         limit = drawn(report)
@@ -136,7 +137,8 @@ def test_the_filter_takes_other_names_plurals_ids_and_rooms_and_says_when_nothin
 def test_an_answer_appears_as_text_and_highlights_all_its_evidence_in_place(page, demo, true_demo_folder, tmp_path):
     folder = shutil.copytree(true_demo_folder, tmp_path / "map")
     evidence = [thing for thing in demo.objects if thing.label in ("sofa", "printer", "bed")]
-    ids, views = tuple(thing.id for thing in evidence), tuple({thing.crops[0].view for thing in evidence})
+    ids = tuple(thing.id for thing in evidence)
+    views = tuple({thing.crops[0].view for thing in evidence})
     for text in ("<!--/answers--> \\1", MARKUP):
         record_answers(folder, demo, [Answer(text, text, ids, views)])
     page.goto((folder / "report.html").as_uri())

@@ -20,7 +20,8 @@ def until(condition, seconds=120):
 
 def play(mapper, frames, moved=SAME):
     for frame in frames:
-        stamp_s, pictures = mapper.fused_stamp_s + 1, (frame.color, frame.depth_m, frame.intrinsics)
+        stamp_s = mapper.fused_stamp_s + 1
+        pictures = (frame.color, frame.depth_m, frame.intrinsics)
         mapper.submit(Capture(stamp_s, moved @ frame.map_from_camera, partial(tuple, pictures), moved))
         until(lambda stamp_s=stamp_s: mapper.fused_stamp_s == stamp_s)
 
@@ -33,7 +34,9 @@ class Gate:
     """Holds up the first call of a function until the test lets it go on."""
 
     def __init__(self, monkeypatch, owner, name):
-        self.entered, self.opened, work = threading.Event(), threading.Event(), getattr(owner, name)
+        self.entered = threading.Event()
+        self.opened = threading.Event()
+        work = getattr(owner, name)
 
         def held(*arguments, **options):
             self.entered.set()

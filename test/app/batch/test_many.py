@@ -12,7 +12,8 @@ from support.commands import run_json
 
 @pytest.mark.slow
 def test_many_sources_resume_and_one_bad_scan_costs_only_itself(tmp_path, room_ply):
-    good, bad = shutil.copy(room_ply, tmp_path / "good.ply"), tmp_path / "bad.ply"
+    good = shutil.copy(room_ply, tmp_path / "good.ply")
+    bad = tmp_path / "bad.ply"
     bad.write_bytes(room_ply.read_bytes()[:5000])
     arguments = ("map", bad, good, "-o", tmp_path / "maps", "--labeller", "none", "--views")
     assert "cut off" in run_json(*arguments, 2, expect=1)["failed"]["bad"]

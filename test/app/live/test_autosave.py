@@ -57,7 +57,8 @@ def test_a_long_journal_is_folded_into_the_map(start, tmp_path, monkeypatch):
 
 
 def test_two_resets_lose_no_edit(in_two_rooms, tmp_path):
-    mapper, folder = in_two_rooms(), tmp_path / "map"
+    mapper = in_two_rooms()
+    folder = tmp_path / "map"
     mapper.edit(Edit("name", the("bed", first_day()).id, "Nest"))
     for frames in (room_frames()[:1], room_frames()[8:9]):
         mapper.reset()
@@ -69,8 +70,10 @@ def test_two_resets_lose_no_edit(in_two_rooms, tmp_path):
 
 
 def test_no_other_program_writes_a_map_that_a_mapper_keeps(in_two_rooms, tmp_path):
-    mapper, folder = in_two_rooms(), tmp_path / "map"
-    before, edit = contents(folder), Edit("name", 0, "Mine")
+    mapper = in_two_rooms()
+    folder = tmp_path / "map"
+    before = contents(folder)
+    edit = Edit("name", 0, "Mine")
     for write in (partial(edit_map, folder, edit), partial(undo_map, folder), partial(save_map, first_day(), folder)):
         with pytest.raises(InputError, match="running mapper keeps"):
             write()
@@ -104,11 +107,13 @@ def test_a_save_that_fails_is_reported_and_tried_again(start, tmp_path, monkeypa
 
 
 def test_a_mapper_carries_on_from_a_map_of_format_1(start, tmp_path):
-    folder, before = shutil.copytree(FORMAT_1, tmp_path / "map"), load_map(FORMAT_1)
+    folder = shutil.copytree(FORMAT_1, tmp_path / "map")
+    before = load_map(FORMAT_1)
     mapper = start(map_path=folder, save_period_s=0.02)
     play(mapper, room_frames()[:1] + room_frames()[8:9])
     until(lambda: len(load_map(folder).points) > len(before.points))
-    (sofa,), (same,) = before.objects, load_map(folder).objects
+    (sofa,) = before.objects
+    (same,) = load_map(folder).objects
     assert (same.id, same.label, same.center) == (sofa.id, sofa.label, pytest.approx(sofa.center, abs=0.05))
     assert [visit["source"] for visit in load_map(folder).provenance.visits] == [before.provenance.source, "live map"]
 
@@ -131,7 +136,8 @@ def test_a_mapper_carries_on_from_a_map_made_before_the_label_set_grew(labelling
 
 def test_each_kill_loses_only_the_last_moments(tmp_path):
     """Time runs ten times as fast here: a save period of 1 s stands for the usual 10, so 3 s stand for 30."""
-    folder, chance = tmp_path / "map", random.Random(0)
+    folder = tmp_path / "map"
+    chance = random.Random(0)
     search = os.pathsep.join([str(ROOT / "test"), *filter(None, [os.environ.get("PYTHONPATH")])])
     first = 0
     for _ in range(int(os.environ.get("AGENT3D_KILLS", 3))):
@@ -147,7 +153,8 @@ def test_each_kill_loses_only_the_last_moments(tmp_path):
 
 
 def test_changes_edits_and_rooms_reach_the_saved_map(in_two_rooms, tmp_path):
-    mapper, bed = in_two_rooms(), the("bed", first_day())
+    mapper = in_two_rooms()
+    bed = the("bed", first_day())
     mapper.edit(Edit("name-room", bed.room, "den"))
     mapper.edit(Edit("label", bed.id, "futon"))
     play(mapper, frames_of((SOFA, BED), turn=0.3))
@@ -158,7 +165,8 @@ def test_changes_edits_and_rooms_reach_the_saved_map(in_two_rooms, tmp_path):
 
 
 def test_live_saves_keep_answers_the_transcript_and_the_totals(in_two_rooms, tmp_path):
-    folder, request = tmp_path / "map", {"prompt": "earlier", "pictures": 0, "reply": "yes", "cached": False}
+    folder = tmp_path / "map"
+    request = {"prompt": "earlier", "pictures": 0, "reply": "yes", "cached": False}
     about = replace(first_day().provenance, tokens=asdict(Usage(calls=7)), timings={"segment": 5.0})
     save_map(replace(first_day(), transcript=[request], provenance=about), folder)
     mapper = in_two_rooms()

@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 
 
 def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in_its_frame(in_two_rooms, tmp_path):
-    before, robot_from_map = contents(tmp_path / "map"), poses.from_euler([3, -8, 0], yaw=1.0)
+    before = contents(tmp_path / "map")
+    robot_from_map = poses.from_euler([3, -8, 0], yaw=1.0)
     mapper = in_two_rooms(align=True)
     play(mapper, room_frames()[::2])
     until(lambda: "seems to show another place" in mapper.problems["aligning"])
@@ -36,7 +37,9 @@ def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in
 
 @pytest.mark.parametrize("offset", [(1.1, 0, 0), (0, -1.1, 0), (0.25, 0.2, 0)])
 def test_after_a_reboot_in_a_shifted_frame_nothing_is_gone_and_the_map_is_aligned(in_two_rooms, tmp_path, offset):
-    mapper, before, warned = in_two_rooms(), contents(tmp_path / "map"), False
+    mapper = in_two_rooms()
+    before = contents(tmp_path / "map")
+    warned = False
     mapper.stop()  # so that the search of the whole map comes only at the end
     for capture in captures(frames_of(turn=0.3), 2e9, poses.from_euler(offset)):
         mapper._run.trial._due_s = 0
@@ -54,7 +57,8 @@ def test_after_a_reboot_in_a_shifted_frame_nothing_is_gone_and_the_map_is_aligne
 
 
 def test_frames_of_another_place_are_kept_apart(in_two_rooms, tmp_path):
-    mapper, before = in_two_rooms(), contents(tmp_path / "map")
+    mapper = in_two_rooms()
+    before = contents(tmp_path / "map")
     play(mapper, room_frames()[::2], far := poses.from_euler([40, 0, 0]))
     assert "too little that the map has" in mapper.problems["aligning"]
     assert mapper.snapshot().objects == first_day().objects
@@ -73,7 +77,8 @@ def test_a_like_place_outside_the_map_does_not_move_the_map(in_two_rooms):
 
 
 def test_frames_that_were_let_in_at_the_end_of_the_path_are_taken_out_when_later_ones_disagree(in_two_rooms, tmp_path):
-    mapper, frames = in_two_rooms(), frames_of(turn=0.3)
+    mapper = in_two_rooms()
+    frames = frames_of(turn=0.3)
     mapper.stop()
     for number, capture in enumerate(captures(frames[12:] + frames[:10], 2e9, poses.from_euler([0.5, 0, 0]))):
         mapper._integrate(capture, mapper._run)

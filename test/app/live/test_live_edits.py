@@ -15,7 +15,8 @@ pytestmark = pytest.mark.slow
 
 
 def test_an_edit_is_on_disk_when_it_is_acknowledged_and_outlasts_forgotten_frames(in_two_rooms, tmp_path):
-    mapper, bed = in_two_rooms(save_period_s=1000), the("bed", first_day())
+    mapper = in_two_rooms(save_period_s=1000)
+    bed = the("bed", first_day())
     play(mapper, frames_of(turn=0.3)[:4])
     mapper.edit(Edit("name", bed.id, "Nest"))
     assert '"Nest"' in (tmp_path / "map" / "objects.json").read_text()
@@ -27,7 +28,9 @@ def test_an_edit_is_on_disk_when_it_is_acknowledged_and_outlasts_forgotten_frame
 
 
 def test_undo_takes_back_the_last_edit_and_then_the_run(in_two_rooms, tmp_path):
-    mapper, bed, before = in_two_rooms(), the("bed", first_day()), (tmp_path / "map" / "map.ply").read_bytes()
+    mapper = in_two_rooms()
+    bed = the("bed", first_day())
+    before = (tmp_path / "map" / "map.ply").read_bytes()
     play(mapper, frames_of(turn=0.3)[:4])
     mapper.edit(Edit("name", bed.id, "Nest"))
     mapper.edit(Edit("remove", bed.id))
@@ -40,7 +43,8 @@ def test_undo_takes_back_the_last_edit_and_then_the_run(in_two_rooms, tmp_path):
 
 
 def test_undo_goes_back_edit_by_edit_while_frames_come_and_takes_back_a_reset(in_two_rooms):
-    mapper, bed = in_two_rooms(), the("bed", first_day())
+    mapper = in_two_rooms()
+    bed = the("bed", first_day())
     for name in ("A", "B", "C"):
         mapper.edit(Edit("name", bed.id, name))
     mapper.reset()
@@ -53,7 +57,8 @@ def test_an_undo_to_a_map_that_the_mapper_cannot_carry_on_changes_nothing(in_two
     other = replace(first_day().provenance, models={"embeddings": "another"})
     save_map(replace(first_day(), provenance=other), tmp_path / "map")
     save_map(first_day(), tmp_path / "map")
-    mapper, before = in_two_rooms(), contents(tmp_path / "map")
+    mapper = in_two_rooms()
+    before = contents(tmp_path / "map")
     with pytest.raises(InputError, match="was made with"):
         mapper.undo()
     assert contents(tmp_path / "map") == before

@@ -71,7 +71,9 @@ def test_a_loop_closure_during_labelling_leaves_the_labels_on_their_objects(labe
 
 
 def test_frames_saves_loads_and_resets_at_once_leave_whole_maps(labelling, tmp_path):
-    mapper, done, errors = labelling(map_path=tmp_path / "map", save_period_s=0.01), threading.Event(), []
+    mapper = labelling(map_path=tmp_path / "map", save_period_s=0.01)
+    done = threading.Event()
+    errors = []
     play(mapper, room_frames()[:2])
     mapper.save(tmp_path / "copy")
 
