@@ -14,7 +14,7 @@ from agent3d_ros.core.files.own_files import LEDGER
 from agent3d_ros.storage.exports.scene_messages import DEFINITIONS
 from support.commands import contents, run, run_json
 from support.paths import ROOT
-from support.stored import FORMAT_2
+from support.stored import FORMAT_1
 from support.two_rooms import BED, SOFA, next_day, the
 
 
@@ -70,7 +70,7 @@ def test_the_exported_definitions_are_those_of_the_package(name):
     ],
 )
 def test_an_export_replaces_only_what_it_wrote_and_nobody_changed(tmp_path, flag, target, mine):
-    folder = shutil.copytree(FORMAT_2, tmp_path / "ma carte")
+    folder = shutil.copytree(FORMAT_1, tmp_path / "ma carte")
     out = tmp_path / "out"
     run("export", folder, flag, out / target)
     run("edit", folder, "remove", 0)
