@@ -50,7 +50,8 @@ class RunningMap:
         self._awaited_s = frame.stamp_s
         self.frames_used += 1
         self.revision += 1
-        nobody, no_voxels = np.zeros((1, 1), bool), VoxelMap().rows
+        nobody = np.zeros((1, 1), bool)
+        no_voxels = VoxelMap().rows
         return Integrated(frame, noise_of(frame.depth_m), self._settings.max_depth_m, nobody, no_voxels, 0, None)
 
     def observe(self, view: View) -> Observation:
