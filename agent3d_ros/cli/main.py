@@ -32,7 +32,6 @@ app.command()(modelling.model)
 app.command()(mapping.export)
 app.command()(mapping.info)
 app.command()(mapping.doctor)
-evaluating.evaluations.command("modelling")(modelling.evaluate)
 app.add_typer(evaluating.evaluations, name="eval")
 app.add_typer(benchmarking.benchmarks, name="bench")
 

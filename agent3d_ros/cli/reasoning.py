@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
 import agent3d_ros
-from agent3d_ros.cli.shell import Json, MapFolder, command, errors, print_json, print_table, say
+from agent3d_ros.cli.flags import MapFolder
+from agent3d_ros.cli.shell import TOKENS, Document, command, errors, print_table, say
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import BaseSettings, ModelSettings, Settings
 
@@ -20,18 +22,16 @@ class _Session:
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = folder
-        self.reasoner = agent3d_ros.Reasoner(
-            agent3d_ros.load_map(folder), settings, editor=lambda edit: agent3d_ros.edit_map(folder, edit)
-        )
+        editor = partial(agent3d_ros.edit_map, folder)
+        self.reasoner = agent3d_ros.Reasoner(agent3d_ros.load_map(folder), settings, editor=editor)
 
     def keep(self, answers: Sequence[Any]) -> None:
         from agent3d_ros.report.answers import record_answers
 
         record_answers(self._folder, self.reasoner.map, answers)
-        if (usage := self.reasoner.vlm.usage).calls and not self.reasoner.vlm.is_small:
-            errors.print(
-                f"{usage.calls} VLM calls: {usage.input_tokens} tokens in, {usage.output_tokens} out", style="dim"
-            )
+        vlm = self.reasoner.vlm
+        if vlm.usage.calls and not vlm.is_small:
+            errors.print(TOKENS.format(**vars(vlm.usage)), style="dim")
 
     def evidence(self, answer: Any) -> str:
         objects = [f"{thing.label} {thing.id}" for thing in self.reasoner.map.objects if thing.id in answer.objects]
@@ -41,113 +41,96 @@ class _Session:
 
 @command(BaseSettings, ModelSettings)
 def ask(
-    folder: MapFolder,
-    questions: Annotated[list[str], typer.Argument(metavar="QUESTION...")],
-    settings: Settings,
-    as_json: Json = False,
-) -> None:
+    folder: MapFolder, questions: Annotated[list[str], Argument(metavar="QUESTION...")], settings: Settings
+) -> Document:
     """Answer questions about a map, in a few words each."""
     session = _Session(folder, settings)
-    session.keep(answers := session.reasoner.ask(questions))
-    if as_json:
-        print_json({"answers": [asdict(answer) for answer in answers]})
-    else:
-        say("\n".join(f"{answer.question}\n  {answer.answer}  ({session.evidence(answer)})" for answer in answers))
+    answers = session.reasoner.ask(questions)
+    session.keep(answers)
+    say("\n".join(f"{answer.question}\n  {answer.answer}  ({session.evidence(answer)})" for answer in answers))
+    return {"answers": [asdict(answer) for answer in answers]}
 
 
 @command(ModelSettings)
-def describe(folder: MapFolder, settings: Settings, as_json: Json = False) -> None:
+def describe(folder: MapFolder, settings: Settings) -> Document:
     """Describe the scene, room by room."""
     session = _Session(folder, settings)
-    session.keep([answer := session.reasoner.describe()])
-    if as_json:
-        print_json(
-            {"description": answer.answer, "objects": answer.objects, "views": answer.views, "basis": answer.basis}
-        )
-    else:
-        say(answer.answer)
+    said = session.reasoner.describe()
+    session.keep([said])
+    say(said.answer)
+    return {"description": said.answer, "objects": said.objects, "views": said.views, "basis": said.basis}
 
 
 @command(BaseSettings, ModelSettings, progress=False)
-def chat(folder: MapFolder, settings: Settings, as_json: Json = False) -> None:
+def chat(folder: MapFolder, settings: Settings) -> Document:
     """Talk about the scene, and correct its map: a message a line, until 'exit' or the end of input."""
     session = _Session(folder, settings)
     errors.print("Ask about the scene. 'exit' or Ctrl-D ends.", style="dim")
     for message in filter(None, map(str.strip, sys.stdin)):
         if message.lower() in ("exit", "quit"):
             break
-        session.keep([reply := session.reasoner.chat(message)])
-        if not as_json:
-            say(f"{reply.answer}  ({session.evidence(reply)})")
-    if as_json:
-        print_json({"answers": [asdict(turn) for turn in session.reasoner.history]})
+        reply = session.reasoner.chat(message)
+        session.keep([reply])
+        say(f"{reply.answer}  ({session.evidence(reply)})")
+    return {"answers": [asdict(turn) for turn in session.reasoner.history]}
 
 
 @command(BaseSettings, ModelSettings)
 def plan(
     folder: MapFolder,
-    task: Annotated[str, typer.Argument(metavar="TASK")],
+    task: Annotated[str, Argument(metavar="TASK")],
     settings: Settings,
     done: Annotated[
-        list[str] | None, typer.Option(metavar="STEP", help="A step that is done; then only the next is given.")
+        list[str] | None, Option(metavar="STEP", help="A step that is done; then only the next is given.")
     ] = None,
-    as_json: Json = False,
-) -> None:
+) -> Document:
     """Break a task into steps, each with an object and a pose that a robot can reach."""
     from agent3d_ros.navigation.tasks.task_plans import as_answer
 
     session = _Session(folder, settings)
     steps = session.reasoner.plan(task, done or ())
-    session.keep(
-        [
-            answer := as_answer(
-                task, steps, "measured" if session.reasoner.vlm.is_small and not settings.paper else "seen"
-            )
-        ]
-    )
-    if as_json:
-        print_json({"task": task, "steps": [asdict(step) for step in steps]})
-    else:
-        say(answer.answer)
+    answer = as_answer(task, steps, "measured" if session.reasoner.vlm.is_small and not settings.paper else "seen")
+    session.keep([answer])
+    say(answer.answer)
+    return {"task": task, "steps": [asdict(step) for step in steps]}
 
 
 @command()
 def locate(
     folder: MapFolder,
-    phrase: Annotated[str, typer.Argument(metavar="PHRASE")],
-    count: Annotated[int, typer.Option(min=1, help="How many objects to list.")] = 5,
-    as_json: Json = False,
-) -> None:
+    phrase: Annotated[str, Argument(metavar="PHRASE")],
+    count: Annotated[int, Option(min=1, help="How many objects to list.")] = 5,
+) -> Document:
     """Say whether what a phrase points at is there, and list the best matches."""
     from agent3d_ros.app.locate import locate_in_folder
 
     matches = locate_in_folder(folder, phrase, count)
     from agent3d_ros.language.locating import doubt_of  # only now, so that it loads beside the text model
 
-    found, doubt = any(match.found for match in matches), doubt_of(matches)
-    if as_json:
-        entries = [{**asdict(m.object), "score": m.score, "named": m.named, "found": m.found} for m in matches]
-        print_json({"found": found, "doubt": doubt, "objects": entries})
-        return
+    found = any(match.found for match in matches)
+    doubt = doubt_of(matches)
     if not found:
         say("Not found. These are only the closest matches in the map." if matches else "Not found.")
     elif doubt:
         say(doubt)
-    rows = [
-        (m.object.id, m.object.title, *m.object.center, f"{m.score:.3f}", ("label" if m.named else "look") * m.found)
-        for m in matches
-    ]
+    rows = []
+    for match in matches:
+        by = "label" if match.named else "look"
+        thing = match.object
+        rows.append((thing.id, thing.title, *thing.center, f"{match.score:.3f}", by if match.found else ""))
     print_table(["id", "label", "x", "y", "z", "score", "found by"], rows)
+    entries = [{**asdict(m.object), "score": m.score, "named": m.named, "found": m.found} for m in matches]
+    return {"found": found, "doubt": doubt, "objects": entries}
 
 
 @command(BaseSettings, progress=False)
 def mcp(
     settings: Settings,
-    folder: Annotated[Path | None, typer.Argument(metavar="[MAP]", help="A folder that agent3d map wrote.")] = None,
-    live: Annotated[bool, typer.Option("--live", help="Use the running mapper node in place of MAP.")] = False,
-    allow_edits: Annotated[bool, typer.Option("--allow-edits", help="Let the assistant correct the map.")] = False,
+    folder: Annotated[Path | None, Argument(metavar="[MAP]", help="A folder that agent3d map wrote.")] = None,
+    live: Annotated[bool, Option("--live", help="Use the running mapper node in place of MAP.")] = False,
+    allow_edits: Annotated[bool, Option("--allow-edits", help="Let the assistant correct the map.")] = False,
     allow_motion: Annotated[
-        bool, typer.Option("--allow-motion", help="With --live and --allow-edits: let it drive the robot.")
+        bool, Option("--allow-motion", help="With --live and --allow-edits: let it drive the robot.")
     ] = False,
 ) -> None:
     """Serve a map's tools to an assistant, by the Model Context Protocol on standard input and output."""

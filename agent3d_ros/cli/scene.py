@@ -4,22 +4,13 @@ from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, cast
 
-import typer
+from typer import Argument, Option
 
 import agent3d_ros
-from agent3d_ros.cli.shell import Json, MapFolder, command, print_json, print_table, say
+from agent3d_ros.cli.flags import ALL_MAPPING, MapFolder
+from agent3d_ros.cli.shell import Document, command, counted, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import (
-    FusionSettings,
-    LabellingSettings,
-    ModelSettings,
-    PlanningSettings,
-    PoseSettings,
-    RecordingSettings,
-    RobotShape,
-    Settings,
-    SourceSettings,
-)
+from agent3d_ros.settings import RobotShape, Settings
 
 if TYPE_CHECKING:
     from agent3d_ros.scene.edit import Action, Edit
@@ -27,59 +18,44 @@ if TYPE_CHECKING:
     from agent3d_ros.scene.semantic_map import SemanticMap
 
 
-@command(
-    SourceSettings,
-    RecordingSettings,
-    PoseSettings,
-    FusionSettings,
-    PlanningSettings,
-    LabellingSettings,
-    ModelSettings,
-)
+@command(*ALL_MAPPING)
 def update(
     folder: MapFolder,
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a frame folder, a bag or a world.")],
+    source: Annotated[str, Argument(metavar="SOURCE", help="demo, a scan, a frame folder, a bag or a world.")],
     settings: Settings,
-    align: Annotated[bool, typer.Option("--align", help="First find where SOURCE lies in MAP.")] = False,
+    align: Annotated[bool, Option("--align", help="First find where SOURCE lies in MAP.")] = False,
     trust_frame: Annotated[
-        bool,
-        typer.Option("--trust-frame", help="Your word that SOURCE is in MAP's frame, where the two hardly overlap."),
+        bool, Option("--trust-frame", help="Your word that SOURCE is in MAP's frame, where the two hardly overlap.")
     ] = False,
-    as_json: Json = False,
-) -> None:
+) -> Document:
     """Add a later visit to a map, and say what has changed."""
     built = agent3d_ros.update_map(folder, source, settings, align, trust_frame)
     visit = len(built.provenance.visits) - 1
     found = [change for change in built.changes if change.visit == visit]
-    if as_json:
-        about = {"map": str(folder.resolve()), "visit": visit, **built.provenance.visits[visit]}
-        print_json(about | {"objects": list(map(asdict, built.objects)), "changes": list(map(asdict, found))})
-        return
     counts = {"object": len(built.objects), "room": len(built.rooms), "change": len(found)}
-    say(f"Visit {visit}: " + ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()))
+    say(f"Visit {visit}: " + counted((noun if count == 1 else f"{noun}s", count) for noun, count in counts.items()))
     _print_changes(found, built)
     say(f"Report: {folder.resolve() / 'report.html'}")
+    about = {"map": str(folder.resolve()), "visit": visit, **built.provenance.visits[visit]}
+    return about | {"objects": list(map(asdict, built.objects)), "changes": list(map(asdict, found))}
 
 
 @command()
 def changes(
     folder: MapFolder,
-    visit: Annotated[
-        int | None, typer.Option(min=0, help="Only those of this visit. The first map is visit 0.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
+    visit: Annotated[int | None, Option(min=0, help="Only those of this visit. The first map is visit 0.")] = None,
+) -> Document:
     """List what is new, moved or gone, the oldest first."""
     built = agent3d_ros.load_map(folder)
-    if visit is not None and visit >= (count := len(built.provenance.visits)):
-        raise InputError(f"The map's last visit is {count - 1}. Give that or an earlier one, or leave --visit out.")
+    last = len(built.provenance.visits) - 1
+    if visit is not None and visit > last:
+        raise InputError(f"The map's last visit is {last}. Give that or an earlier one, or leave --visit out.")
     found = [change for change in built.changes if visit in (None, change.visit)]
-    if as_json:
-        print_json({"changes": list(map(asdict, found))})
-    elif found:
+    if found:
         _print_changes(found, built)
     else:
         say("No change was seen.")
+    return {"changes": list(map(asdict, found))}
 
 
 def _print_changes(found: list["Change"], built: "SemanticMap") -> None:
@@ -92,25 +68,22 @@ def _print_changes(found: list["Change"], built: "SemanticMap") -> None:
 @command()
 def edit(
     folder: MapFolder,
-    action: Annotated[str, typer.Argument(metavar="ACTION", help="name, label, merge, remove or name-room.")],
-    target: Annotated[int, typer.Argument(metavar="ID", help="The object's id, or the room's.")],
+    action: Annotated[str, Argument(metavar="ACTION", help="name, label, merge, remove or name-room.")],
+    target: Annotated[int, Argument(metavar="ID", help="The object's id, or the room's.")],
     value: Annotated[
-        str | None, typer.Argument(metavar="[VALUE]", help="The name ('' for none), the label, or the id to merge in.")
+        str | None, Argument(metavar="[VALUE]", help="The name ('' for none), the label, or the id to merge in.")
     ] = None,
-    as_json: Json = False,
-) -> None:
+) -> Document:
     """Correct a map: name a thing or a room, change a label, merge two objects, or remove a false one."""
     built = agent3d_ros.edit_map(folder, _edit_of(action, target, value))
-    changed = (
-        built.layout.room(target) if action == "name-room" else next((o for o in built.objects if o.id == target), None)
-    )
-    if as_json:
-        print_json({"room" if action == "name-room" else "object": changed and asdict(changed)})
-    elif changed:
+    kind = "room" if action == "name-room" else "object"
+    changed = built.layout.room(target) if kind == "room" else next((o for o in built.objects if o.id == target), None)
+    if changed:
         named = f", named '{changed.name}'" if changed.name else ""
-        say(f"{'Room' if action == 'name-room' else 'Object'} {target}: {changed.label}{named}")
+        say(f"{kind.title()} {target}: {changed.label}{named}")
     else:
         say(f"Object {target} is removed.")
+    return {kind: changed and asdict(changed)}
 
 
 def _edit_of(action: str, target: int, value: str | None) -> "Edit":
@@ -129,56 +102,48 @@ def _edit_of(action: str, target: int, value: str | None) -> "Edit":
 @command()
 def relabel(
     folder: MapFolder,
-    labels: Annotated[str, typer.Option(metavar="SET", help="indoor, scannet20, or a file with one label a line.")],
-    as_json: Json = False,
-) -> None:
+    labels: Annotated[str, Option(metavar="SET", help="indoor, scannet20, or a file with one label a line.")],
+) -> Document:
     """Give a map other labels, from its stored embeddings. The source is not needed."""
     built = agent3d_ros.relabel_map(folder, labels)
-    if as_json:
-        print_json({"map": str(folder.resolve()), "objects": list(map(asdict, built.objects))})
-    else:
-        counts = Counter(thing.label for thing in built.objects).most_common()
-        say(f"{len(built.objects)} objects: " + ", ".join(f"{count} {label}" for label, count in counts))
+    say(f"{len(built.objects)} objects: {counted(Counter(thing.label for thing in built.objects).most_common())}")
+    return {"map": str(folder.resolve()), "objects": list(map(asdict, built.objects))}
 
 
 @command()
-def rooms(folder: MapFolder, as_json: Json = False) -> None:
+def rooms(folder: MapFolder) -> Document:
     """List the rooms, and the doorways between them."""
     built = agent3d_ros.load_map(folder)
-    if as_json:
-        doorways = [asdict(doorway) | {"width_m": doorway.width_m} for doorway in built.doorways]
-        print_json({"rooms": list(map(asdict, built.rooms)), "doorways": doorways})
-        return
     rows = []
     for room in built.rooms:
         doors = [(sum(each.rooms) - room.id, each.width_m) for each in built.doorways if room.id in each.rooms]
         ways = ", ".join(f"{other} ({width_m:.2f} m)" for other, width_m in doors)
         count = sum(thing.room == room.id for thing in built.objects)
-        rows.append(
-            (room.id, room.label, room.name or "", room.storey, room.area_m2, f"{room.enclosed:.0%}", count, ways)
-        )
+        enclosed = f"{room.enclosed:.0%}"
+        rows.append((room.id, room.label, room.name or "", room.storey, room.area_m2, enclosed, count, ways))
     print_table(["id", "kind", "name", "storey", "m²", "enclosed", "objects", "doorways to"], rows)
+    doorways = [asdict(doorway) | {"width_m": doorway.width_m} for doorway in built.doorways]
+    return {"rooms": list(map(asdict, built.rooms)), "doorways": doorways}
 
 
 @command()
 def route(
     folder: MapFolder,
-    start: Annotated[str, typer.Argument(metavar="FROM", help="An object's id, name or label; or a room.")],
-    goal: Annotated[str, typer.Argument(metavar="TO")],
-    width: Annotated[float, typer.Option(help="The base's width in metres.")] = 2 * RobotShape().radius_m,
-    as_json: Json = False,
-) -> None:
+    start: Annotated[str, Argument(metavar="FROM", help="An object's id, name or label; or a room.")],
+    goal: Annotated[str, Argument(metavar="TO")],
+    width: Annotated[float, Option(help="The base's width in metres.")] = 2 * RobotShape().radius_m,
+) -> Document:
     """The way from one thing or room to another, for a base of a given width."""
     from agent3d_ros.language.grounding import Grounding
 
     built = agent3d_ros.load_map(folder)
     ground = Grounding(built)
     found = ground.queries.route(ground.place_named(start), ground.place_named(goal), width)
-    if as_json:
-        print_json(asdict(found))
-    elif found.path:
+    if found.path:
         titles = {room.id: room.title for room in built.rooms}
-        say(f"{found.length_m:.1f} m" + "".join(f" → {titles[number]}" for number in found.rooms).replace(" →", ":", 1))
+        through = " → ".join(titles[number] for number in found.rooms)
+        say(f"{found.length_m:.1f} m" + (f": {through}" if through else ""))
         print_table(["x", "y"], found.path)
     else:
         say(found.note)
+    return asdict(found)

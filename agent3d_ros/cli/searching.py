@@ -3,59 +3,44 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
 
 import agent3d_ros
-from agent3d_ros.cli.shell import Json, command, print_json, say
-from agent3d_ros.settings import (
-    FusionSettings,
-    LabellingSettings,
-    ModelSettings,
-    SearchSettings,
-    Settings,
-    SimulatedRobotSettings,
-    SourceSettings,
-)
+from agent3d_ros.cli.flags import MODELS, output_option
+from agent3d_ros.cli.shell import Document, command, say
+from agent3d_ros.settings import FusionSettings, SearchSettings, Settings, SimulatedRobotSettings, SourceSettings
 
-GROUPS = (SearchSettings, SimulatedRobotSettings, FusionSettings, SourceSettings, LabellingSettings, ModelSettings)
-Source = Annotated[str, typer.Argument(metavar="SOURCE", help="demo, a scan, a recording or a Gazebo world.")]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the report and the map of the run.")]
+GROUPS = (SearchSettings, SimulatedRobotSettings, FusionSettings, SourceSettings, *MODELS)
+Source = Annotated[str, Argument(metavar="SOURCE", help="demo, a scan, a recording or a Gazebo world.")]
+Output = Annotated[Path, output_option("For the report and the map of the run.")]
 
 
-@command(*GROUPS)
+@command(*GROUPS, fails=lambda document: not document["found"])
 def find(
     source: Source,
-    request: Annotated[str, typer.Argument(metavar="REQUEST", help="Such as 'the printer in the south-east corner'.")],
+    request: Annotated[str, Argument(metavar="REQUEST", help="Such as 'the printer in the south-east corner'.")],
     output: Output,
     settings: Settings,
-    as_json: Json = False,
-) -> None:
+) -> Document:
     """Send a simulated robot with no map to find something."""
     result = agent3d_ros.find(source, request, output, settings)
-    if as_json:
-        print_json(result.summary())
-    else:
-        _say_ending(result.message, result.length_m, result.collisions, output)
-    raise typer.Exit(not result.found)
+    _say_ending(result.message, result.length_m, result.collisions, output)
+    return result.summary()
 
 
-@command(*GROUPS)
+@command(*GROUPS, fails=lambda document: not document["done"])
 def do(
     source: Source,
-    instruction: Annotated[str, typer.Argument(metavar="INSTRUCTION", help="Such as 'go to the bed, then come back'.")],
+    instruction: Annotated[str, Argument(metavar="INSTRUCTION", help="Such as 'go to the bed, then come back'.")],
     output: Output,
     settings: Settings,
-    as_json: Json = False,
-) -> None:
+) -> Document:
     """Have a simulated robot carry out an instruction, step by step."""
     result = agent3d_ros.do(source, instruction, output, settings)
-    if as_json:
-        print_json(result.summary())
-    else:
-        for step in result.steps:
-            say(f"{step.number}. [{'done' if step.done else 'not done'}] {step.text}: {step.message}")
-        _say_ending(result.message, result.length_m, result.collisions, output)
-    raise typer.Exit(not result.done)
+    for step in result.steps:
+        say(f"{step.number}. [{'done' if step.done else 'not done'}] {step.text}: {step.message}")
+    _say_ending(result.message, result.length_m, result.collisions, output)
+    return result.summary()
 
 
 def _say_ending(message: str, length_m: float, collisions: int, output: Path) -> None:

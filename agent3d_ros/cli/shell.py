@@ -2,10 +2,12 @@
 
 import functools
 import inspect
+import io
 import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -19,9 +21,9 @@ from agent3d_ros.core.process.progress import show_progress
 from agent3d_ros.settings import Group, fields_of, load_settings
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-MapFolder = Annotated[Path, typer.Argument(metavar="MAP", help="A folder that agent3d map wrote.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Command = Callable[..., None]
+Document = dict[str, Any]  # what --json prints
+Command = Callable[..., Document | None]
+TOKENS = "{calls} VLM calls: {input_tokens} tokens in, {output_tokens} out"
 _FLAG_NAMES = {"from_s": "--from", "until_s": "--until"}
 _REPEATED = ("place",)  # these flags may be given several times, and make one setting with ";" between
 
@@ -31,51 +33,63 @@ class _Warnings(logging.Handler):
         errors.print(printable(f"warning: {record.getMessage()}"), style="yellow")
 
 
-def command(*groups: type[Group], progress: bool = True) -> Callable[[Command], Command]:
-    """Give a command a flag for each setting in `groups`, gathered into its `settings` argument, and --debug."""
+def command(
+    *groups: type[Group], progress: bool = True, fails: Callable[[Document], Any] = methodcaller("get", "failed")
+) -> Callable[[Command], Command]:
+    """Give a command a flag for each setting in `groups`, gathered into its `settings` argument, and --debug.
+
+    A command prints its text. If it also returns a document it gets --json, which prints that in place of the text.
+    It exits with 1 if `fails` says so of the document: by default, if that lists scenes as "failed".
+    """
     flags = [_flag(group, name) for name, group in fields_of(groups).items()]
     if groups:
-        flags.append(
-            _parameter("config", Path | None, None, typer.Option(help="A YAML file of settings. Flags win over it."))
-        )
+        config = typer.Option(help="A YAML file of settings. Flags win over it.")
+        flags.append(_parameter("config", Path | None, None, config))
 
     def decorate(function: Command) -> Command:
         @functools.wraps(function)
-        def run(debug: bool, **arguments: Any) -> None:
-            logger, handler = logging.getLogger("agent3d_ros"), _Warnings(logging.WARNING)
-            logger.addHandler(handler)
-            try:
+        def run(debug: bool, as_json: bool = False, **arguments: Any) -> None:
+            with _problems_as_messages(debug):
                 if groups:
                     given = {flag.name: arguments.pop(flag.name) for flag in flags}
                     given |= {name: ";".join(given[name] or ()) or None for name in _REPEATED if name in given}
                     arguments["settings"] = load_settings(**given)
-                with show_progress(errors) if progress else nullcontext():
-                    function(**arguments)
-            except (typer.Exit, typer.Abort):
-                raise
-            except Exception as error:
-                if debug:
-                    raise
-                known = isinstance(error, Agent3DError | OSError)
-                errors.print(
-                    printable(f"error: {error}" if known else f"error: unexpected {error!r}. Run again with --debug."),
-                    style="red",
-                )
-                raise typer.Exit(getattr(error, "exit_code", 1)) from None
-            finally:
-                logger.removeHandler(handler)
+                bars = show_progress(errors) if progress else nullcontext()
+                with bars, redirect_stdout(io.StringIO()) if as_json else nullcontext():
+                    document = function(**arguments)
+                if document is not None and as_json:
+                    print(json.dumps(document, indent=1, allow_nan=False))
+            if document is not None and fails(document):
+                raise typer.Exit(1)
 
-        own = [
-            p.replace(kind=p.KEYWORD_ONLY)
-            for p in inspect.signature(function).parameters.values()
-            if p.name != "settings"
-        ]
+        declared = inspect.signature(function)
+        own = [each.replace(kind=each.KEYWORD_ONLY) for each in declared.parameters.values() if each.name != "settings"]
+        if declared.return_annotation is not None:
+            own.append(_parameter("as_json", bool, False, typer.Option("--json", help="Print one JSON document.")))
         parameters = [*own, *flags, _parameter("debug", bool, False, typer.Option("--debug", help="Show tracebacks."))]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate
+
+
+@contextmanager
+def _problems_as_messages(debug: bool) -> Iterator[None]:
+    logger = logging.getLogger("agent3d_ros")
+    handler = _Warnings(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    except Exception as error:
+        if debug:
+            raise
+        is_known = isinstance(error, Agent3DError | OSError)
+        message = str(error) if is_known else f"unexpected {error!r}. Run again with --debug."
+        errors.print(printable(f"error: {message}"), style="red")
+        raise typer.Exit(getattr(error, "exit_code", 1)) from None
+    finally:
+        logger.removeHandler(handler)
 
 
 def _flag(group: type[Group], name: str) -> inspect.Parameter:
@@ -101,12 +115,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
 
 
+def counted(counts: Iterable[tuple[str, int]]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts)
+
+
 def say(text: str) -> None:
     Console(markup=False, highlight=False, emoji=False, soft_wrap=True).print(printable(text))
-
-
-def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=1, allow_nan=False))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -115,5 +129,4 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         column.overflow = "fold"
     for row in rows:
         table.add_row(*(Text(printable(f"{cell:.2f}" if isinstance(cell, float) else str(cell))) for cell in row))
-    console = Console()
-    (console if console.is_terminal else Console(width=200)).print(table)
+    Console(width=None if Console().is_terminal else 200).print(table)

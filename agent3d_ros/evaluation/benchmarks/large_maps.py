@@ -1,0 +1,133 @@
+"""The cost of a question, of `locate`, and of an edit and its undo, in a building made of copies of one map."""
+
+import math
+import uuid
+from collections import Counter
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from agent3d_ros.app.edit import edit_map
+from agent3d_ros.app.map import build_map
+from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.app.revising import save_map, undo_map
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.evaluation.benchmarks.tiling import tiled, tiled_with_views
+from agent3d_ros.evaluation.benchmarks.timing import benchmark, size_of, timed
+from agent3d_ros.evaluation.running import Figures
+from agent3d_ros.language.locating import locate
+from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.queries.kinds import plural
+from agent3d_ros.scene.queries.similarity import ANY_PHRASES, embed
+from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.settings import Settings
+from agent3d_ros.storage.map_folder import load_map
+
+ROOMS = 50
+OBJECTS = 1000
+NAMES = ("alpha", "bravo", "delta", "echo")  # of single things, since every label occurs in each copy
+FORMS = (
+    "How many {labels} are there?",
+    "How many {labels} are in room {room}?",
+    "Are there more {labels} than {others}?",
+    "Is there a {label} in room {room}?",
+    "Which room is {name} in?",
+    "Where is {name}?",
+    "What is next to {name}?",
+    "What is nearest to {name}?",
+    "How far is {name} from {other}?",
+    "Which is taller, {name} or {other}?",
+    "How tall is {name}?",
+    "How big is room {room}?",
+    "How many {labels} are near the {others}?",
+)
+
+
+@benchmark
+def bench_questions(scratch: Path, folder: Path | None, settings: Settings) -> Figures:
+    """No question is asked twice. "First" counts reading the grammar, and the small model is loaded beforehand."""
+    built = _stored_or_demo(folder, settings)
+    large = _with_names(tiled(built, math.ceil(ROOMS / max(len(built.rooms), 1))))
+    named = [thing for thing in large.objects if thing.name in NAMES]
+    if len(named) < len(NAMES):
+        raise InputError(f"The map needs named objects of {len(NAMES)} kinds or more, in known rooms.")
+    reasoner = Reasoner(large, settings.changed(vlm_cache=False))
+    questions = set()
+    for a, b in permutations(named, 2):
+        slots = {"name": a.name, "other": b.name, "room": a.room, "label": a.label}
+        questions |= {form.format(**slots, labels=plural(a.label), others=plural(b.label)) for form in FORMS}
+    (first_s, _), *later = (timed(reasoner.ask, question) for question in sorted(questions))
+    measured_ms = [1000 * seconds for seconds, (answer,) in later if answer.basis == "measured"]
+    if not measured_ms:
+        raise InputError("The map could answer none of the questions. Name one of a whole room.")
+    _, *pictures_ms = (1000 * timed(reasoner.ask, f"What colour is {name}?")[0] for name in NAMES)
+    return {
+        "rooms": len(large.rooms),
+        "objects": len(large.objects),
+        "questions": len(later),
+        "measured": len(measured_ms),
+        "first_ms": 1000 * first_s,
+        "map_ms": float(np.mean(measured_ms)),
+        "median_ms": float(np.median(measured_ms)),
+        "slowest_ms": max(measured_ms),
+        "pictures_ms": float(np.mean(pictures_ms)),
+        "ratio": float(np.mean(pictures_ms) / np.mean(measured_ms)),
+    }
+
+
+def _with_names(built: SemanticMap) -> SemanticMap:
+    """The first thing of each of the commonest labels gets one of NAMES."""
+    things = [thing for thing in built.objects if thing.is_named and thing.room is not None]
+    labels = [label for label, _ in Counter(thing.label for thing in things).most_common(len(NAMES))]
+    names = {next(o.id for o in things if o.label == label): name for label, name in zip(labels, NAMES, strict=False)}
+    return replace(built, objects=[replace(thing, name=names.get(thing.id)) for thing in built.objects])
+
+
+@benchmark
+def bench_locate(scratch: Path, folder: Path | None, settings: Settings) -> Figures:
+    """The map is repeated until it has a thousand objects. "First" counts opening the map and loading the model."""
+    built = _stored_or_demo(folder, settings)
+    if not built.objects:
+        raise InputError("The map has no objects. Name one that was made with a labeller.")
+    save_map(tiled(built, math.ceil(OBJECTS / len(built.objects))), scratch)
+    open_s, large = timed(load_map, scratch)
+    times = []
+    for _ in range(6):
+        phrase = f"red chair number {uuid.uuid4().int % 10**9}"  # so that the cache cannot have it
+        times.append((timed(embed, large, [phrase, *ANY_PHRASES])[0], timed(locate, large, phrase)[0]))
+    embed_s, locate_s = np.median(times[1:], axis=0).tolist()
+    return {
+        "objects": len(large.objects),
+        "embed_ms": 1000 * embed_s,
+        "locate_ms": 1000 * locate_s,
+        "first_embed_s": times[0][0],
+        "first_locate_s": open_s + times[0][1],
+    }
+
+
+@benchmark
+def bench_edits(scratch: Path, folder: Path | None, rooms: int, settings: Settings) -> Figures:
+    """The map is repeated until it has that many rooms. Each call opens it, and saves it with its report."""
+    built = _stored_or_demo(folder, settings)
+    if not (built.objects and built.rooms):
+        raise InputError("The map has no objects or no rooms. Name one that was made with a labeller.")
+    large = tiled_with_views(built, math.ceil(rooms / len(built.rooms)))
+    first, second, third = sorted(built.objects * 3, key=lambda thing: -math.prod(thing.size))[:9:3]
+    edits = [Edit("name", first.id, "the first"), Edit("label", second.id, "crate"), Edit("remove", third.id)]
+    result: Figures = {"rooms": len(large.rooms), "points": len(large.geometry)}
+    result |= {"views": len(large.observations), "objects": len(large.objects)}
+    result["whole_save_s"] = timed(save_map, large, scratch)[0]
+    result["map_mb"] = size_of(scratch) / 1e6
+    for edit in edits:
+        before = size_of(scratch / "revisions")
+        result[f"{edit.action}_s"] = timed(edit_map, scratch, edit)[0]
+        result[f"{edit.action}_kb"] = (size_of(scratch / "revisions") - before) / 1e3
+    for edit in reversed(edits):
+        result[f"undo_{edit.action}_s"] = timed(undo_map, scratch)[0]
+    return result
+
+
+def _stored_or_demo(folder: Path | None, settings: Settings) -> SemanticMap:
+    return load_map(folder) if folder else build_map("demo", settings=settings)
