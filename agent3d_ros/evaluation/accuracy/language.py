@@ -43,7 +43,13 @@ class LanguageTasks:
         jobs = {scene.name: partial(_respond_in_scene, scene, output.resolve()) for scene in self._scenes}
         outcomes = run_jobs(jobs, self._settings)
         predictions: list[Figures] = [
-            entry.model_dump(exclude={"question_id"}) | {"task": task_of(entry.question), "answer": said}
+            {
+                "scene_id": scene.name,
+                "task": task_of(entry.question),
+                "question": entry.question,
+                "answers": entry.answers,
+                "answer": said,
+            }
             for scene in self._scenes
             if scene.name in outcomes.results
             for entry, said in zip(scene.entries, outcomes.results[scene.name], strict=True)

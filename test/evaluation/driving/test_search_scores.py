@@ -6,11 +6,10 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros import load_settings
 from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
-from agent3d_ros.evaluation.episodes import Episode, shortest_path_m
-from agent3d_ros.evaluation.search import drawn_episodes
-from agent3d_ros.evaluation.truth import kind_of, true_objects
+from agent3d_ros.evaluation.driving.episodes import Episode, shortest_path_m
+from agent3d_ros.evaluation.driving.search import drawn_episodes
+from agent3d_ros.evaluation.truth.objects import true_objects
 from support.commands import run_json
-from support.paths import DATA, needs_data
 from support.server import completion
 
 
@@ -36,8 +35,9 @@ def test_the_shortest_path_goes_round_a_wall():
     assert shortest_path_m(grid, np.ones(2), goal, 1, 0.18) == math.inf
 
 
+@pytest.mark.slow
 def test_episodes_are_seeded_start_far_away_and_the_quick_set_is_the_start_of_the_full_one():
-    few, many = ({name: make for name, _, make in drawn_episodes(["demo"], count, 1)} for count in (1, 6))
+    few, many = ({each.name: each.make for each in drawn_episodes(["demo"], count, 1)} for count in (1, 6))
     present, again, absent = (
         entries[f"0-demo-0-{kind}-000"](load_settings())
         for entries, kind in ((few, "episode"), (many, "episode"), (few, "absent"))
@@ -48,21 +48,11 @@ def test_episodes_are_seeded_start_far_away_and_the_quick_set_is_the_start_of_th
     assert absent.target not in [thing.label for thing in true_objects("demo", 0)]
 
 
-def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path):
+@pytest.mark.slow
+def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path, true_demo):
     server.script = [completion({"reason": "there", "direction": "east", "arrived": True})]
     command = ("eval", "search", "-o", tmp_path, "--episodes", 1, "--absent", 1, "--no-baseline", "--policy", "compass")
     first, second = (run_json(*command, "--mode", "paper", "--no-vlm-cache", *server.flags) for _ in range(2))
     expected = {"episodes": 1, "collisions": 0, "success %": 0, "SPL %": 0, "absent": 1, "false finds": 1}
     assert first["rows"] == second["rows"] == {"compass": expected}
     assert len(server.requests) == 2
-
-
-def test_model_names_give_their_kind():
-    names = ("KitchenTable_01_001", "TV_02_001", "TVCabinet_01", "NightStand_01", "DeskPortraitA_01", "couch")
-    assert [kind_of(name) for name in names] == ["table", "tv", "tv stand", "nightstand", "picture", "sofa"]
-
-
-@needs_data
-def test_the_scanned_flat_has_its_annotated_objects():
-    labels = [thing.label for thing in true_objects(str(DATA / "scannet" / "scene0000_00"), 0)]
-    assert (labels.count("bed"), labels.count("stool"), labels.count("trash can")) == (1, 4, 3)

@@ -1,23 +1,24 @@
 import json
-import math
 import re
 import shutil
 
 import pytest
 
-from agent3d_ros.evaluation.text_scores import text_scores
+from agent3d_ros import load_settings
+from agent3d_ros.evaluation.accuracy.scanqa import variants
 from support.commands import run, run_json
 from support.server import cameras, completion, parts, prompt_of, refusal
 
 
-def test_scores_match_values_worked_out_by_hand():
-    scores = text_scores(["on desk", "Red\u2028chair"], [["on desk", "floor"], ["red sofa"]])
-    # Unigrams 3 of 4. ROUGE-L 1 and 1/2. CIDEr is 10 times the mean, over n = 1..4 and the references, of the cosines:
-    # (1 + 1 + 0 + 0) / 4 / 2 for the first, and (1/2 + 0 + 0 + 0) / 4 for the second.
-    assert (scores["EM"], scores["BLEU-1"], scores["ROUGE-L"], scores["CIDEr"]) == pytest.approx(
-        (50, 75, 75, 100 * (2.5 + 1.25) / 2)
-    )
-    assert 0 < scores["METEOR"] < 100
+@pytest.fixture
+def without_java(monkeypatch):
+    """Java takes seconds for each row."""
+
+    def exact_match(said, truth):
+        return {"EM": 100 * sum(one in own for one, own in zip(said, truth, strict=True)) / len(said)}
+
+    for module in ("scanqa", "language"):
+        monkeypatch.setattr(f"agent3d_ros.evaluation.accuracy.{module}.text_scores", exact_match)
 
 
 @pytest.fixture
@@ -46,25 +47,14 @@ def all_red(request, handler):
     )
 
 
-def test_scanqa_writes_official_predictions_reports_a_failed_scene_and_resumes(tmp_path, scenes, server):
+@pytest.mark.slow
+def test_scanqa_writes_official_predictions_reports_a_failed_scene_and_resumes(
+    tmp_path, scenes, server, without_java, small_renders
+):
     server.script = [all_red]
     file, output = questions_on(tmp_path, "scene0001_00", "scene0002_00", "scene0003_00"), tmp_path / "out"
-    arguments = (
-        "eval",
-        "scanqa",
-        file,
-        scenes,
-        "-o",
-        output,
-        "--mode",
-        "paper",
-        "--views",
-        4,
-        "--preset",
-        "fast",
-        "--no-vlm-cache",
-        *server.flags,
-    )
+    arguments = ("eval", "scanqa", file, scenes, "-o", output, "--mode", "paper", "--views", 4, "--preset", "fast")
+    arguments += ("--no-vlm-cache", *server.flags)
     assert run_json(*arguments, "--dry-run") == {"expected_calls": 6}
     assert not server.requests
     first = run_json(*arguments, expect=1)
@@ -86,20 +76,11 @@ def test_scanqa_writes_official_predictions_reports_a_failed_scene_and_resumes(t
     assert len(server.requests) == 6
 
 
-def test_one_command_runs_the_papers_ablations(tmp_path, room_ply, server, monkeypatch):
-    monkeypatch.setattr("agent3d_ros.evaluation.scanqa.text_scores", lambda said, truth: {})  # Java takes seconds a row
+@pytest.mark.slow
+def test_one_command_runs_the_papers_ablations(tmp_path, room_ply, server, without_java, small_renders):
     server.script = [all_red]
-    arguments = (
-        "eval",
-        "scanqa",
-        questions_on(tmp_path, "s"),
-        room_ply,
-        "-o",
-        tmp_path / "out",
-        "--ablations",
-        "--labeller",
-        "none",
-    )
+    arguments = ("eval", "scanqa", questions_on(tmp_path, "s"), room_ply, "-o", tmp_path / "out", "--ablations")
+    arguments += ("--labeller", "none")
     rows = run_json(*arguments, "--no-vlm-cache", "--vlm-budget-tokens", 0, *server.flags)["rows"]
     assert list(rows) == [
         "grounded",
@@ -111,18 +92,11 @@ def test_one_command_runs_the_papers_ablations(tmp_path, room_ply, server, monke
     assert pictures[1:] == [24, 0, 6, 12, 24, 24, 24, 24]
 
 
+@pytest.mark.slow
 def test_the_budget_is_for_all_scenes_together(tmp_path, scenes, server):
     server.script = [all_red]
-    arguments = (
-        "eval",
-        "scanqa",
-        questions_on(tmp_path, "scene0001_00", "scene0002_00"),
-        scenes,
-        "-o",
-        tmp_path / "out",
-        "--mode",
-        "paper",
-    )
+    file = questions_on(tmp_path, "scene0001_00", "scene0002_00")
+    arguments = ("eval", "scanqa", file, scenes, "-o", tmp_path / "out", "--mode", "paper")
     assert (
         "Stopped at paper/scene0002_00"
         in run(*arguments, "--views", 4, "--vlm-budget-tokens", 7000, *server.flags, expect=1).stderr
@@ -131,7 +105,8 @@ def test_the_budget_is_for_all_scenes_together(tmp_path, scenes, server):
     assert "OPENAI_API_KEY" in run(*arguments, "--views", 3, *server.flags, expect=1).stderr
 
 
-def test_3d_llm_entries_go_to_their_tasks(tmp_path, scenes, server):
+@pytest.mark.slow
+def test_3d_llm_entries_go_to_their_tasks(tmp_path, scenes, server, without_java, small_renders):
     entries = [
         ("Describe the room.", "a small room"),
         ("Human: Hello. Robot: Hi! Human: Is it tidy? Robot:", "quite tidy"),
@@ -149,7 +124,9 @@ def test_3d_llm_entries_go_to_their_tasks(tmp_path, scenes, server):
     options = ("--mode", "paper", "--planner", "coverage", "--views", 2, "--preset", "fast", *server.flags)
     rows = run_json("eval", "language", tmp_path / "part2.json", scenes, "-o", tmp_path / "out", *options)["rows"]
     assert list(rows) == ["caption", "dialogue", "task"]
-    assert all(math.isclose(row["ROUGE-L"], 100) for row in rows.values())
+    assert all(row == {"questions": 1, "EM": 100} for row in rows.values())
+    caption = json.loads((tmp_path / "out" / "predictions.json").read_text())[0]
+    assert list(caption) == ["scene_id", "task", "question", "answers", "answer"]
     assert "Person: Hello.\nYou: Hi!\nPerson: Is it tidy?" in prompt_of(server.requests[1])
     assert "2. lean back\n" in prompt_of(server.requests[2])
 
@@ -166,3 +143,8 @@ def test_3d_llm_entries_go_to_their_tasks(tmp_path, scenes, server):
 def test_a_bad_question_file_is_named(tmp_path, content, message):
     (tmp_path / "q.json").write_text(content)
     assert message in run("eval", "scanqa", tmp_path / "q.json", tmp_path, "-o", tmp_path / "out", expect=2).stderr
+
+
+@pytest.mark.parametrize(("compare", "names"), [(False, ["grounded"]), (True, ["grounded", "paper", "no-pictures"])])
+def test_a_comparison_adds_paper_mode_and_a_baseline_with_no_pictures(compare, names):
+    assert list(variants(load_settings(), compare, ablations=False)) == names

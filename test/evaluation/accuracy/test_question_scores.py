@@ -3,11 +3,12 @@ from collections import Counter
 
 import pytest
 
-from agent3d_ros.evaluation.flat_facts import Fact
-from agent3d_ros.evaluation.flat_questions import FlatQuestion, generate_questions
+from agent3d_ros.evaluation.accuracy.flat_questions import FlatQuestion, generate_questions
+from agent3d_ros.evaluation.truth.flat_facts import Fact
 from agent3d_ros.language.answers.answer import Answer, CannotTell
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.commands import run, run_json
+from support.measures import let_the_local_model_say
 
 QUICK = ("--views", 4, "--preset", "fast")
 SOFA = {"id": 7, "label": "couch", "center": [2.5, 0.45, 0.45], "size": [2.16, 0.9, 0.9]}
@@ -44,12 +45,24 @@ def test_a_third_of_the_wordings_is_held_out_and_no_one_answer_wins(seed):
     assert max(truths.values()) < 0.25 * len(questions)
 
 
-def test_on_a_flat_that_was_hardly_seen_more_is_declined_than_wrong(tmp_path):
-    rows = run_json("eval", "flats", "--count", 1, "-o", tmp_path, *QUICK)["rows"]
+def test_on_a_flat_that_was_mapped_by_its_truth_most_answers_are_right(tmp_path, mapped_flat, monkeypatch):
+    let_the_local_model_say(monkeypatch, "unknown")
+    rows = run_json("eval", "flats", "--count", 1, "-o", tmp_path)["rows"]
     whole = rows["all"]
     assert whole["questions"] == rows["development wordings"]["questions"] + rows["held-out wordings"]["questions"]
     assert whole["right"] + whole["declined"] + whole["wrong"] == pytest.approx(100)
-    assert whole["declined"] > 3 * whole["wrong"]
+    assert whole["right"] > 85
+    assert whole["wrong"] < 3
+    assert rows["held-out wordings"]["right"] > 75
+    assert min(row["right"] for row in rows.values()) > 40
+
+
+@pytest.mark.slow
+def test_on_a_flat_that_was_hardly_seen_more_is_declined_than_wrong(tmp_path, true_demo, monkeypatch, small_renders):
+    let_the_local_model_say(monkeypatch, "unknown")
+    rows = run_json("eval", "flats", "--count", 1, "-o", tmp_path, *QUICK)["rows"]
+    assert rows["all"]["declined"] > 3 * rows["all"]["wrong"]
+    assert rows["exists"]["right"] > 0
 
 
 @pytest.fixture
@@ -62,7 +75,8 @@ def references(tmp_path, room_ply):
     return arguments
 
 
-def test_a_phrase_is_located_only_in_its_own_box(references):
+@pytest.mark.slow
+def test_a_phrase_is_located_only_in_its_own_box(references, true_room, small_renders):
     result = run_json(*references([{"phrase": "the sofa", "object": 7}, {"phrase": "the sofa", "object": 8}]))
     assert [row["located"] for row in result["phrases"]] == [True, False]
     assert (result["summary"]["located"], result["summary"]["found_but_wrong"]) == (50, 50)
