@@ -29,9 +29,15 @@ BASELINE = "nearest"
 class PlannedEpisode:
     """`source` is the file or folder that it depends on. It is made only in its job, since that opens the scene."""
 
-    name: str
+    scene: str
+    kind: str  # episode, absent or small
+    number: str
     source: str
     make: Callable[[Settings], Episode]
+
+    @property
+    def name(self) -> str:
+        return f"{self.scene}-{self.kind}-{self.number}"
 
 
 def drawn_episodes(sources: Sequence[str], count: int, absent: int, small: int = 0) -> list[PlannedEpisode]:
@@ -43,7 +49,7 @@ def drawn_episodes(sources: Sequence[str], count: int, absent: int, small: int =
             flat = number % FLATS if source == "demo" else 0
             scene = f"{turn}-demo-{flat}" if source == "demo" else f"{turn}-{Path(source).stem}"
             make = partial(draw_episode, source, flat, number, kind)
-            planned.append(PlannedEpisode(f"{scene}-{kind}-{number:03d}", source, make))
+            planned.append(PlannedEpisode(scene, kind, f"{number:03d}", source, make))
     return sorted(planned, key=lambda each: each.name)  # so that each scene is opened once
 
 
@@ -52,7 +58,7 @@ def objectnav_episodes(file: Path, scenes: Path, count: int) -> list[PlannedEpis
     episodes = read_episodes(file.resolve(), scenes.resolve())
     chosen = np.unique(np.linspace(0, len(episodes), count, endpoint=False).astype(int))
     return [
-        PlannedEpisode(f"{each.scene.stem}-episode-{each.name}", str(each.scene), partial(objectnav_episode, each))
+        PlannedEpisode(each.scene.stem, "episode", each.name, str(each.scene), partial(objectnav_episode, each))
         for each in (episodes[i] for i in chosen)
     ]
 
@@ -64,7 +70,7 @@ def evaluate_search(planned: Sequence[PlannedEpisode], baseline: bool, output: P
     jobs = {
         f"{each.name}-{policy}": _job_of(each, policy, output.resolve() / "episodes")
         for each in planned
-        for policy in (policies if "-episode-" in each.name else policies[:1])
+        for policy in (policies if each.kind == "episode" else policies[:1])
     }
     outcomes = run_jobs(jobs, settings)
     runs = list(outcomes.results.values())
@@ -103,11 +109,11 @@ def _search(planned: PlannedEpisode, report: Path, settings: Settings) -> Figure
     write_own(report, render_search_report(request, result).encode())
     success, spl = episode.score(result.found, result.path)
     return {
-        "scene": re.split("-(?:episode|absent|small)-", planned.name)[0],
+        "scene": planned.scene,
         "policy": settings.policy,
         "target": episode.target,
         "absent": not len(episode.goals),
-        "small": "-small-" in planned.name,
+        "small": planned.kind == "small",
         "success": success,
         "spl": spl,
         "shortest_m": episode.shortest_m,

@@ -9,7 +9,9 @@ from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.evaluation.driving.episodes import Episode, shortest_path_m
 from agent3d_ros.evaluation.driving.search import drawn_episodes
 from agent3d_ros.evaluation.truth.objects import true_objects
+from agent3d_ros.sources.scans.scan import Scan
 from support.commands import run_json
+from support.scenes import room_mesh
 from support.server import completion
 
 
@@ -56,3 +58,13 @@ def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path, true
     expected = {"episodes": 1, "collisions": 0, "success %": 0, "SPL %": 0, "absent": 1, "false finds": 1}
     assert first["rows"] == second["rows"] == {"compass": expected}
     assert len(server.requests) == 2
+
+
+@pytest.mark.slow
+def test_a_source_with_small_in_its_name_has_ordinary_episodes(tmp_path, true_room, monkeypatch):
+    episode = Episode(Scan(room_mesh(), np.eye(4)), "sofa", (2.5, 2.5, 0), np.array([(2.5, 0.9, 0.4)]), 0.6)
+    monkeypatch.setattr("agent3d_ros.evaluation.driving.search.draw_episode", lambda *arguments: episode)
+    options = ("--episodes", 1, "--absent", 0, "--no-baseline", "--policy", "nearest", "--max-steps", 1)
+    result = run_json("eval", "search", tmp_path / "aws-small-house", "-o", tmp_path / "out", *options)
+    assert result["rows"]["nearest"]["episodes"] == 1
+    assert [run["scene"] for run in result["episodes"].values()] == ["0-aws-small-house"]
