@@ -81,7 +81,7 @@ class Settings(
         return "vlm" if self.vlm_model else local
 
     def public(self) -> dict[str, Any]:
-        """The settings as they may be stored or shown: with no secret, and no folder of this machine."""
+        """The settings as they may be stored or shown: with no secret, and no folder but a model's."""
         names = {name: re.sub(r"[^;]*/", "", getattr(self, name).rstrip("/")) for name in _PATHS}
         return {**self.model_dump(mode="json"), **names, "vlm_url": public_url(self.vlm_url)}
 

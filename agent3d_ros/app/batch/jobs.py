@@ -68,7 +68,7 @@ def run_jobs(jobs: Mapping[str, Job], settings: Settings) -> Outcomes:
 
 def _with_whole_paths(settings: Settings) -> Settings:
     """Ray's workers have another working folder."""
-    names = ["prompts", "sam_model", "embedding_model", "local_vlm"]
+    names = ["prompts", "sam_model", "detector_model", "embedding_model", "local_vlm"]
     if settings.labels not in shipped_labels():
         names.append("labels")
     paths = {name: Path(getattr(settings, name)).expanduser() for name in names if getattr(settings, name)}

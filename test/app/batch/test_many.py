@@ -57,3 +57,11 @@ def test_a_failed_job_is_left_out_unless_all_fail():
     assert (outcomes.results, outcomes.failed) == ({"good": 1}, {"bad": "no such scene"})
     with pytest.raises(Agent3DError, match="no such scene"):
         run_jobs({"bad": failing, "worse": failing}, load_settings())
+
+
+@pytest.mark.parametrize("setting", ["sam_model", "detector_model", "embedding_model", "local_vlm"])
+def test_a_models_folder_is_found_from_any_folder(tmp_path, monkeypatch, setting):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights").mkdir()
+    given = run_jobs({"job": lambda settings: settings}, load_settings(**{setting: "weights"})).results["job"]
+    assert getattr(given, setting) == str(tmp_path / "weights")
