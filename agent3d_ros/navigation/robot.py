@@ -20,7 +20,13 @@ class Blocked(GoalNotReached):
 
     def __init__(self, reason: str, points: Array, is_lasting: bool) -> None:
         super().__init__(reason)
-        self.points, self.is_lasting = points, is_lasting
+        self.points = points
+        self.is_lasting = is_lasting
+
+
+class LeftPath(GoalNotReached):
+    def __init__(self, position: Array) -> None:
+        super().__init__(f"The base has left its path, at ({position[0]:.2f}, {position[1]:.2f}).")
 
 
 class Trespass(GoalNotReached):
@@ -44,6 +50,8 @@ class Uncontrolled(Agent3DError):
 
 
 class BlindStart(Agent3DError):
+    """Nothing shows that the floor around the start is safe. `is_clear` is the operator's `start_is_clear`."""
+
     def __init__(self, blind_m: float, trusted_m: float, is_clear: bool) -> None:
         zone = f"within {blind_m:.1f} m of the base" if blind_m < math.inf else "at all"
         fix = (
@@ -71,6 +79,10 @@ class Cancelled(Exception):
     """The user stopped the work."""
 
 
+class OutOfTime(Exception):
+    """The search has taken longer than `max_search_s`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sensed:
     """`map_from_base` has x forward and z up, with its origin on or just above the floor."""
@@ -86,7 +98,7 @@ class Robot(Protocol):
 
     @property
     def gate(self) -> "SafetyGate":
-        """The one that its motion passes."""
+        """All its motion passes this gate."""
 
     @property
     def map_from_base(self) -> Array:

@@ -1,4 +1,4 @@
-"""What a real robot's senses get wrong: its odometry, its localiser and its depth."""
+"""What a real robot's sensors get wrong: its odometry, its localiser and its depth."""
 
 import math
 from dataclasses import replace
@@ -10,6 +10,7 @@ import numpy as np
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.settings import FaultSettings
 from agent3d_ros.simulators.hazards import Hazard
 from agent3d_ros.simulators.laser import SimulatedLaser
@@ -26,7 +27,8 @@ class Localisation:
     """Drifting odometry under a localiser that is right but noisy. The map's frame stays where it is."""
 
     def __init__(self, map_from_base: Array, settings: FaultSettings, rng: np.random.Generator) -> None:
-        self._settings, self._rng = settings, rng
+        self._settings = settings
+        self._rng = rng
         self.odom_from_base = self._true = self._updated_at = map_from_base
         self.map_from_odom = np.eye(4)
         self._signs = rng.choice([-1, 1], 3)
@@ -37,19 +39,20 @@ class Localisation:
         return self.map_from_odom @ self.odom_from_base
 
     def follow(self, true_map_from_base: Array) -> None:
-        step, self._true = poses.invert(self._true) @ true_map_from_base, true_map_from_base
-        metres, radians = math.hypot(*step[:2, 3]), math.atan2(step[1, 0], step[0, 0])
+        step = poses.invert(self._true) @ true_map_from_base
+        self._true = true_map_from_base
+        metres, radians = math.hypot(*step[:2, 3]), yaw_of(step)
         stretch, overturn, veer = self._settings.odometry_drift * (self._signs + self._rng.normal(0, 0.5, 3))
-        slip = poses.from_euler(
-            stretch * step[:3, 3] * (1, 1, 0), yaw=overturn * radians + veer * YAW_PER_METRE * metres
-        )
+        slip_rad = overturn * radians + veer * YAW_PER_METRE * metres
+        slip = poses.from_euler(stretch * step[:3, 3] * (1, 1, 0), yaw=slip_rad)
         self.odom_from_base = self.odom_from_base @ step @ slip
 
         is_exact = not (self._settings.odometry_drift or self._settings.localiser_noise_m)
         if not is_exact and any(np.greater_equal(poses.separation(self._updated_at, true_map_from_base), UPDATE)):
             x, y, across = self._rng.normal(0, self._settings.localiser_noise_m, 3)
             estimate = true_map_from_base @ poses.from_euler([x, y, 0], yaw=across / LEVER_M)
-            self.map_from_odom, self._updated_at = estimate @ poses.invert(self.odom_from_base), true_map_from_base
+            self.map_from_odom = estimate @ poses.invert(self.odom_from_base)
+            self._updated_at = true_map_from_base
 
 
 def with_depth_faults(depth_m: Array, settings: FaultSettings, rng: np.random.Generator) -> Array:
@@ -70,7 +73,9 @@ class Faults:
     """Turns what is true into what the robot senses. `floor` is where people walk, if there are any."""
 
     def __init__(self, map_from_base: Array, floor: Occupancy | None, settings: FaultSettings, seed: int) -> None:
-        self._settings, self._true = settings, map_from_base
+        self._settings = settings
+        self._true = map_from_base
+        # Each fault has random numbers of its own, so that one does not change another.
         wheels, walkers, self._pixels, chance = (np.random.default_rng([seed, stream]) for stream in range(4))
         self.localisation = Localisation(map_from_base, settings, wheels)
         self.people = floor and People(settings.people, floor, map_from_base[:2, 3], walkers)

@@ -25,8 +25,10 @@ def mend_models(world: Element, folders: list[Path], into: Path) -> None:
     names = {Path(include.findtext("uri", "").strip()).name for include in world.iter("include")} - {"", ".."}
     for name in sorted(names):
         model = next((folder / name for folder in folders if (folder / name).is_dir()), None)
-        mended = {file: root for file in model.glob("*.sdf") if (root := _mended(file)) is not None} if model else {}
-        if model and mended:
+        if model is None:
+            continue
+        mended = {file: root for file in model.glob("*.sdf") if (root := _mended(file)) is not None}
+        if mended:
             log.warning("The model %s has an impossible inertia, and gets Gazebo's default.", name)
             (into / name).mkdir(parents=True)
             for entry in model.iterdir():
@@ -47,6 +49,8 @@ def _mended(file: Path) -> Element | None:
 
 
 def _is_possible(inertia: Element) -> bool:
-    matrix = [[float(inertia.findtext(f"i{min(a, b)}{max(a, b)}") or a == b) for a in "xyz"] for b in "xyz"]
-    least, middle, most = np.linalg.eigvalsh(matrix)
+    """The principal moments are positive, and obey the triangle inequality."""
+    xx, yy, zz = (float(inertia.findtext(name) or 1) for name in ("ixx", "iyy", "izz"))
+    xy, xz, yz = (float(inertia.findtext(name) or 0) for name in ("ixy", "ixz", "iyz"))
+    least, middle, most = np.linalg.eigvalsh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
     return bool(least > 0 and least + middle >= most * (1 - 1e-9))

@@ -25,9 +25,14 @@ APART_M = 0.03  # and so are those of a base that has not come away, as when it 
 class Relay:
     def __init__(self, world: str, step_s: float) -> None:
         transport, self._msgs = next((pair for pair in _RELEASES if find_spec(f"gz.{pair[0]}")), _RELEASES[0])
-        self._node, self._world, self._step_s = import_module(f"gz.{transport}").Node(), world, step_s
-        self._changed, self._latest = threading.Condition(), dict[str, Any]()
-        self._steps, self._collisions, self._touched_s = 0, 0, -APART_S
+        self._node = import_module(f"gz.{transport}").Node()
+        self._world = world
+        self._step_s = step_s
+        self._changed = threading.Condition()
+        self._latest: dict[str, Any] = {}  # the last message of each topic
+        self._steps = 0
+        self._collisions = 0
+        self._touched_s = -APART_S
         self._touched_at: tuple[float, float] | None = None  # until the base has left that place
         self._wheels = self._node.advertise("/cmd_vel", self._kind("twist", "Twist"))
         self._triggers = {}
@@ -46,7 +51,8 @@ class Relay:
         self._wheels.publish(self._kind("twist", "Twist")(linear={"x": forward_m_s}, angular={"z": turn_rad_s}))
         self._step(round(seconds / self._step_s))
         self._wait(lambda: self._is_current("/odom"))
-        place, turn = (pose := self._latest["/odom"].pose).position, pose.orientation
+        pose = self._latest["/odom"].pose
+        place, turn = pose.position, pose.orientation
         if self._touched_at and math.dist(self._touched_at, (place.x, place.y)) > APART_M:
             self._touched_at = None
         reply = {"position": [place.x, place.y, place.z], "quaternion": [turn.x, turn.y, turn.z, turn.w]}
@@ -61,7 +67,8 @@ class Relay:
         return {}, b"".join(self._latest[topic].data for topic in topics)
 
     def _step(self, count: int) -> None:
-        control, done = self._kind("world_control", "WorldControl"), self._kind("boolean", "Boolean")
+        control = self._kind("world_control", "WorldControl")
+        done = self._kind("boolean", "Boolean")
         # A request holds Python's lock, which the odometry ahead of its reply needs. So that is waited for instead.
         self._node.request(f"/world/{self._world}/control", control(pause=True, multi_step=count), control, done, 1)
         self._steps += count
@@ -70,7 +77,8 @@ class Relay:
         return topic in self._latest and _stamp_s(self._latest[topic]) > (self._steps - 0.5) * self._step_s
 
     def _touch(self, contacts: Any) -> None:
-        self._collisions += _stamp_s(contacts) - self._touched_s > APART_S and not self._touched_at
+        if _stamp_s(contacts) - self._touched_s > APART_S and not self._touched_at:
+            self._collisions += 1
         if odometry := self._latest.get("/odom"):
             self._touched_at = odometry.pose.position.x, odometry.pose.position.y
         self._touched_s = _stamp_s(contacts)

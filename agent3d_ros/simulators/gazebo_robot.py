@@ -11,7 +11,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,27 +31,27 @@ from agent3d_ros.sources.streams.images import to_metres
 PATIENCE_S = 300.0  # a large world loads slowly, and shaders compile at the first picture
 
 
+@dataclass(eq=False)
 class GazeboRobot:
     """A SimulatedBase. Its pose is the simulator's own, and the hull's contact sensor counts its collisions."""
 
-    def __init__(
-        self,
-        server: subprocess.Popen[bytes],
-        relay: subprocess.Popen[bytes],
-        log: Path,
-        settings: SimulatedRobotSettings,
-    ) -> None:
-        self.server, self._relay, self._log, self._settings = server, relay, log, settings
-        for camera in cameras(settings):
+    server: subprocess.Popen[bytes]
+    relay: subprocess.Popen[bytes]
+    log: Path
+    settings: SimulatedRobotSettings
+
+    def __post_init__(self) -> None:
+        for camera in cameras(self.settings):
             self._ask("look", camera)  # each one's first picture is black
         self.advance(STILL, 0.5)  # it is dropped onto the floor
 
     def frame(self, camera: str = "camera") -> Frame:
-        tilt, intrinsics = cameras(self._settings)[camera]
-        data, pixels = self._ask("look", camera)[1], (intrinsics.height, intrinsics.width)
+        tilt, intrinsics = cameras(self.settings)[camera]
+        data = self._ask("look", camera)[1]
+        pixels = (intrinsics.height, intrinsics.width)
         color = np.frombuffer(data, np.uint8, 3 * math.prod(pixels)).reshape(*pixels, 3).copy()
         depth_m = to_metres(np.frombuffer(data, np.float32, offset=color.size).reshape(pixels))
-        base_from_camera = poses.look([0, 0, self._settings.camera_height_m], 0, tilt)
+        base_from_camera = poses.look([0, 0, self.settings.camera_height_m], 0, tilt)
         return Frame(color, depth_m, intrinsics, self.map_from_base @ base_from_camera)
 
     def look_down(self) -> Frame:
@@ -66,7 +66,8 @@ class GazeboRobot:
         self.collisions: int = reply["collisions"]
 
     def _ask(self, *request: Any) -> tuple[dict[str, Any], bytes]:
-        requests, replies, deadline = self._relay.stdin, self._relay.stdout, time.monotonic() + PATIENCE_S
+        requests, replies = self.relay.stdin, self.relay.stdout
+        deadline = time.monotonic() + PATIENCE_S
         assert requests and replies
         with suppress(BrokenPipeError):
             os.write(requests.fileno(), json.dumps(request).encode() + b"\n")
@@ -74,11 +75,12 @@ class GazeboRobot:
                 if select.select([replies], [], [], 0.2)[0]:
                     if not (line := replies.readline()):
                         break
-                    return (reply := json.loads(line)), replies.read(reply["bytes"])
-                if b"Failed to load a world" in self._log.read_bytes():  # the server stays up, with nothing to do
-                    raise InputError(f"Gazebo cannot load the world. {_complaints(self._log)}")
-        self._relay.kill()  # a late reply would be taken for the next request's
-        raise StaleSensors(f"Gazebo has stopped or does not answer. {_complaints(self._log)}")
+                    reply = json.loads(line)
+                    return reply, replies.read(reply["bytes"])
+                if b"Failed to load a world" in self.log.read_bytes():  # the server stays up, with nothing to do
+                    raise InputError(f"Gazebo cannot load the world. {_complaints(self.log)}")
+        self.relay.kill()  # a late reply would be taken for the next request's
+        raise StaleSensors(f"Gazebo has stopped or does not answer. {_complaints(self.log)}")
 
 
 def _complaints(log: Path) -> str:
@@ -97,14 +99,14 @@ def gazebo_robot(scan: Scan, own_world: Path | None, settings: SimulatedRobotSet
     gazebo = replace(gazebo, environment=gazebo.environment | apart)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agent3d-gazebo-")))
-        world, log = write_world(scan, own_world, settings, folder, stepped=True), folder / "log"
+        world = write_world(scan, own_world, settings, folder, stepped=True)
+        log = folder / "log"
         output = stack.enter_context(log.open("ab"))
         server = stack.enter_context(serving(gazebo, world, paused=True, output=output))
         command = [str(gazebo.python), str(Path(__file__).with_name("gazebo_relay.py")), world.name, str(STEP_S)]
-        relay = stack.enter_context(
-            subprocess.Popen(
-                command, env=gazebo.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output
-            )
+        relay = subprocess.Popen(
+            command, env=gazebo.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output
         )
+        stack.enter_context(relay)
         stack.callback(relay.kill)
         yield GazeboRobot(server, relay, log, settings)

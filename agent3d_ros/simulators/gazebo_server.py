@@ -72,7 +72,9 @@ def serving(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A headless server, until the block ends."""
     folders = [*map(str, world.resources), *filter(None, [gazebo.environment.get("GZ_SIM_RESOURCE_PATH")])]
-    options = ["-s", "--headless-rendering", *([] if paused else ["-r"])]
+    options = ["-s", "--headless-rendering"]
+    if not paused:
+        options.append("-r")
     with subprocess.Popen(
         ["sh", "-c", _WATCHED, "sh", str(gazebo.command), "sim", *options, str(world.file)],
         env=gazebo.environment | {"GZ_SIM_RESOURCE_PATH": os.pathsep.join(folders)},

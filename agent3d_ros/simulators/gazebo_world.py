@@ -9,7 +9,7 @@ import jinja2
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Intrinsics
-from agent3d_ros.navigation.motion.follower import yaw_of
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.settings import CameraSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
 from agent3d_ros.simulators.mesh_robot import DOWN_RAD, FLOOR_CAMERA, GATE_CAMERA, SEARCH_CAMERA
@@ -50,13 +50,16 @@ def write_world(
     frames: CameraSettings | None = None,
 ) -> World:
     """`own` is the world that the scan was read from, to keep. A `stepped` world's cameras wait for a trigger."""
-    start, shape, frames = place_robot(scan, settings)[1], settings.shape, frames or CameraSettings.model_validate({})
+    _, start = place_robot(scan, settings)
+    shape = settings.shape
+    frames = frames or CameraSettings.model_validate({})
     original = (own or export_world(scan.mesh, start[2, 3], shape.step_m, folder / "scene")).resolve()
     root = ElementTree.fromstring(original.read_bytes().lstrip())
     if (world := root.find("world")) is None:
         raise InputError(f"{original} holds no <world>. Include the model in one, or use --simulator mesh.")
 
-    _anchor_paths(world, here := original.parent)
+    here = original.parent
+    _anchor_paths(world, here)
     hold_static(world)
     _set_physics(world, STEPPED_SPEED if stepped else 1)
     _add_systems(world, _SYSTEMS if stepped else _SYSTEMS | _FOR_VIEWERS)
@@ -76,7 +79,8 @@ def write_world(
         base_frame=frames.base_frame,
     )
     world.append(ElementTree.fromstring(robot))
-    ElementTree.ElementTree(root).write(file := folder / "world.sdf", encoding="utf-8")
+    file = folder / "world.sdf"
+    ElementTree.ElementTree(root).write(file, encoding="utf-8")
     resources = [here, here / "models", here.parent / "models", here.parent]
     mend_models(world, resources, folder / "mended")
     return World(file, world.get("name", ""), [folder / "mended", *resources])
@@ -100,5 +104,6 @@ def _set_physics(world: Element, speed: float) -> None:
 
 def _add_systems(world: Element, systems: dict[str, str]) -> None:
     present = {plugin.get("name", "").rpartition("::")[2] for plugin in world.findall("plugin")}
-    for name in (name for name in systems if name not in present):
-        SubElement(world, "plugin", filename=f"gz-sim-{systems[name]}-system", name=f"gz::sim::systems::{name}")
+    for name, library in systems.items():
+        if name not in present:
+            SubElement(world, "plugin", filename=f"gz-sim-{library}-system", name=f"gz::sim::systems::{name}")

@@ -1,11 +1,10 @@
 """Habitat's world has y up. Its agents and cameras have x right and y up, and look along −z."""
 
-import math
-
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.navigation.planar import bearing_of
 
 # Habitat reads a GLB scene as having z up and y in front, so the map frame is the file's own.
 MAP_FROM_HABITAT = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
@@ -27,5 +26,4 @@ def sensor_state(map_from_camera: Array) -> tuple[Array, Array]:
 
 
 def yaw_of_agent(quaternion: poses.Vector) -> float:
-    ahead = to_map(-poses.from_quaternion((0, 0, 0), quaternion)[:3, 2])
-    return math.atan2(ahead[1], ahead[0])
+    return bearing_of(to_map(-poses.from_quaternion((0, 0, 0), quaternion)[:3, 2]))

@@ -16,12 +16,13 @@ import trimesh
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
-from agent3d_ros.navigation.motion.follower import PathFollower, Velocity, yaw_of
+from agent3d_ros.navigation.motion.follower import STILL, PathFollower, Velocity
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached, Stuck
 from agent3d_ros.scene.paths import short_of
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.habitat_frames import sensor_state, to_habitat, to_map
-from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA
+from agent3d_ros.simulators.mesh_robot import COMMAND_S, DOWN_RAD, SEARCH_CAMERA, usual_mount
 from agent3d_ros.simulators.scene_truth import parse_start, place_robot
 from agent3d_ros.simulators.simulated_robot import TICK_S
 from agent3d_ros.sources.scans.mesh import merge
@@ -35,14 +36,17 @@ class HabitatRobot:
     """A SimulatedBase. The simulator node moves it in time, as it does a MeshRobot."""
 
     def __init__(self, habitat: Any, simulator: Any, settings: SimulatedRobotSettings, start: Array | None) -> None:
-        self._habitat, self._simulator, self._floor = habitat, simulator, simulator.pathfinder
-        self._settings, self.collisions = settings, 0
+        self._habitat = habitat
+        self._simulator = simulator
+        self._floor = simulator.pathfinder
+        self._settings = settings
+        self.collisions = 0
         self.map_from_base = self._stand(self._start(settings.start) if start is None else start)
-        self._usual_mount = self.base_from_mount = poses.from_euler(
-            [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
-        )
-        self.velocity, self._blocked = (0.0, 0.0), False
-        self._command, self._command_left_s = (0.0, 0.0), 0.0
+        self.base_from_mount = usual_mount(settings)
+        self.velocity = STILL
+        self._is_blocked = False
+        self._command = STILL
+        self._command_left_s = 0.0
         self._follower: PathFollower | None = None
 
     def frame(self) -> Frame:
@@ -62,19 +66,24 @@ class HabitatRobot:
         self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
 
     def drive_to(self, goal: Array, yaw: float) -> None:
-        way, here = self._habitat.ShortestPath(), self.map_from_base[:3, 3]
+        way = self._habitat.ShortestPath()
+        here = self.map_from_base[:3, 3]
         way.requested_start, way.requested_end = to_habitat(here), to_habitat([*goal[:2], here[2]])
         if not (self._floor.is_navigable(way.requested_end) and self._floor.find_path(way)):
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
         path = short_of(np.array([here, *map(to_map, way.points)]), self._settings.stop_short_m)
-        self._follower, self.base_from_mount = PathFollower(path, yaw, self._settings.speed_m_s), self._usual_mount
+        self._follower = PathFollower(path, yaw, self._settings.speed_m_s)
+        self.base_from_mount = usual_mount(self._settings)
 
     def command(self, forward_m_s: float, turn_rad_s: float) -> None:
-        self._command, self._command_left_s, self._follower = (forward_m_s, turn_rad_s), COMMAND_S, None
+        self._command = (forward_m_s, turn_rad_s)
+        self._command_left_s = COMMAND_S
+        self._follower = None
 
     def step(self, seconds: float) -> None:
-        for tick_s in [seconds / (ticks := math.ceil(seconds / TICK_S))] * ticks:
-            self.advance(self._wanted(tick_s), tick_s)
+        ticks = math.ceil(seconds / TICK_S)
+        for _ in range(ticks):
+            self.advance(self._wanted(seconds / ticks), seconds / ticks)
 
     def _wanted(self, seconds: float) -> Velocity:
         if self._follower:
@@ -85,16 +94,20 @@ class HabitatRobot:
                 log.warning("%s", problem)
             self.command(0, 0)
         self._command_left_s -= seconds
-        return self._command if self._command_left_s > -seconds else (0.0, 0.0)
+        return self._command if self._command_left_s > -seconds else STILL
 
     def advance(self, velocity: Velocity, seconds: float) -> None:
-        here, yaw = self.map_from_base[:3, 3], yaw_of(self.map_from_base) + velocity[1] * seconds
-        there, ahead = here, np.array([math.cos(yaw), math.sin(yaw), 0])
+        here = self.map_from_base[:3, 3]
+        yaw = yaw_of(self.map_from_base) + velocity[1] * seconds
+        there = here
+        ahead = np.array([math.cos(yaw), math.sin(yaw), 0])
         if wanted_m := velocity[0] * seconds:
             there = to_map(self._floor.try_step(to_habitat(here), to_habitat(here + wanted_m * ahead)))
             # It slides along what it meets, and loses way by that.
-            blocked = math.dist(here[:2], there[:2]) < 0.9 * abs(wanted_m) - 1e-4
-            self.collisions, self._blocked = self.collisions + (blocked and not self._blocked), blocked
+            is_blocked = math.dist(here[:2], there[:2]) < 0.9 * abs(wanted_m) - 1e-4
+            if is_blocked and not self._is_blocked:
+                self.collisions += 1
+            self._is_blocked = is_blocked
         self.map_from_base = poses.from_euler(there, yaw=yaw)
         self.velocity = (float((there - here) @ ahead) / seconds, velocity[1])
 
@@ -106,7 +119,8 @@ class HabitatRobot:
 
     def _stand(self, map_from_base: Array) -> Array:
         wanted = map_from_base[:3, 3]
-        if not math.dist(spot := to_map(self._floor.snap_point(to_habitat(wanted))), wanted) < 0.5:  # NaN for none
+        spot = to_map(self._floor.snap_point(to_habitat(wanted)))
+        if not math.dist(spot, wanted) < 0.5:  # NaN for none
             raise InputError(f"Habitat finds no floor at ({wanted[0]:g}, {wanted[1]:g}). Choose another start.")
         return poses.from_euler(spot, yaw=yaw_of(map_from_base))
 
@@ -126,22 +140,31 @@ class HabitatRobot:
 
 
 def _configuration(habitat: Any, scene: Path, settings: SimulatedRobotSettings, seed: int, needs_light: bool) -> Any:
-    backend, walkable, sensors = habitat.SimulatorConfiguration(), habitat.NavMeshSettings(), []
-    backend.scene_id, backend.random_seed = str(scene), seed
+    backend = habitat.SimulatorConfiguration()
+    walkable = habitat.NavMeshSettings()
+    sensors = []
+    backend.scene_id = str(scene)
+    backend.random_seed = seed
     # Habitat ends the process unless the CUDA device that it is given exists. With -1 it takes any EGL device.
     backend.gpu_device_id = 0 if Path("/dev/nvidiactl").exists() else -1
     if needs_light:
-        backend.override_scene_light_defaults, backend.scene_light_setup = True, habitat.gfx.DEFAULT_LIGHTING_KEY
+        backend.override_scene_light_defaults = True
+        backend.scene_light_setup = habitat.gfx.DEFAULT_LIGHTING_KEY
     walkable.set_defaults()
     walkable.agent_radius, walkable.agent_height = settings.shape.radius_m, settings.shape.height_m
     # The radius is rounded up to whole cells, and the floor's height too.
-    walkable.cell_size, walkable.cell_height, walkable.agent_max_climb = 0.03, 0.03, settings.shape.step_m
+    walkable.cell_size = walkable.cell_height = 0.03
+    walkable.agent_max_climb = settings.shape.step_m
     backend.navmesh_settings = walkable
     for name, kind, channels in (("color", habitat.SensorType.COLOR, 4), ("depth", habitat.SensorType.DEPTH, 1)):
-        sensors.append(sensor := habitat.CameraSensorSpec())
-        sensor.uuid, sensor.sensor_type, sensor.channels = name, kind, channels
-        sensor.resolution, sensor.position = [SEARCH_CAMERA.height, SEARCH_CAMERA.width], [0.0, 0.0, 0.0]
+        sensor = habitat.CameraSensorSpec()
+        sensor.uuid = name
+        sensor.sensor_type = kind
+        sensor.channels = channels
+        sensor.resolution = [SEARCH_CAMERA.height, SEARCH_CAMERA.width]
+        sensor.position = [0.0, 0.0, 0.0]
         sensor.hfov = math.degrees(2 * SEARCH_CAMERA.half_fov_rad)
+        sensors.append(sensor)
     return habitat.Configuration(backend, [habitat.AgentConfiguration(sensor_specifications=sensors)])
 
 
@@ -166,13 +189,17 @@ def habitat_robot(
     habitat: Any, scene: Path | Scan, settings: SimulatedRobotSettings, seed: int
 ) -> Iterator[HabitatRobot]:
     """A path is one of Habitat's own scenes, and a scan is converted."""
-    start, needs_light = None, False
+    start = None
+    needs_light = False
     with tempfile.TemporaryDirectory(prefix="agent3d-habitat-") as folder:
         if isinstance(scene, Scan):
-            start, mesh, needs_light = place_robot(scene, settings)[1], scene.mesh, scene.mesh.needs_light
+            _, start = place_robot(scene, settings)
+            mesh = scene.mesh
+            needs_light = mesh.needs_light
             # Habitat draws only the front of a face, and takes only fronts for floor.
             backs = replace(mesh, triangles=mesh.triangles[:, ::-1])
-            trimesh.Scene(list(textured_parts(merge([mesh, backs])))).export(scene := Path(folder) / "scene.glb")
+            scene = Path(folder) / "scene.glb"
+            trimesh.Scene(list(textured_parts(merge([mesh, backs])))).export(scene)
         with closing(habitat.Simulator(_configuration(habitat, scene, settings, seed, needs_light))) as simulator:
             if not simulator.pathfinder.is_loaded:
                 raise InputError("Habitat finds no floor in the scene for this robot. Check --up and robot_shape.")

@@ -18,11 +18,15 @@ class Hazard:
     """`jump` falsifies the map's frame, and `people` stand where they have stepped in."""
 
     def __init__(self, settings: FaultSettings, floor: Occupancy | None, rng: np.random.Generator) -> None:
-        self._kind, self._floor, self._rng = settings.hazard, floor, rng
-        self._due_m, self._left_s = rng.uniform(*AFTER_M), settings.hazard_s or math.inf
+        self._kind = settings.hazard
+        self._floor = floor
+        self._rng = rng
+        self._due_m = rng.uniform(*AFTER_M)  # the driving that is left until it begins
+        self._left_s = settings.hazard_s or math.inf
         self.has_begun = False
         self.driven_m = 0.0  # while it lasted
-        self.jump, self.people = np.eye(4), np.zeros((0, 2))
+        self.jump = np.eye(4)
+        self.people = np.zeros((0, 2))
 
     def is_on(self, kind: str) -> bool:
         return self._kind == kind and self.has_begun and self._left_s > 0
@@ -31,10 +35,12 @@ class Hazard:
         step_m = math.dist(before[:2, 3], map_from_base[:2, 3])
         self._due_m -= step_m
         if self.has_begun:
-            self.driven_m += step_m * (self._left_s > 0)
+            if self._left_s > 0:
+                self.driven_m += step_m
             self._left_s -= seconds
             if self._left_s <= 0:
-                self.jump, self.people = np.eye(4), np.zeros((0, 2))
+                self.jump = np.eye(4)
+                self.people = np.zeros((0, 2))
         elif self._kind != "none" and self._due_m <= 0 and step_m > 0.1 * seconds:
             self.has_begun = self._begin(map_from_base)
 
@@ -48,7 +54,8 @@ class Hazard:
                 return False
             self.people = spot[None, :2]
         if self._kind == "jump":
-            turn, shift = rng.uniform(*JUMP_RAD) * rng.choice([-1, 1]), rng.uniform(*JUMP_M)
+            turn = rng.uniform(*JUMP_RAD) * rng.choice([-1, 1])
+            shift = rng.uniform(*JUMP_M)
             wrong = poses.from_euler([0, 0, 0], yaw=turn) if rng.random() < 0.5 else poses.from_euler([0, shift, 0])
             self.jump = map_from_base @ wrong @ poses.invert(map_from_base)
         return True

@@ -17,7 +17,8 @@ _ANGLES = np.arange(RAYS) * math.tau / RAYS - math.pi
 
 class SimulatedLaser:
     def __init__(self, renderer: Renderer, height_m: float) -> None:
-        self._renderer, self.base_from_laser = renderer, poses.from_euler([0, 0, height_m])
+        self._renderer = renderer
+        self.base_from_laser = poses.from_euler([0, 0, height_m])
 
     def ranges_m(self, map_from_base: Array, people: Array) -> Array:
         pose = map_from_base @ self.base_from_laser

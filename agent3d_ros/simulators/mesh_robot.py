@@ -8,7 +8,8 @@ from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.geometry.occupancy import FREE
-from agent3d_ros.navigation.motion.follower import Velocity, yaw_of
+from agent3d_ros.navigation.motion.follower import STILL, Velocity
+from agent3d_ros.navigation.planar import bearing_of, distances_from, yaw_of
 from agent3d_ros.navigation.safety.floor_evidence import spots_around
 from agent3d_ros.scene.paths import GridPlanner, short_of
 from agent3d_ros.settings import SimulatedRobotSettings
@@ -26,22 +27,28 @@ STEP_M = 0.02
 COMMAND_S = 0.5  # a base stops when its velocity commands do
 
 
+def usual_mount(settings: SimulatedRobotSettings) -> Array:
+    """`base_from_mount` of the camera, with x forward."""
+    return poses.from_euler([0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad)
+
+
 class MeshRobot:
     """A SimulatedBase. The simulator node moves it by `command` or `drive_to`, and `step`."""
 
     def __init__(self, scan: Scan, settings: SimulatedRobotSettings) -> None:
-        self._settings, (self._truth, start) = settings, place_robot(scan, settings)
+        self._settings = settings
+        self._truth, start = place_robot(scan, settings)
         self._occupancy = self._truth.occupancy
-        self._usual_mount = self.base_from_mount = poses.from_euler(
-            [0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad
-        )
+        self.base_from_mount = usual_mount(settings)
         self.position, self.yaw = start[:2, 3], yaw_of(start)
-        self.velocity = (0.0, 0.0)
-        self._command, self._command_left_s = (0.0, 0.0), 0.0
+        self.velocity = STILL
+        self._command = STILL
+        self._command_left_s = 0.0
         self._route: list[Array] = []
         self._final_yaw: float | None = None
         self._frame: Frame | None = None
-        self.collisions, self._is_stopped = 0, False
+        self.collisions = 0
+        self._is_stopped = False
         self._contact: Array | None = None  # where the base was stopped, until it has left that place
 
     @property
@@ -74,7 +81,7 @@ class MeshRobot:
     def jump_to(self, map_from_mount: Array) -> None:
         """Put the camera, x forward, anywhere at once. The base goes under it."""
         self.command(0, 0)
-        self.position, self.yaw = map_from_mount[:2, 3].copy(), math.atan2(map_from_mount[1, 0], map_from_mount[0, 0])
+        self.position, self.yaw = map_from_mount[:2, 3].copy(), yaw_of(map_from_mount)
         self.base_from_mount = poses.invert(self.map_from_base) @ map_from_mount
 
     def drive_to(self, goal: Array, yaw: float) -> None:
@@ -82,22 +89,22 @@ class MeshRobot:
         planner = GridPlanner(self._occupancy, self.position, self._settings.shape.radius_m)
         near = np.vstack([goal[:2], spots_around(goal, AT_GOAL_M)])
         near = near[np.isfinite(planner.distances_m(near))]
-        goal = near[np.linalg.norm(near - goal[:2], axis=1).argmin()] if len(near) else goal
+        goal = near[distances_from(goal, near).argmin()] if len(near) else goal
         path = planner.path_to(goal)
         if path is None:
             raise Agent3DError(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}), so the base stays where it is.")
         self.command(0, 0)
         path = short_of(np.array([self.position, *path[1:-1], goal[:2]]), self._settings.stop_short_m)
         path = path[:1] if math.dist(goal[:2], self.position) < AT_GOAL_M else path
-        self._route, self._final_yaw, self.base_from_mount = list(path[1:]), yaw, self._usual_mount
+        self._route = list(path[1:])
+        self._final_yaw = yaw
+        self.base_from_mount = usual_mount(self._settings)
 
     def command(self, forward_m_s: float, turn_rad_s: float) -> None:
-        self._command, self._command_left_s, self._route, self._final_yaw = (
-            (forward_m_s, turn_rad_s),
-            COMMAND_S,
-            [],
-            None,
-        )
+        self._command = (forward_m_s, turn_rad_s)
+        self._command_left_s = COMMAND_S
+        self._route = []
+        self._final_yaw = None
 
     def step(self, seconds: float) -> None:
         before, yaw_before = self.position, self.yaw
@@ -114,17 +121,16 @@ class MeshRobot:
 
     def _roll(self, metres: float) -> None:
         """It stops where its body first touches the mesh, or its middle leaves the floor."""
-        ahead, radius_m = (
-            self.position + metres * np.array([math.cos(self.yaw), math.sin(self.yaw)]),
-            self._settings.shape.radius_m,
-        )
+        ahead = self.position + metres * np.array([math.cos(self.yaw), math.sin(self.yaw)])
+        radius_m = self._settings.shape.radius_m
         here_m, there_m = self._truth.obstacles.query([self.position, ahead], distance_upper_bound=1.0)[0]
         # A base that was put down against something may back away from it.
         is_touching = there_m < min(radius_m, here_m)
         is_falling = self._occupancy.cells[self._occupancy.index(ahead)] != FREE and there_m > radius_m
         self._is_stopped = bool(is_touching or is_falling)
         if self._is_stopped:
-            self.collisions += self._contact is None
+            if self._contact is None:
+                self.collisions += 1
             self._contact = self.position
             return
         self.position = ahead
@@ -136,7 +142,7 @@ class MeshRobot:
         while seconds > 0 and self._final_yaw is not None:
             offset = self._route[0] - self.position if self._route else np.zeros(2)
             length = float(np.linalg.norm(offset))
-            turn = poses.wrap((math.atan2(offset[1], offset[0]) if self._route else self._final_yaw) - self.yaw)
+            turn = poses.wrap((bearing_of(offset) if self._route else self._final_yaw) - self.yaw)
             if self._route and length < 1e-3:
                 self._route.pop(0)
             elif abs(turn) > 1e-6:

@@ -6,6 +6,7 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.occupancy import Occupancy
+from agent3d_ros.navigation.planar import distances_from
 from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
 
 RADIUS_M = 0.24
@@ -19,9 +20,10 @@ class People:
     """Each walks from one random spot that the robot could reach to the next, and turns back when the robot is near."""
 
     def __init__(self, count: int, occupancy: Occupancy, robot: Array, rng: np.random.Generator) -> None:
-        self._occupancy, self._rng = occupancy, rng
+        self._occupancy = occupancy
+        self._rng = rng
         self._spots = GridPlanner(occupancy, robot, RADIUS_M).goals()
-        apart = self._spots[np.linalg.norm(self._spots - robot, axis=1) > POLITE_M]
+        apart = self._spots[distances_from(robot, self._spots) > POLITE_M]
         self._ways = [rng.choice(apart)[None] for _ in range(count if len(apart) else 0)]
         self.standing = np.zeros((0, 2))  # others, who do not give way
 
@@ -30,7 +32,7 @@ class People:
         return np.vstack([*(way[:1] for way in self._ways), self.standing])
 
     def touch(self, robot: Array, radius_m: float) -> bool:
-        return bool((np.linalg.norm(self.positions - robot, axis=1) < RADIUS_M + radius_m).any())
+        return bool((distances_from(robot, self.positions) < RADIUS_M + radius_m).any())
 
     def walk(self, seconds: float, robot: Array) -> None:
         self._ways = [self._walked(way, seconds * WALKING_M_S, robot) for way in self._ways]
@@ -64,7 +66,8 @@ def draw_person(color: Array, depth_m: Array, eye: Array, rays: Array) -> None:
     for radius_m, bottom_m, top_m, paint in BODY:
         inside_m2 = (radius_m**2 - miss_m2).clip(0)
         hit_m = nearest - np.sqrt(inside_m2 / flat)
-        height_m, behind_m = eye[2] + hit_m * rise, depth_m[rows, columns]
+        height_m = eye[2] + hit_m * rise
+        behind_m = depth_m[rows, columns]
         shown = (inside_m2 > 0) & (hit_m > 0) & (height_m >= bottom_m) & (height_m <= top_m)
         shown &= (hit_m < behind_m) | (behind_m == 0)
         depth_m[rows[shown], columns[shown]] = hit_m[shown]

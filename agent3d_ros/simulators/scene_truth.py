@@ -21,7 +21,8 @@ class SceneTruth:
     """Of one storey."""
 
     def __init__(self, scan: Scan, storey: int, settings: FloorSettings) -> None:
-        self._mesh, self._shape = scan.mesh, settings.shape
+        self._mesh = scan.mesh
+        self._shape = settings.shape
         self._floor = scan_floor(scan.mesh, scan.floors_z[storey])
         self.occupancy = scan_occupancy(scan.mesh, self._floor, settings)
 
@@ -40,9 +41,8 @@ class SceneTruth:
 
 def truth_of(scan: Scan, settings: FloorSettings, storey: int = 0) -> SceneTruth:
     """The episodes of a scene share it."""
-    return _shared(
-        scan, storey, FloorSettings(**{name: getattr(settings, name) for name in FloorSettings.model_fields})
-    )
+    own = FloorSettings(**{name: getattr(settings, name) for name in FloorSettings.model_fields})
+    return _shared(scan, storey, own)
 
 
 _shared = lru_cache(2)(SceneTruth)

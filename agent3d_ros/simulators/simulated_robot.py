@@ -54,17 +54,21 @@ class SimulatedRobot:
         seed: int,
         laser: SimulatedLaser | None = None,
     ) -> None:
-        self.base, self.faults, self._settings = base, Faults(base.map_from_base, floor, settings, seed), settings
+        self.base = base
+        self.faults = Faults(base.map_from_base, floor, settings, seed)
+        self._settings = settings
         self.trail: list[Array] = [base.map_from_base[:2, 3]]
         self.contacts: list[Array] = []
         self.pushed_s = 0.0  # for which it was told to drive while it was held
         self._laser = laser
-        self._time_s, self._pictured_s = 0.0, -math.inf
-        self._people_hit, self._is_touching = 0, False
+        self._time_s = 0.0
+        self._pictured_s = -math.inf
+        self._people_hit = 0
+        self._is_touching = False
         self._watchdog = Watchdog()
         agility = own_agility(settings.speed_m_s)
         self.gate = SafetyGate(settings, agility, self._watchdog, self._clock, start_is_clear=True)
-        self._feel()
+        self._read_sensors()
 
     @property
     def map_from_base(self) -> Array:
@@ -85,15 +89,16 @@ class SimulatedRobot:
 
     def drive(self, path: Array, yaw: float, floor_z: float) -> None:
         follower = PathFollower(short_of(path, self._settings.stop_short_m), yaw, self._settings.speed_m_s)
-        collisions, deadline_s = self.collisions, self._time_s + LONGEST_DRIVE_S
+        collisions = self.collisions
+        deadline_s = self._time_s + LONGEST_DRIVE_S
         self.gate.begin_drive(floor_z)
         try:
             while velocity := self.gate.velocity(follower, TICK_S):
                 self._tick(velocity)
-                x, y = self.trail[-1]
                 if self.collisions > collisions:
                     raise Stuck(self.map_from_base, "The base ran into something, or off the floor,")
                 if self._time_s > deadline_s:
+                    x, y = self.trail[-1]
                     raise GoalNotReached(f"The base is still held up at ({x:.2f}, {y:.2f}).")
         except StaleSensors:  # it stands already, and the simulator itself may have gone
             raise
@@ -112,15 +117,20 @@ class SimulatedRobot:
         self.base.advance(velocity, seconds)
         self._time_s += seconds
         self.faults.follow(self.base.map_from_base, seconds)
-        if np.linalg.norm((position := self.base.map_from_base[:2, 3]) - self.trail[-1]) > 0.02:
+        position = self.base.map_from_base[:2, 3]
+        if np.linalg.norm(position - self.trail[-1]) > 0.02:
             self.trail.append(position)
-        was_touching, self._is_touching = self._is_touching, self.faults.touches_person(self._settings.shape.radius_m)
-        self._people_hit += self._is_touching and not was_touching
-        self._feel()
+        is_touching = self.faults.touches_person(self._settings.shape.radius_m)
+        if is_touching and not self._is_touching:
+            self._people_hit += 1
+        self._is_touching = is_touching
+        self._read_sensors()
 
-    def _feel(self) -> None:
-        """Pass on what each sense has to say, unless it is silent."""
-        faults, now_s, is_silent = self.faults, self._time_s, self.faults.hazard.is_on
+    def _read_sensors(self) -> None:
+        """Give the gate each sensor's reading, unless a hazard silences it."""
+        faults = self.faults
+        now_s = self._time_s
+        is_silent = self.faults.hazard.is_on
         if not is_silent("localiser"):
             self._map_from_odom = faults.map_from_odom
             self._watchdog.note("transform from map to odom", now_s, FRESH_LINK_S, self._clock)

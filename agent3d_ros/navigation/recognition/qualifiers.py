@@ -12,14 +12,14 @@ from agent3d_ros.language.parsing.parser import Condition, Phrase
 from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.recognition.candidate import TargetCandidate
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.recognition.target import Target
-from agent3d_ros.navigation.recognition.target_detector import TargetCandidate
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.queries.queries import Queries
+from agent3d_ros.scene.queries.queries import Found, Queries
 from agent3d_ros.scene.rooms.layout import UNKNOWN_KIND, Room
 
-AROUND_M = 2.5  # of a thing is named, to tell what it stands by
+AROUND_M = 2.5  # so far around a thing is named, to tell what it stands by
 VIEWS_AT_ONCE = 4
 SAME_THING_M = 0.3
 _RANKING = (*PICKS, "SIZED", "LOOK")  # these choose among all things of a kind, so all must be known
@@ -37,19 +37,29 @@ def rooms_meant(phrase: Phrase, scene: Queries) -> tuple[Room, ...]:
         return ()
 
 
+def things_meant(phrase: Phrase, scene: Queries, radius_m: float) -> Found:
+    try:
+        return Resolver(scene, 2 * radius_m).things(phrase)
+    except CannotTell:
+        return Found()
+
+
 class Qualifiers:
-    """A verdict is None where the map cannot tell. `doubt` is the last word on a thing that was passed over."""
+    """A verdict is None where the map cannot tell. `doubt` says why the last candidate was passed over."""
 
     def __init__(self, target: Target, sight: Sight, navigator: Navigator) -> None:
-        self._target, self._sight, self._navigator = target, sight, navigator
-        self._rooms = rooms_named(phrase := target.phrase)
+        self._target = target
+        self._sight = sight
+        self._navigator = navigator
+        phrase = target.phrase
+        self._rooms = rooms_named(phrase)
         self._rest = Phrase(
             Token("IT", None, target.name),
             "THE",
             traits=tuple(each for each in phrase.traits if not is_of_room(each)),
             conditions=tuple(each for each in phrase.conditions if not is_of_room(each)),
         )
-        self._verdicts: dict[TargetCandidate, tuple[bool | None, int]] = {}
+        self._verdicts: dict[TargetCandidate, tuple[bool | None, int]] = {}  # each with the stop at which it was made
         self.doubt = ""
 
     def rule_out(self, candidate: TargetCandidate) -> bool:
@@ -58,33 +68,36 @@ class Qualifiers:
 
     def promise(self, spots: Array) -> Array:
         """For the room that is named, or a likely one; and for the surroundings of a thing that may be meant."""
-        scene, promise = self._sight.last_scene, np.zeros(len(spots))
+        scene = self._sight.last_scene
+        promise = np.zeros(len(spots))
         named = [room for each in self._rooms if not each.negated for room in rooms_meant(each.others[0], scene)]
         numbers = scene.map.layout.rooms_at(spots, [scene.map.storey] * len(spots))
         for i, room in enumerate(map(scene.map.layout.room, numbers)):
-            promise[i] = 0 if room is None else 3 * (room in named) + min(self._target.odds_in(room.label), 1.5)
-        for candidate in (each for each, (verdict, _) in self._verdicts.items() if verdict is None):
-            promise += candidate.gaps_m(spots) < AROUND_M
+            if room:
+                promise[i] = (3 if room in named else 0) + min(self._target.odds_in(room.label), 1.5)
+        for candidate, (verdict, _) in self._verdicts.items():
+            if verdict is None:
+                promise[candidate.gaps_m(spots) < AROUND_M] += 1
         return promise
 
     def hold_for(self, candidate: TargetCandidate, peers: list[TargetCandidate], searched_all: bool) -> bool:
         """Of a confirmed one. Its surroundings are named first."""
         if not self._target.is_qualified:
             return True
-        navigator, (verdict, judged_at) = self._navigator, self._verdicts.get(candidate, (None, 0))
-        is_due = verdict is None and navigator.stops > judged_at
+        verdict, judged_at = self._verdicts.get(candidate, (None, 0))
+        is_due = verdict is None and self._navigator.stops > judged_at
         if is_due or (searched_all and not verdict):
             self._study(candidate)
             verdict = self._verdict(candidate, peers, self._sight.scene(), searched_all)
-            self._verdicts[candidate] = verdict, navigator.stops
+            self._verdicts[candidate] = verdict, self._navigator.stops
         return verdict is True
 
     def _study(self, candidate: TargetCandidate) -> None:
-        sight, navigator = self._sight, self._navigator
-        if self._rooms and (room := room_at(candidate.center, sight.scene())):
-            sight.study_room(navigator.views, room, VIEWS_AT_ONCE)
+        views = self._navigator.views
+        if self._rooms and (room := room_at(candidate.center, self._sight.scene())):
+            self._sight.study_room(views, room, VIEWS_AT_ONCE)
         if self._rest.traits or self._rest.conditions:
-            sight.study_around(navigator.views, candidate.center, AROUND_M, navigator.floor.z, VIEWS_AT_ONCE)
+            self._sight.study_around(views, candidate.center, AROUND_M, self._navigator.floor.z, VIEWS_AT_ONCE)
 
     def _verdict(
         self, candidate: TargetCandidate, peers: list[TargetCandidate], scene: Queries, searched_all: bool
@@ -93,7 +106,8 @@ class Qualifiers:
         if verdict and (self._rest.traits or self._rest.conditions):
             rivals = [each for each in peers if self._is_in_its_room(each, scene)]
             verdict = self._fits_the_rest(candidate, rivals, scene, searched_all)
-        (x, y, _), room = candidate.center, room_at(candidate.center, scene)
+        x, y, _ = candidate.center
+        room = room_at(candidate.center, scene)
         where = f" in {with_the(room.title)}" if room and room.label != UNKNOWN_KIND else ""
         doubt = "it is not the one that is meant" if verdict is False else "the map cannot tell whether it is meant"
         self.doubt = f"One was seen at ({x:.1f}, {y:.1f}){where}, but {doubt}."
@@ -101,7 +115,9 @@ class Qualifiers:
 
     def _is_in_its_room(self, candidate: TargetCandidate, scene: Queries) -> bool | None:
         verdicts = [_is_in(room_at(candidate.center, scene), each, scene) for each in self._rooms]
-        return False if False in verdicts else None if None in verdicts else True
+        if False in verdicts:
+            return False
+        return None if None in verdicts else True
 
     def _fits_the_rest(
         self, candidate: TargetCandidate, rivals: list[TargetCandidate], scene: Queries, searched_all: bool
@@ -118,7 +134,9 @@ class Qualifiers:
             return None
         # What only may fit is the one, once nothing else is left that could.
         is_last = searched_all and found.candidates == (thing,) and not found.hidden
-        return True if thing in found.sure or is_last else None if thing in found.maybe else False
+        if thing in found.sure or is_last:
+            return True
+        return None if thing in found.maybe else False
 
     def _mapped(self, candidate: TargetCandidate, scene: Queries) -> MapObject | None:
         names = [self._target.labels.names[kind] for kind in self._target.kinds]

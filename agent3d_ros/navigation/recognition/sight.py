@@ -1,6 +1,7 @@
 """What the models make of a robot's views. Whatever they name goes into the map."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
@@ -11,6 +12,7 @@ from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.navigation.planar import distances_from
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.queries.queries import Queries
@@ -37,36 +39,31 @@ class Models(Protocol):
     def phrases(self, phrases: Sequence[str]) -> Array: ...
 
 
+@dataclass(eq=False)
 class Sight:
     """No view is shown to a model twice, however many things are sought. `mapper` observes through `models`.
 
     `origin` gives a snapshot its provenance. `check` is called before each slow step, and may raise. `start` is the map
-    that the mapper carries on from.
+    that the mapper carries on from. `last_scene` is what `scene` last gave.
     """
 
-    def __init__(
-        self,
-        mapper: SearchMap,
-        models: Models,
-        origin: Callable[[SemanticMap], SemanticMap],
-        check: Callable[[], None],
-        start: SemanticMap,
-    ) -> None:
-        self.models, self._mapper, self._with_origin, self.check = models, mapper, origin, check
+    mapper: SearchMap
+    models: Models
+    origin: Callable[[SemanticMap], SemanticMap]
+    check: Callable[[], None]
+    start: SemanticMap
+
+    def __post_init__(self) -> None:
         self._glances: dict[Spillable, tuple[Array, Array]] = {}
         self._observations: dict[Spillable, Observation] = {}
         self._cells: dict[Spillable, Array] = {}
         self._fused = 0
-        self._scene, self._revision = Queries(start), mapper.revision
+        self._revision = self.mapper.revision
+        self.last_scene = Queries(self.start)
 
     @property
     def observations(self) -> list[Observation]:
         return list(self._observations.values())
-
-    @property
-    def last_scene(self) -> Queries:
-        """As `scene` last gave it."""
-        return self._scene
 
     def has_observed(self, view: View) -> bool:
         return view.stored_depth in self._observations
@@ -81,7 +78,7 @@ class Sight:
     def observe(self, view: View) -> Observation:
         if view.stored_depth not in self._observations:
             self.check()
-            self._observations[view.stored_depth] = self._mapper.observe(view)
+            self._observations[view.stored_depth] = self.mapper.observe(view)
         return self._observations[view.stored_depth]
 
     def _study(self, views: Sequence[View], is_wanted: Callable[[Array], Array], floor_z: float, at_most: int) -> None:
@@ -91,15 +88,15 @@ class Sight:
             points = self._furniture_in(view, floor_z)
             shown[view] = set(voxels.keys_of(points[is_wanted(points)], CELL_M).tolist()) if len(points) else set()
         named = set[int]().union(*(cells for view, cells in shown.items() if self.has_observed(view)))
-        for _ in range(at_most if shown else 0):
-            best = max(shown, key=lambda view: len(shown[view] - named))
-            if len(shown[best] - named) < LEAST_NEW_CELLS:
+        for _ in range(at_most):
+            best = max(shown, key=lambda view: len(shown[view] - named), default=None)
+            if best is None or len(shown[best] - named) < LEAST_NEW_CELLS:
                 return
             self.observe(best)
             named |= shown[best]
 
     def study_around(self, views: Sequence[View], spot: Array, radius_m: float, floor_z: float, at_most: int) -> None:
-        self._study(views, lambda points: np.linalg.norm(points[:, :2] - spot[:2], axis=1) < radius_m, floor_z, at_most)
+        self._study(views, lambda points: distances_from(spot, points) < radius_m, floor_z, at_most)
 
     def study_room(self, views: Sequence[View], room: Room, at_most: int) -> None:
         def is_inside(points: Array) -> Array:
@@ -109,15 +106,16 @@ class Sight:
 
     def scene(self) -> Queries:
         """The map as it is now, with its objects and rooms."""
-        mapper = self._mapper
+        mapper = self.mapper
         if mapper.revision != self._revision and len(mapper.geometry):
             if self._fused != len(self._observations):
                 self._fused = len(self._observations)
                 mapper.fuse_labels()
-            has_looks = self._observations or "embeddings" in self._scene.map.provenance.models
-            mapper.find_rooms(self._room_embeddings if has_looks else None)
-            self._scene, self._revision = Queries(self._with_origin(mapper.snapshot())), mapper.revision
-        return self._scene
+            has_embeddings = self._observations or "embeddings" in self.last_scene.map.provenance.models
+            mapper.find_rooms(self._room_embeddings if has_embeddings else None)
+            self.last_scene = Queries(self.origin(mapper.snapshot()))
+            self._revision = mapper.revision
+        return self.last_scene
 
     @cached_property
     def _room_embeddings(self) -> Array:

@@ -34,10 +34,15 @@ class Target:
         return bool(self.phrase.traits or self.phrase.conditions)
 
     @property
+    def heights_m(self) -> tuple[float, float] | None:
+        """Above the floor, between which it is usually found."""
+        return self.labels.labels[self.kinds[0]].height
+
+    @property
     def is_small(self) -> bool:
         """And it lies on something."""
-        label = self.labels.labels[self.kinds[0]]
-        return bool(label.span and label.span <= SMALL_SPAN_M and label.height and label.height[0] > 0.1)
+        span_m = self.labels.labels[self.kinds[0]].span
+        return bool(span_m and span_m <= SMALL_SPAN_M and self.heights_m and self.heights_m[0] > 0.1)
 
     @property
     def place(self) -> str:
@@ -52,7 +57,8 @@ class Target:
 
 
 def target_of(place: Destination, labels: LabelSet) -> Target:
-    phrase, bearing = place.phrase, np.array(place.bearing)
+    phrase = place.phrase
+    bearing = np.array(place.bearing)
     if phrase.head.type not in ("THING", "WORD"):
         return Target(place.text, phrase.head.text, labels, (), "", bearing, phrase)
     color = next((trait.value for trait in phrase.traits if trait.test == "COLOR"), "")

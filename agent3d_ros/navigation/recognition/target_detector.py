@@ -1,7 +1,6 @@
 """Telling the target in the robot's views: a glance at each, and regions and a close-up where one is promising."""
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -14,90 +13,39 @@ from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.parsing.mentions import COLORS
 from agent3d_ros.mapping.objects.confidence import verdict_on
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
+from agent3d_ros.navigation.recognition.candidate import CandidateVote, TargetCandidate
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.recognition.target import Target
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.objects import MIN_VOXELS, MapObject
-from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.scene.objects import MIN_VOXELS
 
 PROMISING = 0.08  # the chance of the target in one tile of a glance
 STRIKING = 0.5  # such a tile is worth a closer look, even if the map gives it another name
 SAME_GLIMPSE_M = 1.0
 PASSED_OVER_M = 0.7  # the middle of a tile may lie this far from what it shows
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
-SECOND_VIEW_M = 0.4
-NEAR_M = 3.5
-# Chances are shared among some ninety labels, many of them alike, so well under a half is a clear lead.
-WORTH_A_VISIT = 0.2
-CONFIRMED = 0.38
-CLOSE_UP_SAY = 0.6
-MOST_LOOKS = 3
+CLOSE_UP_WEIGHT = 0.6
 MOST_VIEWS = 8
 UNSURE = 0.6  # of its label's chance is left to a thing that the map would not name
-
-
-@dataclass(eq=False)
-class TargetCandidate:
-    """Something that may be the target. Each vote is from one place: x, y, its weight and the chance that it gave."""
-
-    points: Array
-    votes: list[tuple[float, float, float, float]] = field(default_factory=list)
-    from_map: bool = False
-    stalled_m: float = math.inf  # how far off an approach came to an end
-
-    @property
-    def center(self) -> Array:
-        return (self.points.min(axis=0) + self.points.max(axis=0)) / 2
-
-    @property
-    def belief(self) -> float:
-        *_, weights, chances = np.transpose(self.votes)
-        return float(np.average(chances, weights=weights))
-
-    @property
-    def confirmed(self) -> bool:
-        places = [(x, y) for x, y, _, chance in self.votes if chance >= WORTH_A_VISIT]
-        return len(places) >= 2 and self.gaps_m(np.array(places)).min() < NEAR_M and self.belief >= CONFIRMED
-
-    @property
-    def open(self) -> bool:
-        return self.confirmed or (self.near_looks < MOST_LOOKS and self.belief >= WORTH_A_VISIT)
-
-    @property
-    def near_looks(self) -> int:
-        """Looks from afar cannot settle it."""
-        return int(np.sum(self.gaps_m(np.reshape(self.votes, (-1, 4))[:, :2]) < NEAR_M))
-
-    def needs_look_from(self, eye: Array) -> bool:
-        is_near = self.gaps_m(eye) < NEAR_M
-        return not self.seen_from(eye) and (self.near_looks < MOST_LOOKS if is_near else len(self.votes) < 2)
-
-    def gaps_m(self, spots: Array) -> Array:
-        """Measured horizontally, to the body of the thing and not to a stray point."""
-        return cKDTree(self.points[:, :2]).query(spots, [min(5, len(self.points))])[0][..., 0]
-
-    def seen_from(self, spots: Array, margin_m: float = 0.0) -> Array:
-        return cKDTree(np.reshape(self.votes, (-1, 4))[:, :2]).query(spots)[0] < SECOND_VIEW_M + margin_m
-
-    def is_same(self, other: "TargetCandidate", within_m: float) -> bool:
-        """Either may be only a part of the other."""
-        return any(np.median(a.gaps_m(b.points[:, :2])) < within_m for a, b in ((self, other), (other, self)))
 
 
 class TargetDetector:
     """`known` are the candidates that a stored map gives."""
 
     def __init__(self, target: Target, sight: Sight, rule: LabelRule, known: list[TargetCandidate]) -> None:
-        self._target, self._sight, self._rule, models = target, sight, rule, sight.models
+        self.candidates = known
+        self._target = target
+        self._sight = sight
+        self._rule = rule
+        models = sight.models
         self._labeller = EmbeddingLabeller.of(target.labels, models)
         self._colors = models.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
         self._wanted = models.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
         self._renamed: dict[Observation, Observation] = {}
         self._examined: set[View] = set()
         self._scores: list[Array] = []
-        self._hunches = np.zeros((0, 3))  # x, y, and how much that spot recalls the target
-        self.candidates = known
+        self._value_map = np.zeros((0, 3))  # x, y, and how much what lies there resembles the target
         self._passed_over = cKDTree(np.zeros((0, 2)))
         self._glimpses: list[tuple[float, Array]] = []  # the chance and the place of each view's most striking tile
 
@@ -108,9 +56,9 @@ class TargetDetector:
     def notice(self, view: View, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None = None) -> None:
         """Take in a view. `checking` is the candidate that it was aimed at."""
         spots = self._promising_spots(view, floor.z)
-        self._examine(
-            view, self._named_spots(view) if self._sight.has_observed(view) else spots, geometry, floor, checking
-        )
+        if self._sight.has_observed(view):
+            spots = self._named_spots(view)
+        self._examine(view, spots, geometry, floor, checking)
 
     def review(self, geometry: VoxelMap, floor: Floor) -> None:
         """Take in the views that were named for some other reason."""
@@ -121,12 +69,13 @@ class TargetDetector:
     def _examine(
         self, view: View, spots: Array, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None
     ) -> None:
-        eye, same_m = view.map_from_camera[:2, 3], 0.15 if self._target.is_small else 0.3
+        eye = view.map_from_camera[:2, 3]
+        same_m = 0.15 if self._target.is_small else 0.3
         spots = spots[self._passed_over.query(spots[:, :2])[0] > PASSED_OVER_M]
         for candidate in self.candidates:
             if len(spots) and not candidate.needs_look_from(eye):
-                spots = spots[candidate.gaps_m(spots[:, :2]) > same_m + 0.1]
-        spots = np.vstack([spots[:3], *([checking.center] if checking else [])])
+                spots = spots[candidate.gaps_m(spots) > same_m + 0.1]
+        spots = np.vstack([spots[:3], checking.center]) if checking else spots[:3]
         if len(spots) or self._sight.has_observed(view):
             self._examined.add(view)
         if not len(spots):
@@ -135,50 +84,49 @@ class TargetDetector:
             new = TargetCandidate(points)
             same = next((each for each in self.candidates if each.is_same(new, same_m)), None)
             if same is None:
-                self.candidates += [new] if self._vote(new, view, confidence) else []
+                if self._vote(new, view, confidence):
+                    self.candidates.append(new)
             elif not same.seen_from(eye):
                 same.points = points
                 self._vote(same, view, confidence)
         if checking and not checking.seen_from(eye) and not self._vote(checking, view, 0.0):
-            checking.votes.append((eye[0], eye[1], 0.05, 0.0))  # hidden from here
+            checking.vote_hidden(eye)
 
     def unexplained_glimpse(self, checked: list[Array]) -> Array | None:
         """The most striking place that gave no candidate, and is not among those `checked`."""
         for _, spot in sorted(self._glimpses, key=lambda glimpse: -glimpse[0]):
-            gaps_m = [float(candidate.gaps_m(spot[:2])) for candidate in self.candidates]
+            gaps_m = [float(candidate.gaps_m(spot)) for candidate in self.candidates]
             gaps_m += [math.dist(spot[:2], place[:2]) for place in checked]
             if min(gaps_m, default=math.inf) > SAME_GLIMPSE_M:
                 return spot
         return None
 
     def promise(self, spots: Array) -> Array:
-        """How much what was seen around each spot recalls the target, in standard deviations."""
-        likeness = self._hunches[:, 2]
+        """How much what was seen around each spot resembles the target, in standard deviations."""
+        likeness = self._value_map[:, 2]
         if len(likeness) < 2 or not len(spots):
             return np.zeros(len(spots))
-        weights = np.exp(-np.sum((spots[:, None] - self._hunches[:, :2]) ** 2, axis=2) / 2)
+        weights = np.exp(-np.sum((spots[:, None] - self._value_map[:, :2]) ** 2, axis=2) / 2)
         return weights @ ((likeness - likeness.mean()) / max(likeness.std(), 0.01)) / (weights.sum(axis=1) + 1)
 
     def _promising_spots(self, view: View, floor_z: float) -> Array:
-        """Best first. The glance also leaves its hunches."""
+        """Best first. The glance also adds to the value map."""
         tiles, embeddings = self._sight.glance(view)
         points, valid = view.points()
         seen = np.bincount(tiles[valid], minlength=len(embeddings)) > 0.2 * tiles.size / len(embeddings)
         if not seen.any():
             return np.zeros((0, 3))
-        spots, embeddings = voxels.group_means(tiles[valid], points, len(seen))[seen], embeddings[seen]
-        self._scores.append(scores := self._labeller.cosines(embeddings))
+        spots = voxels.group_means(tiles[valid], points, len(seen))[seen]
+        embeddings = embeddings[seen]
+        scores = self._labeller.cosines(embeddings)
+        self._scores.append(scores)
         likeness = embeddings @ self._wanted - scores.mean(axis=1)
-        self._hunches = np.vstack([self._hunches, np.column_stack([spots[:, :2], likeness])])
-        chance = self._chance(scores) * (spots[:, 2] > floor_z + 0.08 * self._stands_up)
+        self._value_map = np.vstack([self._value_map, np.column_stack([spots[:, :2], likeness])])
+        stands_up = self._target.heights_m and self._target.heights_m[0] > 0
+        chance = np.where(spots[:, 2] > floor_z + (0.08 if stands_up else 0), self._chance(scores), 0)
         if chance.max() >= STRIKING:
             self._glimpses.append((float(chance.max()), spots[chance.argmax()]))
         return spots[np.argsort(-chance)[: np.sum(chance >= PROMISING)]]
-
-    @property
-    def _stands_up(self) -> bool:
-        height = self._target.labels.labels[self._target.kinds[0]].height
-        return bool(height and height[0] > 0)
 
     def _chance(self, cosines: Array) -> Array:
         usual = np.concatenate(self._scores).mean(axis=0) if self._scores else 0
@@ -190,11 +138,10 @@ class TargetDetector:
         if not observation.region_count:
             return np.zeros((0, 3))
         points, is_measured = view.points()
-        regions, chances = (
-            observation.regions[is_measured],
-            observation.probabilities[:, list(self._target.kinds)].sum(axis=1),
-        )
-        chances = chances * (np.bincount(regions + 1, minlength=len(chances) + 1)[1:] > 0)
+        regions = observation.regions[is_measured]
+        chances = observation.probabilities[:, list(self._target.kinds)].sum(axis=1)
+        has_depth = np.bincount(regions + 1, minlength=len(chances) + 1)[1:] > 0
+        chances = np.where(has_depth, chances, 0)
         middles = voxels.group_means(regions + 1, points, len(chances) + 1)[1:]
         return middles[np.argsort(-chances)[: np.sum(chances >= PROMISING)]]
 
@@ -212,7 +159,8 @@ class TargetDetector:
         rows = geometry.around(spots.min(axis=0) - AROUND_M, spots.max(axis=0) + AROUND_M).unsorted_rows()
         gaps_m = cKDTree(spots[:, :2]).query(vectors(rows)["position"][:, :2], distance_upper_bound=AROUND_M)[0]
         part = VoxelMap.of(taken(rows, np.isfinite(gaps_m) & (rows["z"] > floor.z - BELOW_FLOOR_M)))
-        newest, probes = self._sight.observe(view), part.points[:: 1 + len(part) // 500]
+        newest = self._sight.observe(view)
+        probes = part.points[:: 1 + len(part) // 500]
         others = [
             each for each in self._sight.observations if each is not newest and len(each.view.shows(probes)[0]) > 10
         ]
@@ -220,15 +168,11 @@ class TargetDetector:
         found = []
         for candidate in fuse_labels(part, observations, self._target.labels, floor, self._rule).candidates:
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
-            if (
-                candidate.label in self._target.kinds
-                and len(observations) - 1 in candidate.views
-                and len(points) >= MIN_VOXELS
-            ):
+            is_in_newest = len(observations) - 1 in candidate.views
+            if candidate.label in self._target.kinds and is_in_newest and len(points) >= MIN_VOXELS:
                 verdict = verdict_on(candidate.evidence)
-                found.append(
-                    (points, verdict.confidence if verdict and verdict.is_named else UNSURE * candidate.belief)
-                )
+                confidence = verdict.confidence if verdict and verdict.is_named else UNSURE * candidate.belief
+                found.append((points, confidence))
         return sorted(found, key=lambda each: -each[1])
 
     def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:
@@ -237,15 +181,12 @@ class TargetDetector:
             return False
         (embedding,) = self._sight.models.close_ups(view, [box])
         close_up = float(self._chance(self._labeller.cosines(embedding[None]))[0])
-        chance = confidence + (1 - confidence) * CLOSE_UP_SAY * close_up
+        chance = confidence + (1 - confidence) * CLOSE_UP_WEIGHT * close_up
         if self._colors is not None:
             likeness = self._colors @ embedding
-            chance *= int(np.sum(likeness > likeness[COLORS.index(self._target.color)]) < 3)
+            if np.sum(likeness > likeness[COLORS.index(self._target.color)]) >= 3:  # three colours fit it better
+                chance = 0.0
         eye = view.map_from_camera[:2, 3]
-        candidate.votes.append((eye[0], eye[1], 1 / max(math.dist(eye, candidate.center[:2]), 2.0), chance))
+        weight = 1 / max(math.dist(eye, candidate.center[:2]), 2.0)
+        candidate.votes.append(CandidateVote(eye[0], eye[1], weight, chance))
         return True
-
-
-def remembered(known: SemanticMap, thing: MapObject) -> TargetCandidate:
-    """A stored map is one vote, from no place: things move, so the robot must see them again."""
-    return TargetCandidate(known.points_of(thing), [(1e6, 1e6, 0.2, max(thing.confidence, CONFIRMED))], True)

@@ -1,5 +1,6 @@
-"""What a search with models adds to following its leads: qualifiers, close looks, and a last look at each room."""
+"""What a search with models adds to following candidates: qualifiers, close looks, and a last look at each room."""
 
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.qualifiers import Qualifiers
@@ -13,11 +14,16 @@ VIEWS_PER_ROOM = 4
 
 class Verification:
     def __init__(self, target: Target, detector: TargetDetector, sight: Sight, navigator: Navigator) -> None:
-        self._detector, self._sight, self._navigator = detector, sight, navigator
-        heights_m = target.labels.labels[target.kinds[0]].height
+        self.detector = detector
         self.qualifiers = Qualifiers(target, sight, navigator)
-        self.surfaces = Surfaces(heights_m) if heights_m and target.is_small else None
+        self.surfaces = Surfaces(target.heights_m) if target.heights_m and target.is_small else None
+        self._sight = sight
+        self._navigator = navigator
         self._has_named_rooms = False
+
+    def promise(self, spots: Array) -> Array:
+        """How likely the target is near each spot, as log odds."""
+        return self.detector.promise(spots) + self.qualifiers.promise(spots)
 
     def after_look(self, view: View) -> None:
         """A glance overlooks small things, so the first close look at a surface is named."""
@@ -26,7 +32,7 @@ class Verification:
         self.review()
 
     def review(self) -> None:
-        self._detector.review(self._navigator.mapper.geometry, self._navigator.floor)
+        self.detector.review(self._navigator.mapper.geometry, self._navigator.floor)
 
     def name_every_room(self) -> None:
         """Once. A glance is too little to say that a thing is not there."""

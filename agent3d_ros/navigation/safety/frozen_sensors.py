@@ -7,16 +7,14 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.navigation.safety.local_costmap import LEAST_MEASURED
+from agent3d_ros.navigation.safety.pose_jumps import has_moved
 
 MOVED = (0.12, 0.15)  # metres or radians, after which a reading must differ
+SAME_POSE = 0.02  # metres plus radians
 SIDE_PX = 40
-SAME_M, SAME_SHARE = 0.03, 0.02  # a depth is the same within this, and this share of itself
+SAME_M, SAME_SHARE = 0.03, 0.02  # a depth is the same within this, plus this share of itself
 UNCHANGED, CHANGED = 0.05, 0.3  # shares of a picture
 FARTHEST_M = 4.0
-
-
-def has_moved(before: Array, after: Array) -> bool:
-    return bool(np.greater(poses.separation(before, after), MOVED).any())
 
 
 class FrozenCamera:
@@ -32,17 +30,16 @@ class FrozenCamera:
         if np.mean(frame.depth_m > 0) < LEAST_MEASURED:  # a wall that is too near looks the same from any side
             return not self.is_frozen
         if self._last and np.array_equal(self._last[0], frame.depth_m):
-            self.is_frozen |= has_moved(self._last[1], odom_from_camera)
-            return not self.is_frozen and sum(poses.separation(self._last[1], odom_from_camera)) < 0.02
+            self.is_frozen |= has_moved(self._last[1], odom_from_camera, MOVED)
+            return not self.is_frozen and sum(poses.separation(self._last[1], odom_from_camera)) < SAME_POSE
         self._last = frame.depth_m, odom_from_camera
         small = _averaged(frame)
         if self._first is None or _share_unlike(self._first[0].depth_m, small.depth_m) > UNCHANGED:
             self._first = small, odom_from_camera
         first, odom_from_first = self._first
         now_from_first = poses.invert(odom_from_camera) @ odom_from_first
-        self.is_frozen = (
-            has_moved(odom_from_first, odom_from_camera) and _share_misplaced(first, small, now_from_first) > CHANGED
-        )
+        should_differ = has_moved(odom_from_first, odom_from_camera, MOVED)
+        self.is_frozen = should_differ and _share_misplaced(first, small, now_from_first) > CHANGED
         return not self.is_frozen
 
 
@@ -54,9 +51,10 @@ class FrozenLaser:
     def is_new(self, sweep: Sweep) -> bool:
         first = self._first
         if first and sweep.has_shape and np.array_equal(first.ranges_m, sweep.ranges_m, equal_nan=True):
-            self.is_frozen |= has_moved(first.odom_from_base, sweep.odom_from_base)
-            return not self.is_frozen and sum(poses.separation(first.odom_from_base, sweep.odom_from_base)) < 0.02
-        self._first, self.is_frozen = sweep, False
+            self.is_frozen |= has_moved(first.odom_from_base, sweep.odom_from_base, MOVED)
+            return not self.is_frozen and sum(poses.separation(first.odom_from_base, sweep.odom_from_base)) < SAME_POSE
+        self._first = sweep
+        self.is_frozen = False
         return True
 
 

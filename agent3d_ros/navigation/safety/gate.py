@@ -1,26 +1,31 @@
-"""The one gate that all motion passes, in a simulator and on a robot. It waits first, and then raises."""
+"""The one gate that all motion passes, in a simulator and on a robot.
+
+It stops the base as soon as something is wrong, and raises an error if that lasts.
+"""
 
 import math
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M, Occupancy
 from agent3d_ros.navigation.motion.follower import STILL, PathFollower, Velocity
-from agent3d_ros.navigation.robot import BlindStart, Blocked, Trespass
-from agent3d_ros.navigation.safety.course import Course
+from agent3d_ros.navigation.planar import distances_from, gaps_to
+from agent3d_ros.navigation.robot import BlindStart, Blocked
+from agent3d_ros.navigation.safety import ban_enforcement
 from agent3d_ros.navigation.safety.floor_evidence import FloorEvidence, blind_radius_m, spots_around
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.navigation.safety.local_costmap import LocalCostmap
+from agent3d_ros.navigation.safety.motion_estimator import MotionEstimator
 from agent3d_ros.navigation.safety.pose_jumps import Agility, Pose
 from agent3d_ros.navigation.safety.sensor_health import SensorHealth
 from agent3d_ros.navigation.safety.watchdog import Clock, Watchdog
 from agent3d_ros.scene.paths import cut_path, every_cm
 from agent3d_ros.settings import SafetySettings
 
-STOP_M, BRAKING_S = 0.3, 0.7  # the base stops for what lies within this distance, and this time at its speed
+STOP_M = 0.3  # the base stops for what lies within this distance,
+BRAKING_S = 0.7  # plus this time at its speed
 MARGIN_M = 0.01
 LEAST_POINTS = 3  # of a camera. One is enough of a laser, whose points are few.
 UNSEEN_M, UNSEEN_RAD = 0.5, 0.6  # the most that a base may move or turn past its last picture, and still go forward
@@ -42,18 +47,19 @@ class SafetyGate:
     def __init__(
         self, settings: SafetySettings, agility: Agility, watchdog: Watchdog, clock: Clock, start_is_clear: bool
     ) -> None:
-        self.start_is_clear, self._clock = start_is_clear, clock
+        self.start_is_clear = start_is_clear
+        self._clock = clock
         self.health = SensorHealth(settings, agility, watchdog, clock, self._forget)
         self.floor = FloorEvidence(settings)
         self.blind_m = math.inf
         self._costmap = LocalCostmap(settings)
-        self._course = Course()
+        self._motion = MotionEstimator()
         self._pose = Pose(np.eye(4), np.eye(4), 0.0)
         self._frame: Frame | None = None
         self._sweep: Sweep | None = None
-        self._seen_from: Array | None = None
-        self._lift_m: float | None = None
-        self._blocked_s: float | None = None
+        self._seen_from: Array | None = None  # odom_from_base at the last picture
+        self._lift_m: float | None = None  # of the base's frame above the floor
+        self._blocked_s: float | None = None  # since when the way is blocked
         self._mapped: Occupancy | None = None
         self._banned: Array | None = None
         self._has_left_start = False
@@ -73,13 +79,14 @@ class SafetyGate:
 
     def see_frame(self, frame: Frame) -> None:
         odom_from_map = poses.invert(self._pose.map_from_odom if frame.map_from_odom is None else frame.map_from_odom)
-        if not self.health.accepts_frame(frame, odom_from_map @ frame.map_from_camera):
+        odom_from_camera = odom_from_map @ frame.map_from_camera
+        if not self.health.accepts_frame(frame, odom_from_camera):
             return
         self._frame = frame
         if self._lift_m is None:
             return
         floor_z = self._pose.odom_from_base[2, 3] - self._lift_m
-        self._costmap.add(frame, odom_from_map @ frame.map_from_camera, floor_z, self._clock())
+        self._costmap.add(frame, odom_from_camera, floor_z, self._clock())
         self.see_floor(frame)
         has_base = frame.map_from_base is not None
         self._seen_from = odom_from_map @ frame.map_from_base if has_base else self._pose.odom_from_base
@@ -101,7 +108,8 @@ class SafetyGate:
 
     def use_map(self, mapped: Occupancy, banned: Array) -> None:
         """`banned` are its cells that the middle of the base must not enter."""
-        self._mapped, self._banned = mapped, banned
+        self._mapped = mapped
+        self._banned = banned
         self._clear_by_laser()
 
     def check_start(self) -> None:
@@ -111,7 +119,7 @@ class SafetyGate:
         base = self._pose.map_from_base[:2, 3]
         self.blind_m = blind_radius_m(self._frame, base, self._floor_z)
         feet = spots_around(base, self._radius_m + FEET_M)
-        feet = feet[np.linalg.norm(feet - base, axis=1) > self._radius_m + FEET_M / 2]
+        feet = feet[distances_from(base, feet) > self._radius_m + FEET_M / 2]
         is_shown = self.blind_m < self._radius_m + FEET_M / 2 or self.floor.holds(feet).any()
         trusted_m = self.health.settings.trusted_floor_m
         if not (is_shown or (self.start_is_clear and self.blind_m < trusted_m)):
@@ -121,7 +129,8 @@ class SafetyGate:
         self._has_left_start = True
 
     def begin_drive(self, floor_z: float) -> None:
-        self._blocked_s, self._course = None, Course()
+        self._blocked_s = None
+        self._motion = MotionEstimator()
         self.stand_on(floor_z)
 
     def velocity(self, follower: PathFollower, seconds: float) -> Velocity | None:
@@ -131,12 +140,12 @@ class SafetyGate:
         wanted = follower.velocity(self._pose.map_from_base, 0.0 if self._blocked_s is not None else seconds)
         if wanted is None or not wanted[0]:  # a round base can always turn
             return wanted
-        if self._has_outrun_senses() or not self.sight_left_m():
+        if self._has_outrun_sensors() or not self.sight_left_m():
             follower.excuse(seconds)
             return STILL
         reach_m = min(STOP_M + BRAKING_S * wanted[0], follower.leg_left_m)
         ahead = poses.apply(self._pose.map_from_base, np.array([(0, 0, 0), (reach_m, 0, 0)]))
-        self._check_bans(cut_path(ahead[:, :2], STOP_M))  # farther on, the follower will have corrected its heading
+        self._enforce_bans(cut_path(ahead[:, :2], STOP_M))  # farther on, the follower will have corrected its heading
         return wanted if self._are_clear([ahead[:, :2]]) else STILL
 
     def allows(self, way: Array) -> bool:
@@ -147,18 +156,14 @@ class SafetyGate:
         if not self._may_move():
             return False
         if self._blocked_s is None:  # else the motion that was stopped is judged until its way is clear
-            self._course.follow(self._pose, self._clock())
+            self._motion.follow(self._pose, self._clock())
         ways = [way] if len(way) > 2 else []
-        if (direction := self._course.direction(self._pose)) is not None:
-            if self._has_outrun_senses():
+        if (direction := self._motion.direction(self._pose)) is not None:
+            if self._has_outrun_sensors():
                 return False
-            position = self._pose.map_from_base[:2, 3]
-            reach_m, to_goal_m = STOP_M + BRAKING_S * self._course.speed_m_s, math.dist(position, way[-1])
-            if to_goal_m < RESOLUTION_M or direction @ (way[-1] - position) > math.cos(ON_COURSE_RAD) * to_goal_m:
-                reach_m = min(reach_m, to_goal_m)
-            ways.append(np.array([position, position + reach_m * direction]))
+            ways.append(self._braking_way(direction, way[-1]))
         for each in ways:
-            self._check_bans(each)
+            self._enforce_bans(each)
         return self._are_clear(ways)
 
     def sight_left_m(self) -> float:
@@ -171,9 +176,18 @@ class SafetyGate:
     def expected_pose(self, at_most_m: float) -> Array:
         """Where a base that another program steers is by now. Its last pose may be old, or we may have been paused."""
         pose = self._pose.map_from_base
-        if (direction := self._course.direction(self._pose)) is not None:
-            pose[:2, 3] += direction * min(self._course.unheard_m(self._clock()), at_most_m)
+        if (direction := self._motion.direction(self._pose)) is not None:
+            pose[:2, 3] += direction * min(self._motion.extrapolated_m(self._clock()), at_most_m)
         return pose
+
+    def _braking_way(self, direction: Array, goal: Array) -> Array:
+        """What the base needs to stop. If it heads for its goal, it stops there at the latest."""
+        position = self._pose.map_from_base[:2, 3]
+        reach_m = STOP_M + BRAKING_S * self._motion.speed_m_s
+        to_goal_m = math.dist(position, goal)
+        if to_goal_m < RESOLUTION_M or direction @ (goal - position) > math.cos(ON_COURSE_RAD) * to_goal_m:
+            reach_m = min(reach_m, to_goal_m)
+        return np.array([position, position + reach_m * direction])
 
     def _may_move(self) -> bool:
         if not self.health.is_good() or self._frame is None:
@@ -198,7 +212,7 @@ class SafetyGate:
         points = np.column_stack([spots, np.full(len(spots), self._pose.map_from_base[2, 3])])
         return poses.apply(poses.invert(self._pose.map_from_odom), points)
 
-    def _has_outrun_senses(self) -> bool:
+    def _has_outrun_sensors(self) -> bool:
         base = self._pose.odom_from_base[:2, 3]
         is_unscanned = self._sweep is not None and math.dist(self._sweep.odom_from_base[:2, 3], base) > UNSCANNED_M
         return is_unscanned or self._seen_from is None or math.dist(self._seen_from[:2, 3], base) > UNSEEN_M
@@ -213,37 +227,37 @@ class SafetyGate:
             raise blockage
         return blockage is None
 
-    def _check_bans(self, way: Array) -> None:
-        if self._mapped is None or self._banned is None:
-            return
-        spots = every_cm(way)
-        if len(inside := spots[self._banned[self._mapped.index(spots)]]):
-            raise Trespass(f"The base was heading into a banned place, at ({inside[0, 0]:.2f}, {inside[0, 1]:.2f}).")
+    def _enforce_bans(self, way: Array) -> None:
+        if self._mapped is not None and self._banned is not None:
+            ban_enforcement.check_way(way, self._mapped, self._banned)
 
     def _blockage(self, way: Array) -> Blocked | None:
-        costmap, in_odom = self._costmap, self._in_odom(way)[:, :2]
+        costmap = self._costmap
+        in_odom = self._in_odom(way)[:, :2]
         for points, least, what in (
             (costmap.obstacles, LEAST_POINTS, "Something is in the way"),
             (self._sweep.hits(self._radius_m) if self._sweep else _NOWHERE, 1, "The laser shows something in the way"),
             (costmap.missing_floor, 1, "The floor is missing"),
         ):
-            if len(touched := _swept(points, in_odom, self._radius_m + MARGIN_M)) >= least:
-                around = points[np.linalg.norm(points[:, :2] - touched[0, :2], axis=1) < REPORTED_M]
+            touched = _swept(points, in_odom, self._radius_m + MARGIN_M)
+            if len(touched) >= least:
+                around = points[distances_from(touched[0], points) < REPORTED_M]
                 x, y, _ = poses.apply(self._pose.map_from_odom, touched[0])
                 in_map = poses.apply(self._pose.map_from_odom, around)
                 return Blocked(f"{what} at ({x:.2f}, {y:.2f}).", in_map, is_lasting=points is costmap.missing_floor)
         if costmap.is_blind or (self._sweep and self._sweep.is_blind_ahead):
             return Blocked(f"The {'camera' if costmap.is_blind else 'laser'} measures nothing ahead.", _NOWHERE, False)
         spots = every_cm(way)
-        if len(unseen := spots[~self.floor.bears(spots)]):
+        unseen = spots[~self.floor.bears(spots)]
+        if len(unseen):
             return Blocked(f"The floor at ({unseen[0, 0]:.2f}, {unseen[0, 1]:.2f}) has not been seen.", _NOWHERE, False)
         return None
 
 
 def _swept(points: Array, way: Array, radius_m: float) -> Array:
     """The points that a disc would touch along the way, nearest first. It may leave those that it touches already."""
-    from_start_m = np.linalg.norm(points[:, :2] - way[0], axis=1)
-    near = np.flatnonzero(from_start_m < radius_m + np.linalg.norm(way - way[0], axis=1).max())
-    gaps_m = cKDTree(every_cm(way)).query(points[near, :2])[0]
+    from_start_m = distances_from(way[0], points)
+    near = np.flatnonzero(from_start_m < radius_m + distances_from(way[0], way).max())
+    gaps_m = gaps_to(every_cm(way), points[near])
     touched = near[gaps_m < np.minimum(radius_m, from_start_m[near] - MARGIN_M)]
     return points[touched[np.argsort(from_start_m[touched])]]

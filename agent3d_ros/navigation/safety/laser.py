@@ -55,7 +55,8 @@ class Sweep:
         turns = (np.sign(step_rad) * (np.arctan2(y, x) - self.first_rad) + abs(step_rad) / 2) % math.tau
         rays = (turns / abs(step_rad)).astype(int)
         free_m = np.where(self._is_measured, np.minimum(self.ranges_m, self.most_m), 0)
-        return np.hypot(x, y) < np.append(free_m, 0)[np.minimum(rays, len(free_m))]
+        free_m = np.append(free_m, 0)  # for all that lies outside the field of view
+        return np.hypot(x, y) < free_m[np.minimum(rays, len(free_m) - 1)]
 
     @cached_property
     def _is_hit(self) -> Array:

@@ -1,6 +1,7 @@
 """What stands around the base, and where its floor is missing, by the last seconds of depth.
 
-It is kept in the odometry's frame, which does not jump. A camera cannot see the base's own feet, so it remembers.
+It is kept in the odometry's frame, which does not jump. A camera cannot see what is next to the base, so points
+that have left the picture are remembered.
 """
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.occupancy import RESOLUTION_M
+from agent3d_ros.navigation.planar import distances_from
 from agent3d_ros.settings import FloorSettings
 
 WIDTH_PX = 160  # a chair's leg is then still two pixels wide where it leaves the picture
@@ -24,17 +26,20 @@ LEAST_MEASURED = 0.1  # of a picture. With less, something covers the camera or 
 
 class LocalCostmap:
     def __init__(self, settings: FloorSettings) -> None:
-        self._shape, self._hole_m = settings.shape, settings.floor_hole_m
+        self._shape = settings.shape
+        self._hole_m = settings.floor_hole_m
         self.clear()
 
     def clear(self) -> None:
-        self.obstacles, self._seen_s = np.zeros((0, 3)), np.zeros(0)
+        self.obstacles = np.zeros((0, 3))
+        self._seen_s = np.zeros(0)
         self.missing_floor = np.zeros((0, 3))
         self.is_blind = False
 
     def add(self, frame: Frame, odom_from_camera: Array, floor_z: float, now_s: float) -> None:
         frame = frame.strided(max(1, round(frame.intrinsics.width / WIDTH_PX)))
-        eye, depth_m = odom_from_camera[:3, 3], frame.depth_m
+        eye = odom_from_camera[:3, 3]
+        depth_m = frame.depth_m
         rays = frame.intrinsics.rays() @ odom_from_camera[:3, :3].T.astype(np.float32)
         height_m = eye[2] - floor_z + rays[..., 2] * depth_m
         is_off_floor = np.abs(height_m) > self._shape.step_m + DEPTH_ERROR * depth_m**2
@@ -59,7 +64,8 @@ class LocalCostmap:
         points = np.vstack([self.obstacles[kept], new])
         seen_s = np.append(self._seen_s[kept], np.full(len(new), now_s))
         highest = _highest_per_cell(points, CELL_M)
-        self.obstacles, self._seen_s = points[highest], seen_s[highest]
+        self.obstacles = points[highest]
+        self._seen_s = seen_s[highest]
 
     def _renew_missing(self, new: Array, frame: Frame, odom_from_camera: Array) -> None:
         is_floor = np.abs(_beyond_m(self.missing_floor, frame, odom_from_camera)) < self._shape.step_m
@@ -72,13 +78,14 @@ def _beyond_m(points: Array, frame: Frame, odom_from_camera: Array) -> Array:
     """How far behind each point the measured surface lies; minus infinity where there is none."""
     in_camera = poses.apply(poses.invert(odom_from_camera), points)
     inside, row, column = frame.intrinsics.project(in_camera)
-    beyond_m, measured_m = np.full(len(points), -np.inf), frame.depth_m[row, column]
+    beyond_m = np.full(len(points), -np.inf)
+    measured_m = frame.depth_m[row, column]
     beyond_m[inside] = np.where(measured_m > 0, measured_m - in_camera[inside, 2], -np.inf)
     return beyond_m
 
 
 def _is_near(points: Array, odom_from_camera: Array) -> Array:
-    return np.linalg.norm(points[:, :2] - odom_from_camera[:2, 3], axis=1) < KEPT_M
+    return distances_from(odom_from_camera[:2, 3], points) < KEPT_M
 
 
 def _highest_per_cell(points: Array, cell_m: float) -> Array:

@@ -47,12 +47,19 @@ class Pose:
         return self.map_from_odom @ self.odom_from_base
 
 
+def has_moved(before: Array, after: Array, limits: tuple[float, float]) -> bool:
+    """By more than the metres, or by more than the radians, of `limits`."""
+    return bool(np.greater(poses.separation(before, after), limits).any())
+
+
 class JumpDetector:
     """`jump` is its size in metres and radians, for as long as the pose stays away."""
 
     def __init__(self, agility: Agility) -> None:
-        self._agility, self._trusted, self._gap_s = agility, deque[Pose](), 0.0
         self.jump: tuple[float, float] | None = None
+        self._agility = agility
+        self._trusted: deque[Pose] = deque()  # the poses of the last EASED_S
+        self._gap_s = 0.0
 
     def follow(self, pose: Pose) -> None:
         trusted = self._trusted
@@ -68,7 +75,8 @@ class JumpDetector:
             trusted.popleft()
 
     def accept(self) -> None:
-        self._trusted, self.jump = deque(), None
+        self._trusted.clear()
+        self.jump = None
 
     def _of_odometry(self, pose: Pose) -> tuple[float, float] | None:
         metres, radians = poses.separation(self._trusted[-1].odom_from_base, pose.odom_from_base)
@@ -87,9 +95,10 @@ class JumpDetector:
 
 def fits_map(frame: Frame, geometry: VoxelMap, occupancy: Occupancy) -> bool:
     """Whether the frame shows the map's walls and furniture where its pose says that they are, and none in the open."""
-    eye, lowest_z = frame.map_from_camera[:3, 3], occupancy.floor_z + ABOVE_FLOOR_M
-    depth, mapped = DepthMap.of(frame), geometry.around(eye - COMPARED_M, eye + COMPARED_M).points
-    states = depth.compare(mapped[mapped[:, 2] > lowest_z], frame.map_from_camera)[0]
+    eye = frame.map_from_camera[:3, 3]
+    lowest_z = occupancy.floor_z + ABOVE_FLOOR_M
+    mapped = geometry.around(eye - COMPARED_M, eye + COMPARED_M).points
+    states = DepthMap.of(frame).compare(mapped[mapped[:, 2] > lowest_z], frame.map_from_camera)[0]
     shown, seen_through = np.sum(states == ON_SURFACE), np.sum(states == SEEN_THROUGH)
     if shown < LEAST_SHOWN or seen_through > MOST_MISFITS * shown:
         return False

@@ -1,4 +1,4 @@
-"""Whether the senses can be trusted: none is late, frozen or empty, and the pose has not jumped."""
+"""Whether the sensors can be trusted: none is late, frozen or empty, and the pose has not jumped."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,10 @@ class SensorHealth:
     def __init__(
         self, settings: SafetySettings, agility: Agility, watchdog: Watchdog, clock: Clock, on_jump: Callable[[], None]
     ) -> None:
-        self.settings, self._watchdog, self._clock, self._on_jump = settings, watchdog, clock, on_jump
+        self.settings = settings
+        self._watchdog = watchdog
+        self._clock = clock
+        self._on_jump = on_jump
         self._jumps = JumpDetector(agility)
         self._camera = FrozenCamera()
         self._laser = FrozenLaser()
@@ -38,7 +41,8 @@ class SensorHealth:
         if not self._jumps.jump:
             self._jumped_s = None
         elif self._jumped_s is None:
-            self._jumped_s, self._frame_since_jump = self._clock(), None
+            self._jumped_s = self._clock()
+            self._frame_since_jump = None
         return not self._jumps.jump
 
     def accepts_frame(self, frame: Frame, odom_from_camera: Array) -> bool:
@@ -59,15 +63,17 @@ class SensorHealth:
 
     def is_good(self) -> bool:
         """Raises StaleSensors or PoseJumped for what has been wrong for too long."""
-        timeout_s, overdue = self.settings.sensor_timeout_s, self._watchdog.overdue()
+        timeout_s = self.settings.sensor_timeout_s
+        overdue = self._watchdog.overdue()
         if overdue and overdue[0].age_s > timeout_s:
             ages = ", and the ".join(f"{each.name} is {each.age_s:.1f} s old" for each in overdue)
             raise StaleSensors(f"The {ages}. That is more than sensor_timeout_s. Check what sends it.")
         for message, since_s in self._faults.items():
             if self._clock() - since_s > timeout_s:
                 raise StaleSensors(message)
-        jump, jumped_s = self._jumps.jump, self._jumped_s
-        if jump and jumped_s is not None and self._clock() - jumped_s > self.settings.patience_s and not overdue:
+        jump = self._jumps.jump
+        has_lasted = self._jumped_s is not None and self._clock() - self._jumped_s > self.settings.patience_s
+        if jump and has_lasted and not overdue:
             raise self._lasting_jump(*jump)
         return not (overdue or jump or self._faults)
 
@@ -79,7 +85,9 @@ class SensorHealth:
 
     def _lasting_jump(self, metres: float, radians: float) -> PoseJumped:
         self._jumps.accept()
-        self._camera, self._laser, self._jumped_s = FrozenCamera(), FrozenLaser(), None
+        self._camera = FrozenCamera()
+        self._laser = FrozenLaser()
+        self._jumped_s = None
         self._on_jump()
         reason = f"The pose has jumped by {metres:.1f} m and {math.degrees(radians):.0f}°."
         return PoseJumped(reason, self._frame_since_jump)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 Clock = Callable[[], float]
 # The most seconds that each may be old for a base to move.
-FRESH_POSE_S, FRESH_LINK_S, FRESH_CAMERA_S, FRESH_LASER_S = 0.5, 2.0, 1.5, 1.0
+FRESH_POSE_S = 0.5
+FRESH_LINK_S = 2.0
+FRESH_CAMERA_S = 1.5
+FRESH_LASER_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,11 @@ class Watchdog:
     def __init__(self) -> None:
         self._feeds: dict[str, _Feed] = {}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._feeds
-
     def note(self, name: str, stamp_s: float, fresh_s: float, clock: Clock, behind_s: float = 0.0) -> None:
         """`behind_s` is how far the stamp lags the robot's own newest. What comes often may still be old."""
         last = self._feeds.get(name)
         changed_s = last.changed_s if last and last.stamp_s == stamp_s else clock()
+        # A new dict, since another thread may be reading the old one.
         self._feeds = self._feeds | {name: _Feed(stamp_s, changed_s, behind_s, fresh_s, clock)}
 
     def forget(self, name: str) -> None:

@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import draw_tag, shrunk
 from agent3d_ros.language.parsing.destinations import COMPASS
-from agent3d_ros.navigation.motion.navigator import HOP_M, Decision, Navigator
+from agent3d_ros.navigation.motion.navigator import HOP_M, Navigator
+from agent3d_ros.navigation.search.decision import Decision
 from agent3d_ros.navigation.search.panorama import FOV_DEG, Panorama
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
 
-REMEMBERED = 30
+REMEMBERED = 30  # moves, in the prompt
 STAND_M, REACHED_M = 0.6, 0.95  # from the base to the place that is pointed at
 SURE_SIGHT_M = 2.5  # what was pointed at from this near is still there when it has dropped below the picture
 
@@ -41,11 +42,14 @@ class CompassPolicy:
     """As published: the model also says when the robot has arrived."""
 
     def __init__(self, navigator: Navigator, request: str, vlm: Vlm) -> None:
-        self._navigator, self._request, self._vlm = navigator, request, vlm
+        self._navigator = navigator
+        self._request = request
+        self._vlm = vlm
         self._history: list[str] = []
 
     def decide(self) -> Decision:
-        navigator, pictures = self._navigator, {}
+        navigator = self._navigator
+        pictures = {}
         if not navigator.views:
             navigator.look()
         for name in sorted(COMPASS, key=lambda name: (_yaw(name) - navigator.yaw + 0.1) % math.tau):
@@ -61,15 +65,19 @@ class CompassPolicy:
         values = {"request": self._request, "history": self._history[-REMEMBERED:]}
         return self._vlm.prompt("choose_direction", **values, pointing=pointing, step_m=HOP_M, fov_deg=FOV_DEG)
 
+    def _remember(self, way: Way, outcome: str) -> None:
+        self._history.append(f"{way.direction} ({outcome}): {way.reason[:300]}")
+
     def _step(self, way: Way, remark: str = "") -> Decision:
-        navigator, along = self._navigator, np.array(COMPASS[way.direction])
+        navigator = self._navigator
+        along = np.array(COMPASS[way.direction])
         goals = np.vstack([navigator.position, navigator.goals()])
         goals = goals[np.append(True, navigator.planner.distances_m(goals[1:]) <= HOP_M)]
         offsets = goals - navigator.position
         best = np.argmax(offsets @ along - 0.5 * np.abs(offsets @ along[::-1]))
         progress_m = offsets[best] @ along
         outcome = f"moved {progress_m:.1f} m" if progress_m > 0.2 else "blocked, so it stayed"
-        self._history.append(f"{way.direction} ({outcome}{remark}): {way.reason[:300]}")
+        self._remember(way, outcome + remark)
         if progress_m <= 0.2:
             return Decision(f"stay: {way.direction} is blocked", way.reason, navigator.position)
         return Decision(f"go {way.direction}", way.reason, goals[best])
@@ -90,19 +98,19 @@ class PointingCompassPolicy(CompassPolicy):
         reply = self._vlm.structured(self._prompt(pointing=True), pictures, Pointing)
         sighted, self._sighted = self._sighted, None
         if reply.target is None:
-            is_there = sighted is not None and self._gap_m(sighted) <= REACHED_M and self._is_too_low(sighted)
-            return self._stop(reply, sighted) if sighted is not None and is_there else self._step(reply)
+            if sighted is not None and self._gap_m(sighted) <= REACHED_M and self._is_too_low(sighted):
+                return self._stop(reply, sighted)
+            return self._step(reply)
         target = wide[reply.direction].point_at(reply.target.x / 100, reply.target.y / 100, navigator.floor.z)
         if target is None:
             return self._step(reply, "; there was only floor, or no depth, where you pointed")
-        if (gap_m := self._gap_m(target)) <= REACHED_M:
+        gap_m = self._gap_m(target)
+        if gap_m <= REACHED_M:
             return self._stop(reply, target)
         if (stand := navigator.stand_before(target, STAND_M)) is None:
             return self._step(reply, f"; what you pointed at is {gap_m:.1f} m away, and no known way leads nearer")
         self._sighted = target if gap_m <= SURE_SIGHT_M else None
-        self._history.append(
-            f"{reply.direction} (towards what you pointed at, {gap_m:.1f} m away): {reply.reason[:300]}"
-        )
+        self._remember(reply, f"towards what you pointed at, {gap_m:.1f} m away")
         return Decision("go to the target", reply.reason, stand, face=target)
 
     def _gap_m(self, target: Array) -> float:
@@ -126,4 +134,5 @@ def _named(pictures: dict[str, Array]) -> list[Array]:
 
 
 def _yaw(name: str) -> float:
-    return math.atan2(*COMPASS[name][::-1])
+    x, y = COMPASS[name]
+    return math.atan2(y, x)

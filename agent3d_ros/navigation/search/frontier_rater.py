@@ -34,8 +34,9 @@ class FrontierRater:
     """Each place is asked about once."""
 
     def __init__(self, vlm: Vlm, target: Target) -> None:
-        self._vlm, self._target = vlm, target
-        self._rated: list[tuple[Array, float, str]] = []
+        self._vlm = vlm
+        self._target = target
+        self._rated: list[tuple[Array, float, str]] = []  # each place, its log odds and the reason
 
     def rate(self, frontiers: Frontiers, rank: Array, views: Sequence[View]) -> tuple[Array, list[str]]:
         """Log odds and a reason for each frontier. Of the new places, those of highest `rank` are asked about."""
@@ -50,7 +51,9 @@ class FrontierRater:
         return np.array(odds), list(reasons)
 
     def _opinion(self, center: Array) -> tuple[float, str] | None:
-        place, odds, reason = min(self._rated, key=lambda r: np.hypot(*r[0] - center), default=(np.inf, 0.0, ""))
+        if not self._rated:
+            return None
+        place, odds, reason = min(self._rated, key=lambda rated: np.hypot(*(rated[0] - center)))
         return None if _apart(center, place) else (odds, reason)
 
     def _ask(self, pictures: list[Array]) -> dict[int, tuple[float, str]]:
@@ -64,7 +67,7 @@ class FrontierRater:
         return {r.way: ((r.chance - 5) / 2.5, f"The VLM gives it {r.chance} of 10: {r.reason}") for r in reply.ways}
 
 
-def _apart(a: Array, b: Array | float) -> bool:
+def _apart(a: Array, b: Array) -> bool:
     return bool(np.linalg.norm(a - b) > SAME_PLACE_M)
 
 
@@ -74,7 +77,9 @@ def _picture_of(spot: Array, views: Sequence[View], number: int) -> Array:
         poses.apply(poses.invert(view.map_from_camera), np.append(spot, view.map_from_camera[2, 3])) for view in views
     ]
     best = int(np.argmin([4 * abs(np.arctan2(x, z)) + np.hypot(x, z) for x, _, z in seen]))
-    (x, _, z), camera, picture = seen[best], views[best].intrinsics, shrunk(views[best].color, 512)
+    x, _, z = seen[best]
+    camera = views[best].intrinsics
+    picture = shrunk(views[best].color, 512)
     column = (camera.cx + camera.fx * x / max(z, 0.1)) * picture.shape[1] / camera.width
     draw_tag(picture, str(number), (column, len(picture) / 2), 1.0)
     return picture

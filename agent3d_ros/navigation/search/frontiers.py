@@ -37,7 +37,8 @@ class FrontierFinder:
         self._blocked = cv2.dilate((occupancy.cells == OCCUPIED).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         inspected = np.zeros(occupancy.cells.shape, np.uint8)
         for view in views:
-            eye, half = view.map_from_camera[:2, 3], view.intrinsics.half_fov_rad
+            eye = view.map_from_camera[:2, 3]
+            half = view.intrinsics.half_fov_rad
             angles = poses.heading(view.map_from_camera) + np.linspace(-half, half, 41)
             _, clear, directions = self._cast(eye[None], angles)
             ends = eye + (0.3 + 0.08 * clear[0].sum(axis=1))[:, None] * directions
@@ -71,7 +72,8 @@ class FrontierFinder:
         """Stands × angles × steps: the cell at each step of each ray, and whether the ray gets that far."""
         directions = np.column_stack([np.cos(angles), np.sin(angles)])
         steps = np.rint(directions[:, None] * _REACH[:, None] / RESOLUTION_M).astype(np.int32)
-        (row, column), (rows, columns) = self._occupancy.index(stands), self._blocked.shape
+        row, column = self._occupancy.index(stands)
+        rows, columns = self._blocked.shape
         cells = (row[:, None, None] + steps[..., 1]).clip(0, rows - 1) * columns
         cells += (column[:, None, None] + steps[..., 0]).clip(0, columns - 1)
         return cells, ~np.logical_or.accumulate(self._blocked.ravel()[cells], axis=2), directions

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,15 +11,21 @@ from agent3d_ros.core.errors import BudgetError, VlmError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.core.geometry.view import View
-from agent3d_ros.navigation.motion.navigator import Decision, Navigator, OutOfTime
+from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.robot import (
     BlindStart,
     Cancelled,
     GoalNotReached,
+    OutOfTime,
     PoseJumped,
     StaleSensors,
     Stuck,
     Uncontrolled,
+)
+from agent3d_ros.navigation.search.decision import (
+    Decision,
+    Once,  # noqa: F401  FORWARD
+    Policy,
 )
 from agent3d_ros.scene.paths import length_m
 from agent3d_ros.viewpoints.bev import Bev
@@ -28,18 +34,6 @@ log = logging.getLogger(__name__)
 Outcome = Literal["found", "not found", "not ready", "cancelled", "stale sensors", "lost", "stuck", "vlm failed"]
 MISSES_IN_A_ROW = 5
 SECOND_TRIES = 3  # of a way that was blocked, once no other is left
-
-
-class Policy(Protocol):
-    def decide(self) -> Decision:
-        """Look around through the navigator, and say what to do next."""
-
-
-@dataclass(frozen=True)
-class Once:
-    """A policy of one decision."""
-
-    decide: Callable[[], Decision]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +87,8 @@ class SearchResult:
 
 @dataclass(frozen=True, eq=False)
 class Ending:
+    """How one search, or one step of an instruction, ended. The last two fields are those of its last Decision."""
+
     outcome: Outcome
     message: str
     position: Array | None = None
@@ -105,8 +101,11 @@ class NavigationGoal:
     """The stops of one search, or of all that an instruction needs. `max_steps` is for each."""
 
     def __init__(self, navigator: Navigator, max_steps: int, on_stop: Callable[[SearchStep], None]) -> None:
-        self.navigator, self._max_steps, self._on_stop = navigator, max_steps, on_stop
-        self._stops, self._first = list[SearchStep](), max(len(navigator.robot.trail) - 1, 0)
+        self.navigator = navigator
+        self._max_steps = max_steps
+        self._on_stop = on_stop
+        self._stops: list[SearchStep] = []
+        self._first = max(len(navigator.robot.trail) - 1, 0)  # the point of the robot's trail at which it began
 
     def pursue(self, make_policy: Callable[[], Policy]) -> Ending:
         def follow() -> Ending:
@@ -139,9 +138,10 @@ class NavigationGoal:
             return Ending("cancelled", f"{reason} The robot is stopped.".strip())
 
     def result(self, ending: Ending) -> SearchResult:
-        navigator, robot = self.navigator, self.navigator.robot
-        geometry, floors_z = navigator.mapper.geometry, [floor.z for floor in navigator.mapper.floors()]
-        storey = int(storey_of(navigator.floor.z, floors_z))
+        robot = self.navigator.robot
+        geometry = self.navigator.mapper.geometry
+        floors_z = [floor.z for floor in self.navigator.mapper.floors()]
+        storey = int(storey_of(self.navigator.floor.z, floors_z))
         bev = Bev.of_storey(geometry, floors_z, storey, robot.trail[-1]) if len(geometry) else None
         path = np.reshape([point[:2] for point in robot.trail[self._first :]], (-1, 2))
         message = f"{ending.outcome.capitalize()}. {ending.message}"
@@ -154,9 +154,10 @@ class NavigationGoal:
         for moves in range(self._max_steps + 1):
             try:
                 decision = policy.decide()
-                gives_up = decision.what == "give up"
-                if gives_up and (tries := tries + 1) <= SECOND_TRIES and self.navigator.forget_blockages():
-                    continue
+                if decision.what == "give up":
+                    tries += 1
+                    if tries <= SECOND_TRIES and self.navigator.forget_blockages():
+                        continue
                 if decision.goal is not None and moves == self._max_steps:
                     break
                 self._record(decision)
@@ -165,10 +166,12 @@ class NavigationGoal:
                 self.navigator.hop(decision.goal, decision.face)
                 misses = 0
             except GoalNotReached as problem:
-                if (misses := misses + 1) == MISSES_IN_A_ROW:
+                misses += 1
+                if misses == MISSES_IN_A_ROW:
                     raise
                 log.warning("%s Planning anew.", problem)
-        self._record(decision := Decision("give up", f"The {self._max_steps} moves of max_steps are spent."))
+        decision = Decision("give up", f"The {self._max_steps} moves of max_steps are spent.")
+        self._record(decision)
         return decision
 
     def _record(self, decision: Decision) -> None:

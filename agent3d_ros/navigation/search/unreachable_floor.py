@@ -11,20 +11,25 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M
-from agent3d_ros.navigation.motion.navigator import Decision, Navigator
+from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.search.decision import Decision
 from agent3d_ros.scene.paths import clearance_m
 
 LEAST_M2 = 0.3  # of places for the middle of the base
 WIDEST_GAP_M = 2.0
-NEAREST_M, VANTAGE_M, FARTHEST_M = 1.3, 1.8, 3.5
+NEAREST_M, FARTHEST_M = 1.3, 3.5  # from which a gap can be seen
+VANTAGE_M = 1.8
 LOOKS = 2  # that clear a place in the map
 SAME_GAP_M = 1.0
-TRIES_PER_GAP, MOST_TRIES, MOST_MOVES = 2, 8, 5
+TRIES_PER_GAP = 2
+MOST_TRIES = 8
+MOST_MOVES = 5
 
 
 class UnreachableFloor:
     def __init__(self, navigator: Navigator) -> None:
-        self._navigator, self._moves = navigator, 0
+        self._navigator = navigator
+        self._moves = 0
         self._checked: list[Array] = []
 
     @property
@@ -33,15 +38,15 @@ class UnreachableFloor:
 
     def look_again(self) -> Decision | None:
         """A move to where a gap can be seen, or a stay once a way has opened. None if nothing is left to try."""
-        navigator, before_m2 = self._navigator, self.area_m2
+        navigator = self._navigator
+        before_m2 = self.area_m2
         while len(self._checked) < MOST_TRIES and (gap := self._gap()) is not None:
             if (stand := self._stand_for(gap)) is not None:
                 self._moves += 1
-                return Decision(
-                    "step back", f"Something at ({gap[0]:.1f}, {gap[1]:.1f}) shuts off free floor.", stand, gap
-                )
+                reason = f"Something at ({gap[0]:.1f}, {gap[1]:.1f}) shuts off free floor."
+                return Decision("step back", reason, stand, gap)
             for _ in range(LOOKS):
-                navigator.look(navigator.turn_to(gap))
+                navigator.look(navigator.bearing_to(gap))
             self._checked.append(gap)
             if self.area_m2 <= before_m2 - LEAST_M2:
                 return Decision("look again", "A way has opened.", navigator.position)
@@ -50,12 +55,13 @@ class UnreachableFloor:
     def _stand_for(self, gap: Array) -> Array | None:
         navigator = self._navigator
         is_seen = NEAREST_M < math.dist(navigator.position, gap[:2]) < FARTHEST_M
-        if self._moves == MOST_MOVES or (is_seen and navigator.in_sight(navigator.position[None], gap[None])[0]):
+        if self._moves == MOST_MOVES or (is_seen and navigator.can_see(gap[None])):
             return None
         return navigator.stand_before(gap, VANTAGE_M)
 
     def _spots(self) -> Array:
-        navigator, grid = self._navigator, self._navigator.occupancy
+        navigator = self._navigator
+        grid = self._navigator.occupancy
         is_roomy = clearance_m(grid.cells != FREE) >= navigator.radius_m + RESOLUTION_M
         is_roomy &= ~navigator.forbidden
         is_roomy[is_roomy] = np.isinf(navigator.planner.distances_m(grid.position(*np.nonzero(is_roomy))))
@@ -65,7 +71,8 @@ class UnreachableFloor:
 
     def _gap(self) -> Array | None:
         """The middle of the narrowest one that has not had its tries."""
-        navigator, spots = self._navigator, self._spots()
+        navigator = self._navigator
+        spots = self._spots()
         reached = np.vstack([navigator.position, navigator.planner.goals(margin_m=0)])
         widths_m, nearest = cKDTree(reached).query(spots)
         middles = (spots + reached[nearest]) / 2

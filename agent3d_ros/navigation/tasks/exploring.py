@@ -17,7 +17,8 @@ from agent3d_ros.viewpoints.survey import Survey
 log = logging.getLogger(__name__)
 LEAST_GAIN = 10.0  # survey cells: about a fifth of a square metre
 FAILURES_IN_A_ROW = 3
-MOST_HOPS, DETOURS = 100, 2
+MOST_HOPS = 100
+DETOURS = 2  # round what blocks the way to one goal
 AT_GOAL_M = 0.1
 
 
@@ -45,7 +46,8 @@ def explore(
             try:
                 visit(viewpoint.map_from_camera)
             except GoalNotReached as problem:
-                if (failures := failures + 1) == FAILURES_IN_A_ROW:
+                failures += 1
+                if failures == FAILURES_IN_A_ROW:
                     raise
                 log.warning("%s Going on to another goal.", problem)
             else:
@@ -55,20 +57,23 @@ def explore(
 
 def drive_to(goal: Array, yaw: float, navigator: Navigator, tolerance_m: float) -> None:
     """The whole way, round whatever stays in it; or raise GoalNotReached."""
-    face, detours = goal + 100 * np.array([math.cos(yaw), math.sin(yaw)]), 0
+    face = goal + 100 * np.array([math.cos(yaw), math.sin(yaw)])
+    detours = 0
     navigator.begin_search()
     for _ in range(MOST_HOPS):
         stops = navigator.stops
         if math.dist(goal, navigator.position) < AT_GOAL_M:
             break
-        if (way := navigator.planner.path_to(goal)) is None or navigator.has_missed_a_goal:
+        way = navigator.planner.path_to(goal)
+        if way is None or navigator.missed_goals:
             raise GoalNotReached(f"No free path leads to ({goal[0]:.2f}, {goal[1]:.2f}).")
         is_last = length_m(way) <= HOP_M
         try:
             navigator.hop(goal, face if is_last else None)
         except GoalNotReached as problem:
             navigator.look()
-            if not isinstance(problem, Blocked) or (detours := detours + 1) > DETOURS:
+            detours += 1
+            if not isinstance(problem, Blocked) or detours > DETOURS:
                 raise
         else:
             navigator.look()

@@ -41,7 +41,8 @@ class CameraMount:
     def base_goal(self, camera_goal: Array) -> Array:
         """The base pose that brings the camera to a goal. A turn on the spot stays on the spot."""
         turn = poses.from_euler([0, 0, 0], yaw=poses.heading(camera_goal) - poses.heading(self.map_from_camera))
-        goal, offset = turn @ self.map_from_base, self.map_from_base[:3, 3] - self.map_from_camera[:3, 3]
+        goal = turn @ self.map_from_base
+        offset = self.map_from_base[:3, 3] - self.map_from_camera[:3, 3]
         on_the_spot = np.linalg.norm(camera_goal[:2, 3] - self.map_from_camera[:2, 3]) < 0.05
         goal[:3, 3] = self.map_from_base[:3, 3] if on_the_spot else camera_goal[:3, 3] + turn[:3, :3] @ offset
         return goal

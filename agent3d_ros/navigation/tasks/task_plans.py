@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.spatial import cKDTree
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
@@ -20,6 +19,7 @@ from agent3d_ros.language.locating import locate_in
 from agent3d_ros.language.parsing.instructions import StepKind, kind_of_step
 from agent3d_ros.language.parsing.mentions import Sentence
 from agent3d_ros.language.wording import with_the
+from agent3d_ros.navigation.planar import gaps_to
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.scene.rooms.layout import Room
@@ -54,7 +54,8 @@ class Steps(BaseModel):
     steps: list[Proposed]
 
 
-Draft = list[tuple[str, MapObject | Room | None]]
+Draft = list[tuple[str, MapObject | Room | None]]  # each step's words, and where it is done
+_NUMBERING = re.compile(r"^\s*(?:step )?\d+[.):]\s*", re.IGNORECASE)
 
 
 def as_answer(task: str, steps: Sequence[Step], basis: Basis = "measured") -> Answer:
@@ -70,13 +71,9 @@ def as_answer(task: str, steps: Sequence[Step], basis: Basis = "measured") -> An
 
 def plan_plainly(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> list[Step]:
     said = say_plainly("plan", task, ground, vlm, task=task, done=done)
-    lines = [
-        re.sub(r"^\s*(?:step )?\d+[.):]\s*", "", line, flags=re.IGNORECASE).strip() for line in said.answer.splitlines()
-    ]
-    steps = [
-        Step(len(done) + i, text, views=said.views, kind=kind_of_step(text))
-        for i, text in enumerate(filter(None, lines), 1)
-    ]
+    lines = (_NUMBERING.sub("", line).strip() for line in said.answer.splitlines())
+    numbered = enumerate(filter(None, lines), len(done) + 1)
+    steps = [Step(number, text, views=said.views, kind=kind_of_step(text)) for number, text in numbered]
     return steps[:1] if done else steps
 
 
@@ -91,9 +88,8 @@ def plan_grounded(
     storey = ground.map.storey if start is None or len(start) < 3 else ground.map.storey_at(start[2])
     occupancy = ground.map.storeys[storey]
     goals = GridPlanner(occupancy, most_open_spot(occupancy, radius_m) if start is None else start, radius_m).goals()
-    return [
-        _step(number, text, thing, goals, storey, ground) for number, (text, thing) in numbered[: 1 if done else None]
-    ]
+    wanted = numbered[:1] if done else numbered
+    return [_step(number, text, place, goals, storey, ground) for number, (text, place) in wanted]
 
 
 def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> Draft:
@@ -102,17 +98,14 @@ def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -
             raise ValueError("it holds no step")
         check_ids([step.object for step in reply.steps if step.object != -1], ground)
 
-    briefing, by_id = Briefing.about(ground, task), {thing.id: thing for thing in ground.map.objects}
-    reply = vlm.structured(
-        vlm.prompt("plan", facts=briefing.facts, close_ups=briefing.close_ups, task=task, done=done),
-        briefing.pictures,
-        Steps,
-        check,
-    )
+    briefing = Briefing.about(ground, task)
+    prompt = vlm.prompt("plan", facts=briefing.facts, close_ups=briefing.close_ups, task=task, done=done)
+    reply = vlm.structured(prompt, briefing.pictures, Steps, check)
+    by_id = {thing.id: thing for thing in ground.map.objects}
     return [(step.text.strip(), by_id.get(step.object)) for step in reply.steps]
 
 
-def _likest(text: str, ground: Grounding) -> list[MapObject]:
+def _most_alike(text: str, ground: Grounding) -> list[MapObject]:
     return [match.object for match in locate_in(ground, text, 2) if match.object.id in ground.queries.by_id][:1]
 
 
@@ -127,7 +120,7 @@ def _draft_from_map(task: str, ground: Grounding) -> Draft:
         if len(things) == len(nouns):
             things += _destinations(sentence, ground)
         if not (nouns or things):  # "sleep" names no thing, but something looks like it
-            things = [thing for _, thing in draft[-1:] if thing] or [*_likest(clause, ground)]
+            things = [thing for _, thing in draft[-1:] if thing] or [*_most_alike(clause, ground)]
         carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and nouns and len(things) > 1
         for thing in things if carrying else things[:1]:
             if not draft or draft[-1][1] is not thing:
@@ -175,10 +168,11 @@ def _step(number: int, text: str, place: MapObject | Room | None, goals: Array, 
     if isinstance(place, Room):
         gaps_m = np.array([max(-place.depth_m(goal), 0) for goal in goals])
     else:
-        gaps_m = cKDTree(ground.relations.points(place)[:, :2]).query(goals)[0]
+        gaps_m = gaps_to(ground.relations.points(place), goals)
     at = next(stands_at(place, goals, ground.relations), None)
     nearest = int(gaps_m.argmin()) if at is None else at
-    (x, y), gap_m = goals[nearest].tolist(), round(float(gaps_m[nearest]), 2)
+    x, y = goals[nearest].tolist()
+    gap_m = round(float(gaps_m[nearest]), 2)
     pose = round(x, 3), round(y, 3), round(math.atan2(place.center[1] - y, place.center[0] - x), 3)
     note = f"no free floor that the robot can reach is near it; this pose is {gap_m:.1f} m away" if at is None else ""
     return replace(step, pose=pose, reachable=at is not None, distance_m=gap_m, note=note)
