@@ -15,11 +15,17 @@ from agent3d_ros.simulators.faults import Localisation, with_depth_faults
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.sources.scans.scan import Scan
+from support.robots import shrink_camera
 from support.scenes import room_mesh
 from support.server import completion
 from support.two_rooms import mesh_of
 
 ROOM = Scan(room_mesh(), np.eye(4))
+
+
+@pytest.fixture(autouse=True)
+def small_pictures(monkeypatch):
+    shrink_camera(monkeypatch)
 
 
 def robot_with(scan=ROOM, **options):
@@ -35,11 +41,9 @@ def test_faults_sets_each_fault_that_is_not_given():
 
 def test_odometry_drifts_away_and_the_localiser_stays_near_the_truth():
     bases = bases_along(np.array([(0, 0), (15, 0), (15, 15)]), 0.0)
-    localisation, errors, corrections = (
-        Localisation(bases[0], load_settings(faults=True), np.random.default_rng(0)),
-        [],
-        set(),
-    )
+    localisation = Localisation(bases[0], load_settings(faults=True), np.random.default_rng(0))
+    errors = []
+    corrections = set()
     for base in bases:
         localisation.follow(base)
         errors.append(poses.separation(localisation.map_from_base, base)[0])
@@ -71,17 +75,19 @@ def test_the_base_stops_short_and_a_fixed_camera_cannot_look_down():
     assert timed.position == pytest.approx((2.75, 2), abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_person_walks_through_the_picture_and_keeps_off_the_walls():
     robot, renderer, places = robot_with(people=1), Renderer(room_mesh()), []
     for _ in range(25):
         robot.drive(np.array([(1, 2)]), 0, 0)  # half a second passes
-        points = robot.sense().frame.strided(4).points()[0]
+        points = robot.sense().frame.points()[0]
         if len(person := points[renderer.clearance(points) > 0.02]) > 20:
             places.append(np.median(person[:, :2], axis=0))
     assert np.ptp(places, axis=0).max() > 1
     assert ((np.array(places) > 0) & (np.array(places) < (5, 4))).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fall_m", FALLS_M)
 def test_driving_over_an_edge_counts_and_a_search_never_does_it(server, fall_m):
     scan = Scan(ledge(fall_m), np.eye(4))

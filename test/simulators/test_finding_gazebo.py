@@ -20,6 +20,7 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "ros" / "bin"))
 
 
+@pytest.mark.slow
 def test_the_bridges_gz_with_no_simulator_is_passed_over(tmp_path, monkeypatch):
     monkeypatch.setenv("GZ_CONFIG_PATH", str(tmp_path / "ros"))
     install(tmp_path / "ros", simulator="exit 255")
@@ -29,6 +30,7 @@ def test_the_bridges_gz_with_no_simulator_is_passed_over(tmp_path, monkeypatch):
     assert find_gazebo(bindings=False).command == ours
 
 
+@pytest.mark.slow
 def test_a_gz_with_no_bindings_serves_the_bridge_and_ours_the_search(tmp_path):
     of_ros, ours = install(tmp_path / "ros", bindings="exit 1"), install(tmp_path / ".gazebo")
     assert find_gazebo(bindings=False).command == of_ros

@@ -40,6 +40,7 @@ def test_without_habitat_the_error_names_the_way_out(monkeypatch, tmp_path):
     assert "--simulator mesh" in run("find", "demo", "sofa", "-o", tmp_path, "--simulator", "habitat", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_habitat_sees_what_our_renderer_does_and_stops_at_a_wall(room_ply):
     pytest.importorskip("habitat_sim")
     with simulated_robot(room_ply, load_settings(simulator="habitat", start="1,2,0")) as robot:

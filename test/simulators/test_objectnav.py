@@ -1,6 +1,7 @@
 import gzip
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,9 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.objectnav import open_storey, read_episodes
 from agent3d_ros.sources.scans.mesh import merge
 from support.commands import run_json
-from support.scenes import as_trimesh, room_mesh
+from support.robots import shrink_camera
+from support.scenes import as_trimesh, room_mesh, room_things
+from support.truth import Truth, true_models
 
 SCENE = "hm3d/val/00800-Abc/Abc.basis.glb"
 
@@ -51,6 +54,7 @@ def scenes(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_an_episode_starts_on_its_own_storey_facing_its_goal(scenes, tmp_path, caplog):
     (tmp_path / "content").mkdir()
     (tmp_path / "content/Abc.json.gz").write_bytes(gzip.compress(json.dumps(document()).encode()))
@@ -100,14 +104,18 @@ def test_a_file_that_is_not_whole_is_named(scenes, tmp_path, length):
         read_episodes(file, scenes)
 
 
-def test_eval_search_scores_an_episode_by_its_view_points(scenes, tmp_path):
+@pytest.mark.slow
+def test_eval_search_scores_an_episode_by_its_view_points(scenes, tmp_path, monkeypatch):
+    shrink_camera(monkeypatch)
+    upstairs = poses.from_euler([0, 0, 2.8])
+    truth = Truth([replace(thing, mesh=thing.mesh.moved(upstairs)) for thing in room_things()])
     spots = [[x, 2.8, -y] for x in np.arange(1, 4, 0.1) for y in np.arange(1.1, 1.9, 0.1)]
     sofa = {"position": [2.5, 3.2, -0.45], "view_points": [{"agent_state": {"position": spot}} for spot in spots]}
     entry = episode(2.8, "sofa") | {"start_position": [2.5, 2.8, -3.5], "goals": [sofa], "info": None}
     (file := tmp_path / "sofa.json").write_text(json.dumps({"episodes": [entry]}))
-    (run,) = run_json("eval", "search", scenes, "--objectnav", file, "-o", tmp_path, "--no-baseline")[
-        "episodes"
-    ].values()
+    with true_models(truth):
+        scores = run_json("eval", "search", scenes, "--objectnav", file, "-o", tmp_path, "--no-baseline")
+    (run,) = scores["episodes"].values()
     assert run["success"]
     assert run["shortest_m"] == pytest.approx(1.5, abs=0.1)
     assert run["path"][0] == [2.5, 3.5]

@@ -14,6 +14,7 @@ from agent3d_ros.storage.exports.textured import textured_parts
 from support.commands import contents, run
 
 
+@pytest.mark.slow
 def test_the_exported_flat_reads_back_as_it_looked(tmp_path):
     run("export", "demo", "--gazebo", folder := tmp_path / "a <flat> & more")
     camera = poses.look([3.9, 5.7, 1.2], 2.6, 0.25)
@@ -28,6 +29,7 @@ def test_the_exported_flat_reads_back_as_it_looked(tmp_path):
     assert len(solid.faces) > 1000
 
 
+@pytest.mark.slow
 def test_a_stored_map_is_exported_but_not_into_another_folder(room_ply, tmp_path):
     built = build_map(room_ply, folder := tmp_path / "map", load_settings(labeller="none", views=1))
     run("export", folder, "--gazebo", tmp_path / "world")

@@ -14,6 +14,8 @@ from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.scan import Scan
 from support.two_rooms import BOX, FURNISHED, drive, first_day, frames_of, mesh_of, the
 
+pytestmark = pytest.mark.slow
+
 
 def do(instruction, start, skills=None, mesh=None, known=None):
     settings = load_settings(start=start, labeller="none")

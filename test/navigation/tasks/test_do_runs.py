@@ -1,3 +1,5 @@
+"""Whole instructions for a simulated robot, which sees by the truth of the scene."""
+
 import json
 import math
 from dataclasses import replace
@@ -16,15 +18,17 @@ from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.scan import Scan
 from support.commands import run, run_json
-from support.scenes import room_mesh
+from support.scenes import room_mesh, room_things
+from support.truth import Truth, true_models
 
+pytestmark = pytest.mark.slow
 FLAT = generate_flat(0)
 START = "5.5,5.2,0"
 
 
 @pytest.fixture(scope="module")
-def demo_map(demo_folder):
-    return load_map(demo_folder)
+def demo_map(true_demo_folder):
+    return load_map(true_demo_folder)
 
 
 @cache
@@ -38,11 +42,13 @@ def do(instruction, known, skills=None, **options):
     return do_with(RobotRun(robot, settings, known), instruction, skills or {})
 
 
-def test_steps_run_in_order_and_a_room_binds(tmp_path, demo_folder):
+def test_steps_run_in_order_and_a_room_binds(tmp_path, true_demo_folder, true_demo):
     words = (
         "Go to the trash can in the study after you have been to the kitchen. Then come back. Don't enter the bedroom."
     )
-    result = run_json("do", "demo", words, "-o", tmp_path, "--start", START, "--known-map", demo_folder, "--faults")
+    result = run_json(
+        "do", "demo", words, "-o", tmp_path, "--start", START, "--known-map", true_demo_folder, "--faults"
+    )
     path = np.array(result["path"])
     assert (result["done"], result["collisions"]) == (True, 0)
     assert [step["kind"] for step in result["steps"]] == ["keep_away", "go_to", "go_to", "return"]
@@ -51,7 +57,7 @@ def test_steps_run_in_order_and_a_room_binds(tmp_path, demo_folder):
     assert json.loads((tmp_path / "do.json").read_text())["done"]
 
 
-def test_a_ban_alone_and_what_is_not_understood_move_nothing(tmp_path, room_ply):
+def test_a_ban_alone_and_what_is_not_understood_move_nothing(tmp_path, room_ply, true_room):
     result = run_json("do", room_ply, "Don't go to the printer", "-o", tmp_path)
     assert (result["done"], len(result["path"])) == (True, 1)
     result = run_json("do", room_ply, "Go to the sofa and dance a waltz", "-o", tmp_path, expect=1)
@@ -86,13 +92,13 @@ def test_a_skill_that_fails_ends_the_instruction(demo_map):
     assert "division by zero" in result.steps[1].message
 
 
-def test_a_look_answers_its_question(demo_map):
+def test_a_look_answers_its_question(demo_map, true_demo):
     result = do("Check whether the laptop is on the coffee table", demo_map)
     assert result.done
     assert result.steps[-1].message.startswith("Yes")
 
 
-def test_a_plans_steps_have_kinds_and_a_thing_out_of_reach_has_the_nearest_pose(demo_map):
+def test_a_plans_steps_have_kinds_and_a_thing_out_of_reach_has_the_nearest_pose(demo_map, true_demo):
     steps = Reasoner(demo_map).plan("Switch on the printer")
     assert [(step.kind, step.reachable) for step in steps] == [("go_to", True), ("skill", True)]
     (step,) = Reasoner(demo_map, load_settings(robot_shape="0.55,1.2,0.08")).plan("Go to the bathtub")
@@ -111,18 +117,19 @@ def test_the_score_wants_each_stop_at_its_goal_in_order():
 
 
 def test_a_banned_thing_that_the_map_lacks_is_watched_for_though_the_map_has_another(recorded_folder):
-    second = furniture.sofa((0.7, 0.15, 0.15), 2).at(0, 0).mesh
-    second = replace(second, vertices=second.vertices * (-1, -1, 1) + (2.5, 4, 0))
+    sofa = furniture.sofa((0.7, 0.15, 0.15), 2).at(0, 0)
+    second = replace(sofa.mesh, vertices=sofa.mesh.vertices * (-1, -1, 1) + (2.5, 4, 0))
     settings = load_settings(start="0.5,2,0", max_steps=4)
     robot = mesh_robot(Scan(merge([room_mesh(), second]), np.eye(4)), settings)
-    run = RobotRun(robot, settings, load_map(recorded_folder))
-    assert do_with(run, "Keep away from the sofa. Look around.", {}).done
+    with true_models(Truth([*room_things(), replace(sofa, mesh=second)])):
+        run = RobotRun(robot, settings, load_map(recorded_folder))
+        assert do_with(run, "Keep away from the sofa. Look around.", {}).done
     navigator = run.trip.navigator
     is_banned = navigator.forbidden[navigator.occupancy.index(np.array([(2.5, 1.4), (2.5, 2.7), (0.3, 2)]))]
     assert is_banned.tolist() == [True, True, False]
 
 
-def test_a_banned_room_that_the_map_lacks_is_watched_for_though_the_map_has_another(demo_map):
+def test_a_banned_room_that_the_map_lacks_is_watched_for_though_the_map_has_another(demo_map, true_demo):
     rooms = [
         replace(room, name="second bedroom", label="bedroom") if room.label == "study" else room
         for room in demo_map.rooms

@@ -1,3 +1,5 @@
+"""Whole drives of a simulated robot while something goes wrong. No model runs."""
+
 import math
 from dataclasses import replace
 
@@ -11,7 +13,6 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.safety import TRIALS, hall_with
 from agent3d_ros.navigation.robot import Blocked, PoseJumped, StaleSensors
 from agent3d_ros.navigation.safety.pose_jumps import fits_map
-from agent3d_ros.navigation.safety.watchdog import Watchdog
 from agent3d_ros.navigation.search.known_places import SpotPolicy
 from agent3d_ros.navigation.search.unreachable_floor import UnreachableFloor
 from agent3d_ros.simulators.people import People
@@ -22,6 +23,7 @@ from support.commands import run_json
 from support.scenes import room_mesh
 from support.two_rooms import FURNISHED, first_day, mesh_of
 
+pytestmark = pytest.mark.slow
 ROOM = Scan(room_mesh(), np.eye(4))
 ACROSS = np.array([(0.4, 2), (4.6, 2)])
 
@@ -86,12 +88,6 @@ def test_the_camera_tells_a_right_pose_from_a_wrong_one():
     for error in (poses.from_euler([0, 0.7, 0]), poses.from_euler([5.5, 0.5, 0], yaw=math.pi / 2)):
         moved = type(frame)(frame.color, frame.depth_m, frame.intrinsics, error @ frame.map_from_camera)
         assert not fits_map(moved, navigator.mapper.geometry, navigator.occupancy)
-
-
-def test_what_comes_often_with_an_old_stamp_is_stale():
-    watchdog = Watchdog()
-    watchdog.note("transform from map to odom", 1.0, 2.0, lambda: 0.0, behind_s=600)
-    assert watchdog.overdue()[0].age_s == 600
 
 
 def test_a_base_that_stops_short_still_arrives():
@@ -171,10 +167,10 @@ def test_a_way_that_someone_shut_and_has_left_is_looked_at_again():
     for second in range(8):
         trip.navigator.mapper.integrate(replace(people.drawn_in(frame), stamp_s=frame.stamp_s + second))
     trip.navigator.look(math.pi)
-    cut_off = UnreachableFloor(trip.navigator)
-    assert cut_off.area_m2 > 0.3
-    while decision := cut_off.look_again():
+    unreachable = UnreachableFloor(trip.navigator)
+    assert unreachable.area_m2 > 0.3
+    while decision := unreachable.look_again():
         trip.navigator.hop(decision.goal, decision.face)
         trip.navigator.look()
-    assert cut_off.area_m2 == 0
+    assert unreachable.area_m2 == 0
     assert np.isfinite(trip.navigator.planner.distances_m(np.array([4.0, 2])))

@@ -12,6 +12,7 @@ from agent3d_ros.sources.scans.scan import Scan
 from support.scenes import SOFA_AT, room_mesh
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_paths_reach_every_room_of_a_flat_and_keep_the_robots_radius(seed):
     flat = generate_flat(seed)
