@@ -130,7 +130,7 @@ class SimulatedRobot:
         """Give the gate each sensor's reading, unless a hazard silences it."""
         faults = self.faults
         now_s = self._time_s
-        is_silent = self.faults.hazard.is_on
+        is_silent = faults.hazard.is_on
         if not is_silent("localiser"):
             self._map_from_odom = faults.map_from_odom
             self._watchdog.note("transform from map to odom", now_s, FRESH_LINK_S, self._clock)

@@ -19,6 +19,7 @@ from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.navigation.safety.pose_jumps import ANY_BASE, Pose
 from agent3d_ros.navigation.safety.watchdog import Watchdog
+from agent3d_ros.navigation.search import panorama
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.paths import every_cm
 from agent3d_ros.scene.queries.queries import Queries
@@ -35,7 +36,9 @@ MOUNT = poses.look([0, 0, 1.2], 0, 0.25)
 LABELS = load_labels("indoor")
 
 
-def shrink_camera(monkeypatch, width=160):
+def shrink_camera(monkeypatch, width=240):
+    """With fewer pixels, the far floor is mapped with gaps."""
+    monkeypatch.setattr(panorama, "WIDTH_PX", width)
     monkeypatch.setattr(mesh_robot, "CAMERA", Intrinsics.from_fov(width, width * 3 // 4, 90))
 
 

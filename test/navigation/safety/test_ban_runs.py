@@ -41,7 +41,7 @@ def test_a_base_that_starts_in_a_banned_room_says_so_and_leaves_by_the_shortest_
     assert do("Stay out of the bedroom, go to the dresser, then come back", "6,2.6,0").length_m == 0
 
 
-def test_a_skill_gets_its_own_object_and_not_what_that_lies_on():
+def test_a_skill_gets_its_own_object_and_not_what_that_lies_on(true_room):
     things, calls = (*FURNISHED, BOX), []
     known = drive(frames_of(things))
     result = do(
@@ -57,7 +57,7 @@ def test_a_skill_gets_its_own_object_and_not_what_that_lies_on():
     assert call.box.size == pytest.approx((0.5, 0.4, 0.35), abs=0.15)
 
 
-def test_no_skill_runs_out_of_reach():
+def test_no_skill_runs_out_of_reach(true_room):
     fence, calls = shapes.box((0, 4), (2.0, 2.05), (0, 0.2), (1, 1, 1)), []
     result = do("Pick up the dresser", "3.3,1.2,1.5", {"pick": calls.append}, merge([mesh_of(FURNISHED), fence]))
     assert (result.done, calls) == (False, [])

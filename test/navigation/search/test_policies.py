@@ -67,6 +67,29 @@ def test_a_search_with_no_candidate_explores_and_then_gives_up():
     assert decision.reason == "Every place that can be reached is searched. No chair was seen."
 
 
+def test_a_near_surface_comes_before_exploring_and_a_glimpse_only_before_giving_up():
+    table = np.array([(2.5, 4.2, 0.75)])
+    glimpse = np.array([2.5, 4.2, 0.5])
+    verification = SimpleNamespace(
+        surfaces=SimpleNamespace(waiting=lambda geometry, floor_z: table),
+        detector=SimpleNamespace(unexplained_glimpse=lambda checked: glimpse),
+        promise=lambda spots: np.zeros(len(spots)),
+        after_look=lambda view: None,
+        review=lambda: None,
+        name_every_room=lambda: None,
+    )
+    navigator = navigator_at(2.5, 1.5)
+    policy = FrontierPolicy(navigator, target_of(place_of("the cup"), LABELS), finding(), verification)
+    decision = policy.decide()
+    assert (decision.what, decision.reason) == ("look at a surface", "A cup may lie on it.")
+    assert decision.goal == pytest.approx((2.5, 2.8), abs=0.1)
+    verification.surfaces = None
+    while (decision := policy.decide()).what == "explore":
+        navigator.hop(decision.goal)
+    assert decision.what == "look closer"
+    assert math.dist(decision.goal, glimpse[:2]) == pytest.approx(1.4, abs=0.06)
+
+
 def test_a_known_room_is_entered_to_its_middle():
     def decide_at(x):
         return RoomPolicy(navigator_at(x, 2.5), ScriptedSight(TWO_ROOMS), place_of("the bedroom").phrase, None).decide()

@@ -72,7 +72,7 @@ def test_a_goal_that_only_a_banned_room_leads_to_is_not_done(demo_map):
     assert not place("the kitchen").holds(result.path).any()
 
 
-def test_a_skill_is_called_at_its_thing_and_a_missing_one_is_not_done(demo_map):
+def test_a_skill_is_called_at_its_thing_and_a_missing_one_is_not_done(demo_map, true_demo):
     calls = []
     result = do("Bring me the keyboard", demo_map, {"pick": lambda call: calls.append(call) or True}, labeller="none")
     (keyboard,) = (thing for thing in FLAT.things if thing.label == "keyboard")
@@ -86,7 +86,7 @@ def test_a_skill_is_called_at_its_thing_and_a_missing_one_is_not_done(demo_map):
     assert math.dist(calls[0].position, keyboard.bounds.mean(axis=0)) < 0.15
 
 
-def test_a_skill_that_fails_ends_the_instruction(demo_map):
+def test_a_skill_that_fails_ends_the_instruction(demo_map, true_demo):
     result = do("Clean the sofa and come back", demo_map, {"clean": lambda call: 1 / 0}, labeller="none")
     assert [step.done for step in result.steps] == [True, False, False]
     assert "division by zero" in result.steps[1].message
