@@ -112,10 +112,10 @@ def test_a_named_vlm_rates_the_frontiers(server, true_demo):
     ways = [{"way": way, "reason": "a study lies that way", "chance": 9} for way in range(1, 5)]
     server.script = [completion({"ways": ways})]
     settings = load_settings(vlm_model="m", vlm_url=server.url, labeller="embedding", max_steps=1)
-    result = search(mesh_robot(Scan(generate_flat(0).mesh, np.eye(4)), settings), "the bathtub", settings)
+    result = search(mesh_robot(Scan(generate_flat(0).mesh, np.eye(4)), settings), "the piano", settings)
     assert "9 of 10: a study lies that way" in result.steps[0].reason
     assert "max_steps" in result.message
-    assert "the bathtub" in prompt_of(server.requests[0])
+    assert "the piano" in prompt_of(server.requests[0])
     assert len(parts(server.requests[0], "image_url")) > 1
 
 
