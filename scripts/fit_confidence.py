@@ -17,9 +17,10 @@ from scipy.special import log_expit
 from agent3d_ros import Settings, load_settings
 from agent3d_ros.app.batch.scenes import map_once
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.boxes import LEAST_IOU, bounds_of, box_iou, checked_alignment, one_to_one, read_boxes
-from agent3d_ros.evaluation.objects import BUILDING, BoxedScene, placed_boxes, same_kind
-from agent3d_ros.evaluation.truth import scene_of
+from agent3d_ros.evaluation.accuracy.objects import BUILDING, bounds_of
+from agent3d_ros.evaluation.metrics import LEAST_IOU, box_iou, one_to_one
+from agent3d_ros.evaluation.truth.boxes import BoxedScene, checked_alignment, placed_boxes, read_boxes
+from agent3d_ros.evaluation.truth.objects import same_kind, scene_of
 from agent3d_ros.mapping.geometry.storeys import find_floors
 from agent3d_ros.mapping.objects.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
 from agent3d_ros.mapping.semantics.chunks import chunks_of

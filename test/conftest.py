@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.perception.embedders.phrases import TextEmbedder
 from agent3d_ros.perception.observer import Observer
 from agent3d_ros.vlm.local import LocalModel

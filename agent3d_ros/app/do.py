@@ -31,7 +31,9 @@ def do(
     with simulated_run(source, settings or load_settings()) as run:
         result = do_with(run, instruction, skills or {}, _tell)
     if folder:
-        folder.write(instruction, {"instruction": instruction, **result.summary()}, result.trip, run, result.steps)
+        folder.write(
+            instruction, {"instruction": instruction, **result.summary()}, result.navigation, run, result.steps
+        )
     return result
 
 
@@ -49,10 +51,10 @@ def do_with(
     try:
         steps = read_instruction(instruction, run.asker, skills.keys())
     except NotUnderstood as refusal:
-        start = np.array(run.trip.navigator.robot.trail[-1:])[:, :2]
+        start = np.array(run.navigation.navigator.robot.trail[-1:])[:, :2]
         return DoResult([], SearchResult("not found", str(refusal), None, start, 0, [], None))
     run.check(steps)
-    return InstructionRunner(run.trip, run.sight, run.policies, run.policy_to, ask, skills).run(steps, on_step)
+    return InstructionRunner(run.navigation, run.sight, run.policies, run.policy_to, ask, skills).run(steps, on_step)
 
 
 def _tell(step: StepResult) -> None:

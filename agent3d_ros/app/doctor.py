@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.core.geometry.camera import Frame, Intrinsics
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.settings import Settings

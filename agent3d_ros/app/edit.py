@@ -16,9 +16,9 @@ from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
-from agent3d_ros.storage.map_folder import MapFolder
-from agent3d_ros.storage.revision_log import Revision
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.loading import MapFolder
+from agent3d_ros.storage.revisions.log import Revision
+from agent3d_ros.storage.saving import RevisionStep
 
 
 def edit_map(folder: str | Path, *edits: Edit) -> SemanticMap:

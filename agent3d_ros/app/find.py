@@ -6,7 +6,8 @@ from agent3d_ros.app.robot.run import RobotRun, simulated_run
 from agent3d_ros.app.robot.run_folder import RunFolder
 from agent3d_ros.language.parsing.orders import check_writing, is_plain_request
 from agent3d_ros.language.parsing.requests import read_request
-from agent3d_ros.navigation.search.loop import Policy, SearchResult
+from agent3d_ros.navigation.search.decision import Policy
+from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.settings import Settings, load_settings
 
 
@@ -35,4 +36,4 @@ def search_with(run: RobotRun, request: str) -> SearchResult:
             run.policies.ban(place)
         return run.compass(request) if run.by_compass else run.policies.to(places[-1])
 
-    return run.trip.result(run.trip.pursue(policy))
+    return run.navigation.result(run.navigation.pursue(policy))

@@ -22,7 +22,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans.scan import Scan
-from agent3d_ros.storage.store import RevisionStep, check_destination
+from agent3d_ros.storage.saving import RevisionStep, check_destination
 from agent3d_ros.storage.updates import NO_MAP
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS, share_out, views_needed
 from agent3d_ros.viewpoints.close_views import CLOSE_SHARE, detail_in, small_spots

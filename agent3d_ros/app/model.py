@@ -7,8 +7,8 @@ from pathlib import Path
 
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.files.own_files import OwnFiles
-from agent3d_ros.core.files.reading import replace_file
 from agent3d_ros.modelling.exports import export_files, standing
 from agent3d_ros.modelling.loop import Loop, Strategy
 from agent3d_ros.modelling.openscad import OpenScad

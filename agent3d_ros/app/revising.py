@@ -8,9 +8,9 @@ from pathlib import Path
 from agent3d_ros.core.geometry.pictures import to_jpeg
 from agent3d_ros.report.showing import show
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_folder import revisions_of
-from agent3d_ros.storage.revision_log import Revision
-from agent3d_ros.storage.store import MapStore, RevisionStep
+from agent3d_ros.storage.loading import revisions_of
+from agent3d_ros.storage.revisions.log import Revision
+from agent3d_ros.storage.saving import MapStore, RevisionStep
 from agent3d_ros.viewpoints.grid_picture import draw_storeys
 
 NEW_MAP = RevisionStep("map")

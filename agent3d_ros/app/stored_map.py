@@ -5,7 +5,7 @@ from pathlib import Path
 from agent3d_ros.app.edit import edit_map
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_folder import load_map, version_of
+from agent3d_ros.storage.loading import load_map, version_of
 
 
 class StoredMap:

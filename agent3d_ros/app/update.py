@@ -23,7 +23,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans.scan import Scan
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.saving import RevisionStep
 from agent3d_ros.tracking.trusted_poses import has_estimated_poses
 
 log = logging.getLogger(__name__)

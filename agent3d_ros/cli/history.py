@@ -10,7 +10,7 @@ from agent3d_ros.cli.flags import MapFolder
 from agent3d_ros.cli.shell import Document, command, print_table, say
 
 if TYPE_CHECKING:
-    from agent3d_ros.storage.revision_log import Revision
+    from agent3d_ros.storage.revisions.log import Revision
 
 
 @command()
@@ -32,7 +32,7 @@ def undo(
 def history(folder: MapFolder) -> Document:
     """List the revisions of a map that are kept, the oldest first."""
     from agent3d_ros.scene.history import time_in_words
-    from agent3d_ros.storage.map_folder import revisions_of
+    from agent3d_ros.storage.loading import revisions_of
 
     revisions, head = revisions_of(folder)
     rows = []

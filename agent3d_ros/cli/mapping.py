@@ -112,7 +112,7 @@ def export(
     graph: Annotated[Path | None, Option(help="Write the scene graph as node-link JSON, for NetworkX.")] = None,
 ) -> None:
     """Write a map in other tools' formats."""
-    from agent3d_ros.app.assembly.map_sources import open_as_scan
+    from agent3d_ros.app.assembly.opening import open_as_scan
     from agent3d_ros.sources.scans.scan import Scan
     from agent3d_ros.sources.scans.surfels import surfel_mesh
     from agent3d_ros.storage.exports.graph import export_graph

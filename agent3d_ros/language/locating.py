@@ -184,7 +184,7 @@ def _in_views(reference: Reference, words: str, queries: Queries) -> MapObject |
         return None
     storey = built.storey_at(float(regions.points[:, 2].min()))
     thing = replace(shaped(NO_OBJECT, UNNAMED, 0.0, regions.views, regions.points, VOXEL_M), storey=storey)
-    (thing,) = built.layout.housing([thing])
+    (thing,) = built.layout.placed_in_rooms([thing])
     for room in (each for each in reference.conditions if each.others and each.others[0].head.type == "ROOM"):
         if (thing.room in room.others[0].head.value) == room.negated:
             return None

@@ -12,9 +12,8 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, DepthTest
+from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, DepthTest, DepthTolerance
 from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
-from agent3d_ros.tracking.tuning import DepthTolerance
 
 HEIGHTS_M = (0.25, 2.0)  # floors and ceilings agree between any two rooms
 HIGH_M = 1.2  # above this stand walls, and little that people move

@@ -1,7 +1,7 @@
 """The one Mapper. A scan, a recording, a live camera and a search all drive it.
 
 One thread writes objects: it alone calls `fuse_labels`, `label_anew`, `retire_views`, `close_round` and `edit`. Any
-thread may call the rest. Only `integrate` holds the lock for long: models and label fusion run outside it.
+thread may call the rest. `integrate`, `edit` and `close_round` hold the lock. Models and label fusion run outside it.
 """
 
 import threading
@@ -144,10 +144,6 @@ class Mapper:
     def revision(self) -> int:
         """Rises with every change."""
         return self._map.revision
-
-    @revision.setter
-    def revision(self, revision: int) -> None:
-        self._map.revision = revision
 
     @property
     def geometry(self) -> VoxelMap:

@@ -60,7 +60,7 @@ class Snapshots:
         return SemanticMap(
             geometry,
             table.labels,
-            layout.housing(objects),
+            layout.placed_in_rooms(objects),
             {thing.id: table.instances[thing.id].embedding for thing in objects},
             observations,
             storey_grids(geometry, floors, waypoints, people, self._settings),

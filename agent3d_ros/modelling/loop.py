@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agent3d_ros.core.errors import InputError, ReplyError
-from agent3d_ros.core.files.reading import replace_file
+from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import to_jpeg
 from agent3d_ros.core.process.progress import track

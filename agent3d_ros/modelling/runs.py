@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files.reading import read_text, replace_file
+from agent3d_ros.core.files.atomic import replace_file
+from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.modelling.solids import UNPAINTED, Color, Facts, Solid
 
 FORMAT = 1

@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping.geometry.depth_filter import noise_of
-from agent3d_ros.mapping.geometry.integration import Integrated
+from agent3d_ros.mapping.geometry.integration import MappedFrame
 from agent3d_ros.mapping.geometry.storeys import find_floors, ground_under
 from agent3d_ros.navigation.recognition.sight import Models
 from agent3d_ros.perception.observation import Observation
@@ -46,13 +46,12 @@ class RunningMap:
         """As it was after the last look. A pose that has jumped since is judged by it."""
         return self._map.geometry
 
-    def integrate(self, frame: Frame) -> Integrated:
+    def integrate(self, frame: Frame) -> MappedFrame:
         self._awaited_s = frame.stamp_s
         self.frames_used += 1
         self.revision += 1
         nobody = np.zeros((1, 1), bool)
-        no_voxels = VoxelMap().rows
-        return Integrated(frame, noise_of(frame.depth_m), self._settings.max_depth_m, nobody, no_voxels, 0, None)
+        return MappedFrame(frame, noise_of(frame.depth_m), self._settings.max_depth_m, nobody)
 
     def observe(self, view: View) -> Observation:
         self.revision += 1

@@ -7,21 +7,19 @@ from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.geometry.integration import MappedFrame
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
-
-
-class IntegratedFrame(Protocol):
-    @property
-    def view(self) -> View: ...
 
 
 class SearchMap(Protocol):
     """A Mapper, which explains the methods, or the map of a mapper in another process."""
 
     labels: LabelSet
-    revision: int
+
+    @property
+    def revision(self) -> int: ...
 
     @property
     def geometry(self) -> VoxelMap: ...
@@ -29,7 +27,7 @@ class SearchMap(Protocol):
     @property
     def frames_used(self) -> int: ...
 
-    def integrate(self, frame: Frame) -> IntegratedFrame: ...
+    def integrate(self, frame: Frame) -> MappedFrame: ...
 
     def observe(self, view: View) -> Observation: ...
 

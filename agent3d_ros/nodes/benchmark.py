@@ -12,8 +12,8 @@ from sensor_msgs.msg import PointCloud2
 
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.process.progress import track
-from agent3d_ros.evaluation.machine import hardware
-from agent3d_ros.evaluation.tour import RATE_HZ, camera_messages, render_lap
+from agent3d_ros.evaluation.benchmarks.camera_lap import RATE_HZ, camera_messages, render_lap
+from agent3d_ros.evaluation.benchmarks.timing import hardware
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes.common.dds import use_large_buffers
 from agent3d_ros.nodes.common.processes import keep_to_this_machine, running

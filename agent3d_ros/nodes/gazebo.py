@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.app.robot.simulators import own_world
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses

@@ -13,11 +13,10 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
 from agent3d_ros.app.live.live_mapper import LiveMapper
-from agent3d_ros.app.live.poses import Listener
-from agent3d_ros.app.live.remote_models import run_model
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import doubt_of, locate
 from agent3d_ros.msg import MapperStatus
+from agent3d_ros.navigation.recognition.remote_models import run_model
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import LATCHED, listen_to_tf, publish, to_ros
 from agent3d_ros.nodes.inputs.camera import CameraInput
@@ -31,8 +30,9 @@ from agent3d_ros.settings import NODE_SETTINGS, all_cameras
 from agent3d_ros.sources.recording import Capture
 from agent3d_ros.srv import EditMap, GetMap, GetMapUpdate, LoadMap, Locate, RunModel, SaveMap
 from agent3d_ros.storage.exports import messages
+from agent3d_ros.storage.format.writer import pack_map
 from agent3d_ros.storage.replicas import RevisionServer
-from agent3d_ros.storage.store import pack_map
+from agent3d_ros.tracking.live_poses import Listener
 
 YOUNG_FRAMES = 300
 

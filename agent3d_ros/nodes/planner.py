@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
 from agent3d_ros.action import Do, Explore, FindObject
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.language.parsing.orders import calls_off, is_stop

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.sources.bags.storage import TF, Bag, bag_files
+from agent3d_ros.sources.bags.reader import TF, Bag, bag_files
 
 SENSED = (TF, *(f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo", "Imu")))
 

@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files.reading import CONFIG, read_text, read_yaml, read_yaml_as_text
+from agent3d_ros.core.files.locations import CONFIG
+from agent3d_ros.core.files.reading import read_text, read_yaml, read_yaml_as_text
 from agent3d_ros.core.limits import MAX_LABELS, MAX_YAML_BYTES
 
 log = logging.getLogger(__name__)

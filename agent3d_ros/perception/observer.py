@@ -9,7 +9,7 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box, box_of, crop
 from agent3d_ros.core.geometry.view import View
-from agent3d_ros.core.process.progress import Stopwatch
+from agent3d_ros.core.process.stopwatch import Stopwatch
 from agent3d_ros.perception.detectors.detector import DetectedBox, Detector, DetectorEvidence
 from agent3d_ros.perception.detectors.detr import DetrDetector
 from agent3d_ros.perception.embedders.siglip import ImageEmbedder

@@ -16,9 +16,8 @@ from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_files import MANIFEST, REPORT
-from agent3d_ros.storage.map_folder import MapFolder
-from agent3d_ros.storage.shelf import checksum_of
+from agent3d_ros.storage.format.manifest import MANIFEST, REPORT, checksum_of
+from agent3d_ros.storage.loading import MapFolder
 
 log = logging.getLogger(__name__)
 ANSWERS = "answers.json"

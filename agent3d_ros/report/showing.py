@@ -4,7 +4,7 @@ from agent3d_ros.core.files.atomic import Draft
 from agent3d_ros.report.answers import ANSWERS, mark_answers, read_page
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_files import REPORT
+from agent3d_ros.storage.format.manifest import REPORT
 
 
 def show(draft: Draft, built: SemanticMap, is_whole: bool) -> None:

@@ -105,7 +105,7 @@ class SemanticMap:
         )
 
     def with_layout(self, layout: Layout) -> "SemanticMap":
-        return replace(self, layout=layout, objects=layout.housing(self.objects))
+        return replace(self, layout=layout, objects=layout.placed_in_rooms(self.objects))
 
     @property
     def labels(self) -> list[str]:

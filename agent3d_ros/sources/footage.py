@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from agent3d_ros.settings import ReadingSettings
+from agent3d_ros.sources.pose_outliers import without_pose_outliers
 from agent3d_ros.sources.raw_frames import RawFrame
 from agent3d_ros.sources.recording import Capture, Drops
-from agent3d_ros.sources.wild_poses import without_wild_poses
 
 OUTSIDE = "outside --from and --until"
 LEAST_STAMP_S = 1e8  # a later time is a Unix stamp, and an earlier one counts from the first frame
@@ -50,7 +50,7 @@ class Footage:
         return self.source.raw_frames(drops, self.settings)
 
     def captures(self, drops: Drops) -> Iterator[Capture]:
-        return without_wild_poses(self._posed(drops), drops)
+        return without_pose_outliers(self._posed(drops), drops)
 
     def _posed(self, drops: Drops) -> Iterator[Capture]:
         span = TimeSpan(self.settings)

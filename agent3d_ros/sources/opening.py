@@ -6,8 +6,8 @@ import numpy as np
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import ReadingSettings
+from agent3d_ros.sources.bags.reader import Bag, bag_files
 from agent3d_ros.sources.bags.recording import BagRecording
-from agent3d_ros.sources.bags.storage import Bag, bag_files
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.folders.layouts import open_frame_folder
 from agent3d_ros.sources.footage import Footage

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from agent3d_ros.core.files.spill import SpillFile
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_files import VIEW_MEMORY_MB
+from agent3d_ros.storage.format.manifest import VIEW_MEMORY_MB
 from agent3d_ros.storage.updates import NO_MAP, apply_update, pack_update, step_towards
 
 MAX_UPDATE_BYTES = 24_000_000  # before compression

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import PoseSettings
+from agent3d_ros.sources.pose_outliers import PoseOutlierFilter
 from agent3d_ros.sources.raw_frames import RawFrame
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
-from agent3d_ros.sources.wild_poses import WildPoseFilter
 from agent3d_ros.tracking.odometry.live_odometry import LiveOdometry
 from agent3d_ros.tracking.validation.live_check import LiveCheck
 
@@ -39,7 +39,7 @@ class LivePoses:
         self._waiting: deque[RawFrame] = deque(maxlen=MOST_UNTRACKED if self._odometry else MOST_UNCHECKED)
         self._arrived = threading.Condition()
         self._is_closed = False
-        self._guard = WildPoseFilter(drops)
+        self._guard = PoseOutlierFilter(drops)
         self._passing = threading.Lock()  # keeps the captures in order
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
@@ -104,5 +104,5 @@ class LivePoses:
         elif self.reading.poses == "auto" and self._check.add(frame):
             with self._passing, self._arrived:
                 self._waiting.clear()
-                self._guard = WildPoseFilter(self._drops)
+                self._guard = PoseOutlierFilter(self._drops)
                 self._listener.on_void()

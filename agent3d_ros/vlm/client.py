@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 import jinja2
 
 from agent3d_ros.core.errors import BudgetError, InputError, ReplyError
-from agent3d_ros.core.files.reading import cache_folder, read_text, replace_file
+from agent3d_ros.core.files.atomic import replace_file
+from agent3d_ros.core.files.locations import cache_folder
+from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import EndpointSettings
 from agent3d_ros.vlm.local import LocalModel

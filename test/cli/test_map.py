@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_map
-from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.commands import contents, run, run_json
 from support.server import cameras, name_every_mark, parts, prompt_of, refusal

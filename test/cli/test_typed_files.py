@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent3d_ros import InputError
-from agent3d_ros.evaluation.question_files import read_entries
+from agent3d_ros.evaluation.truth.question_files import read_entries
 from agent3d_ros.perception.labels import load_labels
 
 

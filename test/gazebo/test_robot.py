@@ -8,11 +8,12 @@ import psutil
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.app.robot.simulators import simulated_robot
-from agent3d_ros.core.files.reading import CONFIG, read_yaml
+from agent3d_ros.core.files.locations import CONFIG
+from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.navigation.motion.follower import yaw_of
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent3d_ros.evaluation.modelling_scores import run_metrics, summarise
+from agent3d_ros.evaluation.accuracy.modelling import run_metrics, summarise
 from support.commands import run, run_json
 from support.studio import DESCRIPTION, asked, box, pictures_shown, role_of, script
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError, load_settings
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.app.robot.simulators import simulated_robot
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Intrinsics
-from agent3d_ros.evaluation.objects import placed_boxes
+from agent3d_ros.evaluation.truth.boxes import placed_boxes
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.placing import ModelPlacement, parse_placements, with_placed
 from agent3d_ros.sources.scans.renderer import Renderer

@@ -7,8 +7,9 @@ from sensor_msgs.msg import Image
 from agent3d_ros import build_map, load_map, load_settings
 from agent3d_ros.action import Explore, FindObject
 from agent3d_ros.core.geometry.transforms import pose_of
-from agent3d_ros.evaluation.scannet import find_rooms, mean_iou
-from agent3d_ros.evaluation.segmentation import score_map
+from agent3d_ros.evaluation.accuracy.segmentation import score_map
+from agent3d_ros.evaluation.metrics import mean_iou
+from agent3d_ros.evaluation.truth.scannet import find_rooms
 from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.srv import SaveMap
 from support.frames import overlap, points_of, room_frames

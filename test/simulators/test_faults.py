@@ -8,8 +8,7 @@ from agent3d_ros.app.find import search_with
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.drives import bases_along
-from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge
+from agent3d_ros.evaluation.truth.drives import EDGE_X, FALLS_M, bases_along, ledge
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.simulators.faults import Localisation, with_depth_faults
 from agent3d_ros.simulators.mesh_robot import MeshRobot

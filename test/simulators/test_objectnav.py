@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.objectnav import open_storey, read_episodes
+from agent3d_ros.evaluation.truth.objectnav import open_storey, read_episodes
 from agent3d_ros.sources.scans.mesh import merge
 from support.commands import run_json
 from support.robots import shrink_camera

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_settings
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.simulators.mesh_robot import SEARCH_CAMERA
 from agent3d_ros.sources.scans.mesh import Mesh

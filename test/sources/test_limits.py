@@ -25,7 +25,7 @@ from agent3d_ros.core import limits
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.geometry import integration
 from agent3d_ros.perception.labels import load_labels
-from agent3d_ros.sources.bags.storage import Bag, deserialize
+from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.folders.pose_files import read_pose_rows
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.scans import mesh_sizes

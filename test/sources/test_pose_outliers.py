@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from agent3d_ros.sources.pose_outliers import without_pose_outliers
 from agent3d_ros.sources.recording import Capture, Drops
-from agent3d_ros.sources.wild_poses import without_wild_poses
 
 WALK = [1 + i / 20 for i in range(12)]
 
@@ -14,7 +14,7 @@ def filtered(xs):
         pose[0, 3] = x
         captures.append(Capture(stamp_s, pose, tuple))
     drops = Drops()
-    return [capture.map_from_camera[0, 3] for capture in without_wild_poses(iter(captures), drops)], drops.counts
+    return [capture.map_from_camera[0, 3] for capture in without_pose_outliers(iter(captures), drops)], drops.counts
 
 
 @pytest.mark.parametrize("at", [0, 5, 12])

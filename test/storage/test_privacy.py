@@ -12,7 +12,7 @@ from agent3d_ros.core.geometry.camera import Frame, Intrinsics
 from agent3d_ros.core.geometry.pictures import from_jpeg
 from agent3d_ros.mapping.alignment import fit_as_given
 from agent3d_ros.storage.format.archives import unpacked
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.saving import RevisionStep
 from support.commands import contents, run, run_json
 from support.paths import DATA, needs_data
 from support.stored import FORMAT_2_VISITS

@@ -20,7 +20,7 @@ from agent3d_ros.core.files import atomic as folders
 from agent3d_ros.core.files.spill import SpillFile
 from agent3d_ros.storage.format.reader import MapReader
 from agent3d_ros.storage.revisions.commit import Commit
-from agent3d_ros.storage.store import check_destination
+from agent3d_ros.storage.saving import check_destination
 from agent3d_ros.storage.updates import NO_MAP, apply_update
 from support.commands import contents
 from support.paths import ROOT

@@ -11,7 +11,7 @@ from agent3d_ros.storage import replicas
 from agent3d_ros.storage.exports import cloud_pace
 from agent3d_ros.storage.exports.cloud_pace import CloudPace
 from agent3d_ros.storage.replicas import Replica, RevisionServer
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.saving import RevisionStep
 from agent3d_ros.storage.updates import pack_update
 from support.frames import room_frames
 from support.mappers import add, in_a_row, label_all, mapper_of, naming_red

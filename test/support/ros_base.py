@@ -16,7 +16,7 @@ from agent3d_ros import load_settings
 from agent3d_ros.app.robot.simulators import laser_in, walkable_floor
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.transforms import pose_of
-from agent3d_ros.navigation.motion.follower import yaw_of
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.nodes.common.topics import to_ros
 from agent3d_ros.nodes.simulator import LASER, scan_fields
 from agent3d_ros.simulators.faults import Faults

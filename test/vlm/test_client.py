@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from agent3d_ros import InputError, load_settings
 from agent3d_ros.core.errors import BudgetError, ReplyError, VlmError
-from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.vlm import endpoint
 from agent3d_ros.vlm.client import Vlm
 from support.server import completion, parts, refusal

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent3d_ros.app.assembly.opening import open_as_scan, open_for_mapping  # noqa: F401  FORWARD
 from agent3d_ros.app.assembly.parts import MAPPING_LANES, Parts
 from agent3d_ros.app.assembly.provenance import Visit
 from agent3d_ros.core.geometry.camera import Array, Intrinsics

@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.hub import require_model
 from agent3d_ros.core.process.lanes import in_lanes
-from agent3d_ros.core.process.progress import Stopwatch
+from agent3d_ros.core.process.stopwatch import Stopwatch
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, concatenated, voted
 from agent3d_ros.perception.detectors.detector import DetectorEvidence, NoDetector

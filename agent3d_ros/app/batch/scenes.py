@@ -12,12 +12,13 @@ from typing import Any
 from agent3d_ros.app.batch.jobs import Outcomes, run_jobs
 from agent3d_ros.app.map import build_map
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files.reading import CONFIG, replace_file
+from agent3d_ros.core.files.atomic import replace_file
+from agent3d_ros.core.files.locations import CONFIG
 from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.scans.placing import parse_placements
-from agent3d_ros.storage.map_folder import load_map
+from agent3d_ros.storage.loading import load_map
 
 # These change how a run goes, and not what comes of it.
 _INCIDENTAL = (

@@ -7,8 +7,8 @@ from agent3d_ros.app.live.runs import MappingRun
 from agent3d_ros.app.revising import store_at, with_grids
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.storage.map_files import FORMAT, MANIFEST, journal_of, read_manifest
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.format.manifest import FORMAT, MANIFEST, journal_of, read_manifest
+from agent3d_ros.storage.saving import RevisionStep
 from agent3d_ros.storage.updates import NO_MAP
 
 LEAST_JOURNAL_BYTES = 50_000_000

@@ -28,9 +28,9 @@ from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Drops
-from agent3d_ros.storage.map_files import MANIFEST
-from agent3d_ros.storage.map_folder import load_map
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.format.manifest import MANIFEST
+from agent3d_ros.storage.loading import load_map
+from agent3d_ros.storage.saving import RevisionStep
 from agent3d_ros.storage.updates import NO_MAP
 
 log = logging.getLogger(__name__)

@@ -24,13 +24,14 @@ from agent3d_ros.navigation.recognition.sight import Models, Sight
 from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.navigation.running_map import RunningMap, RunningMapper
 from agent3d_ros.navigation.search.compass_policy import CompassPolicy, PointingCompassPolicy
-from agent3d_ros.navigation.search.loop import NavigationGoal, Policy, SearchStep
+from agent3d_ros.navigation.search.decision import Policy
+from agent3d_ros.navigation.search.loop import NavigationGoal, SearchStep
 from agent3d_ros.navigation.search.policies import Policies
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
-from agent3d_ros.storage.map_folder import load_map
+from agent3d_ros.storage.loading import load_map
 from agent3d_ros.storage.photo_policy import may_store_photos, with_storable_photos
 from agent3d_ros.storage.updates import NO_MAP
 
@@ -76,7 +77,7 @@ class RobotRun:
         with_origin = (lambda built: built) if running else self._with_origin
         vlm = parts.vlm if settings.vlm_model else None
         self.sight = Sight(self._mapper, models, with_origin, navigator.check, start)
-        self.trip = NavigationGoal(navigator, settings.max_steps, on_stop)
+        self.navigation = NavigationGoal(navigator, settings.max_steps, on_stop)
         self.policies = Policies(navigator, self.sight, label_rule, vlm, by_distance=settings.policy == "nearest")
 
     @property
@@ -104,7 +105,7 @@ class RobotRun:
 
     def compass(self, request: str) -> Policy:
         policy = CompassPolicy if self.parts.is_paper else PointingCompassPolicy
-        return policy(self.trip.navigator, request, self.parts.vlm)
+        return policy(self.navigation.navigator, request, self.parts.vlm)
 
     def seen_map(self) -> SemanticMap | None:
         """With all that the robot has seen, if that is anything."""
@@ -119,7 +120,7 @@ class RobotRun:
 
     def check_fit(self) -> None:
         """Before the known map is written over with what this run has seen."""
-        fit = fit_of(self.trip.navigator.views, self._mapper, self._start)
+        fit = fit_of(self.navigation.navigator.views, self._mapper, self._start)
         if not suffices_at_end(fit):
             raise DoesNotFit(f"The run is not shown to fit the known map, which is left as it is: {fit.doubt}.")
 

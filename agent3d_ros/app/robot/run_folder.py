@@ -13,9 +13,9 @@ from agent3d_ros.core.files.own_files import OwnFiles
 from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.report.search_report import render_search_report
-from agent3d_ros.storage.map_files import read_manifest
-from agent3d_ros.storage.map_folder import revisions_of
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.format.manifest import read_manifest
+from agent3d_ros.storage.loading import revisions_of
+from agent3d_ros.storage.saving import RevisionStep
 
 log = logging.getLogger(__name__)
 RESULT_FILES = ("search.json", "do.json")

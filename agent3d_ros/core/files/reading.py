@@ -8,8 +8,6 @@ from typing import Any
 import yaml
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files.atomic import replace_file  # noqa: F401  FORWARD
-from agent3d_ros.core.files.locations import CONFIG, cache_folder  # noqa: F401  FORWARD
 from agent3d_ros.core.limits import MAX_TEXT_BYTES, MAX_YAML_BYTES, MAX_YAML_VALUES
 
 

@@ -9,8 +9,6 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from agent3d_ros.core.process.stopwatch import Stopwatch  # noqa: F401  FORWARD
-
 T = TypeVar("T")
 _bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.assembly.map_sources import open_for_mapping
+from agent3d_ros.app.assembly.opening import open_for_mapping
 from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.map import build_map, mapped
 from agent3d_ros.app.update import registered, visited

@@ -13,7 +13,8 @@ from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.batch.scenes import code_fingerprint, json_cached
 from agent3d_ros.app.model import work_in
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files.reading import read_text, replace_file
+from agent3d_ros.core.files.atomic import replace_file
+from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.evaluation.running import Figures
 from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.roles import Crew, Role, Verdict

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.assembly.posing import with_poses
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
@@ -16,6 +15,7 @@ from agent3d_ros.sources.footage import Footage
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.tracking.odometry.estimation import LOST
+from agent3d_ros.tracking.trusted_poses import with_poses
 
 
 def path_error_m(found: Array, true: Array) -> float:

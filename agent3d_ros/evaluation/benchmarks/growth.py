@@ -22,7 +22,7 @@ from agent3d_ros.settings.robots import TYPICAL_FAULTS
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.recording import Capture, Drops, Recording
 from agent3d_ros.storage.exports.textured import textured_parts
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.saving import RevisionStep
 from agent3d_ros.viewpoints.budget import USUAL_VIEWS
 
 FLATS = 10  # in the large scene

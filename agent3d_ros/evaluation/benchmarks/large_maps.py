@@ -23,7 +23,7 @@ from agent3d_ros.scene.queries.kinds import plural
 from agent3d_ros.scene.queries.similarity import ANY_PHRASES, embed
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
-from agent3d_ros.storage.map_folder import load_map
+from agent3d_ros.storage.loading import load_map
 
 ROOMS = 50
 OBJECTS = 1000

@@ -11,7 +11,7 @@ from pathlib import Path
 from agent3d_ros.app.assembly.parts import MAPPING_LANES
 from agent3d_ros.app.map import build_map
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.core.files.reading import cache_folder
+from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.process.lanes import in_lanes
 from agent3d_ros.core.process.progress import track

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import cKDTree
 
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array

@@ -18,10 +18,11 @@ from agent3d_ros.evaluation.running import Figures, ResumableJob, score_sheet
 from agent3d_ros.evaluation.truth.drives import EDGE_X, FALLS_M, PAINT, ledge
 from agent3d_ros.mapping.geometry.occupancy import scan_floor
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.navigation.motion.navigator import Decision, Navigator
-from agent3d_ros.navigation.safety.keep_out import OUT_M
+from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.safety.banned_rooms import OUT_M
+from agent3d_ros.navigation.search.decision import Decision, Once
 from agent3d_ros.navigation.search.frontiers import FrontierFinder
-from agent3d_ros.navigation.search.loop import NavigationGoal, Once
+from agent3d_ros.navigation.search.loop import NavigationGoal
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.paths import GridPlanner, every_cm, length_m, most_open_spot
 from agent3d_ros.settings import Settings

@@ -2,5 +2,3 @@
 
 Start at objects.py.
 """
-
-from agent3d_ros.evaluation.truth.objects import scene_of  # noqa: F401  FORWARD

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent3d_ros.app.assembly.map_sources import open_as_scan
+from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.core.geometry import poses

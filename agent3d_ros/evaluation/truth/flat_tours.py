@@ -10,7 +10,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
 from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.evaluation.truth.drives import BASE_FROM_CAMERA, PERIOD_S, STEP_RAD, bases_along, path_towards
-from agent3d_ros.navigation.motion.follower import yaw_of
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.settings import SimulatedRobotSettings
 from agent3d_ros.simulators.faults import Faults

@@ -11,8 +11,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, taken, vectors
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.scene.boxes import OrientedBox, body_of
-from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, UNSEEN, DepthTest
-from agent3d_ros.tracking.tuning import DepthTolerance
+from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, UNSEEN, DepthTest, DepthTolerance
 
 MOST_SAMPLES = 200
 NEAR_M = 0.06

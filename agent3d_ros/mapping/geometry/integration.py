@@ -20,11 +20,10 @@ from agent3d_ros.mapping.geometry.voxel_deformation import OverwrittenVoxels, de
 from agent3d_ros.mapping.geometry.voxel_fusion import fuse, voxel_step
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.recording import Unusable
-from agent3d_ros.tracking.loop_closure.corrections import Corrections
+from agent3d_ros.tracking.loop_closure.corrections import CorrectionFollowing, Corrections
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from agent3d_ros.tracking.loop_closure.submaps import Submap
 from agent3d_ros.tracking.registration.depth_maps import DepthMap
-from agent3d_ros.tracking.tuning import CorrectionFollowing
 
 LEVEL_BASE = 0.99  # the cosine of the most that a base on wheels leans
 # A live camera's frames are this far apart on the trajectory. Those that a recording gives are farther anyway.
@@ -34,14 +33,11 @@ IN_VIEW_S = 2.0  # people whom another camera saw count as in view for this long
 
 
 @dataclass(frozen=True, eq=False)
-class Integrated:
+class MappedFrame:
     frame: Frame
     noise: float
     max_depth_m: float
     moving: Array  # a mask of the people in it
-    measured: Array  # its own voxels
-    cleared: int  # the count of voxels that it removed
-    deformation: Deformation | None  # how a loop closure moved the map before it was fused
 
     @cached_property
     def view(self) -> View:
@@ -51,6 +47,13 @@ class Integrated:
         moving = np.rot90(self.moving, quarters)
         depth_m = filtered(frame, working_step(frame.intrinsics), self.noise).frame.depth_m
         return View.of(frame, depth_m * _usable(depth_m, self.max_depth_m, moving))
+
+
+@dataclass(frozen=True, eq=False)
+class Integrated(MappedFrame):
+    measured: Array  # its own voxels
+    cleared: int  # the count of voxels that it removed
+    deformation: Deformation | None  # how a loop closure moved the map before it was fused
 
 
 class Integrator:
@@ -138,7 +141,7 @@ class Integrator:
 
     def _move(self, deformation: Deformation | None) -> Deformation | None:
         if deformation:
-            restored = self._overwritten.restored(deformation, self._corrections.past.pieces_from)
+            restored = self._overwritten.restored(deformation, self._corrections.past.submaps_from)
             self.geometry = deformed(self.geometry, deformation, restored)
             self._trajectory = Trajectory(moved_waypoints(self.waypoints, deformation))
         return deformation

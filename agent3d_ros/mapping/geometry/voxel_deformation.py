@@ -60,7 +60,7 @@ def deformed(geometry: VoxelMap, deformation: Deformation, restored: Array) -> V
     moving = [
         key
         for key, block in geometry.blocks.items()
-        if not is_still[deformation.pieces_at(block.rows["odometer_m"])].all()
+        if not is_still[deformation.submaps_at(block.rows["odometer_m"])].all()
     ]
     arriving: dict[BlockKey, list[Array]] = {key: [] for key in moving}
     for rows in (restored, *(moved_rows(geometry.blocks[key].rows, deformation) for key in moving)):

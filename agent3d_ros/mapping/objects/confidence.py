@@ -103,7 +103,7 @@ THING = {
 }
 
 
-def verdict_on(evidence: Evidence) -> ObjectScore | None:
+def score_of(evidence: Evidence) -> ObjectScore | None:
     """None for what is too doubtful to be in the map."""
     named = NAMED[type(evidence)].chance(evidence)
     thing = THING[type(evidence)].chance(evidence)

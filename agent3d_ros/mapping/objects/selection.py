@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.mapping.objects.candidates import Candidate
-from agent3d_ros.mapping.objects.confidence import ObjectScore, verdict_on
+from agent3d_ros.mapping.objects.confidence import ObjectScore, score_of
 from agent3d_ros.mapping.objects.small_tracks import REPEAT_M
 from agent3d_ros.mapping.semantics.label_fusion import Labelling
 from agent3d_ros.perception.labels import LabelSet
@@ -81,7 +81,7 @@ def select_objects(
     labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
 ) -> Selection:
     """The points of a named object take its label."""
-    scores = ((each, verdict_on(each.evidence)) for each in labelling.candidates)
+    scores = ((each, score_of(each.evidence)) for each in labelling.candidates)
     scored = [_ScoredCandidate(each, score, _box_of(each, part)) for each, score in scores if score]
     scored.sort(key=lambda each: (each.candidate.is_small, not each.score.is_named, -each.score.confidence))
     suppression = _DuplicateSuppression(part, labels, labelling.candidates)

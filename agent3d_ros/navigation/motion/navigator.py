@@ -30,7 +30,6 @@ from agent3d_ros.navigation.robot import (
 )
 from agent3d_ros.navigation.safety import ban_enforcement
 from agent3d_ros.navigation.safety.pose_jumps import fits_map
-from agent3d_ros.navigation.search.decision import Decision  # noqa: F401  FORWARD
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
 from agent3d_ros.sources.recording import Unusable

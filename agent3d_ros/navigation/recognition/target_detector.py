@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.parsing.mentions import COLORS
-from agent3d_ros.mapping.objects.confidence import verdict_on
+from agent3d_ros.mapping.objects.confidence import score_of
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
 from agent3d_ros.navigation.recognition.candidate import CandidateVote, TargetCandidate
 from agent3d_ros.navigation.recognition.sight import Sight
@@ -170,7 +170,7 @@ class TargetDetector:
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
             is_in_newest = len(observations) - 1 in candidate.views
             if candidate.label in self._target.kinds and is_in_newest and len(points) >= MIN_VOXELS:
-                verdict = verdict_on(candidate.evidence)
+                verdict = score_of(candidate.evidence)
                 confidence = verdict.confidence if verdict and verdict.is_named else UNSURE * candidate.belief
                 found.append((points, confidence))
         return sorted(found, key=lambda each: -each[1])

@@ -8,7 +8,6 @@ from agent3d_ros.mapping.semantics.label_fusion import LabelRule
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.safety.banned_rooms import (
-    OUT_M,  # noqa: F401  FORWARD
     BannedRooms,
 )
 from agent3d_ros.navigation.safety.banned_things import BannedThings

@@ -24,7 +24,6 @@ from agent3d_ros.navigation.robot import (
 )
 from agent3d_ros.navigation.search.decision import (
     Decision,
-    Once,  # noqa: F401  FORWARD
     Policy,
 )
 from agent3d_ros.scene.paths import length_m

@@ -46,10 +46,13 @@ class StepResult:
 
 @dataclass(frozen=True, eq=False)
 class DoResult:
-    """Public: `done`, `message`, `steps`, `path`, `length_m` and `collisions`. `trip` says how the last step ended."""
+    """Public: `done`, `message`, `steps`, `path`, `length_m` and `collisions`.
+
+    `navigation` says how the last step ended.
+    """
 
     steps: list[StepResult]
-    trip: SearchResult = field(repr=False)
+    navigation: SearchResult = field(repr=False)
 
     @property
     def done(self) -> bool:
@@ -57,19 +60,19 @@ class DoResult:
 
     @property
     def message(self) -> str:
-        return self.trip.message
+        return self.navigation.message
 
     @property
     def path(self) -> Array:
-        return self.trip.path
+        return self.navigation.path
 
     @property
     def length_m(self) -> float:
-        return self.trip.length_m
+        return self.navigation.length_m
 
     @property
     def collisions(self) -> int:
-        return self.trip.collisions
+        return self.navigation.collisions
 
     def summary(self) -> dict[str, Any]:
         return {

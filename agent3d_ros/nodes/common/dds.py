@@ -2,7 +2,7 @@
 
 import os
 
-from agent3d_ros.core.files.reading import CONFIG
+from agent3d_ros.core.files.locations import CONFIG
 
 OLD_VARIABLE, NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 

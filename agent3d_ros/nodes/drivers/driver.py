@@ -15,8 +15,9 @@ from unique_identifier_msgs.msg import UUID
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.navigation.motion.follower import STILL, PathFollower, Velocity, yaw_of
+from agent3d_ros.navigation.motion.follower import STILL, PathFollower, Velocity
 from agent3d_ros.navigation.motion.goal_streamer import GoalState, GoalStreamer
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached
 from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.nodes.common.node import Agent3DNode

@@ -17,8 +17,8 @@ from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.mapping.geometry.occupancy import scan_floor, scan_occupancy
 from agent3d_ros.mapping.geometry.storeys import ground_under
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.navigation.motion.follower import yaw_of
 from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.navigation.robot import Cancelled
 from agent3d_ros.navigation.tasks.exploring import drive_to, explore
 from agent3d_ros.navigation.tasks.surveyors import survey_map, survey_scan

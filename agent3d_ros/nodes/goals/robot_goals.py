@@ -10,12 +10,12 @@ from typing import Any, get_args
 from agent3d_ros.action import Do, FindObject
 from agent3d_ros.app.do import do_with
 from agent3d_ros.app.find import search_with
-from agent3d_ros.app.live.remote_models import RemoteModels
-from agent3d_ros.app.live.running_map import RunningMapper
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.limits import MAX_STEPS
+from agent3d_ros.navigation.recognition.remote_models import RemoteModels
+from agent3d_ros.navigation.running_map import RunningMapper
 from agent3d_ros.navigation.search.loop import SearchStep
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.navigation.tasks.skills import Skill, SkillCall, object_in
@@ -29,7 +29,7 @@ from agent3d_ros.nodes.inputs.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.exports import messages
-from agent3d_ros.storage.map_folder import load_map
+from agent3d_ros.storage.loading import load_map
 
 FIRST_FRAME_S = 10.0  # for a mapper that has only just started
 DISCOVERY_S = 3.0  # that DDS may take to find a mapper that has just started
@@ -89,7 +89,7 @@ class RobotGoals:
         skills = {verb: partial(self._use, skill, run) for verb, skill in self.skills.offered().items()}
         result = do_with(run, handle.request.instruction, skills, tell_step)
         fields = {
-            "code": _CODES[result.trip.outcome] if result.steps else Do.Result.BAD_REQUEST,
+            "code": _CODES[result.navigation.outcome] if result.steps else Do.Result.BAD_REQUEST,
             "message": result.message,
             "done": result.done,
             "steps": list(map(self._step_fields, result.steps)),

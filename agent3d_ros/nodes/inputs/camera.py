@@ -7,13 +7,13 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 
-from agent3d_ros.app.live.poses import Listener, LivePoses
 from agent3d_ros.core.geometry.transforms import TransformBuffer, stamp_of
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.common.topics import AdaptiveSubscription
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.streams.assembler import FrameAssembler
+from agent3d_ros.tracking.live_poses import Listener, LivePoses
 
 PATIENCE_S = 3.0  # before silence counts as a problem
 

@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 from sensor_msgs.msg import LaserScan
 
-from agent3d_ros.app.live.poses import Listener
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.geometry.camera import Frame
 from agent3d_ros.core.geometry.transforms import NoTransform, stamp_of
@@ -22,6 +21,7 @@ from agent3d_ros.nodes.common.topics import AdaptiveSubscription, listen_to_tf
 from agent3d_ros.nodes.inputs.camera import CameraInput
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.recording import Capture, Drops, Unusable
+from agent3d_ros.tracking.live_poses import Listener
 
 T = TypeVar("T")
 POLL_S = 0.05

@@ -11,7 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from agent3d_ros.core.files.reading import cache_folder, replace_file
+from agent3d_ros.core.files.atomic import replace_file
+from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.perception.runtimes.choosing import choose_runtime

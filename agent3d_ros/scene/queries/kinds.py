@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from agent3d_ros.core.files.reading import CONFIG, read_yaml
+from agent3d_ros.core.files.locations import CONFIG
+from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.queries.names import plain_name, plain_words
 

@@ -93,7 +93,7 @@ class Layout:
     def rooms_of(self, things: Sequence[MapObject]) -> list[int | None]:
         return self.rooms_at(np.array([thing.center for thing in things]), [thing.storey for thing in things])
 
-    def housing(self, things: Sequence[MapObject]) -> list[MapObject]:
+    def placed_in_rooms(self, things: Sequence[MapObject]) -> list[MapObject]:
         """The objects, each with its room."""
         pairs = zip(things, self.rooms_of(things), strict=True)
         return [thing if thing.room == room else replace(thing, room=room) for thing, room in pairs]

@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 from scipy.special import softmax
 
-from agent3d_ros.core.files.reading import CONFIG, read_yaml
+from agent3d_ros.core.files.locations import CONFIG
+from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.perception.embedders.phrases import Phrases

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.geometry.transforms import frame_of, stamp_of
+from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
-from agent3d_ros.sources.bags.storage import Bag, deserialize
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.images import decode_color, encoding_of
 

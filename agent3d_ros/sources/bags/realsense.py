@@ -9,8 +9,8 @@ import numpy as np
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.transforms import TransformBuffer, pose_of
+from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
-from agent3d_ros.sources.bags.storage import Bag, deserialize
 
 _STREAM = re.compile(r"/device_\d+/sensor_\d+/([^/]+)/")
 _ENCODINGS = {"YUYV": "yuyv", "yuv422": "uyvy"}

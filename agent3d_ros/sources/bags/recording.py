@@ -11,8 +11,8 @@ from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags import realsense
 from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
 from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses
+from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
-from agent3d_ros.sources.bags.storage import Bag, deserialize
 from agent3d_ros.sources.bags.transform_topics import TransformTopics
 from agent3d_ros.sources.raw_frames import RawFrame
 from agent3d_ros.sources.recording import Drops, Unusable

@@ -6,8 +6,8 @@ from typing import Any
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.transforms import TransformBuffer, frame_of
+from agent3d_ros.sources.bags.reader import TF, Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
-from agent3d_ros.sources.bags.storage import TF, Bag, deserialize
 
 
 def namespace_of(topic: str) -> str:

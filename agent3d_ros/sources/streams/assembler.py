@@ -21,11 +21,11 @@ from agent3d_ros.core.geometry.transforms import (
     stamp_of,
 )
 from agent3d_ros.settings import PoseSettings
+from agent3d_ros.sources.pose_outliers import LOST
 from agent3d_ros.sources.raw_frames import CAMERA_AXES, RawFrame, RawPictures
 from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration, not_aligned
 from agent3d_ros.sources.streams.images import decode_color, depth_values
-from agent3d_ros.sources.wild_poses import LOST
 
 log = logging.getLogger(__name__)
 MAX_WAITING = 90

@@ -15,9 +15,9 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.streams.images import picture_size
 from agent3d_ros.storage.format import format_1, records
 from agent3d_ros.storage.format.archives import unpacked
+from agent3d_ros.storage.format.manifest import MANIFEST, VIEW_MEMORY_MB, Files, grid_name, journal_of
 from agent3d_ros.storage.format.records import VERTEX, Json
 from agent3d_ros.storage.format.view_files import stored_observation
-from agent3d_ros.storage.map_files import MANIFEST, VIEW_MEMORY_MB, Files, grid_name, journal_of
 from agent3d_ros.storage.updates import apply_update
 
 

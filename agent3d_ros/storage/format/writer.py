@@ -18,9 +18,9 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.format import records
 from agent3d_ros.storage.format.archives import packed, zipped
+from agent3d_ros.storage.format.manifest import FORMAT, MANIFEST, Files, checksum_of, grid_name
 from agent3d_ros.storage.format.records import PLY_FIELDS
 from agent3d_ros.storage.format.view_files import note_checksum, noted_checksum
-from agent3d_ros.storage.map_files import FORMAT, MANIFEST, Files, checksum_of, grid_name
 
 
 class Put(Protocol):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import zstandard
 
 from agent3d_ros.core.files.atomic import Draft
-from agent3d_ros.storage.map_files import Files, checksum_of
+from agent3d_ros.storage.format.manifest import Files, checksum_of
 
 BLOB_FOLDER = "revisions"
 WINDOW_BYTES = 1 << 18  # a window is compressed with the same part of the base as its dictionary

@@ -7,10 +7,10 @@ from functools import partial
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import Draft
-from agent3d_ros.storage.map_files import DAMAGE, REPORT, Files, checksum_of
-from agent3d_ros.storage.map_folder import MapFolder
-from agent3d_ros.storage.revision_log import LOG, Contents
+from agent3d_ros.storage.format.manifest import DAMAGE, REPORT, Files, checksum_of
+from agent3d_ros.storage.loading import MapFolder
 from agent3d_ros.storage.revisions.blobs import is_compressed
+from agent3d_ros.storage.revisions.log import LOG, Contents
 
 
 class Commit:

@@ -15,7 +15,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from agent3d_ros.tracking.loop_closure.detection import closure_start, jitter_m
 from agent3d_ros.tracking.loop_closure.hypotheses import best_hypothesis
-from agent3d_ros.tracking.loop_closure.submaps import RECENT_PIECES, Submap, SubmapPath
+from agent3d_ros.tracking.loop_closure.submaps import RECENT_SUBMAPS, Submap, SubmapPath
 from agent3d_ros.tracking.registration.depth_maps import DepthMap
 
 log = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ class Corrections:
             closure.waiting_since_s = time_s if closure.waiting_since_s is None else closure.waiting_since_s
 
         is_over = past.travelled_m - closure.travelled_m > waiting.pause_m or closure.refusals > 1
-        is_over |= len(past.submaps) - anchor >= RECENT_PIECES - 1
+        is_over |= len(past.submaps) - anchor >= RECENT_SUBMAPS - 1
         is_quiet = abs(time_s - closure.stepped_s) > waiting.quiet_s
         is_late = closure.waiting_since_s is not None and abs(time_s - closure.waiting_since_s) > waiting.longest_wait_s
         deformation = self.settle() if is_over or is_quiet or is_late else None

@@ -20,9 +20,9 @@ class Deformation:
 
     def at(self, odometer_m: Array | float) -> Array:
         """`new_from_old` for what was seen at these values of the odometer."""
-        return self.moves[self.pieces_at(odometer_m)]
+        return self.moves[self.submaps_at(odometer_m)]
 
-    def pieces_at(self, odometer_m: Array | float) -> Array:
+    def submaps_at(self, odometer_m: Array | float) -> Array:
         rounded_m = np.asarray(odometer_m, np.float32)  # as voxels hold them
         return np.searchsorted(self.starts_m.astype(np.float32), rounded_m, side="right") - 1
 

@@ -5,7 +5,13 @@ from functools import cache
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.tracking.loop_closure.submaps import NEIGHBOURS, RECENT_PIECES, LoopFinder, SubmapPath, neighbour_pairs
+from agent3d_ros.tracking.loop_closure.submaps import (
+    NEIGHBOURS,
+    RECENT_SUBMAPS,
+    LoopFinder,
+    SubmapPath,
+    neighbour_pairs,
+)
 
 # Chosen on drives through the demo flat, under the simulator's faults.
 LEAST_CLOSURE_M = 0.06  # beyond the jitter
@@ -60,7 +66,7 @@ def jitter_m(past: SubmapPath, anchor: int) -> float:
 def _possible_anchors(past: SubmapPath) -> list[int]:
     """Submaps just before a step of the correction: the last one, and older ones at growing intervals."""
     submaps = past.submaps
-    recent = range(len(submaps) - 2, max(past.first, len(submaps) - RECENT_PIECES) - 1, -1)
+    recent = range(len(submaps) - 2, max(past.first, len(submaps) - RECENT_SUBMAPS) - 1, -1)
     stepped = [i for i in recent if submaps[i + 1].step is not None]
     stepped = [i for i in stepped if abs(submaps[-1].time_s - submaps[i + 1].time_s) <= EASING_S]
     ranks = np.unique(np.geomspace(1, len(stepped), TESTED_STARTS).round().astype(int))

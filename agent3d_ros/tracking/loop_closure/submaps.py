@@ -16,8 +16,8 @@ Poses = Array | Mapping[int, Array]
 SUBMAP_M = 0.3  # of travel, in which a radian counts as a metre
 LEAST_STEP_M = 0.015  # a change of the correction this large is a step, and also starts a submap
 LEVER_M = 2.0  # an angle counts as the movement that it causes at this distance
-MAX_PIECES = 1500
-RECENT_PIECES = 400  # these are never merged, and only they can be part of a closure that is still arriving
+MAX_SUBMAPS = 1500
+RECENT_SUBMAPS = 400  # these are never merged, and only they can be part of a closure that is still arriving
 CORRECTION_WEIGHT = 10.0  # on the odometer, so that what is seen across a jump counts as an earlier pass
 NEIGHBOURS = (1, 2, 4, 8)  # each submap is compared with those that are this many before it
 LOOP_M = 4.0  # submaps this far apart on the path form a loop if they see the same
@@ -99,7 +99,7 @@ class SubmapPath:
     def placed(self) -> Array:
         return np.array([submap.placed for submap in self.submaps])
 
-    def pieces_from(self, odometer_m: float, count: int) -> list[Submap]:
+    def submaps_from(self, odometer_m: float, count: int) -> list[Submap]:
         """The submap that holds a value of the odometer, and the next ones."""
         first = int(np.searchsorted([submap.odometer_m for submap in self.submaps], odometer_m, side="right")) - 1
         return self.submaps[max(first, 0) :][:count]
@@ -114,10 +114,10 @@ class SubmapPath:
 
     def _thin(self) -> None:
         """Merges old submaps into their predecessors, the shortest first, so that memory has a bound."""
-        if len(self.submaps) - self.first > MAX_PIECES:
-            old = self.submaps[self.first : -RECENT_PIECES]
+        if len(self.submaps) - self.first > MAX_SUBMAPS:
+            old = self.submaps[self.first : -RECENT_SUBMAPS]
             lengths_m = np.diff([submap.travelled_m for submap in old[::2]])
-            joining = {old[2 * i + 1] for i in np.argsort(lengths_m)[: MAX_PIECES // 10]}
+            joining = {old[2 * i + 1] for i in np.argsort(lengths_m)[: MAX_SUBMAPS // 10]}
             self.submaps = [submap for submap in self.submaps if submap not in joining]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from agent3d_ros import Edit, Reasoner, load_map
-from agent3d_ros.evaluation.flat_questions import generate_questions
+from agent3d_ros.evaluation.accuracy.flat_questions import generate_questions
 from agent3d_ros.language.answers.small_model import shorten
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.mapping.objects.edits import edited

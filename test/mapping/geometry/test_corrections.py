@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from agent3d_ros import build_map, load_settings
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.drives import localised, loop_closed
-from agent3d_ros.evaluation.geometry import flat_drive, mapped, percent_near
+from agent3d_ros.evaluation.accuracy.geometry import flat_drive, map_geometry
+from agent3d_ros.evaluation.metrics import percent_near
+from agent3d_ros.evaluation.truth.drives import localised, loop_closed
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.tracking.loop_closure import submaps
 from agent3d_ros.tracking.loop_closure.deformation import blended, relaxed
@@ -92,8 +93,8 @@ def test_objects_and_views_move_with_the_map_and_keep_their_ids():
 
 @pytest.mark.slow
 def test_a_small_correction_in_a_building_loses_nothing(monkeypatch):
-    monkeypatch.setattr(submaps, "MAX_PIECES", 60)
-    monkeypatch.setattr(submaps, "RECENT_PIECES", 20)
+    monkeypatch.setattr(submaps, "MAX_SUBMAPS", 60)
+    monkeypatch.setattr(submaps, "RECENT_SUBMAPS", 20)
     frames = in_a_row(small_room_frames(), 6)
     shift = poses.from_euler([0.07, 0, 0])
     mapper = mapper_of(frames)
@@ -147,13 +148,13 @@ def test_a_bag_whose_closure_is_still_arriving_at_its_end_is_repaired(tmp_path):
 def drive():
     _, frames, back = flat_drive(3, FAULTS)
     frames = [frame.strided(2) for frame in frames]
-    return frames, back, mapped(frames[::3], FAULTS).points
+    return frames, back, map_geometry(frames[::3], FAULTS).points
 
 
 @pytest.mark.slow
 def test_a_noisy_localiser_over_drifting_odometry_leaves_the_map_alone():
     frames, _, clean = drive()
-    built = mapped(localised(frames, FAULTS, 3), FAULTS)
+    built = map_geometry(localised(frames, FAULTS, 3), FAULTS)
     assert built.provenance.poses == "given"
     assert percent_near(built.points, clean, 0.1) > 95
 
@@ -163,7 +164,8 @@ def test_an_eased_closure_of_a_whole_flat_does_as_well_as_a_sudden_one():
     frames, back, clean = drive()
     slam = load_settings(odometry_drift=0.01)
     sudden, eased = (
-        percent_near(mapped(loop_closed(frames, slam, 3, back, steps), FAULTS).points, clean, 0.1) for steps in (1, 40)
+        percent_near(map_geometry(loop_closed(frames, slam, 3, back, steps), FAULTS).points, clean, 0.1)
+        for steps in (1, 40)
     )
     assert sudden > 90
     assert eased > sudden - 2

@@ -10,8 +10,8 @@ import yaml
 from agent3d_ros import InputError, build_map, load_map, load_settings
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, UNKNOWN
-from agent3d_ros.evaluation.drives import bases_along, film
-from agent3d_ros.evaluation.geometry import EDGE_X, FALLS_M, ledge, mapped, with_noise
+from agent3d_ros.evaluation.accuracy.geometry import map_geometry, with_noise
+from agent3d_ros.evaluation.truth.drives import EDGE_X, FALLS_M, bases_along, film, ledge
 from agent3d_ros.scene.paths import GridPlanner
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.demo import shapes
@@ -57,7 +57,7 @@ def test_free_floor_ends_at_an_edge(fall_m, carrier):
     frames = approaching_a_ledge(fall_m)
     frames = [replace(frame, map_from_base=None) for frame in frames] if carrier == "hand" else frames
     frames = with_noise(frames, 0, load_settings(faults=True)) if carrier == "noisy base" else frames
-    built = mapped(frames, load_settings())
+    built = map_geometry(frames, load_settings())
     assert built.floors_z == pytest.approx([0], abs=0.01)
     assert free_spots(built.occupancy)[:, 0].max() == pytest.approx(EDGE_X, abs=0.05)
     assert cells_at(built.occupancy, (EDGE_X + 0.15, 0)) == [OCCUPIED if math.isfinite(fall_m) else UNKNOWN]
@@ -66,14 +66,14 @@ def test_free_floor_ends_at_an_edge(fall_m, carrier):
 @pytest.mark.parametrize("fall_m", FALLS_M)
 def test_trust_does_not_reach_over_an_edge_at_the_start(fall_m):
     turning = [poses.from_euler([EDGE_X - 0.6, 0, 0], yaw=yaw) for yaw in np.arange(12) * math.tau / 12]
-    grid = mapped(film(ledge(fall_m), turning), load_settings()).occupancy
+    grid = map_geometry(film(ledge(fall_m), turning), load_settings()).occupancy
     assert free_spots(grid)[:, 0].max() < EDGE_X + 0.05
     assert GridPlanner(grid, turning[0][:2, 3], 0.18).path_to(np.array([0.5, 0])) is not None
 
 
 @pytest.mark.parametrize(("trusted_m", "expected"), [(1.5, FREE), (0.5, UNKNOWN), (0, UNKNOWN)])
 def test_the_blind_floor_at_the_start_is_free_only_on_trust(trusted_m, expected):
-    grid = mapped(film(ledge(0.2), APPROACH[:1]), load_settings(trusted_floor_m=trusted_m)).occupancy
+    grid = map_geometry(film(ledge(0.2), APPROACH[:1]), load_settings(trusted_floor_m=trusted_m)).occupancy
     assert cells_at(grid, (-1, 0), (-0.6, 0), (-1.6, 0)) == [FREE, expected, UNKNOWN]
 
 
@@ -82,7 +82,8 @@ def test_floor_that_a_base_drove_on_is_free_and_floor_under_a_hand_is_not():
     backwards = film(ledge(0.2), [poses.from_euler([x, 0, 0], yaw=math.pi / 2) for x in np.arange(-1, 2, 0.1)])
     by_hand = [replace(frame, map_from_base=None) for frame in backwards]
     cells = [
-        cells_at(mapped(each, load_settings(trusted_floor_m=0)).occupancy, (1, 0)) for each in (backwards, by_hand)
+        cells_at(map_geometry(each, load_settings(trusted_floor_m=0)).occupancy, (1, 0))
+        for each in (backwards, by_hand)
     ]
     assert cells == [[FREE], [UNKNOWN]]
 
@@ -98,13 +99,13 @@ def test_floor_that_a_base_drove_on_is_free_and_floor_under_a_hand_is_not():
     ids=["a shiny patch", "with no holes allowed", "a stairwell", "a trench"],
 )
 def test_only_a_small_hole_counts_as_floor(x, y, options, expected):
-    grid = mapped(film(floor_with_hole(x, y), APPROACH), load_settings(**options)).occupancy
+    grid = map_geometry(film(floor_with_hole(x, y), APPROACH), load_settings(**options)).occupancy
     assert cells_at(grid, (3, 0)) == [expected]
 
 
 def test_a_small_hole_through_which_something_lower_shows_is_a_drop():
     pit = merge([floor_with_hole((2.8, 3.2), (-0.2, 0.2)), sheet((2.8, 5), (-1, 1), -0.3)])
-    assert cells_at(mapped(film(pit, APPROACH), load_settings()).occupancy, (3, 0)) == [OCCUPIED]
+    assert cells_at(map_geometry(film(pit, APPROACH), load_settings()).occupancy, (3, 0)) == [OCCUPIED]
 
 
 @needs_data
@@ -122,7 +123,7 @@ def test_the_hole_in_the_scanned_meeting_room_stops_nobody():
 @pytest.mark.slow
 def test_the_robots_shape_says_what_is_in_its_way(shape, kerb, table):
     things = [shapes.box((2, 2.3), (-1, -0.4), (0, 0.11), GREY), shapes.box((2, 2.4), (0.4, 1), (0.7, 0.73), GREY)]
-    grid = mapped(film(merge([ledge(0.2), *things]), APPROACH), load_settings(robot_shape=shape)).occupancy
+    grid = map_geometry(film(merge([ledge(0.2), *things]), APPROACH), load_settings(robot_shape=shape)).occupancy
     assert cells_at(grid, (2.15, -0.7), (2.2, 0.7)) == [kerb, table]
 
 
@@ -134,14 +135,14 @@ def test_a_shape_that_is_none_is_refused(shape):
 
 def test_a_ramp_is_floor():
     ramp = shapes.sheet(np.array([[(x, y, z) for y in (-1, 1)] for x, z in ((1.5, 0), (4.5, 0.25))]), GREY)
-    grid = mapped(film(merge([sheet((-2, 1.5), (-1, 1)), ramp]), APPROACH), load_settings()).occupancy
+    grid = map_geometry(film(merge([sheet((-2, 1.5), (-1, 1)), ramp]), APPROACH), load_settings()).occupancy
     assert cells_at(grid, (1, 0), (3, 0), (4.2, 0)) == [FREE] * 3
 
 
 def test_a_table_top_is_not_taken_for_the_floor():
     table = merge([sheet((0.3, 1.6), (-0.8, 0.8), 0.75), shapes.box((2.4, 2.5), (-2, 2), (0, 2), GREY)])
     frames = [replace(frame, map_from_base=None) for frame in film(table, [poses.from_euler([0, 0, 0.3], pitch=0.3)])]
-    assert cells_at(mapped(frames, load_settings()).occupancy, (1.2, 0)) == [OCCUPIED]
+    assert cells_at(map_geometry(frames, load_settings()).occupancy, (1.2, 0)) == [OCCUPIED]
 
 
 @pytest.mark.slow

@@ -10,8 +10,9 @@ from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Frame, Intrinsics
 from agent3d_ros.core.geometry.occupancy import FREE
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, blocks_of, rows_at
-from agent3d_ros.evaluation.drives import PERIOD_S, bases_along, film
-from agent3d_ros.evaluation.geometry import mapped, percent_near, with_noise
+from agent3d_ros.evaluation.accuracy.geometry import map_geometry, with_noise
+from agent3d_ros.evaluation.metrics import percent_near
+from agent3d_ros.evaluation.truth.drives import PERIOD_S, bases_along, film
 from agent3d_ros.mapping.geometry.depth_filter import noise_of
 from agent3d_ros.simulators.people import draw_person
 from agent3d_ros.sources.demo import shapes
@@ -99,7 +100,9 @@ def test_the_two_faces_of_a_thin_wall_stay_apart():
 
 @needs_data
 def test_the_real_office_under_noise_lies_on_its_clean_surface():
-    clean, noisy = (mapped(frames, NOISY).points for frames in (office_frames(), with_noise(office_frames(), 1, NOISY)))
+    clean, noisy = (
+        map_geometry(frames, NOISY).points for frames in (office_frames(), with_noise(office_frames(), 1, NOISY))
+    )
     assert overlap(noisy, clean, 0.04) > 0.9
 
 
@@ -132,7 +135,7 @@ DRIVING = bases_along(np.array([(0.5, 2.2), (1.7, 2.2)]), 0.0)
 @pytest.mark.slow
 def test_a_person_who_is_still_in_view_at_the_end_leaves_no_trace(bases, start, velocity):
     frames = film(room_mesh(), bases)
-    clean, walked = (mapped(each, load_settings()) for each in (frames, with_walker(frames, start, velocity)))
+    clean, walked = (map_geometry(each, load_settings()) for each in (frames, with_walker(frames, start, velocity)))
     assert np.sum(Renderer(room_mesh()).clearance(walked.points) > 0.1) < 15
     assert walked.occupancy.free_m2 > 0.9 * clean.occupancy.free_m2
 

@@ -7,7 +7,7 @@ from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping.objects import confidence
 from agent3d_ros.mapping.objects.candidates import Candidate
-from agent3d_ros.mapping.objects.confidence import DetectedEvidence, LargeEvidence, LogisticModel, verdict_on
+from agent3d_ros.mapping.objects.confidence import DetectedEvidence, LargeEvidence, LogisticModel, score_of
 from agent3d_ros.mapping.objects.selection import select_objects
 from agent3d_ros.mapping.objects.small_tracks import SizePrior, small_tracks
 from agent3d_ros.mapping.semantics.label_fusion import Labelling, fuse_labels, voted
@@ -30,9 +30,9 @@ def test_every_weight_belongs_to_a_measure(models):
 
 def test_a_doubtful_name_leaves_an_unnamed_object_and_a_doubtful_outline_leaves_none():
     doubtful_name = SURE._replace(belief=-4, margin=0)
-    assert verdict_on(SURE).is_named
-    assert not verdict_on(doubtful_name).is_named
-    assert verdict_on(doubtful_name._replace(purity=0.2)) is None
+    assert score_of(SURE).is_named
+    assert not score_of(doubtful_name).is_named
+    assert score_of(doubtful_name._replace(purity=0.2)) is None
 
 
 @pytest.mark.parametrize(("boxes", "count"), [((), 1), ((0, 0), 1), ((0, 1), 2)], ids=["none", "one", "two"])

@@ -10,7 +10,7 @@ from agent3d_ros import load_settings
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.safety import TRIALS, hall_with
+from agent3d_ros.evaluation.driving.safety import TRIALS, hall_with
 from agent3d_ros.navigation.robot import Blocked, PoseJumped, StaleSensors
 from agent3d_ros.navigation.safety.pose_jumps import fits_map
 from agent3d_ros.navigation.search.known_places import SpotPolicy
@@ -34,8 +34,10 @@ def robot_with(**options):
 
 
 def go_across(robot, settings, spot=(4.3, 2), known=None):
-    trip = RobotRun(robot, settings, known).trip
-    return trip.result(trip.pursue(lambda: SpotPolicy(trip.navigator, np.array(spot), "the far side")))
+    navigation = RobotRun(robot, settings, known).navigation
+    return navigation.result(
+        navigation.pursue(lambda: SpotPolicy(navigation.navigator, np.array(spot), "the far side"))
+    )
 
 
 def test_the_base_stops_for_a_person_and_drives_on_once_they_have_left():
@@ -80,7 +82,7 @@ def test_a_false_jump_ends_the_run_and_a_brief_one_is_waited_out():
 
 def test_the_camera_tells_a_right_pose_from_a_wrong_one():
     robot, settings = robot_with(start="2.5,3,-1.5", depth_noise=0.01)
-    navigator = RobotRun(robot, settings).trip.navigator
+    navigator = RobotRun(robot, settings).navigation.navigator
     for turn in range(6):
         navigator.look(turn or None)
     frame = navigator.look(-1.2).whole_frame()
@@ -158,19 +160,19 @@ def test_a_way_that_someone_shut_and_has_left_is_looked_at_again():
     walls = [shapes.box((2.4, 2.5), y, (0, 2.4), (1, 1, 1)) for y in ((0, 1.6), (2.4, 4))]
     settings = load_settings(start="0.4,2,0", labeller="none")
     robot = mesh_robot(Scan(merge([room_mesh(sofa=False), *walls]), np.eye(4)), settings)
-    trip = RobotRun(robot, settings).trip
+    navigation = RobotRun(robot, settings).navigation
     for _ in range(4):
-        trip.navigator.look()
+        navigation.navigator.look()
     frame = robot.sense().frame
-    people = People(0, trip.navigator.occupancy, np.array([0.4, 2]), np.random.default_rng(0))
+    people = People(0, navigation.navigator.occupancy, np.array([0.4, 2]), np.random.default_rng(0))
     people.standing = np.array([(2.45, 2.0)])
     for second in range(8):
-        trip.navigator.mapper.integrate(replace(people.drawn_in(frame), stamp_s=frame.stamp_s + second))
-    trip.navigator.look(math.pi)
-    unreachable = UnreachableFloor(trip.navigator)
+        navigation.navigator.mapper.integrate(replace(people.drawn_in(frame), stamp_s=frame.stamp_s + second))
+    navigation.navigator.look(math.pi)
+    unreachable = UnreachableFloor(navigation.navigator)
     assert unreachable.area_m2 > 0.3
     while decision := unreachable.look_again():
-        trip.navigator.hop(decision.goal, decision.face)
-        trip.navigator.look()
+        navigation.navigator.hop(decision.goal, decision.face)
+        navigation.navigator.look()
     assert unreachable.area_m2 == 0
-    assert np.isfinite(trip.navigator.planner.distances_m(np.array([4.0, 2])))
+    assert np.isfinite(navigation.navigator.planner.distances_m(np.array([4.0, 2])))

@@ -12,7 +12,7 @@ from agent3d_ros import Reasoner, load_map, load_settings
 from agent3d_ros.app.do import do_with
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.simulators import mesh_robot
-from agent3d_ros.evaluation.instructions import Task, TaskPlace, places_of
+from agent3d_ros.evaluation.driving.instructions import Task, TaskPlace, places_of
 from agent3d_ros.sources.demo import furniture
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.scans.mesh import merge
@@ -124,7 +124,7 @@ def test_a_banned_thing_that_the_map_lacks_is_watched_for_though_the_map_has_ano
     with true_models(Truth([*room_things(), replace(sofa, mesh=second)])):
         run = RobotRun(robot, settings, load_map(recorded_folder))
         assert do_with(run, "Keep away from the sofa. Look around.", {}).done
-    navigator = run.trip.navigator
+    navigator = run.navigation.navigator
     is_banned = navigator.forbidden[navigator.occupancy.index(np.array([(2.5, 1.4), (2.5, 2.7), (0.3, 2)]))]
     assert is_banned.tolist() == [True, True, False]
 

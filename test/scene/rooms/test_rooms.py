@@ -10,8 +10,8 @@ import pytest
 from agent3d_ros import load_map, load_settings, route
 from agent3d_ros.app.map import mapped
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.floor_plans import TruePlan
-from agent3d_ros.evaluation.rooms import drawn, precision_and_recall
+from agent3d_ros.evaluation.accuracy.rooms import drawn, precision_and_recall
+from agent3d_ros.evaluation.truth.floor_plans import TruePlan
 from agent3d_ros.scene.graph import node_link
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.scan import Scan

@@ -10,7 +10,7 @@ from mcap.writer import Writer
 from agent3d_ros import build_map, load_settings
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Intrinsics
-from agent3d_ros.sources.bags.storage import Bag
+from agent3d_ros.sources.bags.reader import Bag
 from support.bags import PERIOD_S, START_S, image, info, record, tf, without, write_bag
 from support.commands import run, run_json
 from support.encodings import COLORS, DEPTHS, raw

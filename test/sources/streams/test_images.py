@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from agent3d_ros.sources.bags.storage import Bag, deserialize
+from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.images import decode_color, decode_depth
 from agent3d_ros.sources.streams.rvl import decode_rvl

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros.core.files.atomic import drafting
-from agent3d_ros.storage.map_files import checksum_of
+from agent3d_ros.storage.format.manifest import checksum_of
 from agent3d_ros.storage.revisions.blobs import WINDOW_BYTES, BlobStore, apply_delta, encode_delta
 
 

@@ -21,12 +21,12 @@ from agent3d_ros.app.assembly import parts
 from agent3d_ros.app.live.live_mapper import LiveMapper
 from agent3d_ros.app.revising import revise, save_map
 from agent3d_ros.core.files import atomic as folders
-from agent3d_ros.evaluation.revising_speed import size_of
+from agent3d_ros.evaluation.benchmarks.timing import size_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.report.map_report import render_report
-from agent3d_ros.storage import revision_log
-from agent3d_ros.storage.map_files import checksum_of
-from agent3d_ros.storage.store import RevisionStep
+from agent3d_ros.storage.format.manifest import checksum_of
+from agent3d_ros.storage.revisions import log as revision_log
+from agent3d_ros.storage.saving import RevisionStep
 from support.commands import contents, run, run_json
 from support.scenes import as_trimesh
 from support.two_rooms import (

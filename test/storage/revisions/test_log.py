@@ -1,4 +1,4 @@
-from agent3d_ros.storage.revision_log import Contents, Revision, RevisionLog
+from agent3d_ros.storage.revisions.log import Contents, Revision, RevisionLog
 
 
 def log_of(*kinds):

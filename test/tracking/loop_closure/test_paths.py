@@ -35,7 +35,7 @@ def test_a_submap_starts_every_third_of_a_metre_and_has_the_pose_of_its_last_fra
     past = path_through(np.arange(8) / 8)
     assert [submap.odometer_m for submap in past.submaps] == [0, 3 / 8, 6 / 8]
     assert past.placed()[:, 0, 3].tolist() == [2 / 8, 5 / 8, 7 / 8]
-    assert past.pieces_from(0.5, 5) == past.submaps[1:]
+    assert past.submaps_from(0.5, 5) == past.submaps[1:]
 
 
 def test_a_step_of_the_correction_starts_a_submap_and_is_no_travel():

@@ -5,7 +5,7 @@ import pytest
 
 from agent3d_ros import InputError, build_map, load_settings, update_map
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.odometry import path_error_m
+from agent3d_ros.evaluation.accuracy.odometry import path_error_m
 from agent3d_ros.storage.exports import messages
 from support.bags import MOUNT, PERIOD_S, START_S, record, tf, without, write_bag
 from support.commands import run_json

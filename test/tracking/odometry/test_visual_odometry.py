@@ -3,7 +3,7 @@ import pytest
 
 from agent3d_ros import load_settings
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.odometry import path_error_m
+from agent3d_ros.evaluation.accuracy.odometry import path_error_m
 from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
 from agent3d_ros.tracking.odometry.live_odometry import LiveOdometry
 from agent3d_ros.tracking.odometry.visual_odometry import VisualOdometry

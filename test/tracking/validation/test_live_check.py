@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.app.live.poses import Listener, LivePoses
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.recording import Drops
+from agent3d_ros.tracking.live_poses import Listener, LivePoses
 from agent3d_ros.tracking.validation.live_check import LiveCheck
 from support.footage import raw, walk
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from agent3d_ros import InputError, build_map, load_settings
-from agent3d_ros.app.assembly.posing import verdict_on
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.footage import Footage
 from agent3d_ros.sources.raw_frames import CAMERA_AXES, camera_mount
+from agent3d_ros.tracking.trusted_poses import pose_verdict
 from agent3d_ros.tracking.validation.verdict import changed_settings
 from support.bags import record, write_bag
 from support.commands import run, run_json
@@ -25,7 +25,7 @@ def half_walk():
 
 def check(source, **options):
     settings = load_settings(**options)
-    verdict = verdict_on(Footage(source, settings))
+    verdict = pose_verdict(Footage(source, settings))
     return verdict, changed_settings(verdict.reading, settings)
 
 

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from agent3d_ros.core.geometry import poses
+from agent3d_ros.sources.pose_outliers import without_pose_outliers
 from agent3d_ros.sources.recording import Capture, Drops
-from agent3d_ros.sources.wild_poses import without_wild_poses
 from support.footage import walk_poses
 
 
 def kept_of(path, drops):
     """The numbers of the poses that pass, at five a second. No picture is needed for that."""
     captures = [Capture(100 + i / 5, pose, pytest.fail) for i, pose in enumerate(path)]
-    return [round(5 * (capture.stamp_s - 100)) for capture in without_wild_poses(iter(captures), drops)]
+    return [round(5 * (capture.stamp_s - 100)) for capture in without_pose_outliers(iter(captures), drops)]
 
 
 @pytest.mark.parametrize("wild", [[0], [1], [20], [20, 21, 22], [47]])

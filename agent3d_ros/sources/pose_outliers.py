@@ -18,7 +18,7 @@ OUTLIER = ("a wild pose", "It leaps away from the path, and the path goes on whe
 LOST = ("tracking was lost", "The pose source gave a null pose, or its origin, in place of the camera's.")
 
 
-class WildPoseFilter:
+class PoseOutlierFilter:
     """After a jump, captures are held back until it is clear whether the path comes back."""
 
     def __init__(self, drops: Drops, usual_steps: Iterable[np.ndarray] = ()) -> None:
@@ -63,10 +63,10 @@ class WildPoseFilter:
         return len(self._held) == 1
 
 
-def without_wild_poses(captures: Iterator[Capture], drops: Drops) -> Iterator[Capture]:
+def without_pose_outliers(captures: Iterator[Capture], drops: Drops) -> Iterator[Capture]:
     """The first and the last pose have one neighbour, and are outliers if they jump from it."""
     start = list(islice(captures, 8))
-    outliers = WildPoseFilter(drops, map(_step, start[1:], start[2:]))
+    outliers = PoseOutlierFilter(drops, map(_step, start[1:], start[2:]))
     if len(start) > 1 and all(outliers.is_jump(start[0], later) for later in start[1:]):
         drops.add(*OUTLIER)
         del start[0]

@@ -13,16 +13,15 @@ from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.files.atomic import WORKSPACE, Draft, drafting
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.format.manifest import DAMAGE, MANIFEST, damaged, journal_of, read_manifest
 from agent3d_ros.storage.format.writer import (
     as_stored,
-    pack_map,  # noqa: F401  FORWARD
     write_files,
 )
+from agent3d_ros.storage.loading import MapFolder, version_of
 from agent3d_ros.storage.locking import MAPPER_MARK, check_not_kept, locked
-from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, damaged, journal_of, read_manifest
-from agent3d_ros.storage.map_folder import MapFolder, version_of
-from agent3d_ros.storage.revision_log import Kind, Revision
 from agent3d_ros.storage.revisions.commit import Commit
+from agent3d_ros.storage.revisions.log import Kind, Revision
 from agent3d_ros.storage.updates import pack_update
 
 log = logging.getLogger(__name__)

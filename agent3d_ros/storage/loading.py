@@ -12,10 +12,10 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import is_inside, settle
 from agent3d_ros.scene.placement import Placement
 from agent3d_ros.scene.semantic_map import SemanticMap
+from agent3d_ros.storage.format.manifest import DAMAGE, MANIFEST, Files, checksum_of, damaged, files_in, read_manifest
 from agent3d_ros.storage.format.reader import MapReader
-from agent3d_ros.storage.map_files import DAMAGE, MANIFEST, Files, checksum_of, damaged, files_in, read_manifest
-from agent3d_ros.storage.revision_log import LOG, Contents, Revision, RevisionLog
 from agent3d_ros.storage.revisions.blobs import BlobStore
+from agent3d_ros.storage.revisions.log import LOG, Contents, Revision, RevisionLog
 
 T = TypeVar("T")
 

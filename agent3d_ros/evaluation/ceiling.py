@@ -1,1 +1,0 @@
-from agent3d_ros.evaluation.truth.ceiling import TrueLabels  # noqa: F401  FORWARD

@@ -1,1 +1,0 @@
-from agent3d_ros.storage.map_files import checksum_of  # noqa: F401  FORWARD
