@@ -16,7 +16,7 @@ class GoalNotReached(Agent3DError):
 
 
 class Blocked(GoalNotReached):
-    """`points` are where in the map something stands in the way, or the floor is missing. A person is not lasting."""
+    """`points` in the map are in the way, or their floor is missing or unseen. A person is not lasting."""
 
     def __init__(self, reason: str, points: Array, is_lasting: bool) -> None:
         super().__init__(reason)

@@ -181,7 +181,7 @@ class SafetyGate:
         return pose
 
     def _braking_way(self, direction: Array, goal: Array) -> Array:
-        """What the base needs to stop. If it heads for its goal, it stops there at the latest."""
+        """The stretch that the base covers as it brakes. If it heads for its goal, it stops there at the latest."""
         position = self._pose.map_from_base[:2, 3]
         reach_m = STOP_M + BRAKING_S * self._motion.speed_m_s
         to_goal_m = math.dist(position, goal)
@@ -196,7 +196,7 @@ class SafetyGate:
         return True
 
     def _forget(self) -> None:
-        """After a jump. The floor stays, since a run goes on only if the new pose fits what was seen before."""
+        """Clear the costmap after a pose jump. The seen floor stays: a run goes on only if the new pose fits it."""
         self._costmap.clear()
         self._seen_from = None
 
@@ -250,7 +250,12 @@ class SafetyGate:
         spots = every_cm(way)
         unseen = spots[~self.floor.bears(spots)]
         if len(unseen):
-            return Blocked(f"The floor at ({unseen[0, 0]:.2f}, {unseen[0, 1]:.2f}) has not been seen.", _NOWHERE, False)
+            # A path may pass so close to these cells that only the base's real heading meets them. The next must not.
+            under = spots_around(unseen[0], self._radius_m)
+            x, y = unseen[0]
+            return Blocked(
+                f"The floor at ({x:.2f}, {y:.2f}) has not been seen.", under[~self.floor.holds(under)], False
+            )
         return None
 
 

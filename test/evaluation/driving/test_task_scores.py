@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from agent3d_ros import load_settings
-from agent3d_ros.evaluation.driving.instructions import Task, draw_task, places_of
+from agent3d_ros.evaluation.driving.instructions import draw_task
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.scans.scan import Scan
@@ -20,11 +20,8 @@ def test_a_drawn_task_names_its_places_and_starts_outside_them():
         assert not any(place.holds(np.array(task.start[:2])) for place in (task.goals[0], task.banned))
 
 
-def test_an_instruction_is_scored_on_the_path_that_was_driven(tmp_path, mapped_flat, monkeypatch):
-    places = {place.words: place for place in places_of(generate_flat(0))}
-    words = "Go to the kitchen. Don't go to the bathroom."
-    task = Task(words, (5.5, 5.0, 0.0), (places["the kitchen"],), places["the bathroom"], returns=False)
-    monkeypatch.setattr("agent3d_ros.evaluation.driving.instructions.draw_task", lambda *arguments: task)
+def test_an_instruction_is_scored_on_the_path_that_was_driven(tmp_path, mapped_flat):
+    """Its way to the bathroom passes so close to unseen floor that the gate stops the base there once."""
     result = run_json("eval", "instructions", "--count", 1, "--flats", 1, "-o", tmp_path)
     expected = {"instructions": 1, "carried out %": 100, "wrongly called done": 0, "trespasses": 0, "collisions": 0}
     assert result["rows"] == {"with a map": expected}

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.navigation.robot import StaleSensors, Trespass
+from agent3d_ros.navigation.robot import Blocked, StaleSensors, Trespass
 from agent3d_ros.scene.paths import GridPlanner, every_cm
 from support.robots import CELLS, OPEN, Steered, sweep_of
 
@@ -80,3 +80,16 @@ def test_a_base_within_a_ban_takes_the_shortest_way_out_and_stays_out(x, y):
     is_inside = banned[OPEN.index(path)]
     assert is_inside.sum() / 100 < min(x - 1, 3 - x, y - 1, 4 - y) + 0.25
     assert not is_inside[is_inside.argmin() + 10 :].any()
+
+
+def test_a_stop_before_unseen_floor_says_which_cells_to_plan_round():
+    steered = Steered()
+    assert not steered.allows(1, 3.8)  # to the side of the camera
+    steered.time_s += 0.1 + steered.gate.health.settings.patience_s
+    steered.move(1, 2)
+    with pytest.raises(Blocked, match="has not been seen") as stop:
+        steered.allows(1, 3.8)
+    cells = stop.value.points
+    assert len(cells)
+    assert not steered.gate.floor.holds(cells).any()
+    assert np.abs(cells[:, 0] - 1).max() < 0.2
