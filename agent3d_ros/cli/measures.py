@@ -61,7 +61,7 @@ def _is_row(value: Any) -> bool:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list):
-        return ", ".join(value)
+        return ", ".join(map(str, value))
     return f"{value:.3f}" if isinstance(value, float) and abs(value) < 1 else value
 
 
