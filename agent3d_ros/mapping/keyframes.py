@@ -97,7 +97,7 @@ class _ViewCounts(Counter[int]):
 
 
 class Keyframes:
-    """Objects refer to their views by their index in `labelled`. Its `earlier` first ones are of earlier rounds.
+    """Objects refer to their views by their index in `labelled`. `labelled[:earlier]` are of earlier rounds.
 
     Those are not in `kept`, so that each round looks at everything anew.
     """
@@ -207,7 +207,7 @@ class Keyframes:
         self.earlier = 0
 
     def keep_only(self, numbers: Sequence[int]) -> None:
-        """Of the labelled ones. Only earlier ones may be left out."""
+        """Keep the labelled keyframes at these indices. Only those of earlier rounds may be dropped."""
         self.earlier -= len(self.labelled) - len(numbers)
         self.labelled = [self.labelled[number] for number in numbers]
 

@@ -62,7 +62,7 @@ class _LevelTransform:
         self.rise_m = float(self.pose[2, 3])
 
     def place(self, place: tuple) -> tuple:
-        """Of two numbers or three."""
+        """Transform an (x, y) or an (x, y, z)."""
         return rounded(poses.apply(self.pose, np.array([(*place, 0)[:3]], float))[0, : len(place)])
 
     def instance(self, old: Instance) -> Instance:

@@ -1,6 +1,6 @@
 """The ROS 2 nodes: thin shells around the core, and the only importers of rclpy.
 
-Each module here is one program. Messages come in through `inputs` and leave through `outputs`. `goals` serves the
+Each node has a module here. Messages come in through `inputs` and leave through `outputs`. `goals` serves the
 actions, `drivers` moves a base, and `common` is what all nodes share. Start at mapper.py or planner.py.
 """
 

@@ -1,7 +1,7 @@
 """The one settings schema, behind YAML files, command-line flags and ROS parameters.
 
 Text from a file, the environment and arguments enters `load_settings` in loading.py, and one checked `Settings` leaves.
-It is the sum of the small groups in the other modules. Only a job holds all of it, and gives each stage its own group.
+It is the sum of the small groups in the other modules. Jobs and shells hold all of it, and each stage gets its group.
 """
 
 # ruff: noqa: F401

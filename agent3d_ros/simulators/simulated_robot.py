@@ -59,7 +59,7 @@ class SimulatedRobot:
         self._settings = settings
         self.trail: list[Array] = [base.map_from_base[:2, 3]]
         self.contacts: list[Array] = []
-        self.pushed_s = 0.0  # for which it was told to drive while it was held
+        self.pushed_s = 0.0  # seconds of commands to drive during the `held` hazard
         self._laser = laser
         self._time_s = 0.0
         self._pictured_s = -math.inf

@@ -72,14 +72,14 @@ def aimed_cameras(renderer: Renderer, spots: Array) -> tuple[list[Array], Array]
     return cameras, details
 
 
-def choose_close(details: Array, times_seen: Array, at_most: int) -> list[int]:
-    """Greedy. `details` is cameras × spots, and `times_seen` sums the detail of the views so far."""
+def choose_close(details: Array, known_detail: Array, at_most: int) -> list[int]:
+    """Greedy. `details` is cameras × spots, and `known_detail` sums the detail of the views so far."""
     chosen: list[int] = []
     while len(chosen) < min(at_most, len(details)):
-        gains = details @ REPEAT_WORTH**times_seen
+        gains = details @ REPEAT_WORTH**known_detail
         gains[chosen] = 0
         if gains.max() < LEAST_GAIN:
             break
         chosen.append(int(gains.argmax()))
-        times_seen = times_seen + details[chosen[-1]]
+        known_detail = known_detail + details[chosen[-1]]
     return chosen

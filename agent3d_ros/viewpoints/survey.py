@@ -29,7 +29,7 @@ class Viewpoint:
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """A camera on a base: the points that it can be driven to, and how far it times_seen down."""
+    """A camera on a base: the points that it can be driven to, and how far it tilts down."""
 
     stands: Array
     tilt: float

@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoTokenizer, Idefics3ImageProcessorPil, Idefics3Processor
 
 from agent3d_ros.core.process import weights
+from agent3d_ros.core.process.devices import choose_device
 from agent3d_ros.vlm.messages import Message, Reply
 
 KEPT_PICTURES = 128
@@ -16,7 +17,7 @@ KEPT_PICTURES = 128
 
 class SmolVlm:
     def __init__(self, name: str, device: str) -> None:
-        place = weights.choose_device(device)
+        place = choose_device(device)
         self._model = weights.load(AutoModelForImageTextToText, name, dtype=weights.fast_dtype(place)).to(place).eval()
         # SmolVLM's own processor needs torchvision, for video alone.
         tokenizer = weights.load(AutoTokenizer, name)

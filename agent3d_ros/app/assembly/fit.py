@@ -21,5 +21,5 @@ def fit_of(views: Sequence[View], mapper: SearchMap, stored: SemanticMap) -> Giv
 
 
 def suffices_at_end(fit: GivenFit) -> bool:
-    """A visit that has ended needs no proof. It is enough that nothing speaks against it."""
+    """A finished visit is accepted if it agrees with the map, even if that does not fix its place."""
     return fit.is_shown or fit.is_undisputed

@@ -1,4 +1,4 @@
 """Work on many scenes.
 
-Named jobs enter jobs.py, where to start, and their results leave. scenes.py lets a second run skip what is done.
+Start at jobs.py, which runs a function for each scene, here or on Ray. scenes.py lets a second run skip what is done.
 """

@@ -20,7 +20,7 @@ VOXEL = np.dtype(
         ("weight", "<f4"),  # how exactly the position is known
         ("first_s", "<f4"),
         ("last_s", "<f4"),
-        ("odometer_m", "<f4"),  # when it was last seen, which says which submap it moves with
+        ("odometer_m", "<f4"),  # the distance driven when it was last seen, which selects its submap
         ("instance", "<i4"),
         ("confidence", "<f4"),
         ("label", "<i2"),

@@ -1,4 +1,4 @@
 """What a running job needs: progress bars, threads, compiled kernels, devices, and the weights of models.
 
-A model's name enters `weights.load`, and the model leaves it. Only `devices.py` and `weights.py` import torch.
+`weights.load` gives a model for its name. Only `devices.py` and `weights.py` import torch.
 """

@@ -8,7 +8,6 @@ import transformers
 from safetensors import SafetensorError
 
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.core.process.devices import choose_device as choose_device
 from agent3d_ros.core.process.hardware import cpu_has_bfloat16
 from agent3d_ros.core.process.hub import require_hub
 

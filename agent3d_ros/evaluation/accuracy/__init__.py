@@ -1,4 +1,4 @@
-"""How right the maps and the answers are. Each module maps its scenes, and gives their scores against the truth.
+"""How right the maps and the answers are. Each module runs one feature on its data, and scores the result.
 
 Start at segmentation.py.
 """

@@ -13,7 +13,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation import metrics
 from agent3d_ros.evaluation.running import Figures, ResumableJob, demo_flats
-from agent3d_ros.evaluation.truth.ceiling import TrueLabels
+from agent3d_ros.evaluation.truth.oracle_vlm import TrueLabels
 from agent3d_ros.evaluation.truth.scannet import NYU40_IDS, FlatRoom, ScanNetRoom, find_rooms
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.semantic_map import SemanticMap

@@ -1,4 +1,4 @@
-"""How a simulated robot searches, follows instructions and keeps safe. Seeds enter, and scores of the true paths leave.
+"""How a simulated robot searches, follows instructions and keeps safe.
 
-Start at search.py.
+Random seeds enter, and scores of the true paths leave. Start at search.py.
 """

@@ -1,4 +1,4 @@
-"""One frame's way into the geometry: its noise is filtered, the past is corrected, people are left out, it is fused."""
+"""Fusing one frame: filter its noise, apply any loop closure to the map, leave people out, and add the rest."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -11,8 +11,8 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, sums, unit_vector
 from agent3d_ros.mapping.objects.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
-from agent3d_ros.mapping.objects.instances import size_fit, size_misfit_m
 from agent3d_ros.mapping.objects.large_tracks import LargeTracks
+from agent3d_ros.mapping.objects.naming import size_fit, size_misfit_m
 from agent3d_ros.mapping.objects.small_tracks import SmallTrack
 from agent3d_ros.mapping.semantics.beliefs import blur_of
 from agent3d_ros.mapping.semantics.patches import Patches
@@ -72,7 +72,7 @@ def large_candidates(
         shares = covered[i].data
         if not shares.sum():
             continue
-        # A region speaks for an object as far as it covers the object and nothing else.
+        # A region's weight grows with its overlap with the object, and falls as it covers other things too.
         purity = shares / np.maximum(region_sizes[own], 1e-9)
         name = int(label[group[0]])
         sizes = patches.sizes[group]

@@ -29,7 +29,7 @@ class LargeEvidence(NamedTuple):
     blur: float  # of the pictures of the place
     stands: float  # 1 for furniture that stands on the floor
     sprawl: float  # metres by which a row or a heap is deeper than usual
-    thickness: float  # likewise for a flat thing
+    thickness: float  # metres of depth beyond the usual, for a flat, upright thing
 
 
 class DetectedEvidence(NamedTuple):

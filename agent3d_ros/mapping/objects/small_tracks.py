@@ -6,15 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
-from scipy.special import softmax
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.mapping.arrays import unit_vector
+from agent3d_ros.mapping.objects.naming import SizePrior
 from agent3d_ros.mapping.objects.small_detections import SmallDetection, small_detections
-from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 
-FURNITURE_M = 1.25  # a label with a longer usual side is never a small thing
 SHAPE_DETECTIONS = 3
 
 # Chosen on the rooms and photos that docs/figures.md lists as used in tuning.
@@ -24,29 +22,6 @@ ALIKE_COSINE = 0.85
 UNLIKE_FACTOR = 1.6  # detections that do not look alike must be this many times nearer to each other
 REPEAT_M = 0.22  # two tracks of one name that are nearer, and never in one view, are one thing
 PILE_GAP_M = 0.05
-HEIGHT_FADE_M = 0.08  # each of these outside a label's usual heights costs one in log odds
-OVERSIZE_COST = 4.0  # in log odds, for each factor of e by which a thing is larger than its label's size
-
-
-class SizePrior:
-    """What a small thing's size and place say of each label."""
-
-    def __init__(self, labels: LabelSet, floor_z: float) -> None:
-        self.labels = labels
-        self._floor_z = floor_z
-        self._limits_m = np.array([(label.span or np.inf, label.tall or np.inf) for label in labels.labels])
-        self._heights_m = np.array([label.height or (-np.inf, np.inf) for label in labels.labels])
-        self.may_be_small = np.array(
-            [not label.structure and (label.span or 0) <= FURNITURE_M for label in labels.labels]
-        )
-
-    def odds(self, points: Array) -> Array:
-        low, high = np.percentile(points, [3, 97], axis=0)
-        size_m = ((high - low)[:2].max(), (high - low)[2])
-        height_m = (low[2] + high[2]) / 2 - self._floor_z
-        excess = np.log(np.maximum((size_m / self._limits_m).max(axis=1), 1))
-        outside_m = np.maximum(self._heights_m[:, 0] - height_m, height_m - self._heights_m[:, 1])
-        return -OVERSIZE_COST * excess - np.clip(outside_m / HEIGHT_FADE_M, 0, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +61,8 @@ class SmallTrack:
 
     @cached_property
     def chances(self) -> Array:
-        """Of each label, by all the looks and by its size and place. All 0 if no look gave it a name."""
-        total = self._weights @ np.array([detection.probabilities for detection in self.detections])
-        chances = softmax(np.log(total + 1e-30) + self.prior.odds(self.points))
-        return chances if total.any() else np.zeros_like(chances)
+        votes = self._weights @ np.array([detection.probabilities for detection in self.detections])
+        return self.prior.chances(votes, self.points)
 
     @cached_property
     def label(self) -> int:

@@ -16,7 +16,7 @@ SPREAD = 0.7  # the weight of a smooth neighbour's opinion, for each pair of vox
 
 FLOOR_BAND_M = 0.08
 FLOOR_ODDS = 4.0  # for a region within the floor band
-FLOOR_FADE_M = 0.02  # each of these above the band costs the floor one
+FLOOR_FADE_M = 0.02  # the floor's log odds fall by one for each of these above the band
 LEAST_FLOOR = 0.04  # the chance that the floor keeps where it lies, however sure another name is
 MISPLACED = 0.02  # the factor for floor above the floor, and for things in it
 RUG_ODDS = 3.0  # for things that lie flat, which compete with the floor

@@ -12,9 +12,10 @@ from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping.arrays import strongest
 from agent3d_ros.mapping.objects.candidates import Candidate, large_candidates, small_candidate
-from agent3d_ros.mapping.objects.instances import find_instances, tidy_labels
+from agent3d_ros.mapping.objects.instances import find_instances
 from agent3d_ros.mapping.objects.large_tracks import LargeTracks, large_tracks
-from agent3d_ros.mapping.objects.small_tracks import SizePrior, small_tracks
+from agent3d_ros.mapping.objects.naming import SizePrior, name_furniture
+from agent3d_ros.mapping.objects.small_tracks import small_tracks
 from agent3d_ros.mapping.semantics.beliefs import is_structure, patch_beliefs
 from agent3d_ros.mapping.semantics.patches import Patches, find_patches, region_cover
 from agent3d_ros.mapping.semantics.regions import Regions
@@ -50,7 +51,7 @@ def voted(patches: Patches, regions: Regions, labels: LabelSet) -> PatchLabels:
     # A window is a little like a wall all over. Whether it then holds together as a thing is judged later.
     weighted = beliefs * np.where(is_structure(labels, "wall"), WALL_WEIGHT, 1)
     label = _likeliest(weighted)
-    label, tracks = tidy_labels(patches, label, beliefs, labels, large_tracks(patches, regions, labels))
+    label, tracks = name_furniture(patches, label, beliefs, labels, large_tracks(patches, regions, labels))
     return PatchLabels(label, beliefs, tracks)
 
 

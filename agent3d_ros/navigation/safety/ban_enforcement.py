@@ -32,7 +32,7 @@ class Guard(Protocol):
 
 
 def cells_for_gate(forbidden: Array, way_out: Array) -> Array:
-    """The gate allows two cells of slack, and the way out of a ban in which the base stands."""
+    """The banned cells, eroded by two, and without the exit from a ban in which the base already stands."""
     return binary_erosion(forbidden, iterations=2) & ~binary_dilation(way_out, iterations=3)
 
 

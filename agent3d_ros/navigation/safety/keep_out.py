@@ -23,7 +23,7 @@ class KeepOut:
         self._rooms = BannedRooms(navigator, sight, can_name=bool(rule))
 
     def ban(self, place: Destination) -> str:
-        """Says how it is kept. What the map has is banned at once, and the robot watches for more of its kind."""
+        """Add a ban, and say how it is kept. What is mapped is banned at once, and the robot watches for more."""
         position = self._navigator.robot.map_from_base[:2, 3]
         if place.is_room:
             is_mapped, is_there, is_watched = self._rooms.ban(place.phrase, position)

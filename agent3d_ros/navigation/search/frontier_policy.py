@@ -28,7 +28,7 @@ CLOSER_LOOK_M = 1.4
 
 @dataclass(eq=False)
 class FrontierPolicy:
-    """With `by_distance` it is the baseline: it tells the target in the same way, and takes the nearest frontier.
+    """With `by_distance` it is the baseline: it detects the target alike, and takes the nearest frontier.
 
     With no `verification`, no model runs, and it takes the nearest frontier too.
     """

@@ -18,7 +18,7 @@ STOPS, STOP_PERIOD_S = 10, 0.05
 
 
 class DeadMan:
-    """The planner's end. The process ends when the planner's does."""
+    """The planner's handle on the watchdog process, which ends when the planner does."""
 
     def __init__(self, topic: str, kind: str) -> None:
         # In a session of its own, a signal to the planner's group does not reach it.
@@ -42,7 +42,7 @@ class DeadMan:
         return b"ready\n" in self._said and self.is_alive
 
     def arm(self, speed_m_s: float) -> bool:
-        """Whether it has been told."""
+        """Send a heartbeat, whose timeout is shorter at a higher speed. False if it could not be sent."""
         return self._tell(min(COAST_M / max(abs(speed_m_s), 0.01), LONGEST_SILENCE_S))
 
     def disarm(self) -> None:

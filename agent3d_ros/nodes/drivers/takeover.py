@@ -36,7 +36,7 @@ class Takeover:
         return any(status in _ACTIVE for status in self._statuses.values())
 
     def begin(self, driver: str) -> None:
-        """A run, with the driver of that name."""
+        """Start to watch a new run, which has the driver of that name."""
         self._earlier = set(self._statuses)
         self._ours: set[bytes] = set()
         self._withdrawn: set[bytes] = set()

@@ -1,4 +1,4 @@
-"""Running the models: a Design of torch modules enters, and functions of NumPy arrays leave.
+"""Running the models: a model's torch modules enter, and functions of NumPy arrays leave.
 
 Start at runtime.py. choosing.py picks OpenVINO or torch.
 """

@@ -8,6 +8,7 @@ import torch
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.process import weights
+from agent3d_ros.core.process.devices import choose_device
 from agent3d_ros.perception.runtimes.runtime import Design, Graph, LoadedModel
 
 GPU_BATCH_FACTOR = 4  # so that the quarters of a view, its close-ups and its boxes each take one call
@@ -17,7 +18,7 @@ class TorchRuntime:
     lanes = 1
 
     def __init__(self, device: str, dtype: torch.dtype | None = None) -> None:
-        self._device = weights.choose_device(device)
+        self._device = choose_device(device)
         self._dtype = dtype or weights.fast_dtype(self._device)
         self.is_on_gpu = self._device.type == "cuda"
         self.batch_factor = GPU_BATCH_FACTOR if self.is_on_gpu else 1

@@ -20,7 +20,7 @@ class CloudPace:
         self._listeners = 0
 
     def is_due(self, geometry: VoxelMap, listeners: int, now_s: float) -> bool:
-        """If so, it is taken to be sent."""
+        """Whether to publish the cloud now. True also records it as published."""
         has_new_listener = listeners > self._listeners
         self._listeners = listeners
         if geometry is self._sent:

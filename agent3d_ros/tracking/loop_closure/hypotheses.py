@@ -18,7 +18,7 @@ REFINED_HYPOTHESES = 2
 
 @dataclass(frozen=True, eq=False)
 class ClosureHypothesis:
-    """`path` has a pose for every submap. Those in `bent` are not known exactly."""
+    """`path` has a pose for every submap. `bent` numbers those over which the drift was spread."""
 
     name: str
     path: Array

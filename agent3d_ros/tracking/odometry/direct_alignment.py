@@ -13,7 +13,7 @@ from agent3d_ros.core.process.compiled import kernel
 from agent3d_ros.tracking.odometry.pyramids import Pyramid, PyramidLevel
 
 STEPS = (6, 8, 12)  # at most, on each level from the finest
-DAMPING = 1e-4  # of the mean curvature, so that a direction which the pictures leave open stays at the guess
+DAMPING = 1e-4  # times the Hessian's mean diagonal, so that an unconstrained direction stays at the guess
 CONTRAST_WEIGHT = 0.2  # against depth. Colour is blurred by motion, and often a little off the depth.
 # Standard deviations of the two kinds of error: of contrast, and of depth as a share of the median depth.
 FIRST_SPREADS = (0.1, 0.03)
@@ -49,7 +49,7 @@ class Agreement:
 
 @dataclass(frozen=True, eq=False)
 class RelativeMotion:
-    """`information` is the inverse covariance of a small move and turn of the source, in the target's frame.
+    """`information` is the inverse covariance of the source's twist, in the target's frame.
 
     `structure` is the part of it that is surely no noise, with moves counted in units of `depth_m`.
     """
@@ -62,7 +62,7 @@ class RelativeMotion:
 
     @property
     def firmness(self) -> float:
-        """How well the pictures fix the weakest direction. A blank wall leaves three open, and a corridor one."""
+        """How well the weakest direction is constrained. A blank wall leaves three open, and a corridor one."""
         return float(np.sqrt(max(np.linalg.eigvalsh(self.structure)[0], 0)))
 
 

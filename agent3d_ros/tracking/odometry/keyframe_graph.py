@@ -55,7 +55,7 @@ def _covariance(motion: RelativeMotion) -> Array:
 
 
 def adjoint(a_from_b: Array) -> Array:
-    """Takes a small move and turn from frame b into frame a. Also of a stack of poses."""
+    """The SE(3) adjoint, which takes a twist from frame b into frame a. It accepts a stack of poses."""
     turn = a_from_b[..., :3, :3]
     shift = a_from_b[..., :3, 3]
     result = np.zeros((*turn.shape[:-2], 6, 6))

@@ -109,7 +109,7 @@ class Evidence:
         return self._motions[key]
 
     def agreements(self, reading: PoseSettings) -> list[Agreement]:
-        """As the frames are posed, which takes no alignment."""
+        """How well the pairs agree at their recorded poses. No pictures are aligned for this."""
         return [self._agreement(pair, reading, self.posed_motion(pair, reading)) for pair in self.pairs]
 
     def score(self, reading: PoseSettings) -> float:

@@ -11,7 +11,7 @@ from agent3d_ros.app.assembly.costs import expected_cost
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.view import View
-from agent3d_ros.evaluation.truth.ceiling import TrueLabels
+from agent3d_ros.evaluation.truth.oracle_vlm import TrueLabels
 from agent3d_ros.perception.labellers.mark_namer import Marked, MarkNamer, Things
 from agent3d_ros.perception.labellers.mixed import MixedLabeller
 from agent3d_ros.perception.labels import load_labels
