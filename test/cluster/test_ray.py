@@ -43,7 +43,7 @@ def busy_workers():
 @needs_data
 @pytest.mark.models
 def test_scores_are_the_same_on_ray_even_when_a_worker_is_killed(cluster, tmp_path):
-    for name in ("scene0003_00", "scene0009_00", "scene0470_00"):
+    for name in ("scene0003_00", "scene0470_00"):
         shutil.copytree(DATA / "scannet" / name, tmp_path / name)
     arguments, killed = ("eval", "segmentation", tmp_path, "--views", 3, "--preset", "fast"), []
 

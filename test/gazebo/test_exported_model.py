@@ -39,7 +39,8 @@ def poses_after(gazebo, seconds):
     }
 
 
-def test_an_exported_chair_lands_and_stays_standing_where_a_top_heavy_model_falls(server, tmp_path):
+def test_an_exported_chair_lands_and_stays_standing_where_a_top_heavy_model_falls(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("agent3d_ros.app.model.Recogniser", lambda settings: None)
     for name, code in (("chair", CHAIR), ("crane", TOP_HEAVY)):
         script(server, [code], [9])
         run("model", name, "-o", tmp_path / "made" / name, "--candidates", 1, *server.flags)
