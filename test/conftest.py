@@ -75,6 +75,19 @@ def page():
 
 
 @pytest.fixture
+def saved(tmp_path):
+    """Writes a file as a user might have saved it, with a space and an accent in its name."""
+
+    def save(name, content):
+        (path := tmp_path / f"mes réglages {name}").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
+        return path
+
+    return save
+
+
+@pytest.fixture
 def server():
     with Server() as running:
         yield running

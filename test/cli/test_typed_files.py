@@ -8,18 +8,6 @@ from agent3d_ros import InputError
 from agent3d_ros.evaluation.truth.question_files import read_entries
 from agent3d_ros.perception.labels import load_labels
 
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (path := tmp_path / f"mes réglages {name}").write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
-        return path
-
-    return save
-
-
 NAMES = ["café table", '27" monitor', "no"]
 
 

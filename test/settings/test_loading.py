@@ -4,18 +4,6 @@ import pytest
 
 from agent3d_ros import InputError, load_settings
 
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (path := tmp_path / f"mes réglages {name}").write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
-        return path
-
-    return save
-
-
 SETTINGS = "views: 12\nroom: 1.10\nvlm_cache: false\nfrom_s: 30\nintrinsics: 525,525,319.5,239.5\n"
 
 
