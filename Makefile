@@ -9,9 +9,11 @@ HAZARD_TESTS := test/ros/test_hazards.py
 APART := $(addprefix --ignore test/,ros cluster gazebo install)
 WORKERS ?= 2
 BALANCED := OMP_NUM_THREADS=1 $(PYTEST) -p xdist --numprocesses $(WORKERS) --dist loadfile
+TOGETHER = OMP_NUM_THREADS=1 $(MAKE) --jobs 3 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros
+HAZARD_PARTS := $(addprefix test-hazards-,nav2 goal_pose cmd_vel)
 
 .PHONY: setup demo demo-ros test test-quick test-core test-ros test-hazards test-cluster test-gazebo test-install \
-	test-ubuntu lint doctor ros gazebo
+	test-ubuntu lint doctor ros gazebo $(HAZARD_PARTS)
 
 setup: .venv/.ready
 
@@ -31,36 +33,41 @@ demo: setup
 demo-ros: ros
 	. .ros/activate && python -m agent3d_ros.nodes.demo out/demo-ros
 
-# The hazard tests run in real time and mostly wait. So they run beside the other parts, and get the CPU first.
+# The hazard tests measure how far a base goes in real time, so no other part runs beside them.
 test: .venv/.tests-ready
 	$(MAKE) --jobs 2 --output-sync=target doctor ros
-	OMP_NUM_THREADS=1 $(MAKE) --jobs 3 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros \
-		NICE=nice test-hazards test-core test-ros $(ALSO) test-cluster test-install
+	+$(TOGETHER) test-hazards
+	+$(TOGETHER) test-core test-ros $(ALSO) test-cluster test-install
 
 test-quick: .venv/.tests-ready
 	$(BALANCED) $(APART) -m "not models and not slow"
 
 test-core: doctor
-	$(NICE) env $(BALANCED) $(APART)
+	$(BALANCED) $(APART)
 
 # Also fetches the models, which the isolated tests' own network cannot, and which the parts must not all fetch.
 doctor: .venv/.tests-ready
 	$(AGENT3D) doctor
 
 test-ros: doctor ros
-	. .ros/activate && $(NICE) scripts/isolated.sh python -m pytest test/ros --ignore $(HAZARD_TESTS)
+	. .ros/activate && scripts/isolated.sh python -m pytest test/ros --ignore $(HAZARD_TESTS)
 
-test-hazards: doctor ros
-	. .ros/activate && scripts/isolated.sh python -m pytest $(HAZARD_TESTS)
+test-hazards: $(HAZARD_PARTS)
+
+# By driver. Nav2's part also takes each test that names none.
+test-hazards-nav2: CHOSEN = not goal_pose and not cmd_vel
+test-hazards-goal_pose test-hazards-cmd_vel: CHOSEN = $(@:test-hazards-%=%)
+$(HAZARD_PARTS): doctor ros
+	. .ros/activate && scripts/isolated.sh python -m pytest $(HAZARD_TESTS) -k "$(CHOSEN)"
 
 test-cluster: doctor
-	$(NICE) scripts/isolated.sh $(PYTEST) test/cluster
+	scripts/isolated.sh $(PYTEST) test/cluster
 
 test-gazebo: doctor gazebo
-	$(NICE) scripts/isolated.sh $(PYTEST) test/gazebo
+	scripts/isolated.sh $(PYTEST) test/gazebo
 
 test-install: .venv/.tests-ready
-	$(NICE) $(PYTEST) test/install
+	$(PYTEST) test/install
 
 # Also the whole of make ros and make demo-ros on the imitation of Ubuntu 22.04, which takes minutes and gigabytes.
 test-ubuntu: doctor

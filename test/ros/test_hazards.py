@@ -84,13 +84,16 @@ class Rig:
     def pause_by(self, number, most_m):
         self.under_way()
         ended = self.probe.log.count("The instruction has ended")
+        goals = self.probe.listen("/goal_pose", PoseStamped, 10)
         self.planner.send_signal(number)
         try:
             assert self.further_m(2.5) <= most_m
             assert psutil.Process(self.planner.pid).status() == psutil.STATUS_STOPPED
+            goals.clear()
         finally:
             self.planner.send_signal(signal.SIGCONT)
         assert self.further_m(1.5) < 0.1
+        assert goals == []
         self.probe.until(lambda: self.probe.log.count("The instruction has ended") > ended, 10)
 
     def further_m(self, seconds=1.5):

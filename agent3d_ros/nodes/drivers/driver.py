@@ -23,6 +23,7 @@ from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.common.topics import publish, to_ros
 from agent3d_ros.nodes.drivers.dead_man import DeadMan
+from agent3d_ros.nodes.drivers.pauses import PauseDetector
 from agent3d_ros.nodes.drivers.takeover import Takeover
 from agent3d_ros.nodes.inputs.sensor_monitor import POLL_S, NotReady
 from agent3d_ros.storage.exports import messages
@@ -142,6 +143,8 @@ class GoalPoseDriver:
         self._takeover = takeover
         # Volatile, so that no base that starts later drives to an old goal.
         self._goals = node.create_publisher(PoseStamped, "goal_pose", 10)
+        self._pauses = PauseDetector(node)
+        self._unsent: Array | None = None
 
     def is_there(self) -> bool:
         return self._goals.get_subscription_count() > 1  # one is the takeover's
@@ -151,12 +154,11 @@ class GoalPoseDriver:
 
     def send(self, goal: Array) -> None:
         self._arrival = Arrival(goal, self._node)
-        if not self._takeover.has_replaced_goal:
-            message = to_ros(PoseStamped, self._node.stamped_pose(goal))
-            self._takeover.note_goal_pose(message)
-            self._goals.publish(message)
+        self._unsent = goal
+        self._publish()
 
     def state(self, map_from_base: Array) -> GoalState:
+        self._publish()
         return "reached" if self._arrival.is_at(map_from_base) else "under way"
 
     def abandon(self, map_from_base: Array) -> None:
@@ -164,6 +166,15 @@ class GoalPoseDriver:
         self.send(map_from_base)
         if theirs := self._takeover.their_goal_pose:  # our last one may have crossed it
             self._goals.publish(theirs)
+
+    def _publish(self) -> None:
+        """During a pause the base has come to rest at its last, near goal. One from an old pose would move it again."""
+        if self._unsent is None or self._takeover.has_replaced_goal or self._pauses.is_out_of_date:
+            return
+        message = to_ros(PoseStamped, self._node.stamped_pose(self._unsent))
+        self._unsent = None
+        self._takeover.note_goal_pose(message)
+        self._goals.publish(message)
 
 
 class Arrival:
