@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
+from scipy.stats import binomtest
 
 from agent3d_ros.core.geometry.camera import Array
 
@@ -18,6 +19,12 @@ def percent(values: Iterable[float]) -> float:
     """Their mean in percent, or 0 if there are none."""
     values = list(values)
     return 100 * sum(values) / max(len(values), 1)
+
+
+def proportion(count: int, total: int) -> dict[str, float]:
+    """With Wilson's 95% interval."""
+    low, high = binomtest(count, total).proportion_ci(method="wilson") if total else (0.0, 1.0)
+    return {"count": count, "of": total, "share": count / max(total, 1), "low": float(low), "high": float(high)}
 
 
 def nearest_within(points: Array, vertices: Array, within_m: float = MATCH_M) -> Array:

@@ -15,6 +15,7 @@ _NOTHING = np.zeros((0, 0), np.float32)
 # For each region: the number of the view's detection that it is part of, or -1.
 # `kind` is the detector's class. It is empty for a thing that was found by depth alone.
 DETECTED = np.dtype([("number", "<i2"), ("kind", "<U24"), ("score", "<f4"), ("is_small", "?")])
+REGION_ARRAYS = ("regions", "embeddings", "probabilities", "detected", "descriptors", "wholes")
 UNKNOWN_SUM = 1e-4  # the sum of a region's probabilities, if a VLM says that no label fits it
 
 
@@ -33,7 +34,7 @@ def nothing_detected(region_count: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """`stored` holds regions, embeddings, probabilities and detected. It is empty if no model has seen the view.
+    """`stored` holds the arrays that REGION_ARRAYS names. It is empty if no model has seen the view.
 
     `words`, if any, are by region, and are not saved.
     """
@@ -44,10 +45,20 @@ class Observation:
 
     @classmethod
     def of(
-        cls, view: View, regions: Array, embeddings: Array, probabilities: Array, detected: Array | None = None
+        cls,
+        view: View,
+        regions: Array,
+        embeddings: Array,
+        probabilities: Array,
+        detected: Array | None = None,
+        descriptors: Array | None = None,
+        wholes: Array | None = None,
     ) -> "Observation":
-        detected = nothing_detected(len(embeddings)) if detected is None else detected
-        arrays = (regions, embeddings, probabilities, detected) if len(embeddings) else ()
+        count = len(embeddings)
+        detected = nothing_detected(count) if detected is None else detected
+        descriptors = np.zeros((count, 0), np.float32) if descriptors is None else descriptors
+        wholes = np.zeros((0, count), bool) if wholes is None else wholes
+        arrays = (regions, embeddings, probabilities, detected, descriptors, wholes) if count else ()
         return cls(view, tuple(map(Spillable, arrays)))
 
     @property
@@ -77,19 +88,29 @@ class Observation:
     def detected(self) -> Array:
         return self.stored[3].read() if self.stored else nothing_detected(0)
 
+    @property
+    def descriptors(self) -> Array:
+        """A row for each region, which tells one thing from another of its kind. There may be no columns."""
+        return self.stored[4].read().astype(np.float32, copy=False) if self.stored else _NOTHING
+
+    @property
+    def wholes(self) -> Array:
+        """Masks × regions: the masks of SAM that hold several regions."""
+        return self.stored[5].read() if self.stored else np.zeros((0, 0), bool)
+
     def with_label_count(self, count: int) -> "Observation":
         if not self.stored:
             return self
         return self.with_probabilities(np.pad(self.probabilities, ((0, 0), (0, count - self.stored[2].shape[1]))))
 
     def with_probabilities(self, probabilities: Array) -> "Observation":
-        regions, embeddings, _, detected = self.stored
-        return replace(self, stored=(regions, embeddings, Spillable(probabilities), detected))
+        return replace(self, stored=(*self.stored[:2], Spillable(probabilities), *self.stored[3:]))
 
     def without(self, is_dropped: Array) -> "Observation":
         kept = ~is_dropped
         regions = only_regions(self.regions, np.flatnonzero(kept))
-        rest = Observation.of(self.view, regions, self.embeddings[kept], self.probabilities[kept], self.detected[kept])
+        by_region = (self.embeddings, self.probabilities, self.detected, self.descriptors)
+        rest = Observation.of(self.view, regions, *(each[kept] for each in by_region), self.wholes[:, kept])
         return replace(rest, words=tuple(compress(self.words, kept)))
 
     @property

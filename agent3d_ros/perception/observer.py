@@ -12,13 +12,14 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.stopwatch import Stopwatch
 from agent3d_ros.perception.detectors.detector import DetectedBox, Detector, DetectorEvidence
 from agent3d_ros.perception.detectors.detr import DetrDetector
+from agent3d_ros.perception.embedders.dino import Describer
 from agent3d_ros.perception.embedders.siglip import ImageEmbedder
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation, nothing_detected
 from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.region_maps import region_sizes
 from agent3d_ros.perception.runtimes.runtime import Runtime
-from agent3d_ros.perception.segmenters.proposals import SegmentedView, with_things
+from agent3d_ros.perception.segmenters.proposals import SegmentedView, wholes_of, with_things
 from agent3d_ros.perception.segmenters.sam import Segmenter
 from agent3d_ros.perception.segmenters.supports import Supports
 from agent3d_ros.settings import LabellingSettings
@@ -67,6 +68,7 @@ class Observer:
         self._evidence = evidence
         self._watch = watch
         self._preset = PRESETS[settings.preset]
+        self._describer = Describer("facebook/dinov2-small", runtime)
         self._blurs_people = settings.blur_people
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.embedding_model, runtime, settings.preset
@@ -77,15 +79,16 @@ class Observer:
         with self._watch.stage("detect"):
             boxes, people = self._evidence.boxes_and_people(color) if self._evidence else ([], [])
         with self._watch.stage("segment"):
-            segmented = self._segment(view, color, boxes)
+            segmented, masks = self._segment(view, color, boxes)
         with self._watch.stage("embed"):
             embeddings = self._embeddings(color, segmented)
+            descriptors = self._describer.regions(color, segmented.regions, np.flatnonzero(segmented.detected["is_small"]))
         with self._watch.stage("name"):
             probabilities = self._labeller.probabilities(embeddings)
             if self._evidence:
                 probabilities = self._evidence.weighed(probabilities, segmented.detected)
         view = with_people_blurred(view, people) if self._blurs_people else view
-        return Observation.of(view, segmented.regions, embeddings, probabilities, segmented.detected)
+        return Observation.of(view, segmented.regions, embeddings, probabilities, segmented.detected, descriptors, wholes_of(masks, segmented.regions))
 
     def glance(self, view: View) -> tuple[Array, Array]:
         """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""
@@ -99,11 +102,11 @@ class Observer:
     def _segment(self, view: View, color: Array, boxes: list[DetectedBox]) -> SegmentedView:
         is_measured = view.depth_mm > 0
         if not self._evidence or not is_measured.any():
-            regions, _ = self._segmenter.regions(color, is_measured, np.zeros((0, 4)))
-            return SegmentedView(regions, nothing_detected(regions.max() + 1))
+            regions, _, wholes = self._segmenter.segment(color, is_measured, np.zeros((0, 4)))
+            return SegmentedView(regions, nothing_detected(regions.max() + 1)), wholes
         corners = np.reshape([box.corners for box in boxes], (-1, 4))
-        regions, masks = self._segmenter.regions(color, is_measured, corners)
-        return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups)
+        regions, masks, wholes = self._segmenter.segment(color, is_measured, corners)
+        return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups), wholes
 
     def _embeddings(self, color: Array, segmented: SegmentedView) -> Array:
         """A small thing covers too few patches of the view to be named by them, so it gets a close-up."""

@@ -11,13 +11,13 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.trajectory import WAYPOINT
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken
 from agent3d_ros.perception.labels import LabelSet
-from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.format import records
 from agent3d_ros.storage.format.archives import packed, unpacked
 
 NO_MAP = SemanticMap(VoxelMap(), LabelSet(()), [], {}, [], [])
-_VIEW_ARRAYS = ("depth_mm", *records.REGION_ARRAYS)
+_VIEW_ARRAYS = ("depth_mm", *REGION_ARRAYS)
 
 
 def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:

@@ -16,6 +16,7 @@ from agent3d_ros.perception.segmenters.supports import SMALL_M, Supports
 LEAST_DETECTED_PIXELS = 12  # of the depth picture
 LEAST_STANDING_PIXELS = 50  # a thing that no detector found must be large enough to name by its appearance
 LEAST_PART_PIXELS = 40
+LEAST_WHOLE_IOU = 0.7  # of a mask with the regions that stand for it
 CLEAR_SCORE = 0.6  # of a thing that depth finds standing clear
 TOUCHING_SCORE = 0.3  # and of one that touches others
 
@@ -49,6 +50,18 @@ def with_things(
     standing = sorted(standing, key=lambda each: -each.score * each.mask.sum())
     proposals = sorted(proposals + standing[:most_standing], key=lambda each: (each.is_small, -each.mask.sum()))
     return _overlaid(regions, proposals)
+
+
+def wholes_of(masks: Array, regions: Array) -> Array:
+    """Masks × regions: each distinct mask that is made of several regions."""
+    count = regions.max() + 1
+    scaled = cv2.resize(regions, masks.shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    sizes = region_sizes(scaled, count)
+    shared = np.reshape([region_sizes(scaled[mask], count) for mask in masks], (len(masks), count))
+    members = shared > sizes / 2
+    both = (shared * members).sum(axis=1)
+    is_faithful = both >= LEAST_WHOLE_IOU * (shared.sum(axis=1) + members @ sizes - both)
+    return np.unique(members[is_faithful & (members.sum(axis=1) > 1)], axis=0)
 
 
 def _overlaid(regions: Array, proposals: Sequence[_Proposal]) -> SegmentedView:

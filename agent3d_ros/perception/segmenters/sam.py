@@ -16,6 +16,7 @@ _CORNERS = (2, 3)  # and those for the corners of a box
 _BATCH = 8  # points. What their masks cover is not prompted again, so a larger batch would change the regions.
 MIN_QUALITY = 0.6
 GAP_QUALITY = 0.3  # where nothing better was found
+WHOLE_QUALITY = 0.3
 GAP_ROUNDS = 3
 SAME_IOU = 0.8  # two masks that overlap more are one
 
@@ -24,6 +25,14 @@ class SamFeatures(NamedTuple):
     picture: Array
     middle: Array
     fine: Array
+
+
+class Segments(NamedTuple):
+    """`boxed` has a mask for each box. `wholes` are all of SAM's masks, which overlap, and are smaller pictures."""
+
+    regions: Array
+    boxed: Array
+    wholes: Array
 
 
 class Segmenter:
@@ -40,8 +49,8 @@ class Segmenter:
         self._most_spots = prompts_per_side
         self._boxes_at_once = _BATCH * runtime.batch_factor
 
-    def regions(self, color: Array, wanted: Array, corners: Array) -> tuple[Array, Array]:
-        """The region map of the pixels `wanted`, and the mask of the thing in each of the boxes `corners`."""
+    def segment(self, color: Array, wanted: Array, corners: Array) -> Segments:
+        """Of the pixels `wanted`, and of the things in the boxes `corners`."""
         features = self.encode(color)
         size = (self._mask_px, self._mask_px)
         is_wanted = cv2.resize(wanted.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
@@ -55,7 +64,8 @@ class Segmenter:
         is_boxed = np.any([logits > 0 for logits in boxed], axis=0)
         self._prompt_gaps(features, is_wanted & ~is_boxed, found)
         masks = [cv2.resize(logits, wanted.shape[::-1]) > 0 for logits in boxed]
-        return _partition(found.logits, wanted), np.reshape(masks, (-1, *wanted.shape))
+        wholes = np.reshape(found.wholes, (-1, *size))
+        return Segments(_partition(found.logits, wanted), np.reshape(masks, (-1, *wanted.shape)), wholes)
 
     def _prompt_grid(self, features: SamFeatures, wanted: Array, found: "_Masks") -> None:
         column, row = (self._grid * self._mask_px).astype(int).T
@@ -65,7 +75,7 @@ class Segmenter:
             pending[batch] = False
             decoded = self.decode(features, self._grid[batch])
             found.add(decoded)
-            pending &= ~(decoded[:, row, column] > 0).any(axis=0)
+            pending &= ~(decoded.best[:, row, column] > 0).any(axis=0)
 
     def _prompt_spots(self, features: SamFeatures, color: Array, found: "_Masks") -> None:
         """Skipping the grid's covered points also skips the picture on a wall and the keyboard on a desk."""
@@ -89,25 +99,34 @@ class Segmenter:
         square = cv2.resize(color, (self._input_px, self._input_px), interpolation=cv2.INTER_AREA)
         return SamFeatures(*self._networks["encode"](imagenet_pixels(square)))
 
-    def decode(self, features: SamFeatures, prompts: Array, least_quality: float = MIN_QUALITY) -> Array:
-        """The best mask of each prompt that has a good one, as logits. Prompts are shares of the picture."""
+    def decode(self, features: SamFeatures, prompts: Array, least_quality: float = MIN_QUALITY) -> "_Decoded":
+        """Prompts are shares of the picture."""
         pictures, filters, quality = self._prompted(features, prompts[:, None], _POINT)
         best = 1 + quality[:, 1:].argmax(axis=1)
         kept = [i for i, choice in enumerate(best) if quality[i, choice] >= least_quality]
-        masks = [self._draw(features, pictures[i], filters[i, best[i]]) for i in kept]
-        return np.reshape(masks, (-1, self._mask_px, self._mask_px))
+        masks = [self._draw(features, pictures[i], filters[i]) for i in kept]
+        logits = np.reshape(masks, (-1, filters.shape[1], self._mask_px, self._mask_px))
+        is_good = quality[kept, 1:] >= min(least_quality, WHOLE_QUALITY)
+        return _Decoded(logits[np.arange(len(kept)), best[kept]], logits[:, 1:][is_good] > 0)
 
     def _decode_boxes(self, features: SamFeatures, corners: Array) -> list[Array]:
         pictures, filters, _ = self._prompted(features, corners.reshape(-1, 2, 2), _CORNERS)
-        return [self._draw(features, picture, own[0]) for picture, own in zip(pictures, filters, strict=True)]
+        return [self._draw(features, picture, own)[0] for picture, own in zip(pictures, filters, strict=True)]
 
     def _prompted(self, features: SamFeatures, points: Array, kinds: tuple[int, ...]) -> list[Array]:
         pixels = (points * self._input_px).astype(np.float32)
         (prompts,) = self._networks["prompt"](pixels, np.tile(kinds, (len(points), 1)))
         return self._networks["decode"](features.picture, prompts)
 
-    def _draw(self, features: SamFeatures, picture: Array, mask_filter: Array) -> Array:
-        return self._networks["draw"](picture, mask_filter, features.middle, features.fine)[0]
+    def _draw(self, features: SamFeatures, picture: Array, filters: Array) -> Array:
+        return self._networks["draw"](picture, filters, features.middle, features.fine)[0]
+
+
+class _Decoded(NamedTuple):
+    """For the prompts that have a good mask. SAM offers three for each: of a detail, a part and a whole."""
+
+    best: Array  # logits
+    offered: Array
 
 
 class _Masks:
@@ -115,10 +134,12 @@ class _Masks:
 
     def __init__(self) -> None:
         self.logits: list[Array] = []
+        self.wholes: list[Array] = []
         self._areas: list[tuple[Array, int]] = []
 
-    def add(self, decoded: Array) -> None:
-        for logits, mask in zip(decoded, decoded > 0, strict=True):
+    def add(self, decoded: _Decoded) -> None:
+        self.wholes.extend(decoded.offered)
+        for logits, mask in zip(decoded.best, decoded.best > 0, strict=True):
             area = int(np.count_nonzero(mask))
             overlaps = ((np.count_nonzero(mask & other), area + size) for other, size in self._areas)
             if area >= MIN_SHARE * mask.size and not any(both > SAME_IOU * (total - both) for both, total in overlaps):

@@ -1,7 +1,7 @@
 """SAM 2's mask decoder, rearranged for many prompts on one picture. It computes the same masks.
 
 A prompt has eight tokens and the picture a thousand, so each projection that the model applies to the picture is folded
-into the prompt's tokens instead, or done once where all prompts share it. Only the mask that is kept is drawn.
+into the prompt's tokens instead, or done once where all prompts share it. Only the prompts that are kept are drawn.
 """
 
 from typing import Any
@@ -89,7 +89,7 @@ def upscaling_skips(decoder: Any, middle: Tensor, fine: Tensor) -> tuple[Tensor,
 
 
 class MaskDrawing(torch.nn.Module):
-    """One mask at a time, so that the upscaled picture stays in the processor's cache."""
+    """The masks of one prompt at a time, so that the upscaled picture stays in the processor's cache."""
 
     def __init__(self, decoder: Any, side: int) -> None:
         super().__init__()
@@ -98,11 +98,11 @@ class MaskDrawing(torch.nn.Module):
         self.first = torch.nn.Buffer(decoder.upscale_conv1.weight.permute(0, 2, 3, 1).flatten(1))
         self.second = torch.nn.Buffer(decoder.upscale_conv2.weight.permute(0, 2, 3, 1).flatten(1))
 
-    def forward(self, picture: Tensor, mask_filter: Tensor, middle_skip: Tensor, fine_skip: Tensor) -> tuple[Tensor]:
+    def forward(self, picture: Tensor, filters: Tensor, middle_skip: Tensor, fine_skip: Tensor) -> tuple[Tensor]:
         norm = self.norm
         side = self._side
         middle = (picture @ self.first + middle_skip).view(4 * side**2, -1)
         middle = gelu(layer_norm(middle, norm.normalized_shape, norm.weight, norm.bias, norm.eps))
         fine = gelu(middle @ self.second + fine_skip)
-        logits = (fine.view(16 * side**2, -1) * mask_filter).sum(dim=1)
-        return (logits.view(side, side, 2, 2, 2, 2).permute(0, 2, 4, 1, 3, 5).reshape(4 * side, 4 * side),)
+        logits = (filters @ fine.view(16 * side**2, -1).T).view(-1, side, side, 2, 2, 2, 2)
+        return (logits.permute(0, 1, 3, 5, 2, 4, 6).reshape(-1, 4 * side, 4 * side),)

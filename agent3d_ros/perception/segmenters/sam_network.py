@@ -27,7 +27,7 @@ def design(name: str, input_px: int) -> Design:
     positions = model.get_image_wide_positional_embeddings()[0].flatten(1).T
     picture = _zeros(side**2, channels)
     prompt_example = (_zeros(3, 2, 2), np.ones((3, 2), np.int64))
-    draw_example = (picture, _zeros(channels // 8), _zeros(side**2, channels), _zeros(4 * side**2, channels // 2))
+    draw_example = (picture, _zeros(4, channels // 8), _zeros(side**2, channels), _zeros(4 * side**2, channels // 2))
     graphs = {
         "encode": Graph(_Encoding(model), (_zeros(1, 3, input_px, input_px),), ((),)),
         # Its sines need the precision.

@@ -15,7 +15,7 @@ from agent3d_ros.core.geometry.trajectory import WAYPOINT
 from agent3d_ros.core.geometry.view import NO_PHOTO, View
 from agent3d_ros.core.geometry.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL_M, VoxelMap, vectors
 from agent3d_ros.perception.labels import Label, LabelSet
-from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.history import History
 from agent3d_ros.scene.objects import Crop, MapObject
@@ -23,7 +23,6 @@ from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 
 Json = dict[str, Any]
-REGION_ARRAYS = ("regions", "embeddings", "probabilities", "detected")  # of a view, in Observation's order
 _LAYOUT = TypeAdapter(Layout)
 _HISTORY = TypeAdapter(History)
 PLY_FIELDS = {
@@ -163,14 +162,14 @@ def view_arrays(observation: Observation) -> dict[str, Array]:
         "embeddings": observation.embeddings.astype(np.float16),
         "probabilities": observation.probabilities,
         "detected": observation.detected,
+        "descriptors": observation.descriptors.astype(np.float16),
+        "wholes": observation.wholes,
     }
 
 
 def observation_from(entry: Json, jpeg: Array, arrays: Mapping[str, Array]) -> Observation:
     view = view_from(entry, Spillable(jpeg) if len(jpeg) else NO_PHOTO, Spillable(arrays["depth_mm"]))
-    return Observation.of(
-        view, arrays["regions"], arrays["embeddings"], arrays["probabilities"], arrays.get("detected")
-    )
+    return Observation.of(view, **{name: arrays[name] for name in REGION_ARRAYS if name in arrays})
 
 
 def view_from(entry: Json, jpeg: Spillable, depth_mm: Spillable) -> View:

@@ -9,7 +9,7 @@ import numpy as np
 from agent3d_ros.core.files.spill import Spillable, SpillFile
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import NO_PHOTO
-from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.storage.format import records
 from agent3d_ros.storage.format.archives import unpacked
 
@@ -58,7 +58,7 @@ def stored_observation(
         jpeg = photo.member("")
         vars(jpeg)["checksum"] = photo.checksum
     view = records.view_from(entry, jpeg, numbers.member("depth_mm"))
-    observation = Observation(view, tuple(map(numbers.member, records.REGION_ARRAYS)) if entry["has_regions"] else ())
+    observation = Observation(view, tuple(map(numbers.member, REGION_ARRAYS)) if entry["has_regions"] else ())
     note_checksum(observation, numbers.checksum)
     return observation
 
