@@ -1,6 +1,6 @@
 import pytest
 
-from support.robots import shrink_camera
+from support.small_simulator import shrink_camera
 
 
 @pytest.fixture(autouse=True)

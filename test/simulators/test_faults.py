@@ -14,9 +14,9 @@ from agent3d_ros.simulators.faults import Localisation, with_depth_faults
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.sources.scans.scan import Scan
-from support.robots import shrink_camera
 from support.scenes import room_mesh
 from support.server import completion
+from support.small_simulator import shrink_camera
 from support.two_rooms import mesh_of
 
 ROOM = Scan(room_mesh(), np.eye(4))

@@ -14,8 +14,8 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.truth.objectnav import open_storey, read_episodes
 from agent3d_ros.sources.scans.mesh import merge
 from support.commands import run_json
-from support.robots import shrink_camera
 from support.scenes import as_trimesh, room_mesh, room_things
+from support.small_simulator import shrink_camera
 from support.truth import Truth, true_models
 
 SCENE = "hm3d/val/00800-Abc/Abc.basis.glb"

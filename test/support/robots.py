@@ -19,7 +19,6 @@ from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.navigation.safety.pose_jumps import ANY_BASE, Pose
 from agent3d_ros.navigation.safety.watchdog import Watchdog
-from agent3d_ros.navigation.search import panorama
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.paths import every_cm
 from agent3d_ros.scene.queries.queries import Queries
@@ -34,12 +33,6 @@ OPEN = Occupancy(np.full((100, 120), FREE, np.int8), np.zeros(2), 0.0)  # 6 × 5
 CELLS = OPEN.position(*np.indices(OPEN.cells.shape))
 MOUNT = poses.look([0, 0, 1.2], 0, 0.25)
 LABELS = load_labels("indoor")
-
-
-def shrink_camera(monkeypatch, width=240):
-    """With fewer pixels, the far floor is mapped with gaps."""
-    monkeypatch.setattr(panorama, "WIDTH_PX", width)
-    monkeypatch.setattr(mesh_robot, "CAMERA", Intrinsics.from_fov(width, width * 3 // 4, 90))
 
 
 def base_at(x, y=2.0, yaw=0.0):
