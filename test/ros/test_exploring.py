@@ -139,6 +139,7 @@ def test_a_simulators_odometry_drifts_and_the_map_is_still_the_room(probe, room_
     probe.start("mapper", labeller="none")
     probe.simulate(source=room_ply, start="0.6,2.5,0", faults=True, people=0, odometry_drift=0.15)
     probe.until(lambda: probe.clouds and odometry and goals.get_subscription_count())
+    probe.pause(1)  # for the subscription to take on our quality of service
     goal = PoseStamped()
     goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", 4.0, 2.5
     goals.publish(goal)

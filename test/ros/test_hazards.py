@@ -66,6 +66,7 @@ class Rig:
 
     def send(self, instruction=TO_BED, scan=FLAT, start=WEST, **options):
         self.base.put(scan, start, **options)
+        self.probe.pause(0.5)  # for a sense that the last test silenced to be heard again
         return self.probe.send(Do, instruction=instruction)
 
     def under_way(self, **options):
@@ -84,7 +85,7 @@ class Rig:
     def pause_by(self, number, most_m):
         self.under_way()
         ended = self.probe.log.count("The instruction has ended")
-        goals = self.probe.listen("/goal_pose", PoseStamped, 10)
+        goals = self.base.nav2.goals if self.driver == "nav2" else self.probe.listen("/goal_pose", PoseStamped, 10)
         self.planner.send_signal(number)
         try:
             assert self.further_m(2.5) <= most_m
@@ -185,6 +186,7 @@ class TestOnePlanner:
 
     @pytest.mark.parametrize("how", ["service", "word", "request", "ban"])
     def test_a_stop_ends_the_run(self, rig, how):
+        rig.probe.client_of(FindObject)
         handle = rig.under_way()
         before_m = rig.base.driven_m
         if how == "service":
@@ -199,6 +201,8 @@ class TestOnePlanner:
         assert rig.base.driven_m - before_m < 0.6
 
     def test_another_clients_goal_wins(self, rig):
+        kind, topic = (Twist, "/mux/input") if rig.driver == "cmd_vel" else (PoseStamped, "/goal_pose")
+        other = rig.probe.node.create_publisher(kind, topic, 10)  # now, so that it is discovered in time
         handle, goal = rig.under_way(), PoseStamped()
         goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", 2.2, 2.9
         if rig.driver == "nav2":
@@ -206,9 +210,7 @@ class TestOnePlanner:
             rig.probe.until(client.server_is_ready)
             sent = client.send_goal_async(NavigateToPose.Goal(pose=goal))
         else:
-            kind, topic = (PoseStamped, "/goal_pose") if rig.driver == "goal_pose" else (Twist, "/mux/input")
             (twist := Twist()).angular.z = 0.123
-            other = rig.probe.node.create_publisher(kind, topic, 10)
             rig.probe.until(lambda: other.get_subscription_count() == 2)
             other.publish(goal if kind is PoseStamped else twist)
         result = rig.probe.result(handle)
@@ -219,7 +221,9 @@ class TestOnePlanner:
             if ended.result().status == GoalStatus.STATUS_ABORTED:  # it crossed ours on the way: see docs/safety.md
                 assert rig.further_m() < 0.1
                 client.send_goal_async(NavigateToPose.Goal(pose=goal))
-        if rig.driver != "cmd_vel":
+        if rig.driver == "cmd_vel":
+            other.publish(Twist())  # the base is theirs now
+        else:
             rig.probe.until(lambda: math.dist(rig.base.robot.position, (2.2, 2.9)) < TOLERANCE_M, 10)
         rig.probe.until(lambda: not rig.base.is_told_to_move, 5)
         assert rig.further_m(2.5) == 0
@@ -230,7 +234,7 @@ class TestOnePlanner:
         """Only Nav2 has goals to cancel. The other drivers' own action is cancelled."""
         handle = rig.under_way()
         if rig.driver == "nav2":
-            rig.probe.call("/navigate_to_pose/_action/cancel_goal", CancelGoal)
+            rig.probe.until(lambda: rig.probe.call("/navigate_to_pose/_action/cancel_goal", CancelGoal).goals_canceling)
         else:
             handle.cancel_goal_async()
         assert rig.probe.result(handle).code == Result.CANCELLED

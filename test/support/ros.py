@@ -114,12 +114,15 @@ class Probe:
     def explore(self, feedback=None, **goal):
         return self.send(Explore, feedback, **goal)
 
-    def send(self, kind, feedback=None, namespace="", **goal):
+    def client_of(self, kind, namespace=""):
         name = f"{namespace}/agent3d/" + re.sub(r"\B([A-Z])", r"_\1", kind.__name__).lower()
         if name not in self.clients:
             self.clients[name] = ActionClient(self.node, kind, name)
-        client = self.clients[name]
-        self.until(client.server_is_ready)
+        self.until(self.clients[name].server_is_ready)
+        return self.clients[name]
+
+    def send(self, kind, feedback=None, namespace="", **goal):
+        client = self.client_of(kind, namespace)
         self.pause(0.5)
         collect = None if feedback is None else lambda message: feedback.append(message.feedback)
         self.until((future := client.send_goal_async(kind.Goal(**goal), collect)).done)

@@ -140,20 +140,26 @@ class Base:
     def _tick(self):
         if self.robot is None:
             return
-        robot, is_on, now_s = self.robot, self.faults.hazard.is_on, time.monotonic()
+        is_on, now_s = self.faults.hazard.is_on, time.monotonic()
         seconds, self._stepped_s = min(now_s - self._stepped_s, 0.2), now_s
+        steps = max(round(seconds / 0.05), 1)  # in one long step, a late tick would carry it past its goal
+        for _ in range(steps):
+            self._step(seconds / steps, is_on("held"))
+        self._ticks += 1
+        self._sense(self._node.get_clock().now().nanoseconds * 1e-9, is_on)
+
+    def _step(self, seconds, is_held):
+        robot = self.robot
         if self._goal is not None:
             self._steer()
         robot.command(*self._velocity)
-        if not is_on("held"):
+        if not is_held:
             robot.step(seconds)
-        self.pushed_s += seconds * ((is_on("held") or robot._is_stopped) and self._velocity[0] > 0)
+        self.pushed_s += seconds * ((is_held or robot._is_stopped) and self._velocity[0] > 0)
         self.faults.follow(robot.map_from_base, seconds)
         self.trail.append(robot.position)
         self.has_turned |= bool(robot.velocity[1])
         self.has_touched |= bool(robot.collisions or self.faults.touches_person(0.18))
-        self._ticks += 1
-        self._sense(self._node.get_clock().now().nanoseconds * 1e-9, is_on)
 
     def _sense(self, stamp_s, is_on):
         edges = [("base_link", "optical", self.robot.base_from_mount @ poses.BODY_FROM_OPTICAL)]

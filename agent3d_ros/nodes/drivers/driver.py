@@ -52,9 +52,10 @@ class Driver(Protocol):
 class Nav2Driver:
     name = "nav2"
 
-    def __init__(self, node: Agent3DNode, takeover: Takeover) -> None:
+    def __init__(self, node: Agent3DNode, takeover: Takeover, pauses: PauseDetector) -> None:
         self._node = node
         self._takeover = takeover
+        self._pauses = pauses
         self._client = ActionClient(node, NavigateToPose, "navigate_to_pose")
         self._goals: list[_Nav2Goal] = []
         self._failed_s = 0.0
@@ -66,13 +67,17 @@ class Nav2Driver:
         return GoalStreamer(self, path, yaw, self._node.settings.patience_s)
 
     def send(self, goal: Array) -> None:
-        self._goals = [*(each for each in self._goals if not each.ending), _Nav2Goal(self._takeover)]
+        self._goals = [*(each for each in self._goals if not each.ending), _Nav2Goal(self._takeover, self._pauses)]
+        self._goal = goal
         self._failed_s = 0.0
         pose = to_ros(PoseStamped, self._node.stamped_pose(goal))
         self._node.executor.create_task(self._goals[-1].send, self._client, pose)
 
     def state(self, map_from_base: Array) -> GoalState:
         ending = self._goals[-1].ending
+        if ending == "withheld":
+            self.send(self._goal)
+            return "under way"
         if ending in ("", "reached"):
             return "reached" if ending else "under way"
         # Nav2 gives up at once on a way that someone stands in. It also aborts a goal that another client replaces.
@@ -96,9 +101,10 @@ class Nav2Driver:
 class _Nav2Goal:
     """Its methods run on the executor: rclpy loses the quick answers to requests that other threads send."""
 
-    def __init__(self, takeover: Takeover) -> None:
+    def __init__(self, takeover: Takeover, pauses: PauseDetector) -> None:
         self.ending = ""
         self._takeover = takeover
+        self._pauses = pauses
         self._id = uuid.uuid4().bytes
         self._unwanted = False
         self._handle: Any = None
@@ -106,6 +112,9 @@ class _Nav2Goal:
     def send(self, client: ActionClient, pose: PoseStamped) -> None:
         if self._takeover.has_happened:  # it would replace the other client's goal
             self.ending = "cancelled"
+            return
+        if self._pauses.is_out_of_date:
+            self.ending = "withheld"
             return
         self._takeover.note_goal(self._id)
         sent = client.send_goal_async(NavigateToPose.Goal(pose=pose), goal_uuid=UUID(uuid=list(self._id)))
@@ -138,13 +147,13 @@ class GoalPoseDriver:
 
     name = "goal_pose"
 
-    def __init__(self, node: Agent3DNode, takeover: Takeover) -> None:
+    def __init__(self, node: Agent3DNode, takeover: Takeover, pauses: PauseDetector) -> None:
         self._node = node
         self._takeover = takeover
+        self._pauses = pauses
         # Volatile, so that no base that starts later drives to an old goal.
         self._goals = node.create_publisher(PoseStamped, "goal_pose", 10)
-        self._pauses = PauseDetector(node)
-        self._unsent: Array | None = None
+        self._unsent: PoseStamped | None = None
 
     def is_there(self) -> bool:
         return self._goals.get_subscription_count() > 1  # one is the takeover's
@@ -154,7 +163,7 @@ class GoalPoseDriver:
 
     def send(self, goal: Array) -> None:
         self._arrival = Arrival(goal, self._node)
-        self._unsent = goal
+        self._unsent = to_ros(PoseStamped, self._node.stamped_pose(goal))
         self._publish()
 
     def state(self, map_from_base: Array) -> GoalState:
@@ -168,13 +177,10 @@ class GoalPoseDriver:
             self._goals.publish(theirs)
 
     def _publish(self) -> None:
-        """During a pause the base has come to rest at its last, near goal. One from an old pose would move it again."""
-        if self._unsent is None or self._takeover.has_replaced_goal or self._pauses.is_out_of_date:
-            return
-        message = to_ros(PoseStamped, self._node.stamped_pose(self._unsent))
-        self._unsent = None
-        self._takeover.note_goal_pose(message)
-        self._goals.publish(message)
+        if self._unsent and not (self._takeover.has_replaced_goal or self._pauses.is_out_of_date):
+            self._takeover.note_goal_pose(self._unsent)
+            self._goals.publish(self._unsent)
+            self._unsent = None
 
 
 class Arrival:
@@ -201,9 +207,12 @@ class VelocityDriver:
 
     name = "cmd_vel"
 
-    def __init__(self, node: Agent3DNode, takeover: Takeover, robot_time_s: Callable[[], float]) -> None:
+    def __init__(
+        self, node: Agent3DNode, takeover: Takeover, pauses: PauseDetector, robot_time_s: Callable[[], float]
+    ) -> None:
         self._node = node
         self._takeover = takeover
+        self._pauses = pauses
         self._robot_time_s = robot_time_s
         self._commands: Any = None
         self._dead_man: DeadMan | None = None
@@ -226,7 +235,7 @@ class VelocityDriver:
     def has_arrived(self, map_from_base: Array, gate: SafetyGate, seconds: float) -> bool:
         self._follower.speed_m_s = self._node.settings.max_speed_m_s
         velocity = gate.velocity(self._follower, seconds)
-        self._send(velocity or STILL)
+        self._send(STILL if velocity is None or self._pauses.is_out_of_date else velocity)
         return velocity is None
 
     def abandon(self, map_from_base: Array, gate: SafetyGate) -> None:

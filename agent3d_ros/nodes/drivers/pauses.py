@@ -1,4 +1,7 @@
-"""Noticing that this process did not run for a while, as under SIGSTOP or a debugger."""
+"""Noticing that this process did not run for a while, as under SIGSTOP or a debugger.
+
+The base has come to rest meanwhile. A command that was worked out from an older pose would move it again.
+"""
 
 import math
 import time

@@ -10,6 +10,7 @@ from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.navigation.safety.pose_jumps import ANY_BASE
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.drivers.driver import Driver, GoalPoseDriver, Nav2Driver, VelocityDriver
+from agent3d_ros.nodes.drivers.pauses import PauseDetector
 from agent3d_ros.nodes.drivers.takeover import Takeover
 from agent3d_ros.nodes.inputs.sensor_monitor import NotReady, SensorMonitor
 
@@ -30,10 +31,11 @@ class RosRobot:
         self._node = node
         self._sensors = sensors
         self._takeover = takeover = Takeover(node, on_takeover)
+        pauses = PauseDetector(node)
         make: dict[str, Callable[[], Driver]] = {
-            "nav2": lambda: Nav2Driver(node, takeover),
-            "goal_pose": lambda: GoalPoseDriver(node, takeover),
-            "cmd_vel": lambda: VelocityDriver(node, takeover, sensors.pose_stamp_s),
+            "nav2": lambda: Nav2Driver(node, takeover, pauses),
+            "goal_pose": lambda: GoalPoseDriver(node, takeover, pauses),
+            "cmd_vel": lambda: VelocityDriver(node, takeover, pauses, sensors.pose_stamp_s),
         }
         # cmd_vel is never a fallback: a robot whose Nav2 is down must not be driven without it unasked.
         names = ("nav2", "goal_pose") if node.settings.driver == "auto" else (node.settings.driver,)
