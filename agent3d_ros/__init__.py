@@ -13,6 +13,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Settings": "settings",
     "load_settings": "settings",
+    "allow_embedder": "perception.embedders.plugin",
     "build_map": "app.map",
     "load_map": "storage.loading",
     "SemanticMap": "scene.semantic_map",

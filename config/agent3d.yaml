@@ -77,7 +77,9 @@
     # An IMU that says where up is, for estimated poses.
     imu_topic: ""
 
-    # ---- Labelling (mapper, planner)
+    # ---- Labelling (mapper, planner, reasoner)
+    # Your own embedder, as MODULE:FACTORY. A map that was made with one imports it only if it is named here again.
+    embedder: ""
     # Who names the regions. auto: vlm if a model is named, else embedding. mixed asks the VLM only where the local models are in doubt.
     labeller: "auto"
     # indoor, scannet20, or a file of labels.
@@ -86,8 +88,10 @@
     preset: "default"
     # A SAM 2.1 model: hub name or folder.
     sam_model: "facebook/sam2.1-hiera-tiny"
-    # A DETR model with a ResNet-50: hub name or folder. none uses no detector.
+    # A DETR with a ResNet-50, an RF-DETR or an OWLv2: hub name or folder. none uses no such model.
     detector_model: "facebook/detr-resnet-50"
+    # Your own detector, as MODULE:FACTORY, in place of detector_model.
+    detector: ""
     # A SigLIP 2 model: hub name or folder.
     embedding_model: "google/siglip2-base-patch16-224"
     # false: a stored map and its report hold no photos.

@@ -12,6 +12,7 @@ from agent3d_ros.vlm.local import LocalModel
 from support.bags import record, write_bag
 from support.frames import room_frames
 from support.paths import needs_data
+from support.plugins import plugin  # noqa: F401
 from support.scenes import as_trimesh, room_mesh, room_truth
 from support.server import Server
 from support.shared import built_once

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from agent3d_ros.app.assembly.embedders import with_embedder_of
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.revising import revise, stored_at
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.mapping.relabelling import relabelled_object, relabelled_views
-from agent3d_ros.perception.embedders.phrases import TextEmbedder
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.scene.edit import Edit
@@ -56,9 +56,8 @@ def _relabelled(stored: SemanticMap, settings: Settings, visited: SemanticMap) -
     """`visited` is the map as its last visit left it."""
     if not stored.is_labelled:
         raise InputError("This map has no embeddings, since no labeller saw its views. Map its source again with one.")
-    model = stored.provenance.models["embeddings"]
-    parts = Parts(settings.changed(embedding_model=model))
-    labeller = EmbeddingLabeller.of(parts.labels, TextEmbedder(model))
+    parts = Parts(with_embedder_of(stored, settings))
+    labeller = EmbeddingLabeller.of(parts.labels, parts)
     observations = relabelled_views(stored, visited, parts.labels, labeller)
     objects = [relabelled_object(thing, stored, parts.labels, labeller) for thing in stored.objects]
 

@@ -17,6 +17,7 @@ from agent3d_ros.language.correcting import edit_in_words, is_yes, read_correcti
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.parser import Question
 from agent3d_ros.navigation.tasks.task_plans import Step, plan_grounded, plan_plainly
+from agent3d_ros.perception.embedders.plugin import allow_embedder
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
@@ -37,6 +38,7 @@ class Reasoner:
         editor: Callable[[Edit], SemanticMap] | None = None,
     ) -> None:
         self._settings = settings or load_settings()
+        allow_embedder(self._settings.embedder)
         self._editor = editor
         self.vlm = vlm or Vlm.connect(self._settings)
         self.history: list[Answer] = []

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from agent3d_ros.app.assembly.detectors import DetectorChoice
+from agent3d_ros.app.assembly.embedders import with_embedder_of
 from agent3d_ros.app.assembly.fit import fit_of, new_views, suffices_at_end
 from agent3d_ros.app.assembly.map_sources import MapSource, map_source_of
 from agent3d_ros.app.assembly.opening import open_for_mapping
@@ -17,6 +19,7 @@ from agent3d_ros.app.revising import revise, with_grids
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.progress import collect_warnings
 from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -69,12 +72,18 @@ def visited(
 ) -> SemanticMap:
     """The new views are named as the stored ones were: with their labels and their embedding model."""
     if stored.is_labelled:
-        parts = Parts(_as_stored(settings, stored), stored.model_labels)
+        settings = with_embedder_of(stored, _as_stored(settings, stored))
+        stored = stored.with_more_labels(DetectorChoice(settings).extended(stored.model_labels))
+        parts = Parts(settings, stored.model_labels)
     else:
         parts = Parts(settings)
         stored = replace(stored, label_set=parts.labels)
+    parts.require_models()
     is_planned_by_vlm = parts.plans_by_vlm
     with collect_warnings() as warnings:
+        detector = stored.provenance.models.get("detector", "")
+        if is_plugin_name(detector) and parts.looks_for_things and not settings.detector:
+            log.warning("The map was made with the detector %s, which runs only if --detector names it.", detector)
         try:
             if align or has_estimated_poses(source):  # estimated poses have a frame of their own
                 opened = _aligned(source, stored, parts)
@@ -122,10 +131,9 @@ def _as_given(source: Scan | Recording, name: str, stored: SemanticMap, parts: P
 
 def _as_stored(settings: Settings, stored: SemanticMap) -> Settings:
     """With the map's labels and embedding model. Raises if the user has asked for others."""
-    used = {
-        "labels": stored.provenance.settings.get("labels"),
-        "embedding_model": stored.provenance.models["embeddings"],
-    }
+    used = {"labels": stored.provenance.settings.get("labels")}
+    if not settings.embedder:
+        used["embedding_model"] = stored.provenance.models["embeddings"]
     for name, value in used.items():
         asked = {getattr(settings, name), settings.public()[name]}
         if value not in asked and Settings.model_fields[name].default not in asked:

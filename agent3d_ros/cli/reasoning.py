@@ -14,7 +14,7 @@ import agent3d_ros
 from agent3d_ros.cli.flags import MapFolder
 from agent3d_ros.cli.shell import TOKENS, Document, command, errors, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import BaseSettings, ModelSettings, Settings
+from agent3d_ros.settings import BaseSettings, EmbedderSettings, ModelSettings, Settings
 
 
 class _Session:
@@ -95,15 +95,17 @@ def plan(
     return {"task": task, "steps": [asdict(step) for step in steps]}
 
 
-@command()
+@command(EmbedderSettings)
 def locate(
     folder: MapFolder,
     phrase: Annotated[str, Argument(metavar="PHRASE")],
+    settings: Settings,
     count: Annotated[int, Option(min=1, help="How many objects to list.")] = 5,
 ) -> Document:
     """Say whether what a phrase points at is there, and list the best matches."""
     from agent3d_ros.app.locate import locate_in_folder
 
+    agent3d_ros.allow_embedder(settings.embedder)
     matches = locate_in_folder(folder, phrase, count)
     from agent3d_ros.language.locating import doubt_of  # only now, so that it loads beside the text model
 
@@ -123,7 +125,7 @@ def locate(
     return {"found": found, "doubt": doubt, "objects": entries}
 
 
-@command(BaseSettings, progress=False)
+@command(BaseSettings, EmbedderSettings, progress=False)
 def mcp(
     settings: Settings,
     folder: Annotated[Path | None, Argument(metavar="[MAP]", help="A folder that agent3d map wrote.")] = None,
@@ -145,6 +147,7 @@ def mcp(
     from agent3d_ros.app.stored_map import StoredMap
     from agent3d_ros.mcp.server import MapServer
 
+    agent3d_ros.allow_embedder(settings.embedder)
     width_m = 2 * settings.shape.radius_m
     if folder:
         anyio.run(MapServer(StoredMap(folder), width_m, allow_edits).serve)

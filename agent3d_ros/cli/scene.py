@@ -10,7 +10,7 @@ import agent3d_ros
 from agent3d_ros.cli.flags import ALL_MAPPING, MapFolder
 from agent3d_ros.cli.shell import Document, command, counted, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import RobotShape, Settings
+from agent3d_ros.settings import EmbedderSettings, RobotShape, Settings
 
 if TYPE_CHECKING:
     from agent3d_ros.scene.edit import Action, Edit
@@ -99,13 +99,14 @@ def _edit_of(action: str, target: int, value: str | None) -> "Edit":
     return Edit(cast("Action", action), target, value or "")
 
 
-@command()
+@command(EmbedderSettings)
 def relabel(
     folder: MapFolder,
     labels: Annotated[str, Option(metavar="SET", help="indoor, scannet20, or a file with one label a line.")],
+    settings: Settings,
 ) -> Document:
     """Give a map other labels, from its stored embeddings. The source is not needed."""
-    built = agent3d_ros.relabel_map(folder, labels)
+    built = agent3d_ros.relabel_map(folder, labels, settings)
     say(f"{len(built.objects)} objects: {counted(Counter(thing.label for thing in built.objects).most_common())}")
     return {"map": str(folder.resolve()), "objects": list(map(asdict, built.objects))}
 

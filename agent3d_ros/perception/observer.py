@@ -9,9 +9,10 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box, box_of, crop
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.stopwatch import Stopwatch
-from agent3d_ros.perception.detectors.detector import DetectedBox, Detector, DetectorEvidence
-from agent3d_ros.perception.detectors.detr import DetrDetector
+from agent3d_ros.perception.detectors.detector import DetectedBox, DetectorEvidence
+from agent3d_ros.perception.embedders.plugin import PluginEmbedder, plugin_embedder
 from agent3d_ros.perception.embedders.siglip import ImageEmbedder
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation, nothing_detected
@@ -42,14 +43,12 @@ PRESETS = {
 
 
 @lru_cache(1)
-def load_models(sam: str, embedding: str, runtime: Runtime, preset: str) -> tuple[Segmenter, ImageEmbedder]:
+def load_models(
+    sam: str, embedding: str, runtime: Runtime, preset: str
+) -> tuple[Segmenter, ImageEmbedder | PluginEmbedder]:
     """Once a process, however many scenes it maps."""
-    return Segmenter(sam, runtime, SAM_PX, PRESETS[preset].prompts_per_side), ImageEmbedder(embedding, runtime)
-
-
-@lru_cache(1)
-def load_detector(model: str, runtime: Runtime, preset: str) -> Detector:
-    return DetrDetector(model, runtime, PRESETS[preset].detector_pixels)
+    embedder = plugin_embedder(embedding) if is_plugin_name(embedding) else ImageEmbedder(embedding, runtime)
+    return Segmenter(sam, runtime, SAM_PX, PRESETS[preset].prompts_per_side), embedder
 
 
 class Observer:
@@ -69,7 +68,7 @@ class Observer:
         self._preset = PRESETS[settings.preset]
         self._blurs_people = settings.blur_people
         self._segmenter, self._embedder = load_models(
-            settings.sam_model, settings.embedding_model, runtime, settings.preset
+            settings.sam_model, settings.chosen_embedder, runtime, settings.preset
         )
 
     def observe(self, view: View) -> Observation:

@@ -10,6 +10,7 @@ from agent3d_ros.settings.group import Group, fields_of
 from agent3d_ros.settings.loading import RETIRED, Settings, all_cameras, load_settings, public_url
 from agent3d_ros.settings.mapping import (
     BatchSettings,
+    EmbedderSettings,
     EndpointSettings,
     FusionSettings,
     LabellingSettings,

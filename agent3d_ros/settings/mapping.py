@@ -1,15 +1,28 @@
 """Settings for choosing views, labelling them and running models."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from agent3d_ros.core.limits import MAX_VIEWS
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.settings.group import Group
 from agent3d_ros.settings.robots import FloorSettings
 from agent3d_ros.settings.sources import DepthSettings
 
 ACCURATE_MODELS = {"sam_model": "facebook/sam2.1-hiera-small", "embedding_model": "google/siglip2-large-patch16-256"}
+
+
+def _plugin_name(name: str) -> str:
+    if name and not is_plugin_name(name):
+        raise ValueError(
+            "write it as MODULE:FACTORY, such as my_models:make for the function make in my_models.py. "
+            "A model's name or folder goes in detector_model or embedding_model"
+        )
+    return name
+
+
+PluginName = Annotated[str, AfterValidator(_plugin_name)]
 
 
 class FusionSettings(FloorSettings, DepthSettings):
@@ -61,7 +74,15 @@ class PlanningSettings(Group):
     room: str = Field("", description="The kind of room, such as 'office', told to the VLM planner.")
 
 
-class LabellingSettings(Group):
+class EmbedderSettings(Group):
+    embedder: PluginName = Field(
+        "",
+        description="Your own embedder, as MODULE:FACTORY. A map that was made with one imports it only if it is "
+        "named here again.",
+    )
+
+
+class LabellingSettings(EmbedderSettings):
     labeller: Literal["auto", "vlm", "mixed", "embedding", "none"] = Field(
         "auto",
         description="Who names the regions. auto: vlm if a model is named, else embedding. "
@@ -74,11 +95,16 @@ class LabellingSettings(Group):
     sam_model: str = Field("facebook/sam2.1-hiera-tiny", description="A SAM 2.1 model: hub name or folder.")
     detector_model: str = Field(
         "facebook/detr-resnet-50",
-        description="A DETR model with a ResNet-50: hub name or folder. none uses no detector.",
+        description="A DETR with a ResNet-50, an RF-DETR or an OWLv2: hub name or folder. none uses no such model.",
     )
+    detector: PluginName = Field("", description="Your own detector, as MODULE:FACTORY, in place of detector_model.")
     embedding_model: str = Field("google/siglip2-base-patch16-224", description="A SigLIP 2 model: hub name or folder.")
     store_photos: bool = Field(True, description="false: a stored map and its report hold no photos.")
     blur_people: bool = Field(True, description="Blur the people that the detector finds, in the photos that are kept.")
+
+    @property
+    def chosen_embedder(self) -> str:
+        return self.embedder or self.embedding_model
 
     @model_validator(mode="before")
     @classmethod
@@ -86,7 +112,7 @@ class LabellingSettings(Group):
         return (ACCURATE_MODELS | given) if given.get("preset") == "accurate" else given
 
 
-class ModelSettings(Group):
+class ModelSettings(EmbedderSettings):
     mode: Literal["grounded", "paper"] = Field(
         "grounded", description="paper: Agent3D-Zero as published, with none of our additions."
     )

@@ -44,6 +44,7 @@ LIVE_DEFAULTS = {
     "fixed_frame": "map",
 }
 # These parameters may be set while a node runs. The others are read once.
+# Any node may set a parameter, so `detector` and `embedder`, which run code, must never be among them.
 CHANGEABLE = {
     *("allow_motion", "start_is_clear", "max_speed_m_s", "patience_s", "sensor_timeout_s"),
     *("goal_timeout_s", "goal_tolerance_m", "goal_tolerance_rad"),

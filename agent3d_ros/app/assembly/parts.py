@@ -5,24 +5,27 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
 
 from agent3d_ros.app.assembly.costs import Cost, expected_cost
+from agent3d_ros.app.assembly.detectors import DetectorChoice
 from agent3d_ros.core.errors import BudgetError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.hub import require_model
 from agent3d_ros.core.process.lanes import in_lanes
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.stopwatch import Stopwatch
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, concatenated, voted
-from agent3d_ros.perception.detectors.detector import DetectorEvidence, NoDetector
-from agent3d_ros.perception.embedders.phrases import TextEmbedder
+from agent3d_ros.perception.detectors.detector import DetectorEvidence
+from agent3d_ros.perception.embedders.phrases import text_embedder
+from agent3d_ros.perception.embedders.plugin import allow_embedder, plugin_embedder
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
 from agent3d_ros.perception.labellers.mark_namer import MarkNamer
 from agent3d_ros.perception.labellers.mixed import MixedLabeller
 from agent3d_ros.perception.labellers.vlm import EveryRegionLabeller, PaperLabeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.observer import Observer, load_detector
+from agent3d_ros.perception.observer import Observer
 from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.runtimes.choosing import choose_runtime
 from agent3d_ros.perception.runtimes.runtime import Runtime
@@ -44,7 +47,7 @@ MAPPING_LANES = 2  # a third costs memory, and is unmeasured
 
 
 class Parts:
-    """No model is loaded before the first view. With `outlives_budget`, local labels take over from a spent VLM.
+    """Only a plug-in loads before the first view. With `outlives_budget`, local labels take over from a spent VLM.
 
     With several `lanes`, many views are done sooner, but each one alone takes longer. It also serves a search as its
     `Models`.
@@ -63,7 +66,9 @@ class Parts:
         self.planning = settings.only(PlanningSettings)
         self.fusion = settings.only(FusionSettings)
         self.is_paper = settings.paper
-        self.labels = labels or load_labels(settings.labels)
+        allow_embedder(settings.embedder)
+        self.detectors = DetectorChoice(settings)
+        self.labels = labels or self.detectors.extended(load_labels(settings.labels))
         self.vlm = vlm or Vlm.connect(settings.only(EndpointSettings))
         self.watch = Stopwatch()
         self.has_spent_budget = False
@@ -88,7 +93,7 @@ class Parts:
 
     @property
     def blurs_people(self) -> bool:
-        return self._has_detector and self.settings.blur_people
+        return bool(self.detectors.for_people)
 
     @property
     def label_rule(self) -> LabelRule:
@@ -102,7 +107,7 @@ class Parts:
     def observer(self) -> Observer:
         with self.watch.stage("load models"):
             labelling = self.settings.only(LabellingSettings)
-            return Observer(labelling, self.runtime, self._labeller(), self._evidence(), self.watch)
+            return Observer(labelling, self.runtime, self._labeller(), self._evidence, self.watch)
 
     @cached_property
     def room_embeddings(self) -> Array | None:
@@ -132,17 +137,21 @@ class Parts:
         """The name of each model that is used, by its job."""
         names = {}
         if self.is_labelling:
-            names = {"regions": self.settings.sam_model, "embeddings": self.settings.embedding_model}
-        if self._has_detector:
-            names["detector"] = self.settings.detector_model
+            names = {"regions": self.settings.sam_model, "embeddings": self.settings.chosen_embedder}
+        if self.detectors.for_things:
+            names["detector"] = self.detectors.for_things
+        if self.detectors.for_people not in ("", self.detectors.for_things):
+            names["people"] = self.detectors.for_people
         if planned_by_vlm or self.settings.labels_by_vlm:
             names["vlm"] = self.vlm.model.name
         return names
 
     def require_models(self) -> None:
-        """Fail before any slow work if a model is missing, and there is no network to get it from."""
+        """Fail before any slow work if a plug-in is broken, or a model is missing and there is no network."""
         for job, name in self.models(planned_by_vlm=False).items():
-            if job != "vlm":
+            if job == "embeddings" and is_plugin_name(name):
+                plugin_embedder(name)
+            elif job != "vlm" and name != self.settings.detector:  # which is loaded by now, for its classes
                 require_model(name)
 
     def expected_cost(self, views_by_storey: Sequence[int]) -> Cost | None:
@@ -173,8 +182,8 @@ class Parts:
 
     def screened(self, view: View) -> View:
         """With its people blurred, as `observe` leaves a view. Only the detector runs."""
-        evidence = self._evidence() if self.blurs_people and view.has_photo else None
-        return with_people_blurred(view, evidence.boxes_and_people(view.color)[1]) if evidence else view
+        evidence = self._evidence if self.blurs_people and view.has_photo else None
+        return with_people_blurred(view, evidence.people(view.color)) if evidence else view
 
     def glance(self, view: View) -> tuple[Array, Array]:
         return self.observer.glance(view)
@@ -183,20 +192,14 @@ class Parts:
         return self.observer.close_ups(view, boxes)
 
     def phrases(self, phrases: Sequence[str]) -> Array:
-        return TextEmbedder(self.settings.embedding_model).phrases(phrases)
+        return text_embedder(self.settings.chosen_embedder).phrases(phrases)
 
-    @property
-    def _has_detector(self) -> bool:
-        return self.looks_for_things and self.settings.detector_model != "none"
-
+    @cached_property
     def _evidence(self) -> DetectorEvidence | None:
-        if self._has_detector:
-            detector = load_detector(self.settings.detector_model, self.runtime, self.settings.preset)
-            return DetectorEvidence(detector, self.labels)
-        return DetectorEvidence(NoDetector(), self.labels) if self.looks_for_things else None
+        return self.detectors.evidence(self.labels, self.runtime) if self.looks_for_things else None
 
     def _labeller(self) -> EmbeddingLabeller:
-        text = TextEmbedder(self.settings.embedding_model, choose_runtime(self.settings.runtime, self.settings.device))
+        text = text_embedder(self.settings.chosen_embedder, choose_runtime(self.settings.runtime, self.settings.device))
         # These are needed later. They are kept on disk, so the text model is loaded only once.
         embed_kinds(text)
         text.phrases(ANY_PHRASES)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent3d_ros.core.errors import Agent3DError, BudgetError, InputError, explain
+from agent3d_ros.core.process.plugins import folder_of, search_also
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.settings import Settings
@@ -86,6 +87,12 @@ def _attempt(job: Job, settings: Settings) -> _Outcome:
         return _Outcome(error=known, tokens=tokens_spent() - before)
 
 
+def _attempt_on_worker(job: Job, settings: Settings, plugin_folders: list[str]) -> _Outcome:
+    """A worker has neither our working folder nor our PYTHONPATH."""
+    search_also(plugin_folders)
+    return _attempt(job, settings)
+
+
 def _on_ray(
     jobs: Mapping[str, Job], settings: Settings, allowance: Callable[[int], Settings]
 ) -> Iterator[tuple[str, _Outcome]]:
@@ -124,7 +131,8 @@ def _schedule(
     cores = min(2, max(node.get("CPU", 1) for node in nodes))
     gpus = 0.25 if ray.cluster_resources().get("GPU") and settings.device != "cpu" else 0
     remote = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=3, max_calls=0, scheduling_strategy="SPREAD")
-    attempt = remote(_attempt)
+    attempt = remote(_attempt_on_worker)
+    folders = [folder_of(name) for name in (settings.detector, settings.embedder) if name]
     at_once = min(len(jobs), settings.vlm_concurrency) if settings.vlm_model else len(jobs)
     requests_each = max(1, settings.vlm_concurrency // max(at_once, 1))
     waiting = list(jobs)
@@ -132,7 +140,8 @@ def _schedule(
     while waiting or running:
         while waiting and len(running) < at_once:
             name = waiting.pop(0)
-            running[attempt.remote(jobs[name], allowance(at_once).changed(vlm_concurrency=requests_each))] = name
+            share = allowance(at_once).changed(vlm_concurrency=requests_each)
+            running[attempt.remote(jobs[name], share, folders)] = name
         (done,), _ = ray.wait(list(running))
         try:
             outcome = ray.get(done)

@@ -14,6 +14,7 @@ from agent3d_ros.app.map import build_map
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.files.locations import CONFIG
+from agent3d_ros.core.process.plugins import source_of
 from agent3d_ros.perception.labels import shipped_labels
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -40,6 +41,7 @@ def fingerprint(source: str | Path, settings: Settings, *more: Any) -> str:
         "" if source == "demo" else source,
         "" if settings.labels in shipped_labels() else settings.labels,
         settings.prompts,
+        *(source_of(name) for name in (settings.detector, settings.embedder) if name),
         *(placement.path for placement in parse_placements(settings.place)),
     ]
     paths = [Path(name).expanduser() for name in names if name]

@@ -229,10 +229,10 @@ class LiveMap:
             return replace(stored, label_set=labels)
         model = stored.provenance.models.get("embeddings")
         is_extended = labels.names[: len(stored.model_labels.names)] == stored.model_labels.names
-        if not is_extended or model != self.settings.embedding_model:
+        if not is_extended or model != self.settings.chosen_embedder:
             raise InputError(
                 f"{folder} was made with labels {stored.provenance.settings.get('labels')} and embedding_model "
-                f"{model}. Start the mapper with the same to carry on from it."
+                f"or embedder {model}. Start the mapper with the same to carry on from it."
             )
         return stored.with_more_labels(labels)
 

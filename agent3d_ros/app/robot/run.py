@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from agent3d_ros.app.assembly.detectors import DetectorChoice
+from agent3d_ros.app.assembly.embedders import with_embedder_of
 from agent3d_ros.app.assembly.fit import fit_of, suffices_at_end
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.assembly.provenance import Visit, with_visit
@@ -55,9 +57,9 @@ class RobotRun:
         running: RunningMapper | None = None,
     ) -> None:
         start = known_map if known_map and models else _start_of(known_map, settings.labels)
-        # Embeddings of two models cannot be compared.
-        embedding_model = start.provenance.models.get("embeddings", settings.embedding_model)
-        parts = Parts(settings.changed(embedding_model=embedding_model), start.model_labels)
+        if not models:
+            start = start.with_more_labels(DetectorChoice(settings).extended(start.model_labels))
+        parts = Parts(with_embedder_of(start, settings), start.model_labels)
         self.parts = parts
         self.by_compass = settings.paper or settings.policy == "compass"
         self._start = start

@@ -7,9 +7,9 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.process.hardware import cpu_has_bfloat16
-from agent3d_ros.core.process.hub import require_hub
+from agent3d_ros.core.process.hub import is_folder, not_downloaded, repository_and_revision, require_hub
 
 transformers.logging.set_verbosity_error()
 
@@ -22,24 +22,24 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 def load(kind: Any, name: str, **options: Any) -> Any:
     """`kind.from_pretrained`, without touching the network once the model is on disk."""
-    folder = Path(name).expanduser()
-    name = str(folder) if folder.is_dir() else name
+    source = str(Path(name).expanduser())
+    if not is_folder(name):
+        source, options["revision"] = repository_and_revision(name)
+    if kind.__name__.startswith("Auto"):
+        options["trust_remote_code"] = False  # the name may come from a stored map, and transformers would ask
     transformers.logging.disable_progress_bar()
     try:
-        return _from_pretrained(kind, name, local_files_only=True, **options)
+        return _from_pretrained(kind, source, local_files_only=True, **options)
     except (OSError, ValueError) as error:
-        if folder.is_dir() or folder.is_absolute():
+        if is_folder(name):
             problem = _first_line(error)
             raise InputError(f"{name} is not a folder that holds a whole model ({problem}). Check the path.") from error
     require_hub(name)
     transformers.logging.enable_progress_bar()
     try:
-        return _from_pretrained(kind, name, **options)
+        return _from_pretrained(kind, source, **options)
     except (OSError, ValueError, RuntimeError) as error:
-        raise Agent3DError(
-            f"The model {name} is not on this machine and could not be downloaded ({_first_line(error)}). "
-            "Check the name, run once with a network connection, or name a folder that holds it."
-        ) from error
+        raise not_downloaded(name, error) from error
 
 
 def _from_pretrained(kind: Any, name: str, **options: Any) -> Any:

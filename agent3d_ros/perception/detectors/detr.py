@@ -1,15 +1,15 @@
-"""The detector: DETR."""
+"""The default detector: DETR."""
 
 import math
 from collections.abc import Sequence
 
 import cv2
-import numpy as np
 from scipy.special import softmax
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import imagenet_pixels
-from agent3d_ros.perception.detectors.detector import Boxes
+from agent3d_ros.perception.detectors.classes import class_name
+from agent3d_ros.perception.detectors.detector import Boxes, corners_of
 from agent3d_ros.perception.runtimes.runtime import Design, Runtime
 
 
@@ -25,7 +25,7 @@ class DetrDetector:
         loaded = runtime.load(model, "detr", design)
         self._detect = loaded.networks["detect"]
         self._pixels = pixels
-        self.classes: Sequence[str] = loaded.tables["classes"].tolist()
+        self.classes: Sequence[str] = list(map(class_name, loaded.tables["classes"].tolist()))
 
     def boxes(self, color: Array) -> Boxes:
         scale = math.sqrt(self._pixels / color[..., 0].size)
@@ -33,5 +33,4 @@ class DetrDetector:
         scaled = cv2.resize(color, None, fx=scale, fy=scale, interpolation=filtering)
         logits, boxes = self._detect(imagenet_pixels(scaled))
         scores = softmax(logits, axis=1)[:, :-1]  # the last class is "nothing"
-        centers, sizes = np.split(boxes, 2, axis=1)
-        return Boxes(np.hstack([centers - sizes / 2, centers + sizes / 2]).clip(0, 1), scores)
+        return Boxes(corners_of(boxes).clip(0, 1), scores)

@@ -35,11 +35,11 @@ def design(name: str) -> Design:
     config = weights.load(DetrConfig, name, backbone_config=ResNetConfig(out_features=["stage4"]))
     model = weights.load(DetrForObjectDetection, name, config=config, key_mapping=_RENAMED, attn_implementation="eager")
     _fold_normalisation(model.model.backbone)
-    graph = Graph(_Detection(model), (np.zeros((1, 3, 96, 128), np.float32),), free_axes=((2, 3),))
+    graph = Graph(BoxPrediction(model), (np.zeros((1, 3, 96, 128), np.float32),), free_axes=((2, 3),))
     return Design({"detect": graph}, {"classes": np.array([config.id2label[i] for i in range(config.num_labels)])})
 
 
-class _Detection(torch.nn.Module):
+class BoxPrediction(torch.nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model

@@ -14,7 +14,9 @@ import numpy as np
 from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.progress import track
+from agent3d_ros.perception.embedders.plugin import plugin_embedder
 from agent3d_ros.perception.runtimes.choosing import choose_runtime
 from agent3d_ros.perception.runtimes.runtime import Runtime
 
@@ -65,7 +67,12 @@ class TextEmbedder:
         return TextTower(self._model, self._runtime or choose_runtime())
 
 
+def text_embedder(model: str, runtime: Runtime | None = None) -> Phrases:
+    """`model` names a SigLIP 2 model, or a plug-in that the user has allowed."""
+    return plugin_embedder(model) if is_plugin_name(model) else TextEmbedder(model, runtime)
+
+
 @cache
-def query_embedder(model: str) -> TextEmbedder:
+def query_embedder(model: str) -> Phrases:
     """The one that stays loaded, for the words of questions."""
-    return TextEmbedder(model)
+    return text_embedder(model)

@@ -19,18 +19,12 @@ from huggingface_hub import constants
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.process.hub import version_of_model
 from agent3d_ros.core.process.progress import note
+from agent3d_ros.perception.runtimes.design_files import design_files
 from agent3d_ros.perception.runtimes.int8 import in_int8
 from agent3d_ros.perception.runtimes.openvino_library import ov, passes
 from agent3d_ros.perception.runtimes.runtime import Design, Graph
 
 log = logging.getLogger(__name__)
-_PERCEPTION = Path(__file__).parents[1]
-# The source files that a converted model is made from.
-DESIGNS = [
-    *sorted(_PERCEPTION.glob("*/*_network.py")),
-    _PERCEPTION / "embedders" / "rotation.py",
-    _PERCEPTION / "embedders" / "vocabulary.py",
-]
 CONTENTS = "contents.json"  # written last, so its presence shows that the other files are complete
 INT8 = "-int8"  # ends the name of a graph's copy in int8
 
@@ -49,17 +43,17 @@ class Converted:
 def converted_model(model: str, part: str, design: Callable[[], Design]) -> Converted:
     """From the cache, or else converted now. `part` and `design` are as for `Runtime.load`."""
     folder = Path(constants.HF_ASSETS_CACHE, "agent3d", f"{part}-{_digest(model)}")
-    if kept := _read(folder, _version(model)):
+    if kept := _read(folder, _version(model, part)):
         return kept
     made = None
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):  # nodes that start together convert only once
-            kept = _read(folder, _version(model))
+            kept = _read(folder, _version(model, part))
             if not kept:
                 made = _convert(model, design)
-                _write(made, folder, _version(model))
-                kept = _read(folder, _version(model))
+                _write(made, folder, _version(model, part))
+                kept = _read(folder, _version(model, part))
     except OSError as error:
         log.warning(
             "The converted %s cannot be kept in %s (%s), so each run converts it again. "
@@ -75,9 +69,9 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _version(model: str) -> str:
+def _version(model: str, part: str) -> str:
     """Other weights or other designs need a new conversion. A later OpenVINO reads an earlier one's files."""
-    return _digest(version_of_model(model), [file.read_bytes() for file in DESIGNS])
+    return _digest(version_of_model(model), [file.read_bytes() for file in design_files(part)])
 
 
 def _convert(model: str, design: Callable[[], Design]) -> Converted:

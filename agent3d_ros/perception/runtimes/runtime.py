@@ -43,4 +43,7 @@ class Runtime(Hashable, Protocol):
     def description(self) -> str: ...
 
     def load(self, model: str, part: str, design: Callable[[], Design]) -> LoadedModel:
-        """`model` is a hub name or a folder. `part` tells its designs apart. `design` is called only if needed."""
+        """`model` is a hub name or a folder. `design` is called only if needed.
+
+        `part` tells a model's designs apart. It starts as its network's file does: `sam-448` for sam_network.py.
+        """

@@ -6,8 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.perception.embedders.phrases import query_embedder
+from agent3d_ros.perception.embedders.plugin import plugin_embedder
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 # Leads are differences of cosine similarities. Chosen on the demo flat 0 and ScanNet's office.
@@ -116,4 +119,19 @@ def _content_words(text: str) -> set[str]:
 
 
 def embed(semantic_map: SemanticMap, phrases: list[str]) -> Array:
+    check_plugin(semantic_map)
     return query_embedder(semantic_map.provenance.models["embeddings"]).phrases(phrases)
+
+
+def check_plugin(semantic_map: SemanticMap) -> None:
+    """If a plug-in embedded the map, it must be allowed. Its code may also have changed since."""
+    name = semantic_map.provenance.models["embeddings"]
+    if not is_plugin_name(name):
+        return
+    channels = plugin_embedder(name).channels
+    stored = next((each.embeddings.shape[1] for each in semantic_map.observations if each.region_count), channels)
+    if stored != channels:
+        raise InputError(
+            f"The embedder {name} gives vectors of {channels} numbers, and the map holds vectors of {stored}. "
+            "Use the version that made the map, or map the place anew."
+        )
