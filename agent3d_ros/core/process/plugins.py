@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stdout
-from functools import reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, TypeVar
@@ -103,7 +102,9 @@ def _factory(name: str) -> Any:
             raise BreachOfProtocol(f"needs the module {error.name}. Install it for {sys.executable}") from error
         fix = "Leave out .py" if module_name.endswith(".py") else "Run from its folder, or add that to PYTHONPATH"
         raise BreachOfProtocol(f"is not found: there is no module {module_name}. {fix}") from error
-    factory = reduce(lambda owner, part: getattr(owner, part, None), path.split("."), module)
+    factory: Any = module
+    for part in path.split("."):
+        factory = getattr(factory, part, None)
     if not callable(factory):
         raise BreachOfProtocol(f"is not found: {module!r} has no function or class {path}. Check both names")
     return factory
