@@ -9,10 +9,11 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box, box_of, crop
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.stopwatch import Stopwatch
-from agent3d_ros.perception.detectors.detector import DetectedBox, Detector, DetectorEvidence
-from agent3d_ros.perception.detectors.detr import DetrDetector
-from agent3d_ros.perception.embedders.dino import Describer
+from agent3d_ros.perception.detectors.detector import DetectedBox, DetectorEvidence
+from agent3d_ros.perception.embedders.dino import DinoDescriber
+from agent3d_ros.perception.embedders.plugin import PluginEmbedder, plugin_embedder
 from agent3d_ros.perception.embedders.siglip import ImageEmbedder
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller
 from agent3d_ros.perception.observation import Observation, nothing_detected
@@ -43,14 +44,17 @@ PRESETS = {
 
 
 @lru_cache(1)
-def load_models(sam: str, embedding: str, runtime: Runtime, preset: str) -> tuple[Segmenter, ImageEmbedder]:
+def load_models(
+    sam: str, embedding: str, runtime: Runtime, preset: str
+) -> tuple[Segmenter, ImageEmbedder | PluginEmbedder]:
     """Once a process, however many scenes it maps."""
-    return Segmenter(sam, runtime, SAM_PX, PRESETS[preset].prompts_per_side), ImageEmbedder(embedding, runtime)
+    embedder = plugin_embedder(embedding) if is_plugin_name(embedding) else ImageEmbedder(embedding, runtime)
+    return Segmenter(sam, runtime, SAM_PX, PRESETS[preset].prompts_per_side), embedder
 
 
 @lru_cache(1)
-def load_detector(model: str, runtime: Runtime, preset: str) -> Detector:
-    return DetrDetector(model, runtime, PRESETS[preset].detector_pixels)
+def load_describer(model: str, runtime: Runtime) -> DinoDescriber:
+    return DinoDescriber(model, runtime)
 
 
 class Observer:
@@ -68,10 +72,10 @@ class Observer:
         self._evidence = evidence
         self._watch = watch
         self._preset = PRESETS[settings.preset]
-        self._describer = Describer("facebook/dinov2-small", runtime)
+        self._describer = load_describer(settings.descriptor_model, runtime)
         self._blurs_people = settings.blur_people
         self._segmenter, self._embedder = load_models(
-            settings.sam_model, settings.embedding_model, runtime, settings.preset
+            settings.sam_model, settings.chosen_embedder, runtime, settings.preset
         )
 
     def observe(self, view: View) -> Observation:
@@ -79,16 +83,17 @@ class Observer:
         with self._watch.stage("detect"):
             boxes, people = self._evidence.boxes_and_people(color) if self._evidence else ([], [])
         with self._watch.stage("segment"):
-            segmented, masks = self._segment(view, color, boxes)
+            segmented, wholes = self._segment(view, color, boxes)
         with self._watch.stage("embed"):
             embeddings = self._embeddings(color, segmented)
-            descriptors = self._describer.regions(color, segmented.regions, np.flatnonzero(segmented.detected["is_small"]))
+            small = np.flatnonzero(segmented.detected["is_small"]).tolist()
+            descriptors = self._describer.regions(color, segmented.regions, small)
         with self._watch.stage("name"):
             probabilities = self._labeller.probabilities(embeddings)
             if self._evidence:
                 probabilities = self._evidence.weighed(probabilities, segmented.detected)
         view = with_people_blurred(view, people) if self._blurs_people else view
-        return Observation.of(view, segmented.regions, embeddings, probabilities, segmented.detected, descriptors, wholes_of(masks, segmented.regions))
+        return Observation.of(view, segmented.regions, embeddings, probabilities, segmented.detected, descriptors, wholes)
 
     def glance(self, view: View) -> tuple[Array, Array]:
         """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""
@@ -99,14 +104,16 @@ class Observer:
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
 
-    def _segment(self, view: View, color: Array, boxes: list[DetectedBox]) -> SegmentedView:
+    def _segment(self, view: View, color: Array, boxes: list[DetectedBox]) -> tuple[SegmentedView, Array]:
+        """The regions, and the whole masks that they make up."""
         is_measured = view.depth_mm > 0
-        if not self._evidence or not is_measured.any():
-            regions, _, wholes = self._segmenter.segment(color, is_measured, np.zeros((0, 4)))
-            return SegmentedView(regions, nothing_detected(regions.max() + 1)), wholes
-        corners = np.reshape([box.corners for box in boxes], (-1, 4))
-        regions, masks, wholes = self._segmenter.segment(color, is_measured, corners)
-        return with_things(view, regions, boxes, masks, Supports(view), self._preset.close_ups), wholes
+        boxes = boxes if is_measured.any() else []
+        segments = self._segmenter.segment(color, is_measured, np.reshape([box.corners for box in boxes], (-1, 4)))
+        segmented = SegmentedView(segments.regions, nothing_detected(segments.regions.max() + 1))
+        if self._evidence and is_measured.any():
+            supports = Supports(view)
+            segmented = with_things(view, segments.regions, boxes, segments.boxed, supports, self._preset.close_ups)
+        return segmented, wholes_of(segments.wholes, segmented.regions)
 
     def _embeddings(self, color: Array, segmented: SegmentedView) -> Array:
         """A small thing covers too few patches of the view to be named by them, so it gets a close-up."""

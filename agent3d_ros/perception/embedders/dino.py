@@ -15,7 +15,7 @@ VIEW_PATCHES = 500
 CROP_PATCHES = 7  # along each side
 
 
-class Describer:
+class DinoDescriber:
     """A descriptor is the mean feature of the patches under a mask."""
 
     def __init__(self, model: str, runtime: Runtime) -> None:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.perception.embedders.positions import resampled
 from agent3d_ros.perception.region_maps import region_sizes
 from agent3d_ros.perception.runtimes.runtime import Design, Runtime
 
@@ -30,7 +31,7 @@ class ImageEmbedder:
         self._networks = loaded.networks
         self._patch_px = int(loaded.tables["patch_px"][0])
         self._side, _, self._channels = positions.shape  # a side is counted in patches
-        self._positions = {side: _resampled(positions, side) for side in (self._side, SMALL_PX // self._patch_px)}
+        self._positions = {side: resampled(positions, side, side) for side in (self._side, SMALL_PX // self._patch_px)}
         self._batch_patches = BATCH_PATCHES * runtime.batch_factor
         self._last: tuple[Array, Array] | None = None
 
@@ -99,12 +100,6 @@ class ImageEmbedder:
         batch_count = min(count, math.ceil(count * side**2 / self._batch_patches))
         batches = np.array_split(patches / np.float32(127.5) - 1, batch_count)
         return np.concatenate([self._networks["encode"](batch, self._positions[side])[0] for batch in batches])
-
-
-def _resampled(positions: Array, side: int) -> Array:
-    """The position embeddings for a picture with that many patches a side."""
-    mixing = cv2.resize(np.eye(len(positions), dtype=np.float32), (len(positions), side), interpolation=cv2.INTER_CUBIC)
-    return np.einsum("ar,bc,rcd->abd", mixing, mixing, positions, optimize=True).reshape(side**2, -1)
 
 
 def _resized(picture: Array, side: int) -> Array:
