@@ -1,162 +1,157 @@
 """Print the weights of agent3d_ros/mapping/objects/confidence.py: python scripts/fit_confidence.py DATA OUT
 
-DATA holds the data sets that docs/figures.md names, and OUT keeps the maps. The places below are the tuning
-set. Those that docs/figures.md calls held out must never be added.
+DATA holds the data sets that docs/figures.md names, and OUT keeps the maps. Each curve is fitted on what the curves
+before it give. It takes the measures that confidence.py lists for it.
 """
 
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from confidence_places import Place, places
 from scipy.optimize import minimize
-from scipy.special import log_expit
+from scipy.special import expit, log_expit
 
-from agent3d_ros import Settings, load_settings
-from agent3d_ros.app.batch.scenes import map_once
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.evaluation.accuracy.objects import BUILDING, bounds_of
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.evaluation.accuracy.named_objects import judge_names
+from agent3d_ros.evaluation.accuracy.objects import bounds_of
 from agent3d_ros.evaluation.metrics import LEAST_IOU, box_iou, one_to_one
-from agent3d_ros.evaluation.truth.boxes import BoxedScene, checked_alignment, placed_boxes, read_boxes
-from agent3d_ros.evaluation.truth.objects import same_kind, scene_of
+from agent3d_ros.evaluation.truth.objects import same_kind
 from agent3d_ros.mapping.geometry.storeys import find_floors
-from agent3d_ros.mapping.objects.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
+from agent3d_ros.mapping.instances.objectness import objectness_of
+from agent3d_ros.mapping.objects import confidence
+from agent3d_ros.mapping.objects.candidates import Candidate
+from agent3d_ros.mapping.objects.confidence import LogisticModel
+from agent3d_ros.mapping.objects.naming import GroupNames
 from agent3d_ros.mapping.semantics.chunks import chunks_of
-from agent3d_ros.mapping.semantics.label_fusion import fuse_labels, voted
+from agent3d_ros.mapping.semantics.label_fusion import Fusion, voted
 from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.objects import MapObject, shaped
-from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.demo.small_things import set_down
-from agent3d_ros.sources.demo.things import DemoThing
-from agent3d_ros.sources.scans.placing import load_model
 
-SCANS = ("scene0000_00", "scene0470_00", "scene0001_00", "scene0003_00")
-FLATS = (0, 1, 2)
-PHOTOS = 60
-RIDGE = 3.0  # on measures of unit spread; chosen by leaving out one place at a time
-# These can only speak against a candidate, and the other measures only for it. Blur may do either.
-AGAINST = ("misfit", "sprawl", "thickness", "missed", "pile", "furniture")
+RIDGE = 1.0  # on measures of unit spread
+POOR_IOU, GOOD_IOU = 0.15, 0.55  # between these, a proposal is partly right
 
 
-@dataclass(frozen=True)
-class Example:
-    """`is_thing` is None where the truth does not tell."""
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`evidence` has an array for each measure. `outcome` is from 0 to 1, or NaN where the truth does not tell."""
 
-    evidence: Evidence
-    is_right: bool
-    is_thing: bool | None
-
-
-def places(data: Path) -> dict[str, BoxedScene]:
-    return {
-        "house": BoxedScene(str(data / "house"), 0, None),
-        "office": BoxedScene(str(data / "office-rgbd"), 0, data / "office-boxes.json"),
-        **{name: BoxedScene(str(data / "scannet" / name), 0, data / "scannet" / name / "boxes.json") for name in SCANS},
-        **{f"flat-{seed}": BoxedScene("demo", seed, None) for seed in FLATS},
-    }
+    evidence: dict[str, Array]
+    outcome: Array
+    place: Place
 
 
-def settings_for(name: str, place: BoxedScene, data: Path) -> Settings:
-    """Two of the flats also get YCB's scanned things, since the flats' own all have sure names."""
-    if name not in ("flat-1", "flat-2"):
-        return load_settings(seed=place.seed)
-    things = list(generate_flat(place.seed).things)
-    rng = np.random.default_rng(place.seed)
-    entries = []
-    supports = cycle([thing for thing in things if thing.label in ("counter", "tv stand", "desk", "dresser", "table")])
-    for folder, support in zip(sorted(data.glob("ycb/*/")), supports, strict=False):
-        others = [thing for thing in things if thing is not support]
-        put = set_down(DemoThing("", load_model(folder)), support, others, rng) if folder.is_dir() else None
-        if put:
-            things += put
-            x, y, _ = put[0].bounds.mean(axis=0)
-            entries.append(f"{folder}@{x},{y},{support.bounds[1, 2]},0")
-    return load_settings(seed=place.seed, place=";".join(entries))
-
-
-def candidates_of(built: SemanticMap) -> Iterator[tuple[Evidence, MapObject]]:
+def fusions_of(place: Place) -> Iterator[tuple[Fusion, Array]]:
+    """For each chunk, with the mask of its core's voxels."""
+    built = place.built
     floors = find_floors(built.geometry, built.trajectory, built.floors_z)
     for chunk in chunks_of(built.geometry, set(built.geometry.blocks), built.floors_z):
-        in_core = chunk.in_core()
-        labelling = fuse_labels(chunk.part, built.observations, built.label_set, floors[chunk.storey], voted)
-        for each in labelling.candidates:
-            points, spacing_m = (chunk.part.points[each.voxels], 0.04) if each.points is None else (each.points, 0.01)
-            if in_core[each.voxels].mean() > 0.5:
-                yield each.evidence, shaped(0, built.labels[each.label], 0, each.views, points, spacing_m, each.floor_z)
+        views = [each for each in built.observations if len(each.view.shows(chunk.part.points[::20])[0])]
+        yield Fusion(chunk.part, views, built.label_set, floors[chunk.storey], voted), chunk.in_core()
 
 
-def examples_in_room(built: SemanticMap, place: BoxedScene, settings: Settings) -> Iterator[Example]:
-    boxes, aligned_from_source = place.truth()
-    boxes += placed_boxes(place.source, aligned_from_source, settings)
-    source_from_map = np.linalg.inv(built.map_from_source)
-    aligned_from_source = checked_alignment(boxes, aligned_from_source, poses.apply(source_from_map, built.points))
-    boxes = [box for box in boxes if box.label not in BUILDING]
-    found = list(candidates_of(built))
-    for is_large in (True, False):  # one thing may rightly be a candidate of both kinds
-        own = [(evidence, thing) for evidence, thing in found if isinstance(evidence, LargeEvidence) == is_large]
-        bounds = [bounds_of(thing, aligned_from_source @ source_from_map) for _, thing in own]
-        iou = box_iou(bounds, [box.bounds for box in boxes])
-        is_there = iou >= LEAST_IOU
-        if not is_large:  # as in the photos, since a centimetre decides the overlap of two mugs
-            centers = np.reshape([each.mean(axis=0) for each in bounds], (-1, 3))
-            is_there |= np.transpose(
-                [box.holds(centers) & (np.ptp(box.bounds, axis=0).max() < SMALL_M) for box in boxes]
-            )
-        is_named = np.reshape([same_kind(thing.label, box.label) for _, thing in own for box in boxes], iou.shape)
-        right = dict(one_to_one(iou, is_there & is_named.astype(bool)))
-        matched = dict(one_to_one(iou, is_there))
-        for i, (evidence, _) in enumerate(own):
-            # People who label a real room leave out most of the small things that a detector has no class for.
-            is_told = not (place.boxes and isinstance(evidence, StandingEvidence))
-            yield Example(evidence, i in right, (i in right or i in matched) if is_told else None)
+def proposal_examples(place: Place, fusion: Fusion, are_named: bool) -> Examples:
+    groups = fusion.proposed
+    objectness = objectness_of(groups, fusion.regions.descriptors)
+    names = GroupNames.of(groups, fusion.regions.probabilities, fusion.beliefs, fusion.labels)
+    label = names.likeliest
+    centers = poses.apply(place.aligned_from_map, groups.patches.centers)
+    floors_z = centers[:, 2] - groups.patches.heights
+    bounds = []
+    for group, index in zip(groups.members, label, strict=True):
+        bounds.append(np.percentile(centers[group], [1, 99], axis=0) + np.array([[-VOXEL_M], [VOXEL_M]]) / 2)
+        if fusion.labels.labels[index].stands and groups.patches.heights[group].min() < 0.8:
+            bounds[-1][0, 2] = floors_z[group].mean()
+    iou = box_iou(bounds, [box.bounds for box in place.boxes])
+    if not are_named:
+        return Examples(objectness._asdict(), _graded(iou), place)
+    is_kind = np.array([[same_kind(name, box.label) for box in place.boxes] for name in fusion.labels.names])[label]
+    is_told = is_kind.any(axis=1) | (iou.max(axis=1) > LEAST_IOU) | place.is_complete
+    evidence = names.evidence(label, confidence.PROPOSAL_IS_THING.chance(objectness), objectness)
+    return Examples(evidence._asdict(), np.where(is_told, _graded(iou * is_kind), np.nan), place)
 
 
-def examples_in_photos(built: SemanticMap, gallery: Path) -> Iterator[Example]:
-    boxes = read_boxes(gallery / "small-things.json")[0]
-    for evidence, thing in candidates_of(built):
-        center = poses.apply(np.linalg.inv(built.map_from_source), np.array([thing.center]))[0]
-        if own := [box for box in boxes if box.label == thing.label]:
-            is_right = any(box.holds(center) for box in own)
-            yield Example(evidence, is_right, is_right or None)
+def _graded(iou: Array) -> Array:
+    return np.clip((iou.max(axis=1) - POOR_IOU) / (GOOD_IOU - POOR_IOU), 0, 1)
 
 
-def fitted(examples: Sequence[tuple[Evidence, bool]], unused: Sequence[str]) -> dict[str, float]:
-    """Logistic regression with a ridge. Gives the bias, and the weights that are not 0."""
-    measures = np.array([(*evidence, 1) for evidence, _ in examples])
-    signs = np.array([1 if outcome else -1 for _, outcome in examples])
-    ranges = {"blur": (None, None)} | dict.fromkeys(AGAINST, (None, 0)) | dict.fromkeys(unused, (0, 0))
-    names = examples[0][0]._fields
-    bounds = [ranges.get(name, (0, None)) for name in names] + [(None, None)]
+def candidate_examples(place: Place, found: Sequence[tuple[Candidate, VoxelMap]], are_named: bool) -> Examples:
+    """The candidates are all small, or all large."""
+    things = [_as_object(candidate, part, place) for candidate, part in found]
+    bounds = [bounds_of(thing, place.aligned_from_map) for thing in things]
+    iou = box_iou(bounds, [box.bounds for box in place.boxes])
+    outcomes: Sequence[bool | None]
+    if are_named:
+        outcomes = judge_names(things, place.boxes, place.aligned_from_map)
+        outcomes = [bool(each) for each in outcomes] if place.is_complete else outcomes
+    elif not found[0][0].is_small:
+        matched = dict(one_to_one(iou, iou >= LEAST_IOU))
+        outcomes = [i in matched for i in range(len(things))]
+    elif place.pixels:
+        outcomes = [place.is_loose_thing(candidate.points) for candidate, _ in found]
+    else:
+        small = [box for box in place.boxes if np.ptp(box.bounds, axis=0).max() < 1.2 * SMALL_M]
+        are_held = [any(box.holds(each.mean(axis=0)) for box in small) for each in bounds]
+        # People who label a real room leave out most of its small things.
+        outcomes = [is_held or (False if place.is_complete else None) for is_held in are_held]
+    evidence: list[Any] = [candidate.evidence[are_named] for candidate, _ in found]
+    measures = dict(zip(evidence[0]._fields, np.array(evidence).T, strict=True))
+    return Examples(measures, np.array(outcomes, float), place)
 
-    def cost(weights: np.ndarray) -> float:
-        return RIDGE * np.sum((weights * measures.std(axis=0)) ** 2) - log_expit(signs * (measures @ weights)).sum()
 
-    *weights, bias = minimize(cost, np.zeros(measures.shape[1]), bounds=bounds).x.round(2).tolist()
-    return {"bias": bias} | {name: weight for name, weight in zip(names, weights, strict=True) if weight}
+def _as_object(candidate: Candidate, part: VoxelMap, place: Place) -> MapObject:
+    points, spacing_m = (
+        (part.points[candidate.voxels], VOXEL_M) if candidate.points is None else (candidate.points, 0.01)
+    )
+    label = place.built.labels[candidate.label]
+    return shaped(0, label, candidate.named, candidate.views, points, spacing_m, candidate.floor_z)
 
 
-def print_weights(examples: Sequence[Example]) -> None:
-    """Whether something is a thing must not hang on how sure its name is."""
-    for table, outcome, unused in (("NAMED", "is_right", ()), ("THING", "is_thing", ("belief",))):
-        print(f"{table} = {{")
-        for kind in (LargeEvidence, DetectedEvidence, StandingEvidence):
-            pairs = [(each.evidence, getattr(each, outcome)) for each in examples if isinstance(each.evidence, kind)]
-            weights = fitted([pair for pair in pairs if pair[1] is not None], unused)
-            arguments = ", ".join(f"{name}={weight}" for name, weight in weights.items())
-            print(f"    {kind.__name__}: LogisticModel({arguments}),")
-        print("}")
+def fit(model: LogisticModel, examples: Sequence[Examples]) -> None:
+    """Logistic regression with a ridge. It changes the model."""
+    names = list(model.weights)
+    measures = np.vstack([np.column_stack([each.evidence[name] for name in names]) for each in examples])
+    outcomes = np.concatenate([each.outcome for each in examples])
+    weights = np.concatenate([np.full(len(each.outcome), each.place.weight) for each in examples])
+    is_told = np.isfinite(outcomes)
+    measures = np.column_stack([measures, np.ones(len(measures))])[is_told]
+    outcomes, weights = outcomes[is_told], weights[is_told]
+    ridge = RIDGE * measures.var(axis=0)
+
+    def cost(fitted: Array) -> tuple[float, Array]:
+        odds = measures @ fitted
+        loss = -weights @ (outcomes * log_expit(odds) + (1 - outcomes) * log_expit(-odds))
+        return loss + ridge @ fitted**2, (weights * (expit(odds) - outcomes)) @ measures + 2 * ridge * fitted
+
+    *fitted, model.bias = minimize(cost, np.zeros(len(names) + 1), jac=True).x.round(2).tolist()
+    model.weights = dict(zip(names, fitted, strict=True))
+
+
+def examples_for(name: str, place: Place, fusions: Sequence[tuple[Fusion, Array]]) -> list[Examples]:
+    stage, _, question = name.partition("_IS_")
+    if stage == "PROPOSAL":
+        return [proposal_examples(place, fusion, question == "NAMED") for fusion, _ in fusions]
+    found = [
+        (candidate, fusion.part)
+        for fusion, in_core in fusions
+        for candidate in (fusion.small_candidates() if stage == "SMALL" else fusion.large_candidates())
+        if in_core[candidate.voxels].mean() > 0.5
+    ]
+    return [candidate_examples(place, found, question == "NAMED")] if found else []
 
 
 def main(data: Path, output: Path) -> None:
-    examples: list[Example] = []
-    for name, place in places(data).items():
-        settings = settings_for(name, place, data)
-        examples += examples_in_room(map_once(scene_of(place.source), output / name, settings), place, settings)
-    photos = map_once(data / "gallery", output / "photos", load_settings(views=PHOTOS, until_s=PHOTOS - 1))
-    print_weights([*examples, *examples_in_photos(photos, data / "gallery")])
+    fusions = {place: list(fusions_of(place)) for place in places(data, output)}
+    for name, model in vars(confidence).items():
+        if isinstance(model, LogisticModel):
+            fit(model, [each for place, own in fusions.items() for each in examples_for(name, place, own)])
+            weights = ", ".join(f"{measure}={weight}" for measure, weight in model.weights.items())
+            print(f"{name} = LogisticModel(bias={model.bias}, {weights})")
 
 
 if __name__ == "__main__":

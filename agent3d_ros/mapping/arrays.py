@@ -40,6 +40,11 @@ def unit_rows(matrix: sparse.csr_matrix, order: int = 1) -> sparse.csr_matrix:
     return sparse.diags(1 / np.maximum(norms, 1e-9)) @ matrix
 
 
+def membership(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_matrix:
+    """1 at each of these places."""
+    return sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), shape)
+
+
 def sums(matrix: sparse.spmatrix, axis: int) -> Array:
     return np.asarray(matrix.sum(axis=axis)).ravel()
 

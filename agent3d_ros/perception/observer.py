@@ -93,7 +93,9 @@ class Observer:
             if self._evidence:
                 probabilities = self._evidence.weighed(probabilities, segmented.detected)
         view = with_people_blurred(view, people) if self._blurs_people else view
-        return Observation.of(view, segmented.regions, embeddings, probabilities, segmented.detected, descriptors, wholes)
+        return Observation.of(
+            view, segmented.regions, embeddings, probabilities, segmented.detected, descriptors, wholes
+        )
 
     def glance(self, view: View) -> tuple[Array, Array]:
         """Even tiles in place of regions, and their embeddings: a fraction of the cost, since SAM does not run."""

@@ -29,6 +29,7 @@ class MapObject:
     `name` was given by a person, and `corrected` says that a person gave the label or shape.
     `room`, `on` and `inside` are ids.
     `description` is a VLM's few words on how it looks.
+    `chances` has the models' chance for its likeliest label, and then for each other one that it may well have.
     """
 
     id: int
@@ -50,6 +51,7 @@ class MapObject:
     on: int | None = None
     inside: int | None = None
     description: str | None = None
+    chances: tuple[tuple[str, float], ...] = field(default=(), repr=False)
 
     @property
     def title(self) -> str:

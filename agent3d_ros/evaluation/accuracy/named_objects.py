@@ -24,7 +24,9 @@ def judge_names(things: Sequence[MapObject], boxes: Sequence[TrueBox], aligned_f
     centers = poses.apply(aligned_from_map, np.reshape([thing.center for thing in things], (-1, 3)))
     is_held = np.reshape([box.holds(centers) for box in boxes], shape[::-1]).T.astype(bool)
     is_kind = np.reshape([same_kind(thing.likeliest_label, box.label) for thing in things for box in boxes], shape)
-    ratios = np.reshape([max(thing.size) / np.ptp(box.bounds, axis=0).max() for thing in things for box in boxes], shape)
+    ratios = np.reshape(
+        [max(thing.size) / np.ptp(box.bounds, axis=0).max() for thing in things for box in boxes], shape
+    )
     is_like_size = (ratios < LIKE_SIZE) & (ratios > 1 / LIKE_SIZE)
     # Of two objects on one true thing, the surer one counts as right.
     confidences = np.array([thing.confidence for thing in things])[:, None]

@@ -1,7 +1,6 @@
-"""Labelled patches of surface, and detections, enter. Named objects with lasting ids leave.
+"""Instances enter. Named objects with lasting ids leave.
 
-Finding: large_tracks.py and small_tracks.py follow detections across views, instances.py groups patches,
-naming.py chooses each one's label, candidates.py measures it, confidence.py decides whether that label is sure enough
-to show, and selection.py drops duplicates.
+Naming: candidates.py calls the stages in order. naming.py chooses each instance's label, confidence.py says how sure
+that is, and selection.py keeps those that are sure enough, each once.
 Keeping: start at table.py. assignment.py gives ids, edits.py applies corrections, describer.py makes MapObjects.
 """

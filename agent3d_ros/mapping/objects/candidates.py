@@ -1,20 +1,25 @@
-"""What may be an object, with the evidence for it: from a group of patches, or from a track of a small thing."""
+"""What may be an object, with its two chances: from an instance of patches, or from a track of a small thing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
 from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, sums, unit_vector
-from agent3d_ros.mapping.objects.confidence import DetectedEvidence, Evidence, LargeEvidence, StandingEvidence
-from agent3d_ros.mapping.objects.large_tracks import LargeTracks
-from agent3d_ros.mapping.objects.naming import size_fit, size_misfit_m
-from agent3d_ros.mapping.objects.small_tracks import SmallTrack
-from agent3d_ros.mapping.semantics.beliefs import blur_of
+from agent3d_ros.mapping.instances.assembly import Proposals, assemble
+from agent3d_ros.mapping.instances.groups import Groups
+from agent3d_ros.mapping.instances.masks import Masks
+from agent3d_ros.mapping.instances.objectness import objectness_of
+from agent3d_ros.mapping.instances.proposals import mask_consensus, same_label_groups
+from agent3d_ros.mapping.instances.small_tracks import SmallTrack
+from agent3d_ros.mapping.objects import confidence
+from agent3d_ros.mapping.objects.confidence import ObjectScore, log_odds, score_of
+from agent3d_ros.mapping.objects.naming import GroupNames
+from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.mapping.semantics.patches import Patches
 from agent3d_ros.mapping.semantics.regions import Regions
 from agent3d_ros.perception.detectors.detector import labels_meant
@@ -23,83 +28,109 @@ from agent3d_ros.perception.observation import Observation
 
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
-PILE_DEPTH_M = 0.15  # the usual depth of a row or a heap
-FLAT_DEPTH_M = 0.06
 STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's largest is left out
+WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """`chances` are its looks' shares for each label. `named` and `thing` are the calibrated chances."""
+
     label: int
-    belief: float
+    chances: Array
+    named: float
+    thing: float
     voxels: Array  # indices of the part's rows
     embedding: Array
+    descriptor: Array
     views: tuple[int, ...]  # indices of the observations, best first
-    evidence: Evidence
+    evidence: tuple[Any, Any]  # that `thing` and `named` came from
     points: Array | None = None  # a small thing's own
     floor_z: float | None = None  # for what stands on the floor
-    is_detected: bool = False  # for furniture: whether a detector's boxes hold it
 
     @property
     def is_small(self) -> bool:
         return self.points is not None
 
+    @property
+    def score(self) -> ObjectScore | None:
+        return score_of(self.named, self.thing)
+
+
+class SmallObjectness(NamedTuple):
+    detected: float  # the best score of a detector, as whatever class
+    clear: float  # the best score that depth gave it, for standing clear
+    views: float  # log of how many found it
+    missed: float  # log of all good looks at its place, over those that found it
+    pixels: float  # log of its size in its best view, against 30 pixels
+
+
+class SmallNameEvidence(NamedTuple):
+    prior: float  # log odds that it is a thing
+    belief: float  # log odds of its label in the views' vote, given its size
+    detected: float  # the best score of a detector for a class that may be its label
+    pixels: float
+    pile: float
+
+
+def propose(masks: Masks, patches: Patches, beliefs: Array, labels: LabelSet) -> Groups:
+    """`beliefs` is patches × labels."""
+    label = np.argmax(beliefs * np.where(is_structure(labels, "wall"), WALL_WEIGHT, 1), axis=1)
+    label[~(beliefs.any(axis=1) & is_structure(labels, None)[label])] = -1
+    return Groups(mask_consensus(masks, patches) + same_label_groups(patches, label), patches, masks)
+
 
 def large_candidates(
-    part: VoxelMap,
-    groups: Sequence[Array],
-    patches: Patches,
-    label: Array,
-    beliefs: Array,
-    regions: Regions,
-    tracks: LargeTracks,
-    labels: LabelSet,
+    part: VoxelMap, proposed: Groups, regions: Regions, beliefs: Array, labels: LabelSet
 ) -> list[Candidate]:
+    if not (proposed.members and is_structure(labels, None).any()):
+        return []
+    objectness = objectness_of(proposed, regions.descriptors)
+    names = GroupNames.of(proposed, regions.probabilities, beliefs, labels)
+    label = names.likeliest
+    thing = confidence.PROPOSAL_IS_THING.chance(objectness)
+    named = confidence.PROPOSAL_IS_NAMED.chance(names.evidence(label, thing, objectness))
+    has_name = names.beliefs[np.arange(len(label)), label] > 0  # a VLM may have left it out
+    instances = assemble(Proposals(proposed, label, thing * has_name, named * has_name), beliefs, labels)
+    if not instances:
+        return []
+    seeds = [seed for seed, _ in instances]
+    groups = Groups([own for _, own in instances], proposed.patches, proposed.masks)
+    names = GroupNames.of(groups, regions.probabilities, beliefs, labels)
+    return _candidates_of(part, names, label[seeds], named[seeds], regions)
+
+
+def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array, regions: Regions) -> list[Candidate]:
     """One that no region covers has no view to show for it, and is left out."""
-    number = np.full(len(label), -1)
-    for i, group in enumerate(groups):
-        number[group] = i
-    inside = np.flatnonzero(number >= 0)
-    member = sparse.csr_matrix((np.ones(len(inside)), (number[inside], inside)), (len(groups), len(label)))
-    covered = (member @ patches.cover).tocsr()
-    region_sizes = sums(patches.cover, axis=0)
-    group_voxels = indices_of(np.arange(len(groups)), number[patches.of_voxel])
-    blur = blur_of(patches, regions.probabilities, labels)
+    groups = names.groups
+    patches = groups.patches
+    objectness = objectness_of(groups, regions.descriptors)
+    evidence = names.evidence(label, prior, objectness)
+    thing = confidence.INSTANCE_IS_THING.chance(objectness)
+    named = confidence.INSTANCE_IS_NAMED.chance(evidence)
+    embeddings = groups.region_weights @ regions.embeddings
+    descriptors = groups.region_weights @ regions.descriptors
+    number_of_patch = groups.matrix.T @ np.arange(1, len(label) + 1) - 1
+    group_voxels = indices_of(np.arange(len(label)), number_of_patch[patches.of_voxel])
 
     found = []
-    for i, (group, voxels) in enumerate(zip(groups, group_voxels, strict=True)):
-        own = covered[i].indices
-        shares = covered[i].data
-        if not shares.sum():
-            continue
-        # A region's weight grows with its overlap with the object, and falls as it covers other things too.
-        purity = shares / np.maximum(region_sizes[own], 1e-9)
-        name = int(label[group[0]])
-        sizes = patches.sizes[group]
-        embedding = unit_vector((shares * purity**2) @ regions.embeddings[own])
-        views = _best_views(np.bincount(regions.view[own], shares))
-        chances = np.average(beliefs[group], axis=0, weights=sizes)
-        known = labels.labels[name]
-        sized = chances * size_fit(patches, group, labels)
-        voxels = voxels[_is_body(part.points[voxels])]
-        depth_m = min(_depth_m(part.points[voxels]), 1.0)
-        evidence = LargeEvidence(
-            belief=_log_odds(sized[name] / max(sized.sum(), 1e-9)),
-            margin=min(np.log(sized[name] / np.delete(sized, name).max(initial=1e-9) + 1e-3), 3),
-            purity=np.average(purity, weights=shares),
-            bulk=np.log(min(sizes.sum() * VOXEL_M**2 / (known.span or 1.0) ** 2, 0.6)),
-            misfit=min(size_misfit_m(patches, group, labels)[name], 0.3),
-            blur=blur,
-            stands=float(known.stands),
-            sprawl=max(depth_m - PILE_DEPTH_M, 0) if known.pile else 0,
-            thickness=max(depth_m - FLAT_DEPTH_M, 0) if known.upright else 0,
+    for i in np.flatnonzero(sums(groups.on_regions, axis=1)).tolist():
+        voxels = group_voxels[i]
+        lowest = groups.members[i][patches.heights[groups.members[i]].argmin()]
+        is_standing = names.labels.labels[label[i]].stands and patches.heights[lowest] < HIGHEST_FOOT_M
+        candidate = Candidate(
+            label=int(label[i]),
+            chances=names.chances[i],
+            named=float(named[i]),
+            thing=float(thing[i]),
+            voxels=voxels[_is_body(part.points[voxels])],
+            embedding=unit_vector(embeddings[i]),
+            descriptor=unit_vector(descriptors[i]),
+            views=_best_views(groups.view_weights[i]),
+            evidence=tuple(each._make(values[i] for values in each) for each in (objectness, evidence)),
+            floor_z=float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None,
         )
-        lowest = group[patches.heights[group].argmin()]
-        is_standing = known.stands and patches.heights[lowest] < HIGHEST_FOOT_M
-        floor_z = float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None
-        is_detected = bool(np.average(tracks.owner[group] >= 0, weights=sizes) > 0.3)
-        belief = float(chances[name])
-        found.append(Candidate(name, belief, voxels, embedding, views, evidence, None, floor_z, is_detected))
+        found.append(candidate)
     return found
 
 
@@ -107,47 +138,47 @@ def small_candidate(
     track: SmallTrack, voxel_tree: cKDTree, observations: Sequence[Observation], labels: LabelSet
 ) -> Candidate | None:
     """None if the map has no surface there, as when the thing has been taken away since."""
-    belief = float(track.chances[track.label])
+    label = track.label
     gaps_m, nearest = voxel_tree.query(track.points, distance_upper_bound=1.5 * VOXEL_M)
-    if np.isfinite(gaps_m).mean() < 0.5 or not belief or not track.prior.may_be_small[track.label]:
+    if np.isfinite(gaps_m).mean() < 0.5 or not track.chances[label] or not track.prior.may_be_small[label]:
         return None
     voxels, hits = np.unique(nearest[np.isfinite(gaps_m)], return_counts=True)
-    voxels = voxels[hits >= 0.15 * hits.max()]
-    evidence = _small_evidence(track, observations, labels)
-    return Candidate(track.label, belief, voxels, track.embedding, track.views, evidence, track.points)
-
-
-def _small_evidence(track: SmallTrack, observations: Sequence[Observation], labels: LabelSet) -> Evidence:
     detections = track.detections
-    belief = _log_odds(track.chances[track.label])
-    views = np.log(len(track.views))
-    missed = np.log(1 + track.misses(observations) / len(track.views))
-    pixels = np.log(min(max(each.across_px for each in detections), 60) / 30)
-    pile = float(labels.labels[track.label].pile)
-    scores = [each.score for each in detections if each.kind and track.label in labels_meant(each.kind, labels)]
-    if scores:
-        return DetectedEvidence(_log_odds(max(scores)), belief, views, missed, pixels, pile)
-    furniture = float(track.chances[~track.prior.may_be_small].sum())
-    return StandingEvidence(max(each.score for each in detections), belief, views, missed, pixels, pile, furniture)
+    objectness = SmallObjectness(
+        detected=max((each.score for each in detections if each.kind), default=0.0),
+        clear=max((each.score for each in detections if not each.kind), default=0.0),
+        views=np.log(len(track.views)),
+        missed=np.log(1 + track.misses(observations) / len(track.views)),
+        pixels=np.log(min(max(each.across_px for each in detections), 60) / 30),
+    )
+    thing = float(confidence.SMALL_IS_THING.chance(objectness))
+    scores = [each.score for each in detections if each.kind and label in labels_meant(each.kind, labels)]
+    evidence = SmallNameEvidence(
+        prior=log_odds(thing),
+        belief=log_odds(track.chances[label]),
+        detected=max(scores, default=0.0),
+        pixels=objectness.pixels,
+        pile=float(labels.labels[label].pile),
+    )
+    return Candidate(
+        label=label,
+        chances=track.chances,
+        named=float(confidence.SMALL_IS_NAMED.chance(evidence)),
+        thing=thing,
+        voxels=voxels[hits >= 0.15 * hits.max()],
+        embedding=track.embedding,
+        descriptor=track.descriptor,
+        views=track.views,
+        evidence=(objectness, evidence),
+        points=track.points,
+    )
 
 
 def _is_body(points: Array) -> Array:
-    """Masks spill onto what is behind a thing, and leave islands there."""
+    """A patch may reach from a thing to what is behind it."""
     cluster = euclidean_clusters(points, 1.8 * VOXEL_M)
     sizes = np.bincount(cluster)
     return sizes[cluster] >= STRAY_SHARE * sizes.max()
-
-
-def _depth_m(points: Array) -> float:
-    """The width of most of the points along their narrowest level direction."""
-    level = points[:, :2] - points[:, :2].mean(axis=0)
-    across = np.linalg.eigh(level.T @ level)[1][:, 0]
-    return float(np.ptp(np.percentile(level @ across, [5, 95])))
-
-
-def _log_odds(chance: float) -> float:
-    chance = float(np.clip(chance, 0.01, 0.99))
-    return float(np.log(chance / (1 - chance)))
 
 
 def _best_views(shares: Array) -> tuple[int, ...]:

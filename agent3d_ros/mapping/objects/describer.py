@@ -69,6 +69,7 @@ def _described(number: int, blocks: list[Block], instance: Instance, label: str,
     # Percentiles, since its rim also holds voxels of its neighbours.
     first_s = round(float(np.percentile(rows["first_s"], 10)), 2)
     first_s = first_s if instance.first_seen_s is None else instance.first_seen_s
+    are_chances_current = not instance.corrected and label in dict(instance.chances[:1])
     return replace(
         shaped(number, label if is_named else UNNAMED, confidence, instance.views, points, spacing_m, instance.floor_z),
         crops=instance.crops,
@@ -78,4 +79,5 @@ def _described(number: int, blocks: list[Block], instance: Instance, label: str,
         name=instance.name,
         corrected=instance.corrected,
         description=instance.description,
+        chances=instance.chances if are_chances_current else (),
     )

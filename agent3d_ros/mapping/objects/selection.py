@@ -3,16 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap
+from agent3d_ros.mapping.instances.small_tracks import REPEAT_M
 from agent3d_ros.mapping.objects.candidates import Candidate
-from agent3d_ros.mapping.objects.confidence import ObjectScore, score_of
-from agent3d_ros.mapping.objects.small_tracks import REPEAT_M
+from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.semantics.label_fusion import Labelling
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
@@ -21,7 +21,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS, Crop
 
 MOST_CROPS = 3
 SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
-FRONT_M = 0.25  # furniture that is thinner is only a front, such as the drawers of a desk
+LEAST_CHANCE = 0.05  # of a label that is kept with an object
 WHOLE_SHARE = 0.4  # a small thing that makes up this much of a group of patches is that group
 
 
@@ -40,6 +40,8 @@ class Instance:
     corrected: bool = False
     first_seen_s: float | None = None  # once its voxels no longer say so
     description: str | None = None
+    chances: tuple[tuple[str, float], ...] = ()
+    descriptor: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # empty where its views had none
 
     @property
     def is_small(self) -> bool:
@@ -72,17 +74,12 @@ class _ScoredCandidate:
     score: ObjectScore
     box: OrientedBox
 
-    @property
-    def is_front(self) -> bool:
-        return self.candidate.floor_z is not None and self.box.size[1] < FRONT_M and not self.candidate.is_detected
-
 
 def select_objects(
     labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
 ) -> Selection:
     """The points of a named object take its label."""
-    scores = ((each, score_of(each.evidence)) for each in labelling.candidates)
-    scored = [_ScoredCandidate(each, score, _box_of(each, part)) for each, score in scores if score]
+    scored = [_ScoredCandidate(each, each.score, _box_of(each, part)) for each in labelling.candidates if each.score]
     scored.sort(key=lambda each: (each.candidate.is_small, not each.score.is_named, -each.score.confidence))
     suppression = _DuplicateSuppression(part, labels, labelling.candidates)
     for each in scored:
@@ -94,12 +91,12 @@ def select_objects(
     numbers = np.full(len(suppression.chosen) + 1, -1)
     for number, each in enumerate(suppression.chosen):
         own = np.flatnonzero(suppression.owner == number)
-        if instance := _instance(each, part.points[own], observations):
+        if instance := _instance(each, part.points[own], observations, labels):
             numbers[number] = len(instances)
             instances.append(instance)
             if each.score.is_named:
                 label[own] = instance.label
-                confidence[own] = each.candidate.belief
+                confidence[own] = each.candidate.chances[instance.label]
     return Selection(label, numbers[suppression.owner], confidence, instances)
 
 
@@ -130,9 +127,7 @@ class _DuplicateSuppression:
         span_m = self._spans_m[new.candidate.label]
         for number, other in self._near(new):
             is_peer = 0.6 < span_m / self._spans_m[other.candidate.label] < 1 / 0.6
-            if (is_peer or new.is_front) and self._lies_in(new, other):
-                return number
-            if other.is_front and not new.score.is_named and self._lies_in(other, new):
+            if is_peer and self._lies_in(new, other):
                 return number
         return None
 
@@ -190,7 +185,9 @@ def _box_of(candidate: Candidate, part: VoxelMap) -> OrientedBox:
     return OrientedBox.around(body_of(points, VOXEL_M / 2, candidate.floor_z), VOXEL_M / 2)
 
 
-def _instance(chosen: _ScoredCandidate, voxel_points: Array, observations: Sequence[Observation]) -> Instance | None:
+def _instance(
+    chosen: _ScoredCandidate, voxel_points: Array, observations: Sequence[Observation], labels: LabelSet
+) -> Instance | None:
     candidate = chosen.candidate
     if len(voxel_points) < (1 if candidate.is_small else MIN_VOXELS):
         return None
@@ -200,8 +197,28 @@ def _instance(chosen: _ScoredCandidate, voxel_points: Array, observations: Seque
     if not crops:
         return None
     outline = None if candidate.points is None else (candidate.points - voxel_points.mean(axis=0)).astype(np.float32)
-    instance = Instance(candidate.label, chosen.score, candidate.embedding, candidate.views, crops, outline)
-    return replace(instance, floor_z=candidate.floor_z, description=_description(candidate, points, observations))
+    return Instance(
+        label=candidate.label,
+        score=chosen.score,
+        embedding=candidate.embedding,
+        views=candidate.views,
+        crops=crops,
+        outline=outline,
+        floor_z=candidate.floor_z,
+        description=_description(candidate, points, observations),
+        chances=_chances(candidate, labels),
+        descriptor=candidate.descriptor,
+    )
+
+
+def _chances(candidate: Candidate, labels: LabelSet) -> tuple[tuple[str, float], ...]:
+    """If it is a thing and its label is wrong, the other labels share that chance as its looks say."""
+    others = candidate.chances.copy()
+    others[candidate.label] = 0
+    chances = max(candidate.thing - candidate.named, (1 - candidate.named) / 2) * others / max(others.sum(), 0.05)
+    likely = [i for i in np.argsort(-chances).tolist() if chances[i] >= LEAST_CHANCE and not labels.labels[i].structure]
+    rest = ((labels.labels[i].name, round(float(chances[i]), 3)) for i in likely)
+    return (labels.labels[candidate.label].name, round(candidate.named, 3)), *rest
 
 
 def _description(candidate: Candidate, points: Array, observations: Sequence[Observation]) -> str | None:

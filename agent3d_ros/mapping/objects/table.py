@@ -228,4 +228,5 @@ def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
         corrected=thing.corrected,
         first_seen_s=thing.first_seen_s,
         description=thing.description,
+        chances=thing.chances,
     )

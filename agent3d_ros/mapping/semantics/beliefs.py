@@ -8,9 +8,11 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M
 from agent3d_ros.mapping.arrays import sums, unit_rows
 from agent3d_ros.mapping.semantics.patches import Patches, smooth_surfaces, stands_before_wall
+from agent3d_ros.mapping.semantics.regions import Regions
 from agent3d_ros.perception.labels import LabelSet
 
 # Chosen on ScanNet rooms and the first 60 photos of the NYU gallery. Odds and costs are natural logarithms.
+WHOLE_WEIGHT = 1.0  # against 1 for a region itself, if it is nearly all of the mask and wholly in doubt
 SPREAD_ROUNDS = 12
 SPREAD = 0.7  # the weight of a smooth neighbour's opinion, for each pair of voxels
 
@@ -37,6 +39,15 @@ STRAY_DEVIATIONS = 2.5  # what lies this far from the middle of a region adds no
 PLAIN_WALL_COST = 3.0
 WALL_SIZED_M = 4.0  # curtains and fitted cabinets can fill a wall
 MOST_HINT_COST = 6.0  # so that no one hint can overrule a sure name
+
+
+def with_wholes(regions: Regions, sizes: Array) -> Array:
+    """The regions' probabilities. One that is in doubt takes on some of those of the whole masks that it is part of."""
+    own = regions.probabilities
+    of_wholes = unit_rows(regions.wholes.T @ sparse.diags(sizes)) @ own
+    shares = (sparse.diags(sizes) @ regions.wholes @ sparse.diags(1 / (regions.wholes.T @ sizes + 1e-9))).sqrt()
+    weights = sparse.diags(WHOLE_WEIGHT * (own.sum(axis=1) - own.max(axis=1))) @ shares
+    return ((own + weights @ of_wholes) / (1 + sums(weights, axis=1))[:, None]).astype(np.float32)
 
 
 def patch_beliefs(patches: Patches, probabilities: Array, labels: LabelSet) -> Array:

@@ -15,7 +15,7 @@ from agent3d_ros.core.geometry import surfaces, voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, vectors
-from agent3d_ros.mapping.arrays import components, strongest, sums, unit_rows
+from agent3d_ros.mapping.arrays import components, membership, strongest
 from agent3d_ros.perception.observation import Observation
 
 PATCH_M = 0.2
@@ -38,16 +38,18 @@ class Patches:
     smooth: sparse.csr_matrix  # the same pairs, counted by how alike their normals and colours are
 
     @cached_property
-    def links(self) -> sparse.coo_matrix:
-        """Pairs of nearby patches: 1 if they touch, plus the share of their regions that they have in common."""
+    def nearby(self) -> sparse.csr_matrix:
+        """Patches × patches: those that touch, or have only a small gap between them."""
         gap, near = cKDTree(self.centers).query(self.centers, 24, distance_upper_bound=BRIDGE_M)
         a, rank = np.nonzero(np.isfinite(gap))
-        touching = (self.touching > 0).astype(np.float32)
-        pairs = sparse.csr_matrix((np.full(len(a), 1e-3), (a, near[a, rank])), touching.shape)
-        links = sparse.triu(pairs + pairs.T + touching, 1).tocoo()
-        profile = unit_rows(self.cover, order=2)
-        links.data += sums(profile[links.row].multiply(profile[links.col]), axis=1)
-        return links
+        pairs = membership(a, near[a, rank], self.touching.shape)
+        return pairs + pairs.T + self.touching
+
+    @cached_property
+    def along(self) -> Array:
+        """Each one's place along eight level directions, and its height. These give a width at any yaw."""
+        angles = np.arange(8) * np.pi / 8
+        return np.column_stack([self.centers[:, :2] @ [np.cos(angles), np.sin(angles)], self.heights])
 
 
 def region_cover(geometry: VoxelMap, observations: Sequence[Observation]) -> sparse.csr_matrix:

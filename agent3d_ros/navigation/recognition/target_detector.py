@@ -11,7 +11,6 @@ from agent3d_ros.core.geometry.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.parsing.mentions import COLORS
-from agent3d_ros.mapping.objects.confidence import score_of
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
 from agent3d_ros.navigation.recognition.candidate import CandidateVote, TargetCandidate
 from agent3d_ros.navigation.recognition.sight import Sight
@@ -27,7 +26,6 @@ PASSED_OVER_M = 0.7  # the middle of a tile may lie this far from what it shows
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
 CLOSE_UP_WEIGHT = 0.6
 MOST_VIEWS = 8
-UNSURE = 0.6  # of its label's chance is left to a thing that the map would not name
 
 
 class TargetDetector:
@@ -170,9 +168,7 @@ class TargetDetector:
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
             is_in_newest = len(observations) - 1 in candidate.views
             if candidate.label in self._target.kinds and is_in_newest and len(points) >= MIN_VOXELS:
-                verdict = score_of(candidate.evidence)
-                confidence = verdict.confidence if verdict and verdict.is_named else UNSURE * candidate.belief
-                found.append((points, confidence))
+                found.append((points, candidate.named))
         return sorted(found, key=lambda each: -each[1])
 
     def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:

@@ -185,6 +185,7 @@ def _view_entry(view: View) -> Json:
 
 def _object_from(entry: Json) -> MapObject:
     tuples: Json = {name: tuple(entry[name]) for name in ("center", "size", "views")}
+    tuples["chances"] = tuple(map(tuple, entry.get("chances", ())))
     tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
     tuples["crops"] = tuple(Crop(crop["view"], tuple(crop["box"])) for crop in entry.get("crops", ()))
     if box := entry.get("box"):

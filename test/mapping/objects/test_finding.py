@@ -5,12 +5,12 @@ import pytest
 
 from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
+from agent3d_ros.mapping.instances.small_tracks import small_tracks
 from agent3d_ros.mapping.objects import confidence
 from agent3d_ros.mapping.objects.candidates import Candidate
 from agent3d_ros.mapping.objects.confidence import DetectedEvidence, LargeEvidence, LogisticModel, score_of
 from agent3d_ros.mapping.objects.naming import SizePrior
 from agent3d_ros.mapping.objects.selection import select_objects
-from agent3d_ros.mapping.objects.small_tracks import small_tracks
 from agent3d_ros.mapping.semantics.label_fusion import Labelling, fuse_labels, voted
 from agent3d_ros.perception.observation import Observation, nothing_detected
 from support.made_up import CABINET, CHAIR, CUP, LABELS, WALL, block_of, observed, square, wall_frame

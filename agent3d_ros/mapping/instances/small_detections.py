@@ -22,6 +22,7 @@ class SmallDetection:
     score: float
     probabilities: Array
     embedding: Array
+    descriptor: Array
     points: Array
     eye: Array
     across_px: float
@@ -52,6 +53,7 @@ def small_detections(number: int, observation: Observation) -> Iterator[SmallDet
     depths_m = view.depth_mm[is_measured] / 1000
     probabilities = observation.probabilities
     embeddings = observation.embeddings
+    descriptors = observation.descriptors
     for region in np.flatnonzero(detected["is_small"]):
         own = np.flatnonzero(region_of == region)
         if not len(own):
@@ -67,6 +69,7 @@ def small_detections(number: int, observation: Observation) -> Iterator[SmallDet
             score=float(detected["score"][region]),
             probabilities=probabilities[region],
             embedding=embeddings[region],
+            descriptor=descriptors[region],
             points=points[own[:: 1 + len(own) // MOST_POINTS]],
             eye=view.map_from_camera[:3, 3],
             across_px=float(across_px),

@@ -9,8 +9,8 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.mapping.arrays import unit_vector
+from agent3d_ros.mapping.instances.small_detections import SmallDetection, small_detections
 from agent3d_ros.mapping.objects.naming import SizePrior
-from agent3d_ros.mapping.objects.small_detections import SmallDetection, small_detections
 from agent3d_ros.perception.observation import Observation
 
 SHAPE_DETECTIONS = 3
@@ -48,6 +48,12 @@ class SmallTrack:
     @cached_property
     def embedding(self) -> Array:
         return unit_vector(self._weights @ np.array([detection.embedding for detection in self.detections]))
+
+    @cached_property
+    def descriptor(self) -> Array:
+        """Empty if its views have none."""
+        weighted = [each.weight * each.descriptor for each in self.detections if len(each.descriptor)]
+        return unit_vector(np.sum(weighted, axis=0)) if weighted else np.zeros(0, np.float32)
 
     @cached_property
     def points(self) -> Array:
