@@ -94,6 +94,8 @@
     detector: ""
     # A SigLIP 2 model: hub name or folder.
     embedding_model: "google/siglip2-base-patch16-224"
+    # A DINOv2 model, which tells things of one kind apart: hub name or folder.
+    descriptor_model: "facebook/dinov2-small"
     # false: a stored map and its report hold no photos.
     store_photos: true
     # Blur the people that the detector finds, in the photos that are kept.

@@ -86,19 +86,28 @@ def candidate_examples(place: Place, found: Sequence[tuple[Candidate, VoxelMap]]
     bounds = [bounds_of(thing, place.aligned_from_map) for thing in things]
     iou = box_iou(bounds, [box.bounds for box in place.boxes])
     outcomes: Sequence[bool | None]
-    if are_named:
+    is_small = found[0][0].is_small
+    if are_named and is_small and place.pixels:  # the photos' truth merges small things that touch
+        kinds = [[box for box in place.boxes if same_kind(thing.label, box.label)] for thing in things]
+        pairs = zip(kinds, bounds, strict=True)
+        outcomes = [any(box.holds(own.mean(axis=0)) for box in boxes) if boxes else None for boxes, own in pairs]
+    elif are_named:
         outcomes = judge_names(things, place.boxes, place.aligned_from_map)
         outcomes = [bool(each) for each in outcomes] if place.is_complete else outcomes
-    elif not found[0][0].is_small:
+    elif not is_small:
         matched = dict(one_to_one(iou, iou >= LEAST_IOU))
         outcomes = [i in matched for i in range(len(things))]
     elif place.pixels:
         outcomes = [place.is_loose_thing(candidate.points) for candidate, _ in found]
     else:
         small = [box for box in place.boxes if np.ptp(box.bounds, axis=0).max() < 1.2 * SMALL_M]
-        are_held = [any(box.holds(each.mean(axis=0)) for box in small) for each in bounds]
-        # People who label a real room leave out most of its small things.
-        outcomes = [is_held or (False if place.is_complete else None) for is_held in are_held]
+        # People who label a real room leave out most of its small things. No truth has each book of a row.
+        outcomes = [
+            any(box.holds(own.mean(axis=0)) for box in small)
+            if place.is_complete and not each.evidence[1].pile
+            else None
+            for own, (each, _) in zip(bounds, found, strict=True)
+        ]
     evidence: list[Any] = [candidate.evidence[are_named] for candidate, _ in found]
     measures = dict(zip(evidence[0]._fields, np.array(evidence).T, strict=True))
     return Examples(measures, np.array(outcomes, float), place)

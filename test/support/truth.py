@@ -19,6 +19,7 @@ from agent3d_ros.sources.demo.flat import generate_flat
 
 INDOOR = load_labels("indoor")
 CHANNELS = 768
+DESCRIPTOR_CHANNELS = 384
 LEAST_PIXELS = 12
 WITHIN_M = 0.25  # what lies farther from every true surface gets no region
 WORD_WEIGHT = 0.5  # of a word such as "red", against 1 for the name of a thing
@@ -51,6 +52,12 @@ def embed(phrases):
     return np.array([embedding_of(phrase) for phrase in phrases]).reshape(-1, CHANNELS)
 
 
+def descriptor_of(thing):
+    """Things look the same if they have one label and one mean colour."""
+    color = np.round(np.mean(thing.mesh.colors, axis=0), 1) if thing.mesh.colors is not None else ""
+    return _unit((_direction(f"kind {thing.label}") + _direction(f"look {thing.label} {color}"))[:DESCRIPTOR_CHANNELS])
+
+
 class Truth:
     """Which thing each pixel shows. A thing has a `label` and a `mesh`; the label may be a phrase, as "red sofa"."""
 
@@ -61,6 +68,7 @@ class Truth:
         self._owners = np.append(owners, -1)
         self.labels = [thing.label for thing in things]
         self.embeddings = embed(self.labels)
+        self.descriptors = np.array([descriptor_of(thing) for thing in things])
         self.is_small = [np.ptp(thing.mesh.vertices, axis=0).max() < SMALL_M for thing in things]
 
     def things_in(self, view):
@@ -91,7 +99,8 @@ class TrueObserver:
         region_of[shown] = np.arange(len(shown))
         embeddings = self._truth.embeddings[shown]
         probabilities = self._labeller.probabilities(embeddings)
-        return Observation.of(view, region_of[picture], embeddings, probabilities, self._detected(shown))
+        descriptors = self._truth.descriptors[shown]
+        return Observation.of(view, region_of[picture], embeddings, probabilities, self._detected(shown), descriptors)
 
     def glance(self, view):
         picture = self._truth.things_in(view)

@@ -17,18 +17,18 @@ from agent3d_ros.mapping.instances.objectness import objectness_of
 from agent3d_ros.mapping.instances.proposals import mask_consensus, same_label_groups
 from agent3d_ros.mapping.instances.small_tracks import SmallTrack
 from agent3d_ros.mapping.objects import confidence
-from agent3d_ros.mapping.objects.confidence import ObjectScore, log_odds, score_of
+from agent3d_ros.mapping.objects.confidence import ObjectScore, log_odds
 from agent3d_ros.mapping.objects.naming import GroupNames
 from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.mapping.semantics.patches import Patches
 from agent3d_ros.mapping.semantics.regions import Regions
-from agent3d_ros.perception.detectors.detector import labels_meant
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
 STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's largest is left out
+MOSTLY = 0.5
 WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
 
 
@@ -47,6 +47,7 @@ class Candidate:
     evidence: tuple[Any, Any]  # that `thing` and `named` came from
     points: Array | None = None  # a small thing's own
     floor_z: float | None = None  # for what stands on the floor
+    needs_name: bool = False  # with none, it is rather a part of the building or of furniture, or one book of a row
 
     @property
     def is_small(self) -> bool:
@@ -54,22 +55,22 @@ class Candidate:
 
     @property
     def score(self) -> ObjectScore | None:
-        return score_of(self.named, self.thing)
+        """None for what is too doubtful to be in the map."""
+        if self.named >= confidence.LEAST_NAMED:
+            return ObjectScore(self.named, True)
+        least = confidence.LEAST_UNNAMED_SMALL if self.is_small else confidence.LEAST_UNNAMED_LARGE
+        return ObjectScore(self.thing, False) if self.thing >= least and not self.needs_name else None
 
 
 class SmallObjectness(NamedTuple):
-    detected: float  # the best score of a detector, as whatever class
-    clear: float  # the best score that depth gave it, for standing clear
-    views: float  # log of how many found it
-    missed: float  # log of all good looks at its place, over those that found it
+    detected: float  # how surely a detector found it, as whatever class
+    missed: float  # log of all good looks at its place, over those that found it. Half a miss is added.
     pixels: float  # log of its size in its best view, against 30 pixels
 
 
 class SmallNameEvidence(NamedTuple):
-    prior: float  # log odds that it is a thing
     belief: float  # log odds of its label in the views' vote, given its size
-    detected: float  # the best score of a detector for a class that may be its label
-    pixels: float
+    missed: float
     pile: float
 
 
@@ -129,6 +130,7 @@ def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array
             views=_best_views(groups.view_weights[i]),
             evidence=tuple(each._make(values[i] for values in each) for each in (objectness, evidence)),
             floor_z=float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None,
+            needs_name=bool(names.chances[i] @ ~is_structure(names.labels, None) > MOSTLY),
         )
         found.append(candidate)
     return found
@@ -145,21 +147,17 @@ def small_candidate(
     voxels, hits = np.unique(nearest[np.isfinite(gaps_m)], return_counts=True)
     detections = track.detections
     objectness = SmallObjectness(
-        detected=max((each.score for each in detections if each.kind), default=0.0),
-        clear=max((each.score for each in detections if not each.kind), default=0.0),
-        views=np.log(len(track.views)),
-        missed=np.log(1 + track.misses(observations) / len(track.views)),
+        detected=_sureness([each.score for each in detections if each.kind]),
+        missed=np.log(1 + (track.misses(observations) + 0.5) / len(track.views)),
         pixels=np.log(min(max(each.across_px for each in detections), 60) / 30),
     )
     thing = float(confidence.SMALL_IS_THING.chance(objectness))
-    scores = [each.score for each in detections if each.kind and label in labels_meant(each.kind, labels)]
     evidence = SmallNameEvidence(
-        prior=log_odds(thing),
         belief=log_odds(track.chances[label]),
-        detected=max(scores, default=0.0),
-        pixels=objectness.pixels,
+        missed=objectness.missed,
         pile=float(labels.labels[label].pile),
     )
+    is_furniture = is_structure(labels, None) & ~track.prior.may_be_small
     return Candidate(
         label=label,
         chances=track.chances,
@@ -171,7 +169,13 @@ def small_candidate(
         views=track.views,
         evidence=(objectness, evidence),
         points=track.points,
+        needs_name=labels.labels[label].pile or bool(track.chances @ is_furniture > MOSTLY),
     )
+
+
+def _sureness(scores: list[float]) -> float:
+    """From 0, for no detection or one at even odds, to 1."""
+    return log_odds(max([0.5, *scores])) / log_odds(1)
 
 
 def _is_body(points: Array) -> Array:

@@ -12,7 +12,9 @@ from scipy.special import expit, logit
 from agent3d_ros.core.geometry.camera import Array
 
 LEAST_NAMED = 0.5  # a name must be likelier right than wrong
-LEAST_UNNAMED = 0.5  # the chance to be a thing, for what has no such name
+# The chance to be a thing, for what has no such name. Every desk has small clutter that nobody wants listed.
+LEAST_UNNAMED_LARGE = 0.5
+LEAST_UNNAMED_SMALL = 0.6
 
 
 class ObjectScore(NamedTuple):
@@ -34,22 +36,17 @@ class LogisticModel:
 
 # Of Objectness and NameEvidence. Most proposals are parts or repeats, so they have curves of their own.
 PROPOSAL_IS_THING = LogisticModel(
-    bias=-3.5, purity=5, agreement=0, detected=1.2, contrast=1.2, planarity=-2.6, on_floor=-1.2
+    bias=-2.88, purity=2.49, agreement=2.55, detected=0.92, planarity=-2.77, on_floor=-0.78
 )
-PROPOSAL_IS_NAMED = LogisticModel(bias=-4, prior=0.4, support=6, bulk=1, misfit=-4, pile=-0.5)
-INSTANCE_IS_THING = LogisticModel(bias=-3.5, purity=5, detected=1.2, contrast=1.2, planarity=-2.6, area=0.2, views=0.2)
-INSTANCE_IS_NAMED = LogisticModel(bias=0, prior=0.7, margin=0.4, detected=1, area=0.2, views=0.2)
+PROPOSAL_IS_NAMED = LogisticModel(bias=-2.88, prior=0.54, support=3.67, bulk=0.77, misfit=-1.99, pile=-0.98)
+INSTANCE_IS_THING = LogisticModel(
+    bias=-1.77, purity=2.45, detected=0.64, contrast=0.74, planarity=-1.19, area=0.48, views=0.48
+)
+INSTANCE_IS_NAMED = LogisticModel(bias=-0.15, prior=0.54, margin=0.61, detected=0.43, area=0.34, views=0.15)
 # Of SmallObjectness and SmallNameEvidence.
-SMALL_IS_THING = LogisticModel(bias=0.15, detected=1, clear=1, views=0.9, missed=-1)
-SMALL_IS_NAMED = LogisticModel(bias=-1, prior=0.5, belief=0.5, detected=0.5, pixels=0.5, pile=-2)
+SMALL_IS_THING = LogisticModel(bias=1.03, detected=3.48, missed=-1.71, pixels=0.32)
+SMALL_IS_NAMED = LogisticModel(bias=0.82, belief=0.58, missed=-1.46, pile=-1.85)
 
 
 def log_odds(chance: Array | float) -> Any:
     return logit(np.clip(chance, 0.01, 0.99))
-
-
-def score_of(named: float, thing: float) -> ObjectScore | None:
-    """From the two chances. None for what is too doubtful to be in the map."""
-    if named >= LEAST_NAMED:
-        return ObjectScore(named, True)
-    return ObjectScore(thing, False) if thing >= LEAST_UNNAMED else None

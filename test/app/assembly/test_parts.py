@@ -16,8 +16,8 @@ def test_only_the_models_that_run_are_named():
     def jobs(**options):
         return list(Parts(load_settings(**options)).models(planned_by_vlm=False))
 
-    assert jobs() == ["regions", "embeddings", "detector"]
-    assert jobs(detector_model="none") == jobs(mode="paper", labeller="embedding") == ["regions", "embeddings"]
+    assert jobs() == ["regions", "embeddings", "descriptors", "detector"]
+    assert jobs(detector_model="none") == jobs(mode="paper", labeller="embedding") == jobs()[:-1]
     assert jobs(labeller="none") == []
 
 

@@ -1,3 +1,4 @@
+from collections import namedtuple
 from dataclasses import replace
 
 import numpy as np
@@ -6,34 +7,27 @@ import pytest
 from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping.instances.small_tracks import small_tracks
-from agent3d_ros.mapping.objects import confidence
 from agent3d_ros.mapping.objects.candidates import Candidate
-from agent3d_ros.mapping.objects.confidence import DetectedEvidence, LargeEvidence, LogisticModel, score_of
+from agent3d_ros.mapping.objects.confidence import LogisticModel
 from agent3d_ros.mapping.objects.naming import SizePrior
 from agent3d_ros.mapping.objects.selection import select_objects
 from agent3d_ros.mapping.semantics.label_fusion import Labelling, fuse_labels, voted
 from agent3d_ros.perception.observation import Observation, nothing_detected
 from support.made_up import CABINET, CHAIR, CUP, LABELS, WALL, block_of, observed, square, wall_frame
 
-SURE = LargeEvidence(belief=4, margin=3, purity=1, bulk=-1, misfit=0, blur=0, stands=1, sprawl=0, thickness=0)
-DETECTED = DetectedEvidence(score=3, belief=3, views=1, missed=0, pixels=0, pile=0)
+Measures = namedtuple("Measures", "purity bulk pile")
 
 
 def test_a_logistic_model_weighs_the_measures_by_their_names():
-    assert LogisticModel(bias=-1, purity=3, bulk=2).chance(SURE) == pytest.approx(0.5)
-    assert LogisticModel(bias=np.log(3)).chance(SURE) == pytest.approx(0.75)
-
-
-@pytest.mark.parametrize("models", [confidence.NAMED, confidence.THING])
-def test_every_weight_belongs_to_a_measure(models):
-    assert all(model.weights.keys() <= set(kind._fields) for kind, model in models.items())
+    assert LogisticModel(bias=-1, purity=3, bulk=2).chance(Measures(1, -1, 5)) == pytest.approx(0.5)
+    assert LogisticModel(bias=np.log(3)).chance(Measures(1, -1, 5)) == pytest.approx(0.75)
+    assert LogisticModel(0, bulk=1).chance(Measures(0, np.log([1, 3]), 0)) == pytest.approx([0.5, 0.75])
 
 
 def test_a_doubtful_name_leaves_an_unnamed_object_and_a_doubtful_outline_leaves_none():
-    doubtful_name = SURE._replace(belief=-4, margin=0)
-    assert score_of(SURE).is_named
-    assert not score_of(doubtful_name).is_named
-    assert score_of(doubtful_name._replace(purity=0.2)) is None
+    assert replace(WHOLE, named=0.6, thing=0.3).score == (0.6, True)
+    assert replace(WHOLE, named=0.4, thing=0.7).score == (0.7, False)
+    assert replace(WHOLE, named=0.4, thing=0.3).score is None
 
 
 @pytest.mark.parametrize(("boxes", "count"), [((), 1), ((0, 0), 1), ((0, 1), 2)], ids=["none", "one", "two"])
@@ -47,7 +41,7 @@ def test_two_regions_that_touch_are_one_chair_unless_the_detector_has_a_box_for_
     seen = Observation.of(seen.view, regions, seen.embeddings, seen.probabilities, detected)
     part = VoxelMap.of(square(eye_x_cm=-200))
     candidates = fuse_labels(part, [seen], LABELS, Floor.at(0, np.zeros((0, 3))), voted).candidates
-    assert [(each.label, each.is_detected) for each in candidates] == [(CHAIR, bool(boxes))] * count
+    assert [each.label for each in candidates] == [CHAIR] * count
     assert sum(len(each.voxels) for each in candidates) == len(part)
 
 
@@ -87,7 +81,7 @@ def test_a_thing_that_is_too_large_for_a_cup_loses_odds_for_that_label_alone():
 
 
 PART = VoxelMap.of(block_of((2, -0.28, 0.72), (2.08, 0.28, 1.28)))
-WHOLE = Candidate(CABINET, 0.9, np.arange(len(PART)), np.ones(4), (0,), SURE)
+WHOLE = Candidate(CABINET, np.eye(6)[CABINET], 0.9, 0.9, np.arange(len(PART)), np.ones(4), np.ones(4), (0,), ((), ()))
 MIDDLE = np.flatnonzero(np.abs(PART.points - (2, 0, 1)).max(axis=1) < 0.1)
 
 
@@ -97,13 +91,13 @@ def selected(*candidates):
 
 
 def test_a_candidate_inside_a_surer_one_of_its_size_class_is_part_of_that_one():
-    selection = selected(replace(WHOLE, voxels=MIDDLE, evidence=SURE._replace(belief=1)), WHOLE)
+    selection = selected(replace(WHOLE, voxels=MIDDLE, named=0.6), WHOLE)
     assert len(selection.instances) == 1
     assert (set(selection.instance), set(selection.label)) == ({0}, {CABINET})
 
 
 def test_a_small_thing_takes_its_voxels_from_furniture_and_is_there_once():
-    cup = Candidate(CUP, 0.9, MIDDLE, np.ones(4), (0,), DETECTED, PART.points[MIDDLE])
+    cup = replace(WHOLE, label=CUP, voxels=MIDDLE, points=PART.points[MIDDLE])
     selection = selected(cup, WHOLE, replace(cup))
     assert [(each.label, each.is_small) for each in selection.instances] == [(CABINET, False), (CUP, True)]
     assert np.array_equal(np.flatnonzero(selection.label == CUP), MIDDLE)

@@ -62,7 +62,7 @@ def test_the_majority_of_the_views_names_a_surface(names, winner):
     assert [set(labelling.label[mask]) for mask in (IS_SQUARE, IS_WALL, IS_BEHIND)] == [{winner}, {WALL}, {-1}]
     (candidate,) = labelling.candidates
     assert (candidate.label, candidate.views) == (winner, (0, 1, 2))
-    assert candidate.belief == pytest.approx(2 / 3, abs=0.01)
+    assert candidate.chances[winner] == pytest.approx(2 / 3, abs=0.01)
     assert np.array_equal(candidate.voxels, np.flatnonzero(IS_SQUARE))
 
 

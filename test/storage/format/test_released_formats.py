@@ -71,7 +71,10 @@ def test_format_1_keeps_its_objects_and_points_through_a_save(tmp_path):
     (written,) = json.loads((FORMAT_1 / "objects.json").read_text())
     opened = json.loads(json.dumps(asdict(old.objects[0])))
     in_the_scene = {"room": 0, "on": None, "inside": None, "name": None, "corrected": False, "description": None}
-    assert opened == written | {"storey": 0, "crops": [], "guess": None, "box": opened["box"]} | in_the_scene
+    assert (
+        opened
+        == written | {"storey": 0, "crops": [], "guess": None, "chances": [], "box": opened["box"]} | in_the_scene
+    )
     bodies = [(folder / "map.ply").read_bytes() for folder in (FORMAT_1, tmp_path / "map")]
     assert bodies[0] == bodies[1]
 
