@@ -87,6 +87,8 @@ def candidate_examples(place: Place, found: Sequence[tuple[Candidate, VoxelMap]]
     iou = box_iou(bounds, [box.bounds for box in place.boxes])
     outcomes: Sequence[bool | None]
     is_small = found[0][0].is_small
+    small = [box for box in place.boxes if np.ptp(box.bounds, axis=0).max() < 1.2 * SMALL_M]
+    are_in_small_boxes = [any(box.holds(own.mean(axis=0)) for box in small) for own in bounds]
     if are_named and is_small and place.pixels:  # the photos' truth merges small things that touch
         kinds = [[box for box in place.boxes if same_kind(thing.label, box.label)] for thing in things]
         pairs = zip(kinds, bounds, strict=True)
@@ -94,20 +96,18 @@ def candidate_examples(place: Place, found: Sequence[tuple[Candidate, VoxelMap]]
     elif are_named:
         outcomes = judge_names(things, place.boxes, place.aligned_from_map)
         outcomes = [bool(each) for each in outcomes] if place.is_complete else outcomes
+        if is_small:  # a lamp's shade has the lamp's name and place, but is no object
+            are_whole = np.logical_or(are_in_small_boxes, iou.max(axis=1) >= LEAST_IOU)
+            outcomes = [each and is_whole for each, is_whole in zip(outcomes, are_whole, strict=True)]
     elif not is_small:
         matched = dict(one_to_one(iou, iou >= LEAST_IOU))
         outcomes = [i in matched for i in range(len(things))]
     elif place.pixels:
         outcomes = [place.is_loose_thing(candidate.points) for candidate, _ in found]
     else:
-        small = [box for box in place.boxes if np.ptp(box.bounds, axis=0).max() < 1.2 * SMALL_M]
         # People who label a real room leave out most of its small things. No truth has each book of a row.
-        outcomes = [
-            any(box.holds(own.mean(axis=0)) for box in small)
-            if place.is_complete and not each.evidence[1].pile
-            else None
-            for own, (each, _) in zip(bounds, found, strict=True)
-        ]
+        are_told = [place.is_complete and not candidate.evidence[1].pile for candidate, _ in found]
+        outcomes = np.where(are_told, are_in_small_boxes, None).tolist()
     evidence: list[Any] = [candidate.evidence[are_named] for candidate, _ in found]
     measures = dict(zip(evidence[0]._fields, np.array(evidence).T, strict=True))
     return Examples(measures, np.array(outcomes, float), place)

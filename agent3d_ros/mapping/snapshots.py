@@ -70,5 +70,6 @@ class Snapshots:
             provenance=Provenance(start_s=start_s, poses="corrected" if is_corrected else "given"),
             layout=layout,
             history=table.history,
+            descriptors=table.descriptors_of(objects),
             change_pictures={name: self._map.pictures.by_name[name] for name in table.history.pictures},
         )

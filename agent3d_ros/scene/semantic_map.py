@@ -59,6 +59,7 @@ class SemanticMap:
     layout: Layout = field(default_factory=Layout)
     history: History = field(default_factory=History)
     change_pictures: Mapping[str, bytes] = field(default_factory=dict)  # JPEG, by file name
+    descriptors: Mapping[int, Array] = field(default_factory=dict)  # by object id, for those that have one
     revision: int = 0  # in the folder that it came from
 
     @property

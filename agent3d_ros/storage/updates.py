@@ -1,6 +1,7 @@
 """The difference between two revisions of a map, as bytes: for the journal, and for other nodes."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -26,8 +27,8 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
     rows = joined(blocks.values())
     arrays = {"blocks": np.reshape(list(blocks), (-1, 3)), "block_sizes": np.array([len(b) for b in blocks.values()])}
     arrays |= {"vertices": records.vertices_of(rows), **records.point_arrays(rows), **records.grid_arrays(current)}
-    new = {number: each for number, each in current.embeddings.items() if earlier.embeddings.get(number) is not each}
-    arrays |= records.embedding_arrays(new)
+    arrays |= records.embedding_arrays(_new_vectors(earlier.embeddings, current.embeddings))
+    arrays |= records.descriptor_arrays(_new_vectors(earlier.descriptors, current.descriptors))
     kept_waypoints = _common_start(earlier.trajectory, current.trajectory)
     arrays |= records.trajectory_arrays(current.trajectory[kept_waypoints:])
 
@@ -68,6 +69,7 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
         earlier.geometry.with_blocks(blocks),
         manifest["objects"],
         {**earlier.embeddings, **records.embeddings_from(arrays)},
+        {**earlier.descriptors, **records.descriptors_from(arrays)},
         [observation(i, entry) for i, entry in enumerate(manifest["views"])],
         np.concatenate([earlier.trajectory[: manifest["kept_waypoints"]], records.trajectory_from(arrays)]),
     )
@@ -97,6 +99,10 @@ def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int)
                 return replace(current, observations=current.observations[:count])
             left -= sum(array.nbytes for array in observation.arrays)
     return current
+
+
+def _new_vectors(earlier: Mapping[int, Array], current: Mapping[int, Array]) -> dict[int, Array]:
+    return {number: each for number, each in current.items() if earlier.get(number) is not each}
 
 
 def _new_requests(earlier: SemanticMap, current: SemanticMap) -> list[records.Json]:

@@ -29,6 +29,7 @@ LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what 
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
 STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's largest is left out
 MOSTLY = 0.5
+SUREST = 0.95  # an embedder that is surer of a name is not right more often
 WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
 
 
@@ -153,7 +154,7 @@ def small_candidate(
     )
     thing = float(confidence.SMALL_IS_THING.chance(objectness))
     evidence = SmallNameEvidence(
-        belief=log_odds(track.chances[label]),
+        belief=log_odds(min(track.chances[label], SUREST)),
         missed=objectness.missed,
         pile=float(labels.labels[label].pile),
     )

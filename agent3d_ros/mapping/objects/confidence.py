@@ -45,7 +45,7 @@ INSTANCE_IS_THING = LogisticModel(
 INSTANCE_IS_NAMED = LogisticModel(bias=-0.15, prior=0.54, margin=0.61, detected=0.43, area=0.34, views=0.15)
 # Of SmallObjectness and SmallNameEvidence.
 SMALL_IS_THING = LogisticModel(bias=1.03, detected=3.48, missed=-1.71, pixels=0.32)
-SMALL_IS_NAMED = LogisticModel(bias=0.82, belief=0.58, missed=-1.46, pile=-1.85)
+SMALL_IS_NAMED = LogisticModel(bias=1.16, belief=0.56, missed=-2.49, pile=-1.86)
 
 
 def log_odds(chance: Array | float) -> Any:

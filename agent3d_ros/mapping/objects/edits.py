@@ -43,7 +43,12 @@ def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     objects = sorted([*objects, *(thing for thing in described if thing.id in near)], key=lambda thing: thing.id)
     embeddings = {**stored.embeddings, **{number: each.embedding for number, each in table.instances.items()}}
     changed = replace(stored, geometry=table.geometry, label_set=table.labels, history=table.history, objects=objects)
-    return replace(changed, embeddings={thing.id: embeddings[thing.id] for thing in objects}).with_layout(layout)
+    descriptors = {number: each for number, each in stored.descriptors.items() if number not in near}
+    descriptors |= table.descriptors_of(thing for thing in described if thing.id in near)
+    changed = replace(
+        changed, embeddings={thing.id: embeddings[thing.id] for thing in objects}, descriptors=descriptors
+    )
+    return changed.with_layout(layout)
 
 
 def _near(ids: Container[int | None], things: Sequence[MapObject], within_m: float) -> set[int]:

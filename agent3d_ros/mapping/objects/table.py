@@ -2,6 +2,7 @@
 
 import difflib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -111,6 +112,10 @@ class ObjectTable:
     def label_of(self, number: int) -> str:
         instance = self.instances[number]
         return self.labels.labels[instance.label].name if instance.score.is_named else UNNAMED
+
+    def descriptors_of(self, things: Iterable[MapObject]) -> dict[int, Array]:
+        descriptors = {thing.id: self.instances[thing.id].descriptor for thing in things}
+        return {number: descriptor for number, descriptor in descriptors.items() if descriptor.any()}
 
     def appearance_of(self, number: int) -> Appearance:
         instance = self.instances[number]
@@ -229,4 +234,5 @@ def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
         first_seen_s=thing.first_seen_s,
         description=thing.description,
         chances=thing.chances,
+        descriptor=stored.descriptors.get(thing.id, np.zeros(0, np.float32)),
     )

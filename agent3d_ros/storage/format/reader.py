@@ -66,6 +66,7 @@ class MapReader:
             VoxelMap.of(records.rows_from(vertices, arrays)),
             json.loads(self._file("objects.json")),
             records.embeddings_from(arrays),
+            records.descriptors_from(arrays),
             [self._observation(entry) for entry in manifest["views"]],
             records.trajectory_from(arrays),
         )

@@ -80,6 +80,7 @@ def map_from(
     geometry: VoxelMap,
     objects: Sequence[Json],
     embeddings: Mapping[int, Array],
+    descriptors: Mapping[int, Array],
     observations: Sequence[Observation],
     trajectory: Array,
 ) -> SemanticMap:
@@ -99,6 +100,7 @@ def map_from(
         trajectory,
         np.array(manifest["map_from_source"]),
         Provenance(**{field.name: manifest[field.name] for field in fields(Provenance) if field.name in manifest}),
+        descriptors={entry["id"]: descriptors[entry["id"]] for entry in objects if entry["id"] in descriptors},
     )
 
 
@@ -112,6 +114,17 @@ def embedding_arrays(embeddings: Mapping[int, Array]) -> dict[str, Array]:
 
 def embeddings_from(arrays: Mapping[str, Array]) -> dict[int, Array]:
     return dict(zip(arrays["ids"].tolist(), arrays["embeddings"], strict=True))
+
+
+def descriptor_arrays(descriptors: Mapping[int, Array]) -> dict[str, Array]:
+    return {f"descriptor_{name}": array for name, array in embedding_arrays(descriptors).items()}
+
+
+def descriptors_from(arrays: Mapping[str, Array]) -> dict[int, Array]:
+    """Maps of formats 1 and 2 have none."""
+    return dict(
+        zip(np.ravel(arrays.get("descriptor_ids", [])).tolist(), arrays.get("descriptor_embeddings", []), strict=True)
+    )
 
 
 def vertices_of(rows: Array) -> Array:
