@@ -11,6 +11,7 @@ from agent3d_ros.app.assembly.map_sources import MapSource, ScanSource, map_sour
 from agent3d_ros.app.assembly.opening import open_for_mapping
 from agent3d_ros.app.assembly.parts import MAPPING_LANES, Parts
 from agent3d_ros.app.assembly.provenance import with_visit
+from agent3d_ros.app.assembly.second_look import look_again
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import Agent3DError, ReplyError
 from agent3d_ros.core.geometry.pictures import to_jpeg
@@ -86,7 +87,9 @@ def look_at(opened: MapSource, parts: Parts, check: Callable[[Sequence[View]], N
     if parts.looks_for_things and not parts.planning.views:
         with parts.watch.stage("plan"):
             close_views = _close_views(opened, observations)
-        _observe(opened, close_views, "Looking closer", parts)
+        observations += _observe(opened, close_views, "Looking closer", parts)
+    if parts.second_looks:
+        look_again(opened.mapper, observations, parts)
     return grid_pictures
 
 

@@ -106,11 +106,16 @@ class Observation:
     def with_probabilities(self, probabilities: Array) -> "Observation":
         return replace(self, stored=(*self.stored[:2], Spillable(probabilities), *self.stored[3:]))
 
+    def with_embeddings(self, embeddings: Array, probabilities: Array) -> "Observation":
+        return replace(self, stored=(self.stored[0], Spillable(embeddings), Spillable(probabilities), *self.stored[3:]))
+
     def without(self, is_dropped: Array) -> "Observation":
         kept = ~is_dropped
         regions = only_regions(self.regions, np.flatnonzero(kept))
-        by_region = (self.embeddings, self.probabilities, self.detected, self.descriptors)
-        rest = Observation.of(self.view, regions, *(each[kept] for each in by_region), self.wholes[:, kept])
+        by_region = {
+            name: getattr(self, name)[kept] for name in ("embeddings", "probabilities", "detected", "descriptors")
+        }
+        rest = Observation.of(self.view, regions, **by_region, wholes=self.wholes[:, kept])
         return replace(rest, words=tuple(compress(self.words, kept)))
 
     @property

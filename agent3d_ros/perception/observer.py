@@ -32,14 +32,15 @@ class Preset:
     detector_pixels: int
     has_quarters: bool  # each quarter of a view is embedded as well as the whole
     close_ups: int  # the most small things in a view that are embedded from a crop
+    second_looks: float  # the most things whose names are in doubt that are embedded from a crop, for each view
 
 
 GLANCE_TILES = 7  # along each side
 SAM_PX = 448  # SAM's attention windows tile a multiple of 224 px with no padding
 PRESETS = {
-    "fast": Preset(6, 512 * 384, has_quarters=False, close_ups=4),
-    "default": Preset(16, 720 * 540, has_quarters=True, close_ups=10),
-    "accurate": Preset(24, 960 * 720, has_quarters=True, close_ups=20),
+    "fast": Preset(6, 512 * 384, has_quarters=False, close_ups=4, second_looks=0),
+    "default": Preset(16, 720 * 540, has_quarters=True, close_ups=10, second_looks=1.5),
+    "accurate": Preset(24, 960 * 720, has_quarters=True, close_ups=20, second_looks=3),
 }
 
 
@@ -89,9 +90,7 @@ class Observer:
             small = np.flatnonzero(segmented.detected["is_small"]).tolist()
             descriptors = self._describer.regions(color, segmented.regions, small)
         with self._watch.stage("name"):
-            probabilities = self._labeller.probabilities(embeddings)
-            if self._evidence:
-                probabilities = self._evidence.weighed(probabilities, segmented.detected)
+            probabilities = self._probabilities(embeddings, segmented.detected)
         view = with_people_blurred(view, people) if self._blurs_people else view
         return Observation.of(
             view, segmented.regions, embeddings, probabilities, segmented.detected, descriptors, wholes
@@ -105,6 +104,24 @@ class Observer:
 
     def close_ups(self, view: View, boxes: Sequence[Box]) -> Array:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
+
+    def second_look(self, observation: Observation, regions: Array) -> Array:
+        """The embedding of the thing that these regions make up, from a crop: of all the crop, and of the thing alone."""
+        mask = np.isin(observation.regions, regions)
+        box = box_of(mask)
+        picture, own = (crop(each, box, margin=1.2, least_share=0.08) for each in (observation.view.color, mask))
+        with self._watch.stage("embed"):
+            return self._embedder.thing(picture, own)
+
+    def with_second_looks(self, observation: Observation, looks: Array) -> Observation:
+        """`looks` has a row for each region, which counts as much as the region's own embedding. It may be 0."""
+        embeddings = observation.embeddings + looks
+        embeddings /= np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-9)
+        return observation.with_embeddings(embeddings, self._probabilities(embeddings, observation.detected))
+
+    def _probabilities(self, embeddings: Array, detected: Array) -> Array:
+        probabilities = self._labeller.probabilities(embeddings)
+        return self._evidence.weighed(probabilities, detected) if self._evidence else probabilities
 
     def _segment(self, view: View, color: Array, boxes: list[DetectedBox]) -> tuple[SegmentedView, Array]:
         """The regions, and the whole masks that they make up."""

@@ -146,6 +146,7 @@ def true_models(truth):
     """Within it, every job of this process sees by `truth`, and loads no model."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Parts, "observer", property(lambda parts: TrueObserver(truth, parts.labels)))
+        patch.setattr(Parts, "second_looks", 0)
         patch.setattr(Parts, "screened", lambda parts, view: view)
         patch.setattr(Parts, "require_models", lambda parts: None)
         patch.setattr(TextEmbedder, "phrases", lambda embedder, phrases: embed(phrases))

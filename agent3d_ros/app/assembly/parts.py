@@ -25,7 +25,7 @@ from agent3d_ros.perception.labellers.mixed import MixedLabeller
 from agent3d_ros.perception.labellers.vlm import EveryRegionLabeller, PaperLabeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.observer import Observer
+from agent3d_ros.perception.observer import PRESETS, Observer
 from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.runtimes.choosing import choose_runtime
 from agent3d_ros.perception.runtimes.runtime import Runtime
@@ -90,6 +90,12 @@ class Parts:
     @property
     def looks_for_things(self) -> bool:
         return self.is_labelling and not self.is_paper
+
+    @property
+    def second_looks(self) -> float:
+        """For each view. The embedder is not asked again about what a VLM has named."""
+        is_by_embedder = self.looks_for_things and not self.settings.labels_by_vlm
+        return PRESETS[self.settings.preset].second_looks if is_by_embedder else 0
 
     @property
     def blurs_people(self) -> bool:

@@ -13,6 +13,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.evaluation import metrics
+from agent3d_ros.evaluation.accuracy.named_objects import judge_names, name_scores, scored
 from agent3d_ros.evaluation.running import Figures, demo_flats, map_of
 from agent3d_ros.evaluation.truth.boxes import BoxedScene, TrueBox, alignment_of, bounds_around, placed_boxes
 from agent3d_ros.evaluation.truth.objects import same_kind, scene_of
@@ -30,9 +31,11 @@ def evaluate_objects(
         for name, scene in _scenes(sources, boxes, flats, settings).items()
     }
     outcomes = run_jobs(jobs, settings)
+    by_name = {name: _by_name([counts]) for name, counts in outcomes.results.items()}
     return {
         "places": {name: _scores([counts]) | {"labels": counts["labels"]} for name, counts in outcomes.results.items()},
         "pooled": _scores(list(outcomes.results.values())),
+        "by_name": by_name | {"pooled": _by_name(list(outcomes.results.values()))},
         "reliability": metrics.reliability([each for own in outcomes.results.values() for each in own["verdicts"]]),
         "failed": outcomes.failed,
     }
@@ -59,6 +62,11 @@ def _scores(counts: Sequence[Figures]) -> Figures:
     return metrics.instance_scores(counts) | {"unnamed": unnamed, "calibration_error": error}
 
 
+def _by_name(counts: Sequence[Figures]) -> Figures:
+    verdicts = [verdict for own in counts for verdict in own["name_verdicts"]]
+    return name_scores(sum(own["true_by_name"] for own in counts), verdicts)
+
+
 def _judge_scene(scene: BoxedScene, left_out: Sequence[str], folder: Path | None, settings: Settings) -> Figures:
     source = scene_of(scene.source)
     settings = settings.changed(seed=scene.seed)
@@ -66,7 +74,12 @@ def _judge_scene(scene: BoxedScene, left_out: Sequence[str], folder: Path | None
     built = map_of(source, folder, settings)
     aligned_from_map = alignment_of(built, boxes, aligned_from_source)
     boxes += placed_boxes(source, aligned_from_map @ built.map_from_source, settings)
-    return judge_objects(built.objects, boxes, aligned_from_map, left_out)
+    counts = judge_objects(built.objects, boxes, aligned_from_map, left_out)
+    named = [thing for thing in built.objects if thing.is_named and thing.label not in left_out]
+    boxes = scored([box for box in boxes if box.label not in left_out])
+    judged = zip(named, judge_names(named, boxes, aligned_from_map), strict=True)
+    verdicts = [(thing.confidence, is_right) for thing, is_right in judged if is_right is not None]
+    return counts | {"true_by_name": len(boxes), "name_verdicts": verdicts}
 
 
 def judge_objects(

@@ -56,7 +56,7 @@ def bench_mapping(scratch: Path, source: str, plain_views: int, python: Path | N
 
 def _encoders_s(observations: Sequence[Observation], settings: Settings, runtime: Runtime) -> float:
     """The least that a view can cost: one pass of SAM's and SigLIP's image encoders."""
-    segmenter, embedder = load_models(settings.sam_model, settings.embedding_model, runtime, settings.preset)
+    segmenter, embedder = load_models(settings.sam_model, settings.chosen_embedder, runtime, settings.preset)
     pictures = [observation.view.color for observation in observations]
 
     def encode(picture: Array) -> None:

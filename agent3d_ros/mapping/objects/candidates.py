@@ -1,7 +1,7 @@
 """What may be an object, with its two chances: from an instance of patches, or from a track of a small thing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from agent3d_ros.perception.observation import Observation
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
 STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's largest is left out
+OWN_REGION = 0.6  # of a region lies on a thing whose own it is
 MOSTLY = 0.5
 SUREST = 0.95  # an embedder that is surer of a name is not right more often
 WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
@@ -48,6 +49,9 @@ class Candidate:
     evidence: tuple[Any, Any]  # that `thing` and `named` came from
     points: Array | None = None  # a small thing's own
     floor_z: float | None = None  # for what stands on the floor
+    regions: Array = field(
+        default_factory=lambda: np.zeros(0, int)
+    )  # that lie on a large one, among those of all views
     needs_name: bool = False  # with none, it is rather a part of the building or of furniture, or one book of a row
 
     @property
@@ -129,8 +133,9 @@ def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array
             embedding=unit_vector(embeddings[i]),
             descriptor=unit_vector(descriptors[i]),
             views=_best_views(groups.view_weights[i]),
-            evidence=tuple(each._make(values[i] for values in each) for each in (objectness, evidence)),
+            evidence=(objectness._make(each[i] for each in objectness), evidence._make(each[i] for each in evidence)),
             floor_z=float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None,
+            regions=np.sort((groups.purity[i] > OWN_REGION).nonzero()[1]),
             needs_name=bool(names.chances[i] @ ~is_structure(names.labels, None) > MOSTLY),
         )
         found.append(candidate)

@@ -86,7 +86,8 @@ class GroupNames:
         kinds = self.groups.masks.detected["kind"]
         meant = {kind: labels_meant(kind, self.labels) for kind in set(kinds.tolist()) - {""}}
         pairs = [(mask, label) for mask, kind in enumerate(kinds.tolist()) for label in meant.get(kind, ())]
-        return membership(*np.reshape(pairs, (-1, 2)).astype(int).T, (len(kinds), len(self.labels.labels)))
+        masks, labels = np.reshape(pairs, (-1, 2)).astype(int).T
+        return membership(masks, labels, (len(kinds), len(self.labels.labels)))
 
 
 class SizePrior:

@@ -50,6 +50,9 @@ class PluginEmbedder:
     def small_pictures(self, pictures: Sequence[Array]) -> Array:
         return self.pictures(pictures)
 
+    def thing(self, picture: Array, mask: Array) -> Array:
+        return self.pictures([picture])[0]
+
     def regions(self, color: Array, regions: Array, has_quarters: bool) -> Array:
         return self.pictures([crop(color, box_of(regions == i)) for i in range(regions.max() + 1)])
 

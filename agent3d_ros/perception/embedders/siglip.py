@@ -60,6 +60,12 @@ class ImageEmbedder:
     def pictures(self, pictures: Sequence[Array]) -> Array:
         return self._whole(np.stack([self._resized(picture) for picture in pictures]))
 
+    def thing(self, picture: Array, mask: Array) -> Array:
+        """Of a crop around one thing. The whole crop and the thing's own patches have an equal say."""
+        (tokens,) = self._encode(self._resized(picture)[None])
+        whole = self._pool(tokens, np.zeros((1, len(tokens))), 1.0)
+        return _unit(whole + self._pooled(tokens, mask, np.array([1]), 1.0))[0]
+
     def small_pictures(self, pictures: Sequence[Array]) -> Array:
         """For crops of a few dozen pixels, at less than half the cost."""
         return self._whole(np.stack([_resized(picture, SMALL_PX) for picture in pictures]))
