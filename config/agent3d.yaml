@@ -94,7 +94,7 @@
     detector: ""
     # A SigLIP 2 model: hub name or folder.
     embedding_model: "google/siglip2-base-patch16-224"
-    # A DINOv2 model, which tells things of one kind apart: hub name or folder.
+    # A DINOv2 model, which tells things of one kind apart: hub name or folder. none goes by colour.
     descriptor_model: "facebook/dinov2-small"
     # false: a stored map and its report hold no photos.
     store_photos: true

@@ -73,7 +73,8 @@ class Observer:
         self._evidence = evidence
         self._watch = watch
         self._preset = PRESETS[settings.preset]
-        self._describer = load_describer(settings.descriptor_model, runtime)
+        has_descriptors = settings.descriptor_model != "none"
+        self._describer = load_describer(settings.descriptor_model, runtime) if has_descriptors else None
         self._blurs_people = settings.blur_people
         self._segmenter, self._embedder = load_models(
             settings.sam_model, settings.chosen_embedder, runtime, settings.preset
@@ -88,7 +89,7 @@ class Observer:
         with self._watch.stage("embed"):
             embeddings = self._embeddings(color, segmented)
             small = np.flatnonzero(segmented.detected["is_small"]).tolist()
-            descriptors = self._describer.regions(color, segmented.regions, small)
+            descriptors = self._describer.regions(color, segmented.regions, small) if self._describer else None
         with self._watch.stage("name"):
             probabilities = self._probabilities(embeddings, segmented.detected)
         view = with_people_blurred(view, people) if self._blurs_people else view
@@ -106,7 +107,7 @@ class Observer:
         return self._embedder.pictures([crop(view.color, box) for box in boxes])
 
     def second_look(self, observation: Observation, regions: Array) -> Array:
-        """The embedding of the thing that these regions make up, from a crop: of all the crop, and of the thing alone."""
+        """The embedding of the thing that these regions make up, from a crop."""
         mask = np.isin(observation.regions, regions)
         box = box_of(mask)
         picture, own = (crop(each, box, margin=1.2, least_share=0.08) for each in (observation.view.color, mask))

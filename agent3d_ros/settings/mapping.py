@@ -100,7 +100,8 @@ class LabellingSettings(EmbedderSettings):
     detector: PluginName = Field("", description="Your own detector, as MODULE:FACTORY, in place of detector_model.")
     embedding_model: str = Field("google/siglip2-base-patch16-224", description="A SigLIP 2 model: hub name or folder.")
     descriptor_model: str = Field(
-        "facebook/dinov2-small", description="A DINOv2 model, which tells things of one kind apart: hub name or folder."
+        "facebook/dinov2-small",
+        description="A DINOv2 model, which tells things of one kind apart: hub name or folder. none goes by colour.",
     )
     store_photos: bool = Field(True, description="false: a stored map and its report hold no photos.")
     blur_people: bool = Field(True, description="Blur the people that the detector finds, in the photos that are kept.")

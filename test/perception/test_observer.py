@@ -31,6 +31,7 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, device, preset, 
     on_sofa = [i for i in range(seen.region_count) if red[seen.regions == i].mean() > 0.8]
     assert np.isin(seen.regions, on_sofa)[red].mean() > 0.7
     assert np.mean(seen.regions[view.depth_mm > 0] >= 0) > 0.9
+    assert seen.descriptors.shape == (seen.region_count, 384)
     assert "couch" in seen.detected["kind"][on_sofa]
     assert np.log(seen.probabilities[on_sofa]).mean(axis=0).argmax() == 1
 

@@ -144,6 +144,7 @@ class Parts:
         names = {}
         if self.is_labelling:
             names = {"regions": self.settings.sam_model, "embeddings": self.settings.chosen_embedder}
+        if self.is_labelling and self.settings.descriptor_model != "none":
             names["descriptors"] = self.settings.descriptor_model
         if self.detectors.for_things:
             names["detector"] = self.detectors.for_things

@@ -14,7 +14,7 @@ from agent3d_ros.perception.observation import Observation
 
 
 def look_again(mapper: Mapper, observations: Sequence[Observation], parts: Parts) -> None:
-    """Each such thing is embedded from a crop. That goes into all its regions, so it lasts through a later relabelling."""
+    """Each such thing is embedded from a crop. That goes into all its regions, so that it outlasts a relabelling."""
     with parts.watch.stage("fuse"):
         doubts = doubts_in(mapper.geometry, mapper.floors(), observations, mapper.labels)
     doubts = doubts[: round(parts.second_looks * len(observations))]

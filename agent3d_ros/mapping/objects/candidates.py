@@ -133,7 +133,7 @@ def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array
             embedding=unit_vector(embeddings[i]),
             descriptor=unit_vector(descriptors[i]),
             views=_best_views(groups.view_weights[i]),
-            evidence=(objectness._make(each[i] for each in objectness), evidence._make(each[i] for each in evidence)),
+            evidence=(_entry(objectness, i), _entry(evidence, i)),
             floor_z=float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None,
             regions=np.sort((groups.purity[i] > OWN_REGION).nonzero()[1]),
             needs_name=bool(names.chances[i] @ ~is_structure(names.labels, None) > MOSTLY),
@@ -177,6 +177,11 @@ def small_candidate(
         points=track.points,
         needs_name=labels.labels[label].pile or bool(track.chances @ is_furniture > MOSTLY),
     )
+
+
+def _entry(measures: Any, index: int) -> Any:
+    """One group's, from a named tuple of arrays."""
+    return measures._make(each[index] for each in measures)
 
 
 def _sureness(scores: list[float]) -> float:

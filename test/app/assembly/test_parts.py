@@ -18,6 +18,7 @@ def test_only_the_models_that_run_are_named():
 
     assert jobs() == ["regions", "embeddings", "descriptors", "detector"]
     assert jobs(detector_model="none") == jobs(mode="paper", labeller="embedding") == jobs()[:-1]
+    assert jobs(descriptor_model="none") == ["regions", "embeddings", "detector"]
     assert jobs(labeller="none") == []
 
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from agent3d_ros.evaluation.accuracy.named_objects import judge_names, name_scores
 from agent3d_ros.evaluation.accuracy.objects import judge_objects
 from agent3d_ros.evaluation.accuracy.photos import score_small_things
 from agent3d_ros.evaluation.truth.boxes import TrueBox
@@ -42,7 +43,9 @@ def test_eval_objects_scores_a_room_against_a_file_of_boxes(room_ply, tmp_path, 
     absent = {"label": "piano", "center": [1, 3, 0.5], "size": [1, 1, 1]}
     (tmp_path / "true.json").write_text(json.dumps([sofa, absent]))
     flags = ("--views", 4, "--preset", "fast")
-    scores = run_json("eval", "objects", room_ply, "--boxes", tmp_path / "true.json", *flags)["pooled"]
+    result = run_json("eval", "objects", room_ply, "--boxes", tmp_path / "true.json", *flags)
+    scores = result["pooled"]
+    assert result["by_name"]["pooled"]["recall"]["share"] == 0.5
     assert (scores["true"], scores["named_recall"]) == (2, 0.5)
     assert "no true objects" in run("eval", "objects", room_ply, *flags, expect=2).stderr
 
@@ -61,3 +64,18 @@ def test_a_flat_that_was_mapped_by_its_truth_has_its_objects(mapped_flat):
     assert result["pooled"]["named_recall"] > 0.9
     assert "picture" not in result["places"]["flat-0"]["labels"]
     assert sum(row["objects"] for row in result["reliability"]) <= result["pooled"]["predicted"]
+
+
+def test_by_name_a_stranger_is_wrong_only_where_the_truth_tells():
+    boxes = [true("chair", 0), true("table", 3), true("object", 6), true("wall", 9)]
+    things = [found("chair", 0.1, confidence=0.6), found("chair", 0.3, confidence=0.9), found("chair", 20)]
+    things += [found("bed", 3), found("cup", 3, side=0.1), found("bed", 6), found("picture", 9)]
+    assert judge_names(things, boxes, np.eye(4)) == [False, True, False, False, None, None, None]
+    assert judge_names([], boxes, np.eye(4)) == []
+    assert judge_names(things[:1], [], np.eye(4)) == [None]
+
+
+def test_scores_by_name_have_wilsons_intervals():
+    scores = name_scores(20, [(0.9, True)] * 8 + [(0.6, False)] * 2)
+    assert [scores[name]["share"] for name in ("precision", "recall", "right_when_sure")] == [0.8, 0.4, 1]
+    assert (scores["precision"]["low"], scores["precision"]["high"]) == pytest.approx((0.490, 0.943), abs=0.001)

@@ -17,6 +17,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.hardware import cpu_has_int8
 from agent3d_ros.perception.detectors.detr import DetrDetector
+from agent3d_ros.perception.embedders.dino import DinoDescriber
 from agent3d_ros.perception.embedders.siglip import SMALL_PX, ImageEmbedder
 from agent3d_ros.perception.embedders.text_tower import TextTower
 from agent3d_ros.perception.embedders.vocabulary import Vocabulary
@@ -113,7 +114,7 @@ def test_the_rearranged_decoder_gives_the_masks_of_the_original(runtime):
     features = segmenter.encode(picture(224, 224))
     pointed, boxed = original_masks()
     assert len(pointed) > 2
-    assert np.allclose(segmenter.decode(features, PROMPTS), pointed, atol=0.01)
+    assert np.allclose(segmenter.decode(features, PROMPTS).best, pointed, atol=0.01)
     assert np.allclose(segmenter._decode_boxes(features, CORNERS), boxed, atol=0.01)
 
 
@@ -127,6 +128,18 @@ def test_pictures_of_both_sizes_are_embedded_as_by_the_original(runtime):
     embedder = ImageEmbedder(SETTINGS.embedding_model, runtime)
     for side, embed in ((224, embedder.pictures), (SMALL_PX, embedder.small_pictures)):
         assert cosine(embed([picture(side, side)] * 3), original_embedding(side)) > 0.9999
+
+
+def test_patches_are_described_as_by_the_original(runtime):
+    from transformers import Dinov2Model
+
+    from agent3d_ros.core.process import weights
+
+    color = picture(14 * 9, 14 * 6)
+    model = weights.load(Dinov2Model, SETTINGS.descriptor_model).requires_grad_(False)
+    theirs = model(batch_of((color / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))).last_hidden_state[0, 1:]
+    (ours,) = DinoDescriber(SETTINGS.descriptor_model, runtime)._features([color], (9, 6))
+    assert cosine(ours / np.linalg.norm(ours, axis=1, keepdims=True), theirs) > 0.9999
 
 
 def test_the_detector_agrees_across_runtimes_on_pictures_of_any_shape(runtimes):
@@ -177,7 +190,7 @@ def test_the_larger_batches_of_a_gpu_take_fewer_calls_and_give_the_same_results(
         embedder._networks = {**embedder._networks, "encode": encode}
         decode = segmenter._decode_boxes = Mock(wraps=segmenter._decode_boxes)
         embeddings = embedder.regions(color, TILES, has_quarters=True)
-        masks = segmenter.regions(color, TILES >= 0, corners)[1]
+        masks = segmenter.segment(color, TILES >= 0, corners).boxed
         results.append((embeddings, masks, encode.call_count, decode.call_count))
     small, large = results
     assert np.allclose(small[0], large[0], atol=1e-4)
