@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.mapping.arrays import membership
 from agent3d_ros.mapping.instances.groups import Groups
-from agent3d_ros.mapping.instances.proposals import body_of
+from agent3d_ros.mapping.instances.proposals import bodies_of
 from agent3d_ros.perception.detectors.detector import labels_meant
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.scene.objects import MIN_VOXELS
@@ -92,10 +93,12 @@ class _Assembly:
 
     def instances(self) -> list[tuple[int, Array]]:
         sizes = self._patches.sizes
-        owned = ((each.seed, np.flatnonzero(self._owner == index)) for index, each in enumerate(self._growing))
-        return [
-            (seed, body_of(own, self._patches.nearby, sizes)) for seed, own in owned if sizes[own].sum() >= MIN_VOXELS
-        ]
+        owned = np.flatnonzero(self._owner >= 0)
+        if not len(owned):
+            return []
+        groups = membership(self._owner[owned], owned, (len(self._growing), len(sizes)))
+        bodies = zip(self._growing, bodies_of(groups, self._patches.nearby, sizes), strict=True)
+        return [(each.seed, own) for each, own in bodies if sizes[own].sum() >= MIN_VOXELS]
 
     def _detections_of(self, number: int) -> set[int]:
         """The masks in which a detector outlined it, as a class that its label may belong to."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.mapping.arrays import components, indices_of, membership, sums
 from agent3d_ros.mapping.instances.masks import Masks
@@ -30,8 +30,9 @@ def mask_consensus(masks: Masks, patches: Patches) -> list[Array]:
         is_enough = shared > LEAST_OF_MASK * sums(masks.cover, axis=0)[mask]
         groups = _majority(masks, group[is_enough], mask[is_enough], count)
     groups = groups[np.flatnonzero(groups @ patches.sizes >= LEAST_VOXELS)]
-    distinct = _without_repeats(groups, patches.sizes)
-    return [body_of(groups[number].indices, patches.touching, patches.sizes) for number in distinct]
+    if not groups.shape[0]:
+        return []
+    return bodies_of(groups[_without_repeats(groups, patches.sizes)], patches.touching, patches.sizes)
 
 
 def same_label_groups(patches: Patches, label: Array) -> list[Array]:
@@ -43,11 +44,19 @@ def same_label_groups(patches: Patches, label: Array) -> list[Array]:
     return indices_of(np.flatnonzero(sizes >= LEAST_VOXELS), group)
 
 
-def body_of(group: Array, neighbours: sparse.csr_matrix, sizes: Array) -> Array:
-    """Masks spill onto what is behind a thing, and leave islands there."""
-    island = connected_components(neighbours[group][:, group], directed=False)[1]
-    voxels = np.bincount(island, sizes[group])
-    return group[voxels[island] >= STRAY_SHARE * voxels.max()]
+def bodies_of(groups: sparse.csr_matrix, neighbours: sparse.csr_matrix, sizes: Array) -> list[Array]:
+    """Each group's patches without its islands, which masks leave where they spill onto what is behind a thing."""
+    entries = groups.sorted_indices().tocoo()
+    group, patch = entries.row.astype(np.int64), entries.col
+    keys = group * len(sizes) + patch
+    around = neighbours[patch].tocoo()
+    other = voxels.find(keys, group[around.row] * len(sizes) + around.col)
+    island = components(around.row[other >= 0], other[other >= 0], len(keys))
+    island_sizes = np.bincount(island, sizes[patch])[island]
+    largest = np.zeros(groups.shape[0])
+    np.maximum.at(largest, group, island_sizes)
+    is_kept = island_sizes >= STRAY_SHARE * largest[group]
+    return np.split(patch[is_kept], np.searchsorted(group[is_kept], np.arange(1, groups.shape[0])))
 
 
 def _majority(masks: Masks, group: Array, mask: Array, count: int) -> sparse.csr_matrix:
@@ -74,5 +83,5 @@ def _without_repeats(groups: sparse.csr_matrix, patch_sizes: Array) -> list[int]
     for number in np.argsort(-sums(repeats, axis=1), kind="stable").tolist():
         if not is_dropped[number]:
             kept.append(number)
-            is_dropped[repeats[number].indices] = True
+            is_dropped[repeats.indices[repeats.indptr[number] : repeats.indptr[number + 1]]] = True
     return kept

@@ -36,16 +36,16 @@ class LogisticModel:
 
 # Of Objectness and NameEvidence. Most proposals are parts or repeats, so they have curves of their own.
 PROPOSAL_IS_THING = LogisticModel(
-    bias=-2.88, purity=2.49, agreement=2.55, detected=0.92, planarity=-2.77, on_floor=-0.78
+    bias=-2.9, purity=2.46, agreement=2.55, detected=0.93, planarity=-2.71, on_floor=-0.76
 )
-PROPOSAL_IS_NAMED = LogisticModel(bias=-2.88, prior=0.54, support=3.67, bulk=0.77, misfit=-1.99, pile=-0.98)
+PROPOSAL_IS_NAMED = LogisticModel(bias=-2.95, prior=0.52, support=3.73, bulk=0.77, misfit=-2.07, pile=-0.97)
 INSTANCE_IS_THING = LogisticModel(
-    bias=-1.77, purity=2.45, detected=0.64, contrast=0.74, planarity=-1.19, area=0.48, views=0.48
+    bias=-1.84, purity=2.4, detected=0.64, contrast=0.92, planarity=-1.14, area=0.47, views=0.48
 )
-INSTANCE_IS_NAMED = LogisticModel(bias=-0.15, prior=0.54, margin=0.61, detected=0.43, area=0.34, views=0.15)
+INSTANCE_IS_NAMED = LogisticModel(bias=-0.12, prior=0.55, margin=0.61, detected=0.25, area=0.31)
 # Of SmallObjectness and SmallNameEvidence.
 SMALL_IS_THING = LogisticModel(bias=1.03, detected=3.48, missed=-1.71, pixels=0.32)
-SMALL_IS_NAMED = LogisticModel(bias=1.16, belief=0.56, missed=-2.49, pile=-1.86)
+SMALL_IS_NAMED = LogisticModel(bias=1.06, belief=0.61, missed=-2.34, pile=-1.94)
 
 
 def log_odds(chance: Array | float) -> Any:

@@ -10,6 +10,7 @@ from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping.objects.candidates import Candidate
 from agent3d_ros.mapping.objects.confidence import LEAST_NAMED
+from agent3d_ros.mapping.semantics.beliefs import blur_of
 from agent3d_ros.mapping.semantics.chunks import chunks_of
 from agent3d_ros.mapping.semantics.label_fusion import Fusion, voted
 from agent3d_ros.perception.labels import LabelSet
@@ -17,6 +18,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.region_maps import region_sizes
 
 DOUBTFUL = (0.2, 0.75)  # the chances of a name between which a second look may change the map
+MOST_BLUR = 0.1  # a crop of a blurred picture looks like a wall
 REACH_M = 8.0  # of a camera
 BEST_VIEWS = 5
 
@@ -46,6 +48,8 @@ def _doubts(
         if not near:
             continue
         fusion = Fusion(chunk.part, [observations[number] for number in near], labels, floors[chunk.storey], voted)
+        if blur_of(fusion.proposed.patches, fusion.regions.probabilities, labels) > MOST_BLUR:
+            continue
         view = np.array(near)[fusion.regions.view]
         in_core = chunk.in_core()
         for candidate in fusion.large_candidates():

@@ -37,7 +37,6 @@ class NameEvidence(NamedTuple):
     pile: Array  # 1 for what comes in rows and heaps, so that it may be only a part of one
     detected: Array  # how surely a detector outlined it as this
     area: Array
-    views: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +77,6 @@ class GroupNames:
             pile=np.array([each.pile for each in self.labels.labels], float)[label],
             detected=np.sqrt((self.groups.detections @ self._meant()).toarray()[own]),
             area=objectness.area,
-            views=objectness.views,
         )
 
     def _meant(self) -> sparse.csr_matrix:
