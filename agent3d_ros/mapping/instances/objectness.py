@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.mapping.arrays import sums, unit_rows
@@ -21,6 +22,7 @@ class Objectness(NamedTuple):
     detected: Array  # how surely a detector outlined it, as whatever class
     contrast: Array  # 1 less the cosine between its descriptor and that of what it touches
     planarity: Array  # 1 if all of it faces one way
+    framed: Array  # the contrast of what is flat, and has a surround that faces the same way, as a picture has its wall
     on_floor: Array  # the share of it that is level with the floor
     area: Array  # log of square metres
     views: Array  # log of how many saw it well
@@ -29,12 +31,17 @@ class Objectness(NamedTuple):
 def objectness_of(groups: Groups, descriptors: Array) -> Objectness:
     """`descriptors` has a row for each region."""
     patches = groups.patches
+    contacts = groups.matrix @ patches.touching
+    outside = unit_rows(contacts - contacts.multiply(groups.matrix))
+    contrast = _contrast(groups, outside, descriptors)
+    normals = groups.mean @ patches.normals
     return Objectness(
         purity=sums(unit_rows(groups.on_regions).multiply(groups.purity), axis=1),
         agreement=_agreement(groups),
         detected=np.sqrt(sums(groups.detections, axis=1)),
-        contrast=_contrast(groups, descriptors),
-        planarity=np.linalg.norm(groups.mean @ patches.normals, axis=1),
+        contrast=contrast,
+        planarity=np.linalg.norm(normals, axis=1),
+        framed=contrast * np.sum(normals * (outside @ patches.normals), axis=1).clip(0) ** 4,
         on_floor=groups.mean @ (patches.heights < FLOOR_BAND_M),
         area=np.log(groups.area_m2),
         views=np.log(np.maximum(groups.view_weights.sum(axis=1), 1)),
@@ -52,9 +59,7 @@ def _agreement(groups: Groups) -> Array:
     return ((weights * in_views).sum(axis=1) + USUAL_IOU) / (weights.sum(axis=1) + 1)
 
 
-def _contrast(groups: Groups, descriptors: Array) -> Array:
-    contacts = groups.matrix @ groups.patches.touching
-    outside = contacts - contacts.multiply(groups.matrix)
+def _contrast(groups: Groups, outside: sparse.csr_matrix, descriptors: Array) -> Array:
     of_regions = unit_rows(groups.patches.cover)
     own, around = ((weights @ of_regions) @ descriptors for weights in (groups.mean, outside))
     lengths = np.linalg.norm(own, axis=1) * np.linalg.norm(around, axis=1)

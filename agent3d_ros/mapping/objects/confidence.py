@@ -36,13 +36,15 @@ class LogisticModel:
 
 # Of Objectness and NameEvidence. Most proposals are parts or repeats, so they have curves of their own.
 PROPOSAL_IS_THING = LogisticModel(
-    bias=-2.9, purity=2.46, agreement=2.55, detected=0.93, planarity=-2.71, on_floor=-0.76
+    bias=-2.74, purity=2.4, agreement=2.6, detected=0.9, planarity=-2.93, on_floor=-0.77, framed=1.18
 )
-PROPOSAL_IS_NAMED = LogisticModel(bias=-2.95, prior=0.52, support=3.73, bulk=0.77, misfit=-2.07, pile=-0.97)
+PROPOSAL_IS_NAMED = LogisticModel(
+    bias=-2.95, prior=0.57, support=3.74, bulk=0.73, misfit=-1.78, pile=-0.93, framed=3.81
+)
 INSTANCE_IS_THING = LogisticModel(
-    bias=-1.84, purity=2.4, detected=0.64, contrast=0.92, planarity=-1.14, area=0.47, views=0.48
+    bias=-1.6, purity=2.72, detected=0.61, contrast=0.32, planarity=-1.72, area=0.48, views=0.47, framed=2.44
 )
-INSTANCE_IS_NAMED = LogisticModel(bias=-0.12, prior=0.55, margin=0.61, detected=0.25, area=0.31)
+INSTANCE_IS_NAMED = LogisticModel(bias=-0.22, prior=0.54, margin=0.63, detected=0.33, area=0.33, framed=3.31)
 # Of SmallObjectness and SmallNameEvidence.
 SMALL_IS_THING = LogisticModel(bias=1.03, detected=3.48, missed=-1.71, pixels=0.32)
 SMALL_IS_NAMED = LogisticModel(bias=1.06, belief=0.61, missed=-2.34, pile=-1.94)

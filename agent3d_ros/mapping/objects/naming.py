@@ -36,6 +36,7 @@ class NameEvidence(NamedTuple):
     misfit: Array  # metres by which its size is wrong for the label
     pile: Array  # 1 for what comes in rows and heaps, so that it may be only a part of one
     detected: Array  # how surely a detector outlined it as this
+    framed: Array  # as in Objectness, for a label of flat, upright things
     area: Array
 
 
@@ -76,6 +77,7 @@ class GroupNames:
             misfit=np.minimum(self.misfit_m[own], 0.3),
             pile=np.array([each.pile for each in self.labels.labels], float)[label],
             detected=np.sqrt((self.groups.detections @ self._meant()).toarray()[own]),
+            framed=objectness.framed * np.array([each.upright for each in self.labels.labels])[label],
             area=objectness.area,
         )
 
