@@ -112,3 +112,13 @@ conspicuous: [dog, cat, horse, cow, sheep, elephant, giraffe, zebra, bear, lion,
 
 # Their width is their shorter side. That of all else is its longer one.
 lengthwise: [bed, bathtub, table, coffee table, rug, toilet]
+
+# What may be on or in what. A label's last word counts too, and for a label in none of these, its shape decides.
+# Things lie on these, and never in them.
+tops: [table, desk, counter, chair, armchair, stool, bench, sofa, ottoman, bed, stand, nightstand, rug, pillow, books, papers,
+       toilet, piano, printer]
+# Only flat things fit under these.
+low: [sofa, armchair, ottoman, bed]
+# These rest on nothing, and hold nothing.
+hanging: [window, door, blinds, curtain, ceiling light, range hood]
+holding nothing: [guitar, bicycle, lamp, fan, plant, person, monitor, clock, towel, umbrella, bottle, ball, fire extinguisher]

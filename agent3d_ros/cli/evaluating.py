@@ -166,6 +166,24 @@ def references(
     return evaluate_references(phrases, source, boxes, output, settings)
 
 
+@evaluation(*SCANS)
+def presence(
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="demo, Gazebo worlds, or sources with true boxes.")
+    ],
+    settings: Settings,
+    boxes: Annotated[
+        Path | None, Option(metavar="FILE", help="True boxes, where the source's folder has no boxes.json.")
+    ] = None,
+    count: DemoFlats = 3,
+    output: Maps = None,
+) -> Document:
+    """Ask whether each kind of thing is there, and how many. Count each "no" for a thing that is there."""
+    from agent3d_ros.evaluation.accuracy.presence import evaluate_presence
+
+    return evaluate_presence(sources, boxes, count, output, settings)
+
+
 @evaluation(*ROBOTS, sheet=beside_published)
 def search(
     output: Output,

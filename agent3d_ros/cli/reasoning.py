@@ -117,11 +117,15 @@ def locate(
         say(doubt)
     rows = []
     for match in matches:
-        by = "label" if match.named else "look"
+        by = ("label" if match.named else "look") if match.found else ""
         thing = match.object
-        rows.append((thing.id, thing.title, *thing.center, f"{match.score:.3f}", by if match.found else ""))
-    print_table(["id", "label", "x", "y", "z", "score", "found by"], rows)
-    entries = [{**asdict(m.object), "score": m.score, "named": m.named, "found": m.found} for m in matches]
+        rows.append((thing.id, thing.title, *thing.center, f"{match.score:.3f}", f"{match.chance:.2f}", by))
+    print_table(["id", "label", "x", "y", "z", "score", "chance", "found by"], rows)
+    entries = [
+        asdict(match.object)
+        | {"score": match.score, "named": match.named, "found": match.found, "chance": match.chance}
+        for match in matches
+    ]
     return {"found": found, "doubt": doubt, "objects": entries}
 
 

@@ -14,6 +14,7 @@ from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.parser import ANY_THING, Condition
 from agent3d_ros.language.parsing.references import Reference, read_reference
 from agent3d_ros.language.wording import listed
+from agent3d_ros.scene.chances import LIKELY, SURE
 from agent3d_ros.scene.objects import UNNAMED, MapObject, shaped
 from agent3d_ros.scene.queries.colors import color_share
 from agent3d_ros.scene.queries.queries import Found, Queries
@@ -38,6 +39,7 @@ class Match:
 
     `found`: it is such a thing as the phrase asks for, and not only the best that the map has.
     `rivals`: the ids of other things that fit about as well. Only the first match has any.
+    `chance`: that it is such a thing, apart from where the phrase says it is. It is 0 for what is not `found`.
     """
 
     object: MapObject
@@ -45,6 +47,7 @@ class Match:
     named: bool
     found: bool = False
     rivals: tuple[int, ...] = ()
+    chance: float = 0.0
 
 
 def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match]:
@@ -69,17 +72,19 @@ def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:
     words = reference.words if reference.words and (reference.head or is_placed) else phrase.strip()
     looks = {number: LOOK_WEIGHT * value for number, value in queries.similarity.of_objects(words).items()}
     matches = _with_rivals(_fitting(reference, words, looks, queries))
-    if not matches and (unmapped := _in_views(reference, words, queries)):
-        matches = [Match(unmapped, round(1 + max(looks.values(), default=0), 4), named=False, found=True)]
+    if not matches:
+        matches = _in_views(reference, words, round(1 + max(looks.values(), default=0), 4), queries)
     taken = {match.object.id for match in matches}
     rest = sorted((thing for thing in ground.map.objects if thing.id not in taken), key=lambda thing: -looks[thing.id])
     return [*matches, *(Match(thing, round(looks[thing.id], 4), False) for thing in rest[:count])][:count]
 
 
 def doubt_of(matches: Sequence[Match]) -> str:
-    """A sentence for people if the first match has rivals, and else nothing."""
-    if not (matches and matches[0].rivals):
+    """A sentence for people if the first match has rivals or is not sure, and else nothing."""
+    if not (matches and matches[0].found):
         return ""
+    if not matches[0].rivals:
+        return f"Probably found: the chance is {matches[0].chance:.0%}." if matches[0].chance < SURE else ""
     ids = [str(number) for number in (matches[0].object.id, *matches[0].rivals)]
     which = f"Objects {listed(ids)}" if len(ids) <= MOST_LISTED else f"{len(ids)} objects"
     return f"Can't tell which one is meant. {which} fit about equally well."
@@ -108,29 +113,39 @@ def _fitting(reference: Reference, words: str, looks: dict[int, float], queries:
         fits = _fits(things, condition, resolver)
         possible -= {number for number, fit in fits.items() if fit is None}
         scores |= {number: scores[number] + FIT_WEIGHT * (fit or 0) for number, fit in fits.items()}
+    chances = {thing.id: kind.chance(thing) for thing in kind.candidates if thing.id in possible}
     if reference.is_qualified:
-        possible = {number for number in possible if queries.similarity.resembles(number, words)}
+        by_look = {number: queries.belief.fits_phrase(queries.by_id[number], words) for number in chances}
+        chances = {number: min(chances[number], chance) for number, chance in by_look.items() if chance >= LIKELY}
     lift = max(looks.values(), default=0) - min(looks.values(), default=0)  # above all that is of another kind
-    scores = {number: score + lift + (FOUND_BONUS if number in possible else 0) for number, score in scores.items()}
+    scores = {number: score + lift + (FOUND_BONUS if number in chances else 0) for number, score in scores.items()}
     ranked = sorted(kind.candidates, key=lambda thing: -scores[thing.id])
     return [
-        Match(thing, round(scores[thing.id], 4), bool(reference.head) and thing.id in sure, thing.id in possible)
+        Match(
+            thing,
+            round(scores[thing.id], 4),
+            named=bool(reference.head) and thing.id in sure,
+            found=thing.id in chances,
+            chance=round(chances.get(thing.id, 0.0), 3),
+        )
         for thing in ranked
     ]
 
 
 def _of_kind(reference: Reference, words: str, looks: dict[int, float], queries: Queries) -> Found:
     head = reference.head
-    resembles = queries.similarity.resembles
+    fits_phrase = queries.belief.fits_phrase
     if head and head.type == "NAME":
         return queries.present([head.value])
     if head and head.type == "THING" and head.value.labels:
         found = queries.of_kind(head.value)
-        if not found.sure:  # a guess or a related label counts only if the thing also looks like the word
-            found = replace(found, maybe=tuple(thing for thing in found.maybe if resembles(thing.id, head.text)))
-        return found
+        # A guess or a related label counts only if the thing also looks like the word.
+        by_look = {thing.id: max(found.chance(thing), fits_phrase(thing, head.text)) for thing in found.maybe}
+        maybe = tuple(thing for thing in found.maybe if by_look[thing.id] >= LIKELY)
+        return replace(found, maybe=maybe, chances={**found.chances, **by_look})
     most_similar = sorted(looks, key=lambda number: -looks[number])[:MOST_CANDIDATES]
-    return queries.with_ids(number for number in most_similar if resembles(number, words))
+    chances = {number: fits_phrase(queries.by_id[number], words) for number in most_similar}
+    return replace(queries.with_ids(number for number in chances if chances[number] >= LIKELY), chances=chances)
 
 
 def _fits(things: list[MapObject], condition: Condition, resolver: Resolver) -> dict[int, float | None]:
@@ -171,21 +186,21 @@ def _nearness(thing: MapObject, condition: Condition, resolver: Resolver) -> flo
     return max((float(np.exp(-queries.relations.gap_m(thing, other))) for other in near), default=0.0)
 
 
-def _in_views(reference: Reference, words: str, queries: Queries) -> MapObject | None:
+def _in_views(reference: Reference, words: str, score: float, queries: Queries) -> list[Match]:
     """A place in the views that looks like the words, but is no object of the map."""
     head = reference.head
     built = queries.map
     labels = head.value.labels if head and head.type == "THING" else ()
     spans = [built.label_set.labels[built.labels.index(label)].span or 0 for label in labels]
     if (head and not labels) or max(spans, default=0) > LARGEST_REGION_M:
-        return None
-    regions = queries.similarity.in_views(words)
-    if regions is None:
-        return None
+        return []
+    regions, chance = queries.belief.place_like(words)
+    if regions is None or chance < LIKELY:
+        return []
     storey = built.storey_at(float(regions.points[:, 2].min()))
     thing = replace(shaped(NO_OBJECT, UNNAMED, 0.0, regions.views, regions.points, VOXEL_M), storey=storey)
     (thing,) = built.layout.placed_in_rooms([thing])
     for room in (each for each in reference.conditions if each.others and each.others[0].head.type == "ROOM"):
         if (thing.room in room.others[0].head.value) == room.negated:
-            return None
-    return thing
+            return []
+    return [Match(thing, score, named=False, found=True, chance=round(chance, 3))]

@@ -99,7 +99,8 @@ class FindTool(Tool, title="Find"):
 
 
 class CountTool(FindTool, title="Count"):
-    """Count what find would list: `least` are sure and `most` are mapped. With a `doubt`, the map may lack some."""
+    """Count what find would list: `least` are sure and `most` are mapped. With a `doubt`, the map may lack some.
+    `missed` is the chance of that, and `chance` is that there are exactly `least`."""
 
     def run(self, ground: Grounding, width_m: float) -> Result:
         found = self.found(ground)
@@ -115,7 +116,10 @@ class LocateTool(Tool, title="Locate"):
 
     def run(self, ground: Grounding, width_m: float) -> Result:
         matches = locate_in(ground, self.phrase, 5)
-        entries = [_entry(match.object) | {"score": match.score, "found": match.found} for match in matches]
+        entries = [
+            _entry(match.object) | {"score": match.score, "found": match.found, "chance": match.chance}
+            for match in matches
+        ]
         spots = [match.object for match in matches if match.object.id not in ground.queries.by_id]
         views = {index: ground.map.observations[index].view for spot in spots for index in spot.views[:2]}
         photos = [Photo(view.color, index) for index, view in views.items() if view.has_photo]
@@ -257,7 +261,7 @@ def scene_in_brief(ground: Grounding) -> dict[str, Any]:
         labels.setdefault(thing.room, Counter())[thing.label] += 1
     rooms: list[dict[str, Any]] = [
         {key: getattr(room, key) for key in ("id", "label", "name", "storey", "area_m2", "neighbours")}
-        | {"things": labels.get(room.id, {}), "doubt": ground.queries.coverage.gap_in([room]) or None}
+        | {"things": labels.get(room.id, {}), "doubt": ground.queries.belief.gap_in([room]) or None}
         for room in ground.map.rooms
     ]
     names = {thing.id: thing.name for thing in ground.map.objects if thing.name}

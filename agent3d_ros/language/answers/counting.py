@@ -1,5 +1,6 @@
 """Answers to how many there are, and to whether something is so."""
 
+import math
 from dataclasses import replace
 
 from agent3d_ros.language.answers.answer import CannotTell
@@ -8,6 +9,7 @@ from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase, Quest
 from agent3d_ros.language.parsing.tokens import signed
 from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.queries.belief import chance_of_at_least
 from agent3d_ros.scene.routes import Place
 
 
@@ -95,14 +97,14 @@ def alternative(question: Question, resolver: Resolver) -> Said:
 def _number_of(phrase: Phrase, resolver: Resolver) -> tuple[int, list, str]:
     """The number, what it counts, and why there may be more."""
     built = resolver.queries.map
-    coverage = resolver.queries.coverage
+    belief = resolver.queries.belief
     if phrase.head.type in ("STOREYS", "DOORWAY"):
         if phrase.traits or any(not each.others or each.others[0].head.type != "HOME" for each in phrase.conditions):
             raise CannotTell(f"the map counts {phrase.head.text} only for the whole place")
-        return len(built.storeys if phrase.head.type == "STOREYS" else built.doorways), [], coverage.gap_in(())
+        return len(built.storeys if phrase.head.type == "STOREYS" else built.doorways), [], belief.gap_in(())
     if phrase.is_place:
         rooms = resolver.rooms(phrase)
-        doubt = resolver.unknown_rooms() if phrase.head.type == "ROOM" else coverage.gap_in(())
+        doubt = resolver.unknown_rooms() if phrase.head.type == "ROOM" else belief.gap_in(())
         if doubt and not rooms:
             raise CannotTell(doubt)
         return len(rooms), list(rooms), doubt
@@ -126,7 +128,11 @@ def _exactly(phrase: Phrase, resolver: Resolver) -> tuple[int, list[Place]]:
 def _reaches(phrase: Phrase, amount: Amount, resolver: Resolver) -> tuple[bool, list[Place]]:
     if phrase.head.type in ("THING", "NAME", "WORD", "ANYTHING", "IT", "ONE"):
         found = resolver.things(phrase)
-        return resolver.reaches(found, amount), list(found.sure)
+        verdict = resolver.reaches(found, amount)
+        if verdict and amount.comparison[0] != "<":
+            needed = math.floor(amount.number) + 1 if amount.comparison == ">" else math.ceil(amount.number)
+            resolver.chance = chance_of_at_least(needed, [found.chance(thing) for thing in found.sure])
+        return verdict, list(found.sure)
     number, places, doubt = _number_of(phrase, resolver)
     verdict = COMPARISONS[amount.comparison](number, amount.number)
     if doubt and not (verdict and amount.comparison[0] == ">"):
@@ -166,6 +172,8 @@ def _fitting(things: tuple[MapObject, ...], claim: Condition, phrase: Phrase, re
     found = resolver.narrowed(resolver.queries.with_ids(thing.id for thing in things), claim, phrase)
     if found.maybe and (phrase.head.is_plural or not found.sure):
         raise CannotTell(resolver.doubt_about(found), found.maybe)
+    if found.sure:
+        resolver.chance = max(found.chance(thing) * resolver.queries.belief.fits_title(thing) for thing in found.sure)
     return list(found.sure)
 
 

@@ -51,7 +51,7 @@ def _room(room: Room, queries: Queries) -> Said:
         sentences.append(f"{_capitalised(_one(thing))} is {_spelt_out(queries.relations.place_of(thing)[0])}.")
     if unnamed := len(found) - len(things):
         sentences.append(f"{unnamed} more {'thing has' if unnamed == 1 else 'things have'} no sure name.")
-    if queries.coverage.gap_in([room]):
+    if queries.belief.gap_in([room]):
         sentences.append("A part of it was not seen well, so there may be more.")
     return " ".join(sentences), things
 

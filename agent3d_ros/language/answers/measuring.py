@@ -132,7 +132,7 @@ def _room_size(rooms: list[Room], dimension: str, question: Question, resolver: 
         raise resolver.ambiguity(rooms)
     value = sum(resolver.value_of(room, dimension) for room in rooms)
     text = f"{value:.1f} m²" if dimension in ("size", "area") else length(value, resolver.unit, 1)
-    return f"at least {text}" if resolver.queries.coverage.gap_in(rooms) else text
+    return f"at least {text}" if resolver.queries.belief.gap_in(rooms) else text
 
 
 def _ends(question: Question, resolver: Resolver) -> list[tuple[Place, Place]]:

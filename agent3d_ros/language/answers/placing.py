@@ -43,6 +43,7 @@ def where(question: Question, resolver: Resolver) -> Said:
         return f"{what}in {_rooms_of(things, resolver)}", things
     found = [whereabouts(thing, resolver.queries) for thing in things]
     resolver.landmarks += [landmark for _, landmark in found if landmark]
+    resolver.rely_on([*things, *(landmark for _, landmark in found)])
     told = [f"{thing.title} {words}" if says_what else words for thing, (words, _) in zip(things, found, strict=True)]
     return "; ".join(dict.fromkeys(told)), things
 
@@ -99,6 +100,7 @@ def beside(question: Question, resolver: Resolver) -> Said:
     if relation == "under":  # the desk, and not the cups on it
         holders = [holder for holder in holders if holder.on is None and holder.inside is None]
     holders = [holder for holder in holders if holder in options.sure and holder.is_named]
+    resolver.rely_on([*things, *holders])
     if holders:
         return ", ".join(dict.fromkeys(holder.title for holder in holders)), [*holders, *things]
     if relation == "on" and not question.phrases:

@@ -10,6 +10,7 @@ from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase
 from agent3d_ros.language.parsing.tokens import Token, signed
 from agent3d_ros.language.wording import UNITS_M, listed, whereabouts, with_the
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.placement import is_a_top
 from agent3d_ros.scene.queries.colors import color_share
 from agent3d_ros.scene.queries.kinds import Kind, plural
 from agent3d_ros.scene.queries.queries import Found, Order, Queries
@@ -22,7 +23,6 @@ Said = tuple[str, Sequence[Place]]  # an answer's words, and what it is about
 COMPARISONS = {"==": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le}
 HELD_BY = "held by"  # the relation in "what does the cupboard have?"
 PICKS = ("SIZER", "NEAREST", "MOST")  # superlatives. They choose among what the other conditions leave.
-TOPS = ("table", "desk", "counter", "chair", "sofa", "bed", "stand", "nightstand")  # things lie on these, never in them
 CLEARLY_MORE = 1.4  # times as much of a colour
 CLEARLY_MORE_SIMILAR = 0.01  # in cosine similarity, for one thing to look more like a phrase than the others
 
@@ -44,6 +44,7 @@ class Resolver:
     doubts: list[str] = field(default_factory=list)  # why some things only may fit
     landmarks: list[MapObject] = field(default_factory=list)  # what the things were compared with
     caveat: str = ""  # what was assumed
+    chance: float = 1.0  # that the objects which a yes or a place rests on are what it calls them
     has_used_origin: bool = False
 
     def things(self, phrase: Phrase) -> Found:
@@ -89,6 +90,9 @@ class Resolver:
             raise self.ambiguity([first, *others])
         return first
 
+    def rely_on(self, things: Iterable[MapObject | None]) -> None:
+        self.chance = min([self.chance, *(self.queries.belief.fits_title(thing) for thing in things if thing)])
+
     def robot(self) -> Place:
         if self.origin:
             self.has_used_origin = True
@@ -111,7 +115,7 @@ class Resolver:
     def unknown_rooms(self) -> str:
         """Why a room of some kind may exist, though none is known."""
         has_unknown = any(room.label == UNKNOWN_KIND for room in self.queries.map.rooms)
-        return "the kind of some rooms is not known" if has_unknown else self.queries.coverage.gap_in(())
+        return "the kind of some rooms is not known" if has_unknown else self.queries.belief.gap_in(())
 
     def reaches(self, found: Found, amount: Amount) -> bool:
         """Whether there are so many. Raises CannotTell if things that the map lacks could change the verdict."""
@@ -149,8 +153,6 @@ class Resolver:
         if found.kind.labels and other:
             what = with_the(other.title) if other.is_named else "a thing with no sure name"
             return f"{what} may count as the {found.kind.text}"
-        if twin := next((thing for thing in found.maybe if thing.id in self.queries.relations.duplicates), None):
-            return f"one {twin.label} may be mapped twice"
         return self.doubts[-1] if self.doubts else "it is on the border of what the map can measure"
 
     def ambiguity(self, places: Sequence[Place]) -> CannotTell:
@@ -319,12 +321,13 @@ class Resolver:
     def _held(self, found: Found, holders: Found) -> Found:
         """What a table has is on it. What a cupboard has may be in it, too."""
         on = self.queries.relate(found, "on", holders)
-        if all(map(_is_a_top, holders.candidates)):
+        if all(map(is_a_top, holders.candidates)):
             return on
         inside = self.queries.relate(found, "in", holders)
         sure = tuple(dict.fromkeys(on.sure + inside.sure))
         maybe = tuple(thing for thing in dict.fromkeys(on.maybe + inside.maybe) if thing not in sure)
-        return replace(inside, sure=sure, maybe=maybe, hidden=on.hidden or inside.hidden)
+        chances = {**inside.chances, **on.chances, **{thing.id: inside.chance(thing) for thing in inside.sure}}
+        return replace(inside, sure=sure, maybe=maybe, hidden=on.hidden or inside.hidden, chances=chances)
 
     def _modified(self, found: Found, modifier: Token) -> Found:
         """A "kitchen table" is in the kitchen, and a "desk chair" at a desk."""
@@ -352,7 +355,7 @@ class Resolver:
 
     def _fits(self, thing: MapObject, condition: Condition) -> bool | None:
         if condition.test == "EMPTY":
-            contents = self.queries.relate(self.queries.find(), "on" if _is_a_top(thing) else "in", Found((thing,)))
+            contents = self.queries.relate(self.queries.find(), "on" if is_a_top(thing) else "in", Found((thing,)))
             return not self.reaches(contents, Amount(">", 0))
         if condition.test == "HAVE":
             other = condition.others[0]
@@ -418,10 +421,6 @@ class Resolver:
 def _are_peers(found: Found) -> bool:
     """Whether the things that may fit share a sure label, as the two lamps do that "the lamp" may mean."""
     return not found.hidden and len({thing.label for thing in found.maybe}) == 1 and found.maybe[0].is_named
-
-
-def _is_a_top(thing: MapObject) -> bool:
-    return thing.likeliest_label.split()[-1] in TOPS
 
 
 def _any_of(verdicts: Sequence[bool | None]) -> bool | None:

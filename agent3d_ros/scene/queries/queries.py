@@ -1,8 +1,8 @@
 """The typed queries on a scene. The parser, the agent's tools, the MCP server and Python all ask through these."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal, get_args
@@ -10,11 +10,12 @@ from typing import Literal, get_args
 import numpy as np
 
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.scene.chances import LIKELY
 from agent3d_ros.scene.history import Change, Sighting
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.paths import most_open_spot
+from agent3d_ros.scene.queries.belief import POSSIBLE, UNTOLD, Belief, Missed
 from agent3d_ros.scene.queries.colors import COLORS, has_color
-from agent3d_ros.scene.queries.coverage import Coverage
 from agent3d_ros.scene.queries.kinds import ANYTHING, Kind, Kinds
 from agent3d_ros.scene.queries.names import plain_name, referents
 from agent3d_ros.scene.queries.photos import Photo, crops, from_another_side, overview, rendered
@@ -33,17 +34,26 @@ BUILT_IN = {"shelf", "door", "window", "mirror", "sink"}  # these are often part
 
 @dataclass(frozen=True)
 class Found:
-    """Objects that surely fit, and those that may. The other fields say where and what was looked for."""
+    """Objects that fit as the map names them, and those that may. The other fields say where and what was looked for.
+
+    `chances`, by id, are that an object and its landmarks are what the words call them. One that was asked for by its
+    id or name has none.
+    """
 
     sure: tuple[MapObject, ...] = ()
     maybe: tuple[MapObject, ...] = ()
     kind: Kind = ANYTHING
     rooms: tuple[Room, ...] = ()
     hidden: str = ""  # why the place cannot be seen
+    holders: tuple[MapObject, ...] = ()  # it was looked for only on or in these
+    chances: Mapping[int, float] = field(default_factory=dict, compare=False)
 
     @property
     def candidates(self) -> tuple[MapObject, ...]:
         return self.sure + self.maybe
+
+    def chance(self, thing: MapObject) -> float:
+        return self.chances.get(thing.id, 1.0)
 
     def where(self, test: Test, negated: bool = False) -> "Found":
         verdicts = {thing.id: test(thing) for thing in self.candidates}
@@ -55,11 +65,16 @@ class Found:
 
 @dataclass(frozen=True)
 class Count:
-    """`least` are sure, and `most` are mapped. With a `doubt`, there may be others that the map lacks."""
+    """`least` are sure, and `most` are mapped. With a `doubt`, there may be others that the map lacks.
+
+    `missed` is the chance of that, and `chance` is that there are exactly `least`.
+    """
 
     least: int
     most: int
     doubt: str
+    chance: float
+    missed: float
 
 
 @dataclass(frozen=True)
@@ -77,7 +92,7 @@ class Queries:
         self.similarity = PhraseSimilarity(semantic_map)
         self.kinds = Kinds(semantic_map.label_set)
         self.names = referents(semantic_map)
-        self.coverage = Coverage(semantic_map, self.similarity)
+        self.belief = Belief(semantic_map, self.similarity)
         self.by_id = {thing.id: thing for thing in semantic_map.objects}
 
     def find(self, what: str = "") -> Found:
@@ -89,14 +104,14 @@ class Queries:
 
     def of_kind(self, kind: Kind) -> Found:
         """The surest and largest come first."""
+        chances = {thing.id: self.belief.fits_kind(thing, kind) for thing in self._ranked}
         if kind is ANYTHING:
-            return Found(self._ranked).where(lambda thing: None if thing.id in self.relations.duplicates else True)
-        labelled = [thing for thing in self._ranked if thing.label in kind.labels]
-        sure = tuple(thing for thing in labelled if thing.id not in self.relations.duplicates)
-        guessed = tuple(thing for thing in labelled if thing.id in self.relations.duplicates)
-        guessed += tuple(thing for thing in self._ranked if thing.guess in kind.labels)
-        alike = () if sure else tuple(thing for thing in self._ranked if thing.label in kind.alike)
-        return Found(sure, guessed + alike, kind)
+            return Found(self._ranked, chances=chances)
+        sure = tuple(thing for thing in self._ranked if thing.label in kind.labels)
+        others = [thing for thing in self._ranked if thing.label not in kind.labels]
+        maybe = [thing for thing in others if chances[thing.id] >= POSSIBLE]
+        maybe += [] if sure else [thing for thing in others if thing.label in kind.alike]
+        return Found(sure, tuple(dict.fromkeys(maybe)), kind, chances=chances)
 
     def with_ids(self, ids: Iterable[int]) -> Found:
         ids = list(dict.fromkeys(ids))
@@ -142,6 +157,7 @@ class Queries:
         _check_choice(relation, get_args(Relation))
         verdicts: dict[int, bool | None] = {}
         ranks: dict[int, float] = {}
+        by_anchor: dict[int, float] = {}
         ids = {thing.id for thing in found.candidates}
         sure_anchors = {anchor.id for anchor in anchors.sure}
         for anchor in anchors.candidates:
@@ -150,6 +166,7 @@ class Queries:
                 if holds is not False:
                     verdicts[thing.id] = (holds and anchor.id in sure_anchors) or verdicts.get(thing.id) or None
                     ranks[thing.id] = max(ranks.get(thing.id, 0), self.relations.salience(thing, anchor))
+                    by_anchor[thing.id] = max(by_anchor.get(thing.id, 0), anchors.chance(anchor) if holds else 0)
         found = found.where(lambda thing: verdicts.get(thing.id, False), negated)
         if negated:
             return found
@@ -160,14 +177,18 @@ class Queries:
         if anchors.candidates and relation == "on" and BUILT_IN.intersection(found.kind.labels):
             hidden = f"it may be a part of the {anchors.candidates[0].title}, and the map holds only whole things"
         sure, maybe = (tuple(sorted(some, key=lambda thing: -ranks[thing.id])) for some in (found.sure, found.maybe))
-        return Found(sure, maybe, found.kind, tuple(rooms.values()) or found.rooms, hidden)
+        holders = anchors.candidates if relation in ("on", "in") else found.holders
+        chances = {thing.id: found.chance(thing) * (by_anchor[thing.id] or LIKELY) for thing in found.candidates}
+        return Found(sure, maybe, found.kind, tuple(rooms.values()) or found.rooms, hidden, holders, chances)
 
     def count(self, found: Found) -> Count:
-        if found.sure:
-            doubt = self.coverage.gap_in(found.rooms)
+        if found.hidden and not found.sure:
+            missed = Missed(UNTOLD, found.hidden)
         else:
-            doubt = found.hidden or self.coverage.oversight_of(found.kind, found.rooms)
-        return Count(len(found.sure), len(found.candidates), doubt)
+            missed = self.belief.missed(found.kind, found.rooms, bool(found.sure), found.holders)
+        chance = math.prod(map(found.chance, found.sure)) * (1 - missed.chance)
+        chance *= math.prod(1 - min(found.chance(thing), LIKELY) for thing in found.maybe)
+        return Count(len(found.sure), len(found.candidates), missed.reason, round(chance, 3), round(missed.chance, 3))
 
     def measure(self, place: MapObject | Room, dimension: Dimension) -> float:
         _check_choice(dimension, get_args(Dimension))

@@ -11,7 +11,9 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import vectors
+from agent3d_ros.perception.labels import Label
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.placement import hangs, is_among
 from agent3d_ros.scene.queries.walls import WallIndex
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -24,6 +26,11 @@ OTHER_GAPS_M = (1.5, 2.0)
 TOUCH_M = 0.12
 BETWEEN_M = 0.5  # from the line between two things
 FLAT_M = 0.1
+UNDER_LOW_M = 0.35  # nothing taller fits under a bed or a sofa
+RAISED_M = 0.7  # what is lower is not on a wall
+# A thing that is deeper and lower than this rather stands on something that the map lacks.
+THIN_M = 0.25
+HIGH_M = 1.3
 
 
 def _area_m2(thing: MapObject) -> float:
@@ -33,11 +40,6 @@ def _area_m2(thing: MapObject) -> float:
 def _lies_in(thing: MapObject, holder: MapObject) -> bool:
     """Whether most of its box is inside the larger box of another kind of thing."""
     return thing.label != holder.label and math.prod(holder.size) > math.prod(thing.size) and _overlap(thing, holder)
-
-
-def _duplicates(thing: MapObject, other: MapObject) -> bool:
-    is_surer = (other.confidence, other.id) > (thing.confidence, thing.id)
-    return thing.label == other.label and is_surer and _overlap(thing, other)
 
 
 def _overlap(a: MapObject, b: MapObject) -> bool:
@@ -62,12 +64,6 @@ class Relations:
         self._gaps_m: dict[tuple[int, int], float] = {}
         self._verdicts: dict[tuple[int, str, int], bool | None] = {}
         self.walls = WallIndex(semantic_map)
-
-    @cached_property
-    def duplicates(self) -> frozenset[int]:
-        """Objects that take up the place of a surer one of their label. They are likely a part of it, or a mistake."""
-        named = (thing for thing in self._map.objects if thing.is_named and not thing.name)
-        return frozenset(thing.id for thing in named if any(_duplicates(thing, o) for o in self.around(thing, 0)))
 
     def points(self, thing: MapObject) -> Array:
         return self._tree(thing)[0].data
@@ -94,13 +90,12 @@ class Relations:
         """The named objects that are in a relation to `anchor`, the most salient first."""
         near = self.around(anchor, GAPS_M.get(relation, OTHER_GAPS_M)[0])
         found = [thing for thing in near if thing.has_title and self.holds(thing, relation, anchor)]
-        found = [thing for thing in found if thing.id not in self.duplicates]
         return sorted(outermost(found), key=lambda thing: -self.salience(thing, anchor))
 
     def salience(self, thing: MapObject, anchor: MapObject) -> float:
-        """People find their way by furniture, and not by what is fixed to the walls or lies flat on the floor."""
+        """People find their way by furniture, and not by what is fixed to the walls, lies flat or is in a heap."""
         bulk = thing.confidence * len(self.points(thing)) ** 0.5
-        is_poor_landmark = self.is_fixture(thing) or thing.size[2] < FLAT_M
+        is_poor_landmark = self.is_fixture(thing) or thing.size[2] < FLAT_M or self._label_of(thing).pile
         return bulk / (0.25 + self.gap_m(thing, anchor)) / (4 if is_poor_landmark else 1)
 
     def holds(self, thing: MapObject, relation: str, anchor: MapObject) -> bool | None:
@@ -136,7 +131,7 @@ class Relations:
         return None if (is_along & (aside_m < TOUCH_M)).any() else False
 
     def is_fixture(self, thing: MapObject) -> bool:
-        return self._map.label_set.labels[self._map.labels.index(thing.likeliest_label)].upright
+        return self._label_of(thing).upright or hangs(thing)
 
     def place_of(self, thing: MapObject) -> tuple[str, MapObject | None]:
         """A few words for where an object is, and the landmark that they name."""
@@ -154,11 +149,21 @@ class Relations:
 
     def place_in_room(self, thing: MapObject) -> str:
         walls = self.walls.directions_beside(thing.center, self._tree(thing)[1].data)
-        raised = thing.bottom_z > self._map.floors_z[thing.storey] + 0.7
-        hangs = self.is_fixture(thing) or all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing))
-        if walls and raised and hangs:
+        if walls and self._may_hang(thing):
             return "on wall"
         return ("in middle of room", "against wall", "in corner")[walls]
+
+    def _label_of(self, thing: MapObject) -> Label:
+        return self._map.label_set.labels[self._map.labels.index(thing.likeliest_label)]
+
+    def _may_hang(self, thing: MapObject) -> bool:
+        rise_m = thing.bottom_z - self._map.floors_z[thing.storey]
+        if rise_m <= RAISED_M or thing.on is not None or thing.inside is not None:
+            return False
+        if self.is_fixture(thing):
+            return True
+        is_clear = all(self.gap_m(thing, below) > 0.1 for below in self.related("under", thing))
+        return is_clear and (thing.own_size[1] < THIN_M or rise_m > HIGH_M)
 
     def _verdict(self, thing: MapObject, relation: str, anchor: MapObject) -> bool | None:
         if relation in ("on", "in"):
@@ -172,7 +177,19 @@ class Relations:
             return False
         if not self._lies(thing, relation, anchor):
             return False
+        if relation in ("above", "under"):
+            lower, upper = (anchor, thing) if relation == "above" else (thing, anchor)
+            if _area_m2(lower) < _area_m2(upper) and not self._is_overhead(upper, lower):
+                return None
         return True if gap_m < sure_m else None
+
+    def _is_overhead(self, upper: MapObject, lower: MapObject) -> bool:
+        """A stool may be within a corner sofa's outline, with none of the sofa over it."""
+        if is_among(upper, "low") and lower.size[2] > UNDER_LOW_M:
+            return False
+        points = self.points(upper)
+        higher = cKDTree(points[points[:, 2] > lower.top_z - FLAT_M / 2, :2])
+        return bool(np.mean(higher.query(self._tree(lower)[1].data)[0] < TOUCH_M) > 0.5)
 
     def _rests(self, thing: MapObject, relation: str, anchor: MapObject) -> bool | None:
         if anchor.id == thing.inside or (anchor.id == thing.on and relation == "on"):
@@ -186,8 +203,8 @@ class Relations:
             return False
         if self.gap_m(thing, anchor) > TOUCH_M or self.walls.lie_between(thing.center, anchor.center):
             return False
-        hangs = self.is_fixture(anchor) and not self.is_fixture(thing) and thing.label != "curtain"
-        return True if hangs and relation == "on" else None
+        is_hung_on_it = self._label_of(anchor).upright and not self.is_fixture(thing)
+        return True if is_hung_on_it and relation == "on" else None
 
     def _lies(self, thing: MapObject, relation: str, anchor: MapObject) -> bool:
         if relation in GAPS_M:

@@ -13,11 +13,7 @@ from agent3d_ros.perception.embedders.phrases import query_embedder
 from agent3d_ros.perception.embedders.plugin import plugin_embedder
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-# Leads are differences of cosine similarities. Chosen on the demo flat 0 and ScanNet's office.
-LEAST_OBJECT_LEAD = -0.005
-LEAST_REGION_LEAD = 0.005
-LEAST_VIEWS = 2  # must show such a region, in places no farther apart than SAME_PLACE_M
-SAME_PLACE_M = 0.35
+SAME_PLACE_M = 0.35  # two views must show a region that looks like a phrase, in places no farther apart
 ANY_PHRASES = ("thing", "object", "something", "place")
 FILLERS = {"a", "an", "the", "with", "of", "and", "that", "is", "has", "my", "one", *ANY_PHRASES}
 DESCRIBED = 0.1  # added to the similarity, for a description that has all of a phrase's words
@@ -26,14 +22,18 @@ MOST_REGIONS = 12  # only the places of so many of the best regions are compared
 
 @dataclass(frozen=True, eq=False)
 class RegionMatch:
-    """A place that regions of several views show, the most similar first. `points` are those of the first."""
+    """A place that regions of several views show, the most similar first. `points` are those of the first.
+
+    `lead` is that of the second view, since one alone proves little.
+    """
 
     views: tuple[int, ...]
     points: Array
+    lead: float
 
 
 class PhraseSimilarity:
-    """A `lead` is how much more like the phrase something looks than like any of the map's labels."""
+    """A `lead` is how much more like the phrase something looks than like any label, in cosine similarity."""
 
     def __init__(self, semantic_map: SemanticMap) -> None:
         self._map = semantic_map
@@ -45,29 +45,30 @@ class PhraseSimilarity:
         looks = {number: float(embedding @ direction) for number, embedding in self._map.embeddings.items()}
         return {number: look + DESCRIBED * self._described_share(number, phrase) for number, look in looks.items()}
 
-    def resembles(self, number: int, phrase: str) -> bool:
-        """Whether a VLM described the object so, or it looks about as much like the phrase as like any label."""
-        if self._described_share(number, phrase) == 1:
-            return True
+    def lead_of(self, number: int, phrase: str) -> float:
         embedding = self._map.embeddings[number]
         if not embedding.any():  # no view gave it a look
-            return False
-        return float(embedding @ self._centred([phrase])[0] - (self._labels @ embedding).max()) >= LEAST_OBJECT_LEAD
+            return -1.0
+        return float(embedding @ self._centred([phrase])[0] - (self._labels @ embedding).max())
+
+    def is_described(self, number: int, phrase: str) -> bool:
+        return self._described_share(number, phrase) == 1
 
     def in_views(self, phrase: str) -> RegionMatch | None:
-        """A place that looks like the phrase, whether or not it became an object."""
+        """The place that two views show as most like the phrase, whether or not it became an object."""
         if not self._regions:
             return None
         leads = self._embeddings @ self._centred([phrase])[0] - self._best_label_scores
-        best = [i for i in np.argsort(-leads)[:MOST_REGIONS] if leads[i] >= LEAST_REGION_LEAD]
+        best = [i for i in np.argsort(-leads)[:MOST_REGIONS] if leads[i] > 0]
         shown = {i: self._points_of(*self._regions[i]) for i in best}
         centers = {i: np.median(points, axis=0) for i, points in shown.items() if len(points)}
+        places = []
         for i, center in centers.items():
             same = [j for j, other in centers.items() if np.linalg.norm(other - center) < SAME_PLACE_M]
             views = tuple(dict.fromkeys(self._regions[j][0] for j in (i, *same)))
-            if len(views) >= LEAST_VIEWS:
-                return RegionMatch(views, shown[i])
-        return None
+            if second := [j for j in same if self._regions[j][0] != views[0]]:
+                places.append(RegionMatch(views, shown[i], float(min(leads[i], leads[second[0]]))))
+        return max(places, key=lambda place: place.lead, default=None)
 
     def _described_share(self, number: int, phrase: str) -> float:
         """The share of the phrase's words that are in the object's description or label. 0 with no description."""

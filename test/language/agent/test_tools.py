@@ -17,7 +17,9 @@ def test_models_know_each_tool_by_its_name_alone():
 
 
 def test_the_tools_give_the_maps_values():
-    assert call("count", what="chair", color="blue", room="study") == {"least": 1, "most": 1, "doubt": None, "ids": [7]}
+    count = call("count", what="chair", color="blue", room="study")
+    assert (count.pop("chance"), count.pop("missed")) == pytest.approx((0.87, 0.03), abs=0.03)
+    assert count == {"least": 1, "most": 1, "doubt": None, "ids": [7]}
     assert call("relate", place="desk")["on it"] == ["printer 8"]
     assert call("measure", place="study") == {"title": "study", "length": 4, "width": 3, "area": 12}
     assert call("route", start="refrigerator", goal="desk")["rooms"] == (0, 1)

@@ -7,7 +7,7 @@ from agent3d_ros import InputError, Queries
 from agent3d_ros.scene.queries.colors import has_color
 from agent3d_ros.scene.queries.kinds import plural
 from agent3d_ros.scene.queries.sizes import differ
-from support.flats import FURNITURE, GRAY, LAYOUT, RED, made_up_map
+from support.flats import GRAY, LAYOUT, RED, made_up_map
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +61,19 @@ def test_a_neighbour_is_the_furniture_and_not_what_lies_in_it():
     assert [thing.label for thing in queries.relations.related("above", queries.by_id[2])] == ["bookshelf"]
 
 
-def test_a_thing_that_is_mapped_twice_only_may_count():
-    queries = Queries(made_up_map((FURNITURE[1], ("chair", (0.84, 1.24), (1.8, 2.2), (0, 0.88), RED))))
-    count = queries.count(queries.find("chair"))
-    assert (count.least, count.most) == (1, 2)
+def test_a_deep_thing_at_table_height_is_not_on_the_wall_though_its_stand_is_not_mapped():
+    queries = Queries(made_up_map((("printer", (2, 2.56), (0.04, 0.52), (0.76, 1.16), GRAY),)))
+    assert queries.relations.place_of(queries.by_id[0]) == ("against wall", None)
+    assert queries.relations.is_placed(queries.by_id[0], "on wall") is None
+
+
+@pytest.mark.parametrize(
+    ("upper", "top_m", "place"), [("desk", 0.6, "under"), ("desk", 1, "next to"), ("bed", 0.6, "next to")]
+)
+def test_a_thing_is_under_only_what_is_over_it_and_has_room_for_it(upper, top_m, place):
+    top = (upper, (1, 2.6), (1, 2), (0.72, 0.76), GRAY)
+    queries = Queries(made_up_map((top, ("stool", (1.4, 1.8), (1.2, 1.6), (0, top_m), GRAY))))
+    assert queries.relations.place_of(queries.by_id[1])[0] == f"{place} {upper}"
 
 
 def test_none_is_sure_only_where_the_room_was_seen_and_the_thing_is_large(queries):
