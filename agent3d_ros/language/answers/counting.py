@@ -9,7 +9,6 @@ from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase, Quest
 from agent3d_ros.language.parsing.tokens import signed
 from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.queries.belief import chance_of_at_least
 from agent3d_ros.scene.routes import Place
 
 
@@ -131,7 +130,8 @@ def _reaches(phrase: Phrase, amount: Amount, resolver: Resolver) -> tuple[bool, 
         verdict = resolver.reaches(found, amount)
         if verdict and amount.comparison[0] != "<":
             needed = math.floor(amount.number) + 1 if amount.comparison == ">" else math.ceil(amount.number)
-            resolver.chance = chance_of_at_least(needed, [found.chance(thing) for thing in found.sure])
+            surest = sorted(map(found.chance, found.sure), reverse=True)[:needed]
+            resolver.chance = min([resolver.chance, *surest])
         return verdict, list(found.sure)
     number, places, doubt = _number_of(phrase, resolver)
     verdict = COMPARISONS[amount.comparison](number, amount.number)
@@ -173,7 +173,8 @@ def _fitting(things: tuple[MapObject, ...], claim: Condition, phrase: Phrase, re
     if found.maybe and (phrase.head.is_plural or not found.sure):
         raise CannotTell(resolver.doubt_about(found), found.maybe)
     if found.sure:
-        resolver.chance = max(found.chance(thing) * resolver.queries.belief.fits_title(thing) for thing in found.sure)
+        fits_title = resolver.queries.belief.fits_title
+        resolver.chance = max(min(found.chance(thing), fits_title(thing)) for thing in found.sure)
     return list(found.sure)
 
 

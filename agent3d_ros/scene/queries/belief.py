@@ -161,11 +161,3 @@ class Belief:
 
 def hint_odds(hint: float) -> float:
     return float(logit(min(hint, SUREST_HINT)))
-
-
-def chance_of_at_least(count: int, chances: Sequence[float]) -> float:
-    """That so many of some independent things hold."""
-    by_count = np.ones(1)
-    for chance in chances:
-        by_count = np.convolve(by_count, [1 - chance, chance])
-    return float(by_count[max(count, 0) :].sum())

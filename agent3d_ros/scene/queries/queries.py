@@ -36,8 +36,8 @@ BUILT_IN = {"shelf", "door", "window", "mirror", "sink"}  # these are often part
 class Found:
     """Objects that fit as the map names them, and those that may. The other fields say where and what was looked for.
 
-    `chances`, by id, are that an object and its landmarks are what the words call them. One that was asked for by its
-    id or name has none.
+    `chances`, by id, are that an object is what the words call it, or that its landmark is, if that is less. One that
+    was asked for by its id or name has none.
     """
 
     sure: tuple[MapObject, ...] = ()
@@ -178,7 +178,7 @@ class Queries:
             hidden = f"it may be a part of the {anchors.candidates[0].title}, and the map holds only whole things"
         sure, maybe = (tuple(sorted(some, key=lambda thing: -ranks[thing.id])) for some in (found.sure, found.maybe))
         holders = anchors.candidates if relation in ("on", "in") else found.holders
-        chances = {thing.id: found.chance(thing) * (by_anchor[thing.id] or LIKELY) for thing in found.candidates}
+        chances = {thing.id: min(found.chance(thing), by_anchor[thing.id] or LIKELY) for thing in found.candidates}
         return Found(sure, maybe, found.kind, tuple(rooms.values()) or found.rooms, hidden, holders, chances)
 
     def count(self, found: Found) -> Count:

@@ -14,7 +14,6 @@ from agent3d_ros.language.locating import doubt_of
 from agent3d_ros.perception.observation import Observation, nothing_detected
 from agent3d_ros.scene.chances import chance_of
 from agent3d_ros.scene.history import History
-from agent3d_ros.scene.queries.belief import chance_of_at_least
 from support.flats import made_up_map
 from support.truth import INDOOR, embedding_of, true_models
 
@@ -58,7 +57,6 @@ def test_the_chance_of_labels_comes_from_the_rivals_the_confidence_or_a_person()
     assert chance_of(chair, ["chair"]) == 0.9
     assert chance_of(replace(chair, corrected=True), ["chair"]) == 1
     assert 0 < chance_of(replace(chair, label="unnamed", guess="chair"), ["chair"]) < 0.5
-    assert chance_of_at_least(1, [0.5, 0.6]) == pytest.approx(0.8)
 
 
 def test_one_faint_region_is_enough_not_to_deny_a_thing_but_only_in_its_room():
@@ -120,6 +118,7 @@ def test_an_object_may_count_as_its_rival_label():
     [
         ("Is there a table?", "yes (probably)"),
         ("Is there a cup?", "yes"),
+        ("Are there at least 3 chairs?", "yes"),
         ("Is there a cup on the table?", "yes (probably)"),
         ("Is the cup on the table?", "yes (probably)"),
         ("Where is the cup?", "on top of table in the kitchen (probably)"),
