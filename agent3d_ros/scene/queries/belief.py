@@ -32,8 +32,8 @@ class Curve(NamedTuple):
 
 
 # scripts/fit_belief.py prints these two. They are of the strongest hint's log odds.
-MISSED_ALL = Curve(bias=-0.57, slope=0.72, standing=-0.52)  # where none of the kind is mapped
-MISSED_MORE = Curve(bias=-1.64, slope=0.32, standing=-0.05)
+MISSED_ALL = Curve(bias=-0.56, slope=0.73, standing=-0.51)  # where none of the kind is mapped
+MISSED_MORE = Curve(bias=-1.63, slope=0.33, standing=0.06)
 # Of a lead in similarity: even odds at -0.005, and sure at 0.02. Chosen on the demo flats, the office and the flat.
 FITS_LOOK = Curve(bias=0.28, slope=55.0)
 SUREST_HINT = 0.95
@@ -97,26 +97,19 @@ class Belief:
         """
         if gap := self.gap_in(rooms):
             return Missed(UNTOLD, gap)
-        if kind is ANYTHING or (has_some and not kind.labels):
+        if has_some and not kind.labels:
             return Missed(0.0)
+        if kind is ANYTHING:
+            return self._missed_anything(rooms, holders)
         if not (kind.labels or kind.is_conspicuous):
             return Missed(UNTOLD, f"'{kind.text}' is none of the map's labels")
         if not has_some and kind.labels.intersection(self._map.history.added_labels):
             return Missed(UNTOLD, f"no model has looked for the {kind.text}")
-        indices = [self._map.labels.index(name) for name in kind.labels]
-        labels = [self._map.label_set.labels[index] for index in indices]
-        if not has_some and any(map(self._is_easily_missed, labels)):
+        if has_some:
+            return self._by_hints(kind, rooms, holders, MISSED_MORE, MOST_FOR_EXACT)
+        if any(map(self._is_easily_missed, self._labels_of(kind).values())):
             return Missed(UNTOLD, f"a thing as small as the {kind.text} is easily missed")
-        if labels:
-            hint = self._hints.strongest(indices, rooms, holders)
-        else:
-            hint = chance if (chance := self.place_like(kind.text)[1]) >= LIKELY else FAINTEST
-        stands = bool(labels) and all(label.stands for label in labels)
-        chance = (MISSED_MORE if has_some else MISSED_ALL).chance(hint_odds(hint), stands)
-        if chance < (MOST_FOR_EXACT if has_some else MOST_FOR_NONE):
-            return Missed(chance)
-        what = "something else" if has_some else "something"
-        return Missed(chance, f"{what} looks a little like the {kind.text}, but not enough to be sure")
+        return self._by_hints(kind, rooms, holders, MISSED_ALL, MOST_FOR_NONE)
 
     def gap_in(self, rooms: Sequence[Room]) -> str:
         """Why the place itself was not seen well enough, or nothing."""
@@ -128,6 +121,34 @@ class Belief:
             if self._gaps[room.id]:
                 return self._gaps[room.id]
         return ""
+
+    def _missed_anything(self, rooms: Sequence[Room], holders: Sequence[MapObject]) -> Missed:
+        """Every surface looks a little like some label, so it takes as strong a hint as for one thing more."""
+        names = [label.name for label in self._map.model_labels.labels if not label.structure]
+        kinds = (Kind(name, frozenset([name])) for name in names)
+        misses = (self._by_hints(kind, rooms, holders, MISSED_MORE, MOST_FOR_EXACT) for kind in kinds)
+        chance, reason = max(misses, default=Missed(0.0))
+        return Missed(chance, reason and "a view shows something there that is not mapped")
+
+    def _by_hints(
+        self, kind: Kind, rooms: Sequence[Room], holders: Sequence[MapObject], curve: Curve, most: float
+    ) -> Missed:
+        labels = self._labels_of(kind)
+        stands = bool(labels) and all(label.stands for label in labels.values())
+
+        def chance_with(hint: float) -> float:
+            return curve.chance(hint_odds(hint), stands)
+
+        if labels:
+            hint = self._hints.strongest(list(labels), rooms, holders, lambda hint: chance_with(hint) >= most)
+        else:
+            hint = look if (look := self.place_like(kind.text)[1]) >= LIKELY else FAINTEST
+        reason = f"something looks a little like the {kind.text}, but is not mapped as one"
+        return Missed(chance_with(hint), reason if chance_with(hint) >= most else "")
+
+    def _labels_of(self, kind: Kind) -> dict[int, Label]:
+        """By index."""
+        return {i: self._map.label_set.labels[i] for i in map(self._map.labels.index, kind.labels)}
 
     def _gap_in(self, room: Room) -> str:
         title = "the room" if len(self._map.rooms) == 1 else f"the {room.title}".replace("the room", "room")

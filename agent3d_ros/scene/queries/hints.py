@@ -1,6 +1,6 @@
 """Regions of the views that look like a kind of thing, where the map has no such object."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +23,7 @@ BESIDE_M = 0.3  # what is on or in an object lies this near to its box
 PART_WEIGHT = 0.5
 ODD_HEIGHT_WEIGHT = 0.25  # for a region that lies higher or lower than such things do
 HEIGHT_SLACK_M = 0.15
+MANY_VIEWS = 40
 STRIDE = 2
 
 
@@ -46,16 +47,28 @@ class Hints:
         self._peaks: dict[Observation, Array] = {}
         self._placed: dict[Observation, _PlacedRegions] = {}
 
-    def strongest(self, labels: Sequence[int], rooms: Sequence[Room], holders: Sequence[MapObject] = ()) -> float:
-        """The highest probability of these labels in one region. `rooms` and `holders`, if any, say where to look."""
+    def strongest(
+        self,
+        labels: Sequence[int],
+        rooms: Sequence[Room],
+        holders: Sequence[MapObject] = (),
+        matters: Callable[[float], bool] | None = None,
+    ) -> float:
+        """The highest probability of these labels in one region. `rooms` and `holders`, if any, say where to look.
+
+        In a large map, it stops short once no further view can change whether the hint `matters`.
+        """
         views = self._views_near(rooms)
         labels = [label for label in labels if label < self._model_label_count]
         bounds = [self._peaks_of(view)[labels].sum() for view in views]
         heights_m = [self._map.label_set.labels[label].height or (-np.inf, np.inf) for label in labels]
-        low_m, high_m = (np.reshape(heights_m, (-1, 2)) + np.array([-HEIGHT_SLACK_M, HEIGHT_SLACK_M])).T
+        low_m, high_m = np.reshape(heights_m, (-1, 2)).T
+        low_m = low_m - np.where(low_m > 0, np.minimum(low_m / 2, HEIGHT_SLACK_M), HEIGHT_SLACK_M)
+        high_m = high_m + HEIGHT_SLACK_M
         strongest = FAINTEST
-        for i in np.argsort(bounds)[::-1]:
-            if bounds[i] <= strongest:
+        for rank, i in enumerate(np.argsort(bounds)[::-1]):
+            is_settled = rank >= MANY_VIEWS and matters and matters(strongest) == matters(bounds[i])
+            if is_settled or bounds[i] <= strongest:
                 break
             regions = self._regions_of(views[i])
             counts = ~regions.is_mapped[:, labels].any(axis=1)
@@ -96,6 +109,9 @@ class Hints:
             assert thing.box
             is_mapped[:, self._map.labels.index(thing.label)] |= thing.box.holds(centers, OWN_M)
             is_part |= thing.box.holds(centers, WITHIN_M)
+        # A detection's outline may take in some floor or wall, and those regions get its label too.
+        detection = view.detected["number"]
+        is_mapped |= ((detection[:, None] == detection) & (detection >= 0)) @ is_mapped
         storeys = storey_of(centers[:, 2], self._map.floors_z).tolist()
         heights_m = centers[:, 2] - np.take(self._map.floors_z, storeys)
         rooms = [-1 if room is None else room for room in self._map.layout.rooms_at(centers, storeys)]

@@ -14,6 +14,7 @@ from agent3d_ros.language.locating import doubt_of
 from agent3d_ros.perception.observation import Observation, nothing_detected
 from agent3d_ros.scene.chances import chance_of
 from agent3d_ros.scene.history import History
+from agent3d_ros.scene.queries.hints import MANY_VIEWS
 from support.flats import made_up_map
 from support.truth import INDOOR, embedding_of, true_models
 
@@ -77,7 +78,7 @@ def test_a_count_is_exact_only_if_all_that_looks_so_is_mapped():
     assert said(seeing(region_at((1, 2, 0.8), "chair", 0.9)), "How many chairs are there?") == "3"
     built = seeing(region_at((3.2, 1, 0.5), "chair", 0.9))
     assert said(built, "How many chairs are there?") == "at least 3"
-    assert said(built, "Are there exactly 3 chairs?").startswith("can't tell: something else")
+    assert said(built, "Are there exactly 3 chairs?").startswith("can't tell: something looks")
     assert said(built, "How many chairs are in the study?") == "1"
 
 
@@ -85,6 +86,12 @@ def test_a_thing_that_a_larger_one_has_taken_in_is_not_denied_but_only_there():
     built = seeing(region_at((6.7, 2.4, 0.76), "pillow", 0.6))
     assert said(built, "Is there a pillow on the desk?").startswith("can't tell")
     assert said(built, "Is there a pillow on the printer?") == "no"
+
+
+def test_nothing_is_on_a_thing_only_if_no_view_shows_something_there():
+    assert said(made_up_map(), "What is on the fridge?") == "nothing"
+    built = seeing(region_at((0.4, 0.4, 1.95), "box", 0.9))
+    assert said(built, "What is on the fridge?") == "can't tell: a view shows something there that is not mapped"
 
 
 @pytest.mark.parametrize(
@@ -143,3 +150,9 @@ def test_a_count_and_a_match_have_their_chances():
         (False, 0),
     ]
     assert [doubt_of(each) for each in (printer, desk, piano)] == ["Probably found: the chance is 60%.", "", ""]
+
+
+def test_a_large_map_is_searched_past_its_many_mapped_chairs():
+    mapped = [region_at((1, 2, 0.8), "chair", 0.95) for _ in range(MANY_VIEWS + 5)]
+    assert said(seeing(*mapped), "How many chairs are there?") == "3"
+    assert said(seeing(*mapped, region_at((3.2, 1, 0.5), "chair", 0.7)), "How many chairs are there?") == "at least 3"
