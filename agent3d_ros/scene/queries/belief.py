@@ -143,7 +143,7 @@ class Belief:
             hint = self._hints.strongest(list(labels), rooms, holders, lambda hint: chance_with(hint) >= most)
         else:
             hint = look if (look := self.place_like(kind.text)[1]) >= LIKELY else FAINTEST
-        reason = f"something looks a little like the {kind.text}, but is not mapped as one"
+        reason = f"something looks a little like the {kind.text} and is not mapped as one"
         return Missed(chance_with(hint), reason if chance_with(hint) >= most else "")
 
     def _labels_of(self, kind: Kind) -> dict[int, Label]:

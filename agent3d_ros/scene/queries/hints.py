@@ -25,11 +25,12 @@ ODD_HEIGHT_WEIGHT = 0.25  # for a region that lies higher or lower than such thi
 HEIGHT_SLACK_M = 0.15
 MANY_VIEWS = 40
 STRIDE = 2
+LEAST_POINTS = 3  # at that stride. Fewer are stray pixels.
 
 
 @dataclass(frozen=True, eq=False)
 class _PlacedRegions:
-    """Those of one view. `weights` are 0 for a region with no depth, and `is_mapped` is regions × labels."""
+    """Those of one view. `weights` are 0 for a region with hardly any depth, and `is_mapped` is regions × labels."""
 
     centers: Array
     heights_m: Array  # above the floor
@@ -102,13 +103,18 @@ class Hints:
         points, is_measured = view.view.points(STRIDE)
         numbers = view.regions[::STRIDE, ::STRIDE][is_measured] + 1
         centers = voxels.group_means(numbers, points, view.region_count + 1)[1:]
-        has_depth = np.bincount(numbers, minlength=view.region_count + 1)[1:] > 0
+        has_depth = np.bincount(numbers, minlength=view.region_count + 1)[1:] >= LEAST_POINTS
         is_mapped = np.zeros((len(centers), len(self._map.labels)), bool)
         is_part = np.zeros(len(centers), bool)
         for thing in self._named_near(centers):
             assert thing.box
             is_mapped[:, self._map.labels.index(thing.label)] |= thing.box.holds(centers, OWN_M)
-            is_part |= thing.box.holds(centers, WITHIN_M)
+            is_within = thing.box.holds(centers, WITHIN_M)
+            is_part |= is_within
+            is_mapped[is_within & thing.corrected] = True  # a person has said what it is
+        for removed in self._map.history.removed.values():
+            if removed.label in self._map.labels:
+                is_mapped[:, self._map.labels.index(removed.label)] |= removed.box.holds(centers, OWN_M)
         # A detection's outline may take in some floor or wall, and those regions get its label too.
         detection = view.detected["number"]
         is_mapped |= ((detection[:, None] == detection) & (detection >= 0)) @ is_mapped

@@ -109,6 +109,12 @@ def test_a_small_thing_is_denied_only_if_the_detector_finds_such_things(detector
     assert said(built, f"Is there a {asked}?").split(":")[0] == answer
 
 
+def test_what_a_person_has_corrected_is_no_hint():
+    desk = region_at((6.7, 2.4, 0.7), "piano", 0.9)
+    assert said(seeing(desk), "Is there a piano?").startswith("can't tell")
+    assert said(replace(changed(DESK, corrected=True), observations=[desk]), "Is there a piano?") == "no"
+
+
 def test_a_label_that_only_a_person_gave_is_not_denied():
     built = replace(made_up_map(), history=History(added_labels=[INDOOR.names[-1]]))
     assert said(built, f"Is there a {INDOOR.names[-1]}?").startswith("can't tell: no model has looked for")
