@@ -1,5 +1,6 @@
 """Answers to how many there are, and to whether something is so."""
 
+import math
 from dataclasses import replace
 
 from agent3d_ros.language.answers.answer import CannotTell
@@ -95,14 +96,14 @@ def alternative(question: Question, resolver: Resolver) -> Said:
 def _number_of(phrase: Phrase, resolver: Resolver) -> tuple[int, list, str]:
     """The number, what it counts, and why there may be more."""
     built = resolver.queries.map
-    coverage = resolver.queries.coverage
+    belief = resolver.queries.belief
     if phrase.head.type in ("STOREYS", "DOORWAY"):
         if phrase.traits or any(not each.others or each.others[0].head.type != "HOME" for each in phrase.conditions):
             raise CannotTell(f"the map counts {phrase.head.text} only for the whole place")
-        return len(built.storeys if phrase.head.type == "STOREYS" else built.doorways), [], coverage.gap_in(())
+        return len(built.storeys if phrase.head.type == "STOREYS" else built.doorways), [], belief.gap_in(())
     if phrase.is_place:
         rooms = resolver.rooms(phrase)
-        doubt = resolver.unknown_rooms() if phrase.head.type == "ROOM" else coverage.gap_in(())
+        doubt = resolver.unknown_rooms() if phrase.head.type == "ROOM" else belief.gap_in(())
         if doubt and not rooms:
             raise CannotTell(doubt)
         return len(rooms), list(rooms), doubt
@@ -126,7 +127,12 @@ def _exactly(phrase: Phrase, resolver: Resolver) -> tuple[int, list[Place]]:
 def _reaches(phrase: Phrase, amount: Amount, resolver: Resolver) -> tuple[bool, list[Place]]:
     if phrase.head.type in ("THING", "NAME", "WORD", "ANYTHING", "IT", "ONE"):
         found = resolver.things(phrase)
-        return resolver.reaches(found, amount), list(found.sure)
+        verdict = resolver.reaches(found, amount)
+        if verdict and amount.comparison[0] != "<":
+            needed = math.floor(amount.number) + 1 if amount.comparison == ">" else math.ceil(amount.number)
+            surest = sorted(map(found.chance, found.sure), reverse=True)[:needed]
+            resolver.chance = min([resolver.chance, *surest])
+        return verdict, list(found.sure)
     number, places, doubt = _number_of(phrase, resolver)
     verdict = COMPARISONS[amount.comparison](number, amount.number)
     if doubt and not (verdict and amount.comparison[0] == ">"):
@@ -166,6 +172,9 @@ def _fitting(things: tuple[MapObject, ...], claim: Condition, phrase: Phrase, re
     found = resolver.narrowed(resolver.queries.with_ids(thing.id for thing in things), claim, phrase)
     if found.maybe and (phrase.head.is_plural or not found.sure):
         raise CannotTell(resolver.doubt_about(found), found.maybe)
+    if found.sure:
+        fits_title = resolver.queries.belief.fits_title
+        resolver.chance = max(min(found.chance(thing), fits_title(thing)) for thing in found.sure)
     return list(found.sure)
 
 
