@@ -47,7 +47,7 @@ def ask(
     session = _Session(folder, settings)
     answers = session.reasoner.ask(questions)
     session.keep(answers)
-    say("\n".join(f"{answer.question}\n  {answer.answer}  ({session.evidence(answer)})" for answer in answers))
+    say("\n".join(f"{answer.question}\n  {answer.in_words}  ({session.evidence(answer)})" for answer in answers))
     return {"answers": [asdict(answer) for answer in answers]}
 
 
@@ -71,7 +71,7 @@ def chat(folder: MapFolder, settings: Settings) -> Document:
             break
         reply = session.reasoner.chat(message)
         session.keep([reply])
-        say(f"{reply.answer}  ({session.evidence(reply)})")
+        say(f"{reply.in_words}  ({session.evidence(reply)})")
     return {"answers": [asdict(turn) for turn in session.reasoner.history]}
 
 

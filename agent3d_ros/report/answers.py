@@ -14,6 +14,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import Draft, drafting
 from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.report.templates import TEMPLATES
+from agent3d_ros.scene.chances import SURE
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.format.manifest import MANIFEST, REPORT, checksum_of
@@ -86,5 +87,7 @@ def _marked(entry: Entry, revision: int, places: dict[str, int], folder: Path) -
 
 def _with_answers(page: str, entries: list[Entry], built: SemanticMap) -> str:
     labels = {thing.id: thing.title for thing in built.objects}
-    section = TEMPLATES.get_template("answers.html").render(answers=entries[::-1], labels=labels, when=time_in_words)
+    section = TEMPLATES.get_template("answers.html").render(
+        answers=entries[::-1], labels=labels, when=time_in_words, sure=SURE
+    )
     return _SECTION.sub(lambda _: _START + section + _END, page, 1)

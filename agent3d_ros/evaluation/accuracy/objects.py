@@ -28,7 +28,7 @@ def evaluate_objects(
 ) -> Figures:
     jobs = {
         name: partial(_judge_scene, scene, left_out, output and output.resolve() / name)
-        for name, scene in _scenes(sources, boxes, flats, settings).items()
+        for name, scene in boxed_scenes(sources, boxes, flats, settings).items()
     }
     outcomes = run_jobs(jobs, settings)
     by_name = {name: _by_name([counts]) for name, counts in outcomes.results.items()}
@@ -41,7 +41,7 @@ def evaluate_objects(
     }
 
 
-def _scenes(sources: list[str], boxes: Path | None, flats: int, settings: Settings) -> dict[str, BoxedScene]:
+def boxed_scenes(sources: list[str], boxes: Path | None, flats: int, settings: Settings) -> dict[str, BoxedScene]:
     if boxes and len(sources) > 1:
         raise InputError("--boxes holds the truth of one source. Give one, or put a boxes.json in each one's folder.")
     scenes: dict[str, BoxedScene] = {}

@@ -10,7 +10,7 @@ import numpy as np
 from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.evaluation.accuracy.objects import _scenes
+from agent3d_ros.evaluation.accuracy.objects import boxed_scenes
 from agent3d_ros.evaluation.metrics import proportion
 from agent3d_ros.evaluation.running import Figures, map_of
 from agent3d_ros.evaluation.truth.boxes import BoxedScene, TrueBox, alignment_of, placed_boxes
@@ -38,7 +38,7 @@ def evaluate_presence(
 ) -> Figures:
     jobs = {
         name: partial(_ask_scene, scene, output and output.resolve() / name)
-        for name, scene in _scenes(sources, boxes, flats, settings).items()
+        for name, scene in boxed_scenes(sources, boxes, flats, settings).items()
     }
     outcomes = run_jobs(jobs, settings)
     asked = [row | {"place": name} for name, rows in outcomes.results.items() for row in rows]
@@ -86,7 +86,7 @@ def ask_for_each(built: SemanticMap, truths: Sequence[TrueCount]) -> list[Figure
                 "question": question,
                 "room": truth.room.id if truth.room else None,
                 "true": truth.count,
-                "is": asker.ask(question).answer.answer,
+                "is": asker.ask(question).answer.in_words,
                 "number": int(number) if is_counted and number.isdecimal() else None,
             }
         )

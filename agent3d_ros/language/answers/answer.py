@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from agent3d_ros.scene.chances import SURE
 from agent3d_ros.scene.objects import MapObject
 
 Basis = Literal["measured", "seen", "unknown"]
@@ -16,6 +17,7 @@ class Answer:
     """`objects` are the ids and `views` the indices that the answer rests on.
 
     It is `measured` on the scene, `seen` by a model in pictures, or `unknown`: the text then says why.
+    A yes or a place has a `confidence`: the chance that the least sure object that it needs is what it is called.
     """
 
     question: str
@@ -23,6 +25,12 @@ class Answer:
     objects: tuple[int, ...] = ()
     views: tuple[int, ...] = ()
     basis: Basis = "measured"
+    confidence: float | None = None
+
+    @property
+    def in_words(self) -> str:
+        """The answer for a person, who is told if it is only probable."""
+        return f"{self.answer} (probably)" if (self.confidence or 1) < SURE else self.answer
 
 
 class CannotTell(Exception):

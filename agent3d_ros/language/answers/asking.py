@@ -10,7 +10,6 @@ from agent3d_ros.language.answers.small_model import SmallModel
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.appearance import read_appearance_question
 from agent3d_ros.language.parsing.parser import Question, parse_any
-from agent3d_ros.scene.chances import SURE
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.vlm.client import Vlm
 
@@ -87,8 +86,10 @@ class Asker:
         except CannotTell as doubt:
             ids = tuple(thing.id for thing in doubt.things)
             return Outcome(doubt.answer_to(text), question, ids, ids if doubt.asks_which else ())
-        if remarks := "; ".join(filter(None, ["probably" if resolver.chance < SURE else "", resolver.caveat])):
-            answer = replace(answer, answer=f"{answer.answer} ({remarks})")
+        if resolver.caveat:
+            answer = replace(answer, answer=f"{answer.answer} ({resolver.caveat})")
+        if resolver.chance < 1:
+            answer = replace(answer, confidence=round(resolver.chance, 2))
         return Outcome(answer, question, tuple(thing.id for thing in things))
 
     def _answer(self, text: str, question: Question, resolver: Resolver) -> tuple[Answer, list[MapObject]]:

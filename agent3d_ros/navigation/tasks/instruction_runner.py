@@ -186,7 +186,7 @@ class InstructionRunner:
             subject = f"room {room.id}" if room else ""
             ids = []
         answer = self.ask(step.question or f"describe {subject}", scene, ids)
-        said = f"{answer.answer[0].upper()}{answer.answer[1:].rstrip('.')}."
+        said = f"{answer.in_words[0].upper()}{answer.in_words[1:].rstrip('.')}."
         return Decision("look", said, found=None if answer.basis == "unknown" else center)
 
     def _use_skill(self, step: TaskStep) -> Decision:

@@ -46,7 +46,7 @@ def changed(number, **fields):
 
 
 def said(built, question):
-    return Asker(Grounding(built), 0.4).ask(question).answer.answer
+    return Asker(Grounding(built), 0.4).ask(question).answer.in_words
 
 
 def test_the_chance_of_labels_comes_from_the_rivals_the_confidence_or_a_person():
@@ -141,6 +141,11 @@ def test_an_object_may_count_as_its_rival_label():
 )
 def test_an_answer_is_no_surer_than_its_objects(question, answer):
     assert said(changed(TABLE, confidence=0.6), question) == answer
+
+
+def test_a_program_gets_the_plain_answer_and_its_confidence():
+    answer = Asker(Grounding(changed(TABLE, confidence=0.6)), 0.4).ask("Is there a table?").answer
+    assert (answer.answer, answer.confidence) == ("yes", 0.6)
 
 
 def test_a_count_and_a_match_have_their_chances():
