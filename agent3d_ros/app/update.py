@@ -70,7 +70,7 @@ def visited(
     trust_frame: bool = False,
     earlier_warnings: Sequence[str] = (),
 ) -> SemanticMap:
-    """The new views are named as the stored ones were: with their labels and their embedding model."""
+    """The new views are named as the stored ones were: with their labels and their models."""
     if stored.is_labelled:
         settings = with_embedder_of(stored, _as_stored(settings, stored))
         stored = stored.with_more_labels(DetectorChoice(settings).extended(stored.model_labels))
@@ -130,10 +130,12 @@ def _as_given(source: Scan | Recording, name: str, stored: SemanticMap, parts: P
 
 
 def _as_stored(settings: Settings, stored: SemanticMap) -> Settings:
-    """With the map's labels and embedding model. Raises if the user has asked for others."""
+    """With the map's labels, embedding model and descriptor model. Raises if the user has asked for others."""
     used = {"labels": stored.provenance.settings.get("labels")}
     if not settings.embedder:
         used["embedding_model"] = stored.provenance.models["embeddings"]
+    if "descriptors" in stored.provenance.models:
+        used["descriptor_model"] = stored.provenance.models["descriptors"]
     for name, value in used.items():
         asked = {getattr(settings, name), settings.public()[name]}
         if value not in asked and Settings.model_fields[name].default not in asked:

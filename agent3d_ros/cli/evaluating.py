@@ -255,11 +255,16 @@ def changes(
     settings: Settings,
     count: Flats = 3,
     faults: Annotated[bool, Option(help="Give the robot the simulator's typical faults.")] = True,
+    repeats: Annotated[int, Option(min=0, help="How many drives go through the unchanged flat.")] = 1,
+    scanned: Annotated[
+        Path | None, Option(metavar="DIR", help="Put down and then swap the models in DIR's subfolders.")
+    ] = None,
+    room: Annotated[str, Option(metavar="KIND", help="With --scanned: only this room, such as kitchen.")] = "",
 ) -> Document:
-    """Score ids and changes on second drives through demo flats: one unchanged, and one with things moved."""
+    """Score ids and changes on later drives through demo flats: unchanged ones, and ones with things moved."""
     from agent3d_ros.evaluation.accuracy.changes import evaluate_changes
 
-    return evaluate_changes(count, settings.changed(**TYPICAL_FAULTS) if faults else settings)
+    return evaluate_changes(count, settings.changed(**TYPICAL_FAULTS) if faults else settings, repeats, scanned, room)
 
 
 @evaluation(*SCANS)

@@ -29,14 +29,20 @@ def update(
     ] = False,
 ) -> Document:
     """Add a later visit to a map, and say what has changed."""
+    from agent3d_ros.report.changes import other_differences
+
     built = agent3d_ros.update_map(folder, source, settings, align, trust_frame)
     visit = len(built.provenance.visits) - 1
     found = [change for change in built.changes if change.visit == visit]
     counts = {"object": len(built.objects), "room": len(built.rooms), "change": len(found)}
     say(f"Visit {visit}: " + counted((noun if count == 1 else f"{noun}s", count) for noun, count in counts.items()))
     _print_changes(found, built)
+    for sentence in other_differences(built, visit):
+        say(sentence)
     say(f"Report: {folder.resolve() / 'report.html'}")
     about = {"map": str(folder.resolve()), "visit": visit, **built.provenance.visits[visit]}
+    about["first_seen"] = [thing.id for thing in built.first_seen_in(visit)]
+    about["carried"] = list(map(asdict, built.carried_in(visit)))
     return about | {"objects": list(map(asdict, built.objects)), "changes": list(map(asdict, found))}
 
 

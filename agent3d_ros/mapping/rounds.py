@@ -16,7 +16,6 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.tracking.registration.depth_test import DepthTest
 
 OWN_SHARE = 0.25  # an earlier view stays if no newer one shows this share of it
-MOST_MISSES = 2
 
 
 def close_round(shared: SharedMap) -> None:
@@ -29,7 +28,6 @@ def close_round(shared: SharedMap) -> None:
         if shared.integrator.frames_used:
             clock.round_s = clock.now_s
         table = shared.objects.fork(shared.geometry)
-        withdraw_doubted(table, [each for each in keyframes.labelled[keyframes.earlier :] if each.has_regions])
         table.establish(clock.round_s)
         keyframes.close_round()
         shared.commit(table, table.geometry)
@@ -84,12 +82,3 @@ def _with_a_kept_view(instance: Instance, shape: Shape, keyframes: Sequence[Keyf
         if crop and is_sighting(shape.seen_by(DepthTest(near[number]))):
             return replace(instance, views=(number,), crops=(crop,))
     return instance
-
-
-def withdraw_doubted(table: ObjectTable, keyframes: Sequence[Keyframe]) -> None:
-    """An object was a mistake if one round found it, and the next rounds saw its surface but found no object there."""
-    for number in sorted(table.history.doubted.keys() & table.established - table.found):
-        if any(map(is_sighting, table.traces[number].shape.seen_from(keyframes))):
-            table.history.doubted[number] += 1
-        if table.history.doubted[number] >= MOST_MISSES:
-            table.forget(number)

@@ -6,6 +6,7 @@ import numpy as np
 
 from agent3d_ros.scene.boxes import Triple
 from agent3d_ros.scene.history import Change, time_in_words
+from agent3d_ros.scene.objects import UNNAMED
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
@@ -25,6 +26,21 @@ def change_rows(changes: Sequence[Change], built: SemanticMap) -> list[tuple[obj
             places[change.after],
         )
         for change in changes
+    ]
+
+
+def other_differences(built: SemanticMap, visit: int) -> list[str]:
+    """A sentence for each way in which a visit added or dropped objects with no change of their own."""
+    titles = {number: gone.name or gone.label for number, gone in built.history.gone.items()}
+    titles |= {thing.id: thing.name or thing.label for thing in built.objects}
+    groups = {
+        "Seen well for the first time": [thing.id for thing in built.first_seen_in(visit)],
+        "Came or went inside a larger thing": [each.object for each in built.carried_in(visit)],
+    }
+    return [
+        f"{reason}: {', '.join(f'{titles.get(number, UNNAMED)} {number}' for number in numbers)}."
+        for reason, numbers in groups.items()
+        if numbers
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.geometry.pictures import jpeg_url, palette
-from agent3d_ros.report.changes import change_rows
+from agent3d_ros.report.changes import change_rows, other_differences
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.page_data import page_data
 from agent3d_ros.report.photos import crops_of, thumbnails
@@ -35,6 +35,7 @@ def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
         room_colors=_hex_colors(semantic_map.layout.next_id),
         room_titles={room.id: room.title for room in semantic_map.rooms},
         changes=list(zip(changes, change_rows(changes, semantic_map), strict=True)),
+        other_differences=other_differences(semantic_map, len(semantic_map.provenance.visits) - 1),
         thumbnails=thumbnails(semantic_map, crops, drawn),
         change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in picture_names},
         exchanges=semantic_map.transcript[:MAX_EXCHANGES],

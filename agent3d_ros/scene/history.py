@@ -4,7 +4,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+import numpy as np
+
 from agent3d_ros.scene.boxes import OrientedBox, Triple
+from agent3d_ros.scene.identity import Cues
 
 MAX_SIGHTINGS = 50  # kept for one object: the first one, and the latest ones
 SAME_SIGHTING_S = 60.0
@@ -54,6 +57,13 @@ class Appearance:
     name: str | None = None
     corrected: bool = False
     first_seen_s: float | None = None
+    descriptor: tuple[float, ...] = ()
+
+    @property
+    def cues(self) -> Cues:
+        """No model would give a label that a person gave, so another one says nothing against it."""
+        is_named = self.is_named and not self.corrected
+        return Cues(np.array(self.descriptor), self.label, is_named, self.box.size, self.color)
 
 
 @dataclass
@@ -61,7 +71,7 @@ class History:
     """The dicts are keyed by object id. The history of a finished map is never changed: work on a `copy`.
 
     `removed`, `merged` and `added_labels` come from people's edits. Added labels stand last in the map's label set, and
-    no model gives them. `doubted` counts the misses of an object that one visit found and an earlier one did not.
+    no model gives them. `first_seen` has the later visit that added an object without seeing it come.
     """
 
     changes: list[Change] = field(default_factory=list)
@@ -69,7 +79,7 @@ class History:
     gone: dict[int, Appearance] = field(default_factory=dict)
     removed: dict[int, Appearance] = field(default_factory=dict)
     merged: dict[int, int] = field(default_factory=dict)
-    doubted: dict[int, int] = field(default_factory=dict)
+    first_seen: dict[int, int] = field(default_factory=dict)
     added_labels: list[str] = field(default_factory=list)
     carried: list[tuple[int, int]] = field(default_factory=list)  # visit and id of each change within a larger one
 
@@ -98,4 +108,4 @@ class History:
         """Drop all that is known of an object that turned out to be a mistake, or a part of another."""
         self.changes = [each for each in self.changes if each.object != number]
         self.sightings.pop(number, None)
-        self.doubted.pop(number, None)
+        self.first_seen.pop(number, None)

@@ -75,6 +75,15 @@ class SemanticMap:
         carried = set(self.history.carried)
         return [change for change in self.history.changes if (change.visit, change.object) not in carried]
 
+    def first_seen_in(self, visit: int) -> list[MapObject]:
+        """What a later visit added with no change, since no earlier one had a good look at its place."""
+        return [thing for thing in self.objects if self.history.first_seen.get(thing.id) == visit]
+
+    def carried_in(self, visit: int) -> list[Change]:
+        """The visit's changes that are only part of a larger one, and are not among `changes`."""
+        carried = set(self.history.carried)
+        return [each for each in self.history.changes if each.visit == visit and (visit, each.object) in carried]
+
     def sightings(self, object_id: int) -> list[Sighting]:
         return list(self.history.sightings.get(object_id, ()))
 

@@ -7,7 +7,7 @@ import pytest
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.geometry.integration import Integrator
 from agent3d_ros.mapping.keyframes import Keyframes, quality, sharpness
-from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
+from agent3d_ros.mapping.rounds import views_to_keep
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from support.frames import CAMERA, room_frames, shoot
@@ -80,16 +80,6 @@ def test_after_a_closure_a_keyframe_covers_its_new_place():
 def test_an_earlier_view_is_dropped_once_a_newer_labelled_one_repeats_it(newer_labels, kept):
     earlier = [keyframe_of(wall_frame(y=y), WALL) for y in (0, 9)]
     assert views_to_keep([*earlier, keyframe_of(wall_frame(), *newer_labels)], 2, table_of()) == kept
-
-
-def test_a_doubted_object_is_withdrawn_after_two_rounds_that_saw_its_surface():
-    table = table_of((CHAIR, square()))
-    table.history.doubted[0] = 0
-    counts = []
-    for frame in (wall_frame(front_m=2), wall_frame(wall_m=1), wall_frame(front_m=2)):
-        withdraw_doubted(table, [keyframe_of(frame)])
-        counts.append(len(table.instances))
-    assert counts == [1, 1, 0]
 
 
 @pytest.mark.slow

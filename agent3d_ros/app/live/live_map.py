@@ -234,6 +234,12 @@ class LiveMap:
                 f"{folder} was made with labels {stored.provenance.settings.get('labels')} and embedding_model "
                 f"or embedder {model}. Start the mapper with the same to carry on from it."
             )
+        descriptor_model = stored.provenance.models.get("descriptors", self.settings.descriptor_model)
+        if descriptor_model != self.settings.descriptor_model:
+            raise InputError(
+                f"{folder} was made with descriptor_model {descriptor_model}. "
+                "Start the mapper with the same to carry on from it."
+            )
         return stored.with_more_labels(labels)
 
     def _write_objects(self, work: Callable[..., None], **options: object) -> None:

@@ -139,7 +139,7 @@ class LiveMapper(LiveMap):
         """All views until `stamp_s` are labelled."""
         self._write_objects(run.mapper.fuse_labels, only_new_views=True)
         self.settled_stamp_s = stamp_s
-        if run.mapper.round_length_s > ROUND_S and not run.apart:
+        if run.round_length_s > ROUND_S and not run.apart:
             self._write_objects(run.mapper.close_round)
 
     def _keep_surveying(self) -> None:

@@ -1,5 +1,6 @@
 """One map's life in a live mapper: from the start, a reset or a load until the next."""
 
+import math
 from pathlib import Path
 
 from agent3d_ros.app.assembly.parts import Parts
@@ -47,6 +48,12 @@ class MappingRun:
         """A stored map is served until the frames contradict it."""
         apart = self.apart
         return apart if apart and self.trial and self.trial.is_contradicted else self.mapper
+
+    @property
+    def round_length_s(self) -> float:
+        """The views of a stored map that has no labels are in the round too, but have no time."""
+        times_s = [keyframe.time_s for keyframe in self.mapper.keyframes if math.isfinite(keyframe.time_s)]
+        return max(times_s) - min(times_s) if times_s else 0.0
 
     def snapshot(self, mapper: Mapper, with_people: bool) -> SemanticMap:
         """Of one of this run's mappers, with its provenance."""

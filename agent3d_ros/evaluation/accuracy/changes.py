@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,18 +13,25 @@ from agent3d_ros.app.batch.jobs import run_jobs
 from agent3d_ros.app.map import build_map, mapped
 from agent3d_ros.app.update import registered, visited
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.evaluation.metrics import one_to_one
+from agent3d_ros.evaluation.metrics import one_to_one, proportion
 from agent3d_ros.evaluation.running import Figures, over_flats
 from agent3d_ros.evaluation.truth.flat_tours import FlatTour
 from agent3d_ros.evaluation.truth.objects import same_kind
-from agent3d_ros.evaluation.truth.rearranging import TrueChange, rearranged
+from agent3d_ros.evaluation.truth.rearranging import (
+    TrueChange,
+    one_room,
+    rearranged,
+    scanned_things,
+    swapped,
+    with_things,
+)
 from agent3d_ros.evaluation.truth.scannet import find_rooms
 from agent3d_ros.mapping.alignment import DoesNotFit
 from agent3d_ros.scene.boxes import Triple
 from agent3d_ros.scene.history import Change
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
-from agent3d_ros.sources.demo.flat import generate_flat
+from agent3d_ros.sources.demo.flat import Flat, generate_flat
 from agent3d_ros.sources.demo.things import DemoThing
 
 REACH_M = 0.15  # a reported centre lies in the true box, grown by this
@@ -33,31 +40,72 @@ SMALL_M = 0.35  # a wrong report counts as one of a small thing if its object is
 GROUPS = {False: "furniture", True: "small things"}  # by whether a thing is small
 
 
-def evaluate_changes(flats: int, settings: Settings) -> Figures:
-    outcomes = over_flats(_three_drives, flats, settings)
+def evaluate_changes(
+    flats: int, settings: Settings, repeats: int = 1, scanned: Path | None = None, room: str = ""
+) -> Figures:
+    """With `scanned`, its things are put down and then swapped. Without, the flat's own are rearranged."""
+    if room and not scanned:
+        raise InputError("--room needs --scanned, since one room has too little furniture to rearrange.")
+    things = scanned_things(scanned) if scanned else []
+    if room:
+        one_room(generate_flat(settings.seed), room)  # to refuse a wrong one before any drive
+    outcomes = over_flats(partial(_drives, repeats, things, room), flats, settings)
     results = outcomes.results
+    groups = ("put down", "swapped") if things else GROUPS.values()
+    totals = {group: sum((Counter(flat[group]) for flat in results.values()), Counter[str]()) for group in groups}
     return {
         "unchanged": {name: flat["unchanged"] for name, flat in results.items()},
-        "rearranged": {group: _pooled([flat[group] for flat in results.values()]) for group in GROUPS.values()},
+        "rearranged": {group: _scores(total) for group, total in totals.items()},
+        "intervals": {
+            f"{group}, {name}": proportion(total["right"], total[whole])
+            for group, total in totals.items()
+            for name, whole in (("precision", "reported"), ("recall", "true"))
+        },
         "failed": outcomes.failed,
     }
 
 
-def _pooled(counts: list[dict[str, int]]) -> Figures:
-    total = {name: sum(own.get(name, 0) for own in counts) for name in ("true", "reported", "right", "named")}
+def _scores(total: Counter[str]) -> Figures:
+    counts = {name: total[name] for name in ("true", "reported", "right", "named")}
     right = total["right"]
-    return total | {"precision": right / max(total["reported"], 1), "recall": right / max(total["true"], 1)}
+    return counts | {"precision": right / max(total["reported"], 1), "recall": right / max(total["true"], 1)}
 
 
-def _three_drives(seed: int, settings: Settings) -> Figures:
-    """The first makes the map. It is updated once with the same flat, and once with a rearranged one."""
-    flat = generate_flat(seed)
-    changed_flat, truth = rearranged(flat, np.random.default_rng(seed))
+def _drives(repeats: int, things: Sequence[DemoThing], room: str, seed: int, settings: Settings) -> Figures:
+    """The first makes the map. The unchanged drives and the changed ones each carry on from that."""
+
+    def visit(start: SemanticMap, place: Flat, day: int) -> SemanticMap:
+        return visited(start, FlatTour(place, seed, day, settings), f"day {day}", settings, align=False)
+
+    flat = one_room(generate_flat(seed), room) if room else generate_flat(seed)
+    rng = np.random.default_rng(seed)
     first = mapped(lambda: FlatTour(flat, seed, 0, settings), "day 0", settings)
-    same = visited(first, FlatTour(flat, seed, 1, settings), "day 1", settings, align=False)
-    changed = visited(first, FlatTour(changed_flat, seed, 2, settings), "day 2", settings, align=False)
-    unchanged = {"objects": len(first.objects), "ids_kept": ids_kept(first, same), "changes": len(same.changes)}
-    return {"unchanged": unchanged, **judge_changes(changed, truth)}
+    unchanged = {"unchanged": _unchanged(first, lambda start, day: visit(start, flat, day), repeats)}
+    day = repeats + 1
+    if not things:
+        changed_flat, truth = rearranged(flat, rng)
+        return unchanged | judge_changes(visit(first, changed_flat, day), truth)
+    fuller_flat, arrivals = with_things(flat, things, rng)
+    swapped_flat, moves = swapped(fuller_flat, [each.after for each in arrivals if each.after], rng)
+    fuller = visit(first, fuller_flat, day)
+    last = visit(fuller, swapped_flat, day + 1)
+    stages = {"put down": judge_changes(fuller, arrivals, 1), "swapped": judge_changes(last, moves, 2)}
+    return unchanged | {name: sum(counts.values(), Counter[str]()) for name, counts in stages.items()}
+
+
+def _unchanged(first: SemanticMap, visit: Callable[[SemanticMap, int], SemanticMap], repeats: int) -> Figures:
+    last = first
+    for day in range(1, repeats + 1):
+        last = visit(last, day)
+    gained = {thing.id for thing in last.objects} - {thing.id for thing in first.objects}
+    explained = last.history.first_seen.keys() | {change.object for change in last.history.changes}
+    return {
+        "objects": len(first.objects),
+        "ids_kept": ids_kept(first, last),
+        "changes": len(last.changes),
+        "gained": len(gained),
+        "unexplained": len(gained - explained),
+    }
 
 
 def evaluate_rescans(scannet: Path, rescans: Path, settings: Settings) -> Figures:
@@ -98,9 +146,9 @@ def ids_kept(earlier: SemanticMap, later: SemanticMap) -> float:
     return kept / max(len(earlier.objects), 1)
 
 
-def judge_changes(built: SemanticMap, truth: Sequence[TrueChange]) -> dict[str, Counter[str]]:
+def judge_changes(built: SemanticMap, truth: Sequence[TrueChange], visit: int | None = None) -> dict[str, Counter[str]]:
     """A report is right if its kind and its places are. A move that is reported as gone and new is wrong twice."""
-    reports = built.changes
+    reports = [change for change in built.changes if visit in (None, change.visit)]
     fits = np.reshape([_fits(report, true) for report in reports for true in truth], (len(reports), len(truth)))
     right = {i: truth[j] for i, j in one_to_one(fits.astype(float), fits.astype(bool))}
     sizes = {thing.id: max(thing.size) for thing in built.objects}

@@ -1,15 +1,19 @@
 """A demo flat on the next day: things are moved, added and taken away."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.sources.demo import decor, furniture, small_things
 from agent3d_ros.sources.demo.flat import Flat
 from agent3d_ros.sources.demo.things import CLOTHS, WOODS, DemoThing
+from agent3d_ros.sources.scans.placing import load_model
 
 MOVABLE = ("chair", "armchair", "plant", "trash can", "lamp", "bookshelf", "wardrobe")
 SMALL = ("cup", "bottle", "bowl", "vase", "laptop")
@@ -70,6 +74,46 @@ def rearranged(flat: Flat, rng: np.random.Generator) -> tuple[Flat, list[TrueCha
     if placed := day.on_a_table(carried, away_from=_middle(carried)):
         day.change(carried, placed)
     day.change(None, day.on_a_table((small_things.bottle if taken.label == "cup" else small_things.mug)(rng)))
+    return replace(flat, things=tuple(day.things)), day.changes
+
+
+def scanned_things(folder: Path) -> list[DemoThing]:
+    """Each subfolder holds one model, and its name is the thing's label."""
+    models = sorted(path for path in folder.glob("*") if path.is_dir())
+    if not models:
+        raise InputError(f"{folder} has no folder with a model in it. Give it one folder for each thing.")
+    return [DemoThing(path.name.replace("_", " "), load_model(path)) for path in models]
+
+
+def one_room(flat: Flat, kind: str) -> Flat:
+    """All walls stay. The other rooms lose their floors and their furniture."""
+    if kind not in flat.floors:
+        raise InputError(f"A demo flat has no room '{kind}'. Give one of: {', '.join(flat.floors)}.")
+    low, high = flat.floors[kind].bounds[:, :2]
+    things = tuple(
+        thing
+        for thing in flat.things
+        if thing.label in ("wall", "ceiling") or ((low < _middle(thing)) & (_middle(thing) < high)).all()
+    )
+    return replace(flat, things=things, floors={kind: flat.floors[kind]})
+
+
+def with_things(flat: Flat, things: Sequence[DemoThing], rng: np.random.Generator) -> tuple[Flat, list[TrueChange]]:
+    """Every second one goes on a table, if there is room, and the others on open floor."""
+    day = _Rearrangement(flat, rng)
+    for count, index in enumerate(rng.permutation(len(things))):
+        on_a_table = day.on_a_table(things[index]) if count % 2 else None
+        day.change(None, on_a_table or day.somewhere(things[index]))
+    return replace(flat, things=tuple(day.things)), day.changes
+
+
+def swapped(flat: Flat, things: Sequence[DemoThing], rng: np.random.Generator) -> tuple[Flat, list[TrueChange]]:
+    """The things change places in pairs. Those of like height are paired, since they are the hardest to tell apart."""
+    day = _Rearrangement(flat, rng)
+    by_height = sorted(things, key=lambda thing: -np.ptp(thing.bounds[:, 2]))
+    for pair in zip(by_height[::2], by_height[1::2], strict=False):
+        for thing, other in (pair, pair[::-1]):
+            day.change(thing, _placed_at(thing, _middle(other), rng.uniform(0, math.tau)).at(z=other.bounds[0, 2]))
     return replace(flat, things=tuple(day.things)), day.changes
 
 

@@ -29,13 +29,14 @@ class ChangeDetector:
             keyframes = [keyframe for keyframe in shared.keyframes.kept if not keyframe.reviewed]
             newest = shared.keyframes.pop_newest_frame()
             earlier_views = dict(enumerate(shared.keyframes.of_earlier_rounds))
+            views = [keyframe.view for keyframe in shared.keyframes.labelled]
         has_a_past = bool(shared.objects.traces or earlier_views)
         # The newest frame counts too: a small change makes no keyframe.
         if has_a_past and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
             keyframes.append(newest())
         if has_a_past and keyframes:
             with shared.draft(closures, keyframes) as table:
-                review(table, keyframes, reference, moment)
+                review(table, keyframes, reference, moment, views)
                 clear_vanished(table, earlier_views, moment)
                 join_moves(table, moment)
                 fold_carried(table, moment)

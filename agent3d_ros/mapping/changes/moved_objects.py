@@ -5,56 +5,47 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from agent3d_ros.mapping.changes.traces import LEAST_MOVE_M
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.scene.history import Appearance, Change
+from agent3d_ros.scene.identity import same_odds
 
-# Each of these differences alone makes two things unlike.
-OTHER_SIZE = math.log(1.8)
-OTHER_SHADE = math.log(2.2)
-OTHER_HUE = 0.12  # between the shares of red, green and blue
-SIZE_SLACK_M = 0.1
-OTHER_GUESS = 0.4  # added to the dissimilarity where the labels differ and one of the two has no sure name
+MOVE_ODDS = -1.0  # that a thing which went is a given one that came elsewhere, before their looks are known
+TWIN_ODDS = 3.0  # two things of one make reach this, so more says nothing of which one it is
+NEAR_ODDS = 3.0  # then the shorter move is the likelier, by up to this
+USUAL_MOVE_M = 4.0
 
 
 def join_moves(table: ObjectTable, moment: Moment) -> None:
-    """Only what has come in this visit can take an earlier id: people may rely on the id of anything older."""
+    """All pairs are chosen together. Only what has come in this visit can take an earlier id: people may rely on the id
+    of anything older.
+    """
     arrivals = [
         change
         for change in table.history.changes
         if change.kind == "new" and change.visit == moment.visit and change.object in table.instances
     ]
     appearances = {change: table.appearance_of(change.object) for change in arrivals}
-    pairs = [
-        (dissimilarity(gone, new) + 0.01 * math.dist(gone.box.center, new.box.center), number, change)
-        for change, new in appearances.items()
-        for number, gone in table.history.gone.items()
-        if dissimilarity(gone, new) < 1 and not (new.name or new.corrected)
-    ]
-    for _, number, change in sorted(pairs, key=lambda pair: pair[0]):
-        if number in table.history.gone and change.object in table.instances:
-            _join(table, number, change, moment)
+    free = {change: new for change, new in appearances.items() if not (new.name or new.corrected)}
+    gone = table.history.gone
+    merits = np.reshape([_merit(old, new) for old in gone.values() for new in free.values()], (len(gone), len(free)))
+    numbers = list(gone)
+    changes = list(free)
+    for row, column in zip(*linear_sum_assignment(merits, maximize=True), strict=True):
+        if merits[row, column] > 0:
+            _join(table, numbers[row], changes[column], moment)
 
 
-def dissimilarity(a: Appearance, b: Appearance) -> float:
-    """Under 1 for what may be one thing."""
-    if a.label != b.label and a.is_named and b.is_named and not a.corrected:
-        return math.inf
-    sides = np.log(np.array([a.box.size, b.box.size])[:, [0, 2]] + SIZE_SLACK_M)  # its depth is often not seen
-    colors = np.array([a.color, b.color]) + 20
-    shades = np.log(colors.sum(axis=1))
-    hues = colors / colors.sum(axis=1, keepdims=True)
-    ratios = np.abs(sides[0] - sides[1])
-    differences = (
-        # Often only a part of a thing was mapped, and then one side is right.
-        max(ratios.min(), ratios.max() / 2) / OTHER_SIZE if a.label == b.label else ratios.max() / OTHER_SIZE,
-        abs(shades[0] - shades[1]) / OTHER_SHADE,
-        np.linalg.norm(hues[0] - hues[1]) / OTHER_HUE,
-    )
-    return float(max(differences) + (0 if a.label == b.label else OTHER_GUESS))
+def _merit(gone: Appearance, new: Appearance) -> float:
+    """0 unless they are likelier one thing than two."""
+    way_m = math.dist(gone.box.center, new.box.center)
+    odds = same_odds(gone.cues, new.cues) + (MOVE_ODDS if way_m >= LEAST_MOVE_M else 0)
+    nearness = math.exp(-way_m / USUAL_MOVE_M)
+    return min(odds, TWIN_ODDS) + NEAR_ODDS * nearness if odds > 0 else 0.0
 
 
 def last_departure(changes: Sequence[Change], number: int) -> Change | None:
@@ -66,6 +57,8 @@ def _join(table: ObjectTable, number: int, arrival: Change, moment: Moment) -> N
     history = table.history
     gone = table.history.gone.pop(number)
     instance = replace(table.instances[arrival.object], name=gone.name, first_seen_s=gone.first_seen_s)
+    if not instance.descriptor.any():
+        instance = replace(instance, descriptor=np.array(gone.descriptor, np.float32))
     keeps_label = gone.corrected or (gone.is_named and not instance.score.is_named)
     if keeps_label and gone.label in table.labels.names:
         score = ObjectScore(1.0 if gone.corrected else 0.5, True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.arrays import overlapping
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, Trace, is_sighting
@@ -27,8 +28,10 @@ RENEWED_M = 0.05  # an object takes the new voxels that are this near to its tra
 DRIFTED_M = 0.12  # or this near, if it has few left
 
 
-def review(table: ObjectTable, keyframes: Sequence[Keyframe], reference: VoxelMap, moment: Moment) -> None:
-    """`reference` is the geometry before these keyframes changed it."""
+def review(
+    table: ObjectTable, keyframes: Sequence[Keyframe], reference: VoxelMap, moment: Moment, views: Sequence[View] = ()
+) -> None:
+    """`reference` is the geometry before these keyframes changed it. `views` are those that the objects refer to."""
     numbers = list(table.traces)
     looked_at = set()
     bounds = np.reshape([table.traces[number].shape.bounds for number in numbers], (-1, 2, 3))
@@ -37,21 +40,24 @@ def review(table: ObjectTable, keyframes: Sequence[Keyframe], reference: VoxelMa
         near = [number for number in near if table.traces[number].taken_s < keyframe.time_s]
         looked_at.update(near)
         if near or len(table.background.geometry):
-            _look_for(table, near, keyframe, reference, moment)
+            _look_for(table, near, keyframe, reference, moment, views)
     for number in sorted(looked_at):
         is_lost = number in table.established and not _renew_voxels(table, number, moment)
         if table.traces[number].is_gone or is_lost:
             table.mark_gone(number, moment)
 
 
-def _look_for(table: ObjectTable, near: list[int], keyframe: Keyframe, reference: VoxelMap, moment: Moment) -> None:
+def _look_for(
+    table: ObjectTable, near: list[int], keyframe: Keyframe, reference: VoxelMap, moment: Moment, views: Sequence[View]
+) -> None:
     depth_test = DepthTest(keyframe.view)
     is_placed, trusts_color = _trust_in(depth_test, reference.around(*keyframe.bounds), table)
     if not is_placed:
         return
     table.background = table.background.after(depth_test, keyframe.bounds)
     for number in near:
-        states = table.traces[number].shape.seen_by(depth_test)
+        own_views = [views[i] for i in table.instances[number].views] if views and number in table.instances else []
+        states = table.traces[number].shape.seen_by(depth_test, own_views)
         trace = table.traces[number].after(states, trusts_color)
         if is_sighting(states if trusts_color else np.where(states == UNLIKE, SHOWN, states)) and not trace.is_changing:
             trace = replace(trace, seen_s=keyframe.time_s)

@@ -1,6 +1,6 @@
 """An object as it was last mapped, and what later views have said of that place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, taken, vectors
+from agent3d_ros.mapping.changes.relief import is_bare
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.scene.boxes import OrientedBox, body_of
 from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, UNSEEN, DepthTest, DepthTolerance
@@ -65,8 +67,10 @@ class Shape:
     def reaches(self, bounds: Array, within_m: float = NEAR_M) -> bool:
         return bool((self.bounds[0] < bounds[1] + within_m).all() and (self.bounds[1] > bounds[0] - within_m).all())
 
-    def seen_by(self, depth_test: DepthTest) -> Array:
-        """The state of each sample."""
+    def seen_by(self, depth_test: DepthTest, own_views: Sequence[View] = ()) -> Array:
+        """The state of each sample. With the views that a small thing was found in, even a low one can be missed."""
+        if self.is_small and own_views and is_bare(self.bounds, depth_test.view, own_views):
+            return np.full(len(self.samples), THROUGH, np.uint8)
         samples = vectors(self.samples)
         tolerance = SMALL_TOLERANCE if self.is_small else LARGE_TOLERANCE
         return depth_test.at(samples["position"], samples["color"], tolerance)

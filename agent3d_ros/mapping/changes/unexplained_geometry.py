@@ -7,18 +7,23 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.voxel_map import BlockKey, VoxelMap, joined, taken, vectors
-from agent3d_ros.mapping.arrays import euclidean_clusters
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, BlockKey, VoxelMap, joined, taken, vectors
+from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, unit_vector
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, add_evidence
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.confidence import ObjectScore
-from agent3d_ros.mapping.objects.selection import Instance, crop_around
+from agent3d_ros.mapping.objects.selection import ARRIVED_THING, Instance, crop_around
+from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.tracking.registration.depth_test import DepthTest
 
 LINK_M = 0.09  # between two voxels of one cluster
 LEAST_VOXELS = 60  # about the seat of a stool
 LEAST_SIDE_M = 0.2  # of its two longest. What is thinner is an edge that two visits saw differently.
+LEAST_LUMP_VOXELS = 2
+LUMP_RISE_M = 0.02  # above the surface that was there
+LEVEL_M = 0.15  # what is lower, and looks like floor, is floor
 STEP = 2  # one in so many of a stored map's voxels is looked for
 PURE = 0.7  # a region names a cluster if this share of it lies on the cluster
 LEAST_PIXELS = 150  # of such regions, at half the working size
@@ -63,29 +68,64 @@ def clusters(rows: Array) -> Iterator[tuple[Array, Shape]]:
             yield own, shape
 
 
+def lumps(rows: Array, is_recent: Array, background: VoxelMap) -> Iterator[tuple[Array, Shape]]:
+    """The indices and the shape of each small group of recent voxels that lies above the background, with its foot."""
+    points = vectors(rows)["position"]
+    recent = np.flatnonzero(is_recent)
+    if not len(recent):
+        return
+    old = vectors(background.around(points.min(axis=0), points.max(axis=0)).unsorted_rows())["position"]
+    nearest = cKDTree(old, balanced_tree=False).query(points[recent], 4, distance_upper_bound=SMALL_M)[1]
+    risen = recent[points[recent, 2] - np.append(old[:, 2], np.inf)[nearest].max(axis=1) > LUMP_RISE_M]
+    group = euclidean_clusters(points[risen], 1.8 * VOXEL_M)
+    for members in indices_of(np.flatnonzero(np.bincount(group) >= LEAST_LUMP_VOXELS), group):
+        own = points[risen[members]]
+        if np.ptp(own, axis=0).max() <= SMALL_M:
+            low = own.min(axis=0) - (VOXEL_M / 2, VOXEL_M / 2, 1.5 * VOXEL_M)
+            whole = np.flatnonzero(((points >= low) & (points <= own.max(axis=0) + VOXEL_M / 2)).all(axis=1))
+            yield whole, Shape(taken(rows, whole), is_small=True)
+
+
 def named_by_views(shape: Shape, views: Mapping[int, Keyframe], labels: LabelSet) -> Instance | None:
-    """None unless some view cut it out as a thing of its own, and not as a part of the building."""
+    """A large shape is None unless some view cut it out as a thing of its own, and not as a part of the building.
+
+    A small one is never named. The regions that it is only a part of tell what it looks like, but not which it is.
+    """
     votes = []
     embeddings = []
+    descriptors = []
     pixels = {}
     for number, keyframe in views.items():
         observation = keyframe.observation
         if observation and observation.stored and shape.reaches(keyframe.bounds):
             on_it, sizes = pixels_on(shape, keyframe)
-            weights = on_it * (on_it >= PURE * sizes)
+            pure = on_it * (on_it >= PURE * sizes)
+            weights = on_it**2 / np.maximum(sizes, 1) if shape.is_small else pure
             votes.append(weights @ observation.probabilities)
             embeddings.append(weights @ observation.embeddings)
-            pixels[number] = weights.sum()
+            descriptors += [pure @ observation.descriptors] if observation.descriptors.size else []
+            pixels[number] = on_it.sum() if shape.is_small else pure.sum()
     vote = np.sum(votes, axis=0)
-    label = int(vote.argmax())
-    if sum(pixels.values()) < LEAST_PIXELS or not vote.any() or labels.labels[label].structure:
+    if not (vote.any() and is_structure(labels, None).any()):
         return None
+    kind = labels.labels[int(vote.argmax())].structure
+    stands_clear = kind == "floor" and shape.box.size[2] >= LEVEL_M
+    if not shape.is_small and (sum(pixels.values()) < LEAST_PIXELS or (kind and not stands_clear)):
+        return None
+    label = int(np.where(is_structure(labels, None), vote, -1).argmax())
     best = [number for number in sorted(pixels, key=lambda number: -pixels[number]) if pixels[number]]
-    crops = tuple(filter(None, (crop_around(shape.points, number, views[number].view) for number in best[:3])))
     share = float(vote[label] / vote.sum())
-    embedding = np.sum(embeddings, axis=0)
-    score = ObjectScore(min(share, 0.9), True) if share >= SURE else ObjectScore(0.9, False)
-    return Instance(label, score, (embedding / np.linalg.norm(embedding)).astype(np.float32), tuple(best), crops)
+    is_cut_out = bool(descriptors) and not shape.is_small
+    is_named = share >= SURE and not shape.is_small
+    return Instance(
+        label=label,
+        score=ObjectScore(min(share, 0.9) if is_named else ARRIVED_THING, is_named),
+        embedding=unit_vector(np.sum(embeddings, axis=0)).astype(np.float32),
+        views=tuple(best),
+        crops=tuple(filter(None, (crop_around(shape.points, number, views[number].view) for number in best[:3]))),
+        outline=(shape.points - shape.points.mean(axis=0)).astype(np.float32) if shape.is_small else None,
+        descriptor=unit_vector(np.sum(descriptors, axis=0)) if is_cut_out else np.zeros(0, np.float32),
+    )
 
 
 def is_credible(shape: Shape, instance: Instance, geometry: VoxelMap) -> bool:

@@ -1,6 +1,6 @@
 """What stood in a place earlier, going by the views and the geometry that the map had then."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,15 +10,17 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, vectors
 from agent3d_ros.core.process.compiled import kernel
 from agent3d_ros.mapping.arrays import overlapping
-from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, Trace, add_evidence
+from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, SMALL_TOLERANCE, Shape, Trace, add_evidence
 from agent3d_ros.mapping.keyframes import Keyframe
-from agent3d_ros.tracking.registration.depth_test import DepthTest
+from agent3d_ros.tracking.registration.depth_test import SHOWN, DepthTest
 
 CELL_M = 0.08
 RAY_REACH_M = 3.5
 RAY_GAP_M = 0.15  # before its surface, a line of sight shows nothing for sure
 LEAST_RAYS = 3  # through a cell that was empty
 CLEAR_M = 0.1  # from the earlier surfaces
+BEST_VIEWS = 3
+NEAREST_M = 1.0  # a nearer view names nothing better
 
 
 class VisibilityCheck:
@@ -30,15 +32,29 @@ class VisibilityCheck:
         self._bounds = np.reshape([keyframe.bounds for keyframe in self._keyframes], (-1, 2, 3))
         self._cache: dict[Keyframe, DepthTest] = {}
 
-    def past_of(self, shape: Shape) -> Trace:
+    def past_of(self, shape: Shape, found_in: Sequence[Keyframe] = ()) -> Trace:
         """Its `vacancy` says how much of the place was empty before these voxels were there."""
         trace = Trace.of(shape, 0)
+        own_views = [keyframe.view for keyframe in found_in]
         for depth_test in self._depth_tests(shape):
-            trace = trace.after(shape.seen_by(depth_test), trusts_color=True)
+            trace = trace.after(shape.seen_by(depth_test, own_views), trusts_color=True)
         if shape.is_small or trace.empty.all():
             return trace
         was_clear = (trace.empty == 0) & self._was_crossed(vectors(shape.samples)["position"].astype(float))
         return replace(trace, empty=trace.empty + was_clear, different=trace.different + was_clear)
+
+    def detail_of(self, shape: Shape, keyframes: Iterable[Keyframe]) -> Array:
+        """For each of its samples, the pixels to a metre of the few keyframes that show it best, added up."""
+        samples = vectors(shape.samples)
+        tolerance = SMALL_TOLERANCE if shape.is_small else LARGE_TOLERANCE
+        tolerance = tolerance._replace(farthest_m=LARGE_TOLERANCE.farthest_m)
+        details = [np.zeros(len(samples))]
+        for keyframe in (each for each in keyframes if shape.reaches(each.bounds)):
+            view = keyframe.view
+            states = self._depth_test(keyframe).at(samples["position"], samples["color"], tolerance)
+            ranges_m = np.linalg.norm(samples["position"] - view.map_from_camera[:3, 3], axis=1)
+            details.append((states == SHOWN) * view.intrinsics.fx / np.maximum(ranges_m, NEAREST_M))
+        return np.sort(details, axis=0)[-BEST_VIEWS:].sum(axis=0)
 
     def was_empty(self, rows: Array) -> Array:
         scores = np.zeros(len(rows), np.int8)
@@ -52,7 +68,10 @@ class VisibilityCheck:
         first_s = np.median(shape.rows["first_s"])
         for keyframe in (self._keyframes[i] for i in overlapping(self._bounds, shape.bounds)):
             if np.float32(keyframe.time_s) < first_s:
-                yield self._cache.setdefault(keyframe, DepthTest(keyframe.view))
+                yield self._depth_test(keyframe)
+
+    def _depth_test(self, keyframe: Keyframe) -> DepthTest:
+        return self._cache.setdefault(keyframe, DepthTest(keyframe.view))
 
     def _was_crossed(self, points: Array) -> Array:
         """Few of a recording's frames are kept as views, but each voxel knows the line along which it was seen."""

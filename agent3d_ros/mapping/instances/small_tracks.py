@@ -12,15 +12,17 @@ from agent3d_ros.mapping.arrays import unit_vector
 from agent3d_ros.mapping.instances.small_detections import SmallDetection, small_detections
 from agent3d_ros.mapping.objects.naming import SizePrior
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.identity import Cues, same_odds
 
 SHAPE_DETECTIONS = 3
 
 # Chosen on the rooms and photos that docs/figures.md lists as used in tuning.
 PLACE_ERROR_M = 0.035  # for each metre from the camera
 DEPTH_SLACK = 2.0  # times that, along the line of sight: a mask's depth may be that of the table behind
-ALIKE_COSINE = 0.85
-UNLIKE_FACTOR = 1.6  # detections that do not look alike must be this many times nearer to each other
-REPEAT_M = 0.22  # two tracks of one name that are nearer, and never in one view, are one thing
+EVEN_REACH = 0.8  # at this share of those errors, the cues alone decide
+EVEN_REPEAT_M = 0.17  # the same for two tracks that no view shows together
+REPEAT_M = 0.22  # so far apart, one thing may be found twice
+PILE_REACH_M = 1.0
 PILE_GAP_M = 0.05
 
 
@@ -75,6 +77,10 @@ class SmallTrack:
         return int(np.argmax(self.chances * self.prior.may_be_small))
 
     @cached_property
+    def cues(self) -> Cues:
+        return Cues(self.descriptor, self.prior.labels.labels[self.label].name, bool(self.chances[self.label] > 0.5))
+
+    @cached_property
     def _weights(self) -> Array:
         return np.array([detection.weight for detection in self.detections])
 
@@ -105,9 +111,9 @@ def small_tracks(observations: Sequence[Observation], prior: SizePrior) -> list[
     centers = np.zeros((len(detections), 3))
     for detection in sorted(detections, key=lambda each: -each.weight):
         near = np.flatnonzero(np.linalg.norm(centers[: len(tracks)] - detection.center, axis=1) < 0.5)
-        costs = {i: _cost(detection, tracks[i]) for i in near.tolist()}
-        best = min(costs, key=costs.__getitem__, default=None)
-        if best is None or costs[best] > 1:
+        odds = {i: _odds(detection, tracks[i]) for i in near.tolist()}
+        best = max(odds, key=odds.__getitem__, default=None)
+        if best is None or odds[best] < 0:
             best = len(tracks)
             tracks.append(SmallTrack((), prior))
         tracks[best] = SmallTrack((*tracks[best].detections, detection), prior)
@@ -115,42 +121,42 @@ def small_tracks(observations: Sequence[Observation], prior: SizePrior) -> list[
     return _without_repeats(tracks)
 
 
-def _cost(detection: SmallDetection, track: SmallTrack) -> float:
-    """Under 1 where they may be one thing. Things that look alike may be further apart."""
+def _odds(detection: SmallDetection, track: SmallTrack) -> float:
+    """That it shows the track's thing. The label is the detector's class, since one view's own is too unsure."""
     if track.is_beside([detection]):
-        return np.inf
+        return -np.inf
     first = track.detections[0]
     range_m = float(np.linalg.norm(detection.center - detection.eye))
     reach_m = 0.25 * (detection.across_m + first.across_m) + PLACE_ERROR_M * max(range_m, 1)
-    is_alike = any(
-        (other.kind and other.kind == detection.kind) or other.embedding @ detection.embedding > ALIKE_COSINE
-        for other in track.detections
-    )
     across_m, along_m = detection.offset_m(track.center)
-    return float(np.hypot(across_m, along_m / DEPTH_SLACK) / reach_m * (1 if is_alike else UNLIKE_FACTOR))
+    apart = float(np.hypot(across_m, along_m / DEPTH_SLACK) / (EVEN_REACH * reach_m))
+    kind = detection.kind if any(each.kind == detection.kind for each in track.detections) else first.kind
+    return same_odds(Cues(detection.descriptor, detection.kind), Cues(track.descriptor, kind), apart)
 
 
 def _without_repeats(tracks: list[SmallTrack]) -> list[SmallTrack]:
-    """Two neighbours of one name that no view shows together are one thing, and books that touch are one row."""
-    kept: dict[int, list[SmallTrack]] = {}
+    """Like neighbours that no view shows together are one thing, and books that touch are one row."""
+    kept: list[SmallTrack] = []
+    centers = np.zeros((len(tracks), 3))
     for track in sorted(tracks, key=lambda track: -len(track.detections)):
-        peers = kept.setdefault(track.label, [])
-        for i, peer in enumerate(peers):
-            if merged := _merged(peer, track):
-                peers[i] = merged
+        for i in np.flatnonzero(np.linalg.norm(centers[: len(kept)] - track.center, axis=1) < PILE_REACH_M):
+            if merged := _merged(kept[i], track):
+                kept[i] = merged
+                centers[i] = merged.center
                 break
         else:
-            peers.append(track)
-    return [track for peers in kept.values() for track in peers]
+            centers[len(kept)] = track.center
+            kept.append(track)
+    return kept
 
 
 def _merged(a: SmallTrack, b: SmallTrack) -> SmallTrack | None:
     label = a.prior.labels.labels[a.label]
-    gap_m = np.linalg.norm(a.center - b.center)
+    apart = float(np.linalg.norm(a.center - b.center)) / EVEN_REPEAT_M
     detections = tuple(sorted(a.detections + b.detections, key=lambda each: -each.weight))
-    if gap_m < REPEAT_M and not a.is_beside(b.detections):
+    if same_odds(a.cues, b.cues, apart) > 0 and not a.is_beside(b.detections):
         return SmallTrack(detections, a.prior, a.parts)
-    if label.pile and gap_m < 1 and cKDTree(a.points).query(b.points)[0].min() < PILE_GAP_M:
+    if label.pile and a.label == b.label and cKDTree(a.points).query(b.points)[0].min() < PILE_GAP_M:
         size_m = np.ptp(np.vstack([a.points, b.points]), axis=0)
         if size_m[2] <= (label.tall or np.inf) and size_m[:2].max() <= (label.span or np.inf):
             return SmallTrack(detections, a.prior, (*(a.parts or [a]), b))

@@ -1,7 +1,7 @@
 """Writing a chunk's labels into the voxels, and giving each of its objects an id: a known one's, or a new one."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,10 +9,11 @@ import numpy as np
 from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, taken
-from agent3d_ros.mapping.arrays import indices_of
+from agent3d_ros.mapping.arrays import indices_of, unit_vector
+from agent3d_ros.mapping.changes.relief import is_bare
 from agent3d_ros.mapping.changes.review import stamp_of
 from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, VACANT, Shape, Trace
-from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, named_by_views
+from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, lumps, named_by_views
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.keyframes import Keyframe
@@ -22,11 +23,14 @@ from agent3d_ros.mapping.objects.selection import Instance, Selection
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.mapping.semantics.chunks import Chunk
 from agent3d_ros.scene.history import Appearance, Sighting
+from agent3d_ros.scene.identity import look_odds, same_odds
 
 CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
 SURER = 0.15  # by this much more confidence, a new naming and shape replace an established object's
 IN_BOX = 0.7  # a thing lies within another if this share of its points is in that one's box
 PUSHED = 0.1  # the least share of a pushed thing's old place that is empty now, and of its new one that was before
+FINER = 2.0  # with this many times the detail of earlier rounds, a sure object is added where they found none
+SURE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,10 @@ class _FoundObject:
 
 
 class Assignment:
-    """Data association for one chunk. `views` are those that the selection's instances refer to."""
+    """Data association for one chunk. `views` are those that the selection's instances refer to.
+
+    `earlier` are the labelled keyframes of earlier rounds.
+    """
 
     def __init__(
         self,
@@ -46,12 +53,14 @@ class Assignment:
         views: Mapping[int, Keyframe],
         visibility: VisibilityCheck,
         moment: Moment,
+        earlier: Sequence[Keyframe] = (),
     ) -> None:
         self._table = table
         self._chunk = chunk
         self._views = views
         self._visibility = visibility
         self._moment = moment
+        self._earlier = earlier
         # Each voxel's object. It is read anew, since a neighbouring chunk may have been written after this was cut.
         self._owner = table.geometry.values_at(chunk.part.points, "instance")
         # The voxels of this round that stand where earlier rounds saw empty space.
@@ -63,6 +72,7 @@ class Assignment:
     def write(self, selection: Selection, overrules: bool) -> None:
         """With `overrules`, established objects take their new labels and shapes, however sure they were."""
         table = self._table
+        first_id = table.next_id
         old, new = self._owner.copy(), selection.instance
         # An object that reaches into the core is written whole, as it was and as it is now.
         written = self._chunk.in_core()
@@ -73,24 +83,27 @@ class Assignment:
         self._owner[written & np.isin(old, list(tentative))] = -1
 
         known = {
-            number: (trace.shape, table.instances[number].label if number in table.instances else None)
+            number: (trace.shape, table.cues_of(table.instances.get(number)))
             for number, trace in table.traces.items()
             if number in table.established or number in tentative or number not in table.instances
         }
-        matches = match([(each.shape, each.instance.label) for each in found], known)
+        matches = match([(each.shape, table.cues_of(each.instance)) for each in found], known)
         for index in sorted(range(len(found)), key=lambda index: (found[index].shape.is_small, index not in matches)):
             overlap = matches.get(index)
             if overlap is None or overlap.known not in table.traces:  # its match may have been replaced just now
                 self._admit(found[index], None)
             elif overlap.known not in table.established:
                 self._admit(found[index], overlap.known)
-            elif self._replaces(found[index], overlap.known):
-                self._mark_gone(overlap.known)
+            elif not overrules and self._replaces(found[index], overlap):
+                self._mark_replaced(overlap.known)
                 self._admit(found[index], None, is_a_successor=True)
             else:
                 self._confirm(found[index], overlap, overrules)
         self._admit_unexplained(written)
         self._paint(selection, written)
+        if self._moment.visit and not overrules:
+            changed = {change.object for change in table.history.changes}
+            table.history.first_seen |= dict.fromkeys(set(range(first_id, table.next_id)) - changed, self._moment.visit)
 
     def _found(self, selection: Selection, numbers: Array) -> list[_FoundObject]:
         found = []
@@ -102,9 +115,9 @@ class Assignment:
     def _admit(self, found: _FoundObject, known: int | None, is_a_successor: bool = False) -> None:
         """`known` is its id from an earlier fusion of this round."""
         table = self._table
-        past = self._visibility.past_of(found.shape)
+        past = self._past_of(found)
         has_come = is_a_successor or past.was_other or self._is_in_a_vacated_place(found, past)
-        if known is None and self._is_nothing_new(found, past, has_come):
+        if known is None and self._is_nothing_new(found, has_come):
             return
         if has_come:
             self._mark_gone_those_within(found)
@@ -119,11 +132,9 @@ class Assignment:
             table.traces[number] = Trace.of(found.shape, self._moment.time_s)
         self._record_sightings(number, found)
         if has_come:
-            table.history.doubted.pop(number, None)
+            table.history.first_seen.pop(number, None)
             table.established.add(number)
             table.record_change("new", number, self._moment)
-        elif known is None and past.presence >= MOST and self._is_from_an_earlier_round(found):
-            table.history.doubted[number] = 0
 
     def _confirm(self, found: _FoundObject, overlap: Overlap, overrules: bool) -> None:
         """An established object is seen again. It keeps its label and its shape, unless the new ones are surer."""
@@ -145,11 +156,10 @@ class Assignment:
                 old = replace(old, outline=None)
             if overlap.of_known >= MOST:
                 old = replace(old, embedding=new.embedding, views=new.views, crops=new.crops)
+                old = replace(old, descriptor=_blended(old.descriptor, new.descriptor))
                 if new.description and new.label == old.label:
                     old = replace(old, description=new.description)
             table.instances[number] = old
-        if number not in table.found:
-            table.history.doubted.pop(number, None)
         self._record_sightings(number, found)
 
     def _grow(self, number: int, found: _FoundObject) -> None:
@@ -176,7 +186,10 @@ class Assignment:
         trace = self._table.traces[number]
         if trace.vacancy < PUSHED or math.dist(trace.shape.box.center, found.shape.box.center) < LEAST_MOVE_M:
             return False
-        return self._visibility.past_of(found.shape).vacancy >= PUSHED
+        return self._past_of(found).vacancy >= PUSHED
+
+    def _past_of(self, found: _FoundObject) -> Trace:
+        return self._visibility.past_of(found.shape, [self._views[view] for view in found.instance.views])
 
     def _admit_unexplained(self, written: Array) -> None:
         """What stands where earlier views saw nothing, and is no part of an object that has come."""
@@ -188,11 +201,30 @@ class Assignment:
             instance = named_by_views(shape, self._views, table.labels)
             if instance and is_credible(shape, instance, table.geometry) and self._stays(shape):
                 self._admit(_FoundObject(instance, free[own], shape), None)
+        rows = self._chunk.part.rows
+        is_recent = written & (self._owner < 0) & (rows["first_s"] > self._moment.round_s) & bool(self._earlier)
+        for own, shape in lumps(rows, is_recent, table.background.geometry):
+            instance = self._lump_that_came(shape)
+            if instance and instance.crops:
+                self._admit(_FoundObject(instance, own, shape), None)
+
+    def _lump_that_came(self, shape: Shape) -> Instance | None:
+        """Too small for a depth test to be trusted. Views must show its place bare before, and none since."""
+        now = {number: each for number, each in self._views.items() if shape.reaches(each.bounds)}
+        showing = [each.view for each in now.values() if each.view.box_around(shape.points, MOST)]
+        earlier = (each.view for each in self._earlier if shape.reaches(each.bounds))
+        if not (showing and any(is_bare(shape.bounds, view, showing) for view in earlier)):
+            return None
+        if any(is_bare(shape.bounds, each.view, showing) for each in now.values()):
+            return None
+        return named_by_views(shape, now, self._table.labels)
 
     def _is_part_of_an_arrival(self, shape: Shape) -> bool:
         table = self._table
         arrivals = (table.traces[number].shape for number in table.established if self._is_an_arrival(number))
-        near = (each for each in arrivals if each.reaches(shape.bounds) and (each.is_small or not shape.is_small))
+        near = (each for each in arrivals if each.reaches(shape.bounds))
+        if shape.is_small:  # it may stand on a large one, or beside it
+            return any(each.box.holds(shape.points, 0.06 if each.is_small else 0).mean() >= SOME for each in near)
         return any(each.box.holds(shape.points, 0.06 if each.is_small else 0.2).mean() >= SOME for each in near)
 
     def _stays(self, shape: Shape) -> bool:
@@ -201,12 +233,30 @@ class Assignment:
         looks = shape.seen_from(self._views.values())
         return not any(trace.after(states, trusts_color=False).is_changing for states in looks)
 
-    def _replaces(self, found: _FoundObject, number: int) -> bool:
-        """Whether another kind of thing now stands in an established object's place. Each looks unlike the other."""
+    def _replaces(self, found: _FoundObject, overlap: Overlap) -> bool:
+        """Whether another thing may now stand in an established object's place. `join_moves` has the last word."""
         table = self._table
-        if table.instances[number].label == found.instance.label or table.traces[number].likeness >= MOST:
+        if overlap.known in table.found:
             return False
-        return number not in table.found and self._visibility.past_of(found.shape).mismatch >= VACANT
+        old = table.appearance_of(overlap.known).cues
+        new = table.appearance(found.instance, found.shape).cues
+        trace = table.traces[overlap.known]
+        if trace.likeness < MOST and self._past_of(found).mismatch >= VACANT and same_odds(old, new) < 0:
+            return True
+        # Two small things may differ by less than a depth test must allow for.
+        are_small = found.shape.is_small and trace.shape.is_small
+        return are_small and overlap.of_known >= MOST and look_odds(old.descriptor, new.descriptor) < 0
+
+    def _mark_replaced(self, number: int) -> None:
+        """What this round took for sightings of it were of its successor, which needs those voxels and regions."""
+        table = self._table
+        trace = table.traces[number]
+        moment = self._moment
+        table.traces[number] = replace(trace, seen_s=min(trace.seen_s, moment.round_s))
+        round_began = (moment.visit, moment.stamp_s - (moment.time_s - moment.round_s))
+        sightings = table.history.sightings.get(number, ())
+        table.history.sightings[number] = tuple(each for each in sightings if (each.visit, each.first) < round_began)
+        self._mark_gone(number)
 
     def _is_in_a_vacated_place(self, found: _FoundObject, past: Trace) -> bool:
         """Whether it has the shape of a thing that has gone, or lies within it. No earlier view saw that empty."""
@@ -231,8 +281,8 @@ class Assignment:
         self._table.mark_gone(number, self._moment)
         self._owner[self._owner == number] = -1
 
-    def _is_nothing_new(self, found: _FoundObject, past: Trace, has_come: bool) -> bool:
-        """Whether it is part of an established object, or what a person removed, or unnamed and on old surfaces."""
+    def _is_nothing_new(self, found: _FoundObject, has_come: bool) -> bool:
+        """Whether it is part of an established object, or what a person removed, or what earlier rounds passed over."""
         table = self._table
         shape = found.shape
         if has_come:
@@ -242,10 +292,21 @@ class Assignment:
         is_a_part = share_on_any(shape, (other for other in known if other.is_small or not may_stand_on_one)) >= MOST
         if is_a_part or any(_is_like(shape, each) for each in table.history.removed.values()):
             return True
-        return not found.instance.score.is_named and past.presence >= MOST and self._is_from_an_earlier_round(found)
+        return self._was_passed_over(found)
 
-    def _is_from_an_earlier_round(self, found: _FoundObject) -> bool:
-        return bool(np.mean(found.shape.rows["first_s"] <= self._moment.round_s) >= 0.2)
+    def _was_passed_over(self, found: _FoundObject) -> bool:
+        """Whether earlier rounds saw it about as well, and made no object of it.
+
+        Every round makes mistakes of its own, and a map that took them all would fill up with false objects.
+        """
+        instance = found.instance
+        earlier = (each for each in self._earlier if found.shape.reaches(each.bounds) and _could_name(each, instance))
+        before = self._visibility.detail_of(found.shape, earlier)
+        if np.mean(before > 0) < SOME:
+            return False
+        now = self._visibility.detail_of(found.shape, (self._views[view] for view in instance.views))
+        is_sure = instance.score.is_named and instance.score.confidence >= SURE
+        return not (is_sure and now.sum() >= FINER * before.sum())
 
     def _free_of(self, found: _FoundObject, others: set[int]) -> Array:
         """Its voxels that none of the other objects has. A small thing also takes those of what it stands on."""
@@ -288,6 +349,21 @@ class Assignment:
             if _differ(rows, block.rows):
                 changes[key] = rows
         table.geometry = table.geometry.with_blocks(changes)
+
+
+def _could_name(keyframe: Keyframe, instance: Instance) -> bool:
+    """A view gives no chance at all to a label that the map took later, as for the classes of a new detector."""
+    if not (keyframe.observation and keyframe.has_regions):
+        return False
+    chances = keyframe.observation.probabilities[:, instance.label : instance.label + 1]
+    return bool(chances.any() or not instance.score.is_named)
+
+
+def _blended(old: Array, new: Array) -> Array:
+    """Each visit sees other sides of a thing. A descriptor that is unlike the known one may be of something else."""
+    if not old.any():
+        return new
+    return unit_vector(old + new) if look_odds(old, new) > 0 else old
 
 
 def _is_surer(new: ObjectScore, old: ObjectScore) -> bool:

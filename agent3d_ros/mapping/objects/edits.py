@@ -69,7 +69,6 @@ def apply_edit(edit: Edit, table: ObjectTable, layout: Layout) -> Layout:
         return _with_room_name(layout, edit, table)
     _check_object(edit.target, table)
     table.established.add(edit.target)
-    table.history.doubted.pop(edit.target, None)
     if edit.action == "name":
         own = table.instances[edit.target]
         table.instances[edit.target] = replace(own, name=_free_name(edit.text, own.name, table, layout))

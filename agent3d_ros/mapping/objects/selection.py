@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS, Crop
 MOST_CROPS = 3
 SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
 LEAST_CHANCE = 0.05  # of a label that is kept with an object
+ARRIVED_THING = 0.8  # the least chance to be a thing, for what stands where earlier views saw nothing
 WHOLE_SHARE = 0.4  # a small thing that makes up this much of a group of patches is that group
 
 
@@ -76,10 +77,20 @@ class _ScoredCandidate:
 
 
 def select_objects(
-    labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
+    labelling: Labelling,
+    part: VoxelMap,
+    observations: Sequence[Observation],
+    labels: LabelSet,
+    has_come: Callable[[Candidate], bool] = lambda candidate: False,
 ) -> Selection:
-    """The points of a named object take its label."""
-    scored = [_ScoredCandidate(each, each.score, _box_of(each, part)) for each in labelling.candidates if each.score]
+    """The points of a named object take its label. A doubtful candidate is taken only if it `has_come`."""
+    scored = []
+    for candidate in labelling.candidates:
+        score = candidate.score
+        if not score and has_come(candidate):
+            score = ObjectScore(max(candidate.thing, ARRIVED_THING), False)
+        if score:
+            scored.append(_ScoredCandidate(candidate, score, _box_of(candidate, part)))
     scored.sort(key=lambda each: (each.candidate.is_small, not each.score.is_named, -each.score.confidence))
     suppression = _DuplicateSuppression(part, labels, labelling.candidates)
     for each in scored:

@@ -23,6 +23,7 @@ from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.boxes import Triple, rounded
 from agent3d_ros.scene.history import Appearance, Change, History
+from agent3d_ros.scene.identity import Cues
 from agent3d_ros.scene.objects import UNNAMED, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
@@ -118,13 +119,28 @@ class ObjectTable:
         return {number: descriptor for number, descriptor in descriptors.items() if descriptor.any()}
 
     def appearance_of(self, number: int) -> Appearance:
-        instance = self.instances[number]
-        shape = self.traces[number].shape
-        color = rounded(np.median(vectors(shape.samples)["color"], axis=0))
-        label = self.labels.labels[instance.label].name
-        is_named = instance.score.is_named
-        first_seen_s = instance.first_seen_s or round(float(np.percentile(shape.rows["first_s"], 10)), 2)
-        return Appearance(label, is_named, shape.box, color, instance.name, instance.corrected, first_seen_s)
+        return self.appearance(self.instances[number], self.traces[number].shape)
+
+    def appearance(self, instance: Instance, shape: Shape) -> Appearance:
+        first_seen_s = instance.first_seen_s
+        if first_seen_s is None:
+            first_seen_s = round(float(np.percentile(shape.rows["first_s"], 10)), 2)
+        return Appearance(
+            label=self.labels.labels[instance.label].name,
+            is_named=instance.score.is_named,
+            box=shape.box,
+            color=rounded(np.median(vectors(shape.samples)["color"], axis=0)),
+            name=instance.name,
+            corrected=instance.corrected,
+            first_seen_s=first_seen_s,
+            descriptor=tuple(instance.descriptor.astype(float).round(3).tolist()),
+        )
+
+    def cues_of(self, instance: Instance | None) -> Cues:
+        """Those that hold for any part of it. An object that has lapsed has none."""
+        if instance is None:
+            return Cues(np.zeros(0))
+        return Cues(instance.descriptor, self.labels.labels[instance.label].name, instance.score.is_named)
 
     def record_change(
         self, kind: Literal["new", "moved", "gone"], number: int, moment: Moment, before: Triple | None = None
@@ -138,9 +154,7 @@ class ObjectTable:
     def mark_gone(self, number: int, moment: Moment) -> None:
         """The object has left its place. Its voxels that were not seen since go with it."""
         trace = self.traces[number]
-        if number in self.history.doubted:  # the map never was sure of it
-            self.history.forget(number)
-        elif number in self.instances:
+        if number in self.instances:
             self.record_change("gone", number, moment)
             self.history.gone[number] = self.appearance_of(number)
         self.vacated.append((number, trace))

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from agent3d_ros.core.geometry.floors import Floor
-from agent3d_ros.core.geometry.voxel_map import BlockKey, VoxelMap
+from agent3d_ros.core.geometry.voxel_map import BlockKey, VoxelMap, taken
 from agent3d_ros.mapping.changes.carried_objects import fold_carried
 from agent3d_ros.mapping.changes.moved_objects import join_moves
+from agent3d_ros.mapping.changes.traces import Shape
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.assignment import Assignment
+from agent3d_ros.mapping.objects.candidates import Candidate
 from agent3d_ros.mapping.objects.selection import Selection, select_objects
 from agent3d_ros.mapping.semantics.chunks import chunks_of
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
@@ -69,10 +71,10 @@ class LabelUpdater:
             past_views = keyframes[: max(self._fused_views, earlier)]
             visibility = VisibilityCheck(past_views, shared.objects.background.geometry)
             for chunk in chunks_of(geometry, stale, [floor.z for floor in floors]):
-                selection, labels = self._find_objects(chunk.part, views, floors[chunk.storey])
+                selection, labels = self._find_objects(chunk.part, views, floors[chunk.storey], visibility)
                 with shared.draft(closures) as table:
                     selection = with_table_labels(selection, labels, len(self._labels.labels), table)
-                    Assignment(table, chunk, views, visibility, moment).write(selection, overrules)
+                    Assignment(table, chunk, views, visibility, moment, keyframes[:earlier]).write(selection, overrules)
                     table.drop_lapsed()
                     join_moves(table, moment)
                     fold_carried(table, moment)
@@ -87,7 +89,9 @@ class LabelUpdater:
         sizes = ((key, len(block.rows), self._labelled_sizes.get(key, 0)) for key, block in geometry.blocks.items())
         return {key for key, now, then in sizes if abs(now - then) > max(RESIZED_VOXELS, RESIZED_SHARE * then)}
 
-    def _find_objects(self, part: VoxelMap, views: Mapping[int, Keyframe], floor: Floor) -> tuple[Selection, LabelSet]:
+    def _find_objects(
+        self, part: VoxelMap, views: Mapping[int, Keyframe], floor: Floor, visibility: VisibilityCheck
+    ) -> tuple[Selection, LabelSet]:
         """Also gives the labels that the selection uses. A VLM's own names may have extended them."""
         low, high = part.points.min(axis=0), part.points.max(axis=0)
         near = {
@@ -97,8 +101,16 @@ class LabelUpdater:
         }
         observations, labels = with_own_names(list(near.values()), self._labels)
         labelling = fuse_labels(part, observations, labels, floor, self._rule)
-        selection = select_objects(labelling, part, observations, labels)
         view_numbers = dict(enumerate(near))
+
+        def has_come(candidate: Candidate) -> bool:
+            """Only for small ones: a large doubtful one is mostly a part, and the whole is found by its geometry."""
+            if not candidate.is_small:
+                return False
+            shape = Shape(taken(part.rows, candidate.voxels), is_small=True)
+            return visibility.past_of(shape, [views[view_numbers[view]] for view in candidate.views]).was_other
+
+        selection = select_objects(labelling, part, observations, labels, has_come)
         return replace(selection, instances=[each.renumbered(view_numbers) for each in selection.instances]), labels
 
 

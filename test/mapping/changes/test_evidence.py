@@ -1,4 +1,3 @@
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -6,13 +5,14 @@ import pytest
 
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined
 from agent3d_ros.mapping.changes.carried_objects import fold_carried
-from agent3d_ros.mapping.changes.moved_objects import dissimilarity, join_moves
+from agent3d_ros.mapping.changes.moved_objects import join_moves
 from agent3d_ros.mapping.changes.review import review, without_regions_on
 from agent3d_ros.mapping.changes.traces import Shape, Trace
 from agent3d_ros.mapping.changes.unexplained_geometry import clusters, named_by_views
 from agent3d_ros.mapping.changes.vanished_geometry import clear_vanished
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.clock import Moment
+from agent3d_ros.scene.identity import same_odds
 from support.made_up import (
     BLUE,
     CABINET,
@@ -127,10 +127,40 @@ def test_things_are_alike_by_label_size_and_colour():
         (CHAIR, square(y=6, color=BLUE)),
         (CHAIR, block_of((2, 8, 0), (2, 10, 2))),
     )
-    same, renamed, blue, large = (dissimilarity(table.appearance_of(0), table.appearance_of(i)) for i in range(1, 5))
-    assert same == pytest.approx(0, abs=0.01)
-    assert renamed == math.inf
-    assert min(blue, large) > 1
+    same, renamed, blue, large = (same_odds(table.appearance_of(0).cues, table.appearance_of(i).cues) for i in range(1, 5))
+    assert same > renamed > 0 > max(blue, large)
+
+
+def moves_in(table, gone, new):
+    for number in gone:
+        table.mark_gone(number, NOW)
+    for number in new:
+        table.record_change("new", number, NOW)
+    join_moves(table, NOW)
+    return {change.object: round(change.after[1]) for change in table.history.changes if change.kind == "moved"}
+
+
+def looking(table, *descriptors):
+    for number, descriptor in enumerate(descriptors):
+        table.instances[number] = replace(table.instances[number], descriptor=np.array(descriptor, np.float32))
+    return table
+
+
+def test_of_two_like_chairs_the_near_one_has_moved_even_if_the_far_one_looks_a_little_more_alike():
+    table = looking(table_of(*((CHAIR, square(y)) for y in (0, 6, 7))), (1, 0), (1, 0.5), (1, 0))
+    assert moves_in(table, gone=(0, 1), new=(2,)) == {1: 7}
+
+
+def test_moves_are_chosen_together():
+    """The best single pair is 1 and 2, but then 0 would have no partner."""
+    table = looking(table_of(*((CHAIR, square(y)) for y in (0, 3, 4, 6))), (1, 0, 0), (1, 1, 1), (1, 1, 0), (0, 1, 1))
+    assert moves_in(table, gone=(0, 1), new=(2, 3)) == {0: 4, 1: 6}
+
+
+@pytest.mark.parametrize(("label", "descriptor", "moves"), [(CABINET, (1, 0), {0: 3}), (CHAIR, (0, 1), {})])
+def test_descriptors_decide_a_move_against_the_labels(label, descriptor, moves):
+    table = looking(table_of((CHAIR, square()), (label, square(y=3))), (1, 0), descriptor)
+    assert moves_in(table, gone=(0,), new=(1,)) == moves
 
 
 @pytest.mark.parametrize(("color", "changes"), [(RED, [("moved", 0)]), (BLUE, [("gone", 0), ("new", 1)])])

@@ -12,6 +12,7 @@ from agent3d_ros.mapping.objects.selection import Selection
 from agent3d_ros.mapping.objects.table import rebased
 from agent3d_ros.mapping.semantics.chunks import chunks_of
 from agent3d_ros.scene.history import Sighting
+from agent3d_ros.scene.identity import Cues
 from support.made_up import (
     CABINET,
     CHAIR,
@@ -28,6 +29,10 @@ from support.made_up import (
 NOW = Moment(visit=1, stamp_s=100.0, time_s=20.0, round_s=10.0)
 
 
+def cues(label, descriptor=()):
+    return Cues(np.array(descriptor), LABELS.names[label], is_named=True)
+
+
 def shape_at(y):
     return Shape(square(y), is_small=False)
 
@@ -36,11 +41,22 @@ def shape_at(y):
     ("y", "label", "is_matched"), [(0, CABINET, True), (0.44, CHAIR, True), (0.44, CABINET, False), (1, CHAIR, False)]
 )
 def test_objects_match_by_the_space_they_share_and_a_like_label_helps(y, label, is_matched):
-    assert bool(match([(shape_at(y), label)], {7: (shape_at(0), CHAIR)})) == is_matched
+    assert bool(match([(shape_at(y), cues(label))], {7: (shape_at(0), cues(CHAIR))})) == is_matched
+
+
+@pytest.mark.parametrize(("descriptor", "is_matched"), [((1, 0), True), ((0, 1), False)])
+def test_a_like_descriptor_outweighs_another_label(descriptor, is_matched):
+    assert bool(match([(shape_at(0.44), cues(CABINET, descriptor))], {7: (shape_at(0), cues(CHAIR, (1, 0)))})) == is_matched
+
+
+def test_a_thing_that_was_first_seen_at_the_very_start_keeps_that_time():
+    table = table_of((CHAIR, square(first_s=9)))
+    table.instances[0] = instance_of(CHAIR, first_seen_s=0.0)
+    assert table.appearance_of(0).first_seen_s == 0
 
 
 def test_a_known_object_goes_to_its_best_match_alone():
-    matches = match([(shape_at(0.2), CHAIR), (shape_at(0), CHAIR)], {7: (shape_at(0), CHAIR)})
+    matches = match([(shape_at(y), cues(CHAIR)) for y in (0.2, 0)], {7: (shape_at(0), cues(CHAIR))})
     assert {index: overlap.known for index, overlap in matches.items()} == {1: 7}
 
 

@@ -1,0 +1,104 @@
+"""Small things that come, go and swap places between visits, and what a later visit may add."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from agent3d_ros import InputError, load_map, load_settings
+from agent3d_ros.app.revising import save_map
+from agent3d_ros.app.update import visited
+from agent3d_ros.mapping.objects.edits import edited
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.report.changes import other_differences
+from agent3d_ros.report.map_report import render_report
+from agent3d_ros.scene.edit import Edit
+from support.table_top import LABELS, TABLE_AT, detecting_colors, things_frames
+from support.two_rooms import drive, told
+
+pytestmark = pytest.mark.slow
+TALL = (0.08, 0.08, 0.16)
+LOW = (0.18, 0.05, 0.035)
+LEFT = (-0.3, 0)
+RIGHT = (0.3, 0.05)
+
+
+def blind(view):
+    """It takes all for one wall, and could name any label."""
+    chances = np.full((1, len(LABELS.labels)), 1e-4, np.float32)
+    chances[0, LABELS.index_of("wall")] = 1
+    return Observation.of(view, (view.depth_mm > 0).astype(np.int16) - 1, np.eye(1, 768, dtype=np.float32), chances)
+
+
+@cache
+def first(*things, observer=detecting_colors):
+    return drive(things_frames(*things), observer=observer)
+
+
+def later(start, *things, observer=detecting_colors):
+    return drive(things_frames(*things, turn=0.1), start, observer)
+
+
+def at(offset, built):
+    (thing,) = (each for each in built.objects if np.linalg.norm(each.center[:2] - TABLE_AT - offset) < 0.1)
+    return thing
+
+
+@pytest.mark.parametrize("size", [TALL, LOW], ids=["tall", "low"])
+@pytest.mark.parametrize(("observer", "label"), [(detecting_colors, "cup"), (blind, "unnamed")], ids=["found", "missed"])
+def test_a_thing_on_a_bare_table_is_new_whether_or_not_a_model_finds_it(size, observer, label):
+    built = later(first(observer=blind), (1, size, LEFT), observer=observer)
+    assert told(built) == [("new", label)]
+    assert built.changes[0].object == at(LEFT, built).id
+
+
+def test_a_doubtful_thing_that_has_come_is_new_and_has_its_descriptor():
+    views = iter(range(99))
+    once = lambda view: blind(view) if next(views) else detecting_colors(view, score=0.6)  # noqa: E731
+    built = later(first(observer=blind), (1, TALL, LEFT), observer=once)
+    assert told(built) == [("new", "unnamed")]
+    assert built.descriptors[at(LEFT, built).id].argmax() == 2
+
+
+def test_a_low_thing_is_gone_only_once_it_is_taken_and_its_descriptor_is_stored(tmp_path):
+    start = first((1, LOW, LEFT))
+    assert later(start, (1, LOW, LEFT)).changes == []
+    save_map(later(start), tmp_path / "map")
+    stored = load_map(tmp_path / "map")
+    assert told(stored) == [("gone", "cup")]
+    assert stored.history.gone[at(LEFT, start).id].descriptor == (0, 0, 1, 0)
+
+
+@pytest.mark.parametrize("size", [TALL, LOW], ids=["tall", "low"])
+def test_two_things_of_one_label_and_shape_swap_places_and_keep_their_ids_and_names(size):
+    start = first((1, size, LEFT), (2, size, RIGHT))
+    green = at(LEFT, start)
+    blue = at(RIGHT, start)
+    start = edited(start, [Edit("name", green.id, text="my cup")])
+    built = later(start, (1, size, RIGHT), (2, size, LEFT))
+    assert told(built) == [("moved", "cup")] * 2
+    assert [(at(side, built).id, at(side, built).name) for side in (RIGHT, LEFT)] == [(green.id, "my cup"), (blue.id, None)]
+
+
+def test_a_later_visit_adds_nothing_where_an_earlier_one_looked_as_well():
+    built = later(first((1, TALL, LEFT), observer=blind), (1, TALL, LEFT))
+    assert (built.objects, built.changes) == ([], [])
+
+
+@pytest.mark.parametrize("start", ["a glimpse", "no labels"])
+def test_what_a_visit_sees_well_for_the_first_time_is_added_and_said(start):
+    frames = things_frames((1, TALL, LEFT))
+    earlier = drive(frames[:1], observer=blind) if start == "a glimpse" else drive(frames, observer=Observation)
+    built = later(earlier, (1, TALL, LEFT))
+    sentence = f"Seen well for the first time: cup {at(LEFT, built).id}."
+    assert (built.changes, other_differences(built, 1)) == ([], [sentence])
+    assert sentence in render_report(built)
+
+
+def test_descriptors_of_another_model_are_refused():
+    start = first()
+    models = start.provenance.models | {"descriptors": "facebook/dinov2-small"}
+    start = replace(start, provenance=replace(start.provenance, models=models))
+    with pytest.raises(InputError, match="descriptor_model facebook/dinov2-small"):
+        visited(start, None, "next", load_settings(descriptor_model="facebook/dinov2-base"), align=False)
