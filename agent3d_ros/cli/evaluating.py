@@ -259,12 +259,12 @@ def changes(
     scanned: Annotated[
         Path | None, Option(metavar="DIR", help="Put down and then swap the models in DIR's subfolders.")
     ] = None,
-    room: Annotated[str, Option(metavar="KIND", help="With --scanned: only this room, such as kitchen.")] = "",
+    only: Annotated[str, Option(metavar="ROOM", help="With --scanned: only this room, such as kitchen.")] = "",
 ) -> Document:
     """Score ids and changes on later drives through demo flats: unchanged ones, and ones with things moved."""
     from agent3d_ros.evaluation.accuracy.changes import evaluate_changes
 
-    return evaluate_changes(count, settings.changed(**TYPICAL_FAULTS) if faults else settings, repeats, scanned, room)
+    return evaluate_changes(count, settings.changed(**TYPICAL_FAULTS) if faults else settings, repeats, scanned, only)
 
 
 @evaluation(*SCANS)

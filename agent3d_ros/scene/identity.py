@@ -23,7 +23,7 @@ OTHER_SIZE = math.log(1.8)
 OTHER_SHADE = math.log(2.2)
 OTHER_HUE = 0.12  # between the shares of red, green and blue
 SIZE_SLACK_M = 0.1
-COARSE_M = 0.3  # shorter things have few voxels, which share their colour with the table. They all agree more or less.
+COARSE_M = 0.3  # shorter things have so few voxels that their sizes all agree, which then says little
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from agent3d_ros.mapping.rounds import views_to_keep
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from support.frames import CAMERA, room_frames, shoot
-from support.made_up import CHAIR, WALL, keyframe_of, square, table_of, wall_frame
+from support.made_up import WALL, keyframe_of, table_of, wall_frame
 from support.mappers import SMALL_CAMERA, add, label_all, mapper_of, naming_red
 
 SHARP = np.random.default_rng(0).integers(0, 255, (240, 320, 3), np.uint8)
@@ -102,5 +102,5 @@ def test_keyframes_on_disk_give_the_same_map_and_take_no_memory():
     assert on_disk.objects == in_memory.objects != []
     assert np.array_equal(on_disk.observations[3].view.depth_mm, in_memory.observations[3].view.depth_mm)
     for built, is_held in ((in_memory, True), (on_disk, False)):
-        arrays = [array for observation in built.observations for array in observation.arrays]
+        arrays = [array for observation in built.observations for array in observation.arrays if array.nbytes]
         assert {array.read() is array.read() for array in arrays} == {is_held}

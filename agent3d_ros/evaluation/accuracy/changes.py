@@ -45,7 +45,7 @@ def evaluate_changes(
 ) -> Figures:
     """With `scanned`, its things are put down and then swapped. Without, the flat's own are rearranged."""
     if room and not scanned:
-        raise InputError("--room needs --scanned, since one room has too little furniture to rearrange.")
+        raise InputError("--only needs --scanned, since one room has too little furniture to rearrange.")
     things = scanned_things(scanned) if scanned else []
     if room:
         one_room(generate_flat(settings.seed), room)  # to refuse a wrong one before any drive

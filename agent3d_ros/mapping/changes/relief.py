@@ -22,6 +22,7 @@ BLUR_M = 0.04  # heights are averaged over this, against noise
 FARTHEST_M = 4.5
 LEAST_MEASURED = 0.9  # of the place's pixels. Black and shiny things give no depth.
 LEAST_LEVEL = 0.7  # of them. The rest may lie beyond a table's edge.
+LEAST_SLOPE = 0.5  # of the measured depth, against that of a level surface
 LEAST_PIXELS = 6
 LEAST_RISE_M = 0.018
 ROUGHEST_M = 0.02
@@ -46,6 +47,12 @@ def is_bare(bounds: Array, view: View, own_views: Iterable[View]) -> bool:
     return bool(rise_m >= LEAST_RISE_M and relief.roughness_m < BARE_SHARE * rise_m)
 
 
+def rises_in(bounds: Array, view: View) -> bool | None:
+    """Whether the view shows something standing in the box. None if it cannot tell."""
+    relief = _relief(bounds, view)
+    return None if relief is None else relief.rise_m >= LEAST_RISE_M
+
+
 def _relief(bounds: Array, view: View) -> Relief | None:
     """None unless the view looks down on all of the place."""
     foot_z = bounds[0, 2]
@@ -65,7 +72,8 @@ def _relief(bounds: Array, view: View) -> Relief | None:
     rays = np.stack([(columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy, np.ones(rows.shape)], axis=-1)
     rays = rays @ view.map_from_camera[:3, :3].T
     # Pixels are chosen by where their rays meet the foot's level, which no noise changes.
-    on_level = eye[:2] + rays[..., :2] * (foot_z - eye[2]) / np.minimum(rays[..., 2:], -1e-6)
+    levels_m = (foot_z - eye[2]) / np.minimum(rays[..., 2], -1e-6)
+    on_level = eye[:2] + rays[..., :2] * levels_m[..., None]
     outside_m = np.maximum(bounds[0, :2] - on_level, on_level - bounds[1, :2]).max(axis=-1)
     depth_m = view.depth_mm[rows, columns] / 1000
     is_measured = depth_m > 0
@@ -75,7 +83,8 @@ def _relief(bounds: Array, view: View) -> Relief | None:
     side = max(round(BLUR_M * camera.fx / corners[:, 2].mean()), 3)
     sums = cv2.blur(np.dstack([(eye[2] + rays[..., 2] * depth_m - foot_z) * is_measured, is_measured]), (side, 3))
     heights_m = sums[..., 0] / np.maximum(sums[..., 1], 1e-6)
-    place_m = heights_m[is_measured & (outside_m <= AROUND_M)]
+    is_place = is_measured & (outside_m <= AROUND_M)
+    place_m = heights_m[is_place]
     is_level = np.abs(place_m) < SAME_LEVEL_M
     if is_level.sum() < LEAST_PIXELS:
         return None
@@ -83,5 +92,8 @@ def _relief(bounds: Array, view: View) -> Relief | None:
     points = eye + rays * depth_m[..., None]
     is_on_it = is_measured & ((points > bounds[0] - WITHIN_M) & (points < bounds[1] + WITHIN_M)).all(axis=-1)
     rise_m = np.percentile(heights_m[is_on_it], 90) - level_m if is_on_it.sum() >= LEAST_PIXELS else 0
-    roughness_m = np.percentile(place_m, 98) - level_m if is_level.mean() >= LEAST_LEVEL else np.inf
-    return Relief(float(rise_m), float(roughness_m))
+    # At a grazing angle a wall has nearly one height too, but it does not recede.
+    level_depth_m = levels_m[is_place] - levels_m[is_place].mean()
+    recedes = depth_m[is_place] @ level_depth_m > LEAST_SLOPE * level_depth_m @ level_depth_m
+    is_surface = recedes and is_level.mean() >= LEAST_LEVEL
+    return Relief(float(rise_m), float(np.percentile(place_m, 98) - level_m) if is_surface else np.inf)

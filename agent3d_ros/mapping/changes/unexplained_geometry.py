@@ -12,7 +12,7 @@ from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, unit_vect
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, add_evidence
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.confidence import ObjectScore
-from agent3d_ros.mapping.objects.selection import ARRIVED_THING, Instance, crop_around
+from agent3d_ros.mapping.objects.selection import ARRIVED_THING, SINGLE_M, Instance, crop_around
 from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.segmenters.supports import SMALL_M
@@ -22,7 +22,7 @@ LINK_M = 0.09  # between two voxels of one cluster
 LEAST_VOXELS = 60  # about the seat of a stool
 LEAST_SIDE_M = 0.2  # of its two longest. What is thinner is an edge that two visits saw differently.
 LEAST_LUMP_VOXELS = 2
-LUMP_RISE_M = 0.02  # above the surface that was there
+LUMP_RISE_M = 0.015  # above the surface that was there
 LEVEL_M = 0.15  # what is lower, and looks like floor, is floor
 STEP = 2  # one in so many of a stored map's voxels is looked for
 PURE = 0.7  # a region names a cluster if this share of it lies on the cluster
@@ -68,10 +68,13 @@ def clusters(rows: Array) -> Iterator[tuple[Array, Shape]]:
             yield own, shape
 
 
-def lumps(rows: Array, is_recent: Array, background: VoxelMap) -> Iterator[tuple[Array, Shape]]:
-    """The indices and the shape of each small group of recent voxels that lies above the background, with its foot."""
+def lumps(rows: Array, is_free: Array, background: VoxelMap) -> Iterator[tuple[Array, Shape]]:
+    """The indices and the shape of each small group of free voxels that lies above the background, with its foot."""
     points = vectors(rows)["position"]
-    recent = np.flatnonzero(is_recent)
+    recent = np.flatnonzero(is_free)
+    # A low thing makes no new voxel, and only lifts those of its support. One that is missing has the value -1.
+    old_z = background.values_at(points[recent], "z")
+    recent = recent[(old_z == -1) | (points[recent, 2] - old_z > LUMP_RISE_M)]
     if not len(recent):
         return
     old = vectors(background.around(points.min(axis=0), points.max(axis=0)).unsorted_rows())["position"]
@@ -112,7 +115,8 @@ def named_by_views(shape: Shape, views: Mapping[int, Keyframe], labels: LabelSet
     stands_clear = kind == "floor" and shape.box.size[2] >= LEVEL_M
     if not shape.is_small and (sum(pixels.values()) < LEAST_PIXELS or (kind and not stands_clear)):
         return None
-    label = int(np.where(is_structure(labels, None), vote, -1).argmax())
+    fits = [not shape.is_small or (each.span or 0) <= SINGLE_M for each in labels.labels]
+    label = int(np.where(is_structure(labels, None), vote * fits, -1).argmax())
     best = [number for number in sorted(pixels, key=lambda number: -pixels[number]) if pixels[number]]
     share = float(vote[label] / vote.sum())
     is_cut_out = bool(descriptors) and not shape.is_small

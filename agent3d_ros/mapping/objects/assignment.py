@@ -10,9 +10,9 @@ from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, taken
 from agent3d_ros.mapping.arrays import indices_of, unit_vector
-from agent3d_ros.mapping.changes.relief import is_bare
+from agent3d_ros.mapping.changes.relief import is_bare, rises_in
 from agent3d_ros.mapping.changes.review import stamp_of
-from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, VACANT, Shape, Trace
+from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, VACANT, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, lumps, named_by_views
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.clock import Moment
@@ -29,6 +29,7 @@ CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to b
 SURER = 0.15  # by this much more confidence, a new naming and shape replace an established object's
 IN_BOX = 0.7  # a thing lies within another if this share of its points is in that one's box
 PUSHED = 0.1  # the least share of a pushed thing's old place that is empty now, and of its new one that was before
+TESTABLE_M = 0.1  # a depth test tells a thing this high from its support
 FINER = 2.0  # with this many times the detail of earlier rounds, a sure object is added where they found none
 SURE = 0.8
 
@@ -43,7 +44,7 @@ class _FoundObject:
 class Assignment:
     """Data association for one chunk. `views` are those that the selection's instances refer to.
 
-    `earlier` are the labelled keyframes of earlier rounds.
+    `earlier` are the labelled keyframes of earlier rounds, and `current` all of this round's, labelled or not.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class Assignment:
         visibility: VisibilityCheck,
         moment: Moment,
         earlier: Sequence[Keyframe] = (),
+        current: Sequence[Keyframe] = (),
     ) -> None:
         self._table = table
         self._chunk = chunk
@@ -61,6 +63,7 @@ class Assignment:
         self._visibility = visibility
         self._moment = moment
         self._earlier = earlier
+        self._current = current
         # Each voxel's object. It is read anew, since a neighbouring chunk may have been written after this was cut.
         self._owner = table.geometry.values_at(chunk.part.points, "instance")
         # The voxels of this round that stand where earlier rounds saw empty space.
@@ -156,7 +159,7 @@ class Assignment:
                 old = replace(old, outline=None)
             if overlap.of_known >= MOST:
                 old = replace(old, embedding=new.embedding, views=new.views, crops=new.crops)
-                old = replace(old, descriptor=_blended(old.descriptor, new.descriptor))
+                old = replace(old, descriptor=_blended(old.descriptor, new.descriptor), color=new.color)
                 if new.description and new.label == old.label:
                     old = replace(old, description=new.description)
             table.instances[number] = old
@@ -202,20 +205,20 @@ class Assignment:
             if instance and is_credible(shape, instance, table.geometry) and self._stays(shape):
                 self._admit(_FoundObject(instance, free[own], shape), None)
         rows = self._chunk.part.rows
-        is_recent = written & (self._owner < 0) & (rows["first_s"] > self._moment.round_s) & bool(self._earlier)
-        for own, shape in lumps(rows, is_recent, table.background.geometry):
+        # What lifts a table's voxels is no part of that table.
+        taken_by = [number for number, each in table.instances.items() if each.is_small]
+        is_free = written & ~np.isin(self._owner, taken_by) & (rows["last_s"] > self._moment.round_s)
+        for own, shape in lumps(rows, is_free & bool(self._earlier), table.background.geometry):
             instance = self._lump_that_came(shape)
             if instance and instance.crops:
                 self._admit(_FoundObject(instance, own, shape), None)
 
     def _lump_that_came(self, shape: Shape) -> Instance | None:
-        """Too small for a depth test to be trusted. Views must show its place bare before, and none since."""
+        """Too small for a depth test to be trusted. An earlier view must show its place bare."""
         now = {number: each for number, each in self._views.items() if shape.reaches(each.bounds)}
         showing = [each.view for each in now.values() if each.view.box_around(shape.points, MOST)]
         earlier = (each.view for each in self._earlier if shape.reaches(each.bounds))
         if not (showing and any(is_bare(shape.bounds, view, showing) for view in earlier)):
-            return None
-        if any(is_bare(shape.bounds, each.view, showing) for each in now.values()):
             return None
         return named_by_views(shape, now, self._table.labels)
 
@@ -232,6 +235,20 @@ class Assignment:
         trace = Trace.of(shape, 0)
         looks = shape.seen_from(self._views.values())
         return not any(trace.after(states, trusts_color=False).is_changing for states in looks)
+
+    def _lasts(self, found: _FoundObject) -> bool:
+        """Two views of this round show the small thing, and none its place bare. So it is no passing foot."""
+        shape = found.shape
+        own_views = [self._views[view].view for view in found.instance.views]
+        count = 0
+        for keyframe in (each for each in self._current if shape.reaches(each.bounds)):
+            if is_bare(shape.bounds, keyframe.view, own_views):
+                return False
+            rises = rises_in(shape.bounds, keyframe.view)
+            if rises is None and shape.box.size[2] >= TESTABLE_M:
+                rises = any(map(is_sighting, shape.seen_from([keyframe])))
+            count += bool(rises)
+        return count >= 2
 
     def _replaces(self, found: _FoundObject, overlap: Overlap) -> bool:
         """Whether another thing may now stand in an established object's place. `join_moves` has the last word."""
@@ -282,11 +299,12 @@ class Assignment:
         self._owner[self._owner == number] = -1
 
     def _is_nothing_new(self, found: _FoundObject, has_come: bool) -> bool:
-        """Whether it is part of an established object, or what a person removed, or what earlier rounds passed over."""
+        """Whether it is part of an established object, or what a person removed, or was passed over before."""
         table = self._table
         shape = found.shape
         if has_come:
-            return not found.instance.score.is_named and self._is_part_of_an_arrival(shape)
+            is_unnamed = not found.instance.score.is_named
+            return is_unnamed and (self._is_part_of_an_arrival(shape) or (shape.is_small and not self._lasts(found)))
         may_stand_on_one = shape.is_small and found.instance.score.is_named
         known = (table.traces[number].shape for number in table.established)
         is_a_part = share_on_any(shape, (other for other in known if other.is_small or not may_stand_on_one)) >= MOST

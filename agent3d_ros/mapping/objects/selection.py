@@ -16,7 +16,7 @@ from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.semantics.label_fusion import Labelling
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.boxes import OrientedBox, body_of
+from agent3d_ros.scene.boxes import OrientedBox, Triple, body_of, rounded
 from agent3d_ros.scene.objects import MIN_VOXELS, Crop
 
 MOST_CROPS = 3
@@ -43,6 +43,7 @@ class Instance:
     description: str | None = None
     chances: tuple[tuple[str, float], ...] = ()
     descriptor: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # empty where its views had none
+    color: Triple | None = None  # a small thing's own. Its voxels also hold that of its support, and of what was there.
 
     @property
     def is_small(self) -> bool:
@@ -219,6 +220,7 @@ def _instance(
         description=_description(candidate, points, observations),
         chances=_chances(candidate, labels),
         descriptor=candidate.descriptor,
+        color=color_in(crops, observations) if candidate.is_small else None,
     )
 
 
@@ -249,6 +251,21 @@ def _crops(candidate: Candidate, points: Array, observations: Sequence[Observati
     views = candidate.views[: 2 * MOST_CROPS]
     crops = filter(None, (crop_around(points, number, observations[number].view) for number in views))
     return tuple(sorted(crops, key=lambda crop: min(crop.box) < 0.01 or max(crop.box) > 0.99)[:MOST_CROPS])
+
+
+def color_in(crops: Sequence[Crop], observations: Sequence[Observation]) -> Triple | None:
+    """The mean colour of the small thing that fills most of a crop. None if no crop has one, or has a photo."""
+    for crop in crops:
+        observation = observations[crop.view]
+        if not (observation.region_count and observation.view.has_photo):
+            continue
+        regions = observation.regions
+        left, top, right, bottom = np.rint(np.multiply(crop.box, regions.shape[::-1] * 2)).astype(int)
+        sizes = np.bincount(regions[top:bottom, left:right].ravel() + 1, minlength=observation.region_count + 1)[1:]
+        sizes *= observation.detected["is_small"]
+        if sizes.any():
+            return rounded(np.mean(observation.view.frame().color[regions == sizes.argmax()], axis=0))
+    return None
 
 
 def crop_around(points: Array, number: int, view: View, least_share: float = 0) -> Crop | None:

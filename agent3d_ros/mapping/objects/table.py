@@ -18,7 +18,7 @@ from agent3d_ros.mapping.changes.unexplained_geometry import Background
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.geometry.voxel_deformation import moved_rows
 from agent3d_ros.mapping.objects.confidence import ObjectScore
-from agent3d_ros.mapping.objects.selection import Instance
+from agent3d_ros.mapping.objects.selection import Instance, color_in
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.boxes import Triple, rounded
@@ -129,7 +129,7 @@ class ObjectTable:
             label=self.labels.labels[instance.label].name,
             is_named=instance.score.is_named,
             box=shape.box,
-            color=rounded(np.median(vectors(shape.samples)["color"], axis=0)),
+            color=instance.color or rounded(np.median(vectors(shape.samples)["color"], axis=0)),
             name=instance.name,
             corrected=instance.corrected,
             first_seen_s=first_seen_s,
@@ -235,13 +235,14 @@ def rebased(current: VoxelMap, before: VoxelMap, after: VoxelMap) -> VoxelMap:
 
 def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
     label = stored.labels.index(thing.likeliest_label)
+    is_small = max(thing.size) <= SMALL_M
     return Instance(
         label=label,
         score=ObjectScore(thing.confidence, thing.is_named),
         embedding=stored.embeddings[thing.id],
         views=thing.views,
         crops=thing.crops,
-        outline=thing.corners - stored.points_of(thing).mean(axis=0) if max(thing.size) <= SMALL_M else None,
+        outline=thing.corners - stored.points_of(thing).mean(axis=0) if is_small else None,
         floor_z=thing.center[2] - thing.size[2] / 2 if stored.label_set.labels[label].stands else None,
         name=thing.name,
         corrected=thing.corrected,
@@ -249,4 +250,5 @@ def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
         description=thing.description,
         chances=thing.chances,
         descriptor=stored.descriptors.get(thing.id, np.zeros(0, np.float32)),
+        color=color_in(thing.crops, stored.observations) if is_small else None,
     )

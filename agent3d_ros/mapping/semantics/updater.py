@@ -59,6 +59,7 @@ class LabelUpdater:
             moment = shared.integrator.clock.moment
             keyframes = [copy.copy(keyframe) for keyframe in shared.keyframes.labelled]
             earlier = shared.keyframes.earlier
+            kept = list(shared.keyframes.kept)
             views = dict(enumerate(keyframes[earlier:], earlier))
             if not any(keyframe.has_regions for keyframe in views.values()):
                 return
@@ -74,7 +75,9 @@ class LabelUpdater:
                 selection, labels = self._find_objects(chunk.part, views, floors[chunk.storey], visibility)
                 with shared.draft(closures) as table:
                     selection = with_table_labels(selection, labels, len(self._labels.labels), table)
-                    Assignment(table, chunk, views, visibility, moment, keyframes[:earlier]).write(selection, overrules)
+                    Assignment(table, chunk, views, visibility, moment, keyframes[:earlier], kept).write(
+                        selection, overrules
+                    )
                     table.drop_lapsed()
                     join_moves(table, moment)
                     fold_carried(table, moment)

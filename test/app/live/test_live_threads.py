@@ -10,15 +10,17 @@ from agent3d_ros import Agent3DError, Edit, load_map, load_settings
 from agent3d_ros.app.assembly import parts
 from agent3d_ros.app.live import live_mapper as live
 from agent3d_ros.app.live.live_mapper import IDLE_S
+from agent3d_ros.app.live.runs import MappingRun
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.sources.recording import Capture
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.sources.recording import Capture, Drops
 from support.frames import room_frames
 from support.live import Gate, holds, play, settle, until
 from support.mappers import LABELS, add, naming_red
 from support.scenes import SOFA_AT
 from support.server import name_every_mark
-from support.two_rooms import BED, SOFA, first_day, frames_of, the
+from support.two_rooms import BED, SOFA, captures, drive, first_day, frames_of, the
 
 pytestmark = pytest.mark.slow
 
@@ -127,11 +129,19 @@ def test_a_long_run_goes_in_rounds_and_keeps_its_ids(in_two_rooms, monkeypatch):
     mapper = in_two_rooms()
     for _ in range(2):
         play(mapper, frames_of(turn=0.3))
-        until(lambda: mapper.settled_stamp_s == mapper.fused_stamp_s and mapper.mapper.round_length_s <= 15)
+        until(lambda: mapper.settled_stamp_s == mapper.fused_stamp_s and mapper._run.round_length_s <= 15)
     built = mapper.snapshot()
     assert [thing.id for thing in built.objects] == [thing.id for thing in first_day().objects]
     assert len(built.observations) <= 2 * len(first_day().observations)
     assert built.changes == []
+
+
+def test_the_views_of_an_unlabelled_start_map_do_not_make_the_first_round_long():
+    start = drive(frames_of()[:2], observer=Observation)
+    run = MappingRun(parts.Parts(load_settings()), Drops(), Mapper(load_settings(), LABELS, start=start), start, None)
+    for capture in captures(frames_of()[3:6], 2e9):
+        run.mapper.integrate(capture.frame())
+    assert run.round_length_s == 20
 
 
 def test_a_mark_that_is_added_while_labels_are_fused_is_not_cleared(monkeypatch):

@@ -76,7 +76,7 @@ def test_a_second_drive_through_the_same_room_keeps_its_ids(true_demo, monkeypat
     result = run_json("eval", "changes", "--count", 1, "--no-faults", "--views", 6)
     unchanged = result["unchanged"]["flat-0"]
     assert unchanged["objects"] > 3
-    assert (unchanged["ids_kept"], unchanged["changes"]) == (1, 0)
+    assert (unchanged["ids_kept"], unchanged["changes"], unchanged["unexplained"]) == (1, 0, 0)
     assert all(row["right"] <= row["true"] > 0 for row in result["rearranged"].values())
 
 

@@ -127,7 +127,9 @@ def test_things_are_alike_by_label_size_and_colour():
         (CHAIR, square(y=6, color=BLUE)),
         (CHAIR, block_of((2, 8, 0), (2, 10, 2))),
     )
-    same, renamed, blue, large = (same_odds(table.appearance_of(0).cues, table.appearance_of(i).cues) for i in range(1, 5))
+    same, renamed, blue, large = (
+        same_odds(table.appearance_of(0).cues, table.appearance_of(i).cues) for i in range(1, 5)
+    )
     assert same > renamed > 0 > max(blue, large)
 
 

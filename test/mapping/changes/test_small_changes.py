@@ -46,7 +46,9 @@ def at(offset, built):
 
 
 @pytest.mark.parametrize("size", [TALL, LOW], ids=["tall", "low"])
-@pytest.mark.parametrize(("observer", "label"), [(detecting_colors, "cup"), (blind, "unnamed")], ids=["found", "missed"])
+@pytest.mark.parametrize(
+    ("observer", "label"), [(detecting_colors, "cup"), (blind, "unnamed")], ids=["found", "missed"]
+)
 def test_a_thing_on_a_bare_table_is_new_whether_or_not_a_model_finds_it(size, observer, label):
     built = later(first(observer=blind), (1, size, LEFT), observer=observer)
     assert told(built) == [("new", label)]
@@ -78,7 +80,10 @@ def test_two_things_of_one_label_and_shape_swap_places_and_keep_their_ids_and_na
     start = edited(start, [Edit("name", green.id, text="my cup")])
     built = later(start, (1, size, RIGHT), (2, size, LEFT))
     assert told(built) == [("moved", "cup")] * 2
-    assert [(at(side, built).id, at(side, built).name) for side in (RIGHT, LEFT)] == [(green.id, "my cup"), (blue.id, None)]
+    assert [(at(side, built).id, at(side, built).name) for side in (RIGHT, LEFT)] == [
+        (green.id, "my cup"),
+        (blue.id, None),
+    ]
 
 
 def test_a_later_visit_adds_nothing_where_an_earlier_one_looked_as_well():

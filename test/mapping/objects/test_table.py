@@ -46,7 +46,10 @@ def test_objects_match_by_the_space_they_share_and_a_like_label_helps(y, label, 
 
 @pytest.mark.parametrize(("descriptor", "is_matched"), [((1, 0), True), ((0, 1), False)])
 def test_a_like_descriptor_outweighs_another_label(descriptor, is_matched):
-    assert bool(match([(shape_at(0.44), cues(CABINET, descriptor))], {7: (shape_at(0), cues(CHAIR, (1, 0)))})) == is_matched
+    assert (
+        bool(match([(shape_at(0.44), cues(CABINET, descriptor))], {7: (shape_at(0), cues(CHAIR, (1, 0)))}))
+        == is_matched
+    )
 
 
 def test_a_thing_that_was_first_seen_at_the_very_start_keeps_that_time():
