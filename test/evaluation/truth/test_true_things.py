@@ -5,8 +5,9 @@ from agent3d_ros import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.evaluation.truth.boxes import TrueBox, checked_alignment, read_boxes
 from agent3d_ros.evaluation.truth.objects import kind_of, same_kind, scene_of, true_objects
-from agent3d_ros.evaluation.truth.rearranging import LEAST_MOVE_M, rearranged
+from agent3d_ros.evaluation.truth.rearranging import LEAST_MOVE_M, one_room, rearranged, swapped, with_things
 from agent3d_ros.evaluation.truth.scannet import NYU40_IDS, find_rooms
+from agent3d_ros.sources.demo import small_things
 from agent3d_ros.sources.demo.flat import generate_flat
 from support.measures import write_scannet_room
 from support.paths import DATA, needs_data
@@ -47,6 +48,16 @@ def test_the_true_changes_are_all_that_differs_in_a_rearranged_flat(seed):
     assert {change.kind for change in truth} == {"new", "moved", "gone"}
     for change in (change for change in truth if change.kind == "moved"):
         assert np.linalg.norm(change.before.bounds.mean(axis=0) - change.after.bounds.mean(axis=0)) > LEAST_MOVE_M
+
+
+def test_things_are_put_on_the_floor_and_on_a_table_and_then_take_each_others_places():
+    rng = np.random.default_rng(0)
+    flat, arrivals = with_things(one_room(generate_flat(0), "kitchen"), [small_things.mug(rng) for _ in range(2)], rng)
+    things = [change.after for change in arrivals]
+    assert [thing.bounds[0, 2] > 0.5 for thing in things] == [False, True]
+    for move in swapped(flat, things, rng)[1]:
+        other = things[1 - things.index(move.before)]
+        assert move.after.bounds.mean(axis=0) == pytest.approx(other.bounds.mean(axis=0), abs=0.03)
 
 
 def test_model_names_give_their_kind():
