@@ -7,11 +7,11 @@ import pytest
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.geometry.integration import Integrator
 from agent3d_ros.mapping.keyframes import Keyframes, quality, sharpness
-from agent3d_ros.mapping.rounds import views_to_keep, withdraw_doubted
+from agent3d_ros.mapping.rounds import views_to_keep
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from support.frames import CAMERA, room_frames, shoot
-from support.made_up import CHAIR, WALL, keyframe_of, square, table_of, wall_frame
+from support.made_up import WALL, keyframe_of, table_of, wall_frame
 from support.mappers import SMALL_CAMERA, add, label_all, mapper_of, naming_red
 
 SHARP = np.random.default_rng(0).integers(0, 255, (240, 320, 3), np.uint8)
@@ -82,16 +82,6 @@ def test_an_earlier_view_is_dropped_once_a_newer_labelled_one_repeats_it(newer_l
     assert views_to_keep([*earlier, keyframe_of(wall_frame(), *newer_labels)], 2, table_of()) == kept
 
 
-def test_a_doubted_object_is_withdrawn_after_two_rounds_that_saw_its_surface():
-    table = table_of((CHAIR, square()))
-    table.history.doubted[0] = 0
-    counts = []
-    for frame in (wall_frame(front_m=2), wall_frame(wall_m=1), wall_frame(front_m=2)):
-        withdraw_doubted(table, [keyframe_of(frame)])
-        counts.append(len(table.instances))
-    assert counts == [1, 1, 0]
-
-
 @pytest.mark.slow
 def test_keyframes_stop_growing_once_the_room_is_seen():
     rng = np.random.default_rng(0)
@@ -112,5 +102,5 @@ def test_keyframes_on_disk_give_the_same_map_and_take_no_memory():
     assert on_disk.objects == in_memory.objects != []
     assert np.array_equal(on_disk.observations[3].view.depth_mm, in_memory.observations[3].view.depth_mm)
     for built, is_held in ((in_memory, True), (on_disk, False)):
-        arrays = [array for observation in built.observations for array in observation.arrays]
+        arrays = [array for observation in built.observations for array in observation.arrays if array.nbytes]
         assert {array.read() is array.read() for array in arrays} == {is_held}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,12 +16,13 @@ from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.semantics.label_fusion import Labelling
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.boxes import OrientedBox, body_of
+from agent3d_ros.scene.boxes import OrientedBox, Triple, body_of, rounded
 from agent3d_ros.scene.objects import MIN_VOXELS, Crop
 
 MOST_CROPS = 3
 SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
 LEAST_CHANCE = 0.05  # of a label that is kept with an object
+ARRIVED_THING = 0.8  # the least chance to be a thing, for what stands where earlier views saw nothing
 WHOLE_SHARE = 0.4  # a small thing that makes up this much of a group of patches is that group
 
 
@@ -42,6 +43,7 @@ class Instance:
     description: str | None = None
     chances: tuple[tuple[str, float], ...] = ()
     descriptor: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # empty where its views had none
+    color: Triple | None = None  # a small thing's own. Its voxels also hold that of its support, and of what was there.
 
     @property
     def is_small(self) -> bool:
@@ -76,10 +78,20 @@ class _ScoredCandidate:
 
 
 def select_objects(
-    labelling: Labelling, part: VoxelMap, observations: Sequence[Observation], labels: LabelSet
+    labelling: Labelling,
+    part: VoxelMap,
+    observations: Sequence[Observation],
+    labels: LabelSet,
+    has_come: Callable[[Candidate], bool] = lambda candidate: False,
 ) -> Selection:
-    """The points of a named object take its label."""
-    scored = [_ScoredCandidate(each, each.score, _box_of(each, part)) for each in labelling.candidates if each.score]
+    """The points of a named object take its label. A doubtful candidate is taken only if it `has_come`."""
+    scored = []
+    for candidate in labelling.candidates:
+        score = candidate.score
+        if not score and has_come(candidate):
+            score = ObjectScore(max(candidate.thing, ARRIVED_THING), False)
+        if score:
+            scored.append(_ScoredCandidate(candidate, score, _box_of(candidate, part)))
     scored.sort(key=lambda each: (each.candidate.is_small, not each.score.is_named, -each.score.confidence))
     suppression = _DuplicateSuppression(part, labels, labelling.candidates)
     for each in scored:
@@ -208,6 +220,7 @@ def _instance(
         description=_description(candidate, points, observations),
         chances=_chances(candidate, labels),
         descriptor=candidate.descriptor,
+        color=color_in(crops, observations) if candidate.is_small else None,
     )
 
 
@@ -238,6 +251,21 @@ def _crops(candidate: Candidate, points: Array, observations: Sequence[Observati
     views = candidate.views[: 2 * MOST_CROPS]
     crops = filter(None, (crop_around(points, number, observations[number].view) for number in views))
     return tuple(sorted(crops, key=lambda crop: min(crop.box) < 0.01 or max(crop.box) > 0.99)[:MOST_CROPS])
+
+
+def color_in(crops: Sequence[Crop], observations: Sequence[Observation]) -> Triple | None:
+    """The mean colour of the small thing that fills most of a crop. None if no crop has one, or has a photo."""
+    for crop in crops:
+        observation = observations[crop.view]
+        if not (observation.region_count and observation.view.has_photo):
+            continue
+        regions = observation.regions
+        left, top, right, bottom = np.rint(np.multiply(crop.box, regions.shape[::-1] * 2)).astype(int)
+        sizes = np.bincount(regions[top:bottom, left:right].ravel() + 1, minlength=observation.region_count + 1)[1:]
+        sizes *= observation.detected["is_small"]
+        if sizes.any():
+            return rounded(np.mean(observation.view.frame().color[regions == sizes.argmax()], axis=0))
+    return None
 
 
 def crop_around(points: Array, number: int, view: View, least_share: float = 0) -> Crop | None:
