@@ -66,7 +66,8 @@ def _relabelled(stored: SemanticMap, settings: Settings, visited: SemanticMap) -
     mapper.find_rooms(parts.room_embeddings)
     built = mapper.snapshot()
 
-    fused = ("geometry", "label_set", "objects", "embeddings", "next_id", "layout", "history", "change_pictures")
+    fused = ["geometry", "label_set", "objects", "embeddings", "descriptors", "next_id", "layout", "history"]
+    fused.append("change_pictures")
     noted = stored.provenance.settings | {"labels": settings.public()["labels"]}
     return replace(
         stored,

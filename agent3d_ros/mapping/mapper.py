@@ -167,12 +167,6 @@ class Mapper:
         """All of them, and the labelled ones."""
         return len(self._keyframes.kept), len(self._keyframes.labelled)
 
-    @property
-    def round_length_s(self) -> float:
-        with self._map.lock:
-            kept = self._keyframes.kept
-            return self._integrator.clock.now_s - kept[0].time_s if kept else 0.0
-
     def _follow_closure(self, deformation: Deformation | None) -> None:
         """The integrator has moved the voxels. All that refers to them moves too."""
         if deformation:

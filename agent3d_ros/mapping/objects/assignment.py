@@ -22,6 +22,7 @@ from agent3d_ros.mapping.objects.matching import MOST, SOME, Overlap, match, sha
 from agent3d_ros.mapping.objects.selection import Instance, Selection
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.mapping.semantics.chunks import Chunk
+from agent3d_ros.scene.chances import SURE
 from agent3d_ros.scene.history import Appearance, Sighting
 from agent3d_ros.scene.identity import look_odds, same_odds
 
@@ -31,7 +32,6 @@ IN_BOX = 0.7  # a thing lies within another if this share of its points is in th
 PUSHED = 0.1  # the least share of a pushed thing's old place that is empty now, and of its new one that was before
 TESTABLE_M = 0.1  # a depth test tells a thing this high from its support
 FINER = 2.0  # with this many times the detail of earlier rounds, a sure object is added where they found none
-SURE = 0.8
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ from agent3d_ros.mapping.semantics.patches import Patches
 from agent3d_ros.mapping.semantics.regions import Regions
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.chances import LIKELY
 
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
@@ -61,7 +62,7 @@ class Candidate:
     @property
     def score(self) -> ObjectScore | None:
         """None for what is too doubtful to be in the map."""
-        if self.named >= confidence.LEAST_NAMED:
+        if self.named >= LIKELY:
             return ObjectScore(self.named, True)
         least = confidence.LEAST_UNNAMED_SMALL if self.is_small else confidence.LEAST_UNNAMED_LARGE
         return ObjectScore(self.thing, False) if self.thing >= least and not self.needs_name else None

@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 
 from agent3d_ros.core.geometry.camera import Array
 
-LEAST_NAMED = 0.5  # a name must be likelier right than wrong
 # The chance to be a thing, for what has no such name. Every desk has small clutter that nobody wants listed.
 LEAST_UNNAMED_LARGE = 0.5
 LEAST_UNNAMED_SMALL = 0.6

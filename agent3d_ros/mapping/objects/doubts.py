@@ -9,13 +9,13 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping.objects.candidates import Candidate
-from agent3d_ros.mapping.objects.confidence import LEAST_NAMED
 from agent3d_ros.mapping.semantics.beliefs import blur_of
 from agent3d_ros.mapping.semantics.chunks import chunks_of
 from agent3d_ros.mapping.semantics.label_fusion import Fusion, voted
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.region_maps import region_sizes
+from agent3d_ros.scene.chances import LIKELY
 
 DOUBTFUL = (0.2, 0.75)  # the chances of a name between which a second look may change the map
 MOST_BLUR = 0.1  # a crop of a blurred picture looks like a wall
@@ -37,7 +37,7 @@ def doubts_in(
 ) -> list[Doubt]:
     """The most doubtful first. Small things are left out, since they are named from close-ups anyway."""
     doubts = list(_doubts(geometry, floors, observations, labels))
-    return sorted(doubts, key=lambda doubt: abs(doubt.named - LEAST_NAMED))
+    return sorted(doubts, key=lambda doubt: abs(doubt.named - LIKELY))
 
 
 def _doubts(
