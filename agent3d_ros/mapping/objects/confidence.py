@@ -43,10 +43,10 @@ PROPOSAL_IS_NAMED = LogisticModel(
 INSTANCE_IS_THING = LogisticModel(
     bias=-1.6, purity=2.72, detected=0.61, contrast=0.32, planarity=-1.72, area=0.48, views=0.47, framed=2.44
 )
-INSTANCE_IS_NAMED = LogisticModel(bias=-0.22, prior=0.54, margin=0.63, detected=0.33, area=0.33, framed=3.31)
+INSTANCE_IS_NAMED = LogisticModel(bias=-0.29, prior=0.51, margin=0.64, detected=0.43, area=0.34, framed=3.53)
 # Of SmallObjectness and SmallNameEvidence.
-SMALL_IS_THING = LogisticModel(bias=1.03, detected=3.48, missed=-1.71, pixels=0.32)
-SMALL_IS_NAMED = LogisticModel(bias=1.06, belief=0.61, missed=-2.34, pile=-1.94)
+SMALL_IS_THING = LogisticModel(bias=0.98, detected=3.46, missed=-1.52, pixels=0.35)
+SMALL_IS_NAMED = LogisticModel(bias=1.16, belief=0.63, missed=-2.5, pile=-1.99)
 
 
 def log_odds(chance: Array | float) -> Any:
