@@ -7,3 +7,5 @@ bool done
 string message
 # Of its thing or room. The frame is empty if it has none.
 geometry_msgs/PointStamped position
+# That its thing is the one that is meant. Under 0.8, it is only probably that. 0 if there is no such figure.
+float32 chance

@@ -166,7 +166,14 @@ def references(
     return evaluate_references(phrases, source, boxes, output, settings)
 
 
-@evaluation(*ROBOTS, sheet=beside_published)
+def _with_intervals(figures: Document) -> Sheet:
+    headings, *rows = beside_published(figures)
+    shares = list(figures["shares"].values())
+    cell = "{count} of {of} ({low:.0%} to {high:.0%})".format_map
+    return [[*headings, *shares[0]], *([*row, *map(cell, own.values())] for row, own in zip(rows, shares, strict=True))]
+
+
+@evaluation(*ROBOTS, sheet=_with_intervals)
 def search(
     output: Output,
     settings: Settings,

@@ -78,7 +78,7 @@ class RobotRun:
         navigator = Navigator(robot, self._mapper, settings.shape.radius_m, settings.max_search_s, cancelled)
         with_origin = (lambda built: built) if running else self._with_origin
         vlm = parts.vlm if settings.vlm_model else None
-        self.sight = Sight(self._mapper, models, with_origin, navigator.check, start)
+        self.sight = Sight(self._mapper, models, with_origin, navigator.check, start, label_rule is not None)
         self.navigation = NavigationGoal(navigator, settings.max_steps, on_stop)
         self.policies = Policies(navigator, self.sight, label_rule, vlm, by_distance=settings.policy == "nearest")
 

@@ -15,9 +15,10 @@ from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.core.files.own_files import write_own
 from agent3d_ros.evaluation.driving.episodes import Episode, draw_episode, objectnav_episode
-from agent3d_ros.evaluation.metrics import percent
+from agent3d_ros.evaluation.metrics import percent, proportion
 from agent3d_ros.evaluation.running import Figures, ResumableJob, score_sheet
 from agent3d_ros.evaluation.truth.objectnav import read_episodes
+from agent3d_ros.navigation.search.decision import is_in_doubt
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.settings import Settings
 
@@ -74,9 +75,11 @@ def evaluate_search(planned: Sequence[PlannedEpisode], baseline: bool, output: P
     }
     outcomes = run_jobs(jobs, settings)
     runs = list(outcomes.results.values())
-    rows = {policy: _row([run for run in runs if run["policy"] == policy]) for policy in policies}
+    by_policy = {policy: [run for run in runs if run["policy"] == policy] for policy in policies}
+    rows = {policy: _row(own) for policy, own in by_policy.items()}
+    shares = {policy: shares_of(own) for policy, own in by_policy.items()}
     scenes = {run["scene"] for run in runs}
-    return score_sheet(rows, len(scenes), outcomes, episodes=outcomes.results, tokens=outcomes.tokens)
+    return score_sheet(rows, len(scenes), outcomes, shares=shares, episodes=outcomes.results, tokens=outcomes.tokens)
 
 
 def _row(runs: list[Figures]) -> Figures:
@@ -90,6 +93,20 @@ def _row(runs: list[Figures]) -> Figures:
     if absent := [run for run in runs if run["absent"]]:
         row |= {"absent": len(absent), "false finds": sum(run["found"] for run in absent)}
     return row
+
+
+def shares_of(runs: list[Figures]) -> Figures:
+    """Each with its interval. A find that states no chance shows no doubt, and so counts as sure."""
+    present = [run for run in runs if not (run["small"] or run["absent"])]
+    finds = [run for run in runs if run["found"]]
+    probable = [run for run in finds if is_in_doubt(run.get("chance"))]
+    sure = [run for run in finds if not is_in_doubt(run.get("chance"))]
+    return {
+        "success": proportion(sum(run["success"] for run in present), len(present)),
+        "sure wrong finds": proportion(sum(not run["success"] for run in sure), len(runs)),
+        "probable finds": proportion(len(probable), len(runs)),
+        "wrong among probable": proportion(sum(not run["success"] for run in probable), len(probable)),
+    }
 
 
 def _job_of(planned: PlannedEpisode, policy: str, folder: Path) -> ResumableJob:

@@ -139,7 +139,7 @@ class Qualifiers:
         return None if thing in found.maybe else False
 
     def _mapped(self, candidate: TargetCandidate, scene: Queries) -> MapObject | None:
-        names = [self._target.labels.names[kind] for kind in self._target.kinds]
+        names = self._target.label_names
         low, high = candidate.points.min(axis=0) - SAME_THING_M, candidate.points.max(axis=0) + SAME_THING_M
         there = [thing for thing in scene.map.objects if ((low < thing.center) & (thing.center < high)).all()]
         return min(

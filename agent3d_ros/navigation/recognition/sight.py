@@ -1,7 +1,7 @@
 """What the models make of a robot's views. Whatever they name goes into the map."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -44,7 +44,7 @@ class Sight:
     """No view is shown to a model twice, however many things are sought. `mapper` observes through `models`.
 
     `origin` gives a snapshot its provenance. `check` is called before each slow step, and may raise. `start` is the map
-    that the mapper carries on from. `last_scene` is what `scene` last gave.
+    that the mapper carries on from. `last_scene` is what `scene` last gave. Unless it `is_labelling`, no model runs.
     """
 
     mapper: SearchMap
@@ -52,6 +52,7 @@ class Sight:
     origin: Callable[[SemanticMap], SemanticMap]
     check: Callable[[], None]
     start: SemanticMap
+    is_labelling: bool = True
 
     def __post_init__(self) -> None:
         self._glances: dict[Spillable, tuple[Array, Array]] = {}
@@ -112,10 +113,17 @@ class Sight:
                 self._fused = len(self._observations)
                 mapper.fuse_labels()
             has_embeddings = self._observations or "embeddings" in self.last_scene.map.provenance.models
-            mapper.find_rooms(self._room_embeddings if has_embeddings else None)
-            self.last_scene = Queries(self.origin(mapper.snapshot()))
+            mapper.find_rooms(self._room_embeddings if has_embeddings and self.is_labelling else None)
+            built = mapper.snapshot()
+            self.last_scene = Queries(self.origin(built if self.is_labelling else self._with_stored_kinds(built)))
             self._revision = mapper.revision
         return self.last_scene
+
+    def _with_stored_kinds(self, built: SemanticMap) -> SemanticMap:
+        """The stored rooms were told by their look too, which needs a model."""
+        kinds = {room.id: room.label for room in self.start.rooms}
+        rooms = tuple(replace(room, label=kinds.get(room.id, room.label)) for room in built.rooms)
+        return built.with_layout(replace(built.layout, rooms=rooms))
 
     @cached_property
     def _room_embeddings(self) -> Array:

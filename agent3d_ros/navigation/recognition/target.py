@@ -8,6 +8,7 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
 from agent3d_ros.language.parsing.parser import Phrase
+from agent3d_ros.navigation.recognition.particular import ParticularThing
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.scene.rooms.room_kinds import kind_of_room
 
@@ -19,6 +20,7 @@ class Target:
     """`kinds` index `labels`, which gain the target if they lack it. `bearing` is zero where no side is named.
 
     `phrase` is what is said of it besides its colour. With no `kinds`, it is one object of the map, or a room.
+    With `particular`, only that object will do, and `kinds` merely say where to look for it.
     """
 
     request: str
@@ -28,6 +30,11 @@ class Target:
     color: str
     bearing: Array
     phrase: Phrase
+    particular: ParticularThing | None = None
+
+    @property
+    def label_names(self) -> list[str]:
+        return [self.labels.labels[kind].name for kind in self.kinds]
 
     @property
     def is_qualified(self) -> bool:

@@ -8,11 +8,16 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import BELOW_FLOOR_M, Floor
+from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.parsing.mentions import COLORS
+from agent3d_ros.mapping.objects.candidates import Candidate
+from agent3d_ros.mapping.objects.confidence import log_odds
+from agent3d_ros.mapping.objects.selection import _chances as label_chances
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
-from agent3d_ros.navigation.recognition.candidate import CandidateVote, TargetCandidate
+from agent3d_ros.navigation.planar import gaps_to
+from agent3d_ros.navigation.recognition.candidate import HIDDEN_ODDS, MISS_ODDS, CandidateVote, TargetCandidate
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.recognition.target import Target
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller, from_cosines
@@ -24,7 +29,10 @@ STRIKING = 0.5  # such a tile is worth a closer look, even if the map gives it a
 SAME_GLIMPSE_M = 1.0
 PASSED_OVER_M = 0.7  # the middle of a tile may lie this far from what it shows
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
-CLOSE_UP_WEIGHT = 0.6
+WELL_SHOWN = 0.5  # a near view that shows this share of a candidate should show what it is
+# A close-up's chance is shared among some ninety labels, and is low in a blurred scan. So it has no veto.
+EVEN_CLOSE_UP = 0.1
+CLOSE_UP_WEIGHT = 0.4
 MOST_VIEWS = 8
 
 
@@ -73,22 +81,28 @@ class TargetDetector:
         for candidate in self.candidates:
             if len(spots) and not candidate.needs_look_from(eye):
                 spots = spots[candidate.gaps_m(spots) > same_m + 0.1]
-        spots = np.vstack([spots[:3], checking.center]) if checking else spots[:3]
+        due = [each for each in self.candidates if each is checking or self._should_show(view, each)]
+        spots = np.vstack([spots[:3], *(each.center for each in due)])
         if len(spots) or self._sight.has_observed(view):
             self._examined.add(view)
         if not len(spots):
             return
-        for points, confidence in self._objects_around(spots, view, geometry, floor):
+        for points, chance in self._objects_around(spots, view, geometry, floor):
             new = TargetCandidate(points)
             same = next((each for each in self.candidates if each.is_same(new, same_m)), None)
             if same is None:
-                if self._vote(new, view, confidence):
+                if self._vote(new, points, view, chance):
                     self.candidates.append(new)
-            elif not same.seen_from(eye):
-                same.points = points
-                self._vote(same, view, confidence)
-        if checking and not checking.seen_from(eye) and not self._vote(checking, view, 0.0):
-            checking.vote_hidden(eye)
+            elif not same.seen_from(eye) and (same in due or gaps_to(spots, same.points).max() < AROUND_M):
+                self._vote(same, points, view, chance)  # unless only a part of it was fused
+        for candidate in due:
+            if not candidate.seen_from(eye):
+                candidate.vote_against(eye, MISS_ODDS if view.box_around(candidate.points) else HIDDEN_ODDS)
+
+    def _should_show(self, view: View, candidate: TargetCandidate) -> bool:
+        eye = view.map_from_camera[:2, 3]
+        is_due = candidate.is_open and candidate.gaps_m(eye) < candidate.near_m and not candidate.seen_from(eye)
+        return bool(is_due and self._sight.has_observed(view) and view.box_around(candidate.points, WELL_SHOWN))
 
     def unexplained_glimpse(self, checked: list[Array]) -> Array | None:
         """The most striking place that gave no candidate, and is not among those `checked`."""
@@ -138,6 +152,8 @@ class TargetDetector:
         points, is_measured = view.points()
         regions = observation.regions[is_measured]
         chances = observation.probabilities[:, list(self._target.kinds)].sum(axis=1)
+        if self._target.particular:
+            chances = chances + self._target.particular.resembles(observation.descriptors)
         has_depth = np.bincount(regions + 1, minlength=len(chances) + 1)[1:] > 0
         chances = np.where(has_depth, chances, 0)
         middles = voxels.group_means(regions + 1, points, len(chances) + 1)[1:]
@@ -153,7 +169,7 @@ class TargetDetector:
         return self._renamed[observation]
 
     def _objects_around(self, spots: Array, view: View, geometry: VoxelMap, floor: Floor) -> list[tuple[Array, float]]:
-        """The points and the confidence of each object near the spots that the view shows and the map names so."""
+        """The points and the chance of each thing near the spots that the view shows and that may be the target."""
         rows = geometry.around(spots.min(axis=0) - AROUND_M, spots.max(axis=0) + AROUND_M).unsorted_rows()
         gaps_m = cKDTree(spots[:, :2]).query(vectors(rows)["position"][:, :2], distance_upper_bound=AROUND_M)[0]
         part = VoxelMap.of(taken(rows, np.isfinite(gaps_m) & (rows["z"] > floor.z - BELOW_FLOOR_M)))
@@ -167,22 +183,36 @@ class TargetDetector:
         for candidate in fuse_labels(part, observations, self._target.labels, floor, self._rule).candidates:
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
             is_in_newest = len(observations) - 1 in candidate.views
-            if candidate.label in self._target.kinds and is_in_newest and len(points) >= MIN_VOXELS:
-                found.append((points, candidate.named))
+            if is_in_newest and len(points) >= MIN_VOXELS and (chance := self._fit(candidate, points)) >= PROMISING:
+                found.append((points, chance))
         return sorted(found, key=lambda each: -each[1])
 
-    def _vote(self, candidate: TargetCandidate, view: View, confidence: float) -> bool:
-        """A close-up adds to the map's confidence, and has no veto: it fails on blurred scans. False if hidden."""
-        if (box := view.box_around(candidate.points)) is None:
+    def _fit(self, fused: Candidate, points: Array) -> float:
+        """The chance that it is the target, as the map would give it."""
+        target = self._target
+        if target.particular:
+            return target.particular.chance(fused.descriptor, points) if len(fused.descriptor) else 0.0
+        return min(sum(chance for name, chance in label_chances(fused, target.labels) if name in target.label_names), 1)
+
+    def _vote(self, candidate: TargetCandidate, points: Array, view: View, chance: float) -> bool:
+        """For the thing with these points. False if the view hides them."""
+        if (box := view.box_around(points)) is None:
             return False
+        eye = view.map_from_camera[:2, 3]
+        odds = 0.0 if self._target.particular else self._close_up_odds(view, box)
+        candidate.points = points
+        if odds is None:
+            candidate.vote_against(eye, MISS_ODDS)
+        else:
+            candidate.votes.append(CandidateVote(eye[0], eye[1], chance, odds))
+        return True
+
+    def _close_up_odds(self, view: View, box: Box) -> float | None:
+        """For the target or against it. None if three colours fit better than the one that is asked for."""
         (embedding,) = self._sight.models.close_ups(view, [box])
-        close_up = float(self._chance(self._labeller.cosines(embedding[None]))[0])
-        chance = confidence + (1 - confidence) * CLOSE_UP_WEIGHT * close_up
         if self._colors is not None:
             likeness = self._colors @ embedding
-            if np.sum(likeness > likeness[COLORS.index(self._target.color)]) >= 3:  # three colours fit it better
-                chance = 0.0
-        eye = view.map_from_camera[:2, 3]
-        weight = 1 / max(math.dist(eye, candidate.center[:2]), 2.0)
-        candidate.votes.append(CandidateVote(eye[0], eye[1], weight, chance))
-        return True
+            if np.sum(likeness > likeness[COLORS.index(self._target.color)]) >= 3:
+                return None
+        chance = self._chance(self._labeller.cosines(embedding[None]))[0]
+        return CLOSE_UP_WEIGHT * float(log_odds(chance) - log_odds(EVEN_CLOSE_UP))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.scene.chances import SURE
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,11 @@ class Decision:
     found: Array | None = None
     gap_m: float = 0.0  # from the base to what is found
     points: Array | None = None  # that were measured on it
+    chance: float | None = None  # that it is the thing that is meant. A room, a spot and a VLM's find have none.
+
+
+def is_in_doubt(chance: float | None) -> bool:
+    return chance is not None and chance < SURE
 
 
 class Policy(Protocol):

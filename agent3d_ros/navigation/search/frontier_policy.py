@@ -8,6 +8,7 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.planar import distances_from, gaps_to
+from agent3d_ros.navigation.recognition.candidate import WORTH_A_VISIT
 from agent3d_ros.navigation.recognition.target import Target
 from agent3d_ros.navigation.recognition.verification import Verification
 from agent3d_ros.navigation.search.approach import CandidateApproach, TargetSource
@@ -50,7 +51,7 @@ class FrontierPolicy:
             self.detector.notice(view, self.navigator.mapper.geometry, self.navigator.floor)
 
     def decide(self) -> Decision:
-        if self._approach.current and self._approach.current.is_confirmed:
+        if self._approach.current and self._approach.current.is_settled:
             self.navigator.look()
         else:
             self._look()
@@ -155,12 +156,13 @@ class FrontierPolicy:
         return None
 
     def _why_not(self) -> str:
-        doubtful = [each for each in self.detector.candidates if each.is_open and not each.is_confirmed]
+        doubtful = [each for each in self.detector.candidates if each.belief >= WORTH_A_VISIT and not each.is_confirmed]
         if self.verification and self.verification.qualifiers.doubt:
             why = self.verification.qualifiers.doubt
         elif doubtful:
-            x, y, _ = max(doubtful, key=lambda each: each.belief).center
-            why = f"What may be a {self.target.name} was seen at ({x:.1f}, {y:.1f}), but no second look confirmed it."
+            best = max(doubtful, key=lambda each: each.belief)
+            where = "({:.1f}, {:.1f})".format(*best.center)
+            why = f"What may be a {self.target.name} was seen at {where}, but no second look confirmed it."
         else:
             why = f"No {self.target.name} was seen."
         return f"{why} Some floor was seen that no way leads to." if self._unreachable.area_m2 > 0 else why

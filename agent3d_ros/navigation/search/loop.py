@@ -25,6 +25,7 @@ from agent3d_ros.navigation.robot import (
 from agent3d_ros.navigation.search.decision import (
     Decision,
     Policy,
+    is_in_doubt,
 )
 from agent3d_ros.scene.paths import length_m
 from agent3d_ros.viewpoints.bev import Bev
@@ -50,7 +51,10 @@ class SearchStep:
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:
-    """Public: `found`, `outcome`, `message`, `position` (of the thing), `path`, `length_m` and `collisions`."""
+    """Public: `found`, `outcome`, `message`, `position` (of the thing), `chance`, `path`, `length_m`, `collisions`.
+
+    `chance` is that of the find's being right. A VLM's own find has none.
+    """
 
     outcome: Outcome
     message: str
@@ -60,10 +64,16 @@ class SearchResult:
     steps: list[SearchStep] = field(repr=False)
     bev: Bev | None = field(repr=False)
     error: VlmError | None = None
+    chance: float | None = None
 
     @property
     def found(self) -> bool:
         return self.outcome == "found"
+
+    @property
+    def is_probable(self) -> bool:
+        """It is found, and not sure."""
+        return self.found and is_in_doubt(self.chance)
 
     @property
     def length_m(self) -> float:
@@ -75,6 +85,7 @@ class SearchResult:
             "path": self.path.round(3).tolist(),
             "collisions": self.collisions,
             "outcome": self.outcome,
+            "chance": self.chance,
             "message": self.message,
             "position": None if self.position is None else self.position.astype(float).round(3).tolist(),
             "steps": [
@@ -86,7 +97,7 @@ class SearchResult:
 
 @dataclass(frozen=True, eq=False)
 class Ending:
-    """How one search, or one step of an instruction, ended. The last two fields are those of its last Decision."""
+    """How one search, or one step of an instruction, ended. The last three fields are those of its last Decision."""
 
     outcome: Outcome
     message: str
@@ -94,6 +105,7 @@ class Ending:
     error: VlmError | None = None
     gap_m: float = 0.0
     points: Array | None = None
+    chance: float | None = None
 
 
 class NavigationGoal:
@@ -110,7 +122,7 @@ class NavigationGoal:
         def follow() -> Ending:
             last = self._follow(make_policy())
             outcome: Outcome = "not found" if last.found is None else "found"
-            return Ending(outcome, last.reason, last.found, gap_m=last.gap_m, points=last.points)
+            return Ending(outcome, last.reason, last.found, gap_m=last.gap_m, points=last.points, chance=last.chance)
 
         return self.attempt(follow)
 
@@ -145,7 +157,15 @@ class NavigationGoal:
         path = np.reshape([point[:2] for point in robot.trail[self._first :]], (-1, 2))
         message = f"{ending.outcome.capitalize()}. {ending.message}"
         return SearchResult(
-            ending.outcome, message, ending.position, path, robot.collisions, self._stops, bev, ending.error
+            ending.outcome,
+            message,
+            ending.position,
+            path,
+            robot.collisions,
+            self._stops,
+            bev,
+            ending.error,
+            ending.chance,
         )
 
     def _follow(self, policy: Policy) -> Decision:

@@ -1,6 +1,7 @@
 """Which policy takes a robot to a thing or a room."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
@@ -10,7 +11,8 @@ from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.planar import distances_from, gaps_to
-from agent3d_ros.navigation.recognition.candidate import remembered
+from agent3d_ros.navigation.recognition.candidate import TargetCandidate
+from agent3d_ros.navigation.recognition.particular import ParticularThing
 from agent3d_ros.navigation.recognition.qualifiers import rooms_meant, things_meant
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.recognition.target import Target, target_of
@@ -22,7 +24,8 @@ from agent3d_ros.navigation.search.frontier_policy import FrontierPolicy
 from agent3d_ros.navigation.search.frontier_rater import FrontierRater
 from agent3d_ros.navigation.search.known_places import AT_SPOT_M, KnownThingDetector, KnownThingPolicy
 from agent3d_ros.navigation.search.room_policy import JUST_INSIDE_M, RoomPolicy
-from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.perception.labels import Label, LabelSet
+from agent3d_ros.scene.chances import chance_of
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.kinds import Kind
 from agent3d_ros.scene.queries.queries import Found
@@ -73,10 +76,12 @@ class Policies:
             return RoomPolicy(self.navigator, self.sight, place.phrase, exploring)
         target = target_of(place, self._labels)
         stored = self._stored_things(place)
+        sought = self._particular(target) if place.phrase.head.type == "NAME" else target
+        anew = partial(self._search, sought, stored.maybe) if self.rule and sought.kinds else None
         if not stored.sure:
-            return self._search(target, stored.maybe)
-        anew = (lambda: self._search(target, stored.maybe)) if self.rule and target.kinds else None
-        return KnownThingPolicy(self.navigator, target, KnownThingDetector(self._stored.map, stored.sure), anew)
+            return anew() if anew else Once(lambda: Decision("give up", f"The map has nothing that fits {place.text}."))
+        detector = KnownThingDetector(self._stored.map, stored.sure, target, self.sight if self.rule else None)
+        return KnownThingPolicy(self.navigator, target, detector, anew)
 
     def ban(self, place: Destination) -> str:
         """For all policies from now on. Says how it is kept."""
@@ -113,10 +118,25 @@ class Policies:
     def _stored_things(self, place: Destination) -> Found:
         return things_meant(place.phrase, self._stored, self.navigator.radius_m)
 
+    def _particular(self, target: Target) -> Target:
+        """An object of the stored map, as it is sought away from its place. That needs its descriptor."""
+        known = self._stored.map
+        thing = self._stored.by_id[target.phrase.head.value]
+        kind = target.labels.index_of(thing.likeliest_label)
+        if thing.id not in known.descriptors:
+            return target
+        if kind is None:  # a person gave the label
+            kind = len(target.labels.labels)
+            target = replace(target, labels=LabelSet((*target.labels.labels, Label(name=thing.likeliest_label))))
+        return replace(target, kinds=(kind,), particular=ParticularThing(known, thing))
+
     def _search(self, target: Target, leads: tuple[MapObject, ...] = ()) -> Policy:
         """`leads` are things of the stored map that may be the target."""
         assert self.rule
-        candidates = [remembered(self._stored.map, thing) for thing in leads]
+        candidates = [
+            TargetCandidate.remembered(self._stored.map.points_of(thing), chance_of(thing, target.label_names))
+            for thing in leads
+        ]
         detector = TargetDetector(target, self.sight, self.rule, candidates)
         verification = Verification(target, detector, self.sight, self.navigator)
         rater = FrontierRater(self.vlm, target) if self.vlm else None

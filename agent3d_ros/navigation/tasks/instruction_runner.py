@@ -1,5 +1,6 @@
 """Carrying out an instruction's steps, in order. A step that fails ends it."""
 
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -17,7 +18,7 @@ from agent3d_ros.navigation.planar import distances_from
 from agent3d_ros.navigation.recognition.qualifiers import room_at
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.robot import Cancelled
-from agent3d_ros.navigation.search.decision import Decision, Once, Policy
+from agent3d_ros.navigation.search.decision import Decision, Once, Policy, is_in_doubt
 from agent3d_ros.navigation.search.known_places import SpotPolicy
 from agent3d_ros.navigation.search.loop import Ending, NavigationGoal, SearchResult
 from agent3d_ros.navigation.search.policies import BESIDE_M, Policies
@@ -26,6 +27,7 @@ from agent3d_ros.scene.boxes import Triple, rounded
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.queries import Queries
 
+log = logging.getLogger(__name__)
 AROUND_M = 1.5  # so far around a thing is named before a question about it is answered
 VIEWS_PER_LOOK = 5
 SAME_THING_M = 0.6
@@ -34,7 +36,10 @@ Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scen
 
 @dataclass(frozen=True)
 class StepResult:
-    """`message` is a look's answer, or says why the step is not `done`. `position` is that of its thing or room."""
+    """`message` is a look's answer, or says why the step is not `done`. `position` is that of its thing or room.
+
+    `chance` is that of its thing's being the one that is meant.
+    """
 
     number: int
     kind: StepKind
@@ -42,6 +47,7 @@ class StepResult:
     done: bool = False
     message: str = "It was not begun."
     position: Triple | None = None
+    chance: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +116,22 @@ class InstructionRunner:
             on_step(replace(results[i], message=""))
             ending = refusal or self._carry_out(steps[i])
             position = None if ending.position is None else tuple(ending.position.astype(float).round(3).tolist())
-            results[i] = replace(results[i], done=ending.outcome == "found", message=ending.message, position=position)
+            is_done = ending.outcome == "found"
+            results[i] = replace(
+                results[i], done=is_done, message=ending.message, position=position, chance=ending.chance
+            )
             on_step(results[i])
             if not results[i].done:
                 message = f"Not done: step {i + 1}, {results[i].text}. {ending.message}"
                 break
         else:
-            message = " ".join(["Done.", *(result.message for result in results if result.kind == "look")])
+            answers = [result.message for result in results if result.kind == "look"]
+            doubts = [
+                f"Step {result.number} probably found the right thing ({result.chance:.0%} sure)."
+                for result in results
+                if result.kind in ("go_to", "search") and is_in_doubt(result.chance)
+            ]
+            message = " ".join(["Done.", *answers, *doubts])
         return DoResult(results, replace(self.goal.result(ending), message=message))
 
     def _first_shut_off(self, steps: Sequence[TaskStep], first: int) -> tuple[int, Ending] | None:
@@ -187,7 +202,10 @@ class InstructionRunner:
             ids = []
         answer = self.ask(step.question or f"describe {subject}", scene, ids)
         said = f"{answer.answer[0].upper()}{answer.answer[1:].rstrip('.')}."
-        return Decision("look", said, found=None if answer.basis == "unknown" else center)
+        found = None if answer.basis == "unknown" else center
+        if at is None:
+            return Decision("look", said, found=found)
+        return Decision("look", said, found=found, chance=self._arrival.chance)
 
     def _use_skill(self, step: TaskStep) -> Decision:
         assert step.place
@@ -196,6 +214,7 @@ class InstructionRunner:
             return Decision(verb, f"The robot has no skill '{verb}'. docs/instructions.md says how to add one.")
         at = self._here() if self._arrival.position is None else self._arrival.position
         call = SkillCall(verb, step.place.text, rounded(at))
+        doubt = ""
         if self._destination and not self._destination.is_room:
             if (measured := self._measured()) is None:
                 return Decision(verb, f"The robot has not measured {self._destination.text}, so no skill runs.")
@@ -205,7 +224,12 @@ class InstructionRunner:
                 far = f"The base can get no nearer than {gap_m:.1f} m to {self._destination.text}"
                 return Decision(verb, f"{far}, and a skill runs only within {REACH_M:g} m.")
             box = thing.box if thing and thing.box else box_around(points)
-            call = replace(call, position=box.center, object=thing.id if thing else None, box=box)
+            call = replace(
+                call, position=box.center, object=thing.id if thing else None, box=box, chance=self._arrival.chance
+            )
+            if is_in_doubt(call.chance):
+                doubt = f" It was called on what is probably {self._destination.text} ({call.chance:.0%} sure)."
+                log.warning("The skill '%s' is starting.%s", verb, doubt)
         try:
             has_worked = self.skills[verb](call)
         except Cancelled:
@@ -213,8 +237,8 @@ class InstructionRunner:
         except Exception as error:  # the user's own code must not lose the result of the steps before it
             return Decision(verb, f"The skill '{verb}' failed. {explain(error)}")
         if has_worked:
-            return Decision(verb, f"The skill '{verb}' reports success.", found=at)
-        return Decision(verb, f"The skill '{verb}' failed.")
+            return Decision(verb, f"The skill '{verb}' reports success.{doubt}", found=at, chance=call.chance)
+        return Decision(verb, f"The skill '{verb}' failed.{doubt}", chance=call.chance)
 
     def _measured(self) -> tuple[Array, MapObject | None] | None:
         """The points of the thing that the base has come to, and the map's object if it is one."""

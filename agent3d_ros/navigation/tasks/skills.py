@@ -23,6 +23,7 @@ class SkillCall:
 
     That is the thing itself, or for `place` what it is put on. A room and the start have only a `position`.
     `object` is None also for a thing that was measured, but is no object of the map.
+    `chance` is that of its being the thing that is meant. Under 0.8, it is only probably that.
     """
 
     skill: str
@@ -30,6 +31,7 @@ class SkillCall:
     position: Triple
     object: int | None = None
     box: OrientedBox | None = None
+    chance: float | None = None
 
 
 Skill = Callable[[SkillCall], bool]

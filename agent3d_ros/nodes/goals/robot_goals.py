@@ -72,6 +72,7 @@ class RobotGoals:
 
         result = search_with(self._run(settings, tell), goal.request)
         fields = {"code": _CODES[result.outcome], "message": result.message, "found": result.found}
+        fields["chance"] = result.chance or 0.0
         return to_ros(FindObject.Result, fields | self._point(result.position) | {"distance_m": result.length_m})
 
     def do(self, handle: Any) -> Any:
@@ -139,7 +140,7 @@ class RobotGoals:
 
     def _step_fields(self, step: StepResult) -> messages.Fields:
         fields = {name: getattr(step, name) for name in ("number", "kind", "text", "done", "message")}
-        return fields | self._point(step.position)
+        return fields | self._point(step.position) | {"chance": step.chance or 0.0}
 
     def _point(self, position: Any) -> messages.Fields:
         return {} if position is None else {"position": self.node.stamped_point(position)}

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from agent3d_ros import load_settings
 from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.evaluation.driving.episodes import Episode, shortest_path_m
-from agent3d_ros.evaluation.driving.search import drawn_episodes
+from agent3d_ros.evaluation.driving.search import drawn_episodes, shares_of
 from agent3d_ros.evaluation.truth.objects import true_objects
 from agent3d_ros.sources.scans.scan import Scan
 from support.commands import run_json
@@ -26,6 +26,17 @@ from support.server import completion
 )
 def test_success_needs_a_declared_find_within_a_horizontal_metre_and_spl_divides_by_the_longer_path(found, path, score):
     assert Episode(None, "bed", (0, 0, 0), np.array([(5, 0, 2.0)]), 4).score(found, np.array(path)) == score
+
+
+def test_sure_wrong_finds_and_probable_finds_are_counted_apart():
+    ends = [(True, 0.9, True), (True, 0.8, False), (True, 0.79, False), (True, 0.6, True), (False, None, False)]
+    runs = [dict(zip(("found", "chance", "success"), end, strict=True), small=False, absent=False) for end in ends]
+    assert {name: (share["count"], share["of"]) for name, share in shares_of(runs).items()} == {
+        "success": (2, 5),
+        "sure wrong finds": (1, 5),
+        "probable finds": (2, 5),
+        "wrong among probable": (1, 2),
+    }
 
 
 def test_the_shortest_path_goes_round_a_wall():
@@ -58,6 +69,8 @@ def test_a_false_find_is_counted_and_a_second_run_resumes(server, tmp_path, true
     expected = {"episodes": 1, "collisions": 0, "success %": 0, "SPL %": 0, "absent": 1, "false finds": 1}
     assert first["rows"] == second["rows"] == {"compass": expected}
     assert len(server.requests) == 2
+    assert first["shares"]["compass"]["sure wrong finds"]["count"] == 2
+    assert "| 2 of 2 (34% to 100%) | 0 of 2 " in (tmp_path / "scores.md").read_text()
 
 
 @pytest.mark.slow

@@ -1,23 +1,23 @@
 import numpy as np
 import pytest
 
-from agent3d_ros.navigation.recognition.candidate import CandidateVote, TargetCandidate
+from agent3d_ros.navigation.recognition.candidate import HIDDEN_ODDS, MISS_ODDS, CandidateVote, TargetCandidate
 from support.robots import blob_at
 
 
 def voted(*votes):
-    """Each is the distance of a view, and its chance."""
-    return TargetCandidate(blob_at(0, 0), [CandidateVote(x, 0, 1, chance) for x, chance in votes])
+    """Each is the distance of a view, its chance, and perhaps its close-up's odds."""
+    return TargetCandidate(blob_at(0, 0), [CandidateVote(x, 0, *rest) for x, *rest in votes])
 
 
 @pytest.mark.parametrize(
     ("votes", "is_confirmed", "is_open"),
     [
         ([(2, 0.99)], False, True),
-        ([(2, 0.4), (3, 0.4)], True, True),
-        ([(2, 0.3), (3, 0.4)], False, True),
-        ([(2, 0.9), (3, 0.1)], False, True),
-        ([(5, 0.9), (6, 0.9)], False, True),
+        ([(2, 0.4), (3, 0.5)], True, True),
+        ([(2, 0.4), (3, 0.45)], False, True),
+        ([(2, 0.9), (3, 0.1)], False, False),
+        ([(3.3, 0.9), (4, 0.9)], False, True),
         ([(1, 0.3), (2, 0.3), (3, 0.3)], False, False),
         ([(2, 0.1)], False, False),
     ],
@@ -27,12 +27,31 @@ def test_two_good_views_confirm_a_candidate_if_one_is_near(votes, is_confirmed, 
     assert (candidate.is_confirmed, candidate.is_open) == (is_confirmed, is_open)
 
 
-def test_a_view_in_which_it_is_hidden_says_little_and_each_place_votes_once():
-    candidate = voted((2, 0.84))
-    assert candidate.needs_look_from(np.array([0, 2.0]))
-    candidate.vote_hidden(np.array([0, 2.0]))
-    assert candidate.belief == pytest.approx(0.8)
-    assert not candidate.needs_look_from(np.array([0.3, 2.0]))
+def test_fusing_the_same_views_again_adds_nothing():
+    assert voted((1, 0.7), (2, 0.7), (3, 0.7)).belief == 0.7
+    assert voted((1, 0.6, 0.3), (2, 0.6, 0.3), (3, 0.6, 0.3)).belief == voted((1, 0.6, 0.3)).belief
+
+
+def test_a_close_up_counts_either_way_but_makes_nothing_sure():
+    assert [voted((2, 0.7, odds)).belief for odds in (-1, 0.3, 2)] == [0.46, 0.76, 0.79]
+
+
+def test_a_miss_counts_against_a_find_and_a_view_in_which_it_is_hidden_counts_less():
+    beliefs = []
+    for odds in (MISS_ODDS, HIDDEN_ODDS):
+        candidate = voted((2, 0.9), (3, 0.9))
+        assert candidate.needs_look_from(np.array([0, 2.0]))
+        candidate.vote_against(np.array([0, 2.0]), odds)
+        assert not candidate.needs_look_from(np.array([0.3, 2.0]))
+        beliefs.append(candidate.belief)
+    assert beliefs == [0.77, 0.87]
+
+
+def test_a_doubtful_thing_of_a_stored_map_is_visited_and_is_no_second_view():
+    lead = TargetCandidate.remembered(blob_at(0, 0), 0.1)
+    assert (lead.belief, lead.is_open) == (0.1, True)
+    lead.votes.append(CandidateVote(2, 0, 0.9))
+    assert not lead.is_confirmed
 
 
 def test_a_stray_point_does_not_bring_a_thing_nearer():

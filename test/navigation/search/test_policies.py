@@ -1,6 +1,7 @@
 """The decisions of the approach and of the policies, with a scripted robot and made-up candidates and rooms."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,8 +20,8 @@ from support.robots import LABELS, ScriptedSight, blob_at, navigator_at, place_o
 TWO_ROOMS = scene_with("kitchen", "bedroom")
 
 
-def seen(x, y, votes=2, z=0.5):
-    return TargetCandidate(blob_at(x, y, z), [CandidateVote(x - 2, y + i, 1, 0.9) for i in range(votes)])
+def seen(x, y, votes=2, z=0.5, chance=0.9):
+    return TargetCandidate(blob_at(x, y, z), [CandidateVote(x - 2, y + i, chance) for i in range(votes)])
 
 
 def finding(*candidates):
@@ -54,6 +55,37 @@ def test_a_candidate_on_the_wrong_side_or_behind_a_wall_waits_until_all_is_searc
     ):
         assert waiting.decide() is None
         assert waiting.decide(searched_all=True).what == "stop"
+
+
+def test_a_probable_candidate_gets_one_more_look_and_is_then_said_to_be_probable():
+    assert approach(navigator_at(1, 2), seen(1.7, 2, chance=0.6)).decide().what == "check a possible chair"
+    decision = approach(navigator_at(1, 2), seen(1.7, 2, votes=3, chance=0.6)).decide()
+    assert (decision.reason, decision.chance) == (
+        "This is probably the chair. It is 0.6 m away (3 views, 60% sure).",
+        0.6,
+    )
+
+
+def test_a_probable_candidate_that_has_no_viewpoint_left_is_settled():
+    candidate = seen(5.9, 2, chance=0.6)
+    approach(navigator_at(1, 2, walls=wall(3, 0, 5)), candidate).decide()
+    assert candidate.is_settled
+
+
+def test_a_search_goes_on_for_a_while_past_a_probable_find_and_prefers_a_sure_one():
+    qualifiers = SimpleNamespace(hold_for=lambda *arguments: True)
+    verification = SimpleNamespace(qualifiers=qualifiers, review=lambda: None, surfaces=None)
+    navigator = navigator_at(1, 2)
+    probable = seen(1.7, 2, votes=3, chance=0.64)
+    waiting = replace(approach(navigator, probable), verification=verification)
+    assert waiting.decide() is None
+    assert waiting.decide(searched_all=True).chance == 0.64
+    navigator.stops += 5
+    assert waiting.decide() is None
+    navigator.stops += 1
+    assert waiting.decide().what == "stop"
+    waiting.detector.candidates.append(seen(5, 2))
+    assert waiting.decide().face == pytest.approx((5, 2, 0.5))
 
 
 def test_a_search_with_no_candidate_explores_and_then_gives_up():

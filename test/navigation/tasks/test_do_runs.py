@@ -83,6 +83,8 @@ def test_a_skill_is_called_at_its_thing_and_a_missing_one_is_not_done(demo_map, 
         ("give the keyboard", False),
     ]
     assert "no skill 'give'" in result.message
+    assert calls[0].chance == result.steps[0].chance <= 0.75  # shape and colour are too little for a small thing
+    assert "probably" in result.steps[1].message
     assert math.dist(calls[0].position, keyboard.bounds.mean(axis=0)) < 0.15
 
 
