@@ -1,23 +1,23 @@
-"""Telling one particular object of a stored map from all others, by its look, its size and its place."""
+"""Telling one particular object of a stored map from all others, by its look, its build and its place."""
 
 import math
 
 import numpy as np
 from scipy.spatial import cKDTree
-from scipy.special import logit, softmax
+from scipy.special import expit, logit, softmax
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, vectors
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.identity import look_odds
+from agent3d_ros.scene.boxes import OrientedBox, body_of, rounded
+from agent3d_ros.scene.identity import Cues, look_odds, same_odds
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 BY_PLACE = 0.75  # the chance that what has a thing's place and size is that thing. Another may have been put there.
 # Log odds before a look, against a thing that the map lacks.
 MISSING_ODDS = 0.0  # for the one that is sought, away from its place
-STRAYED_ODDS = -2.0  # for any other, which most likely has not moved
-SIZE_FACTOR = 1.5  # a view of a part, or a mask that spills, changes a thing's size by up to this
-SIZE_COST = 6.0  # in log odds, for each factor of e beyond that
+STRAYED_ODDS = -1.0  # for any other, which most likely has not moved
 PLACE_MARGIN_M = 0.05
 ON_IT_M = 0.06
 LEAST_PURITY = 0.3  # a region with a smaller share of its pixels on a thing shows its surroundings
@@ -28,26 +28,39 @@ class ParticularThing:
     """`thing` has a descriptor in `known`."""
 
     def __init__(self, known: SemanticMap, thing: MapObject) -> None:
-        self.thing = thing
-        self._descriptors = known.descriptors
+        self._thing = thing
         self._others = [each for each in known.objects if each.id != thing.id and each.id in known.descriptors]
+        self._known = known
+        self._cues: dict[int, Cues] = {}
 
-    def chance(self, descriptor: Array, points: Array) -> float:
-        """That what looks so and has these points is this thing: neither another of the map, nor a new one."""
-        bounds = np.percentile(points, [2, 98], axis=0)
-        own = self._odds(self.thing, descriptor, bounds, MISSING_ODDS)
-        rival = max((self._odds(each, descriptor, bounds, STRAYED_ODDS) for each in self._others), default=-math.inf)
-        return float(softmax([own, rival, 0.0])[0])
+    def chance(self, descriptor: Array, points: Array, colors: Array | None = None) -> float:
+        """That what looks so and has these points is this thing: neither another of the map, nor a new one.
+
+        With its voxels' `colors`, its size and colour count too. Only a look that is telling by itself makes it sure.
+        """
+        box = OrientedBox.around(body_of(points, VOXEL_M, None), VOXEL_M)
+        seen = Cues(descriptor, size=box.size, color=None if colors is None else rounded(colors.mean(axis=0)))
+        own = self._odds(self._thing, seen, box, MISSING_ODDS)
+        rival = max((self._odds(each, seen, box, STRAYED_ODDS) for each in self._others), default=-math.inf)
+        by_look = expit(look_odds(descriptor, self._known.descriptors[self._thing.id]))
+        return float(min(softmax([own, rival, 0.0])[0], max(by_look, BY_PLACE)))
 
     def resembles(self, descriptors: Array) -> Array:
-        return np.array([look_odds(each, self._descriptors[self.thing.id]) > 0 for each in descriptors], bool)
+        return np.array([look_odds(each, self._known.descriptors[self._thing.id]) > 0 for each in descriptors], bool)
 
-    def _odds(self, thing: MapObject, descriptor: Array, bounds: Array, elsewhere_odds: float) -> float:
-        is_in_place = (np.abs(bounds.mean(axis=0) - thing.center) < np.divide(thing.size, 2) + PLACE_MARGIN_M).all()
-        ratio = (np.ptp(bounds, axis=0).max() + PLACE_MARGIN_M) / (max(thing.size) + PLACE_MARGIN_M)
-        misfit = max(abs(math.log(ratio)) - math.log(SIZE_FACTOR), 0)
-        prior = float(logit(BY_PLACE)) if is_in_place else elsewhere_odds
-        return prior + look_odds(descriptor, self._descriptors[thing.id]) - SIZE_COST * misfit
+    def _odds(self, thing: MapObject, seen: Cues, box: OrientedBox, elsewhere_odds: float) -> float:
+        """Size and colour can only speak against it, since they are all that a look-alike shares with it."""
+        stored = self._cues_of(thing)
+        odds = min(look_odds(seen.descriptor, stored.descriptor), same_odds(seen, stored))
+        gaps_m = np.abs(np.subtract(box.center, thing.center)) - np.divide(thing.size, 2)
+        return odds + (float(logit(BY_PLACE)) if gaps_m.max() < PLACE_MARGIN_M else elsewhere_odds)
+
+    def _cues_of(self, thing: MapObject) -> Cues:
+        if thing.id not in self._cues:
+            colors = vectors(self._known.voxels_of(thing))["color"]
+            color = rounded(colors.mean(axis=0)) if len(colors) else None
+            self._cues[thing.id] = Cues(self._known.descriptors[thing.id], size=thing.own_size, color=color)
+        return self._cues[thing.id]
 
 
 def descriptor_at(points: Array, observation: Observation) -> Array | None:

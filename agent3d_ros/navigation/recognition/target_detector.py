@@ -31,8 +31,8 @@ PASSED_OVER_M = 0.7  # the middle of a tile may lie this far from what it shows
 AROUND_M = 2.2  # of the map that is labelled around a promising spot
 WELL_SHOWN = 0.5  # a near view that shows this share of a candidate should show what it is
 # A close-up's chance is shared among some ninety labels, and is low in a blurred scan. So it has no veto.
-EVEN_CLOSE_UP = 0.1
-CLOSE_UP_WEIGHT = 0.4
+EVEN_CLOSE_UP = 0.05
+CLOSE_UP_WEIGHT = 0.3
 MOST_VIEWS = 8
 
 
@@ -97,7 +97,8 @@ class TargetDetector:
                 self._vote(same, points, view, chance)  # unless only a part of it was fused
         for candidate in due:
             if not candidate.seen_from(eye):
-                candidate.vote_against(eye, MISS_ODDS if view.box_around(candidate.points) else HIDDEN_ODDS)
+                is_shown = view.box_around(candidate.points, WELL_SHOWN)
+                candidate.vote_against(eye, MISS_ODDS if is_shown else HIDDEN_ODDS)
 
     def _should_show(self, view: View, candidate: TargetCandidate) -> bool:
         eye = view.map_from_camera[:2, 3]
@@ -183,15 +184,20 @@ class TargetDetector:
         for candidate in fuse_labels(part, observations, self._target.labels, floor, self._rule).candidates:
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
             is_in_newest = len(observations) - 1 in candidate.views
-            if is_in_newest and len(points) >= MIN_VOXELS and (chance := self._fit(candidate, points)) >= PROMISING:
+            if (
+                is_in_newest
+                and len(points) >= MIN_VOXELS
+                and (chance := self._fit(candidate, points, part)) >= PROMISING
+            ):
                 found.append((points, chance))
         return sorted(found, key=lambda each: -each[1])
 
-    def _fit(self, fused: Candidate, points: Array) -> float:
+    def _fit(self, fused: Candidate, points: Array, part: VoxelMap) -> float:
         """The chance that it is the target, as the map would give it."""
         target = self._target
         if target.particular:
-            return target.particular.chance(fused.descriptor, points) if len(fused.descriptor) else 0.0
+            colors = vectors(taken(part.rows, fused.voxels))["color"]
+            return target.particular.chance(fused.descriptor, points, colors) if len(fused.descriptor) else 0.0
         return min(sum(chance for name, chance in label_chances(fused, target.labels) if name in target.label_names), 1)
 
     def _vote(self, candidate: TargetCandidate, points: Array, view: View, chance: float) -> bool:

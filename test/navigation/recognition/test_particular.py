@@ -5,19 +5,25 @@ from types import SimpleNamespace
 import numpy as np
 
 from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.voxel_map import VOXEL, vectors
 from agent3d_ros.navigation.recognition.particular import ParticularThing, descriptor_at
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.chances import LIKELY, SURE
+from agent3d_ros.scene.identity import look_odds
 from agent3d_ros.scene.objects import MapObject
 from support.robots import blob_at, flat_view
 
 OWN, OTHER, NEW = np.eye(3)
+BLUE, RED = np.array([[(40, 40, 200)], [(200, 40, 40)]])
 
 
 def sought_beside(look):
     """It is at x = 0, and another thing with this look at x = 2."""
     things = [MapObject(i, "box", (2.0 * i, 0, 0.5), (0.2, 0.2, 0.2), 0.9, ()) for i in range(2)]
-    return ParticularThing(SimpleNamespace(objects=things, descriptors={0: OWN, 1: look}), things[0])
+    rows = np.zeros(1, VOXEL)
+    vectors(rows)["color"] = BLUE
+    known = SimpleNamespace(objects=things, descriptors={0: OWN, 1: look}, voxels_of=lambda thing: rows)
+    return ParticularThing(known, things[0])
 
 
 def test_its_look_outweighs_its_place():
@@ -28,14 +34,23 @@ def test_its_look_outweighs_its_place():
     assert sought.chance(NEW, blob_at(0, 0)) < LIKELY
 
 
-def test_its_place_alone_makes_it_probable():
+def test_its_place_with_no_look_or_a_faint_likeness_makes_it_only_probable():
+    blends = [OWN + share * NEW for share in np.linspace(0, 3, 31)]
+    faint = next(each for each in blends if look_odds(each, OWN) < 1)
+    assert LIKELY < sought_beside(OTHER).chance(faint, blob_at(0, 0)) < SURE
     assert LIKELY < sought_beside(OTHER).chance(np.zeros(0), blob_at(0, 0)) < SURE
 
 
-def test_its_twin_in_the_twins_own_place_is_not_it_and_nor_is_a_far_larger_thing():
+def test_its_twin_in_the_twins_own_place_is_not_it():
     assert sought_beside(OWN).chance(OWN, blob_at(2, 0)) < LIKELY
     assert sought_beside(OWN).chance(OWN, blob_at(0, 0)) >= SURE
-    assert sought_beside(OTHER).chance(OWN, 6 * blob_at(1, 1)) < LIKELY
+
+
+def test_a_thing_with_its_look_is_not_it_if_the_size_or_the_colour_is_another():
+    sought = sought_beside(OTHER)
+    assert sought.chance(OWN, blob_at(1, 1), BLUE) >= SURE
+    assert sought.chance(OWN, 6 * blob_at(1, 1), BLUE) < LIKELY
+    assert sought.chance(OWN, blob_at(1, 1), RED) < LIKELY
 
 
 def test_a_things_look_is_that_of_its_own_regions_and_never_that_of_the_wall_behind_it():
