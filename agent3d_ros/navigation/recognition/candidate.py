@@ -90,10 +90,20 @@ class TargetCandidate:
         return self.is_confirmed and (self.belief >= SURE or is_spent)
 
     @property
-    def is_open(self) -> bool:
+    def was_seen(self) -> bool:
+        """By the robot itself."""
+        return any(vote.x != NOWHERE for vote in self.sightings)
+
+    @property
+    def is_pursued(self) -> bool:
         """It is confirmed, or still worth a look."""
-        is_unseen_lead = self.from_map and all(vote.x == NOWHERE for vote in self.sightings)
-        return self.is_confirmed or (self._near_looks < MOST_LOOKS and (self.belief >= WORTH_A_VISIT or is_unseen_lead))
+        is_worth_it = self.belief >= WORTH_A_VISIT or (self.from_map and not self.was_seen)
+        return self.is_confirmed or (is_worth_it and self._near_looks < MOST_LOOKS)
+
+    @property
+    def is_open(self) -> bool:
+        """It may be the target. A ban must err the other way from a find, so what was once likely stays open."""
+        return self.is_pursued or any(expit(log_odds(vote.chance) + vote.odds) >= LIKELY for vote in self.sightings)
 
     def vote_against(self, eye: Array, odds: float) -> None:
         self.votes.append(CandidateVote(eye[0], eye[1], 0.0, odds))

@@ -102,7 +102,7 @@ class TargetDetector:
 
     def _should_show(self, view: View, candidate: TargetCandidate) -> bool:
         eye = view.map_from_camera[:2, 3]
-        is_due = candidate.is_open and candidate.gaps_m(eye) < candidate.near_m and not candidate.seen_from(eye)
+        is_due = candidate.is_pursued and candidate.gaps_m(eye) < candidate.near_m and not candidate.seen_from(eye)
         return bool(is_due and self._sight.has_observed(view) and view.box_around(candidate.points, WELL_SHOWN))
 
     def unexplained_glimpse(self, checked: list[Array]) -> Array | None:

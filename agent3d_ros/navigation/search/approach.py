@@ -78,7 +78,7 @@ class CandidateApproach:
         candidates = [
             each
             for each in self.detector.candidates
-            if each.is_open and is_on_storey(each.center[2], self.navigator.floor.z)
+            if each.is_pursued and is_on_storey(each.center[2], self.navigator.floor.z)
             if searched_all or not self._is_off_side(each)
         ]
         for candidate in sorted(candidates, key=worth, reverse=True):

@@ -156,7 +156,11 @@ class FrontierPolicy:
         return None
 
     def _why_not(self) -> str:
-        doubtful = [each for each in self.detector.candidates if each.belief >= WORTH_A_VISIT and not each.is_confirmed]
+        doubtful = [
+            each
+            for each in self.detector.candidates
+            if each.was_seen and each.belief >= WORTH_A_VISIT and not each.is_confirmed
+        ]
         if self.verification and self.verification.qualifiers.doubt:
             why = self.verification.qualifiers.doubt
         elif doubtful:

@@ -104,7 +104,7 @@ class KnownThingPolicy:
             return self._search.decide()
         decision = self._known.decide()
         candidates = self._known.detector.candidates
-        if decision.found is not None or (decision.goal is not None and any(each.is_open for each in candidates)):
+        if decision.found is not None or (decision.goal is not None and any(each.is_pursued for each in candidates)):
             return decision
         if self._otherwise:
             self._search = self._otherwise()

@@ -11,7 +11,7 @@ def voted(*votes):
 
 
 @pytest.mark.parametrize(
-    ("votes", "is_confirmed", "is_open"),
+    ("votes", "is_confirmed", "is_pursued"),
     [
         ([(2, 0.99)], False, True),
         ([(2, 0.4), (3, 0.5)], True, True),
@@ -22,9 +22,15 @@ def voted(*votes):
         ([(2, 0.1)], False, False),
     ],
 )
-def test_two_good_views_confirm_a_candidate_if_one_is_near(votes, is_confirmed, is_open):
+def test_two_good_views_confirm_a_candidate_if_one_is_near(votes, is_confirmed, is_pursued):
     candidate = voted(*votes)
-    assert (candidate.is_confirmed, candidate.is_open) == (is_confirmed, is_open)
+    assert (candidate.is_confirmed, candidate.is_pursued) == (is_confirmed, is_pursued)
+
+
+def test_what_was_once_likely_stays_open_for_a_ban():
+    candidate = voted((2, 0.6), (3, 0.1))
+    assert (candidate.is_pursued, candidate.is_open) == (False, True)
+    assert not voted((1, 0.3), (2, 0.3), (3, 0.3)).is_open
 
 
 def test_fusing_the_same_views_again_adds_nothing():
@@ -49,7 +55,7 @@ def test_a_miss_counts_against_a_find_and_a_view_in_which_it_is_hidden_counts_le
 
 def test_a_doubtful_thing_of_a_stored_map_is_visited_and_is_no_second_view():
     lead = TargetCandidate.remembered(blob_at(0, 0), 0.1)
-    assert (lead.belief, lead.is_open) == (0.1, True)
+    assert (lead.belief, lead.is_pursued) == (0.1, True)
     lead.votes.append(CandidateVote(2, 0, 0.9))
     assert not lead.is_confirmed
 
