@@ -23,6 +23,7 @@ OTHER_SIZE = math.log(1.8)
 OTHER_SHADE = math.log(2.2)
 OTHER_HUE = 0.12  # between the shares of red, green and blue
 SIZE_SLACK_M = 0.1
+COARSE_M = 0.3  # shorter things have so few voxels that their sizes all agree, which then says little
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,4 +74,5 @@ def _build_odds(a: Cues, b: Cues) -> float:
         abs(shades[0] - shades[1]) / OTHER_SHADE,
         np.linalg.norm(hues[0] - hues[1]) / OTHER_HUE,
     )
-    return float(SAME_BUILD_ODDS * (1 - difference**2))
+    agreement = 0.5 if max(*a.size, *b.size) < COARSE_M else 1
+    return float(SAME_BUILD_ODDS * (agreement - difference**2))
