@@ -65,12 +65,16 @@ class TargetCandidate:
         """The newest chance holds the earlier views, so it replaces theirs. Each miss counts against it.
 
         Sightings are of one thing and much alike, so their odds count once, and cannot make a doubtful thing sure.
+        Nor is it sure before two of them are from near or from a stored map: from afar, much looks like something else.
         """
         if not (sightings := self.sightings):
             return 0.0
         chance = sightings[-1].chance
         odds = np.mean([vote.odds for vote in sightings]) + sum(vote.odds for vote in self.votes if not vote.chance)
-        return round(min(float(expit(log_odds(chance) + odds)), max(chance, SURE - 0.01)), 2)
+        gaps_m = self.gaps_m(np.array(sightings))
+        may_be_sure = np.sum(gaps_m < self.near_m) + self.from_map >= 2
+        most = max(chance if may_be_sure else 0.0, SURE - 0.01)
+        return round(min(float(expit(log_odds(chance) + odds)), most), 2)
 
     @property
     def chance(self) -> float:

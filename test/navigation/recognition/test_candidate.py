@@ -38,6 +38,11 @@ def test_fusing_the_same_views_again_adds_nothing():
     assert voted((1, 0.6, 0.3), (2, 0.6, 0.3), (3, 0.6, 0.3)).belief == voted((1, 0.6, 0.3)).belief
 
 
+def test_it_is_sure_only_after_two_looks_from_near():
+    assert (voted((4, 0.9), (2.8, 0.9)).belief, voted((4, 0.9), (2.8, 0.9)).is_settled) == (0.79, False)
+    assert voted((4, 0.9), (2.8, 0.9), (1.5, 0.9)).belief == 0.9
+
+
 def test_a_close_up_counts_either_way_but_makes_nothing_sure():
     assert [voted((2, 0.7, odds)).belief for odds in (-1, 0.3, 2)] == [0.46, 0.76, 0.79]
 
