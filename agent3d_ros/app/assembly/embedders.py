@@ -1,4 +1,4 @@
-"""Carrying on from a stored map with its own embedder, since the embeddings of two cannot be compared."""
+"""Carrying on from a stored map with its own embedder and descriptor model, since the vectors of two cannot be compared."""
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.perception.embedders.plugin import allow_embedder
@@ -9,6 +9,7 @@ from agent3d_ros.settings import Settings
 
 def with_embedder_of(stored: SemanticMap, settings: Settings) -> Settings:
     """The map's word never goes into `embedder`, which alone permits an import."""
+    settings = settings.changed(descriptor_model=stored.provenance.models.get("descriptors", settings.descriptor_model))
     used = stored.provenance.models.get("embeddings")
     if not used:
         return settings

@@ -22,6 +22,7 @@ from agent3d_ros.mapping.objects.naming import GroupNames
 from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.mapping.semantics.patches import Patches
 from agent3d_ros.mapping.semantics.regions import Regions
+from agent3d_ros.perception.detectors.detector import labels_meant
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.chances import LIKELY
@@ -76,6 +77,7 @@ class SmallObjectness(NamedTuple):
 
 class SmallNameEvidence(NamedTuple):
     belief: float  # log odds of its label in the views' vote, given its size
+    detected: float  # how surely a detector found it as this very label: as a bottle, which it also calls a can
     missed: float
     pile: float
 
@@ -161,6 +163,7 @@ def small_candidate(
     thing = float(confidence.SMALL_IS_THING.chance(objectness))
     evidence = SmallNameEvidence(
         belief=log_odds(min(track.chances[label], SUREST)),
+        detected=_sureness([each.score for each in detections if labels_meant(each.kind, labels)[:1] == [label]]),
         missed=objectness.missed,
         pile=float(labels.labels[label].pile),
     )

@@ -218,13 +218,13 @@ def _instance(
         outline=outline,
         floor_z=candidate.floor_z,
         description=_description(candidate, points, observations),
-        chances=_chances(candidate, labels),
+        chances=label_chances(candidate, labels),
         descriptor=candidate.descriptor,
         color=color_in(crops, observations) if candidate.is_small else None,
     )
 
 
-def _chances(candidate: Candidate, labels: LabelSet) -> tuple[tuple[str, float], ...]:
+def label_chances(candidate: Candidate, labels: LabelSet) -> tuple[tuple[str, float], ...]:
     """If it is a thing and its label is wrong, the other labels share that chance as its looks say."""
     others = candidate.chances.copy()
     others[candidate.label] = 0

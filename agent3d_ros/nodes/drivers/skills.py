@@ -47,6 +47,7 @@ class SkillClients:
         position = node.stamped_point(call.position)
         fields: messages.Fields = {"skill": call.skill, "thing": call.thing, "position": position}
         fields["object"] = -1 if call.object is None else call.object
+        fields["chance"] = float(call.chance or 0)
         if call.box:
             fields["box_pose"] = messages.pose(poses.from_euler(call.box.center, yaw=call.box.yaw))
             fields["box_size"] = messages.xyz(call.box.size)
