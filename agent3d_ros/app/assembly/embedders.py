@@ -1,4 +1,4 @@
-"""Carrying on from a stored map with its own embedder and descriptor model, since the vectors of two cannot be compared."""
+"""Carrying on from a stored map with its own models, since the vectors of two models cannot be compared."""
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.perception.embedders.plugin import allow_embedder

@@ -46,7 +46,7 @@ INSTANCE_IS_THING = LogisticModel(
 INSTANCE_IS_NAMED = LogisticModel(bias=-0.29, prior=0.51, margin=0.64, detected=0.43, area=0.34, framed=3.53)
 # Of SmallObjectness and SmallNameEvidence.
 SMALL_IS_THING = LogisticModel(bias=0.98, detected=3.46, missed=-1.52, pixels=0.35)
-SMALL_IS_NAMED = LogisticModel(bias=0, belief=0, detected=0, missed=0, pile=0)
+SMALL_IS_NAMED = LogisticModel(bias=0.9, belief=0.56, detected=0.23, missed=-2.18, pile=-1.85)
 
 
 def log_odds(chance: Array | float) -> Any:
