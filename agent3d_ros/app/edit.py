@@ -56,7 +56,7 @@ def _relabelled(stored: SemanticMap, settings: Settings, visited: SemanticMap) -
     """`visited` is the map as its last visit left it."""
     if not stored.is_labelled:
         raise InputError("This map has no embeddings, since no labeller saw its views. Map its source again with one.")
-    parts = Parts(with_embedder_of(stored, settings))
+    parts = Parts(with_embedder_of(stored, settings), load_labels(settings.labels))
     labeller = EmbeddingLabeller.of(parts.labels, parts)
     observations = relabelled_views(stored, visited, parts.labels, labeller)
     objects = [relabelled_object(thing, stored, parts.labels, labeller) for thing in stored.objects]

@@ -35,9 +35,9 @@ def unit_vector(vector: Array) -> Array:
     return (vector / max(np.linalg.norm(vector), 1e-9)).astype(np.float32)
 
 
-def unit_rows(matrix: sparse.csr_matrix, order: int = 1) -> sparse.csr_matrix:
-    norms = sums(matrix.power(order), axis=1) ** (1 / order)
-    return sparse.diags(1 / np.maximum(norms, 1e-9)) @ matrix
+def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Each row sums to 1, unless it is empty."""
+    return sparse.diags(1 / np.maximum(sums(matrix, axis=1), 1e-9)) @ matrix
 
 
 def membership(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_matrix:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.perception.detectors.detector import COCO_LABELS, DetectorEvidence, NoDetector
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.labels import LabelSet
@@ -18,7 +19,7 @@ def relabelled_views(
 ) -> list[Observation]:
     """`visited` is the map as its last visit left it, with the same views and all of a VLM's votes."""
     detector = NoDetector()
-    detector.classes = list(COCO_LABELS) if "detector" in stored.provenance.models else []
+    detector.classes = _coco_classes_of(stored)
     evidence = DetectorEvidence(detector, labels)
     renamed = [_renamed(each, labeller, evidence) if each.stored else each for each in stored.observations]
     if "vlm" not in stored.provenance.models:
@@ -33,13 +34,22 @@ def relabelled_object(
     """What it is called if fusion does not find it again: the same under the new labels, or else only a guess."""
     if thing.corrected:
         return thing
+    thing = replace(thing, chances=tuple(each for each in thing.chances if each[0] in labels.names))
     index = labels.index_of(thing.likeliest_label)
     if index is not None and not labels.labels[index].structure:
         name = labels.names[index]
         return replace(thing, label=name) if thing.is_named else replace(thing, guess=name)
     is_structure = [bool(each.structure) for each in labels.labels]
     scores = labeller.cosines(stored.embeddings[thing.id][None])[0] - is_structure  # an object is no wall or floor
-    return replace(thing, label=UNNAMED, guess=labels.names[int(scores.argmax())])
+    return replace(thing, label=UNNAMED, guess=labels.names[int(scores.argmax())], chances=())
+
+
+def _coco_classes_of(stored: SemanticMap) -> list[str]:
+    """Those that its detector knew. Of a plug-in, only what it has reported is known."""
+    name = stored.provenance.models.get("detector")
+    if name and is_plugin_name(name):
+        return sorted(COCO_LABELS.keys() & {kind for each in stored.observations for kind in each.detected["kind"]})
+    return list(COCO_LABELS) if name else []
 
 
 def _renamed(observation: Observation, labeller: EmbeddingLabeller, evidence: DetectorEvidence) -> Observation:

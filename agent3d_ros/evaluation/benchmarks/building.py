@@ -20,7 +20,7 @@ from agent3d_ros.evaluation.benchmarks.camera_lap import CAMERA, render_lap
 from agent3d_ros.evaluation.benchmarks.timing import benchmark, peak_memory_gb, timed
 from agent3d_ros.evaluation.running import Figures, open_recording
 from agent3d_ros.mapping.mapper import Mapper
-from agent3d_ros.perception.observation import Observation
+from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.storage.updates import pack_update
@@ -67,7 +67,7 @@ class _RepeatedObserver:
         if number not in self.known:
             self.known[number] = self.parts.observe(view)
         seen = self.known[number]
-        return Observation.of(view, *map(np.copy, (seen.regions, seen.embeddings, seen.probabilities, seen.detected)))
+        return Observation.of(view, *(np.copy(getattr(seen, name)) for name in REGION_ARRAYS))
 
 
 @benchmark

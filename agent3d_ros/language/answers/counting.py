@@ -174,7 +174,8 @@ def _fitting(things: tuple[MapObject, ...], claim: Condition, phrase: Phrase, re
         raise CannotTell(resolver.doubt_about(found), found.maybe)
     if found.sure:
         fits_title = resolver.queries.belief.fits_title
-        resolver.chance = max(min(found.chance(thing), fits_title(thing)) for thing in found.sure)
+        chances = [min(found.chance(thing), fits_title(thing)) for thing in found.sure]
+        resolver.chance = min(resolver.chance, min(chances) if phrase.head.is_plural else max(chances))
     return list(found.sure)
 
 

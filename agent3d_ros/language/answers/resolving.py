@@ -153,6 +153,8 @@ class Resolver:
         if found.kind.labels and other:
             what = with_the(other.title) if other.is_named else "a thing with no sure name"
             return f"{what} may count as the {found.kind.text}"
+        if twin := next((thing for thing in found.maybe if thing.id in self.queries.relations.duplicates), None):
+            return f"one {twin.label} may be mapped twice"
         return self.doubts[-1] if self.doubts else "it is on the border of what the map can measure"
 
     def ambiguity(self, places: Sequence[Place]) -> CannotTell:

@@ -12,7 +12,7 @@ from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.scene.history import Appearance, Change
-from agent3d_ros.scene.identity import same_odds
+from agent3d_ros.scene.identity import look_odds, same_odds
 
 MOVE_ODDS = -1.0  # that a thing which went is a given one that came elsewhere, before their looks are known
 TWIN_ODDS = 3.0  # two things of one make reach this, so more says nothing of which one it is
@@ -42,6 +42,9 @@ def join_moves(table: ObjectTable, moment: Moment) -> None:
 
 def _merit(gone: Appearance, new: Appearance) -> float:
     """0 unless they are likelier one thing than two."""
+    have_other_names = gone.is_named and new.is_named and not gone.corrected and gone.label != new.label
+    if have_other_names and look_odds(gone.cues.descriptor, new.cues.descriptor) <= 0:
+        return 0.0  # many things have one size and colour
     way_m = math.dist(gone.box.center, new.box.center)
     odds = same_odds(gone.cues, new.cues) + (MOVE_ODDS if way_m >= LEAST_MOVE_M else 0)
     nearness = math.exp(-way_m / USUAL_MOVE_M)

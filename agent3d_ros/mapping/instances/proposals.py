@@ -13,6 +13,7 @@ LEAST_VOXELS = 12
 ROUNDS = 2
 MATCHING_IOU = 0.45  # a view's mask shows a group if they overlap so much,
 LEAST_OF_MASK = 0.15  # and the group is this much of the whole mask
+VOTES_AT_ONCE = 100_000  # each takes a row of views, so all at once would take gigabytes with many views
 REPEAT_IOU = 0.8
 STRAY_SHARE = 0.15  # an island that is smaller than this share of a group's largest is left out
 
@@ -63,7 +64,10 @@ def _majority(masks: Masks, group: Array, mask: Array, count: int) -> sparse.csr
     """Groups × patches. A group holds a patch if its masks do so in most of their views that saw that patch."""
     votes = (membership(group, mask, (count, len(masks.view))) @ masks.cover.T).tocoo()
     views = membership(group, masks.view[mask], (count, masks.seen.shape[1]))
-    looks = sums(views[votes.row].multiply(masks.seen[votes.col]), axis=1)
+    looks = np.zeros(votes.nnz)
+    for start in range(0, votes.nnz, VOTES_AT_ONCE):
+        some = slice(start, start + VOTES_AT_ONCE)
+        looks[some] = sums(views[votes.row[some]].multiply(masks.seen[votes.col[some]]), axis=1)
     is_held = votes.data > looks / 2
     return membership(votes.row[is_held], votes.col[is_held], votes.shape)
 

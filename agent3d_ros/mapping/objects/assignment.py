@@ -32,6 +32,7 @@ IN_BOX = 0.7  # a thing lies within another if this share of its points is in th
 PUSHED = 0.1  # the least share of a pushed thing's old place that is empty now, and of its new one that was before
 TESTABLE_M = 0.1  # a depth test tells a thing this high from its support
 FINER = 2.0  # with this many times the detail of earlier rounds, a sure object is added where they found none
+MUCH_FINER = 4.0  # and with this many, any other
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,7 +263,9 @@ class Assignment:
             return True
         # Two small things may differ by less than a depth test must allow for.
         are_small = found.shape.is_small and trace.shape.is_small
-        return are_small and overlap.of_known >= MOST and look_odds(old.descriptor, new.descriptor) < 0
+        looks_other = look_odds(old.descriptor, new.descriptor) < 0 and len(found.instance.views) >= 2
+        may_be_admitted = are_small and (found.instance.score.is_named or self._lasts(found))
+        return looks_other and overlap.of_known >= MOST and may_be_admitted
 
     def _mark_replaced(self, number: int) -> None:
         """What this round took for sightings of it were of its successor, which needs those voxels and regions."""
@@ -324,7 +327,7 @@ class Assignment:
             return False
         now = self._visibility.detail_of(found.shape, (self._views[view] for view in instance.views))
         is_sure = instance.score.is_named and instance.score.confidence >= SURE
-        return not (is_sure and now.sum() >= FINER * before.sum())
+        return bool(now.sum() < (FINER if is_sure else MUCH_FINER) * before.sum())
 
     def _free_of(self, found: _FoundObject, others: set[int]) -> Array:
         """Its voxels that none of the other objects has. A small thing also takes those of what it stands on."""

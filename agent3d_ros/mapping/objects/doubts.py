@@ -43,8 +43,13 @@ def doubts_in(
 def _doubts(
     geometry: VoxelMap, floors: Sequence[Floor], observations: Sequence[Observation], labels: LabelSet
 ) -> Iterator[Doubt]:
+    eyes = np.reshape([each.view.map_from_camera[:3, 3] for each in observations], (-1, 3))
     for chunk in chunks_of(geometry, geometry.blocks, [floor.z for floor in floors]):
-        near = [number for number, each in enumerate(observations) if _shows(each, chunk.part.points)]
+        if not len(chunk.part):
+            continue
+        points = chunk.part.points[::10]
+        is_near = ((eyes > points.min(axis=0) - REACH_M) & (eyes < points.max(axis=0) + REACH_M)).all(axis=1)
+        near = [number for number in np.flatnonzero(is_near).tolist() if _shows(observations[number], points)]
         if not near:
             continue
         fusion = Fusion(chunk.part, [observations[number] for number in near], labels, floors[chunk.storey], voted)
@@ -59,9 +64,7 @@ def _doubts(
 
 
 def _shows(observation: Observation, points: Array) -> bool:
-    eye = observation.view.map_from_camera[:3, 3]
-    is_near = (eye > points.min(axis=0) - REACH_M).all() and (eye < points.max(axis=0) + REACH_M).all()
-    return bool(is_near and observation.region_count and len(observation.view.shows(points[::10])[0]))
+    return bool(observation.region_count and len(observation.view.shows(points)[0]))
 
 
 def _doubt_of(candidate: Candidate, view: Array, best_first: list[int], observations: Sequence[Observation]) -> Doubt:

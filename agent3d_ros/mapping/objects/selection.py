@@ -22,6 +22,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS, Crop
 MOST_CROPS = 3
 SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
 LEAST_CHANCE = 0.05  # of a label that is kept with an object
+MOST_FOR_RIVAL = 0.45
 ARRIVED_THING = 0.8  # the least chance to be a thing, for what stands where earlier views saw nothing
 WHOLE_SHARE = 0.4  # a small thing that makes up this much of a group of patches is that group
 
@@ -229,6 +230,7 @@ def label_chances(candidate: Candidate, labels: LabelSet) -> tuple[tuple[str, fl
     others = candidate.chances.copy()
     others[candidate.label] = 0
     chances = max(candidate.thing - candidate.named, (1 - candidate.named) / 2) * others / max(others.sum(), 0.05)
+    chances = np.minimum(chances, np.minimum(2 * others, MOST_FOR_RIVAL))
     likely = [i for i in np.argsort(-chances).tolist() if chances[i] >= LEAST_CHANCE and not labels.labels[i].structure]
     rest = ((labels.labels[i].name, round(float(chances[i]), 3)) for i in likely)
     return (labels.labels[candidate.label].name, round(candidate.named, 3)), *rest

@@ -62,14 +62,15 @@ class Fusion:
         self.proposed = propose(
             Masks.of(observations, self._patches, self.regions), self._patches, self.beliefs, labels
         )
-        self._tracks = small_tracks(observations, SizePrior(labels, floor.z))
+        self._size_prior = SizePrior(labels, floor.z)
 
     def large_candidates(self) -> list[Candidate]:
         return large_candidates(self.part, self.proposed, self.regions, self.beliefs, self.labels)
 
     def small_candidates(self) -> list[Candidate]:
-        tree = cKDTree(self.part.points if self._tracks else self.part.points[:1])
-        found = (small_candidate(track, tree, self._observations, self.labels) for track in self._tracks)
+        tracks = small_tracks(self._observations, self._size_prior)
+        tree = cKDTree(self.part.points if tracks else self.part.points[:1])
+        found = (small_candidate(track, tree, self._observations, self.labels) for track in tracks)
         return [candidate for candidate in found if candidate]
 
     def labelling(self) -> Labelling:

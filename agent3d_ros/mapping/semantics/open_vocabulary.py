@@ -48,5 +48,9 @@ def with_table_labels(selection: Selection, labels: LabelSet, set_size: int, tab
     kept = [number for number, each in enumerate(selection.instances) if indices[each.label] >= 0]
     numbers = np.full(len(selection.instances) + 1, -1)
     numbers[kept] = np.arange(len(kept))
-    instances = [replace(selection.instances[i], label=int(indices[selection.instances[i].label])) for i in kept]
+    names = set(table.labels.names)
+    instances = []
+    for instance in (selection.instances[i] for i in kept):
+        chances = tuple((name, chance) for name, chance in instance.chances if name in names)
+        instances.append(replace(instance, label=int(indices[instance.label]), chances=chances))
     return Selection(indices[selection.label], numbers[selection.instance], selection.confidence, instances)

@@ -67,6 +67,7 @@ class Navigator(GlobalPlanner):
         self._cancelled = cancelled
         self._max_search_s = max_search_s
         self._deadline_s = math.inf
+        self._halfway_stop = math.inf
         self._is_mapping = ground is None
         self._headings_here: list[float] = []
         self._shortfalls_m: list[float] = []  # by which each drive ended before its goal
@@ -80,9 +81,15 @@ class Navigator(GlobalPlanner):
     def looks_here(self) -> int:
         return len(self._headings_here)
 
-    def begin_search(self) -> None:
-        """Each search has its own time limit, and tries every goal anew."""
+    @property
+    def is_past_halfway(self) -> bool:
+        """Whether the search has used half of its moves or of its time. It may need the rest to go back."""
+        return self.stops >= self._halfway_stop or time.monotonic() > self._deadline_s - self._max_search_s / 2
+
+    def begin_search(self, max_moves: float = math.inf) -> None:
+        """Each search has its own limits, and tries every goal anew."""
         self._deadline_s = math.inf
+        self._halfway_stop = self.stops + max_moves / 2
         self.missed_goals = []
         self.replan()
 

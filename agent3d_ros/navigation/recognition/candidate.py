@@ -16,6 +16,7 @@ from agent3d_ros.scene.chances import LIKELY, SURE
 SECOND_VIEW_M = 0.4  # a view from nearer to an earlier one gets no vote
 NEAR_M = 3.0  # looks from farther off cannot confirm a candidate
 WORTH_A_VISIT = 0.2
+WORTH_A_BAN = 0.35
 MOST_LOOKS = 3
 MISS_ODDS = -1.0  # for a view that shows its place, and no such thing there
 HIDDEN_ODDS = -0.3  # for one that was aimed at it and does not show it: something may stand in between
@@ -106,8 +107,9 @@ class TargetCandidate:
 
     @property
     def is_open(self) -> bool:
-        """It may be the target. A ban must err the other way from a find, so what was once likely stays open."""
-        return self.is_pursued or any(expit(log_odds(vote.chance) + vote.odds) >= LIKELY for vote in self.sightings)
+        """It may be the target. A ban must err the other way from a find, so one fair sighting keeps it open."""
+        chances = (expit(log_odds(vote.chance) + max(vote.odds, 0)) for vote in self.sightings)
+        return self.is_pursued or max(chances, default=0) >= WORTH_A_BAN
 
     def vote_against(self, eye: Array, odds: float) -> None:
         self.votes.append(CandidateVote(eye[0], eye[1], 0.0, odds))

@@ -30,6 +30,8 @@ class ParticularThing:
     def __init__(self, known: SemanticMap, thing: MapObject) -> None:
         self._thing = thing
         self._others = [each for each in known.objects if each.id != thing.id and each.id in known.descriptors]
+        undescribed = (each for each in known.objects if each.id not in known.descriptors)
+        self._twins = [each for each in undescribed if each.likeliest_label == thing.likeliest_label]
         self._known = known
         self._cues: dict[int, Cues] = {}
 
@@ -40,6 +42,8 @@ class ParticularThing:
         """
         box = OrientedBox.around(body_of(points, VOXEL_M, None), VOXEL_M)
         seen = Cues(descriptor, size=box.size, color=None if colors is None else rounded(colors.mean(axis=0)))
+        if any(_is_at(box, twin) for twin in self._twins):  # no look can tell that it is not that one
+            return 1 - BY_PLACE
         own = self._odds(self._thing, seen, box, MISSING_ODDS)
         rival = max((self._odds(each, seen, box, STRAYED_ODDS) for each in self._others), default=-math.inf)
         by_look = expit(look_odds(descriptor, self._known.descriptors[self._thing.id]))
@@ -52,8 +56,7 @@ class ParticularThing:
         """Size and colour can only speak against it, since they are all that a look-alike shares with it."""
         stored = self._cues_of(thing)
         odds = min(look_odds(seen.descriptor, stored.descriptor), same_odds(seen, stored))
-        gaps_m = np.abs(np.subtract(box.center, thing.center)) - np.divide(thing.size, 2)
-        return odds + (float(logit(BY_PLACE)) if gaps_m.max() < PLACE_MARGIN_M else elsewhere_odds)
+        return odds + (float(logit(BY_PLACE)) if _is_at(box, thing) else elsewhere_odds)
 
     def _cues_of(self, thing: MapObject) -> Cues:
         if thing.id not in self._cues:
@@ -61,6 +64,10 @@ class ParticularThing:
             color = rounded(colors.mean(axis=0)) if len(colors) else None
             self._cues[thing.id] = Cues(self._known.descriptors[thing.id], size=thing.own_size, color=color)
         return self._cues[thing.id]
+
+
+def _is_at(box: OrientedBox, thing: MapObject) -> bool:
+    return bool((np.abs(np.subtract(box.center, thing.center)) - np.divide(thing.size, 2)).max() < PLACE_MARGIN_M)
 
 
 def descriptor_at(points: Array, observation: Observation) -> Array | None:

@@ -206,7 +206,9 @@ class TargetDetector:
             return False
         eye = view.map_from_camera[:2, 3]
         odds = 0.0 if self._target.particular else self._close_up_odds(view, box)
-        candidate.points = points
+        # What is much less like the target is rather its neighbour, and a ban must not move there.
+        if chance >= max((vote.chance for vote in candidate.sightings), default=0) / 2:
+            candidate.points = points
         if odds is None:
             candidate.vote_against(eye, MISS_ODDS)
         else:

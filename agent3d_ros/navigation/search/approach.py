@@ -98,7 +98,7 @@ class CandidateApproach:
 
     def _waits(self, candidate: TargetCandidate) -> bool:
         """A search with no models could not find a better one."""
-        if not (self.verification and _is_doubtful(candidate)):
+        if not (self.verification and _is_doubtful(candidate)) or self.navigator.is_past_halfway:
             return False
         waited = self.navigator.stops - self._doubted_since.setdefault(candidate, self.navigator.stops)
         return waited < int(MOST_PATIENCE * (SURE - candidate.belief) / (SURE - LIKELY))

@@ -128,7 +128,7 @@ class NavigationGoal:
 
     def attempt(self, work: Callable[[], Ending]) -> Ending:
         """However it ends, the base stands, and the outcome says how."""
-        self.navigator.begin_search()
+        self.navigator.begin_search(self._max_steps)
         try:
             return work()
         except OutOfTime as error:

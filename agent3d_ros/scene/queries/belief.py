@@ -103,7 +103,8 @@ class Belief:
             return self._missed_anything(rooms, holders)
         if not (kind.labels or kind.is_conspicuous):
             return Missed(UNTOLD, f"'{kind.text}' is none of the map's labels")
-        if not has_some and kind.labels.intersection(self._map.history.added_labels):
+        is_added = kind.labels.intersection(self._map.history.added_labels)
+        if not has_some and (is_added or not self._hints.were_sought(list(self._labels_of(kind)), rooms)):
             return Missed(UNTOLD, f"no model has looked for the {kind.text}")
         if has_some:
             return self._by_hints(kind, rooms, holders, MISSED_MORE, MOST_FOR_EXACT)

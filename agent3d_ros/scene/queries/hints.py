@@ -82,6 +82,12 @@ class Hints:
             strongest = max(strongest, float((probabilities * regions.weights * counts).max()))
         return strongest
 
+    def were_sought(self, labels: Sequence[int], rooms: Sequence[Room]) -> bool:
+        """A model gives every label some chance. A view has none for a label that the map took later."""
+        labels = [label for label in labels if label < self._model_label_count]
+        peaks = map(self._peaks_of, self._views_near(rooms))
+        return not any(np.mean(each > 0) > 0.5 and not each[labels].all() for each in peaks)
+
     def _views_near(self, rooms: Sequence[Room]) -> list[Observation]:
         views, cameras = self._labelled_views
         if not rooms:

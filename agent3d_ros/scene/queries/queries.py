@@ -107,9 +107,11 @@ class Queries:
         chances = {thing.id: self.belief.fits_kind(thing, kind) for thing in self._ranked}
         if kind is ANYTHING:
             return Found(self._ranked, chances=chances)
-        sure = tuple(thing for thing in self._ranked if thing.label in kind.labels)
+        labelled = [thing for thing in self._ranked if thing.label in kind.labels]
+        sure = tuple(thing for thing in labelled if thing.id not in self.relations.duplicates)
         others = [thing for thing in self._ranked if thing.label not in kind.labels]
-        maybe = [thing for thing in others if chances[thing.id] >= POSSIBLE]
+        maybe = [thing for thing in labelled if thing.id in self.relations.duplicates]
+        maybe += [thing for thing in others if chances[thing.id] >= POSSIBLE or thing.guess in kind.labels]
         maybe += [] if sure else [thing for thing in others if thing.label in kind.alike]
         return Found(sure, tuple(dict.fromkeys(maybe)), kind, chances=chances)
 

@@ -42,6 +42,11 @@ def _lies_in(thing: MapObject, holder: MapObject) -> bool:
     return thing.label != holder.label and math.prod(holder.size) > math.prod(thing.size) and _overlap(thing, holder)
 
 
+def _duplicates(thing: MapObject, other: MapObject) -> bool:
+    is_surer = (other.confidence, other.id) > (thing.confidence, thing.id)
+    return thing.label == other.label and is_surer and _overlap(thing, other)
+
+
 def _overlap(a: MapObject, b: MapObject) -> bool:
     """Whether they share most of the smaller box."""
     overlap_m = np.add(a.size, b.size) / 2 - np.abs(np.subtract(a.center, b.center))
@@ -64,6 +69,12 @@ class Relations:
         self._gaps_m: dict[tuple[int, int], float] = {}
         self._verdicts: dict[tuple[int, str, int], bool | None] = {}
         self.walls = WallIndex(semantic_map)
+
+    @cached_property
+    def duplicates(self) -> frozenset[int]:
+        """Objects that take up the place of a surer one of their label. They are likely a part of it, or a mistake."""
+        named = (thing for thing in self._map.objects if thing.is_named and not thing.name)
+        return frozenset(thing.id for thing in named if any(_duplicates(thing, o) for o in self.around(thing, 0)))
 
     def points(self, thing: MapObject) -> Array:
         return self._tree(thing)[0].data

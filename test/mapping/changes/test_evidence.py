@@ -165,6 +165,10 @@ def test_descriptors_decide_a_move_against_the_labels(label, descriptor, moves):
     assert moves_in(table, gone=(0,), new=(1,)) == moves
 
 
+def test_with_no_descriptors_a_thing_of_another_sure_name_takes_over_no_id():
+    assert moves_in(table_of((CHAIR, square()), (CABINET, square(y=3))), gone=(0,), new=(1,)) == {}
+
+
 @pytest.mark.parametrize(("color", "changes"), [(RED, [("moved", 0)]), (BLUE, [("gone", 0), ("new", 1)])])
 def test_a_thing_that_went_and_a_like_one_that_came_are_one_that_moved(color, changes):
     table = table_of((CHAIR, square()), (CHAIR, square(y=3, color=color)))

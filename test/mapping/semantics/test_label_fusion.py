@@ -101,7 +101,9 @@ def test_a_models_own_name_joins_the_maps_labels_only_if_an_object_has_it():
     assert extended.probabilities.argmax(axis=1).tolist() == [6, 7]
 
     table = table_of()
-    selection = Selection(np.array([6, 7, 8]), np.array([-1, 0, 1]), np.ones(3), [instance_of(7), instance_of(8)])
+    pouffe = instance_of(7, chances=(("pouffe", 0.6), (NO_NAME, 0.2), ("mural", 0.1), ("chair", 0.1)))
+    selection = Selection(np.array([6, 7, 8]), np.array([-1, 0, 1]), np.ones(3), [pouffe, instance_of(8)])
     selection = with_table_labels(selection, labels, len(LABELS.labels), table)
+    assert selection.instances[0].chances == (("pouffe", 0.6), ("chair", 0.1))
     assert table.labels.names == [*LABELS.names, "pouffe"]
     assert (selection.label.tolist(), selection.instance.tolist()) == ([-1, 6, -1], [-1, 0, -1])

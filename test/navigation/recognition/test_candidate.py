@@ -27,9 +27,10 @@ def test_two_good_views_confirm_a_candidate_if_one_is_near(votes, is_confirmed, 
     assert (candidate.is_confirmed, candidate.is_pursued) == (is_confirmed, is_pursued)
 
 
-def test_what_was_once_likely_stays_open_for_a_ban():
+def test_what_once_had_a_fair_chance_stays_open_for_a_ban():
     candidate = voted((2, 0.6), (3, 0.1))
     assert (candidate.is_pursued, candidate.is_open) == (False, True)
+    assert voted((1, 0.4, -1), (2, 0.4, -1), (3, 0.4, -1)).is_open
     assert not voted((1, 0.3), (2, 0.3), (3, 0.3)).is_open
 
 

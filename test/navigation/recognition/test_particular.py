@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.voxel_map import VOXEL, vectors
@@ -22,7 +23,8 @@ def sought_beside(look):
     things = [MapObject(i, "box", (2.0 * i, 0, 0.5), (0.2, 0.2, 0.2), 0.9, ()) for i in range(2)]
     rows = np.zeros(1, VOXEL)
     vectors(rows)["color"] = BLUE
-    known = SimpleNamespace(objects=things, descriptors={0: OWN, 1: look}, voxels_of=lambda thing: rows)
+    descriptors = {0: OWN} if look is None else {0: OWN, 1: look}
+    known = SimpleNamespace(objects=things, descriptors=descriptors, voxels_of=lambda thing: rows)
     return ParticularThing(known, things[0])
 
 
@@ -41,9 +43,10 @@ def test_its_place_with_no_look_or_a_faint_likeness_makes_it_only_probable():
     assert LIKELY < sought_beside(OTHER).chance(np.zeros(0), blob_at(0, 0)) < SURE
 
 
-def test_its_twin_in_the_twins_own_place_is_not_it():
-    assert sought_beside(OWN).chance(OWN, blob_at(2, 0)) < LIKELY
-    assert sought_beside(OWN).chance(OWN, blob_at(0, 0)) >= SURE
+@pytest.mark.parametrize("look", [OWN, None])
+def test_its_twin_in_the_twins_own_place_is_not_it(look):
+    assert sought_beside(look).chance(OWN, blob_at(2, 0)) < LIKELY
+    assert sought_beside(look).chance(OWN, blob_at(0, 0)) >= SURE
 
 
 def test_a_thing_with_its_look_is_not_it_if_the_size_or_the_colour_is_another():

@@ -80,7 +80,11 @@ def test_a_search_goes_on_for_a_while_past_a_probable_find_and_prefers_a_sure_on
     waiting = replace(approach(navigator, probable), verification=verification)
     assert waiting.decide() is None
     assert waiting.decide(searched_all=True).chance == 0.64
-    navigator.stops += 5
+    navigator.begin_search(max_moves=4)
+    navigator.stops += 2
+    assert waiting.decide().what == "stop"
+    navigator.begin_search()
+    navigator.stops += 3
     assert waiting.decide() is None
     navigator.stops += 1
     assert waiting.decide().what == "stop"

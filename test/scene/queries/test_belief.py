@@ -120,6 +120,26 @@ def test_a_label_that_only_a_person_gave_is_not_denied():
     assert said(built, f"Is there a {INDOOR.names[-1]}?").startswith("can't tell: no model has looked for")
 
 
+def test_a_label_that_the_map_took_after_a_view_was_named_is_not_denied_there():
+    view = region_at(STUDY_WALL, "sofa", 0)
+    probabilities = view.probabilities + 1e-6
+    assert said(seeing(view.with_probabilities(probabilities)), "Is there a piano?") == "no"
+    probabilities[:, INDOOR.index_of("piano")] = 0
+    assert "no model has looked" in said(seeing(view.with_probabilities(probabilities)), "Is there a piano?")
+
+
+def test_a_thing_that_is_mapped_twice_only_may_count():
+    chair = ("chair", (0.8, 1.24), (1.8, 2.2), (0, 0.88), (200, 30, 30))
+    queries = Queries(made_up_map((chair, ("chair", (0.84, 1.24), *chair[2:]))))
+    count = queries.count(queries.find("chair"))
+    assert (count.least, count.most) == (1, 2)
+
+
+def test_a_guess_may_count_however_unlikely_since_a_ban_rests_on_that():
+    built = changed(DESK, label="unnamed", guess="stove", chances=(("stove", 0.1),))
+    assert [thing.id for thing in Queries(built).find("stove").maybe] == [DESK]
+
+
 def test_an_object_may_count_as_its_rival_label():
     built = changed(DESK, chances=(("desk", 0.6), ("dresser", 0.3), ("piano", 0.05)))
     assert said(built, "Is there a dresser?") == "can't tell: the desk may count as the dresser"
