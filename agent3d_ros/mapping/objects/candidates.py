@@ -31,7 +31,7 @@ LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what 
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
 STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's largest is left out
 OWN_REGION = 0.6  # of a region lies on a thing whose own it is
-MOSTLY = 0.5
+MOSTLY, PLAINLY = 0.5, 0.95
 SUREST = 0.95  # an embedder that is surer of a name is not right more often
 WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
 
@@ -110,7 +110,7 @@ def large_candidates(
 
 
 def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array, regions: Regions) -> list[Candidate]:
-    """One that no region covers has no view to show for it, and is left out."""
+    """What is plainly a part of the building is left out. So is one that no region covers: it has no view to show."""
     groups = names.groups
     patches = groups.patches
     objectness = objectness_of(groups, regions.descriptors)
@@ -122,8 +122,10 @@ def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array
     number_of_patch = groups.matrix.T @ np.arange(1, len(label) + 1) - 1
     group_voxels = indices_of(np.arange(len(label)), number_of_patch[patches.of_voxel])
 
+    building = names.chances @ ~is_structure(names.labels, None)
+
     found = []
-    for i in np.flatnonzero(sums(groups.on_regions, axis=1)).tolist():
+    for i in np.flatnonzero((sums(groups.on_regions, axis=1) > 0) & (building < PLAINLY)).tolist():
         voxels = group_voxels[i]
         lowest = groups.members[i][patches.heights[groups.members[i]].argmin()]
         is_standing = names.labels.labels[label[i]].stands and patches.heights[lowest] < HIGHEST_FOOT_M
@@ -139,7 +141,7 @@ def _candidates_of(part: VoxelMap, names: GroupNames, label: Array, prior: Array
             evidence=(_entry(objectness, i), _entry(evidence, i)),
             floor_z=float(patches.centers[lowest, 2] - patches.heights[lowest]) if is_standing else None,
             regions=np.sort((groups.purity[i] > OWN_REGION).nonzero()[1]),
-            needs_name=bool(names.chances[i] @ ~is_structure(names.labels, None) > MOSTLY),
+            needs_name=bool(building[i] > MOSTLY),
         )
         found.append(candidate)
     return found
