@@ -60,8 +60,9 @@ test-hazards-goal_pose test-hazards-cmd_vel: CHOSEN = $(@:test-hazards-%=%)
 $(HAZARD_PARTS): doctor ros
 	. .ros/activate && scripts/isolated.sh python -m pytest $(HAZARD_TESTS) -k "$(CHOSEN)"
 
+# Ray lowers its workers' priority, and the other parts would then starve them.
 test-cluster: doctor
-	scripts/isolated.sh $(PYTEST) test/cluster
+	RAY_worker_niceness=0 scripts/isolated.sh $(PYTEST) test/cluster
 
 test-gazebo: doctor gazebo
 	scripts/isolated.sh $(PYTEST) test/gazebo

@@ -111,6 +111,7 @@ def named_by_views(shape: Shape, views: Mapping[int, Keyframe], labels: LabelSet
     vote = np.sum(votes, axis=0)
     if not (vote.any() and is_structure(labels, None).any()):
         return None
+    vote = np.pad(vote, (0, len(labels.labels) - len(vote)))  # no view votes for a label that a person added
     kind = labels.labels[int(vote.argmax())].structure
     stands_clear = kind == "floor" and shape.box.size[2] >= LEVEL_M
     if not shape.is_small and (sum(pixels.values()) < LEAST_PIXELS or (kind and not stands_clear)):

@@ -194,7 +194,6 @@ def no_models(monkeypatch, tmp_path):
         def cosines(self, embeddings):
             return 0.3 * embeddings[:, : len(kinds)] @ self.matrix.T
 
-    monkeypatch.setattr(editing, "TextEmbedder", lambda model: None)
     monkeypatch.setattr(editing.EmbeddingLabeller, "of", lambda labels, text: ByName(labels))
     monkeypatch.setattr(parts.Parts, "room_embeddings", None)
     monkeypatch.setattr(parts.Parts, "observer", None)
