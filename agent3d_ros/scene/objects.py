@@ -62,6 +62,11 @@ class MapObject:
         return self.guess is None
 
     @property
+    def is_confirmed(self) -> bool:
+        """Whether a person has given its label, or has said that the label is right."""
+        return self.corrected and self.is_named and self.confidence == 1
+
+    @property
     def has_title(self) -> bool:
         """Whether words can point at it, by a sure label or by a person's name for it."""
         return self.is_named or bool(self.name)

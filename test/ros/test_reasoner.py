@@ -1,3 +1,4 @@
+import math
 import time
 
 import pytest
@@ -29,7 +30,9 @@ def test_all_four_tasks_work_on_the_live_map(probe):
     assert from_jpeg(color.views[0].data.tobytes()).any()
     assert "sofa" in done(Describe).description.answer
     assert done(Ask, questions=[" "]).code == Ask.Result.BAD_REQUEST
-    assert done(Chat, message="Is there a sofa?").reply.answer == "yes"
+    reply = done(Chat, message="Is there a sofa?").reply
+    assert reply.answer == "yes" and 0.5 <= reply.confidence <= 1
+    assert math.isnan(absent.confidence)
     assert done(Chat, message="How long is it?").reply.objects[0].label == "sofa"
     (step,) = done(Plan, task="Go to the sofa").steps
     assert step.reachable
