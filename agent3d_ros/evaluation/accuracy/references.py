@@ -11,7 +11,7 @@ from agent3d_ros.evaluation.truth.boxes import TrueBox, alignment_of, read_boxes
 from agent3d_ros.evaluation.truth.objects import kind_of, same_kind
 from agent3d_ros.evaluation.truth.question_files import read_references
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.locating import locate_in
+from agent3d_ros.language.locating import doubt_of, locate_in
 from agent3d_ros.scene.queries.kinds import word_lists
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -30,8 +30,8 @@ def evaluate_references(phrases: Path, source: str, truth: Path, output: Path | 
         matches = locate_in(grounding, reference.phrase, 1)
         is_located = any(box.holds(poses.apply(aligned_from_map, np.array(match.object.center))) for match in matches)
         is_found = any(match.found for match in matches)
-        has_rivals = any(match.rivals for match in matches)
-        rows.append({"phrase": reference.phrase, "located": is_located, "found": is_found, "doubted": has_rivals})
+        is_doubted = bool(doubt_of(matches))
+        rows.append({"phrase": reference.phrase, "located": is_located, "found": is_found, "doubted": is_doubted})
     absent = _absent_kinds(built, boxes)
     invented = [kind for kind in absent if any(match.found for match in locate_in(grounding, f"the {kind}", 1))]
     summary = {

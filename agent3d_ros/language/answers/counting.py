@@ -38,7 +38,10 @@ def more(question: Question, resolver: Resolver) -> Said:
     if "owner" in question.roles and phrases[1].is_definite:  # "the kitchen has more chairs than the study"
         rival = replace(question, phrases=question.phrases[:1], roles={"owner": question.phrases[1]})
         phrases = [subjects(replace(question, phrases=question.phrases[:1]))[0], *subjects(rival)]
-    (a, first), (b, second) = (_exactly(phrase, resolver) for phrase in phrases)
+    (a, first, first_doubt), (b, second, second_doubt) = (_number_of(phrase, resolver) for phrase in phrases)
+    # More of what is already ahead would change nothing.
+    if doubt := (first_doubt if a <= b else "") or (second_doubt if b <= a else ""):
+        raise CannotTell(doubt)
     sign = question.words["MORE"].value if "MORE" in question.words else signed(question.words["SIZER"].value)[0]
     if "OR" in question.words:
         winner = phrases[0] if (a - b) * sign > 0 else phrases[1]

@@ -8,6 +8,7 @@ from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
 from agent3d_ros.language.parsing.parser import Condition, Phrase, Question, complaint
 from agent3d_ros.language.wording import length, number, with_the
+from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.scene.routes import Place, Route
 
@@ -62,7 +63,9 @@ def choice(question: Question, resolver: Resolver) -> Said:
     if len(winners) > 1:
         raise resolver.ambiguity(max(groups, key=len))
     index = winners.pop()
-    text = ("yes", "no")[index] if "THAN" in question.words else groups[index][0].title
+    winner = groups[index][0]
+    title = options[index].head.text if isinstance(winner, MapObject) and not winner.has_title else winner.title
+    text = ("yes", "no")[index] if "THAN" in question.words else title
     return text, [*groups[index], *groups[1 - index]]
 
 

@@ -9,6 +9,7 @@ from agent3d_ros.language.answers.answer import NOT_SEEN, CannotTell
 from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase
 from agent3d_ros.language.parsing.tokens import Token, signed
 from agent3d_ros.language.wording import UNITS_M, listed, whereabouts, with_the
+from agent3d_ros.scene.chances import LIKELY
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.placement import is_a_top
 from agent3d_ros.scene.queries.colors import color_share
@@ -290,12 +291,16 @@ class Resolver:
         return self.queries.filter(found, rooms, negated=negated)
 
     def _picked(self, found: Found, pick: Condition) -> Found:
-        things = [thing for thing in found.sure or found.maybe if thing.has_title or found.kind.labels]
+        """The best of those that surely fit. It is only probable if one that may fit could beat it."""
+        things = list(found.candidates)
         if pick.test == "NEAREST" and not (pick.others and pick.others[0].is_place):
             anchors = {anchor.id for anchor in objects_among(self._anchors(pick))}
             things = [thing for thing in things if thing.id not in anchors]
             things = things if found.kind.labels else [thing for thing in things if thing.inside is None]
-        best = self.best(things, pick)
+        fitting = {thing.id for thing in found.sure or found.maybe if thing.has_title or found.kind.labels}
+        best = self.best([thing for thing in things if thing.id in fitting], pick)
+        if best and len(fitting) < len(things) and any(each.id not in fitting for each in self.best(things, pick)):
+            self.chance = min(self.chance, LIKELY)
         return replace(found, sure=best, maybe=()) if found.sure else replace(found, maybe=best)
 
     def _anchors(self, nearest: Condition) -> tuple[Place, ...]:

@@ -1,5 +1,6 @@
 """From overlapping proposals to instances that share no patch. It is greedy, as non-maximum suppression is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,8 @@ from agent3d_ros.scene.objects import MIN_VOXELS
 
 LEAST_RANK = 0.06
 UNNAMED_RANK = 0.25  # of its chance to be a thing, for a proposal that no label fits
-THING = 0.5  # two proposals that are each so likely a thing are not joined, whatever their labels
+MOST_LOSS = 0.07  # in the chance to be a thing, from two parts to their sum. With more, they are not joined.
+SLIGHT_SHARE = 0.25  # a part that adds less to an instance joins it untested
 OUTLINE_IOU = 0.5  # of a proposal with a detection of it
 PATCH_AGREES = 0.8  # a patch is added to an instance if that label has this share of its likeliest one's chance
 SPAN_SLACK = 1.3  # times a label's usual side, since the diagonal counts too
@@ -27,12 +29,16 @@ LEAST_NESTED_RANK = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Proposals:
-    """Each has a likeliest `label`, a chance to be a `thing`, and a chance to be a whole thing that is so `named`."""
+    """Each has a likeliest `label`, a chance to be a `thing`, and a chance to be a whole thing that is so `named`.
+
+    `thing_of` gives the chance to be a thing for any other groups.
+    """
 
     groups: Groups
     label: Array
     thing: Array
     named: Array
+    thing_of: Callable[[Groups], Array]
 
 
 @dataclass(eq=False)
@@ -109,19 +115,16 @@ class _Assembly:
         return {mask for mask in outlines.tolist() if kinds[mask] and label in labels_meant(kinds[mask], self._labels)}
 
     def _may_be_one(self, number: int, detections: set[int], other: _Growing, shared: float) -> bool:
-        """Two detections in one view are two things, and so are two proposals that are each plainly a thing."""
+        """Two detections in one view are two things."""
         proposals = self._proposals
         if proposals.label[number] != proposals.label[other.seed]:
             return False
         view = self._masks.view
         is_seen_as_two = any(view[a] == view[b] and a != b for a in detections for b in other.detections)
-        if is_seen_as_two and shared < 0.5 * self._sizes[number]:
-            return False
-        are_things = proposals.thing[[number, other.seed]].min() > THING
-        return not (are_things and shared < 0.2 * self._sizes[[number, other.seed]].min())
+        return not (is_seen_as_two and shared < 0.5 * self._sizes[number])
 
     def _grow(self, index: int, number: int) -> bool:
-        """Add the proposal's free patches to an instance. False if it would get too large for its label."""
+        """Add the proposal's free patches to an instance. False if it would get too large, or be two things."""
         whole = self._growing[index]
         group = self._proposals.groups.members[number]
         label = self._proposals.label[number]
@@ -135,6 +138,8 @@ class _Assembly:
         *widths_m, height_m = high - low
         known = self._labels.labels[label]
         if max(widths_m) <= SPAN_SLACK * (known.span or np.inf) and height_m <= (known.tall or np.inf):
+            if self._are_two(np.flatnonzero(self._owner == index), group[is_added]):
+                return False
             whole.low, whole.high = low, high
         else:
             is_within = ((along > whole.low - MARGIN_M) & (along < whole.high + MARGIN_M)).all(axis=1)
@@ -143,6 +148,15 @@ class _Assembly:
             is_added &= is_within
         self._owner[group[is_added]] = index
         return True
+
+    def _are_two(self, own: Array, added: Array) -> bool:
+        """Whether each looks more like a thing than both do together, as a printer and its cabinet do."""
+        sizes = self._patches.sizes
+        if not len(own) or sizes[added].sum() < SLIGHT_SHARE * sizes[own].sum():
+            return False
+        groups = Groups([own, added, np.append(own, added)], self._patches, self._masks)
+        first, second, both = self._proposals.thing_of(groups)
+        return bool(np.sqrt(first * second) - both > MOST_LOSS)
 
     def _is_nested(self, part: int, whole: int) -> bool:
         """As books in a bookshelf, or a pillow on a sofa."""

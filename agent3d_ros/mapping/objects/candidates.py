@@ -33,6 +33,7 @@ STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's l
 OWN_REGION = 0.6  # of a region lies on a thing whose own it is
 MOSTLY, PLAINLY = 0.5, 0.95
 SUREST = 0.95  # an embedder that is surer of a name is not right more often
+DEPTH_NOISE_M = 0.005
 WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
 
 
@@ -73,6 +74,7 @@ class SmallObjectness(NamedTuple):
     detected: float  # how surely a detector found it, as whatever class
     missed: float  # log of all good looks at its place, over those that found it. Half a miss is added.
     pixels: float  # log of its size in its best view, against 30 pixels
+    elongation: float  # log of its length over its width. A leg, a sill and a skirting board are long.
 
 
 class SmallNameEvidence(NamedTuple):
@@ -100,7 +102,11 @@ def large_candidates(
     thing = confidence.PROPOSAL_IS_THING.chance(objectness)
     named = confidence.PROPOSAL_IS_NAMED.chance(names.evidence(label, thing, objectness))
     has_name = names.beliefs[np.arange(len(label)), label] > 0  # a VLM may have left it out
-    instances = assemble(Proposals(proposed, label, thing * has_name, named * has_name), beliefs, labels)
+
+    def thing_of(groups: Groups) -> Array:
+        return confidence.PROPOSAL_IS_THING.chance(objectness_of(groups, regions.descriptors))
+
+    instances = assemble(Proposals(proposed, label, thing * has_name, named * has_name, thing_of), beliefs, labels)
     if not instances:
         return []
     seeds = [seed for seed, _ in instances]
@@ -161,6 +167,7 @@ def small_candidate(
         detected=_sureness([each.score for each in detections if each.kind]),
         missed=np.log(1 + (track.misses(observations) + 0.5) / len(track.views)),
         pixels=np.log(min(max(each.across_px for each in detections), 60) / 30),
+        elongation=_elongation(track.points),
     )
     thing = float(confidence.SMALL_IS_THING.chance(objectness))
     evidence = SmallNameEvidence(
@@ -169,7 +176,6 @@ def small_candidate(
         missed=objectness.missed,
         pile=float(labels.labels[label].pile),
     )
-    is_furniture = is_structure(labels, None) & ~track.prior.may_be_small
     return Candidate(
         label=label,
         chances=track.chances,
@@ -181,7 +187,7 @@ def small_candidate(
         views=track.views,
         evidence=(objectness, evidence),
         points=track.points,
-        needs_name=labels.labels[label].pile or bool(track.chances @ is_furniture > MOSTLY),
+        needs_name=labels.labels[label].pile or bool(track.chances @ ~track.prior.may_be_small > MOSTLY),
     )
 
 
@@ -193,6 +199,11 @@ def _entry(measures: Any, index: int) -> Any:
 def _sureness(scores: list[float]) -> float:
     """From 0, for no detection or one at even odds, to 1."""
     return log_odds(max([0.5, *scores])) / log_odds(1)
+
+
+def _elongation(points: Array) -> float:
+    _, width, length = np.linalg.eigvalsh(np.cov(points.T, bias=True)) + DEPTH_NOISE_M**2
+    return float(np.log(length / width) / 2)
 
 
 def _is_body(points: Array) -> Array:

@@ -38,14 +38,14 @@ PROPOSAL_IS_THING = LogisticModel(
     bias=-2.74, purity=2.4, agreement=2.6, detected=0.9, planarity=-2.93, on_floor=-0.77, framed=1.18
 )
 PROPOSAL_IS_NAMED = LogisticModel(
-    bias=-2.95, prior=0.57, support=3.74, bulk=0.73, misfit=-1.78, pile=-0.93, framed=3.81
+    bias=-3.12, prior=0.62, support=3.98, bulk=0.74, misfit=-3.09, pile=-0.92, framed=4.19, on_floor=1.68
 )
 INSTANCE_IS_THING = LogisticModel(
-    bias=-1.6, purity=2.72, detected=0.61, contrast=0.32, planarity=-1.72, area=0.48, views=0.47, framed=2.44
+    bias=-1.34, purity=2.85, detected=0.7, contrast=0.12, planarity=-2.28, area=0.44, views=0.45, framed=2.28
 )
-INSTANCE_IS_NAMED = LogisticModel(bias=-0.29, prior=0.51, margin=0.64, detected=0.43, area=0.34, framed=3.53)
+INSTANCE_IS_NAMED = LogisticModel(bias=-0.29, prior=0.54, margin=0.64, detected=0.38, area=0.32, framed=3.63)
 # Of SmallObjectness and SmallNameEvidence.
-SMALL_IS_THING = LogisticModel(bias=0.98, detected=3.46, missed=-1.52, pixels=0.35)
+SMALL_IS_THING = LogisticModel(bias=1.61, detected=3.29, missed=-1.22, pixels=0.25, elongation=-1.27)
 SMALL_IS_NAMED = LogisticModel(bias=0.9, belief=0.56, detected=0.23, missed=-2.18, pile=-1.85)
 
 

@@ -38,6 +38,7 @@ class NameEvidence(NamedTuple):
     detected: Array  # how surely a detector outlined it as this
     framed: Array  # as in Objectness, for a label of flat, upright things
     area: Array
+    on_floor: Array  # as in Objectness. A rug is a poor thing by its shape, and makes up for that by its name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,7 @@ class GroupNames:
             detected=np.sqrt((self.groups.detections @ self._meant()).toarray()[own]),
             framed=objectness.framed * np.array([each.upright for each in self.labels.labels])[label],
             area=objectness.area,
+            on_floor=objectness.on_floor,
         )
 
     def _meant(self) -> sparse.csr_matrix:

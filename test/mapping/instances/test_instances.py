@@ -90,13 +90,15 @@ def test_contrast_is_with_what_a_group_touches(right, least, most):
         ((CABINET,) * 3, (0.2, 0.2, 0.2), (0.3, 0.3, 0.6), [2]),
         ((CABINET,) * 3, (0.2, 0.2, 0.2), (0.6, 0.3, 0.1), [0]),
         ((CABINET,) * 3, (0.7, 0.7, 0.2), (0.6, 0.5, 0.1), [0, 1]),
+        ((CABINET,) * 3, (0.43, 0.44, 0.2), (0.6, 0.3, 0.35), [0, 1]),
         ((CABINET, CHAIR, CABINET), (0.2, 0.7, 0.1), (0.6, 0.01, 0.01), [0, 1]),
     ],
-    ids=["the whole wins", "a part grows", "two plain things of one label", "a thing that no label fits"],
+    ids=["the whole wins", "a part grows", "two plain things of one label", "a poor sum", "a thing that no label fits"],
 )
 def test_assembly_gives_each_patch_to_one_instance(labels, thing, named, seeds):
     groups, fusion = halves_and_whole(seen(CABINET, CABINET))
-    instances = assemble(Proposals(groups, *map(np.array, (labels, thing, named))), fusion.beliefs, LABELS)
+    proposals = Proposals(groups, *map(np.array, (labels, thing, named)), thing_of=lambda halves_and_whole: thing)
+    instances = assemble(proposals, fusion.beliefs, LABELS)
     assert [seed for seed, _ in instances] == seeds
     assert sorted(np.concatenate([own for _, own in instances])) == list(range(len(groups.patches.sizes)))
 

@@ -187,3 +187,23 @@ def test_a_large_map_is_searched_past_its_many_mapped_chairs():
     mapped = [region_at((1, 2, 0.8), "chair", 0.95) for _ in range(MANY_VIEWS + 5)]
     assert said(seeing(*mapped), "How many chairs are there?") == "3"
     assert said(seeing(*mapped, region_at((3.2, 1, 0.5), "chair", 0.7)), "How many chairs are there?") == "at least 3"
+
+
+def test_more_of_what_is_already_ahead_does_not_put_a_comparison_in_doubt():
+    question = "Are there more chairs than desks?"
+    assert said(seeing(region_at((3.2, 1, 0.5), "chair", 0.9)), question) == "yes"
+    assert said(seeing(region_at((3.2, 1, 0.7), "desk", 0.9)), question).startswith("can't tell")
+
+
+def test_an_unnamed_winner_is_called_what_the_question_calls_it():
+    built = changed(PRINTER, label="unnamed", guess="printer")
+    assert said(built, "Which is wider, the printer or the cup?") == "printer (if an unnamed thing is meant)"
+
+
+def test_the_nearest_named_thing_is_only_probable_if_an_unnamed_one_is_nearer():
+    question = "What is nearest to the printer?"
+    built = made_up_map()
+    nearest = Asker(Grounding(built), 0.4).ask(question).answer
+    assert "probably" not in nearest.in_words
+    unnamed = changed(nearest.objects[0], label="unnamed", guess=built.objects[nearest.objects[0]].label)
+    assert said(unnamed, question).endswith("(probably)")
