@@ -299,7 +299,7 @@ class Resolver:
             things = things if found.kind.labels else [thing for thing in things if thing.inside is None]
         fitting = {thing.id for thing in found.sure or found.maybe if thing.has_title or found.kind.labels}
         best = self.best([thing for thing in things if thing.id in fitting], pick)
-        if best and len(fitting) < len(things) and any(each.id not in fitting for each in self.best(things, pick)):
+        if best and any(each.id not in fitting for each in self.best(things, pick)):
             self.chance = min(self.chance, LIKELY)
         return replace(found, sure=best, maybe=()) if found.sure else replace(found, maybe=best)
 

@@ -15,7 +15,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS
 
 LEAST_RANK = 0.06
 UNNAMED_RANK = 0.25  # of its chance to be a thing, for a proposal that no label fits
-MOST_LOSS = 0.07  # in the chance to be a thing, from two parts to their sum. With more, they are not joined.
+LEAST_FOR_WHOLE = 0.9  # of its two parts' mean chance to be a thing. With less, they are not joined.
 SLIGHT_SHARE = 0.25  # a part that adds less to an instance joins it untested
 OUTLINE_IOU = 0.5  # of a proposal with a detection of it
 PATCH_AGREES = 0.8  # a patch is added to an instance if that label has this share of its likeliest one's chance
@@ -31,7 +31,7 @@ LEAST_NESTED_RANK = 0.2
 class Proposals:
     """Each has a likeliest `label`, a chance to be a `thing`, and a chance to be a whole thing that is so `named`.
 
-    `thing_of` gives the chance to be a thing for any other groups.
+    `thing_of` gives the chance to be a thing for two parts and their sum.
     """
 
     groups: Groups
@@ -156,7 +156,7 @@ class _Assembly:
             return False
         groups = Groups([own, added, np.append(own, added)], self._patches, self._masks)
         first, second, both = self._proposals.thing_of(groups)
-        return bool(np.sqrt(first * second) - both > MOST_LOSS)
+        return bool(both < LEAST_FOR_WHOLE * np.sqrt(first * second))
 
     def _is_nested(self, part: int, whole: int) -> bool:
         """As books in a bookshelf, or a pillow on a sofa."""

@@ -33,7 +33,6 @@ STRAY_SHARE = 0.12  # a cluster that is smaller than this share of an object's l
 OWN_REGION = 0.6  # of a region lies on a thing whose own it is
 MOSTLY, PLAINLY = 0.5, 0.95
 SUREST = 0.95  # an embedder that is surer of a name is not right more often
-DEPTH_NOISE_M = 0.005
 WALL_WEIGHT = 0.5  # against 1 for other labels: a window is a little like a wall all over
 
 
@@ -74,7 +73,8 @@ class SmallObjectness(NamedTuple):
     detected: float  # how surely a detector found it, as whatever class
     missed: float  # log of all good looks at its place, over those that found it. Half a miss is added.
     pixels: float  # log of its size in its best view, against 30 pixels
-    elongation: float  # log of its length over its width. A leg, a sill and a skirting board are long.
+        float  # log of its length over its width, beyond the usual. A leg, a sill and a skirting board are long.
+    )
 
 
 class SmallNameEvidence(NamedTuple):
@@ -104,7 +104,9 @@ def large_candidates(
     has_name = names.beliefs[np.arange(len(label)), label] > 0  # a VLM may have left it out
 
     def thing_of(groups: Groups) -> Array:
-        return confidence.PROPOSAL_IS_THING.chance(objectness_of(groups, regions.descriptors))
+        measures = objectness_of(groups, regions.descriptors)
+        unframed = measures._replace(framed=0 * measures.framed)  # each half of a flat thing frames the other
+        return confidence.PROPOSAL_IS_THING.chance(unframed)
 
     instances = assemble(Proposals(proposed, label, thing * has_name, named * has_name, thing_of), beliefs, labels)
     if not instances:
@@ -167,7 +169,6 @@ def small_candidate(
         detected=_sureness([each.score for each in detections if each.kind]),
         missed=np.log(1 + (track.misses(observations) + 0.5) / len(track.views)),
         pixels=np.log(min(max(each.across_px for each in detections), 60) / 30),
-        elongation=_elongation(track.points),
     )
     thing = float(confidence.SMALL_IS_THING.chance(objectness))
     evidence = SmallNameEvidence(
@@ -199,11 +200,6 @@ def _entry(measures: Any, index: int) -> Any:
 def _sureness(scores: list[float]) -> float:
     """From 0, for no detection or one at even odds, to 1."""
     return log_odds(max([0.5, *scores])) / log_odds(1)
-
-
-def _elongation(points: Array) -> float:
-    _, width, length = np.linalg.eigvalsh(np.cov(points.T, bias=True)) + DEPTH_NOISE_M**2
-    return float(np.log(length / width) / 2)
 
 
 def _is_body(points: Array) -> Array:

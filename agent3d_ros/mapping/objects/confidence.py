@@ -41,11 +41,11 @@ PROPOSAL_IS_NAMED = LogisticModel(
     bias=-3.12, prior=0.62, support=3.98, bulk=0.74, misfit=-3.09, pile=-0.92, framed=4.19, on_floor=1.68
 )
 INSTANCE_IS_THING = LogisticModel(
-    bias=-1.34, purity=2.85, detected=0.7, contrast=0.12, planarity=-2.28, area=0.44, views=0.45, framed=2.28
+    bias=-1.37, purity=2.84, detected=0.68, contrast=0.04, planarity=-2.17, area=0.46, views=0.46, framed=2.52
 )
-INSTANCE_IS_NAMED = LogisticModel(bias=-0.29, prior=0.54, margin=0.64, detected=0.38, area=0.32, framed=3.63)
+INSTANCE_IS_NAMED = LogisticModel(bias=-0.2, prior=0.56, margin=0.61, detected=0.26, area=0.28, framed=3.27)
 # Of SmallObjectness and SmallNameEvidence.
-SMALL_IS_THING = LogisticModel(bias=1.61, detected=3.29, missed=-1.22, pixels=0.25, elongation=-1.27)
+SMALL_IS_THING = LogisticModel(bias=0.98, detected=3.46, missed=-1.52, pixels=0.35)
 SMALL_IS_NAMED = LogisticModel(bias=0.9, belief=0.56, detected=0.23, missed=-2.18, pile=-1.85)
 
 
