@@ -26,6 +26,8 @@ _HOMES = {
     "map_history": "app.revising",
     "Revision": "storage.revisions.log",
     "remove_photos": "app.revising",
+    "export_csv": "storage.exports.inventory",
+    "export_plan": "storage.exports.plan.files",
     "Room": "scene.rooms.layout",
     "Doorway": "scene.rooms.layout",
     "Change": "scene.history",

@@ -110,8 +110,10 @@ def export(
     nav2: Annotated[Path | None, Option(help="Write a Nav2 map: this YAML file, and a PGM beside it.")] = None,
     gazebo: Annotated[Path | None, Option(help="Write a Gazebo world into this folder.")] = None,
     graph: Annotated[Path | None, Option(help="Write the scene graph as node-link JSON, for NetworkX.")] = None,
-) -> None:
-    """Write a map in other tools' formats."""
+    csv: Annotated[Path | None, Option(help="Write the objects as a table for a spreadsheet.")] = None,
+    plan: Annotated[Path | None, Option(help="Write a floor plan to print, as this SVG file.")] = None,
+) -> Document:
+    """Write a map as a spreadsheet, as a floor plan, or in other tools' formats."""
     from agent3d_ros.app.assembly.opening import open_as_scan
     from agent3d_ros.sources.scans.scan import Scan
     from agent3d_ros.sources.scans.surfels import surfel_mesh
@@ -120,24 +122,38 @@ def export(
     from agent3d_ros.storage.exports.nav2 import export_nav2
     from agent3d_ros.storage.exports.world import export_world
 
-    if not (mcap or nav2 or gazebo or graph):
+    needs_map = csv or plan or mcap or nav2 or graph
+    if not (needs_map or gazebo):
         raise InputError(
-            "Say what to write: --mcap map.mcap, --nav2 map.yaml, --gazebo world, --graph scene.json, or several."
+            "Say what to write: --csv objects.csv, --plan plan.svg, --mcap map.mcap, --nav2 map.yaml, --gazebo world, "
+            "--graph scene.json, or several."
         )
-    stored = agent3d_ros.load_map(source) if mcap or nav2 or graph or Path(source, "manifest.json").exists() else None
+    files: list[str] = []
+
+    def wrote(file: Path, remark: str = "") -> None:
+        files.append(str(file))
+        say(f"Wrote {file}{remark}")
+
+    stored = agent3d_ros.load_map(source) if needs_map or Path(source, "manifest.json").exists() else None
+    if stored and csv:
+        wrote(agent3d_ros.export_csv(stored, csv))
+    if stored and plan:
+        for sheet in agent3d_ros.export_plan(stored, plan):
+            wrote(sheet)
     if stored and mcap:
-        say(f"Wrote {export_mcap(stored, mcap)}")
+        wrote(export_mcap(stored, mcap))
     if stored and graph:
-        say(f"Wrote {export_graph(stored, graph)}")
+        wrote(export_graph(stored, graph))
     if stored and nav2:
         first, *others = export_nav2(stored, nav2)
-        say(f"Wrote {first}" + (f", which is storey {stored.storey}" if others else ""))
+        wrote(first, f", which is storey {stored.storey}" if others else "")
         for file in others:
-            say(f"Wrote {file}")
+            wrote(file)
     if gazebo:
         scene = stored or open_as_scan(source, settings)
         mesh = scene.mesh if isinstance(scene, Scan) else surfel_mesh(scene.points, scene.colors / 255)
-        say(f"Wrote {export_world(mesh, scene.floors_z[0], RobotShape().step_m, gazebo)}")
+        wrote(export_world(mesh, scene.floors_z[0], RobotShape().step_m, gazebo))
+    return {"files": files}
 
 
 @command(*MODELS, fails=lambda document: any(check["status"] == "failed" for check in document["checks"]))
