@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent3d_ros.app.assembly.parts import Parts
-from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.errors import Agent3DError, explain
 from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.files.own_files import OwnFiles
 from agent3d_ros.modelling.exports import export_files, standing
@@ -14,7 +14,7 @@ from agent3d_ros.modelling.loop import Loop, Strategy
 from agent3d_ros.modelling.openscad import OpenScad
 from agent3d_ros.modelling.recognition import seen_as
 from agent3d_ros.modelling.roles import Crew
-from agent3d_ros.modelling.runs import ModellingRun, open_run
+from agent3d_ros.modelling.runs import ModellingRun, open_run, storable
 from agent3d_ros.modelling.solids import Solid
 from agent3d_ros.report.model_report import render_model_report
 from agent3d_ros.settings import Settings, SolidSettings, load_settings
@@ -78,8 +78,12 @@ def work_in(folder: Path, request: str, settings: Settings, feedback: str = "") 
         strategy = Strategy(keeps_best=False, measures=False)
     recognise = Recogniser(settings) if settings.perceive else None
     with open_run(folder, request, settings.mode) as run:
+        run.cut_short = ""
         try:
             Loop(run, folder, crew, openscad, settings, strategy, recognise).work(feedback)
+        except BaseException as error:
+            run.cut_short = storable(explain(error)) if isinstance(error, Exception) else "It was interrupted."
+            raise
         finally:  # whatever stops the loop, the best so far is delivered
             _account(run, folder, crew)
             _deliver(run, folder, settings)

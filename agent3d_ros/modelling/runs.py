@@ -69,6 +69,7 @@ class ModellingRun(BaseModel):
     attempts: list[Attempt] = []
     wishes: list[UserFeedback] = []
     exported: str = ""  # what best.scad held when it was last written, to tell an edit by
+    cut_short: str = ""  # why the last call ended before its rounds were done
     models: dict[str, str] = {}
     tokens: dict[str, int] = {}
 

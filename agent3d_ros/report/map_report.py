@@ -10,11 +10,11 @@ from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.page_data import page_data
 from agent3d_ros.report.photos import crops_of, thumbnails
 from agent3d_ros.report.templates import TEMPLATES
+from agent3d_ros.report.visits import change_captions
 from agent3d_ros.scene.objects import UNNAMED
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_CHANGES = 200
-MAX_EXCHANGES = 200
 
 
 def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
@@ -22,6 +22,7 @@ def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
     drawn = EarlierPage(earlier)
     changes = semantic_map.changes[::-1][:MAX_CHANGES]
     picture_names = {name for change in changes for name in change.pictures if name}
+    captions = [change_captions(change, semantic_map) for change in changes]
     crops = {thing.id: crops_of(semantic_map, thing) for thing in semantic_map.objects}
     return TEMPLATES.get_template("map.html").render(
         about=semantic_map.provenance,
@@ -34,12 +35,11 @@ def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
         plans=_plans(semantic_map),
         room_colors=_hex_colors(semantic_map.layout.next_id),
         room_titles={room.id: room.title for room in semantic_map.rooms},
-        changes=list(zip(changes, change_rows(changes, semantic_map), strict=True)),
+        changes=list(zip(changes, change_rows(changes, semantic_map), captions, strict=True)),
         other_differences=other_differences(semantic_map, len(semantic_map.provenance.visits) - 1),
         thumbnails=thumbnails(semantic_map, crops, drawn),
         change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in picture_names},
-        exchanges=semantic_map.transcript[:MAX_EXCHANGES],
-        exchange_count=len(semantic_map.transcript),
+        exchanges=semantic_map.transcript,
         grids=list(map(jpeg_url, semantic_map.grid_pictures)),
         view_count=len(semantic_map.observations),
         duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),

@@ -13,6 +13,7 @@ from agent3d_ros.core.geometry.voxel_map import vectors
 from agent3d_ros.report.changes import places_in_words
 from agent3d_ros.report.earlier_page import EarlierPage
 from agent3d_ros.report.photos import chosen_views, photo_of
+from agent3d_ros.report.visits import visits_of_views
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.objects import Crop, MapObject
 from agent3d_ros.scene.queries.kinds import Kinds
@@ -42,6 +43,7 @@ def page_data(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPa
         "rooms": [asdict(room) | {"title": room.title} for room in built.rooms],
         "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
         "cameras": [each.view.map_from_camera[:3].round(3).tolist() for each in built.observations],
+        "visits": visits_of_views(built),
         "photos": {i: photo_of(built, i, drawn) for i in views if built.observations[i].view.has_photo},
     }
 

@@ -18,6 +18,7 @@ from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.pictures import data_url, from_jpeg, shrunk, to_jpeg
 from agent3d_ros.settings import EndpointSettings
 from agent3d_ros.vlm.local import LocalModel
 from agent3d_ros.vlm.messages import Call, Message, Model, Reply, Schema, ToolSpec, estimate_tokens
@@ -28,6 +29,8 @@ T = TypeVar("T")
 PROMPTS = Path(__file__).parent / "prompts"
 THINKING_TOKENS = 8000  # added to the limit, once a model is seen to need more
 KEPT_EXCHANGES = 5000  # in the transcript
+KEPT_PICTURES = 200  # the first ones that are sent
+KEPT_PICTURE_PX = 512
 
 
 @dataclass
@@ -61,6 +64,8 @@ class Vlm:
         self._settings = settings
         self.usage = Usage()
         self.transcript: list[dict[str, Any]] = []
+        self._unattached: list[tuple[dict[str, Any], list[bytes]]] = []  # exchanges, and their pictures as JPEG
+        self._kept_pictures = 0
         self._lock = threading.Lock()
         self._extra_tokens = 0
         self._reserved_tokens = 0  # for the requests that are under way
@@ -126,6 +131,13 @@ class Vlm:
             return Message("assistant", without_thoughts(said.text), calls=said.calls)
 
         return self._ask(list(messages), None, read, max_tokens, tools)
+
+    def attach_pictures(self, screen: Callable[[Array], Array]) -> None:
+        """Give the exchanges so far their pictures, as URLs under "sent". None gets there but through `screen`."""
+        with self._lock:
+            due, self._unattached = self._unattached, []
+        for exchange, jpegs in due:
+            exchange["sent"] = [data_url(screen(from_jpeg(jpeg)), 70) for jpeg in jpegs]
 
     def _ask(
         self,
@@ -209,6 +221,10 @@ class Vlm:
         with self._lock:
             self.transcript.append(exchange)
             del self.transcript[:-KEPT_EXCHANGES]
+            if 0 < len(request.pictures) <= KEPT_PICTURES - self._kept_pictures:
+                self._kept_pictures += len(request.pictures)
+                jpegs = [to_jpeg(shrunk(picture, KEPT_PICTURE_PX)) for picture in request.pictures]
+                self._unattached.append((exchange, jpegs))
             if is_cached:
                 self.usage.cached += 1
                 return

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+
+import numpy as np
 
 from agent3d_ros.app.assembly.detectors import DetectorChoice
 from agent3d_ros.app.assembly.embedders import with_embedder_of
 from agent3d_ros.app.assembly.fit import fit_of, suffices_at_end
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.assembly.provenance import Visit, with_visit
+from agent3d_ros.app.assembly.sent_pictures import attach_sent_pictures
 from agent3d_ros.app.robot.simulators import simulated_robot
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.spill import Spillable
@@ -31,6 +34,7 @@ from agent3d_ros.navigation.search.loop import NavigationGoal, SearchStep
 from agent3d_ros.navigation.search.policies import Policies
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.report.search_report import RunRecord
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.loading import load_map
@@ -119,6 +123,17 @@ class RobotRun:
         if may_store_photos(self.parts.settings.store_photos, self._start):
             return self._screened(view)
         return view.without_photo()
+
+    def record(self, map_link: str) -> RunRecord:
+        """For the report, once the run is over."""
+        navigator = self.navigation.navigator
+        vlm = self.parts.vlm
+        if may_store_photos(self.parts.settings.store_photos, self._start):
+            attach_sent_pictures(self.parts)
+        record = RunRecord(tokens=asdict(vlm.usage), exchanges=vlm.transcript, map_link=map_link)
+        if navigator.guard and len(self._mapper.geometry):
+            return replace(record, banned=navigator.occupancy.position(*np.nonzero(navigator.forbidden)))
+        return record
 
     def check_fit(self) -> None:
         """Before the known map is written over with what this run has seen."""

@@ -13,7 +13,7 @@ from agent3d_ros.core.files.own_files import OwnFiles
 from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.report.search_report import render_search_report
-from agent3d_ros.storage.format.manifest import read_manifest
+from agent3d_ros.storage.format.manifest import REPORT, read_manifest
 from agent3d_ros.storage.loading import revisions_of
 from agent3d_ros.storage.saving import RevisionStep
 
@@ -36,19 +36,22 @@ class RunFolder:
     def write(
         self, words: str, summary: dict[str, Any], result: SearchResult, run: RobotRun, steps: Sequence[StepResult] = ()
     ) -> None:
-        page = render_search_report(words, result, steps, run.photo_to_keep)
-        contents = {self._result_file: json.dumps(summary, indent=1).encode(), "report.html": page.encode()}
-        self._files.write(contents, outdated=RESULT_FILES)
+        map_link = ""
         try:
-            self._save_map(run, RevisionStep("search", words))
+            if self._save_map(run, RevisionStep("search", words)):
+                map_link = f"{self._map.name}/{REPORT}"
         except Agent3DError as error:
             log.warning("This run's map is not saved. %s", error)
+        finally:  # whatever becomes of the map, the result is kept
+            page = render_search_report(words, result, steps, run.photo_to_keep, run.record(map_link))
+            contents = {self._result_file: json.dumps(summary, indent=1).encode(), "report.html": page.encode()}
+            self._files.write(contents, outdated=RESULT_FILES)
 
-    def _save_map(self, run: RobotRun, step: RevisionStep) -> None:
-        """Only a search's map is written over, and only if nobody has changed it during the run."""
+    def _save_map(self, run: RobotRun, step: RevisionStep) -> bool:
+        """Whether there is one. Only a search's map is written over, and only if nobody changed it during the run."""
         built = run.seen_map()
         if not built:
-            return
+            return False
         if self._revision != _head_of(self._map):
             raise InputError(f"{self._map} was changed meanwhile, and is left as it is.")
         if self._revision and _last_source_of(self._map) != SOURCE:
@@ -58,6 +61,7 @@ class RunFolder:
         if carries_on:
             run.check_fit()
         save_map(built, self._map, step, self._revision if carries_on else None)
+        return True
 
 
 def _last_source_of(folder: Path) -> str | None:

@@ -38,7 +38,10 @@ SECOND_TRIES = 3  # of a way that was blocked, once no other is left
 
 @dataclass(frozen=True, eq=False)
 class SearchStep:
-    """One stop: what was seen there, and what was decided. `driven` counts the points of the path up to it."""
+    """One stop: what was seen there, and what was decided. `driven` counts the points of the path up to it.
+
+    `points` were measured on the thing that is found here. `task_step` is the number of an instruction's step.
+    """
 
     position: Array
     yaw: float
@@ -47,6 +50,8 @@ class SearchStep:
     goal: Array | None
     views: tuple[View, ...]
     driven: int
+    points: Array | None = None
+    task_step: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +118,7 @@ class NavigationGoal:
 
     def __init__(self, navigator: Navigator, max_steps: int, on_stop: Callable[[SearchStep], None]) -> None:
         self.navigator = navigator
+        self.task_step: int | None = None  # that the next stops belong to
         self._max_steps = max_steps
         self._on_stop = on_stop
         self._stops: list[SearchStep] = []
@@ -197,7 +203,16 @@ class NavigationGoal:
         navigator = self.navigator
         views = tuple(navigator.views[sum(len(stop.views) for stop in self._stops) :])
         driven = len(navigator.robot.trail) - self._first
-        self._stops.append(
-            SearchStep(navigator.position, navigator.yaw, decision.what, decision.reason, decision.goal, views, driven)
+        stop = SearchStep(
+            navigator.position,
+            navigator.yaw,
+            decision.what,
+            decision.reason,
+            decision.goal,
+            views,
+            driven,
+            decision.points,
+            self.task_step,
         )
-        self._on_stop(self._stops[-1])
+        self._stops.append(stop)
+        self._on_stop(stop)

@@ -114,6 +114,7 @@ class InstructionRunner:
         for due in range(len(steps)):
             i, refusal = self._first_shut_off(steps, due) or (due, None)
             on_step(replace(results[i], message=""))
+            self.goal.task_step = results[i].number
             ending = refusal or self._carry_out(steps[i])
             position = None if ending.position is None else tuple(ending.position.astype(float).round(3).tolist())
             is_done = ending.outcome == "found"

@@ -78,10 +78,20 @@ function showAnswer(question, answer, evidence, views) {
   );
 }
 
+function showChange(row, thing) {
+  showDetails(
+    row.querySelector("strong").textContent,
+    element("p", {}, row.querySelector("small").textContent),
+    row.querySelector(".pair").cloneNode(true),
+    hint("A click enlarges a picture. In the 3D view, a red ring is where it was, and a green one where it came to."),
+    thing ? linkTo(thing) : hint("It is no longer in the map."),
+  );
+}
+
 function showMoment() {
   const timed = Object.entries(data.photos).filter(([, each]) => each.time !== null && each.time <= state.now);
   const [view, latest] = timed.sort(([, a], [, b]) => a.time - b.time).at(-1) ?? [];
   const caption = latest ? `view ${view}, the latest that was kept, at ${latest.time.toFixed(1)} s` : "";
-  if (latest && byId("details").querySelector("figcaption")?.textContent === caption) return;
+  if (latest && byId("details").querySelector("figcaption")?.firstChild.textContent === caption) return;
   showDetails("Replay", latest ? figure(view, [], caption) : hint("No photo was kept up to this time."), hint("The pink pyramid is the camera."));
 }

@@ -29,12 +29,6 @@ function markInLists(entry) {
   for (const each of [entry, room, ...[...state.ids].map((id) => rowOf.get(id))]) each?.classList.add("selected");
 }
 
-// Scrolls the list alone, never the page.
-function reveal(row) {
-  const list = row.closest(".scrolls"), [own, outer] = [row, list].map((each) => each.getBoundingClientRect());
-  if (!row.hidden && (own.top < outer.top || own.bottom > outer.bottom)) list.scrollTop += own.top - outer.top - outer.height / 2;
-}
-
 function showTab(chosen) {
   for (const tab of document.querySelectorAll("[role=tab]")) {
     tab.setAttribute("aria-selected", tab === chosen);

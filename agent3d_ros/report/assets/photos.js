@@ -49,8 +49,10 @@ function enlarge(view, boxes, caption) {
 }
 
 function figure(view, boxes = [], caption = `view ${view}`, part = null) {
-  const made = element("figure", { tabIndex: 0 }, picture(view, boxes, part), element("figcaption", {}, caption));
-  onChoice(made, () => enlarge(view, boxes, caption));
+  const visit = data.visits[view];
+  const words = element("figcaption", {}, caption, element("div", {}, part ? visit.split(",")[0] : visit));
+  const made = element("figure", { tabIndex: 0 }, picture(view, boxes, part), words);
+  onChoice(made, () => enlarge(view, boxes, visit ? `${caption} · ${visit}` : caption));
   return made;
 }
 

@@ -1,12 +1,13 @@
-"use strict";
+// Playing a search or an instruction back, stop by stop.
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
 const rows = [...document.querySelectorAll("#steps tbody tr")];
+const taskRows = [...document.querySelectorAll("#errands tbody tr")];
 const last = run.steps.length - 1;
 let timer = null;
 
 function place(id, point) {
-  byId(id).style.display = point ? "" : "none";
+  byId(id).setAttribute("display", point ? "inline" : "none");
   if (point) ["cx", "cy"].forEach((name, i) => byId(id).setAttribute(name, point[i]));
 }
 
@@ -14,6 +15,11 @@ function wedge([x, y], angle) {
   const reach = 1.6 * run.metre;
   const [a, b] = [-0.7, 0.7].map((side) => [x + reach * Math.cos(angle + side), y + reach * Math.sin(angle + side)]);
   return `M${x},${y} L${a} A${reach},${reach} 0 0 1 ${b} Z`;
+}
+
+function select(among, index) {
+  among.forEach((row, i) => row.classList.toggle("selected", i === index));
+  if (among[index]) reveal(among[index]);
 }
 
 function show(index) {
@@ -24,8 +30,9 @@ function show(index) {
   place("robot", step.at);
   place("goal", step.goal);
   place("found", index === last && run.found);
-  rows.forEach((row, i) => row.classList.toggle("selected", i === index));
-  document.querySelectorAll(".seen").forEach((seen, i) => (seen.hidden = i !== index));
+  select(rows, index);
+  select(taskRows, step.task_step - 1);
+  document.querySelectorAll(".stop").forEach((stop, i) => (stop.hidden = i !== index));
 }
 
 function pause() {
@@ -41,6 +48,8 @@ byId("play").onclick = () => {
   timer = setInterval(() => (+byId("step").value < last ? show(+byId("step").value + 1) : pause()), 900);
 };
 byId("step").oninput = () => show(+byId("step").value);
-rows.forEach((row, i) => (row.onclick = row.onfocus = () => show(i)));
-document.querySelectorAll(".seen img").forEach((photo) => (photo.onclick = () => photo.classList.toggle("enlarged")));
+rows.forEach((row, i) => {
+  row.onclick = () => show(i);
+  row.onfocus = () => row.matches(":focus-visible") && show(i);  // a mouse must not have the list move under it
+});
 show(last);

@@ -55,9 +55,7 @@ function chooseChange(row) {
   highlight(thing ? [thing] : [], row, change);
   if (!thing) byId("storey").value = Math.max(0, data.floors.findLastIndex((z) => z < places[0][2] + 0.3));
   lookAt([...places, ...(thing ? cornersOf(thing) : [])]);
-  if (thing) showThing(thing);
-  else showDetails(row.querySelector("strong").textContent, hint("It is no longer in the map."));
-  byId("details").append(hint("A red ring is where it was, and a green one where it came to."));
+  showChange(row, thing);
 }
 
 function goHome() {

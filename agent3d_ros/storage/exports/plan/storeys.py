@@ -60,5 +60,5 @@ def _wall_outlines(plan: FloorPlan) -> list[Array]:
     """Through the middles of the outer cells, and straightened, since a slanting wall is a staircase of cells."""
     contours = cv2.findContours(plan.wall.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     long_ones = (each for each in contours if max(cv2.boundingRect(each)[2:]) >= SHORTEST_WALL_CELLS)
-    outlines = (cv2.approxPolyDP(each, 1.0, True)[:, 0] for each in long_ones)
+    outlines = (cv2.approxPolyDP(each, 0.75, True)[:, 0] for each in long_ones)
     return [plan.grid.position(outline[:, 1], outline[:, 0]) for outline in outlines]

@@ -1,5 +1,6 @@
 """Drawing a sheet. One unit of the SVG is a millimetre of paper."""
 
+import math
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -14,7 +15,6 @@ from agent3d_ros.storage.exports.inventory import status_of
 from agent3d_ros.storage.exports.plan.sheets import (
     FRAME_CORNER,
     FRAME_SIZE,
-    LEGEND_COLUMNS,
     LEGEND_ROWS,
     NUMBER_MM,
     PAPER_MM,
@@ -29,7 +29,7 @@ RIGHT, BOTTOM = FRAME_CORNER + FRAME_SIZE
 LEGEND_LEFT = RIGHT + 3
 LEGEND_WIDTH = 75.0
 LONGEST_BAR_MM = 60
-WALL = {"fill": "#333", "stroke": "#333", "fill_rule": "evenodd", "stroke_linejoin": "round"}
+WALL = {"fill": "#555", "stroke": "#555", "fill_rule": "evenodd", "stroke_linejoin": "round"}
 ROOM = {"fill": "#f3f1ea", "stroke": "#999", "stroke_width": 0.15}
 DOOR = {"fill": "none", "stroke": "#1a7f37", "stroke_width": 0.7, "stroke_dasharray": "1.2 0.6"}
 THING = {"fill": "#dbe6f7", "fill_opacity": 0.6, "stroke": "#3d5f99", "stroke_width": 0.18}
@@ -93,13 +93,14 @@ def _storey(svg: Element, sheet: PlanSheet) -> None:
     group = _add(svg, "g", clip_path="url(#frame)")
     for room in drawing.rooms:
         _add(group, "path", d=_line(on_paper(room.outline)) + "Z", class_="room", **ROOM)
+    for thing in sorted(drawing.things, key=lambda each: -math.prod(each.own_size[:2])):
+        if thing.footprint:
+            style = DOUBTED if _is_doubted(thing) else THING
+            _add(group, "path", d=_line(on_paper(thing.footprint)) + "Z", class_="thing", **style)
     walls = " ".join(_line(on_paper(outline)) + "Z" for outline in drawing.walls)
     _add(group, "path", d=walls, class_="walls", stroke_width=1000 * RESOLUTION_M / sheet.view.scale, **WALL)
     for doorway in drawing.doorways:
         _add(group, "path", d=_line(on_paper(doorway.ends)), class_="door", **DOOR)
-    for thing in sorted((each for each in drawing.things if each.footprint), key=lambda each: each.top_z):
-        style = DOUBTED if _is_doubted(thing) else THING
-        _add(group, "path", d=_line(on_paper(thing.footprint)) + "Z", class_="thing", **style)
     _rectangle(svg, FRAME_CORNER, FRAME_SIZE, fill="none", stroke="#000", stroke_width=0.2)
 
 
@@ -119,7 +120,7 @@ def _texts(svg: Element, sheet: PlanSheet) -> None:
     for thing, box in sheet.numbers:
         dot = sheet.view.to_paper(thing.center)
         _add(svg, "path", d=_line([dot, box.middle]), stroke="#000", stroke_width=0.12)
-        _add(svg, "circle", cx=dot[0], cy=dot[1], r=0.35)
+        _add(svg, "circle", cx=dot[0], cy=dot[1], r=0.4, stroke="#fff", stroke_width=0.1)
     group = _add(svg, "g", text_anchor="middle")
     for room, box in sheet.titles:
         x, y = box.middle
@@ -139,11 +140,12 @@ def _is_doubted(thing: MapObject) -> bool:
 
 def _legend(svg: Element, sheet: PlanSheet) -> None:
     group = _add(svg, "g", id="legend", font_size=NUMBER_MM)
-    heading = "The red numbers are the sheets that list the things." if sheet.parts else "Things, by their id"
+    heading = "Red: the sheets that list the things" if sheet.parts else "Things, by their id"
     _add(group, "text", heading, x=LEGEND_LEFT, y=TOP - 2, font_size=ROOM_MM, font_weight="bold")
-    width = LEGEND_WIDTH / (LEGEND_COLUMNS if len(sheet.numbers) > LEGEND_ROWS else 1)
+    columns = max(math.ceil(len(sheet.numbers) / LEGEND_ROWS), 1)
+    width = LEGEND_WIDTH / columns
     for i, (thing, _) in enumerate(sheet.numbers):
-        column, row = divmod(i, LEGEND_ROWS)
+        column, row = divmod(i, math.ceil(len(sheet.numbers) / columns))
         x = LEGEND_LEFT + column * width + 6
         y = TOP + (row + 0.8) * FRAME_SIZE[1] / LEGEND_ROWS
         _add(group, "text", str(thing.id), x=x, y=y, text_anchor="end", font_weight="bold")
@@ -152,7 +154,7 @@ def _legend(svg: Element, sheet: PlanSheet) -> None:
 
 def _entry(thing: MapObject, room_mm: float) -> str:
     """Its doubt is never what is cut off."""
-    kind = thing.label if thing.is_named else f"unnamed, perhaps {thing.guess}"
+    kind = thing.label if thing.is_named else f"unnamed ({thing.guess})"
     words = f"{thing.name}: {kind}" if thing.name else kind
     return shortened(words, NUMBER_MM, room_mm - NUMBER_MM) + (" ?" if _is_doubted(thing) else "")
 
@@ -170,7 +172,8 @@ def _scale_bar(svg: Element, scale: int) -> None:
 
 def _key(svg: Element) -> None:
     y = BOTTOM + 4
-    for i, (words, style) in enumerate((("wall", WALL), ("doorway", DOOR), ("thing", THING), ("in doubt (?)", DOUBTED))):
+    styles = {"wall": WALL, "doorway": DOOR, "thing": THING, "in doubt (?)": DOUBTED}
+    for i, (words, style) in enumerate(styles.items()):
         x = LEFT + 78 + 24 * i
         swatch = [(x, y + 1), (x + 6, y + 1)] if style is DOOR else [(x, y), (x + 6, y), (x + 6, y + 2), (x, y + 2)]
         _add(svg, "path", d=_line(swatch) + ("" if style is DOOR else "Z"), **{"stroke_width": 0.2} | style)
