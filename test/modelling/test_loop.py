@@ -107,10 +107,12 @@ def test_a_stopped_run_delivers_its_best_and_resumes_where_it_was(server, model,
     script(server, [box(10), refusal(401, "key expired")], [4])
     model("--candidates", 2, "--rounds", 2, expect=1)
     assert returned(out) == 10
+    assert "This run was cut short" in (out / "report.html").read_text()
     script(server, [box(20), box(30)], [5, 6])
     run("model", "-o", out, "--candidates", 2, "--rounds", 2, *server.flags)
     assert [attempt.round for attempt in load_run(out).attempts] == [1, 1, 2]
     assert returned(out) == 30
+    assert "cut short" not in (out / "report.html").read_text()
     script(server, [box(40)])
     model("--candidates", 2, "--rounds", 2)
     assert server.requests == []

@@ -47,6 +47,12 @@ def test_the_report_shows_every_round_and_text_stays_text(server, model, tmp_pat
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 1000)") == [True] * 3
     assert page.locator("b").count() == 0
     assert page.title() != "run"
+    picture = page.locator("#result img")
+    small = picture.bounding_box()["width"]
+    picture.click()
+    assert picture.bounding_box()["width"] > 1.3 * small
+    picture.click()
+    assert picture.bounding_box()["width"] == small
 
 
 # As the fixtures `unperceived` and `small_pictures`, which do not reach the kernel's process.

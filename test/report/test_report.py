@@ -60,14 +60,15 @@ def test_markup_stays_text_in_a_searchs_report(page, tmp_path):
     bev = Bev.of_storey(stored.geometry, [0.0], 0)
     step = SearchStep(path[0], 0.0, MARKUP, MARKUP, path[-1], (stored.observations[0].view,), 1)
     result = SearchResult("not found", MARKUP, None, path, 0, [step], bev)
-    steps = [StepResult(1, "go", MARKUP, True, MARKUP), StepResult(2, "return", "come back")]
+    steps = [StepResult(1, "go_to", MARKUP, True, MARKUP), StepResult(2, "return", "come back")]
     (tmp_path / "report.html").write_text(render_search_report(MARKUP, result, steps), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("h1, #outcome, #steps .selected td:not(:first-child)")).to_have_text([MARKUP] * 4)
-    expect(page.locator("#errands tbody tr").first.locator("td")).to_have_text(["1", "go", MARKUP, "yes", MARKUP])
+    expect(page.locator("h1, #outcome, .stop > p, #steps .selected small")).to_have_text([MARKUP] * 4)
+    expect(page.locator(".stop h2")).to_have_text(f"Stop 1: {MARKUP}")
+    expect(page.locator("#errands tbody tr").first.locator("td")).to_have_text(["1", MARKUP * 2, "yes"])
     expect(page.locator("#errands .failed")).to_contain_text("It was not begun.")
     assert page.locator("b").count() == 0
-    assert page.title() == f"{MARKUP} · search"
+    assert page.title() == f"{MARKUP} · instruction"
 
 
 def test_a_search_that_failed_before_its_first_stop_says_why(page, tmp_path):

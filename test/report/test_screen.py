@@ -71,6 +71,20 @@ def test_a_chosen_thing_comes_into_view_beside_its_marked_photo_and_its_facts(re
     assert report.evaluate("scrollY") == 0
 
 
+def test_the_list_sorts_by_confidence_both_ways_and_photos_name_their_visit(report, demo):
+    def confidences():
+        ids = report.locator("#objects tbody tr").evaluate_all("rows => rows.map(row => +row.dataset.id)")
+        return [next(thing.confidence for thing in demo.objects if thing.id == number) for number in ids]
+
+    rising = sorted(thing.confidence for thing in demo.objects)
+    assert confidences() == rising[::-1] != rising
+    report.click("[data-sort=confidence] button")
+    assert confidences() == rising
+    expect(report.locator("[data-sort=confidence]")).to_be_in_viewport(ratio=1)
+    expect(report.locator("#gallery figcaption", has_text="visit 0, 20")).to_have_count(len(demo.observations))
+    expect(report.locator("#review")).to_contain_text("agent3d review MAP")
+
+
 def test_every_name_tag_chooses_its_own_thing(report, demo):
     drawn(report)
     tags = report.locator("#tags button").evaluate_all("all => all.map(each => [+each.dataset.id, each.textContent])")

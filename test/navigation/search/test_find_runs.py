@@ -47,6 +47,8 @@ def test_the_printer_is_found_from_two_places_and_the_report_plays_the_run_back(
     assert gap_to("printer", printer.center[:2]) < 0.3
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#steps tbody tr")).to_have_count(len(result["steps"]))
+    expect(page.locator(".stop:visible .find")).to_be_in_viewport(ratio=1)
+    assert (tmp_path / page.locator("text=The map that it made").get_attribute("href")).is_file()
     whole = page.locator("#path").get_attribute("points")
     page.locator("#steps tbody tr").first.click()
     assert len(page.locator("#path").get_attribute("points")) < len(whole) / 2

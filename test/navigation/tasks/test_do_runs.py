@@ -42,7 +42,7 @@ def do(instruction, known, skills=None, **options):
     return do_with(RobotRun(robot, settings, known), instruction, skills or {})
 
 
-def test_steps_run_in_order_and_a_room_binds(tmp_path, true_demo_folder, true_demo):
+def test_steps_run_in_order_and_a_room_binds(tmp_path, true_demo_folder, true_demo, page):
     words = (
         "Go to the trash can in the study after you have been to the kitchen. Then come back. Don't enter the bedroom."
     )
@@ -55,6 +55,16 @@ def test_steps_run_in_order_and_a_room_binds(tmp_path, true_demo_folder, true_de
     assert 0 < place("the kitchen").holds(path).argmax() < place("the trash can in the study").holds(path).argmax()
     assert math.dist(path[0], path[-1]) < 0.5
     assert json.loads((tmp_path / "do.json").read_text())["done"]
+
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator(".target text").all_text_contents() == ["2", "3"]
+    assert [page.locator(mark).is_visible() for mark in ("#start", "#banned", "#found")] == [True, True, False]
+    is_banned = "([x, y]) => byId('banned').isPointInFill(new DOMPoint(x, y))"
+    assert not page.evaluate(f"run.steps.map(step => step.at).some({is_banned})")
+    numbers = page.locator("#steps td:nth-child(2)").all_text_contents()
+    assert list(dict.fromkeys(numbers)) == ["2", "3", "4"]
+    assert "Step 4: return" in page.locator(".stop:visible").text_content()
+    assert "_" not in page.locator("body").inner_text()
 
 
 def test_a_ban_alone_and_what_is_not_understood_move_nothing(tmp_path, room_ply, true_room):

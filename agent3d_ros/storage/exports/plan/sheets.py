@@ -14,6 +14,7 @@ from agent3d_ros.storage.exports.plan.storeys import StoreyDrawing
 
 SCALES = (5, 10, 20, 25, 50, 75, 100, 125, 150, 200, 250, 500, 1000, 2000, 5000, 10_000)
 LEAST_SCALE = 20  # of a whole storey
+MOST_SCALE_OF_PART = 100
 PAPER_MM = (297, 210)  # A4. The margins are wide enough for US Letter too.
 FRAME_CORNER = np.array([15.0, 22.0])
 FRAME_SIZE = np.array([190.0, 164.0])
@@ -22,6 +23,7 @@ LEGEND_ROWS = 50
 LEGEND_COLUMNS = 2
 NUMBER_MM = 2.4  # font sizes
 ROOM_MM = 2.8
+BOLD = 1.15  # how much wider bold letters are
 ROOM_TITLE_MM = 34.0  # a longer one is cut short
 LONGEST_LEADER_MM = 16
 _STEPS = np.mgrid[-LONGEST_LEADER_MM:LONGEST_LEADER_MM:65j, -LONGEST_LEADER_MM:LONGEST_LEADER_MM:65j].reshape(2, -1).T
@@ -30,11 +32,15 @@ _NEAREST_FIRST = _STEPS[np.argsort(np.hypot(*_STEPS.T), kind="stable")]
 
 @dataclass(frozen=True, eq=False)
 class PaperView:
-    """`yaw` is the map's direction to the right, and `middle` the map's point in the middle of the frame."""
+    """`yaw` is the map's direction to the right, and `middle` the map's point in the middle of the frame.
+
+    A part of a storey has a `size`: that of the area whose things it numbers.
+    """
 
     scale: int
     yaw: float
     middle: Array
+    size: Array = field(default_factory=USED_SIZE.copy)
 
     def to_paper(self, points: object) -> Array:
         offsets_m = np.asarray(points, float)[..., :2] - self.middle
@@ -67,12 +73,13 @@ def sheets_of(drawing: StoreyDrawing, first_number: int) -> list[PlanSheet]:
     whole = min((_fitted(drawing, drawing.yaw + turn) for turn in (0, math.pi / 2)), key=lambda view: view.scale)
     if sheet := _laid_out(first_number, drawing, whole, drawing.things):
         return [sheet]
-    for scale in (each for each in reversed(SCALES) if each < whole.scale):
+    for scale in (each for each in reversed(SCALES) if each < whole.scale and each <= MOST_SCALE_OF_PART):
         tiles = enumerate(_tiles(drawing, replace(whole, scale=scale)), first_number + 1)
         tried = [_laid_out(number, drawing, view, things) for number, (view, things) in tiles]
         if all(tried):
             parts = list(filter(None, tried))
-            return [PlanSheet(first_number, drawing, whole, _FreePaper().titles(drawing, whole), [], parts), *parts]
+            wide = [room for room in drawing.rooms if np.ptp(whole.to_paper(room.outline)[:, 0]) > _title_size(room)[0]]
+            return [PlanSheet(first_number, drawing, whole, _FreePaper().titles(wide, whole), [], parts), *parts]
     raise InputError(f"Storey {drawing.storey} has too many objects in one place to number them. Use --csv.")
 
 
@@ -114,17 +121,20 @@ def _fitted(drawing: StoreyDrawing, yaw: float) -> PaperView:
 
 
 def _tiles(drawing: StoreyDrawing, view: PaperView) -> list[tuple[PaperView, list[MapObject]]]:
-    """The parts of the storey that hold things, in reading order. Each thing is in exactly one."""
+    """The parts of the storey that hold things or rooms, in reading order. Each thing is in exactly one."""
     corners = view.to_paper(drawing.corners)
     low = corners.min(axis=0)
     extent = np.ptp(corners, axis=0) + 1e-6
     size = extent / np.ceil(extent / USED_SIZE)
     held: dict[tuple[int, int], list[MapObject]] = {}
+    for room in drawing.rooms:
+        column, row = (view.to_paper(room.center) - low) // size
+        held[row, column] = []
     for thing in drawing.things:
         column, row = (view.to_paper(thing.center) - low) // size
         held.setdefault((row, column), []).append(thing)
     return [
-        (replace(view, middle=view.to_map(low + size * (column + 0.5, row + 0.5))), held[row, column])
+        (replace(view, middle=view.to_map(low + size * (column + 0.5, row + 0.5)), size=size), held[row, column])
         for row, column in sorted(held)
     ]
 
@@ -135,15 +145,15 @@ def _laid_out(number: int, drawing: StoreyDrawing, view: PaperView, things: list
         return None
     paper = _FreePaper()
     for thing in things:
-        paper.take(TextBox(view.to_paper(thing.center), np.full(2, 0.6)))  # its dot
-    titles = paper.titles(drawing, view)
+        paper.take(view.to_paper(thing.center), np.full(2, 0.6))  # its dot
+    titles = paper.titles(drawing.rooms, view)
     numbers = []
     for thing in things:
         size = np.array([width_of(str(thing.id), NUMBER_MM) + 0.8, NUMBER_MM + 0.4])
-        box = paper.place(view.to_paper(thing.center), size)
-        if box is None:
+        spots = paper.free_spots(view.to_paper(thing.center), size)
+        if not len(spots):
             return None
-        numbers.append((thing, box))
+        numbers.append((thing, paper.take(spots[0], size)))
     return PlanSheet(number, drawing, view, titles, numbers)
 
 
@@ -153,29 +163,35 @@ class _FreePaper:
     def __init__(self) -> None:
         self._taken = np.zeros((0, 2, 2))  # the middle and the size of each
 
-    def take(self, box: TextBox) -> None:
-        self._taken = np.concatenate([self._taken, [[box.middle, box.size]]])
+    def take(self, middle: Array, size: Array) -> TextBox:
+        self._taken = np.concatenate([self._taken, [[middle, size]]])
+        return TextBox(middle, size)
 
-    def place(self, wanted: Array, size: Array) -> TextBox | None:
-        """As near to `wanted` as can be."""
+    def free_spots(self, wanted: Array, size: Array) -> Array:
+        """Where the middle of a box of that size may lie, the nearest to `wanted` first."""
         spots = wanted + _NEAREST_FIRST
-        is_free = (np.abs(spots - FRAME_CORNER - FRAME_SIZE / 2) <= (FRAME_SIZE - size) / 2).all(axis=1)
+        is_free = _is_in_frame(spots, size)
         for middle, other_size in self._taken:
             apart = (size + other_size) / 2 + 0.2
             if (np.abs(middle - wanted) < apart + LONGEST_LEADER_MM).all():
                 is_free &= (np.abs(spots - middle) >= apart).any(axis=1)
-        if not is_free.any():
-            return None
-        box = TextBox(spots[is_free.argmax()], size)
-        self.take(box)
-        return box
+        return spots[is_free]
 
-    def titles(self, drawing: StoreyDrawing, view: PaperView) -> list[tuple[Room, TextBox]]:
-        """A title must lie in its room, or it would seem to name another."""
+    def titles(self, rooms: list[Room], view: PaperView) -> list[tuple[Room, TextBox]]:
+        """Each lies within its room if there is space."""
         placed = []
-        for room in drawing.rooms:
-            size = np.array([max(width_of(line, ROOM_MM) for line in room_lines(room)), 2.2 * ROOM_MM])
-            box = self.place(view.to_paper(room.center), size)
-            if box and room.depth_m(view.to_map(box.middle)) >= 0:
-                placed.append((room, box))
+        for room in rooms:
+            center = view.to_paper(room.center)
+            size = _title_size(room)
+            if _is_in_frame(center, np.zeros(2)) and len(spots := self.free_spots(center, size)):
+                inside = (spot for spot in spots if room.depth_m(view.to_map(spot)) > 0)
+                placed.append((room, self.take(next(inside, spots[0]), size)))
         return placed
+
+
+def _is_in_frame(middles: Array, size: Array) -> Array:
+    return (np.abs(middles - FRAME_CORNER - FRAME_SIZE / 2) <= (FRAME_SIZE - size) / 2).all(axis=-1)
+
+
+def _title_size(room: Room) -> Array:
+    return np.array([BOLD * max(width_of(line, ROOM_MM) for line in room_lines(room)), 2.2 * ROOM_MM])

@@ -34,6 +34,7 @@ ROOM = {"fill": "#f3f1ea", "stroke": "#999", "stroke_width": 0.15}
 DOOR = {"fill": "none", "stroke": "#1a7f37", "stroke_width": 0.7, "stroke_dasharray": "1.2 0.6"}
 THING = {"fill": "#dbe6f7", "fill_opacity": 0.6, "stroke": "#3d5f99", "stroke_width": 0.18}
 DOUBTED = THING | {"fill": "#fff", "stroke_dasharray": "0.8 0.5"}
+LEADER = {"stroke": "#000", "stroke_width": 0.12}
 PART = {"fill": "none", "stroke": "#c2410c", "stroke_width": 0.3}
 
 
@@ -46,8 +47,8 @@ def draw_sheet(sheet: PlanSheet, built: SemanticMap, sheet_count: int) -> bytes:
     _add(svg, "rect", width=width, height=height, fill="#fff")
     _heading(svg, sheet, built, sheet_count)
     _storey(svg, sheet)
-    _parts(svg, sheet)
     _texts(svg, sheet)
+    _parts(svg, sheet)
     _legend(svg, sheet)
     _scale_bar(svg, sheet.view.scale)
     _key(svg)
@@ -107,9 +108,9 @@ def _storey(svg: Element, sheet: PlanSheet) -> None:
 def _parts(svg: Element, sheet: PlanSheet) -> None:
     """On an overview, where the things of each further sheet lie."""
     for part in sheet.parts:
-        spots = sheet.view.to_paper([thing.center for thing, _ in part.numbers])
-        corner = spots.min(axis=0) - 0.5
-        _rectangle(svg, corner, np.ptp(spots, axis=0) + 1, **PART)
+        size = part.view.size * part.view.scale / sheet.view.scale
+        corner = sheet.view.to_paper(part.view.middle) - size / 2
+        _rectangle(svg, corner, size, **PART)
         _rectangle(svg, corner, np.array([6.0, 4.0]), fill=PART["stroke"])
         middle = {"x": corner[0] + 3, "y": corner[1] + 3.1, "text_anchor": "middle"}
         _add(svg, "text", str(part.number), font_size=3.2, font_weight="bold", fill="#fff", **middle)
@@ -119,12 +120,14 @@ def _texts(svg: Element, sheet: PlanSheet) -> None:
     """The rooms' titles, and each thing's number, tied by a line to a dot in its middle."""
     for thing, box in sheet.numbers:
         dot = sheet.view.to_paper(thing.center)
-        _add(svg, "path", d=_line([dot, box.middle]), stroke="#000", stroke_width=0.12)
+        _add(svg, "path", d=_line([dot, box.middle]), **LEADER)
         _add(svg, "circle", cx=dot[0], cy=dot[1], r=0.4, stroke="#fff", stroke_width=0.1)
     group = _add(svg, "g", text_anchor="middle")
     for room, box in sheet.titles:
         x, y = box.middle
         title, area = room_lines(room)
+        if room.depth_m(sheet.view.to_map(box.middle)) <= 0:
+            _add(group, "path", d=_line([sheet.view.to_paper(room.center), box.middle]), **LEADER)
         _rectangle(group, box.middle - box.size / 2, box.size, fill=ROOM["fill"], fill_opacity=0.8)
         _add(group, "text", title, x=x, y=y - 0.5, font_size=ROOM_MM, font_weight="bold")
         _add(group, "text", area, x=x, y=y + ROOM_MM - 0.3, font_size=ROOM_MM - 0.3)
