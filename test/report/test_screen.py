@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from agent3d_ros import Answer, load_map
 from agent3d_ros.report.answers import record_answers
+from agent3d_ros.report.map_report import render_report
 from support.pages import drawn, listed, objects_drawn
 
 MARKUP = "</script></title><img src=x onerror=\"document.title='run'\"><b>"
@@ -18,9 +19,16 @@ def demo(true_demo_folder):
     return load_map(true_demo_folder)
 
 
+@pytest.fixture(scope="module")
+def report_file(demo, tmp_path_factory):
+    file = tmp_path_factory.mktemp("report") / "report.html"
+    file.write_text(render_report(demo), encoding="utf-8")
+    return file
+
+
 @pytest.fixture
-def report(page, true_demo_folder):
-    page.goto((true_demo_folder / "report.html").as_uri())
+def report(page, report_file):
+    page.goto(report_file.as_uri())
     return page
 
 

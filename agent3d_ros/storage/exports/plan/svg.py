@@ -29,13 +29,14 @@ RIGHT, BOTTOM = FRAME_CORNER + FRAME_SIZE
 LEGEND_LEFT = RIGHT + 3
 LEGEND_WIDTH = 75.0
 LONGEST_BAR_MM = 60
-WALL = {"fill": "#555", "stroke": "#555", "fill_rule": "evenodd", "stroke_linejoin": "round"}
-ROOM = {"fill": "#f3f1ea", "stroke": "#999", "stroke_width": 0.15}
-DOOR = {"fill": "none", "stroke": "#1a7f37", "stroke_width": 0.7, "stroke_dasharray": "1.2 0.6"}
-THING = {"fill": "#dbe6f7", "fill_opacity": 0.6, "stroke": "#3d5f99", "stroke_width": 0.18}
-DOUBTED = THING | {"fill": "#fff", "stroke_dasharray": "0.8 0.5"}
-LEADER = {"stroke": "#000", "stroke_width": 0.12}
-PART = {"fill": "none", "stroke": "#c2410c", "stroke_width": 0.3}
+Style = dict[str, Any]
+WALL: Style = {"fill": "#555", "stroke": "#555", "fill_rule": "evenodd", "stroke_linejoin": "round"}
+ROOM: Style = {"fill": "#f3f1ea", "stroke": "#999", "stroke_width": 0.15}
+DOOR: Style = {"fill": "none", "stroke": "#1a7f37", "stroke_width": 0.7, "stroke_dasharray": "1.2 0.6"}
+THING: Style = {"fill": "#dbe6f7", "fill_opacity": 0.6, "stroke": "#3d5f99", "stroke_width": 0.18}
+DOUBTED: Style = THING | {"fill": "#fff", "stroke_dasharray": "0.8 0.5"}
+LEADER: Style = {"stroke": "#000", "stroke_width": 0.12}
+PART: Style = {"fill": "none", "stroke": "#c2410c", "stroke_width": 0.3}
 
 
 def draw_sheet(sheet: PlanSheet, built: SemanticMap, sheet_count: int) -> bytes:
@@ -56,7 +57,7 @@ def draw_sheet(sheet: PlanSheet, built: SemanticMap, sheet_count: int) -> bytes:
     return tostring(svg, encoding="utf-8", xml_declaration=True)
 
 
-def _add(parent: Element, tag: str, text: str = "", **attributes: Any) -> Element:
+def _add(parent: Element, tag: str, text: str = "", /, **attributes: Any) -> Element:
     """XML cannot hold control characters, so they become spaces."""
     written = {
         name.rstrip("_").replace("_", "-"): f"{value:.2f}" if isinstance(value, float) else str(value)
