@@ -41,7 +41,7 @@ def test_a_long_playback_fits_the_screen_and_its_list_follows(page, tmp_path):
             expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
     assert page.evaluate("scrollY") == 0
     page.click(".seen:visible img")
-    assert page.locator(".seen:visible img").bounding_box()["height"] > 700
+    assert page.locator(".stop:visible img").bounding_box()["height"] > 700
 
 
 @pytest.mark.parametrize("store_photos", [True, False])
