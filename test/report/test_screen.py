@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from agent3d_ros import Answer, load_map
 from agent3d_ros.report.answers import record_answers
+from agent3d_ros.report.map_report import render_report
 from support.pages import drawn, listed, objects_drawn
 
 MARKUP = "</script></title><img src=x onerror=\"document.title='run'\"><b>"
@@ -18,9 +19,16 @@ def demo(true_demo_folder):
     return load_map(true_demo_folder)
 
 
+@pytest.fixture(scope="module")
+def report_file(demo, tmp_path_factory):
+    file = tmp_path_factory.mktemp("report") / "report.html"
+    file.write_text(render_report(demo), encoding="utf-8")
+    return file
+
+
 @pytest.fixture
-def report(page, true_demo_folder):
-    page.goto((true_demo_folder / "report.html").as_uri())
+def report(page, report_file):
+    page.goto(report_file.as_uri())
     return page
 
 
@@ -69,6 +77,20 @@ def test_a_chosen_thing_comes_into_view_beside_its_marked_photo_and_its_facts(re
     expect(report.locator("#large")).to_be_hidden()
     expect(report.locator("#status")).to_have_text(f"printer {printer.id}")
     assert report.evaluate("scrollY") == 0
+
+
+def test_the_list_sorts_by_confidence_both_ways_and_photos_name_their_visit(report, demo):
+    def confidences():
+        ids = report.locator("#objects tbody tr").evaluate_all("rows => rows.map(row => +row.dataset.id)")
+        return [next(thing.confidence for thing in demo.objects if thing.id == number) for number in ids]
+
+    rising = sorted(thing.confidence for thing in demo.objects)
+    assert confidences() == rising[::-1] != rising
+    report.click("[data-sort=confidence] button")
+    assert confidences() == rising
+    expect(report.locator("[data-sort=confidence]")).to_be_in_viewport(ratio=1)
+    expect(report.locator("#gallery figcaption", has_text="visit 0, 20")).to_have_count(len(demo.observations))
+    expect(report.locator("#review")).to_contain_text("agent3d review MAP")
 
 
 def test_every_name_tag_chooses_its_own_thing(report, demo):
