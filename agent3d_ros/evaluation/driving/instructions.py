@@ -146,7 +146,10 @@ def _carry_out(number: int, mapped: bool, output: Path, settings: Settings) -> F
             stops.append(len(robot.trail) - 1)
 
     result = do_with(RobotRun(robot, settings, known), task.words, {}, note_stop)
-    write_own(output / "runs" / f"{number:03d}.html", render_search_report(task.words, result.navigation).encode())
+    write_own(
+        output / "runs" / f"{number:03d}.html",
+        render_search_report(task.words, result.navigation, result.steps).encode(),
+    )
     return {
         "instruction": task.words,
         "start": task.start,

@@ -73,8 +73,6 @@ class SmallObjectness(NamedTuple):
     detected: float  # how surely a detector found it, as whatever class
     missed: float  # log of all good looks at its place, over those that found it. Half a miss is added.
     pixels: float  # log of its size in its best view, against 30 pixels
-        float  # log of its length over its width, beyond the usual. A leg, a sill and a skirting board are long.
-    )
 
 
 class SmallNameEvidence(NamedTuple):
