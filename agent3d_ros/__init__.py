@@ -21,6 +21,7 @@ _HOMES = {
     "update_map": "app.update",
     "edit_map": "app.edit",
     "Edit": "scene.edit",
+    "MapEditor": "app.map_editor",
     "relabel_map": "app.edit",
     "undo_map": "app.revising",
     "map_history": "app.revising",

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from agent3d_ros.app.assembly.embedders import with_embedder_of
 from agent3d_ros.app.assembly.parts import Parts
-from agent3d_ros.app.revising import revise, stored_at
+from agent3d_ros.app.map_editor import MapEditor
+from agent3d_ros.app.revising import stored_at
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.mapping.relabelling import relabelled_object, relabelled_views
@@ -21,10 +22,9 @@ from agent3d_ros.storage.revisions.log import Revision
 from agent3d_ros.storage.saving import RevisionStep
 
 
-def edit_map(folder: str | Path, *edits: Edit) -> SemanticMap:
+def edit_map(folder: str | Path, *edits: Edit, settings: Settings | None = None) -> SemanticMap:
     """Apply the edits to the map in `folder`, in order: all of them, or none."""
-    step = RevisionStep("edit", "; ".join(edit.words for edit in edits), edits)
-    return revise(folder, lambda stored: edited(stored, edits), step)
+    return MapEditor(folder, settings).edit(*edits, is_whole=True).map
 
 
 def relabel_map(folder: str | Path, labels: str | Path, settings: Settings | None = None) -> SemanticMap:

@@ -18,7 +18,7 @@ from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.parser import Question
 from agent3d_ros.navigation.tasks.task_plans import Step, plan_grounded, plan_plainly
 from agent3d_ros.perception.embedders.plugin import allow_embedder
-from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.edit import ROOM_ACTIONS, Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.vlm.client import Vlm
@@ -153,7 +153,7 @@ class Reasoner:
         return answer
 
     def _about(self, edit: Edit, message: str, text: str) -> Answer:
-        is_of_object = edit.action != "name-room" and edit.target in self._ground.queries.by_id
+        is_of_object = edit.action not in ROOM_ACTIONS and edit.target in self._ground.queries.by_id
         return Answer(message, text, (edit.target,) if is_of_object else ())
 
 

@@ -148,13 +148,13 @@ def mcp(
         raise InputError("--live needs ROS 2. Source it first, or run make ros and then . .ros/activate")
     import anyio
 
-    from agent3d_ros.app.stored_map import StoredMap
-    from agent3d_ros.mcp.server import MapServer
+    from agent3d_ros.app.map_editor import MapEditor
+    from agent3d_ros.mcp.server import MapServer, StoredAccess
 
     agent3d_ros.allow_embedder(settings.embedder)
     width_m = 2 * settings.shape.radius_m
     if folder:
-        anyio.run(MapServer(StoredMap(folder), width_m, allow_edits).serve)
+        anyio.run(MapServer(StoredAccess(MapEditor(folder)), width_m, allow_edits).serve)
         return
     from agent3d_ros.nodes.assistant import running_assistant
 

@@ -1,7 +1,8 @@
 """Commands for a map that lives on: later visits, corrections, rooms and routes."""
 
 from collections import Counter
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
@@ -10,11 +11,13 @@ import agent3d_ros
 from agent3d_ros.cli.flags import ALL_MAPPING, MapFolder
 from agent3d_ros.cli.shell import Document, command, counted, print_table, say
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.settings import EmbedderSettings, RobotShape, Settings
+from agent3d_ros.settings import EmbedderSettings, ModelSettings, RobotShape, Settings
 
 if TYPE_CHECKING:
     from agent3d_ros.scene.edit import Action, Edit
     from agent3d_ros.scene.history import Change
+    from agent3d_ros.scene.objects import MapObject
+    from agent3d_ros.scene.rooms.layout import Room
     from agent3d_ros.scene.semantic_map import SemanticMap
 
 
@@ -71,38 +74,85 @@ def _print_changes(found: list["Change"], built: "SemanticMap") -> None:
         print_table(["visit", "seen", "change", "id", "object", "from", "to"], change_rows(found, built))
 
 
-@command()
+_EDIT_FORMS = {
+    "name": "ID NAME",
+    "label": "ID LABEL",
+    "confirm": "ID",
+    "merge": "ID OTHER_ID",
+    "remove": "ID",
+    "add": "LABEL --at PLACE",
+    "split": "ID [LABEL] --at PLACE",
+    "name-room": "ID NAME",
+    "split-room": "ID --at X,Y,X,Y",
+    "join-rooms": "ID OTHER_ID",
+}
+
+
+@command(ModelSettings)
 def edit(
     folder: MapFolder,
-    action: Annotated[str, Argument(metavar="ACTION", help="name, label, merge, remove or name-room.")],
-    target: Annotated[int, Argument(metavar="ID", help="The object's id, or the room's.")],
-    value: Annotated[
-        str | None, Argument(metavar="[VALUE]", help="The name ('' for none), the label, or the id to merge in.")
+    action: Annotated[str, Argument(metavar="ACTION", help=f"{', '.join(_EDIT_FORMS)}.")],
+    settings: Settings,
+    values: Annotated[
+        list[str] | None,
+        Argument(metavar="[ID] [VALUE]", help="The object or room, then a name ('' for none), label or other id."),
     ] = None,
+    at: Annotated[
+        str,
+        Option(
+            metavar="PLACE",
+            help="X,Y,Z in the map's frame. With --view: a point X,Y or a box X,Y,X,Y, in shares of that photo. "
+            "For split-room: a line X,Y,X,Y.",
+        ),
+    ] = "",
+    view: Annotated[int | None, Option(min=0, help="The photo that --at is in: N of views/N.jpg.")] = None,
+    choice: Annotated[int, Option(min=0, help="Take the next likeliest outline of the thing: 1 or 2.")] = 0,
 ) -> Document:
-    """Correct a map: name a thing or a room, change a label, merge two objects, or remove a false one."""
-    built = agent3d_ros.edit_map(folder, _edit_of(action, target, value))
-    kind = "room" if action == "name-room" else "object"
-    changed = built.layout.room(target) if kind == "room" else next((o for o in built.objects if o.id == target), None)
-    if changed:
-        named = f", named '{changed.name}'" if changed.name else ""
-        say(f"{kind.title()} {target}: {changed.label}{named}")
-    else:
-        say(f"Object {target} is removed.")
-    return {kind: changed and asdict(changed)}
+    """Correct a map: name, label, confirm, merge, remove, add or split things, and name, split or join rooms."""
+    from agent3d_ros.scene.edit import ROOM_ACTIONS
+
+    wanted = replace(_edit_of(action, values or [], at), view=view, choice=choice)
+    outcome = agent3d_ros.MapEditor(folder, settings).edit(wanted, is_whole=True)
+    built = outcome.map
+    if action in ROOM_ACTIONS:
+        ids = [wanted.target, *([built.layout.next_id - 1] if action == "split-room" else [])]
+        shown = list(filter(None, map(built.layout.room, ids)))
+        for room in shown:
+            size = "" if action == "name-room" else f", {room.area_m2:.1f} m² around {room.center}"
+            say(f"Room {room.id}: {_titled(room)}{size}")
+        return {"room": asdict(shown[0]), "rooms": list(map(asdict, shown))}
+    by_id = {thing.id: thing for thing in built.objects}
+    things = [by_id[number] for number in (*outcome.added, wanted.target) if number in by_id]
+    for thing in things:
+        size = f", {' × '.join(f'{side:.2f}' for side in thing.own_size)} m at {thing.center}" if at else ""
+        say(f"Object {thing.id}: {_titled(thing)}{size}")
+    for number in outcome.removed if action != "merge" else ():
+        say(f"Object {number} is {'removed' if action == 'remove' else 'now part of it'}.")
+    return {"object": asdict(things[0]) if things else None, "removed": list(outcome.removed)}
 
 
-def _edit_of(action: str, target: int, value: str | None) -> "Edit":
+def _titled(place: "MapObject | Room") -> str:
+    return place.label + (f", named '{place.name}'" if place.name else "")
+
+
+def _edit_of(action: str, values: list[str], at: str) -> "Edit":
     from agent3d_ros.scene.edit import Edit
 
-    wanted = {"name": "NAME", "label": "LABEL", "merge": "OTHER_ID", "remove": "", "name-room": "NAME"}
-    if action not in wanted:
-        raise InputError(f"'{action}' is no edit. Use one of: {', '.join(wanted)}.")
-    if (value is None) == bool(wanted[action]) or (action == "merge" and not (value or "").isdecimal()):
-        raise InputError(f"Write it so: agent3d edit MAP {action} ID {wanted[action]}".strip())
-    if action == "merge":
-        return Edit("merge", target, other=int(value or 0))
-    return Edit(cast("Action", action), target, value or "")
+    if action not in _EDIT_FORMS:
+        raise InputError(f"'{action}' is no edit. Use one of: {', '.join(_EDIT_FORMS)}.")
+    form, _, place = _EDIT_FORMS[action].partition(" --at ")
+    slots = form.split()
+    given = dict(zip(slots, values, strict=False))
+    if len(slots) - form.count("[") <= len(values) <= len(slots) and bool(at) == bool(place):
+        with suppress(ValueError):
+            return Edit(
+                cast("Action", action),
+                target=int(given.pop("ID", -1)),
+                other=int(given.pop("OTHER_ID")) if "OTHER_ID" in given else None,
+                text="".join(given.values()),
+                points=tuple(map(float, at.split(","))) if at else (),
+            )
+    raise InputError(f"Write it so: agent3d edit MAP {action} {_EDIT_FORMS[action]}")
 
 
 @command(EmbedderSettings)

@@ -81,6 +81,12 @@ def edit_in_words(edit: Edit, queries: Queries) -> str:
     if edit.action == "name-room":
         room = queries.room(edit.target)
         return f'name {with_the(room.title)} (room {room.id}) "{edit.text}"'
+    if edit.action == "join-rooms":
+        room, other = (queries.room(-1 if number is None else number) for number in (edit.target, edit.other))
+        return f"join {with_the(other.title)} (room {other.id}) to {with_the(room.title)} (room {room.id})"
+    if edit.action == "confirm":
+        label = queries.with_ids([edit.target]).sure[0].likeliest_label
+        return f"confirm that {title(edit.target)} is {with_article(label)}"
     if edit.action == "merge":
         return f"merge {title(edit.other)} into {title(edit.target)}"
     if edit.action == "remove":

@@ -85,7 +85,8 @@ class SharedMap:
     def edit(self, edit: Edit) -> None:
         with self.lock:
             table = self.objects.fork(self.geometry)
-            self.layout = apply_edit(edit, table, self.layout)
+            observations = [each.observation or Observation(each.view) for each in self.keyframes.labelled]
+            self.layout = apply_edit(edit, table, self.layout, observations)
             self.commit(table, table.geometry)
 
     @contextmanager

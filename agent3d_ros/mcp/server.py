@@ -4,7 +4,7 @@ import base64
 import json
 import threading
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Protocol
 
@@ -14,6 +14,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 import agent3d_ros
+from agent3d_ros.app.map_editor import MapEditor
 from agent3d_ros.core.errors import explain
 from agent3d_ros.core.geometry.pictures import to_jpeg
 from agent3d_ros.language.agent.tools import TOOLS, Arguments, EditArguments, Result, Tool, checked, run_tool
@@ -35,6 +36,19 @@ class MapAccess(Protocol):
     def current(self) -> SemanticMap: ...
 
     def edit(self, edit: Edit) -> SemanticMap: ...
+
+
+@dataclass(frozen=True)
+class StoredAccess:
+    """The folder's files show an edit when it returns."""
+
+    editor: MapEditor
+
+    def current(self) -> SemanticMap:
+        return self.editor.current()
+
+    def edit(self, edit: Edit) -> SemanticMap:
+        return self.editor.edit(edit, is_whole=True).map
 
 
 class AskTool(Tool, title="Ask"):

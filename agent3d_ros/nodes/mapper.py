@@ -24,7 +24,7 @@ from agent3d_ros.nodes.outputs.diagnostics import Diagnostics
 from agent3d_ros.nodes.outputs.map_topics import MapOutput, object_fields
 from agent3d_ros.nodes.outputs.pose_transforms import PoseOutput
 from agent3d_ros.nodes.outputs.scene_topics import SceneOutput
-from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.edit import CLICK_ACTIONS, Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS, all_cameras
 from agent3d_ros.sources.recording import Capture
@@ -130,9 +130,11 @@ class MapperNode(Agent3DNode):
         return {"message": f"Looking for the robot in {folder}. Drive it about; /diagnostics warns until it is found."}
 
     def _edit(self, request: Any) -> messages.Fields:
-        self._live.edit(Edit(request.action, request.target, request.text, request.other))
+        points = tuple(request.points)
+        view = request.view if request.action in CLICK_ACTIONS and len(points) != 3 else None
+        outcome = self._live.edit(Edit(request.action, request.target, request.text, request.other, view, points))
         unsaved = "" if self.settings.map_path else " map_path is not set, so call save_map to keep that."
-        return {"message": f"The map is changed.{unsaved}"}
+        return {"message": f"The map is changed.{unsaved}", "objects": [*outcome.added, *outcome.changed]}
 
     def _undo(self, request: Any) -> messages.Fields:
         return {"message": _carrying_on(self._live.undo(), self._folder(""))}

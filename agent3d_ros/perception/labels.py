@@ -56,6 +56,7 @@ class Label(BaseModel):
     span: float | None = Field(default=None, gt=0)
     least_span: float = Field(default=0, ge=0)
     tall: float | None = Field(default=None, gt=0)
+    kind_of: Name | None = None  # the label that also counts this one, which a person gave
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -73,6 +74,32 @@ class LabelSet:
     def index_of(self, phrase: str) -> int | None:
         """The label that has `phrase` as its name, or else as a synonym."""
         return self._indices.get(_plain(phrase))
+
+    def broader(self, phrase: str) -> Label | None:
+        """The label that the phrase stands for, or else its last words: a wicker basket is a basket."""
+        words = _plain(phrase).split()
+        indices = (self.index_of(" ".join(words[start:])) for start in range(len(words)))
+        return next((self.labels[index] for index in indices if index is not None), None)
+
+    def in_own_words(self, name: str, narrower: Container[str]) -> Label:
+        """The label for a person's words, which stay as they are. `narrower` are synonyms that mean only some."""
+        known = self.broader(name)
+        is_listed = self.index_of(name) is not None
+        if not known or (known.structure and not is_listed):
+            return Label(name=name)
+        if _plain(known.name) == _plain(name) or known.structure:
+            return known
+        is_same = is_listed and _plain(name) not in narrower and not _plain(name).endswith(f" {_plain(known.name)}")
+        also = (known.name,) if is_same else ()
+        return known.model_copy(
+            update={"name": name, "also": also, "looks": (), "kind_of": known.kind_of or known.name}
+        )
+
+    def family(self, index: int) -> list[str]:
+        """The names of all labels that this one's name stands for."""
+        label = self.labels[index]
+        head = label.kind_of if label.kind_of in label.also else label.name
+        return [each.name for each in self.labels if each is label or head in (each.name, each.kind_of)]
 
     @cached_property
     def _indices(self) -> dict[str, int]:

@@ -19,4 +19,4 @@ def _chances(thing: MapObject) -> tuple[tuple[str, float], ...]:
         return thing.chances
     if not thing.is_named:
         return ((thing.likeliest_label, GUESS_SHARE * thing.confidence),)
-    return ((thing.label, 1.0 if thing.corrected else thing.confidence),)
+    return ((thing.label, thing.confidence),)

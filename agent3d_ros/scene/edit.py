@@ -1,22 +1,78 @@
 """A person's correction of a map, before it is made."""
 
-from dataclasses import dataclass
+import base64
+import zlib
+from dataclasses import dataclass, field
 from typing import Literal
 
-Action = Literal["name", "label", "merge", "remove", "name-room"]
+import numpy as np
+
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.scene.boxes import Triple
+from agent3d_ros.scene.history import Sighting
+
+# These need no place in a photo or on the plan, so words alone can give them.
+SpokenAction = Literal["name", "label", "confirm", "merge", "remove", "name-room", "join-rooms"]
+Action = Literal[SpokenAction, "add", "split", "split-room"]
+ROOM_ACTIONS = ("name-room", "split-room", "join-rooms")
+CLICK_ACTIONS = ("add", "split")
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """What a click stands for. With it, an edit can be made again with no model and no photo.
+
+    The texts are arrays, as `to_text` writes them. `corners` are those of a small thing's box, and else empty.
+    """
+
+    id: int
+    voxel_steps: str
+    corners: tuple[Triple, ...]
+    floor_z: float
+    embedding: str
+    descriptor: str
+    sightings: tuple[Sighting, ...]
+
+    @property
+    def keys(self) -> Array:
+        """Of its voxels, sorted."""
+        return np.cumsum(from_text(self.voxel_steps, "<i8"))
 
 
 @dataclass(frozen=True)
 class Edit:
-    """`target` is an object's id, or a room's for name-room. An empty `text` clears a name. `other` is merged in."""
+    """`target` is an object's id, or a room's. An empty `text` clears a name. `other` is merged or joined in.
+
+    For add and split, `points` is a point or a box in the photo `view`, in shares of its width and height. With no
+    view, it is a place in the map's frame. `choice` picks another of the click's masks than the first.
+    For split-room, `points` has x and y of a line's two ends.
+    """
 
     action: Action
-    target: int
+    target: int = -1
     text: str = ""
     other: int | None = None
+    view: int | None = None
+    points: tuple[float, ...] = ()
+    choice: int = 0
+    cutout: Cutout | None = field(default=None, repr=False)
 
     @property
     def words(self) -> str:
         """As on the command line."""
-        value = {"merge": str(self.other), "remove": ""}.get(self.action, repr(self.text))
+        place = ",".join(f"{number:g}" for number in self.points)
+        if self.action in CLICK_ACTIONS:
+            words = [self.action, "" if self.action == "add" else str(self.target), self.text and repr(self.text)]
+            words += [f"--at {place}", "" if self.view is None else f"--view {self.view}"]
+            return " ".join(filter(None, [*words, f"--choice {self.choice}" if self.choice else ""]))
+        values = dict.fromkeys(("merge", "join-rooms"), str(self.other)) | {"split-room": f"--at {place}"}
+        value = (values | {"remove": "", "confirm": ""}).get(self.action, repr(self.text))
         return f"{self.action} {self.target} {value}".strip()
+
+
+def to_text(array: Array, dtype: str) -> str:
+    return base64.b64encode(zlib.compress(array.astype(dtype).tobytes())).decode()
+
+
+def from_text(text: str, dtype: str) -> Array:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype)

@@ -101,7 +101,7 @@ class SemanticMap:
         things: list[MapObject | Appearance] = [*self.objects, *self.history.gone.values()]
         named_rooms = any(room.name for room in self.layout.known_rooms)
         named_things = any(thing.name or thing.corrected for thing in things)
-        return bool(named_things or named_rooms or self.history.removed or self.history.merged)
+        return bool(named_things or named_rooms or self.layout.drawn or self.history.removed or self.history.merged)
 
     def without_photos(self) -> "SemanticMap":
         changes = [replace(change, pictures=(None, None)) for change in self.history.changes]

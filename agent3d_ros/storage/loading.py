@@ -109,6 +109,11 @@ def load_map(folder: str | Path) -> SemanticMap:
     return _read_consistently(Path(folder), whole)
 
 
+def open_map(folder: Path) -> SemanticMap:
+    """As `load_map`, but a view is read only when it is needed."""
+    return _read_consistently(folder, MapFolder.open)
+
+
 def revisions_of(folder: str | Path) -> tuple[list[Revision], int]:
     """The kept revisions, oldest first, and the number of the current one."""
 

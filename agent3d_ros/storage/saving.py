@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -86,11 +86,23 @@ class MapStore:
             self.show(commit.draft, built, False)
         return built
 
+    def checkpoint(self, head: SemanticMap) -> SemanticMap:
+        """Write the `head` whole and draw its report, which empties the journal. It stays the same revision."""
+        with self._committing(uses_deltas=True) as commit, self._showing(commit, head):
+            write_files(head, commit.put)
+            commit.keep_replaced()
+        return head
+
     def undo(
-        self, number: int | None = None, check: Callable[[SemanticMap], object] = lambda built: None
+        self,
+        number: int | None = None,
+        check: Callable[[SemanticMap], object] = lambda built: None,
+        known: Mapping[int, SemanticMap] | None = None,
+        is_whole: bool = True,
     ) -> tuple[SemanticMap, Revision]:
         """Go back to the head's parent, or to any kept revision, unless `check` raises for its map.
 
+        The `known` revisions need not be read. Without `is_whole`, a journal stays, and the report is not drawn.
         Gives that map, and the revision that is left.
         """
         with self._committing(uses_deltas=True) as commit:
@@ -99,13 +111,16 @@ class MapStore:
             left = folder.log.revisions[folder.log.head]
             if target != left.parent:
                 _pin_if_edited(folder)
-            built = folder.open(target)
+            built = (known or {}).get(target) or folder.open(target)
             files = folder.files_of(target)
             check(built)
             folder.log.head = target
             folder.log.set_pinned(target, False)
-            with self._showing(commit, built):
-                commit.put_again(files)
+            with self._showing(commit, built, is_whole):
+                if is_whole and journal_of(files):
+                    write_files(built, commit.put)
+                else:
+                    commit.put_again(files)
                 commit.keep_replaced()
         return built, left
 
@@ -140,10 +155,10 @@ class MapStore:
             ) from error
 
     @contextmanager
-    def _showing(self, commit: Commit, built: SemanticMap) -> Iterator[None]:
+    def _showing(self, commit: Commit, built: SemanticMap, is_whole: bool = True) -> Iterator[None]:
         """The report is drawn in another thread while the block runs."""
         with ThreadPoolExecutor(1) as pool:
-            shown = pool.submit(self.show, commit.draft, built, True)
+            shown = pool.submit(self.show, commit.draft, built, is_whole)
             yield
             shown.result()
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,18 +18,20 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.format import records
 from agent3d_ros.storage.format.archives import packed, unpacked
 
+Key = TypeVar("Key")
 NO_MAP = SemanticMap(VoxelMap(), LabelSet(()), [], {}, [], [])
 _VIEW_ARRAYS = ("depth_mm", *REGION_ARRAYS)
 
 
 def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
-    """Blocks, pictures, embeddings and waypoints that `earlier` has are left out."""
+    """Blocks, grids, views, objects, embeddings and waypoints that `earlier` has are left out."""
     blocks = current.geometry.changes_since(earlier.geometry)
     rows = joined(blocks.values())
     arrays = {"blocks": np.reshape(list(blocks), (-1, 3)), "block_sizes": np.array([len(b) for b in blocks.values()])}
-    arrays |= {"vertices": records.vertices_of(rows), **records.point_arrays(rows), **records.grid_arrays(current)}
-    arrays |= records.embedding_arrays(_new_vectors(earlier.embeddings, current.embeddings))
-    arrays |= records.descriptor_arrays(_new_vectors(earlier.descriptors, current.descriptors))
+    arrays |= {"vertices": records.vertices_of(rows), **records.point_arrays(rows)}
+    arrays |= _new_arrays(records.grid_arrays(earlier), records.grid_arrays(current))
+    arrays |= records.embedding_arrays(_new_arrays(earlier.embeddings, current.embeddings))
+    arrays |= records.descriptor_arrays(_new_arrays(earlier.descriptors, current.descriptors))
     kept_waypoints = _common_start(earlier.trajectory, current.trajectory)
     arrays |= records.trajectory_arrays(current.trajectory[kept_waypoints:])
 
@@ -39,7 +42,11 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
         if entry["earlier"] is None:
             own = records.view_arrays(observation) | {"jpeg": observation.view.stored_jpeg.read()}
             arrays |= {f"view_{i}_{name}": array for name, array in own.items()}
-    manifest |= {"objects": current.objects, "kept_waypoints": kept_waypoints}
+    things = {thing.id: thing for thing in earlier.objects}
+    objects = [thing.id if things.get(thing.id) == thing else thing for thing in current.objects]
+    if current.observations is earlier.observations:
+        manifest["views"] = None
+    manifest |= {"objects": objects, "kept_waypoints": kept_waypoints}
     manifest |= records.scene_of(current) | {"new_requests": _new_requests(earlier, current)}
     for name in current.change_pictures.keys() - earlier.change_pictures.keys():
         arrays[name] = np.frombuffer(current.change_pictures[name], np.uint8)
@@ -63,14 +70,16 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
         spill.manage(*made.arrays)
         return made
 
+    things = {thing.id: thing for thing in earlier.objects}
+    views = manifest["views"]
     current = records.map_from(
         manifest,
-        arrays,
+        records.grid_arrays(earlier) | arrays,
         earlier.geometry.with_blocks(blocks),
-        manifest["objects"],
+        [things[entry] if isinstance(entry, int) else records.object_from(entry) for entry in manifest["objects"]],
         {**earlier.embeddings, **records.embeddings_from(arrays)},
         {**earlier.descriptors, **records.descriptors_from(arrays)},
-        [observation(i, entry) for i, entry in enumerate(manifest["views"])],
+        earlier.observations if views is None else [observation(i, entry) for i, entry in enumerate(views)],
         np.concatenate([earlier.trajectory[: manifest["kept_waypoints"]], records.trajectory_from(arrays)]),
     )
     current = records.with_scene(current, manifest)
@@ -101,7 +110,7 @@ def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int)
     return current
 
 
-def _new_vectors(earlier: Mapping[int, Array], current: Mapping[int, Array]) -> dict[int, Array]:
+def _new_arrays(earlier: Mapping[Key, Array], current: Mapping[Key, Array]) -> dict[Key, Array]:
     return {number: each for number, each in current.items() if earlier.get(number) is not each}
 
 

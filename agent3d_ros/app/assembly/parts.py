@@ -16,6 +16,7 @@ from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.stopwatch import Stopwatch
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, concatenated, voted
+from agent3d_ros.perception.click_models import ClickModels
 from agent3d_ros.perception.detectors.detector import DetectorEvidence
 from agent3d_ros.perception.embedders.phrases import text_embedder
 from agent3d_ros.perception.embedders.plugin import allow_embedder, plugin_embedder
@@ -114,6 +115,10 @@ class Parts:
         with self.watch.stage("load models"):
             labelling = self.settings.only(LabellingSettings)
             return Observer(labelling, self.runtime, self._labeller(), self._evidence, self.watch)
+
+    @cached_property
+    def click_models(self) -> ClickModels:
+        return ClickModels(self.settings.only(LabellingSettings), self.runtime)
 
     @cached_property
     def room_embeddings(self) -> Array | None:

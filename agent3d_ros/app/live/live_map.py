@@ -15,10 +15,12 @@ from agent3d_ros.app.live.autosave import Autosave
 from agent3d_ros.app.live.fit_trial import FitTrial
 from agent3d_ros.app.live.model_server import ModelServer
 from agent3d_ros.app.live.runs import UNSAVED, MappingRun
+from agent3d_ros.app.map_editor import Edited
 from agent3d_ros.app.revising import save_map, with_grids
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.geometry.camera import Frame
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.mapping.editing.clicks import resolved
 from agent3d_ros.mapping.frame_queue import FrameQueue
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.objects.edits import edited
@@ -116,17 +118,18 @@ class LiveMap:
             self._run = run
         return start
 
-    def edit(self, edit: Edit) -> None:
+    def edit(self, edit: Edit) -> Edited:
         """With `map_path`, the folder's files show it when this returns."""
         with self._saving:
             run = self._usable_run()
             self._save_changes(run, is_whole=True)
-            self._write_objects(lambda: run.mapper.edit(edit))
+            edit, outcome = self._object_writer.submit(self._edit, run.mapper, edit).result()
             run.edits.append(edit)
             try:
                 self._save_changes(run, is_whole=True, edit=edit)
             except Agent3DError as error:
                 raise Agent3DError(f"The edit is made in the mapper's memory, and is not saved yet. {error}") from error
+            return outcome
 
     def undo(self) -> SemanticMap:
         """Take back the last revision of `map_path`, and carry on from what that leaves."""
@@ -241,6 +244,13 @@ class LiveMap:
                 "Start the mapper with the same to carry on from it."
             )
         return stored.with_more_labels(labels)
+
+    def _edit(self, mapper: Mapper, edit: Edit) -> tuple[Edit, Edited]:
+        """In the thread that writes objects, so that no id or view changes between a click and its edit."""
+        before = mapper.snapshot()
+        edit = resolved(edit, before, lambda: self._parts.click_models)
+        mapper.edit(edit)
+        return edit, Edited.between(before, mapper.snapshot(), edit.words)
 
     def _write_objects(self, work: Callable[..., None], **options: object) -> None:
         self._object_writer.submit(work, **options).result()

@@ -11,14 +11,16 @@ import numpy as np
 
 from agent3d_ros.app.edit import edit_map
 from agent3d_ros.app.map import build_map
+from agent3d_ros.app.map_editor import MapEditor
 from agent3d_ros.app.reasoner import Reasoner
-from agent3d_ros.app.revising import save_map, undo_map
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.benchmarks.tiling import tiled, tiled_with_views
 from agent3d_ros.evaluation.benchmarks.timing import benchmark, size_of, timed
 from agent3d_ros.evaluation.running import Figures
 from agent3d_ros.language.locating import locate
 from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.kinds import plural
 from agent3d_ros.scene.queries.similarity import ANY_PHRASES, embed
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -109,7 +111,7 @@ def bench_locate(scratch: Path, folder: Path | None, settings: Settings) -> Figu
 
 @benchmark
 def bench_edits(scratch: Path, folder: Path | None, rooms: int, settings: Settings) -> Figures:
-    """The map is repeated until it has that many rooms. Each call opens it, and saves it with its report."""
+    """The map is repeated until it has that many rooms. It is kept open, and the models are loaded beforehand."""
     built = _stored_or_demo(folder, settings)
     if not (built.objects and built.rooms):
         raise InputError("The map has no objects or no rooms. Name one that was made with a labeller.")
@@ -120,13 +122,29 @@ def bench_edits(scratch: Path, folder: Path | None, rooms: int, settings: Settin
     result |= {"views": len(large.observations), "objects": len(large.objects)}
     result["whole_save_s"] = timed(save_map, large, scratch)[0]
     result["map_mb"] = size_of(scratch) / 1e6
+    editor = MapEditor(scratch, settings)
+    editor.edit(Edit("confirm", first.id))  # which pays for the imports
+    if click := _click_on(large, first):
+        editor.load_models()
+        edits.append(click)
     for edit in edits:
-        before = size_of(scratch / "revisions")
-        result[f"{edit.action}_s"] = timed(edit_map, scratch, edit)[0]
-        result[f"{edit.action}_kb"] = (size_of(scratch / "revisions") - before) / 1e3
+        before = size_of(scratch)
+        result[f"{edit.action}_s"] = timed(editor.edit, edit)[0]
+        result[f"{edit.action}_kb"] = (size_of(scratch) - before) / 1e3
     for edit in reversed(edits):
-        result[f"undo_{edit.action}_s"] = timed(undo_map, scratch)[0]
+        result[f"undo_{edit.action}_s"] = timed(editor.undo)[0]
+    result["flush_s"] = timed(editor.flush)[0]
+    result["command_s"] = timed(edit_map, scratch, edits[0])[0]
     return result
+
+
+def _click_on(built: SemanticMap, spared: MapObject) -> Edit | None:
+    """On the middle of the smallest thing that has a photo."""
+    pictured = [each for each in built.objects if each.crops and each.id != spared.id]
+    if not (pictured and built.provenance.has_photos and "regions" in built.provenance.models):
+        return None
+    crop = min(pictured, key=lambda thing: math.prod(thing.size)).crops[0]
+    return Edit("add", text="parcel", view=crop.view, points=tuple(np.reshape(crop.box, (2, 2)).mean(axis=0).tolist()))
 
 
 def _stored_or_demo(folder: Path | None, settings: Settings) -> SemanticMap:

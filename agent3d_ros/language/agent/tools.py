@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.locating import doubt_of, locate_in
-from agent3d_ros.scene.edit import Action, Edit
+from agent3d_ros.scene.edit import Edit, SpokenAction
 from agent3d_ros.scene.history import time_in_words
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.colors import COLORS
@@ -213,10 +213,10 @@ class LookTool(Tool, title="Look"):
 class EditArguments(Arguments):
     """Correct the map, if the person asks for it."""
 
-    action: Action
-    target: int = Field(description="An object's id, or a room's for name-room.")
+    action: SpokenAction
+    target: int = Field(description="An object's id, or a room's for name-room and join-rooms.")
     text: str = Field("", description="The name or the label.")
-    other: int | None = Field(None, description="For merge: the object that becomes part of the target.")
+    other: int | None = Field(None, description="For merge and join-rooms: the one that becomes part of the target.")
 
     @property
     def edit(self) -> Edit:

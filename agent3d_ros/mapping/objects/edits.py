@@ -9,26 +9,35 @@ import numpy as np
 from pydantic import ValidationError
 
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.mapping.arrays import overlapping
 from agent3d_ros.mapping.changes.traces import Shape, Trace
+from agent3d_ros.mapping.editing.cutouts import bounds_of, cut_out
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.describer import ObjectDescriber
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.perception.labels import Label
-from agent3d_ros.scene.edit import Action, Edit
+from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.edit import ROOM_ACTIONS, Action, Cutout, Edit
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject
+from agent3d_ros.scene.queries.kinds import word_lists
 from agent3d_ros.scene.queries.names import plain_name
-from agent3d_ros.scene.rooms.layout import Layout
+from agent3d_ros.scene.rooms.layout import Layout, Room
+from agent3d_ros.scene.rooms.redrawing import with_room_split, with_rooms_joined
+from agent3d_ros.scene.rooms.room_kinds import with_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 FARTHEST_MERGE_M = 1.0  # between the boxes of two parts of one thing
 REACH_M = 0.5  # from a thing to what it is on or in, at most
+CERTAIN = ObjectScore(1.0, True)
 
 
 def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     """Only the objects near an edit are described again, so that a building costs what a room does."""
-    targets = {number for edit in edits for number in (edit.target, edit.other)}
-    near = _near(targets, stored.objects, FARTHEST_MERGE_M + REACH_M)
-    holders = _near(near, stored.objects, REACH_M)
+    targets = {number for edit in edits if edit.action not in ROOM_ACTIONS for number in (edit.target, edit.other)}
+    places = [bounds_of(edit.cutout) for edit in edits if edit.cutout]
+    near = _near(targets, places, stored.objects, FARTHEST_MERGE_M + REACH_M)
+    holders = _near(near, [], stored.objects, REACH_M)
     needed = [thing for thing in stored.objects if thing.id in holders or thing.name]
     table = ObjectTable.of(replace(stored, objects=needed), 0)
     describer = ObjectDescriber()
@@ -36,7 +45,8 @@ def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     table.history = stored.history.copy()  # with the sightings of all
     describer.adopt(needed, stored.geometry, table.instances)
     for edit in edits:
-        layout = apply_edit(edit, table, layout)
+        layout = apply_edit(edit, table, layout, stored.observations)
+    near |= {number for number in table.instances if number >= stored.next_id}
     timed = stored.provenance.start_s is not None
     described = describer.objects(table.geometry, table.instances, table.labels, stored.floors_z, timed)
     objects = [thing for thing in stored.objects if thing.id not in near]
@@ -45,28 +55,46 @@ def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     changed = replace(stored, geometry=table.geometry, label_set=table.labels, history=table.history, objects=objects)
     descriptors = {number: each for number, each in stored.descriptors.items() if number not in near}
     descriptors |= table.descriptors_of(thing for thing in described if thing.id in near)
-    changed = replace(
-        changed, embeddings={thing.id: embeddings[thing.id] for thing in objects}, descriptors=descriptors
-    )
-    return changed.with_layout(layout)
+    embeddings = {thing.id: embeddings[thing.id] for thing in objects}
+    changed = replace(changed, embeddings=embeddings, descriptors=descriptors, next_id=table.next_id)
+    return changed.with_layout(_with_new_kinds(layout, stored))
 
 
-def _near(ids: Container[int | None], things: Sequence[MapObject], within_m: float) -> set[int]:
-    """The ids of the things whose boxes come so near to one of those with these `ids`."""
+def _near(
+    ids: Container[int | None], places: Sequence[Array], things: Sequence[MapObject], within_m: float
+) -> set[int]:
+    """The ids of the things whose boxes come so near to one of those with these `ids`, or to one of the `places`."""
     centers = np.reshape([thing.center for thing in things], (-1, 3))
     sizes = np.reshape([thing.size for thing in things], (-1, 3))
-    is_near = np.zeros(len(things), bool)
-    for thing in (each for each in things if each.id in ids):
-        is_near |= (np.abs(centers - thing.center) < (sizes + thing.size) / 2 + within_m).all(axis=1)
-    return {thing.id for thing in compress(things, is_near)}
+    boxes = np.stack([centers - sizes / 2, centers + sizes / 2], axis=1)
+    around = [*places, *compress(boxes, (thing.id in ids for thing in things))]
+    return {things[i].id for box in around for i in overlapping(boxes, box, within_m)}
 
 
-def apply_edit(edit: Edit, table: ObjectTable, layout: Layout) -> Layout:
-    """Changes the table, and gives the new layout."""
+def _with_new_kinds(layout: Layout, stored: SemanticMap) -> Layout:
+    """A room that was split or joined may be of another kind now."""
+    redrawn = {room.id for room in set(layout.drawn) - set(stored.layout.drawn)}
+    if not redrawn:
+        return layout
+    pairs = zip(layout.rooms, with_kinds(layout, stored, None).rooms, strict=True)
+    return replace(layout, rooms=tuple(new if new.id in redrawn else old for old, new in pairs))
+
+
+def apply_edit(edit: Edit, table: ObjectTable, layout: Layout, observations: Sequence[Observation]) -> Layout:
+    """Changes the table, and gives the new layout. An add or a split must have been `resolved`."""
     if edit.action not in get_args(Action):
         raise InputError(f"'{edit.action}' is no edit. Use one of: {', '.join(get_args(Action))}.")
     if edit.action == "name-room":
         return _with_room_name(layout, edit, table)
+    if edit.action == "split-room":
+        return with_room_split(layout, _room(layout, edit.target), edit.points)
+    if edit.action == "join-rooms":
+        if edit.other in (None, edit.target):
+            raise InputError("A join needs two rooms. Give the id to keep, and then the other one.")
+        return with_rooms_joined(layout, _room(layout, edit.target), _room(layout, edit.other))
+    if edit.action == "add":
+        cut_out(table, _cutout_of(edit), _index_of(table, edit.text), CERTAIN, observations)
+        return layout
     _check_object(edit.target, table)
     table.established.add(edit.target)
     if edit.action == "name":
@@ -76,7 +104,11 @@ def apply_edit(edit: Edit, table: ObjectTable, layout: Layout) -> Layout:
             if gone.name and plain_name(gone.name) == plain_name(edit.text):
                 table.history.gone[number] = replace(gone, name=None)
     elif edit.action == "label":
-        _label(table, edit.target, _tidy(edit.text))
+        _label(table, edit.target, _index_of(table, edit.text))
+    elif edit.action == "confirm":
+        _label(table, edit.target, table.instances[edit.target].label)
+    elif edit.action == "split":
+        _split(table, edit, observations)
     elif edit.action == "merge":
         _merge(table, edit.target, edit.other)
     else:
@@ -117,26 +149,46 @@ def _free_name(text: str, own: str | None, table: ObjectTable, layout: Layout) -
     return name
 
 
+def _room(layout: Layout, number: int | None) -> Room:
+    if room := layout.room(number):
+        return room
+    raise InputError(f"Room {number} is not in the map. agent3d rooms lists the rooms and their ids.")
+
+
 def _with_room_name(layout: Layout, edit: Edit, table: ObjectTable) -> Layout:
-    room = layout.room(edit.target)
-    if not room:
-        raise InputError(f"Room {edit.target} is not in the map. agent3d rooms lists the rooms and their ids.")
+    room = _room(layout, edit.target)
     name = _free_name(edit.text, room.name, table, layout)
     rooms = tuple(replace(each, name=name) if each is room else each for each in layout.rooms)
-    lapsed = tuple(each for each in layout.lapsed if plain_name(each.name or "") != plain_name(name or ""))
+    lapsed = tuple(each for each in layout.lapsed if not name or plain_name(each.name or "") != plain_name(name))
     return replace(layout, rooms=rooms, lapsed=lapsed)
 
 
-def _label(table: ObjectTable, number: int, name: str) -> None:
+def _index_of(table: ObjectTable, text: str) -> int:
     """A label that the map lacks is added to it."""
+    name = _tidy(text)
     if name == UNNAMED:
         raise InputError(f"'{UNNAMED}' is no label. Say what the object is, or remove it.")
-    index = table.index_of_label(Label(name=name))
+    index = table.index_of_label(table.labels.in_own_words(name, word_lists()["narrower"]))
     if table.labels.labels[index].structure:
         raise InputError(f"A {table.labels.names[index]} is part of the building, and no object. Remove the object.")
-    table.instances[number] = replace(
-        table.instances[number], label=index, score=ObjectScore(1.0, True), corrected=True
-    )
+    return index
+
+
+def _cutout_of(edit: Edit) -> Cutout:
+    if not edit.cutout:
+        raise InputError(f"This {edit.action} needs the map's photos and SAM. Make it with edit_map.")
+    return edit.cutout
+
+
+def _split(table: ObjectTable, edit: Edit, observations: Sequence[Observation]) -> None:
+    """With no label of its own, the part has the whole's, and is as sure of it."""
+    whole = table.instances[edit.target] = replace(table.instances[edit.target], corrected=True)
+    label, score = (_index_of(table, edit.text), CERTAIN) if edit.text else (whole.label, whole.score)
+    cut_out(table, _cutout_of(edit), label, score, observations)
+
+
+def _label(table: ObjectTable, number: int, index: int) -> None:
+    table.instances[number] = replace(table.instances[number], label=index, score=CERTAIN, corrected=True)
     table.repaint(number, label=index, confidence=1)
     table.history.relabel(number, table.label_of(number))
 

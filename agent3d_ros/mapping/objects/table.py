@@ -99,9 +99,9 @@ class ObjectTable:
         return self.next_id - 1
 
     def index_of_label(self, label: Label) -> int:
-        """One that the map lacks is added to it."""
+        """One that the map lacks is added to it. So is a person's own word for one that it has."""
         index = self.labels.index_of(label.name)
-        if index is not None:
+        if index is not None and (not label.kind_of or self.labels.names[index] == label.name):
             return index
         if len(self.labels.labels) >= MAX_LABELS:
             like = difflib.get_close_matches(label.name, self.labels.names, 3, 0)

@@ -49,6 +49,8 @@ class MapInput:
             raise NoMap(f"No mapper offers {self._node.resolve_service_name('agent3d/edit_map')}. Start it.")
         other = -1 if edit.other is None else edit.other
         request = EditMap.Request(action=edit.action, target=edit.target, text=edit.text, other=other)
+        request.view = edit.view or 0
+        request.points = list(map(float, edit.points))
         self._call(self._editor, request, InputError)
         return self.fetch(find_mapper_s)
 

@@ -109,6 +109,14 @@ class Segmenter:
         is_good = quality[kept, 1:] >= min(least_quality, WHOLE_QUALITY)
         return _Decoded(logits[np.arange(len(kept)), best[kept]], logits[:, 1:][is_good] > 0)
 
+    def offers(self, features: SamFeatures, prompt: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+        """All masks for one point or one box, in pictures of this `shape`, and their qualities."""
+        is_box = len(prompt) == 4
+        pictures, filters, quality = self._prompted(features, prompt.reshape(1, -1, 2), _CORNERS if is_box else _POINT)
+        first = 0 if is_box else 1  # the first mask is for prompts that leave no doubt
+        logits = self._draw(features, pictures[0], filters[0])[first:]
+        return np.array([cv2.resize(each, shape[::-1]) > 0 for each in logits]), quality[0, first:]
+
     def _decode_boxes(self, features: SamFeatures, corners: Array) -> list[Array]:
         pictures, filters, _ = self._prompted(features, corners.reshape(-1, 2, 2), _CORNERS)
         return [self._draw(features, picture, own)[0] for picture, own in zip(pictures, filters, strict=True)]

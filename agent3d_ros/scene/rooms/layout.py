@@ -76,12 +76,16 @@ class Doorway:
 
 @dataclass(frozen=True)
 class Layout:
-    """`lapsed` are named rooms that have merged with another, as when a wall is hidden. They may come back."""
+    """`lapsed` are named rooms that have merged with another, as when a wall is hidden. They may come back.
+
+    `drawn` are the rooms that people have split or joined, with the outlines that they had then.
+    """
 
     rooms: tuple[Room, ...] = ()
     doorways: tuple[Doorway, ...] = ()
     next_id: int = 0
     lapsed: tuple[Room, ...] = ()
+    drawn: tuple[Room, ...] = ()
 
     @property
     def known_rooms(self) -> tuple[Room, ...]:

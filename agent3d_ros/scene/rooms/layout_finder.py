@@ -1,7 +1,7 @@
 """From a map's geometry to its rooms, which keep their ids and names as it grows."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -13,13 +13,12 @@ from agent3d_ros.core.geometry.floors import BELOW_FLOOR_M
 from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M, Occupancy
 from agent3d_ros.scene.rooms.floor_plan import FloorPlan, draw_plan
 from agent3d_ros.scene.rooms.layout import UNKNOWN_KIND, Doorway, Layout, Room, Spot
+from agent3d_ros.scene.rooms.outlines import continued_parts, outline_of, spots
+from agent3d_ros.scene.rooms.redrawing import as_drawn
 from agent3d_ros.scene.rooms.room_kinds import with_kinds
 from agent3d_ros.scene.rooms.segmentation import find_rooms
 from agent3d_ros.scene.semantic_map import SemanticMap
 
-SAME_ROOM = 0.5  # two outlines are one room if this share of the smaller one lies in the other
-OUTLINE_ERROR_M = 0.06
-LEAST_HOLE_M2 = 1.0  # a smaller hole in a room is a pillar, and is left out of its outline
 MARGIN = 4  # cells around a room's own
 
 
@@ -34,8 +33,9 @@ def find_layout(built: SemanticMap, kind_embeddings: Array | None = None) -> Lay
         if not (grid.cells == FREE).any():
             continue
         plan = draw_plan(built.geometry, grid, tops_z[storey])
-        found = find_rooms(plan)
         known = [room for room in earlier.known_rooms if built.storey_at(room.floor_z + 0.5) == storey]
+        drawn = [room for room in earlier.drawn if built.storey_at(room.floor_z + 0.5) == storey]
+        found = as_drawn(find_rooms(plan), grid, drawn, known)
         matched = _matched_rooms(found.cells, grid, known)
         ids = {part: matched[part].id if part in matched else next(new_ids) for part in range(1, found.cells.max() + 1)}
         own = [
@@ -49,8 +49,12 @@ def find_layout(built: SemanticMap, kind_embeddings: Array | None = None) -> Lay
             rooms.append(replace(room, name=name, neighbours=tuple(sorted(neighbours))))
         doorways += own
     present = {room.id for room in rooms}
-    lapsed = tuple(room for room in earlier.known_rooms if room.name and room.id not in present)
-    layout = Layout(tuple(sorted(rooms, key=lambda room: room.id)), tuple(doorways), next(new_ids), lapsed)
+    drawn_ids = {room.id for room in earlier.drawn}
+    lapsed = tuple(
+        room for room in earlier.known_rooms if (room.name or room.id in drawn_ids) and room.id not in present
+    )
+    rooms.sort(key=lambda room: room.id)
+    layout = Layout(tuple(rooms), tuple(doorways), next(new_ids), lapsed, earlier.drawn)
     return with_kinds(layout, built, kind_embeddings)
 
 
@@ -63,9 +67,8 @@ def _matched_rooms(cells: Array, grid: Occupancy, known: Sequence[Room]) -> dict
     sizes = np.bincount(cells.ravel())
     candidates = []
     for room in known:
-        shared = np.bincount(room.values_in(cells, grid), minlength=len(sizes))
-        parts = np.flatnonzero(shared >= SAME_ROOM * np.minimum(sizes, shared.sum())).tolist()
-        candidates += [(room.name is not None, shared[part], part, room) for part in parts if part]
+        parts = continued_parts(room, cells, grid, sizes)
+        candidates += [(room.name is not None, shared, part, room) for part, shared in parts.items()]
     matched: dict[int, Room] = {}
     for _, _, part, room in sorted(candidates, key=lambda candidate: candidate[:2], reverse=True):
         if part not in matched and room not in matched.values():
@@ -73,15 +76,11 @@ def _matched_rooms(cells: Array, grid: Occupancy, known: Sequence[Room]) -> dict
     return matched
 
 
-def _spots(places: Array) -> tuple[Spot, ...]:
-    return tuple(map(tuple, places.round(3).tolist()))
-
-
 def _jambs(cells: Array, grid: Occupancy) -> tuple[Spot, Spot]:
     """The two sides of a doorway, moved from the middles of their wall cells to the faces."""
     ends = grid.position(*cells.T)
     inward = (ends[::-1] - ends) / np.linalg.norm(ends[1] - ends[0])
-    first, second = _spots(ends + inward * RESOLUTION_M / 2)
+    first, second = spots(ends + inward * RESOLUTION_M / 2)
     return first, second
 
 
@@ -90,33 +89,14 @@ def _room(number: int, storey: int, cells: Array, part: int, box: tuple[slice, s
     corner = np.array([side.start for side in window])
     mask = (cells[window] == part).astype(np.uint8)
     depth = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    (center,) = _spots(plan.grid.position(*(corner + np.unravel_index(depth.argmax(), depth.shape))[:, None]))
+    (center,) = spots(plan.grid.position(*(corner + np.unravel_index(depth.argmax(), depth.shape))[:, None]))
 
     # A wall's face lies in the middle of its cells, so the outline runs through those.
     grown = cv2.dilate(mask, np.ones((3, 3), np.uint8)) & (mask | plan.wall[window])
-    outline = plan.grid.position(*(corner + _outline(grown)[:, ::-1]).T)
+    outline = plan.grid.position(*(corner + outline_of(grown)[:, ::-1]).T)
     is_bound = plan.wall[window] | ((cells[window] > 0) & (mask == 0))
     is_near_bound = cv2.dilate(is_bound.astype(np.uint8), np.ones((2 * MARGIN - 1,) * 2, np.uint8)) > 0
     enclosed = round(float(is_near_bound[depth == 1].mean()), 2)
     area_m2 = round(cv2.contourArea((outline - center).astype(np.float32)), 2)
     floor_z = round(plan.grid.floor_z, 3)
-    return Room(number, UNKNOWN_KIND, None, storey, _spots(outline), area_m2, (), center, enclosed, floor_z)
-
-
-def _outline(mask: Array) -> Array:
-    """Columns and rows, anticlockwise. A corridor that runs in a ring has a slit from its outer side to its inner."""
-    outer, *holes = _contours(mask)
-    for hole in holes:
-        gaps = np.linalg.norm(outer[:, None] - hole, axis=2)
-        i, j = np.unravel_index(gaps.argmin(), gaps.shape)
-        outer = np.vstack([outer[: i + 1], hole[j:], hole[: j + 1], outer[i:]])
-    return outer[::-1]
-
-
-def _contours(mask: Array) -> Iterator[Array]:
-    """The outer contour of the largest component, and then those of its holes."""
-    rings, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    areas_m2 = np.array([cv2.contourArea(ring) for ring in rings]) * RESOLUTION_M**2
-    holes = np.flatnonzero((links[0, :, 3] == areas_m2.argmax()) & (areas_m2 >= LEAST_HOLE_M2))
-    for i in (areas_m2.argmax(), *holes):
-        yield cv2.approxPolyDP(rings[i], OUTLINE_ERROR_M / RESOLUTION_M, True)[:, 0]
+    return Room(number, UNKNOWN_KIND, None, storey, spots(outline), area_m2, (), center, enclosed, floor_z)

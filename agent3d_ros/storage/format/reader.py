@@ -64,7 +64,7 @@ class MapReader:
             manifest,
             arrays,
             VoxelMap.of(records.rows_from(vertices, arrays)),
-            json.loads(self._file("objects.json")),
+            list(map(records.object_from, json.loads(self._file("objects.json")))),
             records.embeddings_from(arrays),
             records.descriptors_from(arrays),
             [self._observation(entry) for entry in manifest["views"]],

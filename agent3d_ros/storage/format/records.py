@@ -78,7 +78,7 @@ def map_from(
     manifest: Json,
     arrays: Mapping[str, Array],
     geometry: VoxelMap,
-    objects: Sequence[Json],
+    objects: list[MapObject],
     embeddings: Mapping[int, Array],
     descriptors: Mapping[int, Array],
     observations: Sequence[Observation],
@@ -91,8 +91,8 @@ def map_from(
     return SemanticMap(
         geometry,
         LabelSet(tuple(Label.model_validate(hints) for hints in manifest["label_hints"])),
-        [_object_from(entry) for entry in objects],
-        {entry["id"]: embeddings[entry["id"]] for entry in objects},
+        objects,
+        {thing.id: embeddings[thing.id] for thing in objects},
         observations,
         storeys,
         manifest["storey"],
@@ -100,7 +100,7 @@ def map_from(
         trajectory,
         np.array(manifest["map_from_source"]),
         Provenance(**{field.name: manifest[field.name] for field in fields(Provenance) if field.name in manifest}),
-        descriptors={entry["id"]: descriptors[entry["id"]] for entry in objects if entry["id"] in descriptors},
+        descriptors={thing.id: descriptors[thing.id] for thing in objects if thing.id in descriptors},
     )
 
 
@@ -196,7 +196,7 @@ def _view_entry(view: View) -> Json:
     return {"pose": pose, "intrinsics": vars(view.intrinsics), "step": view.step, "stamp_s": view.stamp_s}
 
 
-def _object_from(entry: Json) -> MapObject:
+def object_from(entry: Json) -> MapObject:
     tuples: Json = {name: tuple(entry[name]) for name in ("center", "size", "views")}
     tuples["chances"] = tuple(map(tuple, entry.get("chances", ())))
     tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
