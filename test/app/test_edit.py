@@ -5,9 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from agent3d_ros import Agent3DError, Edit, edit_map, load_map, relabel_map
+from agent3d_ros import Agent3DError, Edit, MapEditor, edit_map, load_map, relabel_map
 from agent3d_ros.app.revising import save_map
-from agent3d_ros.app.stored_map import StoredMap
 from agent3d_ros.perception.labels import load_labels
 from support.commands import run
 from support.frames import overlap
@@ -68,8 +67,8 @@ def test_the_real_text_model_names_a_released_maps_sofa_by_new_labels(tmp_path):
 
 
 def test_a_long_running_reader_sees_what_another_program_saves(folder):
-    stored = StoredMap(folder)
+    stored = MapEditor(folder)
     assert stored.current() is stored.current()
     edit_map(folder, Edit("name", 0, "Theirs"))
     assert stored.current().objects[0].name == "Theirs"
-    assert stored.edit(Edit("name", 0, "Ours")).objects[0].name == "Ours"
+    assert stored.edit(Edit("name", 0, "Ours")).map.objects[0].name == "Ours"
