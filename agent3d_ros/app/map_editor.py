@@ -51,7 +51,7 @@ class MapEditor(AbstractContextManager["MapEditor"]):
     def __init__(
         self, folder: str | Path, settings: Settings | None = None, models: "MaskModels | None" = None
     ) -> None:
-        self._folder = Path(folder).expanduser()
+        self._folder = Path(folder).expanduser().resolve()
         self._settings = settings
         self._given_models = models
         self._models: MaskModels | None = None
@@ -112,6 +112,7 @@ class MapEditor(AbstractContextManager["MapEditor"]):
             before = self.current()
             built, left = store.undo(known=self._earlier, is_whole=False)
             self._adopt(built, is_whole=False)
+            self._models = None
             return Edited.between(before, built, left.text or left.kind)
 
     def flush(self) -> None:

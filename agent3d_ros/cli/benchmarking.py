@@ -115,6 +115,18 @@ def edits(
 
 
 @bench(ModelSettings)
+def clicks(
+    folder: Annotated[Path, Argument(metavar="MAP", help="A stored map. It is not changed.")],
+    boxes: Annotated[Path, Option(metavar="FILE", help="The true boxes of its things.")],
+    settings: Settings,
+) -> Document:
+    """How often a click on a missed thing gives an object in the right place and of the right size."""
+    from agent3d_ros.evaluation.benchmarks.clicks import bench_clicks
+
+    return bench_clicks(folder, boxes, settings)
+
+
+@bench(ModelSettings)
 def locate(settings: Settings, folder: OptionalMap = None) -> Document:
     """The time of locate among a thousand objects, against that of embedding its phrase."""
     from agent3d_ros.evaluation.benchmarks.large_maps import bench_locate

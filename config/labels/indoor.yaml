@@ -11,6 +11,7 @@
 #   span       the longest usual horizontal side in metres; it keeps neighbours of one kind apart
 #   least_span the least that this side usually measures; a sofa shorter than that is rather an armchair
 #   tall       the most that the thing itself usually measures from bottom to top; it keeps rows of books apart
+#   kind_of    a broader label, whose counts include this one
 - {name: wall, also: [plain painted wall, tiled wall], structure: wall, upright: true,
    looks: [white wall, wall corner, kitchen backsplash, wallpaper, baseboard]}
 - {name: floor, also: [carpet floor, wooden floor, tiled floor], structure: floor,
