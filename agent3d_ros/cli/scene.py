@@ -92,10 +92,10 @@ _EDIT_FORMS = {
 def edit(
     folder: MapFolder,
     action: Annotated[str, Argument(metavar="ACTION", help=f"{', '.join(_EDIT_FORMS)}.")],
+    target: Annotated[str, Argument(metavar="ID", help="The object's id, or the room's. For add: the label.")],
     settings: Settings,
-    values: Annotated[
-        list[str] | None,
-        Argument(metavar="[ID] [VALUE]", help="The object or room, then a name ('' for none), label or other id."),
+    value: Annotated[
+        str | None, Argument(metavar="[VALUE]", help="The name ('' for none), the label, or the other id.")
     ] = None,
     at: Annotated[
         str,
@@ -111,7 +111,8 @@ def edit(
     """Correct a map: name, label, confirm, merge, remove, add or split things, and name, split or join rooms."""
     from agent3d_ros.scene.edit import ROOM_ACTIONS
 
-    wanted = replace(_edit_of(action, values or [], at), view=view, choice=choice)
+    values = [target] if value is None else [target, value]
+    wanted = replace(_edit_of(action, values, at), view=view, choice=choice)
     outcome = agent3d_ros.MapEditor(folder, settings).edit(wanted, is_whole=True)
     built = outcome.map
     if action in ROOM_ACTIONS:

@@ -102,7 +102,7 @@ class MapStore:
     ) -> tuple[SemanticMap, Revision]:
         """Go back to the head's parent, or to any kept revision, unless `check` raises for its map.
 
-        The `known` revisions need not be read. Without `is_whole`, a journal stays, and the report is not drawn.
+        The `known` revisions need not be read. Without `is_whole`, an edit stays in the journal, and no report is drawn.
         Gives that map, and the revision that is left.
         """
         with self._committing(uses_deltas=True) as commit:
@@ -117,7 +117,7 @@ class MapStore:
             folder.log.head = target
             folder.log.set_pinned(target, False)
             with self._showing(commit, built, is_whole):
-                if is_whole and journal_of(files):
+                if is_whole and journal_of(files) and folder.log.revisions[target].kind == "edit":
                     write_files(built, commit.put)
                 else:
                     commit.put_again(files)
