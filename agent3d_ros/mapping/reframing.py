@@ -73,7 +73,8 @@ class _LevelTransform:
         doorways = tuple(
             replace(each, ends=(self.place(each.ends[0]), self.place(each.ends[1]))) for each in old.doorways
         )
-        return Layout(tuple(map(self._room, old.rooms)), doorways, old.next_id, tuple(map(self._room, old.lapsed)))
+        rooms, lapsed, drawn = (tuple(map(self._room, each)) for each in (old.rooms, old.lapsed, old.drawn))
+        return Layout(rooms, doorways, old.next_id, lapsed, drawn)
 
     def history(self, old: History) -> History:
         return replace(

@@ -72,4 +72,4 @@ class Kinds:
 
     def _present(self, names: list[str]) -> frozenset[str]:
         indices = (self._labels.index_of(name) for name in names)
-        return frozenset(self._labels.labels[index].name for index in indices if index is not None)
+        return frozenset(name for index in indices if index is not None for name in self._labels.family(index))

@@ -73,7 +73,7 @@ class Relations:
     @cached_property
     def duplicates(self) -> frozenset[int]:
         """Objects that take up the place of a surer one of their label. They are likely a part of it, or a mistake."""
-        named = (thing for thing in self._map.objects if thing.is_named and not thing.name)
+        named = (thing for thing in self._map.objects if thing.is_named and not (thing.name or thing.corrected))
         return frozenset(thing.id for thing in named if any(_duplicates(thing, o) for o in self.around(thing, 0)))
 
     def points(self, thing: MapObject) -> Array:
