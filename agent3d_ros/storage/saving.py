@@ -102,7 +102,7 @@ class MapStore:
     ) -> tuple[SemanticMap, Revision]:
         """Go back to the head's parent, or to any kept revision, unless `check` raises for its map.
 
-        The `known` revisions need not be read. Without `is_whole`, an edit stays in the journal, and no report is drawn.
+        The `known` revisions need not be read. Without `is_whole`, the journal stays, and no report is drawn.
         Gives that map, and the revision that is left.
         """
         with self._committing(uses_deltas=True) as commit:
