@@ -12,6 +12,7 @@ from agent3d_ros.app.assembly.opening import open_for_mapping
 from agent3d_ros.app.assembly.parts import MAPPING_LANES, Parts
 from agent3d_ros.app.assembly.provenance import with_visit
 from agent3d_ros.app.assembly.second_look import look_again
+from agent3d_ros.app.assembly.sent_pictures import attach_sent_pictures
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import Agent3DError, ReplyError
 from agent3d_ros.core.geometry.pictures import to_jpeg
@@ -65,6 +66,8 @@ def mapped(
             opened.mapper.find_rooms(parts.room_embeddings)
             built = opened.mapper.snapshot()
 
+    if parts.settings.store_photos:
+        attach_sent_pictures(parts)
     visit = opened.visit(name, warnings, is_planned_by_vlm)
     return replace(with_visit(built, NO_MAP, visit, parts), grid_pictures=grid_pictures)
 

@@ -14,6 +14,7 @@ from agent3d_ros.app.assembly.map_sources import MapSource, map_source_of
 from agent3d_ros.app.assembly.opening import open_for_mapping
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.assembly.provenance import with_visit
+from agent3d_ros.app.assembly.sent_pictures import attach_sent_pictures
 from agent3d_ros.app.map import look_at
 from agent3d_ros.app.revising import revise, with_grids
 from agent3d_ros.core.errors import InputError
@@ -98,6 +99,8 @@ def visited(
             opened.mapper.find_rooms(parts.room_embeddings)
             built = opened.mapper.snapshot()
 
+    if parts.settings.store_photos:
+        attach_sent_pictures(parts)
     visit = opened.visit(name, [*earlier_warnings, *warnings], is_planned_by_vlm)
     return with_grids(with_visit(built, stored, visit, parts), parts.planning.grid)
 

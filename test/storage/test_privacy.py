@@ -15,6 +15,7 @@ from agent3d_ros.storage.format.archives import unpacked
 from agent3d_ros.storage.saving import RevisionStep
 from support.commands import contents, run, run_json
 from support.paths import DATA, needs_data
+from support.server import name_every_mark
 from support.stored import FORMAT_2_VISITS
 from support.two_rooms import BED, DRESSER, KINDS, SOFA, first_day, next_day, the, told
 
@@ -85,6 +86,20 @@ def test_each_change_keeps_a_picture_from_before_and_from_after(tmp_path, page):
     page.goto((folder / "report.html").as_uri())
     page.click("role=tab[name='Changes']")
     expect(page.locator("#changes img:visible")).to_have_count(6)
+
+
+def test_the_pictures_sent_to_a_vlm_are_shown_and_go_with_the_photos(room_ply, tmp_path, server, true_room, page):
+    server.script = [lambda request, _: name_every_mark(request, "piano")]
+    folder = tmp_path / "map"
+    run("map", room_ply, "-o", folder, "--views", 2, "--planner", "coverage", "--labeller", "vlm", *server.flags)
+    run("update", folder, room_ply, "--views", 3, "--planner", "coverage", "--trust-frame")
+    page.goto((folder / "report.html").as_uri())
+    page.locator("#exchanges summary").first.click()
+    expect(page.locator("#exchanges img:visible").first).to_be_visible()
+    expect(page.locator("#gallery")).to_contain_text("visit 1, ")
+    expect(page.locator("#gallery")).not_to_contain_text(" or ")
+    run("remove-photos", folder)
+    assert files_with_photos(folder) == []
 
 
 def detail(color, mask):

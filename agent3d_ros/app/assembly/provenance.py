@@ -11,6 +11,7 @@ import numpy as np
 
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.report.visits import key_of
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.photo_policy import may_store_photos
 
@@ -58,6 +59,10 @@ def with_visit(
     spent = Spent.by(parts)
     before = before or Spent()
     requests = sum(spent.tokens[name] - before.tokens.get(name, 0) for name in ("calls", "cached"))
+    entry = visit.entry()
+    if earlier.visits:
+        old = {each.view.stored_depth for each in start.observations}
+        entry["views"] = [key_of(each.view) for each in built.observations if each.view.stored_depth not in old]
     provenance = replace(
         built.provenance,
         source=earlier.source or visit.source,
@@ -71,7 +76,7 @@ def with_visit(
         },
         warnings=[warning.replace(f"{Path.home()}/", "~/") for warning in dict.fromkeys(visit.warnings)],
         poses=max(earlier.poses, visit.poses, built.provenance.poses, key=POSE_ORIGINS.index),
-        visits=[*earlier.visits, visit.entry()] if visit.frames_used else earlier.visits,
+        visits=[*earlier.visits, entry] if visit.frames_used else earlier.visits,
         has_photos=may_store_photos(parts.settings.store_photos, start),
     )
     exchanges = parts.vlm.transcript[-requests:] if requests else []
