@@ -36,8 +36,8 @@ class Grounding:
 
     def labelled(self, noun: Noun) -> list[MapObject]:
         """The object with the noun's name; or those with its label, the surest and largest first."""
-        label = None if noun.label is None else self.map.labels[noun.label]
-        return _within(noun, [o for o in self.queries.find().sure if o.id == noun.object or o.label == label])
+        labels = [] if noun.label is None else self.map.label_set.family(noun.label)
+        return _within(noun, [o for o in self.queries.find().sure if o.id == noun.object or o.label in labels])
 
     def meant_by(self, noun: Noun, sentence: Sentence) -> list[MapObject]:
         """The objects that a noun may stand for, the likeliest first."""

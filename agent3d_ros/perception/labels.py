@@ -95,6 +95,11 @@ class LabelSet:
             update={"name": name, "also": also, "looks": (), "kind_of": known.kind_of or known.name}
         )
 
+    def kind_name(self, name: str) -> str:
+        """The listed label that a person's own word for a thing is a kind of, or else that word."""
+        index = self.index_of(name)
+        return name if index is None else self.labels[index].kind_of or name
+
     def family(self, index: int) -> list[str]:
         """The names of all labels that this one's name stands for."""
         label = self.labels[index]

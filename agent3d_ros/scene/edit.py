@@ -57,6 +57,9 @@ class Edit:
     choice: int = 0
     cutout: Cutout | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", tuple(map(float, self.points)))  # NumPy's numbers cannot be logged
+
     @property
     def words(self) -> str:
         """As on the command line."""

@@ -112,9 +112,7 @@ class SemanticMap:
             history=replace(self.history, changes=changes),
             grid_pictures=(),
             change_pictures={},
-            transcript=[
-                {k: v for k, v in each.items() if k != "sent"} if "sent" in each else each for each in self.transcript
-            ],
+            transcript=[{name: said for name, said in each.items() if name != "sent"} for each in self.transcript],
         )
 
     def with_layout(self, layout: Layout) -> "SemanticMap":

@@ -115,8 +115,7 @@ def _new_arrays(earlier: Mapping[Key, Array], current: Mapping[Key, Array]) -> d
 
 
 def _new_requests(earlier: SemanticMap, current: SemanticMap) -> list[records.Json]:
-    known = set(map(id, earlier.transcript))
-    return [request for request in current.transcript if id(request) not in known]
+    return list(current.transcript[len(earlier.transcript) :])
 
 
 def _common_start(earlier: Array, current: Array) -> int:

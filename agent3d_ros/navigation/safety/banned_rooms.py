@@ -111,6 +111,7 @@ class BannedRooms:
             return True
         kinds = filter(None, (kind_of_room(phrase.head.text) for phrase in self._watched))
         things = [thing.likeliest_label for thing in scene.map.objects if thing.room == room.id]
+        things += [scene.map.label_set.kind_name(label) for label in things]
         if any(kind.things.get(label, 0) >= USUAL for kind in kinds for label in things):
             return None
         is_mapped = self._stored.map.layout.room(room.id) is not None

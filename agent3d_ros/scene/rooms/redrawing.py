@@ -76,7 +76,10 @@ def as_drawn(found: Segmentation, grid: Occupancy, drawn: Sequence[Room], known:
         return found
     rooms = list({room.id: room for room in (*known, *drawn)}.values())
     sizes = np.bincount(found.cells.ravel())
-    continued = {room: continued_parts(room, found.cells, grid, sizes) for room in rooms}
+    continued = {room: set(continued_parts(room, found.cells, grid, sizes)) for room in rooms}
+    for room in drawn:  # it may have been given a corner of its neighbour
+        shared_m2 = np.bincount(room.values_in(found.cells, grid)) * RESOLUTION_M**2
+        continued[room] |= {part for part in np.flatnonzero(shared_m2 >= LEAST_PART_M2).tolist() if part}
     numbers = {room: number for number, room in enumerate(rooms, len(sizes))}
     cells = found.cells.astype(np.int32)
     openings = []

@@ -75,7 +75,7 @@ def _by_things(things: Sequence[MapObject], built: SemanticMap) -> Array:
     index_of = built.label_set.index_of
     surest: dict[int | None, float] = {}
     for thing in things:
-        label = index_of(thing.likeliest_label)
+        label = index_of(built.label_set.kind_name(thing.likeliest_label))
         surest[label] = max(surest.get(label, 0), thing.confidence if thing.is_named else GUESS_WEIGHT)
     weights = (kind.things.items() for kind in room_kinds())
     return np.array([sum(weight * surest.get(index_of(name), 0) for name, weight in own) for own in weights])

@@ -1,6 +1,6 @@
 import pytest
 
-from agent3d_ros import Edit, InputError
+from agent3d_ros import Edit, InputError, Reasoner
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.scene.rooms.layout_finder import find_layout
 from support.two_rooms import first_day, next_day, the
@@ -42,3 +42,19 @@ def test_joined_rooms_stay_one():
 def test_a_line_that_cuts_nothing_off_is_refused(line):
     with pytest.raises(InputError, match="line"):
         edited(first_day(), [Edit("split-room", room_of("sofa", first_day()).id, points=line)])
+
+
+def test_a_corner_that_was_given_to_the_next_room_stays_there():
+    lounge, bedroom = (room_of(label, first_day()) for label in ("sofa", "bed"))
+    strip = first_day().layout.next_id
+    edits = [Edit("split-room", lounge.id, points=(3, 1, 3, 2)), Edit("join-rooms", bedroom.id, other=strip)]
+    built = edited(first_day(), edits)
+    areas_m2 = [room.area_m2 for room in built.rooms]
+    assert built.layout.room(bedroom.id).area_m2 > bedroom.area_m2 + 3
+    assert [room.area_m2 for room in find_layout(built).rooms] == pytest.approx(areas_m2, abs=0.7)
+
+
+def test_a_persons_own_word_for_a_bed_keeps_the_bedroom():
+    built = edited(first_day(), [Edit("label", the("bed", first_day()).id, "double bed")])
+    assert [room.label for room in find_layout(built).rooms] == [room.label for room in first_day().rooms]
+    assert Reasoner(built).plan("go to the bed")[0].object == the("double bed", built).id

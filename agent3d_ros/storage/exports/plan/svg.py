@@ -81,7 +81,7 @@ def _heading(svg: Element, sheet: PlanSheet, built: SemanticMap, sheet_count: in
     facts = [f"Scale 1:{sheet.view.scale} on A4, printed at 100%", f"sheet {sheet.number} of {sheet_count}"]
     if len(built.storeys) > 1:
         facts.insert(0, f"Storey {sheet.drawing.storey}")
-    if about.visits and DATES_S[0] < about.visits[-1]["time"] < DATES_S[1]:
+    if about.visits and DATES_S[0] < (about.visits[-1]["time"] or 0) < DATES_S[1]:
         facts.append(f"last visit {time_in_words(about.visits[-1]['time'])}")
     title = shortened(about.source or "Floor plan", 5.5, FRAME_SIZE[0])
     _add(svg, "text", title, x=LEFT, y=TOP - 7, font_size=5.5, font_weight="bold")
