@@ -1,7 +1,7 @@
 """A later visit to a mapped place."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +19,9 @@ from agent3d_ros.app.revising import revise, with_grids
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.process.plugin_names import is_plugin_name
-from agent3d_ros.core.process.progress import collect_warnings
+from agent3d_ros.core.process.progress import collect_warnings, track
 from agent3d_ros.mapping.alignment import DoesNotFit, register
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
@@ -108,8 +109,25 @@ def _aligned(source: Scan | Recording, stored: SemanticMap, parts: Parts) -> Map
         map_from_source = registered(source, stored, parts.settings)
     with parts.watch.stage("read"):
         opened = map_source_of(source, parts, stored, map_from_source)
-    look_at(opened, parts)
+    _look_for_changes(opened, parts)
     return opened
+
+
+def _look_for_changes(
+    opened: MapSource, parts: Parts, check: Callable[[Sequence[View]], None] = lambda views: None
+) -> None:
+    """Depth shows where small things have come before any model runs. The nearest view of each is labelled too."""
+
+    def review(views: Sequence[View]) -> None:
+        check(views)
+        with parts.watch.stage("fuse"):
+            opened.mapper.fuse_labels()
+
+    look_at(opened, parts, review)
+    views = [each.view for each in opened.mapper.keyframes if each.shows_a_change and not each.claimed]
+    views = views[: max(MAX_VIEWS - opened.mapper.keyframe_counts[1], 0)] if parts.looks_for_things else []
+    for observation in parts.observe_all(track(views, "Looking at changes", len(views))):
+        opened.mapper.take(observation)
 
 
 def _as_given(source: Scan | Recording, name: str, stored: SemanticMap, parts: Parts, trust_frame: bool) -> MapSource:
@@ -119,7 +137,7 @@ def _as_given(source: Scan | Recording, name: str, stored: SemanticMap, parts: P
     with parts.watch.stage("read"):
         opened = map_source_of(source, parts, stored, map_from_source)
     try:
-        look_at(opened, parts, lambda views: _check(views, opened, stored, trust_frame))
+        _look_for_changes(opened, parts, lambda views: _check(views, opened, stored, trust_frame))
     except _NearlyFits as doubt:
         try:
             opened = _aligned(source, stored, parts)

@@ -39,6 +39,7 @@ class Keyframe:
     bounds: Array = field(init=False)
     observation: Observation | None = None
     claimed: bool = False  # a labeller has it, so no sharper frame replaces it
+    shows_a_change: bool = False  # so it is labelled, however little else it adds
     reviewed: bool = False  # the known objects have been checked against it
 
     @classmethod
@@ -132,7 +133,7 @@ class Keyframes:
             return
         counts = self._counts.at(cells)
         here = self._at(frame.map_from_camera)
-        spare = next((keyframe for keyframe in here if not keyframe.claimed), None)
+        spare = next((keyframe for keyframe in here if not (keyframe.claimed or keyframe.shows_a_change)), None)
         if fused.cleared >= CHANGED_VOXELS or np.sum(counts == 0) >= max(NEW_CELLS, NEW_SHARE * len(cells)):
             wanted = True
         elif here:
@@ -164,6 +165,10 @@ class Keyframes:
 
         This is lazy greedy selection: gains only fall, so only the leading one is brought up to date.
         """
+        for keyframe in self.kept:
+            if keyframe.shows_a_change and not keyframe.claimed:
+                keyframe.claimed = True
+                return keyframe.view
         sharp = dict(zip(self.kept, quality(self.kept), strict=True)) if self._gains else {}
         checked = set()
         while self._gains:
@@ -219,6 +224,11 @@ class Keyframes:
         for keyframe in self.kept:
             if keyframe.observation is None and np.isin(keyframe.cells, cells).any():
                 self._gains[keyframe] = float(keyframe.worth.sum())
+
+    def look_closely(self, keyframes: Sequence[Keyframe]) -> None:
+        """One of them is to be labelled: the first, unless another will be anyway."""
+        if not any(each.claimed or each.shows_a_change for each in keyframes):
+            keyframes[0].shows_a_change = True
 
     def move(self, deformation: Deformation) -> None:
         for keyframe in (*self.of_earlier_rounds, *self.kept):

@@ -3,6 +3,7 @@
 from agent3d_ros.mapping.changes.carried_objects import fold_carried
 from agent3d_ros.mapping.changes.moved_objects import join_moves
 from agent3d_ros.mapping.changes.review import review
+from agent3d_ros.mapping.changes.small_arrivals import find_arrivals
 from agent3d_ros.mapping.changes.vanished_geometry import clear_vanished
 from agent3d_ros.mapping.shared_map import SharedMap, retry_if_stale
 
@@ -29,17 +30,22 @@ class ChangeDetector:
             keyframes = [keyframe for keyframe in shared.keyframes.kept if not keyframe.reviewed]
             newest = shared.keyframes.pop_newest_frame()
             earlier_views = dict(enumerate(shared.keyframes.of_earlier_rounds))
-            views = [keyframe.view for keyframe in shared.keyframes.labelled]
+            labelled = list(shared.keyframes.labelled)
+            kept = list(shared.keyframes.kept)
         has_a_past = bool(shared.objects.traces or earlier_views)
         # The newest frame counts too: a small change makes no keyframe.
         if has_a_past and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
             keyframes.append(newest())
         if has_a_past and keyframes:
             with shared.draft(closures, keyframes) as table:
-                review(table, keyframes, reference, moment, views)
+                review(table, keyframes, reference, moment, labelled, kept)
+                find_arrivals(table, keyframes, kept, moment)
                 clear_vanished(table, earlier_views, moment)
                 join_moves(table, moment)
                 fold_carried(table, moment)
+            with shared.lock:
+                for lump in table.background.arrivals:
+                    shared.keyframes.look_closely(lump.best_keyframes)
         with shared.lock:
             if shared.closures == closures:  # else `reset` has set a newer one
                 self._reference = geometry

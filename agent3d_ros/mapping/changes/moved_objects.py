@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from agent3d_ros.mapping.changes.lumps import FOOT_M
 from agent3d_ros.mapping.changes.traces import LEAST_MOVE_M
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.table import ObjectTable
+from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.history import Appearance, Change
 from agent3d_ros.scene.identity import look_odds, same_odds
 
@@ -29,7 +31,7 @@ def join_moves(table: ObjectTable, moment: Moment) -> None:
         for change in table.history.changes
         if change.kind == "new" and change.visit == moment.visit and change.object in table.instances
     ]
-    appearances = {change: table.appearance_of(change.object) for change in arrivals}
+    appearances = {change: _appearance(table, change.object) for change in arrivals}
     free = {change: new for change, new in appearances.items() if not (new.name or new.corrected)}
     gone = table.history.gone
     merits = np.reshape([_merit(old, new) for old in gone.values() for new in free.values()], (len(gone), len(free)))
@@ -38,6 +40,15 @@ def join_moves(table: ObjectTable, moment: Moment) -> None:
     for row, column in zip(*linear_sum_assignment(merits, maximize=True), strict=True):
         if merits[row, column] > 0:
             _join(table, numbers[row], changes[column], moment)
+
+
+def _appearance(table: ObjectTable, number: int) -> Appearance:
+    """A small thing's voxels are too few to tell its size."""
+    appearance = table.appearance_of(number)
+    instance = table.instances[number]
+    if not instance.is_small:
+        return appearance
+    return replace(appearance, box=OrientedBox.around(instance.points_on(table.traces[number].shape.points), FOOT_M))
 
 
 def _merit(gone: Appearance, new: Appearance) -> float:

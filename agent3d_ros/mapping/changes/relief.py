@@ -28,6 +28,8 @@ LEAST_RISE_M = 0.018
 ROUGHEST_M = 0.02
 BARE_SHARE = 0.5  # a place is bare if nothing in it rises by this share of what the thing does
 OWN_VIEWS = 3
+RESOLVED_PX = 8  # noise is averaged out of depth, and with it what is lower than this in the picture
+FARTHER = 1.3  # such a thing is missed only by a view that is about as near as one that showed it
 
 
 class Relief(NamedTuple):
@@ -35,6 +37,7 @@ class Relief(NamedTuple):
 
     rise_m: float  # of what is in its box
     roughness_m: float  # of the highest spot in or around its place
+    px_per_m: float
 
 
 def is_bare(bounds: Array, view: View, own_views: Iterable[View]) -> bool:
@@ -42,9 +45,12 @@ def is_bare(bounds: Array, view: View, own_views: Iterable[View]) -> bool:
     relief = _relief(bounds, view)
     if not relief or relief.roughness_m > ROUGHEST_M:
         return False
-    own = islice(filter(None, (_relief(bounds, each) for each in own_views)), OWN_VIEWS)
+    own = list(islice(filter(None, (_relief(bounds, each) for each in own_views)), OWN_VIEWS))
     rise_m = np.median([each.rise_m for each in own] or [0])
-    return bool(rise_m >= LEAST_RISE_M and relief.roughness_m < BARE_SHARE * rise_m)
+    if rise_m < LEAST_RISE_M or relief.roughness_m >= BARE_SHARE * rise_m:
+        return False
+    coarsest = min(each.px_per_m for each in own if each.rise_m >= rise_m)
+    return bool(rise_m * relief.px_per_m >= RESOLVED_PX or FARTHER * relief.px_per_m >= coarsest)
 
 
 def rises_in(bounds: Array, view: View) -> bool | None:
@@ -96,4 +102,5 @@ def _relief(bounds: Array, view: View) -> Relief | None:
     level_depth_m = levels_m[is_place] - levels_m[is_place].mean()
     recedes = depth_m[is_place] @ level_depth_m > LEAST_SLOPE * level_depth_m @ level_depth_m
     is_surface = recedes and is_level.mean() >= LEAST_LEVEL
-    return Relief(float(rise_m), float(np.percentile(place_m, 98) - level_m) if is_surface else np.inf)
+    roughness_m = np.percentile(place_m, 98) - level_m if is_surface else np.inf
+    return Relief(float(rise_m), float(roughness_m), camera.fx / corners[:, 2].mean())

@@ -9,6 +9,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.arrays import overlapping
+from agent3d_ros.mapping.changes.lumps import Lump, lump_at
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import pixels_on
 from agent3d_ros.mapping.clock import Moment
@@ -29,9 +30,17 @@ DRIFTED_M = 0.12  # or this near, if it has few left
 
 
 def review(
-    table: ObjectTable, keyframes: Sequence[Keyframe], reference: VoxelMap, moment: Moment, views: Sequence[View] = ()
+    table: ObjectTable,
+    keyframes: Sequence[Keyframe],
+    reference: VoxelMap,
+    moment: Moment,
+    labelled: Sequence[Keyframe] = (),
+    kept: Sequence[Keyframe] = (),
 ) -> None:
-    """`reference` is the geometry before these keyframes changed it. `views` are those that the objects refer to."""
+    """`reference` is the geometry before these keyframes changed it. The objects' views index `labelled`, and `kept`
+    are all the keyframes of this round.
+    """
+    views = [each.view for each in labelled]
     numbers = list(table.traces)
     looked_at = set()
     bounds = np.reshape([table.traces[number].shape.bounds for number in numbers], (-1, 2, 3))
@@ -43,8 +52,38 @@ def review(
             _look_for(table, near, keyframe, reference, moment, views)
     for number in sorted(looked_at):
         is_lost = number in table.established and not _renew_voxels(table, number, moment)
+        before = _as_it_was(table, number, labelled, moment)
         if table.traces[number].is_gone or is_lost:
             table.mark_gone(number, moment)
+        elif before and _is_replaced(before, kept):
+            mark_replaced(table, number, moment)
+        if before and number in table.history.gone:
+            table.history.gone[number] = replace(table.history.gone[number], box=before.box, color=before.color)
+
+
+def mark_replaced(table: ObjectTable, number: int, moment: Moment) -> None:
+    """What this round took for sightings of it were of its successor, which needs those voxels and regions."""
+    trace = table.traces[number]
+    table.traces[number] = replace(trace, seen_s=min(trace.seen_s, moment.round_s))
+    round_began = (moment.visit, moment.stamp_s - (moment.time_s - moment.round_s))
+    sightings = table.history.sightings.get(number, ())
+    table.history.sightings[number] = tuple(each for each in sightings if (each.visit, each.first) < round_began)
+    table.mark_gone(number, moment)
+
+
+def _as_it_was(table: ObjectTable, number: int, labelled: Sequence[Keyframe], moment: Moment) -> Lump | None:
+    """A small thing of an earlier round, measured in its own views of that time."""
+    instance = table.instances.get(number)
+    if not (instance and instance.is_small and labelled):
+        return None
+    own = (labelled[i] for i in instance.views if labelled[i].time_s <= moment.round_s)
+    return lump_at(instance.bounds_on(table.traces[number].shape.points), own, least_views=1)
+
+
+def _is_replaced(before: Lump, keyframes: Sequence[Keyframe]) -> bool:
+    """Two small things may differ by less than a depth test must allow for."""
+    now = lump_at(before.bounds, keyframes)
+    return bool(now and now.differs_from(before))
 
 
 def _look_for(

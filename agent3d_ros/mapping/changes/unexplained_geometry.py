@@ -7,22 +7,20 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.voxel_map import VOXEL_M, BlockKey, VoxelMap, joined, taken, vectors
-from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, unit_vector
+from agent3d_ros.core.geometry.voxel_map import BlockKey, VoxelMap, joined, taken, vectors
+from agent3d_ros.mapping.arrays import euclidean_clusters, unit_vector
+from agent3d_ros.mapping.changes.lumps import Lump
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, add_evidence
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.selection import ARRIVED_THING, SINGLE_M, Instance, crop_around
 from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.perception.labels import LabelSet
-from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.tracking.registration.depth_test import DepthTest
 
 LINK_M = 0.09  # between two voxels of one cluster
 LEAST_VOXELS = 60  # about the seat of a stool
 LEAST_SIDE_M = 0.2  # of its two longest. What is thinner is an edge that two visits saw differently.
-LEAST_LUMP_VOXELS = 2
-LUMP_RISE_M = 0.015  # above the surface that was there
 LEVEL_M = 0.15  # what is lower, and looks like floor, is floor
 STEP = 2  # one in so many of a stored map's voxels is looked for
 PURE = 0.7  # a region names a cluster if this share of it lies on the cluster
@@ -33,10 +31,13 @@ SURE = 0.6  # a cluster's label needs this share of their vote
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """The geometry at the start of a round, and how empty the round's views found each of its places."""
+    """The geometry at the start of a round, how empty the round's views found each of its places, and the small
+    things that they found standing on it.
+    """
 
     geometry: VoxelMap = field(default_factory=VoxelMap)
     empty: Mapping[BlockKey, Array] = field(default_factory=dict)
+    arrivals: tuple[Lump, ...] = ()
 
     def after(self, depth_test: DepthTest, bounds: Array) -> "Background":
         blocks = self.geometry.around(*bounds).blocks
@@ -66,27 +67,6 @@ def clusters(rows: Array) -> Iterator[tuple[Array, Shape]]:
         shape = Shape(taken(rows, own), is_small=False)
         if np.median(shape.box.size) >= LEAST_SIDE_M:
             yield own, shape
-
-
-def lumps(rows: Array, is_free: Array, background: VoxelMap) -> Iterator[tuple[Array, Shape]]:
-    """The indices and the shape of each small group of free voxels that lies above the background, with its foot."""
-    points = vectors(rows)["position"]
-    recent = np.flatnonzero(is_free)
-    # A low thing makes no new voxel, and only lifts those of its support. One that is missing has the value -1.
-    old_z = background.values_at(points[recent], "z")
-    recent = recent[(old_z == -1) | (points[recent, 2] - old_z > LUMP_RISE_M)]
-    if not len(recent):
-        return
-    old = vectors(background.around(points.min(axis=0), points.max(axis=0)).unsorted_rows())["position"]
-    nearest = cKDTree(old, balanced_tree=False).query(points[recent], 4, distance_upper_bound=SMALL_M)[1]
-    risen = recent[points[recent, 2] - np.append(old[:, 2], np.inf)[nearest].max(axis=1) > LUMP_RISE_M]
-    group = euclidean_clusters(points[risen], 1.8 * VOXEL_M)
-    for members in indices_of(np.flatnonzero(np.bincount(group) >= LEAST_LUMP_VOXELS), group):
-        own = points[risen[members]]
-        if np.ptp(own, axis=0).max() <= SMALL_M:
-            low = own.min(axis=0) - (VOXEL_M / 2, VOXEL_M / 2, 1.5 * VOXEL_M)
-            whole = np.flatnonzero(((points >= low) & (points <= own.max(axis=0) + VOXEL_M / 2)).all(axis=1))
-            yield whole, Shape(taken(rows, whole), is_small=True)
 
 
 def named_by_views(shape: Shape, views: Mapping[int, Keyframe], labels: LabelSet) -> Instance | None:

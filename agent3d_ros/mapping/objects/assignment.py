@@ -5,26 +5,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, taken
 from agent3d_ros.mapping.arrays import indices_of, unit_vector
+from agent3d_ros.mapping.changes.lumps import Lump, lump_at
 from agent3d_ros.mapping.changes.relief import is_bare, rises_in
-from agent3d_ros.mapping.changes.review import stamp_of
+from agent3d_ros.mapping.changes.review import mark_replaced, stamp_of
 from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, VACANT, Shape, Trace, is_sighting
-from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, lumps, named_by_views
+from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, named_by_views
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.matching import MOST, SOME, Overlap, match, share_on, share_on_any
-from agent3d_ros.mapping.objects.selection import Instance, Selection
+from agent3d_ros.mapping.objects.selection import MOST_CROPS, Instance, Selection
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.mapping.semantics.chunks import Chunk
 from agent3d_ros.scene.chances import SURE
 from agent3d_ros.scene.history import Appearance, Sighting
 from agent3d_ros.scene.identity import look_odds, same_odds
+from agent3d_ros.scene.objects import Crop
 
 CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
 SURER = 0.15  # by this much more confidence, a new naming and shape replace an established object's
@@ -40,6 +43,7 @@ class _FoundObject:
     instance: Instance
     voxels: Array  # indices of the chunk's rows
     shape: Shape
+    lump: Lump | None = None  # what the keyframes measured, for a small thing that they saw come
 
 
 class Assignment:
@@ -99,7 +103,8 @@ class Assignment:
             elif overlap.known not in table.established:
                 self._admit(found[index], overlap.known)
             elif not overrules and self._replaces(found[index], overlap):
-                self._mark_replaced(overlap.known)
+                mark_replaced(table, overlap.known, self._moment)
+                self._owner[self._owner == overlap.known] = -1
                 self._admit(found[index], None, is_a_successor=True)
             else:
                 self._confirm(found[index], overlap, overrules)
@@ -114,13 +119,18 @@ class Assignment:
         for number, own in zip(numbers, indices_of(numbers, selection.instance), strict=True):
             instance = selection.instances[number]
             found.append(_FoundObject(instance, own, Shape(taken(self._chunk.part.rows, own), instance.is_small)))
+        for lump in self._table.background.arrivals:
+            fitting = [i for i, each in enumerate(found) if each.shape.is_small and lump.holds(_middle(each))]
+            if fitting:
+                best = max(fitting, key=lambda i: found[i].instance.score[::-1])
+                found[best] = _measured(found[best], lump)
         return found
 
     def _admit(self, found: _FoundObject, known: int | None, is_a_successor: bool = False) -> None:
         """`known` is its id from an earlier fusion of this round."""
         table = self._table
         past = self._past_of(found)
-        has_come = is_a_successor or past.was_other or self._is_in_a_vacated_place(found, past)
+        has_come = is_a_successor or bool(found.lump) or past.was_other or self._is_in_a_vacated_place(found, past)
         if known is None and self._is_nothing_new(found, has_come):
             return
         if has_come:
@@ -205,23 +215,30 @@ class Assignment:
             instance = named_by_views(shape, self._views, table.labels)
             if instance and is_credible(shape, instance, table.geometry) and self._stays(shape):
                 self._admit(_FoundObject(instance, free[own], shape), None)
-        rows = self._chunk.part.rows
-        # What lifts a table's voxels is no part of that table.
-        taken_by = [number for number, each in table.instances.items() if each.is_small]
-        is_free = written & ~np.isin(self._owner, taken_by) & (rows["last_s"] > self._moment.round_s)
-        for own, shape in lumps(rows, is_free & bool(self._earlier), table.background.geometry):
-            instance = self._lump_that_came(shape)
-            if instance and instance.crops:
-                self._admit(_FoundObject(instance, own, shape), None)
+        for lump in table.background.arrivals:
+            if found := self._unclaimed(lump, written):
+                self._admit(found, None)
 
-    def _lump_that_came(self, shape: Shape) -> Instance | None:
-        """Too small for a depth test to be trusted. An earlier view must show its place bare."""
-        now = {number: each for number, each in self._views.items() if shape.reaches(each.bounds)}
-        showing = [each.view for each in now.values() if each.view.box_around(shape.points, MOST)]
-        earlier = (each.view for each in self._earlier if shape.reaches(each.bounds))
-        if not (showing and any(is_bare(shape.bounds, view, showing) for view in earlier)):
+    def _unclaimed(self, lump: Lump, written: Array) -> _FoundObject | None:
+        """A small thing that has come and that no model cut out. It waits for a labelled view, to have a picture."""
+        part = self._chunk.part
+        near = np.flatnonzero(written & (np.abs(part.points - lump.box.center) < lump.box.size[0] + 0.3).all(axis=1))
+        showing = lump_at(lump.bounds, self._views.values(), least_views=1)
+        if not (len(near) and showing):
             return None
-        return named_by_views(shape, now, self._table.labels)
+        gaps_m, nearest = cKDTree(part.points[near]).query(lump.points)
+        own = near[np.unique(nearest[gaps_m < 1.5 * VOXEL_M])]
+        small = [number for number, each in self._table.instances.items() if each.is_small]
+        if not len(own) or np.isin(self._owner[own], small).mean() >= SOME:
+            return None
+        shape = Shape(taken(part.rows, own), is_small=True)
+        numbers = {keyframe: number for number, keyframe in self._views.items()}
+        crops = tuple(Crop(numbers[each.keyframe], each.box) for each in showing.cut_outs[:MOST_CROPS])
+        instance = named_by_views(shape, {crop.view: self._views[crop.view] for crop in crops}, self._table.labels)
+        if not instance:
+            return None
+        instance = replace(instance, views=tuple(crop.view for crop in crops), crops=crops)
+        return _measured(_FoundObject(instance, own, shape), lump)
 
     def _is_part_of_an_arrival(self, shape: Shape) -> bool:
         table = self._table
@@ -240,6 +257,8 @@ class Assignment:
     def _lasts(self, found: _FoundObject) -> bool:
         """Two views of this round show the small thing, and none its place bare. So it is no passing foot."""
         shape = found.shape
+        if found.lump or not shape.is_small:
+            return True
         own_views = [self._views[view].view for view in found.instance.views]
         count = 0
         for keyframe in (each for each in self._current if shape.reaches(each.bounds)):
@@ -266,17 +285,6 @@ class Assignment:
         looks_other = look_odds(old.descriptor, new.descriptor) < 0 and len(found.instance.views) >= 2
         may_be_admitted = are_small and (found.instance.score.is_named or self._lasts(found))
         return looks_other and overlap.of_known >= MOST and may_be_admitted
-
-    def _mark_replaced(self, number: int) -> None:
-        """What this round took for sightings of it were of its successor, which needs those voxels and regions."""
-        table = self._table
-        trace = table.traces[number]
-        moment = self._moment
-        table.traces[number] = replace(trace, seen_s=min(trace.seen_s, moment.round_s))
-        round_began = (moment.visit, moment.stamp_s - (moment.time_s - moment.round_s))
-        sightings = table.history.sightings.get(number, ())
-        table.history.sightings[number] = tuple(each for each in sightings if (each.visit, each.first) < round_began)
-        self._mark_gone(number)
 
     def _is_in_a_vacated_place(self, found: _FoundObject, past: Trace) -> bool:
         """Whether it has the shape of a thing that has gone, or lies within it. No earlier view saw that empty."""
@@ -307,7 +315,7 @@ class Assignment:
         shape = found.shape
         if has_come:
             is_unnamed = not found.instance.score.is_named
-            return is_unnamed and (self._is_part_of_an_arrival(shape) or (shape.is_small and not self._lasts(found)))
+            return is_unnamed and (self._is_part_of_an_arrival(shape) or not self._lasts(found))
         may_stand_on_one = shape.is_small and found.instance.score.is_named
         known = (table.traces[number].shape for number in table.established)
         is_a_part = share_on_any(shape, (other for other in known if other.is_small or not may_stand_on_one)) >= MOST
@@ -370,6 +378,15 @@ class Assignment:
             if _differ(rows, block.rows):
                 changes[key] = rows
         table.geometry = table.geometry.with_blocks(changes)
+
+
+def _middle(small: _FoundObject) -> Array:
+    return np.median(small.instance.points_on(small.shape.points), axis=0)
+
+
+def _measured(small: _FoundObject, lump: Lump) -> _FoundObject:
+    outline = (lump.outline - small.shape.points.mean(axis=0)).astype(np.float32)
+    return replace(small, instance=replace(small.instance, outline=outline, color=lump.color), lump=lump)
 
 
 def _could_name(keyframe: Keyframe, instance: Instance) -> bool:

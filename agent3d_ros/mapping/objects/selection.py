@@ -55,6 +55,14 @@ class Instance:
         """With fewer, it is no object."""
         return 1 if self.is_small else MIN_VOXELS
 
+    def points_on(self, voxel_points: Array) -> Array:
+        """Its finest points: a small thing's own, or else those of its voxels."""
+        return voxel_points if self.outline is None else voxel_points.mean(axis=0) + self.outline
+
+    def bounds_on(self, voxel_points: Array) -> Array:
+        points = self.points_on(voxel_points)
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
     def renumbered(self, numbers: Mapping[int, int]) -> "Instance":
         """Views that have no new number are left out."""
         crops = tuple(replace(crop, view=numbers[crop.view]) for crop in self.crops if crop.view in numbers)

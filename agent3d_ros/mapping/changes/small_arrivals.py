@@ -1,0 +1,142 @@
+"""Small things that stand where nothing stood, or where another thing did.
+
+The voxels say where to look. They are too coarse to say more, so the keyframes measure what is there.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, joined, taken, vectors
+from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, overlapping
+from agent3d_ros.mapping.changes.lumps import DISTINCT_COLOR, SLACK_M, Lump, lump_at
+from agent3d_ros.mapping.changes.relief import AROUND_M, LEAST_RISE_M, is_bare
+from agent3d_ros.mapping.changes.traces import Shape
+from agent3d_ros.mapping.clock import Moment
+from agent3d_ros.mapping.keyframes import Keyframe
+from agent3d_ros.mapping.objects.table import ObjectTable
+from agent3d_ros.perception.segmenters.supports import SMALL_M
+
+RISE_M = 0.012  # of a voxel above the surface that was there
+LINK_M = 1.8 * VOXEL_M
+ON_SURFACE_M = 0.75 * VOXEL_M  # no point of a mapped surface is farther from a voxel
+LEAST_COVER = 0.5  # of a thing's foot lies on a surface that was mapped
+MOST_OVERLAP = 0.3  # of a thing that has come lies on what was there
+LEAST_ALIKE = 2  # voxels of its colour, where a thing was there before
+
+
+def find_arrivals(
+    table: ObjectTable, newest: Sequence[Keyframe], keyframes: Sequence[Keyframe], moment: Moment
+) -> None:
+    """Bring the background's arrivals up to date within reach of the `newest` of this round's `keyframes`."""
+    reaches = np.array([each.bounds for each in newest])
+    blocks = {key: block for bounds in reaches for key, block in table.geometry.around(*bounds).blocks.items()}
+    rows = joined(block.rows for block in blocks.values())
+    arrivals = [each for each in table.background.arrivals if not len(overlapping(reaches, each.bounds))]
+    for bounds, since_s in _places(taken(rows, rows["last_s"] > moment.round_s), table):
+        if not len(overlapping(reaches, bounds)) or not _was_mapped(bounds, table.background.geometry):
+            continue
+        later = [each for each in keyframes if np.float32(each.time_s) >= since_s]
+        lump = lump_at(bounds, later)
+        is_repeat = lump and any(each.holds(lump.points.mean(axis=0)) for each in arrivals)
+        if lump and not is_repeat and not _was_there(lump, table, later) and _lasts(lump, later):
+            arrivals.append(lump)
+    table.background = replace(table.background, arrivals=tuple(arrivals))
+
+
+def _places(recent: Array, table: ObjectTable) -> Iterator[tuple[Array, float]]:
+    """The box of each small group of risen voxels, and when they were first seen. What takes another thing's place
+    may have none, so the voxels of the small things that went count too.
+    """
+    risen = _risen(recent, table.background.geometry)
+    vacated = (trace.shape.rows for _, trace in table.vacated if trace.shape.is_small)
+    rows = joined([risen, *vacated])
+    points = vectors(rows)["position"].astype(float)
+    group = euclidean_clusters(points, LINK_M) if len(rows) else np.zeros(0, int)
+    for members in sorted(indices_of(np.unique(group), group), key=len, reverse=True):
+        low, high = points[members].min(axis=0), points[members].max(axis=0)
+        foot_z = _surface_under(low, high, table.background.geometry)
+        if foot_z is not None and max(*(high - low), high[2] - foot_z) <= SMALL_M:
+            margin = (VOXEL_M / 2, VOXEL_M / 2, 0)
+            top = np.append(high[:2], max(high[2], foot_z + VOXEL_M))
+            yield np.array([np.append(low[:2], foot_z) - margin, top + margin]), float(rows["first_s"][members].min())
+
+
+def _risen(recent: Array, background: VoxelMap) -> Array:
+    """The voxels that lie above the nearest ones of the background, or clear of them all."""
+    points = vectors(recent)["position"]
+    # A low thing makes no new voxel, and only lifts those of its support. One that is missing has the value -1.
+    old_z = background.values_at(points, "z")
+    changed = np.flatnonzero((old_z == -1) | (points[:, 2] - old_z > RISE_M))
+    old = background.around(points.min(axis=0), points.max(axis=0)).unsorted_rows() if len(changed) else []
+    if not len(old):
+        return joined([])
+    tree = cKDTree(vectors(old)["position"], balanced_tree=False)
+    gaps_m, nearest = tree.query(points[changed], 4, distance_upper_bound=SMALL_M)
+    rises_m = points[changed, 2] - np.append(old["z"], np.inf)[nearest].max(axis=1)
+    is_clear = np.isfinite(gaps_m[:, 0]) & (gaps_m[:, 0] > LINK_M)
+    return taken(recent, changed[(rises_m > RISE_M) | is_clear])
+
+
+def _rows_within(geometry: VoxelMap, low: Array, high: Array) -> Array:
+    rows = geometry.around(low, high).unsorted_rows()
+    points = vectors(rows)["position"]
+    return taken(rows, ((points >= low) & (points <= high)).all(axis=1))
+
+
+def _surface_under(low: Array, high: Array, background: VoxelMap) -> float | None:
+    """The height at which the background has most voxels, around the foot of a box."""
+    reach = np.array([AROUND_M, AROUND_M, 2 * VOXEL_M])
+    heights_m = _rows_within(background, low - reach, np.append(high[:2] + reach[:2], low[2] + VOXEL_M))["z"]
+    if not len(heights_m):
+        return None
+    is_level = np.abs(heights_m - heights_m[:, None]) < VOXEL_M / 3
+    return float(np.median(heights_m[is_level[is_level.sum(axis=1).argmax()]]))
+
+
+def _was_mapped(bounds: Array, background: VoxelMap) -> bool:
+    """Whether earlier rounds saw most of the surface under a box. They would not have, had a thing stood on it."""
+    size_m = bounds[1, :2] - bounds[0, :2]
+    rows = _rows_within(background, bounds[0] - (0, 0, VOXEL_M), bounds[1])
+    columns = np.unique(np.floor(vectors(rows)["position"][:, :2] / VOXEL_M), axis=0)
+    return bool(len(columns) >= LEAST_COVER * size_m.prod() / VOXEL_M**2)
+
+
+def _was_there(lump: Lump, table: ObjectTable, keyframes: Sequence[Keyframe]) -> bool:
+    """Whether the background has it: in its place, or as far off as two visits' poses may differ, in its colour."""
+    gone = [trace.shape for _, trace in table.vacated if trace.shape.reaches(lump.bounds, AROUND_M)]
+    if any(shape.is_small and shape.box.holds(np.array([lump.box.center]), SLACK_M)[0] for shape in gone):
+        return False
+    reach = np.array([AROUND_M, AROUND_M, SLACK_M])
+    old = _rows_within(table.background.geometry, lump.bounds[0] - reach, lump.bounds[1] + reach)
+    old = taken(old, old["z"] > lump.foot_z + np.clip(lump.box.size[2] / 2, LEAST_RISE_M, VOXEL_M))
+    for shape in gone:
+        old = taken(old, ~shape.is_near(vectors(old)["position"]))
+    if np.mean(cKDTree(vectors(old)["position"]).query(lump.points)[0] < ON_SURFACE_M) > MOST_OVERLAP:
+        return True
+    for shape in _neighbours(lump, table, keyframes):
+        old = taken(old, ~shape.is_near(vectors(old)["position"]))
+    is_alike = np.linalg.norm(vectors(old)["color"] - np.array(lump.color), axis=1) < DISTINCT_COLOR
+    return bool(is_alike.sum() >= LEAST_ALIKE)
+
+
+def _neighbours(lump: Lump, table: ObjectTable, keyframes: Sequence[Keyframe]) -> Iterator[Shape]:
+    """The known small things that the views show beside it, so that it is none of them."""
+    for number in sorted(table.established):
+        shape = table.traces[number].shape
+        if shape.is_small and shape.reaches(lump.bounds, AROUND_M):
+            other = lump_at(table.instances[number].bounds_on(shape.points), keyframes)
+            if other and other.is_beside(lump):
+                yield shape
+
+
+def _lasts(lump: Lump, keyframes: Sequence[Keyframe]) -> bool:
+    """No view since has shown its place bare, as one would if it were a passing foot."""
+    own = [each.keyframe for each in lump.cut_outs]
+    last_s = max(each.time_s for each in own)
+    later = [each for each in keyframes if each.time_s > last_s]
+    near = overlapping(np.reshape([each.bounds for each in later], (-1, 2, 3)), lump.bounds)
+    return not any(is_bare(lump.bounds, later[i].view, [each.view for each in own]) for i in near)
