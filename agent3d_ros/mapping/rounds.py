@@ -66,7 +66,9 @@ def views_to_keep(keyframes: Sequence[Keyframe], earlier: int, table: ObjectTabl
             if keyframes[number].has_regions or is_unlabelled_map:
                 covered.update(cells)
     for number, instance in table.instances.items():
-        if not kept.intersection(crop.view for crop in instance.crops):
+        if instance.is_small and instance.crops:  # any other view may be too far to tell it from its like
+            kept.add(instance.crops[0].view)
+        elif not kept.intersection(crop.view for crop in instance.crops):
             instance = _with_a_kept_view(instance, table.traces[number].shape, keyframes, kept)
             table.instances[number] = instance
             kept.update([instance.crops[0].view] if instance.crops else instance.views[:1])

@@ -38,13 +38,13 @@ class ChangeDetector:
             keyframes.append(newest())
         if has_a_past and keyframes:
             with shared.draft(closures, keyframes) as table:
-                review(table, keyframes, reference, moment, labelled, kept)
-                find_arrivals(table, keyframes, kept, moment)
+                in_doubt = review(table, keyframes, reference, moment, labelled, kept)
+                find_arrivals(table, keyframes, kept, list(earlier_views.values()), moment)
                 clear_vanished(table, earlier_views, moment)
                 join_moves(table, moment)
                 fold_carried(table, moment)
             with shared.lock:
-                for lump in table.background.arrivals:
+                for lump in (*table.background.arrivals, *in_doubt):
                     shared.keyframes.look_closely(lump.best_keyframes)
         with shared.lock:
             if shared.closures == closures:  # else `reset` has set a newer one

@@ -22,6 +22,7 @@ from agent3d_ros.scene.boxes import OrientedBox, Triple, rounded
 from agent3d_ros.scene.identity import Cues, same_odds
 
 SLACK_M = 0.04  # by this much a view may show a thing beside its place
+LEAST_SIDE_M = 0.07  # of a place. A far view has too few pixels in a smaller one.
 SURROUNDINGS_M = 0.15
 FOOT_M = 0.025  # what is lower is not told from the surface
 LEAST_SUPPORT = 0.3  # of the pixels around a thing lie on its surface
@@ -102,13 +103,13 @@ class Lump:
         most = max(len(each.points) for each in self.cut_outs)
         return [each.keyframe for each in self.cut_outs if len(each.points) >= most / 2]
 
-    def differs_from(self, earlier: "Lump") -> bool:
-        """For two in one place. Each view has a side of the thing and a light of its own, so no two may agree."""
+    def odds_of_being(self, earlier: "Lump") -> Array:
+        """For two in one place: the log odds from each pair of views, which have sides and lights of their own."""
         pairs = product(self.cut_outs, earlier.cut_outs)
-        return all(same_odds(now.cues_in(then), then.cues_in(then)) < 0 for now, then in pairs)
+        return np.array([same_odds(now.cues_in(then), then.cues_in(then)) for now, then in pairs])
 
     def is_beside(self, other: "Lump") -> bool:
-        return not (self.box.holds(np.array([other.box.center]), 0) | other.box.holds(np.array([self.box.center]), 0))[0]
+        return not any(a.box.holds(np.array([b.box.center]), 0)[0] for a, b in ((self, other), (other, self)))
 
     def holds(self, point: Array) -> bool:
         return bool(self.box.holds(point[None], SLACK_M)[0])
@@ -117,6 +118,8 @@ class Lump:
 def lump_at(bounds: Array, keyframes: Iterable[Keyframe], least_views: int = 2) -> Lump | None:
     """What stands in a box, whose bottom is a level surface. None unless most of the nearest views agree on it."""
     center = bounds.mean(axis=0)
+    margin_m = np.maximum(LEAST_SIDE_M - np.ptp(bounds, axis=0), 0) / 2
+    bounds = bounds + margin_m * [[-1, -1, 0], [1, 1, 2]]
     near = (each for each in keyframes if ((each.bounds[0] < center) & (center < each.bounds[1])).all())
     ranges_m = {each: np.linalg.norm(each.view.map_from_camera[:3, 3] - center) for each in near}
     found: list[CutOut] = []

@@ -26,6 +26,7 @@ MISPLACED = 0.25  # a view that sees through more of the walls has a wrong pose
 RELIT = 0.25  # and one that sees more of everything in other colours has another light
 GONE_REGION = 0.4  # a region is dropped if this share of it lies on a thing that has gone
 RENEWED_M = 0.05  # an object takes the new voxels that are this near to its trace
+DOUBTFUL_ODDS = 0.7  # about half of what like size and colour give
 DRIFTED_M = 0.12  # or this near, if it has few left
 
 
@@ -36,9 +37,9 @@ def review(
     moment: Moment,
     labelled: Sequence[Keyframe] = (),
     kept: Sequence[Keyframe] = (),
-) -> None:
+) -> list[Lump]:
     """`reference` is the geometry before these keyframes changed it. The objects' views index `labelled`, and `kept`
-    are all the keyframes of this round.
+    are all the keyframes of this round. Gives the small things that may have been replaced, for a model to look at.
     """
     views = [each.view for each in labelled]
     numbers = list(table.traces)
@@ -50,15 +51,22 @@ def review(
         looked_at.update(near)
         if near or len(table.background.geometry):
             _look_for(table, near, keyframe, reference, moment, views)
+    in_doubt = []
     for number in sorted(looked_at):
         is_lost = number in table.established and not _renew_voxels(table, number, moment)
         before = _as_it_was(table, number, labelled, moment)
         if table.traces[number].is_gone or is_lost:
             table.mark_gone(number, moment)
-        elif before and _is_replaced(before, kept):
-            mark_replaced(table, number, moment)
+        elif before and (now := lump_at(before.bounds, kept)):
+            # Two small things may differ by less than a depth test must allow for.
+            usual_odds, high_odds = np.percentile(now.odds_of_being(before), [50, 90])
+            if high_odds < 0:
+                mark_replaced(table, number, moment)
+            elif usual_odds < DOUBTFUL_ODDS:
+                in_doubt.append(now)
         if before and number in table.history.gone:
             table.history.gone[number] = replace(table.history.gone[number], box=before.box, color=before.color)
+    return in_doubt
 
 
 def mark_replaced(table: ObjectTable, number: int, moment: Moment) -> None:
@@ -78,12 +86,6 @@ def _as_it_was(table: ObjectTable, number: int, labelled: Sequence[Keyframe], mo
         return None
     own = (labelled[i] for i in instance.views if labelled[i].time_s <= moment.round_s)
     return lump_at(instance.bounds_on(table.traces[number].shape.points), own, least_views=1)
-
-
-def _is_replaced(before: Lump, keyframes: Sequence[Keyframe]) -> bool:
-    """Two small things may differ by less than a depth test must allow for."""
-    now = lump_at(before.bounds, keyframes)
-    return bool(now and now.differs_from(before))
 
 
 def _look_for(

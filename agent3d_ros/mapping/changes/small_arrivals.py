@@ -3,7 +3,7 @@
 The voxels say where to look. They are too coarse to say more, so the keyframes measure what is there.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,13 +25,22 @@ LINK_M = 1.8 * VOXEL_M
 ON_SURFACE_M = 0.75 * VOXEL_M  # no point of a mapped surface is farther from a voxel
 LEAST_COVER = 0.5  # of a thing's foot lies on a surface that was mapped
 MOST_OVERLAP = 0.3  # of a thing that has come lies on what was there
+LOW_M = 0.045  # a lower thing may have been there, and smoothed into its support
+VIEWS_IN_CLUTTER = 4  # where other things stood close by, fewer may show only their edges
 LEAST_ALIKE = 2  # voxels of its colour, where a thing was there before
 
 
 def find_arrivals(
-    table: ObjectTable, newest: Sequence[Keyframe], keyframes: Sequence[Keyframe], moment: Moment
+    table: ObjectTable,
+    newest: Sequence[Keyframe],
+    keyframes: Sequence[Keyframe],
+    earlier: Sequence[Keyframe],
+    moment: Moment,
 ) -> None:
-    """Bring the background's arrivals up to date within reach of the `newest` of this round's `keyframes`."""
+    """Bring the background's arrivals up to date within reach of the `newest` of this round's `keyframes`.
+
+    `earlier` are the views of earlier rounds.
+    """
     reaches = np.array([each.bounds for each in newest])
     blocks = {key: block for bounds in reaches for key, block in table.geometry.around(*bounds).blocks.items()}
     rows = joined(block.rows for block in blocks.values())
@@ -41,8 +50,9 @@ def find_arrivals(
             continue
         later = [each for each in keyframes if np.float32(each.time_s) >= since_s]
         lump = lump_at(bounds, later)
-        is_repeat = lump and any(each.holds(lump.points.mean(axis=0)) for each in arrivals)
-        if lump and not is_repeat and not _was_there(lump, table, later) and _lasts(lump, later):
+        if not lump or any(each.holds(lump.points.mean(axis=0)) for each in arrivals):
+            continue
+        if (_is_a_successor(lump, table) or _has_come(lump, table, later, earlier)) and _lasts(lump, later):
             arrivals.append(lump)
     table.background = replace(table.background, arrivals=tuple(arrivals))
 
@@ -105,22 +115,38 @@ def _was_mapped(bounds: Array, background: VoxelMap) -> bool:
     return bool(len(columns) >= LEAST_COVER * size_m.prod() / VOXEL_M**2)
 
 
-def _was_there(lump: Lump, table: ObjectTable, keyframes: Sequence[Keyframe]) -> bool:
-    """Whether the background has it: in its place, or as far off as two visits' poses may differ, in its colour."""
-    gone = [trace.shape for _, trace in table.vacated if trace.shape.reaches(lump.bounds, AROUND_M)]
-    if any(shape.is_small and shape.box.holds(np.array([lump.box.center]), SLACK_M)[0] for shape in gone):
+def _is_a_successor(lump: Lump, table: ObjectTable) -> bool:
+    gone = (trace.shape for _, trace in table.vacated if trace.shape.is_small)
+    return any(shape.box.holds(np.array([lump.box.center]), SLACK_M)[0] for shape in gone)
+
+
+def _has_come(lump: Lump, table: ObjectTable, keyframes: Sequence[Keyframe], earlier: Sequence[Keyframe]) -> bool:
+    """Neither the earlier views nor the background have it: in its place, or as far off as two visits' poses differ."""
+    before = lump_at(lump.bounds, earlier, least_views=1)
+    if before and lump.odds_of_being(before).max() > 0:
         return False
     reach = np.array([AROUND_M, AROUND_M, SLACK_M])
     old = _rows_within(table.background.geometry, lump.bounds[0] - reach, lump.bounds[1] + reach)
-    old = taken(old, old["z"] > lump.foot_z + np.clip(lump.box.size[2] / 2, LEAST_RISE_M, VOXEL_M))
-    for shape in gone:
-        old = taken(old, ~shape.is_near(vectors(old)["position"]))
+    height_m = lump.box.size[2]
+    if height_m < LOW_M and not _has_a_new_color(lump, old):
+        return False
+    old = taken(old, old["z"] > lump.foot_z + np.clip(height_m / 2, LEAST_RISE_M, VOXEL_M))
+    old = _without(old, (trace.shape for _, trace in table.vacated if trace.shape.reaches(lump.bounds, AROUND_M)))
     if np.mean(cKDTree(vectors(old)["position"]).query(lump.points)[0] < ON_SURFACE_M) > MOST_OVERLAP:
-        return True
-    for shape in _neighbours(lump, table, keyframes):
-        old = taken(old, ~shape.is_near(vectors(old)["position"]))
-    is_alike = np.linalg.norm(vectors(old)["color"] - np.array(lump.color), axis=1) < DISTINCT_COLOR
-    return bool(is_alike.sum() >= LEAST_ALIKE)
+        return False
+    clutter = _without(old, _neighbours(lump, table, keyframes))
+    return not len(clutter) or (len(lump.cut_outs) >= VIEWS_IN_CLUTTER and _has_a_new_color(lump, clutter))
+
+
+def _has_a_new_color(lump: Lump, old: Array) -> bool:
+    distances = np.linalg.norm(vectors(old)["color"] - np.array(lump.color), axis=1)
+    return bool(np.sum(distances < DISTINCT_COLOR) < LEAST_ALIKE)
+
+
+def _without(rows: Array, shapes: Iterable[Shape]) -> Array:
+    for shape in shapes:
+        rows = taken(rows, ~shape.is_near(vectors(rows)["position"]))
+    return rows
 
 
 def _neighbours(lump: Lump, table: ObjectTable, keyframes: Sequence[Keyframe]) -> Iterator[Shape]:

@@ -24,6 +24,7 @@ LEAST_SIDE_M = 0.2  # of its two longest. What is thinner is an edge that two vi
 LEVEL_M = 0.15  # what is lower, and looks like floor, is floor
 STEP = 2  # one in so many of a stored map's voxels is looked for
 PURE = 0.7  # a region names a cluster if this share of it lies on the cluster
+FAINT = 1e-3  # every region weighs this on a small thing, which may lie in none
 LEAST_PIXELS = 150  # of such regions, at half the working size
 FOOT_M = 0.25  # what reaches this near to the floor stands on it
 SURE = 0.6  # a cluster's label needs this share of their vote
@@ -83,7 +84,7 @@ def named_by_views(shape: Shape, views: Mapping[int, Keyframe], labels: LabelSet
         if observation and observation.stored and shape.reaches(keyframe.bounds):
             on_it, sizes = pixels_on(shape, keyframe)
             pure = on_it * (on_it >= PURE * sizes)
-            weights = on_it**2 / np.maximum(sizes, 1) if shape.is_small else pure
+            weights = (on_it**2 + FAINT) / np.maximum(sizes, 1) if shape.is_small else pure
             votes.append(weights @ observation.probabilities)
             embeddings.append(weights @ observation.embeddings)
             descriptors += [pure @ observation.descriptors] if observation.descriptors.size else []

@@ -4,20 +4,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from agent3d_ros.core.geometry.voxel_map import VOXEL_M, joined, taken
-from agent3d_ros.mapping.changes.traces import Shape, Trace
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, joined, taken, vectors
+from agent3d_ros.mapping.changes.traces import CHANGING, Shape, Trace
 from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, named_by_views
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.matching import share_on_any
 from agent3d_ros.mapping.objects.selection import Instance
 from agent3d_ros.mapping.objects.table import ObjectTable
+from agent3d_ros.scene.boxes import rounded
 
 ACCOUNTED = 0.9  # a cluster is skipped if this share of it lies on what is known to have gone
 PART = 0.25  # and with this share, it is the rest of that
 IN_CLUSTER = 0.6  # an object went with a cluster if this share of it lies in the cluster's box
 TOUCH_M = 0.2  # between an object and the rest of it
+WALL_M = 0.25  # with what lies too near to it for a depth test
 LEAST_VACANCY = 0.3  # an object that is seen through this much went with a cluster that has its label
 
 
@@ -85,9 +88,18 @@ def _those_within(cluster: Shape, instance: Instance | None, table: ObjectTable)
         has_its_label = instance and instance.label == table.instances[number].label
         if trace.is_changing and trace.shape.reaches(cluster.bounds):
             is_within = cluster.box.holds(trace.shape.points, 0.1).mean() >= IN_CLUSTER
-            if is_within or (has_its_label and trace.vacancy >= LEAST_VACANCY):
+            if is_within or _leaves_only_a_wall(trace) or (has_its_label and trace.vacancy >= LEAST_VACANCY):
                 found.append(number)
     return found
+
+
+def _leaves_only_a_wall(trace: Trace) -> bool:
+    """Whether all that is left of a deep thing is upright and flat. The map then took in the wall behind it."""
+    left = taken(trace.shape.samples, trace.empty <= 0)
+    if trace.vacancy < CHANGING or not len(left):
+        return False
+    _, depth_m, height_m = Shape(left, False).box.size
+    return depth_m < min(WALL_M, trace.shape.box.size[1] / 2) and height_m > 2 * WALL_M
 
 
 def _make_whole(cluster: Shape, table: ObjectTable) -> None:
@@ -96,7 +108,11 @@ def _make_whole(cluster: Shape, table: ObjectTable) -> None:
         number, trace = table.vacated[i]
         whole = Shape(joined([trace.shape.rows, taken(cluster.rows, cluster.rows["instance"] < 0)]), False)
         table.vacated[i] = number, Trace.of(whole, trace.seen_s)
-        table.history.gone[number] = replace(table.history.gone[number], box=whole.box)
+        # What is still there was never a part of it: the wall behind a plant, or the next chair.
+        nearest = cKDTree(vectors(trace.shape.samples)["position"]).query(trace.shape.points)[1]
+        rows = joined([taken(trace.shape.rows, trace.empty[nearest] >= 0), cluster.rows])
+        color = rounded(np.median(vectors(Shape(rows, False).samples)["color"], axis=0))
+        table.history.gone[number] = replace(table.history.gone[number], box=Shape(rows, False).box, color=color)
 
 
 def _was_a_thing(cluster: Shape, instance: Instance, table: ObjectTable) -> bool:

@@ -9,12 +9,12 @@ from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.voxel_map import VOXEL_M, taken
+from agent3d_ros.core.geometry.voxel_map import VOXEL_M, joined, taken
 from agent3d_ros.mapping.arrays import indices_of, unit_vector
-from agent3d_ros.mapping.changes.lumps import Lump, lump_at
+from agent3d_ros.mapping.changes.lumps import Lump
 from agent3d_ros.mapping.changes.relief import is_bare, rises_in
 from agent3d_ros.mapping.changes.review import mark_replaced, stamp_of
-from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, VACANT, Shape, Trace, is_sighting
+from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, NEAR_M, VACANT, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, named_by_views
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.clock import Moment
@@ -32,6 +32,8 @@ from agent3d_ros.scene.objects import Crop
 CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
 SURER = 0.15  # by this much more confidence, a new naming and shape replace an established object's
 IN_BOX = 0.7  # a thing lies within another if this share of its points is in that one's box
+NEARLY_ALL = 0.75
+GLIMPSED = 0.1  # of a thing that stood mostly hidden
 PUSHED = 0.1  # the least share of a pushed thing's old place that is empty now, and of its new one that was before
 TESTABLE_M = 0.1  # a depth test tells a thing this high from its support
 FINER = 2.0  # with this many times the detail of earlier rounds, a sure object is added where they found none
@@ -210,10 +212,14 @@ class Assignment:
         table = self._table
         free = np.flatnonzero(self._has_come & written & (self._owner < 0))
         for own, shape in clusters(taken(self._chunk.part.rows, free)):
-            if self._is_part_of_an_arrival(shape):
+            if not self._stays(shape):
+                continue
+            whole = self._arrival_around(shape)
+            if whole is not None:
+                self._complete(whole, free[own])
                 continue
             instance = named_by_views(shape, self._views, table.labels)
-            if instance and is_credible(shape, instance, table.geometry) and self._stays(shape):
+            if instance and is_credible(shape, instance, table.geometry):
                 self._admit(_FoundObject(instance, free[own], shape), None)
         for lump in table.background.arrivals:
             if found := self._unclaimed(lump, written):
@@ -223,36 +229,53 @@ class Assignment:
         """A small thing that has come and that no model cut out. It waits for a labelled view, to have a picture."""
         part = self._chunk.part
         near = np.flatnonzero(written & (np.abs(part.points - lump.box.center) < lump.box.size[0] + 0.3).all(axis=1))
-        showing = lump_at(lump.bounds, self._views.values(), least_views=1)
-        if not (len(near) and showing):
+        numbers = {keyframe.view.stored_depth: number for number, keyframe in self._views.items()}
+        boxes = ((numbers.get(each.keyframe.view.stored_depth), each.box) for each in lump.cut_outs)
+        crops = tuple(Crop(number, box) for number, box in boxes if number is not None)[:MOST_CROPS]
+        if not (len(near) and crops):
             return None
         gaps_m, nearest = cKDTree(part.points[near]).query(lump.points)
         own = near[np.unique(nearest[gaps_m < 1.5 * VOXEL_M])]
         small = [number for number, each in self._table.instances.items() if each.is_small]
-        if not len(own) or np.isin(self._owner[own], small).mean() >= SOME:
+        is_claimed = not len(own) or np.isin(self._owner[own], small).mean() >= SOME
+        if is_claimed or self._is_a_foot(lump):
             return None
         shape = Shape(taken(part.rows, own), is_small=True)
-        numbers = {keyframe: number for number, keyframe in self._views.items()}
-        crops = tuple(Crop(numbers[each.keyframe], each.box) for each in showing.cut_outs[:MOST_CROPS])
         instance = named_by_views(shape, {crop.view: self._views[crop.view] for crop in crops}, self._table.labels)
         if not instance:
             return None
         instance = replace(instance, views=tuple(crop.view for crop in crops), crops=crops)
         return _measured(_FoundObject(instance, own, shape), lump)
 
-    def _is_part_of_an_arrival(self, shape: Shape) -> bool:
-        table = self._table
-        arrivals = (table.traces[number].shape for number in table.established if self._is_an_arrival(number))
-        near = (each for each in arrivals if each.reaches(shape.bounds))
-        if shape.is_small:  # it may stand on a large one, or beside it
-            return any(each.box.holds(shape.points, 0.06 if each.is_small else 0).mean() >= SOME for each in near)
-        return any(each.box.holds(shape.points, 0.06 if each.is_small else 0.2).mean() >= SOME for each in near)
+    def _is_a_foot(self, lump: Lump) -> bool:
+        """Of a larger thing that has come."""
+        shapes = (self._table.traces[number].shape for number in self._table.established if self._is_an_arrival(number))
+        above = lump.points + (0, 0, NEAR_M)
+        return any(not each.is_small and each.is_near(above, 2 * NEAR_M).mean() >= MOST for each in shapes)
+
+    def _complete(self, number: int, voxels: Array) -> None:
+        """Fusion may have made an object of only a part of what has come."""
+        trace = self._table.traces[number]
+        if not trace.shape.is_small:
+            self._owner[voxels] = number
+            whole = Shape(joined([trace.shape.rows, taken(self._chunk.part.rows, voxels)]), is_small=False)
+            self._table.traces[number] = Trace.of(whole, trace.taken_s)
+
+    def _arrival_around(self, shape: Shape) -> int | None:
+        """The object that came in this round, and that the shape is a part of."""
+        for number in filter(self._is_an_arrival, sorted(self._table.established)):
+            arrival = self._table.traces[number].shape
+            margin_m = 0.06 if arrival.is_small else 0 if shape.is_small else 0.2  # a small one may stand beside it
+            if arrival.reaches(shape.bounds) and arrival.box.holds(shape.points, margin_m).mean() >= SOME:
+                return number
+        return None
 
     def _stays(self, shape: Shape) -> bool:
         """No view of this round saw through it, as one would if a person had only stood there."""
         trace = Trace.of(shape, 0)
-        looks = shape.seen_from(self._views.values())
-        return not any(trace.after(states, trusts_color=False).is_changing for states in looks)
+        labelled = (trace.after(states, trusts_color=False) for states in shape.seen_from(self._views.values()))
+        others = (trace.after(states, trusts_color=False) for states in shape.seen_from(self._current))
+        return not (any(each.is_changing for each in labelled) or any(each.is_gone for each in others))
 
     def _lasts(self, found: _FoundObject) -> bool:
         """Two views of this round show the small thing, and none its place bare. So it is no passing foot."""
@@ -282,13 +305,17 @@ class Assignment:
             return True
         # Two small things may differ by less than a depth test must allow for.
         are_small = found.shape.is_small and trace.shape.is_small
-        looks_other = look_odds(old.descriptor, new.descriptor) < 0 and len(found.instance.views) >= 2
+        is_plain = len(found.instance.views) >= 2 or same_odds(old, new) < 0
+        looks_other = look_odds(old.descriptor, new.descriptor) < 0 and is_plain
         may_be_admitted = are_small and (found.instance.score.is_named or self._lasts(found))
         return looks_other and overlap.of_known >= MOST and may_be_admitted
 
     def _is_in_a_vacated_place(self, found: _FoundObject, past: Trace) -> bool:
         """Whether it has the shape of a thing that has gone, or lies within it. No earlier view saw that empty."""
+        was_seen = past.likeness > max(past.mismatch, GLIMPSED)
         for gone in (trace.shape for _, trace in self._table.vacated if trace.shape.reaches(found.shape.bounds, 0.5)):
+            if was_seen and not gone.is_small and share_on(gone, found.shape) < NEARLY_ALL:
+                continue  # two things were one object, and this is the one that stayed
             if min(share_on(found.shape, gone), share_on(gone, found.shape)) >= MOST:
                 return True
             if past.presence < CHANGING and gone.box.holds(found.shape.points, 0.1).mean() >= IN_BOX:
@@ -315,13 +342,15 @@ class Assignment:
         shape = found.shape
         if has_come:
             is_unnamed = not found.instance.score.is_named
-            return is_unnamed and (self._is_part_of_an_arrival(shape) or not self._lasts(found))
+            return is_unnamed and (self._arrival_around(shape) is not None or not self._lasts(found))
         may_stand_on_one = shape.is_small and found.instance.score.is_named
         known = (table.traces[number].shape for number in table.established)
         is_a_part = share_on_any(shape, (other for other in known if other.is_small or not may_stand_on_one)) >= MOST
         if is_a_part or any(_is_like(shape, each) for each in table.history.removed.values()):
             return True
-        return self._was_passed_over(found)
+        gone = (trace.shape for number, trace in table.vacated if number >= 0)
+        was_in_an_object = found.instance.score.is_named and share_on_any(shape, gone) >= CHANGING
+        return not was_in_an_object and self._was_passed_over(found)
 
     def _was_passed_over(self, found: _FoundObject) -> bool:
         """Whether earlier rounds saw it about as well, and made no object of it.
