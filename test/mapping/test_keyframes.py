@@ -33,6 +33,15 @@ def times_of(keyframes):
     return [keyframe.time_s for keyframe in keyframes.kept]
 
 
+def test_one_view_of_a_change_is_labelled_first():
+    keyframes = offered(wall_frame(), wall_frame(stamp_s=1.0, y=2), wall_frame(stamp_s=2.0, y=4))
+    _, second, third = keyframes.kept
+    keyframes.look_closely([third, second])
+    keyframes.look_closely([second, third])
+    assert [each.shows_a_change for each in keyframes.kept] == [False, False, True]
+    assert keyframes.claim_best() is third.view
+
+
 def test_only_a_frame_that_shows_something_new_is_kept():
     assert times_of(offered(wall_frame(), wall_frame(stamp_s=1.0), wall_frame(stamp_s=2.0, y=2))) == [0, 2]
 

@@ -53,9 +53,11 @@ class CutOut:
         return float(np.ptp(np.percentile(along, [2, 98]))), float(np.percentile(self.points[:, 2], 97) - self.foot_z)
 
     def cues_in(self, other: "CutOut") -> Cues:
-        """As it would look in the light of another view of its place."""
+        """As it would look in the light of another view of its place. Where that has no photo, only size counts."""
         length_m, height_m = self.size
         color = self.color * (other.support_color + 1) / (self.support_color + 1)
+        if not other.keyframe.view.has_photo:
+            color = other.color
         return Cues(np.zeros(0), size=(length_m, length_m, height_m), color=rounded(color))
 
 

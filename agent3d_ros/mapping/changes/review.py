@@ -26,8 +26,8 @@ MISPLACED = 0.25  # a view that sees through more of the walls has a wrong pose
 RELIT = 0.25  # and one that sees more of everything in other colours has another light
 GONE_REGION = 0.4  # a region is dropped if this share of it lies on a thing that has gone
 RENEWED_M = 0.05  # an object takes the new voxels that are this near to its trace
-DOUBTFUL_ODDS = 0.7  # about half of what like size and colour give
 DRIFTED_M = 0.12  # or this near, if it has few left
+DOUBTFUL_ODDS = 0.7  # about half of what like size and colour give
 
 
 def review(
@@ -84,7 +84,8 @@ def _as_it_was(table: ObjectTable, number: int, labelled: Sequence[Keyframe], mo
     instance = table.instances.get(number)
     if not (instance and instance.is_small and labelled):
         return None
-    own = (labelled[i] for i in instance.views if labelled[i].time_s <= moment.round_s)
+    views = (labelled[i] for i in instance.views)
+    own = (each for each in views if each.time_s <= moment.round_s and each.view.has_photo)
     return lump_at(instance.bounds_on(table.traces[number].shape.points), own, least_views=1)
 
 

@@ -58,12 +58,13 @@ def find_arrivals(
 
 
 def _places(recent: Array, table: ObjectTable) -> Iterator[tuple[Array, float]]:
-    """The box of each small group of risen voxels, and when they were first seen. What takes another thing's place
-    may have none, so the voxels of the small things that went count too.
+    """The box of each small group of risen voxels, and the time from which views may show it. What takes another
+    thing's place may have no such voxels, so those of the small things that went count too.
     """
     risen = _risen(recent, table.background.geometry)
-    vacated = (trace.shape.rows for _, trace in table.vacated if trace.shape.is_small)
-    rows = joined([risen, *vacated])
+    vacated = [trace for _, trace in table.vacated if trace.shape.is_small]
+    rows = joined([risen, *(trace.shape.rows for trace in vacated)])
+    left_s = np.concatenate([np.full(len(risen), -np.inf), *([each.seen_s] * len(each.shape.rows) for each in vacated)])
     points = vectors(rows)["position"].astype(float)
     group = euclidean_clusters(points, LINK_M) if len(rows) else np.zeros(0, int)
     for members in sorted(indices_of(np.unique(group), group), key=len, reverse=True):
@@ -72,7 +73,8 @@ def _places(recent: Array, table: ObjectTable) -> Iterator[tuple[Array, float]]:
         if foot_z is not None and max(*(high - low), high[2] - foot_z) <= SMALL_M:
             margin = (VOXEL_M / 2, VOXEL_M / 2, 0)
             top = np.append(high[:2], max(high[2], foot_z + VOXEL_M))
-            yield np.array([np.append(low[:2], foot_z) - margin, top + margin]), float(rows["first_s"][members].min())
+            since_s = np.float32(max(rows["first_s"][members].min(), left_s[members].max()))
+            yield np.array([np.append(low[:2], foot_z) - margin, top + margin]), float(since_s)
 
 
 def _risen(recent: Array, background: VoxelMap) -> Array:

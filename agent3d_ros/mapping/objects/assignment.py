@@ -32,7 +32,7 @@ from agent3d_ros.scene.objects import Crop
 CONFIDENCE_STEP = 0.02  # a smaller change alone does not make a block new, to be saved and sent again
 SURER = 0.15  # by this much more confidence, a new naming and shape replace an established object's
 IN_BOX = 0.7  # a thing lies within another if this share of its points is in that one's box
-NEARLY_ALL = 0.75
+NEARLY_ALL = 0.75  # of an object's points
 GLIMPSED = 0.1  # of a thing that stood mostly hidden
 PUSHED = 0.1  # the least share of a pushed thing's old place that is empty now, and of its new one that was before
 TESTABLE_M = 0.1  # a depth test tells a thing this high from its support
@@ -250,7 +250,7 @@ class Assignment:
     def _is_a_foot(self, lump: Lump) -> bool:
         """Of a larger thing that has come."""
         shapes = (self._table.traces[number].shape for number in self._table.established if self._is_an_arrival(number))
-        above = lump.points + (0, 0, NEAR_M)
+        above = lump.points + np.array([0, 0, NEAR_M])
         return any(not each.is_small and each.is_near(above, 2 * NEAR_M).mean() >= MOST for each in shapes)
 
     def _complete(self, number: int, voxels: Array) -> None:
@@ -265,7 +265,8 @@ class Assignment:
         """The object that came in this round, and that the shape is a part of."""
         for number in filter(self._is_an_arrival, sorted(self._table.established)):
             arrival = self._table.traces[number].shape
-            margin_m = 0.06 if arrival.is_small else 0 if shape.is_small else 0.2  # a small one may stand beside it
+            large_margin_m = 0 if shape.is_small else 0.2  # a small one may stand beside it
+            margin_m = NEAR_M if arrival.is_small else large_margin_m
             if arrival.reaches(shape.bounds) and arrival.box.holds(shape.points, margin_m).mean() >= SOME:
                 return number
         return None

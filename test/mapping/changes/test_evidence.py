@@ -18,6 +18,7 @@ from support.made_up import (
     CABINET,
     CHAIR,
     CUP,
+    GREY,
     LABELS,
     RED,
     WALL,
@@ -117,6 +118,15 @@ def test_vanished_voxels_are_cleared_and_reported_if_views_knew_them_as_a_thing(
     clear_vanished(table, dict.fromkeys((0, 1), keyframe_of(THERE, WALL, label)), NOW)
     assert changes_in(table) == changes
     assert len(table.geometry) == 0
+
+
+def test_a_thing_that_was_mapped_with_the_wall_behind_it_is_gone_and_is_remembered_without_it():
+    thing = block_of((2.4, -0.28, 0.72), (2.4, 0.28, 1.28))
+    table = table_of((CHAIR, joined([thing, block_of((3, -0.48, 0.52), (3, 0.48, 1.48), color=GREY)])))
+    review(table, [keyframe_of(EMPTY)], table.geometry, NOW)
+    clear_vanished(table, {}, NOW)
+    assert changes_in(table) == [("gone", 0)]
+    assert (table.history.gone[0].box.center[0], table.history.gone[0].color) == (pytest.approx(2.4), RED)
 
 
 def test_things_are_alike_by_label_size_and_colour():

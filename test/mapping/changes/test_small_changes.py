@@ -9,12 +9,15 @@ import pytest
 from agent3d_ros import InputError, load_map, load_settings
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.update import visited
+from agent3d_ros.core.geometry.view import View
+from agent3d_ros.mapping.changes.lumps import lump_at
+from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.changes import other_differences
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.edit import Edit
-from support.table_top import LABELS, TABLE_AT, detecting_colors, things_frames
+from support.table_top import LABELS, TABLE_AT, TOP_M, detecting_colors, things_frames
 from support.two_rooms import drive, told
 
 pytestmark = pytest.mark.slow
@@ -84,6 +87,48 @@ def test_two_things_of_one_label_and_shape_swap_places_and_keep_their_ids_and_na
         (green.id, "my cup"),
         (blue.id, None),
     ]
+
+
+@pytest.mark.parametrize("size", [TALL, LOW], ids=["tall", "low"])
+def test_things_that_no_model_finds_swap_places_and_keep_their_ids(size):
+    start = later(first(observer=blind), (1, size, LEFT), (2, size, RIGHT), observer=blind)
+    built = drive(things_frames((1, size, RIGHT), (2, size, LEFT), turn=0.2), start, blind)
+    assert [(change.kind, change.visit) for change in built.changes] == [("new", 1)] * 2 + [("moved", 2)] * 2
+    assert (at(RIGHT, built).id, at(LEFT, built).id) == (at(LEFT, start).id, at(RIGHT, start).id)
+
+
+def test_a_thing_beside_its_twin_is_new_and_the_twin_stays():
+    start = first((1, TALL, LEFT))
+    built = later(start, (1, TALL, LEFT), (1, TALL, (-0.15, 0)), observer=blind)
+    assert told(built) == [("new", "unnamed")]
+    assert at(LEFT, built).id == at(LEFT, start).id
+
+
+@pytest.mark.parametrize("shift_m", [0.03, 0.06])
+def test_a_thing_that_was_no_object_is_not_new_for_an_error_of_pose(shift_m):
+    start = first((1, TALL, LEFT), observer=blind)
+    assert later(start, (1, TALL, (LEFT[0] + shift_m, 0)), observer=blind).changes == []
+
+
+@pytest.mark.parametrize("difference", ["a warm light", "no photos"])
+def test_a_small_thing_is_not_replaced_for(difference):
+    start = first((1, LOW, LEFT))
+    frames = things_frames((1, LOW, LEFT), turn=0.1)
+    if difference == "a warm light":
+        frames = [replace(each, color=(each.color * (0.9, 0.6, 0.4)).astype(np.uint8)) for each in frames]
+    else:
+        bare = [replace(each, view=each.view.without_photo()) for each in start.observations]
+        start = replace(start, observations=bare)
+    assert drive(frames, start, blind).changes == []
+
+
+def test_a_thing_is_measured_in_views_that_have_no_labels():
+    keyframes = [Keyframe.of(View.of(frame), 0, 0) for frame in things_frames((2, TALL, LEFT))]
+    place = np.array([[-0.04, -0.04, 0], [0.04, 0.04, 0.16]]) + np.array([*TABLE_AT, TOP_M])
+    lump = lump_at(place + np.array([*LEFT, 0]), keyframes)
+    assert lump.box.size == pytest.approx(TALL, abs=0.025)
+    assert lump.color[2] > 4 * max(lump.color[:2])
+    assert lump_at(place + np.array([*RIGHT, 0]), keyframes) is None
 
 
 def test_a_later_visit_adds_nothing_where_an_earlier_one_looked_as_well():
