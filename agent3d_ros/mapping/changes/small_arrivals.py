@@ -83,9 +83,9 @@ def _risen(recent: Array, background: VoxelMap) -> Array:
     # A low thing makes no new voxel, and only lifts those of its support. One that is missing has the value -1.
     old_z = background.values_at(points, "z")
     changed = np.flatnonzero((old_z == -1) | (points[:, 2] - old_z > RISE_M))
-    old = background.around(points.min(axis=0), points.max(axis=0)).unsorted_rows() if len(changed) else []
-    if not len(old):
+    if not (len(changed) and len(background)):
         return joined([])
+    old = background.around(points.min(axis=0), points.max(axis=0)).unsorted_rows()
     tree = cKDTree(vectors(old)["position"], balanced_tree=False)
     gaps_m, nearest = tree.query(points[changed], 4, distance_upper_bound=SMALL_M)
     rises_m = points[changed, 2] - np.append(old["z"], np.inf)[nearest].max(axis=1)
@@ -96,7 +96,8 @@ def _risen(recent: Array, background: VoxelMap) -> Array:
 def _rows_within(geometry: VoxelMap, low: Array, high: Array) -> Array:
     rows = geometry.around(low, high).unsorted_rows()
     points = vectors(rows)["position"]
-    return taken(rows, ((points >= low) & (points <= high)).all(axis=1))
+    is_within: Array = np.all((points >= low) & (points <= high), axis=1)
+    return taken(rows, is_within)
 
 
 def _surface_under(low: Array, high: Array, background: VoxelMap) -> float | None:
