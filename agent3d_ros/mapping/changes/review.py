@@ -9,6 +9,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.arrays import overlapping
+from agent3d_ros.mapping.changes.lumps import Lump, lump_at
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import pixels_on
 from agent3d_ros.mapping.clock import Moment
@@ -26,12 +27,21 @@ RELIT = 0.25  # and one that sees more of everything in other colours has anothe
 GONE_REGION = 0.4  # a region is dropped if this share of it lies on a thing that has gone
 RENEWED_M = 0.05  # an object takes the new voxels that are this near to its trace
 DRIFTED_M = 0.12  # or this near, if it has few left
+DOUBTFUL_ODDS = 0.7  # about half of what like size and colour give
 
 
 def review(
-    table: ObjectTable, keyframes: Sequence[Keyframe], reference: VoxelMap, moment: Moment, views: Sequence[View] = ()
-) -> None:
-    """`reference` is the geometry before these keyframes changed it. `views` are those that the objects refer to."""
+    table: ObjectTable,
+    keyframes: Sequence[Keyframe],
+    reference: VoxelMap,
+    moment: Moment,
+    labelled: Sequence[Keyframe] = (),
+    kept: Sequence[Keyframe] = (),
+) -> list[Lump]:
+    """`reference` is the geometry before these keyframes changed it. The objects' views index `labelled`, and `kept`
+    are all the keyframes of this round. Gives the small things that may have been replaced, for a model to look at.
+    """
+    views = [each.view for each in labelled]
     numbers = list(table.traces)
     looked_at = set()
     bounds = np.reshape([table.traces[number].shape.bounds for number in numbers], (-1, 2, 3))
@@ -41,10 +51,42 @@ def review(
         looked_at.update(near)
         if near or len(table.background.geometry):
             _look_for(table, near, keyframe, reference, moment, views)
+    in_doubt = []
     for number in sorted(looked_at):
         is_lost = number in table.established and not _renew_voxels(table, number, moment)
+        before = _as_it_was(table, number, labelled, moment)
         if table.traces[number].is_gone or is_lost:
             table.mark_gone(number, moment)
+        elif before and (now := lump_at(before.bounds, kept)):
+            # Two small things may differ by less than a depth test must allow for.
+            usual_odds, high_odds = np.percentile(now.odds_of_being(before), [50, 90])
+            if high_odds < 0:
+                mark_replaced(table, number, moment)
+            elif usual_odds < DOUBTFUL_ODDS:
+                in_doubt.append(now)
+        if before and number in table.history.gone:
+            table.history.gone[number] = replace(table.history.gone[number], box=before.box, color=before.color)
+    return in_doubt
+
+
+def mark_replaced(table: ObjectTable, number: int, moment: Moment) -> None:
+    """What this round took for sightings of it were of its successor, which needs those voxels and regions."""
+    trace = table.traces[number]
+    table.traces[number] = replace(trace, seen_s=min(trace.seen_s, moment.round_s))
+    round_began = (moment.visit, moment.stamp_s - (moment.time_s - moment.round_s))
+    sightings = table.history.sightings.get(number, ())
+    table.history.sightings[number] = tuple(each for each in sightings if (each.visit, each.first) < round_began)
+    table.mark_gone(number, moment)
+
+
+def _as_it_was(table: ObjectTable, number: int, labelled: Sequence[Keyframe], moment: Moment) -> Lump | None:
+    """A small thing of an earlier round, measured in its own views of that time."""
+    instance = table.instances.get(number)
+    if not (instance and instance.is_small and labelled):
+        return None
+    views = (labelled[i] for i in instance.views)
+    own = (each for each in views if each.time_s <= moment.round_s and each.view.has_photo)
+    return lump_at(instance.bounds_on(table.traces[number].shape.points), own, least_views=1)
 
 
 def _look_for(
