@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent3d_ros.app.revising import stored_at
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
@@ -106,10 +107,12 @@ class MapEditor(AbstractContextManager["MapEditor"]):
             self._earlier = dict([*self._earlier.items(), (before.revision, before)][-KEPT_MAPS:])
             return Edited.between(before, self._map, step.text)
 
-    def undo(self) -> Edited:
-        """Take back the last write, whoever made it. `words` say which that was."""
+    def undo(self, revision: int | None = None) -> Edited:
+        """Take back the last write, whoever made it, or only if it is that `revision`. `words` say which it was."""
         with self._lock, stored_at(self._folder) as store:
             before = self.current()
+            if revision not in (None, before.revision):
+                raise InputError("Something else has changed the map since, so nothing is taken back.")
             built, left = store.undo(known=self._earlier, is_whole=False)
             self._adopt(built, is_whole=False)
             self._models = None
