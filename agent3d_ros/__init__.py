@@ -22,6 +22,8 @@ _HOMES = {
     "edit_map": "app.edit",
     "Edit": "scene.edit",
     "MapEditor": "app.map_editor",
+    "review_queue": "mapping.editing.queue",
+    "QueueEntry": "mapping.editing.queue",
     "relabel_map": "app.edit",
     "undo_map": "app.revising",
     "map_history": "app.revising",

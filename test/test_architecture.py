@@ -16,7 +16,7 @@ LAYERS = {
     "map": {"scene", "mapping", "storage", "viewpoints"},
     "behaviour": {"language", "navigation", "simulators", "modelling", "report"},
     "jobs": {"app"},
-    "shells": {"evaluation", "cli", "nodes", "mcp", "__init__", "__main__"},
+    "shells": {"evaluation", "cli", "nodes", "mcp", "review", "__init__", "__main__"},
 }
 RANK = {package: rank for rank, packages in enumerate(LAYERS.values()) for package in packages}
 INTERFACES = {"msg", "srv", "action"}

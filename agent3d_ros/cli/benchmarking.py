@@ -108,7 +108,7 @@ def edits(
     folder: OptionalMap = None,
     rooms: Annotated[int, Option(min=1, max=400, help="The map is repeated until it has so many.")] = 50,
 ) -> Document:
-    """The time and the bytes of an edit, and the time of an undo, in a stored building."""
+    """The time and the bytes of an edit, and the time of an undo, in a stored building; also through review."""
     from agent3d_ros.evaluation.benchmarks.large_maps import bench_edits
 
     return bench_edits(folder, rooms, settings)

@@ -333,3 +333,20 @@ def modelling(
 
     job = JudgedModelling(objects or (), replicates, ablations, settings)
     return _run_after_notice(job, output, dry_run, "calls and some repairs, less what is done")
+
+
+@evaluation(*POSED_RECORDINGS, *MODELS)
+def review(
+    source: Annotated[Path, Argument(metavar="RECORDING", help="A bag or a folder of frames.")],
+    boxes: Annotated[Path, Option(metavar="FILE", help="The true boxes of its things.")],
+    settings: Settings,
+    known: Annotated[
+        Path | None, Option("--map", metavar="MAP", help="Correct a copy of this map of it. Default: a new one.")
+    ] = None,
+    actions: Annotated[int, Option(min=1, help="How many corrections may be made.")] = 60,
+    draws: Annotated[int, Option(min=1, help="How often ten entries are drawn at random.")] = 10,
+) -> Document:
+    """Let a script that knows the true boxes correct a map, with only the review page's own requests."""
+    from agent3d_ros.evaluation.correcting.review import evaluate_review
+
+    return evaluate_review(source, boxes, known, actions, draws, settings)

@@ -2,7 +2,7 @@
 
 import typer
 
-from agent3d_ros.cli import benchmarking, evaluating, history, mapping, modelling, reasoning, scene, searching
+from agent3d_ros.cli import benchmarking, evaluating, history, mapping, modelling, reasoning, reviewing, scene, searching
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",
@@ -14,6 +14,7 @@ app.command("map")(mapping.map_source)
 app.command()(scene.update)
 app.command()(scene.changes)
 app.command()(scene.edit)
+app.command()(reviewing.review)
 app.command()(scene.relabel)
 app.command()(history.undo)
 app.command()(history.history)

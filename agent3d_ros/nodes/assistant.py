@@ -1,4 +1,4 @@
-"""The MCP server's link to a running mapper and planner."""
+"""The link of the MCP server, and of the review page, to a running mapper and planner."""
 
 import signal
 import threading
@@ -24,18 +24,19 @@ STOP_S = 5.0
 
 
 class AssistantNode(Agent3DNode):
-    def __init__(self) -> None:
-        super().__init__("mcp")
-        self._mapper = MapInput(self)
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.mapper = MapInput(self)
         self._planner = ActionClient(self, FindObject, "agent3d/find_object")
         self._driving = threading.Lock()
         self._closing = threading.Event()
 
     def current(self) -> SemanticMap:
-        return self._mapper.fetch(FIND_PEER_S)
+        return self.mapper.fetch(FIND_PEER_S)
 
     def edit(self, edit: Edit) -> SemanticMap:
-        return self._mapper.edit(edit, FIND_PEER_S)
+        self.mapper.edit(edit, FIND_PEER_S)
+        return self.current()
 
     def drive(self, request: str, called_off: threading.Event) -> dict[str, Any]:
         """The planner moves only if its own allow_motion is on."""
@@ -74,11 +75,11 @@ class AssistantNode(Agent3DNode):
 
 
 @contextmanager
-def running_assistant() -> Iterator[AssistantNode]:
+def running_assistant(name: str = "mcp") -> Iterator[AssistantNode]:
     use_large_buffers()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     executor = SingleThreadedExecutor()
-    node = AssistantNode()
+    node = AssistantNode(name)
     executor.add_node(node)
     threading.Thread(target=executor.spin, daemon=True).start()
 

@@ -132,9 +132,12 @@ class MapperNode(Agent3DNode):
     def _edit(self, request: Any) -> messages.Fields:
         points = tuple(request.points)
         view = request.view if request.action in CLICK_ACTIONS and len(points) != 3 else None
-        outcome = self._live.edit(Edit(request.action, request.target, request.text, request.other, view, points))
+        edit = Edit(request.action, request.target, request.text, request.other, view, points)
+        if request.action in CLICK_ACTIONS:  # which have no other object, so that field picks the mask
+            edit = replace(edit, other=None, choice=max(request.other, 0))
+        outcome = self._live.edit(edit)
         unsaved = "" if self.settings.map_path else " map_path is not set, so call save_map to keep that."
-        return {"message": f"The map is changed.{unsaved}", "objects": [*outcome.added, *outcome.changed]}
+        return {"message": f"The map is changed: {outcome.words}.{unsaved}", "objects": [*outcome.added, *outcome.changed]}
 
     def _undo(self, request: Any) -> messages.Fields:
         return {"message": _carrying_on(self._live.undo(), self._folder(""))}

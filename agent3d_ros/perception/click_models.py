@@ -27,6 +27,10 @@ class ClickModels:
         self._describer = load_describer(settings.descriptor_model, runtime) if has_descriptors else None
         self._features = lru_cache(KEPT_PHOTOS)(self._encode)
 
+    def prepare(self, view: View) -> None:
+        """Encode a photo while a person looks at it, so that a click in it is quick."""
+        self._features(view)
+
     def masks(self, view: View, prompt: Sequence[float]) -> tuple[Array, Array]:
         """For a point or a box, with SAM's own estimate of how good each is."""
         return self._segmenter.offers(self._features(view), np.array(prompt), view.stored_depth.shape)

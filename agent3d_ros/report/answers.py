@@ -71,6 +71,12 @@ def read_page(folder: Path) -> str:
     return ""
 
 
+def with_answers_of(earlier: str, page: str) -> str:
+    """`page` with the answers that the `earlier` report lists."""
+    listed = _SECTION.search(earlier)
+    return _SECTION.sub(lambda _: listed[0], page, 1) if listed else page
+
+
 def _read(folder: Path) -> list[Entry]:
     return list(json.loads((folder / ANSWERS).read_bytes())) if (folder / ANSWERS).exists() else []
 

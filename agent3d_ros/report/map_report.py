@@ -11,7 +11,7 @@ from agent3d_ros.report.page_data import page_data
 from agent3d_ros.report.photos import crops_of, thumbnails
 from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.report.visits import change_captions
-from agent3d_ros.scene.objects import UNNAMED
+from agent3d_ros.scene.objects import UNNAMED, Crop
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_CHANGES = 200
@@ -19,25 +19,24 @@ MAX_CHANGES = 200
 
 def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
     """Pictures that have not changed are taken from the `earlier` report."""
+    return TEMPLATES.get_template("map.html").render(report_context(semantic_map, earlier))
+
+
+def report_context(semantic_map: SemanticMap, earlier: str) -> dict[str, Any]:
+    """What map.html shows."""
     drawn = EarlierPage(earlier)
     changes = semantic_map.changes[::-1][:MAX_CHANGES]
     picture_names = {name for change in changes for name in change.pictures if name}
     captions = [change_captions(change, semantic_map) for change in changes]
     crops = {thing.id: crops_of(semantic_map, thing) for thing in semantic_map.objects}
-    return TEMPLATES.get_template("map.html").render(
+    return dict(
+        list_context(semantic_map, crops, drawn),
         about=semantic_map.provenance,
         points=len(semantic_map.geometry),
         unlabelled_share=semantic_map.unlabelled_share,
-        floors_z=semantic_map.floors_z,
         storey=semantic_map.storey,
-        objects=semantic_map.objects,
-        color_of=dict(zip([*semantic_map.labels, UNNAMED], _hex_colors(len(semantic_map.labels)), strict=True)),
-        plans=_plans(semantic_map),
-        room_colors=_hex_colors(semantic_map.layout.next_id),
-        room_titles={room.id: room.title for room in semantic_map.rooms},
         changes=list(zip(changes, change_rows(changes, semantic_map), captions, strict=True)),
         other_differences=other_differences(semantic_map, len(semantic_map.provenance.visits) - 1),
-        thumbnails=thumbnails(semantic_map, crops, drawn),
         change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in picture_names},
         exchanges=semantic_map.transcript,
         grids=list(map(jpeg_url, semantic_map.grid_pictures)),
@@ -45,6 +44,19 @@ def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
         duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),
         data=page_data(semantic_map, crops, drawn),
     )
+
+
+def list_context(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPage) -> dict[str, Any]:
+    """What the list of objects and the floor plans show. Only the objects that have `crops` get a thumbnail."""
+    return {
+        "floors_z": built.floors_z,
+        "objects": built.objects,
+        "color_of": dict(zip([*built.labels, UNNAMED], _hex_colors(len(built.labels)), strict=True)),
+        "plans": _plans(built),
+        "room_colors": _hex_colors(built.layout.next_id),
+        "room_titles": {room.id: room.title for room in built.rooms},
+        "thumbnails": thumbnails(built, crops, drawn),
+    }
 
 
 def _hex_colors(count: int) -> list[str]:

@@ -26,32 +26,54 @@ MAX_VIEWS = 200
 def page_data(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPage) -> dict[str, Any]:
     rows, size_m = built.geometry.thinned(MAX_POINTS)
     path = outline(built.trajectory)
-    histories = _histories(built)
     views = chosen_views(len(built.observations), crops, MAX_VIEWS)
     return {
         "size": size_m,
         "floors": built.floors_z,
+        **point_data(rows),
+        **label_data(built),
+        "objects": object_data(built, crops),
+        "rooms": room_data(built),
+        "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
+        **view_data(built),
+        "photos": {i: photo_of(built, i, drawn) for i in views if built.observations[i].view.has_photo},
+    }
+
+
+def point_data(rows: Array) -> dict[str, str]:
+    return {
         "points": _packed(vectors(rows)["position"], "<f4"),
         "photo": _packed(vectors(rows)["color"], "u1"),
         "label": _packed(rows["label"], "<i2"),
         "instance": _packed(rows["instance"], "<i4"),
         "seen": _packed(rows["first_s"], "<f4"),
-        "labels": built.labels,
-        "words": _words(built),
-        "palette": palette(max(len(built.labels), 256)).tolist(),
-        "objects": [_object(thing, crops[thing.id], histories[thing.id]) for thing in built.objects],
-        "rooms": [asdict(room) | {"title": room.title} for room in built.rooms],
-        "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
-        "cameras": [each.view.map_from_camera[:3].round(3).tolist() for each in built.observations],
-        "visits": visits_of_views(built),
-        "photos": {i: photo_of(built, i, drawn) for i in views if built.observations[i].view.has_photo},
     }
+
+
+def label_data(built: SemanticMap) -> dict[str, Any]:
+    return {"labels": built.labels, "words": _words(built), "palette": palette(max(len(built.labels), 256)).tolist()}
+
+
+def object_data(built: SemanticMap, crops: dict[int, list[Crop]]) -> list[dict[str, Any]]:
+    histories = _histories(built)
+    return [_object(thing, crops[thing.id], histories[thing.id]) for thing in built.objects]
+
+
+def room_data(built: SemanticMap) -> list[dict[str, Any]]:
+    return [asdict(room) | {"title": room.title} for room in built.rooms]
+
+
+def view_data(built: SemanticMap) -> dict[str, Any]:
+    cameras = [each.view.map_from_camera[:3].round(3).tolist() for each in built.observations]
+    return {"cameras": cameras, "visits": visits_of_views(built)}
 
 
 def _object(thing: MapObject, crops: list[Crop], history: list[str]) -> dict[str, Any]:
     kept = ("id", "label", "name", "guess", "description", "confidence", "corrected", "center", "footprint")
     return {name: getattr(thing, name) for name in (*kept, "title", "storey", "room", "on", "inside")} | {
         "size": thing.own_size,
+        "chances": thing.chances,
+        "confirmed": thing.is_confirmed,
         "seen": thing.first_seen_s or 0,
         "crops": [{"view": int(each.view), "box": np.round(each.box, 4).tolist()} for each in crops],
         "history": history,

@@ -10,18 +10,15 @@ from agent3d_ros.app.map_editor import MapEditor
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.pictures import box_of, depth_within
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M
 from agent3d_ros.evaluation.benchmarks.timing import benchmark
+from agent3d_ros.evaluation.correcting.pointing import aligned_pictures, prompts_for
 from agent3d_ros.evaluation.running import Figures
 from agent3d_ros.evaluation.truth.boxes import TrueBox, read_boxes
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.settings import Settings
 
 STRUCTURE = ("wall", "floor", "ceiling")
-LEAST_PIXELS = 40
-FLOOR_M = 0.06
-CUT_OFF = 0.3  # what a photo is worth whose edge cuts the thing
 RIGHT_SIZE = (0.6, 1.5)  # times the true box's diagonal
 
 
@@ -33,27 +30,20 @@ def bench_clicks(scratch: Path, folder: Path, boxes: Path, settings: Settings) -
     truth, aligned_from_source = read_boxes(boxes)
     aligned_from_map = aligned_from_source @ poses.invert(built.map_from_source)
     mapped = [poses.apply(aligned_from_map, built.points_of(thing)) for thing in built.objects]
-    pictures = [each.view.point_picture() @ aligned_from_map[:3, :3].T for each in built.observations]
-    pictures = [each + aligned_from_map[:3, 3] for each in pictures]
+    pictures = aligned_pictures(built, aligned_from_map)
     counts: Counter[str] = Counter()
     for true in truth:
         if true.label in STRUCTURE or any(all(_judged(true, points)) for points in mapped):
             continue
-        masks = [((each >= true.bounds[0]) & (each <= true.bounds[1])).all(axis=2) for each in pictures]
-        masks = [mask & (each[..., 2] > FLOOR_M) for mask, each in zip(masks, pictures, strict=True)]
-        view = int(np.argmax([mask.sum() * (1 if mask[1:-1, 1:-1].sum() == mask.sum() else CUT_OFF) for mask in masks]))
-        mask = masks[view]
-        if mask.sum() < LEAST_PIXELS:
-            continue
-        counts["missed"] += 1
-        middle = (np.array(np.unravel_index(depth_within(mask).argmax(), mask.shape)) + 0.5) / mask.shape
-        for prompt, points in {"click": tuple(middle[::-1]), "box": box_of(mask)}.items():
-            with suppress(InputError):
-                offered = editor.masks(Edit("add", text=true.label, view=view, points=points))
-                verdicts = [_judged(true, poses.apply(aligned_from_map, each.points)) for each in offered]
-                counts[f"{prompt}_centred"] += verdicts[0][0]
-                counts[f"{prompt}_right"] += all(verdicts[0])
-                counts[f"{prompt}_any_right"] += any(map(all, verdicts))
+        for view, prompts in prompts_for(true, pictures, 1):
+            counts["missed"] += 1
+            for prompt, points in prompts.items():
+                with suppress(InputError):
+                    offered = editor.masks(Edit("add", text=true.label, view=view, points=points))
+                    verdicts = [_judged(true, poses.apply(aligned_from_map, each.points)) for each in offered]
+                    counts[f"{prompt}_centred"] += verdicts[0][0]
+                    counts[f"{prompt}_right"] += all(verdicts[0])
+                    counts[f"{prompt}_any_right"] += any(map(all, verdicts))
     return dict(counts)
 
 

@@ -17,8 +17,12 @@ from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.evaluation.benchmarks.tiling import tiled, tiled_with_views
 from agent3d_ros.evaluation.benchmarks.timing import benchmark, size_of, timed
+from agent3d_ros.evaluation.correcting.page_client import PageClient
 from agent3d_ros.evaluation.running import Figures
 from agent3d_ros.language.locating import locate
+from agent3d_ros.review.access import StoredMap
+from agent3d_ros.review.server import serving
+from agent3d_ros.review.session import ReviewSession
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.kinds import plural
@@ -135,6 +139,25 @@ def bench_edits(scratch: Path, folder: Path | None, rooms: int, settings: Settin
         result[f"undo_{edit.action}_s"] = timed(editor.undo)[0]
     result["flush_s"] = timed(editor.flush)[0]
     result["command_s"] = timed(edit_map, scratch, edits[0])[0]
+    return result | {"review": _through_the_page(scratch, edits[1], click, editor, settings)}
+
+
+def _through_the_page(folder: Path, label: Edit, click: Edit | None, editor: MapEditor, settings: Settings) -> Figures:
+    """Each time lasts until the page has the changed objects, their points and the new queue."""
+    models = editor.load_models() if click else None
+    with ReviewSession(folder, StoredMap(folder, settings), settings, models) as session, serving(session) as url:
+        open_s, page = timed(PageClient, url)
+        result = {"open_s": open_s}
+        result["correction_s"] = timed(lambda: page.edit(action="label", target=label.target, text=label.text))[0]
+        result["undo_s"] = timed(page.undo)[0]
+        if click and models:
+            assert click.view is not None
+            # The server does this while a person looks at the photo.
+            result["photo_s"] = timed(models.prepare, session.view(click.view))[0]
+            fields = {"action": "add", "view": click.view, "points": click.points}
+            result["outlines_s"] = timed(lambda: page.ask("masks", **fields))[0]
+            result["adding_s"] = timed(lambda: page.edit(**fields, text=click.text))[0]
+            result["click_s"] = result["outlines_s"] + result["adding_s"]
     return result
 
 

@@ -26,15 +26,20 @@ REACH_M = 1.5  # a thing may go on this far beyond what the clicked view shows o
 NEAREST_SURFACE_M = 0.5  # from a place that is given in the map's frame
 FLOOR_M = 0.05
 SAME_IOU = 0.9
+WALL_M = 1.5  # what is longer, and is MOSTLY labelled wall, floor or ceiling, is taken for that
+MOSTLY = 0.6
 MOST_SPLIT_OFF = 0.85  # of an object's voxels
 # The weights in a mask's score, beside SAM's own estimate. Chosen on one real flat.
 AGREEMENT = 0.5
 MISFIT = 1.0  # for each factor of e by which it is too large or too small for its label
-SURROUNDINGS = 0.5  # for the share of it that the map has as floor, wall, ceiling or a thing of another label
+SURROUNDINGS = 0.5  # for the share of it that the map has as things of another label
+BUILDING = 0.5  # for being a wall, a floor or a ceiling
 
 
 class MaskModels(Protocol):
     """See ClickModels."""
+
+    def prepare(self, view: View) -> None: ...
 
     def masks(self, view: View, prompt: Sequence[float]) -> tuple[Array, Array]: ...
 
@@ -43,13 +48,18 @@ class MaskModels(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ClickMask:
-    """One meaning of a click. `mask` covers the whole photo `view`, in fewer pixels. `points` are its voxels."""
+    """One meaning of a click. `mask` covers the whole photo `view`, in fewer pixels. `points` are its voxels.
+
+    `score` holds for any label. `covered` has, by label, the share of it that the map has as other things.
+    """
 
     view: int
     mask: Array
     points: Array
     box: OrientedBox
     score: float
+    covered: dict[str, float]
+    is_building: bool
 
     @property
     def is_small(self) -> bool:
@@ -64,6 +74,16 @@ def resolved(edit: Edit, built: SemanticMap, models: Callable[[], MaskModels]) -
     if not 0 <= edit.choice < len(offered):
         raise InputError(f"There is no choice {edit.choice} for this click. Give one from 0 to {len(offered) - 1}.")
     chosen = offered[edit.choice]
+    label = built.label_set.broader(edit.text)
+    is_usual = label and label.span and not misfit(max(chosen.box.size), label)
+    if chosen.is_building and len(edit.points) != 4 and not (edit.choice or is_usual):
+        raise InputError(
+            f"That click takes in {chosen.box.size[0]:.1f} m of wall, floor or ceiling. Draw a box round the thing."
+        )
+    return with_cutout(edit, chosen, built, models)
+
+
+def with_cutout(edit: Edit, chosen: ClickMask, built: SemanticMap, models: Callable[[], MaskModels]) -> Edit:
     embedding, descriptor = models().vectors(built.observations[chosen.view].view, chosen.mask, chosen.is_small)
     box = chosen.box
     heights = (box.center[2] - box.size[2] / 2, box.center[2] + box.size[2] / 2)
@@ -102,7 +122,18 @@ def click_masks(edit: Edit, built: SemanticMap, models: Callable[[], MaskModels]
     if not offered:
         raise InputError("The map has no surface there: it is too far, or gave no depth. Use a nearer view.")
     offered.sort(key=lambda each: -each.score)
-    return [each for i, each in enumerate(offered) if not any(_are_same(each, other) for other in offered[:i])]
+    distinct = [each for i, each in enumerate(offered) if not any(_are_same(each, other) for other in offered[:i])]
+    return ranked(distinct, built.label_set.broader(edit.text))
+
+
+def ranked(offered: Sequence[ClickMask], label: Label | None) -> list[ClickMask]:
+    """The likeliest first, for a thing with that label."""
+
+    def score(each: ClickMask) -> float:
+        others = sum(share for name, share in each.covered.items() if not (label and name == label.name))
+        return each.score - MISFIT * misfit(max(each.box.size), label) - SURROUNDINGS * others
+
+    return sorted(offered, key=score, reverse=True)
 
 
 @dataclass(frozen=True)
@@ -134,13 +165,9 @@ class _Click:
         if max(box.size) <= SMALL_M and self.edit.action == "add":  # its pixels are finer than its voxels
             finer = np.vstack([surface[voxels.thin(surface, FINEST_M)], points[own & ~seed]])
             box = OrientedBox.around(body_of(finer, FINEST_M, None), FINEST_M)
-        score = quality + AGREEMENT * self.around.agreement(seed, is_beside)
-        score -= MISFIT * _misfit(box, self._label) + SURROUNDINGS * self._share_of_others(own)
-        return ClickMask(self.view, mask, points[own], box, round(score, 3))
-
-    @property
-    def _label(self) -> Label | None:
-        return self.built.label_set.broader(self.edit.text)
+        is_building = self._is_building(own, box)
+        score = quality + AGREEMENT * self.around.agreement(seed, is_beside) - BUILDING * is_building
+        return ClickMask(self.view, mask, points[own], box, round(score, 3), self._covered(own), is_building)
 
     def _side_of(self, own: Array, is_beside: Array) -> Array:
         """The target's voxels that are nearer to the part than to the rest. None, unless a rest is left."""
@@ -154,26 +181,31 @@ class _Click:
             side[is_target] = (to_part < to_rest) & (to_part < np.ptp(points[inside], axis=0).max() / 2 + VOXEL_M)
         return side if side.sum() <= MOST_SPLIT_OFF * is_target.sum() else np.zeros_like(own)
 
-    def _share_of_others(self, own: Array) -> float:
+    def _covered(self, own: Array) -> dict[str, float]:
         """A missed thing lies on what the map takes for something else. A mask that is too large covers all of that."""
         instances = self.around.part.rows["instance"]
         numbers, counts = np.unique(instances[own & (instances >= 0)], return_counts=True)
-        label = self._label
-        others = {
-            thing.id for thing in self.built.objects if thing.is_named and not (label and thing.label == label.name)
-        }
-        pairs = zip(numbers.tolist(), counts.tolist(), strict=True)
-        covered = [count for number, count in pairs if number in others and count > np.sum(instances == number) / 2]
-        return sum(covered) / float(own.sum())
+        labels = {thing.id: thing.label for thing in self.built.objects if thing.is_named}
+        shares: dict[str, float] = {}
+        for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
+            if number in labels and count > np.sum(instances == number) / 2:
+                shares[labels[number]] = shares.get(labels[number], 0) + count / float(own.sum())
+        return shares
+
+    def _is_building(self, own: Array, box: OrientedBox) -> bool:
+        """A door or a window is often labelled wall too, but a whole wall is larger."""
+        structure = [i for i, label in enumerate(self.built.label_set.labels) if label.structure]
+        share = np.isin(self.around.part.rows["label"][own], structure).mean()
+        return bool(share > MOSTLY and box.size[0] > WALL_M)
 
 
-def _misfit(box: OrientedBox, label: Label | None) -> float:
-    """The log of the factor by which its longest side lies outside of what is usual for the label."""
+def misfit(length_m: float, label: Label | None) -> float:
+    """The log of the factor by which a thing's longest side lies outside of what is usual for the label."""
     if not (label and label.span):
         return 0.0
     most_m = max(label.span, label.tall or 0, label.top[1] if label.top and label.stands else 0)
     least_m = max(label.least_span, label.span / 3)
-    return float(max(0, np.log(max(box.size) / most_m), np.log(least_m / max(box.size))))
+    return float(max(0, np.log(length_m / most_m), np.log(least_m / length_m)))
 
 
 def _prompt_of(edit: Edit, built: SemanticMap) -> tuple[int, Sequence[float]]:

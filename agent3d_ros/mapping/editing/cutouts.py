@@ -20,6 +20,7 @@ from agent3d_ros.scene.objects import MIN_VOXELS
 
 MOST = 0.5
 SWALLOWED = 0.7  # an object that loses this share of its voxels was a part of the new one
+LESSER = 0.25  # of the new one's voxels. A named object with fewer is a thing on it, as a picture on a wall.
 ON_FLOOR_M = 0.4  # a thing of a kind that stands, and that ends no higher, reaches down to the floor
 
 
@@ -32,7 +33,7 @@ def cut_out(
     table: ObjectTable, cutout: Cutout, label: int, score: ObjectScore, observations: Sequence[Observation]
 ) -> int:
     """Gives the new object's id."""
-    rows = _free_rows(table, cutout)
+    rows = _free_rows(table, cutout, label)
     points = vectors(rows)["position"].astype(float)
     table.next_id = max(table.next_id, cutout.id)  # so that later edits, if they are made again, mean the same object
     number = table.new_id()
@@ -70,8 +71,8 @@ def cut_out(
     return number
 
 
-def _free_rows(table: ObjectTable, cutout: Cutout) -> Array:
-    """Its voxels, less those of things that it would swallow and must not: a person's, and small ones on it."""
+def _free_rows(table: ObjectTable, cutout: Cutout, label: int) -> Array:
+    """Its voxels, less those of things that it would swallow and must not: a person's, and lesser ones on it."""
     part = table.geometry.around(*bounds_of(cutout))
     keys = cutout.keys
     rows = taken(part.rows, np.isin(part.keys, keys))
@@ -80,7 +81,10 @@ def _free_rows(table: ObjectTable, cutout: Cutout) -> Array:
     for host in _hosts(table, rows):
         instance = table.instances[host]
         is_shared = rows["instance"] == host
-        lies_on_it = instance.is_small and not cutout.corners and is_shared.mean() < 0.1
+        is_another_kind = instance.score.is_named and instance.label != label
+        is_lesser = len(table.rows_of(host)) < LESSER * len(keys)
+        is_small = instance.is_small and is_shared.mean() < 0.1
+        lies_on_it = not cutout.corners and (is_small or (is_another_kind and is_lesser))
         is_covered = is_shared.sum() > 0.9 * len(table.rows_of(host)) or (
             is_shared.mean() < MOST and is_shared.sum() > MOST * len(table.rows_of(host))
         )

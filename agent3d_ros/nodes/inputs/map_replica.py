@@ -5,11 +5,13 @@ import threading
 from concurrent.futures import TimeoutError as NoReply
 from typing import Any
 
+from std_srvs.srv import Trigger
+
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.nodes.common.node import Agent3DNode
-from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.edit import CLICK_ACTIONS, Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.srv import EditMap, GetMapUpdate, RunModel
+from agent3d_ros.srv import EditMap, GetMapUpdate, RunModel, SaveMap
 from agent3d_ros.storage.replicas import Replica, Update
 
 FETCH_S, FIND_MODELS_S = 120.0, 10.0
@@ -24,6 +26,8 @@ class MapInput:
         self._node = node
         self._mapper = node.create_client(GetMapUpdate, "agent3d/get_map_update")
         self._editor = node.create_client(EditMap, "agent3d/edit_map")
+        self._undoer = node.create_client(Trigger, "agent3d/undo")
+        self._saver = node.create_client(SaveMap, "agent3d/save_map")
         self._models = node.create_client(RunModel, "agent3d/run_model")
         self._replica = Replica()
         self._lock = threading.Lock()
@@ -44,21 +48,33 @@ class MapInput:
                 if reply.complete:
                     return self._replica.map
 
-    def edit(self, edit: Edit, find_mapper_s: float) -> SemanticMap:
-        if not self._editor.wait_for_service(find_mapper_s):
-            raise NoMap(f"No mapper offers {self._node.resolve_service_name('agent3d/edit_map')}. Start it.")
+    def edit(self, edit: Edit, find_mapper_s: float) -> str:
+        """Gives the mapper's words for what it did."""
         other = -1 if edit.other is None else edit.other
         request = EditMap.Request(action=edit.action, target=edit.target, text=edit.text, other=other)
+        if edit.action in CLICK_ACTIONS:
+            request.other = edit.choice
         request.view = edit.view or 0
         request.points = list(map(float, edit.points))
-        self._call(self._editor, request, InputError)
-        return self.fetch(find_mapper_s)
+        return self._write(self._editor, request, find_mapper_s)
+
+    def undo(self, find_mapper_s: float) -> None:
+        self._write(self._undoer, Trigger.Request(), find_mapper_s)
+
+    def save(self, find_mapper_s: float) -> None:
+        """In the mapper's own map_path."""
+        self._write(self._saver, SaveMap.Request(), find_mapper_s)
 
     def run_model(self, task: str, arrays: bytes) -> bytes:
         if not self._models.wait_for_service(FIND_MODELS_S):
             raise NoMap("The mapper, whose models the search uses, has gone. Start it again.")
         request = RunModel.Request(task=task, arrays=array.array("B", arrays))
         return self._call(self._models, request, Agent3DError).arrays.tobytes()
+
+    def _write(self, client: Any, request: Any, find_mapper_s: float) -> str:
+        if not client.wait_for_service(find_mapper_s):
+            raise NoMap(f"No mapper offers {self._node.resolve_service_name(client.srv_name)}. Start it.")
+        return self._call(client, request, InputError).message
 
     def _call(self, client: Any, request: Any, failure: type[Agent3DError]) -> Any:
         try:

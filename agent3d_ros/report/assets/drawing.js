@@ -1,11 +1,14 @@
 // The 3D view. Points are drawn in software, so it works where WebGL is off or has no GPU.
 const NONE = data.palette.length - 1, PAPER = 0xff2a211b, CLIP_M = 0.2;
-const context = canvas.getContext("2d"), colors = new Uint32Array(label.length), isChosen = new Uint8Array(label.length);
-const tags = new Map(data.objects.map((thing) => [thing.id, element("button", { onclick: () => chooseThing(thing.id) }, thing.title)]));
-let pointAt = new Int32Array(0), isWaiting = false;
+const context = canvas.getContext("2d");
+const tagOf = (thing) => element("button", { onclick: () => chooseThing(thing.id) }, thing.title);
+const tags = new Map(data.objects.map((thing) => [thing.id, tagOf(thing)]));
+let colors, isChosen, pointAt = new Int32Array(0), isWaiting = false;
 
 function recolor() {
   const mode = byId("coloring").value;
+  colors = new Uint32Array(label.length);
+  isChosen = new Uint8Array(label.length);
   for (let i = 0; i < label.length; i++) {
     isChosen[i] = state.ids.has(instance[i]);
     const own = photo.subarray(3 * i, 3 * i + 3), index = mode === "label" ? label[i] : instance[i] % NONE;

@@ -38,6 +38,6 @@ function showTab(chosen) {
 
 const answerCount = document.querySelectorAll("#answers tr").length;
 if (answerCount) document.querySelector("[aria-controls=answer-list]").append(` (${answerCount})`);
-document.querySelectorAll("[role=tab]").forEach((tab) => (tab.onclick = () => showTab(tab)));
+document.querySelector("[role=tablist]").onclick = ({ target }) => target.matches("[role=tab]") && showTab(target);
 showTab(document.querySelector("[role=tab]"));
 byId("filter").oninput = filterObjects;

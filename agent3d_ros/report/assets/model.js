@@ -8,9 +8,9 @@ function unpack(text, Type) {
   return new Type(bytes.buffer);
 }
 
-const points = unpack(data.points, Float32Array), photo = unpack(data.photo, Uint8Array);
-const label = unpack(data.label, Int16Array), instance = unpack(data.instance, Int32Array);
-const seen = unpack(data.seen, Float32Array);
+let points = unpack(data.points, Float32Array), photo = unpack(data.photo, Uint8Array);
+let label = unpack(data.label, Int16Array), instance = unpack(data.instance, Int32Array);
+let seen = unpack(data.seen, Float32Array);
 const things = new Map(data.objects.map((thing) => [thing.id, thing]));
 const rooms = new Map(data.rooms.map((room) => [room.id, room]));
 
@@ -19,6 +19,8 @@ const state = { ids: new Set(), room: null, change: null, now: Infinity };
 const chosenThings = () => [...state.ids].map((id) => things.get(id));
 const storey = () => Number(byId("storey").value);
 const floor = () => data.floors[storey()];
+// Tells a page that is built on the report what has been chosen.
+const announce = (detail) => document.dispatchEvent(new CustomEvent("chosen", { detail }));
 const nameOf = (thing) => `${thing.title} ${thing.id}`;
 
 function cornersOf(thing) {

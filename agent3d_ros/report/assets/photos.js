@@ -44,6 +44,7 @@ function enlarge(view, boxes, caption) {
     removeOverlapping(large.querySelectorAll("text"));
   };
   byId("caption").textContent = caption;
+  byId("enlarged").dataset.view = view;
   byId("enlarged").showModal();
   byId("outlines").onchange();
 }

@@ -28,6 +28,7 @@ function chooseThing(id) {
   lookAtThings([thing]);
   showThing(thing);
   reveal(rowOf.get(id));
+  announce({ thing: id });
 }
 
 function chooseRoom(id) {
@@ -38,6 +39,7 @@ function chooseRoom(id) {
   highlight([]);
   lookAt(room.outline.map((xy) => [...xy, room.floor_z]));
   showRoom(room);
+  announce({ room: id });
 }
 
 function chooseAnswer(row) {
@@ -105,7 +107,7 @@ byId("cut").oninput = byId("names").onchange = byId("cameras").onchange = redraw
 new ResizeObserver(redraw).observe(canvas);
 
 rowOf.forEach((row, id) => onChoice(row, () => chooseThing(id)));
-document.querySelectorAll("#room-list button").forEach((button) => (button.onclick = () => chooseRoom(Number(button.dataset.room))));
+byId("room-list").onclick = ({ target }) => target.closest("button") && chooseRoom(Number(target.closest("button").dataset.room));
 document.querySelectorAll("#changes [data-change]").forEach((row) => onChoice(row, () => chooseChange(row)));
 document.querySelectorAll("#answers tr").forEach((row) => onChoice(row, () => chooseAnswer(row)));
 for (const button of document.querySelectorAll("#answers button")) {

@@ -1,0 +1,1 @@
+"""How far a person gets with the review page. Start in `review.py`."""
