@@ -20,6 +20,8 @@ SAMPLES = 60
 LEAST_CHANCE = 0.12  # of a mask's likeliest label
 MOST_LABELS = 5
 SAME_IOU = 0.3
+UNDETECTED = 0.5  # what a mask is worth that no detector outlined, since most such are parts of things
+HALF_SURE_VIEWS = 1.5  # a place that so many views outline keeps half of its chance
 CUT_OFF = 0.6  # what a mask is worth that the photo's edge cuts
 
 
@@ -61,6 +63,7 @@ def leads_in(observation: Observation, labels: LabelSet) -> list[Lead]:
         box = np.concatenate([boxes[masks[i], :2].min(axis=0), boxes[masks[i], 2:].max(axis=0)])
         fit = np.exp(-2 * misfit(float(np.ptp(bounds, axis=0).max()), labels.labels[likeliest[0]]))
         chance = chances[i, likeliest].sum() * fit * (CUT_OFF if box.min() == 0 or box.max() == 1 else 1)
+        chance *= 1 if (detection[masks[i]] >= 0).all() else UNDETECTED
         names = tuple(labels.labels[label].name for label in likeliest)
         leads.append(Lead(Crop(0, tuple(box.round(4).tolist())), own.astype(np.float32), bounds, names, float(chance)))
     return leads
@@ -75,6 +78,7 @@ def agreed(by_view: Sequence[list[Lead]]) -> list[Lead]:
     bounds = np.array([lead.bounds for lead in leads])
     chances = np.array([lead.chance for lead in leads])
     centers = bounds.mean(axis=1)
+    volumes = np.ptp(bounds, axis=1).prod(axis=1)
     near = cKDTree(centers).query_ball_point(centers, np.ptp(bounds, axis=1).max(axis=1) / 2)
     is_taken = np.zeros(len(leads), bool)
     kept = []
@@ -82,19 +86,11 @@ def agreed(by_view: Sequence[list[Lead]]) -> list[Lead]:
         if is_taken[i]:
             continue
         others = np.array(near[i])
-        shared = volumes(intersections(bounds[others], bounds[i]))
-        same = others[shared > SAME_IOU * (volumes(bounds[others]) + volumes(bounds[i]) - shared)]
+        sides = np.minimum(bounds[others, 1], bounds[i, 1]) - np.maximum(bounds[others, 0], bounds[i, 0])
+        shared = sides.clip(0).prod(axis=1)
+        same = others[shared > SAME_IOU * (volumes[others] + volumes[i] - shared)]
         is_taken[same] = True
         support = len(set(view[same].tolist()))
         crop = replace(leads[i].crop, view=int(view[i]))
-        kept.append(replace(leads[i], crop=crop, chance=leads[i].chance * support / (support + 1.5)))
+        kept.append(replace(leads[i], crop=crop, chance=leads[i].chance * support / (support + HALF_SURE_VIEWS)))
     return kept
-
-
-def intersections(a: Array, b: Array) -> Array:
-    """Of boxes that are given by their lowest and their highest corner."""
-    return np.stack([np.maximum(a[..., 0, :], b[..., 0, :]), np.minimum(a[..., 1, :], b[..., 1, :])], axis=-2)
-
-
-def volumes(bounds: Array) -> Array:
-    return (bounds[..., 1, :] - bounds[..., 0, :]).clip(0).prod(axis=-1)

@@ -5,22 +5,26 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.spatial.distance import pdist
 from scipy.special import expit
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.mapping.arrays import overlapping
-from agent3d_ros.mapping.editing.clicks import misfit
-from agent3d_ros.mapping.editing.leads import MOST_LABELS, Lead, agreed, intersections, leads_in, volumes
+from agent3d_ros.mapping.editing.leads import MOST_LABELS, Lead, agreed, leads_in
 from agent3d_ros.scene.chances import chance_of
 from agent3d_ros.scene.identity import Cues, same_odds
 from agent3d_ros.scene.objects import Crop, MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 LEAST_GAIN = 0.08  # of an entry that is no object's name
-FULL_WORTH_M = 0.6  # a shorter thing is worth less
+FULL_WORTH_M = 0.5  # a thing with less volume than a cube of this side is worth less
+THINNEST_M = 0.1
 TOUCHING_M = 0.05
-NEIGHBOUR_ODDS = -4.0  # neighbours of one kind look alike, and most are two things all the same
+NEIGHBOUR_ODDS = -5.0  # neighbours of one kind look alike, and most are two things all the same
+DIAGONAL = 1.2  # of a footprint, in lengths of its longer side
 MOST_TAKEN = 0.35  # of a missed thing's surface belongs to objects
+BESIDE_ITS_KIND = 0.4  # the weight of a place that touches an object of its label, and so may be a part of that
+ON_BUILDING = 0.6  # it loses this share of its weight if the map has all of it as wall, floor or ceiling
 USUAL_SIZE = 0.25  # the weight of a part's outline, if the whole is no larger than one such thing may be
 PART_LENGTHS = (0.3, 0.7)  # of the whole's
 
@@ -76,7 +80,8 @@ class ReviewQueue:
         self._things = things
         for i in range(len(self._leads)):
             if i not in self._of_leads:
-                self._of_leads[i] = _entry_for(self._leads[i], built, things)
+                touching = [built.objects[j] for j in overlapping(bounds, self._lead_bounds[i], TOUCHING_M)]
+                self._of_leads[i] = _entry_for(self._leads[i], touching, built)
         for thing, box in zip(built.objects, bounds, strict=True):
             if thing.id not in self._of_things:
                 touching = [built.objects[i] for i in overlapping(bounds, box, TOUCHING_M)]
@@ -117,15 +122,15 @@ def _bounds_of(things: Sequence[MapObject]) -> Array:
     return np.stack([centers - sizes / 2, centers + sizes / 2], axis=1)
 
 
-def _worth(length_m: float) -> float:
-    return min(1.0, length_m / FULL_WORTH_M)
+def _worth(size: Sequence[float] | Array) -> float:
+    return min(1.0, float(np.cbrt(np.maximum(size, THINNEST_M).prod())) / FULL_WORTH_M)
 
 
 def _name_entry(thing: MapObject) -> Iterator[QueueEntry]:
-    """A wrong name is two mistakes: the map has what is not there, and lacks what is."""
+    """An answer mends a name if that is wrong, and an unnamed object if it is a thing."""
     if not thing.is_confirmed:
-        mistakes = 2 * (1 - chance_of(thing, [thing.label])) if thing.is_named else thing.confidence
-        gain = round(mistakes * _worth(max(thing.size)), 3)
+        chance = 1 - chance_of(thing, [thing.label]) if thing.is_named else thing.confidence
+        gain = round(chance * _worth(thing.own_size), 3)
         yield QueueEntry("name", gain, (thing.id,), _likely_labels(thing), thing.center)
 
 
@@ -139,35 +144,52 @@ def _doubles(thing: MapObject, touching: list[MapObject], built: SemanticMap) ->
         is_smaller = (np.prod(other.size), other.id) < (np.prod(thing.size), thing.id)
         if not is_smaller or other.likeliest_label != thing.likeliest_label or (thing.corrected and other.corrected):
             continue
-        own, others = both = _bounds_of([thing, other])
-        shared = float(volumes(intersections(own, others)) / volumes(others))
-        length_m = float(np.ptp(both.reshape(-1, 3), axis=0).max())
-        fit = np.exp(-4 * misfit(length_m, built.label_set.broader(thing.likeliest_label)))
+        assert thing.box
+        shared = float(thing.box.holds(np.vstack([other.center, other.corners]), TOUCHING_M).mean())
+        length_m = pdist([*thing.footprint, *other.footprint]).max()
+        label = built.label_set.broader(thing.likeliest_label)
+        fit = min(1, DIAGONAL * label.span / length_m) ** 4 if label and label.span else 1
         chance = fit * expit(NEIGHBOUR_ODDS + same_odds(cues(thing), cues(other), apart=1 - shared))
-        gain = round(float(chance) * _worth(max(other.size)), 3)
+        gain = round(float(chance) * _worth(other.own_size), 3)
         if gain >= LEAST_GAIN:
             yield QueueEntry("double", gain, (thing.id, other.id), _likely_labels(thing), other.center)
 
 
-def _entry_for(lead: Lead, built: SemanticMap, things: dict[int, MapObject]) -> QueueEntry | None:
+def _entry_for(lead: Lead, touching: list[MapObject], built: SemanticMap) -> QueueEntry | None:
     """A missed thing if it lies on no object, and a fused one if it is one of several alike that make up an object."""
-    owners = built.geometry.values_at(lead.points, "instance")
-    numbers, counts = np.unique(owners[owners >= 0], return_counts=True)
+    near = built.geometry.around(lead.points.min(axis=0), lead.points.max(axis=0))
+    index = near.index_at(lead.points)
+    rows = near.rows[index[index >= 0]]
+    if len(rows) < len(index) / 4:  # it has gone since that view
+        return None
+    numbers, counts = np.unique(rows["instance"][rows["instance"] >= 0], return_counts=True)
+    taken = counts.sum() / len(rows)
     size = np.ptp(lead.bounds, axis=0)
     center = tuple(lead.bounds.mean(axis=0).round(2).tolist())
-    taken = counts.sum() / len(owners)
     if taken <= MOST_TAKEN:
-        was_removed = any(each.box.holds(lead.points, TOUCHING_M).mean() > 0.5 for each in built.history.removed.values())
-        gain = round(float(lead.chance * (1 - taken) * _worth(size.max())), 3)
-        is_worth = gain >= LEAST_GAIN and not was_removed
-        return QueueEntry("missed", gain, (), lead.labels, center, lead.crop) if is_worth else None
-    whole = things.get(int(numbers[counts.argmax()]))
-    if not whole or counts.max() < len(owners) / 2 or whole.corrected or whole.likeliest_label != lead.labels[0]:
+        gain = round(float(_missed_chance(lead, rows, touching, built) * (1 - taken) * _worth(size)), 3)
+        entry = QueueEntry("missed", gain, (), lead.labels, center, lead.crop)
+    elif whole := next((each for each in touching if counts[numbers == each.id].sum() > len(rows) / 2), None):
+        gain = round(_fused_chance(lead, whole, built) * _worth(size), 3)
+        entry = QueueEntry("fused", gain, (whole.id,), lead.labels, center, lead.crop)
+    else:
         return None
+    return entry if gain >= LEAST_GAIN else None
+
+
+def _missed_chance(lead: Lead, rows: Array, touching: list[MapObject], built: SemanticMap) -> float:
+    if any(each.box.holds(lead.points, TOUCHING_M).mean() > 0.5 for each in built.history.removed.values()):
+        return 0.0
+    is_building = np.array([*(bool(label.structure) for label in built.label_set.labels), False])[rows["label"]]
+    is_beside_its_kind = any(each.likeliest_label == lead.labels[0] for each in touching)
+    return lead.chance * (1 - ON_BUILDING * is_building.mean()) * (BESIDE_ITS_KIND if is_beside_its_kind else 1)
+
+
+def _fused_chance(lead: Lead, whole: MapObject, built: SemanticMap) -> float:
+    size = np.ptp(lead.bounds, axis=0)
     length_m = whole.own_size[0]
-    if not (PART_LENGTHS[0] < size[:2].max() / length_m < PART_LENGTHS[1] and size[2] > whole.size[2] / 2):
-        return None
+    is_one_of_it = PART_LENGTHS[0] < size[:2].max() / length_m < PART_LENGTHS[1] and size[2] > whole.size[2] / 2
+    if whole.corrected or whole.likeliest_label != lead.labels[0] or not is_one_of_it:
+        return 0.0
     label = built.label_set.broader(whole.likeliest_label)
-    is_too_long = bool(label and label.span and length_m > label.span)
-    gain = round(lead.chance * (1 if is_too_long else USUAL_SIZE) * _worth(size.max()), 3)
-    return QueueEntry("fused", gain, (whole.id,), lead.labels, center, lead.crop) if gain >= LEAST_GAIN else None
+    return lead.chance * (1 if label and label.span and length_m > label.span else USUAL_SIZE)

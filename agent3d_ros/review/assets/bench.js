@@ -5,6 +5,7 @@ const stepsKey = `steps ${start.token}`, steps = JSON.parse(sessionStorage.getIt
 let task = { kind: "none", objects: [], labels: [] }, keys = new Map(), isBusy = false, isFollowing = false;
 
 const subject = () => things.get(task.objects[0]);
+const withoutPlaces = (words) => words.replace(/ --(at|view|choice) [-\d.,e]+/g, "");
 const likelyLabels = (thing) => [...new Set([thing.guess ?? thing.label, ...thing.chances.map(([name]) => name)])];
 
 function say(words, hasFailed = false) {
@@ -21,12 +22,19 @@ function begin(entry, view) {
   else chooseNothing();
   isFollowing = false;
   if (task.kind === "double") highlight(task.objects.map((id) => things.get(id)));
-  if (task.kind === "missed" && task.center) lookAt([task.center], data.cameras[task.crop.view].map((row) => row[3]));
+  if (task.kind === "missed") showPlace(task);
   showQueue(task.key);
   if (entryRows.has(task.key)) reveal(entryRows.get(task.key));
   const own = thing ? heldCrops(thing)[0]?.view : Object.keys(data.photos).map(Number)[0];
   showView(task.kind === "room" ? undefined : view ?? task.crop?.view ?? own);
   if (task.crop) point(task.crop.box);
+}
+
+function showPlace({ center, crop }) {
+  byId("storey").value = Math.max(0, data.floors.findLastIndex((z) => z < center[2] + 0.3));
+  highlight([], null, { after: center });
+  lookAt([center]);
+  showDetails("No object is here", crop.view in data.photos && strip([closeUp(crop, `view ${crop.view}`)]), hint("The green ring in the 3D view marks the place."));
 }
 
 const beginWith = (id, view) => begin(review.queue.find((entry) => entry.key === `name ${id}`) ?? { kind: "name", objects: [id] }, view);
@@ -61,10 +69,10 @@ function point(points) {
   const click = { request, masks: null, choice: 0, isOwn: points !== task.crop?.box };
   // Held arrow keys pass many entries, and only the one at which they stop needs its masks.
   const pause = new Promise((done) => setTimeout(done, click.isOwn ? 0 : 150));
-  click.ready = pause.then(() => task.click === click && ask("masks", request)).then((reply) => (click.masks = reply.masks), (error) => {
+  click.ready = pause.then(() => task.click === click && ask("masks", request)).then((reply) => (click.masks = reply.masks ?? null), (error) => {
     if (task.click !== click) return;
     task.click = null;
-    say(error.message, true);
+    if (click.isOwn) say(error.message, true);
   }).then(() => (task.click === click || !task.click) && render());
   task.click = click;
   render();
@@ -106,10 +114,10 @@ function stay() {
 
 async function write(edit) {
   const before = queued(), entry = entryOf(task), isAnswer = edit.action !== "name" && !(task.click?.isOwn && task.kind === "name");
-  const shown = things.get(edit.target), isRoom = edit.action.includes("room");
-  const { words, step } = await synced("edit", { ...edit, shown: shown && !isRoom ? shown.guess ?? shown.label : null });
+  const shown = edit.action.includes("room") ? null : things.get(edit.target);
+  const { words, step } = await synced("edit", { ...edit, shown: shown?.guess ?? shown?.label });
   if (step) steps.push({ step, entry });
-  say(`Saved: ${words}`);
+  say(`Saved: ${withoutPlaces(words)}${shown && ["label", "remove"].includes(edit.action) ? ` · it was “${shown.guess ?? shown.title}”` : ""}`);
   if (isAnswer && isInQueue() && task.key === entry.key) advance(before);
   else stay();
 }
@@ -135,7 +143,7 @@ const undo = () => steps.length && busyWith(async () => {
   if (step && start.live && !confirm("This also drops what the mapper has seen since that correction. Take it back?")) return;
   const reply = await (step ? synced("undo", { step }) : synced("skip", { key: entry.key, is_skipped: false }));
   steps.pop();
-  say(reply.words ?? "It is in the queue again.");
+  say(withoutPlaces(reply.words ?? "It is in the queue again."));
   begin(isPossible(entry) ? entry : queued()[0]);
 });
 
@@ -237,7 +245,7 @@ function showSheet() {
     const drawnBox = click?.request.points.length === 4 && !click.masks ? click.request.points : null;
     const ids = click?.request.action === "add" ? [] : task.objects;
     const marked = [ids.length ? boxOf(ids[0]) : drawnBox, boxOf(task.partner ?? ids[1])];
-    sheet = photoSheet(view, { known: byId("known").checked ? known : [], marked, outlines: click?.masks?.[click.choice].outlines ?? [] }, (points) => isBusy || point(points));
+    sheet = photoSheet(view, { known: byId("known").checked ? known : [], own: [...ids, task.partner], marked, outlines: click?.masks?.[click.choice].outlines ?? [] }, (points) => isBusy || point(points));
   }
   byId("sheet").replaceChildren(sheet);
   removeOverlapping(sheet.querySelectorAll(".known text"));
@@ -267,12 +275,11 @@ function showPartner(id) {
 // Shows what others have done: another tab, a command, or the running mapper.
 async function poll() {
   if (!isBusy && !document.hidden) {
-    const before = JSON.stringify([task.objects.map((id) => things.get(id)), rooms.get(task.room), data.photos[task.view]?.id]);
+    const shown = () => JSON.stringify([task.objects.map((id) => things.get(id)), rooms.get(task.room), data.photos[task.view]?.id]), before = shown();
     const hasFailed = await synced("state").then(() => false, (error) => { say(error.message, true); return true; });
-    const after = JSON.stringify([task.objects.map((id) => things.get(id)), rooms.get(task.room), data.photos[task.view]?.id]);
     if (!hasFailed && !isBusy) {
       if (!isPossible(task)) begin(queued()[0]);
-      else if (before !== after && byId("typing").hidden && !task.click && !task.mode) render();
+      else if (before !== shown() && byId("typing").hidden && !task.click && !task.mode) render();
       showQueue(task.key);
     }
   }

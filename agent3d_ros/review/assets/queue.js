@@ -9,7 +9,7 @@ let entryRows = new Map();
 // Its question, and the reason for it.
 function wordsFor({ kind, objects, labels }) {
   const [thing, other] = objects.map((id) => things.get(id));
-  if (kind === "missed") return [labels.length ? `A missed ${labels[0]}?` : "A missed thing?", "The map has no object here."];
+  if (kind === "missed") return [`Missed: ${labels[0]}?`, "The map has no object here."];
   if (kind === "double") return [`One ${labels[0]}?`, `The map has two here: ${thing.id} and ${other.id}.`];
   if (kind === "fused") return [`More than one ${labels[0]}?`, `The map has one here, ${thing.size[0].toFixed(1)} m long: ${thing.id}.`];
   const name = thing.name ? ` (${thing.name})` : "";

@@ -29,14 +29,15 @@ function onPointing(svg, preview, done) {
 
 const boxBetween = ([a, b], [c, d]) => [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];
 
-// `known` are the objects that it shows, and `marked` the boxes to stress. `pointed` gets shares of the photo.
-function photoSheet(view, { known, marked, outlines }, pointed) {
+// `known` are the objects that it shows, `own` the ids in question, and `marked` their boxes. `pointed` gets shares of the photo.
+function photoSheet(view, { known, own, marked, outlines }, pointed) {
   const { size } = data.photos[view], svg = picture(view, []);
-  for (const { id, box } of known.filter((each) => things.has(each.id))) {
+  const ownFirst = known.filter(({ id }) => things.has(id)).sort((a, b) => own.includes(b.id) - own.includes(a.id));
+  for (const { id, box } of ownFirst) {
     const thing = things.get(id), place = inPixels(box, size);
     const tag = drawn("text", { x: place.x + 2, y: place.y + 2, style: `font-size: ${size[0] / 55}px` }, thing.guess && !thing.name ? `${thing.guess}?` : thing.title);
     tag.onclick = () => chooseThing(id);
-    svg.append(drawn("g", { class: thing.confirmed ? "known confirmed" : "known" }, drawn("rect", place), tag));
+    svg.append(drawn("g", { class: `known ${own.includes(id) ? "own" : thing.confirmed ? "confirmed" : ""}` }, drawn("rect", place), tag));
   }
   svg.append(...marked.map((box, i) => box ? drawn("rect", { class: i ? "mark second" : "mark", ...inPixels(box, size) }) : ""));
   const path = outlines.map((outline) => `M${outline.map(([x, y]) => `${x * size[0]},${y * size[1]}`).join("L")}Z`).join("");

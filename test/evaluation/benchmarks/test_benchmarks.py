@@ -118,6 +118,7 @@ def test_bench_edits_makes_and_takes_back_three_edits(two_rooms, true_room):
     for action in ("name", "label", "remove"):
         assert 0 < result[f"{action}_kb"] < 1000 * result["map_mb"]
         assert f"undo_{action}_s" in result
+    assert {"correction_s", "undo_s"} <= set(result["review"])
 
 
 def test_bench_locate_repeats_the_map_until_it_has_enough_objects(two_rooms, true_room, monkeypatch):

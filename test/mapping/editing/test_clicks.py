@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -11,37 +10,15 @@ from agent3d_ros.mapping.editing.clicks import resolved
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.storage.loading import MapFolder
-from support.two_rooms import BOX, FURNISHED, by_color, drive, first_day, frames_of, next_day, the
+from support.clicking import ByColor, fused, with_a_box
+from support.two_rooms import BOX, FURNISHED, by_color, first_day, next_day, the
 
 pytestmark = pytest.mark.slow
 ON_THE_BOX = (1.0, 3.4, 1.1)
 
 
-class ByColor:
-    """Its masks are the clicked colour, and the whole photo."""
-
-    def masks(self, view, prompt):
-        regions = by_color(view).regions
-        column, row = np.multiply(prompt, regions.shape[::-1]).astype(int)
-        return np.array([regions >= 0, regions == regions[row, column]]), np.array([0.8, 0.8])
-
-    def vectors(self, view, mask, is_small):
-        return np.eye(768)[9], np.zeros(0)
-
-
 def clicked(built, *arguments, **options):
     return edited(built, [resolved(Edit(*arguments, **options), built, ByColor)])
-
-
-@cache
-def with_a_box():
-    return drive(frames_of((*FURNISHED, BOX)))
-
-
-@cache
-def fused():
-    built = with_a_box()
-    return edited(built, [Edit("merge", the("dresser", built).id, other=the("box", built).id)])
 
 
 @pytest.mark.parametrize("label", ["bed", "box"])
@@ -144,3 +121,17 @@ def test_a_confirmed_thing_is_counted_even_within_another():
     built = edited(first_day(), [Edit("confirm", sofa.id)])
     assert the("sofa", built).is_confirmed
     assert len(Queries(replace(built, objects=[*built.objects, twin])).find("sofas").sure) == 2
+
+
+def test_a_click_on_a_wall_is_refused_and_a_large_thing_keeps_the_things_on_it():
+    class Wide(ByColor):
+        def masks(self, view, prompt):
+            return np.array([view.depth_mm > 0]), np.array([0.9])
+
+    built = with_a_box()
+    view = the("box", built).crops[0].view
+    with pytest.raises(InputError, match="wall, floor or ceiling"):
+        resolved(Edit("add", text="exhibit", view=view, points=(0.5, 0.1)), built, Wide)
+    drawn = edited(built, [resolved(Edit("add", text="exhibit", view=view, points=(0, 0, 1, 1)), built, Wide)])
+    assert max(the("exhibit", drawn).size) > 1.5
+    assert the("box", drawn).size == the("box", built).size
