@@ -2,7 +2,17 @@
 
 import typer
 
-from agent3d_ros.cli import benchmarking, evaluating, history, mapping, modelling, reasoning, reviewing, scene, searching
+from agent3d_ros.cli import (
+    benchmarking,
+    evaluating,
+    history,
+    mapping,
+    modelling,
+    reasoning,
+    reviewing,
+    scene,
+    searching,
+)
 
 app = typer.Typer(
     help="From a room scan or an RGB-D recording to a semantic map that answers questions.",

@@ -81,7 +81,8 @@ def running_assistant(name: str = "mcp") -> Iterator[AssistantNode]:
     executor = SingleThreadedExecutor()
     node = AssistantNode(name)
     executor.add_node(node)
-    threading.Thread(target=executor.spin, daemon=True).start()
+    spinning = threading.Thread(target=executor.spin, daemon=True)
+    spinning.start()
 
     def stop(number: int, _: Any) -> None:
         """The signal then takes its usual course, since the server may be waiting for a line."""
@@ -98,3 +99,4 @@ def running_assistant(name: str = "mcp") -> Iterator[AssistantNode]:
     finally:
         node.close()
         executor.shutdown()
+        spinning.join(STOP_S)  # if Python ends while that thread is in ROS, the process aborts

@@ -137,7 +137,10 @@ class MapperNode(Agent3DNode):
             edit = replace(edit, other=None, choice=max(request.other, 0))
         outcome = self._live.edit(edit)
         unsaved = "" if self.settings.map_path else " map_path is not set, so call save_map to keep that."
-        return {"message": f"The map is changed: {outcome.words}.{unsaved}", "objects": [*outcome.added, *outcome.changed]}
+        return {
+            "message": f"The map is changed: {outcome.words}.{unsaved}",
+            "objects": [*outcome.added, *outcome.changed],
+        }
 
     def _undo(self, request: Any) -> messages.Fields:
         return {"message": _carrying_on(self._live.undo(), self._folder(""))}

@@ -31,7 +31,9 @@ def page_data(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPa
         "size": size_m,
         "floors": built.floors_z,
         **point_data(rows),
-        **label_data(built),
+        "labels": built.labels,
+        "words": words_for(built, {thing.likeliest_label for thing in built.objects}),
+        "palette": palette(max(len(built.labels), 256)).tolist(),
         "objects": object_data(built, crops),
         "rooms": room_data(built),
         "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
@@ -48,10 +50,6 @@ def point_data(rows: Array) -> dict[str, str]:
         "instance": _packed(rows["instance"], "<i4"),
         "seen": _packed(rows["first_s"], "<f4"),
     }
-
-
-def label_data(built: SemanticMap) -> dict[str, Any]:
-    return {"labels": built.labels, "words": _words(built), "palette": palette(max(len(built.labels), 256)).tolist()}
 
 
 def object_data(built: SemanticMap, crops: dict[int, list[Crop]]) -> list[dict[str, Any]]:
@@ -96,10 +94,9 @@ def _histories(built: SemanticMap) -> dict[int, list[str]]:
     }
 
 
-def _words(built: SemanticMap) -> list[tuple[str, list[str]]]:
-    """The words that stand for the labels of the map's objects: other names, plurals and groups."""
+def words_for(built: SemanticMap, used: set[str]) -> list[tuple[str, list[str]]]:
+    """The words that stand for these labels: other names, plurals and groups."""
     kinds = Kinds(built.label_set)
-    used = {thing.likeliest_label for thing in built.objects}
     meanings = ((word, kind.labels & used) for word, kind in (kinds.plural | kinds.singular).items())
     return [(word, sorted(labels)) for word, labels in meanings if labels and " to " not in word]
 

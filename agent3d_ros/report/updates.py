@@ -24,7 +24,7 @@ def page_update(earlier: SemanticMap, built: SemanticMap) -> dict[str, Any]:
         "ids": [thing.id for thing in built.objects],
         "objects": page_data.object_data(replace(built, objects=changed), crops),
         "rows": TEMPLATES.get_template("object_rows.html").render(context, objects=changed),
-        **page_data.label_data(built),
+        "labels": built.labels,
     }
     if blocks := list(built.geometry.changes_since(earlier.geometry)):
         part = built.geometry.part(blocks)

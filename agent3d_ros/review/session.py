@@ -18,7 +18,7 @@ from agent3d_ros.mapping.editing.clicks import MaskModels
 from agent3d_ros.mapping.editing.queue import QueueEntry, ReviewQueue
 from agent3d_ros.report.answers import read_page, with_answers_of
 from agent3d_ros.report.map_report import report_context
-from agent3d_ros.report.page_data import view_data
+from agent3d_ros.report.page_data import view_data, words_for
 from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.report.updates import page_update
 from agent3d_ros.review.access import ReviewedMap
@@ -69,7 +69,9 @@ class ReviewSession(AbstractContextManager["ReviewSession"]):
         earlier = read_page(self._folder)
         template = TEMPLATES.overlay(loader=_ASSETS).get_template("review.html")
         start = {"token": token, "version": version, "live": self._reviewed.is_live, "photos": _photos_of(built)}
-        return with_answers_of(earlier, template.render(report_context(built, earlier), token=token, start=start))
+        context = report_context(built, earlier)
+        context["data"]["words"] = words_for(built, set(built.labels))  # an object may get any of them
+        return with_answers_of(earlier, template.render(context, token=token, start=start))
 
     def state(self, request: PageRequest) -> Reply:
         with self._lock:
@@ -80,7 +82,9 @@ class ReviewSession(AbstractContextManager["ReviewSession"]):
             entries = [entry for entry in self._entries if entry.key not in self._skipped]
         reply = {
             "version": version,
-            "queue": [vars(each) | {"key": each.key, "crop": each.crop and asdict(each.crop)} for each in entries[:LISTED]],
+            "queue": [
+                vars(each) | {"key": each.key, "crop": each.crop and asdict(each.crop)} for each in entries[:LISTED]
+            ],
             "left": Counter(entry.kind for entry in entries),
         }
         if earlier is not built:
@@ -161,7 +165,7 @@ class ReviewSession(AbstractContextManager["ReviewSession"]):
                 raise InputError("The map's photos have changed meanwhile. Click the thing again.")
         for thing in built.objects if request.action not in ROOM_ACTIONS else ():
             if thing.id == request.target and request.shown not in (None, thing.likeliest_label):
-                raise InputError(f"Object {thing.id} has become a {thing.likeliest_label} meanwhile. Look at it again.")
+                raise InputError(f"Object {thing.id} has become {thing.likeliest_label} meanwhile. Look at it again.")
         return built
 
     def _flush_when_idle(self) -> None:
@@ -187,4 +191,6 @@ def _view_of(built: SemanticMap, number: int | None) -> View:
 
 def _photos_of(built: SemanticMap) -> dict[int, Reply]:
     views = {number: each.view for number, each in enumerate(built.observations) if each.view.has_photo}
-    return {i: {"id": photo_key(each), "size": (each.intrinsics.width, each.intrinsics.height)} for i, each in views.items()}
+    return {
+        i: {"id": photo_key(each), "size": (each.intrinsics.width, each.intrinsics.height)} for i, each in views.items()
+    }

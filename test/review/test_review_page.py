@@ -59,7 +59,9 @@ def test_keys_answer_the_queue_and_take_the_answers_back(opened, folder):
     press(page, "Enter")
     (second,) = page.evaluate("task.objects")
     press(page, "x")
-    assert {each.id: each.is_confirmed for each in load_map(folder).objects if each.id in (first, second)} == {first: True}
+    assert {each.id: each.is_confirmed for each in load_map(folder).objects if each.id in (first, second)} == {
+        first: True
+    }
     page.click("#home")
     assert second not in objects_drawn(page) and added.id in objects_drawn(page)
     press(page, "u", "l", MARKUP, "Enter")

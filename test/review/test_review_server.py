@@ -14,7 +14,7 @@ from agent3d_ros.evaluation.correcting.page_client import PageClient
 from agent3d_ros.review.access import KeptMap, StoredMap, is_kept
 from support.clicking import fused, lacking_the_box, with_a_box
 from support.commands import contents, run
-from support.stored import FORMAT_1, FORMAT_2
+from support.stored import FORMAT_1, FORMAT_2_VISITS
 from support.two_rooms import the
 
 pytestmark = pytest.mark.slow
@@ -83,7 +83,7 @@ def test_the_mask_that_was_chosen_is_added_whatever_the_label_would_prefer(serve
     assert max(sizes) > 2 * min(sizes)
 
 
-@pytest.mark.parametrize("stored", [FORMAT_1, FORMAT_2])
+@pytest.mark.parametrize("stored", [FORMAT_1, FORMAT_2_VISITS])
 def test_a_released_format_is_corrected_and_taken_back(serve, folder, stored):
     shutil.copytree(stored, folder)
     page = PageClient(serve())
@@ -99,7 +99,7 @@ def test_what_cannot_be_served_says_why(folder, tmp_path, monkeypatch):
     save_map(with_a_box(), folder)
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "another --port" in run("review", folder, "--port", busy.getsockname()[1], expect=2).stderr
-    monkeypatch.setattr(os, "access", lambda path, mode: False)  # since root may write anywhere
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # since root may write anywhere
     assert "Review a copy" in run("review", folder, expect=2).stderr
 
 

@@ -14,7 +14,9 @@ CUT_OFF = 0.3  # what a photo is worth whose edge cuts the thing
 
 def aligned_pictures(built: SemanticMap, aligned_from_map: Array) -> list[Array]:
     """The point of each pixel of each view, in the frame of the true boxes."""
-    return [each.view.point_picture() @ aligned_from_map[:3, :3].T + aligned_from_map[:3, 3] for each in built.observations]
+    return [
+        each.view.point_picture() @ aligned_from_map[:3, :3].T + aligned_from_map[:3, 3] for each in built.observations
+    ]
 
 
 def lie_on(true: TrueBox, points: Array) -> Array:

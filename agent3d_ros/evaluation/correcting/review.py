@@ -42,7 +42,9 @@ def evaluate_review(
     built = load_map(known) if known else build_map(source, None, settings)
     aligned_from_map = alignment_of(built, boxes, aligned_from_source)
     frames = (capture.frame() for capture in recording.captures(Drops()))
-    clouds = (unproject(f.depth_m[::STRIDE, ::STRIDE], f.intrinsics.strided(STRIDE), f.map_from_camera)[0] for f in frames)
+    clouds = (
+        unproject(f.depth_m[::STRIDE, ::STRIDE], f.intrinsics.strided(STRIDE), f.map_from_camera)[0] for f in frames
+    )
     shown = _shown_by(clouds, scored(boxes), aligned_from_map @ built.map_from_source)
     if not shown:
         raise InputError(f"No frame of {source} shows any of the true boxes. Check that they are of this recording.")
@@ -90,7 +92,9 @@ def evaluate_review(
 
 
 @contextmanager
-def _served(built: SemanticMap, folder: Path, settings: Settings) -> Iterator[tuple[PageClient, Callable[[], SemanticMap]]]:
+def _served(
+    built: SemanticMap, folder: Path, settings: Settings
+) -> Iterator[tuple[PageClient, Callable[[], SemanticMap]]]:
     save_map(built, folder)
     stored = StoredMap(folder, settings)
     with ReviewSession(folder, stored, settings) as session, serving(session) as url:

@@ -93,7 +93,9 @@ class Reviewer:
             return {"action": "label", "target": thing.id, "text": true.label}
         if not thing.is_named or judge_names([thing], self._boxes, self._aligned_from_map) == [None]:
             return None
-        wholes = [number for number, box in found.items() if same_kind(thing.label, box.label) and self._holds(box, thing)]
+        wholes = [
+            number for number, box in found.items() if same_kind(thing.label, box.label) and self._holds(box, thing)
+        ]
         if wholes:
             return {"action": "merge", "target": wholes[0], "other": thing.id}
         return {"action": "remove", "target": thing.id}

@@ -33,6 +33,7 @@ MOST_SPLIT_OFF = 0.85  # of an object's voxels
 AGREEMENT = 0.5
 MISFIT = 1.0  # for each factor of e by which it is too large or too small for its label
 SURROUNDINGS = 0.5  # for the share of it that the map has as things of another label
+ONE_OF_A_ROW = 1.0  # for being as tall as the row that it is split off. SAM is surest of a detail, as a stool's seat.
 BUILDING = 0.5  # for being a wall, a floor or a ceiling
 
 
@@ -167,6 +168,7 @@ class _Click:
             box = OrientedBox.around(body_of(finer, FINEST_M, None), FINEST_M)
         is_building = self._is_building(own, box)
         score = quality + AGREEMENT * self.around.agreement(seed, is_beside) - BUILDING * is_building
+        score += ONE_OF_A_ROW * self._height_in_row(box)
         return ClickMask(self.view, mask, points[own], box, round(score, 3), self._covered(own), is_building)
 
     def _side_of(self, own: Array, is_beside: Array) -> Array:
@@ -191,6 +193,14 @@ class _Click:
             if number in labels and count > np.sum(instances == number) / 2:
                 shares[labels[number]] = shares.get(labels[number], 0) + count / float(own.sum())
         return shares
+
+    def _height_in_row(self, box: OrientedBox) -> float:
+        """Its share of the height of what is split, if that is too long for its label, and so is several in a row."""
+        for whole in self.built.objects if self.edit.action == "split" else ():
+            label = self.built.label_set.broader(whole.likeliest_label) if whole.id == self.edit.target else None
+            if label and label.span and whole.own_size[0] > label.span:
+                return min(1.0, box.size[2] / whole.size[2])
+        return 0.0
 
     def _is_building(self, own: Array, box: OrientedBox) -> bool:
         """A door or a window is often labelled wall too, but a whole wall is larger."""

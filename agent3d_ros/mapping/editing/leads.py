@@ -34,6 +34,7 @@ class Lead:
     bounds: Array
     labels: tuple[str, ...]
     chance: float
+    is_detected: bool
 
 
 def leads_in(observation: Observation, labels: LabelSet) -> list[Lead]:
@@ -46,7 +47,7 @@ def leads_in(observation: Observation, labels: LabelSet) -> list[Lead]:
     numbers = regions[::STRIDE, ::STRIDE][is_measured]
     sizes = np.bincount(numbers + 1, minlength=count + 1)[1:]
     detection = observation.detected["number"]
-    detections = detection == np.unique(detection[detection >= 0])[:, None]
+    detections = (detection == np.unique(detection[detection >= 0])[:, None]) & (sizes > 0)
     masks = np.unique(np.vstack([np.eye(count, dtype=bool), observation.wholes, detections]), axis=0) & (sizes > 0)
     masks = masks[masks @ sizes >= LEAST_POINTS]
     chances = (masks * sizes) @ observation.probabilities / (masks @ sizes)[:, None]
@@ -63,9 +64,11 @@ def leads_in(observation: Observation, labels: LabelSet) -> list[Lead]:
         box = np.concatenate([boxes[masks[i], :2].min(axis=0), boxes[masks[i], 2:].max(axis=0)])
         fit = np.exp(-2 * misfit(float(np.ptp(bounds, axis=0).max()), labels.labels[likeliest[0]]))
         chance = chances[i, likeliest].sum() * fit * (CUT_OFF if box.min() == 0 or box.max() == 1 else 1)
-        chance *= 1 if (detection[masks[i]] >= 0).all() else UNDETECTED
+        is_detected = bool((detections == masks[i]).all(axis=1).any())
+        chance = float(chance) * (1 if is_detected else UNDETECTED)
         names = tuple(labels.labels[label].name for label in likeliest)
-        leads.append(Lead(Crop(0, tuple(box.round(4).tolist())), own.astype(np.float32), bounds, names, float(chance)))
+        crop = Crop(0, tuple(box.round(4).tolist()))
+        leads.append(Lead(crop, own.astype(np.float32), bounds, names, chance, is_detected))
     return leads
 
 

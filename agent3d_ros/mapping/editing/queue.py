@@ -180,6 +180,8 @@ def _entry_for(lead: Lead, touching: list[MapObject], built: SemanticMap) -> Que
 def _missed_chance(lead: Lead, rows: Array, touching: list[MapObject], built: SemanticMap) -> float:
     if any(each.box.holds(lead.points, TOUCHING_M).mean() > 0.5 for each in built.history.removed.values()):
         return 0.0
+    if lead.is_detected:  # a detector outlines whole things, and no parts
+        return lead.chance
     is_building = np.array([*(bool(label.structure) for label in built.label_set.labels), False])[rows["label"]]
     is_beside_its_kind = any(each.likeliest_label == lead.labels[0] for each in touching)
     return lead.chance * (1 - ON_BUILDING * is_building.mean()) * (BESIDE_ITS_KIND if is_beside_its_kind else 1)

@@ -12,7 +12,7 @@ function recolor() {
   for (let i = 0; i < label.length; i++) {
     isChosen[i] = state.ids.has(instance[i]);
     const own = photo.subarray(3 * i, 3 * i + 3), index = mode === "label" ? label[i] : instance[i] % NONE;
-    const rgb = mode === "photo" ? own : data.palette[index < 0 ? NONE : index];
+    const rgb = mode === "photo" ? own : data.palette[index < 0 ? NONE : index % NONE];
     const light = mode === "photo" ? 1 : 0.6 + (own[0] + own[1] + own[2]) / 1700;
     const gain = light * (state.ids.size && !isChosen[i] ? 0.5 : 1);
     colors[i] = (255 << 24) | (Math.min(255, rgb[2] * gain) << 16) | (Math.min(255, rgb[1] * gain) << 8) | Math.min(255, rgb[0] * gain);

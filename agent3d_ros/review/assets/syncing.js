@@ -67,7 +67,7 @@ function forget(id) {
 // The rows and the plans are HTML from the report's own templates, which escape all text.
 function takeUpdate(update) {
   const ids = new Set(update.ids), rows = element("template", { innerHTML: update.rows }).content;
-  Object.assign(data, { labels: update.labels, words: update.words });
+  data.labels = update.labels;
   if (update.rooms) {
     rooms.clear();
     update.rooms.forEach((room) => rooms.set(room.id, room));

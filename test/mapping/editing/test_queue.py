@@ -42,7 +42,9 @@ def test_two_things_that_are_one_object_are_offered_for_splitting():
     first, second = built.objects
     rows = built.geometry.unsorted_rows()
     rows["instance"][rows["instance"] == second.id] = first.id
-    whole = replace(first, center=(0.4, 2.0, 0.42), size=(0.6, 3.6, 0.85), box=replace(first.box, size=(1.4, 0.6, 0.85)))
+    whole = replace(
+        first, center=(0.4, 2.0, 0.42), size=(0.6, 3.6, 0.85), box=replace(first.box, size=(1.4, 0.6, 0.85))
+    )
     queue = review_queue(replace(built, objects=[whole], geometry=type(built.geometry).of(rows)))
     assert (queue[0].kind, queue[0].objects) == ("fused", (first.id,))
 
@@ -50,5 +52,10 @@ def test_two_things_that_are_one_object_are_offered_for_splitting():
 def test_a_kept_queue_is_that_of_the_changed_map():
     kept = ReviewQueue()
     bed = the("bed", with_a_box()).id
-    for built in (with_a_box(), lacking_the_box(), edited(lacking_the_box(), [Edit("label", bed, "sofa")]), with_a_box()):
+    for built in (
+        with_a_box(),
+        lacking_the_box(),
+        edited(lacking_the_box(), [Edit("label", bed, "sofa")]),
+        with_a_box(),
+    ):
         assert kept.of(built) == review_queue(built)
