@@ -35,8 +35,7 @@ class AssistantNode(Agent3DNode):
         return self.mapper.fetch(FIND_PEER_S)
 
     def edit(self, edit: Edit) -> SemanticMap:
-        self.mapper.edit(edit, FIND_PEER_S)
-        return self.current()
+        return self.mapper.edit(edit, FIND_PEER_S)
 
     def drive(self, request: str, called_off: threading.Event) -> dict[str, Any]:
         """The planner moves only if its own allow_motion is on."""

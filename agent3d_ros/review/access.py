@@ -33,7 +33,7 @@ class MapperLink(Protocol):
 
     def fetch(self, find_mapper_s: float, with_new_labels: bool = True) -> SemanticMap: ...
 
-    def edit(self, edit: Edit, find_mapper_s: float) -> str: ...
+    def send_edit(self, edit: Edit, find_mapper_s: float) -> str: ...
 
     def undo(self, find_mapper_s: float) -> None: ...
 
@@ -89,7 +89,7 @@ class KeptMap:
         return self._mapper.fetch(FIND_MAPPER_S, with_new_labels=False)
 
     def edit(self, edit: Edit) -> str:
-        return self._mapper.edit(edit, FIND_MAPPER_S)
+        return self._mapper.send_edit(edit, FIND_MAPPER_S)
 
     def undo(self, revision: int) -> None:
         self._mapper.undo(FIND_MAPPER_S)

@@ -188,6 +188,7 @@ class _Click:
         instances = self.around.part.rows["instance"]
         numbers, counts = np.unique(instances[own & (instances >= 0)], return_counts=True)
         labels = {thing.id: thing.label for thing in self.built.objects if thing.is_named}
+        labels.pop(self.edit.target, None)  # a split lies on its target
         shares: dict[str, float] = {}
         for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
             if number in labels and count > np.sum(instances == number) / 2:

@@ -48,7 +48,11 @@ class MapInput:
                 if reply.complete:
                     return self._replica.map
 
-    def edit(self, edit: Edit, find_mapper_s: float) -> str:
+    def edit(self, edit: Edit, find_mapper_s: float) -> SemanticMap:
+        self.send_edit(edit, find_mapper_s)
+        return self.fetch(find_mapper_s)
+
+    def send_edit(self, edit: Edit, find_mapper_s: float) -> str:
         """Gives the mapper's words for what it did."""
         other = -1 if edit.other is None else edit.other
         request = EditMap.Request(action=edit.action, target=edit.target, text=edit.text, other=other)
