@@ -29,6 +29,7 @@ _HOMES = {
     "remove_photos": "app.revising",
     "export_csv": "storage.exports.inventory",
     "export_plan": "storage.exports.plan.files",
+    "export_things": "storage.exports.things",
     "Room": "scene.rooms.layout",
     "Doorway": "scene.rooms.layout",
     "Change": "scene.history",

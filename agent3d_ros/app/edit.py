@@ -29,7 +29,7 @@ def edit_map(folder: str | Path, *edits: Edit, settings: Settings | None = None)
 
 def relabel_map(folder: str | Path, labels: str | Path, settings: Settings | None = None) -> SemanticMap:
     """Name the stored regions with another label set. Objects keep their ids, and people's edits stay."""
-    chosen = (settings or load_settings()).changed(labels=str(labels), labeller="embedding", mode="grounded")
+    chosen = (settings or load_settings()).changed(labels=str(labels), labeller="embedding", mode="grounded", things="")
     with stored_at(folder) as store:
         opened = store.folder
         stored = opened.open()

@@ -86,7 +86,8 @@ def look_at(opened: MapSource, parts: Parts, check: Callable[[Sequence[View]], N
         )
     if parts.looks_for_things and not parts.planning.views:
         with parts.watch.stage("plan"):
-            close_views = _close_views(opened, observations)
+            at_most = min(round(CLOSE_SHARE * len(observations)), MAX_VIEWS - len(observations))
+            close_views = close_views_of(opened, observations, at_most)
         observations += _observe(opened, close_views, "Looking closer", parts)
     if parts.second_looks:
         look_again(opened.mapper, observations, parts)
@@ -112,13 +113,12 @@ def _plan(opened: MapSource, parts: Parts) -> tuple[list[Viewpoint], list[bytes]
     return viewpoints, pictures
 
 
-def _close_views(opened: MapSource, observations: list[Observation]) -> list[View]:
+def close_views_of(opened: MapSource, observations: list[Observation], at_most: int) -> list[View]:
     """Of the small things that the planned views showed too coarsely."""
     spots = small_spots(observations)
     if not len(spots):
         return []
     known_detail = np.sum([detail_in(each.view, spots) for each in observations], axis=0)
-    at_most = min(round(CLOSE_SHARE * len(observations)), MAX_VIEWS - len(observations))
     return opened.close_views(spots, known_detail, at_most)
 
 

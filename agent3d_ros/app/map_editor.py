@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from agent3d_ros.app.revising import stored_at
 from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.format.manifest import FORMAT, read_manifest
@@ -20,11 +21,15 @@ if TYPE_CHECKING:
     from agent3d_ros.mapping.editing.clicks import ClickMask, MaskModels
 
 KEPT_MAPS = 100  # for quick undos. They share nearly all their memory.
+MOST_TOLD = 12
 
 
 @dataclass(frozen=True)
 class Edited:
-    """The `map` after an edit or an undo, and the ids of what is new, different or no longer there in it."""
+    """The `map` after an edit or an undo, and the ids of what is new, different or no longer there in it.
+
+    `renamed` are those of the `changed` whose label or its chance followed from an example. `words` list them too.
+    """
 
     map: SemanticMap
     words: str
@@ -32,13 +37,29 @@ class Edited:
     changed: tuple[int, ...]
     removed: tuple[int, ...]
     rooms: tuple[int, ...]
+    renamed: tuple[int, ...] = ()
 
     @classmethod
     def between(cls, before: SemanticMap, after: SemanticMap, words: str) -> "Edited":
         old, new = ({thing.id: thing for thing in each.objects} for each in (before, after))
         changed = tuple(number for number, thing in new.items() if old.get(number, thing) != thing)
         rooms = tuple(sorted({room.id for room in set(before.rooms) ^ set(after.rooms)}))
-        return cls(after, words, tuple(sorted(new.keys() - old)), changed, tuple(sorted(old.keys() - new)), rooms)
+        renamed = tuple(number for number in changed if _is_renamed(old[number], new[number]))
+        if renamed:
+            words = f"{words}. {renamed_in_words([new[number] for number in renamed])}"
+        added = tuple(sorted(new.keys() - old))
+        return cls(after, words, added, changed, tuple(sorted(old.keys() - new)), rooms, renamed)
+
+
+def _is_renamed(old: MapObject, new: MapObject) -> bool:
+    is_by_example = (old.is_taught or new.is_taught) and not (old.is_confirmed or new.is_confirmed)
+    return is_by_example and (old.label, old.confidence) != (new.label, new.confidence)
+
+
+def renamed_in_words(things: Sequence[MapObject]) -> str:
+    told = [f"{thing.id} is now {thing.label} ({thing.confidence:.0%})" for thing in things[:MOST_TOLD]]
+    more = f", and {len(things) - MOST_TOLD} more" if len(things) > MOST_TOLD else ""
+    return f"Look-alikes: {', '.join(told)}{more}."
 
 
 class MapEditor(AbstractContextManager["MapEditor"]):

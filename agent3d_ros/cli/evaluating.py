@@ -184,6 +184,23 @@ def presence(
     return evaluate_presence(sources, boxes, count, output, settings)
 
 
+@evaluation(*SCAN_MAPPING, *POSED_RECORDINGS)
+def teaching(
+    source: Annotated[
+        Path, Argument(metavar="SOURCE", help="A folder of scanned things, as YCB's; with --boxes, a recording.")
+    ],
+    settings: Settings,
+    boxes: Annotated[Path | None, Option(metavar="FILE", help="The recording's true boxes.")] = None,
+    count: Annotated[int, Option(min=1, help="How many flats to map, after the one of the photos: --seed.")] = 3,
+    output: Maps = None,
+) -> Document:
+    """Teach things by photos in one flat and seek them in others; or correct half a recording, and score the rest."""
+    from agent3d_ros.evaluation.teaching.from_corrections import evaluate_corrections
+    from agent3d_ros.evaluation.teaching.from_photos import evaluate_photos
+
+    return evaluate_corrections(source, boxes, output, settings) if boxes else evaluate_photos(source, count, settings)
+
+
 def _with_intervals(figures: Document) -> Sheet:
     headings, *rows = beside_published(figures)
     shares = list(figures["shares"].values())

@@ -47,6 +47,13 @@ def map_source(
     }
 
 
+def taught_counts(built: "SemanticMap") -> str:
+    """Also of the things that were not found. Empty if the map has learnt from no photos."""
+    counts = Counter(thing.label for thing in built.objects)
+    labels = dict.fromkeys(each.label for each in built.examples if each.photo)
+    return "Taught things: " + ", ".join(f"{label}: {counts[label]}" for label in labels) if labels else ""
+
+
 def _describe_map(built: "SemanticMap") -> None:
     from agent3d_ros.scene.rooms.layout import UNKNOWN_KIND
 
@@ -57,6 +64,8 @@ def _describe_map(built: "SemanticMap") -> None:
     say(f"{size} from {len(built.observations)} views in {sum(about.timings.values()):.0f} s")
     if built.objects:
         say(counted(Counter(thing.label for thing in built.objects).most_common()))
+    if taught := taught_counts(built):
+        say(taught)
     if "embeddings" in about.models:
         say(f"{built.unlabelled_share:.0%} of the points have no label, since no labelled view saw them")
     if len(built.rooms) > 1:
@@ -112,6 +121,9 @@ def export(
     graph: Annotated[Path | None, Option(help="Write the scene graph as node-link JSON, for NetworkX.")] = None,
     csv: Annotated[Path | None, Option(help="Write the objects as a table for a spreadsheet.")] = None,
     plan: Annotated[Path | None, Option(help="Write a floor plan to print, as this SVG file.")] = None,
+    things: Annotated[
+        Path | None, Option(metavar="DIR", help="Write photos of what people labelled or named, for map --things.")
+    ] = None,
 ) -> Document:
     """Write a map as a spreadsheet, as a floor plan, or in other tools' formats."""
     from agent3d_ros.app.assembly.opening import open_as_scan
@@ -122,11 +134,11 @@ def export(
     from agent3d_ros.storage.exports.nav2 import export_nav2
     from agent3d_ros.storage.exports.world import export_world
 
-    needs_map = csv or plan or mcap or nav2 or graph
+    needs_map = csv or plan or things or mcap or nav2 or graph
     if not (needs_map or gazebo):
         raise InputError(
             "Say what to write: --csv objects.csv, --plan plan.svg, --mcap map.mcap, --nav2 map.yaml, --gazebo world, "
-            "--graph scene.json, or several."
+            "--graph scene.json, --things things, or several."
         )
     files: list[str] = []
 
@@ -140,6 +152,9 @@ def export(
     if stored and plan:
         for sheet in agent3d_ros.export_plan(stored, plan):
             wrote(sheet)
+    if stored and things:
+        for photo in agent3d_ros.export_things(stored, things):
+            wrote(photo)
     if stored and mcap:
         wrote(export_mcap(stored, mcap))
     if stored and graph:

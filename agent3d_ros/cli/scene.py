@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import agent3d_ros
 from agent3d_ros.cli.flags import ALL_MAPPING, MapFolder
+from agent3d_ros.cli.mapping import taught_counts
 from agent3d_ros.cli.shell import Document, command, counted, print_table, say
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import EmbedderSettings, ModelSettings, RobotShape, Settings
@@ -42,6 +43,8 @@ def update(
     _print_changes(found, built)
     for sentence in other_differences(built, visit):
         say(sentence)
+    if taught := taught_counts(built):
+        say(taught)
     say(f"Report: {folder.resolve() / 'report.html'}")
     about = {"map": str(folder.resolve()), "visit": visit, **built.provenance.visits[visit]}
     about["first_seen"] = [thing.id for thing in built.first_seen_in(visit)]
@@ -129,7 +132,14 @@ def edit(
         say(f"Object {thing.id}: {_titled(thing)}{size}")
     for number in outcome.removed if action != "merge" else ():
         say(f"Object {number} is {'removed' if action == 'remove' else 'now part of it'}.")
-    return {"object": asdict(things[0]) if things else None, "removed": list(outcome.removed)}
+    renamed = [by_id[number] for number in outcome.renamed]
+    for thing in renamed:
+        why = "looks like an example" if thing.is_taught else "has lost its example"
+        say(f"Object {thing.id} {why}, and is now: {_titled(thing)} ({thing.confidence:.0%})")
+    if things and things[0].is_confirmed and things[0].id not in built.descriptors and action != "name":
+        say("No look-alike can be renamed, since the map has no descriptor of it. A later visit adds one.")
+    about = {"object": asdict(things[0]) if things else None, "removed": list(outcome.removed)}
+    return about | {"changed": list(outcome.changed), "renamed": list(map(asdict, renamed))}
 
 
 def _titled(place: "MapObject | Room") -> str:

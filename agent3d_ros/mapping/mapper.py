@@ -1,7 +1,7 @@
 """The one Mapper. A scan, a recording, a live camera and a search all drive it.
 
-One thread writes objects: it alone calls `fuse_labels`, `label_anew`, `retire_views`, `close_round` and `edit`. Any
-thread may call the rest. `integrate`, `edit` and `close_round` hold the lock. Models and label fusion run outside it.
+One thread writes objects: it alone calls `fuse_labels`, `label_anew`, `retire_views`, `close_round`, `edit` and `teach`.
+Any thread may call the rest. `integrate`, `edit` and `close_round` hold the lock. Models and fusion run outside it.
 """
 
 import threading
@@ -26,6 +26,7 @@ from agent3d_ros.mapping.warm_up import compile_kernels
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.rooms.layout_finder import find_layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FusionSettings
@@ -117,6 +118,10 @@ class Mapper:
     def edit(self, edit: Edit) -> None:
         with self._rooms_lock:
             self._map.edit(edit)
+
+    def teach(self, photos: Sequence[Example]) -> None:
+        """Objects that look like one of these get its label, now and from now on."""
+        self._map.teach(photos)
 
     def snapshot(self, with_people: bool = False) -> SemanticMap:
         """The map as it is now. It shares its blocks and pictures, and later changes do not reach it.

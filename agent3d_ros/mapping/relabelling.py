@@ -32,6 +32,8 @@ def relabelled_object(
     thing: MapObject, stored: SemanticMap, labels: LabelSet, labeller: EmbeddingLabeller
 ) -> MapObject:
     """What it is called if fusion does not find it again: the same under the new labels, or else only a guess."""
+    if thing.untaught:  # the mapper teaches it again
+        thing = thing.named_so(thing.untaught)
     if thing.corrected:
         return thing
     thing = replace(thing, chances=tuple(each for each in thing.chances if each[0] in labels.names))

@@ -17,9 +17,11 @@ from agent3d_ros.mapping.geometry.integration import Integrator
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
 from agent3d_ros.mapping.objects.edits import apply_edit
 from agent3d_ros.mapping.objects.table import ObjectTable, rebased
+from agent3d_ros.mapping.teaching.renaming import add_photos, rename_objects
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.edit import TEACHING_ACTIONS, Edit
+from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
@@ -87,6 +89,15 @@ class SharedMap:
             table = self.objects.fork(self.geometry)
             observations = [each.observation or Observation(each.view) for each in self.keyframes.labelled]
             self.layout = apply_edit(edit, table, self.layout, observations)
+            if edit.action in TEACHING_ACTIONS:
+                rename_objects(table)
+            self.commit(table, table.geometry)
+
+    def teach(self, photos: Sequence[Example]) -> None:
+        with self.lock:
+            table = self.objects.fork(self.geometry)
+            add_photos(table, photos)
+            rename_objects(table)
             self.commit(table, table.geometry)
 
     @contextmanager

@@ -71,5 +71,6 @@ class Snapshots:
             layout=layout,
             history=table.history,
             descriptors=table.descriptors_of(objects),
+            examples=table.examples,
             change_pictures={name: self._map.pictures.by_name[name] for name in table.history.pictures},
         )

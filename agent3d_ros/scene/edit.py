@@ -16,6 +16,7 @@ SpokenAction = Literal["name", "label", "confirm", "merge", "remove", "name-room
 Action = Literal[SpokenAction, "add", "split", "split-room"]
 ROOM_ACTIONS = ("name-room", "split-room", "join-rooms")
 CLICK_ACTIONS = ("add", "split")
+TEACHING_ACTIONS = ("label", "confirm", "add", "split", "merge", "remove")  # these give or withdraw an example
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """An object of the map, as users see it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,16 @@ class Crop:
 
 
 @dataclass(frozen=True)
+class ObjectNaming:
+    """What an object is called. Unless it `is_named`, `label` is only a guess. MapObject explains the rest."""
+
+    label: str
+    confidence: float
+    is_named: bool
+    chances: tuple[tuple[str, float], ...] = ()
+
+
+@dataclass(frozen=True)
 class MapObject:
     """`center` and `size` are the box along the map's axes. `box` is turned to fit, and `footprint` is its outline.
 
@@ -30,6 +40,7 @@ class MapObject:
     `room`, `on` and `inside` are ids.
     `description` is a VLM's few words on how it looks.
     `chances` has the models' chance for its likeliest label, and then for each other one that it may well have.
+    `untaught` is what the models alone call it, if it has its label from looking like a person's example.
     """
 
     id: int
@@ -52,6 +63,7 @@ class MapObject:
     inside: int | None = None
     description: str | None = None
     chances: tuple[tuple[str, float], ...] = field(default=(), repr=False)
+    untaught: ObjectNaming | None = field(default=None, repr=False)
 
     @property
     def title(self) -> str:
@@ -65,6 +77,19 @@ class MapObject:
     def is_confirmed(self) -> bool:
         """Whether a person has given its label, or has said that the label is right."""
         return self.corrected and self.is_named and self.confidence == 1
+
+    @property
+    def is_taught(self) -> bool:
+        return self.untaught is not None
+
+    @property
+    def naming(self) -> ObjectNaming:
+        return ObjectNaming(self.likeliest_label, self.confidence, self.is_named, self.chances)
+
+    def named_so(self, naming: ObjectNaming, untaught: ObjectNaming | None = None) -> "MapObject":
+        label, guess = (naming.label, None) if naming.is_named else (UNNAMED, naming.label)
+        chances = () if self.corrected else naming.chances  # they are of the shape that the models found
+        return replace(self, label=label, guess=guess, confidence=naming.confidence, chances=chances, untaught=untaught)
 
     @property
     def has_title(self) -> bool:

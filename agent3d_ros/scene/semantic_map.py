@@ -14,6 +14,7 @@ from agent3d_ros.core.geometry.trajectory import WAYPOINT
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.history import Appearance, Change, History, Sighting
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.layout import Doorway, Layout, Room
@@ -61,6 +62,7 @@ class SemanticMap:
     change_pictures: Mapping[str, bytes] = field(default_factory=dict)  # JPEG, by file name
     descriptors: Mapping[int, Array] = field(default_factory=dict)  # by object id, for those that have one
     revision: int = 0  # in the folder that it came from
+    examples: tuple[Example, ...] = ()  # from photos, and of confirmed objects that have gone
 
     @property
     def rooms(self) -> list[Room]:
@@ -153,8 +155,10 @@ class SemanticMap:
         return 1 - labelled / max(len(self.geometry), 1)
 
     def with_model_labels(self, new: LabelSet, observations: Sequence[Observation]) -> "SemanticMap":
-        """Labels are matched by name. One that `new` lacks is added if an object has it, and else leaves its points."""
-        used = {thing.likeliest_label for thing in self.objects} - set(new.names)
+        """Labels are matched by name. One that `new` lacks is added if it is in use, and else leaves its points."""
+        used = {thing.likeliest_label for thing in self.objects} | {each.label for each in self.examples}
+        used |= {thing.untaught.label for thing in self.objects if thing.untaught}
+        used -= set(new.names)
         added = [label for label in self.label_set.labels if label.name in used]
         label_set = LabelSet((*new.labels, *added))
         indices = {name: i for i, name in enumerate(label_set.names)}

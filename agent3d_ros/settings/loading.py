@@ -26,7 +26,7 @@ from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, Simulate
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import ReadingSettings
 
-_PATHS = ("labels", "prompts", "place", "source", "map_path", "known_map", "openscad")
+_PATHS = ("labels", "things", "prompts", "place", "source", "map_path", "known_map", "openscad")
 _ENVIRONMENT = {"vlm_model": "AGENT3D_VLM_MODEL", "vlm_url": "OPENAI_BASE_URL", "vlm_api_key": "OPENAI_API_KEY"}
 # These are refused, since a robot must not drive on in the belief that they count.
 RETIRED = {"robot_radius_m": "Give robot_shape as radius,height,step, such as 0.25,1.2,0.08."}

@@ -89,6 +89,9 @@ class LabellingSettings(EmbedderSettings):
         "mixed asks the VLM only where the local models are in doubt.",
     )
     labels: str = Field("indoor", description="indoor, scannet20, or a file of labels.")
+    things: str = Field(
+        "", description="A folder with photos of your own things, as LABEL/*.jpg. Their objects get those labels."
+    )
     preset: Literal["fast", "default", "accurate"] = Field(
         "default", description="Trades time for accuracy. accurate also takes larger models, unless others are named."
     )

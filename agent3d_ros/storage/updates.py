@@ -32,6 +32,8 @@ def pack_update(earlier: SemanticMap, current: SemanticMap) -> bytes:
     arrays |= _new_arrays(records.grid_arrays(earlier), records.grid_arrays(current))
     arrays |= records.embedding_arrays(_new_arrays(earlier.embeddings, current.embeddings))
     arrays |= records.descriptor_arrays(_new_arrays(earlier.descriptors, current.descriptors))
+    if current.examples is not earlier.examples:
+        arrays |= records.example_arrays(current.examples)
     kept_waypoints = _common_start(earlier.trajectory, current.trajectory)
     arrays |= records.trajectory_arrays(current.trajectory[kept_waypoints:])
 
@@ -83,6 +85,8 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
         np.concatenate([earlier.trajectory[: manifest["kept_waypoints"]], records.trajectory_from(arrays)]),
     )
     current = records.with_scene(current, manifest)
+    if "example_label" not in arrays:
+        current = replace(current, examples=earlier.examples)
     pictures = {
         name: arrays[name].tobytes() if name in arrays else earlier.change_pictures[name]
         for name in current.history.pictures

@@ -72,15 +72,15 @@ class ScanSource(MapSource):
         ]
 
     def capture(self, viewpoints: Iterable[Viewpoint]) -> list[View]:
-        return self._rendered((viewpoint.map_from_camera for viewpoint in viewpoints), CAMERA)
+        return self.rendered((viewpoint.map_from_camera for viewpoint in viewpoints), CAMERA)
 
     def close_views(self, spots: Array, known_detail: Array, at_most: int) -> list[View]:
         if self._renderer.mesh.is_coarse:
             return []
         cameras, details = aimed_cameras(self._renderer, spots)
-        return self._rendered((cameras[i] for i in choose_close(details, known_detail, at_most)), CLOSE_CAMERA)
+        return self.rendered((cameras[i] for i in choose_close(details, known_detail, at_most)), CLOSE_CAMERA)
 
-    def _rendered(self, cameras: Iterable[Array], intrinsics: Intrinsics) -> list[View]:
+    def rendered(self, cameras: Iterable[Array], intrinsics: Intrinsics) -> list[View]:
         frames = in_lanes(lambda camera: self._renderer.render(camera, intrinsics), cameras, MAPPING_LANES)
         return [self.mapper.integrate(frame).view for frame in frames]
 

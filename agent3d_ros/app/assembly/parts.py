@@ -6,7 +6,8 @@ from functools import cached_property, partial
 
 from agent3d_ros.app.assembly.costs import Cost, expected_cost
 from agent3d_ros.app.assembly.detectors import DetectorChoice
-from agent3d_ros.core.errors import BudgetError
+from agent3d_ros.app.assembly.things import examples_of
+from agent3d_ros.core.errors import BudgetError, InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
@@ -26,10 +27,13 @@ from agent3d_ros.perception.labellers.mixed import MixedLabeller
 from agent3d_ros.perception.labellers.vlm import EveryRegionLabeller, PaperLabeller, VlmLabeller
 from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.perception.observer import PRESETS, Observer
+from agent3d_ros.perception.observer import PRESETS, Observer, load_describer, load_models
 from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.runtimes.choosing import choose_runtime
 from agent3d_ros.perception.runtimes.runtime import Runtime
+from agent3d_ros.perception.teaching.folder import ThingPhoto, photos_in
+from agent3d_ros.perception.teaching.photo_models import PhotoModels
+from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.queries.similarity import ANY_PHRASES
 from agent3d_ros.scene.rooms.room_kinds import embed_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -121,6 +125,20 @@ class Parts:
         return ClickModels(self.settings.only(LabellingSettings), self.runtime)
 
     @cached_property
+    def photo_models(self) -> PhotoModels:
+        settings = self.settings
+        models = load_models(settings.sam_model, settings.chosen_embedder, self.runtime, settings.preset)
+        return PhotoModels(*models, load_describer(settings.descriptor_model, self.runtime))
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        """From the photos in the folder `things`."""
+        if not self._photos:
+            return []
+        with self.watch.stage("learn things"):
+            return examples_of(self._photos, self.settings, lambda: self.photo_models)
+
+    @cached_property
     def room_embeddings(self) -> Array | None:
         """Of the kinds of room, if the views get embeddings to compare them with."""
         return embed_kinds(self) if self.is_labelling else None
@@ -135,7 +153,10 @@ class Parts:
         screen: Callable[[View], View] | None = None,
     ) -> Mapper:
         labels = start.model_labels if start else self.labels
-        return Mapper(self.fusion, labels, self.observe, self.label_rule, start, floors_z, screen or self.screened)
+        mapper = Mapper(self.fusion, labels, self.observe, self.label_rule, start, floors_z, screen or self.screened)
+        if self.examples:
+            mapper.teach(self.examples)
+        return mapper
 
     def visit_mapper(self, start: SemanticMap | None, floors_z: Sequence[float] = ()) -> Mapper:
         """A mapper that leaves the stored views as they are, even if they have no labels."""
@@ -161,11 +182,20 @@ class Parts:
 
     def require_models(self) -> None:
         """Fail before any slow work if a plug-in is broken, or a model is missing and there is no network."""
+        self.check_things()
         for job, name in self.models(planned_by_vlm=False).items():
             if job == "embeddings" and is_plugin_name(name):
                 plugin_embedder(name)
             elif job != "vlm" and name != self.settings.detector:  # which is loaded by now, for its classes
                 require_model(name)
+
+    def check_things(self) -> None:
+        """Fail if the folder `things` is not as it should be, or could not be used. No model runs."""
+        if self.settings.things and not self._photos:
+            raise InputError(
+                "Things are recognised by the local models. With --things, leave out --labeller none, "
+                "--descriptor-model none and --mode paper."
+            )
 
     def expected_cost(self, views_by_storey: Sequence[int]) -> Cost | None:
         return expected_cost(views_by_storey, self.settings, self.labels)
@@ -206,6 +236,11 @@ class Parts:
 
     def phrases(self, phrases: Sequence[str]) -> Array:
         return text_embedder(self.settings.chosen_embedder).phrases(phrases)
+
+    @cached_property
+    def _photos(self) -> list[ThingPhoto]:
+        can_learn = self.looks_for_things and self.settings.descriptor_model != "none"
+        return photos_in(self.settings.things) if self.settings.things and can_learn else []
 
     @cached_property
     def _evidence(self) -> DetectorEvidence | None:

@@ -47,6 +47,7 @@ class LiveMap:
     def __init__(self, settings: Settings) -> None:
         self.drops = Drops()
         self._parts = Parts(settings, outlives_budget=True)
+        self._parts.check_things()
         self.models = ModelServer(self._parts, self._observe_for_search)
         self._run = self._new_run()
         self._backlog = FrameQueue(self.drops)

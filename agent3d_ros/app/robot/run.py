@@ -24,6 +24,7 @@ from agent3d_ros.language.parsing.destinations import Destination
 from agent3d_ros.language.parsing.instructions import TaskStep
 from agent3d_ros.mapping.alignment import DoesNotFit
 from agent3d_ros.mapping.mapper import Mapper
+from agent3d_ros.mapping.teaching.renaming import renamed_map
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.sight import Models, Sight
 from agent3d_ros.navigation.robot import Robot
@@ -34,6 +35,7 @@ from agent3d_ros.navigation.search.loop import NavigationGoal, SearchStep
 from agent3d_ros.navigation.search.policies import Policies
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.labels import load_labels
+from agent3d_ros.perception.teaching.folder import photos_in
 from agent3d_ros.report.search_report import RunRecord
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
@@ -64,6 +66,9 @@ class RobotRun:
         if not models:
             start = start.with_more_labels(DetectorChoice(settings).extended(start.model_labels))
         parts = Parts(with_embedder_of(start, settings), start.model_labels)
+        if not models:  # a running mapper's map has what that mapper was taught
+            parts.check_things()
+            start = renamed_map(start, parts.examples) if parts.examples else start
         self.parts = parts
         self.by_compass = settings.paper or settings.policy == "compass"
         self._start = start
@@ -78,6 +83,8 @@ class RobotRun:
         else:
             earlier = start if known_map else None
             self._mapper = Mapper(parts.fusion, parts.labels, models.observe, parts.label_rule, earlier, screen=screen)
+            if start.examples and not earlier:
+                self._mapper.teach(start.examples)
 
         navigator = Navigator(robot, self._mapper, settings.shape.radius_m, settings.max_search_s, cancelled)
         with_origin = (lambda built: built) if running else self._with_origin
@@ -158,6 +165,8 @@ class RobotRun:
 @contextmanager
 def simulated_run(source: str | Path, settings: Settings) -> Iterator[RobotRun]:
     """A run that tells of each stop as progress."""
+    if settings.things:
+        photos_in(settings.things)  # its faults are told before the slow start of a simulator
     known_map = load_map(settings.known_map) if settings.known_map else None
     with simulated_robot(source, settings) as robot:
         yield RobotRun(robot, settings, known_map, _tell)

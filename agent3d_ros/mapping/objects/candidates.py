@@ -26,6 +26,7 @@ from agent3d_ros.perception.detectors.detector import labels_meant
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.chances import LIKELY
+from agent3d_ros.scene.objects import ObjectNaming
 
 LEAST_VIEW_SHARE = 0.1  # a view shows an object if it covers this much of what the best view does
 HIGHEST_FOOT_M = 0.8  # a desk may show nothing but its top
@@ -55,6 +56,7 @@ class Candidate:
         default_factory=lambda: np.zeros(0, int)
     )  # that lie on a large one, among those of all views
     needs_name: bool = False  # with none, it is rather a part of the building or of furniture, or one book of a row
+    untaught: ObjectNaming | None = None  # the models' own, if its label is from a person's example
 
     @property
     def is_small(self) -> bool:

@@ -30,7 +30,10 @@ class LogisticModel:
 
     def chance(self, evidence: Any) -> Any:
         """The measures are the evidence's fields: numbers, or arrays with an entry for each of many things."""
-        return expit(self.bias + sum(weight * getattr(evidence, name) for name, weight in self.weights.items()))
+        return expit(self.odds(evidence))
+
+    def odds(self, evidence: Any) -> Any:
+        return self.bias + sum(weight * getattr(evidence, name) for name, weight in self.weights.items())
 
 
 # Of Objectness and NameEvidence. Most proposals are parts or repeats, so they have curves of their own.

@@ -80,4 +80,5 @@ def _described(number: int, blocks: list[Block], instance: Instance, label: str,
         corrected=instance.corrected,
         description=instance.description,
         chances=instance.chances if are_chances_current else (),
+        untaught=None if instance.is_confirmed else instance.untaught,
     )

@@ -16,9 +16,10 @@ from agent3d_ros.mapping.editing.cutouts import bounds_of, cut_out
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.describer import ObjectDescriber
 from agent3d_ros.mapping.objects.table import ObjectTable
+from agent3d_ros.mapping.teaching.renaming import renamed_map
 from agent3d_ros.perception.labels import Label
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.edit import ROOM_ACTIONS, Action, Cutout, Edit
+from agent3d_ros.scene.edit import ROOM_ACTIONS, TEACHING_ACTIONS, Action, Cutout, Edit
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject
 from agent3d_ros.scene.queries.kinds import word_lists
 from agent3d_ros.scene.queries.names import plain_name
@@ -57,6 +58,8 @@ def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
     descriptors |= table.descriptors_of(thing for thing in described if thing.id in near)
     embeddings = {thing.id: embeddings[thing.id] for thing in objects}
     changed = replace(changed, embeddings=embeddings, descriptors=descriptors, next_id=table.next_id)
+    if any(edit.action in TEACHING_ACTIONS for edit in edits):
+        changed = renamed_map(changed)
     return changed.with_layout(_with_new_kinds(layout, stored))
 
 
@@ -184,11 +187,15 @@ def _split(table: ObjectTable, edit: Edit, observations: Sequence[Observation]) 
     """With no label of its own, the part has the whole's, and is as sure of it."""
     whole = table.instances[edit.target] = replace(table.instances[edit.target], corrected=True)
     label, score = (_index_of(table, edit.text), CERTAIN) if edit.text else (whole.label, whole.score)
-    cut_out(table, _cutout_of(edit), label, score, observations)
+    part = cut_out(table, _cutout_of(edit), label, score, observations)
+    if not edit.text:
+        table.instances[part] = replace(table.instances[part], untaught=whole.untaught)
 
 
 def _label(table: ObjectTable, number: int, index: int) -> None:
-    table.instances[number] = replace(table.instances[number], label=index, score=CERTAIN, corrected=True)
+    table.instances[number] = replace(
+        table.instances[number], label=index, score=CERTAIN, corrected=True, untaught=None
+    )
     table.repaint(number, label=index, confidence=1)
     table.history.relabel(number, table.label_of(number))
 
@@ -207,7 +214,9 @@ def _merge(table: ObjectTable, number: int, other: int | None) -> None:
             f"Objects {number} and {other} are named '{whole.name}' and '{part.name}', and the whole can have only one "
             "name. First give one of them the name ''."
         )
-    named = max(whole, part, key=lambda each: (each.corrected and each.score.is_named, each.score.is_named))
+    named = max(
+        whole, part, key=lambda each: (each.is_confirmed, each.corrected and each.score.is_named, each.score.is_named)
+    )
     table.absorb(other, into=number)
     if named.score.is_named:
         table.repaint(number, label=named.label)

@@ -22,6 +22,7 @@ from agent3d_ros.mapping.objects.selection import Instance, color_in
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.boxes import Triple, rounded
+from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.history import Appearance, Change, History
 from agent3d_ros.scene.identity import Cues
 from agent3d_ros.scene.objects import UNNAMED, MapObject
@@ -51,10 +52,12 @@ class ObjectTable:
     history: History = field(default_factory=History)
     next_id: int = 0
     background: Background = field(default_factory=Background)
+    examples: tuple[Example, ...] = ()
 
     @classmethod
     def of(cls, stored: SemanticMap, time_s: float) -> "ObjectTable":
         table = cls(stored.label_set, stored.geometry, history=stored.history.copy(), next_id=stored.next_id)
+        table.examples = stored.examples
         table.instances = {thing.id: _instance_of(thing, stored) for thing in stored.objects}
         table.establish(time_s)
         return table
@@ -118,6 +121,15 @@ class ObjectTable:
         descriptors = {thing.id: self.instances[thing.id].descriptor for thing in things}
         return {number: descriptor for number, descriptor in descriptors.items() if descriptor.any()}
 
+    def size_of(self, number: int) -> float:
+        """Its longest side along the map's axes."""
+        outline = self.instances[number].outline
+        return float(np.ptp(self.traces[number].shape.bounds if outline is None else outline, axis=0).max())
+
+    def example_of(self, number: int) -> Example:
+        instance = self.instances[number]
+        return Example(self.label_of(number), instance.descriptor, instance.embedding, self.size_of(number), "", number)
+
     def appearance_of(self, number: int) -> Appearance:
         return self.appearance(self.instances[number], self.traces[number].shape)
 
@@ -157,6 +169,10 @@ class ObjectTable:
         if number in self.instances:
             self.record_change("gone", number, moment)
             self.history.gone[number] = self.appearance_of(number)
+            others = tuple(each for each in self.examples if each.object != number)
+            is_example = self.instances[number].is_confirmed and self.instances[number].descriptor.any()
+            if is_example or len(others) < len(self.examples):
+                self.examples = (*others, self.example_of(number)) if is_example else others
         self.vacated.append((number, trace))
         changes = {}
         for key, block in self.geometry.blocks.items():
@@ -249,6 +265,7 @@ def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
         first_seen_s=thing.first_seen_s,
         description=thing.description,
         chances=thing.chances,
+        untaught=thing.untaught,
         descriptor=stored.descriptors.get(thing.id, np.zeros(0, np.float32)),
         color=color_in(thing.crops, stored.observations) if is_small else None,
     )

@@ -42,7 +42,8 @@ def with_table_labels(selection: Selection, labels: LabelSet, set_size: int, tab
         return selection
     indices = np.full(len(labels.labels) + 1, -1)  # the last is for the label -1
     indices[:set_size] = np.arange(set_size)
-    for index in {each.label for each in selection.instances if set_size <= each.label < len(labels.labels) - 1}:
+    further = {each.label for each in selection.instances if each.label >= set_size}
+    for index in sorted(index for index in further if labels.labels[index].name != NO_NAME):
         with suppress(InputError):  # the table is full
             indices[index] = table.index_of_label(labels.labels[index])
     kept = [number for number, each in enumerate(selection.instances) if indices[each.label] >= 0]

@@ -18,6 +18,7 @@ from agent3d_ros.mapping.semantics.chunks import chunks_of
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
 from agent3d_ros.mapping.semantics.open_vocabulary import with_own_names, with_table_labels
 from agent3d_ros.mapping.shared_map import SharedMap, retry_if_stale
+from agent3d_ros.mapping.teaching.renaming import recogniser_of, rename_objects, taught_candidates
 from agent3d_ros.perception.labels import LabelSet
 
 # A block whose size has changed by more than both of these is labelled again.
@@ -81,6 +82,7 @@ class LabelUpdater:
                     table.drop_lapsed()
                     join_moves(table, moment)
                     fold_carried(table, moment)
+                    rename_objects(table)
         except BaseException:
             with shared.lock:
                 shared.dirty_blocks |= dirty
@@ -95,7 +97,7 @@ class LabelUpdater:
     def _find_objects(
         self, part: VoxelMap, views: Mapping[int, Keyframe], floor: Floor, visibility: VisibilityCheck
     ) -> tuple[Selection, LabelSet]:
-        """Also gives the labels that the selection uses. A VLM's own names may have extended them."""
+        """Also gives the labels that the selection uses. A VLM's own names and taught ones may extend them."""
         low, high = part.points.min(axis=0), part.points.max(axis=0)
         near = {
             number: keyframe.observation
@@ -104,6 +106,8 @@ class LabelUpdater:
         }
         observations, labels = with_own_names(list(near.values()), self._labels)
         labelling = fuse_labels(part, observations, labels, floor, self._rule)
+        candidates, labels = taught_candidates(labelling.candidates, part, labels, recogniser_of(self._map.objects))
+        labelling = replace(labelling, candidates=candidates)
         view_numbers = dict(enumerate(near))
 
         def has_come(candidate: Candidate) -> bool:

@@ -12,6 +12,7 @@ from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.mapping.teaching.renaming import recogniser_of_map
 from agent3d_ros.navigation.planar import distances_from
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.observation import Observation
@@ -61,6 +62,7 @@ class Sight:
         self._fused = 0
         self._revision = self.mapper.revision
         self.last_scene = Queries(self.start)
+        self.recogniser = recogniser_of_map(self.start)
 
     @property
     def observations(self) -> list[Observation]:

@@ -1,6 +1,7 @@
 """What a search is for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.scene.rooms.room_kinds import kind_of_room
 
 SMALL_SPAN_M = 0.6
+ANY_SURFACE_M = (0.0, 1.3)  # from the floor up to a high shelf
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Target:
 
     `phrase` is what is said of it besides its colour. With no `kinds`, it is one object of the map, or a room.
     With `particular`, only that object will do, and `kinds` merely say where to look for it.
+    `by_example` are the last of the `labels`, and people have taught them.
     """
 
     request: str
@@ -31,6 +34,17 @@ class Target:
     bearing: Array
     phrase: Phrase
     particular: ParticularThing | None = None
+    by_example: tuple[Label, ...] = ()
+
+    @property
+    def worded_labels(self) -> LabelSet:
+        """Those that a model can tell by their words."""
+        return LabelSet(self.labels.labels[: len(self.labels.labels) - len(self.by_example)])
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether only examples tell it. Its words may mean nothing to a model, as "part 7" does."""
+        return bool(self.kinds) and self.labels.labels[self.kinds[0]] in self.by_example
 
     @property
     def label_names(self) -> list[str]:
@@ -52,6 +66,13 @@ class Target:
         return bool(span_m and span_m <= SMALL_SPAN_M and self.heights_m and self.heights_m[0] > 0.1)
 
     @property
+    def surfaces_m(self) -> tuple[float, float] | None:
+        """The heights of the surfaces that need a close look, since a glance would overlook it there."""
+        if self.is_taught:
+            return ANY_SURFACE_M
+        return self.heights_m if self.is_small else None
+
+    @property
     def place(self) -> str:
         """The room or thing that it is said to be at."""
         conditions = (*rooms_named(self.phrase), *self.phrase.conditions)
@@ -63,7 +84,8 @@ class Target:
         return kind.things.get(self.name, 0.0) if kind else 0.0
 
 
-def target_of(place: Destination, labels: LabelSet) -> Target:
+def target_of(place: Destination, labels: LabelSet, taught: Sequence[Label] = ()) -> Target:
+    """`labels` are the models', and `taught` those that the map has examples of."""
     phrase = place.phrase
     bearing = np.array(place.bearing)
     if phrase.head.type not in ("THING", "WORD"):
@@ -71,6 +93,8 @@ def target_of(place: Destination, labels: LabelSet) -> Target:
     color = next((trait.value for trait in phrase.traits if trait.test == "COLOR"), "")
     phrase = replace(phrase, traits=tuple(trait for trait in phrase.traits if trait.test != "COLOR"))
     meant = sorted(phrase.head.value.labels) if phrase.head.type == "THING" else []
+    by_example = tuple(each for each in taught if each.name in meant and each.name not in labels.names)
+    labels = LabelSet((*labels.labels, *by_example))
     name = phrase.head.text[:100]
     if (own := labels.index_of(name)) is not None:
         name = labels.names[own]
@@ -85,4 +109,5 @@ def target_of(place: Destination, labels: LabelSet) -> Target:
         for i, other in enumerate(labels.names)
         if other in meant or (meant and re.search(f".{re.escape(name)}$", other))
     ]
-    return Target(place.text, name, labels, tuple(dict.fromkeys(kinds)), color, bearing, phrase)
+    kinds = list(dict.fromkeys(kinds))
+    return Target(place.text, name, labels, tuple(kinds), color, bearing, phrase, by_example=by_example)

@@ -14,13 +14,16 @@ from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
 from agent3d_ros.language.parsing.mentions import COLORS
 from agent3d_ros.mapping.objects.candidates import Candidate
 from agent3d_ros.mapping.objects.confidence import log_odds
-from agent3d_ros.mapping.objects.selection import label_chances
+from agent3d_ros.mapping.objects.selection import MOST_FOR_RIVAL, label_chances
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule, fuse_labels
+from agent3d_ros.mapping.teaching.recognition import Recognition, ThingLook
+from agent3d_ros.mapping.teaching.renaming import recognised_candidates, taught_candidates
 from agent3d_ros.navigation.planar import gaps_to
 from agent3d_ros.navigation.recognition.candidate import HIDDEN_ODDS, MISS_ODDS, CandidateVote, TargetCandidate
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.recognition.target import Target
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller, from_cosines
+from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.objects import MIN_VOXELS
 
@@ -46,6 +49,7 @@ class TargetDetector:
         self._rule = rule
         models = sight.models
         self._labeller = EmbeddingLabeller.of(target.labels, models)
+        self._worded = target.worded_labels
         self._colors = models.phrases([f"{color} {target.name}" for color in COLORS]) if target.color else None
         self._wanted = models.phrases([target.name, *filter(None, [target.place])]).mean(axis=0)
         self._renamed: dict[Observation, Observation] = {}
@@ -76,7 +80,7 @@ class TargetDetector:
         self, view: View, spots: Array, geometry: VoxelMap, floor: Floor, checking: TargetCandidate | None
     ) -> None:
         eye = view.map_from_camera[:2, 3]
-        same_m = 0.15 if self._target.is_small else 0.3
+        same_m = 0.15 if self._target.surfaces_m else 0.3
         spots = spots[self._passed_over.query(spots[:, :2])[0] > PASSED_OVER_M]
         for candidate in self.candidates:
             if len(spots) and not candidate.needs_look_from(eye):
@@ -152,7 +156,10 @@ class TargetDetector:
             return np.zeros((0, 3))
         points, is_measured = view.points()
         regions = observation.regions[is_measured]
-        chances = observation.probabilities[:, list(self._target.kinds)].sum(axis=1)
+        kinds = [kind for kind in self._target.kinds if kind < len(self._worded.labels)]
+        chances = observation.probabilities[:, kinds].sum(axis=1)
+        looks = list(map(ThingLook, observation.descriptors, observation.embeddings))
+        chances = chances + list(map(self._by_example, self._sight.recogniser.recognise(looks)))
         if self._target.particular:
             chances = chances + self._target.particular.resembles(observation.descriptors)
         has_depth = np.bincount(regions + 1, minlength=len(chances) + 1)[1:] > 0
@@ -160,12 +167,15 @@ class TargetDetector:
         middles = voxels.group_means(regions + 1, points, len(chances) + 1)[1:]
         return middles[np.argsort(-chances)[: np.sum(chances >= PROMISING)]]
 
+    def _by_example(self, recognition: Recognition | None) -> float:
+        return recognition.chance if recognition and recognition.label in self._target.label_names else 0.0
+
     def _with_target(self, observation: Observation) -> Observation:
         """The map's labels may lack the target."""
-        if not observation.region_count or observation.probabilities.shape[1] == len(self._target.labels.labels):
+        if not observation.region_count or observation.probabilities.shape[1] == len(self._worded.labels):
             return observation
         if observation not in self._renamed:
-            chances = from_cosines(self._labeller.cosines(observation.embeddings))
+            chances = from_cosines(self._labeller.cosines(observation.embeddings)[:, : len(self._worded.labels)])
             self._renamed[observation] = observation.with_probabilities(chances)
         return self._renamed[observation]
 
@@ -181,24 +191,29 @@ class TargetDetector:
         ]
         observations = list(map(self._with_target, [*others[-MOST_VIEWS + 1 :], newest]))
         found = []
-        for candidate in fuse_labels(part, observations, self._target.labels, floor, self._rule).candidates:
+        fused = fuse_labels(part, observations, self._worded, floor, self._rule).candidates
+        taught, labels = taught_candidates(fused, part, self._worded, self._sight.recogniser)
+        for candidate, recognition in zip(
+            taught, recognised_candidates(fused, part, self._sight.recogniser), strict=True
+        ):
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
             is_in_newest = len(observations) - 1 in candidate.views
-            if (
-                is_in_newest
-                and len(points) >= MIN_VOXELS
-                and (chance := self._fit(candidate, points, part)) >= PROMISING
-            ):
-                found.append((points, chance))
+            if is_in_newest and len(points) >= MIN_VOXELS:
+                chance = self._fit(candidate, points, part, labels, recognition)
+                found += [(points, chance)] if chance >= PROMISING else []
         return sorted(found, key=lambda each: -each[1])
 
-    def _fit(self, fused: Candidate, points: Array, part: VoxelMap) -> float:
+    def _fit(
+        self, fused: Candidate, points: Array, part: VoxelMap, labels: LabelSet, recognition: Recognition | None
+    ) -> float:
         """The chance that it is the target, as the map would give it."""
         target = self._target
         if target.particular:
             colors = vectors(taken(part.rows, fused.voxels))["color"]
             return target.particular.chance(fused.descriptor, points, colors) if len(fused.descriptor) else 0.0
-        return min(sum(chance for name, chance in label_chances(fused, target.labels) if name in target.label_names), 1)
+        named = sum(chance for name, chance in label_chances(fused, labels) if name in target.label_names)
+        # What is too little like an example to get its label is still worth a nearer look.
+        return min(max(named, min(self._by_example(recognition), MOST_FOR_RIVAL)), 1)
 
     def _vote(self, candidate: TargetCandidate, points: Array, view: View, chance: float) -> bool:
         """For the thing with these points. False if the view hides them."""
@@ -222,5 +237,7 @@ class TargetDetector:
             likeness = self._colors @ embedding
             if np.sum(likeness > likeness[COLORS.index(self._target.color)]) >= 3:
                 return None
+        if self._target.is_taught:
+            return 0.0
         chance = self._chance(self._labeller.cosines(embedding[None]))[0]
         return CLOSE_UP_WEIGHT * float(log_odds(chance) - log_odds(EVEN_CLOSE_UP))

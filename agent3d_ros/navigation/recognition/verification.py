@@ -16,7 +16,7 @@ class Verification:
     def __init__(self, target: Target, detector: TargetDetector, sight: Sight, navigator: Navigator) -> None:
         self.detector = detector
         self.qualifiers = Qualifiers(target, sight, navigator)
-        self.surfaces = Surfaces(target.heights_m) if target.heights_m and target.is_small else None
+        self.surfaces = Surfaces(target.surfaces_m) if target.surfaces_m else None
         self._sight = sight
         self._navigator = navigator
         self._has_named_rooms = False

@@ -31,19 +31,28 @@ class DinoDescriber:
 
     def regions(self, color: Array, regions: Array, cropped: Sequence[int]) -> Array:
         """The regions `cropped` are too small for the view's patches, and get a picture of their own."""
-        height, width = regions.shape
-        rows = max(round(math.sqrt(VIEW_PATCHES * height / width)), 1)
-        grid = (max(VIEW_PATCHES // rows, 1), rows)
+        grid = _grid_over(regions)
         masks = [(regions == region).astype(np.float32) for region in range(regions.max() + 1)]
         (features,) = self._features([color], grid)
         descriptors = np.reshape([_pooled(features, mask, grid) for mask in masks], (-1, features.shape[1]))
         if len(cropped):
-            grid = (CROP_PATCHES, CROP_PATCHES)
-            boxes = [box_of(masks[region]) for region in cropped]
-            close = self._features([crop(color, box, least_share=0.02) for box in boxes], grid)
-            for region, box, features in zip(cropped, boxes, close, strict=True):
-                descriptors[region] = _pooled(features, crop(masks[region], box, least_share=0.02), grid)
+            descriptors[list(cropped)] = self.close_ups(color, [masks[region] for region in cropped])
         return descriptors.astype(np.float32)
+
+    def patches(self, color: Array) -> Array:
+        """Rows × columns × channels."""
+        columns, rows = _grid_over(color)
+        return self._features([color], (columns, rows))[0].reshape(rows, columns, -1)
+
+    def close_ups(self, color: Array, masks: Sequence[Array]) -> list[Array]:
+        """Each from a crop around its mask."""
+        grid = (CROP_PATCHES, CROP_PATCHES)
+        boxes = [box_of(mask > 0) for mask in masks]
+        close = self._features([crop(color, box, least_share=0.02) for box in boxes], grid)
+        return [
+            _pooled(features, crop(mask, box, least_share=0.02), grid)
+            for mask, box, features in zip(masks, boxes, close, strict=True)
+        ]
 
     def _features(self, pictures: Sequence[Array], grid: tuple[int, int]) -> Array:
         """Pictures × patches × channels. `grid` counts columns and rows of patches."""
@@ -54,6 +63,12 @@ class DinoDescriber:
         patches = pixels.reshape(-1, 3, rows, side, columns, side).transpose(0, 2, 4, 3, 5, 1)
         positions = resampled(self._positions, rows, columns)
         return self._encode(patches.reshape(len(pictures), rows * columns, -1), positions)[0]
+
+
+def _grid_over(picture: Array) -> tuple[int, int]:
+    height, width = picture.shape[:2]
+    rows = max(round(math.sqrt(VIEW_PATCHES * height / width)), 1)
+    return max(VIEW_PATCHES // rows, 1), rows
 
 
 def _pooled(features: Array, mask: Array, grid: tuple[int, int]) -> Array:

@@ -17,14 +17,16 @@ from agent3d_ros.core.geometry.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.scene.boxes import OrientedBox
+from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.history import History
-from agent3d_ros.scene.objects import Crop, MapObject
+from agent3d_ros.scene.objects import Crop, MapObject, ObjectNaming
 from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 
 Json = dict[str, Any]
 _LAYOUT = TypeAdapter(Layout)
 _HISTORY = TypeAdapter(History)
+_NAMING = TypeAdapter(ObjectNaming)
 PLY_FIELDS = {
     **dict.fromkeys(("x", "y", "z"), "float"),
     **dict.fromkeys(("red", "green", "blue"), "uchar"),
@@ -101,6 +103,7 @@ def map_from(
         np.array(manifest["map_from_source"]),
         Provenance(**{field.name: manifest[field.name] for field in fields(Provenance) if field.name in manifest}),
         descriptors={thing.id: descriptors[thing.id] for thing in objects if thing.id in descriptors},
+        examples=examples_from(arrays),
     )
 
 
@@ -125,6 +128,17 @@ def descriptors_from(arrays: Mapping[str, Array]) -> dict[int, Array]:
     return dict(
         zip(np.ravel(arrays.get("descriptor_ids", [])).tolist(), arrays.get("descriptor_embeddings", []), strict=True)
     )
+
+
+def example_arrays(examples: Sequence[Example]) -> dict[str, Array]:
+    return {f"example_{each.name}": np.array([getattr(one, each.name) for one in examples]) for each in fields(Example)}
+
+
+def examples_from(arrays: Mapping[str, Array]) -> tuple[Example, ...]:
+    """Maps of formats 1 and 2 have none."""
+    columns = (arrays.get(f"example_{each.name}", np.zeros(0)) for each in fields(Example))
+    rows = zip(*(column.tolist() if column.ndim == 1 else column for column in columns), strict=True)
+    return tuple(Example(*row) for row in rows)
 
 
 def vertices_of(rows: Array) -> Array:
@@ -199,6 +213,8 @@ def _view_entry(view: View) -> Json:
 def object_from(entry: Json) -> MapObject:
     tuples: Json = {name: tuple(entry[name]) for name in ("center", "size", "views")}
     tuples["chances"] = tuple(map(tuple, entry.get("chances", ())))
+    if untaught := entry.get("untaught"):
+        tuples["untaught"] = _NAMING.validate_python(untaught)
     tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
     tuples["crops"] = tuple(Crop(crop["view"], tuple(crop["box"])) for crop in entry.get("crops", ()))
     if box := entry.get("box"):

@@ -95,7 +95,7 @@ def _ply(rows: Array) -> bytes:
 def _map_archive(built: SemanticMap, rows: Array) -> bytes:
     """What an edit writes again is not compressed: that is quick, and its difference from the last one is small."""
     raw = records.point_arrays(rows) | records.embedding_arrays(built.embeddings)
-    raw |= records.descriptor_arrays(built.descriptors)
+    raw |= records.descriptor_arrays(built.descriptors) | records.example_arrays(built.examples)
     return packed(raw | records.grid_arrays(built) | records.trajectory_arrays(built.trajectory), raw)
 
 
