@@ -17,7 +17,7 @@ from agent3d_ros.mapping.semantics.label_fusion import Labelling
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox, Triple, body_of, rounded
-from agent3d_ros.scene.objects import MIN_VOXELS, Crop
+from agent3d_ros.scene.objects import MIN_VOXELS, Crop, ObjectNaming
 
 MOST_CROPS = 3
 SINGLE_M = 0.65  # a label with a longer usual side may stand for a row or a pile
@@ -42,6 +42,7 @@ class Instance:
     corrected: bool = False
     first_seen_s: float | None = None  # once its voxels no longer say so
     description: str | None = None
+    untaught: ObjectNaming | None = None
     chances: tuple[tuple[str, float], ...] = ()
     descriptor: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # empty where its views had none
     color: Triple | None = None  # a small thing's own. Its voxels also hold that of its support, and of what was there.
@@ -49,6 +50,10 @@ class Instance:
     @property
     def is_small(self) -> bool:
         return self.outline is not None
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.corrected and self.score == (1, True)
 
     @property
     def least_voxels(self) -> int:
@@ -218,6 +223,7 @@ def _instance(
         crops=crops,
         outline=outline,
         floor_z=candidate.floor_z,
+        untaught=candidate.untaught,
         description=_description(candidate, points, observations),
         chances=label_chances(candidate, labels),
         descriptor=candidate.descriptor,
