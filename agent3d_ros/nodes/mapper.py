@@ -13,6 +13,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from std_srvs.srv import Trigger
 
 from agent3d_ros.app.live.live_mapper import LiveMapper
+from agent3d_ros.app.map_editor import renamed_in_words
 from agent3d_ros.core.errors import InputError, explain
 from agent3d_ros.language.locating import doubt_of, locate
 from agent3d_ros.msg import MapperStatus
@@ -134,7 +135,9 @@ class MapperNode(Agent3DNode):
         view = request.view if request.action in CLICK_ACTIONS and len(points) != 3 else None
         outcome = self._live.edit(Edit(request.action, request.target, request.text, request.other, view, points))
         unsaved = "" if self.settings.map_path else " map_path is not set, so call save_map to keep that."
-        return {"message": f"The map is changed.{unsaved}", "objects": [*outcome.added, *outcome.changed]}
+        things = [thing for thing in outcome.map.objects if thing.id in outcome.renamed]
+        renamed = f" {renamed_in_words(things)}" if things else ""
+        return {"message": f"The map is changed.{renamed}{unsaved}", "objects": [*outcome.added, *outcome.changed]}
 
     def _undo(self, request: Any) -> messages.Fields:
         return {"message": _carrying_on(self._live.undo(), self._folder(""))}
