@@ -1,7 +1,7 @@
 """The one Mapper. A scan, a recording, a live camera and a search all drive it.
 
-One thread writes objects: it alone calls `fuse_labels`, `label_anew`, `retire_views`, `close_round`, `edit` and `teach`.
-Any thread may call the rest. `integrate`, `edit` and `close_round` hold the lock. Models and fusion run outside it.
+One thread writes objects: it alone calls `fuse_labels`, `label_anew`, `retire_views`, `close_round`, `edit` and
+`teach`. Any thread may call the rest. `integrate` and the last three hold the lock. Models and fusion run outside it.
 """
 
 import threading

@@ -70,16 +70,20 @@ class StagedFlat:
         """Each from another side, as far as walls and furniture leave a line of sight."""
         centers = np.array([thing.bounds.mean(axis=0) for thing in things])
         radii_m = np.array([np.ptp(thing.bounds, axis=0).max() / 2 for thing in things])
+        worth = np.ones(len(things))
         for number in range(count):
-            for attempt in range(TRIES):
-                yaw = math.tau * number / count + rng.normal(0, min(0.2 + 0.1 * attempt, 6.1))
-                down = rng.uniform(*pitch)
-                eye = poses.apply(poses.look(centers.mean(axis=0), yaw, down), np.array([0, 0, -rng.uniform(*range_m)]))
-                gaps_m = np.linalg.norm(centers - eye, axis=1)
-                free_m = self._renderer.distances(np.tile(eye, (len(things), 1)), (centers - eye) / gaps_m[:, None])
-                if (free_m > gaps_m - radii_m).all() and self._renderer.clearance(eye[None])[0] > LEAST_CLEAR_M:
-                    break
-            yield poses.look(eye, yaw + rng.uniform(-1, 1) * AIM_ERROR, down + rng.uniform(-1, 1) * AIM_ERROR)
+            # They stray ever farther from an even share of the circle, and the first of the best is taken.
+            yaws = math.tau * number / count + rng.normal(0, np.linspace(0.2, math.tau, TRIES))
+            downs = rng.uniform(*pitch, TRIES)
+            sights = np.column_stack([np.cos(yaws) * np.cos(downs), np.sin(yaws) * np.cos(downs), -np.sin(downs)])
+            eyes = centers.mean(axis=0) - sights * rng.uniform(*range_m, (TRIES, 1))
+            gaps_m = np.linalg.norm(centers - eyes[:, None], axis=2)
+            free_m = self._renderer.distances(eyes[:, None], (centers - eyes[:, None]) / gaps_m[..., None])
+            is_shown = (free_m > gaps_m - radii_m) & (self._renderer.clearance(eyes) > LEAST_CLEAR_M)[:, None]
+            best = np.argmax(is_shown @ worth)
+            worth[is_shown[best]] /= 4
+            yaw_error, down_error = rng.uniform(-AIM_ERROR, AIM_ERROR, 2)
+            yield poses.look(eyes[best], yaws[best] + yaw_error, downs[best] + down_error)
 
 
 def staged_flat(seed: int, models: Mapping[str, Mesh]) -> StagedFlat:

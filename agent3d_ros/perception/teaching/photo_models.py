@@ -71,7 +71,7 @@ def salience_of(patches: Array, shape: tuple[int, ...]) -> Array:
 
 
 def merit_of(mask: Array, salience: Array) -> float:
-    """By its overlap with what is salient. SAM's own estimate alone prefers a plain plank of the floor to a printed box."""
+    """By its overlap with what is salient. SAM's own estimate prefers a plank of the floor to a printed box."""
     if mask.mean() < LEAST_SHARE:
         return 0.0
     left, top, right, bottom = box_of(mask)

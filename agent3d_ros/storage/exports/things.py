@@ -74,6 +74,6 @@ def _around(photo: Array, box: Box) -> tuple[Array, Box]:
     size = np.array(photo.shape[1::-1])
     corners = np.reshape(box, (2, 2)) * size
     reach = max(MARGIN * np.ptp(corners, axis=0).max() / 2, 2 * LEAST_PX)
-    low, high = np.clip(corners.mean(axis=0) + [[-reach], [reach]], 0, size).astype(int)
+    low, high = np.clip(corners.mean(axis=0) + np.array([[-reach], [reach]]), 0, size).astype(int)
     left, top, right, bottom = np.clip((corners - low) / (high - low), 0, 1).ravel().round(4).tolist()
     return photo[low[1] : high[1], low[0] : high[0]], (left, top, right, bottom)
