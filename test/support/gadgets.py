@@ -1,4 +1,4 @@
-"""The small room with things on its floor that no label fits. Two are twins."""
+"""The small room with three things on its floor: twins that no label fits, and a vase."""
 
 from dataclasses import replace
 from functools import cache
@@ -18,7 +18,7 @@ from support.truth import INDOOR, TrueObserver, Truth
 from support.two_rooms import drive
 
 FIRST, TWIN, STRANGER = (1.0, 3.0), (2.2, 3.3), (3.4, 3.0)
-GADGETS = (("flange", FIRST), ("flange", TWIN), ("sprocket", STRANGER))
+GADGETS = (("flange", FIRST), ("flange", TWIN), ("vase", STRANGER))
 
 
 @cache

@@ -18,7 +18,7 @@ from agent3d_ros.settings import Settings
 from agent3d_ros.storage.format.archives import packed, unpacked
 from agent3d_ros.storage.format.manifest import DAMAGE
 
-RECIPE = 1  # raise it when PhotoModels gives other vectors for the same photo
+RECIPE = 2  # raise it when PhotoModels gives other vectors for the same photo
 
 
 def examples_of(photos: Sequence[ThingPhoto], settings: Settings, models: Callable[[], PhotoModels]) -> list[Example]:

@@ -51,9 +51,8 @@ class Recognition(NamedTuple):
 
     def renaming(self, own: ObjectNaming) -> ObjectNaming | None:
         """What a thing is called that the models call `own`. None if that stays."""
-        is_sure = own.is_named and own.confidence >= SURE
-        is_as_sure = own.is_named and own.label == self.label and own.confidence >= self.chance
-        if self.chance < LIKELY or is_as_sure or (is_sure and (own.label == self.label or not self.may_overrule)):
+        is_settled = own.is_named and own.confidence >= min(self.chance, SURE)
+        if self.chance < LIKELY or (is_settled and (own.label == self.label or not self.may_overrule)):
             return None
         shares = ((label, round(chance * (1 - self.chance), 3)) for label, chance in own.chances if label != self.label)
         rivals = (each for each in shares if each[1] >= LEAST_CHANCE)
@@ -92,7 +91,7 @@ class ThingRecogniser:
         found: list[Recognition | None] = []
         for row, (look, best) in enumerate(zip(looks, odds.argmax(axis=1).tolist(), strict=True)):
             label = self.labels[best].name
-            chance = round(min(float(chances[row, best]), SUREST), 2)
+            chance = min(int(100 * chances[row, best]) / 100, SUREST)  # rounded down, so that a tie names nothing
             # Photos are given to have things called so. A correction leaves a sure name alone, but for a small thing's:
             # the models are sure that a tin of soup is a can only because they have no finer word.
             is_finer = label in self.added and look.size_m <= SMALL_M and chance >= SURE

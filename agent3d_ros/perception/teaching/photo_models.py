@@ -16,6 +16,7 @@ APART = 0.06  # between two of those, in shares of the photo
 OFF_CENTRE = 0.17  # what is this far from the middle, in shares of the photo, is 0.6 times as likely the thing
 AT_EDGE = 0.15  # a mask that has this share of the photo's edge is a third as likely: it is rather the table
 LEAST_SHARE = 0.002
+CLEAR_EDGE = 40  # a step in OpenCV's Lab colours
 SEEN_PX = (20, 36, 72)  # a small thing's size in a robot's view, from afar to near. The vectors change much with it.
 
 
@@ -30,12 +31,14 @@ class PhotoModels:
     def cut_out(self, photo: Array, box: Box | None = None) -> Array | None:
         """The mask of the thing in the `box`, or else of the one in the middle. None if SAM finds none."""
         features = self._segmenter.encode(photo)
-        shape = shrunk(photo, MASK_PX).shape[:2]
+        small = shrunk(photo, MASK_PX)
+        shape = small.shape[:2]
+        edges = edges_of(small)
         salience = _boxed(box, shape) if box else salience_of(self._describer.patches(photo), shape)
         prompts = [np.array(box)] if box else _prompts_on(salience)
         offers = [self._segmenter.offers(features, each, shape) for each in prompts]
         masks, qualities = map(np.concatenate, zip(*offers, strict=True))
-        merits = np.sqrt(qualities.clip(0.01)) * [merit_of(mask, salience) for mask in masks]
+        merits = np.sqrt(qualities.clip(0.01)) * [merit_of(mask, salience) * _outlined(mask, edges) for mask in masks]
         if not max(merits):
             return None
         return cv2.resize(masks[np.argmax(merits)].astype(np.float32), photo.shape[1::-1]) > 0.5
@@ -79,6 +82,18 @@ def merit_of(mask: Array, salience: Array) -> float:
     at_edge = np.concatenate([mask[1], mask[-2], mask[:, 1], mask[:, -2]]).mean()
     cosine = salience[mask].sum() / max(np.sqrt(mask.sum() * np.sum(salience**2)), 1e-9)
     return float(cosine * central * np.exp(-at_edge / AT_EDGE))
+
+
+def edges_of(picture: Array) -> Array:
+    """From 0 to 1: how sharply the colour changes at or beside each pixel."""
+    steps = cv2.morphologyEx(cv2.cvtColor(picture, cv2.COLOR_RGB2LAB), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    return np.minimum(np.linalg.norm(steps, axis=2) / CLEAR_EDGE, 1)
+
+
+def _outlined(mask: Array, edges: Array) -> float:
+    """How well its outline follows edges. SAM also offers ragged patches of the table around a thing."""
+    outline = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0
+    return float(edges[outline].mean() ** 2) if outline.any() else 0.0
 
 
 def _prompts_on(salience: Array) -> list[Array]:

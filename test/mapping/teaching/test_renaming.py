@@ -61,7 +61,7 @@ def test_a_running_mapper_renames_as_a_stored_map_does():
 
 def test_an_example_outlives_its_object(tmp_path):
     alone = visit(GADGETS[:1])
-    gone = visit((("sprocket", STRANGER),), edited(alone, [Edit("label", at(FIRST, alone).id, "part 7")]))
+    gone = visit((("vase", STRANGER),), edited(alone, [Edit("label", at(FIRST, alone).id, "part 7")]))
     save_map(gone, tmp_path / "map")
     later = visit((("flange", TWIN), ("flange", (1.6, 2.8)), GADGETS[2]), load_map(tmp_path / "map"))
     assert [each.label for each in gone.examples] == ["part 7"]
