@@ -27,6 +27,7 @@ def tiled(built: SemanticMap, count: int) -> SemanticMap:
         geometry=VoxelMap.of(joined([copy.voxels(built.geometry) for copy in copies])),
         objects=[copy.thing(thing) for copy in copies for thing in built.objects],
         embeddings={copy.first_id + number: each for copy in copies for number, each in built.embeddings.items()},
+        descriptors={copy.first_id + number: each for copy in copies for number, each in built.descriptors.items()},
         observations=list(built.observations) * count,
         storeys=[_tiled_grid(grid, pitch_m, count) for grid in built.storeys],
         next_id=count * built.next_id,
