@@ -45,7 +45,7 @@ class BannedThings:
         things = [self._stored.map.points_of(thing) for thing in found.candidates]
         self._points += things
         is_there = any(gaps_to(points, position) < AT_M for points in things)
-        target = target_of(place, navigator.mapper.labels, self._sight.recogniser.labels)
+        target = target_of(place, navigator.mapper.labels, self._sight.recogniser)
         if not (self._rule and target.kinds):
             return bool(found.sure), is_there, False
         detector = TargetDetector(target, self._sight, self._rule, [])

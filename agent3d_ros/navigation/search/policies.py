@@ -74,7 +74,7 @@ class Policies:
         if place.is_room:
             exploring = (lambda: self._search(landmark_of(place, self._labels))) if self.rule else None
             return RoomPolicy(self.navigator, self.sight, place.phrase, exploring)
-        target = target_of(place, self._labels, self.sight.recogniser.labels)
+        target = target_of(place, self._labels, self.sight.recogniser)
         stored = self._stored_things(place)
         sought = self._particular(target) if place.phrase.head.type == "NAME" else target
         anew = partial(self._search, sought, stored.maybe) if self.rule and sought.kinds else None
