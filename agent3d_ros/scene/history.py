@@ -71,7 +71,7 @@ class History:
     """The dicts are keyed by object id. The history of a finished map is never changed: work on a `copy`.
 
     `removed`, `merged` and `added_labels` come from people's edits. Added labels stand last in the map's label set, and
-    no model gives them. `first_seen` has the later visit that added an object without seeing it come.
+    only examples give them. `first_seen` has the later visit that added an object without seeing it come.
     """
 
     changes: list[Change] = field(default_factory=list)

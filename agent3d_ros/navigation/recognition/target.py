@@ -1,7 +1,6 @@
 """What a search is for."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +8,14 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
 from agent3d_ros.language.parsing.parser import Phrase
+from agent3d_ros.mapping.teaching.recognition import ThingRecogniser
 from agent3d_ros.navigation.recognition.particular import ParticularThing
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.scene.rooms.room_kinds import kind_of_room
 
 SMALL_SPAN_M = 0.6
 ANY_SURFACE_M = (0.0, 1.3)  # from the floor up to a high shelf
+UNTAUGHT = ThingRecogniser((), (), frozenset())
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Target:
     phrase: Phrase
     particular: ParticularThing | None = None
     by_example: tuple[Label, ...] = ()
+    has_photos: bool = False
 
     @property
     def worded_labels(self) -> LabelSet:
@@ -68,7 +70,7 @@ class Target:
     @property
     def surfaces_m(self) -> tuple[float, float] | None:
         """The heights of the surfaces that need a close look, since a glance would overlook it there."""
-        if self.is_taught:
+        if self.is_taught or self.has_photos:
             return ANY_SURFACE_M
         return self.heights_m if self.is_small else None
 
@@ -84,8 +86,8 @@ class Target:
         return kind.things.get(self.name, 0.0) if kind else 0.0
 
 
-def target_of(place: Destination, labels: LabelSet, taught: Sequence[Label] = ()) -> Target:
-    """`labels` are the models', and `taught` those that the map has examples of."""
+def target_of(place: Destination, labels: LabelSet, taught: ThingRecogniser = UNTAUGHT) -> Target:
+    """`labels` are the models', and `taught` has the map's examples."""
     phrase = place.phrase
     bearing = np.array(place.bearing)
     if phrase.head.type not in ("THING", "WORD"):
@@ -93,7 +95,7 @@ def target_of(place: Destination, labels: LabelSet, taught: Sequence[Label] = ()
     color = next((trait.value for trait in phrase.traits if trait.test == "COLOR"), "")
     phrase = replace(phrase, traits=tuple(trait for trait in phrase.traits if trait.test != "COLOR"))
     meant = sorted(phrase.head.value.labels) if phrase.head.type == "THING" else []
-    by_example = tuple(each for each in taught if each.name in meant and each.name not in labels.names)
+    by_example = tuple(each for each in taught.labels if each.name in meant and each.name not in labels.names)
     labels = LabelSet((*labels.labels, *by_example))
     name = phrase.head.text[:100]
     if (own := labels.index_of(name)) is not None:
@@ -109,5 +111,6 @@ def target_of(place: Destination, labels: LabelSet, taught: Sequence[Label] = ()
         for i, other in enumerate(labels.names)
         if other in meant or (meant and re.search(f".{re.escape(name)}$", other))
     ]
-    kinds = list(dict.fromkeys(kinds))
-    return Target(place.text, name, labels, tuple(kinds), color, bearing, phrase, by_example=by_example)
+    target = Target(place.text, name, labels, tuple(dict.fromkeys(kinds)), color, bearing, phrase)
+    has_photos = any(each.photo and each.label == name for each in taught.examples)
+    return replace(target, by_example=by_example, has_photos=has_photos)

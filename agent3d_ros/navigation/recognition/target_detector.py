@@ -25,6 +25,7 @@ from agent3d_ros.navigation.recognition.target import Target
 from agent3d_ros.perception.labellers.embedding import EmbeddingLabeller, from_cosines
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.chances import untaught_chance
 from agent3d_ros.scene.objects import MIN_VOXELS
 
 PROMISING = 0.08  # the chance of the target in one tile of a glance
@@ -193,9 +194,8 @@ class TargetDetector:
         found = []
         fused = fuse_labels(part, observations, self._worded, floor, self._rule).candidates
         taught, labels = taught_candidates(fused, part, self._worded, self._sight.recogniser)
-        for candidate, recognition in zip(
-            taught, recognised_candidates(fused, part, self._sight.recogniser), strict=True
-        ):
+        recognitions = recognised_candidates(fused, part, self._sight.recogniser)
+        for candidate, recognition in zip(taught, recognitions, strict=True):
             points = part.points[candidate.voxels] if candidate.points is None else candidate.points
             is_in_newest = len(observations) - 1 in candidate.views
             if is_in_newest and len(points) >= MIN_VOXELS:
@@ -213,7 +213,8 @@ class TargetDetector:
             return target.particular.chance(fused.descriptor, points, colors) if len(fused.descriptor) else 0.0
         named = sum(chance for name, chance in label_chances(fused, labels) if name in target.label_names)
         # What is too little like an example to get its label is still worth a nearer look.
-        return min(max(named, min(self._by_example(recognition), MOST_FOR_RIVAL)), 1)
+        alike = min(self._by_example(recognition), MOST_FOR_RIVAL)
+        return min(max(named, alike, untaught_chance(fused.untaught, target.label_names)), 1)
 
     def _vote(self, candidate: TargetCandidate, points: Array, view: View, chance: float) -> bool:
         """For the thing with these points. False if the view hides them."""

@@ -76,6 +76,13 @@ def test_photos_stay_with_the_map_and_name_what_comes_later(tmp_path):
     assert not at(STRANGER, later).is_taught
 
 
+def test_a_taught_thing_may_still_be_what_the_models_named_it():
+    built = renamed_map(first_visit(), photos_of("vase", "Ming"))
+    found = Queries(built).find("vase")
+    assert (at(STRANGER, built).label, found.sure) == ("Ming", ())
+    assert at(STRANGER, built) in found.maybe
+
+
 def test_a_part_of_the_building_cannot_be_taught():
     with pytest.raises(InputError, match="Rename that folder"):
         renamed_map(first_visit(), photos_of("flange", "wall"))
