@@ -84,6 +84,8 @@
     labeller: "auto"
     # indoor, scannet20, or a file of labels.
     labels: "indoor"
+    # A folder with photos of your own things, as LABEL/*.jpg. Their objects get those labels.
+    things: ""
     # Trades time for accuracy. accurate also takes larger models, unless others are named.
     preset: "default"
     # A SAM 2.1 model: hub name or folder.

@@ -44,7 +44,7 @@ def evaluate_corrections(source: Path, boxes: Path, output: Path | None, setting
 
 
 def halves_of(built: SemanticMap) -> tuple[list[Observation], list[Observation]]:
-    in_order = sorted(built.observations, key=lambda each: each.view.stamp_s)
+    in_order = sorted(built.observations, key=lambda each: each.view.stamp_s or 0.0)
     if len(in_order) < 2 or built.provenance.start_s is None:
         raise InputError("Give a recording with at least two views: a bag or a folder of frames.")
     return in_order[: len(in_order) // 2], in_order[len(in_order) // 2 :]

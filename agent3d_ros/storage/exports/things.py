@@ -34,7 +34,7 @@ def export_things(semantic_map: SemanticMap, folder: str | Path) -> list[Path]:
         raise InputError("This map holds no photos, so it has none of its things. Take photos of them instead.")
     site = _site_of(semantic_map)
     names: dict[str, str] = {}
-    contents = {}
+    contents: dict[str, bytes] = {}
     for thing in things:
         name = folder_name(thing.label if thing.is_confirmed else thing.title)
         name = names.setdefault(name.casefold(), name)  # some file systems ignore the case

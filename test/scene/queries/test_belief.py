@@ -56,7 +56,7 @@ def test_the_chance_of_labels_comes_from_the_rivals_the_confidence_or_a_person()
         [0.3, 0.9, 0]
     )
     assert chance_of(chair, ["chair"]) == 0.9
-    assert chance_of(replace(chair, corrected=True), ["chair"]) == 1
+    assert chance_of(replace(chair, corrected=True, confidence=1), ["chair"]) == 1
     assert 0 < chance_of(replace(chair, label="unnamed", guess="chair"), ["chair"]) < 0.5
 
 
