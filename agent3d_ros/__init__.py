@@ -34,6 +34,8 @@ _HOMES = {
     "export_things": "storage.exports.things",
     "Room": "scene.rooms.layout",
     "Doorway": "scene.rooms.layout",
+    "NamedPlace": "scene.rooms.layout",
+    "Zone": "scene.rooms.layout",
     "Change": "scene.history",
     "Sighting": "scene.history",
     "route": "scene.routes",

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,10 +16,12 @@ from agent3d_ros.mapping.objects.selection import Instance
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.scene.boxes import OrientedBox, rounded
 from agent3d_ros.scene.history import Appearance, Change, History
-from agent3d_ros.scene.rooms.layout import Layout, Room
+from agent3d_ros.scene.rooms.layout import Layout, NamedPlace, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FloorSettings
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
+
+R = TypeVar("R", bound=Room)
 
 
 def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) -> SemanticMap:
@@ -74,7 +77,8 @@ class _LevelTransform:
             replace(each, ends=(self.place(each.ends[0]), self.place(each.ends[1]))) for each in old.doorways
         )
         rooms, lapsed, drawn = (tuple(map(self._room, each)) for each in (old.rooms, old.lapsed, old.drawn))
-        return Layout(rooms, doorways, old.next_id, lapsed, drawn)
+        places = tuple(map(self._named_place, old.places))
+        return Layout(rooms, doorways, old.next_id, lapsed, drawn, places, tuple(map(self._room, old.zones)))
 
     def history(self, old: History) -> History:
         return replace(
@@ -91,7 +95,12 @@ class _LevelTransform:
     def _change(self, old: Change) -> Change:
         return replace(old, before=old.before and self.place(old.before), after=old.after and self.place(old.after))
 
-    def _room(self, old: Room) -> Room:
+    def _named_place(self, old: NamedPlace) -> NamedPlace:
+        x, y = self.place(old.center)
+        yaw = math.remainder(old.yaw + math.atan2(self.pose[1, 0], self.pose[0, 0]), math.tau)
+        return replace(old, x=x, y=y, yaw=round(yaw, 4))
+
+    def _room(self, old: R) -> R:
         outline = tuple(map(self.place, old.outline))
         return replace(old, outline=outline, center=self.place(old.center), floor_z=old.floor_z + self.rise_m)
 

@@ -15,7 +15,7 @@ from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m
 from agent3d_ros.scene.queries.relations import Relations
-from agent3d_ros.scene.rooms.layout import Room, Spot
+from agent3d_ros.scene.rooms.layout import NamedPlace, Room, Spot
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 ARM_M = 1.2  # a base that is farther than this from an object is not at it
@@ -30,7 +30,7 @@ class Position:
     title: str = "robot"
 
 
-Place = MapObject | Room | Position
+Place = MapObject | Room | Position | NamedPlace
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def stands_at(place: Place, spots: Array, relations: Relations) -> Iterator[int]
     """The indices of the spots from which a base is at a thing or in a room, the nearest first."""
     if isinstance(place, Room):
         near = np.flatnonzero(place.bounds_hold(spots))
-    elif isinstance(place, Position):
+    elif isinstance(place, Position | NamedPlace):
         near = np.flatnonzero(np.linalg.norm(spots - place.center, axis=1) < ARM_M / 2)
     else:
         gaps_m = cKDTree(relations.points(place)[:, :2]).query(spots, distance_upper_bound=ARM_M)[0]
@@ -84,7 +84,7 @@ def _is_at(spot: Array, place: Place, relations: Relations) -> bool:
     """The nearest spot may be behind a wall."""
     if isinstance(place, Room):
         return place.depth_m(spot) > 0
-    return isinstance(place, Position) or not relations.walls.lie_between(spot, place.center)
+    return isinstance(place, Position | NamedPlace) or not relations.walls.lie_between(spot, place.center)
 
 
 def _ends(

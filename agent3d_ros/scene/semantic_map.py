@@ -17,7 +17,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.history import Appearance, Change, History, Sighting
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms.layout import Doorway, Layout, Room
+from agent3d_ros.scene.rooms.layout import Doorway, Layout, NamedPlace, Room, Zone
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,14 @@ class SemanticMap:
         return list(self.layout.doorways)
 
     @property
+    def places(self) -> list[NamedPlace]:
+        return list(self.layout.places)
+
+    @property
+    def zones(self) -> list[Zone]:
+        return list(self.layout.zones)
+
+    @property
     def changes(self) -> list[Change]:
         carried = set(self.history.carried)
         return [change for change in self.history.changes if (change.visit, change.object) not in carried]
@@ -103,7 +111,8 @@ class SemanticMap:
         things: list[MapObject | Appearance] = [*self.objects, *self.history.gone.values()]
         named_rooms = any(room.name for room in self.layout.known_rooms)
         named_things = any(thing.name or thing.corrected for thing in things)
-        return bool(named_things or named_rooms or self.layout.drawn or self.history.removed or self.history.merged)
+        drawn = self.layout.drawn or self.layout.places or self.layout.zones
+        return bool(named_things or named_rooms or drawn or self.history.removed or self.history.merged)
 
     def without_photos(self) -> "SemanticMap":
         changes = [replace(change, pictures=(None, None)) for change in self.history.changes]

@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.rooms.layout import Room, Zone
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 FAINTEST = 0.005  # a probability below this says nothing
@@ -37,6 +37,12 @@ class _PlacedRegions:
     weights: Array
     is_mapped: Array
     rooms: Array  # ids, or -1
+    storeys: Array
+
+    def lie_in(self, room: Room) -> Array:
+        if isinstance(room, Zone):
+            return (self.storeys == room.storey) & np.array([room.depth_m(each) > -BESIDE_M for each in self.centers])
+        return self.rooms == room.id
 
 
 class Hints:
@@ -74,7 +80,7 @@ class Hints:
             regions = self._regions_of(views[i])
             counts = ~regions.is_mapped[:, labels].any(axis=1)
             if rooms:
-                counts &= np.isin(regions.rooms, [room.id for room in rooms])
+                counts &= np.any([regions.lie_in(room) for room in rooms], axis=0)
             if holders:
                 counts &= np.any([each.box.holds(regions.centers, BESIDE_M) for each in holders if each.box], axis=0)
             is_usual = (low_m < regions.heights_m[:, None]) & (regions.heights_m[:, None] < high_m)
@@ -128,7 +134,7 @@ class Hints:
         heights_m = centers[:, 2] - np.take(self._map.floors_z, storeys)
         rooms = [-1 if room is None else room for room in self._map.layout.rooms_at(centers, storeys)]
         weights = has_depth * np.where(is_part, PART_WEIGHT, 1)
-        return _PlacedRegions(centers, heights_m, weights, is_mapped, np.array(rooms))
+        return _PlacedRegions(centers, heights_m, weights, is_mapped, np.array(rooms), np.array(storeys))
 
     def _named_near(self, places: Array) -> list[MapObject]:
         things, centers, reaches_m = self._named

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from agent3d_ros.scene.rooms.layout import NamedPlace
 from agent3d_ros.scene.rooms.room_kinds import room_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
 @dataclass(frozen=True)
 class Referent:
-    """One object, which may be gone; or rooms."""
+    """One object, which may be gone; or rooms, of which a zone is one."""
 
     object: int | None = None
     rooms: tuple[int, ...] = ()
@@ -27,6 +28,10 @@ def plain_name(name: str) -> str:
     return re.sub(r"^(?:the|an?) (?=\S)", "", plain_words(name))
 
 
+def place_called(built: SemanticMap, name: str) -> NamedPlace | None:
+    return next((place for place in built.places if plain_name(place.name) == plain_name(name)), None)
+
+
 def referents(built: SemanticMap) -> dict[str, Referent]:
     """By plain name. A person's name for something wins over a kind of room."""
     found: dict[str, Referent] = {}
@@ -34,7 +39,7 @@ def referents(built: SemanticMap) -> dict[str, Referent]:
         if rooms := tuple(room.id for room in built.rooms if room.label in (kind.name, kind.at_home)):
             found |= {name + ending: Referent(rooms=rooms) for name in kind.names for ending in ("", "s")}
     found |= {f"room {room.id}": Referent(rooms=(room.id,)) for room in built.rooms}
-    found |= {plain_name(room.name): Referent(rooms=(room.id,)) for room in built.rooms if room.name}
+    found |= {plain_name(room.name): Referent(rooms=(room.id,)) for room in (*built.rooms, *built.zones) if room.name}
     names = [(number, gone.name) for number, gone in built.history.gone.items()]
     names += [(thing.id, thing.name) for thing in built.objects]
     return found | {plain_name(name): Referent(number) for number, name in names if name}

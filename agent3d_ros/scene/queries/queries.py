@@ -126,7 +126,7 @@ class Queries:
         return self.with_ids(number for number in ids if number in self.by_id)
 
     def rooms(self, text: str) -> tuple[Room, ...]:
-        """By a person's name, a kind, or an id as in "room 3". With no text, none."""
+        """By a person's name, a kind, or an id as in "room 3". A zone's name gives the zone. With no text, none."""
         referent = self.names.get(f"room {text}" if text.isdecimal() else plain_name(text))
         if text and not (referent and referent.rooms):
             raise InputError(f"No room is known as '{text}'. List the rooms first.")
@@ -143,7 +143,7 @@ class Queries:
         """Those in one of the rooms, of the colour and so placed. `negated` inverts each of these tests."""
         if rooms:
             ids = {room.id for room in rooms}
-            found = found.where(lambda thing: None if thing.room is None else thing.room in ids, negated)
+            found = found.where(lambda thing: is_in(thing, rooms), negated)
             others = [room for room in self.map.rooms if room.id not in ids]
             found = replace(found, rooms=tuple(others if negated else rooms))
         if color:
@@ -242,7 +242,7 @@ class Queries:
             if new_view:
                 return [from_another_side(self.map, place, margin) or rendered(self.map, place, place.views[:3])]
             return list(islice(crops(self.map, place, margin), count))
-        things = [thing for thing in self.map.objects if place is None or thing.room == place.id]
+        things = [thing for thing in self.map.objects if place is None or place.holds(thing)]
         views = overview(self.map, things, count) if things or place is None else self._views_into(place)[:count]
         return [Photo(self.map.observations[view].view.color, view) for view in views]
 
@@ -265,6 +265,12 @@ class Queries:
     @cached_property
     def _ranked(self) -> tuple[MapObject, ...]:
         return tuple(sorted(self.map.objects, key=lambda thing: -thing.confidence * max(thing.size)))
+
+
+def is_in(thing: MapObject, rooms: Iterable[Room]) -> bool | None:
+    """Whether it is in any of these rooms or zones. None: the map cannot tell."""
+    verdicts = {room.holds(thing) for room in rooms}
+    return True if True in verdicts else None if None in verdicts else False
 
 
 def _check_choice(value: str, choices: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""Rooms and the doorways between them, as users see them."""
+"""Rooms, the doorways between them, and the places and zones that people have named."""
 
 import math
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ from agent3d_ros.scene.objects import MapObject
 
 UNKNOWN_KIND = "room"  # the label of a room whose kind is not clear
 REACH_M = 1.0  # a wardrobe, or a picture in its wall, lies outside a room's outline by up to this much
+ZONE_KIND = "zone"
+ZONE_EDGE_M = 0.15  # a thing whose centre is this near outside a zone may be meant to be in it
 Spot = tuple[float, float]
 
 
@@ -39,6 +41,10 @@ class Room:
     def title(self) -> str:
         return self.name or (f"room {self.id}" if self.label == UNKNOWN_KIND else self.label)
 
+    def holds(self, thing: MapObject) -> bool | None:
+        """Whether the thing is in it. None: the map cannot tell."""
+        return None if thing.room is None else thing.room == self.id
+
     def depth_m(self, place: Vector) -> float:
         """How far inside its outline a place is; negative outside."""
         return cv2.pointPolygonTest(np.array(self.outline, np.float32), (float(place[0]), float(place[1])), True)
@@ -55,6 +61,45 @@ class Room:
         mask = np.zeros((bottom - top, right - left), np.uint8)
         cv2.fillPoly(mask, [(corners - (top, left))[:, ::-1].astype(np.int32)], 1)
         return layer[top:bottom, left:right][mask > 0]
+
+
+@dataclass(frozen=True)
+class Zone(Room):
+    """An area that a person drew and named. Queries take it as they take a room, and no room has its id.
+
+    It may overlap rooms and other zones. No base may enter it if it is a `keep_out`.
+    """
+
+    name: str
+    keep_out: bool = False
+
+    def holds(self, thing: MapObject) -> bool | None:
+        if thing.storey != self.storey:
+            return False
+        depth_m = self.depth_m(thing.center)
+        if depth_m >= 0:
+            return True
+        reaches_in = any(self.depth_m(corner) > ZONE_EDGE_M for corner in thing.footprint)
+        return None if depth_m > -ZONE_EDGE_M or reaches_in else False
+
+
+@dataclass(frozen=True)
+class NamedPlace:
+    """A pose for the base, such as at its dock. `yaw` is in radians, anticlockwise from the map's x axis."""
+
+    name: str
+    x: float
+    y: float
+    yaw: float
+    storey: int = 0
+
+    @property
+    def center(self) -> Spot:
+        return self.x, self.y
+
+    @property
+    def title(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -86,13 +131,16 @@ class Layout:
     next_id: int = 0
     lapsed: tuple[Room, ...] = ()
     drawn: tuple[Room, ...] = ()
+    places: tuple[NamedPlace, ...] = ()
+    zones: tuple[Zone, ...] = ()
 
     @property
     def known_rooms(self) -> tuple[Room, ...]:
         return self.rooms + self.lapsed
 
     def room(self, number: int | None) -> Room | None:
-        return next((room for room in self.rooms if room.id == number), None)
+        """The room or the zone with this id."""
+        return next((room for room in (*self.rooms, *self.zones) if room.id == number), None)
 
     def rooms_of(self, things: Sequence[MapObject]) -> list[int | None]:
         return self.rooms_at(np.array([thing.center for thing in things]), [thing.storey for thing in things])

@@ -54,7 +54,7 @@ def find_layout(built: SemanticMap, kind_embeddings: Array | None = None) -> Lay
         room for room in earlier.known_rooms if (room.name or room.id in drawn_ids) and room.id not in present
     )
     rooms.sort(key=lambda room: room.id)
-    layout = Layout(tuple(rooms), tuple(doorways), next(new_ids), lapsed, earlier.drawn)
+    layout = replace(earlier, rooms=tuple(rooms), doorways=tuple(doorways), next_id=next(new_ids), lapsed=lapsed)
     return with_kinds(layout, built, kind_embeddings)
 
 
