@@ -29,7 +29,8 @@ MOST_TOLD = 12
 class Edited:
     """The `map` after an edit or an undo, and the ids of what is new, different or no longer there in it.
 
-    `renamed` are those of the `changed` whose label or its chance followed from an example. `words` list them too.
+    `renamed` are those of the `changed` whose label or its chance followed from an example. `words` list them too,
+    and the `warnings` about a new place or zone.
     """
 
     map: SemanticMap
@@ -39,17 +40,23 @@ class Edited:
     removed: tuple[int, ...]
     rooms: tuple[int, ...]
     renamed: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def between(cls, before: SemanticMap, after: SemanticMap, words: str) -> "Edited":
+        from agent3d_ros.mapping.editing.places import place_warnings  # questions need none of mapping/
+
         old, new = ({thing.id: thing for thing in each.objects} for each in (before, after))
         changed = tuple(number for number, thing in new.items() if old.get(number, thing) != thing)
         rooms = tuple(sorted({room.id for room in set(before.rooms) ^ set(after.rooms)}))
         renamed = tuple(number for number in changed if _is_renamed(old[number], new[number]))
         if renamed:
             words = f"{words}. {renamed_in_words([new[number] for number in renamed])}"
+        warnings = tuple(place_warnings(before, after))
+        if warnings:
+            words = f"{words}. {' '.join(warnings)}"
         added = tuple(sorted(new.keys() - old))
-        return cls(after, words, added, changed, tuple(sorted(old.keys() - new)), rooms, renamed)
+        return cls(after, words, added, changed, tuple(sorted(old.keys() - new)), rooms, renamed, warnings)
 
 
 def _is_renamed(old: MapObject, new: MapObject) -> bool:

@@ -23,7 +23,7 @@ app = typer.Typer(
 app.command("map")(mapping.map_source)
 app.command()(scene.update)
 app.command()(scene.changes)
-app.command()(scene.edit)
+app.command(context_settings={"ignore_unknown_options": True})(scene.edit)  # so that a corner may start with a minus
 app.command()(reviewing.review)
 app.command()(scene.relabel)
 app.command()(history.undo)

@@ -1,5 +1,7 @@
 """Commands for a map that lives on: later visits, corrections, rooms and routes."""
 
+import logging
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from agent3d_ros.scene.objects import MapObject
     from agent3d_ros.scene.rooms.layout import Room
     from agent3d_ros.scene.semantic_map import SemanticMap
+
+log = logging.getLogger(__name__)
 
 
 @command(*ALL_MAPPING)
@@ -88,6 +92,10 @@ _EDIT_FORMS = {
     "name-room": "ID NAME",
     "split-room": "ID --at X,Y,X,Y",
     "join-rooms": "ID OTHER_ID",
+    "place": "NAME X,Y,YAW",
+    "zone": "NAME X,Y X,Y X,Y ... [--keep-out]",
+    "remove-place": "NAME",
+    "remove-zone": "NAME",
 }
 
 
@@ -95,10 +103,18 @@ _EDIT_FORMS = {
 def edit(
     folder: MapFolder,
     action: Annotated[str, Argument(metavar="ACTION", help=f"{', '.join(_EDIT_FORMS)}.")],
-    target: Annotated[str, Argument(metavar="ID", help="The object's id, or the room's. For add: the label.")],
+    target: Annotated[
+        str,
+        Argument(metavar="ID", help="The object's id, or the room's. For add: the label. A place's or a zone's name."),
+    ],
     settings: Settings,
     value: Annotated[
-        str | None, Argument(metavar="[VALUE]", help="The name ('' for none), the label, or the other id.")
+        list[str] | None,
+        Argument(
+            metavar="[VALUE]...",
+            help="The name ('' for none), the label, or the other id. For place: X,Y,YAW, in metres and radians. "
+            "For zone: each corner as X,Y.",
+        ),
     ] = None,
     at: Annotated[
         str,
@@ -110,14 +126,27 @@ def edit(
     ] = "",
     view: Annotated[int | None, Option(min=0, help="The photo that --at is in: N of views/N.jpg.")] = None,
     choice: Annotated[int, Option(min=0, help="Take the next likeliest outline of the thing: 1 or 2.")] = 0,
+    keep_out: Annotated[bool, Option("--keep-out", help="For zone: no robot may enter it.")] = False,
+    storey: Annotated[
+        int | None, Option(min=0, help="For place and zone. By default, the storey where the camera last was.")
+    ] = None,
 ) -> Document:
-    """Correct a map: name, label, confirm, merge, remove, add or split things, and name, split or join rooms."""
-    from agent3d_ros.scene.edit import ROOM_ACTIONS
+    """Correct a map's things and rooms, and give it named places, zones and keep-outs."""
+    from agent3d_ros.scene.edit import PLACE_ACTIONS, ROOM_ACTIONS
 
-    values = [target] if value is None else [target, value]
-    wanted = replace(_edit_of(action, values, at), view=view, choice=choice)
+    values = [target, *(value or ())]
+    if option := next((each for each in values if re.fullmatch(r"--[a-zA-Z]\S*|-[a-zA-Z]", each)), None):
+        raise InputError(f"There is no option {option}. agent3d edit --help lists them.")
+    wanted = _place_edit_of(action, values, at) if action in PLACE_ACTIONS else _edit_of(action, values, at)
+    wanted = replace(wanted, view=view, choice=choice, keep_out=keep_out, storey=storey)
     outcome = agent3d_ros.MapEditor(folder, settings).edit(wanted, is_whole=True)
     built = outcome.map
+    if action in PLACE_ACTIONS:
+        for warning in outcome.warnings:
+            log.warning("%s", warning)
+        if action.startswith("remove"):
+            say(f"'{target}' is removed.")
+        return _listed_places(built) | {"warnings": list(outcome.warnings)}
     if action in ROOM_ACTIONS:
         ids = [wanted.target, *([built.layout.next_id - 1] if action == "split-room" else [])]
         shown = list(filter(None, map(built.layout.room, ids)))
@@ -166,6 +195,36 @@ def _edit_of(action: str, values: list[str], at: str) -> "Edit":
     raise InputError(f"Write it so: agent3d edit MAP {action} {_EDIT_FORMS[action]}")
 
 
+def _place_edit_of(action: str, values: list[str], at: str) -> "Edit":
+    from agent3d_ros.scene.edit import Edit
+
+    name, *rest = values
+    # Spaces and brackets do no harm, as in "(1.5, -2)".
+    groups = [each.split(",") for each in re.sub(r"\s*,\s*", ",", re.sub(r"[()]", " ", " ".join(rest))).split()]
+    sizes = {"place": [3], "zone": [2] * max(len(groups), 3)}.get(action, [])
+    if list(map(len, groups)) == sizes and not at:
+        with suppress(ValueError):
+            return Edit(cast("Action", action), text=name, points=tuple(float(n) for each in groups for n in each))
+    raise InputError(
+        f"Write it so: agent3d edit MAP {action} {_EDIT_FORMS[action]}. Put a name of several words in quotes."
+    )
+
+
+def _listed_places(built: "SemanticMap") -> Document:
+    """Prints them too."""
+    if built.places:
+        poses = [(each.name, each.storey, each.x, each.y, each.yaw) for each in built.places]
+        print_table(["place", "storey", "x", "y", "yaw"], poses)
+    rows = []
+    for zone in built.zones:
+        count = sum(bool(zone.holds(thing)) for thing in built.objects)
+        corners = " ".join(f"{x:g},{y:g}" for x, y in zone.outline)
+        rows.append((zone.name, zone.storey, "yes" if zone.keep_out else "no", zone.area_m2, count, corners))
+    if rows:
+        print_table(["zone", "storey", "keep-out", "m²", "objects", "corners"], rows)
+    return {"places": list(map(asdict, built.places)), "zones": list(map(asdict, built.zones))}
+
+
 @command(EmbedderSettings)
 def relabel(
     folder: MapFolder,
@@ -180,7 +239,7 @@ def relabel(
 
 @command()
 def rooms(folder: MapFolder) -> Document:
-    """List the rooms, and the doorways between them."""
+    """List the rooms and the doorways between them, and the named places and zones."""
     built = agent3d_ros.load_map(folder)
     rows = []
     for room in built.rooms:
@@ -191,13 +250,13 @@ def rooms(folder: MapFolder) -> Document:
         rows.append((room.id, room.label, room.name or "", room.storey, room.area_m2, enclosed, count, ways))
     print_table(["id", "kind", "name", "storey", "m²", "enclosed", "objects", "doorways to"], rows)
     doorways = [asdict(doorway) | {"width_m": doorway.width_m} for doorway in built.doorways]
-    return {"rooms": list(map(asdict, built.rooms)), "doorways": doorways}
+    return {"rooms": list(map(asdict, built.rooms)), "doorways": doorways} | _listed_places(built)
 
 
 @command()
 def route(
     folder: MapFolder,
-    start: Annotated[str, Argument(metavar="FROM", help="An object's id, name or label; or a room.")],
+    start: Annotated[str, Argument(metavar="FROM", help="An object's id, name or label; a room, zone or place.")],
     goal: Annotated[str, Argument(metavar="TO")],
     width: Annotated[float, Option(help="The base's width in metres.")] = 2 * RobotShape().radius_m,
 ) -> Document:

@@ -27,6 +27,7 @@ from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.examples import Example
+from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.rooms.layout_finder import find_layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FusionSettings
@@ -153,6 +154,10 @@ class Mapper:
     @property
     def geometry(self) -> VoxelMap:
         return self._integrator.geometry
+
+    @property
+    def layout(self) -> Layout:
+        return self._map.layout
 
     @property
     def frames_used(self) -> int:

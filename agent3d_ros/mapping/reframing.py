@@ -98,7 +98,7 @@ class _LevelTransform:
     def _named_place(self, old: NamedPlace) -> NamedPlace:
         x, y = self.place(old.center)
         yaw = math.remainder(old.yaw + math.atan2(self.pose[1, 0], self.pose[0, 0]), math.tau)
-        return replace(old, x=x, y=y, yaw=round(yaw, 4))
+        return replace(old, x=x, y=y, yaw=round(yaw, 4), floor_z=old.floor_z + self.rise_m)
 
     def _room(self, old: R) -> R:
         outline = tuple(map(self.place, old.outline))

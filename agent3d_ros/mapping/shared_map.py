@@ -13,6 +13,7 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import BlockKey, VoxelMap
 from agent3d_ros.mapping.changes.pictures import ChangePictures
 from agent3d_ros.mapping.changes.review import without_regions_on
+from agent3d_ros.mapping.editing.places import PlaceAnchors
 from agent3d_ros.mapping.geometry.integration import Integrator
 from agent3d_ros.mapping.keyframes import Keyframe, Keyframes
 from agent3d_ros.mapping.objects.edits import apply_edit
@@ -54,6 +55,7 @@ class SharedMap:
         self.pictures = pictures
         self.objects = ObjectTable(labels)
         self.layout = Layout()
+        self._anchors = PlaceAnchors()
         self.dirty_blocks: set[BlockKey] = set()  # whose labels are out of date
         self.closures = 0  # that have moved the map
         self.revision = 0
@@ -79,7 +81,9 @@ class SharedMap:
             self.revision += 1
 
     def set_layout(self, layout: Layout) -> None:
+        """Of its rooms. A loop closure may have moved the places and zones while those were being found."""
         with self.lock:
+            layout = replace(layout, places=self.layout.places, zones=self.layout.zones)
             if layout != self.layout:
                 self.revision += 1
             self.layout = layout
@@ -88,7 +92,9 @@ class SharedMap:
         with self.lock:
             table = self.objects.fork(self.geometry)
             observations = [each.observation or Observation(each.view) for each in self.keyframes.labelled]
-            self.layout = apply_edit(edit, table, self.layout, observations)
+            layout = apply_edit(edit, table, self.layout, observations)
+            self._anchors.note(self.layout, layout, self.geometry)
+            self.layout = layout
             if edit.action in TEACHING_ACTIONS:
                 rename_objects(table)
             self.commit(table, table.geometry)
@@ -133,5 +139,6 @@ class SharedMap:
         """Call it with the lock held. Open drafts become stale."""
         self.keyframes.move(deformation)
         self.objects = self.objects.moved(deformation)
+        self.layout = self._anchors.moved(self.layout, deformation)
         self.closures += 1
         self.revision += 1

@@ -68,7 +68,7 @@ class Snapshots:
             table.next_id,
             waypoints,
             provenance=Provenance(start_s=start_s, poses="corrected" if is_corrected else "given"),
-            layout=layout,
+            layout=layout.on_storeys(floors_z),
             history=table.history,
             descriptors=table.descriptors_of(objects),
             examples=table.examples,

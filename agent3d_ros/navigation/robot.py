@@ -33,6 +33,10 @@ class Trespass(GoalNotReached):
     """The base was stopped on its way into a banned place."""
 
 
+class NewBan(GoalNotReached):
+    """The base was stopped, since a keep-out has been drawn after its path was planned."""
+
+
 class NotStarted(GoalNotReached):
     """The program that steers the base has a goal, and the base stands. It may be pushing."""
 

@@ -16,6 +16,7 @@ from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m
 from agent3d_ros.scene.queries.relations import Relations
 from agent3d_ros.scene.rooms.layout import NamedPlace, Room, Spot
+from agent3d_ros.scene.rooms.places import keep_out_cells, keep_outs_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 ARM_M = 1.2  # a base that is farther than this from an object is not at it
@@ -44,7 +45,7 @@ class Route:
 
 
 def route(semantic_map: SemanticMap, start: Place, goal: Place, width_m: float) -> Route:
-    """The shortest way over floor that was seen to be free."""
+    """The shortest way over floor that was seen to be free, and round the keep-outs."""
     if not 0 < width_m < math.inf:
         raise InputError(f"A base cannot be {width_m} m wide. Give its width in metres, such as 0.4.")
     if start.storey != goal.storey:
@@ -53,12 +54,17 @@ def route(semantic_map: SemanticMap, start: Place, goal: Place, width_m: float) 
     grid = semantic_map.storeys[start.storey]
     radius_m = width_m / 2
     relations = Relations(semantic_map)
-    ends = _ends(grid, grid.cells != FREE, (start, goal), radius_m, relations)
+    has_room = clearance_m(grid.cells != FREE) >= radius_m
+    forbidden = keep_out_cells(semantic_map.zones, grid, radius_m)
+    ends = _ends(grid, has_room & ~forbidden, (start, goal), relations)
     if ends is None:
-        if _ends(grid, grid.cells == OCCUPIED, (start, goal), radius_m, relations) is None:
+        if forbidden.any() and _ends(grid, has_room, (start, goal), relations) is not None:
+            keep_outs = keep_outs_in_words(zone for zone in semantic_map.zones if zone.keep_out and zone.is_on(grid))
+            return Route(note=f"No known way keeps out of {keep_outs}.")
+        if _ends(grid, clearance_m(grid.cells == OCCUPIED) >= radius_m, (start, goal), relations) is None:
             return Route(note=f"No way is wide enough for a base {width_m:g} m wide.")
         return Route(note=f"No way for a base {width_m:g} m wide is known. One may lead over floor that was not seen.")
-    path = GridPlanner(grid, ends[0], radius_m).path_to(ends[1])
+    path = GridPlanner(grid, ends[0], radius_m, forbidden=forbidden).path_to(ends[1])
     assert path is not None
     steps = np.vstack([np.linspace(a, b, 2 + int(math.dist(a, b) / 0.2)) for a, b in pairwise(path)])
     passed = (room for room in semantic_map.layout.rooms_at(steps, [start.storey] * len(steps)) if room is not None)
@@ -87,11 +93,9 @@ def _is_at(spot: Array, place: Place, relations: Relations) -> bool:
     return isinstance(place, Position | NamedPlace) or not relations.walls.lie_between(spot, place.center)
 
 
-def _ends(
-    grid: Occupancy, blocked: Array, places: tuple[Place, Place], radius_m: float, relations: Relations
-) -> Array | None:
+def _ends(grid: Occupancy, passable: Array, places: tuple[Place, Place], relations: Relations) -> Array | None:
     """A spot at each place, both on one connected area of floor."""
-    component = ndimage.label(clearance_m(blocked) >= radius_m, np.ones((3, 3)))[0]
+    component = ndimage.label(passable, np.ones((3, 3)))[0]
     cells = np.nonzero(component)
     spots = grid.position(*cells)
     components = component[cells]

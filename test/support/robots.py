@@ -95,7 +95,7 @@ class ScriptedRobot:
             start_is_clear=True,
             blind_m=1.0,
             floor=SimpleNamespace(bears=_everywhere, holds=_everywhere),
-            use_map=lambda mapped, banned: None,
+            use_map=lambda mapped, banned, has_new_bans: None,
             check_start=lambda: None,
             stand_on=lambda floor_z: None,
         )

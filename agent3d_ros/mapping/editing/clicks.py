@@ -13,11 +13,12 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M
 from agent3d_ros.mapping.editing.completion import Neighbourhood, points_under, views_showing
+from agent3d_ros.mapping.editing.places import on_its_storey
 from agent3d_ros.mapping.objects.describer import FINEST_M
 from agent3d_ros.perception.labels import Label
 from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.boxes import OrientedBox, body_of, rounded
-from agent3d_ros.scene.edit import CLICK_ACTIONS, Cutout, Edit, to_text
+from agent3d_ros.scene.edit import CLICK_ACTIONS, PLACE_ACTIONS, Cutout, Edit, to_text
 from agent3d_ros.scene.history import Sighting
 from agent3d_ros.scene.objects import MIN_VOXELS
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -68,7 +69,9 @@ class ClickMask:
 
 
 def resolved(edit: Edit, built: SemanticMap, models: Callable[[], MaskModels]) -> Edit:
-    """An add or a split gets its cutout. Only those load the `models`."""
+    """An add or a split gets its cutout. Only those load the `models`. A place or a zone gets its storey."""
+    if edit.action in PLACE_ACTIONS:
+        return on_its_storey(edit, built)
     if edit.action not in CLICK_ACTIONS or edit.cutout:
         return edit
     offered = click_masks(edit, built, models)

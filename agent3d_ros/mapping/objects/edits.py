@@ -13,17 +13,18 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.mapping.arrays import overlapping
 from agent3d_ros.mapping.changes.traces import Shape, Trace
 from agent3d_ros.mapping.editing.cutouts import bounds_of, cut_out
+from agent3d_ros.mapping.editing.places import with_place_edit
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.describer import ObjectDescriber
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.mapping.teaching.renaming import renamed_map
 from agent3d_ros.perception.labels import Label
 from agent3d_ros.perception.observation import Observation
-from agent3d_ros.scene.edit import ROOM_ACTIONS, TEACHING_ACTIONS, Action, Cutout, Edit
+from agent3d_ros.scene.edit import PLACE_ACTIONS, ROOM_ACTIONS, TEACHING_ACTIONS, Action, Cutout, Edit
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject
 from agent3d_ros.scene.queries.kinds import word_lists
 from agent3d_ros.scene.queries.names import plain_name
-from agent3d_ros.scene.rooms.layout import Layout, Room
+from agent3d_ros.scene.rooms.layout import Layout, Room, Zone
 from agent3d_ros.scene.rooms.redrawing import with_room_split, with_rooms_joined
 from agent3d_ros.scene.rooms.room_kinds import with_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -87,6 +88,10 @@ def apply_edit(edit: Edit, table: ObjectTable, layout: Layout, observations: Seq
     """Changes the table, and gives the new layout. An add or a split must have been `resolved`."""
     if edit.action not in get_args(Action):
         raise InputError(f"'{edit.action}' is no edit. Use one of: {', '.join(get_args(Action))}.")
+    if edit.keep_out and edit.action != "zone":
+        raise InputError("Only a zone can be a keep-out. Draw one round the place.")
+    if edit.action in PLACE_ACTIONS:
+        return with_place_edit(layout, edit, lambda own: _free_name(edit.text, own, table, layout))
     if edit.action == "name-room":
         return _with_room_name(layout, edit, table)
     if edit.action == "split-room":
@@ -146,14 +151,21 @@ def _free_name(text: str, own: str | None, table: ObjectTable, layout: Layout) -
         return None
     name = _tidy(text)
     owners = {f"object {number}": each.name for number, each in table.instances.items()}
-    for owner, other in (owners | {f"room {room.id}": room.name for room in layout.rooms}).items():
-        if other and other != own and plain_name(other) == plain_name(name):
-            raise InputError(f"'{other}' is already the name of {owner}. Choose another, or first give that one ''.")
+    for other in (*layout.places, *layout.zones):
+        if other.name != own and plain_name(other.name) == plain_name(name):
+            kind = "zone" if isinstance(other, Zone) else "place"
+            raise InputError(f"'{other.name}' is already the name of a {kind}. Choose another, or first remove that.")
+    for owner, taken in (owners | {f"room {room.id}": room.name for room in layout.rooms}).items():
+        if taken and taken != own and plain_name(taken) == plain_name(name):
+            raise InputError(f"'{taken}' is already the name of {owner}. Choose another, or first give that one ''.")
     return name
 
 
 def _room(layout: Layout, number: int | None) -> Room:
-    if room := layout.room(number):
+    room = layout.room(number)
+    if isinstance(room, Zone):
+        raise InputError(f"{number} is the zone '{room.name}', and no room. To change a zone, draw it again.")
+    if room:
         return room
     raise InputError(f"Room {number} is not in the map. agent3d rooms lists the rooms and their ids.")
 

@@ -14,6 +14,7 @@ from agent3d_ros.core.geometry.occupancy import OCCUPIED, Occupancy
 from agent3d_ros.navigation.motion.blockages import Blockages
 from agent3d_ros.navigation.planar import bearing_of, distances_from
 from agent3d_ros.navigation.safety.ban_enforcement import Guard
+from agent3d_ros.navigation.safety.banned_zones import BannedZones, ZoneSource
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.scene.paths import GridPlanner
 
@@ -24,14 +25,17 @@ WALL_M = (1.1, 1.5)  # the heights at which a wall is looked for. Most furniture
 
 
 class GlobalPlanner:
-    """Paths avoid the map's obstacles, the `blockages`, and the cells that the `guard` forbids."""
+    """Paths avoid the map's obstacles, the `blockages`, the `keep_outs`, and the cells that the `guard` forbids."""
 
-    def __init__(self, mapper: SearchMap, radius_m: float, ground: Callable[[], tuple[Floor, Occupancy]]) -> None:
+    def __init__(
+        self, mapper: SearchMap, radius_m: float, ground: Callable[[], tuple[Floor, Occupancy]], zones: ZoneSource
+    ) -> None:
         self.mapper = mapper
         self.radius_m = radius_m
         self.position = np.zeros(2)
         self.stops = 1  # each drive adds one
         self.guard: Guard | None = None
+        self.keep_outs = BannedZones(zones)
         self.blockages = Blockages()
         self.missed_goals: list[Array] = []  # of the present search
         self._make_ground = ground
@@ -51,7 +55,8 @@ class GlobalPlanner:
     @cached_property
     def forbidden(self) -> Array:
         """The cells that the middle of the base must not enter."""
-        return self.guard.forbidden(self.occupancy) if self.guard else np.zeros(self.occupancy.cells.shape, bool)
+        standing = self.keep_outs.forbidden(self.occupancy, self.radius_m)
+        return standing | self.guard.forbidden(self.occupancy) if self.guard else standing
 
     @cached_property
     def planner(self) -> GridPlanner:

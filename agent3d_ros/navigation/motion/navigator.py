@@ -21,6 +21,7 @@ from agent3d_ros.navigation.robot import (
     Blocked,
     Cancelled,
     GoalNotReached,
+    NewBan,
     NotStarted,
     OutOfTime,
     PoseJumped,
@@ -29,6 +30,7 @@ from agent3d_ros.navigation.robot import (
     Trespass,
 )
 from agent3d_ros.navigation.safety import ban_enforcement
+from agent3d_ros.navigation.safety.banned_zones import ZoneSource
 from agent3d_ros.navigation.safety.pose_jumps import fits_map
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.scene.paths import GridPlanner, cut_path, length_m
@@ -58,9 +60,10 @@ class Navigator(GlobalPlanner):
         max_search_s: float,
         cancelled: Callable[[], bool],
         ground: Callable[[Array], tuple[Floor, Occupancy]] | None = None,
+        zones: ZoneSource = tuple,
     ) -> None:
         clear_start = robot.map_from_base[None, :3, 3] if robot.gate.start_is_clear else np.zeros((0, 3))
-        super().__init__(mapper, radius_m, partial(ground or mapper.ground, clear_start))
+        super().__init__(mapper, radius_m, partial(ground or mapper.ground, clear_start), zones)
         self.robot = robot
         self.views: list[View] = []
         self.yaw = 0.0
@@ -209,6 +212,9 @@ class Navigator(GlobalPlanner):
         try:
             with self._minding_jumps():
                 self._send(path, yaw)
+        except NewBan:
+            self._stand_at(self.robot.map_from_base)
+            return
         except Blocked as blockage:
             self.blockages.add(blockage.points, self.stops, blockage.is_lasting)
             if was_blocked or not len(blockage.points):
@@ -250,7 +256,7 @@ class Navigator(GlobalPlanner):
         banned = self.forbidden
         if banned.any():
             banned = ban_enforcement.cells_for_gate(banned, self.planner.way_out)
-        self.robot.gate.use_map(self.occupancy, banned)
+        self.robot.gate.use_map(self.occupancy, banned, lambda: self.keep_outs.has_grown)
 
     @contextmanager
     def _minding_jumps(self) -> Iterator[None]:

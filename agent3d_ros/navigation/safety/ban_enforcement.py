@@ -1,7 +1,7 @@
-"""Where a ban is enforced. A `Guard` says which cells are forbidden, and three things keep the base out of them.
+"""Where a ban is enforced. The standing keep-outs and a `Guard` forbid cells, and three things keep the base out.
 
 1. The planner goes round the cells, and the navigator lets the guard shorten or refuse each path.
-2. At every tick, the safety gate calls `check_way` on the way ahead.
+2. At every tick, the safety gate calls `check_way` on the way ahead. It stops the base for a keep-out that is new.
 3. `check_control` ends the run of a base that the gate could stop only close to a ban.
 """
 

@@ -4,6 +4,7 @@ It stops the base as soon as something is wrong, and raises an error if that las
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M, Occupancy
 from agent3d_ros.navigation.motion.follower import STILL, PathFollower, Velocity
 from agent3d_ros.navigation.planar import distances_from, gaps_to
-from agent3d_ros.navigation.robot import BlindStart, Blocked
+from agent3d_ros.navigation.robot import BlindStart, Blocked, NewBan
 from agent3d_ros.navigation.safety import ban_enforcement
 from agent3d_ros.navigation.safety.floor_evidence import FloorEvidence, blind_radius_m, spots_around
 from agent3d_ros.navigation.safety.laser import Sweep
@@ -62,6 +63,7 @@ class SafetyGate:
         self._blocked_s: float | None = None  # since when the way is blocked
         self._mapped: Occupancy | None = None
         self._banned: Array | None = None
+        self._has_new_bans: Callable[[], bool] = bool
         self._has_left_start = False
 
     @property
@@ -106,8 +108,9 @@ class SafetyGate:
             if self._frame:
                 self.see_frame(self._frame)
 
-    def use_map(self, mapped: Occupancy, banned: Array) -> None:
-        """`banned` are its cells that the middle of the base must not enter."""
+    def use_map(self, mapped: Occupancy, banned: Array, has_new_bans: Callable[[], bool] = bool) -> None:
+        """`banned` are its cells that the middle of the base must not enter. They hold until it `has_new_bans`."""
+        self._has_new_bans = has_new_bans
         self._mapped = mapped
         self._banned = banned
         self._clear_by_laser()
@@ -228,6 +231,8 @@ class SafetyGate:
         return blockage is None
 
     def _enforce_bans(self, way: Array) -> None:
+        if self._has_new_bans():
+            raise NewBan("A keep-out has been drawn.")
         if self._mapped is not None and self._banned is not None:
             ban_enforcement.check_way(way, self._mapped, self._banned)
 

@@ -7,20 +7,25 @@ from agent3d_ros.language.parsing.destinations import Destination
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.sight import Sight
-from agent3d_ros.navigation.safety.banned_rooms import (
-    BannedRooms,
-)
+from agent3d_ros.navigation.safety.banned_rooms import BannedRooms
 from agent3d_ros.navigation.safety.banned_things import BannedThings
+from agent3d_ros.scene.rooms.places import keep_outs_in_words
 
 
 class KeepOut:
     """The navigator's Guard, from the first ban on. With no `rule`, only what the stored map has can be banned."""
 
     def __init__(self, navigator: Navigator, sight: Sight, rule: LabelRule | None) -> None:
-        self.names: list[str] = []
+        self._banned: list[str] = []
         self._navigator = navigator
         self._things = BannedThings(navigator, sight, rule)
         self._rooms = BannedRooms(navigator, sight, can_name=bool(rule))
+
+    @property
+    def names(self) -> list[str]:
+        """Of all that the base keeps away from, the map's keep-outs too."""
+        zones = self._navigator.keep_outs.current()
+        return [*self._banned, *([keep_outs_in_words(zones)] if zones else [])]
 
     def ban(self, place: Destination) -> str:
         """Add a ban, and say how it is kept. What is mapped is banned at once, and the robot watches for more."""
@@ -29,7 +34,7 @@ class KeepOut:
             is_mapped, is_there, is_watched = self._rooms.ban(place.phrase, position)
         else:
             is_mapped, is_there, is_watched = self._things.ban(place, position)
-        self.names.append(place.text)
+        self._banned.append(place.text)
         if place.is_room or not self._things.is_empty:
             self._navigator.guard = self
         self._navigator.replan()

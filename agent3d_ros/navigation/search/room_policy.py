@@ -80,6 +80,6 @@ class RoomPolicy:
         nearest = goals[np.argsort(distances_from(np.array(room.center), goals))]
         least_m = min(WELL_INSIDE_M, room.depth_m(room.center) / 2)
         goal = next((spot for spot in nearest if room.depth_m(spot) > least_m), None)
-        if goal is None and self._navigator.guard:  # a ban may leave no more than its threshold
+        if goal is None and self._navigator.forbidden.any():  # a ban may leave no more than its threshold
             return next((spot for spot in nearest if room.depth_m(spot) > JUST_INSIDE_M), None)
         return goal

@@ -15,6 +15,7 @@ from agent3d_ros.scene.objects import MapObject
 UNKNOWN_KIND = "room"  # the label of a room whose kind is not clear
 REACH_M = 1.0  # a wardrobe, or a picture in its wall, lies outside a room's outline by up to this much
 ZONE_KIND = "zone"
+SAME_STOREY_M = 1.0
 ZONE_EDGE_M = 0.15  # a thing whose centre is this near outside a zone may be meant to be in it
 Spot = tuple[float, float]
 
@@ -73,6 +74,10 @@ class Zone(Room):
     name: str
     keep_out: bool = False
 
+    def is_on(self, grid: Occupancy) -> bool:
+        """By the height of its floor, since each map numbers its storeys itself."""
+        return abs(self.floor_z - grid.floor_z) < SAME_STOREY_M
+
     def holds(self, thing: MapObject) -> bool | None:
         if thing.storey != self.storey:
             return False
@@ -92,6 +97,7 @@ class NamedPlace:
     y: float
     yaw: float
     storey: int = 0
+    floor_z: float = 0.0
 
     @property
     def center(self) -> Spot:
@@ -141,6 +147,16 @@ class Layout:
     def room(self, number: int | None) -> Room | None:
         """The room or the zone with this id."""
         return next((room for room in (*self.rooms, *self.zones) if room.id == number), None)
+
+    def on_storeys(self, floors_z: Sequence[float]) -> "Layout":
+        """Its places and zones, each on the storey whose floor is nearest to its own."""
+
+        def storey_at(floor_z: float) -> int:
+            return int(np.abs(np.subtract(floors_z, floor_z)).argmin())
+
+        places = tuple(replace(each, storey=storey_at(each.floor_z)) for each in self.places)
+        zones = tuple(replace(each, storey=storey_at(each.floor_z)) for each in self.zones)
+        return replace(self, places=places, zones=zones)
 
     def rooms_of(self, things: Sequence[MapObject]) -> list[int | None]:
         return self.rooms_at(np.array([thing.center for thing in things]), [thing.storey for thing in things])

@@ -1,0 +1,3 @@
+std_msgs/Header header
+NamedPlace[] places
+Zone[] zones
