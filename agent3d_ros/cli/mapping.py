@@ -116,7 +116,7 @@ def export(
     source: Annotated[str, Argument(metavar="MAP", help="A stored map; for --gazebo, also any SOURCE.")],
     settings: Settings,
     mcap: Annotated[Path | None, Option(help="Write an MCAP that RViz or Foxglove plays.")] = None,
-    nav2: Annotated[Path | None, Option(help="Write a Nav2 map: this YAML file, and a PGM beside it.")] = None,
+    nav2: Annotated[Path | None, Option(help="Write a Nav2 map: this YAML, a PGM and any keep-out mask.")] = None,
     gazebo: Annotated[Path | None, Option(help="Write a Gazebo world into this folder.")] = None,
     graph: Annotated[Path | None, Option(help="Write the scene graph as node-link JSON, for NetworkX.")] = None,
     csv: Annotated[Path | None, Option(help="Write the objects as a table for a spreadsheet.")] = None,
@@ -131,7 +131,7 @@ def export(
     from agent3d_ros.sources.scans.surfels import surfel_mesh
     from agent3d_ros.storage.exports.graph import export_graph
     from agent3d_ros.storage.exports.mcap import export_mcap
-    from agent3d_ros.storage.exports.nav2 import export_nav2
+    from agent3d_ros.storage.exports.nav2 import MASK_ENDING, export_nav2
     from agent3d_ros.storage.exports.world import export_world
 
     needs_map = csv or plan or things or mcap or nav2 or graph
@@ -161,9 +161,9 @@ def export(
         wrote(export_graph(stored, graph))
     if stored and nav2:
         first, *others = export_nav2(stored, nav2)
-        wrote(first, f", which is storey {stored.storey}" if others else "")
+        wrote(first, f", which is storey {stored.storey}" if len(stored.storeys) > 1 else "")
         for file in others:
-            wrote(file)
+            wrote(file, ", a mask for Nav2's keep-out filter" if file.stem.endswith(MASK_ENDING) else "")
     if gazebo:
         scene = stored or open_as_scan(source, settings)
         mesh = scene.mesh if isinstance(scene, Scan) else surfel_mesh(scene.points, scene.colors / 255)

@@ -22,6 +22,7 @@ from agent3d_ros.nodes.common.topics import LATCHED, listen_to_tf, publish, to_r
 from agent3d_ros.nodes.inputs.camera import CameraInput
 from agent3d_ros.nodes.outputs.diagnostics import Diagnostics
 from agent3d_ros.nodes.outputs.map_topics import MapOutput, object_fields
+from agent3d_ros.nodes.outputs.place_topics import PlaceOutput
 from agent3d_ros.nodes.outputs.pose_transforms import PoseOutput
 from agent3d_ros.nodes.outputs.scene_topics import SceneOutput
 from agent3d_ros.scene.edit import CLICK_ACTIONS, Edit
@@ -43,6 +44,7 @@ class MapperNode(Agent3DNode):
         self._live = LiveMapper(self.settings)
         self._output = MapOutput(self, self._live)
         self._scene_output = SceneOutput(self, lambda: self._output.newest)
+        PlaceOutput(self, self._live, self._output)
         if len(self._live.mapper.geometry):
             self.get_logger().info(_carrying_on(self._live.snapshot(), self._folder("")))
         elif not self.settings.map_path:
@@ -64,6 +66,7 @@ class MapperNode(Agent3DNode):
         self._serve("load_map", LoadMap, self._load)
         self._serve("align_map", LoadMap, self._align)
         self._serve("edit_map", EditMap, self._edit)
+        self._serve("close_round", Trigger, self._close_round)
         self._serve("undo", Trigger, self._undo)
         self._serve("remove_photos", Trigger, self._remove_photos)
         self._serve("get_map", GetMap, self._get)
@@ -133,6 +136,7 @@ class MapperNode(Agent3DNode):
         points = tuple(request.points)
         view = request.view if request.action in CLICK_ACTIONS and len(points) != 3 else None
         edit = Edit(request.action, request.target, request.text, request.other, view, points)
+        edit = replace(edit, keep_out=request.keep_out, storey=None if request.storey < 0 else request.storey)
         if request.action in CLICK_ACTIONS:  # which have no other object, so that field picks the mask
             edit = replace(edit, other=None, choice=max(request.other, 0))
         outcome = self._live.edit(edit)
@@ -141,6 +145,10 @@ class MapperNode(Agent3DNode):
             "message": f"The map is changed: {outcome.words}.{unsaved}",
             "objects": [*outcome.added, *outcome.changed],
         }
+
+    def _close_round(self, request: Any) -> messages.Fields:
+        self._live.close_round()
+        return {"message": "The objects are established, and everything is looked at anew."}
 
     def _undo(self, request: Any) -> messages.Fields:
         return {"message": _carrying_on(self._live.undo(), self._folder(""))}

@@ -64,13 +64,18 @@ def _hex_colors(count: int) -> list[str]:
 
 
 def _plans(semantic_map: SemanticMap) -> list[dict[str, Any]]:
-    """A floor plan for each storey that has rooms. In SVG, y runs down."""
+    """A floor plan for each storey that has rooms, zones or places. In SVG, y runs down."""
     plans = []
-    for storey in sorted({room.storey for room in semantic_map.rooms}):
-        rooms = [room for room in semantic_map.rooms if room.storey == storey]
-        corners = np.concatenate([room.outline for room in rooms]) * (1, -1)
+    layout = semantic_map.layout
+    for storey in sorted({each.storey for each in (*layout.rooms, *layout.zones, *layout.places)}):
+        rooms = [room for room in layout.rooms if room.storey == storey]
+        zones = [zone for zone in layout.zones if zone.storey == storey]
+        places = [place for place in layout.places if place.storey == storey]
+        shapes = [*(each.outline for each in (*rooms, *zones)), *([place.center] for place in places)]
+        corners = np.concatenate(shapes) * (1, -1)
         size = np.ptp(corners, axis=0) + 1
         box = " ".join(f"{metres:.2f}" for metres in (*corners.min(axis=0) - 0.5, *size))
         doorways = [doorway for doorway in semantic_map.doorways if doorway.storey == storey]
-        plans.append({"storey": storey, "rooms": rooms, "doorways": doorways, "box": box, "font": size.max() / 45})
+        shown = {"rooms": rooms, "doorways": doorways, "zones": zones, "places": places}
+        plans.append({"storey": storey, **shown, "box": box, "font": size.max() / 45})
     return plans

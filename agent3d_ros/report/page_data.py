@@ -36,6 +36,7 @@ def page_data(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPa
         "palette": palette(max(len(built.labels), 256)).tolist(),
         "objects": object_data(built, crops),
         "rooms": room_data(built),
+        **place_data(built),
         "trajectory": np.column_stack([path["time_s"], path["position"], path["quaternion"]]).round(3).tolist(),
         **view_data(built),
         "photos": {i: photo_of(built, i, drawn) for i in views if built.observations[i].view.has_photo},
@@ -59,6 +60,11 @@ def object_data(built: SemanticMap, crops: dict[int, list[Crop]]) -> list[dict[s
 
 def room_data(built: SemanticMap) -> list[dict[str, Any]]:
     return [asdict(room) | {"title": room.title} for room in built.rooms]
+
+
+def place_data(built: SemanticMap) -> dict[str, Any]:
+    places = [asdict(place) | {"outline": place.arrow(0.3)} for place in built.places]
+    return {"places": places, "zones": list(map(asdict, built.zones))}
 
 
 def view_data(built: SemanticMap) -> dict[str, Any]:

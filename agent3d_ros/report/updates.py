@@ -31,8 +31,9 @@ def page_update(earlier: SemanticMap, built: SemanticMap) -> dict[str, Any]:
         rows, _ = part.thinned(1 + page_data.MAX_POINTS * len(part) // max(len(built.geometry), 1))
         grid = {"side": BLOCK_VOXELS * VOXEL_M, "shift": SHIFT * VOXEL_M}
         update["cloud"] = {"blocks": blocks, **grid, **page_data.point_data(rows)}
-    if (built.rooms, built.doorways) != (earlier.rooms, earlier.doorways) or not earlier.storeys:
+    if built.layout != earlier.layout or not earlier.storeys:
         update["rooms"] = page_data.room_data(built)
+        update |= page_data.place_data(built)
         update["room_buttons"] = TEMPLATES.get_template("room_buttons.html").render(context)
         update["room_plans"] = TEMPLATES.get_template("rooms.html").render(context)
     return update

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent3d_ros.scene.edit import Action, Edit
+from agent3d_ros.scene.rooms.places import MOST_CORNERS
 
 MOST_ID = 2**31 - 1
 
@@ -26,14 +27,16 @@ class EditRequest(PageRequest):
     text: str = Field("", max_length=1000)
     other: int | None = Field(None, ge=0, le=MOST_ID)
     view: int | None = None
-    points: tuple[float, ...] = Field((), max_length=4)
+    points: tuple[float, ...] = Field((), max_length=2 * MOST_CORNERS)
     choice: int = Field(0, ge=0)
+    keep_out: bool = False
+    storey: int | None = Field(None, ge=0)
     shown: str | None = None
     photo: str | None = None
 
     @property
     def edit(self) -> Edit:
-        return Edit(self.action, self.target, self.text, self.other, self.view, self.points, self.choice)
+        return Edit(**self.model_dump(exclude={"since", "shown", "photo"}))
 
 
 class OwnStep(BaseModel):

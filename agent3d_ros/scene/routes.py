@@ -1,8 +1,8 @@
 """The way from one thing or room to another, for a round base of a given width."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -13,10 +13,10 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, Occupancy
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m
+from agent3d_ros.scene.paths import GridPlanner, clearance_m, length_m, most_open_spot
 from agent3d_ros.scene.queries.relations import Relations
-from agent3d_ros.scene.rooms.layout import NamedPlace, Room, Spot
-from agent3d_ros.scene.rooms.places import keep_out_cells, keep_outs_in_words
+from agent3d_ros.scene.rooms.layout import NamedPlace, Room, Spot, Zone
+from agent3d_ros.scene.rooms.places import keep_out_cells, keep_out_mask, keep_outs_in_words, with_keep_outs_shut
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 ARM_M = 1.2  # a base that is farther than this from an object is not at it
@@ -70,6 +70,17 @@ def route(semantic_map: SemanticMap, start: Place, goal: Place, width_m: float) 
     passed = (room for room in semantic_map.layout.rooms_at(steps, [start.storey] * len(steps)) if room is not None)
     corners = tuple(map(tuple, path.round(3).tolist()))
     return Route(corners, round(length_m(path), 2), tuple(room for room, _ in groupby(passed)))
+
+
+def planner_from(start: Array, grid: Occupancy, radius_m: float, zones: Sequence[Zone]) -> GridPlanner:
+    """Its paths and goals stay out of the keep-outs among the `zones`."""
+    forbidden = keep_out_cells(zones, grid, radius_m)
+    return GridPlanner(with_keep_outs_shut(zones, grid, start), start, radius_m, forbidden=forbidden)
+
+
+def open_spot(grid: Occupancy, radius_m: float, zones: Sequence[Zone]) -> Array:
+    """Where to start from if the robot's place is not known: on the most open floor outside the keep-outs."""
+    return most_open_spot(replace(grid, cells=np.where(keep_out_mask(zones, grid), OCCUPIED, grid.cells)), radius_m)
 
 
 def stands_at(place: Place, spots: Array, relations: Relations) -> Iterator[int]:

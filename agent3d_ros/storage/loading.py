@@ -11,6 +11,7 @@ from typing import TypeVar
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.atomic import is_inside, settle
 from agent3d_ros.scene.placement import Placement
+from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.format.manifest import DAMAGE, MANIFEST, Files, checksum_of, damaged, files_in, read_manifest
 from agent3d_ros.storage.format.reader import MapReader
@@ -112,6 +113,19 @@ def load_map(folder: str | Path) -> SemanticMap:
 def open_map(folder: Path) -> SemanticMap:
     """As `load_map`, but a view is read only when it is needed."""
     return _read_consistently(folder, MapFolder.open)
+
+
+def layout_of(folder: Path) -> Layout:
+    """The stored rooms, places and zones alone."""
+
+    def read(opened: MapFolder) -> Layout:
+        opened.require_map()
+        try:
+            return MapReader(opened.files, opened.read).read_layout()
+        except DAMAGE as error:
+            raise damaged(opened.path, error) from error
+
+    return _read_consistently(folder, read)
 
 
 def revisions_of(folder: str | Path) -> tuple[list[Revision], int]:

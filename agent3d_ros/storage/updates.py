@@ -14,6 +14,7 @@ from agent3d_ros.core.geometry.trajectory import WAYPOINT
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
+from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.format import records
 from agent3d_ros.storage.format.archives import packed, unpacked
@@ -93,6 +94,11 @@ def apply_update(earlier: SemanticMap, update: bytes, spill: SpillFile) -> Seman
     }
     transcript = [*earlier.transcript, *manifest.get("new_requests", ())]
     return replace(current, grid_pictures=earlier.grid_pictures, transcript=transcript, change_pictures=pictures)
+
+
+def layout_after(update: bytes) -> Layout:
+    """Each update holds the whole of it."""
+    return records.layout_from(json.loads(unpacked(update)["manifest"].tobytes())["layout"])
 
 
 def step_towards(earlier: SemanticMap, current: SemanticMap, at_most_bytes: int) -> SemanticMap:

@@ -132,6 +132,13 @@ class LiveMap:
                 raise Agent3DError(f"The edit is made in the mapper's memory, and is not saved yet. {error}") from error
             return outcome
 
+    def close_round(self) -> None:
+        """As between two visits. What differs from now on is a change."""
+        run = self._usable_run()
+        if not run.apart:
+            self._write_objects(run.mapper.fuse_labels)
+            self._write_objects(run.mapper.close_round)
+
     def undo(self) -> SemanticMap:
         """Take back the last revision of `map_path`, and carry on from what that leaves."""
         with self._saving:

@@ -29,6 +29,7 @@ from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.sight import Models, Sight
 from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.navigation.running_map import RunningMap, RunningMapper
+from agent3d_ros.navigation.safety.banned_zones import ZoneSource
 from agent3d_ros.navigation.search.compass_policy import CompassPolicy, PointingCompassPolicy
 from agent3d_ros.navigation.search.decision import Policy
 from agent3d_ros.navigation.search.loop import NavigationGoal, SearchStep
@@ -37,11 +38,13 @@ from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.teaching.folder import photos_in
 from agent3d_ros.report.search_report import RunRecord
+from agent3d_ros.scene.rooms.layout import Zone
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.loading import load_map
 from agent3d_ros.storage.photo_policy import may_store_photos, with_storable_photos
 from agent3d_ros.storage.updates import NO_MAP
+from agent3d_ros.storage.zone_watch import ZoneWatch
 
 SOURCE = "search"
 
@@ -49,7 +52,8 @@ SOURCE = "search"
 class RobotRun:
     """`models` are a running mapper's. With none, they are loaded here when they are first needed.
 
-    With `running`, `known_map` is that mapper's, and the run keeps no map of its own.
+    With `running`, `known_map` is that mapper's, and the run keeps no map of its own. The keep-outs of `known_map`
+    bind it, and those that `zones` gives at any time.
     """
 
     def __init__(
@@ -61,6 +65,7 @@ class RobotRun:
         cancelled: Callable[[], bool] = lambda: False,
         models: Models | None = None,
         running: RunningMapper | None = None,
+        zones: ZoneSource = tuple,
     ) -> None:
         start = known_map if known_map and models else _start_of(known_map, settings.labels)
         if not models:
@@ -86,7 +91,11 @@ class RobotRun:
             if start.examples and not earlier:
                 self._mapper.teach(start.examples)
 
-        navigator = Navigator(robot, self._mapper, settings.shape.radius_m, settings.max_search_s, cancelled)
+        def all_zones() -> list[Zone]:
+            return [*start.zones, *zones()]
+
+        radius_m = settings.shape.radius_m
+        navigator = Navigator(robot, self._mapper, radius_m, settings.max_search_s, cancelled, zones=all_zones)
         with_origin = (lambda built: built) if running else self._with_origin
         vlm = parts.vlm if settings.vlm_model else None
         self.sight = Sight(self._mapper, models, with_origin, navigator.check, start, label_rule is not None)
@@ -138,7 +147,7 @@ class RobotRun:
         if may_store_photos(self.parts.settings.store_photos, self._start):
             attach_sent_pictures(self.parts)
         record = RunRecord(tokens=asdict(vlm.usage), exchanges=vlm.transcript, map_link=map_link)
-        if navigator.guard and len(self._mapper.geometry):
+        if len(self._mapper.geometry):
             return replace(record, banned=navigator.occupancy.position(*np.nonzero(navigator.forbidden)))
         return record
 
@@ -168,8 +177,9 @@ def simulated_run(source: str | Path, settings: Settings) -> Iterator[RobotRun]:
     if settings.things:
         photos_in(settings.things)  # its faults are told before the slow start of a simulator
     known_map = load_map(settings.known_map) if settings.known_map else None
+    zones = ZoneWatch(settings.known_map) if settings.known_map else tuple
     with simulated_robot(source, settings) as robot:
-        yield RobotRun(robot, settings, known_map, _tell)
+        yield RobotRun(robot, settings, known_map, _tell, zones=zones)
 
 
 def _tell(stop: SearchStep) -> None:

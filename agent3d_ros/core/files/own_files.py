@@ -22,6 +22,10 @@ class OwnFiles:
         for name in self._not_ours(names):
             raise self._refusal(name)
 
+    def holds(self, name: str) -> bool:
+        """Whether we wrote a file of this name, and it is still as we left it."""
+        return self._written().get(name) == self._checksum(name)
+
     def write(self, contents: Mapping[str, bytes], outdated: tuple[str, ...] = (), must: bool = False) -> None:
         """All of them, or none. Our other files whose names start with one of `outdated` are removed.
 

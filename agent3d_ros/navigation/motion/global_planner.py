@@ -17,6 +17,7 @@ from agent3d_ros.navigation.safety.ban_enforcement import Guard
 from agent3d_ros.navigation.safety.banned_zones import BannedZones, ZoneSource
 from agent3d_ros.navigation.search_map import SearchMap
 from agent3d_ros.scene.paths import GridPlanner
+from agent3d_ros.scene.rooms.places import with_keep_outs_shut
 
 MARGIN_M = 0.02  # beyond the base's radius, for what the voxels round off
 COMFORT_M = 0.15
@@ -63,8 +64,10 @@ class GlobalPlanner:
         return self.planner_with(self.forbidden)
 
     def planner_with(self, forbidden: Array | None, shut: Array | None = None) -> GridPlanner:
-        """`shut` are more points that are in the way."""
+        """`shut` are more points that are in the way. With nothing `forbidden`, it ignores the keep-outs too."""
         grid = self.blockages.drawn_in(self.occupancy, self.stops)
+        if forbidden is not None:
+            grid = with_keep_outs_shut(self.keep_outs.current(), grid, self.position)
         if shut is not None:
             grid.cells[grid.index(shut)] = OCCUPIED
         return GridPlanner(grid, self.position, self.radius_m + MARGIN_M, COMFORT_M, forbidden)

@@ -248,6 +248,9 @@ class Navigator(GlobalPlanner):
                 raise Stuck(self.robot.map_from_base) from problem
             self._was_held = True
             raise
+        except NewBan:
+            self.replan()
+            raise
         except Trespass as problem:
             ban_enforcement.check_control(problem, self.robot.map_from_base[:2, 3], self.occupancy, self.forbidden)
             raise

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,8 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Intrinsics
 from agent3d_ros.core.geometry.floors import storey_of_camera
 from agent3d_ros.core.geometry.occupancy import Occupancy
-from agent3d_ros.scene.paths import GridPlanner
+from agent3d_ros.scene.rooms.layout import Zone
+from agent3d_ros.scene.routes import planner_from
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.scans.renderer import Renderer
 from agent3d_ros.sources.scans.scan import Scan
@@ -31,10 +33,10 @@ class CameraMount:
     map_from_base: Array
     camera: Intrinsics
 
-    def rig(self, occupancy: Occupancy, radius_m: float) -> Rig:
+    def rig(self, occupancy: Occupancy, radius_m: float, zones: Sequence[Zone] = ()) -> Rig:
         # The base stands up to the camera's offset away from where the camera does, whichever way it faces.
         offset_m = float(np.linalg.norm(self.map_from_camera[:2, 3] - self.map_from_base[:2, 3]))
-        spots = GridPlanner(occupancy, self.map_from_base[:2, 3], radius_m).goals(margin_m=0.05 + offset_m)
+        spots = planner_from(self.map_from_base[:2, 3], occupancy, radius_m, zones).goals(margin_m=0.05 + offset_m)
         stands = np.column_stack([spots, np.full(len(spots), self.map_from_camera[2, 3])])
         return Rig(stands, math.asin(np.clip(-self.map_from_camera[2, 2], -1, 1)), self.camera)
 
@@ -61,9 +63,14 @@ def survey_scan(scan: Scan, rig: Rig | None, views: int | None, square_to_walls:
 
 
 def survey_map(
-    built: SemanticMap, occupancy: Occupancy, mount: CameraMount, tried: list[Array], radius_m: float
+    built: SemanticMap,
+    occupancy: Occupancy,
+    mount: CameraMount,
+    tried: list[Array],
+    radius_m: float,
+    zones: Sequence[Zone] = (),
 ) -> FloorSurvey:
     camera = mount.map_from_camera[:3, 3]
     # The picture reaches past the map, since that is where the next views are needed.
     bev = Bev.of_storey(built.geometry, built.floors_z, built.storey, around=camera)
-    return FloorSurvey(bev, occupancy, mount.rig(occupancy, radius_m), camera, tried)
+    return FloorSurvey(bev, occupancy, mount.rig(occupancy, radius_m, zones), camera, tried)

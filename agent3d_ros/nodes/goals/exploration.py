@@ -27,6 +27,7 @@ from agent3d_ros.nodes.common.topics import publish, to_ros
 from agent3d_ros.nodes.drivers.ros_robot import RosRobot
 from agent3d_ros.nodes.inputs.robot_link import OPTICAL_FROM_BODY, RobotLink
 from agent3d_ros.perception.labels import LabelSet
+from agent3d_ros.scene.rooms.layout import Zone
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.scans.scan import Scan
@@ -58,12 +59,13 @@ class Exploration:
 
     def run(self, vlm: Vlm, cancelled: Callable[[], bool]) -> str:
         self._cancelled = cancelled
+        self._announced_zones = self.link.zone_source()
         if self.robot:
             self.robot.get_ready()
             # This map serves only to check a pose that has jumped.
             own_map = Mapper(self.settings, LabelSet(()))
             radius_m = self.settings.shape.radius_m
-            self._navigator = Navigator(self.robot, own_map, radius_m, math.inf, cancelled, self._ground)
+            self._navigator = Navigator(self.robot, own_map, radius_m, math.inf, cancelled, self._ground, self._zones)
             self._navigator.look()
             self._navigator.check_start()
         per_round = self.settings.views_per_round if self.scan else 1
@@ -74,6 +76,9 @@ class Exploration:
         self._tell("labelling")
         self.link.await_labels()
         return "The budget of views is spent." if self._goals >= self._budget() else "Nothing new is left to see."
+
+    def _zones(self) -> list[Zone]:
+        return [*self._announced_zones(), *(self._built.zones if self._built else ())]
 
     def _budget(self) -> int:
         """Unless it is given, it follows the size of the scan, or of the floor that is known so far."""
@@ -91,7 +96,8 @@ class Exploration:
     def _scan_survey(self) -> Survey:
         assert self.scan
         settings = self.settings
-        rig = self.link.mount().rig(self._scan_ground[1], settings.shape.radius_m) if self.robot else None
+        radius_m = settings.shape.radius_m
+        rig = self.link.mount().rig(self._scan_ground[1], radius_m, self._zones()) if self.robot else None
         return survey_scan(self.scan, rig, settings.views, square_to_walls=not settings.paper)
 
     @cached_property
@@ -117,7 +123,8 @@ class Exploration:
                 self._navigator.renew_ground()
             occupancy = self._navigator.occupancy if self._navigator else built.occupancy
             self._free_m2 = occupancy.free_m2
-            self._survey = survey_map(built, occupancy, self.link.mount(), tried, self.settings.shape.radius_m)
+            radius_m = self.settings.shape.radius_m
+            self._survey = survey_map(built, occupancy, self.link.mount(), tried, radius_m, self._zones())
         self._show()
         return self._survey
 

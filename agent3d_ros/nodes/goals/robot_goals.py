@@ -118,7 +118,8 @@ class RobotGoals:
         if models and known is live and not self.link.is_mapper_on_trial:
             running = RunningMapper(models, partial(self.mapper.fetch, 0), self.link.await_frame)
             self.node.get_logger().info("The run drives on the mapper's map.")
-        return RobotRun(robot, settings, known, on_stop, self.sensors.cancelled, models, running)
+        zones = self.link.zone_source()
+        return RobotRun(robot, settings, known, on_stop, self.sensors.cancelled, models, running, zones)
 
     def _live_map(self) -> SemanticMap | None:
         deadline_s = time.monotonic() + FIRST_FRAME_S

@@ -27,6 +27,7 @@ class MapInput:
         self._mapper = node.create_client(GetMapUpdate, "agent3d/get_map_update")
         self._editor = node.create_client(EditMap, "agent3d/edit_map")
         self._undoer = node.create_client(Trigger, "agent3d/undo")
+        self._round_closer = node.create_client(Trigger, "agent3d/close_round")
         self._saver = node.create_client(SaveMap, "agent3d/save_map")
         self._models = node.create_client(RunModel, "agent3d/run_model")
         self._replica = Replica()
@@ -60,10 +61,15 @@ class MapInput:
             request.other = edit.choice
         request.view = edit.view or 0
         request.points = list(map(float, edit.points))
+        request.keep_out = edit.keep_out
+        request.storey = -1 if edit.storey is None else edit.storey
         return self._write(self._editor, request, find_mapper_s)
 
     def undo(self, find_mapper_s: float) -> None:
         self._write(self._undoer, Trigger.Request(), find_mapper_s)
+
+    def close_round(self, find_mapper_s: float) -> None:
+        self._write(self._round_closer, Trigger.Request(), find_mapper_s)
 
     def save(self, find_mapper_s: float) -> None:
         """In the mapper's own map_path."""

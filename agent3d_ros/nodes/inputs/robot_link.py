@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo
@@ -11,18 +12,22 @@ from sensor_msgs.msg import CameraInfo
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.transforms import NoTransform, stamp_of
-from agent3d_ros.msg import MapperStatus
+from agent3d_ros.msg import MapperStatus, Places
 from agent3d_ros.navigation.robot import GoalNotReached
+from agent3d_ros.navigation.safety.banned_zones import ZoneSource
 from agent3d_ros.navigation.tasks.surveyors import CameraMount
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, publish
 from agent3d_ros.nodes.drivers.driver import Arrival
 from agent3d_ros.nodes.inputs.map_replica import MapInput, NoMap
 from agent3d_ros.nodes.inputs.sensor_monitor import NotReady, SensorMonitor
+from agent3d_ros.scene.rooms.layout import Zone
+from agent3d_ros.scene.rooms.places import zone_from
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.raw_frames import camera_mount
 from agent3d_ros.sources.streams.assembler import axes_by_look
 from agent3d_ros.sources.streams.calibration import Calibration
+from agent3d_ros.storage.zone_watch import ZoneWatch
 
 OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
 
@@ -39,11 +44,22 @@ class RobotLink:
         self._latest: dict[type, Any] = {}
         AdaptiveSubscription(node, [(self._node.settings.info_topic, CameraInfo)], self._keep, 1)
         node.create_subscription(MapperStatus, "agent3d/status", self._keep, LATCHED)
+        self._zones: list[Zone] = []
+        node.create_subscription(Places, "agent3d/places", self._keep_zones, LATCHED)
         self._view_goals = node.create_publisher(PoseStamped, "agent3d/view_goal", LATCHED)
         self._fused_s = 0.0
 
     def _keep(self, message: Any) -> None:
         self._latest[type(message)] = message
+
+    def _keep_zones(self, message: Places) -> None:
+        self._zones = list(map(_zone_in, message.zones))
+
+    def zone_source(self) -> ZoneSource:
+        """For one run: the mapper's zones, and those of `known_map`."""
+        known_map = self._node.settings.known_map
+        stored = ZoneWatch(known_map) if known_map else tuple
+        return lambda: [*self._zones, *stored()]
 
     def mount(self) -> CameraMount:
         own = self._node.settings
@@ -125,3 +141,8 @@ class RobotLink:
             return None
         camera = camera @ camera_mount(self._sensors.reading, axes_by_look(info.header.frame_id, camera))
         return CameraMount(camera, base, Calibration.from_message(info, rectified=False).intrinsics)
+
+
+def _zone_in(message: Any) -> Zone:
+    corners = np.array([(corner.x, corner.y) for corner in message.outline])
+    return zone_from(message.id, message.name, corners, message.keep_out, message.storey, message.outline[0].z)

@@ -135,6 +135,9 @@ function draw() {
   if (byId("cameras").checked) data.cameras.forEach((pose) => drawCamera(project, pose, "#7fd4ff"));
   if (state.now < Infinity && driven.length) drawCamera(project, poseOf(driven.at(-1)), "#ff4fd8", 3);
   if (room) drawLine(project, closed(room.outline.map((xy) => [...xy, room.floor_z])), "#ffe14d", 2);
+  for (const each of [...data.zones, ...data.places].filter((each) => each.storey === storey())) {
+    drawLine(project, closed(each.outline.map((xy) => [...xy, each.floor_z])), each.keep_out ? "#ff4040" : "#b794ff", 2.5);
+  }
   if (state.change) drawChange(project, state.change);
   chosenThings().forEach((thing) => drawBox(project, thing));
   drawAxes();

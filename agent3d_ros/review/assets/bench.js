@@ -5,7 +5,8 @@ const stepsKey = `steps ${start.token}`, steps = JSON.parse(sessionStorage.getIt
 let task = { kind: "none", objects: [], labels: [] }, keys = new Map(), isBusy = false, isFollowing = false;
 
 const subject = () => things.get(task.objects[0]);
-const withoutPlaces = (words) => words.replace(/ --(at|view|choice) [-\d.,e]+/g, "");
+const isOnPlan = () => ["room", "places"].includes(task.kind);
+const withoutPlaces = (words) => words.replace(/ --(at|view|choice) [-\d.,e]+|( -?[\d.]+,[-\d.,]*\d){3,}/g, "");
 const likelyLabels = (thing) => [...new Set([thing.guess ?? thing.label, ...thing.chances.map(([name]) => name)])];
 
 function say(words, hasFailed = false) {
@@ -26,7 +27,7 @@ function begin(entry, view) {
   showQueue(task.key);
   if (entryRows.has(task.key)) reveal(entryRows.get(task.key));
   const own = thing ? heldCrops(thing)[0]?.view : Object.keys(data.photos).map(Number)[0];
-  showView(task.kind === "room" ? undefined : view ?? task.crop?.view ?? own);
+  showView(isOnPlan() ? undefined : view ?? task.crop?.view ?? own);
   if (task.crop) point(task.crop.box);
 }
 
@@ -59,7 +60,7 @@ function stepPhoto(step) {
   const own = subject() ? heldCrops(subject()).map((crop) => crop.view) : [];
   const views = [...new Set([...own, ...Object.keys(data.photos).map(Number)])];
   if (task.kind === "missed") task = { ...task, kind: "none", key: undefined, crop: null, labels: [] };
-  if (views.length && task.kind !== "room") showView(views.at((views.indexOf(task.view) + step) % views.length));
+  if (views.length && !isOnPlan()) showView(views.at((views.indexOf(task.view) + step) % views.length));
 }
 
 // Asks what a click or a box in the photo may mean.
@@ -107,7 +108,7 @@ function advance(before) {
 
 function stay() {
   const { view } = task;
-  if (task.kind === "room") begin(isPossible(task) ? entryOf(task) : undefined);
+  if (isOnPlan()) begin(isPossible(task) ? entryOf(task) : undefined);
   else if (subject()) beginWith(subject().id, view);
   else begin(undefined, view);
 }
@@ -229,6 +230,7 @@ function thingPanel(thing) {
 }
 
 function panel() {
+  if (task.kind === "places") return placesPanel();
   if (task.kind === "room") return roomPanel(rooms.get(task.room));
   if (task.click) return clickPanel(task.click);
   if (subject()) return thingPanel(subject());
@@ -240,7 +242,8 @@ function showSheet() {
   const { view, click, known } = task;
   const boxOf = (id) => things.get(id)?.crops.find((crop) => crop.view === view)?.box ?? known.find((each) => each.id === id)?.box;
   let sheet = element("p", {}, Object.keys(data.photos).length ? "No photo shows it well. The 3D view does." : "This map holds no photos, so nothing can be added or split. The 3D view shows each object.");
-  if (task.kind === "room") sheet = planSheet(rooms.get(task.room), (points) => correct({ action: "split-room", target: task.room, points }));
+  if (task.kind === "places") sheet = placesSheet();
+  else if (task.kind === "room") sheet = planSheet(rooms.get(task.room), (points) => correct({ action: "split-room", target: task.room, points }));
   else if (view in data.photos) {
     const drawnBox = click?.request.points.length === 4 && !click.masks ? click.request.points : null;
     const ids = click?.request.action === "add" ? [] : task.objects;
@@ -249,7 +252,7 @@ function showSheet() {
   }
   byId("sheet").replaceChildren(sheet);
   removeOverlapping(sheet.querySelectorAll(".known text"));
-  byId("stepper").style.visibility = task.kind === "room" || !Object.keys(data.photos).length ? "hidden" : "";
+  byId("stepper").style.visibility = isOnPlan() || !Object.keys(data.photos).length ? "hidden" : "";
   byId("guide").textContent = view in data.photos ? `View ${view}. Click a missed thing, or drag a box round it.` : "";
 }
 
@@ -275,7 +278,7 @@ function showPartner(id) {
 // Shows what others have done: another tab, a command, or the running mapper.
 async function poll() {
   if (!isBusy && !document.hidden) {
-    const shown = () => JSON.stringify([task.objects.map((id) => things.get(id)), rooms.get(task.room), data.photos[task.view]?.id]), before = shown();
+    const shown = () => JSON.stringify([task.objects.map((id) => things.get(id)), rooms.get(task.room), data.photos[task.view]?.id, data.places, data.zones]), before = shown();
     const hasFailed = await synced("state").then(() => false, (error) => { say(error.message, true); return true; });
     if (!hasFailed && !isBusy) {
       if (!isPossible(task)) begin(queued()[0]);
@@ -286,7 +289,7 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-const ALWAYS = { u: undo, arrowdown: () => move(1), arrowup: () => move(-1), arrowright: () => stepPhoto(1), arrowleft: () => stepPhoto(-1) };
+const ALWAYS = { u: undo, p: beginPlaces, arrowdown: () => move(1), arrowup: () => move(-1), arrowright: () => stepPhoto(1), arrowleft: () => stepPhoto(-1) };
 const OTHER_NAMES = { " ": "space", escape: "esc", delete: "x" };
 document.addEventListener("keydown", (event) => {
   const { target } = event, pressed = event.key.toLowerCase(), key = OTHER_NAMES[pressed] ?? pressed;
@@ -310,6 +313,8 @@ document.addEventListener("chosen", ({ detail: { thing, room } }) => {
 byId("shut").before(element("button", { onclick: () => { byId("enlarged").close(); scrollTo(0, 0); begin(undefined, Number(byId("enlarged").dataset.view)); } }, "Correct in this photo"));
 kindChoice.onchange = () => { kindChoice.blur(); begin(queued()[0]); };
 byId("undo").onclick = undo;
+byId("draw").onclick = beginPlaces;
+byId("storey").addEventListener("change", () => task.kind === "places" && beginPlaces());
 byId("undo").disabled = !steps.length;
 byId("earlier").onclick = () => stepPhoto(-1);
 byId("later").onclick = () => stepPhoto(1);

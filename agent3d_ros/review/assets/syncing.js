@@ -69,6 +69,7 @@ function takeUpdate(update) {
   const ids = new Set(update.ids), rows = element("template", { innerHTML: update.rows }).content;
   data.labels = update.labels;
   if (update.rooms) {
+    Object.assign(data, { places: update.places, zones: update.zones });
     rooms.clear();
     update.rooms.forEach((room) => rooms.set(room.id, room));
     byId("room-list").innerHTML = update.room_buttons;

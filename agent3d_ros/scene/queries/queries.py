@@ -13,7 +13,6 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.scene.chances import LIKELY
 from agent3d_ros.scene.history import Change, Sighting
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.paths import most_open_spot
 from agent3d_ros.scene.queries.belief import POSSIBLE, UNTOLD, Belief, Missed
 from agent3d_ros.scene.queries.colors import COLORS, has_color
 from agent3d_ros.scene.queries.kinds import ANYTHING, Kind, Kinds
@@ -23,7 +22,7 @@ from agent3d_ros.scene.queries.relations import Placing, Relation, Relations
 from agent3d_ros.scene.queries.similarity import PhraseSimilarity
 from agent3d_ros.scene.queries.sizes import Dimension, size_of
 from agent3d_ros.scene.rooms.layout import Room
-from agent3d_ros.scene.routes import Place, Position, Route, route
+from agent3d_ros.scene.routes import Place, Position, Route, open_spot, route
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 Test = Callable[[MapObject], bool | None]  # None: the map cannot tell
@@ -218,7 +217,7 @@ class Queries:
         """With no `start`, from where the camera last was; or in a scan, from the most open floor."""
         start = start or self.robot
         if start is None:
-            x, y = most_open_spot(self.map.storeys[goal.storey], width_m / 2).tolist()
+            x, y = open_spot(self.map.storeys[goal.storey], width_m / 2, self.map.zones).tolist()
             start = Position((x, y), goal.storey)
         return route(self.map, start, goal, width_m)
 

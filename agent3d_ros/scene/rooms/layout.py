@@ -107,6 +107,12 @@ class NamedPlace:
     def title(self) -> str:
         return self.name
 
+    def arrow(self, length_m: float) -> tuple[Spot, ...]:
+        """The outline of an arrowhead that shows the pose on a plan. Its notch is the place itself."""
+        cos, sin = length_m * math.cos(self.yaw), length_m * math.sin(self.yaw)
+        shape = ((1.0, 0.0), (-0.4, 0.5), (0.0, 0.0), (-0.4, -0.5))
+        return tuple((round(self.x + cos * a - sin * b, 3), round(self.y + sin * a + cos * b, 3)) for a, b in shape)
+
 
 @dataclass(frozen=True)
 class Doorway:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import ndimage
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.occupancy import RESOLUTION_M, Occupancy
+from agent3d_ros.core.geometry.occupancy import OCCUPIED, RESOLUTION_M, Occupancy
 from agent3d_ros.core.geometry.voxels import MAX_COORDINATE_M
 from agent3d_ros.scene.rooms.layout import ZONE_KIND, NamedPlace, Zone
 from agent3d_ros.scene.rooms.outlines import spots
@@ -75,6 +76,12 @@ def keep_out_cells(zones: Iterable[Zone], grid: Occupancy, radius_m: float) -> A
 def keep_out_mask(zones: Iterable[Zone], grid: Occupancy) -> Array:
     """The cells that a keep-out touches. No zone is so thin that it slips between them."""
     return zone_cells((zone for zone in zones if zone.keep_out), grid, 0.99 * RESOLUTION_M / 2)
+
+
+def with_keep_outs_shut(zones: Iterable[Zone], grid: Occupancy, position: Array) -> Occupancy:
+    """Keep-outs are obstacles, but for those that hold `position`. So no way out of a margin leads across one."""
+    is_shut = keep_out_mask((zone for zone in zones if zone.depth_m(position) < 0), grid)
+    return replace(grid, cells=np.where(is_shut, OCCUPIED, grid.cells)) if is_shut.any() else grid
 
 
 def keep_outs_in_words(zones: Iterable[Zone]) -> str:

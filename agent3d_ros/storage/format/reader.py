@@ -11,6 +11,7 @@ import numpy as np
 from agent3d_ros.core.files.spill import SpillFile
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.streams.images import picture_size
 from agent3d_ros.storage.format import format_1, records
@@ -18,7 +19,7 @@ from agent3d_ros.storage.format.archives import unpacked
 from agent3d_ros.storage.format.manifest import MANIFEST, VIEW_MEMORY_MB, Files, grid_name, journal_of
 from agent3d_ros.storage.format.records import VERTEX, Json
 from agent3d_ros.storage.format.view_files import stored_observation
-from agent3d_ros.storage.updates import apply_update
+from agent3d_ros.storage.updates import apply_update, layout_after
 
 
 class MapReader:
@@ -42,6 +43,15 @@ class MapReader:
                 raise ValueError(f"journal/{number:06d}.npz is missing")
             built = apply_update(built, self._file(name), self._spill)
         return built
+
+    def read_layout(self) -> Layout:
+        """Much quicker than `read`."""
+        if journal := journal_of(self._files):
+            return layout_after(self._file(journal[-1]))
+        return records.layout_from(self._layout_entry()) if self.has_rooms else Layout()
+
+    def _layout_entry(self) -> Json:
+        return json.loads(self._file("layout.json")) | {"rooms": json.loads(self._file("rooms.json"))}
 
     def _without_journal(self) -> SemanticMap:
         with ThreadPoolExecutor(1) as pool:
@@ -71,7 +81,7 @@ class MapReader:
             records.trajectory_from(arrays),
         )
         if self.has_rooms:
-            layout = json.loads(self._file("layout.json")) | {"rooms": json.loads(self._file("rooms.json"))}
+            layout = self._layout_entry()
             built = records.with_scene(built, {"layout": layout, "history": json.loads(self._file("history.json"))})
         names = [grid_name(storey) for storey in range(len(built.storeys))]
         return replace(

@@ -71,9 +71,12 @@ def _fields_of(instance: Any) -> Json:
     return {name: getattr(instance, name) for name in instance.__dataclass_fields__}
 
 
+def layout_from(entry: Json) -> Layout:
+    return _LAYOUT.validate_python(entry)
+
+
 def with_scene(built: SemanticMap, scene: Json) -> SemanticMap:
-    layout = _LAYOUT.validate_python(scene["layout"])
-    return replace(built, layout=layout, history=_HISTORY.validate_python(scene["history"]))
+    return replace(built, layout=layout_from(scene["layout"]), history=_HISTORY.validate_python(scene["history"]))
 
 
 def map_from(

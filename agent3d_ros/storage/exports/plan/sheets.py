@@ -9,7 +9,7 @@ import numpy as np
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.rooms.layout import NamedPlace, Room, Zone
 from agent3d_ros.storage.exports.plan.storeys import StoreyDrawing
 
 SCALES = (5, 10, 20, 25, 50, 75, 100, 125, 150, 200, 250, 500, 1000, 2000, 5000, 10_000)
@@ -24,6 +24,7 @@ LEGEND_COLUMNS = 2
 NUMBER_MM = 2.4  # font sizes
 ROOM_MM = 2.8
 BOLD = 1.15  # how much wider bold letters are
+ARROW_MM = 3.5  # of a named place
 ROOM_TITLE_MM = 34.0  # a longer one is cut short
 LONGEST_LEADER_MM = 16
 _STEPS = np.mgrid[-LONGEST_LEADER_MM:LONGEST_LEADER_MM:65j, -LONGEST_LEADER_MM:LONGEST_LEADER_MM:65j].reshape(2, -1).T
@@ -63,7 +64,7 @@ class PlanSheet:
     number: int
     drawing: StoreyDrawing
     view: PaperView
-    titles: list[tuple[Room, TextBox]]
+    titles: list[tuple[Room | NamedPlace, TextBox]]
     numbers: list[tuple[MapObject, TextBox]]
     parts: list["PlanSheet"] = field(default_factory=list)
 
@@ -79,7 +80,8 @@ def sheets_of(drawing: StoreyDrawing, first_number: int) -> list[PlanSheet]:
         if all(tried):
             parts = list(filter(None, tried))
             wide = [room for room in drawing.rooms if np.ptp(whole.to_paper(room.outline)[:, 0]) > _title_size(room)[0]]
-            return [PlanSheet(first_number, drawing, whole, _FreePaper().titles(wide, whole), [], parts), *parts]
+            titles = _FreePaper().titles([*drawing.places, *drawing.zones, *wide], whole)
+            return [PlanSheet(first_number, drawing, whole, titles, [], parts), *parts]
     raise InputError(f"Storey {drawing.storey} has too many objects in one place to number them. Use --csv.")
 
 
@@ -95,8 +97,11 @@ def shortened(text: str, font_mm: float, room_mm: float) -> str:
     return text[: np.searchsorted(ends_mm, room_mm - font_mm)] + "…"
 
 
-def room_lines(room: Room) -> tuple[str, str]:
-    return shortened(room.title, ROOM_MM, ROOM_TITLE_MM), f"{room.area_m2:.1f} m²"
+def room_lines(room: Room | NamedPlace) -> tuple[str, str]:
+    title = shortened(room.title, ROOM_MM, ROOM_TITLE_MM)
+    if isinstance(room, NamedPlace):
+        return title, f"({room.x:.1f}, {room.y:.1f})"
+    return title, "keep out" if isinstance(room, Zone) and room.keep_out else f"{room.area_m2:.1f} m²"
 
 
 def _width_in_ems(character: str) -> float:
@@ -146,7 +151,7 @@ def _laid_out(number: int, drawing: StoreyDrawing, view: PaperView, things: list
     paper = _FreePaper()
     for thing in things:
         paper.take(view.to_paper(thing.center), np.full(2, 0.6))  # its dot
-    titles = paper.titles(drawing.rooms, view)
+    titles = paper.titles([*drawing.places, *drawing.zones, *drawing.rooms], view)
     numbers = []
     for thing in things:
         size = np.array([width_of(str(thing.id), NUMBER_MM) + 0.8, NUMBER_MM + 0.4])
@@ -177,14 +182,16 @@ class _FreePaper:
                 is_free &= (np.abs(spots - middle) >= apart).any(axis=1)
         return spots[is_free]
 
-    def titles(self, rooms: list[Room], view: PaperView) -> list[tuple[Room, TextBox]]:
-        """Each lies within its room if there is space."""
+    def titles(self, rooms: list[Room | NamedPlace], view: PaperView) -> list[tuple[Room | NamedPlace, TextBox]]:
+        """Each lies within its room or zone if there is space. That of a named place lies beside its arrow."""
+        for place in (each for each in rooms if isinstance(each, NamedPlace)):
+            self.take(view.to_paper(place.center), np.full(2, 2 * ARROW_MM))
         placed = []
         for room in rooms:
             center = view.to_paper(room.center)
             size = _title_size(room)
             if _is_in_frame(center, np.zeros(2)) and len(spots := self.free_spots(center, size)):
-                inside = (spot for spot in spots if room.depth_m(view.to_map(spot)) > 0)
+                inside = (spot for spot in spots if isinstance(room, Room) and room.depth_m(view.to_map(spot)) > 0)
                 placed.append((room, self.take(next(inside, spots[0]), size)))
         return placed
 
@@ -193,5 +200,5 @@ def _is_in_frame(middles: Array, size: Array) -> Array:
     return (np.abs(middles - FRAME_CORNER - FRAME_SIZE / 2) <= (FRAME_SIZE - size) / 2).all(axis=-1)
 
 
-def _title_size(room: Room) -> Array:
+def _title_size(room: Room | NamedPlace) -> Array:
     return np.array([BOLD * max(width_of(line, ROOM_MM) for line in room_lines(room)), 2.2 * ROOM_MM])

@@ -1,7 +1,7 @@
 """What a plan shows of each storey, in the map's metres."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from agent3d_ros.core.geometry.surfaces import walls_of
 from agent3d_ros.core.geometry.voxel_map import taken, vectors
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.floor_plan import FloorPlan, draw_plan
-from agent3d_ros.scene.rooms.layout import Doorway, Room
+from agent3d_ros.scene.rooms.layout import Doorway, NamedPlace, Room, Zone
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 MAX_POINTS = 150_000  # from which the walls' direction is taken
@@ -29,10 +29,12 @@ class StoreyDrawing:
     rooms: list[Room]
     doorways: list[Doorway]
     things: list[MapObject]
+    zones: list[Zone] = field(default_factory=list)
+    places: list[NamedPlace] = field(default_factory=list)
 
     @property
     def corners(self) -> Array:
-        """Of all that is drawn."""
+        """Of the building and its things. A zone may reach far beyond them, and is cut off."""
         shapes = [*self.walls, *(room.outline for room in self.rooms)]
         shapes += [(thing.center[:2], *thing.footprint) for thing in self.things]
         return np.concatenate([np.zeros((0, 2)), *shapes])
@@ -51,6 +53,8 @@ def storey_drawings(built: SemanticMap) -> Iterator[StoreyDrawing]:
             [room for room in built.rooms if room.storey == storey],
             [doorway for doorway in built.doorways if doorway.storey == storey],
             sorted((thing for thing in built.objects if thing.storey == storey), key=lambda thing: thing.id),
+            [zone for zone in built.zones if zone.storey == storey],
+            [place for place in built.places if place.storey == storey],
         )
         if len(drawing.corners):
             yield drawing

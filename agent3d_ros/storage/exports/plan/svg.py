@@ -10,9 +10,11 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import RESOLUTION_M
 from agent3d_ros.scene.history import DATES_S, time_in_words
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.rooms.layout import NamedPlace
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.storage.exports.inventory import status_of
 from agent3d_ros.storage.exports.plan.sheets import (
+    ARROW_MM,
     FRAME_CORNER,
     FRAME_SIZE,
     LEGEND_ROWS,
@@ -22,6 +24,7 @@ from agent3d_ros.storage.exports.plan.sheets import (
     PlanSheet,
     room_lines,
     shortened,
+    width_of,
 )
 
 LEFT, TOP = FRAME_CORNER
@@ -35,6 +38,9 @@ ROOM: Style = {"fill": "#f3f1ea", "stroke": "#999", "stroke_width": 0.15}
 DOOR: Style = {"fill": "none", "stroke": "#1a7f37", "stroke_width": 0.7, "stroke_dasharray": "1.2 0.6"}
 THING: Style = {"fill": "#dbe6f7", "fill_opacity": 0.6, "stroke": "#3d5f99", "stroke_width": 0.18}
 DOUBTED: Style = THING | {"fill": "#fff", "stroke_dasharray": "0.8 0.5"}
+ZONE: Style = {"fill": "none", "stroke": "#7c3aed", "stroke_width": 0.4, "stroke_dasharray": "2 0.8"}
+KEEP_OUT: Style = {"fill": "url(#hatch)", "stroke": "#d11a1a", "stroke_width": 0.4}
+PLACE: Style = {"fill": "#7c3aed", "stroke": "#fff", "stroke_width": 0.15}
 LEADER: Style = {"stroke": "#000", "stroke_width": 0.12}
 PART: Style = {"fill": "none", "stroke": "#c2410c", "stroke_width": 0.3}
 
@@ -52,7 +58,7 @@ def draw_sheet(sheet: PlanSheet, built: SemanticMap, sheet_count: int) -> bytes:
     _parts(svg, sheet)
     _legend(svg, sheet)
     _scale_bar(svg, sheet.view.scale)
-    _key(svg)
+    _key(svg, sheet)
     _map_axes(svg, sheet)
     return tostring(svg, encoding="utf-8", xml_declaration=True)
 
@@ -103,6 +109,14 @@ def _storey(svg: Element, sheet: PlanSheet) -> None:
     _add(group, "path", d=walls, class_="walls", stroke_width=1000 * RESOLUTION_M / sheet.view.scale, **WALL)
     for doorway in drawing.doorways:
         _add(group, "path", d=_line(on_paper(doorway.ends)), class_="door", **DOOR)
+    # Hatching shows in black and white too.
+    hatch = _add(svg, "pattern", id="hatch", width=1.6, height=1.6, patternUnits="userSpaceOnUse")
+    _add(hatch, "path", d="M0,1.6 1.6,0", stroke=KEEP_OUT["stroke"], stroke_width=0.15)
+    for zone in drawing.zones:
+        _add(group, "path", d=_line(on_paper(zone.outline)) + "Z", class_="zone", **KEEP_OUT if zone.keep_out else ZONE)
+    for place in drawing.places:
+        arrow = place.arrow(ARROW_MM * sheet.view.scale / 1000)
+        _add(group, "path", d=_line(on_paper(arrow)) + "Z", class_="place", **PLACE)
     _rectangle(svg, FRAME_CORNER, FRAME_SIZE, fill="none", stroke="#000", stroke_width=0.2)
 
 
@@ -127,7 +141,7 @@ def _texts(svg: Element, sheet: PlanSheet) -> None:
     for room, box in sheet.titles:
         x, y = box.middle
         title, area = room_lines(room)
-        if room.depth_m(sheet.view.to_map(box.middle)) <= 0:
+        if isinstance(room, NamedPlace) or room.depth_m(sheet.view.to_map(box.middle)) <= 0:
             _add(group, "path", d=_line([sheet.view.to_paper(room.center), box.middle]), **LEADER)
         _rectangle(group, box.middle - box.size / 2, box.size, fill=ROOM["fill"], fill_opacity=0.8)
         _add(group, "text", title, x=x, y=y - 0.5, font_size=ROOM_MM, font_weight="bold")
@@ -174,16 +188,18 @@ def _scale_bar(svg: Element, scale: int) -> None:
         _add(svg, "text", words, x=LEFT + share * size[0], y=BOTTOM + 9, font_size=ROOM_MM, text_anchor="middle")
 
 
-def _key(svg: Element) -> None:
+def _key(svg: Element, sheet: PlanSheet) -> None:
     y = BOTTOM + 4
     styles = {"wall": WALL, "doorway": DOOR, "thing": THING, "in doubt (?)": DOUBTED}
-    for i, (words, style) in enumerate(styles.items()):
-        x = LEFT + 78 + 24 * i
+    styles |= dict(("keep out", KEEP_OUT) if zone.keep_out else ("zone", ZONE) for zone in sheet.drawing.zones)
+    x = LEFT + 70
+    for words, style in styles.items():
         swatch = [(x, y + 1), (x + 6, y + 1)] if style is DOOR else [(x, y), (x + 6, y), (x + 6, y + 2), (x, y + 2)]
         _add(svg, "path", d=_line(swatch) + ("" if style is DOOR else "Z"), **{"stroke_width": 0.2} | style)
         _add(svg, "text", words, x=x + 7.5, y=y + 2, font_size=ROOM_MM)
+        x += 9.5 + width_of(words, ROOM_MM)
     note = "A gap in a wall may be a part that no camera saw. Tall furniture may be drawn as wall."
-    _add(svg, "text", note, x=LEFT + 78, y=y + 7, font_size=NUMBER_MM)
+    _add(svg, "text", note, x=LEFT + 70, y=y + 7, font_size=NUMBER_MM)
 
 
 def _map_axes(svg: Element, sheet: PlanSheet) -> None:
