@@ -127,7 +127,7 @@ def _look_for_changes(
             opened.mapper.fuse_labels()
 
     look_at(opened, parts, review)
-    views = [each.view for each in opened.mapper.keyframes if each.shows_a_change and not each.claimed]
+    views = opened.mapper.views_of_changes()
     views = views[: max(MAX_VIEWS - opened.mapper.keyframe_counts[1], 0)] if parts.looks_for_things else []
     for observation in parts.observe_all(track(views, "Looking at changes", len(views))):
         opened.mapper.take(observation)

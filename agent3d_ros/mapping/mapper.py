@@ -80,6 +80,10 @@ class Mapper:
         with self._map.lock:
             return self._keyframes.claim_best()
 
+    def views_of_changes(self) -> list[View]:
+        """The keyframes that no model has named, and in which depth shows that a small thing has come or changed."""
+        return [each.view for each in self.keyframes if each.shows_a_change and not each.claimed]
+
     def observe(self, view: View) -> Observation:
         """Name the regions of a view whose frame is in the map. They count from the next `fuse_labels` on."""
         keyframe = self._map.claim_keyframe(view)

@@ -22,11 +22,15 @@ from agent3d_ros.settings import FusionSettings
 
 @dataclass(frozen=True)
 class RunningMapper:
-    """`fetch` gives its map, with the newest labels if asked. `await_frame` waits until that holds a stamp."""
+    """`fetch` gives its map, with the newest labels if asked. `await_frame` waits until that holds a stamp.
+
+    `close_round` has it name all that its camera has shown, and then close its round.
+    """
 
     models: Models
     fetch: Callable[[bool], SemanticMap]
     await_frame: Callable[[float], None]
+    close_round: Callable[[], None]
 
 
 class RunningMap:
@@ -59,6 +63,11 @@ class RunningMap:
 
     def fuse_labels(self) -> None:
         self._map = self._mapper.fetch(True)
+
+    def close_round(self) -> None:
+        self._mapper.close_round()
+        self._map = self._mapper.fetch(True)
+        self.revision += 1
 
     def find_rooms(self, kind_embeddings: Array | None = None) -> None:
         """The mapper's own follow its map only slowly."""

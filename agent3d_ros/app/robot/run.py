@@ -76,6 +76,7 @@ class RobotRun:
             start = renamed_map(start, parts.examples) if parts.examples else start
         self.parts = parts
         self.by_compass = settings.paper or settings.policy == "compass"
+        self.stored_revisions: list[int] = []  # of `known_map`, that its patrols have written
         self._start = start
         self._screened_jpegs: dict[Spillable, Spillable] = {}
 

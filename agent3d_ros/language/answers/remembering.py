@@ -39,7 +39,7 @@ def changes(question: Question, resolver: Resolver) -> Said:
         and (rooms is None or rooms.intersection(_rooms_of(change, built)))
     ]
     if found:
-        told = "; ".join(_in_words(change, built) for change in found)
+        told = "; ".join(change_in_words(change, built) for change in found)
         things = resolver.queries.present(change.object for change in found).sure
         return told if "WHAT" in question.words else f"yes: {told}", things
     if ids and not all(any(each.visit == visit for each in built.sightings(number)) for number in ids):
@@ -75,7 +75,7 @@ def _rooms_of(change: Change, built: SemanticMap) -> list[int | None]:
     return built.layout.rooms_at(np.array(centers), [built.storey_at(center[2]) for center in centers])
 
 
-def _in_words(change: Change, built: SemanticMap) -> str:
+def change_in_words(change: Change, built: SemanticMap) -> str:
     known = built.history.gone.get(change.object) or next((o for o in built.objects if o.id == change.object), None)
     title = with_the((known and known.name) or change.label.replace("unnamed", "unnamed thing"))
     rooms = [with_the(room.title) for number in _rooms_of(change, built) if (room := built.layout.room(number))]

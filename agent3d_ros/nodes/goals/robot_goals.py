@@ -116,10 +116,16 @@ class RobotGoals:
         models = RemoteModels(self.mapper.run_model) if live and known and _shares_models(live, known) else None
         running = None
         if models and known is live and not self.link.is_mapper_on_trial:
-            running = RunningMapper(models, partial(self.mapper.fetch, 0), self.link.await_frame)
+            running = RunningMapper(models, partial(self.mapper.fetch, 0), self.link.await_frame, self._close_round)
             self.node.get_logger().info("The run drives on the mapper's map.")
         zones = self.link.zone_source()
         return RobotRun(robot, settings, known, on_stop, self.sensors.cancelled, models, running, zones)
+
+    def _close_round(self) -> None:
+        self.link.mount()  # which waits for the camera
+        self.link.await_fusion()
+        self.link.await_labels()
+        self.mapper.close_round(DISCOVERY_S)
 
     def _live_map(self) -> SemanticMap | None:
         deadline_s = time.monotonic() + FIRST_FRAME_S
