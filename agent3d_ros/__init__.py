@@ -18,6 +18,7 @@ _HOMES = {
     "load_map": "storage.loading",
     "SemanticMap": "scene.semantic_map",
     "MapObject": "scene.objects",
+    "Code": "scene.codes",
     "update_map": "app.update",
     "edit_map": "app.edit",
     "Edit": "scene.edit",

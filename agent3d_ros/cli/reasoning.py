@@ -117,7 +117,7 @@ def locate(
         say(doubt)
     rows = []
     for match in matches:
-        by = ("label" if match.named else "look") if match.found else ""
+        by = ("code" if match.by_code else "label" if match.named else "look") if match.found else ""
         thing = match.object
         rows.append((thing.id, thing.title, *thing.center, f"{match.score:.3f}", f"{match.chance:.2f}", by))
     print_table(["id", "label", "x", "y", "z", "score", "chance", "found by"], rows)

@@ -10,6 +10,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import PICKS, Resolver
+from agent3d_ros.language.code_phrases import CodeRequest, code_request
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.parser import ANY_THING, Condition
 from agent3d_ros.language.parsing.references import Reference, read_reference
@@ -40,6 +41,7 @@ class Match:
     `found`: it is such a thing as the phrase asks for, and not only the best that the map has.
     `rivals`: the ids of other things that fit about as well. Only the first match has any.
     `chance`: that it is such a thing, apart from where the phrase says it is. It is 0 for what is not `found`.
+    `by_code`: it has the code that the phrase gives.
     """
 
     object: MapObject
@@ -48,6 +50,7 @@ class Match:
     found: bool = False
     rivals: tuple[int, ...] = ()
     chance: float = 0.0
+    by_code: bool = False
 
 
 def locate(semantic_map: SemanticMap, phrase: str, count: int = 5) -> list[Match]:
@@ -68,6 +71,8 @@ def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:
         raise InputError(f"This map was made with --labeller none, so it has no objects. {advice}")
     queries = ground.queries
     reference = read_reference(ground.lexicon.tokens(phrase))
+    if request := code_request(phrase, ground.map.objects, names_a_kind=bool(reference.head)):
+        return _by_code(request, ground)[:count]
     is_placed = any(each.others for each in reference.conditions)
     words = reference.words if reference.words and (reference.head or is_placed) else phrase.strip()
     looks = {number: LOOK_WEIGHT * value for number, value in queries.similarity.of_objects(words).items()}
@@ -88,6 +93,15 @@ def doubt_of(matches: Sequence[Match]) -> str:
     ids = [str(number) for number in (matches[0].object.id, *matches[0].rivals)]
     which = f"Objects {listed(ids)}" if len(ids) <= MOST_LISTED else f"{len(ids)} objects"
     return f"Can't tell which one is meant. {which} fit about equally well."
+
+
+def _by_code(request: CodeRequest, ground: Grounding) -> list[Match]:
+    """Nothing that only looks like it is listed. The phrase's other words choose among things with one code."""
+    holders = request.holders
+    if request.thing and len(holders) > 1:
+        meant = {each.object.id for each in locate_in(ground, request.thing, len(ground.map.objects)) if each.found}
+        holders = [thing for thing in holders if thing.id in meant] or holders
+    return _with_rivals([Match(each, FOUND_BONUS, False, found=True, chance=1.0, by_code=True) for each in holders])
 
 
 def _with_rivals(ranked: list[Match]) -> list[Match]:

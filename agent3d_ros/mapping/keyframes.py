@@ -10,10 +10,11 @@ import numpy as np
 
 from agent3d_ros.core.files.spill import Spillable, SpillFile
 from agent3d_ros.core.geometry import poses, voxels
-from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.view_quality import CELL_M, REPEAT_WORTH, worth_at
 from agent3d_ros.core.geometry.voxel_map import FIXED, vectors
+from agent3d_ros.mapping.codes.reading import CodeReading
 from agent3d_ros.mapping.geometry.integration import Integrated
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -26,6 +27,11 @@ WORTH_LABELLING = 0.08  # of what the same view would add to an empty map
 NEW_CELLS = 25  # about a chair
 NEW_SHARE = 0.03
 SHARPER = 1.2
+# A code is legible only from near, where a frame adds little else. Such a close-up is kept until it has been read.
+CLOSE_M = 2.0
+CLOSER = 0.8  # of the distance from which a cell was read before
+CLOSER_SHARE = 0.4  # of the near cells in the picture's middle
+MIDDLE = 0.7  # of its width and height. Beyond that, a code may be cut off.
 
 
 @dataclass(eq=False)
@@ -41,6 +47,7 @@ class Keyframe:
     claimed: bool = False  # a labeller has it, so no sharper frame replaces it
     shows_a_change: bool = False  # so it is labelled, however little else it adds
     reviewed: bool = False  # the known objects have been checked against it
+    codes: tuple[CodeReading, ...] | None = None  # None until it has been read
 
     @classmethod
     def of(cls, view: View, odometer_m: float, time_s: float) -> "Keyframe":
@@ -107,6 +114,8 @@ class Keyframes:
         self.kept: list[Keyframe] = []
         self.labelled: list[Keyframe] = []
         self.earlier = 0
+        self._close_ups: list[Keyframe] = []  # of this round, and kept only for their codes
+        self._read_from_m: dict[int, float] = {}  # by cell
         self._spill = SpillFile(memory_mb)
         self._positions = np.zeros((0, 3))
         self._by_picture: dict[Spillable, Keyframe] = {}
@@ -120,6 +129,17 @@ class Keyframes:
     @property
     def of_earlier_rounds(self) -> list[Keyframe]:
         return self.labelled[: self.earlier]
+
+    @property
+    def unread(self) -> list[Keyframe]:
+        return [each for each in (*self.kept, *self._close_ups) if each.codes is None]
+
+    @property
+    def with_codes(self) -> list[Keyframe]:
+        return [each for each in (*self.kept, *self._close_ups) if each.codes]
+
+    def drop_blank_close_ups(self) -> None:
+        self._close_ups = [each for each in self._close_ups if each.codes != ()]
 
     def offer(self, fused: Integrated, odometer_m: float, time_s: float) -> None:
         """Keep a frame that shows something new or changed, from a new side, or more sharply."""
@@ -140,12 +160,16 @@ class Keyframes:
             wanted = spare is not None and sharpness(frame.color) > SHARPER * spare.sharpness
         else:
             wanted = bool(np.mean(0.6**counts) > 0.06)  # few have seen this so far
+        camera_points = _in_camera(points[first], frame.map_from_camera)
+        is_closer = self._note_distances(cells, camera_points, frame, wanted)
         if not wanted:
+            if is_closer:
+                self._close_ups.append(Keyframe(fused.view, odometer_m, 0.0, camera_points, time_s))
+                self._spill.manage(fused.view.stored_jpeg, fused.view.stored_depth)
             return
         # It replaces its neighbour, unless that one alone sees many cells.
         if spare and np.sum((self._counts.at(spare.cells) == 1) & ~np.isin(spare.cells, cells)) < NEW_CELLS:
             self._remove(spare)
-        camera_points = _in_camera(points[first], frame.map_from_camera)
         self._add(Keyframe(fused.view, odometer_m, sharpness(frame.color), camera_points, time_s))
 
     def pop_newest_frame(self) -> Callable[[], Keyframe] | None:
@@ -199,6 +223,8 @@ class Keyframes:
     def close_round(self) -> None:
         self.earlier = len(self.labelled)
         self.kept = []
+        self._close_ups = []
+        self._read_from_m = {}
         self._positions = np.zeros((0, 3))
         self._by_picture = {}
         self._gains = {}
@@ -231,7 +257,7 @@ class Keyframes:
             keyframes[0].shows_a_change = True
 
     def move(self, deformation: Deformation) -> None:
-        for keyframe in (*self.of_earlier_rounds, *self.kept):
+        for keyframe in (*self.of_earlier_rounds, *self.kept, *self._close_ups):
             move = deformation.at(keyframe.odometer_m)
             if np.abs(move - np.eye(4)).max() > 1e-6:
                 keyframe.place(move @ keyframe.view.map_from_camera)
@@ -245,10 +271,24 @@ class Keyframes:
         is_labelled = start.is_labelled
         for observation in start.observations:
             keyframe = self.holding(observation.view, FIXED, -math.inf)
+            keyframe.codes = ()  # the objects have them, and may have changed places since
             if is_labelled:
                 self.label(keyframe, observation)
         if is_labelled:
             self.close_round()
+
+    def _note_distances(self, cells: Array, camera_points: Array, frame: Frame, is_kept: bool) -> bool:
+        """Whether the frame shows much from nearer than those that are read. If so, or if it is kept, it is one."""
+        camera = frame.intrinsics
+        half_view = np.array([camera.width / camera.fx, camera.height / camera.fy]) / 2
+        depths_m = camera_points[:, 2].astype(float)
+        is_near = (depths_m < CLOSE_M) & (np.abs(camera_points[:, :2]) < MIDDLE * half_view * depths_m[:, None]).all(1)
+        near = cells[is_near].tolist()
+        before_m = np.array([self._read_from_m.get(cell, math.inf) for cell in near])
+        is_closer = bool(np.sum(depths_m[is_near] < CLOSER * before_m) > CLOSER_SHARE * len(near))
+        if is_closer or is_kept:
+            self._read_from_m.update(zip(near, np.minimum(before_m, depths_m[is_near]).tolist(), strict=True))
+        return is_closer
 
     def _at(self, pose: Array) -> list[Keyframe]:
         near = np.flatnonzero(np.linalg.norm(self._positions - pose[:3, 3], axis=1) < SAME_PLACE_M)
@@ -270,6 +310,8 @@ class Keyframes:
         self._positions = np.delete(self._positions, index, axis=0)
         self._counts.subtract(keyframe.cells.tolist())
         self._gains.pop(keyframe, None)
+        if keyframe.codes:
+            self._close_ups.append(keyframe)
 
 
 def _in_camera(points: Array, map_from_camera: Array) -> Array:

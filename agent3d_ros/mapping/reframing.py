@@ -67,7 +67,9 @@ class _LevelTransform:
 
     def instance(self, old: Instance) -> Instance:
         outline = None if old.outline is None else old.outline @ self.pose[:3, :3].T
-        return replace(old, outline=outline, floor_z=None if old.floor_z is None else old.floor_z + self.rise_m)
+        floor_z = None if old.floor_z is None else old.floor_z + self.rise_m
+        codes = tuple(replace(code, center=code.center and self.place(code.center)) for code in old.codes)
+        return replace(old, outline=outline, floor_z=floor_z, codes=codes)
 
     def layout(self, old: Layout) -> Layout:
         doorways = tuple(

@@ -158,9 +158,10 @@ class MapperNode(Agent3DNode):
         return {"message": "The map is empty."}
 
     def _locate(self, request: Any) -> messages.Fields:
-        matches = locate(self._live.snapshot(), request.phrase, request.count or 5)
+        built = self._live.snapshot()
+        matches = locate(built, request.phrase, request.count or 5)
         return {
-            "message": doubt_of(matches) if matches else "The map holds no objects yet.",
+            "message": doubt_of(matches) if matches or built.objects else "The map holds no objects yet.",
             "header": self.header(),
             "objects": [object_fields(match.object) for match in matches],
             "scores": [match.score for match in matches],

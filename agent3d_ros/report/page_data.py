@@ -52,6 +52,7 @@ def _object(thing: MapObject, crops: list[Crop], history: list[str]) -> dict[str
     kept = ("id", "label", "name", "guess", "description", "confidence", "corrected", "center", "footprint")
     return {name: getattr(thing, name) for name in (*kept, "title", "storey", "room", "on", "inside")} | {
         "size": thing.own_size,
+        "codes": [code.printed for code in thing.codes],
         "seen": thing.first_seen_s or 0,
         "crops": [{"view": int(each.view), "box": np.round(each.box, 4).tolist()} for each in crops],
         "history": history,

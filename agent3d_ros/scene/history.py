@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from agent3d_ros.scene.boxes import OrientedBox, Triple
+from agent3d_ros.scene.codes import Code
 from agent3d_ros.scene.identity import Cues
 
 MAX_SIGHTINGS = 50  # kept for one object: the first one, and the latest ones
@@ -58,12 +59,13 @@ class Appearance:
     corrected: bool = False
     first_seen_s: float | None = None
     descriptor: tuple[float, ...] = ()
+    codes: tuple[Code, ...] = ()
 
     @property
     def cues(self) -> Cues:
         """No model would give a label that a person gave, so another one says nothing against it."""
         is_named = self.is_named and not self.corrected
-        return Cues(np.array(self.descriptor), self.label, is_named, self.box.size, self.color)
+        return Cues(np.array(self.descriptor), self.label, is_named, self.box.size, self.color, self.codes)
 
 
 @dataclass

@@ -4,12 +4,15 @@ Each cue gives log odds, and they add up. A cue that either side lacks gives 0, 
 """
 
 import math
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.scene.boxes import Triple
+from agent3d_ros.scene.codes import Code
 
 # As scripts/fit_identity.py finds them on real recordings, for descriptors that are means over several views.
 EVEN_COSINE = 0.6  # descriptors this alike are as likely to be of one thing as of two
@@ -25,6 +28,11 @@ OTHER_HUE = 0.12  # between the shares of red, green and blue
 SIZE_SLACK_M = 0.1
 COARSE_M = 0.3  # shorter things have so few voxels that their sizes all agree, which then says little
 
+# Not fitted. A code outweighs what tells twins apart, but not a plainly other build: it may have been printed twice.
+OWN_CODE_ODDS = 8.0
+COMMON_CODE_ODDS = 1.0  # for a product's code, or one that several things are known to have
+OTHER_CODE_ODDS = -12.0
+
 
 @dataclass(frozen=True, eq=False)
 class Cues:
@@ -35,15 +43,35 @@ class Cues:
     is_named: bool = False
     size: Triple | None = None  # length, width and height
     color: Triple | None = None
+    codes: tuple[Code, ...] = ()
 
 
-def same_odds(a: Cues, b: Cues, apart: float = 1.0) -> float:
+def same_odds(a: Cues, b: Cues, apart: float = 1.0, repeated: Collection[Code] = ()) -> float:
     """The log odds that they are one thing.
 
     `apart` is how far apart their places are: 0 for the same place, and 1 where the places say nothing either way.
+    `repeated` are the codes that several things are known to have.
     """
     place_odds = SAME_PLACE_ODDS * (1 - apart**2)
-    return place_odds + look_odds(a.descriptor, b.descriptor) + _label_odds(a, b) + _build_odds(a, b)
+    seen_odds = look_odds(a.descriptor, b.descriptor) + _label_odds(a, b) + _build_odds(a, b)
+    return place_odds + seen_odds + code_odds(a.codes, b.codes, repeated)
+
+
+def code_odds(a: Collection[Code], b: Collection[Code], repeated: Collection[Code] = ()) -> float:
+    """A code that only one of them has says nothing, unless the other has another of that kind."""
+    shared = set(a) & set(b)
+    own = {code.kind for code in shared if not (code.is_of_a_product or code in repeated)}
+    differing = {code.kind for code in set(a) - shared} & {code.kind for code in set(b) - shared}
+    if own:  # with others that differ, it may be the maker's address beside a serial number
+        return 0.0 if differing else OWN_CODE_ODDS
+    if differing:
+        return OTHER_CODE_ODDS
+    return COMMON_CODE_ODDS if shared else 0.0
+
+
+def repeated_among(things: Iterable[Collection[Code]]) -> set[Code]:
+    """The codes that several of the things have."""
+    return {code for code, count in Counter(code for codes in things for code in codes).items() if count > 1}
 
 
 def look_odds(a: Array, b: Array) -> float:

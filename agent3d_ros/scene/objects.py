@@ -7,6 +7,7 @@ import numpy as np
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.scene.boxes import OrientedBox, body_of, rounded
+from agent3d_ros.scene.codes import Code
 
 MIN_VOXELS = 8
 UNNAMED = "unnamed"  # the label of what is plainly a thing, but has no sure name
@@ -28,7 +29,7 @@ class MapObject:
     `confidence` is the chance that there is such a thing in that box. An UNNAMED one has a `guess` at its label.
     `name` was given by a person, and `corrected` says that a person gave the label or shape.
     `room`, `on` and `inside` are ids.
-    `description` is a VLM's few words on how it looks.
+    `description` is a VLM's few words on how it looks. `codes` are those that were read on it.
     `chances` has the models' chance for its likeliest label, and then for each other one that it may well have.
     """
 
@@ -51,6 +52,7 @@ class MapObject:
     on: int | None = None
     inside: int | None = None
     description: str | None = None
+    codes: tuple[Code, ...] = field(default=(), kw_only=True)
     chances: tuple[tuple[str, float], ...] = field(default=(), repr=False)
 
     @property

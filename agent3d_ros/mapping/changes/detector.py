@@ -5,6 +5,8 @@ from agent3d_ros.mapping.changes.moved_objects import join_moves
 from agent3d_ros.mapping.changes.review import review
 from agent3d_ros.mapping.changes.small_arrivals import find_arrivals
 from agent3d_ros.mapping.changes.vanished_geometry import clear_vanished
+from agent3d_ros.mapping.codes.attaching import attach_codes
+from agent3d_ros.mapping.codes.reading import read_codes
 from agent3d_ros.mapping.shared_map import SharedMap, retry_if_stale
 
 
@@ -18,7 +20,20 @@ class ChangeDetector:
         self._reference = self._map.geometry
 
     def update(self) -> None:
+        self._read_codes()
         retry_if_stale(self._update)
+
+    def _read_codes(self) -> None:
+        """In labelled and other frames alike, once there is any view that could give an object."""
+        shared = self._map
+        with shared.lock:
+            unread = shared.keyframes.unread if any(each.has_regions for each in shared.keyframes.labelled) else []
+        for keyframe in unread:
+            keyframe.codes = read_codes(keyframe.view)
+        with shared.lock:
+            shared.keyframes.drop_blank_close_ups()
+            for keyframe in (each for each in unread if each.codes):
+                shared.dirty_blocks.update(shared.geometry.around(*keyframe.bounds).blocks)
 
     def _update(self) -> None:
         shared = self._map
@@ -32,6 +47,7 @@ class ChangeDetector:
             earlier_views = dict(enumerate(shared.keyframes.of_earlier_rounds))
             labelled = list(shared.keyframes.labelled)
             kept = list(shared.keyframes.kept)
+            with_codes = shared.keyframes.with_codes
         has_a_past = bool(shared.objects.traces or earlier_views)
         # The newest frame counts too: a small change makes no keyframe.
         if has_a_past and newest and all(keyframe.time_s != moment.time_s for keyframe in keyframes):
@@ -41,6 +57,7 @@ class ChangeDetector:
                 in_doubt = review(table, keyframes, reference, moment, labelled, kept)
                 find_arrivals(table, keyframes, kept, list(earlier_views.values()), moment)
                 clear_vanished(table, earlier_views, moment)
+                attach_codes(table, with_codes, moment)
                 join_moves(table, moment)
                 fold_carried(table, moment)
             with shared.lock:

@@ -10,6 +10,7 @@ from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, joined, taken, vectors
 from agent3d_ros.mapping.changes.traces import Shape, Trace
+from agent3d_ros.mapping.codes.owners import hand_over
 from agent3d_ros.mapping.editing.completion import MOST_VIEWS, views_showing
 from agent3d_ros.mapping.objects.confidence import ObjectScore
 from agent3d_ros.mapping.objects.selection import MOST_CROPS, Instance, crop_around
@@ -38,6 +39,7 @@ def cut_out(
     number = table.new_id()
     sizes = {host: len(table.rows_of(host)) for host in _hosts(table, rows)}
     middles = {host: vectors(table.rows_of(host))["position"].mean(axis=0) for host in sizes}
+    codes = {host: table.instances[host].codes for host in sizes}
     _paint(table, rows, number, label if score.is_named else -1, score.confidence)
 
     corners = np.array(cutout.corners)
@@ -67,6 +69,8 @@ def cut_out(
         else:
             _shrink(table, host, left, middles[host], len(left) / size, observations)
     table.traces[number] = Trace.of(Shape(table.rows_of(number), len(corners) > 0), float(rows["last_s"].max()))
+    for host in sizes:
+        hand_over(table, codes[host], host, number)
     return number
 
 

@@ -25,6 +25,7 @@ from agent3d_ros.mapping.objects.selection import MOST_CROPS, Instance, Selectio
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.mapping.semantics.chunks import Chunk
 from agent3d_ros.scene.chances import SURE
+from agent3d_ros.scene.codes import unplaced
 from agent3d_ros.scene.history import Appearance, Sighting
 from agent3d_ros.scene.identity import look_odds, same_odds
 from agent3d_ros.scene.objects import Crop
@@ -161,10 +162,11 @@ class Assignment:
         if self._was_pushed(found, number):
             before = table.traces[number]
             table.vacated.append((number, before))
-            self._reshape(number, found, replace(old, views=new.views, crops=new.crops, outline=new.outline))
+            pushed = replace(old, views=new.views, crops=new.crops, outline=new.outline, codes=unplaced(old.codes))
+            self._reshape(number, found, pushed)
             table.record_change("moved", number, self._moment, before.shape.box.center)
         elif (overrules or (_is_surer(new.score, old.score) and overlap.of_known >= MOST)) and not old.corrected:
-            self._reshape(number, found, replace(new, name=old.name, first_seen_s=old.first_seen_s))
+            self._reshape(number, found, replace(new, name=old.name, first_seen_s=old.first_seen_s, codes=old.codes))
             table.history.relabel(number, table.label_of(number))
         else:
             if new.label == old.label and not new.is_small:

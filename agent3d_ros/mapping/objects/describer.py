@@ -73,6 +73,7 @@ def _described(number: int, blocks: list[Block], instance: Instance, label: str,
     return replace(
         shaped(number, label if is_named else UNNAMED, confidence, instance.views, points, spacing_m, instance.floor_z),
         crops=instance.crops,
+        codes=instance.codes,
         guess=None if is_named else label,
         first_seen_s=first_s if timed else None,
         last_seen_s=max(first_s, round(float(np.percentile(rows["last_s"], 90)), 2)) if timed else None,

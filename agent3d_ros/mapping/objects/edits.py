@@ -18,6 +18,7 @@ from agent3d_ros.mapping.objects.describer import ObjectDescriber
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.perception.labels import Label
 from agent3d_ros.perception.observation import Observation
+from agent3d_ros.scene.codes import united
 from agent3d_ros.scene.edit import ROOM_ACTIONS, Action, Cutout, Edit
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject
 from agent3d_ros.scene.queries.kinds import word_lists
@@ -215,6 +216,7 @@ def _merge(table: ObjectTable, number: int, other: int | None) -> None:
     table.instances[number] = replace(
         named,
         views=tuple(dict.fromkeys(whole.views + part.views)),
+        codes=united(whole.codes, part.codes),
         outline=named.outline if len(rows) < MIN_VOXELS else None,
         name=whole.name or part.name,
         corrected=True,

@@ -17,6 +17,7 @@ from agent3d_ros.mapping.semantics.label_fusion import Labelling
 from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.boxes import OrientedBox, Triple, body_of, rounded
+from agent3d_ros.scene.codes import Code
 from agent3d_ros.scene.objects import MIN_VOXELS, Crop
 
 MOST_CROPS = 3
@@ -42,6 +43,7 @@ class Instance:
     corrected: bool = False
     first_seen_s: float | None = None  # once its voxels no longer say so
     description: str | None = None
+    codes: tuple[Code, ...] = ()
     chances: tuple[tuple[str, float], ...] = ()
     descriptor: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # empty where its views had none
     color: Triple | None = None  # a small thing's own. Its voxels also hold that of its support, and of what was there.

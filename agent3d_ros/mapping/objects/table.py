@@ -22,6 +22,7 @@ from agent3d_ros.mapping.objects.selection import Instance, color_in
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.segmenters.supports import SMALL_M
 from agent3d_ros.scene.boxes import Triple, rounded
+from agent3d_ros.scene.codes import shifted
 from agent3d_ros.scene.history import Appearance, Change, History
 from agent3d_ros.scene.identity import Cues
 from agent3d_ros.scene.objects import UNNAMED, MapObject
@@ -72,7 +73,12 @@ class ObjectTable:
         vacated = [(number, move(trace)) for number, trace in self.vacated]
         is_fixed = all((block.rows["odometer_m"] == FIXED).all() for block in self.background.geometry.blocks.values())
         background = Background(self.background.geometry) if is_fixed else Background()
-        return replace(self, traces=traces, vacated=vacated, background=background)
+        instances = self.instances.copy()
+        for number, each in self.instances.items():
+            if each.codes:
+                shift_m = traces[number].shape.points.mean(axis=0) - self.traces[number].shape.points.mean(axis=0)
+                instances[number] = replace(each, codes=shifted(each.codes, shift_m))
+        return replace(self, instances=instances, traces=traces, vacated=vacated, background=background)
 
     def establish(self, time_s: float) -> None:
         """Start a round with the objects as they are."""
@@ -130,6 +136,7 @@ class ObjectTable:
             is_named=instance.score.is_named,
             box=shape.box,
             color=instance.color or rounded(np.median(vectors(shape.samples)["color"], axis=0)),
+            codes=instance.codes,
             name=instance.name,
             corrected=instance.corrected,
             first_seen_s=first_seen_s,
@@ -242,6 +249,7 @@ def _instance_of(thing: MapObject, stored: SemanticMap) -> Instance:
         embedding=stored.embeddings[thing.id],
         views=thing.views,
         crops=thing.crops,
+        codes=thing.codes,
         outline=thing.corners - stored.points_of(thing).mean(axis=0) if is_small else None,
         floor_z=thing.center[2] - thing.size[2] / 2 if stored.label_set.labels[label].stands else None,
         name=thing.name,

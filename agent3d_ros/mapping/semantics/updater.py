@@ -10,6 +10,7 @@ from agent3d_ros.mapping.changes.carried_objects import fold_carried
 from agent3d_ros.mapping.changes.moved_objects import join_moves
 from agent3d_ros.mapping.changes.traces import Shape
 from agent3d_ros.mapping.changes.visibility import VisibilityCheck
+from agent3d_ros.mapping.codes.attaching import attach_codes
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.assignment import Assignment
 from agent3d_ros.mapping.objects.candidates import Candidate
@@ -60,6 +61,7 @@ class LabelUpdater:
             keyframes = [copy.copy(keyframe) for keyframe in shared.keyframes.labelled]
             earlier = shared.keyframes.earlier
             kept = list(shared.keyframes.kept)
+            with_codes = shared.keyframes.with_codes
             views = dict(enumerate(keyframes[earlier:], earlier))
             if not any(keyframe.has_regions for keyframe in views.values()):
                 return
@@ -79,6 +81,7 @@ class LabelUpdater:
                         selection, overrules
                     )
                     table.drop_lapsed()
+                    attach_codes(table, with_codes, moment)
                     join_moves(table, moment)
                     fold_carried(table, moment)
         except BaseException:

@@ -33,6 +33,7 @@ function showThing(thing) {
     facts([
       ["label", thing.guess ? `no sure name; perhaps ${thing.guess}` : thing.label, thing.corrected && " (a person corrected it)"],
       ["looks", thing.description],
+      ["codes", ...thing.codes.map((code) => element("div", {}, code))],
       ["confidence", `${Math.round(100 * thing.confidence)}%`],
       ["room", rooms.get(thing.room)?.title],
       ["storey", data.floors.length > 1 && String(thing.storey)],

@@ -16,6 +16,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 COLUMNS = (
     *("id", "label", "name", "status", "guess", "confidence", "confirmed", "room", "room_id", "storey"),
     *("x_m", "y_m", "z_m", "length_m", "width_m", "height_m", "on_id", "last_seen", "last_visit", "description"),
+    "codes",
 )
 _MONTH = r"(jan|feb)(r?uary?)?|m[aä]r(ch|z)?|apr(il)?|ma[iy]|ju[nl][eiy]?|aug(ust)?|(sept?|o[ck]t|nov|de[cz])(.m?ber)?"
 # A spreadsheet takes these for a formula, a number, a date or a truth value, even between quotes.
@@ -74,6 +75,7 @@ def _row(thing: MapObject, built: SemanticMap) -> dict[str, Cell]:
         "last_seen": datetime.fromtimestamp(int(stamp_s)) if DATES_S[0] < stamp_s < DATES_S[1] else None,
         "last_visit": visit,
         "description": thing.description,
+        "codes": "\n".join(code.printed for code in thing.codes) or None,
     }
 
 

@@ -17,6 +17,7 @@ from agent3d_ros.core.geometry.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.scene.boxes import OrientedBox
+from agent3d_ros.scene.codes import Code
 from agent3d_ros.scene.history import History
 from agent3d_ros.scene.objects import Crop, MapObject
 from agent3d_ros.scene.rooms.layout import Layout
@@ -25,6 +26,7 @@ from agent3d_ros.scene.semantic_map import Provenance, SemanticMap
 Json = dict[str, Any]
 _LAYOUT = TypeAdapter(Layout)
 _HISTORY = TypeAdapter(History)
+_CODES = TypeAdapter(tuple[Code, ...])
 PLY_FIELDS = {
     **dict.fromkeys(("x", "y", "z"), "float"),
     **dict.fromkeys(("red", "green", "blue"), "uchar"),
@@ -201,6 +203,7 @@ def object_from(entry: Json) -> MapObject:
     tuples["chances"] = tuple(map(tuple, entry.get("chances", ())))
     tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
     tuples["crops"] = tuple(Crop(crop["view"], tuple(crop["box"])) for crop in entry.get("crops", ()))
+    tuples["codes"] = _CODES.validate_python(entry.get("codes", ()))
     if box := entry.get("box"):
         tuples["box"] = OrientedBox(tuple(box["center"]), tuple(box["size"]), box["yaw"])
     else:
