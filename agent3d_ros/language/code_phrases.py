@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent3d_ros.scene.codes import Code, CodeKind
+from agent3d_ros.scene.codes import GTIN_LENGTHS, Code, CodeKind
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.names import plain_name
 
@@ -62,6 +62,6 @@ def _holders(spellings: Sequence[str], kind: CodeKind | None, things: Sequence[M
 
 
 def _says(code: Code, text: str) -> bool:
-    if code.is_of_a_product and len(text) >= len(code.text):
+    if code.is_of_a_product and len(text) in GTIN_LENGTHS:
         return code.text.zfill(GTIN_DIGITS) == text.zfill(GTIN_DIGITS)
     return code.text.strip() == text

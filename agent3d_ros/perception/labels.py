@@ -19,6 +19,7 @@ from agent3d_ros.core.limits import MAX_LABELS, MAX_YAML_BYTES
 
 log = logging.getLogger(__name__)
 _HEADINGS = re.compile(r"(label|class|category|object)?[ _]?names?|labels?|class(es)?|category|categories", re.I)
+KIND_CHANGERS = ("toy", "doll", "model", "miniature", "fake", "dog", "cat", "pet", "flower")
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d+[.):])\s+")
 
 
@@ -76,9 +77,10 @@ class LabelSet:
         return self._indices.get(_plain(phrase))
 
     def broader(self, phrase: str) -> Label | None:
-        """The label that the phrase stands for, or else its last words: a wicker basket is a basket."""
+        """The label for the phrase, or else for its last words: a wicker basket is a basket. A dog bed is no bed."""
         words = _plain(phrase).split()
-        indices = (self.index_of(" ".join(words[start:])) for start in range(len(words)))
+        last_start = next((i for i, word in enumerate(words) if word in KIND_CHANGERS), len(words) - 1)
+        indices = (self.index_of(" ".join(words[start:])) for start in range(last_start + 1))
         return next((self.labels[index] for index in indices if index is not None), None)
 
     def in_own_words(self, name: str, narrower: Container[str]) -> Label:

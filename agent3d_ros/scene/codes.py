@@ -7,7 +7,8 @@ from typing import Literal
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.scene.boxes import Triple, rounded
 
-CodeKind = Literal["qr", "barcode", "apriltag"]
+CodeKind = Literal["qr", "datamatrix", "barcode", "apriltag"]
+GTIN_LENGTHS = (8, 12, 13, 14)  # of a product's number
 
 
 @dataclass(frozen=True, order=True)
@@ -24,7 +25,7 @@ class Code:
     @property
     def is_of_a_product(self) -> bool:
         """Then all things of that make have it."""
-        return self.kind == "barcode"
+        return self.kind == "barcode" and self.text.isdigit() and len(self.text) in GTIN_LENGTHS
 
     @property
     def printed(self) -> str:

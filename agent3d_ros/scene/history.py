@@ -60,6 +60,7 @@ class Appearance:
     first_seen_s: float | None = None
     descriptor: tuple[float, ...] = ()
     codes: tuple[Code, ...] = ()
+    confidence: float = 1.0
 
     @property
     def cues(self) -> Cues:

@@ -2,28 +2,20 @@
 
 import cv2
 import numpy as np
+import zxingcpp
 
 from agent3d_ros.sources.demo import shapes
-
-_LEFT_DIGITS = "0001101 0011001 0010011 0111101 0100011 0110001 0101111 0111011 0110111 0001011".split()
-_PARITIES = "LLLLLL LLGLGG LLGGLG LLGGGL LGLLGG LGGLLG LGGGLL LGLGLG LGLGGL LGGLGL".split()
-
-
-def ean_13(digits):
-    first, *rest = map(int, digits)
-    right = [each.translate(str.maketrans("01", "10")) for each in _LEFT_DIGITS]
-    pairs = zip(rest[:6], _PARITIES[first], strict=True)
-    left = "".join(_LEFT_DIGITS[digit] if parity == "L" else right[digit][::-1] for digit, parity in pairs)
-    bars = f"101{left}01010{''.join(right[digit] for digit in rest[6:])}101"
-    return np.pad(np.tile([255 * (bar == "0") for bar in bars], (55, 1)), ((30, 30), (10, 10)), constant_values=255)
 
 
 def picture_of(code):
     """A square with a pixel for each module, and a white margin."""
     if code.kind == "qr":
         grey = cv2.QRCodeEncoder.create().encode(code.text)
-    elif code.kind == "barcode":
-        grey = ean_13(code.text)
+    elif code.kind != "apriltag":
+        name = "DataMatrix" if code.kind == "datamatrix" else "EAN13" if code.is_of_a_product else "Code128"
+        grey = np.array(zxingcpp.create_barcode(code.text, zxingcpp.barcode_format_from_str(name)).to_image())
+        above = (grey.shape[1] - grey.shape[0]) // 2
+        grey = np.pad(grey, ((above + 1, above + 1), (1, 1)), constant_values=255)
     else:
         family = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_APRILTAG_36h11)
         grey = np.pad(cv2.aruco.generateImageMarker(family, int(code.text), 8), 1, constant_values=255)

@@ -90,7 +90,7 @@ def _join(table: ObjectTable, number: int, arrival: int, moment: Moment) -> None
         instance = replace(instance, descriptor=np.array(gone.descriptor, np.float32))
     keeps_label = gone.corrected or (gone.is_named and not instance.score.is_named)
     if keeps_label and gone.label in table.labels.names:
-        score = ObjectScore(1.0 if gone.corrected else 0.5, True)
+        score = ObjectScore(gone.confidence if gone.corrected else 0.5, gone.is_named)
         label = table.labels.names.index(gone.label)
         instance = replace(instance, label=label, score=score, corrected=gone.corrected)
         table.repaint(arrival, label=instance.label)

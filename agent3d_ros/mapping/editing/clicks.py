@@ -68,7 +68,9 @@ class ClickMask:
 
 
 def resolved(edit: Edit, built: SemanticMap, models: Callable[[], MaskModels]) -> Edit:
-    """An add or a split gets its cutout. Only those load the `models`."""
+    """A confirm gets the label that the person saw, and an add or a split its cutout. Only those load the `models`."""
+    if edit.action == "confirm":
+        return replace(edit, text=next((each.likeliest_label for each in built.objects if each.id == edit.target), ""))
     if edit.action not in CLICK_ACTIONS or edit.cutout:
         return edit
     offered = click_masks(edit, built, models)

@@ -32,6 +32,7 @@ from agent3d_ros.scene.semantic_map import SemanticMap
 FARTHEST_MERGE_M = 1.0  # between the boxes of two parts of one thing
 REACH_M = 0.5  # from a thing to what it is on or in, at most
 CERTAIN = ObjectScore(1.0, True)
+PART_OF_CONFIRMED = ObjectScore(0.7, True)  # it may be one of a row, or another thing that stood on the whole
 
 
 def edited(stored: SemanticMap, edits: Sequence[Edit]) -> SemanticMap:
@@ -107,10 +108,10 @@ def apply_edit(edit: Edit, table: ObjectTable, layout: Layout, observations: Seq
         for number, gone in table.history.gone.items():
             if gone.name and plain_name(gone.name) == plain_name(edit.text):
                 table.history.gone[number] = replace(gone, name=None)
-    elif edit.action == "label":
-        _label(table, edit.target, _index_of(table, edit.text))
-    elif edit.action == "confirm":
+    elif edit.action == "confirm" and not edit.text:
         _label(table, edit.target, table.instances[edit.target].label)
+    elif edit.action in ("label", "confirm"):
+        _label(table, edit.target, _index_of(table, edit.text))
     elif edit.action == "split":
         _split(table, edit, observations)
     elif edit.action == "merge":
@@ -185,9 +186,10 @@ def _cutout_of(edit: Edit) -> Cutout:
 
 
 def _split(table: ObjectTable, edit: Edit, observations: Sequence[Observation]) -> None:
-    """With no label of its own, the part has the whole's, and is as sure of it."""
+    """With no label of its own, the part has the whole's. It is as sure of it, but never confirmed."""
     whole = table.instances[edit.target] = replace(table.instances[edit.target], corrected=True)
-    label, score = (_index_of(table, edit.text), CERTAIN) if edit.text else (whole.label, whole.score)
+    inherited = PART_OF_CONFIRMED if whole.is_confirmed else whole.score
+    label, score = (_index_of(table, edit.text), CERTAIN) if edit.text else (whole.label, inherited)
     part = cut_out(table, _cutout_of(edit), label, score, observations)
     if not edit.text:
         table.instances[part] = replace(table.instances[part], untaught=whole.untaught)

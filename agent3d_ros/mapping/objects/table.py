@@ -149,6 +149,7 @@ class ObjectTable:
             box=shape.box,
             color=instance.color or rounded(np.median(vectors(shape.samples)["color"], axis=0)),
             codes=instance.codes,
+            confidence=round(instance.score.confidence, 3),
             name=instance.name,
             corrected=instance.corrected,
             first_seen_s=first_seen_s,

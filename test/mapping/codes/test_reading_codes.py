@@ -33,14 +33,16 @@ def placed(frame):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("yaw", [0, 0.4])
-def test_each_kind_is_read_and_placed(yaw):
+@pytest.mark.parametrize("barcode", [Code("barcode", "4006381333931"), Code("barcode", "INV-07")])
+def test_each_kind_is_read_and_placed(yaw, barcode):
     spots = {
         ADDRESS: (-0.2, 0, 0.15),
         Code("qr", "Größe 日本"): (0.2, 0, 0.15),
         Code("apriltag", "17"): (-0.25, 0, -0.15),
-        Code("barcode", "4006381333931"): (0.1, 0, -0.15),
+        Code("datamatrix", "SN 4711"): (0, 0, 0.15),
+        barcode: (0.1, 0, -0.15),
     }
-    stickers = [sticker(code, spot, 0.36 if code.is_of_a_product else 0.2) for code, spot in spots.items()]
+    stickers = [sticker(code, spot, 0.36 if code == barcode else 0.2) for code, spot in spots.items()]
     found = placed(frame_of(stickers, 0.7, yaw))
     assert found.keys() == spots.keys()
     assert all(np.linalg.norm(found[code] - spot) < 0.02 for code, spot in spots.items())

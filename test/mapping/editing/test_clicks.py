@@ -46,6 +46,21 @@ def test_a_split_is_not_fused_again():
         assert the("dresser", each).top_z == pytest.approx(0.9, abs=0.08)
 
 
+def test_only_a_persons_word_on_a_thing_makes_it_certain_even_after_it_moves():
+    whole = the("dresser", fused())
+    built = clicked(clicked(fused(), "confirm", whole.id), "split", whole.id, points=ON_THE_BOX)
+    moved = next_day((*FURNISHED, ("box", 5.0, 3.4, 0)), start=built)
+    assert "moved" in [change.kind for change in moved.changes]
+    for each in (built, moved):
+        assert [thing.id for thing in each.objects if thing.is_confirmed] == [whole.id]
+
+
+def test_a_logged_confirm_holds_the_label_that_the_person_saw():
+    bed = the("bed", first_day())
+    logged = resolved(Edit("confirm", bed.id), first_day(), ByColor)
+    assert the("bed", edited(first_day(), [Edit("label", bed.id, "table"), logged])).is_confirmed
+
+
 def test_a_running_mapper_takes_a_click():
     mapper = Mapper(load_settings(), fused().model_labels, by_color, start=fused())
     mapper.edit(resolved(Edit("add", text="crate", points=ON_THE_BOX), mapper.snapshot(), ByColor))
@@ -105,6 +120,7 @@ def test_an_editor_journals_undoes_and_flushes_and_its_log_needs_no_model(tmp_pa
     [
         ("basket", "laundry basket", {"baskets": 2, "laundry baskets": 1}),
         ("basket", "wicker basket", {"baskets": 2, "wicker baskets": 1}),
+        ("bed", "dog bed", {"beds": 1, "dog beds": 1}),
         ("sofa", "couch", {"sofas": 3, "couches": 3}),
     ],
 )
