@@ -255,16 +255,11 @@ def instructions(
 
 
 @evaluation(*ROBOTS, sheet=beside_published)
-def patrol(
-    output: Output,
-    settings: Settings,
-    count: Flats = 5,
-    faults: Annotated[bool, Option(help="Give the robot the simulator's typical faults.")] = True,
-) -> Document:
+def patrol(output: Output, settings: Settings, count: Flats = 5) -> Document:
     """Patrol rearranged demo flats that have a keep-out, and score the reported changes and the path."""
     from agent3d_ros.evaluation.driving.patrols import evaluate_patrols
 
-    return evaluate_patrols(count, output, settings.changed(**TYPICAL_FAULTS) if faults else settings)
+    return evaluate_patrols(count, output, settings)
 
 
 @evaluation(groups.SimulatedRobotSettings, SourceSettings, BatchSettings, sheet=beside_published)
