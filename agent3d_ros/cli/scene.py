@@ -265,7 +265,7 @@ def route(
 
     built = agent3d_ros.load_map(folder)
     ground = Grounding(built)
-    found = ground.queries.route(ground.place_named(start), ground.place_named(goal), width)
+    found = ground.queries.route(ground.route_end(start), ground.route_end(goal), width)
     if found.path:
         titles = {room.id: room.title for room in built.rooms}
         through = " → ".join(titles[number] for number in found.rooms)

@@ -7,9 +7,9 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.parsing.mentions import Noun, Sentence, read
 from agent3d_ros.language.parsing.tokens import Lexicon
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.queries.names import plain_name
+from agent3d_ros.scene.queries.names import place_called, plain_name
 from agent3d_ros.scene.queries.queries import Queries
-from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.rooms.layout import NamedPlace, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 
 
@@ -66,12 +66,15 @@ class Grounding:
         sentence = self.read(text)
         return [thing for noun in self.things(sentence) for thing in self.meant_by(noun, sentence)[:1]]
 
+    def route_end(self, text: str) -> MapObject | Room | NamedPlace:
+        return place_called(self.map, text) or self.place_named(text)
+
     def place_named(self, text: str) -> MapObject | Room:
-        """The one thing or room that an id, a name, a label or a kind of room stands for."""
+        """The one thing, room or zone that an id, a name, a label or a kind of room stands for."""
         referent = self.queries.names.get(plain_name(text))
         options: list[MapObject | Room] = []
         if referent and referent.rooms:
-            options += [room for room in self.map.rooms if room.id in referent.rooms]
+            options += self.queries.rooms(text)
         elif text.strip().isdecimal() and not referent:
             options += self.queries.present([int(text)]).sure
         else:

@@ -178,8 +178,8 @@ class RouteTool(Tool, title="Route"):
     width_m: float | None = Field(None, description="Of another base than the robot's own.")
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        start = ground.place_named(self.start) if self.start else None
-        way = ground.queries.route(start, ground.place_named(self.goal), self.width_m or width_m)
+        start = ground.route_end(self.start) if self.start else None
+        way = ground.queries.route(start, ground.route_end(self.goal), self.width_m or width_m)
         return Result({"reachable": bool(way.path), "length_m": way.length_m, "rooms": way.rooms, "note": way.note})
 
 

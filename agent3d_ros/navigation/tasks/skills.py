@@ -24,6 +24,7 @@ class SkillCall:
     That is the thing itself, or for `place` what it is put on. A room and the start have only a `position`.
     `object` is None also for a thing that was measured, but is no object of the map.
     `chance` is that of its being the thing that is meant. Under 0.8, it is only probably that.
+    `yaw` is that of a named place.
     """
 
     skill: str
@@ -32,6 +33,7 @@ class SkillCall:
     object: int | None = None
     box: OrientedBox | None = None
     chance: float | None = None
+    yaw: float | None = None
 
 
 Skill = Callable[[SkillCall], bool]

@@ -21,9 +21,8 @@ from agent3d_ros.language.parsing.mentions import Sentence
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.navigation.planar import gaps_to
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.paths import GridPlanner, most_open_spot
 from agent3d_ros.scene.rooms.layout import Room
-from agent3d_ros.scene.routes import stands_at
+from agent3d_ros.scene.routes import open_spot, planner_from, stands_at
 from agent3d_ros.vlm.client import Vlm
 
 
@@ -87,7 +86,9 @@ def plan_grounded(
         numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
     storey = ground.map.storey if start is None or len(start) < 3 else ground.map.storey_at(start[2])
     occupancy = ground.map.storeys[storey]
-    goals = GridPlanner(occupancy, most_open_spot(occupancy, radius_m) if start is None else start, radius_m).goals()
+    zones = ground.map.zones
+    start = open_spot(occupancy, radius_m, zones) if start is None else start
+    goals = planner_from(start, occupancy, radius_m, zones).goals()
     wanted = numbered[:1] if done else numbered
     return [_step(number, text, place, goals, storey, ground) for number, (text, place) in wanted]
 

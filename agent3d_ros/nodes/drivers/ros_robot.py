@@ -1,7 +1,8 @@
 """The Robot protocol on topics. It exists only once allow_motion has been set."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.navigation.motion.follower import own_agility
@@ -65,6 +66,15 @@ class RosRobot:
         self.gate = SafetyGate(settings, agility, sensors.watchdog, sensors.clock, settings.start_is_clear)
         self.gate.see_pose(sensors.pose())
         self.trail = [self.map_from_base[:2, 3]]
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Meanwhile a skill steers the base, and its goals and velocities are no takeover."""
+        self._takeover.begin("")
+        try:
+            yield
+        finally:
+            self._takeover.begin(self._driver.name)
 
     def sense(self, after_s: float = 0.0) -> Sensed:
         return Sensed(self._sensors.next_frame(self.gate, after_s), self.map_from_base)

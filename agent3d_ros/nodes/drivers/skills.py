@@ -51,6 +51,8 @@ class SkillClients:
         if call.box:
             fields["box_pose"] = messages.pose(poses.from_euler(call.box.center, yaw=call.box.yaw))
             fields["box_size"] = messages.xyz(call.box.size)
+        elif call.yaw is not None:
+            fields["box_pose"] = messages.pose(poses.from_euler(call.position, yaw=call.yaw))
         goal = to_ros(Skill.Goal, fields)
         handle = node.request(lambda: client.send_goal_async(goal)).result(ANSWER_S)
         if not handle.accepted:

@@ -17,6 +17,7 @@ from agent3d_ros.core.limits import MAX_STEPS
 from agent3d_ros.navigation.recognition.remote_models import RemoteModels
 from agent3d_ros.navigation.running_map import RunningMapper
 from agent3d_ros.navigation.search.loop import SearchStep
+from agent3d_ros.navigation.tasks.docking import DOCK
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
 from agent3d_ros.navigation.tasks.skills import Skill, SkillCall, object_in
 from agent3d_ros.nodes.common.node import Agent3DNode
@@ -100,6 +101,9 @@ class RobotGoals:
 
     def _use(self, skill: Skill, run: RobotRun, call: SkillCall) -> bool:
         """What a run has found on a map of its own has an id of that run alone. A skill gets the mapper's, or none."""
+        if call.skill == DOCK and (robot := self.robot()):
+            with robot.lent():
+                return skill(call)
         if call.box and not run.has_lasting_id(call.object):
             live = self._live_map() if self.mapper.is_there else None
             thing = object_in(call.box, live.objects) if live else None
