@@ -137,7 +137,7 @@ def wall(x, from_y, to_y):
     return (np.abs(CELLS[..., 0] - x) < 0.06) & (CELLS[..., 1] > from_y) & (CELLS[..., 1] < to_y)
 
 
-def navigator_at(*start, walls=False, cancelled=lambda: False):
+def navigator_at(*start, walls=False, cancelled=lambda: False, zones=tuple):
     """Of a ScriptedRobot on 6 × 5 m of mapped floor with a wall round it. It has looked once."""
     is_wall = ((CELLS < 0.1) | (CELLS > (5.9, 4.9))).any(axis=-1) | walls
     grid = replace(OPEN, cells=np.where(is_wall, OCCUPIED, FREE).astype(np.int8))
@@ -148,7 +148,7 @@ def navigator_at(*start, walls=False, cancelled=lambda: False):
         floors=lambda: [floor],
         integrate=lambda frame: SimpleNamespace(view=View.of(frame)),
     )
-    navigator = Navigator(ScriptedRobot(start), mapper, 0.18, math.inf, cancelled, lambda clear_start: (floor, grid))
+    navigator = Navigator(ScriptedRobot(start), mapper, 0.18, math.inf, cancelled, lambda start: (floor, grid), zones)
     navigator.look()
     return navigator
 
