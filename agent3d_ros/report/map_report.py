@@ -1,5 +1,6 @@
 """report.html: one file with everything in it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from agent3d_ros.report.page_data import page_data
 from agent3d_ros.report.photos import crops_of, thumbnails
 from agent3d_ros.report.templates import TEMPLATES
 from agent3d_ros.report.visits import change_captions
+from agent3d_ros.scene.history import Change
 from agent3d_ros.scene.objects import UNNAMED, Crop
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -25,9 +27,6 @@ def render_report(semantic_map: SemanticMap, earlier: str = "") -> str:
 def report_context(semantic_map: SemanticMap, earlier: str) -> dict[str, Any]:
     """What map.html shows."""
     drawn = EarlierPage(earlier)
-    changes = semantic_map.changes[::-1][:MAX_CHANGES]
-    picture_names = {name for change in changes for name in change.pictures if name}
-    captions = [change_captions(change, semantic_map) for change in changes]
     crops = {thing.id: crops_of(semantic_map, thing) for thing in semantic_map.objects}
     return dict(
         list_context(semantic_map, crops, drawn),
@@ -35,15 +34,24 @@ def report_context(semantic_map: SemanticMap, earlier: str) -> dict[str, Any]:
         points=len(semantic_map.geometry),
         unlabelled_share=semantic_map.unlabelled_share,
         storey=semantic_map.storey,
-        changes=list(zip(changes, change_rows(changes, semantic_map), captions, strict=True)),
+        changes=shown_changes(semantic_map.changes[::-1], semantic_map),
         other_differences=other_differences(semantic_map, len(semantic_map.provenance.visits) - 1),
-        change_pictures={name: jpeg_url(semantic_map.change_pictures[name]) for name in picture_names},
         exchanges=semantic_map.transcript,
         grids=list(map(jpeg_url, semantic_map.grid_pictures)),
         view_count=len(semantic_map.observations),
         duration_s=float(semantic_map.trajectory["time_s"].max(initial=0)),
         data=page_data(semantic_map, crops, drawn),
     )
+
+
+def shown_changes(changes: Sequence[Change], built: SemanticMap) -> list[tuple[Any, ...]]:
+    """Each of the first ones, with its row and with the caption and the URL of its pictures from before and after."""
+    changes = changes[:MAX_CHANGES]
+    shown = []
+    for change, row in zip(changes, change_rows(changes, built), strict=True):
+        urls = [name and jpeg_url(built.change_pictures[name]) for name in change.pictures]
+        shown.append((change, row, list(zip(change_captions(change, built), urls, strict=True))))
+    return shown
 
 
 def list_context(built: SemanticMap, crops: dict[int, list[Crop]], drawn: EarlierPage) -> dict[str, Any]:

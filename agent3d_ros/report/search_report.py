@@ -15,7 +15,10 @@ from agent3d_ros.core.geometry.pictures import Box, data_url, shrunk
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.navigation.search.loop import SearchResult, SearchStep
 from agent3d_ros.navigation.tasks.instruction_runner import StepResult
+from agent3d_ros.report.map_report import shown_changes
 from agent3d_ros.report.templates import TEMPLATES
+from agent3d_ros.scene.history import Change
+from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.viewpoints.bev import Bev
 
 MAX_PICTURES = 600
@@ -27,12 +30,17 @@ LEAST_MARK = 0.06  # of the picture's sides
 
 @dataclass(frozen=True, eq=False)
 class RunRecord:
-    """What a run knows beyond its result. `banned` has the middles of the cells that the base kept out of."""
+    """What a run knows beyond its result. `banned` has the middles of the cells that the base kept out of.
+
+    `changes` are what its patrols found, and `changed_map` has their pictures.
+    """
 
     banned: Array = field(default_factory=lambda: np.zeros((0, 2)))
     tokens: dict[str, Any] = field(default_factory=dict)
     exchanges: Sequence[dict[str, Any]] = ()
     map_link: str = ""
+    changes: Sequence[Change] = ()
+    changed_map: SemanticMap | None = None
 
 
 def render_search_report(
@@ -52,6 +60,7 @@ def render_search_report(
         pictures=_pictures(result.steps, to_keep),
         plan=result.bev and data_url(result.bev.picture, 85),
         run=result.bev and _in_pixels(result, result.bev, task_steps, record.banned),
+        changes=shown_changes(record.changes, record.changed_map) if record.changed_map else [],
     )
 
 

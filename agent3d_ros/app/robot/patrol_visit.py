@@ -43,7 +43,8 @@ class PatrolVisit:
         mapper = self._mapper
         if isinstance(mapper, RunningMap):
             mapper.close_round()
-            return mapper.snapshot(), "The mapper's map is updated."
+            run.patrolled = mapper.snapshot()
+            return run.patrolled, "The mapper's map is updated."
         assert isinstance(mapper, Mapper)
         run.check_fit()
         mapper.fuse_labels()
@@ -53,7 +54,7 @@ class PatrolVisit:
         mapper.close_round()
         built = run.seen_map()
         assert built
-        self._known = built
+        self._known = run.patrolled = built
         return built, self._store(built)
 
     def _store(self, built: SemanticMap) -> str:

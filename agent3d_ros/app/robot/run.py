@@ -26,6 +26,7 @@ from agent3d_ros.mapping.alignment import DoesNotFit
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.teaching.renaming import renamed_map
 from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.patrol.findings import changes_between
 from agent3d_ros.navigation.recognition.sight import Models, Sight
 from agent3d_ros.navigation.robot import Robot
 from agent3d_ros.navigation.running_map import RunningMap, RunningMapper
@@ -77,6 +78,7 @@ class RobotRun:
         self.parts = parts
         self.by_compass = settings.paper or settings.policy == "compass"
         self.stored_revisions: list[int] = []  # of `known_map`, that its patrols have written
+        self.patrolled: SemanticMap | None = None  # the map as its last patrol left it
         self._start = start
         self._screened_jpegs: dict[Spillable, Spillable] = {}
 
@@ -148,6 +150,8 @@ class RobotRun:
         if may_store_photos(self.parts.settings.store_photos, self._start):
             attach_sent_pictures(self.parts)
         record = RunRecord(tokens=asdict(vlm.usage), exchanges=vlm.transcript, map_link=map_link)
+        if self.patrolled:
+            record = replace(record, changes=changes_between(self._start, self.patrolled), changed_map=self.patrolled)
         if len(self._mapper.geometry):
             return replace(record, banned=navigator.occupancy.position(*np.nonzero(navigator.forbidden)))
         return record

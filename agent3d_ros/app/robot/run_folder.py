@@ -52,12 +52,14 @@ class RunFolder:
         built = run.seen_map()
         if not built:
             return False
+        known_map = run.parts.settings.known_map
+        carries_on = known_map and Path(known_map).expanduser().resolve() == self._map.resolve()
+        if carries_on and run.stored_revisions:  # a patrol has updated it
+            return True
         if self._revision != _head_of(self._map):
             raise InputError(f"{self._map} was changed meanwhile, and is left as it is.")
         if self._revision and _last_source_of(self._map) != SOURCE:
             raise InputError(f"{self._map} is not a search's map, and is left as it is.")
-        known_map = run.parts.settings.known_map
-        carries_on = known_map and Path(known_map).expanduser().resolve() == self._map.resolve()
         if carries_on:
             run.check_fit()
         save_map(built, self._map, step, self._revision if carries_on else None)

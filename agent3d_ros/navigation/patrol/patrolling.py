@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from agent3d_ros.navigation.search.unreachable_floor import UnreachableFloor
 from agent3d_ros.scene.rooms.layout import SAME_STOREY_M, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 
+Given = TypeVar("Given")
 NO_ROOMS = "A patrol needs a map with rooms. Give one with --known-map, or let the mapper explore first."
 LEAST_NAMING = 0.6  # in the checklist's units of worth
 DETOUR_M = 10.0  # a room that is twice as urgent comes first, if the way to it is less than this much longer
@@ -36,7 +38,10 @@ class Patrol:
     def run(self, rooms: Sequence[Room] = ()) -> tuple[Ending, PatrolFindings | None]:
         """Of these rooms or zones, or of all rooms. It is done if any was reached."""
         navigator = self.goal.navigator
-        known = self.begin_visit()
+        begun = self._tried(self.begin_visit)
+        if isinstance(begun, Ending):
+            return begun, None
+        known = begun
         if not (rooms or known.rooms):
             return Ending("not found", NO_ROOMS), None
         first_view = len(navigator.views)
@@ -46,24 +51,32 @@ class Patrol:
         if failure and (failure.outcome not in ("stuck", "stale sensors") or len(navigator.views) == first_view):
             return failure, None
 
-        # A base that is stuck has still seen the rooms before.
-        try:
-            built, whereabouts = self.end_visit()
-        except Agent3DError as error:
-            return failure or Ending("not found", f"No change can be told. {error}"), None
+        ended = self._tried(self.end_visit)  # a base that is stuck has still seen the rooms before
+        if isinstance(ended, Ending):
+            return failure or ended, None
+        built, whereabouts = ended
         for checklist in checklists:
             checklist.notice(navigator.views[first_view:])
         changes = changes_between(known, built)
         checked = tuple(checked_room(each, problems[each], built, changes) for each in checklists)
         findings = PatrolFindings(len(built.provenance.visits) - 1, changes, checked)
-        parts = [
-            failure.message if failure else "",
-            findings_in_words(findings, built),
-            self._limit(known),
-            whereabouts,
-        ]
+        told = [failure.message if failure else "", findings_in_words(findings, built), self._limit(known), whereabouts]
         outcome = failure.outcome if failure else "found" if any(each.reached for each in checked) else "not found"
-        return Ending(outcome, " ".join(filter(None, parts))), findings
+        return Ending(outcome, " ".join(filter(None, told))), findings
+
+    def _tried(self, work: Callable[[], Given]) -> Given | Ending:
+        """What the work gives, or how it failed. It may wait for a mapper or a model, and be cancelled meanwhile."""
+        given = []
+
+        def keep() -> Ending:
+            given.append(work())
+            return Ending("found", "")
+
+        try:
+            ending = self.goal.attempt(keep)
+        except Agent3DError as error:
+            return Ending("not found", f"No change can be told. {error}")
+        return given[0] if given else ending
 
     def _check_all(
         self, checklists: Sequence[Checklist], first_view: int
