@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from agent3d_ros.app.batch.jobs import run_jobs
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.robot.patrol_visit import patrol_of
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.simulators import mesh_robot
@@ -19,7 +20,7 @@ from agent3d_ros.evaluation.truth.rearranging import rearranged
 from agent3d_ros.mapping.editing.places import on_its_storey
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.scene.edit import Edit
-from agent3d_ros.scene.paths import GridPlanner, most_open_spot
+from agent3d_ros.scene.paths import GridPlanner, every_cm, most_open_spot
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import Flat, generate_flat
@@ -53,7 +54,8 @@ def draw_keep_out(flat: Flat, grid: Occupancy, start: Array, radius_m: float, rn
     for goal in rng.permutation(goals):
         path = planner.path_to(goal)
         assert path is not None
-        square = path.mean(axis=0) + np.array([[-1], [1]]) * KEEP_OUT_M / 2
+        spots = every_cm(path)
+        square = spots[len(spots) // 2] + np.array([[-1], [1]]) * KEEP_OUT_M / 2
         if _gaps_m(square, start) > 2 * ROOM_TO_PASS_M:
             left = GridPlanner(grid, start, radius_m, forbidden=_gaps_m(square, cells) < ROOM_TO_PASS_M).goals()
             if all(_gaps_m(floor + np.array([[0.5], [-0.5]]), left).min() == 0 for floor in entered):
@@ -66,7 +68,7 @@ def _gaps_m(bounds: Array, spots: Array) -> Array:
 
 
 def _patrol(output: Path, settings: Settings) -> Figures:
-    """A trespass is any part of the base in the keep-out."""
+    """A trespass is any part of the base in the keep-out. The patrolled map is kept, for its pictures."""
     rng = np.random.default_rng(settings.seed)
     flat, truth = rearranged(generate_flat(settings.seed), rng)
     scan = Scan(flat.mesh, np.eye(4))
@@ -84,6 +86,8 @@ def _patrol(output: Path, settings: Settings) -> Figures:
     ending, findings = patrol_of(run).run()
     result = run.navigation.result(ending)
     built = run.seen_map() if findings else None
+    if built:
+        save_map(built, output / f"flat-{settings.seed}-patrolled")
     groups = judge_changes(built or known, truth)
     total = sum(groups.values(), Counter[str]())
     counts = {

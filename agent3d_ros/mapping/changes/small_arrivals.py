@@ -52,7 +52,8 @@ def find_arrivals(
         lump = lump_at(bounds, later)
         if not lump or any(each.holds(lump.points.mean(axis=0)) for each in arrivals):
             continue
-        if (_is_a_successor(lump, table) or _has_come(lump, table, later, earlier)) and _lasts(lump, later):
+        is_new = _is_a_successor(lump, table) or _has_come(lump, table, later, earlier)
+        if is_new and _lasts(lump, later) and not goes_on_upwards(lump.points, table.geometry):
             arrivals.append(lump)
     table.background = replace(table.background, arrivals=tuple(arrivals))
 
@@ -116,6 +117,15 @@ def _was_mapped(bounds: Array, background: VoxelMap) -> bool:
     rows = _rows_within(background, bounds[0] - (0, 0, VOXEL_M), bounds[1])
     columns = np.unique(np.floor(vectors(rows)["position"][:, :2] / VOXEL_M), axis=0)
     return bool(len(columns) >= LEAST_COVER * size_m.prod() / VOXEL_M**2)
+
+
+def goes_on_upwards(points: Array, geometry: VoxelMap) -> bool:
+    """Whether they are only the foot of something taller, such as a leg or a wall that was hidden before."""
+    top = points[points[:, 2] > points[:, 2].max() - VOXEL_M]
+    above = top + LINK_M * np.arange(1, 4)[:, None, None] * (0, 0, 1)
+    rows = geometry.around(top.min(axis=0) - LINK_M, above[-1].max(axis=0) + LINK_M).unsorted_rows()
+    is_solid = cKDTree(vectors(rows)["position"]).query(above)[0] < VOXEL_M
+    return bool(is_solid.all(axis=0).mean() > LEAST_COVER)
 
 
 def _is_a_successor(lump: Lump, table: ObjectTable) -> bool:

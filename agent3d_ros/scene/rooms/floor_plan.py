@@ -1,5 +1,6 @@
 """A storey as an architect would draw it: its walls, and the space between them, without the furniture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M, Occupancy
-from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VoxelMap
+from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VoxelMap, taken
 from agent3d_ros.core.process.compiled import kernel
 
 BAND_M = 0.1  # a cell has a bit for each band of height
@@ -29,13 +30,14 @@ class FloorPlan:
     blocked: Array
 
 
-def draw_plan(geometry: VoxelMap, grid: Occupancy, top_z: float) -> FloorPlan:
-    """`top_z` is where the next storey begins."""
+def draw_plan(geometry: VoxelMap, grid: Occupancy, top_z: float, movable: Sequence[int] = ()) -> FloorPlan:
+    """`top_z` is where the next storey begins. The objects `movable` are no walls, however tall they are."""
     solid, clear = np.zeros((2, *grid.cells.shape), np.uint32)
     top_m = min(top_z - grid.floor_z, BANDS * BAND_M)
     for key, block in geometry.blocks.items():
         if -2 * BLOCK_M < key[2] * BLOCK_M - grid.floor_z < top_m + BLOCK_M:
-            _mark(solid, clear, block.rows, grid.origin, grid.floor_z, top_m)
+            rows = taken(block.rows, ~np.isin(block.rows["instance"], movable)) if movable else block.rows
+            _mark(solid, clear, rows, grid.origin, grid.floor_z, top_m)
 
     low = _count(solid, 0.2, 1.2)
     high = _count(solid, 1.2, 2.0)

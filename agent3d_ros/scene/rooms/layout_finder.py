@@ -29,10 +29,11 @@ def find_layout(built: SemanticMap, kind_embeddings: Array | None = None) -> Lay
     rooms = []
     doorways = []
     tops_z = [*(z - BELOW_FLOOR_M for z in built.floors_z[1:]), np.inf]
+    movable = [change.object for change in built.changes if change.after]
     for storey, grid in enumerate(built.storeys):
         if not (grid.cells == FREE).any():
             continue
-        plan = draw_plan(built.geometry, grid, tops_z[storey])
+        plan = draw_plan(built.geometry, grid, tops_z[storey], movable)
         known = [room for room in earlier.known_rooms if built.storey_at(room.floor_z + 0.5) == storey]
         drawn = [room for room in earlier.drawn if built.storey_at(room.floor_z + 0.5) == storey]
         found = as_drawn(find_rooms(plan), grid, drawn, known)

@@ -10,13 +10,16 @@ from agent3d_ros import InputError, load_map, load_settings
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.update import visited
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, vectors
 from agent3d_ros.mapping.changes.lumps import lump_at
+from agent3d_ros.mapping.changes.small_arrivals import goes_on_upwards
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.changes import other_differences
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.edit import Edit
+from support.made_up import block_of
 from support.table_top import LABELS, TABLE_AT, TOP_M, detecting_colors, things_frames
 from support.two_rooms import drive, told
 
@@ -152,3 +155,12 @@ def test_descriptors_of_another_model_are_refused():
     start = replace(start, provenance=replace(start.provenance, models=models))
     with pytest.raises(InputError, match="descriptor_model facebook/dinov2-small"):
         visited(start, None, "next", load_settings(descriptor_model="facebook/dinov2-base"), align=False)
+
+
+def test_the_foot_of_a_leg_or_a_wall_is_no_small_thing_but_a_cup_beside_them_is():
+    leg = block_of((1, 1, 0), (1.04, 1.04, 0.44))
+    wall = block_of((0, 0, 0), (0, 2, 2))
+    cup = block_of((0.04, 1, 0), (0.12, 1.08, 0.12))
+    geometry = VoxelMap.of(joined([leg, wall, cup]))
+    feet = [vectors(rows)["position"][rows["z"] < 0.13] for rows in (leg, wall, cup)]
+    assert [goes_on_upwards(points, geometry) for points in feet] == [True, True, False]
