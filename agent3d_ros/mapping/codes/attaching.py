@@ -37,9 +37,9 @@ def attach_codes(table: ObjectTable, keyframes: Sequence[Keyframe], moment: Mome
         if (number := owner_of(table, each.corners)) is not None:
             read[number] = united(read[number], [each.code])
     read = dict(read)
-    places = defaultdict(list)
+    places: dict[Code, list[Array]] = defaultdict(list)
     for code in (code for codes in read.values() for code in codes):
-        places[code].append(code.center)
+        places[code].append(np.array(code.center))
 
     for number in exchanged(table, read, moment):
         read[succeed(table, number, moment)] = read.pop(number)

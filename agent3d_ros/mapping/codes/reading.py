@@ -18,6 +18,7 @@ KINDS: dict[zxingcpp.BarcodeFormat, CodeKind] = {
     zxingcpp.BarcodeFormat.DataMatrix: "datamatrix",
 }
 TAG_FAMILY = cv2.aruco.DICT_APRILTAG_36h11  # the smaller families are often seen in plain patterns
+ENLARGEMENT = 2
 LEAST_DEPTH_PIXELS = 6
 SAME_SURFACE = 0.25  # of a code's depth. What is nearer or farther by more lies before or behind it.
 Quad = tuple[Code, Array]  # with its four corners, in pixels
@@ -40,10 +41,14 @@ def read_codes(view: View) -> tuple[CodeReading, ...]:
 
 
 def _printed_codes(grey: Array) -> Iterator[Quad]:
-    for found in zxingcpp.read_barcodes(grey, FORMATS):
+    """From a larger and sharper copy, since a bar that is two pixels wide is grey and has no clear edge."""
+    larger = cv2.resize(grey, None, fx=ENLARGEMENT, fy=ENLARGEMENT, interpolation=cv2.INTER_CUBIC)
+    sharper = cv2.addWeighted(larger, 2, cv2.GaussianBlur(larger, (0, 0), ENLARGEMENT), -1, 0)
+    for found in zxingcpp.read_barcodes(sharper, FORMATS):
         place = found.position
         corners = (place.top_left, place.top_right, place.bottom_right, place.bottom_left)
-        yield Code(KINDS.get(found.format, "barcode"), found.text), np.array([(each.x, each.y) for each in corners])
+        pixels = np.array([(each.x, each.y) for each in corners]) / ENLARGEMENT
+        yield Code(KINDS.get(found.format, "barcode"), found.text), pixels
 
 
 def _tags(grey: Array) -> Iterator[Quad]:
