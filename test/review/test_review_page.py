@@ -7,7 +7,7 @@ import pytest
 from agent3d_ros import Edit, edit_map, load_map
 from support.clicking import lacking_the_box, with_a_box
 from support.pages import objects_drawn
-from support.two_rooms import the
+from support.two_rooms import first_day, the
 
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -106,3 +106,36 @@ def test_a_map_without_photos_takes_the_other_corrections(opened, folder):
     assert "holds no photos" in page.inner_text("#sheet")
     press(page, "ArrowRight", "s", "Enter")
     assert sum(each.is_confirmed for each in load_map(folder).objects) == 1
+
+
+def test_places_and_keep_outs_are_drawn_on_the_plan_changed_and_taken_back(opened, folder):
+    def pixel(x, y):
+        script = "([x, y]) => { const p = new DOMPoint(x, -y).matrixTransform(document.querySelector('#sheet svg').getScreenCTM()); return [p.x, p.y]; }"  # noqa: E501
+        return page.evaluate(script, [x, y])
+
+    def drag(start, end):
+        page.mouse.move(*pixel(*start))
+        page.mouse.down()
+        page.mouse.move(*pixel(*end), steps=3)
+        page.mouse.up()
+
+    page = opened(first_day())
+    press(page, "p", "k")
+    drag((2, 1.5), (3, 2.5))
+    press(page, MARKUP, "Enter", "a")
+    drag((5, 2), (5, 3))
+    press(page, "dock", "Enter", "z")
+    for corner in ((0.2, 0.2), (3, 0.2), (0.2, 1.5)):
+        page.mouse.click(*pixel(*corner))
+    press(page, "Enter", "nook", "Enter")
+    (dock,), (pool, nook) = load_map(folder).places, load_map(folder).zones
+    assert (dock.x, dock.y, dock.yaw) == pytest.approx((5, 2, 1.57), abs=0.05)
+    assert [(zone.name, zone.keep_out) for zone in (pool, nook)] == [(MARKUP, True), ("nook", False)]
+    assert (*pool.center, pool.area_m2, nook.area_m2) == pytest.approx((2.5, 2, 1, 1.82), abs=0.08)
+
+    page.mouse.click(*pixel(2.5, 2))
+    assert page.inner_text("#asked") == MARKUP
+    press(page, "x")
+    assert load_map(folder).zones == [nook]
+    press(page, "u")
+    assert load_map(folder).zones == [pool, nook]
