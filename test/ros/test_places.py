@@ -1,0 +1,50 @@
+"""Places and zones on the mapper's topics, and a keep-out that is drawn while the planner drives."""
+
+import numpy as np
+import pytest
+from nav_msgs.msg import OccupancyGrid
+from std_srvs.srv import Trigger
+
+from agent3d_ros import load_map
+from agent3d_ros.action import Do
+from agent3d_ros.app.revising import save_map
+from agent3d_ros.msg import Places
+from agent3d_ros.navigation.planar import yaw_of
+from agent3d_ros.sources.scans.scan import Scan
+from agent3d_ros.srv import EditMap
+from support.places import DOORWAY
+from support.ros_base import Base, matrix
+from support.two_rooms import FURNISHED, first_day, mesh_of
+
+
+def test_a_keep_out_that_the_mapper_is_given_is_published_and_stops_a_run(probe, tmp_path):
+    for name in ("live", "known"):
+        save_map(first_day(), tmp_path / name)
+    places = probe.listen("/agent3d/places", Places)
+    masks = probe.listen("/agent3d/keep_out_mask", OccupancyGrid)
+    base = Base(probe, "cmd_vel")
+    probe.start_true("mapper", map_path=tmp_path / "live", color_topic="/silent/color", depth_topic="/silent/depth")
+    own = {"labeller": "none", "poses": "given", "allow_motion": True, "driver": "cmd_vel", "sensor_timeout_s": 60}
+    probe.start("planner", known_map=tmp_path / "known", max_speed_m_s=0.3, **own)
+    probe.until(lambda: places and masks, 180)
+    assert probe.call("edit_map", EditMap, action="place", text="dock", points=[2.0, 2.0, 1.5]).success
+    (dock,) = probe.until(lambda: places[-1].places)
+    assert (dock.name, dock.pose.position.x, yaw_of(matrix(dock.pose))) == ("dock", 2, pytest.approx(1.5))
+    assert not any(masks[-1].data)
+
+    base.put(Scan(mesh_of(FURNISHED), np.eye(4)), "0.6,1.95,0")
+    handle = probe.send(Do, instruction="Go to the bed")
+    probe.until(lambda: base.driven_m > 0.1, 180)
+    zone = {"action": "zone", "text": "wet floor", "points": DOORWAY.ravel().tolist(), "keep_out": True}
+    assert probe.call("edit_map", EditMap, **zone).success
+    assert not probe.result(handle).done
+    assert max(x for x, _ in base.trail) < DOORWAY[:, 0].min() - 0.18
+    assert "keeps away from the keep-out 'wet floor'" in probe.result(probe.send(Do, instruction="Go to the bed")).message
+
+    grid = masks[-1].info
+    cells = np.argwhere(np.reshape(masks[-1].data, (grid.height, grid.width)) == 100)[:, ::-1]
+    spots = (cells + 0.5) * grid.resolution + matrix(grid.origin)[:2, 3]
+    assert np.allclose([spots.min(axis=0), spots.max(axis=0)], DOORWAY[::2], atol=0.03)
+    assert [each.keep_out for each in load_map(tmp_path / "live").zones] == [True]
+    assert probe.call("undo", Trigger).success
+    probe.until(lambda: not (places[-1].zones or any(masks[-1].data)))
