@@ -1,4 +1,4 @@
-"""Places and zones of a stored map, from the command line to the exports."""
+"""Places and zones from the command line to the exports."""
 
 import math
 from xml.etree import ElementTree
@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 import yaml
 
-from agent3d_ros import load_map, load_settings
+from agent3d_ros import Edit, load_map, load_settings
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.mapping.reframing import reframed
 from support.commands import contents, run, run_json
+from support.mappers import add, mapper_of, small_room_frames
+from support.places import keep_out, rectangle
 from support.two_rooms import first_day, next_day, the
 
 SQUARE = ("2,1.8", "2.6,1.8", "2.6,2.4", "2,2.4")
@@ -30,7 +32,9 @@ def folder(tmp_path):
 def test_they_are_listed_routed_to_replaced_removed_and_brought_back(folder):
     run("edit", folder, "zone", "<b>nook</b>", "-0.5,-.5", "(3, -0.5)", "3,1.5", "-0.5,1.5")
     listed = run_json("rooms", folder)
-    assert [(each["name"], each["x"], each["y"], each["yaw"]) for each in listed["places"]] == [("dock", 5.4, 2.5, -1.57)]
+    assert [(each["name"], each["x"], each["y"], each["yaw"]) for each in listed["places"]] == [
+        ("dock", 5.4, 2.5, -1.57)
+    ]
     assert [(each["keep_out"], each["area_m2"]) for each in listed["zones"]] == [(True, 0.36), (False, 7.0)]
     assert math.dist(run_json("route", folder, "<b>nook</b>", "Dock")["path"][-1], (5.4, 2.5)) < 0.2
     assert "<b>nook" not in (folder / "report.html").read_text()
@@ -86,6 +90,17 @@ def test_they_outlast_a_visit_and_move_with_the_maps_frame(folder):
     assert zone.keep_out and zone.depth_m((7.9, 2.3)) == pytest.approx(0.3, abs=0.01)
 
 
+def test_what_is_drawn_while_a_mapper_runs_follows_a_loop_closure():
+    mapper = mapper_of(small_room_frames())
+    for edit in (Edit("place", text="dock", points=(2, 2, 0)), keep_out(rectangle(1, 1, 2, 2))):
+        mapper.edit(edit)
+    jump = poses.from_euler([0.4, -0.3, 0], yaw=0.12)
+    add(mapper, small_room_frames()[0], jump, jump)
+    (dock,), (zone,) = mapper.layout.places, mapper.layout.zones
+    moved = poses.apply(jump, np.array([(2.0, 2, 0), (1.5, 1.5, 0)]))[:, :2]
+    assert np.allclose([dock.center, zone.center], moved, atol=0.03) and dock.yaw == pytest.approx(0.12, abs=0.01)
+
+
 def lethal_spots(file):
     """As Nav2's map_server reads a mask."""
     about = yaml.safe_load(file.read_text())
@@ -100,7 +115,9 @@ def test_the_nav2_mask_holds_the_keep_outs_and_is_never_stale(folder, tmp_path):
     run("export", folder, "--nav2", tmp_path / "nav.yaml", "--plan", tmp_path / "plan.svg")
     spots = lethal_spots(tmp_path / "nav-keepout.yaml")
     assert np.allclose([spots.min(axis=0), spots.max(axis=0)], [(2, 1.8), (2.6, 2.4)], atol=0.03)
-    assert {"dock", "nook", "wet floor", "keep out"} <= set(ElementTree.parse(tmp_path / "plan.svg").getroot().itertext())
+    assert {"dock", "nook", "wet floor", "keep out"} <= set(
+        ElementTree.parse(tmp_path / "plan.svg").getroot().itertext()
+    )
     run("edit", folder, "remove-zone", "wet floor")
     run("export", folder, "--nav2", tmp_path / "nav.yaml")
     assert not len(lethal_spots(tmp_path / "nav-keepout.yaml"))

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from nav_msgs.msg import OccupancyGrid
-from std_srvs.srv import Trigger
 
 from agent3d_ros import load_map
 from agent3d_ros.action import Do
@@ -11,10 +10,12 @@ from agent3d_ros.app.revising import save_map
 from agent3d_ros.msg import Places
 from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.sources.scans.scan import Scan
-from agent3d_ros.srv import EditMap
+from agent3d_ros.srv import EditMap, LoadMap
 from support.places import DOORWAY
 from support.ros_base import Base, matrix
 from support.two_rooms import FURNISHED, first_day, mesh_of
+
+FLAT = Scan(mesh_of(FURNISHED), np.eye(4))
 
 
 def test_a_keep_out_that_the_mapper_is_given_is_published_and_stops_a_run(probe, tmp_path):
@@ -23,7 +24,9 @@ def test_a_keep_out_that_the_mapper_is_given_is_published_and_stops_a_run(probe,
     places = probe.listen("/agent3d/places", Places)
     masks = probe.listen("/agent3d/keep_out_mask", OccupancyGrid)
     base = Base(probe, "cmd_vel")
-    probe.start_true("mapper", map_path=tmp_path / "live", color_topic="/silent/color", depth_topic="/silent/depth")
+    probe.start(
+        "mapper", labeller="none", map_path=tmp_path / "live", color_topic="/silent/color", depth_topic="/silent/depth"
+    )
     own = {"labeller": "none", "poses": "given", "allow_motion": True, "driver": "cmd_vel", "sensor_timeout_s": 60}
     probe.start("planner", known_map=tmp_path / "known", max_speed_m_s=0.3, **own)
     probe.until(lambda: places and masks, 180)
@@ -32,19 +35,25 @@ def test_a_keep_out_that_the_mapper_is_given_is_published_and_stops_a_run(probe,
     assert (dock.name, dock.pose.position.x, yaw_of(matrix(dock.pose))) == ("dock", 2, pytest.approx(1.5))
     assert not any(masks[-1].data)
 
-    base.put(Scan(mesh_of(FURNISHED), np.eye(4)), "0.6,1.95,0")
+    base.put(FLAT, "0.6,1.95,0")
     handle = probe.send(Do, instruction="Go to the bed")
     probe.until(lambda: base.driven_m > 0.1, 180)
     zone = {"action": "zone", "text": "wet floor", "points": DOORWAY.ravel().tolist(), "keep_out": True}
     assert probe.call("edit_map", EditMap, **zone).success
     assert not probe.result(handle).done
     assert max(x for x, _ in base.trail) < DOORWAY[:, 0].min() - 0.18
-    assert "keeps away from the keep-out 'wet floor'" in probe.result(probe.send(Do, instruction="Go to the bed")).message
+    assert (
+        "keeps away from the keep-out 'wet floor'" in probe.result(probe.send(Do, instruction="Go to the bed")).message
+    )
 
     grid = masks[-1].info
     cells = np.argwhere(np.reshape(masks[-1].data, (grid.height, grid.width)) == 100)[:, ::-1]
     spots = (cells + 0.5) * grid.resolution + matrix(grid.origin)[:2, 3]
     assert np.allclose([spots.min(axis=0), spots.max(axis=0)], DOORWAY[::2], atol=0.03)
     assert [each.keep_out for each in load_map(tmp_path / "live").zones] == [True]
-    assert probe.call("undo", Trigger).success
-    probe.until(lambda: not (places[-1].zones or any(masks[-1].data)))
+
+    assert probe.call("align_map", LoadMap).success
+    probe.until(lambda: [each.storey for each in places[-1].zones] == [-1])
+    base.put(FLAT, "0.6,1.95,0")
+    lost = probe.result(probe.send(Do, instruction="Go to the dresser"))
+    assert (lost.code, base.driven_m) == (Do.Result.NOT_READY, 0) and "may lie anywhere" in lost.message

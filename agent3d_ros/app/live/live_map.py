@@ -27,6 +27,7 @@ from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.mapping.reframing import reframed
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.edit import Edit
+from agent3d_ros.scene.rooms.layout import Zone
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.sources.recording import Drops
@@ -69,6 +70,12 @@ class LiveMap:
     @property
     def mapper(self) -> Mapper:
         return self._run.shown
+
+    @property
+    def unplaced_zones(self) -> tuple[Zone, ...]:
+        """Those of a stored map that is not served, since the robot has not been found in it."""
+        run = self._run
+        return () if run.shown is run.mapper else run.mapper.layout.zones
 
     @property
     def newest(self) -> Observation | None:

@@ -22,7 +22,7 @@ from agent3d_ros.nodes.drivers.driver import Arrival
 from agent3d_ros.nodes.inputs.map_replica import MapInput, NoMap
 from agent3d_ros.nodes.inputs.sensor_monitor import NotReady, SensorMonitor
 from agent3d_ros.scene.rooms.layout import Zone
-from agent3d_ros.scene.rooms.places import zone_from
+from agent3d_ros.scene.rooms.places import keep_outs_in_words, zone_from
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.raw_frames import camera_mount
 from agent3d_ros.sources.streams.assembler import axes_by_look
@@ -59,7 +59,16 @@ class RobotLink:
         """For one run: the mapper's zones, and those of `known_map`."""
         known_map = self._node.settings.known_map
         stored = ZoneWatch(known_map) if known_map else tuple
-        return lambda: [*self._zones, *stored()]
+        return lambda: [*self._placed_zones(), *stored()]
+
+    def _placed_zones(self) -> list[Zone]:
+        zones = self._zones
+        if unplaced := [zone for zone in zones if zone.keep_out and zone.storey < 0]:
+            raise NotReady(
+                f"The mapper has not found the robot in its stored map, so {keep_outs_in_words(unplaced)} may lie "
+                "anywhere. Drive the base by hand round a whole room, or mend the localiser."
+            )
+        return zones
 
     def mount(self) -> CameraMount:
         own = self._node.settings

@@ -1,5 +1,7 @@
 """The mapper's topics for named places and zones. A keep-out must reach a driving base at once, so none waits."""
 
+from dataclasses import replace
+
 from nav_msgs.msg import OccupancyGrid
 
 from agent3d_ros.app.live.live_mapper import LiveMapper
@@ -28,9 +30,11 @@ class PlaceOutput:
         built = self._maps.newest
         if built is not NO_MAP:
             layout = layout.on_storeys(built.floors_z)
-        if (layout.places, layout.zones) != self._places:
-            self._places = layout.places, layout.zones
-            publish(self._publishers["places"], scene_messages.places(self._node.header(), layout))
+        unplaced = tuple(replace(zone, storey=-1) for zone in self._live.unplaced_zones)
+        told = replace(layout, zones=layout.zones + unplaced)
+        if (told.places, told.zones) != self._places:
+            self._places = told.places, told.zones
+            publish(self._publishers["places"], scene_messages.places(self._node.header(), told))
         if built is NO_MAP:
             return
         grid = built.occupancy

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from agent3d_ros import edit_map, load_settings
+from agent3d_ros import Reasoner, edit_map, load_settings
 from agent3d_ros.app.do import do_with
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.robot.run import RobotRun
@@ -63,6 +63,13 @@ def test_the_gate_stops_a_base_that_another_program_steers_for_a_new_one():
     news.append(POOL)
     with pytest.raises(NewBan):
         base.allows(1.2, 2)
+
+
+def test_a_plan_gives_no_pose_behind_a_keep_out():
+    poses = []
+    for built in (first_day(), with_keep_out(first_day(), DOORWAY)):
+        poses.append(Reasoner(built).plan("Go to the bed")[0].pose)
+    assert poses[0][0] > 4.2 and poses[1] is None
 
 
 def run_in_two_rooms(known, zones=tuple):
