@@ -17,6 +17,7 @@ from agent3d_ros.core.geometry.voxel_map import CACHED_ROWS, FIXED, VOXEL, VOXEL
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.perception.observation import REGION_ARRAYS, Observation
 from agent3d_ros.scene.boxes import OrientedBox
+from agent3d_ros.scene.codes import Code
 from agent3d_ros.scene.examples import Example
 from agent3d_ros.scene.history import History
 from agent3d_ros.scene.objects import Crop, MapObject, ObjectNaming
@@ -27,6 +28,7 @@ Json = dict[str, Any]
 _LAYOUT = TypeAdapter(Layout)
 _HISTORY = TypeAdapter(History)
 _NAMING = TypeAdapter(ObjectNaming)
+_CODES = TypeAdapter(tuple[Code, ...])
 PLY_FIELDS = {
     **dict.fromkeys(("x", "y", "z"), "float"),
     **dict.fromkeys(("red", "green", "blue"), "uchar"),
@@ -217,6 +219,7 @@ def object_from(entry: Json) -> MapObject:
         tuples["untaught"] = _NAMING.validate_python(untaught)
     tuples["footprint"] = tuple(map(tuple, entry["footprint"]))
     tuples["crops"] = tuple(Crop(crop["view"], tuple(crop["box"])) for crop in entry.get("crops", ()))
+    tuples["codes"] = _CODES.validate_python(entry.get("codes", ()))
     if box := entry.get("box"):
         tuples["box"] = OrientedBox(tuple(box["center"]), tuple(box["size"]), box["yaw"])
     else:
