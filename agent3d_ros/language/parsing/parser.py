@@ -1,169 +1,118 @@
-"""From tokens to a typed question. It gives one only if the grammar accounts for every token."""
+"""From a question's text to a typed one. It gives one only if the grammar accounts for every word."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import replace
 from typing import Any
 
-import lark
-
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.parsing.syntax import syntax_tree
+from agent3d_ros.language.parsing.lattice import MARKS, Lattice
+from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
+from agent3d_ros.language.parsing.phrases import amount_of, condition_of, conditions_in, phrases_in
+from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 from agent3d_ros.language.parsing.tokens import Token, signed
+from agent3d_ros.language.query import Condition, Phrase, Question
 
-MAX_TOKENS = 40
-MARKS = ("TRAVEL", "REACH", "STRAIGHT", "UNIT")  # these may stand anywhere, so the grammar does not see them
-NOUNS = ("THING", "NAME", "WORD", "ANYTHING", "NOTHING", "ONE", "IT", "ME")
-HEADS = (*NOUNS, "ROOM", "ROOMS", "HOME", "STOREYS", "DOORWAY")
+MAX_WORDS = 70
 ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount")
-TESTS = ("condition", "site", "owning", "quality")
 _PRESUPPOSING = ("where", "listing", "aspect", "size")  # these forms assume that what they name exists
+_WAYS = ("distance", "reach", "directions")
 # The forms of question in which each mark may stand.
-_USES = {
-    "TRAVEL": ("distance", "reach", "directions"),
-    "REACH": ("distance", "reach", "directions"),
-    "STRAIGHT": ("distance",),
-    "UNIT": ("distance", "size", "statement", "count", "listing"),
-}
+_USES = dict.fromkeys(("TRAVEL", "REACH", "AUXILIARY"), _WAYS) | {"STRAIGHT": ("distance",), "SINCE": ("changes",)}
+_USES["UNIT"] = ("distance", "size", "margin", "statement", "count", "listing")
+# A remark with such a word may narrow the question down.
+_NARROWING = re.compile(
+    r"\b(?:only|except|exclud\w+|includ\w+|ignor\w+|count\w*|mean|meant|ones?|apart|other|interested|care|matters?|"
+    r"talking|asking|referring|ago|yesterday|last (?:week|month|year|night)|suppos\w+|imagin\w+|pretend\w*|assum\w+)\b"
+)
 
 
-@dataclass(frozen=True)
-class Amount:
-    comparison: str
-    number: float
-
-
-@dataclass(frozen=True)
-class Condition:
-    """`test` is the type of the token that it begins with, and `value` that token's value."""
-
-    test: str
-    value: Any = None
-    others: tuple["Phrase", ...] = ()
-    negated: bool = False
-    amount: Amount | None = None
-
-
-@dataclass(frozen=True)
-class Phrase:
-    """`traits` come from the words before the `head`, and `conditions` from those after it."""
-
-    head: Token
-    determiner: str = ""
-    amount: Amount | None = None
-    traits: tuple[Condition, ...] = ()
-    conditions: tuple[Condition, ...] = ()
-
-    @property
-    def is_place(self) -> bool:
-        return self.head.type in ("ROOM", "ROOMS", "HOME")
-
-    @property
-    def is_definite(self) -> bool:
-        return self.determiner in ("THE", "THAT") or self.head.type in ("NAME", "IT", "ME")
-
-    @property
-    def all_conditions(self) -> tuple[Condition, ...]:
-        return self.traits + self.conditions
-
-    def that(self, *conditions: Condition) -> "Phrase":
-        return replace(self, conditions=(*self.conditions, *conditions))
-
-
-ANY_THING = Phrase(Token("ANYTHING", None, "thing"))
-
-
-@dataclass(frozen=True)
-class Question:
-    """`form` is its rule in grammar.lark. `roles` are its phrases that have a rule of their own, such as a goal."""
-
-    form: str
-    phrases: tuple[Phrase, ...] = ()
-    conditions: tuple[Condition, ...] = ()
-    words: dict[str, Token] = field(default_factory=dict)
-    roles: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def is_claim(self) -> bool:
-        return "EXISTS" in self.words or (self.form == "statement" and bool(self.conditions))
-
-
-def parse_any(readings: Sequence[Sequence[Token]]) -> Question:
-    """The one question that the readings give. Raises CannotTell."""
-    questions: list[Question] = []
-    doubts = []
-    for tokens in readings:
-        try:
-            questions.append(parse(tokens))
-        except CannotTell as doubt:
-            doubts.append(doubt)
-    if not questions:
-        raise doubts[0]
-    if any(other != questions[0] for other in questions):
-        if any(token.type == "WORD" for token in readings[0]):
-            raise CannotTell(complaint(readings[0]))
-        raise CannotTell("a word is misspelt, and may be one of several. Check the spelling")
-    return questions[0]
-
-
-def parse(tokens: Sequence[Token]) -> Question:
+def read_question(text: str, lexicon: Lexicon) -> Question:
     """Raises CannotTell."""
-    marks, rest = _marks_apart(tokens)
-    if len(rest) > MAX_TOKENS:
+    if len(text.split()) > MAX_WORDS:
         raise CannotTell("the question is too long. Ask one thing at a time")
+    lattice = Lattice(text, lexicon, "asked")
+    unknown = [edge.token for edges in lattice.edges for edge in edges if edge.type == "WORD"]
     try:
-        *leads, tree = syntax_tree(rest).children
-    except lark.UnexpectedInput:
-        raise CannotTell(complaint(tokens)) from None
-    question = _question(tree)
-    if leads:
-        question = _led(question, leads[0])
-    if any(question.form not in _USES[mark] for mark in marks):
-        raise CannotTell(complaint(tokens))
-    return replace(question, words=question.words | marks)
+        tree = parse(lattice)
+    except NoParse:
+        raise CannotTell(complaint(unknown)) from None
+    question = question_in(tree)
+    marks = {each.type: each.token for leaf in tree.leaves() for each in leaf.passed if each.type in MARKS}
+    is_adrift = "AUXILIARY" in marks and not marks.keys() & {"TRAVEL", "REACH"} and question.form != "directions"
+    if is_adrift or any(question.form not in _USES[mark] for mark in marks):
+        raise CannotTell(complaint(unknown))
+    asides = [leaf for leaf in tree.leaves() if leaf.type == "ASIDE"]
+    return _after_asides(replace(question, words=question.words | marks), asides, tree)
 
 
-def _marks_apart(tokens: Sequence[Token]) -> tuple[dict[str, Token], list[Token]]:
-    marks = {}
-    rest: list[Token] = []
-    for token in tokens:
-        if token.type not in MARKS:
-            rest.append(token)
-            continue
-        marks[token.type] = token
-        if token.type == "UNIT" and rest and rest[-1].text == "in":
-            rest.pop()
-    return marks, rest
-
-
-def complaint(tokens: Sequence[Token]) -> str:
+def complaint(tokens: list[Token]) -> str:
     unknown = [token.text for token in tokens if token.type == "WORD"]
     what = f"the map knows nothing of '{unknown[0]}'" if unknown else "the wording is not understood"
     return f"{what}. Ask in simple English about things, rooms, sizes or distances, or name a model with --vlm-model"
 
 
-def _words(tree: lark.Tree) -> dict[str, Token]:
-    return {child.type: child.value for child in tree.children if isinstance(child, lark.Token)}
+def question_in(tree: Node) -> Question:
+    *leads, own = tree.branches()
+    question = _question(own)
+    return _led(question, leads[0]) if leads else question
 
 
-def _branches(tree: lark.Tree, *names: str) -> list[lark.Tree]:
-    return [child for child in tree.children if isinstance(child, lark.Tree) and child.data in names]
+def _after_asides(question: Question, asides: list[Edge], tree: Node) -> Question:
+    """A remark is set aside, unless it says what "it" or "there" is, or may say which things are meant."""
+    lattice = tree.lattice
+    named = [edge for aside in asides for edge in lattice.named(aside.start, aside.stop)]
+    own = {leaf.type for leaf in tree.leaves()}
+    says_there = any(edge.token.text.endswith(("here", "there")) for leaf in tree.leaves() for edge in leaf.passed)
+    is_open = question.form in ("count", "listing", "statement", "either", "changes") and not own & {"ROOM", "HOME"}
+    rooms = [edge for edge in named if edge.type == "ROOM"]
+    is_placed = any(each.is_definite and not each.is_many for each in question.phrases) or "REL" in own
+    if doubt := next(filter(None, (_NARROWING.search(aside.token.text) for aside in asides)), None):
+        raise CannotTell(f"it is not clear how '{doubt.string}' bears on the question. Ask the question alone")
+    if named and "IT" in own and len(named) == 1 and lattice.words[named[0].start - 1] in ("the", "my", "our"):
+        return with_topic(question, Phrase(named[0].token, "THE"))
+    if (named and own & {"IT", "ONE"}) or (rooms and (says_there or is_open and not is_placed)):
+        raise CannotTell("it is not clear which thing or room is meant. Name it in the question")
+    return question
 
 
-def _phrases(tree: lark.Tree) -> tuple[Phrase, ...]:
-    return tuple(map(_phrase, _branches(tree, "np")))
+def with_topic(question: Question, topic: Phrase) -> Question:
+    """With `topic` for each "it"."""
+
+    def named(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(named, value))
+        if isinstance(value, Condition):
+            return replace(value, others=named(value.others))
+        if not isinstance(value, Phrase):
+            return value
+        conditions = named(value.conditions)
+        return topic.that(*conditions) if value.head.type == "IT" else replace(value, conditions=conditions)
+
+    roles = {name: named(role) for name, role in question.roles.items()}
+    return replace(question, phrases=named(question.phrases), conditions=named(question.conditions), roles=roles)
 
 
-def _question(tree: lark.Tree) -> Question:
-    roles = {str(each.data): _role(each) for each in _branches(tree, *ROLES)}
-    question = Question(str(tree.data), _phrases(tree), tuple(_conditions(tree)), _words(tree), roles)
+def _question(tree: Node) -> Question:
+    roles = {each.rule: _role(each) for each in tree.branches(*ROLES)}
+    question = Question(tree.rule, phrases_in(tree), tuple(conditions_in(tree)), tree.words, roles)
+    words = question.words
+    first = question.phrases[0] if question.phrases else None
+    if "HOWMANY" in words and words["HOWMANY"].text.startswith("how much") and question.form == "count":
+        if first and (first.determiner or first.head.type != "THING"):  # "how much is the sofa?"
+            raise CannotTell(complaint([first.head]))
+    if question.form == "looks":  # the unread words can only narrow down which thing is meant
+        return replace(question, form="aspect")
+    if question.form == "aspect" and first and not first.determiner and (first.is_many or "EXISTS" in words):
+        question = replace(question, form="listing") if words["ASPECT"].value == "type" else question
+    if question.form == "state" and first:
+        return replace(question, phrases=(first.that(*question.conditions),), conditions=())
     if question.form in _PRESUPPOSING:
         phrases = tuple(map(_presupposed, question.phrases))
         return replace(question, phrases=phrases, conditions=_presupposing(question.conditions))
     if question.form == "exceeds":
         return _as_statement(question)
-    if question.form == "statement" and not question.is_claim:
-        (phrase,) = question.phrases
-        if not phrase.conditions and any(trait.test in ("SIZER", "NEAREST") for trait in phrase.traits):
+    if question.form == "statement" and first and not (question.is_claim or first.conditions):
+        if any(trait.test in ("SIZER", "NEAREST") for trait in first.traits):
             return replace(question, form="listing")  # "biggest room?"
     return question
 
@@ -194,116 +143,24 @@ def _as_statement(exceeds: Question) -> Question:
     return Question("statement", (subject,), (Condition("THAN", comparison, (other,)),))
 
 
-def _led(question: Question, lead: lark.Tree) -> Question:
+def _led(question: Question, lead: Node) -> Question:
     """The question with what leads up to it: where to look, where the asker is, or what "it" stands for."""
-    if lead.data == "origin":
-        return replace(question, roles=question.roles | {"origin": _phrases(lead)[0]})
-    if lead.data == "topic":
+    if lead.rule == "origin":
+        return replace(question, roles=question.roles | {"origin": phrases_in(lead)[0]})
+    if lead.rule == "topic":
         if [each.head.type for each in question.phrases].count("IT") != 1:
             raise CannotTell("it is not clear how the two parts belong together. Ask one thing at a time")
-        topic = _phrases(lead)[0]
-        named = (topic.that(*each.conditions) if each.head.type == "IT" else each for each in question.phrases)
-        return replace(question, phrases=tuple(named))
-    leading = _conditions(lead)
+        return with_topic(question, phrases_in(lead)[0])
+    leading = conditions_in(lead)
     if not question.phrases:
         return replace(question, conditions=(*question.conditions, *leading))
     placed = (replace(each, traits=(*each.traits, *leading)) for each in question.phrases)
     return replace(question, phrases=tuple(placed))
 
 
-def _role(tree: lark.Tree) -> Any:
-    if tree.data == "amount":
-        return _amount(tree)
-    if tree.data == "ranking":
-        return _condition(tree)[0]
-    return _phrases(tree) if tree.data == "options" else _phrases(tree)[0]
-
-
-def _phrase(tree: lark.Tree) -> Phrase:
-    tokens = [child.value for child in tree.children if isinstance(child, lark.Token)]
-    head = next((token for token in tokens if token.type in HEADS), None)
-    before = tokens[: tokens.index(head)] if head else tokens
-    determiner = next((token.type for token in before if token.type in ("THE", "THAT", "A", "NO", "ALL")), "")
-    amount = next(map(_amount, _branches(tree, "amount")), Amount(">", 1) if "SEVERAL" in _words(tree) else None)
-    traits = [
-        Condition(token.type, token.value or token.text, _phrases(tree) if token.type == "NEAREST" else ())
-        for token in before
-        if token.type in ("COLOR", "LOOK", "SIZER", "SIZED", "NEAREST", "MODIFIER")
-    ]
-    if head is None:
-        head = Token("ANYTHING" if traits else "IT", None, "thing")
-    elif head.type == "NOTHING":
-        head = replace(head, type="ANYTHING")
-        determiner = "NO"
-    return Phrase(head, determiner, amount, tuple(traits), tuple(_conditions(tree)))
-
-
-def _amount(tree: lark.Tree) -> Amount:
-    words = _words(tree)
-    comparison = words["BOUND"].value if "BOUND" in words else "=="
-    comparison = {1: ">", -1: "<"}[words["MORE"].value] if "MORE" in words else comparison
-    return Amount(comparison, words["NUMBER"].value)
-
-
-def _conditions(tree: lark.Tree) -> list[Condition]:
-    found: list[Condition] = []
-    for branch in _branches(tree, *TESTS, "predicate", "clause"):
-        own = _condition(branch) if branch.data in TESTS else _conditions(branch)
-        found += _negated(own) if "NOT" in _words(branch) else own
-    return found
-
-
-def _negated(conditions: list[Condition]) -> list[Condition]:
-    if len(conditions) > 1:
-        raise CannotTell("it is not clear how far the 'not' reaches. Ask one thing at a time")
-    return [replace(conditions[0], negated=not conditions[0].negated)]
-
-
-def _condition(tree: lark.Tree) -> list[Condition]:
-    """One condition, or several where a later one cannot be said of the place that this one names."""
-    words = _words(tree)
-    others = _phrases(tree)
-    inner = _conditions(tree)
-    if "WHERE" in words:
-        return [Condition("HAVE", None, others)]
-    if "OUTSIDE" in words:
-        return _negated(inner) if inner else [_left_out(words["OUTSIDE"].value, others[0])]
-    if "REL" in words and "NUMBER" in words:
-        if words["REL"].text != "within":
-            raise CannotTell("the distance is not understood. Ask what is within so many metres of a thing")
-        return [Condition("WITHIN", None, others, amount=Amount("<=", words["NUMBER"].value))]
-    if "PLACE" in words:
-        return [Condition("PLACE", words["PLACE"].value), *inner]
-    if "SIZER" in words and "REL" in words:
-        return [Condition("REL", words["REL"].value, others), Condition("SIZER", words["SIZER"].value)]
-    if "THAN" in words:
-        amount = Amount(">", words["NUMBER"].value) if "NUMBER" in words else None
-        return [Condition("THAN", words["SIZER"].value, others, amount=amount)]
-    if "SIZED" in words:
-        return [Condition("MEASURES", words["SIZED"].value, amount=_amount(_branches(tree, "amount")[0]))]
-    if "MOST" in words:
-        return [Condition("MOST", words["MOST"].value, others)]
-    if words.keys() & {"HAVE", "WITH", "WITHOUT"}:
-        is_negated = ("WITHOUT" in words) != (others[0].determiner == "NO")
-        return [Condition("HAVE", None, others, is_negated)]
-    test = next(kind for kind in ("REL", "BETWEEN", "NEAREST", "COLOR", "EMPTY", "SIZER") if kind in words)
-    if test == "REL" and others[0].head.type in ("ROOM", "HOME") and others[0].conditions:
-        return [Condition(test, words[test].value, (replace(others[0], conditions=()),)), *others[0].conditions]
-    if test == "REL" and others[0].is_definite and not others[0].head.is_plural:  # "on the desk, except the lamp"
-        own = tuple(each for each in others[0].conditions if each.test != "EXCEPT")
-        exceptions = [each for each in others[0].conditions if each.test == "EXCEPT"]
-        return [Condition(test, words[test].value, (replace(others[0], conditions=own),)), *exceptions]
-    if test == "BETWEEN" and len(others) == 1:
-        if not others[0].head.is_plural:
-            raise CannotTell("'between' needs two things. Name both")
-        others = (others[0], others[0])
-    return [Condition(test, words[test].value, others)]
-
-
-def _left_out(how: str, other: Phrase) -> Condition:
-    if other.is_place or how == "outside":
-        return Condition("REL", "in", (other,), negated=True)
-    if how == "except":
-        return Condition("EXCEPT", None, (other,))
-    its_room = Phrase(Token("ROOMS", None, "room"), "THE", conditions=(Condition("HAVE", None, (other,)),))
-    return Condition("REL", "in", (its_room,), negated=True)
+def _role(tree: Node) -> Any:
+    if tree.rule == "amount":
+        return amount_of(tree)
+    if tree.rule == "ranking":
+        return condition_of(tree)[0]
+    return phrases_in(tree) if tree.rule == "options" else phrases_in(tree)[0]

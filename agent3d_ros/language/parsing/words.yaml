@@ -1,96 +1,107 @@
-# The words of grammar.lark. Each token has phrases, or values with their phrases. The longest phrase wins.
-# ";" parts phrases, "(a|b)" is a choice, and "[a|b]" may be left out. "n't" and "'s" are spelt out before.
+# The word classes of grammar.lark. Each has phrases, or values with their phrases. A word may be in several classes.
+# ";" parts phrases, "(a|b)" is a choice, "[a|b]" may be left out, and "go~" is also "going". "n't" is spelt out before.
 
-# These are dropped: the first only at the start of a question.
-OPENER: >-
-  (can|could|would|will) you [please] [tell me|tell us|check|confirm|measure|say|let me know|find out|work out|show me|see] [that];
-  (do|would) you [happen to] (know|remember); [please] (tell me|tell us|check|confirm|measure|let me know|find out|give me) [that];
-  estimate; calculate; compute; may i (ask|know); would you mind [telling me]; if you (would|do) not mind; sorry to bother you;
-  i (wonder|was wondering|am wondering|am curious|forgot|forget|can not remember|have lost track of|have forgotten);
-  i (need|want|would like) to know; any idea; is it (true|correct|right) (that|to say) [that]; am i (right|correct) (that|in thinking) [that];
-  i (think|reckon|believe|guess|bet) [that];
-  hey; hi; hello; robot; ok; okay; so; sorry; excuse me; quick [question]; remind me; if; whether; and; but
+# Passed over where the grammar has no use for them: FILLER anywhere, IDLE within a question, TAG at a sentence's end.
 FILLER: >-
-  please; for me; thanks; thank you; altogether; all together; in total; in all; total; overall; combined; currently;
-  [right] now; at the moment; still; actually; really; just; roughly; approximately; again; at all; anywhere; somewhere;
-  also; of the two; counting all [of] [the] rooms; kindly; if i may ask; being; of (everything|all the things) [in the flat|in the house|here];
-  when you were; in (square metres|square meters|sq m|sqm|m 2|m ²); do; does; got; directly; immediately; located; situated; positioned; placed; kept; stored; found; mounted; set;
-  sit; sits; sitting; stand; stands; standing; lie; lies; lying; rest; rests; resting; hang; hangs; hanging; hung;
-  any idea; [did|have] (i|we) (leave|left|put); do (i|we) keep; did you (find|see) it; been (left|put); left over; single; different;
-  (on|in) (it|them); coloured; colored; in (colour|color); measure; measures;
-  (in|on) (your|the) map; (in|around|over) here; here; be (found|seen|located); leaning; leans; pushed; tucked
+  please; pls; plz; kindly; just; simply; also; too; as well; really; quickly; real quick; [right] now; right away; again; today; for (me|us);
+  thanks [a lot|so much|very much|in advance]; thank you [very much|so much]; thx; cheers; um; uh; er; erm; hmm; hey; hi; hello; ok; okay; oh; alright;
+  located; situated; positioned; placed; kept; stored; mounted; sitting; standing; lying; resting; hanging; leaning; coloured; colored
+IDLE: >-
+  is; are; am; was; were; be; been; being; do; does; did; got; altogether; all together; in total; in all; total; overall; combined; put together;
+  currently; at (the moment|present); still; actually; roughly; approximately; approx; more or less; exactly; precisely; at all; anywhere; somewhere;
+  of the two; counting all [of] [the] rooms; if i may ask; of (everything|all the things) [in the flat|in the house|here]; when you were;
+  in (square metres|square meters|sq m|sqm|m 2|m ²); directly; immediately; found; set; sit; sits; stand; stands; lie; lies; rest; rests;
+  hang; hangs; hung; leans; pushed; tucked; live; lives; any idea; (i|we) [have] (leave|left|put|keep); have (i|we) (left|put); been (left|put);
+  did you (find|see) it; left over; single; separate; in (colour|color); measure; measures; (in|on|according to) (your|the) map; [in|around|over] here;
+  [can] be (found|seen|located); by any chance; (got|gotten|ended up) to; maybe; perhaps; then; the heck; on earth; usually; normally;
+  if (any|anything); as far as you (know|can tell); (do|would) you (think|reckon|say); either; together; all told; anyway; by the way
+TAG: >-
+  right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left; available;
+  (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm)
+# A run of SPEECH with an ASK or a BELIEVE in it only leads up to a question.
+SPEECH: >-
+  i; me; we; us; you; it; can; could; would; will; may; might; do; not; am; is; was; have; to; need; want; wanted; like; love; just; please; happen;
+  mind; if; whether; that; able; be; try; trying; keep; any; a; quick; help; never mind; let; for; and; but; so; well; robot; exactly; about how
+BELIEVE: >-
+  know; knows; remember; recall; wonder; wondering; curious; forget; forgot; forgetting; forgotten; lost track of; idea; clue; sure; think; reckon;
+  believe; guess; bet; assume; suppose; ask; question; true; (correct|right) [to say|in thinking]; sorry [to bother you]; excuse me; remind; give me;
+  estimate; calculate; compute; measure; (work|figure) out; compare
+ASK: >-
+  tell~ (me|us); let~ (me|us) know; say; report [back] [to me]; check~; double check; see; find out; verify; confirm; (look|check) (and|to) see; look;
+  (take|have) a look [and see|to see]; show (me|us); (i|we) (want|need|would like) to know; make sure; give (me|us)
 
-# These are read as the words before the colon.
-PARAPHRASE:
-  there is no: there (is|are) not (a|an|any); (i|we) do not (have|own) (a|an|any); (i|we) have not got (a|an|any)
-  living room: livingroom
-  has no: (does|do) not (have|contain) (a|an|any)
-  how can i go: (which|what) rooms (do|would|will|must) (i|you|we) (pass|go|drive|walk) through
-  which room is it in: which room should i (go to|look in|check)
-
-BE: is; are; am
-SEEKS: i am (looking|searching) for; i (can|could) not find; i [have] (lost|misplaced); i (need|want) [to find]
+STOP: ".; !; ?"
+COMMA: ",; :"
+POSS: "'s"
+BE: is; are; am; was; were; be
+SEEKS: i am (looking|searching) for; i (can|could) not [seem to] find; i [have] (lost|misplaced); i (need|want) [to find]
 STANDS: i am [standing|sitting] (at|by|in|on|next to); you (are|start) (at|by|in|from); starting (at|from|in)
-WHAT: what; which; what [is] all
+WHAT: (what|which) [else|other]; what [is] all; which of
 WHERE: >-
-  where; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where i can find; find [me]; locate;
-  what is the (location|position) of; where in the room; [in] (what|which) part of the room
+  where [about|abouts|can]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find; find [me];
+  locate; [what is] [the] (location|position) of; where in the (room|flat|house|apartment); [in] (what|which) part of the room; point me to
 SIDE: '[on|to|at] (what|which) side of'
-HOWMANY: how many
-HOWMUCH: how much
-NUMBEROF: (number|count|amount) of
-COUNT: count [up]; counting
-LIST: list [for me]; name; show me
-DESCRIBE: describe; summarise; summarize; [tell me] about; what (do|can) you see; give me (a description|an overview) of
+HOWMANY: how (many|much) [of]
+NUMBEROF: (number|count|amount|total|tally) of
+COUNT: count~ [up]; tally [up]; add up
+LIST: >-
+  list [out]; name; enumerate; show me; [make|write|get] [me] [a|an|the] [full|complete|quick] (list|inventory|rundown) of; (tell|give) me all [of];
+  (run|walk) [me] through; [what are] [the] contents of
+DESCRIBE: describe; summarise; summarize; [tell me] about; what (do|can) you see; [a|an] [quick|brief|short] (description|overview|summary) of
 WHATABOUT: (what|how) about
 EXISTS: >-
-  (is|are) there; there (is|are); there; exist; exists; present; (do|can|could|did|will|would) (i|we|you) (see|have|find|own|spot);
-  (i|we|you) (see|have|own|saw|found|counted) [got]; i can find; have (i|we|you) (got|seen|found|spotted|mapped);
-  did you [happen to] (see|spot|find|notice|come across|count|map|detect)
-HAVE: have; has; contain; contains; hold; holds; include; includes; (filled|stocked) with
+  (is|are|was|were) [not] there; there (is|are|was|were); there; exist; exists; present; (do|can|could|did|will|would) (i|we|you) (see|have|find|own|spot);
+  (i|we|you) (see|have|own|saw|found|counted|can see|can find) [got]; (have|do not) (i|we|you) (got|have|seen|found|spotted|mapped|noticed); got;
+  did you [happen to] (see|spot|find|notice|come across|count|map|detect); do you know (of|about)
+HAVE: have; has; contain; contains; hold; holds; include; includes; (filled|stocked|equipped|furnished) with; (has|have) got
+ONIT: (on|in) [top of] (it|them)
 WITH: with; having; containing; holding
-WITHOUT: without; lacks; lack; lacking
+WITHOUT: without; lacks; lack; lacking; (does|do) not (have|contain); (has|have) not got
 NOT: not
 OUTSIDE:
   outside: outside [of]; out of
   other room: '[in] (rooms|a room|any room|everywhere|someplace) other than; in (a different|another) room (from|than|to)'
   except: >-
-    [in] other than; [everywhere] except [for]; (apart|aside) from [any|those]; excluding; not (counting|including); leaving out; ignoring;
-    besides
-AND: and; plus; but; as well as
-OR: or
-THAN: than [it has|there are|we have|i have]; then; compared (to|with)
-TO: to; into
+    [in] other than; [everywhere] except [for]; (apart|aside) from [any|those]; excluding; not (counting|including); leaving out; ignoring; besides;
+    but not
+AND: and; plus; as well as; along with
+BUT: but; so; while [you]; as you
+OR: or; nor
+THAN: than [it has|there are|we have|i have]; compared (to|with)
+TO: to; into; in to; towards; toward; onto
 FROM: '[away] from'
-OF: of
+OF: of; out of
+FOR: for
 BETWEEN: '[in] between'
 SAMEROOM: '[together] [in] [the] same room [as]; [together] in one room; share (a|the same) room [with]'
-THE: the; my; our; your; this; these; those
+THE: the; either [the]; my; our; your; this; these; those
 THAT: that
-A: a; an; any [of the]; some
-"NO": "no"
-ALL: all [of] [the|my|our]; every; each; both [the]
+A: '[either] (a|an); any [of the]; some; one of (the|my|our)'
+"NO": no; not (a|an|any); (i|we) (do not have|do not own|have not got) (a|an|any)
+ALL: all [of] [the|my|our]; (every|each) [single|one of the|of the]; both [of] [the]
 BOUND:
   "==": exactly; precisely; only
   ">=": at least; no fewer than; no less than
   "<=": at most; no more than; up to
+  ">": over; above
+  "<": under; below
 MORE:
   1: more; exceed; exceeds; outnumber; outnumbers; greater
   -1: fewer; less
 MOST:
-  1: most
-  -1: fewest; least
+  1: most; (highest|largest|greatest) number of
+  -1: fewest; least; (lowest|smallest) number of
 SEVERAL: several; multiple
 ONE: one; ones
-IT: it; them; they
-ME: me; you; us; the robot
+IT: it; them; they; there; each [one|of them]; should i (go to|look in|check)
+ME: me; i; you; us; the robot
 HOME: >-
-  (the|this|my|our) [whole|entire] (flat|apartment|house|home|place|building|scene|map|scan|room|space); this area;
-  all [of] [the] rooms combined; home; total area
+  (the|this|my|our) [whole|entire] (flat|apartment|house|home|place|building|scene|map|scan|room|space|property); this area;
+  all [of] [the] rooms (combined|together); home; total area; (the|this) (whole|entire) (office|floor)
 ROOMS: room; rooms
 STOREYS: storey; storeys; stories; floors; levels
 DOORWAY: doorway; doorways; opening; archway
-ANYTHING: anything; something; everything; stuff; thing; things; object; objects; item; items; surface; neighbour; neighbor
+ANYTHING: anything [else]; something; everything; stuff; thing; things; object; objects; item; items; surface; neighbour; neighbor
 NOTHING: nothing
 EMPTY: empty; clear; bare
 ROOM: garage; balcony; basement; cellar; attic; garden; terrace; nursery; guest room; sauna; library; lobby; workshop
@@ -100,7 +111,9 @@ REL:
   in: in; inside [of]; within; across; throughout
   under: under; underneath; beneath; below
   above: above; over
-  next to: '[right] (next to|beside|by|against); adjacent to; alongside; at; around; adjoining; adjoins; touching; connected to; connects to; borders; tucked (in|into)'
+  next to: >-
+    [right] (next to|beside|by|against); adjacent to; alongside; at; around; round; adjoining; adjoins; touching; is besides; next door to;
+    (connected|connects|connect|leads|lead|opens) (to|into|onto|off); borders; tucked (in|into); over by
   near: near [to|of]; close (to|by); nearby
   left of: '[on|to|at] [the] [immediate] left [hand] [side] of'
   right of: '[on|to|at] [the] [immediate] right [hand] [side] of'
@@ -108,13 +121,18 @@ REL:
   behind: behind; in back of
 PLACE:
   on floor: on [the] (floor|ground)
-  on wall: '[hanging] on [the|a] wall; on the walls; (attached|fixed) to (the|a) wall'
+  on wall: on [the|a] wall; on the walls; (attached|fixed) to (the|a) wall
   against wall: (against|along|by|next to) [the|a] wall
   in corner: in [the|a] corner [of the room|of room]
   in middle of room: in the (middle|centre|center) [of the room]
+MOUNT: {on floor: floor, on wall: wall}
+COMPASS: >-
+  (north|south) [east|west]; east; west; northern; southern; eastern; western; northeast; northwest; southeast; southwest;
+  northernmost; southernmost; easternmost; westernmost
+EDGE: corner; side; end; part; wall
 NEAREST:
   -1: nearest; closest; nearer; closer; more (near|close); shortest distance [away]
-  1: farthest [away]; furthest [away]; farther [away]; further [away]; most distant
+  1: (farthest|furthest|farther|further) [away]; most distant
 SIZER:
   +height: taller; more tall; tallest; (has|have) the (greater|greatest|larger|bigger) height
   -height: shorter; shortest
@@ -123,16 +141,10 @@ SIZER:
   +width: wider; more wide; widest
   -width: narrower; narrowest
   +length: longer; longest; more long
-  +area: (has|have) the (largest|biggest|larger|bigger) (footprint|area|floor area)
-  +size: bigger; more (big|large); biggest; larger; largest; (more|most) spacious
+  +area: (has|have) the (largest|biggest|larger|bigger|most) (footprint|area|floor area|[floor] space); (takes up|has) more [floor] space
+  +size: bigger; more (big|large); biggest; larger; largest; (more|most) spacious; roomier; roomiest
   -size: smaller; more small; smallest; tiniest
-SIZED:
-  +height: tall; high
-  -height: short; low
-  +width: wide
-  +length: long
-  +size: big; large
-  -size: small; little
+SIZED: {+height: tall; high, -height: short; low, +width: wide, +length: long, +size: big; large, -size: small; little}
 HOWBIG:
   height: how [much] tall; how many (metres|meters) (tall|high)
   top: how high [up|off the floor|off the ground|above the floor]
@@ -140,7 +152,7 @@ HOWBIG:
   length: how [many metres|many meters] long
   depth: how (deep|thick)
   size: how (big|large|small|spacious)
-  area: how many (square metres|square meters|sq m|sqm|m 2|m ²); how much floor (space|area)
+  area: how many (square metres|square meters|sq m|sqm|m 2|m ²); how much (floor space|floor area|area)
 DIMENSION:
   height: height; from top to bottom
   width: width; from side to side
@@ -148,67 +160,156 @@ DIMENSION:
   length: length
   depth: depth; thickness
   size: size; dimensions; measurements
-  area: '[floor|total] area; floor space'
+  area: '[floor|total] area; floor space; footprint; square (metres|meters|meterage)'
 HOWFAR: how far [away|apart] [is it]; how close [together]; distance; how many (metres|meters) [apart|away] [is it|are there]
 
-# These may stand anywhere in a question that can use them.
-TRAVEL: >-
-  drive; drives; driving; walk; walks; walking; go; going; travel; travels; travelling; traveling; get; roll; move; navigate;
-  route; path; way; trip; journey; ride; cover; take
+# These marks may stand anywhere in a question that can use them.
+TRAVEL: drive~; drives; walk~; walks; go~; travel~; travels; get; roll; move; navigate; route; path; way; trip; journey; ride; cover; take
 REACH: reach; reachable; access
+AUXILIARY: (have|has|need|needs) to; i; we; you; it; would; will; must; should; (a|the) robot
 STRAIGHT: in a straight line; straight line; as the crow flies; straight; direct; euclidean; centre to centre; center to center
+SINCE: since [the|your|our|my] (last|previous) (time|visit|scan|round|patrol|update); since you (last looked|last checked|were last here); recently; lately
 UNIT:
-  m: m; metre; metres; meter; meters
-  cm: cm; centimetre; centimetres; centimeter; centimeters
-  ft: ft; foot; feet
-  inches: inch; inches
-MODAL: can; could; is it possible [for you] to; are you able to
-HOW: how
-# Dropped beside a word of TRAVEL.
-AUXILIARY: >-
-  [do|does|would|will] (i|we|you|the robot|it) (have|has|need|needs) to; i; we; would; will; must; should; need to; have to; a robot
+  m: '[in] (m|metre|metres|meter|meters)'
+  cm: '[in] (cm|centimetre|centimetres|centimeter|centimeters)'
+  ft: '[in] (ft|foot|feet)'
+  inches: '[in] (inch|inches)'
 
-WHEN: >-
-  (when|what time|how long ago) (did|have) you [last] (see|seen|spot|notice); when was the last time [that] you saw
+MODAL: can; could; is it possible [for you] to; are you able to
+HOW: how; (which|what) rooms (do|would|will|must) (i|you|we) (pass|go|drive|walk) through
+WHEN: (when|what time|how long ago) (did|have) you [last] (see|seen|spot|notice); when was the last time [that] you saw
 WHENWAS: when was
 LASTSEEN: '[last] seen [last]'
 CHANGED:
-  any: changed; change; changes; happened; changed since [the] last (time|visit)
-  new: new; [been] added; appeared
-  moved: '[been] moved'
-  gone: gone; missing; disappeared; [been] removed; taken away
-DID: did; was; were
-
-COLOR:
-  black: black
-  gray: gray; grey
-  white: white
-  silver: silver
-  brown: brown
-  beige: beige; tan; cream
-  red: red; maroon
-  orange: orange
-  yellow: yellow; gold
-  green: green
-  teal: teal; turquoise
-  blue: blue; navy
-  purple: purple; violet
-  pink: pink
+  any: changed; change; changes; happened; different
+  new: new; added; appeared; (turned|shown|showed) up
+  moved: moved [around]; move; shifted; rearranged
+  gone: gone; [gone|go|went] missing; disappear; disappeared; vanished; removed; taken [away]; stolen
+COLOR: {black: black, gray: gray; grey, white: white, silver: silver, brown: brown, beige: beige; tan; cream, red: red; maroon, orange: orange,
+        yellow: yellow; gold, green: green, teal: teal; turquoise, blue: blue; navy, purple: purple; violet, pink: pink}
 SHADE: light; dark; pale; bright
 LOOK: >-
-  wooden; wood; metal; metallic; plastic; leather; glass; fabric; round; square; rectangular; circular; oval; curved; flat screen;
+  wooden; wood; metal; metallic; plastic; leather; glass; fabric; round; square; rectangular; circular; oval; curved; flat screen; dark; pale; bright;
   striped; padded; cushioned; soft; rolling; swivel; dining; recycling; bedside; upper; thin; narrow; shaped; framed; cluttered
-# What only a picture shows.
-ASPECT:
-  color: colour; color; colours; colors
-  shape: shape
-  material: material
-  type: type; kind; sort; style; design
-  pattern: pattern
+# What only a picture shows. A state's value begins with the one that is asked for.
+ASPECT: {color: colour; color; colours; colors, shape: shape, material: material, type: type; types; kind; kinds; sort; sorts; style; design, pattern: pattern}
 MADEOF: made (of|from|out of)
 STATE:
-  open or closed: open; opened; closed; shut; open or (closed|shut)
-  on or off: (switched|turned) (on|off); on or off
-  tidy or messy: tidy; messy; untidy; tidy or messy
-PART: >-
-  drawers; legs; handles; cushions; armrests; wheels; knobs; burners; panes; lid; frame; handle; backrest; upholstery; top; base
+  open or closed: '[left] (open|opened); open or (closed|shut)'
+  closed or open: closed; shut; (closed|shut) or open
+  on or off: '[switched|turned|left] on [or off]; running'
+  off or on: '[switched|turned] off [or on]'
+  tidy or messy: tidy [or messy]
+  messy or tidy: messy; untidy; a mess
+PART: drawers; legs; handles; cushions; armrests; wheels; knobs; burners; panes; lid; frame; handle; backrest; upholstery; top; base
+
+# Orders. What stands between two clauses:
+THEN: >-
+  then; next; after (that|which); afterwards; afterward; finally; lastly; last [of all]; second; secondly; third; thirdly; from there; followed by;
+  at the end; (when|once|after) (you are|that is|it is) (done|finished); when (done|finished); (when|once) you have (finished|done that); to finish
+ONCETHERE: (once|when|while) [you are] (there|in there); (when|once) you (get there|arrive|find it|have found it); while you are at it
+FIRST: first [of all|off]; firstly; before (anything else|all that|any of that); to (start|begin) [with]
+EARLIER: before [you do|doing] that; beforehand
+BEFORE: before [you]; prior to
+AFTER: '[only] (after [you]|once)'
+RATHER: no [,] wait; wait [,] no; [no|sorry] [,] i (mean|meant); or rather; make that; actually; sorry
+ELSE: otherwise; [or] else; if not; if (it|that|they|there) (is|are|does|do) not; if there (is|are) none
+ANYWAY: either way; in (any|either) case; regardless; whatever the answer
+POLITE: >-
+  well; right ,; robot; buddy; there ,; be a dear and; do me a (favour|favor) [and]; good (morning|afternoon|evening); morning ,; sorry to bother you;
+  (i would (be grateful|appreciate it|love it)|it would be (great|nice|lovely|helpful)) if you (could|would); i (was wondering|wonder) if you could;
+  if you (can|could|would|do not mind|would not mind); if (possible|it is not too much trouble); (can|could|would|will) you [mind|possibly|be able to|be so kind as to];
+  (do you think|any chance) you (could|can); do you mind; (i|we) (need|want|would like) you to; you (should|must|need to|have to|can); excuse me;
+  (make sure|be sure|remember) (to|you); do not forget to; let us; time to; go ahead and; try (to|and); whatever you do; in (that|this) order; asap;
+  one (after the other|after another|by one|at a time); in turn; (on|along) (the|your) way [there|back]; at all [costs|times]; only; with you;
+  when you (can|get a chance|have a (moment|minute|second|sec)|get a (moment|minute|second|sec)); that is all; that would be great
+INSTEAD: instead
+WHICHEVER: whichever [one] (is [the] (closer|closest|nearer|nearest|easier|quicker) [to you]|you (find|see|reach) first|you (like|prefer)); either (one|will do|is fine)
+IF: if; whether [or not]
+PROVIDED: if; (provided|providing) [that]; (as|so) long as; only if
+UNLESS: unless
+IFSO: if (so|yes); if (it|they) (is|are|does|do|has); if there (is|are) [one|any|some]; in (that|which) case
+OUTCOME:
+  true: if you (do|(find|see|spot) (it|one|any|them)|can (find (it|one)|get there|reach it)); if (it is|they are) there; if found
+  false: >-
+    if you (do|can|could) not [find it|find one|find any|find them|see it|see one|get there|reach it|get in]; if (it is|they are) not there;
+    failing that; if (that fails|not found)
+# Verbs:
+GO: >-
+  go~; head~; drive~; move~; navigate~; walk~; roll~; travel~; proceed; get~; come~; run; continue; carry on; (make|find) your way; pop~; nip~; scoot;
+  swing~; hurry; hop; wheel; cruise; zip; wander; step; trundle; dash; venture; (take|get) yourself
+WAY: on; straight; right; directly; over; up; down; back; across; along; out; off; round; around; all the way
+INWARD: inside; in
+VISIT: >-
+  visit~; approach~; reach~; enter~; goto; (head|make) for; meet me (in|at|by); (take|lead|guide) me to; return~ to; report to; pass through;
+  (stop~|swing~|drop~|pass~|call|pop) (by|at|in at|off at|in|past); make a stop (at|in|by); (start|begin|finish|end [up]) [off] (with|at|in|by);
+  (i|we) (need|want) you (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
+  pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to)
+STAND: park [yourself]; stand; stop; (position|station) yourself
+RETURN: return~
+BACK: back
+START: >-
+  [the] (start|beginning); (the|your) (start|starting|original|initial) (point|position|place|spot|location); me; us; this spot; [over] here; home;
+  where you (started [from]|began|came from|were|are [now])
+THERE: '[in|over] there'
+VIA: via; by way of; [going|passing] through
+ENROUTE: on (the|your) way to
+SEEK: >-
+  find~ [me]; locate~; (look~|search~|hunt) [around] for; (track|hunt) down; seek [out]; show me; (see (if|whether) you can|help me) (find|locate|spot)
+SEARCH: search~; check~; look (in|around|on|through)
+INSPECT: >-
+  check~ [on|out|in|in on|up on]; inspect~; examine~; survey; scan; (look~|peek|glance) (at|in|into|inside|around [in]|round);
+  (have|take) a [quick|good|close] (look|peek) (at|in|into|inside|around [in]|round)
+GLANCE: >-
+  look~ (around|round); (have|take) a [quick|good] look [around|round]; check; (tell me|let me know|report [on]|describe) what you (see|find|found|saw|can see);
+  (tell me|let me know|see|describe) (what is (there|in there|inside)|how it looks|what it looks like)
+TELL: >-
+  tell~ (me|us) [so|about it]; let~ (me|us) know; report~ [back] [to me|to us]; say so; (alert|notify|warn|inform|message|text|ping|update) (me|us);
+  (give|send) (me|us) (a report|an update|the (result|results|answer|total|number)); (send|show) (it|them) to (me|us); (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]
+PHOTO: >-
+  (take~|snap~|get|grab|send|shoot|capture|make) [me|us] [a|an|one|some|another] [quick] (photo|photos|photograph|picture|pictures|pic|pics|snapshot|snap|image|shot);
+  (i|we) (need|want|would like) a (photo|picture); (a|one) (photo|pic|snapshot)
+SHOOT: photograph~; snap
+WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out); stand (by|still); remain; linger; sit [tight]; stop; rest; idle
+TIME: {1: s; sec; secs; second; seconds, 60: min; mins; minute; minutes, 3600: hour; hours}
+NUMBER: {1: a; an; another, 2: a couple [of], 0.5: half (a|an)}
+TIMES: times; laps; rounds
+TWICE: {1: once, 2: twice, 3: thrice}
+REPEAT: repeat [that|this|it|the whole thing]; do (that|this|it|the same) [all|whole thing|loop|route|trip]; do the whole (thing|loop|route|trip)
+AGAIN: again; once more
+SHUTTLE: back and forth; to and fro; shuttle [back and forth]
+PATROL: patrol~; tour; (do|make|run|start|go on) (a|the|your|one) [full|quick|usual|daily] (round|rounds|tour|patrol|sweep|lap|circuit|walkthrough)
+DOCK: (charge|recharge|dock) [yourself|up|your (battery|batteries)]; plug yourself in; top up your battery; (get|start) (charged|charging)
+CHARGER: '[the|your] (dock|charger|base|(charging|docking|base) (station|dock|point|base|pad))'
+FETCH: bring~; fetch~; retrieve
+HAND: get~; hand; pass; give; grab~; carry; take
+GRASP: pick~ up; grab~; get; take; collect; lift
+PICK: pick~
+CARRY: take~; bring~; carry~; move~; deliver; return
+PUT: put~; place~; set; drop; leave; throw; toss
+SWITCH: turn~; switch~; power; shut; put
+ONOFF: {switch on: "on", switch off: "off"}
+# These are taken for skills, even if the user has none of that name.
+SKILL: open; close; shut; clean; wipe; water; empty; push; press; charge
+NEVER: >-
+  do not [ever]; never [ever]; you (must|may|should|can) (not|never); must not; you are not (allowed|permitted|supposed) to; i do not want you [to];
+  (make sure|be sure|be careful|take care|try|remember) ([that] you (do not|never)|not to|to not); under no circumstances [should you]; on no account
+SHUN: >-
+  [by] (stay~|keep~|steer~) [well|far|right] (out of|off [of]|away from|clear of|outside [of]); [by] avoid~; keep~ (your|a safe) distance from; bypass~;
+  you are not (allowed|permitted) (in|into|on|near)
+INTRUDE: enter~; visit~; cross~; approach~; touch~; hit~; bump~ [into]; (crash|run~) into; use~; disturb~; (set~ foot|cut~|pass~|be) (in|on|through|across|near|by)
+THROUGH: through; via; in; inside; over; across; on; past; by; [anywhere] near; [too] close to; next to
+BARRED: off limits; out of bounds; forbidden; a no go [zone|area]
+ALONE: alone; a wide berth
+SKIP: instead of; rather than; skip~; ignore; forget [about]; never mind; leave out
+
+# Corrections of the map.
+CALL: call; name; rename
+CALLED: is [now] (called|named)
+LABEL: label; relabel
+AS: as; to
+REALLY: is (actually|really)
+MERGE: merge
+REMOVE: remove; delete; forget
+OFFMAP: from (the|your) map
+HENCE: no; from now on; actually

@@ -1,0 +1,146 @@
+"""All the tokens that may come next at each word of a text, once the words that add nothing are passed over."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from agent3d_ros.language.parsing.lexicon import NAMED, WORD_SCORE, Edge, Lexicon
+from agent3d_ros.language.parsing.tokens import Token, joined, spelt
+
+# A request to find one thing needs no verb, and in a task for `plan`, any clause may be a chore.
+Mode = Literal["asked", "orders", "request", "task", "place", "correction", "reference"]
+MARKS = ("TRAVEL", "REACH", "AUXILIARY", "STRAIGHT", "SINCE", "UNIT")
+STRETCH_SCORE = -30  # of words that the grammar takes whole and unread, so that any reading of them wins
+LONGEST_OPEN = 8  # words
+_BREAKS = (".", "!", "?", ",", ":")
+_CUES = {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR", "IF", "UNLESS", "ASK", "EXISTS", "COUNT", "THAT", "LIST"}
+_ASKING = {"is", "are", "was", "were", "do", "does", "did", "has", "have"}
+_REASON = re.compile(r"(?:because|cause|cos|since|as|so(?: that)?) (?:i|we|it|they|he|she|there|the|my|our|some\w+)\b")
+_REMARK = re.compile(
+    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing))\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
+    r"(?:the |my |our |an? )?(?:\w+ ){1,4}(?:is|are|was|were|has|have|'s|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b"
+)
+_NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
+# No picture shows what was, would be or is not, and a second question would be lost.
+_BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
+_TAILS = {"REL", "THAT", "WHAT", "WITH", "BETWEEN", "PLACE", "NEAREST"}
+
+
+class Lattice:
+    """`next` has the best edge of each type at each word. `words` have their typos corrected, where that is plain."""
+
+    def __init__(self, text: str, lexicon: Lexicon, mode: Mode) -> None:
+        self.text = unicodedata.normalize("NFC", text)
+        self.mode = mode
+        self.typed = list(spelt(self.text))
+        options = [lexicon.corrections(word.text) for word in self.typed]
+        self.words = tuple(own[0] if len(own) == 1 else word.text for word, own in zip(self.typed, options, strict=True))
+        self.edges = lexicon.edges(tuple(word.text for word in self.typed))
+        self._types = [{edge.type for edge in own if edge.score > 0 or edge.type == "WORD"} for own in self.edges]
+        count = len(self.words)
+        self.next: list[dict[str, Edge]] = [{} for _ in range(count)]
+        self.next.append({"END": Edge(Token("END", None, ""), count, count + 1, 0)})
+        for at in reversed(range(count)):
+            ahead = [
+                replace(edge, score=edge.score + skip.score, passed=(skip, *edge.passed))
+                for skip in self._skips(at)
+                for edge in self.next[skip.stop].values()
+            ]
+            for edges in (ahead, [*self.edges[at], *self._stretches(at)]):
+                self.next[at] |= {edge.type: edge for edge in sorted(edges, key=lambda edge: edge.score)}
+
+    def said(self, start: int, stop: int) -> str:
+        return joined(self.words[start:stop]).strip(" ,:.!?")
+
+    def as_typed(self, start: int, stop: int) -> str:
+        return self.text[self.typed[start].start : self.typed[stop - 1].stop]
+
+    def named(self, start: int, stop: int) -> list[Edge]:
+        """The things and rooms among these words."""
+        found: list[Edge] = []
+        for at in range(start, stop):
+            best = max((e for e in self.edges[at] if e.type in NAMED), key=lambda edge: edge.score, default=None)
+            if best and (not found or found[-1].stop <= at):
+                found.append(best)
+        return found
+
+    def _skips(self, at: int) -> Iterator[Edge]:
+        word = self.words[at]
+        start = next((i + 1 for i in reversed(range(at)) if self.words[i] in ".!?"), 0)
+        cues = set[str]().union(*self._types[start : at + 1])
+        is_asked = self.mode == "asked" or bool(cues & _CUES) or self.words[start] in _ASKING
+        is_measured = self.mode == "asked" or bool(cues & {"HOWFAR", "HOWBIG", "DIMENSION", "CHANGED", "SIZER"})
+        for edge in self.edges[at]:
+            ends = edge.stop == len(self.words) or self.words[edge.stop] in _BREAKS
+            is_tag = edge.type == "TAG" and ends and self.mode == "asked"
+            if edge.type == "FILLER" or is_tag or (edge.type == "IDLE" and is_asked):
+                yield replace(edge, score=edge.score - WORD_SCORE / 2)
+            elif edge.type in MARKS and is_measured:
+                yield replace(edge, score=edge.score - WORD_SCORE + 1)
+        if self.mode == "reference":
+            is_idle = not self._types[at] & {"THING", "NAME", "ROOM", "REL", "NOT"}
+        elif self.mode in ("asked", "correction", "place"):
+            is_idle = word in _BREAKS or (not at and word in ("and", "but", "so", "if", "whether", "about", "robot"))
+        else:
+            is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
+        after = self._types[at + 1] if at + 1 < len(self.words) else set()
+        if is_idle or (self.mode == "request" and "WORD" in self._types[at] and after & {"THING", "WORD", "COLOR"}):
+            yield Edge(Token("IDLE", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE)
+
+    def _stretches(self, at: int) -> Iterator[Edge]:
+        """Runs of words that the grammar takes whole."""
+        stop = next((i for i in range(at, len(self.words)) if self.words[i] in _BREAKS), len(self.words))
+        if stop == at:
+            return
+        if self.mode == "correction":
+            yield from self._own_words(at)
+            return
+        yield from self._aside(at, stop)
+        if self.mode == "asked":
+            yield from self._opener(at)
+        if self.mode in ("asked", "request") and self._types[at] & (_TAILS | {"FOR", "OF"}):
+            end = next((i for i in range(at, stop) if "MADEOF" in self._types[i]), stop)
+            if "WORD" in (types := set[str]().union(*self._types[at:end])) and not types & _BEYOND_A_PICTURE:
+                yield self._stretch("REST", at, end)
+        end = next((i for i in range(at + 1, stop) if self._types[i] & {"AND", "THEN", "BUT"}), stop)
+        if self.mode == "task" and (not at or self._types[at - 1] & {"STOP", "COMMA", "AND", "THEN"}):
+            yield self._stretch("CHORE", at, end)
+        begins = re.match(r"(?:the|my|our|there|we have|it is) ", self.said(at, end))
+        types = set[str]().union(*self._types[at:end])
+        if begins and end - at <= LONGEST_OPEN and "WORD" in types and types & {"BE", "HAVE", "EXISTS", "IF"}:
+            if not types & {"GO", "SEEK", "FETCH", "NEVER", "OR", "IF", "UNLESS", "BEFORE", "AFTER", "NUMBER"}:
+                yield self._stretch("OPEN", at, end)
+
+    def _stretch(self, kind: str, start: int, stop: int, score: float = STRETCH_SCORE) -> Edge:
+        return Edge(Token(kind, None, self.said(start, stop)), start, stop, score)
+
+    def _aside(self, at: int, stop: int) -> Iterator[Edge]:
+        """A reason or a remark. Whoever reads it must still judge whether it changes the meaning."""
+        text = self.said(at, stop)
+        begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
+        if _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & _NO_REMARK):
+            resumes = (i for i in range(at + 2, stop) if re.match(r"so (?!i |we )|c(?:an|ould) you", self.said(i, stop)))
+            yield self._stretch("ASIDE", at, next(resumes, stop))
+
+    def _opener(self, at: int) -> Iterator[Edge]:
+        """Such as "do you happen to know if". It ends with its last word of asking, or with "if", "that" or "me"."""
+        reached = {(at, False)}
+        for i in range(at, len(self.words)):
+            for edge in (edge for edge in self.edges[i] if edge.score > 0):
+                if edge.type in ("ASK", "BELIEVE", "SPEECH", "FILLER", "COMMA"):
+                    reached |= {(edge.stop, asks or edge.type in ("ASK", "BELIEVE")) for j, asks in reached if j == i}
+        stops = [i for i, asks in reached if asks and self.words[i - 1] not in ("a", "any", "it", "is", "not", "we")]
+        stops = [i for i in stops if self.words[i - 1] not in ("i", "have", "do", "can", "you", "was", "and", "to")]
+        if stops:
+            yield self._stretch("OPENER", at, max(stops), 4 * (max(stops) - at))
+
+    def _own_words(self, at: int) -> Iterator[Edge]:
+        """A name or a label, as it was typed. It cannot begin with a word that says more of the thing before it."""
+        first = self.typed[at].start
+        if quoted := re.compile(r"""["“'‘](.+)["”'’][.!? ]*$""").match(self.text, max(first - 1, 0)):
+            yield Edge(Token("QUOTED", quoted[1], quoted[1]), at, len(self.words), WORD_SCORE * len(self.words) ** 2)
+        elif not self._types[at] & (_TAILS | {"NOT", "AND"}):
+            stop = next((i for i in range(at, len(self.words)) if self.words[i] in _BREAKS), len(self.words))
+            yield Edge(Token("TEXT", self.as_typed(at, stop), ""), at, stop, 0)
