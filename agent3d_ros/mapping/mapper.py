@@ -27,6 +27,7 @@ from agent3d_ros.perception.labels import LabelSet
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.examples import Example
+from agent3d_ros.scene.rooms.layout import Layout
 from agent3d_ros.scene.rooms.layout_finder import find_layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FusionSettings
@@ -78,6 +79,10 @@ class Mapper:
         """The keyframe that would add most to the labels, if any would add enough."""
         with self._map.lock:
             return self._keyframes.claim_best()
+
+    def views_of_changes(self) -> list[View]:
+        """The keyframes that no model has named, and in which depth shows that a small thing has come or changed."""
+        return [each.view for each in self.keyframes if each.shows_a_change and not each.claimed]
 
     def observe(self, view: View) -> Observation:
         """Name the regions of a view whose frame is in the map. They count from the next `fuse_labels` on."""
@@ -153,6 +158,10 @@ class Mapper:
     @property
     def geometry(self) -> VoxelMap:
         return self._integrator.geometry
+
+    @property
+    def layout(self) -> Layout:
+        return self._map.layout
 
     @property
     def frames_used(self) -> int:
