@@ -1,31 +1,34 @@
-"""The thing or room that some words send a robot to."""
+"""The thing, room or named place that some words send a robot to."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.parsing.parser import Condition, Phrase, Question, parse
-from agent3d_ros.language.parsing.tokens import Lexicon, Token, Words
+from agent3d_ros.language.parsing.lattice import Lattice
+from agent3d_ros.language.parsing.lexicon import NAMED, Lexicon
+from agent3d_ros.language.parsing.orders import NotUnderstood
+from agent3d_ros.language.parsing.phrases import phrase_of
+from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
+from agent3d_ros.language.parsing.tokens import Token, grammar_words
+from agent3d_ros.language.query import Condition, Phrase, Question
 from agent3d_ros.scene.rooms.room_kinds import kind_of_room
 
 COMPASS = {"west": (-1, 0), "east": (1, 0), "north": (0, 1), "south": (0, -1)}
-_POINT = r"(?:(?:north|south)[\s-]*(?:east|west)|north|south|east|west)(?:ern)?(?:most)?"
-_SIDE = re.compile(
-    rf"\b(?:(?:in|on|at) the {_POINT}(?: (?:corner|side|end|part))?(?: of the \w+)?$|{_POINT}\b)", re.IGNORECASE
-)
-_SEEKING = Token("WHERE", None, "where")
-_KNOWN_HEADS = ("THING", "NAME", "ROOM")
+NAME_IT = "Name a thing or a room, such as 'the printer in the study'."
 
 
 @dataclass(frozen=True)
 class Destination:
-    """`bearing` is the compass side that is named, or zero. In "mail from the desk", the mail is `fetched`."""
+    """`bearing` is the compass side that is named, or zero. In "mail from the desk", the mail is `fetched`.
+
+    Of "the sofa or the bed", the `options` are the two, and the `phrase` is that of the first.
+    """
 
     text: str
     phrase: Phrase
     bearing: tuple[int, int] = (0, 0)
     fetched: "Destination | None" = None
+    options: tuple["Destination", ...] = ()
 
     @property
     def is_pronoun(self) -> bool:
@@ -33,7 +36,11 @@ class Destination:
 
     @property
     def is_room(self) -> bool:
-        return self.phrase.head.type in ("ROOM", "ROOMS")
+        return self.phrase.is_place
+
+    @property
+    def is_spot(self) -> bool:
+        return self.phrase.head.type == "SPOT"
 
     def lies_at(self, place: "Destination") -> bool:
         """Whether it is `place` or lies in it, by the words alone. "A lamp" need not be "the lamp in the study"."""
@@ -45,7 +52,9 @@ class Destination:
         return _is_kind_of(ours.head, theirs.head) and says_as_much
 
     def that(self, words: str, *conditions: Condition) -> "Destination":
-        return replace(self, text=f"{self.text} {words}", phrase=self.phrase.that(*conditions))
+        options = tuple(each.that(words, *conditions) for each in self.options)
+        text = " or ".join(each.text for each in options) or f"{self.text} {words}"
+        return replace(self, text=text, phrase=self.phrase.that(*conditions), options=options)
 
     def within(self, room: "Destination") -> "Destination":
         return self.that(f"in {room.text}", Condition("REL", "in", (room.phrase,)))
@@ -76,68 +85,72 @@ def is_of_room(condition: Condition) -> bool:
     return (condition.test, condition.value) == ("REL", "in") and condition.others[0].head.type == "ROOM"
 
 
-def without_side(text: str) -> tuple[str, tuple[int, int]]:
-    """The text without its compass words, and the side that they name."""
-    points = re.findall("|".join(COMPASS), " ".join(_SIDE.findall(text.rstrip(" .!"))).lower())
+def read_destinations(text: str, lexicon: Lexicon) -> list[Destination]:
+    """Raises NotUnderstood."""
+    try:
+        return [destination_of(each) for each in parse(Lattice(text, lexicon, "place")).branches("target")]
+    except NoParse:
+        raise NotUnderstood(text, NAME_IT) from None
+
+
+def destination_of(target: Node) -> Destination:
+    options: list[Destination] = []
+    for branch in target.branches():
+        options.append(_named(branch) if branch.rule == "np" else _from(options.pop(), _named(branch.branches()[0])))
+    if len(options) == 1:
+        return options[0]
+    return replace(options[0], text=" or ".join(each.text for each in options), options=tuple(options))
+
+
+def _named(tree: Node) -> Destination:
+    phrase = _without_sides(phrase_of(tree))
+    everywhere = [each for each in phrase.conditions if each.value == "in" and _is_every_room(each)]
+    if everywhere:  # "the window in each room"
+        conditions = tuple(each for each in phrase.conditions if each not in everywhere)
+        phrase = replace(phrase, determiner="ALL", conditions=conditions)
+    if not (_is_a_place(phrase, tree.lattice.mode == "request") and all(map(_is_landmark, _landmarks(phrase)))):
+        raise NotUnderstood(tree.text, NAME_IT)
+    points = re.findall("|".join(COMPASS), " ".join(str(leaf) for leaf in tree.leaves() if leaf.type == "COMPASS"))
     x, y = (sum(COMPASS[point][axis] for point in set(points)) for axis in (0, 1))
-    return _SIDE.sub("", text.rstrip(" .!")), (x, y)
+    read = " ".join(tree.lattice.said(leaf.start, leaf.stop) for leaf in tree.leaves()).replace(" 's", "'s")
+    is_bare = phrase.head.type == "WORD" and not phrase.determiner
+    return Destination(f"the {read}" if is_bare else " ".join(read.split()), phrase, (x, y))
 
 
-@dataclass(frozen=True)
-class DestinationReader:
-    """A word that is `reserved` is never taken for the name of an unknown thing."""
+def _from(thing: Destination, origin: Destination) -> Destination:
+    """To bring a document from the printer, a robot goes to the printer first."""
+    if thing.is_room or (origin.is_pronoun and origin.text != "there"):
+        raise NotUnderstood(f"{thing.text} from {origin.text}", NAME_IT)
+    if origin.is_room or origin.is_pronoun:
+        return thing.within(origin)
+    fetched = thing.that(f"from {origin.text}", Condition("REL", "near", (origin.phrase,)))
+    return fetched if thing.phrase.determiner == "ALL" else replace(origin, text=fetched.text, fetched=fetched)
 
-    lexicon: Lexicon
-    reserved: Container[str]
 
-    def read(self, words: Words) -> Destination | None:
-        text = " ".join(words)
-        if number := re.fullmatch(r"(?:the )?object (?:number |id |with id )?(\d+)", text):
-            return Destination(text, Phrase(Token("NAME", int(number[1]), f"object {number[1]}")))
-        if text in ("it", "them"):
-            return Destination(text, Phrase(Token("IT", None, text)))
-        plain, bearing = without_side(text)
-        if phrase := self._phrase(tuple(plain.split())):
-            return Destination(text, phrase, bearing)
-        return self._with_origin(words)
+def _is_every_room(condition: Condition) -> bool:
+    rooms = condition.others[0]
+    return rooms.head.type == "ROOMS" and rooms.determiner == "ALL" and not (rooms.all_conditions or condition.negated)
 
-    def _with_origin(self, words: Words) -> Destination | None:
-        """To bring a document from the printer, a robot goes to the printer first."""
-        if "from" not in words:
-            return None
-        at = words.index("from")
-        thing = self.read(words[:at])
-        origin = self.read(words[at + 1 :])
-        if not (thing and origin) or thing.is_room or origin.is_pronoun:
-            return None
-        if origin.is_room:
-            return thing.within(origin)
-        return replace(origin, fetched=thing.that(f"from {origin.text}", Condition("REL", "near", (origin.phrase,))))
 
-    def _phrase(self, words: Words) -> Phrase | None:
-        tokens = self.lexicon.phrase_tokens(words)
-        if not tokens:
-            return None
-        try:
-            question = parse([_SEEKING, *tokens])
-        except CannotTell:
-            return None
-        if question.form != "where" or question.words.keys() != {"WHERE"}:
-            return None
-        (phrase,) = question.phrases
-        return phrase if self._is_one_place(phrase) and all(map(_is_landmark, _landmarks(phrase))) else None
+def _without_sides(phrase: Phrase) -> Phrase:
+    def kept(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        others = (each for each in conditions if each.test != "COMPASS")
+        return tuple(replace(each, others=tuple(map(_without_sides, each.others))) for each in others)
 
-    def _is_one_place(self, phrase: Phrase) -> bool:
-        head = phrase.head
-        if phrase.amount or phrase.determiner not in ("", "THE", "A"):
-            return False
-        if head.type in ("ROOMS", "ONE"):
-            return bool(phrase.all_conditions)
-        if head.type != "WORD":
-            return head.type in _KNOWN_HEADS
-        words = head.text.split()
-        is_name = len(words) <= 2 and not any(word in self.reserved or word.endswith("ly") for word in words)
-        return is_name and bool(phrase.determiner) and all(trait.test != "MODIFIER" for trait in phrase.traits)
+    return replace(phrase, traits=kept(phrase.traits), conditions=kept(phrase.conditions))
+
+
+def _is_a_place(phrase: Phrase, is_request: bool) -> bool:
+    head = phrase.head
+    if phrase.determiner == "NO" or (phrase.amount and phrase.determiner not in ("ALL", "THE")):
+        return False
+    if head.type in ("ROOMS", "ONE", "ANYTHING"):
+        return bool(phrase.all_conditions or (phrase.is_many and phrase.is_place)) and head.text != "nothing"
+    if head.type != "WORD":
+        return head.type in (*NAMED, "IT", "HOME") and not (head.type == "IT" and phrase.all_conditions)
+    words = head.text.split()
+    is_name = len(words) <= 2 and not any((word,) in grammar_words()["NONAME"] or word.endswith("ly") for word in words)
+    return is_name and (is_request or bool(phrase.determiner)) and all(each.test != "MODIFIER" for each in phrase.traits)
 
 
 def _landmarks(phrase: Phrase) -> Iterator[Phrase]:
@@ -149,17 +162,19 @@ def _landmarks(phrase: Phrase) -> Iterator[Phrase]:
 
 def _is_landmark(phrase: Phrase) -> bool:
     """In "at 7 pm" and "in a hurry" there is none."""
-    return phrase.head.type in (*_KNOWN_HEADS, "HOME", "ONE", "ME") and not phrase.amount
+    is_known = phrase.head.type in (*NAMED, "HOME", "ONE", "ME", "IT") or (phrase.is_place and phrase.all_conditions)
+    return bool(is_known) and not phrase.amount and phrase.determiner != "NO"
 
 
 def place_asked_of(question: Question) -> Destination | None:
     """Where to look for the answer. To see whether the cup is on the desk, a robot goes to the desk."""
     subjects = [*question.phrases, *(role for role in question.roles.values() if isinstance(role, Phrase))]
-    conditions = [*question.conditions, *(each for subject in subjects for each in subject.conditions)]
-    anchors = [each.others[0] for each in conditions if each.test == "REL"]
-    is_of_place = question.form in ("statement", "listing", "count")
+    conditions = [*question.conditions, *(each for subject in subjects for each in subject.all_conditions)]
+    anchors = [each.others[0] for each in conditions if each.test == "REL" and not each.negated]
+    is_of_place = question.form in ("statement", "listing", "count", "either")
     for phrase in anchors + subjects if is_of_place else subjects + anchors:
-        if phrase.head.type in _KNOWN_HEADS and (phrase.is_definite or phrase.is_place or question.form == "where"):
+        is_meant = phrase.is_definite or phrase.is_place or question.form in ("where", "state", "aspect", "size")
+        if phrase.head.type in NAMED and is_meant and not (question.form == "count" and phrase in question.phrases):
             owners = [each.value for each in phrase.traits if each.test == "MODIFIER" and each.value.type == "THING"]
             phrase = Phrase(owners[0], "THE") if owners and phrase.head.text == "door" else phrase
             rooms = "".join(f" in the {each.others[0].head.text}" for each in rooms_named(phrase) if not each.negated)

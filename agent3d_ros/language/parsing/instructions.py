@@ -1,353 +1,320 @@
-"""From an instruction to typed steps, in the order in which they are to run."""
+"""From an instruction to the typed plan."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from itertools import groupby
+from typing import Any
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.asking import Asker
-from agent3d_ros.language.parsing.clauses import Clause, clauses_of, wordings
-from agent3d_ros.language.parsing.destinations import Destination, place_asked_of, rooms_named
-from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood, check_spans, check_writing
-from agent3d_ros.language.parsing.parser import Condition
-from agent3d_ros.language.parsing.patterns import Matcher
-from agent3d_ros.language.parsing.tokens import words_of
+from agent3d_ros.language.binding import TaskStep, bind, dock_of
+from agent3d_ros.language.parsing.clauses import Clause, clauses_of
+from agent3d_ros.language.parsing.destinations import Destination, rooms_named
+from agent3d_ros.language.parsing.lattice import Mode
+from agent3d_ros.language.parsing.lexicon import Lexicon
+from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood, is_plain_request
+from agent3d_ros.language.parsing.parser import question_in
+from agent3d_ros.language.parsing.sequencing import sequenced
+from agent3d_ros.language.parsing.syntax import Node
+from agent3d_ros.language.parsing.tokens import grammar_words, words_of
+from agent3d_ros.language.plan import EACH, SUCCEEDED, PlanBlock, PlanStep, StepKind, TaskPlan
+from agent3d_ros.language.query import Condition, Phrase
+from agent3d_ros.scene.rooms.layout import Spot
 
-StepKind = Literal["go_to", "search", "look", "keep_away", "return", "skill"]
-_BANS = ("avoid", "avoid later")
-_NEGATIVE = (*_BANS, "not", "refrain")
-_REPEATABLE = ("search", "look", "bring", "pick", "act", "switch on", "switch off")
-
-
-@dataclass(frozen=True)
-class TaskStep:
-    """One step. A look with no `question` describes its place, and one with no `place` is taken where the robot is."""
-
-    kind: StepKind
-    text: str
-    place: Destination | None = None
-    question: str = ""
-    skill: str = ""
-
-    def lies_at(self, place: Destination) -> bool:
-        return self.place is not None and self.place.lies_at(place)
+_ON_THE_SPOT = ("photo", "glance", "ask", "wait")
+_OPENINGS: dict[str, StepKind] = {"NEVER": "keep_away", "SHUN": "keep_away", "SEEK": "search", "INSPECT": "look"}
+_OPENINGS |= {"ASK": "look", "VISIT": "go_to", "GO": "go_to", "RETURN": "return"}
 
 
 def read_instruction(
-    instruction: str, asker: Asker, skills: Collection[str] = (), is_request: bool = False
+    instruction: str, asker: Asker, skills: Collection[str] = (), start: Spot | None = None
 ) -> list[TaskStep]:
-    """Raises NotUnderstood, which names the part. A request to find something needs no verb."""
+    """Raises NotUnderstood, which names the part. `start` is where the robot is."""
+    return bind(read_plan(instruction, asker, skills), asker, start)
+
+
+def read_plan(
+    instruction: str, asker: Asker, skills: Collection[str] = (), mode: Mode = "orders", is_request: bool = False
+) -> TaskPlan:
     if not instruction.strip():
         raise InputError("The instruction is empty. Say what to do, such as 'go to the kitchen and come back'.")
-    check_writing(instruction)
-    clauses = clauses_of(instruction, asker, skills)
-    check_spans([clause.span for clause in clauses], is_request)
-    builder = _StepBuilder(asker)
-    for clause in _in_order(_with_late_bans(_completed(_meaningful(clauses)))):
-        builder.add(clause)
-    if not (builder.steps or builder.bans):
+    lexicon = Lexicon(asker.ground.queries, skills) if skills else asker.ground.lexicon
+    clauses = clauses_of(instruction, lexicon, mode, is_request)
+    writer = _PlanWriter(asker)
+    for clause in sequenced([each for each in clauses if each.meaning != "aside"]):
+        writer.add(clause)
+    if not (blocks := writer.blocks()):
         raise NotUnderstood(instruction.strip(), "It asks for nothing. Say where to go, or what to find.")
-    _check_nothing_is_taken_back(builder.steps, builder.left_out)
-    return _with_bans(builder.steps, builder.bans)
+    return TaskPlan(blocks=blocks, set_aside=[each.text for each in clauses if each.meaning in ("aside", "topic")])
+
+
+def read_request(request: str, asker: Asker) -> list[TaskStep]:
+    """What to keep away from, and then one search. Unknown words that only describe the thing are passed over."""
+    if not request.strip():
+        raise InputError("The request is empty. Say what to find, such as 'the printer'.")
+    try:
+        plan = read_plan(request, asker, is_request=True)
+    except NotUnderstood as refusal:
+        if isinstance(refusal, NoPlainOrder) or not is_plain_request(request):
+            raise
+        plan = read_plan(request, asker, mode="request", is_request=True)
+    if any(step.condition for block in plan.blocks for step in block.steps):
+        raise NotUnderstood(request, "A search has no conditions. agent3d do takes those.")
+    steps = bind(plan, asker)
+    goal = next((each for each in steps if each.kind in ("go_to", "search")), None)
+    if goal is None:
+        raise InputError(f"'{request}' names nothing to find. Name a thing, such as 'the printer'.")
+    at = steps.index(goal)
+    if goal.place and goal.place.is_room and steps[at + 1 : at + 2] and steps[at + 1].kind == "search":
+        goal = steps[at + 1]  # "go to the study and find the cup"
+    return [*(each for each in steps[:at] if each.kind == "keep_away"), goal]
 
 
 def kind_of_step(text: str) -> StepKind:
-    """The kind of a step that a plan gives in words, going by how they begin."""
-    matcher = Matcher(words_of(text), wordings()["phrases"], lambda name, start: iter(()))
-    openings: dict[StepKind, str] = wordings()["openings"]
-    return next((kind for kind, opening in openings.items() if matcher.matches(opening, 0)), "skill")
+    """The kind of a step that a model gives in words, going by how they begin."""
+    words = words_of(text)
+    begun = ((len(each), kind) for kind in _OPENINGS for each in grammar_words()[kind] if words[: len(each)] == each)
+    length, opening = max(begun, default=(0, ""))
+    rest = words[length:]
+    if opening == "GO" and not {"to", "into", "towards", "toward"} & set(rest[:2]):
+        return "return" if rest[:1] == ("back",) else "skill"
+    return _OPENINGS.get(opening, "skill")
 
 
-def _meaningful(clauses: list[Clause]) -> list[Clause]:
-    """Without fillers and remarks, whose joiners pass on. A "first" that ends a sentence goes to the clause before."""
-    kept: list[Clause] = []
-    waiting: tuple[str, ...] = ("stop",)
-    for clause in [*clauses, Clause("nothing", (), "", ("stop",))]:
-        if kept and waiting[-1:] == ("first",) and clause.joiners[:1] == ("stop",) and "stop" not in waiting:
-            kept[-1] = replace(kept[-1], joiners=(*kept[-1].joiners, "first"))
-            waiting = ()
-        waiting += clause.joiners
-        if clause.meaning in ("nothing", "remark"):
-            continue
-        if kept and waiting[:1] == ("first",) and len(waiting) > 1:
-            kept[-1] = replace(kept[-1], joiners=(*kept[-1].joiners, "first"))
-            waiting = waiting[1:]
-        kept.append(replace(clause, joiners=waiting))
-        waiting = ()
-    return kept
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    step: PlanStep
+    place: Destination | None
+    each: Destination | None
 
 
-def _completed(clauses: list[Clause]) -> list[Clause]:
-    """A clause that is incomplete alone is joined to its neighbour, or gets that one's verb."""
-    whole: list[Clause] = []
-    for clause in clauses:
-        last = whole[-1] if whole else None
-        if last and last.meaning == "in":
-            whole.pop()
-            clause = _placed(clause, last)
-            last = whole[-1] if whole else None
-        if last and "rather" in clause.joiners and not _narrowed(last, clause):
-            meaning = last.meaning if clause.meaning == "same" else clause.meaning
-            whole[-1] = replace(clause, meaning=meaning, joiners=last.joiners)
-        elif last and (narrowed := _narrowed(last, clause)):
-            whole[-1] = narrowed
-        else:
-            whole.append(_with_verb(clause, last) if clause.meaning == "same" else clause)
-    if whole and whole[-1].meaning == "in":
-        raise NotUnderstood(whole[-1].text, "Say what to do there.")
-    return whole
-
-
-def _placed(clause: Clause, lead: Clause) -> Clause:
-    """Applies a leading room to the clause, as in "in the kitchen, find the bin"."""
-    (room,) = lead.all("a")
-    if not room.is_room or clause.meaning not in ("go", *_REPEATABLE):
-        raise NotUnderstood(lead.text, "Put it after the thing that it is said of.")
-    filled = tuple((name, value.within(room) if name == "a" else value) for name, value in clause.filled)
-    return replace(clause, filled=filled, joiners=lead.joiners)
-
-
-def _narrowed(last: Clause, clause: Clause) -> Clause | None:
-    """With "the one in the study" or "not the one in the study" as a part of the thing before."""
-    if clause.meaning not in ("same", "not") or not last.filled or len(clause.filled) != 1:
-        return None
-    (name, thing) = last.filled[-1]
-    (other,) = clause.all("a")
-    if not isinstance(thing, Destination) or thing.is_room:
-        return None
-    conditions = other.phrase.all_conditions
-    is_one = other.phrase.head.type == "ONE"
-    if clause.meaning == "same" and is_one and (set(clause.joiners) == {"mark"} or "rather" in clause.joiners):
-        thing = thing.that(other.text.removeprefix("the one "), *conditions)
-    elif clause.meaning == "not" and conditions and (is_one or other.phrase.head.value == thing.phrase.head.value):
-        rooms = rooms_named(other.phrase)
-        is_by_room = len(rooms) == len(conditions) == 1
-        left_out = replace(rooms[0], negated=True) if is_by_room else Condition("EXCEPT", None, (other.phrase,))
-        thing = thing.that(f"but not {other.text}", left_out)
-    else:
-        return None
-    return replace(last, filled=(*last.filled[:-1], (name, thing)))
-
-
-def _with_verb(clause: Clause, last: Clause | None) -> Clause:
-    """A bare name repeats the verb before it."""
-    if last is None or "stop" in clause.joiners or last.meaning in ("go", "return", "via", "not", "there"):
-        return replace(clause, meaning="go")
-    if last.meaning not in _REPEATABLE:
-        raise NotUnderstood(clause.text, "Say what to do with it.")
-    is_room = any(place.is_room for place in clause.all("a"))
-    shared = tuple(each for each in last.filled if each[0] == "skill")
-    meaning = "go" if is_room and last.meaning != "look" else last.meaning
-    return replace(clause, meaning=meaning, filled=shared + clause.filled)
-
-
-def _with_late_bans(clauses: list[Clause]) -> list[Clause]:
-    """A ban begins after a visit only if the words say so: "then stay out of it", "then go on, avoiding it"."""
-    marked: list[Clause] = []
-    for last, clause in zip([None, *clauses], clauses, strict=False):
-        is_part_of_step = clause.text.startswith(("without", "avoiding", "not ")) and "stop" not in clause.joiners
-        is_late = ("then" in clause.joiners and "never" not in clause.text) or (
-            is_part_of_step and last is not None and "then" in last.joiners
-        )
-        marked.append(replace(clause, meaning="avoid later") if clause.meaning == "avoid" and is_late else clause)
-    return marked
-
-
-def _in_order(clauses: list[Clause]) -> list[Clause]:
-    """`held` waits for the end of its sentence, as "before you come back" does."""
-    ordered: list[Clause] = []
-    held: list[Clause] = []
-    at = latest = 0  # where the next clause goes, and where the latest one that moves went
-    for clause in clauses:
-        joiners = set(clause.joiners)
-        is_leading = bool(joiners & {"stop", "then"})
-        if clause.meaning in _NEGATIVE:
-            if joiners & {"before", "after"}:
-                raise NotUnderstood(clause.text, "A ban cannot have a time. Give two instructions.")
-            if at == len(ordered):
-                at += 1
-            ordered.append(clause)
-            continue
-        if joiners & {"before", "after"} and not is_leading and clauses[clauses.index(clause) - 1].meaning in _BANS:
-            raise NotUnderstood(clause.text, "A ban cannot have a time. Give two instructions.")
-        if is_leading:
-            ordered = ordered + held
-            held = []
-            at = len(ordered)
-        if ("before" in joiners and is_leading) or (clause.meaning == "towards" and not ordered[at - 1 : at]):
-            held.append(clause)
-            continue
-        if "first" in joiners:
-            at = 0
-        elif "before that" in joiners or (not is_leading and ("after" in joiners or clause.meaning == "via")):
-            at = latest
-        ordered.insert(at, clause)
-        latest = at
-        at = at + 1
-    return ordered + held
-
-
-class _StepBuilder:
-    """Takes the clauses in order. It knows where the robot will be, what it will hold, and what "it" is."""
+class _PlanWriter:
+    """Takes the clauses in order. It knows which room the robot will be in, what it will hold, and what "it" is."""
 
     def __init__(self, asker: Asker) -> None:
         self._asker = asker
-        self.steps: list[TaskStep] = []
-        self.bans: list[tuple[Destination, int]] = []  # each with how many of the first steps may still go there
-        self.left_out: list[tuple[Destination, Clause]] = []
-        self._at: Destination | None = None
+        self._entries: list[_Entry] = []
+        self._left_out: list[tuple[Destination, Clause]] = []
+        self._conditions: dict[Node, str] = {}
+        self._each: Destination | None = None
+        self._room: Destination | None = None
         self._held: Destination | None = None
         self._topic: Destination | None = None
 
+    def blocks(self) -> list[PlanBlock]:
+        """Clauses such as "not the sofa" and "don't open it" must name a known thing that no step is for."""
+        for place, clause in self._left_out:
+            if place.phrase.head.type == "WORD":
+                raise NoPlainOrder(clause.text, "It may take the order back. Give the order alone.")
+            for entry in self._entries:
+                is_meant = entry.step.kind in ("skill", "photo") or clause.meaning == "not"
+                is_there = entry.place and (entry.place.lies_at(place) or place.lies_at(entry.place) and entry.each)
+                if is_meant and (is_there or entry.each or entry.step.kind == "patrol"):
+                    raise NoPlainOrder(entry.step.words, f"The instruction also says '{clause.text}'.")
+        groups = (list(own) for _, own in groupby(self._entries, lambda entry: id(entry.each)))
+        return [PlanBlock(steps=[e.step for e in own], each=own[0].each.text if own[0].each else "") for own in groups]
+
     def add(self, clause: Clause) -> None:
-        meaning = clause.meaning
-        if meaning == "return":
-            self._return()
+        self._clause = clause
+        if self._each and not self._is_for_each(clause):
+            self._topic = self._each
+            self._each = self._room = None
+        if clause.condition and clause.condition.tree not in self._conditions:
+            self._conditions[clause.condition.tree] = self._question(clause.condition) or SUCCEEDED
+        if clause.meaning in ("search", "lost") and len(clause.others) > 1:
+            raise NotUnderstood(clause.text, "Name one place to search, and say 'if you don't find it' before the next.")
+        if clause.meaning == "patrol":
+            self._write("patrol", Destination(" and ".join(self._meant(each).text for each in clause.places), _NOWHERE))
+        elif clause.meaning == "shuttle":
+            self._add_for_all([*clause.places])
+        elif clause.places:
+            self._add_for_all([self._meant(place) for place in clause.places])
+        else:
+            self._add_alone(clause.meaning, clause.tree)
+        if clause.meaning == "wait":
+            self._wait(clause)
+
+    def _is_for_each(self, clause: Clause) -> bool:
+        says_each = any(leaf.type == "IT" and str(leaf) != "there" for leaf in clause.tree.leaves())
+        if clause.places and not all(place.is_pronoun for place in clause.places):
+            is_loose = set(clause.joiners) == {"and"} and self._room and clause.meaning in ("look", "act", "switch")
+            if is_loose and not any(place.phrase.is_many or place.is_room for place in clause.places):
+                raise NotUnderstood(clause.text, "It is not clear whether that is for each room. Say 'every'.")
+            return False
+        is_joined = not {"stop", "then"} & set(clause.joiners)
+        was_for_each = bool(clause.condition and self._conditions.get(clause.condition.tree))
+        is_asked = bool(clause.condition and re.search(r"\b(?:it|there)\b", clause.condition.question))
+        is_on_the_spot = clause.meaning in _ON_THE_SPOT and (is_joined or clause.meaning == "photo")
+        return was_for_each or is_asked or is_on_the_spot or (says_each and clause.meaning not in ("tell", "return"))
+
+    def _write(self, kind: StepKind, place: Destination | None = None, **fields: Any) -> None:
+        clause = self._clause
+        step = PlanStep(kind=kind, place=place.text if place else "", words=clause.tree.as_typed, **fields)
+        if clause.condition:
+            step.condition = self._conditions[clause.condition.tree]
+            step.runs_if = clause.runs_if
+        self._entries.append(_Entry(step, place, self._each))
+        if kind in ("go_to", "search", "look", "photo", "return") and (place or kind == "return"):
+            self._room = place if place and place.is_room else None
+        if place and kind not in ("keep_away", "patrol"):
+            self._topic = place.fetched or place
+
+    def _add_alone(self, meaning: str, tree: Node) -> None:
+        if meaning == "ask":
+            question = self._conditions[tree] = self._question(self._clause)
+            named = tree.lattice.named(*tree.span)[:1] if "OPEN" in tree.words else []
+            self._write("look", next((_the(edge.token) for edge in named), None), question=question)
+        elif meaning == "chore":
+            named = tree.lattice.named(*tree.span)
+            self._write("skill", next((_the(edge.token) for edge in named), None), skill=tree.text.split()[0])
         elif meaning == "there":
-            self._go(self._meant(None, clause))
-        elif meaning == "ask":
-            self._ask(clause.all("question")[0], clause)
-        elif meaning == "open question":
-            place = self._meant(clause.all("a")[0], clause) if clause.all("a") else self._at
-            self._look(place, re.split(r"\b(?:if|whether) ", clause.text)[1])
-        elif meaning == "report":
-            self._look(self._at)
+            self._write("go_to", self._meant(None))
+        elif meaning == "dock" and "DOCK" not in tree.words:
+            self._write("go_to", dock_of(self._asker.ground.queries, tree.text))
         elif meaning == "tell":
-            if self.steps and not any(step.kind == "look" for step in self.steps):
-                self._look(self._at)
+            if not (self._clause.condition or self._entries):
+                raise NotUnderstood(tree.text, "Say what to find out.")
+            if all(entry.step.kind == "go_to" and not entry.step.condition for entry in self._entries):
+                if not self._clause.condition and "ARRIVAL" not in tree.words:
+                    self._write("look")
+            self._write("report")
+        elif meaning != "wait":
+            kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo", "dock": "dock"}
+            self._write(kinds[meaning])
+
+    def _wait(self, clause: Clause) -> None:
+        """A bare "wait", like "hang on a second", may take the order back."""
+        tokens = clause.tree.tokens
+        pairs = zip(tokens, tokens[1:], strict=False)
+        seconds = sum(number.value * unit.value for number, unit in pairs if unit.type == "TIME")
+        is_exact = bool(seconds) and clause.tree.words["NUMBER"].text != "a"
+        is_a_step = {"and", "then"} & set(clause.joiners) or clause.tree.words.keys() & {"THERE", "REL", "FOR"}
+        if not (is_exact or (is_a_step and self._entries)):
+            raise NoPlainOrder(clause.text, "It may take the order back. Say where to wait, and for how long.")
+        self._write("wait", seconds=seconds)
+
+    def _add_for_all(self, places: list[Destination]) -> None:
+        clause = self._clause
+        for place in places:
+            if clause.meaning in ("avoid", "avoid later"):
+                self._ban(place)
+            elif clause.meaning in ("not", "refrain"):
+                self._left_out += [(each, clause) for each in place.options or [place]]
+            elif clause.meaning == "topic":
+                self._topic = place
+            elif place.phrase.is_many and place.text != EACH and self._is_written_out(place):
+                self._each = self._where_sought(place)
+                self._add_for(Destination(EACH, replace(place.phrase, determiner="THE")))
+            else:
+                self._each = self._each if place.text == EACH else None
+                self._add_for(place)
+        if clause.meaning == "shuttle":
+            self._add_for(places[0])
+
+    def _is_written_out(self, place: Destination) -> bool:
+        """ "My keys" are one thing, if the map has no more."""
+        is_counted = place.phrase.determiner == "ALL" or place.is_room
+        return is_counted or (place.phrase.is_definite and len(self._asker.ground.places_meant(place.phrase)) > 1)
+
+    def _add_for(self, place: Destination) -> None:
+        clause = self._clause
+        words = clause.tree.words
+        other = self._meant(clause.others[0]) if clause.others else None
+        if clause.meaning in ("go", "via", "towards", "shuttle", "wait", "dock"):
+            self._write("dock" if clause.meaning == "dock" else "go_to", place)
+        elif clause.meaning in ("search", "lost"):
+            self._write("search", self._where_sought(place, other))
+        elif clause.meaning in ("look", "photo"):
+            self._write("look" if clause.meaning == "look" else "photo", place)
+        elif clause.meaning in ("act", "switch"):
+            self._write("skill", place, skill=words["SKILL"].text if "SKILL" in words else words["ONOFF"].value)
+        elif clause.meaning == "pick":
+            self._handle(self._where_sought(place, other), None)
         else:
-            for place in clause.all("a"):
-                self._add_for(self._meant(place, clause), clause)
+            self._handle(place, other)
 
-    def _add_for(self, place: Destination, clause: Clause) -> None:
-        meaning = clause.meaning
-        other = next(iter(clause.all("b")), None)
-        if meaning in _BANS:
-            self.bans.append((place, self._ban_start(place, clause) if meaning == "avoid later" else 0))
-        elif meaning in ("not", "refrain"):
-            self.left_out.append((place, clause))
-        elif meaning in ("go", "via", "towards"):
-            self._go(place)
-        elif meaning == "search":
-            self._go(self._where_sought(place, other, clause), "search")
-        elif meaning == "look":
-            self._look(place)
-        elif meaning.startswith("state"):
-            state = clause.all("state")[0]
-            self._look(
-                place, f"is {place.text} switched {state}" if state in ("on", "off") else f"is {place.text} {state}"
-            )
-        elif meaning == "pick" and other:
-            self._handle(self._where_sought(place, other, clause), None, clause)
-        elif meaning in ("bring", "carry", "drop", "pick"):
-            self._handle(place, other and self._meant(other, clause), clause)
-        else:
-            self._go(place)
-            place = place.fetched or place
-            self._go(place)
-            self._use(next(iter(clause.all("skill")), meaning), place)
-
-    def _ban_start(self, place: Destination, clause: Clause) -> int:
-        """A late ban begins after the last step that goes there. With no "then", it holds for the last step too."""
-        earlier = self.steps if "then" in clause.joiners else self.steps[:-1]
-        return max((i for i, step in enumerate(earlier, 1) if step.lies_at(place)), default=0)
-
-    def _meant(self, place: Destination | None, clause: Clause) -> Destination:
-        is_handled = clause.meaning in ("bring", "carry", "drop")
-        if place is None or place.is_pronoun:
-            place = (self._held if is_handled else None) or self._topic
-        elif place.phrase.head.type == "ONE":
-            place = self._topic and replace(place, phrase=replace(place.phrase, head=self._topic.phrase.head))
-        if place is None:
-            raise NotUnderstood(clause.text, "It is not clear which thing is meant. Name it.")
-        return place
-
-    def _where_sought(self, thing: Destination, where: Destination | None, clause: Clause) -> Destination:
-        """The thing with the place to search. "Go to the study and find the cup" means a cup in the study."""
-        if where and not where.is_room:
-            return thing.that(f"on {where.text}", Condition("REL", "on", (where.phrase,)))
-        is_joined = set(clause.joiners) - {"mark"} == {"and"} and self._at and self._at.is_room
-        where = where or (self._at if is_joined else None)
-        is_free = not (thing.is_room or thing.phrase.conditions or rooms_named(thing.phrase) or thing == self._at)
-        return thing.within(where) if where and is_free else thing
-
-    def _go(self, place: Destination, kind: StepKind = "go_to") -> None:
-        if place != self._at:
-            self.steps.append(TaskStep(kind, f"{'find' if kind == 'search' else 'go to'} {place.text}", place))
-        self._at = self._topic = place
-
-    def _return(self) -> None:
-        if not (self.steps and self.steps[-1].kind == "return"):
-            self.steps.append(TaskStep("return", "return to the start"))
-        self._at = None
-
-    def _look(self, place: Destination | None, question: str = "") -> None:
-        if place:
-            self._go(place)
-        last = self.steps[-1] if self.steps else None
-        if last and last.kind == "look" and not last.question:  # "look in the study, and say what is there"
-            self.steps.pop()
-        text = f"look: {question}?" if question else f"look at {place.text}" if place else "look around"
-        self.steps.append(TaskStep("look", text, place, question))
-
-    def _ask(self, question: str, clause: Clause) -> None:
-        if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
-            question = re.sub(r"\b(?:it|them)\b", lambda _: self._meant(None, clause).text, question)
-        try:
-            place = place_asked_of(self._asker.parse(question))
-        except CannotTell:  # of a thing that the map has no word for. A large model may still answer.
-            place = None
-        if place and self._at and place.phrase.head == self._at.phrase.head:
-            place = self._at if not place.phrase.conditions or self._at.text in question else place
-        self._look(place or self._at, question)
-
-    def _handle(self, thing: Destination, goal: Destination | None, clause: Clause) -> None:
+    def _handle(self, thing: Destination, goal: Destination | None) -> None:
+        clause = self._clause
         if thing.is_room:
             raise NotUnderstood(clause.text, "A room cannot be carried.")
         if clause.meaning == "drop" and not self._held:
-            if self.steps[-1:] and self.steps[-1].skill == "place":  # "take it to the desk and leave it there"
+            if self._entries and self._entries[-1].step.skill == "place":  # "take it to the desk and leave it there"
                 return
             raise NotUnderstood(clause.text, "The robot holds nothing. Say what to pick up.")
         if thing != self._held:
-            thing = self._where_sought(thing, None, clause)
-            self._go(thing, "search")
-            thing = thing.fetched or thing
-            self._go(thing, "search")
-            self._use("pick", thing)
+            thing = self._where_sought(thing)
+            self._write("skill", thing, skill="pick")
         self._held = thing if clause.meaning == "pick" else None
-        if clause.meaning == "bring":
-            self._return()
-        elif goal:
-            self._go(goal)
+        if clause.meaning == "bring" or goal:
+            self._write("go_to" if goal else "return", goal)
         if clause.meaning != "pick":
-            self._use("give" if clause.meaning == "bring" else "place", thing)
+            self._write("skill", thing, skill="give" if clause.meaning == "bring" else "place")
 
-    def _use(self, skill: str, thing: Destination) -> None:
-        self.steps.append(TaskStep("skill", f"{skill} {thing.text}", thing, skill=skill))
+    def _ban(self, place: Destination) -> None:
+        """A late ban begins after the last step that goes there. With no "then", it holds for the last step too."""
+        entries = self._entries
+        earlier = entries if "then" in self._clause.joiners else entries[:-1]
+        visits = (i for i, entry in enumerate(earlier, 1) if entry.place and entry.place.lies_at(place))
+        at = max(visits, default=0) if self._clause.meaning == "avoid later" else 0
+        while at < len(entries) and entries[at].step.kind in ("keep_away", *(("wait", "photo", "look") if at else ())):
+            if entries[at].step.kind != "keep_away" and entries[at].place:
+                break
+            at += 1
+        for each in reversed(place.options or [place]):
+            entries.insert(at, _Entry(PlanStep(kind="keep_away", place=each.text, words=self._clause.text), None, None))
+
+    def _meant(self, place: Destination | None) -> Destination:
+        if place is None or place.is_pronoun:
+            is_handled = self._clause.meaning in ("bring", "carry", "drop")
+            is_there = place is None or place.text == "there"
+            place = (self._room if is_there else self._held if is_handled else None) or self._topic
+        elif place.phrase.head.type == "ONE" and self._topic:
+            head = self._topic.phrase.head
+            place = Destination(re.sub(r"\bones?\b", head.text, place.text), replace(place.phrase, head=head))
+        elif re.search(r"\b(?:it|there)$", place.text):  # "the chair next to it"
+            place = replace(place, text=f"{place.text.rsplit(' ', 1)[0]} {self._meant(None).text}")
+        if place is None or place.phrase.head.type == "ONE":
+            raise NotUnderstood(self._clause.text, "It is not clear which thing is meant. Name it.")
+        return place
+
+    def _where_sought(self, thing: Destination, where: Destination | None = None) -> Destination:
+        """The thing with the place to search. "Go to the study and find the cup" means a cup in the study."""
+        if where and not where.is_room:
+            return thing.that(f"on {where.text}", Condition("REL", "on", (where.phrase,)))
+        is_joined = set(self._clause.joiners) - {"mark"} == {"and"}
+        where = where or (self._room if is_joined and thing != self._topic else None)
+        is_free = not (thing.is_room or thing.fetched or thing.phrase.conditions or rooms_named(thing.phrase))
+        is_narrower = where and where.phrase.head.type == "ROOM" and thing.text != EACH
+        return thing.within(where) if where and is_narrower and is_free else thing
+
+    def _question(self, clause: Clause) -> str:
+        """With a name for "it". If it is asked of every thing or room, it is asked of each in turn."""
+        question = clause.question
+        for inquiry in clause.tree.branches("inquiry"):
+            is_of_each = question_in(inquiry).form in ("state", "aspect", "size")
+            phrases = (each for each in _phrases_below(inquiry) if "ALL" in each.words)
+            if many := next((each for each in phrases if is_of_each or each.words.keys() & {"ROOM", "ROOMS"}), None):
+                if clause.meaning == "when":
+                    raise NotUnderstood(clause.text, "A condition must be about one thing or room.")
+                self._each = Destination(many.text, _NOWHERE)
+                return question.replace(many.text, EACH)
+        if re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # "it" is what the question names
+            return question
+        own = self._clause.places[:1] if clause is not self._clause and not self._clause.joiners[-1:] == ("mark",) else ()
+        topic = next((each for each in own if not each.is_pronoun and not clause.joiners), None)
+        return re.sub(r"\b(?:it|them|they|each(?: one)?)\b", lambda _: (topic or self._meant(_IT)).text, question)
 
 
-def _check_nothing_is_taken_back(steps: list[TaskStep], left_out: list[tuple[Destination, Clause]]) -> None:
-    """Clauses such as "not the sofa" and "don't open it" must name a known thing that no step is for."""
-    for place, clause in left_out:
-        if place.phrase.head.type == "WORD":
-            raise NoPlainOrder(clause.text, "It may take the order back. Give the order alone.")
-        for step in steps:
-            if (step.kind == "skill" or clause.meaning == "not") and step.lies_at(place):
-                raise NoPlainOrder(step.text, f"The instruction also says '{clause.text}'.")
+def _phrases_below(tree: Node) -> Iterator[Node]:
+    for branch in tree.branches():
+        yield from [branch] if branch.rule == "np" else []
+        yield from _phrases_below(branch)
 
 
-def _with_bans(steps: list[TaskStep], bans: list[tuple[Destination, int]]) -> list[TaskStep]:
-    """No step under a ban may need its place. A late ban must have a later move to hold for."""
-    for place, first in bans:
-        needs = [step for step in steps[first:] if step.lies_at(place)]
-        moves = [step for step in steps[first:] if step.kind in ("go_to", "search", "return")]
-        if needs or (first and not moves):
-            step = needs[0] if needs else steps[first - 1]
-            raise NoPlainOrder(step.text, f"The instruction also says to keep away from {place.text}.")
-    merged: list[TaskStep] = []
-    for i in range(len(steps) + 1):
-        merged += [TaskStep("keep_away", f"keep away from {place.text}", place) for place, first in bans if first == i]
-        merged += steps[i : i + 1]
-    return merged
+def _the(token: Any) -> Destination:
+    return Destination(f"the {token.text}", Phrase(token, "THE"))
+
+
+_NOWHERE = Phrase(grammar_words()["NOTHING"]["nothing",])
+_IT = Destination("it", Phrase(grammar_words()["IT"]["it",]))
