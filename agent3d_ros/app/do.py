@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from agent3d_ros.app.reasoner import Reasoner
+from agent3d_ros.app.robot.patrol_visit import patrol_of
 from agent3d_ros.app.robot.run import RobotRun, simulated_run
 from agent3d_ros.app.robot.run_folder import RunFolder
 from agent3d_ros.core.process.progress import note
@@ -32,7 +33,12 @@ def do(
         result = do_with(run, instruction, skills or {}, _tell)
     if folder:
         folder.write(
-            instruction, {"instruction": instruction, **result.summary()}, result.navigation, run, result.steps
+            instruction,
+            {"instruction": instruction, **result.summary()},
+            result.navigation,
+            run,
+            result.steps,
+            result.photos,
         )
     return result
 
@@ -48,13 +54,14 @@ def do_with(
     def ask(question: str, scene: Queries, meant: Sequence[int]) -> Answer:
         return Reasoner(scene.map, run.parts.settings, run.parts.vlm).ask_about(question, meant)
 
+    start = np.array(run.navigation.navigator.robot.trail[-1:])[:, :2]
     try:
-        steps = read_instruction(instruction, run.asker, skills.keys())
+        steps = read_instruction(instruction, run.asker, skills.keys(), tuple(start[0]))
     except NotUnderstood as refusal:
-        start = np.array(run.navigation.navigator.robot.trail[-1:])[:, :2]
         return DoResult([], SearchResult("not found", str(refusal), None, start, 0, [], None))
     run.check(steps)
-    return InstructionRunner(run.navigation, run.sight, run.policies, run.policy_to, ask, skills).run(steps, on_step)
+    runner = InstructionRunner(run.navigation, run.sight, run.policies, run.policy_to, ask, skills, patrol_of(run))
+    return runner.run(steps, on_step)
 
 
 def _tell(step: StepResult) -> None:

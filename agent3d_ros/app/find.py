@@ -4,8 +4,8 @@ from pathlib import Path
 
 from agent3d_ros.app.robot.run import RobotRun, simulated_run
 from agent3d_ros.app.robot.run_folder import RunFolder
+from agent3d_ros.language.parsing.instructions import read_request
 from agent3d_ros.language.parsing.orders import check_writing, is_plain_request
-from agent3d_ros.language.parsing.requests import read_request
 from agent3d_ros.navigation.search.decision import Policy
 from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.settings import Settings, load_settings

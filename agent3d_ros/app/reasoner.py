@@ -15,7 +15,7 @@ from agent3d_ros.language.answers.describing import DESCRIBE
 from agent3d_ros.language.chatting import MEMORY, Conversation
 from agent3d_ros.language.correcting import edit_in_words, is_yes, read_correction
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parsing.parser import Question
+from agent3d_ros.language.query import Question
 from agent3d_ros.navigation.tasks.task_plans import Step, plan_grounded, plan_plainly
 from agent3d_ros.perception.embedders.plugin import allow_embedder
 from agent3d_ros.scene.edit import ROOM_ACTIONS, Edit

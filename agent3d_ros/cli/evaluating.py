@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from agent3d_ros import settings as groups
-from agent3d_ros.cli.flags import MODELS, POSED_RECORDINGS, SCAN_MAPPING, output_option
+from agent3d_ros.cli.flags import MODELS, POSED_RECORDINGS, SCAN_MAPPING, MapFolder, output_option
 from agent3d_ros.cli.measures import Sheet, beside_published, measure
 from agent3d_ros.cli.shell import Document, errors, say
 from agent3d_ros.core.errors import InputError
@@ -150,6 +150,18 @@ def flats(output: Output, settings: Settings, count: Flats = 5) -> Document:
     from agent3d_ros.evaluation.accuracy.flat_questions import evaluate_flats
 
     return evaluate_flats(count, output, settings)
+
+
+@evaluation(groups.BaseSettings, groups.ModelSettings, sheet=beside_published)
+def wordings(
+    folder: MapFolder,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="JSON lists of questions, or of orders.")],
+    settings: Settings,
+) -> Document:
+    """Read people's own questions and orders on a map. Count right, declined and wrong readings. Nothing moves."""
+    from agent3d_ros.evaluation.accuracy.wordings import evaluate_wordings
+
+    return evaluate_wordings(folder, files, settings)
 
 
 @evaluation(*SCANS)

@@ -11,18 +11,17 @@ from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.parsing.destinations import Destination, place_asked_of, read_destinations, rooms_named
 from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
-from agent3d_ros.language.parsing.tokens import Token, grammar_words, words_of
+from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.language.plan import EACH, SUCCEEDED, PlanBlock, PlanStep, StepKind, TaskPlan
 from agent3d_ros.language.query import Phrase
 from agent3d_ros.language.wording import listed, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.names import plain_name
-from agent3d_ros.scene.queries.queries import Queries
 from agent3d_ros.scene.rooms.layout import Room, Spot
 
 MOST_STEPS = 500
 LONGEST_WAIT_S = 8 * 3600
-MOVES = ("go_to", "search", "return")
+MOVES = ("go_to", "search", "return", "patrol", "dock")
 _OF_A_PLACE = ("count", "statement", "either", "listing", "state", "aspect", "size", "changes", "parts", "more")
 
 
@@ -59,14 +58,6 @@ def bind(plan: TaskPlan, asker: Asker, start: Spot | None = None) -> list[TaskSt
         binder.add(block)
     _check_bans(binder.steps, asker)
     return binder.steps
-
-
-def dock_of(queries: Queries, words: str) -> Destination:
-    """The named place whose name is a word for a charger, or else has one in it."""
-    places = sorted(queries.map.places, key=lambda each: words_of(plain_name(each.name)) not in grammar_words()["CHARGER"])
-    for place in (each for each in places if re.search(r"(?i)\b(?:dock|charg|base$)", each.name)):
-        return Destination(with_the(place.name), Phrase(Token("SPOT", place, place.name)))
-    raise NotUnderstood(words, "The map has no dock. Name its place with: agent3d edit MAP place dock X,Y,YAW")
 
 
 class _Binder:
@@ -120,7 +111,9 @@ class _Binder:
 
     def _named(self, place: MapObject | Room) -> Destination:
         if isinstance(place, MapObject):
-            return Destination(f"{with_the(place.title)} {place.id}", Phrase(Token("NAME", place.id, f"object {place.id}")))
+            return Destination(
+                f"{with_the(place.title)} {place.id}", Phrase(Token("NAME", place.id, f"object {place.id}"))
+            )
         referent = self._ground.queries.names.get(plain_name(place.title))
         name = plain_name(place.title) if referent and referent.rooms == (place.id,) else f"room {place.id}"
         return Destination(with_the(name), Phrase(Token("ROOM", (place.id,), name), "THE"))
@@ -212,7 +205,8 @@ class _Binder:
         if kind in ("go_to", "search", "keep_away") and not place:
             raise NotUnderstood(planned.words, "Say which thing or room is meant.")
         if kind == "dock":
-            place = place or dock_of(self._ground.queries, planned.words)
+            self._dock(place)
+            return
         if kind == "look":
             self._look(place, planned.question)
         elif kind == "skill":
@@ -224,8 +218,6 @@ class _Binder:
         if kind == "photo":
             place = place or self._at
             self._write(kind, f"take a photo{f' of {place.text}' if place else ''}", place)
-        elif kind == "dock":
-            self._write(kind, "dock", place, skill="dock")
         elif kind == "report":
             self._write(kind, "report")
         elif kind == "wait":
@@ -258,6 +250,13 @@ class _Binder:
             self._write("return", "return to the start")
         self._at = None
         self._position = self._start
+
+    def _dock(self, place: Destination | None) -> None:
+        """With no place, the run takes the map's own dock."""
+        if place and not place.is_spot:
+            raise NotUnderstood(self._planned.words, "A dock is a named place. Name it with agent3d edit MAP place.")
+        self._write("dock", f"dock at {place.text}" if place else "dock", place)
+        self._at = self._position = None
 
     def _use(self, skill: str, thing: Destination | None) -> None:
         if thing and skill not in ("give", "place"):
@@ -331,7 +330,9 @@ _IF_FAILED = {"condition": SUCCEEDED, "runs_if": False}
 def _covers(ban: TaskStep, place: MapObject | Room, asker: Asker) -> bool:
     assert ban.place
     banned = asker.ground.places_meant(ban.place.phrase)
-    return place in banned or any(isinstance(place, MapObject) and isinstance(b, Room) and b.holds(place) for b in banned)
+    return place in banned or any(
+        isinstance(place, MapObject) and isinstance(b, Room) and b.holds(place) for b in banned
+    )
 
 
 def _check_bans(steps: list[TaskStep], asker: Asker) -> None:
@@ -345,7 +346,7 @@ def _check_bans(steps: list[TaskStep], asker: Asker) -> None:
         later = [each for each in steps[i:] if each.kind != "keep_away"]
         needs = [each for each in later if each.place and _is_banned(each.place, step, asker)]
         earlier = [each for each in steps[:i] if each.kind != "keep_away"]
-        if needs or (earlier and not any(each.kind in (*MOVES, "patrol") for each in later)):
+        if needs or (earlier and not any(each.kind in MOVES for each in later)):
             text = (needs or earlier[-1:])[0].text
             raise NoPlainOrder(text, f"The instruction also says to keep away from {step.place.text}.")
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.asking import Asker, Outcome
-from agent3d_ros.language.parsing.parser import Phrase, Question
 from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.query import Phrase, Question
 from agent3d_ros.scene.edit import Edit
 
 MEMORY = 20  # turns

@@ -1,34 +1,21 @@
 """A person's corrections of the map, said in a chat. Only the person's own message is read here."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.parsing.lattice import Lattice
+from agent3d_ros.language.parsing.parser import MAX_WORDS
+from agent3d_ros.language.parsing.phrases import phrases_in
+from agent3d_ros.language.parsing.syntax import NoParse, parse
+from agent3d_ros.language.query import Phrase
 from agent3d_ros.language.wording import whereabouts, with_article, with_the
 from agent3d_ros.scene.edit import Edit
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.queries import Queries
 from agent3d_ros.scene.rooms.layout import Room
-
-_LEAD = r"(?:(?:no|please|okay|ok|let'?s|can you|could you|from now on|actually),? )*"
-_NAMING = (
-    r"""(?:call|name|rename) (?P<what>.+?) (?:to |as )?["“'‘](?P<text>.+)["”'’]""",
-    r"(?:rename|name) (?P<what>.+?) (?:to|as) (?P<text>.+)",
-    r"(?P<what>.+?) is (?:now )?(?:called|named) (?P<text>.+)",
-)
-_LABELLING = (
-    r"(?:re)?label (?P<what>.+?) (?:as|to) (?:an? )?(?P<text>.+)",
-    r"(?P<what>.+?)(?: is|['’]s) (?:actually|really) an? (?P<text>[^,]+)",
-    r"(?P<what>.+?)(?: is not|['’]s not| isn['’]t) an? [^,]+[,;] (?:it is|it['’]s|but) an? (?P<text>[^,]+)",
-    r"(?P<what>.+?)(?: is|['’]s) an? (?P<text>[^,]+), not an? [^,]+",
-)
-_REMOVING = r"(?:remove|delete|forget) (?P<what>.+?)(?P<sure> from (?:the|your) map)?"
-_MERGING = r"merge (?P<what>.+?) (?:and|with) (?P<other>.+)"
-# A name that begins with such a word would be a part of the thing's description, as in "call the lamp in the hall".
-_CONTINUING = ("REL", "PLACE", "NEAREST", "THAT", "WHAT", "NOT", "WITH", "BETWEEN", "AND")
 
 
 @dataclass(frozen=True)
@@ -45,30 +32,26 @@ def is_yes(message: str) -> bool:
 
 def read_correction(message: str, asker: Asker, focus: Sequence[int]) -> Correction | None:
     """None if the message is no correction. Raises CannotTell if it is one, but not clear of what."""
-    message = " ".join(message.split()).rstrip(".!")
-    if message.endswith("?") and not re.match("(?i)(can|could) you ", message):
+    message = " ".join(message.split())
+    if len(message.split()) > MAX_WORDS or (message.endswith("?") and not re.match("(?i)(can|could) you ", message)):
         return None
-
-    def first(*patterns: str) -> re.Match[str] | None:
-        matches = (re.fullmatch(_LEAD + pattern, message.rstrip("?"), re.IGNORECASE) for pattern in patterns)
-        return next(filter(None, matches), None)
-
-    if found := first(*_NAMING):
-        return Correction(_naming(_place(found["what"], asker, focus), found["text"].strip('"“”')))
-    if found := first(*_LABELLING):
-        return Correction(Edit("label", _thing(found["what"], asker, focus).id, found["text"].lower()))
-    if found := first(_MERGING):
-        whole, part = (_thing(found[key], asker, focus) for key in ("what", "other"))
-        return Correction(Edit("merge", whole.id, other=part.id))
-    if found := first(_REMOVING):
-        return Correction(Edit("remove", _thing(found["what"], asker, focus).id), certain=bool(found["sure"]))
-    if found := first(r"(?P<verb>call|name) (?P<rest>.+)"):
-        readings = list(_unquoted_namings(found["rest"].split(), asker, focus))
-        if readings:
-            return Correction(readings[-1], certain=len(readings) == 1 and found["verb"].lower() == "call")
-        if found["verb"].lower() == "call":
-            raise CannotTell('it is not clear which one thing gets the name. Write it so: call the desk "reception"')
-    return None
+    try:
+        (tree,) = parse(Lattice(message, asker.ground.lexicon, "correction")).branches()
+    except NoParse:
+        return None
+    words = tree.words
+    own = words.get("QUOTED") or words.get("TEXT")
+    first, *others = (_place(phrase, asker, focus) for phrase in phrases_in(tree))
+    if tree.rule == "naming" and own:
+        is_plain = words.keys() & {"QUOTED", "AS", "CALLED"} or words["CALL"].text == "call"
+        return Correction(Edit("name-room" if isinstance(first, Room) else "name", first.id, own.value), bool(is_plain))
+    if any(isinstance(place, Room) for place in (first, *others)):
+        raise CannotTell("a room can only be given a name")
+    if own:
+        return Correction(Edit("label", first.id, own.value.lower()))
+    if others:
+        return Correction(Edit("merge", first.id, other=others[0].id))
+    return Correction(Edit("remove", first.id), certain="OFFMAP" in words)
 
 
 def edit_in_words(edit: Edit, queries: Queries) -> str:
@@ -96,37 +79,10 @@ def edit_in_words(edit: Edit, queries: Queries) -> str:
     return f'name {title(edit.target)} "{edit.text}"'
 
 
-def _unquoted_namings(words: list[str], asker: Asker, focus: Sequence[int]) -> Iterator[Edit]:
-    """Each way to cut the words into a thing and its name."""
-    for cut in range(1, len(words)):
-        name = " ".join(words[cut:])
-        first = asker.ground.lexicon.tokens(f"the thing {name}")[2:3]
-        if not first or first[0].type not in _CONTINUING:
-            with suppress(CannotTell):
-                yield _naming(_place(" ".join(words[:cut]), asker, focus), name)
-
-
-def _naming(place: MapObject | Room, name: str) -> Edit:
-    return Edit("name-room" if isinstance(place, Room) else "name", place.id, name)
-
-
-def _thing(text: str, asker: Asker, focus: Sequence[int]) -> MapObject:
-    place = _place(text, asker, focus)
-    if not isinstance(place, MapObject):
-        raise CannotTell("a room can only be given a name")
-    return place
-
-
-def _place(text: str, asker: Asker, focus: Sequence[int]) -> MapObject | Room:
+def _place(phrase: Phrase, asker: Asker, focus: Sequence[int]) -> MapObject | Room:
     """The one thing or room that surely fits. Raises CannotTell."""
-    number = re.fullmatch(r"(?i)(?:object )?(\d{1,9})", text)
-    if number and int(number[1]) in asker.ground.queries.by_id:
-        return asker.ground.queries.by_id[int(number[1])]
-    question = asker.parse(f"where is {'it' if text.lower() in ('this', 'that') else text}")
-    if question.form != "where":
-        raise CannotTell(f"it is not clear what '{text}' is")
     resolver = asker.resolver(focus)
-    place = resolver.one(question.phrases[0])
-    if isinstance(place, Room) or (isinstance(place, MapObject) and resolver.things(question.phrases[0]).sure):
+    place = resolver.one(phrase)
+    if isinstance(place, Room) or (isinstance(place, MapObject) and resolver.things(phrase).sure):
         return place
-    raise CannotTell(f"it is not clear what '{text}' is. Give its id, such as 'object 12'")
+    raise CannotTell(f"it is not clear what '{phrase.text}' is. Give its id, such as 'object 12'")

@@ -12,8 +12,8 @@ from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import PICKS, Resolver
 from agent3d_ros.language.code_phrases import CodeRequest, code_request
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parsing.parser import ANY_THING, Condition
-from agent3d_ros.language.parsing.references import Reference, read_reference
+from agent3d_ros.language.parsing.phrases import Reference, read_reference
+from agent3d_ros.language.query import ANY_THING, Condition
 from agent3d_ros.language.wording import listed
 from agent3d_ros.scene.chances import LIKELY, SURE
 from agent3d_ros.scene.objects import UNNAMED, MapObject, shaped
@@ -70,8 +70,8 @@ def locate_in(ground: Grounding, phrase: str, count: int) -> list[Match]:
         advice = "Map the source again with a labeller."
         raise InputError(f"This map was made with --labeller none, so it has no objects. {advice}")
     queries = ground.queries
-    reference = read_reference(ground.lexicon.tokens(phrase))
-    if request := code_request(phrase, ground.map.objects, names_a_kind=bool(reference.head)):
+    reference = read_reference(phrase, ground.lexicon)
+    if request := code_request(phrase, ground.map.objects, ground.lexicon, bool(reference.head)):
         return _by_code(request, ground)[:count]
     is_placed = any(each.others for each in reference.conditions)
     words = reference.words if reference.words and (reference.head or is_placed) else phrase.strip()

@@ -1,5 +1,6 @@
 """The typed query that a question becomes, and the phrase for things that questions, orders and corrections share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -70,3 +71,18 @@ class Question:
     @property
     def is_claim(self) -> bool:
         return "EXISTS" in self.words or (self.form == "statement" and bool(self.conditions))
+
+    def with_phrases(self, change: Callable[[Phrase], Phrase]) -> "Question":
+        """With each of its phrases changed, the inner ones first."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(changed, value))
+            if isinstance(value, Condition):
+                return replace(value, others=changed(value.others))
+            if isinstance(value, Phrase):
+                return change(replace(value, traits=changed(value.traits), conditions=changed(value.conditions)))
+            return value
+
+        roles = {name: changed(role) for name, role in self.roles.items()}
+        return replace(self, phrases=changed(self.phrases), conditions=changed(self.conditions), roles=roles)

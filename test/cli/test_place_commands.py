@@ -30,7 +30,9 @@ def folder(tmp_path):
 def test_they_are_listed_routed_to_replaced_removed_and_brought_back(folder):
     run("edit", folder, "zone", "<b>nook</b>", "-0.5,-.5", "(3, -0.5)", "3,1.5", "-0.5,1.5")
     listed = run_json("rooms", folder)
-    assert [(each["name"], each["x"], each["y"], each["yaw"]) for each in listed["places"]] == [("dock", 5.4, 2.5, -1.57)]
+    assert [(each["name"], each["x"], each["y"], each["yaw"]) for each in listed["places"]] == [
+        ("dock", 5.4, 2.5, -1.57)
+    ]
     assert [(each["keep_out"], each["area_m2"]) for each in listed["zones"]] == [(True, 0.36), (False, 7.0)]
     assert math.dist(run_json("route", folder, "<b>nook</b>", "Dock")["path"][-1], (5.4, 2.5)) < 0.2
     assert "<b>nook" not in (folder / "report.html").read_text()
@@ -100,7 +102,9 @@ def test_the_nav2_mask_holds_the_keep_outs_and_is_never_stale(folder, tmp_path):
     run("export", folder, "--nav2", tmp_path / "nav.yaml", "--plan", tmp_path / "plan.svg")
     spots = lethal_spots(tmp_path / "nav-keepout.yaml")
     assert np.allclose([spots.min(axis=0), spots.max(axis=0)], [(2, 1.8), (2.6, 2.4)], atol=0.03)
-    assert {"dock", "nook", "wet floor", "keep out"} <= set(ElementTree.parse(tmp_path / "plan.svg").getroot().itertext())
+    assert {"dock", "nook", "wet floor", "keep out"} <= set(
+        ElementTree.parse(tmp_path / "plan.svg").getroot().itertext()
+    )
     run("edit", folder, "remove-zone", "wet floor")
     run("export", folder, "--nav2", tmp_path / "nav.yaml")
     assert not len(lethal_spots(tmp_path / "nav-keepout.yaml"))

@@ -12,6 +12,7 @@ from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.storage.saving import RevisionStep
 from support.commands import run
+from support.instructions import ASKER
 from support.stored import FORMAT_2_VISITS
 from support.truth import true_models
 
@@ -24,6 +25,7 @@ CODES = [
     Code("qr", "Shelf 4, left"),
 ]
 THINGS = [MapObject(i, "box", (0, 0, 0), (1, 1, 1), 1, (), codes=(code,)) for i, code in enumerate(CODES)]
+LEXICON = ASKER.ground.lexicon
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)>\x1b[2J\u202e\n@b"
 
 
@@ -40,7 +42,7 @@ HOSTILE = "=1+1</script><img src=x onerror=alert(1)>\x1b[2J\u202e\n@b"
 )
 def test_a_code_is_found_by_its_text(number, phrases):
     for phrase in phrases:
-        assert code_request(phrase, THINGS, True).holders == [THINGS[number]], phrase
+        assert code_request(phrase, THINGS, LEXICON, True).holders == [THINGS[number]], phrase
 
 
 @pytest.mark.parametrize(
@@ -48,18 +50,18 @@ def test_a_code_is_found_by_its_text(number, phrases):
     ["tag 1", "tag 170", "qr 17", "A-13", "a-12", "the box with code A-1", "https://example.org/a", "36000291452"],
 )
 def test_a_code_that_is_nearly_right_is_not_found(phrase):
-    assert code_request(phrase, THINGS, True).holders == []
+    assert code_request(phrase, THINGS, LEXICON, True).holders == []
 
 
 @pytest.mark.parametrize(
     "phrase", ["chair", "price tag", "barcode scanner", "the qr code on the wall", "ps5", "room 3"]
 )
 def test_other_phrases_are_not_about_codes(phrase):
-    assert code_request(phrase, THINGS, True) is None
+    assert code_request(phrase, THINGS, LEXICON, True) is None
 
 
 def test_a_persons_name_for_a_thing_comes_before_a_code():
-    assert code_request("A-12", [*THINGS, replace(THINGS[0], name="A-12")], True) is None
+    assert code_request("A-12", [*THINGS, replace(THINGS[0], name="A-12")], LEXICON, True) is None
 
 
 @pytest.mark.slow

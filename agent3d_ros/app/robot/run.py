@@ -19,9 +19,9 @@ from agent3d_ros.core.files.spill import Spillable
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.process.progress import note
 from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.binding import TaskStep
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.parsing.destinations import Destination
-from agent3d_ros.language.parsing.instructions import TaskStep
 from agent3d_ros.mapping.alignment import DoesNotFit
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.teaching.renaming import renamed_map
@@ -36,6 +36,7 @@ from agent3d_ros.navigation.search.decision import Policy
 from agent3d_ros.navigation.search.loop import NavigationGoal, SearchStep
 from agent3d_ros.navigation.search.policies import Policies
 from agent3d_ros.navigation.search_map import SearchMap
+from agent3d_ros.navigation.tasks.docking import dock_of
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.perception.teaching.folder import photos_in
 from agent3d_ros.report.search_report import RunRecord
@@ -124,9 +125,11 @@ class RobotRun:
         for step in steps:
             if step.place and (step.kind == "keep_away" or not self.by_compass):
                 self.policies.check(step.place)
+            if step.kind == "dock" and not step.place:
+                dock_of(self._start)
 
     def policy_to(self, place: Destination) -> Policy:
-        return self.compass(place.text) if self.by_compass else self.policies.to(place)
+        return self.compass(place.text) if self.by_compass and not place.is_spot else self.policies.to(place)
 
     def compass(self, request: str) -> Policy:
         policy = CompassPolicy if self.parts.is_paper else PointingCompassPolicy

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.robot.run import SOURCE, RobotRun
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.files.own_files import OwnFiles
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.navigation.search.loop import SearchResult
-from agent3d_ros.navigation.tasks.instruction_runner import StepResult
+from agent3d_ros.navigation.tasks.instruction_runner import PHOTO, StepResult
 from agent3d_ros.report.search_report import render_search_report
 from agent3d_ros.storage.format.manifest import REPORT, read_manifest
 from agent3d_ros.storage.loading import revisions_of
@@ -34,7 +35,13 @@ class RunFolder:
         self._revision = _head_of(self._map)
 
     def write(
-        self, words: str, summary: dict[str, Any], result: SearchResult, run: RobotRun, steps: Sequence[StepResult] = ()
+        self,
+        words: str,
+        summary: dict[str, Any],
+        result: SearchResult,
+        run: RobotRun,
+        steps: Sequence[StepResult] = (),
+        photos: Mapping[str, View] | None = None,
     ) -> None:
         map_link = ""
         try:
@@ -45,7 +52,9 @@ class RunFolder:
         finally:  # whatever becomes of the map, the result is kept
             page = render_search_report(words, result, steps, run.photo_to_keep, run.record(map_link))
             contents = {self._result_file: json.dumps(summary, indent=1).encode(), "report.html": page.encode()}
-            self._files.write(contents, outdated=RESULT_FILES)
+            kept = {name: run.photo_to_keep(view) for name, view in (photos or {}).items()}
+            contents |= {name: view.jpeg for name, view in kept.items() if view.has_photo}
+            self._files.write(contents, outdated=(*RESULT_FILES, PHOTO), must=bool(kept))
 
     def _save_map(self, run: RobotRun, step: RevisionStep) -> bool:
         """Whether there is one. Only a search's map is written over, and only if nobody changed it during the run."""

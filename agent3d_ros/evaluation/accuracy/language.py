@@ -15,6 +15,7 @@ from agent3d_ros.evaluation.running import Figures, ResumableJob, map_of, score_
 from agent3d_ros.evaluation.text_metrics import METRICS, check_scorers, text_scores
 from agent3d_ros.evaluation.truth.question_files import SceneQuestions, read_entries, scenes_of
 from agent3d_ros.language.answers.answer import Answer
+from agent3d_ros.language.parsing.orders import NotUnderstood
 from agent3d_ros.settings import Settings
 
 _GPT_4V = {"caption": (29.5, 7.2, 15.9, 16.1), "dialogue": (32.8, 9.8, 19.3, 39.3), "task": (42.0, 15.5, 22.9, 45.1)}
@@ -100,6 +101,8 @@ def _respond(reasoner: Reasoner, question: str) -> str:
     done = [step.strip(" .") for step in re.split(r"\b\d+\.\s", "".join(progress)) if step.strip(" .")]
     try:
         steps = reasoner.plan(task.strip(), done)
+    except NotUnderstood:
+        steps = []
     except InputError:  # the local planner knows only its own steps
         steps = reasoner.plan(task.strip())[-1:]
     return " ".join(step.text if done else f"{step.number}. {step.text}" for step in steps)

@@ -76,7 +76,7 @@ def scenes_of(by_scene: dict[str, list[QuestionEntry]], folder: Path) -> list[Sc
 
 def read_entries(path: Path) -> dict[str, list[QuestionEntry]]:
     """By scene."""
-    entries = _read_list(path, TypeAdapter(list[QuestionEntry]), "scene_id, question and answers")
+    entries = read_list(path, TypeAdapter(list[QuestionEntry]), "scene_id, question and answers")
     table = path.with_name(SCENE_NUMBERS)
     if table.exists():
         names = read_json(table)
@@ -97,7 +97,7 @@ def read_entries(path: Path) -> dict[str, list[QuestionEntry]]:
 
 def read_references(path: Path, ids: list[int | None]) -> list[TrueReference]:
     """`ids` are those of the true boxes."""
-    references = _read_list(path, TypeAdapter(list[TrueReference]), "phrase and object")
+    references = read_list(path, TypeAdapter(list[TrueReference]), "phrase and object")
     if not references:
         raise InputError(f"{path} holds no phrase.")
     if wrong := [each.object for each in references if ids.count(each.object) != 1]:
@@ -105,7 +105,7 @@ def read_references(path: Path, ids: list[int | None]) -> list[TrueReference]:
     return references
 
 
-def _read_list(path: Path, schema: TypeAdapter, fields: str) -> list:
+def read_list(path: Path, schema: TypeAdapter, fields: str) -> list:
     try:
         return schema.validate_python(read_json(path))
     except ValidationError as error:

@@ -8,9 +8,11 @@ from agent3d_ros.language.answers.answer import Answer, CannotTell, resting_on
 from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
 from agent3d_ros.language.answers.small_model import SmallModel
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parsing.appearance import read_appearance_question
-from agent3d_ros.language.parsing.parser import Question, parse_any
+from agent3d_ros.language.parsing.parser import read_question
+from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.query import Phrase, Question
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.vlm.client import Vlm
 
 _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
@@ -19,6 +21,7 @@ _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
     "more": counting.more,
     "tally": counting.tally,
     "statement": counting.statement,
+    "either": counting.either,
     "alternative": counting.alternative,
     "same_room": counting.same_room,
     "where": placing.where,
@@ -28,6 +31,7 @@ _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
     "beside": placing.beside,
     "side": placing.side,
     "size": measuring.size,
+    "margin": measuring.margin,
     "choice": measuring.choice,
     "distance": measuring.distance,
     "reach": measuring.reach,
@@ -64,12 +68,7 @@ class Asker:
             return Outcome(doubt.answer_to(text))
 
     def parse(self, text: str) -> Question:
-        try:
-            return parse_any(self.ground.lexicon.readings(text))
-        except CannotTell:
-            if question := read_appearance_question(self.ground.lexicon.tokens(text)):
-                return question
-            raise
+        return read_question(text, self.ground.lexicon)
 
     def resolver(self, focus: Sequence[int] = (), chosen: Sequence[int] = (), unit: str = "m") -> Resolver:
         return Resolver(self.ground.queries, self.width_m, unit, focus, chosen)
@@ -94,7 +93,7 @@ class Asker:
 
     def _answer(self, text: str, question: Question, resolver: Resolver) -> tuple[Answer, list[MapObject]]:
         if question.form in _MEASURED:
-            said, places = _MEASURED[question.form](question, resolver)
+            said, places = _of_each(question, resolver)
             things = objects_among(places)
             return resting_on(text, said, [*things, *resolver.landmarks]), things
         if question.form not in _SEEN:
@@ -105,3 +104,26 @@ class Asker:
         said, places = _SEEN[question.form](question, resolver, model)
         things = objects_among(places)
         return resting_on(text, said, things, model.views, "seen"), things
+
+
+def _of_each(question: Question, resolver: Resolver) -> Said:
+    """ "Where are the sofa and the bed?" is two questions, and "what is in each room?" one for each room."""
+    answer = _MEASURED[question.form]
+    if question.form in ("where", "size") and len(question.phrases) > 1:
+        parts = {each.head.text: replace(question, phrases=(each,)) for each in question.phrases}
+    else:
+        parts = {room.title: _in_one_room(question, room) for room in resolver.queries.map.rooms}
+    if question.form not in ("where", "size", "count", "listing") or question in parts.values() or not parts:
+        return answer(question, resolver)
+    told = {title: answer(part, resolver) for title, part in parts.items()}
+    return "; ".join(f"{title}: {text}" for title, (text, _) in told.items()), [
+        p for _, own in told.values() for p in own
+    ]
+
+
+def _in_one_room(question: Question, room: Room) -> Question:
+    def changed(phrase: Phrase) -> Phrase:
+        is_each = phrase.determiner == "ALL" and phrase.head.text == "room" and not phrase.all_conditions
+        return Phrase(Token("ROOM", (room.id,), f"room {room.id}"), "THE") if is_each else phrase
+
+    return question.with_phrases(changed)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import COMPARISONS, HELD_BY, PICKS, Resolver, Said
-from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase, Question, complaint
+from agent3d_ros.language.parsing.parser import complaint
 from agent3d_ros.language.parsing.tokens import signed
-from agent3d_ros.language.wording import listed
+from agent3d_ros.language.query import Amount, Condition, Phrase, Question
+from agent3d_ros.language.wording import listed, with_article
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.routes import Place
 
@@ -89,11 +90,32 @@ def same_room(question: Question, resolver: Resolver) -> Said:
 
 
 def alternative(question: Question, resolver: Resolver) -> Said:
-    subject, *options = question.phrases
+    subject, *others = question.phrases
+    options = [*question.conditions, *(replace(question.conditions[0], others=(other,)) for other in others)]
+    if any(each.test not in ("REL", "PLACE") or each.negated for each in options):
+        raise CannotTell("ask of one place at a time")
     things = resolver.meant(subject)
-    relation = question.words["REL"].value
-    fitting = [each for each in options if resolver.things(subject.that(Condition("REL", relation, (each,)))).sure]
-    return listed([f"{relation} the {each.head.text}" for each in fitting]) or "neither", things
+    found = [(each, resolver.things(subject.that(each))) for each in options]
+    fitting = [
+        f"{each.value} the {each.others[0].head.text}" if each.others else each.value for each, own in found if own.sure
+    ]
+    if doubtful := next((own for _, own in found if own.maybe and not fitting), None):
+        raise CannotTell(resolver.doubt_about(doubtful), things)
+    return listed(fitting) or "neither", things
+
+
+def either(question: Question, resolver: Resolver) -> Said:
+    """Whether there are both, or which of the two there is."""
+    found = [(each, *_reaches(each, each.amount or Amount(">", 0), resolver)) for each in subjects(question)]
+    if any(each.determiner == "NO" or each.is_definite for each, _, _ in found):
+        raise CannotTell("ask of one thing at a time")
+    there = [
+        with_article(each.head.text) if not each.head.is_plural else each.head.text for each, yes, _ in found if yes
+    ]
+    places = [place for _, yes, own in found if yes for place in own]
+    if any(each.amount for each, _, _ in found) or not there:
+        return _yes_or_no(len(there) > ("AND" in question.words)), places
+    return f"no, only {there[0]}" if "AND" in question.words and len(there) == 1 else f"yes, {listed(there)}", places
 
 
 def _number_of(phrase: Phrase, resolver: Resolver) -> tuple[int, list, str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import Resolver, Said
-from agent3d_ros.language.parsing.parser import Question
+from agent3d_ros.language.query import Question
 from agent3d_ros.language.wording import counted, listed, whereabouts, with_article, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.queries import Queries

@@ -6,11 +6,13 @@ import numpy as np
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
-from agent3d_ros.language.parsing.parser import Condition, Phrase, Question, complaint
+from agent3d_ros.language.parsing.parser import complaint
+from agent3d_ros.language.parsing.tokens import signed
+from agent3d_ros.language.query import Condition, Phrase, Question
 from agent3d_ros.language.wording import length, number, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.layout import Room
-from agent3d_ros.scene.routes import Place, Route
+from agent3d_ros.scene.routes import Place, Position, Route
 
 ALIKE_M = 0.12  # several things whose sizes are this alike have one answer
 ALIKE_DISTANCE_M = 0.4  # the same for distances
@@ -40,6 +42,19 @@ def size(question: Question, resolver: Resolver) -> Said:
     if dimension == "top" and bottom > RAISED_M:
         text = f"from {number(bottom, resolver.unit, 2)} to {text} above the floor"
     return text, places
+
+
+def margin(question: Question, resolver: Resolver) -> Said:
+    """By how much one is taller than another."""
+    sign, dimension = signed(question.words["SIZER"].value)
+    phrases = [*question.phrases, *filter(None, [question.roles.get("anchor")])]
+    a, b = places = [resolver.one(phrase) for phrase in phrases]
+    is_area = isinstance(a, Room) and isinstance(b, Room) and dimension == "size"
+    if isinstance(a, Position) or isinstance(b, Position) or (dimension in ("size", "area") and not is_area):
+        raise CannotTell("a size is not one length. Ask how much taller, wider or longer it is")
+    lead = sign * (resolver.value_of(a, dimension) - resolver.value_of(b, dimension))
+    text = f"{abs(lead):.1f} m²" if is_area else length(abs(lead), resolver.unit)
+    return text if lead >= 0 else f"it is the other way round, by {text}", places
 
 
 def choice(question: Question, resolver: Resolver) -> Said:

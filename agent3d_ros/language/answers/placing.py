@@ -8,7 +8,7 @@ import numpy as np
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.counting import subjects
 from agent3d_ros.language.answers.resolving import PICKS, Resolver, Said, objects_among
-from agent3d_ros.language.parsing.parser import ANY_THING, Condition, Question
+from agent3d_ros.language.query import ANY_THING, Condition, Question
 from agent3d_ros.language.wording import counted, listed, whereabouts, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.queries import Found

@@ -4,7 +4,7 @@ import numpy as np
 
 from agent3d_ros.language.answers.answer import NOT_SEEN, CannotTell
 from agent3d_ros.language.answers.resolving import Resolver, Said
-from agent3d_ros.language.parsing.parser import Phrase, Question
+from agent3d_ros.language.query import Phrase, Question
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.scene.history import Change, time_in_words
 from agent3d_ros.scene.semantic_map import SemanticMap

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 
 from agent3d_ros.language.answers.answer import NOT_SEEN, CannotTell
-from agent3d_ros.language.parsing.parser import Amount, Condition, Phrase
 from agent3d_ros.language.parsing.tokens import Token, signed
+from agent3d_ros.language.query import Amount, Condition, Phrase
 from agent3d_ros.language.wording import UNITS_M, listed, whereabouts, with_the
 from agent3d_ros.scene.chances import LIKELY
 from agent3d_ros.scene.objects import MapObject
@@ -72,6 +72,9 @@ class Resolver:
     def places(self, phrase: Phrase) -> tuple[Place, ...]:
         if phrase.head.type == "ME":
             return (self.robot(),)
+        if phrase.head.type == "SPOT":
+            spot = phrase.head.value
+            return (Position(spot.center, spot.storey, spot.name),)
         if doorways := self._doorways(phrase):
             return doorways
         if not phrase.is_place:
@@ -185,6 +188,11 @@ class Resolver:
             return self._in_rooms(found, "in", condition.others[0], condition.negated)  # "how many beds has the flat?"
         if test == "EXCEPT":
             return self._without(found, condition)
+        if test == "COMPASS":
+            raise CannotTell("the map does not know where north is")
+        if test == "OWNER":  # the only one of its kind is meant
+            self.doubts.append("the map does not know whose it is")
+            return found if len(found.candidates) == 1 and not phrase.is_many else found.where(lambda _: None)
         if test == "MODIFIER":
             return self._modified(found, condition.value)
         if test in ("LOOK", "SIZED"):

@@ -6,7 +6,7 @@ from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.counting import subjects
 from agent3d_ros.language.answers.resolving import Resolver, Said
 from agent3d_ros.language.answers.small_model import SmallModel
-from agent3d_ros.language.parsing.parser import Phrase, Question
+from agent3d_ros.language.query import Phrase, Question
 from agent3d_ros.language.wording import listed, whereabouts
 from agent3d_ros.scene.objects import MapObject
 
@@ -34,7 +34,10 @@ def aspect(question: Question, resolver: Resolver, model: SmallModel) -> Said:
 
 def state(question: Question, resolver: Resolver, model: SmallModel) -> Said:
     options = question.words["STATE"].value.split(" or ")
-    return _of_each(question.phrases[0], resolver, lambda thing: model.choice(thing, options))
+    said, things = _of_each(question.phrases[0], resolver, lambda thing: model.choice(thing, options))
+    if said not in options or " or " in question.words["STATE"].text:
+        return said, things
+    return f"{'yes' if (said == options[0]) != ('NOT' in question.words) else 'no'}, {said}", things
 
 
 def parts(question: Question, resolver: Resolver, model: SmallModel) -> Said:

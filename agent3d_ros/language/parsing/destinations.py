@@ -150,7 +150,9 @@ def _is_a_place(phrase: Phrase, is_request: bool) -> bool:
         return head.type in (*NAMED, "IT", "HOME") and not (head.type == "IT" and phrase.all_conditions)
     words = head.text.split()
     is_name = len(words) <= 2 and not any((word,) in grammar_words()["NONAME"] or word.endswith("ly") for word in words)
-    return is_name and (is_request or bool(phrase.determiner)) and all(each.test != "MODIFIER" for each in phrase.traits)
+    return (
+        is_name and (is_request or bool(phrase.determiner)) and all(each.test != "MODIFIER" for each in phrase.traits)
+    )
 
 
 def _landmarks(phrase: Phrase) -> Iterator[Phrase]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.asking import Asker
-from agent3d_ros.language.binding import TaskStep, bind, dock_of
+from agent3d_ros.language.binding import TaskStep, bind
 from agent3d_ros.language.parsing.clauses import Clause, clauses_of
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
 from agent3d_ros.language.parsing.lattice import Mode
@@ -109,7 +109,7 @@ class _PlanWriter:
                 raise NoPlainOrder(clause.text, "It may take the order back. Give the order alone.")
             for entry in self._entries:
                 is_meant = entry.step.kind in ("skill", "photo") or clause.meaning == "not"
-                is_there = entry.place and (entry.place.lies_at(place) or place.lies_at(entry.place) and entry.each)
+                is_there = entry.place and (entry.place.lies_at(place) or (place.lies_at(entry.place) and entry.each))
                 if is_meant and (is_there or entry.each or entry.step.kind == "patrol"):
                     raise NoPlainOrder(entry.step.words, f"The instruction also says '{clause.text}'.")
         groups = (list(own) for _, own in groupby(self._entries, lambda entry: id(entry.each)))
@@ -123,7 +123,12 @@ class _PlanWriter:
         if clause.condition and clause.condition.tree not in self._conditions:
             self._conditions[clause.condition.tree] = self._question(clause.condition) or SUCCEEDED
         if clause.meaning in ("search", "lost") and len(clause.others) > 1:
-            raise NotUnderstood(clause.text, "Name one place to search, and say 'if you don't find it' before the next.")
+            raise NotUnderstood(
+                clause.text, "Name one place to search, and say 'if you don't find it' before the next."
+            )
+        for place in (each for each in clause.places if each.is_room and clause.meaning not in ("avoid", "not")):
+            for room in (each.others[0] for each in rooms_named(place.phrase) if each.negated):
+                self._leave_out(_the(room.head))
         if clause.meaning == "patrol":
             self._write("patrol", Destination(" and ".join(self._meant(each).text for each in clause.places), _NOWHERE))
         elif clause.meaning == "shuttle":
@@ -170,8 +175,10 @@ class _PlanWriter:
             self._write("skill", next((_the(edge.token) for edge in named), None), skill=tree.text.split()[0])
         elif meaning == "there":
             self._write("go_to", self._meant(None))
-        elif meaning == "dock" and "DOCK" not in tree.words:
-            self._write("go_to", dock_of(self._asker.ground.queries, tree.text))
+        elif meaning == "dock":
+            spot = next((_the(edge.token) for edge in tree.lattice.named(*tree.span) if edge.type == "SPOT"), None)
+            is_said = "DOCK" in tree.words
+            self._write("go_to" if spot and not is_said else "dock", spot if "CHARGER" in tree.words else None)
         elif meaning == "tell":
             if not (self._clause.condition or self._entries):
                 raise NotUnderstood(tree.text, "Say what to find out.")
@@ -180,7 +187,7 @@ class _PlanWriter:
                     self._write("look")
             self._write("report")
         elif meaning != "wait":
-            kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo", "dock": "dock"}
+            kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
             self._write(kinds[meaning])
 
     def _wait(self, clause: Clause) -> None:
@@ -251,6 +258,11 @@ class _PlanWriter:
         if clause.meaning != "pick":
             self._write("skill", thing, skill="give" if clause.meaning == "bring" else "place")
 
+    def _leave_out(self, room: Destination) -> None:
+        """ "Every room except the study" is a ban too, unless the study has had its turn."""
+        if not any(entry.place and entry.place.lies_at(room) for entry in self._entries):
+            self._ban(room)
+
     def _ban(self, place: Destination) -> None:
         """A late ban begins after the last step that goes there. With no "then", it holds for the last step too."""
         entries = self._entries
@@ -301,7 +313,9 @@ class _PlanWriter:
                 return question.replace(many.text, EACH)
         if re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # "it" is what the question names
             return question
-        own = self._clause.places[:1] if clause is not self._clause and not self._clause.joiners[-1:] == ("mark",) else ()
+        own = (
+            self._clause.places[:1] if clause is not self._clause and not self._clause.joiners[-1:] == ("mark",) else ()
+        )
         topic = next((each for each in own if not each.is_pronoun and not clause.joiners), None)
         return re.sub(r"\b(?:it|them|they|each(?: one)?)\b", lambda _: (topic or self._meant(_IT)).text, question)
 

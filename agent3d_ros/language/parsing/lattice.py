@@ -10,13 +10,13 @@ from agent3d_ros.language.parsing.lexicon import NAMED, WORD_SCORE, Edge, Lexico
 from agent3d_ros.language.parsing.tokens import Token, joined, spelt
 
 # A request to find one thing needs no verb, and in a task for `plan`, any clause may be a chore.
-Mode = Literal["asked", "orders", "request", "task", "place", "correction", "reference"]
+Mode = Literal["asked", "orders", "request", "task", "place", "correction", "reference", "coded"]
 MARKS = ("TRAVEL", "REACH", "AUXILIARY", "STRAIGHT", "SINCE", "UNIT")
 STRETCH_SCORE = -30  # of words that the grammar takes whole and unread, so that any reading of them wins
 LONGEST_OPEN = 8  # words
 _BREAKS = (".", "!", "?", ",", ":")
 _CUES = {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR", "IF", "UNLESS", "ASK", "EXISTS", "COUNT", "THAT", "LIST"}
-_ASKING = {"is", "are", "was", "were", "do", "does", "did", "has", "have"}
+ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
 _REASON = re.compile(r"(?:because|cause|cos|since|as|so(?: that)?) (?:i|we|it|they|he|she|there|the|my|our|some\w+)\b")
 _REMARK = re.compile(
     r"(?:i|we|it|they|he|she|there|some(?:one|body|thing))\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
@@ -36,8 +36,13 @@ class Lattice:
         self.mode = mode
         self.typed = list(spelt(self.text))
         options = [lexicon.corrections(word.text) for word in self.typed]
-        self.words = tuple(own[0] if len(own) == 1 else word.text for word, own in zip(self.typed, options, strict=True))
+        self.words = tuple(
+            own[0] if len(own) == 1 else word.text for word, own in zip(self.typed, options, strict=True)
+        )
         self.edges = lexicon.edges(tuple(word.text for word in self.typed))
+        for at, number in enumerate(self.words if mode == "correction" else ()):  # there, a number is an id
+            if number.isdecimal() and len(number) < 10:
+                self.edges[at].append(Edge(Token("NAME", int(number), f"object {number}"), at, at + 1, 0))
         self._types = [{edge.type for edge in own if edge.score > 0 or edge.type == "WORD"} for own in self.edges]
         count = len(self.words)
         self.next: list[dict[str, Edge]] = [{} for _ in range(count)]
@@ -57,6 +62,13 @@ class Lattice:
     def as_typed(self, start: int, stop: int) -> str:
         return self.text[self.typed[start].start : self.typed[stop - 1].stop]
 
+    def clause_around(self, at: int) -> str:
+        """For a refusal: from the mark before this word to the end of its sentence."""
+        at = min(at, len(self.words) - 1)
+        start = next((i + 1 for i in reversed(range(at)) if self.words[i] in _BREAKS), 0)
+        stop = next((i for i in range(at + 1, len(self.words)) if self.words[i] in ".!?"), len(self.words))
+        return self.said(start, stop) or self.text.strip()
+
     def named(self, start: int, stop: int) -> list[Edge]:
         """The things and rooms among these words."""
         found: list[Edge] = []
@@ -70,7 +82,7 @@ class Lattice:
         word = self.words[at]
         start = next((i + 1 for i in reversed(range(at)) if self.words[i] in ".!?"), 0)
         cues = set[str]().union(*self._types[start : at + 1])
-        is_asked = self.mode == "asked" or bool(cues & _CUES) or self.words[start] in _ASKING
+        is_asked = self.mode == "asked" or bool(cues & _CUES) or self.words[start] in ASKING
         is_measured = self.mode == "asked" or bool(cues & {"HOWFAR", "HOWBIG", "DIMENSION", "CHANGED", "SIZER"})
         for edge in self.edges[at]:
             ends = edge.stop == len(self.words) or self.words[edge.stop] in _BREAKS
@@ -81,18 +93,20 @@ class Lattice:
                 yield replace(edge, score=edge.score - WORD_SCORE + 1)
         if self.mode == "reference":
             is_idle = not self._types[at] & {"THING", "NAME", "ROOM", "REL", "NOT"}
-        elif self.mode in ("asked", "correction", "place"):
+        elif self.mode in ("asked", "correction", "place", "coded"):
             is_idle = word in _BREAKS or (not at and word in ("and", "but", "so", "if", "whether", "about", "robot"))
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
         if is_idle or (self.mode == "request" and "WORD" in self._types[at] and after & {"THING", "WORD", "COLOR"}):
-            yield Edge(Token("IDLE", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE)
+            yield Edge(Token("IDLE" if is_idle else "STRANGER", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE)
 
     def _stretches(self, at: int) -> Iterator[Edge]:
         """Runs of words that the grammar takes whole."""
         stop = next((i for i in range(at, len(self.words)) if self.words[i] in _BREAKS), len(self.words))
-        if stop == at:
+        if self.mode == "coded":
+            yield from self._codes(at)
+        if stop == at or self.mode in ("coded", "place", "reference"):
             return
         if self.mode == "correction":
             yield from self._own_words(at)
@@ -121,7 +135,9 @@ class Lattice:
         text = self.said(at, stop)
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
         if _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & _NO_REMARK):
-            resumes = (i for i in range(at + 2, stop) if re.match(r"so (?!i |we )|c(?:an|ould) you", self.said(i, stop)))
+            resumes = (
+                i for i in range(at + 2, stop) if re.match(r"so (?!i |we )|c(?:an|ould) you", self.said(i, stop))
+            )
             yield self._stretch("ASIDE", at, next(resumes, stop))
 
     def _opener(self, at: int) -> Iterator[Edge]:
@@ -144,3 +160,10 @@ class Lattice:
         elif not self._types[at] & (_TAILS | {"NOT", "AND"}):
             stop = next((i for i in range(at, len(self.words)) if self.words[i] in _BREAKS), len(self.words))
             yield Edge(Token("TEXT", self.as_typed(at, stop), ""), at, stop, 0)
+
+    def _codes(self, at: int) -> Iterator[Edge]:
+        """A code is all the rest of the text, with its signs. Any words may stand for the thing that has it."""
+        raw = self.text[self.typed[at - 1].stop if at else 0 :].strip().lstrip(":#").strip()
+        yield Edge(Token("RAW", raw, raw), at, len(self.words), 0)
+        if stop := next((i for i in range(at + 1, len(self.words)) if "MARKED" in self._types[i]), None):
+            yield self._stretch("TEXT", at, stop)

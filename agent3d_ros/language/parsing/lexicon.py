@@ -10,6 +10,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from agent3d_ros.language.parsing.tokens import NUMBERS, Token, Words, grammar_words, phrases_of, words_of
+from agent3d_ros.scene.queries.names import plain_name
 from agent3d_ros.scene.queries.queries import Queries
 from agent3d_ros.scene.rooms.room_kinds import room_kinds
 
@@ -78,7 +79,8 @@ def _grammar_table() -> PhraseTable:
     numbers = {(word,): number for number, word in enumerate(NUMBERS)} | {(word,): ten for word, ten in _TENS.items()}
     numbers |= {(word, NUMBERS[unit]): ten + unit for word, ten in _TENS.items() for unit in range(1, 10)}
     entries = [(words, Token("NUMBER", number, " ".join(words))) for words, number in numbers.items()]
-    return PhraseTable([*entries, *(entry for table in grammar_words().values() for entry in table.items())])
+    tables = (table for kind, table in grammar_words().items() if kind != "NONAME")
+    return PhraseTable([*entries, *(entry for table in tables for entry in table.items())])
 
 
 class Lexicon:
@@ -160,7 +162,7 @@ def _words_on(queries: Queries) -> Iterator[tuple[Words, Token]]:
     for thing in (thing for thing in built.objects if thing.name):  # as it was typed, with its signs
         yield words_of(f"{thing.name}"), Token("NAME", thing.id, f"{thing.name}".casefold())
     for place in built.places:
-        yield words_of(place.name.casefold().removeprefix("the ")), Token("SPOT", place, place.name)
+        yield words_of(plain_name(place.name)), Token("SPOT", place, place.name)
 
 
 def _ids(words: Words, at: int) -> Iterator[Edge]:

@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.parsing.tokens import Words, words_of
 
-Role = Literal["order", "name", "ban", "remark", "filler"]
+Role = Literal["order", "name", "ban", "remark", "logic", "topic", "filler"]
 _NEGATIONS = ("not", "dont", "donot", "never", "cant", "wont", "mustnt", "shouldnt", "avoid", "without", "stop")
 _AGAINST = re.compile(
     r"\b(?:not|no|never|none|neither|nor|nowhere|without|except|avoid\w*|instead|rather|unless|"
@@ -69,7 +69,8 @@ class NoPlainOrder(NotUnderstood):
 class Span:
     """Some words of an instruction, as `words_of` spells them, and what they were taken for.
 
-    A name is a thing or a room with no verb. A remark is such as "it is wet". `joiners` stand before the words: "stop"
+    A name is a thing or a room with no verb. A remark is such as "it is wet", a topic such as "I lost my keys", and
+    logic is a condition or a number of times. `joiners` stand before the words: "stop"
     ends a sentence, "mark" is a comma, and the others are "and", "but", "then", "before", "after" and "rather".
     """
 

@@ -70,26 +70,14 @@ def _after_asides(question: Question, asides: list[Edge], tree: Node) -> Questio
         raise CannotTell(f"it is not clear how '{doubt.string}' bears on the question. Ask the question alone")
     if named and "IT" in own and len(named) == 1 and lattice.words[named[0].start - 1] in ("the", "my", "our"):
         return with_topic(question, Phrase(named[0].token, "THE"))
-    if (named and own & {"IT", "ONE"}) or (rooms and (says_there or is_open and not is_placed)):
+    if (named and own & {"IT", "ONE"}) or (rooms and (says_there or (is_open and not is_placed))):
         raise CannotTell("it is not clear which thing or room is meant. Name it in the question")
     return question
 
 
 def with_topic(question: Question, topic: Phrase) -> Question:
     """With `topic` for each "it"."""
-
-    def named(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(named, value))
-        if isinstance(value, Condition):
-            return replace(value, others=named(value.others))
-        if not isinstance(value, Phrase):
-            return value
-        conditions = named(value.conditions)
-        return topic.that(*conditions) if value.head.type == "IT" else replace(value, conditions=conditions)
-
-    roles = {name: named(role) for name, role in question.roles.items()}
-    return replace(question, phrases=named(question.phrases), conditions=named(question.conditions), roles=roles)
+    return question.with_phrases(lambda each: topic.that(*each.conditions) if each.head.type == "IT" else each)
 
 
 def _question(tree: Node) -> Question:

@@ -65,7 +65,9 @@ def phrase_of(tree: Node) -> Phrase:
     conditions = tuple(conditions_in(tree))
     for possessor in tree.branches("possessor"):
         owner = possessor.tokens[0]
-        traits.append(Condition("MODIFIER", owner) if owner.type == "ROOM" else Condition("OWNER", owner.text))
+        traits.append(
+            Condition("MODIFIER", owner) if owner.type in ("ROOM", "THING") else Condition("OWNER", owner.text)
+        )
         determiner = determiner or "THE"
     if head is None:
         head = Token("ANYTHING" if traits else "IT", None, "thing")
@@ -93,7 +95,7 @@ def amount_of(tree: Node) -> Amount:
 def conditions_in(tree: Node) -> list[Condition]:
     found: list[Condition] = []
     for branch in tree.branches(*TESTS, "predicate", "clause"):
-        own = condition_of(branch) if branch.data in TESTS else conditions_in(branch)
+        own = condition_of(branch) if branch.rule in TESTS else conditions_in(branch)
         found += _negated(own) if "NOT" in branch.words else own
     return found
 

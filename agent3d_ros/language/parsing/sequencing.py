@@ -31,7 +31,9 @@ def _completed(clauses: list[Clause]) -> list[Clause]:
         elif last and "rather" in clause.joiners and last.meaning != "topic":
             if len(last.places) > 1 or last.others or (len(whole) > 1 and clause.meaning != "same"):
                 raise NoPlainOrder(clause.text, "It is not clear how much it takes back. Give the order anew.")
-            whole[-1] = replace(last if clause.meaning == "same" else clause, places=clause.places, joiners=last.joiners)
+            whole[-1] = replace(
+                last if clause.meaning == "same" else clause, places=clause.places, joiners=last.joiners
+            )
         else:
             whole.append(_with_verb(clause, last) if clause.meaning == "same" else clause)
     if whole and whole[-1].meaning == "in":
@@ -61,7 +63,10 @@ def _narrowed(last: Clause, clause: Clause) -> Clause | None:
     is_one = other.phrase.head.type == "ONE"
     is_all = thing.phrase.is_many or thing.phrase.head.type == "HOME"
     if clause.meaning == "not" and is_all and all(each.is_room for each in clause.places):
-        thing = thing.that(f"except {' and '.join(each.text for each in clause.places)}")
+        thing = thing.that(
+            f"except {' and '.join(each.text for each in clause.places)}",
+            *(Condition("REL", "in", (each.phrase,), negated=True) for each in clause.places),
+        )
     elif thing.is_room or len(clause.places) > 1:
         return None
     elif clause.meaning == "same" and is_one and (set(clause.joiners) == {"mark"} or "rather" in clause.joiners):

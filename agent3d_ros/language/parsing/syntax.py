@@ -15,7 +15,7 @@ from agent3d_ros.language.parsing.lattice import Lattice
 from agent3d_ros.language.parsing.lexicon import Edge
 from agent3d_ros.language.parsing.tokens import Token
 
-_STARTS = ["asked", "orders", "place", "correction", "reference"]
+_STARTS = ["asked", "orders", "place", "correction", "reference", "coded"]
 
 
 class NoParse(Exception):
@@ -57,6 +57,10 @@ class Node:
     def text(self) -> str:
         return self.lattice.said(*self.span)
 
+    @property
+    def as_typed(self) -> str:
+        return self.lattice.as_typed(*self.span)
+
 
 def parse(lattice: Lattice) -> Node:
     """Raises NoParse. Earley's time grows with the rules that it predicts, so it gets only usable ones."""
@@ -68,7 +72,9 @@ def parse(lattice: Lattice) -> Node:
     earley.term_matcher = lambda terminal, _, at: lattice.next[at].get(terminal.name)
     earley.forest_sum_visitor = _ScoreSum
     try:  # Lark steps through a text, so it gets one character for each word
-        return _node(earley.parse("." * len(lattice.next), lattice.mode if lattice.mode in _STARTS else "orders"), lattice)
+        return _node(
+            earley.parse("." * len(lattice.next), lattice.mode if lattice.mode in _STARTS else "orders"), lattice
+        )
     except lark.UnexpectedInput as error:
         raise NoParse(error.pos_in_stream if isinstance(error, lark.UnexpectedCharacters) else 0) from None
 
@@ -96,4 +102,6 @@ def grammar() -> Any:
 def _predictions() -> dict[Any, list[tuple[Any, set[str]]]]:
     """The rules that each symbol may begin with, and the terminals that each of them needs."""
     needs = {rule: {each.name for each in rule.expansion if each.is_term} for rule in grammar().rules}
-    return {symbol: [(rule, needs[rule]) for rule in own] for symbol, own in grammar().parser.parser.predictions.items()}
+    return {
+        symbol: [(rule, needs[rule]) for rule in own] for symbol, own in grammar().parser.parser.predictions.items()
+    }

@@ -272,7 +272,7 @@ PHOTO: >-
 SHOOT: photograph~; snap
 WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out); stand (by|still); remain; linger; sit [tight]; stop; rest; idle
 TIME: {1: s; sec; secs; second; seconds, 60: min; mins; minute; minutes, 3600: hour; hours}
-NUMBER: {1: a; an; another, 2: a couple [of], 0.5: half (a|an)}
+NUMBER: {1: a; an; another, 2: a couple; a couple of, 0.5: half (a|an)}
 TIMES: times; laps; rounds
 TWICE: {1: once, 2: twice, 3: thrice}
 REPEAT: repeat [that|this|it|the whole thing]; do (that|this|it|the same) [all|whole thing|loop|route|trip]; do the whole (thing|loop|route|trip)
@@ -302,6 +302,11 @@ THROUGH: through; via; in; inside; over; across; on; past; by; [anywhere] near; 
 BARRED: off limits; out of bounds; forbidden; a no go [zone|area]
 ALONE: alone; a wide berth
 SKIP: instead of; rather than; skip~; ignore; forget [about]; never mind; leave out
+NONAME: >-
+  left; right; front; back; end; other; same; second; last; next; side; way; middle; top; bottom; place; spot; area; zone; time; speed; hurry; morning;
+  evening; night; tomorrow; yesterday; later; soon; fast; slow; forward; backward; backwards; ahead; straight; away; halfway; moment; until; when; rest;
+  whole
+ARRIVAL: (when|once|as soon as) you (get there|arrive|are there|are done|have finished|find it|have found it)
 
 # Corrections of the map.
 CALL: call; name; rename
@@ -313,3 +318,11 @@ MERGE: merge
 REMOVE: remove; delete; forget
 OFFMAP: from (the|your) map
 HENCE: no; from now on; actually
+
+# A thing by its code.
+CODE:
+  qr: qr [code] [number|id]; qrcode
+  barcode: (barcode|bar code|ean|upc) [number|id]
+  apriltag: (apriltag|april tag) [number|id]
+  "": (tag|code) [number|id]
+MARKED: with; having; (that|which) has; marked; labelled; labeled

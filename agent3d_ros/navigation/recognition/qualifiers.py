@@ -8,8 +8,8 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.resolving import PICKS, Resolver
 from agent3d_ros.language.parsing.destinations import is_of_room, rooms_named
-from agent3d_ros.language.parsing.parser import Condition, Phrase
 from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.query import Condition, Phrase
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.candidate import TargetCandidate

@@ -7,7 +7,7 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
-from agent3d_ros.language.parsing.parser import Phrase
+from agent3d_ros.language.query import Phrase
 from agent3d_ros.mapping.teaching.recognition import ThingRecogniser
 from agent3d_ros.navigation.recognition.particular import ParticularThing
 from agent3d_ros.perception.labels import Label, LabelSet

@@ -11,7 +11,6 @@ from agent3d_ros.core.geometry.floors import BELOW_FLOOR_M, Floor
 from agent3d_ros.core.geometry.pictures import Box
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, taken, vectors
-from agent3d_ros.language.parsing.mentions import COLORS
 from agent3d_ros.mapping.objects.candidates import Candidate
 from agent3d_ros.mapping.objects.confidence import log_odds
 from agent3d_ros.mapping.objects.selection import MOST_FOR_RIVAL, label_chances
@@ -28,6 +27,8 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.chances import untaught_chance
 from agent3d_ros.scene.objects import MIN_VOXELS
 
+COLORS = """black white gray grey brown beige tan cream red maroon orange yellow gold green teal turquoise blue
+    purple pink silver""".split()
 PROMISING = 0.08  # the chance of the target in one tile of a glance
 STRIKING = 0.5  # such a tile is worth a closer look, even if the map gives it another name
 SAME_GLIMPSE_M = 1.0

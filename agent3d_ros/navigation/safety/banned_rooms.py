@@ -5,7 +5,7 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import RESOLUTION_M, Occupancy
-from agent3d_ros.language.parsing.parser import Phrase
+from agent3d_ros.language.query import Phrase
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.recognition.qualifiers import room_at, rooms_meant
 from agent3d_ros.navigation.recognition.sight import Sight

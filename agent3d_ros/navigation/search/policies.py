@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.parsing.destinations import Destination
-from agent3d_ros.language.parsing.parser import Phrase
 from agent3d_ros.language.parsing.tokens import Token
+from agent3d_ros.language.query import Phrase
 from agent3d_ros.mapping.semantics.label_fusion import LabelRule
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.planar import distances_from, gaps_to
@@ -23,6 +25,7 @@ from agent3d_ros.navigation.search.decision import Decision, Once, Policy
 from agent3d_ros.navigation.search.frontier_policy import FrontierPolicy
 from agent3d_ros.navigation.search.frontier_rater import FrontierRater
 from agent3d_ros.navigation.search.known_places import AT_SPOT_M, KnownThingDetector, KnownThingPolicy
+from agent3d_ros.navigation.search.place_policy import PlacePolicy
 from agent3d_ros.navigation.search.room_policy import JUST_INSIDE_M, RoomPolicy
 from agent3d_ros.perception.labels import Label, LabelSet
 from agent3d_ros.scene.chances import chance_of
@@ -54,6 +57,8 @@ class Policies:
     def check(self, place: Destination) -> None:
         """Raises InputError if it is plain beforehand that the place cannot be told."""
         head = place.phrase.head
+        if place.is_spot:
+            return
         if head.type == "NAME" and head.value not in self._stored.by_id:
             if head.value in self._stored.map.history.gone:
                 raise InputError(
@@ -71,6 +76,8 @@ class Policies:
     def to(self, place: Destination) -> Policy:
         if reason := self.shut_off(place):
             return Once(lambda: Decision("give up", reason))
+        if place.is_spot:
+            return PlacePolicy(self.navigator, place.phrase.head.value)
         if place.is_room:
             exploring = (lambda: self._search(landmark_of(place, self._labels))) if self.rule else None
             return RoomPolicy(self.navigator, self.sight, place.phrase, exploring)
@@ -104,6 +111,8 @@ class Policies:
     def _any_at(self, place: Destination | Array, spots: Array) -> bool:
         if not isinstance(place, Destination):
             return bool((distances_from(place, spots) < AT_SPOT_M).any())
+        if place.is_spot:
+            return self._any_at(np.array(place.phrase.head.value.center), spots)
         if place.phrase.determiner == "A":
             return False  # "a cup" may be one that the map lacks, so it is at no spot yet
         if place.is_room:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.language.parsing.parser import Phrase
+from agent3d_ros.language.query import Phrase
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.navigation.motion.navigator import Navigator
 from agent3d_ros.navigation.planar import distances_from

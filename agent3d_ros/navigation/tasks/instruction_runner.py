@@ -11,10 +11,15 @@ import numpy as np
 
 from agent3d_ros.core.errors import explain
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.view import View
 from agent3d_ros.language.answers.answer import Answer
+from agent3d_ros.language.binding import MOVES, TaskStep
 from agent3d_ros.language.parsing.destinations import Destination
-from agent3d_ros.language.parsing.instructions import StepKind, TaskStep
-from agent3d_ros.navigation.planar import distances_from
+from agent3d_ros.language.parsing.tokens import words_of
+from agent3d_ros.language.plan import SUCCEEDED, StepKind
+from agent3d_ros.navigation.patrol.findings import PatrolFindings
+from agent3d_ros.navigation.patrol.patrolling import Patrol
+from agent3d_ros.navigation.planar import bearing_of, distances_from
 from agent3d_ros.navigation.recognition.qualifiers import room_at
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.robot import Cancelled
@@ -22,6 +27,7 @@ from agent3d_ros.navigation.search.decision import Decision, Once, Policy, is_in
 from agent3d_ros.navigation.search.known_places import SpotPolicy
 from agent3d_ros.navigation.search.loop import Ending, NavigationGoal, SearchResult
 from agent3d_ros.navigation.search.policies import BESIDE_M, Policies
+from agent3d_ros.navigation.tasks.docking import dock, dock_of
 from agent3d_ros.navigation.tasks.skills import REACH_M, Skill, SkillCall, box_around, object_at, object_in
 from agent3d_ros.scene.boxes import Triple, rounded
 from agent3d_ros.scene.objects import MapObject
@@ -31,6 +37,9 @@ log = logging.getLogger(__name__)
 AROUND_M = 1.5  # so far around a thing is named before a question about it is answered
 VIEWS_PER_LOOK = 5
 SAME_THING_M = 0.6
+PAUSE_S = 1.0  # a wait is made of these, so that it can be cancelled
+PHOTO = "photo-"  # with which the name of a photo's file begins
+_TELLING = ("look", "photo", "patrol")
 Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scene, and the ids of what is looked at
 
 
@@ -38,7 +47,8 @@ Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scen
 class StepResult:
     """`message` is a look's answer, or says why the step is not `done`. `position` is that of its thing or room.
 
-    `chance` is that of its thing's being the one that is meant.
+    `chance` is that of its thing's being the one that is meant. A step whose `condition` fails is `skipped`.
+    `photo` is the name of a photo's file in the run's folder. A patrol has its `findings`.
     """
 
     number: int
@@ -48,21 +58,26 @@ class StepResult:
     message: str = "It was not begun."
     position: Triple | None = None
     chance: float | None = None
+    condition: str | None = None
+    skipped: bool = False
+    photo: str | None = None
+    findings: PatrolFindings | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class DoResult:
     """Public: `done`, `message`, `steps`, `path`, `length_m` and `collisions`.
 
-    `navigation` says how the last step ended.
+    `navigation` says how the last step ended. `photos` go by the names that their steps give.
     """
 
     steps: list[StepResult]
     navigation: SearchResult = field(repr=False)
+    photos: Mapping[str, View] = field(default_factory=dict, repr=False)
 
     @property
     def done(self) -> bool:
-        return bool(self.steps) and all(step.done for step in self.steps)
+        return bool(self.steps) and self.navigation.found
 
     @property
     def message(self) -> str:
@@ -100,40 +115,51 @@ class InstructionRunner:
     policy_to: Callable[[Destination], Policy]
     ask: Asking
     skills: Mapping[str, Skill]
+    patrol: Patrol | None = None
 
     def __post_init__(self) -> None:
         self._navigator = self.goal.navigator
         self._start = self._navigator.robot.map_from_base[:2, 3]
         self._destination: Destination | None = None  # of the last move
         self._arrival = Ending("found", "")  # how that move ended
+        self._verdicts: dict[str, bool | None] = {}  # of each condition
+        self._untold: list[str] = []  # what was found out since the last report
+        self._photos: dict[str, View] = {}
 
     def run(self, steps: Sequence[TaskStep], on_step: Callable[[StepResult], None]) -> DoResult:
         """`on_step` is told of each step as it begins and as it ends."""
-        results = [StepResult(number, step.kind, step.text) for number, step in enumerate(steps, 1)]
-        ending = Ending("found", "")
+        results = [StepResult(n, s.kind, s.text, condition=s.condition_in_words) for n, s in enumerate(steps, 1)]
         for due in range(len(steps)):
             i, refusal = self._first_shut_off(steps, due) or (due, None)
+            step = steps[i]
+            if step.condition and self._verdicts.get(step.condition) is not step.runs_if:
+                results[i] = replace(results[i], skipped=True, message="Skipped, since its condition does not hold.")
+                on_step(results[i])
+                continue
             on_step(replace(results[i], message=""))
             self.goal.task_step = results[i].number
-            ending = refusal or self._carry_out(steps[i])
-            position = None if ending.position is None else tuple(ending.position.astype(float).round(3).tolist())
-            is_done = ending.outcome == "found"
-            results[i] = replace(
-                results[i], done=is_done, message=ending.message, position=position, chance=ending.chance
-            )
+            ending, findings = (refusal, None) if refusal else self._carry_out(step, steps[i + 1 :])
+            position = None if ending.position is None else rounded(ending.position)
+            told = {"message": ending.message, "position": position, "chance": ending.chance, "findings": findings}
+            photo = _photo_of(i + 1) if _photo_of(i + 1) in self._photos else None
+            results[i] = replace(results[i], done=ending.outcome == "found", photo=photo, **told)
             on_step(results[i])
-            if not results[i].done:
+            if refusal or not self._goes_on(ending, step, steps[i + 1 :]):
                 message = f"Not done: step {i + 1}, {results[i].text}. {ending.message}"
                 break
         else:
-            answers = [result.message for result in results if result.kind == "look"]
-            doubts = [
-                f"Step {result.number} probably found the right thing ({result.chance:.0%} sure)."
-                for result in results
-                if result.kind in ("go_to", "search") and is_in_doubt(result.chance)
-            ]
-            message = " ".join(["Done.", *answers, *doubts])
-        return DoResult(results, replace(self.goal.result(ending), message=message))
+            ending = Ending("found", "")
+            message = _summary(steps, results)
+        return DoResult(results, replace(self.goal.result(ending), message=message), self._photos)
+
+    def _goes_on(self, ending: Ending, step: TaskStep, later: Sequence[TaskStep]) -> bool:
+        """Keeps what later steps need to know. A move may fail if the next step depends on that."""
+        if step.kind in (*_TELLING, "search") and ending.outcome in ("found", "not found"):
+            self._untold.append(_finding(step, ending.message))
+        is_tried = step.kind in MOVES and step.condition != SUCCEEDED and later and later[0].condition == SUCCEEDED
+        if is_tried:
+            self._verdicts[SUCCEEDED] = ending.outcome == "found"
+        return ending.outcome == "found" or bool(is_tried and ending.outcome == "not found")
 
     def _first_shut_off(self, steps: Sequence[TaskStep], first: int) -> tuple[int, Ending] | None:
         """Just after bans: the first step under them that has no way left, so that the base does not set out.
@@ -143,7 +169,7 @@ class InstructionRunner:
         if not first or steps[first - 1].kind != "keep_away" or steps[first].kind == "keep_away":
             return None
         for i, step in enumerate(steps[first:], first):
-            if step.kind in ("go_to", "search", "return"):
+            if step.kind in ("go_to", "search", "return") and not step.condition:
                 ending = self.goal.attempt(partial(self._check_way, step))
                 if ending.outcome != "found":
                     return i, ending
@@ -153,15 +179,48 @@ class InstructionRunner:
         reason = self.policies.shut_off(step.place or self._start)
         return Ending("not found", reason) if reason else Ending("found", "")
 
-    def _carry_out(self, step: TaskStep) -> Ending:
+    def _carry_out(self, step: TaskStep, later: Sequence[TaskStep]) -> tuple[Ending, PatrolFindings | None]:
         place = step.place
-        if step.kind == "look":
-            return self.goal.pursue(lambda: Once(partial(self._look, step)))
-        if step.kind == "skill":
-            return self.goal.pursue(lambda: Once(partial(self._use_skill, step)))
-        if place and step.kind == "keep_away":
-            return self.goal.attempt(lambda: Ending("found", self.policies.ban(place)))
-        return self._move(step)
+        on_the_spot = {"skill": self._use_skill, "photo": self._photograph, "report": self._report}
+        on_the_spot["look"] = partial(self._look, decides=any(each.condition == step.question != "" for each in later))
+        if step.kind == "patrol":
+            assert self.patrol
+            return self.patrol.run(step.rooms)
+        if step.kind in on_the_spot:
+            ending = self.goal.pursue(lambda: Once(partial(on_the_spot[step.kind], step)))
+        elif step.kind == "dock":
+            ending = dock(self.goal, place.phrase.head.value if place else dock_of(self.sight.start), self.skills)
+        elif step.kind == "wait":
+            ending = self.goal.attempt(partial(self._wait, step.seconds))
+        elif place and step.kind == "keep_away":
+            ending = self.goal.attempt(lambda: Ending("found", self.policies.ban(place)))
+        else:
+            ending = self._move(step)
+        return ending, None
+
+    def _wait(self, seconds: float) -> Ending:
+        for waited_s in np.arange(0, seconds, PAUSE_S):
+            self._navigator.begin_search()  # waiting is no part of max_search_s
+            self._navigator.check()
+            self._navigator.robot.sense(min(PAUSE_S, seconds - waited_s))
+        return Ending("found", f"The robot has waited {seconds:g} s." if seconds else "The robot stays here.")
+
+    def _photograph(self, step: TaskStep) -> Decision:
+        """Towards its thing, or across its room."""
+        navigator = self._navigator
+        at = self._arrival.position if step.place and not step.place.is_spot else None
+        room = room_at(self._here(), self.sight.last_scene) if step.place and step.place.is_room else None
+        if room:
+            at = np.array(max(room.outline, key=lambda corner: math.dist(corner, navigator.position)))
+        name = _photo_of(self.goal.task_step or 0)
+        self._photos[name] = navigator.look(None if at is None else bearing_of(at[:2] - navigator.position))
+        found = self._here() if at is None or room else at
+        return Decision("photo", f"The photo is {name}.", found=found, chance=None if room else self._arrival.chance)
+
+    def _report(self, step: TaskStep) -> Decision:
+        told = " ".join(self._untold) or "The steps so far are done."
+        self._untold = []
+        return Decision("report", told, found=self._here())
 
     def _move(self, step: TaskStep) -> Ending:
         self._destination = step.place
@@ -179,10 +238,11 @@ class InstructionRunner:
     def _here(self) -> Array:
         return np.append(self._navigator.robot.map_from_base[:2, 3], self._navigator.floor.z)
 
-    def _look(self, step: TaskStep) -> Decision:
+    def _look(self, step: TaskStep, decides: bool) -> Decision:
+        """If its answer `decides` on later steps, it must be a yes or a no."""
         navigator = self._navigator
         view = navigator.look()
-        at = self._arrival.position if step.place and not step.place.is_room else None
+        at = self._arrival.position if step.place and not (step.place.is_room or step.place.is_spot) else None
         if at is None:
             navigator.look_around()
         center = self._here() if at is None else at
@@ -204,6 +264,10 @@ class InstructionRunner:
         answer = self.ask(step.question or f"describe {subject}", scene, ids)
         said = f"{answer.in_words[0].upper()}{answer.in_words[1:].rstrip('.')}."
         found = None if answer.basis == "unknown" else center
+        verdict = {"yes": True, "no": False}.get(next(iter(words_of(answer.answer)), ""))
+        self._verdicts[step.question] = verdict
+        if decides and verdict is None:
+            return Decision("look", f"{said} That does not settle the condition.")
         if at is None:
             return Decision("look", said, found=found)
         return Decision("look", said, found=found, chance=self._arrival.chance)
@@ -216,7 +280,7 @@ class InstructionRunner:
         at = self._here() if self._arrival.position is None else self._arrival.position
         call = SkillCall(verb, step.place.text, rounded(at))
         doubt = ""
-        if self._destination and not self._destination.is_room:
+        if self._destination and not (self._destination.is_room or self._destination.is_spot):
             if (measured := self._measured()) is None:
                 return Decision(verb, f"The robot has not measured {self._destination.text}, so no skill runs.")
             points, thing = measured
@@ -253,3 +317,25 @@ class InstructionRunner:
         mapped = self.sight.scene().map
         thing = object_at(points[0], mapped.objects)
         return None if thing is None else (mapped.points_of(thing), thing)
+
+
+def _photo_of(number: int) -> str:
+    return f"{PHOTO}{number}.jpg"
+
+
+def _finding(step: TaskStep, message: str) -> str:
+    return f"{step.question[0].upper()}{step.question[1:]}? {message}" if step.question else message
+
+
+def _summary(steps: Sequence[TaskStep], results: Sequence[StepResult]) -> str:
+    """Several answers each come with their question."""
+    told = [(step, result.message) for step, result in zip(steps, results, strict=True) if result.done]
+    told = [(step, message) for step, message in told if step.kind in _TELLING]
+    answers = [_finding(step, message) if len(told) > 1 else message for step, message in told]
+    failures = [f"Step {each.number} failed: {each.message}" for each in results if not (each.done or each.skipped)]
+    doubts = [
+        f"Step {result.number} probably found the right thing ({result.chance:.0%} sure)."
+        for result in results
+        if result.kind in ("go_to", "search") and is_in_doubt(result.chance)
+    ]
+    return " ".join(["Done.", *failures, *answers, *doubts])

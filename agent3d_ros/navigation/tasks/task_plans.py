@@ -14,10 +14,12 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.language.agent.briefing import Briefing, check_ids
 from agent3d_ros.language.agent.paper import say_plainly
 from agent3d_ros.language.answers.answer import NOT_SEEN, Answer, Basis
+from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.binding import bind
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.locating import locate_in
-from agent3d_ros.language.parsing.instructions import StepKind, kind_of_step
-from agent3d_ros.language.parsing.mentions import Sentence
+from agent3d_ros.language.parsing.instructions import kind_of_step, read_plan
+from agent3d_ros.language.plan import StepKind
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.navigation.planar import gaps_to
 from agent3d_ros.scene.objects import MapObject
@@ -42,6 +44,7 @@ class Step:
     kind: StepKind = "skill"
     reachable: bool = False
     distance_m: float | None = None
+    condition: str | None = None
 
 
 class Proposed(BaseModel):
@@ -53,14 +56,16 @@ class Steps(BaseModel):
     steps: list[Proposed]
 
 
-Draft = list[tuple[str, MapObject | Room | None]]  # each step's words, and where it is done
+Draft = list[tuple[Step, MapObject | Room | None]]  # each step, and where it is done
 _NUMBERING = re.compile(r"^\s*(?:step )?\d+[.):]\s*", re.IGNORECASE)
 
 
 def as_answer(task: str, steps: Sequence[Step], basis: Basis = "measured") -> Answer:
     def line(step: Step) -> str:
         pose = step.pose and "from x {:.2f}, y {:.2f}, yaw {:.2f}".format(*step.pose)
-        details = ", ".join(filter(None, [None if step.object is None else f"object {step.object}", pose, step.note]))
+        details = ", ".join(
+            filter(None, [step.condition, None if step.object is None else f"object {step.object}", pose, step.note])
+        )
         return f"{step.number}. {step.text}" + (f"  ({details})" if details else "")
 
     objects = tuple(dict.fromkeys(step.object for step in steps if step.object is not None))
@@ -81,7 +86,7 @@ def plan_grounded(
 ) -> list[Step]:
     """With steps `done`, only the next one; none when the task is finished."""
     if vlm.is_small:
-        numbered = _still_to_do(_draft_from_map(task, ground), done)
+        numbered = _still_to_do(_draft_from_map(task, ground, radius_m), done)
     else:
         numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
     storey = ground.map.storey if start is None or len(start) < 3 else ground.map.storey_at(start[2])
@@ -90,7 +95,7 @@ def plan_grounded(
     start = open_spot(occupancy, radius_m, zones) if start is None else start
     goals = planner_from(start, occupancy, radius_m, zones).goals()
     wanted = numbered[:1] if done else numbered
-    return [_step(number, text, place, goals, storey, ground) for number, (text, place) in wanted]
+    return [_posed(replace(step, number=number), place, goals, storey, ground) for number, (step, place) in wanted]
 
 
 def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> Draft:
@@ -103,51 +108,48 @@ def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -
     prompt = vlm.prompt("plan", facts=briefing.facts, close_ups=briefing.close_ups, task=task, done=done)
     reply = vlm.structured(prompt, briefing.pictures, Steps, check)
     by_id = {thing.id: thing for thing in ground.map.objects}
-    return [(step.text.strip(), by_id.get(step.object)) for step in reply.steps]
+    return [(Step(0, step.text.strip(), kind=kind_of_step(step.text)), by_id.get(step.object)) for step in reply.steps]
 
 
 def _most_alike(text: str, ground: Grounding) -> list[MapObject]:
     return [match.object for match in locate_in(ground, text, 2) if match.object.id in ground.queries.by_id][:1]
 
 
-def _draft_from_map(task: str, ground: Grounding) -> Draft:
-    """The local model cannot plan. Each clause becomes going to the thing that it names, and doing it there."""
+def _draft_from_map(task: str, ground: Grounding, radius_m: float) -> Draft:
+    """The local model cannot plan. The grammar reads the task as `do` does, and takes any other clause for a chore."""
+    asker = Asker(ground, 2 * radius_m)
     draft: Draft = []
-    task = re.sub(r"^(?:i (?:want|need|would like) to|please|can you)\s+", "", task.strip(), flags=re.IGNORECASE)
-    for clause in filter(None, (part.strip() for part in re.split(r"[,;.?!]|\b(?:and then|then|and)\b", task))):
-        sentence = ground.read(clause)
-        nouns = ground.things(sentence)
-        things: list[MapObject | Room] = [thing for noun in nouns for thing in ground.meant_by(noun, sentence)[:1]]
-        if len(things) == len(nouns):
-            things += _destinations(sentence, ground)
-        if not (nouns or things):  # "sleep" names no thing, but something looks like it
-            things = [thing for _, thing in draft[-1:] if thing] or [*_most_alike(clause, ground)]
-        carrying = re.match(r"(?:bring|take|carry|move|put)\b", sentence.text) and nouns and len(things) > 1
-        for thing in things if carrying else things[:1]:
-            if not draft or draft[-1][1] is not thing:
-                draft.append((f"go to {with_the(thing.title)}", thing))
-            if carrying and thing is things[0]:
-                draft.append((f"pick up the {nouns[0].text}", thing))
-        if not (things and sentence.says("^(?:go|drive|walk|navigate|move) to")):
-            draft.append((clause, draft[-1][1] if things else None))
+    at: MapObject | Room | None = None
+    for step in bind(read_plan(task, asker, mode="task"), asker):
+        place = next(iter(ground.places_meant(step.place.phrase)), None) if step.place else None
+        text = step.text
+        if step.kind in ("go_to", "search") and place:
+            text = f"go to {with_the(place.title)}"
+        elif step.kind == "skill" and step.skill not in ("pick", "give", "place"):
+            text = step.words
+        elif step.kind == "skill":
+            text = text.replace("pick", "pick up", 1)
+            place = place if step.skill == "pick" else at
+        if step.kind == "skill" and not (step.place or at) and (alike := _most_alike(text, ground)):
+            at = alike[0]  # "sleep" names no thing, but something looks like it
+            draft.append((Step(0, f"go to {with_the(at.title)}", kind="go_to"), at))
+        if step.kind == "skill" and draft and draft[-1][0].kind in ("go_to", "search") and not draft[-1][1]:
+            draft.pop()
+        at = place if step.kind in ("go_to", "search", "return") else at
+        planned = Step(0, text, kind=step.kind, condition=step.condition_in_words)
+        draft += [(planned, each) for each in step.rooms or [place if step.place else at]]
     return draft
 
 
-def _destinations(sentence: Sentence, ground: Grounding) -> list[Room]:
-    """The rooms that a clause names, other than to say where a thing is."""
-    wanted = [place.rooms[0] for place in sentence.places if all(noun.within != place.rooms for noun in sentence.nouns)]
-    return [room for number in wanted if (room := ground.map.layout.room(number))]
-
-
-def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str, MapObject | Room | None]]]:
+def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[Step, MapObject | Room | None]]]:
     left = dict(enumerate(draft, 1))
     for said in (text.strip().casefold() for text in done):
         likeness = {
-            n: 1.0 if said.rstrip(".") == str(n) else difflib.SequenceMatcher(None, said, text.casefold()).ratio()
-            for n, (text, _) in left.items()
+            n: 1.0 if said.rstrip(".") == str(n) else difflib.SequenceMatcher(None, said, step.text.casefold()).ratio()
+            for n, (step, _) in left.items()
         }
         if max(likeness.values(), default=0) < 0.6:
-            steps = "; ".join(f"{n}. {text}" for n, (text, _) in left.items())
+            steps = "; ".join(f"{n}. {step.text}" for n, (step, _) in left.items())
             raise InputError(
                 f"'{said}' is not one of the steps that are left ({steps}). Give a step's words or its number."
             )
@@ -155,10 +157,9 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[str
     return list(left.items())
 
 
-def _step(number: int, text: str, place: MapObject | Room | None, goals: Array, storey: int, ground: Grounding) -> Step:
-    step = Step(number, text, kind=kind_of_step(text))
+def _posed(step: Step, place: MapObject | Room | None, goals: Array, storey: int, ground: Grounding) -> Step:
     if place is None:
-        return replace(step, note=NOT_SEEN)
+        return step if step.kind in ("return", "wait", "report", "dock") else replace(step, note=NOT_SEEN)
     step = step if isinstance(place, Room) else replace(step, object=place.id, views=place.views[:2])
     if step.kind == "keep_away":
         return replace(step, note="it is to be kept away from")

@@ -1,11 +1,16 @@
 import pytest
 
-from agent3d_ros.language.parsing.appearance import read_appearance_question
+from agent3d_ros.language.answers.answer import CannotTell
 from support.instructions import ASKER
 
 
 def read(text):
-    return read_appearance_question(ASKER.ground.lexicon.tokens(text))
+    """A thing that the map has no word for cannot be looked at."""
+    try:
+        question = ASKER.parse(text)
+    except CannotTell:
+        return None
+    return None if question.phrases[0].head.type == "WORD" else question
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ from hypothesis import strategies as st
 
 from agent3d_ros import InputError
 from agent3d_ros.language.parsing.destinations import rooms_named
-from agent3d_ros.language.parsing.instructions import kind_of_step, read_instruction
+from agent3d_ros.language.parsing.instructions import kind_of_step, read_instruction, read_request
 from agent3d_ros.language.parsing.orders import NotUnderstood
-from agent3d_ros.language.parsing.requests import read_request
 from support.instructions import ASKER
 
 
@@ -77,10 +76,8 @@ def test_an_instruction_becomes_typed_steps_in_the_order_that_is_meant(instructi
     [
         ("Go to the kitchen and juggle three plates", "juggle three plates"),
         ("Go to the sofa unless somebody sits on it", "unless somebody sits on it"),
-        ("Go to the sofa if the tv is off", "if the tv is off"),
         ("Go to the sofa at 7 pm", "at 7 pm"),
         ("Go to the sofa slowly", "slowly"),
-        ("Go to the sofa or the bed", "or the bed"),
         ("The baby is asleep. Go to the sofa.", "the baby is asleep"),
         ("Go to the left", "the left"),
         ("Don't go to the bed before you have been to the sofa", "sofa"),

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros import InputError
-from agent3d_ros.language.parsing.instructions import read_instruction
+from agent3d_ros.language.parsing.instructions import read_instruction, read_request
 from agent3d_ros.language.parsing.orders import calls_off, is_stop
-from agent3d_ros.language.parsing.requests import read_request
 from support.instructions import ASKER
 
 STILL = [line.replace("\\n", "\n") for line in Path(__file__).with_name("still.txt").read_text().splitlines()]

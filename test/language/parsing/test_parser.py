@@ -1,13 +1,17 @@
 """The parser may decline, but it must never drop a word."""
 
-import lark
+from contextlib import suppress
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parsing.syntax import grammar, syntax_tree
+from agent3d_ros.language.parsing import syntax
+from agent3d_ros.language.parsing.lattice import Lattice
+from agent3d_ros.language.parsing.syntax import NoParse
 from agent3d_ros.language.parsing.tokens import grammar_words
 from support.flats import made_up_map
 
@@ -37,13 +41,16 @@ def test_any_text_gets_an_answer_with_real_evidence_or_a_reason(asker, text):
 
 @given(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join) | st.sampled_from(QUESTIONS))
 def test_leaving_out_unusable_rules_changes_no_tree(asker, text):
-    def tree_by(parse):
-        try:
-            return parse(asker.ground.lexicon.tokens(text))
-        except lark.UnexpectedInput:
-            return None
+    lattice = Lattice(text, asker.ground.lexicon, "asked")
 
-    assert tree_by(syntax_tree) == tree_by(grammar().parse)
+    def tree():
+        with suppress(NoParse):
+            return syntax.parse(lattice)
+
+    quick = tree()
+    everything = {symbol: [(rule, set()) for rule, _ in own] for symbol, own in syntax._predictions().items()}
+    with patch.object(syntax, "_predictions", lambda: everything):
+        assert quick == tree()
 
 
 @pytest.mark.parametrize("question", QUESTIONS)

@@ -53,7 +53,10 @@ def test_it_tells_what_has_changed_and_what_it_could_not_reach_and_updates_the_m
     ending, findings = patrol_of(run).run()
 
     assert ending.outcome == "found"
-    assert sorted((each.kind, each.label) for each in findings.changes) == [("gone", "dresser"), ("new", "washing machine")]
+    assert sorted((each.kind, each.label) for each in findings.changes) == [
+        ("gone", "dresser"),
+        ("new", "washing machine"),
+    ]
     assert {each.id: each.reached for each in findings.rooms} == {
         room_of("sofa", known).id: True,
         room_of("bed", known).id: False,

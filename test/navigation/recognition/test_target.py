@@ -1,7 +1,7 @@
 import pytest
 
 from agent3d_ros import InputError
-from agent3d_ros.language.parsing.requests import read_request
+from agent3d_ros.language.parsing.instructions import read_request
 from agent3d_ros.navigation.recognition.target import target_of
 from agent3d_ros.perception.labels import load_labels
 from support.instructions import ASKER

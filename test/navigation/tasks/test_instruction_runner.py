@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent3d_ros.language.parsing.instructions import TaskStep
+from agent3d_ros.language.binding import TaskStep
 from agent3d_ros.navigation.robot import Cancelled
 from agent3d_ros.navigation.search.loop import NavigationGoal
 from agent3d_ros.navigation.search.policies import Policies
