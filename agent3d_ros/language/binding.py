@@ -69,6 +69,7 @@ class _Binder:
         self._ground = asker.ground
         self._read = cache(partial(read_destinations, lexicon=asker.ground.lexicon))
         self._at: Destination | None = None
+        self._before_asking: Destination | None = None
         self._start = self._position = start
         self._turn: Destination | None = None
         self._planned = PlanStep(kind="report")
@@ -153,6 +154,7 @@ class _Binder:
             raise NotUnderstood(planned.words, "It depends on a search, and none comes before it.")
         if planned.condition not in ("", SUCCEEDED, last.condition):
             asked = self._asked.get(planned.condition)
+            self._before_asking = self._at
             if not (asked and self.steps[-1].question == asked):
                 self._look(None, planned.condition)
         if last.condition != planned.condition:
@@ -214,6 +216,10 @@ class _Binder:
         elif kind == "return":
             self._return()
         elif place:
+            is_there = self._at and self._at.phrase == place.phrase and self._at is not self._before_asking
+            if is_there and planned.condition not in ("", SUCCEEDED) and kind == "go_to" and self.steps[-1].kind == "look":
+                raise NotUnderstood(planned.words, "The robot would have to go there to tell whether it may.")
+            self._at = None if self.steps and self.steps[-1].kind == "look" else self._at
             self._go(place, "search" if kind == "search" else "go_to")
         if kind == "photo":
             place = place or self._at

@@ -121,12 +121,14 @@ def _are_the_steps(steps: list[PlannedStep], order: WordedOrder, built: Semantic
         lambda pair: (pair[1].kind, pair[1].object) if is_free or pair[1].kind == "patrol" else pair[0],
     )
     groups = [[true for _, true in own] for _, own in runs]
+    plural = None
     for i, step in enumerate(steps):
         at = next((each for each in reversed(steps[:i]) if each.kind in _MOVES), step)
         if true := next((each for each in (groups or [[]])[0] if _fits(step, each, at, built)), None):
             groups[0].remove(true)
+            plural = true if f"{true.object}s" in order.text else None  # "the curtains" may be one step or several
             groups = [own for own in groups if own]
-        elif not _is_implied(step, steps[i + 1 :]):
+        elif not (_is_implied(step, steps[i + 1 :]) or (plural and _fits(step, plural, at, built))):
             return False
     return not groups
 

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.resolving import COMPARISONS, HELD_BY, PICKS, Resolver, Said
+from agent3d_ros.language.answers.resolving import COMPARISONS, HELD_BY, PICKS, Resolver, Said, objects_among
 from agent3d_ros.language.parsing.parser import complaint
 from agent3d_ros.language.parsing.tokens import signed
 from agent3d_ros.language.query import Amount, Condition, Phrase, Question
-from agent3d_ros.language.wording import listed, with_article
+from agent3d_ros.language.wording import counted, listed, with_article
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.routes import Place
 
@@ -40,6 +40,10 @@ def more(question: Question, resolver: Resolver) -> Said:
         rival = replace(question, phrases=question.phrases[:1], roles={"owner": question.phrases[1]})
         phrases = [subjects(replace(question, phrases=question.phrases[:1]))[0], *subjects(rival)]
     (a, first, first_doubt), (b, second, second_doubt) = (_number_of(phrase, resolver) for phrase in phrases)
+    if "ASMANY" in question.words:
+        if doubt := first_doubt or second_doubt:
+            raise CannotTell(doubt)
+        return "yes" if a == b else f"no, there are {a} and {b}", first + second
     # More of what is already ahead would change nothing.
     if doubt := (first_doubt if a <= b else "") or (second_doubt if b <= a else ""):
         raise CannotTell(doubt)
@@ -70,6 +74,9 @@ def statement(question: Question, resolver: Resolver) -> Said:
     if phrase.amount:
         return _so_many(phrase, phrase.amount, resolver)
     is_there, places = _reaches(phrase, Amount(">", 0), resolver)
+    if is_there and phrase.head.type == "ANYTHING" and phrase.determiner != "NO" and phrase.conditions:
+        titles = [each.title for each in objects_among(places) if each.has_title]
+        return f"yes, {listed(counted(titles, articles=True))}" if titles else "yes", places
     if phrase.determiner != "NO":
         return _yes_or_no(is_there), places
     return f"no, {_there_are(len(places))}" if is_there else "yes, there is none", places

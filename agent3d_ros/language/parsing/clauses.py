@@ -5,10 +5,10 @@ from itertools import takewhile
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.parsing.destinations import Destination, destination_of
+from agent3d_ros.language.parsing.destinations import Destination, destination_of, the
 from agent3d_ros.language.parsing.lattice import ASKING, Lattice, Mode
 from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
-from agent3d_ros.language.parsing.orders import NotUnderstood, Role, Span, check_spans, check_spelling, check_writing
+from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood, Role, Span, check_spans, check_spelling, check_writing
 from agent3d_ros.language.parsing.parser import question_in
 from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 
@@ -59,6 +59,7 @@ def clauses_of(instruction: str, lexicon: Lexicon, mode: Mode, is_request: bool)
     except CannotTell as doubt:
         raise NotUnderstood(instruction, f"{str(doubt).capitalize()}.") from None
     check_spans(reader.spans, is_request)
+    _check_remarks_on_bans(reader.clauses)
     return reader.clauses
 
 
@@ -88,7 +89,9 @@ class _ClauseReader:
         self._is_parted = role == "filler"
 
     def _join(self, word: Edge) -> None:
-        joiner = _JOINERS.get(word.type, word.type.lower())
+        if word.type == "YOU":
+            return
+        joiner = "so" if str(word) == "so" else _JOINERS.get(word.type, word.type.lower())
         self._is_parted = True
         if self.clauses and self._joiners == ("first",):  # it ends the clause before
             self.clauses[-1] = replace(self.clauses[-1], joiners=(*self.clauses[-1].joiners, "first"))
@@ -110,7 +113,7 @@ class _ClauseReader:
         is_signalled = tree.rule not in _UNSIGNALLED or "ASK" in tree.words or (last and last.meaning == "when")
         if last and not self._is_parted and (not is_signalled or last.meaning == "same"):
             raise NotUnderstood(tree.lattice.said(last.tree.span[0], tree.span[1]), ADVICE)
-        kept = list(takewhile(lambda leaf: leaf.token.value != "except", tree.leaves()))
+        kept = list(takewhile(lambda leaf: leaf.token.value != "except" and leaf.type != "WHICHEVER", tree.leaves()))
         self._add_span(tree.lattice.said(tree.span[0], kept[-1].stop) if role == "order" else tree.text, role)
         if tree.rule == "instead" and last and len(self.clauses) > 1 and self.clauses[-2].meaning not in BANS:
             raise NotUnderstood(last.text, "It is not clear what it takes the place of. Give the order anew.")
@@ -118,8 +121,18 @@ class _ClauseReader:
             return
         places, others = (tuple(map(destination_of, tree.branches(rule))) for rule in ("target", "other"))
         meaning = "topic" if role == "topic" else tree.rule
+        if meaning == "aside":
+            places = tuple(the(edge.token) for edge in tree.lattice.named(*tree.span))
         self.clauses.append(Clause(meaning, tree, self._joiners, self._sentence, places, others, _asked(tree, after)))
         self._joiners = ()
+
+
+def _check_remarks_on_bans(clauses: list[Clause]) -> None:
+    """A remark that names another place may ban that too."""
+    banned = [place for clause in clauses if clause.meaning in BANS for place in clause.places]
+    for clause in (each for each in clauses if each.meaning == "aside" and banned):
+        if not all(any(place.phrase.head == ban.phrase.head for ban in banned) for place in clause.places):
+            raise NoPlainOrder(clause.text, "It may be a ban too. Say what to keep away from, and leave the rest out.")
 
 
 def _first(part: Node | Edge) -> Edge:
@@ -147,12 +160,13 @@ def _asked(tree: Node, after: Edge) -> str:
     lattice = tree.lattice
     start = min(edge.start for edge in (_first(inquiry), *_first(inquiry).passed) if edge.type != "FILLER")
     stop = max([inquiry.span[1], *(edge.stop for edge in after.passed if edge.type != "FILLER")])
+    start = tree.span[0] if "AUX" in tree.words else start
     question = question_in(inquiry)
     is_yes_or_no = question.form in ("statement", "state", "either", "same_room", "more", "changes", "exceeds")
     is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS"})
     is_claim = question.form != "statement" or question.is_claim or lattice.words[start] in ASKING
     is_signalled = is_asked or ("ASK" in tree.words and is_claim) if is_yes_or_no else tree.rule == "ask"
-    has_strangers = any(leaf.type == "WORD" for leaf in inquiry.leaves()) and not tree.words
+    has_strangers = any(leaf.type == "WORD" for leaf in inquiry.leaves()) and tree.words.keys() <= {"AUX"}
     is_of_robot = any(leaf.type == "ME" or str(leaf).endswith(" you") for leaf in inquiry.leaves())
     is_travel = any(edge.type in ("TRAVEL", "REACH") for leaf in (*inquiry.leaves(), after) for edge in leaf.passed)
     if not is_signalled or has_strangers or is_of_robot or is_travel or question.form in _NO_ERRAND:

@@ -60,6 +60,10 @@ class Destination:
         return self.that(f"in {room.text}", Condition("REL", "in", (room.phrase,)))
 
 
+def the(head: Token) -> Destination:
+    return Destination(f"the {head.text}", Phrase(head, "THE"))
+
+
 def _is_kind_of(a: Token, b: Token) -> bool:
     """Whether `a` is a `b`. A couch is a sofa, and a lounge a living room."""
     if a.type != b.type:
@@ -109,7 +113,7 @@ def _named(tree: Node) -> Destination:
         conditions = tuple(each for each in phrase.conditions if each not in everywhere)
         phrase = replace(phrase, determiner="ALL", conditions=conditions)
     if not (_is_a_place(phrase, tree.lattice.mode == "request") and all(map(_is_landmark, _landmarks(phrase)))):
-        raise NotUnderstood(tree.text, NAME_IT)
+        raise NotUnderstood(tree.lattice.clause_around(tree.span[0]), NAME_IT)
     points = re.findall("|".join(COMPASS), " ".join(str(leaf) for leaf in tree.leaves() if leaf.type == "COMPASS"))
     x, y = (sum(COMPASS[point][axis] for point in set(points)) for axis in (0, 1))
     read = " ".join(tree.lattice.said(leaf.start, leaf.stop) for leaf in tree.leaves()).replace(" 's", "'s")

@@ -10,7 +10,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.binding import TaskStep, bind
 from agent3d_ros.language.parsing.clauses import Clause, clauses_of
-from agent3d_ros.language.parsing.destinations import Destination, rooms_named
+from agent3d_ros.language.parsing.destinations import Destination, rooms_named, the
 from agent3d_ros.language.parsing.lattice import Mode
 from agent3d_ros.language.parsing.lexicon import Lexicon
 from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood, is_plain_request
@@ -19,7 +19,7 @@ from agent3d_ros.language.parsing.sequencing import sequenced
 from agent3d_ros.language.parsing.syntax import Node
 from agent3d_ros.language.parsing.tokens import grammar_words, words_of
 from agent3d_ros.language.plan import EACH, SUCCEEDED, PlanBlock, PlanStep, StepKind, TaskPlan
-from agent3d_ros.language.query import Condition, Phrase
+from agent3d_ros.language.query import Condition, Phrase, Question
 from agent3d_ros.scene.rooms.layout import Spot
 
 _ON_THE_SPOT = ("photo", "glance", "ask", "wait")
@@ -42,7 +42,7 @@ def read_plan(
     lexicon = Lexicon(asker.ground.queries, skills) if skills else asker.ground.lexicon
     clauses = clauses_of(instruction, lexicon, mode, is_request)
     writer = _PlanWriter(asker)
-    for clause in sequenced([each for each in clauses if each.meaning != "aside"]):
+    for clause in sequenced(clauses):
         writer.add(clause)
     if not (blocks := writer.blocks()):
         raise NotUnderstood(instruction.strip(), "It asks for nothing. Say where to go, or what to find.")
@@ -58,7 +58,10 @@ def read_request(request: str, asker: Asker) -> list[TaskStep]:
     except NotUnderstood as refusal:
         if isinstance(refusal, NoPlainOrder) or not is_plain_request(request):
             raise
-        plan = read_plan(request, asker, mode="request", is_request=True)
+        try:
+            plan = read_plan(request, asker, mode="request", is_request=True)
+        except NotUnderstood:
+            raise NoPlainOrder(request, "It names nothing to find. Name a thing, such as 'the printer'.") from None
     if any(step.condition for block in plan.blocks for step in block.steps):
         raise NotUnderstood(request, "A search has no conditions. agent3d do takes those.")
     steps = bind(plan, asker)
@@ -128,7 +131,7 @@ class _PlanWriter:
             )
         for place in (each for each in clause.places if each.is_room and clause.meaning not in ("avoid", "not")):
             for room in (each.others[0] for each in rooms_named(place.phrase) if each.negated):
-                self._leave_out(_the(room.head))
+                self._leave_out(the(room.head))
         if clause.meaning == "patrol":
             self._write("patrol", Destination(" and ".join(self._meant(each).text for each in clause.places), _NOWHERE))
         elif clause.meaning == "shuttle":
@@ -169,14 +172,14 @@ class _PlanWriter:
         if meaning == "ask":
             question = self._conditions[tree] = self._question(self._clause)
             named = tree.lattice.named(*tree.span)[:1] if "OPEN" in tree.words else []
-            self._write("look", next((_the(edge.token) for edge in named), None), question=question)
+            self._write("look", next((the(edge.token) for edge in named), None), question=question)
         elif meaning == "chore":
             named = tree.lattice.named(*tree.span)
-            self._write("skill", next((_the(edge.token) for edge in named), None), skill=tree.text.split()[0])
+            self._write("skill", next((the(edge.token) for edge in named), None), skill=tree.text.split()[0])
         elif meaning == "there":
             self._write("go_to", self._meant(None))
         elif meaning == "dock":
-            spot = next((_the(edge.token) for edge in tree.lattice.named(*tree.span) if edge.type == "SPOT"), None)
+            spot = next((the(edge.token) for edge in tree.lattice.named(*tree.span) if edge.type == "SPOT"), None)
             is_said = "DOCK" in tree.words
             self._write("go_to" if spot and not is_said else "dock", spot if "CHARGER" in tree.words else None)
         elif meaning == "tell":
@@ -187,8 +190,9 @@ class _PlanWriter:
                     self._write("look")
             self._write("report")
         elif meaning != "wait":
+            place = self._meant(_IT) if "PORTRAIT" in tree.words else None
             kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
-            self._write(kinds[meaning])
+            self._write(kinds[meaning], place)
 
     def _wait(self, clause: Clause) -> None:
         """A bare "wait", like "hang on a second", may take the order back."""
@@ -209,7 +213,8 @@ class _PlanWriter:
             elif clause.meaning in ("not", "refrain"):
                 self._left_out += [(each, clause) for each in place.options or [place]]
             elif clause.meaning == "topic":
-                self._topic = place
+                self._topic = place if len(places) == 1 else None
+                self._room = None
             elif place.phrase.is_many and place.text != EACH and self._is_written_out(place):
                 self._each = self._where_sought(place)
                 self._add_for(Destination(EACH, replace(place.phrase, determiner="THE")))
@@ -284,7 +289,7 @@ class _PlanWriter:
         elif place.phrase.head.type == "ONE" and self._topic:
             head = self._topic.phrase.head
             place = Destination(re.sub(r"\bones?\b", head.text, place.text), replace(place.phrase, head=head))
-        elif re.search(r"\b(?:it|there)$", place.text):  # "the chair next to it"
+        elif any(other.head.type == "IT" for each in place.phrase.conditions for other in each.others):  # "the chair next to it"
             place = replace(place, text=f"{place.text.rsplit(' ', 1)[0]} {self._meant(None).text}")
         if place is None or place.phrase.head.type == "ONE":
             raise NotUnderstood(self._clause.text, "It is not clear which thing is meant. Name it.")
@@ -311,23 +316,28 @@ class _PlanWriter:
                     raise NotUnderstood(clause.text, "A condition must be about one thing or room.")
                 self._each = Destination(many.text, _NOWHERE)
                 return question.replace(many.text, EACH)
-        if re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # "it" is what the question names
-            return question
-        own = (
-            self._clause.places[:1] if clause is not self._clause and not self._clause.joiners[-1:] == ("mark",) else ()
-        )
-        topic = next((each for each in own if not each.is_pronoun and not clause.joiners), None)
-        return re.sub(r"\b(?:it|them|they|each(?: one)?)\b", lambda _: (topic or self._meant(_IT)).text, question)
+        if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
+            is_after = clause.tree.span > self._clause.tree.span  # as in "turn the stove off if it is on"
+            own = next((each for each in self._clause.places if is_after and not each.is_pronoun), None)
+            question = re.sub(r"\b(?:it|them|they|each(?: one)?)\b", lambda _: (own or self._meant(_IT)).text, question)
+        for inquiry in clause.tree.branches("inquiry"):
+            self._speak_of(question_in(inquiry))
+        return question
+
+    def _speak_of(self, question: Question) -> None:
+        """After "if there is a cup on the desk", "it" is that cup."""
+        subject = question.phrases[0] if question.phrases else _NOWHERE
+        rooms = [the(each.others[0].head) for each in rooms_named(subject.that(*question.conditions)) if not each.negated]
+        self._room = rooms[0] if rooms else self._room
+        if subject.head.type in ("THING", "NAME", "ROOM"):
+            is_claimed = question.form == "statement" and subject.determiner != "A" and not question.conditions
+            self._topic = the(subject.head) if is_claimed or subject.amount else Destination(subject.text, subject)
 
 
 def _phrases_below(tree: Node) -> Iterator[Node]:
     for branch in tree.branches():
         yield from [branch] if branch.rule == "np" else []
         yield from _phrases_below(branch)
-
-
-def _the(token: Any) -> Destination:
-    return Destination(f"the {token.text}", Phrase(token, "THE"))
 
 
 _NOWHERE = Phrase(grammar_words()["NOTHING"]["nothing",])

@@ -20,11 +20,12 @@ ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
 _REASON = re.compile(r"(?:because|cause|cos|since|as|so(?: that)?) (?:i|we|it|they|he|she|there|the|my|our|some\w+)\b")
 _REMARK = re.compile(
     r"(?:i|we|it|they|he|she|there|some(?:one|body|thing))\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
-    r"(?:the |my |our |an? )?(?:\w+ ){1,4}(?:is|are|was|were|has|have|'s|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b"
+    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b)"
 )
 _NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
+_GOING_ON = {"THE", "A", "NO", "NUMBER", "REL", "PLACE", "STATE", "THING", "ANYTHING", "NOTHING", "WORD", "COLOR", "NOT", "EMPTY"}
 _TAILS = {"REL", "THAT", "WHAT", "WITH", "BETWEEN", "PLACE", "NEAREST"}
 
 
@@ -53,7 +54,7 @@ class Lattice:
                 for skip in self._skips(at)
                 for edge in self.next[skip.stop].values()
             ]
-            for edges in (ahead, [*self.edges[at], *self._stretches(at)]):
+            for edges in (ahead, [*filter(self._ends_there, self.edges[at]), *self._stretches(at)]):
                 self.next[at] |= {edge.type: edge for edge in sorted(edges, key=lambda edge: edge.score)}
 
     def said(self, start: int, stop: int) -> str:
@@ -78,6 +79,14 @@ class Lattice:
                 found.append(best)
         return found
 
+    def _is_opening(self, at: int) -> bool:
+        return all(self._types[i] & {"FILLER", "COMMA", "STOP", "BUT", "AND"} for i in range(at)) or self.words[at - 1] in ",.!"
+
+    def _ends_there(self, edge: Edge) -> bool:
+        """Such words as "if it is" point back only if they do not begin a question, as in "if it is open"."""
+        after = self._types[edge.stop] if edge.stop < len(self.words) else set()
+        return edge.type not in ("IFSO", "ELSE", "OUTCOME") or edge.stop - edge.start < 3 or not after & _GOING_ON
+
     def _skips(self, at: int) -> Iterator[Edge]:
         word = self.words[at]
         start = next((i + 1 for i in reversed(range(at)) if self.words[i] in ".!?"), 0)
@@ -94,7 +103,7 @@ class Lattice:
         if self.mode == "reference":
             is_idle = not self._types[at] & {"THING", "NAME", "ROOM", "REL", "NOT"}
         elif self.mode in ("asked", "correction", "place", "coded"):
-            is_idle = word in _BREAKS or (not at and word in ("and", "but", "so", "if", "whether", "about", "robot"))
+            is_idle = word in _BREAKS or (self._is_opening(at) and word in ("and", "but", "so", "if", "whether", "about", "robot"))
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
@@ -134,7 +143,9 @@ class Lattice:
         """A reason or a remark. Whoever reads it must still judge whether it changes the meaning."""
         text = self.said(at, stop)
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
-        if _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & _NO_REMARK):
+        if re.fullmatch(r"for (?:the|my|our) \w+", text) and self._types[stop - 1] == {"WORD"}:
+            yield self._stretch("ASIDE", at, stop, 2 * WORD_SCORE)
+        elif _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & _NO_REMARK):
             resumes = (
                 i for i in range(at + 2, stop) if re.match(r"so (?!i |we )|c(?:an|ould) you", self.said(i, stop))
             )

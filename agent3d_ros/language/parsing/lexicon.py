@@ -146,7 +146,7 @@ def _words_on(queries: Queries) -> Iterator[tuple[Words, Token]]:
     kinds = queries.kinds
     built = queries.map
     for name, kind in (kinds.plural | kinds.singular).items():
-        if name not in queries.names:
+        if name not in queries.names and (name,) not in grammar_words()["DOORWAY"]:
             yield words_of(name), Token("THING", kind, name, name in kinds.plural)
     for use in kinds.uses:
         token = Token("THING", kinds.named(f"somewhere to {use}"), f"somewhere to {use}")

@@ -41,7 +41,7 @@ _ASKS = re.compile(
     r"if|whether|please|ok|okay)\b"
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
-_LOSS = re.compile(r"i (?!need|want|would)|.* (?:is|gone) missing$")
+_LOSS = re.compile(r"i (?!need|want|would)|(?!.*\b(?:if|whether) ).* (?:is|gone) missing$")
 _DEPENDENT = re.compile(r"(?!bring)\w+ing\b|via\b|by way\b|through\b|in\b|on (?:the|your) way\b")
 _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
 _NEGATED_VERB = re.compile(r"\b(?:not|never|no) (?!through|via|over|across|past|near|mind|the |an? |my |to the )")
@@ -53,6 +53,21 @@ _CLAUSE_WORDS = re.compile(
 _ASKING_FOR = re.compile(
     r"^(?:(?:hey|hi|ok|okay|please|robot|,) )*(?:(?:can|could|would|will) you |i (?:need|want|would like)(?: you to)? |"
     r"where (?:is|are) |i am looking for )?|\b(?:that|which) (?:is|are|has|have)\b|\bthank you\b"
+)
+
+
+_REASON = re.compile(r"(?:because|cause|cos|since|as|so|for)\b")
+_REQUEST = re.compile(r"(?:can|could|would|will) you|please$")
+_MOOD = re.compile(
+    r"(?:it is|they are) (?:fragile|wet|dirty|dangerous|hot|slippery|urgent|important|being cleaned)|"
+    r"(?:i am|we are) (?:so |very |really |a bit )?(?:thirsty|parched|hungry|starving|curious|worried|in a hurry)"
+)
+# Reported speech, a supposition, a time, or a further order.
+_BEYOND_A_REASON = re.compile(
+    r"\b(?:sa(?:y|ys|id|ying)|t(?:ell|ells|elling|old)|ask\w*|wr[io]te\w*|reads?|shout\w*|yell\w*|jok\w+|dream\w*|"
+    r"example|typed?|hear\w*|mean\w*|suppos\w+|imagin\w+|pretend\w*|would|if|when|until|after|before|later|"
+    r"tomorrow|tonight|yesterday|already|myself|only|first|then|and|but|or|you|your|robot|should|must|\d+|time|"
+    r"seconds?|minutes?|hours?|while|moment|day|night|morning|evening|afternoon|week\w*|rest|next|last)\b"
 )
 
 
@@ -71,7 +86,7 @@ class Span:
 
     A name is a thing or a room with no verb. A remark is such as "it is wet", a topic such as "I lost my keys", and
     logic is a condition or a number of times. `joiners` stand before the words: "stop"
-    ends a sentence, "mark" is a comma, and the others are "and", "but", "then", "before", "after" and "rather".
+    ends a sentence, "mark" is a comma, and the others are "and", "but", "so", "then", "before", "after" and "rather".
     """
 
     text: str
@@ -144,6 +159,8 @@ def check_spans(spans: Sequence[Span], is_request: bool = False) -> None:
         for i, span in enumerate(sentence):
             if span.role == "remark" and not any(each.role in ("order", "ban") for each in spans):
                 raise NoPlainOrder(span.text, "It is a remark, and no order. Say what to do.")
+            if span.role == "remark":
+                _check_is_reason(sentence, i, said)
             if span.role == "ban" and not span.joiners and i and re.search(r"\b(?:is|are)\b", span.text):
                 raise NoPlainOrder(span.text, "It is not clear where the ban begins. Give it a sentence of its own.")
             if span.role == "ban" and "rather" in span.joiners and len(said) > 1:
@@ -187,6 +204,18 @@ def _is_dependent(sentence: list[Span], i: int) -> bool:
     return bool({"before", "after"} & set(span.joiners) or (_DEPENDENT.match(span.text) and not is_polite))
 
 
+def _check_is_reason(sentence: list[Span], i: int, said: list[Span]) -> None:
+    """A remark may take an order back, or show that it is only quoted. So it must be marked as a reason."""
+    text = sentence[i].text
+    later = sentence[i + 1 :]
+    leads_up = not said and any(_REQUEST.match(each.text) for each in later if each.role == "filler")
+    is_of_ban = said[-1].role == "ban" if said else all(each.role != "order" for each in later) and any(later)
+    is_marked = _REASON.match(text) or any("so" in each.joiners for each in later[:1])
+    is_doubtful = speaks_against(text) or _BEYOND_A_REASON.search(text)
+    if not _MOOD.fullmatch(text) and (is_doubtful or not (is_marked or leads_up or is_of_ban)):
+        raise NoPlainOrder(text, "It is a remark, and may change the order. Leave it out.")
+
+
 def _check_is_order(sentence: list[Span], i: int, said: list[Span], is_request: bool) -> None:
     span = sentence[i]
     joiners = set(sentence[i].joiners)
@@ -220,7 +249,7 @@ def _check_is_not_negated(sentence: list[Span], i: int) -> None:
     ban = next((each for each in reversed(earlier) if each.role == "ban" and _NEGATED_VERB.search(each.text)), None)
     span = sentence[i]
     joiners = set(sentence[i].joiners)
-    if ban is None or joiners & {"but", "rather"}:
+    if ban is None or joiners & {"but", "so", "rather"}:
         return
     if joiners == {"mark", "then"} and earlier[0].role == "order":  # "go to the bed, don't cross the rug, then return"
         return

@@ -88,6 +88,8 @@ def _question(tree: Node) -> Question:
     if "HOWMANY" in words and words["HOWMANY"].text.startswith("how much") and question.form == "count":
         if first and (first.determiner or first.head.type != "THING"):  # "how much is the sofa?"
             raise CannotTell(complaint([first.head]))
+    if question.form == "count" and "OR" in words and first:  # "are there two chairs or four?"
+        return replace(question, phrases=(replace(first, amount=None),))
     if question.form == "looks":  # the unread words can only narrow down which thing is meant
         return replace(question, form="aspect")
     if question.form == "aspect" and first and not first.determiner and (first.is_many or "EXISTS" in words):

@@ -14,7 +14,20 @@ _ENDINGS = ("return", "dock", "tell")
 
 
 def sequenced(clauses: list[Clause]) -> list[Clause]:
-    return _written_out(_in_order(_with_late_bans(_with_conditions(_completed(clauses)))))
+    return _written_out(_in_order(_with_late_bans(_with_conditions(_completed(_without_remarks(clauses))))))
+
+
+def _without_remarks(clauses: list[Clause]) -> list[Clause]:
+    """Their joiners pass on. One that opens the instruction may say what "it" or "there" is."""
+    kept: list[Clause] = []
+    waiting: tuple[str, ...] = ()
+    for clause in clauses:
+        if clause.meaning != "aside":
+            kept.append(replace(clause, joiners=waiting + clause.joiners))
+        elif clause.places and not kept:
+            kept.append(replace(clause, meaning="topic"))
+        waiting = waiting + clause.joiners if clause.meaning == "aside" else ()
+    return kept
 
 
 def _completed(clauses: list[Clause]) -> list[Clause]:

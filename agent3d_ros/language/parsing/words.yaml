@@ -5,27 +5,33 @@
 FILLER: >-
   please; pls; plz; kindly; just; simply; also; too; as well; really; quickly; real quick; [right] now; right away; again; today; for (me|us);
   thanks [a lot|so much|very much|in advance]; thank you [very much|so much]; thx; cheers; um; uh; er; erm; hmm; hey; hi; hello; ok; okay; oh; alright;
-  located; situated; positioned; placed; kept; stored; mounted; sitting; standing; lying; resting; hanging; leaning; coloured; colored
+  located; situated; positioned; placed; kept; stored; mounted; sitting; standing; lying; resting; hanging; leaning; coloured; colored; carefully;
+  gently; ty; thanx; tnx; thnx; plse; plss; hiya; yo; immediately; straight away; at once
 IDLE: >-
   is; are; am; was; were; be; been; being; do; does; did; got; altogether; all together; in total; in all; total; overall; combined; put together;
   currently; at (the moment|present); still; actually; roughly; approximately; approx; more or less; exactly; precisely; at all; anywhere; somewhere;
   of the two; counting all [of] [the] rooms; if i may ask; of (everything|all the things) [in the flat|in the house|here]; when you were;
-  in (square metres|square meters|sq m|sqm|m 2|m ²); directly; immediately; found; set; sit; sits; stand; stands; lie; lies; rest; rests;
-  hang; hangs; hung; leans; pushed; tucked; live; lives; any idea; (i|we) [have] (leave|left|put|keep); have (i|we) (left|put); been (left|put);
+  in (square metres|square meters|sq m|sqm|m 2|m ²); directly; immediately; found; set; sit; sits; stand; stands; lie; lies; rest; rests; hang; hangs;
+  hung; leans; pushed; tucked; live; lives; any idea; (i|we) [have] (leave|left|put|keep); have (i|we) (left|put); been (left|put);
   did you (find|see) it; left over; single; separate; in (colour|color); measure; measures; (in|on|according to) (your|the) map; [in|around|over] here;
-  [can] be (found|seen|located); by any chance; (got|gotten|ended up) to; maybe; perhaps; then; the heck; on earth; usually; normally;
-  if (any|anything); as far as you (know|can tell); (do|would) you (think|reckon|say); either; together; all told; anyway; by the way
+  [can] be (found|seen|located); by any chance; (got|gotten|ended up) to; maybe; perhaps; then; the heck; on earth; usually; normally; if (any|anything);
+  as far as you (know|can tell); (do|would) you (think|reckon|say); either; together; all told; anyway; by the way; between them;
+  [has|have] been (put|left|placed|set); [the] name of; when you (looked|checked|were there|last looked); on your (travels|rounds|way round); everywhere;
+  sorry; pray; as of now; these days; nowadays; in the end; if you know; if you do not mind [me asking]; out of (interest|curiosity); exact; approximate;
+  rough
 TAG: >-
-  right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left; available;
-  (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm)
+  right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left;
+  available; (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm);
+  (would|will|could|can) you; y or n; y n; no
 # A run of SPEECH with an ASK or a BELIEVE in it only leads up to a question.
 SPEECH: >-
   i; me; we; us; you; it; can; could; would; will; may; might; do; not; am; is; was; have; to; need; want; wanted; like; love; just; please; happen;
-  mind; if; whether; that; able; be; try; trying; keep; any; a; quick; help; never mind; let; for; and; but; so; well; robot; exactly; about how
+  mind; if; whether; that; able; be; try; trying; keep; any; a; quick; help; never mind; let; for; and; but; so; well; robot; exactly; about how; oh;
+  be so kind as to; possibly; kindly; say
 BELIEVE: >-
   know; knows; remember; recall; wonder; wondering; curious; forget; forgot; forgetting; forgotten; lost track of; idea; clue; sure; think; reckon;
   believe; guess; bet; assume; suppose; ask; question; true; (correct|right) [to say|in thinking]; sorry [to bother you]; excuse me; remind; give me;
-  estimate; calculate; compute; measure; (work|figure) out; compare
+  estimate; calculate; compute; measure; (work|figure) out; compare; telling (me|us); explain; inform (me|us)
 ASK: >-
   tell~ (me|us); let~ (me|us) know; say; report [back] [to me]; check~; double check; see; find out; verify; confirm; (look|check) (and|to) see; look;
   (take|have) a look [and see|to see]; show (me|us); (i|we) (want|need|would like) to know; make sure; give (me|us)
@@ -34,26 +40,33 @@ STOP: ".; !; ?"
 COMMA: ",; :"
 POSS: "'s"
 BE: is; are; am; was; were; be
-SEEKS: i am (looking|searching) for; i (can|could) not [seem to] find; i [have] (lost|misplaced); i (need|want) [to find]
+SEEKS: >-
+  i am (looking|searching) for; i (can|could) not [seem to] find; i [have] (lost|misplaced); i (need|want) [to find]; i (can|could) not see;
+  i (do|did) not (find|see)
 STANDS: i am [standing|sitting] (at|by|in|on|next to); you (are|start) (at|by|in|from); starting (at|from|in)
-WHAT: (what|which) [else|other]; what [is] all; which of
+WHAT: (what|which) [else|other]; what [is] all; which of; (what|which) (would|might)
 WHERE: >-
-  where [about|abouts|can]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find; find [me];
-  locate; [what is] [the] (location|position) of; where in the (room|flat|house|apartment); [in] (what|which) part of the room; point me to
+  where [about|abouts|can]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find;
+  find [me]; locate; [what is] [the] (location|position) of; where in the (room|flat|house|apartment); [in] (what|which) part of the room; point me to;
+  whereabouts (can|could|do|will|would|might) (i|we|you) find; where (might|would|could|will); (in|at) (what|which) place; location; loc; position
 SIDE: '[on|to|at] (what|which) side of'
 HOWMANY: how (many|much) [of]
-NUMBEROF: (number|count|amount|total|tally) of
-COUNT: count~ [up]; tally [up]; add up
+NUMBEROF: (number|count|amount|total|tally) of; (figure|total|count) for; (quantity|sum|num|qty|nr|no) of; num; qty
+COUNT: count~ [up]; tally [up]; add up; total up; sum up
 LIST: >-
   list [out]; name; enumerate; show me; [make|write|get] [me] [a|an|the] [full|complete|quick] (list|inventory|rundown) of; (tell|give) me all [of];
   (run|walk) [me] through; [what are] [the] contents of
 DESCRIBE: describe; summarise; summarize; [tell me] about; what (do|can) you see; [a|an] [quick|brief|short] (description|overview|summary) of
 WHATABOUT: (what|how) about
 EXISTS: >-
-  (is|are|was|were) [not] there; there (is|are|was|were); there; exist; exists; present; (do|can|could|did|will|would) (i|we|you) (see|have|find|own|spot);
-  (i|we|you) (see|have|own|saw|found|counted|can see|can find) [got]; (have|do not) (i|we|you) (got|have|seen|found|spotted|mapped|noticed); got;
-  did you [happen to] (see|spot|find|notice|come across|count|map|detect); do you know (of|about)
-HAVE: have; has; contain; contains; hold; holds; include; includes; (filled|stocked|equipped|furnished) with; (has|have) got
+  (is|are|was|were) [not] there; there (is|are|was|were); there; exist; exists; present;
+  (do|can|could|did|will|would) (i|we|you) (see|have|find|own|spot); (i|we|you) (see|have|own|saw|found|counted|can see|can find) [got];
+  (have|do not) (i|we|you) (got|have|seen|found|spotted|mapped|noticed); got; did you [happen to] (see|spot|find|notice|come across|count|map|detect);
+  do you know (of|about); (i|we) (do not have|do not own|have not got); there (is|are) not; (is|does) [it|there] exist; do (i|we) have got;
+  did (i|we) (leave|put)
+HAVE: >-
+  have; has; contain; contains; hold; holds; include; includes; (filled|stocked|equipped|furnished) with; (has|have) got; got; (come|comes) with;
+  feature; features; possess
 ONIT: (on|in) [top of] (it|them)
 WITH: with; having; containing; holding
 WITHOUT: without; lacks; lack; lacking; (does|do) not (have|contain); (has|have) not got
@@ -62,13 +75,13 @@ OUTSIDE:
   outside: outside [of]; out of
   other room: '[in] (rooms|a room|any room|everywhere|someplace) other than; in (a different|another) room (from|than|to)'
   except: >-
-    [in] other than; [everywhere] except [for]; (apart|aside) from [any|those]; excluding; not (counting|including); leaving out; ignoring; besides;
+    [in] other than; except [for]; (apart|aside) from [any|those]; excluding; not (counting|including); leaving out; ignoring; besides;
     but not
 AND: and; plus; as well as; along with
 BUT: but; so; while [you]; as you
-OR: or; nor
+OR: or; nor; vs; versus
 THAN: than [it has|there are|we have|i have]; compared (to|with)
-TO: to; into; in to; towards; toward; onto
+TO: to; into; in to; towards; toward; onto; as far as; on to; until you reach
 FROM: '[away] from'
 OF: of; out of
 FOR: for
@@ -77,7 +90,7 @@ SAMEROOM: '[together] [in] [the] same room [as]; [together] in one room; share (
 THE: the; either [the]; my; our; your; this; these; those
 THAT: that
 A: '[either] (a|an); any [of the]; some; one of (the|my|our)'
-"NO": no; not (a|an|any); (i|we) (do not have|do not own|have not got) (a|an|any)
+"NO": no; not (a|an|any)
 ALL: all [of] [the|my|our]; (every|each) [single|one of the|of the]; both [of] [the]
 BOUND:
   "==": exactly; precisely; only
@@ -97,7 +110,8 @@ IT: it; them; they; there; each [one|of them]; should i (go to|look in|check)
 ME: me; i; you; us; the robot
 HOME: >-
   (the|this|my|our) [whole|entire] (flat|apartment|house|home|place|building|scene|map|scan|room|space|property); this area;
-  all [of] [the] rooms (combined|together); home; total area; (the|this) (whole|entire) (office|floor)
+  all [of] [the] rooms (combined|together); home; total area; (the|this) (whole|entire) (office|floor); everywhere; (the|this) (whole|entire) (lot|area);
+  [whole|entire] (flat|apartment|house)
 ROOMS: room; rooms
 STOREYS: storey; storeys; stories; floors; levels
 DOORWAY: doorway; doorways; opening; archway
@@ -161,7 +175,9 @@ DIMENSION:
   depth: depth; thickness
   size: size; dimensions; measurements
   area: '[floor|total] area; floor space; footprint; square (metres|meters|meterage)'
-HOWFAR: how far [away|apart] [is it]; how close [together]; distance; how many (metres|meters) [apart|away] [is it|are there]
+HOWFAR: >-
+  how far [away|apart] [is it]; how close [together]; distance; how many (metres|meters) [apart|away] [is it|are there]; dist; gap;
+  how (many|much) (metres|meters) (separate|separates|between)
 
 # These marks may stand anywhere in a question that can use them.
 TRAVEL: drive~; drives; walk~; walks; go~; travel~; travels; get; roll; move; navigate; route; path; way; trip; journey; ride; cover; take
@@ -208,25 +224,36 @@ THEN: >-
   then; next; after (that|which); afterwards; afterward; finally; lastly; last [of all]; second; secondly; third; thirdly; from there; followed by;
   at the end; (when|once|after) (you are|that is|it is) (done|finished); when (done|finished); (when|once) you have (finished|done that); to finish
 ONCETHERE: (once|when|while) [you are] (there|in there); (when|once) you (get there|arrive|find it|have found it); while you are at it
-FIRST: first [of all|off]; firstly; before (anything else|all that|any of that); to (start|begin) [with]
+FIRST: first [of all|off]; firstly; before (anything else|all that|any of that); to (start|begin) (with|,)
 EARLIER: before [you do|doing] that; beforehand
-BEFORE: before [you]; prior to
-AFTER: '[only] (after [you]|once)'
+BEFORE: before; prior to
+YOU: you
+AFTER: '[only] (after|once)'
 RATHER: no [,] wait; wait [,] no; [no|sorry] [,] i (mean|meant); or rather; make that; actually; sorry
 ELSE: otherwise; [or] else; if not; if (it|that|they|there) (is|are|does|do) not; if there (is|are) none
 ANYWAY: either way; in (any|either) case; regardless; whatever the answer
 POLITE: >-
   well; right ,; robot; buddy; there ,; be a dear and; do me a (favour|favor) [and]; good (morning|afternoon|evening); morning ,; sorry to bother you;
   (i would (be grateful|appreciate it|love it)|it would be (great|nice|lovely|helpful)) if you (could|would); i (was wondering|wonder) if you could;
-  if you (can|could|would|do not mind|would not mind); if (possible|it is not too much trouble); (can|could|would|will) you [mind|possibly|be able to|be so kind as to];
-  (do you think|any chance) you (could|can); do you mind; (i|we) (need|want|would like) you to; you (should|must|need to|have to|can); excuse me;
-  (make sure|be sure|remember) (to|you); do not forget to; let us; time to; go ahead and; try (to|and); whatever you do; in (that|this) order; asap;
-  one (after the other|after another|by one|at a time); in turn; (on|along) (the|your) way [there|back]; at all [costs|times]; only; with you;
-  when you (can|get a chance|have a (moment|minute|second|sec)|get a (moment|minute|second|sec)); that is all; that would be great
+  if you (can|could|would|do not mind|would not mind); if (possible|it is not too much trouble);
+  (can|could|would|will) you [mind|possibly|be able to|be so kind as to]; (do you think|any chance) you (could|can); do you mind;
+  (i|we) (need|want|would like) you to; you (should|must|need to|have to|can); excuse me; (make sure|be sure|remember) (to|you); do not forget to;
+  let us; time to; go ahead and; try (to|and); whatever you do; in (that|this) order; asap; one (after the other|after another|by one|at a time);
+  in turn; (on|along) (the|your) way [there|back]; at all [costs|times]; only; with you;
+  when you (can|get a chance|have a (moment|minute|second|sec)|get a (moment|minute|second|sec)); that is all; that would be great;
+  there is a (dear|good robot); why do not you; when you are (ready|free); whenever you (can|are ready); if you would be so (kind|good);
+  (would|could) you be (so kind|so good|kind enough|good enough) [as] to; (might|may|could|can) i (ask|trouble|get) you to;
+  (would|is) it [be] possible [for you] to; i would like for you to; i (was|am) hoping you (could|would|can); please to; can you to; i want that you;
+  i need that you; dear robot; my friend; mate; how about you; feel free to; be (a good robot|so kind) and; many thanks; much appreciated;
+  you are a star; no (rush|hurry); at your convenience; your (job|task) is to; task :; cmd :; command :; next job :; all right;
+  i am sorry to (bother|trouble) you; sorry to trouble you; morning
 INSTEAD: instead
-WHICHEVER: whichever [one] (is [the] (closer|closest|nearer|nearest|easier|quicker) [to you]|you (find|see|reach) first|you (like|prefer)); either (one|will do|is fine)
+WHICHEVER: >-
+  whichever [one] (is [the] (closer|closest|nearer|nearest|easier|quicker) [to you]|you (find|see|reach) first|you (like|prefer));
+  either (one|will do|is fine); i do not (mind|care) which [one]; your (choice|call|pick); whichever; (it is|is) up to you;
+  any (is|will be) (ok|fine|good); (nearest|closest) [one]; as you (like|prefer|wish)
 IF: if; whether [or not]
-PROVIDED: if; (provided|providing) [that]; (as|so) long as; only if
+PROVIDED: if; (provided|providing) [that]; (as|so) long as; only if; should
 UNLESS: unless
 IFSO: if (so|yes); if (it|they) (is|are|does|do|has); if there (is|are) [one|any|some]; in (that|which) case
 OUTCOME:
@@ -237,25 +264,29 @@ OUTCOME:
 # Verbs:
 GO: >-
   go~; head~; drive~; move~; navigate~; walk~; roll~; travel~; proceed; get~; come~; run; continue; carry on; (make|find) your way; pop~; nip~; scoot;
-  swing~; hurry; hop; wheel; cruise; zip; wander; step; trundle; dash; venture; (take|get) yourself
+  swing~; hurry; hop; wheel; cruise; zip; wander; step; trundle; dash; venture; (take|get) yourself; off you go; do go; nav; relocate; scurry; amble;
+  stroll; jog; mosey; march; toddle; set off
 WAY: on; straight; right; directly; over; up; down; back; across; along; out; off; round; around; all the way
 INWARD: inside; in
 VISIT: >-
   visit~; approach~; reach~; enter~; goto; (head|make) for; meet me (in|at|by); (take|lead|guide) me to; return~ to; report to; pass through;
   (stop~|swing~|drop~|pass~|call|pop) (by|at|in at|off at|in|past); make a stop (at|in|by); (start|begin|finish|end [up]) [off] (with|at|in|by);
   (i|we) (need|want) you (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
-  pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to)
+  pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to);
+  finish (up|off) (in|at|with); let us have you (in|at|by)
 STAND: park [yourself]; stand; stop; (position|station) yourself
 RETURN: return~
 BACK: back
 START: >-
   [the] (start|beginning); (the|your) (start|starting|original|initial) (point|position|place|spot|location); me; us; this spot; [over] here; home;
   where you (started [from]|began|came from|were|are [now])
-THERE: '[in|over] there'
+THERE: >-
+  [in|over] there; on the spot
 VIA: via; by way of; [going|passing] through
 ENROUTE: on (the|your) way to
 SEEK: >-
-  find~ [me]; locate~; (look~|search~|hunt) [around] for; (track|hunt) down; seek [out]; show me; (see (if|whether) you can|help me) (find|locate|spot)
+  find~ [me]; locate~; (look~|search~|hunt) [around] for; (track|hunt) down; seek [out]; show me; (see (if|whether) you can|help me) (find|locate|spot);
+  (have|take) a (look|hunt|search) [around] for; search; (try to|see if you can) (find|spot); look where is
 SEARCH: search~; check~; look (in|around|on|through)
 INSPECT: >-
   check~ [on|out|in|in on|up on]; inspect~; examine~; survey; scan; (look~|peek|glance) (at|in|into|inside|around [in]|round);
@@ -265,24 +296,36 @@ GLANCE: >-
   (tell me|let me know|see|describe) (what is (there|in there|inside)|how it looks|what it looks like)
 TELL: >-
   tell~ (me|us) [so|about it]; let~ (me|us) know; report~ [back] [to me|to us]; say so; (alert|notify|warn|inform|message|text|ping|update) (me|us);
-  (give|send) (me|us) (a report|an update|the (result|results|answer|total|number)); (send|show) (it|them) to (me|us); (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]
+  (give|send) (me|us) (a report|an update|the (result|results|answer|total|number)); (send|show) (it|them) to (me|us);
+  (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]; report~ (in|status|the result|the results|result)
 PHOTO: >-
+  
   (take~|snap~|get|grab|send|shoot|capture|make) [me|us] [a|an|one|some|another] [quick] (photo|photos|photograph|picture|pictures|pic|pics|snapshot|snap|image|shot);
-  (i|we) (need|want|would like) a (photo|picture); (a|one) (photo|pic|snapshot)
-SHOOT: photograph~; snap
-WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out); stand (by|still); remain; linger; sit [tight]; stop; rest; idle
-TIME: {1: s; sec; secs; second; seconds, 60: min; mins; minute; minutes, 3600: hour; hours}
+  (i|we) (need|want|would like) a (photo|picture); (a|one) (photo|pic|snapshot); (i|we) would (love|like) a (photo|picture|snap|photograph|snapshot);
+  (i|we) (need|want) (a photograph|photos|pictures); (do|capture) [a|one] (photo|image); (photo|pic|snapshot|pics|photos|snap)
+SHOOT: photograph~; snap; image; capture
+WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out|about); spend; give it; dwell; sleep; stand still; remain; linger; sit [tight]; stop; rest; idle
+TIME: {1: s; sec; secs; second; seconds, 60: m; min; mins; minute; minutes, 3600: hour; hours}
 NUMBER: {1: a; an; another, 2: a couple; a couple of, 0.5: half (a|an)}
-TIMES: times; laps; rounds
+TIMES: times; laps; rounds; x; time
+BY: x
 TWICE: {1: once, 2: twice, 3: thrice}
-REPEAT: repeat [that|this|it|the whole thing]; do (that|this|it|the same) [all|whole thing|loop|route|trip]; do the whole (thing|loop|route|trip)
+REPEAT: >-
+  repeat [that|this|it|the whole thing]; do (that|this|it|the same) [all|whole thing|loop|route|trip]; do the whole (thing|loop|route|trip);
+  do (it|that|this) all [over]; repeat (it|this|that) all; loop
 AGAIN: again; once more
 SHUTTLE: back and forth; to and fro; shuttle [back and forth]
-PATROL: patrol~; tour; (do|make|run|start|go on) (a|the|your|one) [full|quick|usual|daily] (round|rounds|tour|patrol|sweep|lap|circuit|walkthrough)
-DOCK: (charge|recharge|dock) [yourself|up|your (battery|batteries)]; plug yourself in; top up your battery; (get|start) (charged|charging)
-CHARGER: '[the|your] (dock|charger|base|(charging|docking|base) (station|dock|point|base|pad))'
+PATROL: >-
+  patrol~; tour; (do|make|run|start|go on) (a|the|your|one) [full|quick|usual|daily] (round|rounds|tour|patrol|sweep|lap|circuit|walkthrough);
+  do (your|the) rounds; (do|make) (patrol|rounds); (go|walk|drive) on patrol; sweep
+DOCK: >-
+  (charge|recharge|dock) [yourself|up|your (battery|batteries)]; plug yourself in; top up your battery; (get|start) (charged|charging); plug in;
+  (re dock|redock); (charge|recharge) [the] battery; make charging; park (at|on|in) [the|your] (dock|charger)
+CHARGER: >-
+  [the|your] (dock|charger|base|(charging|docking|base) (station|dock|point|base|pad));
+  [the|your] (home base|charging (place|spot)|charge (station|point))
 FETCH: bring~; fetch~; retrieve
-HAND: get~; hand; pass; give; grab~; carry; take
+HAND: get~; hand; pass; give; grab~; carry; take; giving
 GRASP: pick~ up; grab~; get; take; collect; lift
 PICK: pick~
 CARRY: take~; bring~; carry~; move~; deliver; return
@@ -290,16 +333,18 @@ PUT: put~; place~; set; drop; leave; throw; toss
 SWITCH: turn~; switch~; power; shut; put
 ONOFF: {switch on: "on", switch off: "off"}
 # These are taken for skills, even if the user has none of that name.
-SKILL: open; close; shut; clean; wipe; water; empty; push; press; charge
+SKILL: open; close; shut; clean; wipe; water; empty; push; press; charge; draw; lock; unlock; tidy; fill; refill; unplug
 NEVER: >-
   do not [ever]; never [ever]; you (must|may|should|can) (not|never); must not; you are not (allowed|permitted|supposed) to; i do not want you [to];
-  (make sure|be sure|be careful|take care|try|remember) ([that] you (do not|never)|not to|to not); under no circumstances [should you]; on no account
+  (make sure|be sure|be careful|take care|try|remember) ([that] you (do not|never)|not to|to not); under no circumstances [should you]; on no account;
+  under no circumstances are you to
 SHUN: >-
   [by] (stay~|keep~|steer~) [well|far|right] (out of|off [of]|away from|clear of|outside [of]); [by] avoid~; keep~ (your|a safe) distance from; bypass~;
-  you are not (allowed|permitted) (in|into|on|near)
+  you are not (allowed|permitted) (in|into|on|near); i would rather you (kept|stayed) (out of|away from|clear of|off); keep out; no go [zone|area];
+  no entry [to|in|into]; exclude
 INTRUDE: enter~; visit~; cross~; approach~; touch~; hit~; bump~ [into]; (crash|run~) into; use~; disturb~; (set~ foot|cut~|pass~|be) (in|on|through|across|near|by)
 THROUGH: through; via; in; inside; over; across; on; past; by; [anywhere] near; [too] close to; next to
-BARRED: off limits; out of bounds; forbidden; a no go [zone|area]
+BARRED: off limits; out of bounds; forbidden; a no go [zone|area]; closed off; not allowed; prohibited; banned; no go; a keep out [zone]
 ALONE: alone; a wide berth
 SKIP: instead of; rather than; skip~; ignore; forget [about]; never mind; leave out
 NONAME: >-
@@ -307,6 +352,15 @@ NONAME: >-
   evening; night; tomorrow; yesterday; later; soon; fast; slow; forward; backward; backwards; ahead; straight; away; halfway; moment; until; when; rest;
   whole
 ARRIVAL: (when|once|as soon as) you (get there|arrive|are there|are done|have finished|find it|have found it)
+AUX: is; are; does; do; did; has; have; was; were
+LEAVE: go; head; drive; nav; navigate
+PORTRAIT: take (its|their) (photo|picture)
+ANYONE: whichever
+PLEA: >-
+  (can|could|would|will) you [please] [mind|possibly|be so kind as to|be able to|be kind enough to]; i (need|want|would like) you to;
+  i (need|want|would like)
+COMETO: (come|add up|amount) to; make
+ASMANY: as many; [the] (same|equal) (number|amount) of
 
 # Corrections of the map.
 CALL: call; name; rename

@@ -75,7 +75,7 @@ def test_an_instruction_becomes_typed_steps_in_the_order_that_is_meant(instructi
     ("instruction", "part"),
     [
         ("Go to the kitchen and juggle three plates", "juggle three plates"),
-        ("Go to the sofa unless somebody sits on it", "unless somebody sits on it"),
+        ("Go to the sofa unless somebody sits on it", "Go to the sofa"),
         ("Go to the sofa at 7 pm", "at 7 pm"),
         ("Go to the sofa slowly", "slowly"),
         ("The baby is asleep. Go to the sofa.", "the baby is asleep"),

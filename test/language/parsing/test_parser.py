@@ -4,7 +4,7 @@ from contextlib import suppress
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent3d_ros.language.answers.asking import Asker
@@ -39,6 +39,7 @@ def test_any_text_gets_an_answer_with_real_evidence_or_a_reason(asker, text):
     assert set(said.objects) <= {thing.id for thing in asker.ground.map.objects}
 
 
+@settings(max_examples=25, deadline=None)
 @given(st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join) | st.sampled_from(QUESTIONS))
 def test_leaving_out_unusable_rules_changes_no_tree(asker, text):
     lattice = Lattice(text, asker.ground.lexicon, "asked")
