@@ -117,6 +117,8 @@ class _ClauseReader:
         self._add_span(tree.lattice.said(tree.span[0], kept[-1].stop) if role == "order" else tree.text, role)
         if tree.rule == "instead" and last and len(self.clauses) > 1 and self.clauses[-2].meaning not in BANS:
             raise NotUnderstood(last.text, "It is not clear what it takes the place of. Give the order anew.")
+        if tree.rule == "going" and after.type in ("COMMA", "STOP", "END", "THEN", "BUT", "PROVIDED", "UNLESS"):
+            raise NotUnderstood(tree.text, "Say where to go.")
         if role == "filler":
             return
         places, others = (tuple(map(destination_of, tree.branches(rule))) for rule in ("target", "other"))
@@ -165,10 +167,11 @@ def _asked(tree: Node, after: Edge) -> str:
     is_yes_or_no = question.form in ("statement", "state", "either", "same_room", "more", "changes", "exceeds")
     is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS"})
     is_claim = question.form != "statement" or question.is_claim or lattice.words[start] in ASKING
+    is_name = question.form == "statement" and not (question.is_claim or question.phrases[0].conditions)
     is_signalled = is_asked or ("ASK" in tree.words and is_claim) if is_yes_or_no else tree.rule == "ask"
     has_strangers = any(leaf.type == "WORD" for leaf in inquiry.leaves()) and tree.words.keys() <= {"AUX"}
     is_of_robot = any(leaf.type == "ME" or str(leaf).endswith(" you") for leaf in inquiry.leaves())
     is_travel = any(edge.type in ("TRAVEL", "REACH") for leaf in (*inquiry.leaves(), after) for edge in leaf.passed)
-    if not is_signalled or has_strangers or is_of_robot or is_travel or question.form in _NO_ERRAND:
+    if not is_signalled or is_name or has_strangers or is_of_robot or is_travel or question.form in _NO_ERRAND:
         raise NotUnderstood(lattice.said(min(start, tree.span[0]), stop), ADVICE)
     return lattice.said(start, stop)

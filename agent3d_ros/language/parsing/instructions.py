@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from agent3d_ros.core.errors import InputError
@@ -141,7 +141,8 @@ class _PlanWriter:
         else:
             self._add_alone(clause.meaning, clause.tree)
         if clause.meaning == "wait":
-            self._wait(clause)
+            pairs = pairwise(clause.tree.tokens)
+            self._write("wait", seconds=sum(number.value * unit.value for number, unit in pairs if unit.type == "TIME"))
 
     def _is_for_each(self, clause: Clause) -> bool:
         says_each = any(leaf.type == "IT" and str(leaf) != "there" for leaf in clause.tree.leaves())
@@ -193,17 +194,6 @@ class _PlanWriter:
             place = self._meant(_IT) if "PORTRAIT" in tree.words else None
             kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
             self._write(kinds[meaning], place)
-
-    def _wait(self, clause: Clause) -> None:
-        """A bare "wait", like "hang on a second", may take the order back."""
-        tokens = clause.tree.tokens
-        pairs = zip(tokens, tokens[1:], strict=False)
-        seconds = sum(number.value * unit.value for number, unit in pairs if unit.type == "TIME")
-        is_exact = bool(seconds) and clause.tree.words["NUMBER"].text != "a"
-        is_a_step = {"and", "then"} & set(clause.joiners) or clause.tree.words.keys() & {"THERE", "REL", "FOR"}
-        if not (is_exact or (is_a_step and self._entries)):
-            raise NoPlainOrder(clause.text, "It may take the order back. Say where to wait, and for how long.")
-        self._write("wait", seconds=seconds)
 
     def _add_for_all(self, places: list[Destination]) -> None:
         clause = self._clause

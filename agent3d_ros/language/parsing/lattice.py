@@ -26,6 +26,7 @@ _NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", 
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
 _GOING_ON = {"THE", "A", "NO", "NUMBER", "REL", "PLACE", "STATE", "THING", "ANYTHING", "NOTHING", "WORD", "COLOR", "NOT", "EMPTY"}
+_VERBS = {"GO", "VISIT", "SEEK", "INSPECT", "FETCH", "GRASP", "PUT", "SKILL", "WAIT", "SHUN", "PATROL", "DOCK", "SWITCH"}
 _TAILS = {"REL", "THAT", "WHAT", "WITH", "BETWEEN", "PLACE", "NEAREST"}
 
 
@@ -142,12 +143,13 @@ class Lattice:
     def _aside(self, at: int, stop: int) -> Iterator[Edge]:
         """A reason or a remark. Whoever reads it must still judge whether it changes the meaning."""
         text = self.said(at, stop)
+        verbs = set() if self.words[at].endswith("ing") else _VERBS
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
         if re.fullmatch(r"for (?:the|my|our) \w+", text) and self._types[stop - 1] == {"WORD"}:
             yield self._stretch("ASIDE", at, stop, 2 * WORD_SCORE)
-        elif _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & _NO_REMARK):
+        elif _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & (_NO_REMARK | verbs)):
             resumes = (
-                i for i in range(at + 2, stop) if re.match(r"so (?!i |we )|c(?:an|ould) you", self.said(i, stop))
+                i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
             )
             yield self._stretch("ASIDE", at, next(resumes, stop))
 

@@ -14,7 +14,19 @@ _ENDINGS = ("return", "dock", "tell")
 
 
 def sequenced(clauses: list[Clause]) -> list[Clause]:
+    _check_waits(clauses)
     return _written_out(_in_order(_with_late_bans(_with_conditions(_completed(_without_remarks(clauses))))))
+
+
+def _check_waits(clauses: list[Clause]) -> None:
+    """A bare "wait", like "hang on a second", may take the order back."""
+    for clause, after in zip(clauses, [*clauses[1:], None], strict=False):
+        words = clause.tree.words
+        is_exact = "TIME" in words and words["NUMBER"].text != "a"
+        is_placed = words.keys() & {"THERE", "REL", "FOR"} and (clause.places or clause is not clauses[0])
+        leads_on = "TIME" in words and after and "then" in after.joiners
+        if clause.meaning == "wait" and not (is_exact or is_placed or leads_on or {"and", "then"} & {*clause.joiners}):
+            raise NoPlainOrder(clause.text, "It may take the order back. Say where to wait, and for how long.")
 
 
 def _without_remarks(clauses: list[Clause]) -> list[Clause]:
@@ -34,6 +46,8 @@ def _completed(clauses: list[Clause]) -> list[Clause]:
     """A clause that is incomplete alone is joined to its neighbour, or gets that one's verb."""
     whole: list[Clause] = []
     for clause in clauses:
+        if clause.meaning == "in" and "then" in clause.joiners and clause is clauses[-1]:
+            clause = replace(clause, meaning="same")  # "stop at the desk, and then at the bed"
         if whole and whole[-1].meaning == "in":
             lead = whole.pop()
             whole += _placed(clause, lead)

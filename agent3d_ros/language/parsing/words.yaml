@@ -233,7 +233,7 @@ RATHER: no [,] wait; wait [,] no; [no|sorry] [,] i (mean|meant); or rather; make
 ELSE: otherwise; [or] else; if not; if (it|that|they|there) (is|are|does|do) not; if there (is|are) none
 ANYWAY: either way; in (any|either) case; regardless; whatever the answer
 POLITE: >-
-  well; right ,; robot; buddy; there ,; be a dear and; do me a (favour|favor) [and]; good (morning|afternoon|evening); morning ,; sorry to bother you;
+  well; right ,; robot; buddy; (hey|hi|hello) there; be a dear and; do me a (favour|favor) [and]; good (morning|afternoon|evening); morning ,; sorry to bother you;
   (i would (be grateful|appreciate it|love it)|it would be (great|nice|lovely|helpful)) if you (could|would); i (was wondering|wonder) if you could;
   if you (can|could|would|do not mind|would not mind); if (possible|it is not too much trouble);
   (can|could|would|will) you [mind|possibly|be able to|be so kind as to]; (do you think|any chance) you (could|can); do you mind;
