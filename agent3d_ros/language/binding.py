@@ -22,6 +22,7 @@ from agent3d_ros.scene.rooms.layout import Room, Spot
 MOST_STEPS = 500
 LONGEST_WAIT_S = 8 * 3600
 MOVES = ("go_to", "search", "return", "patrol", "dock")
+_IF_FAILED = {"condition": SUCCEEDED, "runs_if": False}
 _OF_A_PLACE = ("count", "statement", "either", "listing", "state", "aspect", "size", "changes", "parts", "more")
 
 
@@ -123,7 +124,7 @@ class _Binder:
         return math.dist(place.center[:2], self._position) if self._position else 0
 
     def _in_turn(self, text: str) -> str:
-        return re.sub(rf"\b{EACH}\b", lambda _: f"the {self._turn.phrase.head.text}", text) if self._turn else text
+        return re.sub(rf"\b{EACH}\b", lambda _: _words_for(turn), text) if (turn := self._turn) else text
 
     def _add(self, planned: PlanStep) -> None:
         self._leave_branch(planned)
@@ -182,10 +183,14 @@ class _Binder:
             place = replace(place, phrase=replace(place.phrase, traits=traits))
             if len(self._ground.places_meant(place.phrase)) > 1:
                 raise NotUnderstood(place.text, "The map does not know whose it is. Say where it is.")
+        if (
+            self._at
+            and self._at.phrase.head == place.phrase.head
+            and not (place.phrase.all_conditions or place.fetched)
+        ):
+            return self._at if place.phrase.is_definite else place
         if not self._at or place.phrase.head.type != "THING" or rooms_named(place.phrase) or place.fetched:
             return place
-        if self._at.phrase.head == place.phrase.head and not place.phrase.all_conditions:
-            return self._at if place.phrase.is_definite else place
         things = self._ground.places_meant(place.phrase)
         there = self._ground.places_meant(place.within(self._at).phrase) if self._at.is_room else things
         return place.within(self._at) if 0 < len(there) < len(things) else place
@@ -217,7 +222,12 @@ class _Binder:
             self._return()
         elif place:
             is_there = self._at and self._at.phrase == place.phrase and self._at is not self._before_asking
-            if is_there and planned.condition not in ("", SUCCEEDED) and kind == "go_to" and self.steps[-1].kind == "look":
+            if (
+                is_there
+                and planned.condition not in ("", SUCCEEDED)
+                and kind == "go_to"
+                and self.steps[-1].kind == "look"
+            ):
                 raise NotUnderstood(planned.words, "The robot would have to go there to tell whether it may.")
             self._at = None if self.steps and self.steps[-1].kind == "look" else self._at
             self._go(place, "search" if kind == "search" else "go_to")
@@ -326,11 +336,12 @@ class _Binder:
         if any(each.is_place for each in question.phrases):
             return text, place
         stem = re.sub(r"\s+(?:in )?(?:there|here)$", "", text)
-        where = f"object {at.phrase.head.value}" if at.phrase.head.type == "NAME" else at.text
-        return f"{stem} {'in' if at.is_room else 'near'} {where}", place
+        return f"{stem} {'in' if at.is_room else 'near'} {_words_for(at)}", place
 
 
-_IF_FAILED = {"condition": SUCCEEDED, "runs_if": False}
+def _words_for(place: Destination) -> str:
+    """Those that the grammar reads as it."""
+    return place.phrase.head.text if place.phrase.head.text.startswith("object ") else place.text
 
 
 def _covers(ban: TaskStep, place: MapObject | Room, asker: Asker) -> bool:

@@ -8,7 +8,15 @@ from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.destinations import Destination, destination_of, the
 from agent3d_ros.language.parsing.lattice import ASKING, Lattice, Mode
 from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
-from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood, Role, Span, check_spans, check_spelling, check_writing
+from agent3d_ros.language.parsing.orders import (
+    NoPlainOrder,
+    NotUnderstood,
+    Role,
+    Span,
+    check_spans,
+    check_spelling,
+    check_writing,
+)
 from agent3d_ros.language.parsing.parser import question_in
 from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 
@@ -111,7 +119,7 @@ class _ClauseReader:
             role = "topic"
         last = self.clauses[-1] if self.clauses else None
         is_signalled = tree.rule not in _UNSIGNALLED or "ASK" in tree.words or (last and last.meaning == "when")
-        if last and not self._is_parted and (not is_signalled or last.meaning == "same"):
+        if last and not self._is_parted and (not is_signalled or (last.meaning == "same" and role != "logic")):
             raise NotUnderstood(tree.lattice.said(last.tree.span[0], tree.span[1]), ADVICE)
         kept = list(takewhile(lambda leaf: leaf.token.value != "except" and leaf.type != "WHICHEVER", tree.leaves()))
         self._add_span(tree.lattice.said(tree.span[0], kept[-1].stop) if role == "order" else tree.text, role)
@@ -122,6 +130,8 @@ class _ClauseReader:
         if role == "filler":
             return
         places, others = (tuple(map(destination_of, tree.branches(rule))) for rule in ("target", "other"))
+        if any(each.negated or each.test == "EXCEPT" for place in places[:-1] for each in place.phrase.conditions):
+            raise NotUnderstood(tree.text, "It is not clear how much is left out. Put the exceptions last.")
         meaning = "topic" if role == "topic" else tree.rule
         if meaning == "aside":
             places = tuple(the(edge.token) for edge in tree.lattice.named(*tree.span))
@@ -165,7 +175,7 @@ def _asked(tree: Node, after: Edge) -> str:
     start = tree.span[0] if "AUX" in tree.words else start
     question = question_in(inquiry)
     is_yes_or_no = question.form in ("statement", "state", "either", "same_room", "more", "changes", "exceeds")
-    is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS"})
+    is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS", "WORRY"})
     is_claim = question.form != "statement" or question.is_claim or lattice.words[start] in ASKING
     is_name = question.form == "statement" and not (question.is_claim or question.phrases[0].conditions)
     is_signalled = is_asked or ("ASK" in tree.words and is_claim) if is_yes_or_no else tree.rule == "ask"

@@ -148,6 +148,8 @@ def _is_a_place(phrase: Phrase, is_request: bool) -> bool:
     head = phrase.head
     if phrase.determiner == "NO" or (phrase.amount and phrase.determiner not in ("ALL", "THE")):
         return False
+    if phrase.is_place and any(each.test == "REL" and not each.others[0].is_place for each in phrase.conditions):
+        return False
     if head.type in ("ROOMS", "ONE", "ANYTHING"):
         return bool(phrase.all_conditions or (phrase.is_many and phrase.is_place)) and head.text != "nothing"
     if head.type != "WORD":
@@ -176,7 +178,7 @@ def place_asked_of(question: Question) -> Destination | None:
     """Where to look for the answer. To see whether the cup is on the desk, a robot goes to the desk."""
     subjects = [*question.phrases, *(role for role in question.roles.values() if isinstance(role, Phrase))]
     conditions = [*question.conditions, *(each for subject in subjects for each in subject.all_conditions)]
-    anchors = [each.others[0] for each in conditions if each.test == "REL" and not each.negated]
+    anchors = [each.others[0] for each in conditions if each.test == "REL" and not (each.negated and is_of_room(each))]
     is_of_place = question.form in ("statement", "listing", "count", "either")
     for phrase in anchors + subjects if is_of_place else subjects + anchors:
         is_meant = phrase.is_definite or phrase.is_place or question.form in ("where", "state", "aspect", "size")

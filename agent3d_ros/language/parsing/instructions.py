@@ -177,6 +177,8 @@ class _PlanWriter:
         elif meaning == "chore":
             named = tree.lattice.named(*tree.span)
             self._write("skill", next((the(edge.token) for edge in named), None), skill=tree.text.split()[0])
+        elif meaning == "glance" and tree.text == "check" and not self._entries:
+            raise NotUnderstood(tree.text, "Say what to check, such as 'check whether the stove is on'.")
         elif meaning == "there":
             self._write("go_to", self._meant(None))
         elif meaning == "dock":
@@ -279,7 +281,9 @@ class _PlanWriter:
         elif place.phrase.head.type == "ONE" and self._topic:
             head = self._topic.phrase.head
             place = Destination(re.sub(r"\bones?\b", head.text, place.text), replace(place.phrase, head=head))
-        elif any(other.head.type == "IT" for each in place.phrase.conditions for other in each.others):  # "the chair next to it"
+        elif any(
+            other.head.type == "IT" for each in place.phrase.conditions for other in each.others
+        ):  # "the chair next to it"
             place = replace(place, text=f"{place.text.rsplit(' ', 1)[0]} {self._meant(None).text}")
         if place is None or place.phrase.head.type == "ONE":
             raise NotUnderstood(self._clause.text, "It is not clear which thing is meant. Name it.")
@@ -317,7 +321,9 @@ class _PlanWriter:
     def _speak_of(self, question: Question) -> None:
         """After "if there is a cup on the desk", "it" is that cup."""
         subject = question.phrases[0] if question.phrases else _NOWHERE
-        rooms = [the(each.others[0].head) for each in rooms_named(subject.that(*question.conditions)) if not each.negated]
+        rooms = [
+            the(each.others[0].head) for each in rooms_named(subject.that(*question.conditions)) if not each.negated
+        ]
         self._room = rooms[0] if rooms else self._room
         if subject.head.type in ("THING", "NAME", "ROOM"):
             is_claimed = question.form == "statement" and subject.determiner != "A" and not question.conditions

@@ -15,7 +15,21 @@ MARKS = ("TRAVEL", "REACH", "AUXILIARY", "STRAIGHT", "SINCE", "UNIT")
 STRETCH_SCORE = -30  # of words that the grammar takes whole and unread, so that any reading of them wins
 LONGEST_OPEN = 8  # words
 _BREAKS = (".", "!", "?", ",", ":")
-_CUES = {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR", "IF", "UNLESS", "ASK", "EXISTS", "COUNT", "THAT", "LIST"}
+_CUES = {
+    "WHAT",
+    "WHERE",
+    "HOWMANY",
+    "HOWBIG",
+    "HOWFAR",
+    "IF",
+    "UNLESS",
+    "ASK",
+    "EXISTS",
+    "COUNT",
+    "THAT",
+    "LIST",
+    "WORRY",
+}
 ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
 _REASON = re.compile(r"(?:because|cause|cos|since|as|so(?: that)?) (?:i|we|it|they|he|she|there|the|my|our|some\w+)\b")
 _REMARK = re.compile(
@@ -25,8 +39,37 @@ _REMARK = re.compile(
 _NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
-_GOING_ON = {"THE", "A", "NO", "NUMBER", "REL", "PLACE", "STATE", "THING", "ANYTHING", "NOTHING", "WORD", "COLOR", "NOT", "EMPTY"}
-_VERBS = {"GO", "VISIT", "SEEK", "INSPECT", "FETCH", "GRASP", "PUT", "SKILL", "WAIT", "SHUN", "PATROL", "DOCK", "SWITCH"}
+_GOING_ON = {
+    "THE",
+    "A",
+    "NO",
+    "NUMBER",
+    "REL",
+    "PLACE",
+    "STATE",
+    "THING",
+    "ANYTHING",
+    "NOTHING",
+    "WORD",
+    "COLOR",
+    "NOT",
+    "EMPTY",
+}
+_VERBS = {
+    "GO",
+    "VISIT",
+    "SEEK",
+    "INSPECT",
+    "FETCH",
+    "GRASP",
+    "PUT",
+    "SKILL",
+    "WAIT",
+    "SHUN",
+    "PATROL",
+    "DOCK",
+    "SWITCH",
+}
 _TAILS = {"REL", "THAT", "WHAT", "WITH", "BETWEEN", "PLACE", "NEAREST"}
 
 
@@ -55,7 +98,7 @@ class Lattice:
                 for skip in self._skips(at)
                 for edge in self.next[skip.stop].values()
             ]
-            for edges in (ahead, [*filter(self._ends_there, self.edges[at]), *self._stretches(at)]):
+            for edges in (ahead, [*filter(self._is_usable, self.edges[at]), *self._stretches(at)]):
                 self.next[at] |= {edge.type: edge for edge in sorted(edges, key=lambda edge: edge.score)}
 
     def said(self, start: int, stop: int) -> str:
@@ -81,10 +124,15 @@ class Lattice:
         return found
 
     def _is_opening(self, at: int) -> bool:
-        return all(self._types[i] & {"FILLER", "COMMA", "STOP", "BUT", "AND"} for i in range(at)) or self.words[at - 1] in ",.!"
+        return (
+            all(self._types[i] & {"FILLER", "COMMA", "STOP", "BUT", "AND"} for i in range(at))
+            or self.words[at - 1] in ",.!"
+        )
 
-    def _ends_there(self, edge: Edge) -> bool:
+    def _is_usable(self, edge: Edge) -> bool:
         """Such words as "if it is" point back only if they do not begin a question, as in "if it is open"."""
+        if edge.type == "EXISTS" and self.mode != "asked":
+            return not re.match(r"(?:can|could|will|would) you find", str(edge))  # it is an order
         after = self._types[edge.stop] if edge.stop < len(self.words) else set()
         return edge.type not in ("IFSO", "ELSE", "OUTCOME") or edge.stop - edge.start < 3 or not after & _GOING_ON
 
@@ -97,14 +145,20 @@ class Lattice:
         for edge in self.edges[at]:
             ends = edge.stop == len(self.words) or self.words[edge.stop] in _BREAKS
             is_tag = edge.type == "TAG" and ends and self.mode == "asked"
-            if edge.type == "FILLER" or is_tag or (edge.type == "IDLE" and is_asked):
+            if (
+                edge.type == "FILLER"
+                or is_tag
+                or (edge.type == "IDLE" and is_asked and (self.mode == "asked" or word != "then"))
+            ):
                 yield replace(edge, score=edge.score - WORD_SCORE / 2)
             elif edge.type in MARKS and is_measured:
                 yield replace(edge, score=edge.score - WORD_SCORE + 1)
         if self.mode == "reference":
             is_idle = not self._types[at] & {"THING", "NAME", "ROOM", "REL", "NOT"}
         elif self.mode in ("asked", "correction", "place", "coded"):
-            is_idle = word in _BREAKS or (self._is_opening(at) and word in ("and", "but", "so", "if", "whether", "about", "robot"))
+            is_idle = word in _BREAKS or (
+                self._is_opening(at) and word in ("and", "but", "so", "if", "whether", "about", "robot")
+            )
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
@@ -147,7 +201,9 @@ class Lattice:
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
         if re.fullmatch(r"for (?:the|my|our) \w+", text) and self._types[stop - 1] == {"WORD"}:
             yield self._stretch("ASIDE", at, stop, 2 * WORD_SCORE)
-        elif _REASON.match(text) or (begins_clause and _REMARK.match(text) and not self._types[at] & (_NO_REMARK | verbs)):
+        elif _REASON.match(text) or (
+            begins_clause and _REMARK.match(text) and not self._types[at] & (_NO_REMARK | verbs)
+        ):
             resumes = (
                 i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
             )

@@ -112,6 +112,12 @@ class Lexicon:
             is_noun = i and words[i - 1] in ("the", "my", "a", "some") and {e.type for e in edges[i]} <= _ALSO_NOUNS
             if words[i][0].isdecimal():
                 edges[i].append(Edge(Token("NUMBER", float(words[i]), words[i]), i, i + 1, WORD_SCORE))
+            elif (
+                i
+                and words[i - 1] == "'s"
+                and (words[i].endswith("ing") or words[i : i + 1] in grammar_words()["NONAME"])
+            ):
+                continue  # in "the baby's asleep", nothing is owned
             elif i not in covered or is_noun:
                 stop = next((edge.stop for edge in after if edge.type == "WORD"), i + 1)
                 edges[i].append(Edge(Token("WORD", None, " ".join(words[i:stop])), i, stop, UNKNOWN_SCORE))

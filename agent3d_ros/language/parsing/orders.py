@@ -31,6 +31,7 @@ _IDIOM = re.compile(
     r"\b(?:can not find|or not|(?:a|first|next|last|final) stop|"
     r"stop (?:at|by|in|on|off at|near|beside|next to|close to))\b"
 )
+_ADDING = ("too", "as well", "also", "next")
 _CONTRASTS = ("just", "instead", "please", "only", "simply")
 _MARKS = ".,;:!?…'’\"“”‘-–—()&/_\ufeff"
 _LIST_MARK = re.compile(r"^[ \t]*(?:[-*•–] |\d+[.)] )", re.MULTILINE)
@@ -41,7 +42,9 @@ _ASKS = re.compile(
     r"if|whether|please|ok|okay)\b"
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
-_LOSS = re.compile(r"i (?!need|want|would)|(?!.*\b(?:if|whether) ).* (?:is|gone) missing$")
+_LOSS = re.compile(
+    r"i (?!need|want|would|think|am (?:worried|afraid|not sure))|(?!.*\b(?:if|whether) ).* (?:is|gone) missing$"
+)
 _DEPENDENT = re.compile(r"(?!bring)\w+ing\b|via\b|by way\b|through\b|in\b|on (?:the|your) way\b")
 _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
 _NEGATED_VERB = re.compile(r"\b(?:not|never|no) (?!through|via|over|across|past|near|mind|the |an? |my |to the )")
@@ -159,6 +162,8 @@ def check_spans(spans: Sequence[Span], is_request: bool = False) -> None:
         for i, span in enumerate(sentence):
             if span.role == "remark" and not any(each.role in ("order", "ban") for each in spans):
                 raise NoPlainOrder(span.text, "It is a remark, and no order. Say what to do.")
+            if "rather" in span.joiners and said and any(each.text in _ADDING for each in sentence):
+                raise NoPlainOrder(span.text, "It is not clear whether it adds to the order. Give the order anew.")
             if span.role == "remark":
                 _check_is_reason(sentence, i, said)
             if span.role == "ban" and not span.joiners and i and re.search(r"\b(?:is|are)\b", span.text):
@@ -228,7 +233,7 @@ def _check_is_order(sentence: list[Span], i: int, said: list[Span], is_request: 
     if _is_verbless(span):
         if follows_ban and "rather" not in joiners:
             raise NoPlainOrder(span.text, "It may belong to the ban. Give it a verb, such as 'go to' or 'avoid'.")
-        adds = any(each.text in ("too", "as well", "also", "next") for each in sentence)
+        adds = any(each.text in _ADDING for each in sentence)
         is_joined = "stop" not in joiners or bool(joiners & {"and", "then", "rather"}) or adds
         if not (is_joined if said else is_request):
             raise NoPlainOrder(span.text, "A name alone is no order. Say what to do, such as 'go to' or 'find'.")

@@ -302,7 +302,8 @@ PHOTO: >-
   
   (take~|snap~|get|grab|send|shoot|capture|make) [me|us] [a|an|one|some|another] [quick] (photo|photos|photograph|picture|pictures|pic|pics|snapshot|snap|image|shot);
   (i|we) (need|want|would like) a (photo|picture); (a|one) (photo|pic|snapshot); (i|we) would (love|like) a (photo|picture|snap|photograph|snapshot);
-  (i|we) (need|want) (a photograph|photos|pictures); (do|capture) [a|one] (photo|image); (photo|pic|snapshot|pics|photos|snap)
+  (i|we) (need|want) (a photograph|photos|pictures); (do|capture) [a|one] (photo|image); (photo|pic|snapshot|pics|photos|snap);
+  (bring|fetch) (me|us) (a|some) (photo|photos|photograph|snapshot|pic)
 SHOOT: photograph~; snap; image; capture
 WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out|about); spend; give it; dwell; sleep; stand still; remain; linger; sit [tight]; stop; rest; idle
 TIME: {1: s; sec; secs; second; seconds, 60: m; min; mins; minute; minutes, 3600: hour; hours}
@@ -350,7 +351,7 @@ SKIP: instead of; rather than; skip~; ignore; forget [about]; never mind; leave 
 NONAME: >-
   left; right; front; back; end; other; same; second; last; next; side; way; middle; top; bottom; place; spot; area; zone; time; speed; hurry; morning;
   evening; night; tomorrow; yesterday; later; soon; fast; slow; forward; backward; backwards; ahead; straight; away; halfway; moment; until; when; rest;
-  whole
+  whole; asleep; awake; wet; busy; ill; sick; low; flat; dead; ready; fine; done; broken
 ARRIVAL: (when|once|as soon as) you (get there|arrive|are there|are done|have finished|find it|have found it)
 AUX: is; are; does; do; did; has; have; was; were
 LEAVE: go; head; drive; nav; navigate
@@ -361,6 +362,9 @@ PLEA: >-
   i (need|want|would like)
 COMETO: (come|add up|amount) to; make
 ASMANY: as many; [the] (same|equal) (number|amount) of
+BESIDE: next to; beside; by; near [to]; at; in front of; close to; in; on; alongside; inside
+WORRY: i (think|am worried|am afraid) [that]
+CHECK: check [it|that|on it]; (have|take) a look; look; make sure; find out
 
 # Corrections of the map.
 CALL: call; name; rename
