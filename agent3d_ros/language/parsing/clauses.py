@@ -1,170 +1,187 @@
-"""Cutting an instruction into clauses, so that every word is accounted for."""
+"""From an instruction to its clauses, as they were said. Each word is accounted for, and orders.py may veto them."""
 
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.asking import Asker
-from agent3d_ros.language.parsing.destinations import Destination, DestinationReader
-from agent3d_ros.language.parsing.orders import NotUnderstood, Role, Span, check_spelling
-from agent3d_ros.language.parsing.patterns import Filled, Matcher
-from agent3d_ros.language.parsing.tokens import Lexicon, Words, words_of
-from agent3d_ros.scene.rooms.room_kinds import room_kinds
+from agent3d_ros.language.parsing.destinations import Destination, destination_of, the
+from agent3d_ros.language.parsing.lattice import ASKING, Lattice, Mode
+from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
+from agent3d_ros.language.parsing.orders import (
+    NoPlainOrder,
+    NotUnderstood,
+    Role,
+    Span,
+    check_spans,
+    check_spelling,
+    check_writing,
+)
+from agent3d_ros.language.parsing.parser import question_in
+from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 
 MAX_INSTRUCTION_WORDS = 200
-LONGEST_SLOT = 14  # words
-STOPS = (".", ";", "!", "?")
-MARKS = (*STOPS, ",", ":")
-_CONDITIONAL = {"if", "whether", "unless", "until", "when", "while", "then", "but", "so"}
-_ASKING = {"what", "which", "where", "how", "is", "are", "does", "do", "has", "count"}
-# No verb shows where these clauses begin or end, so a mark or a joiner must.
-_UNSIGNALLED = ("same", "in", "tell", "ask", "state", "return")
-_ROLES: dict[str, Role] = {"nothing": "filler", "remark": "remark", "same": "name"}
-_ROLES |= {"avoid": "ban", "not": "ban", "refrain": "ban"}
+BANS = ("avoid", "not", "refrain")
+ADVICE = "Say where to go, what to find, check or photograph, and what to keep away from."
+_JOINERS = {"COMMA": "mark", "ONCETHERE": "and", "EARLIER": "before that"}
+_ROLES: dict[str, Role] = {"aside": "remark", "same": "name", "when": "logic", "repeat": "logic"}
+_ROLES |= dict.fromkeys(BANS, "ban") | dict.fromkeys(("going", "instead"), "filler")
+# No verb shows where these begin or end, so a mark or a joiner must.
+_UNSIGNALLED = ("same", "in", "ask", "return", "lost")
+_NO_ERRAND = ("follow_up", "reach", "directions", "last_seen")
 
 
 @dataclass(frozen=True)
 class Clause:
-    """`meaning` and `joiners` are keys of instructions.yaml. A full stop is the joiner "stop", and a comma "mark"."""
+    """`meaning` is a rule of grammar.lark. A full stop is the joiner "stop", and a comma "mark".
+
+    It runs if the clause `condition` is answered with `runs_if`. `question` has the words of what it asks.
+    """
 
     meaning: str
-    filled: Filled
-    text: str
+    tree: Node
     joiners: tuple[str, ...]
+    sentence: int
+    places: tuple[Destination, ...] = ()
+    others: tuple[Destination, ...] = ()
+    question: str = ""
+    condition: "Clause | None" = None
+    runs_if: bool = True
 
     @property
-    def span(self) -> Span:
-        return Span(self.text, _ROLES.get(self.meaning, "order"), self.joiners)
-
-    def all(self, slot: str) -> list[Any]:
-        return [value for name, value in self.filled if name == slot or (name, slot) == ("one", "a")]
+    def text(self) -> str:
+        return self.tree.text
 
 
-@cache
-def wordings() -> dict[str, Any]:
-    return read_yaml(Path(__file__).with_name("instructions.yaml"))
-
-
-@cache
-def _own_words() -> frozenset[str]:
-    book = wordings()
-    patterns = [*book["phrases"].values(), *book["joiners"].values(), *chain(*book["clauses"].values())]
-    return frozenset(re.findall(r"\b[a-z]+\b", " ".join([*patterns, *book["skills"]])))
-
-
-def clauses_of(instruction: str, asker: Asker, skills: Collection[str]) -> list[Clause]:
-    """Raises NotUnderstood. A clause that means nothing is kept, for its joiners."""
-    verbs = [words_of(skill) for skill in (*skills, *wordings()["skills"])]
-    lexicon = Lexicon(asker.ground.queries, _own_words().union(*verbs))
-    written = words_of(_with_marks(instruction))
-    words = lexicon.corrected(written)
-    check_spelling(written, words)
-    if len(words) > MAX_INSTRUCTION_WORDS:
+def clauses_of(instruction: str, lexicon: Lexicon, mode: Mode, is_request: bool) -> list[Clause]:
+    """Raises NotUnderstood. A request to find something needs no verb."""
+    check_writing(instruction)
+    if len(instruction.split()) > MAX_INSTRUCTION_WORDS:
         raise InputError(f"The instruction has over {MAX_INSTRUCTION_WORDS} words. Give it in parts.")
-    reader = DestinationReader(lexicon, _own_words().union(wordings()["no names"].split()))
-    return _ClauseSplitter(words, reader, asker, verbs).clauses()
+    lattice = Lattice(instruction, lexicon, mode)
+    check_spelling(tuple(word.text for word in lattice.typed), lattice.words)
+    try:
+        reader = _ClauseReader(parse(lattice))
+    except NoParse as failure:
+        raise NotUnderstood(lattice.clause_around(failure.at), ADVICE) from None
+    except CannotTell as doubt:
+        raise NotUnderstood(instruction, f"{str(doubt).capitalize()}.") from None
+    check_spans(reader.spans, is_request)
+    _check_remarks_on_bans(reader.clauses)
+    return reader.clauses
 
 
-def _with_marks(instruction: str) -> str:
-    """Lists, arrows and short forms, rewritten as words and punctuation."""
-    rooms = "|".join(name for kind in room_kinds() for name in kind.names)
-    for pattern, words in {rf"({rooms})['’]s": r"\1", "u": "you", "uh+|um+|erm": "", "wether": "whether"}.items():
-        instruction = re.sub(rf"(?i)\b(?:{pattern})\b", words, instruction)
-    instruction = re.sub(rf"(?i)\bthe ({rooms}) one\b", r"the one in the \1", instruction)
-    if re.search(r"(?:^|\s)1[.)]\s.*\s2[.)]\s", instruction, re.DOTALL):
-        instruction = re.sub(r"(?:^|\s)\d+[.)]\s", " . then ", instruction)
-    instruction = re.sub(r"-+>|=>|→", " then ", instruction).replace("&", " and ").replace("/", " or ")
-    return re.sub(r"\s[-–]+\s|[—()]", " , ", re.sub(r"\s*\n\s*", " . ", instruction))
+class _ClauseReader:
+    """`spans` are what the veto gets. They have the fillers too, whose joiners pass on to the next clause."""
+
+    def __init__(self, tree: Node) -> None:
+        self.clauses: list[Clause] = []
+        self.spans: list[Span] = []
+        self._joiners: tuple[str, ...] = ("stop",)
+        self._unspanned: tuple[str, ...] = ()
+        self._is_parted = True
+        self._sentence = 0
+        self._last_order = max((each.span[0] for each in tree.branches() if each.rule not in _ROLES), default=0)
+        _check_idle_words(tree)
+        for part, after in zip(tree.parts, [*tree.parts[1:], tree.parts[-1]], strict=True):
+            for filler in (each for each in _first(part).passed if each.type == "FILLER"):
+                self._add_span(str(filler), "filler")
+            if isinstance(part, Edge):
+                self._join(part)
+            else:
+                self._add(part, _first(after))
+
+    def _add_span(self, text: str, role: Role) -> None:
+        self.spans.append(Span(text, role, self._unspanned))
+        self._unspanned = ()
+        self._is_parted = role == "filler"
+
+    def _join(self, word: Edge) -> None:
+        if word.type == "YOU":
+            return
+        joiner = "so" if str(word) == "so" else _JOINERS.get(word.type, word.type.lower())
+        self._is_parted = True
+        if self.clauses and self._joiners == ("first",):  # it ends the clause before
+            self.clauses[-1] = replace(self.clauses[-1], joiners=(*self.clauses[-1].joiners, "first"))
+            self._joiners = ()
+        if joiner in ("polite", "end"):
+            self._add_span(str(word), "filler")
+        if joiner == "end" and {"before", "after", "before that", "else"} & set(self._joiners):
+            raise NotUnderstood(self.clauses[-1].text if self.clauses else str(word), "It breaks off. Give all of it.")
+        if joiner != "polite":
+            self._sentence += joiner == "stop"
+            self._joiners += (joiner,)
+            self._unspanned += ("then",) if joiner in ("else", "anyway") else (joiner,)
+
+    def _add(self, tree: Node, after: Edge) -> None:
+        role = _ROLES.get(tree.rule, "order")
+        if tree.rule == "lost" and tree.span[0] < self._last_order and "WHERE" not in tree.words:
+            role = "topic"
+        last = self.clauses[-1] if self.clauses else None
+        is_signalled = tree.rule not in _UNSIGNALLED or "ASK" in tree.words or (last and last.meaning == "when")
+        if last and not self._is_parted and (not is_signalled or (last.meaning == "same" and role != "logic")):
+            raise NotUnderstood(tree.lattice.said(last.tree.span[0], tree.span[1]), ADVICE)
+        kept = list(takewhile(lambda leaf: leaf.token.value != "except" and leaf.type != "WHICHEVER", tree.leaves()))
+        self._add_span(tree.lattice.said(tree.span[0], kept[-1].stop) if role == "order" else tree.text, role)
+        if tree.rule == "instead" and last and len(self.clauses) > 1 and self.clauses[-2].meaning not in BANS:
+            raise NotUnderstood(last.text, "It is not clear what it takes the place of. Give the order anew.")
+        if tree.rule == "going" and after.type in ("COMMA", "STOP", "END", "THEN", "BUT", "PROVIDED", "UNLESS"):
+            raise NotUnderstood(tree.text, "Say where to go.")
+        if role == "filler":
+            return
+        places, others = (tuple(map(destination_of, tree.branches(rule))) for rule in ("target", "other"))
+        if any(each.negated or each.test == "EXCEPT" for place in places[:-1] for each in place.phrase.conditions):
+            raise NotUnderstood(tree.text, "It is not clear how much is left out. Put the exceptions last.")
+        meaning = "topic" if role == "topic" else tree.rule
+        if meaning == "aside":
+            places = tuple(the(edge.token) for edge in tree.lattice.named(*tree.span))
+        self.clauses.append(Clause(meaning, tree, self._joiners, self._sentence, places, others, _asked(tree, after)))
+        self._joiners = ()
 
 
-class _ClauseSplitter:
-    def __init__(self, words: Words, reader: DestinationReader, asker: Asker, verbs: list[Words]) -> None:
-        self._words = words
-        self._asker = asker
-        self._verbs = verbs
-        self._destination = cache(reader.read)
-        self._matcher = Matcher(words, wordings()["phrases"], self._slot)
+def _check_remarks_on_bans(clauses: list[Clause]) -> None:
+    """A remark that names another place may ban that too."""
+    banned = [place for clause in clauses if clause.meaning in BANS for place in clause.places]
+    for clause in (each for each in clauses if each.meaning == "aside" and banned):
+        if not all(any(place.phrase.head == ban.phrase.head for ban in banned) for place in clause.places):
+            raise NoPlainOrder(clause.text, "It may be a ban too. Say what to keep away from, and leave the rest out.")
 
-    def clauses(self) -> list[Clause]:
-        """The reading with the fewest clauses. `best` has the shortest reading of the words up to each index."""
-        best: dict[int, list[Clause]] = {0: []}
-        for start in range(len(self._words) + 1):
-            if start not in best:
-                continue
-            if all(word in MARKS for word in self._words[start:]):
-                return min((best[at] for at in best if at >= start), key=len)
-            for end, clause in self._next_clauses(start, best[start]):
-                if end not in best or len(best[start]) + 1 < len(best[end]):
-                    best[end] = [*best[start], clause]
-        advice = "Say where to go, what to find or check, and what to keep away from, "
-        raise NotUnderstood(self._sentence_from(max(best)), advice + "with no conditions, times or amounts.")
 
-    def _sentence_from(self, start: int) -> str:
-        rest = " ".join(self._words[start:]).lstrip("".join(MARKS) + " ")
-        return re.split(r" [.;!?](?: |$)", rest)[0].replace(" ,", ",")
+def _first(part: Node | Edge) -> Edge:
+    return part if isinstance(part, Edge) else next(part.leaves())
 
-    def _next_clauses(self, start: int, before: list[Clause]) -> Iterator[tuple[int, Clause]]:
-        last = before[-1].meaning if before else "nothing"
-        for at, joiners in self._joiners(start):
-            for meaning, patterns in wordings()["clauses"].items():
-                if not joiners and "nothing" not in (last, meaning) and (meaning in _UNSIGNALLED or last == "same"):
-                    continue
-                for pattern in patterns:
-                    for end, filled in self._matcher.matches(pattern, at).items():
-                        clause = Clause(meaning, filled, " ".join(self._words[at:end]), joiners)
-                        if meaning != "same" or all(each.phrase.head.type != "WORD" for each in clause.all("a")):
-                            yield end, clause
-            if joiners and all(word in MARKS for word in self._words[at:]) and joiners[-1] == "first":
-                yield at, Clause("nothing", (), "", joiners)
 
-    def _joiners(self, start: int, so_far: tuple[str, ...] = ()) -> Iterator[tuple[int, tuple[str, ...]]]:
-        """Each run of marks and joiners from here, the longest first."""
-        word = self._words[start] if start < len(self._words) else ""
-        if word in MARKS:
-            yield from self._joiners(start + 1, (*so_far, "stop" if word in STOPS else "mark"))
-        elif sum(name not in ("stop", "mark") for name in so_far) < 2:
-            for name, pattern in wordings()["joiners"].items():
-                for end in self._matcher.matches(pattern, start):
-                    yield from self._joiners(end, (*so_far, name))
-        yield start, so_far
+def _check_idle_words(tree: Node) -> None:
+    """Such words as "is" and "maybe" add nothing only to a question, and after "that"."""
+    asking = [each.span for each in tree.branches("ask", "when", "lost", "glance")]
+    before = ""
+    for leaf in tree.leaves():
+        for idle in (each for each in leaf.passed if each.type != "FILLER" and str(each) != ","):
+            is_asked = any(start <= leaf.start and leaf.passed[0].start <= stop for start, stop in asking)
+            if not (is_asked or before in ("THAT", "WHAT") or idle.type == "STRANGER"):
+                raise NotUnderstood(tree.lattice.clause_around(idle.start), ADVICE)
+        before = leaf.type
 
-    def _slot(self, name: str, start: int) -> Iterator[tuple[int, Any]]:
-        for end in range(start + 1, min(start + LONGEST_SLOT, len(self._words)) + 1):
-            if self._words[end - 1] in (*MARKS, *_CONDITIONAL):
-                return
-            if value := self._value(name, self._words[start:end], start):
-                yield end, value
 
-    def _value(self, name: str, words: Words, start: int) -> Destination | str | None:
-        if name in ("a", "b") and words == ("there",) and self._words[start - 1] in ("in", "of", "near", "into"):
-            return self._destination(("it",))
-        if name == "skill":
-            return " ".join(words) if words in self._verbs else None
-        if name == "state":
-            is_plain = len(words) <= 2 and all(word.isalpha() and word not in ("and", "or", "the") for word in words)
-            return " ".join(words) if is_plain else None
-        if name == "question":
-            is_signalled = words[0] in _ASKING or self._words[start - 1 : start] in (("if",), ("whether",), ("that",))
-            return " ".join(words) if is_signalled and self._is_question(words) else None
-        place = self._destination(words)
-        is_apposition = bool(place and place.phrase.head.type == "ONE" and self._words[start - 1] in (",", "mean"))
-        return place if is_apposition == (name == "one") else None
-
-    def _is_question(self, words: Words) -> bool:
-        """It must not swallow the start of the next clause."""
-        text = " ".join("the door" if word in ("it", "them") else word for word in words)
-        tokens = self._asker.ground.lexicon.tokens(text)
-        if words[:2] == ("do", "not") or any(token.type in ("WORD", "TRAVEL", "REACH") for token in tokens):
-            return False
-        try:
-            question = self._asker.parse(text)
-        except CannotTell:
-            return False
-        return question.form != "follow_up" and (question.form != "statement" or question.is_claim)
+def _asked(tree: Node, after: Edge) -> str:
+    """The question in a clause. With no word that asks, it is a statement."""
+    if "OPEN" in tree.words:
+        return tree.words["OPEN"].text
+    if not (inquiry := next(iter(tree.branches("inquiry")), None)):
+        return ""
+    lattice = tree.lattice
+    start = min(edge.start for edge in (_first(inquiry), *_first(inquiry).passed) if edge.type != "FILLER")
+    stop = max([inquiry.span[1], *(edge.stop for edge in after.passed if edge.type != "FILLER")])
+    start = tree.span[0] if "AUX" in tree.words else start
+    question = question_in(inquiry)
+    is_yes_or_no = question.form in ("statement", "state", "either", "same_room", "more", "changes", "exceeds")
+    is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS", "WORRY"})
+    is_claim = question.form != "statement" or question.is_claim or lattice.words[start] in ASKING
+    is_name = question.form == "statement" and not (question.is_claim or question.phrases[0].conditions)
+    is_signalled = is_asked or ("ASK" in tree.words and is_claim) if is_yes_or_no else tree.rule == "ask"
+    has_strangers = any(leaf.type == "WORD" for leaf in inquiry.leaves()) and tree.words.keys() <= {"AUX"}
+    is_of_robot = any(leaf.type == "ME" or str(leaf).endswith(" you") for leaf in inquiry.leaves())
+    is_travel = any(edge.type in ("TRAVEL", "REACH") for leaf in (*inquiry.leaves(), after) for edge in leaf.passed)
+    if not is_signalled or is_name or has_strangers or is_of_robot or is_travel or question.form in _NO_ERRAND:
+        raise NotUnderstood(lattice.said(min(start, tree.span[0]), stop), ADVICE)
+    return lattice.said(start, stop)
