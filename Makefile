@@ -6,14 +6,14 @@ export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 export ROS_PYTHON_CHECK_FIELDS := 1
 HAZARD_TESTS := test/ros/test_hazards.py
 # These folders need an environment or a network of their own.
-APART := $(addprefix --ignore test/,ros cluster gazebo install)
+APART := $(addprefix --ignore test/,ros cluster gazebo install llama)
 WORKERS ?= 2
 BALANCED := OMP_NUM_THREADS=1 $(PYTEST) -p xdist --numprocesses $(WORKERS) --dist loadfile
 TOGETHER = OMP_NUM_THREADS=1 $(MAKE) --jobs 3 --keep-going --output-sync=target --assume-old=doctor --assume-old=ros
 HAZARD_PARTS := $(addprefix test-hazards-,nav2 goal_pose cmd_vel)
 
 .PHONY: setup demo demo-ros test test-quick test-core test-ros test-hazards test-cluster test-gazebo test-install \
-	test-ubuntu lint doctor ros gazebo $(HAZARD_PARTS)
+	test-ubuntu test-llama lint doctor ros gazebo llama $(HAZARD_PARTS)
 
 setup: .venv/.ready
 
@@ -67,6 +67,10 @@ test-cluster: doctor
 test-gazebo: doctor gazebo
 	scripts/isolated.sh $(PYTEST) test/gazebo
 
+# Against a real server with a small model. It is no part of make test.
+test-llama: llama
+	scripts/isolated.sh $(PYTEST) test/llama
+
 test-install: .venv/.tests-ready
 	$(PYTEST) test/install
 
@@ -84,3 +88,6 @@ ros:
 
 gazebo:
 	scripts/gazebo.sh
+
+llama: .venv/.tests-ready
+	scripts/llama.sh

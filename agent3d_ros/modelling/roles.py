@@ -39,6 +39,9 @@ class Verdict(BaseModel):
     score: Score
 
 
+CODER_TEMPERATURE = 1.0  # at 0, all candidates would be one program
+
+
 class Role:
     def __init__(self, name: str, roles: RoleSettings | JudgeSettings, usual: EndpointSettings, usage: Usage) -> None:
         model, url, strategy = (getattr(roles, f"{name}_{part}") for part in ("model", "url", "strategy"))
@@ -59,6 +62,7 @@ class Role:
             vlm_url=url or usual.vlm_url,
             vlm_api_key=SecretStr(os.environ.get(f"AGENT3D_{name.upper()}_API_KEY", usual_key)),
             vlm_cache=False,  # one prompt must give many programs; the run's folder keeps what was paid for
+            vlm_temperature=usual.vlm_temperature or (CODER_TEMPERATURE if name == "coder" else 0.0),
         )
         self.vlm = Vlm.connect(own)
         self.vlm.usage = usage  # the budget is for all roles together

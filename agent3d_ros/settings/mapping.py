@@ -137,6 +137,9 @@ class ModelSettings(EmbedderSettings):
     vlm_retries: int = Field(
         3, ge=0, le=20, description="Further attempts after a rate limit, server error or time-out."
     )
+    vlm_temperature: float = Field(
+        0.0, ge=0, le=2, description="How freely the endpoint's model picks its words; 0 takes the likeliest."
+    )
     vlm_max_images: int = Field(
         0, ge=0, description="Pictures a request, past which they are tiled; 0 learns it from the server."
     )

@@ -128,7 +128,7 @@ class Vlm:
         """The model's next message. Raises NoTools."""
 
         def read(said: Reply) -> Message:
-            return Message("assistant", without_thoughts(said.text), calls=said.calls)
+            return Message("assistant", without_thoughts(said.text), calls=said.calls, thoughts=said.thoughts)
 
         return self._ask(list(messages), None, read, max_tokens, tools)
 
@@ -152,7 +152,8 @@ class Vlm:
         if self._settings.vlm_cache:
             with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # absent or damaged
                 kept = json.loads(entry.read_bytes())
-                cached = Reply(kept["reply"], 0, 0, calls=[Call(**call) for call in kept.get("calls", ())])
+                calls = [Call(**call) for call in kept.get("calls", ())]
+                cached = Reply(kept["reply"], 0, 0, calls=calls, thoughts=dict(kept.get("thoughts", {})))
                 result = read(cached)
                 self._record(request[-1], cached, is_cached=True)
                 return result
@@ -182,9 +183,10 @@ class Vlm:
 
     def _keep(self, entry: Path, reply: Reply) -> None:
         """A reply that is paid for is used, whether or not it can be kept."""
+        kept = {"reply": reply.text, "calls": list(map(asdict, reply.calls)), "thoughts": reply.thoughts}
         try:
             if self._settings.vlm_cache:
-                replace_file(entry, json.dumps({"reply": reply.text, "calls": list(map(asdict, reply.calls))}).encode())
+                replace_file(entry, json.dumps(kept).encode())
         except OSError as error:
             if self._cache_works:
                 log.warning(
@@ -241,7 +243,7 @@ class Vlm:
         pictures = [picture for message in request for picture in message.pictures]
         key: list[Any] = [self.model.name, request[0].text, schema, max_tokens, [each.shape for each in pictures]]
         key += [[message.text, list(map(asdict, message.calls))] for message in request[1:]] + list(tools)
-        digest = hashlib.sha256(json.dumps(key).encode())
+        digest = hashlib.sha256(json.dumps([self._settings.vlm_temperature, *key]).encode())
         for picture in pictures:
             digest.update(picture.tobytes())
         return cache_folder("replies") / f"{digest.hexdigest()}.json"

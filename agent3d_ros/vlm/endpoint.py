@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from concurrent.futures import TimeoutError as DeadlinePassed
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -18,10 +19,11 @@ from agent3d_ros.settings import EndpointSettings, public_url
 from agent3d_ros.vlm.messages import Message, NoTools, Reply, Schema, ToolSpec, estimate_tokens
 from agent3d_ros.vlm.refusals import Refusal, backoff_s
 from agent3d_ros.vlm.secrets import Secrets
-from agent3d_ros.vlm.wire_format import count_pictures, decode_reply, encode_messages
+from agent3d_ros.vlm.wire_format import count_pictures, decode_reply, encode_messages, least_tokens, tiled
 
 log = logging.getLogger(__name__)
 OPENAI_URL = "https://api.openai.com/v1"
+_OLLAMA = "fp_ollama"  # its system_fingerprint
 _SCHEMA_WORDS = ("response_format", "schema", "grammar")
 
 
@@ -56,12 +58,16 @@ class Endpoint:
         self._refused_limit = math.inf
         self._takes_schema = True
         self._takes_tools = True
+        self._takes_temperature = True
+        self._thinks_with_tools = True
         self._max_pictures = settings.vlm_max_images
+        self._has_cut_requests = False
 
     def complete(
         self, messages: Sequence[Message], schema: Schema | None, max_tokens: int, tools: Sequence[ToolSpec] = ()
     ) -> Reply:
         failures = 0
+        wasted = Reply("", 0, 0)  # on requests that the server did not read whole
         while True:
             if tools and not self._takes_tools:
                 raise NoTools
@@ -71,7 +77,12 @@ class Endpoint:
             advice = "Check the server and --vlm-url."
             try:
                 body = self._send(request)
-                return decode_reply(json.loads(self._secrets.hidden_in_reply(body)), messages)
+                answered = json.loads(self._secrets.hidden_in_reply(body))
+                reply = decode_reply(answered, messages)
+                if self._adapt_to_cut(reply, messages, answered.get("system_fingerprint") == _OLLAMA):
+                    wasted = _with_cost_of(wasted, reply)
+                    continue
+                return _with_cost_of(wasted, reply)
             except openai.APIStatusError as error:
                 response = error.response
                 refusal = Refusal(error.status_code, response.text.lower(), response.headers.get("retry-after", ""))
@@ -108,6 +119,10 @@ class Endpoint:
         }
         if max_tokens < self._refused_limit:
             request[self._limit_field] = max_tokens
+        if self._takes_temperature:  # Ollama samples at 1.0 unless it is told
+            request["temperature"] = self._settings.vlm_temperature
+        if tools and not self._thinks_with_tools:
+            request["reasoning_effort"] = "none"
         if schema and self._takes_schema:
             request["response_format"] = {
                 "type": "json_schema",
@@ -132,10 +147,21 @@ class Endpoint:
 
     def _adapt(self, refusal: Refusal, request: dict[str, Any]) -> bool:
         """If the refusal names something that requests can do without, leaves that out from now on and says so."""
-        if "tools" in request and refusal.takes_no_tools and not refusal.too_long:
+        is_bad_request = refusal.status in (400, 413, 422, 500)
+        if is_bad_request and "temperature" in request and "temperature" in refusal.said:
+            self._takes_temperature = False  # a reasoning model fixes it
+            return True
+        if "tools" in request and "reasoning_effort" in refusal.said and "reasoning_effort" not in request:
+            log.warning("%s takes tools only while it does not think, so it is told not to.", self.name)
+            self._thinks_with_tools = False
+            return True
+        refuses_tools = refusal.takes_no_tools or "reasoning_effort" in refusal.said
+        if "tools" in request and refuses_tools and not refusal.too_long:
+            reason = self._redact(refusal.said)
+            log.warning("%s takes no tools (%s), so they are described in the text.", self.name, reason)
             self._takes_tools = False
             return True
-        if refusal.status not in (400, 413, 422, 500):
+        if not is_bad_request:
             return False
         if cap := refusal.picture_cap(count_pictures(request["messages"])):
             self._max_pictures = cap
@@ -147,10 +173,36 @@ class Endpoint:
         elif "max_tokens" in request and "max_completion_tokens" in refusal.said:
             self._limit_field = "max_completion_tokens"
         elif "response_format" in request and any(word in refusal.said for word in _SCHEMA_WORDS):
+            log.warning("%s takes no schema, so its replies are only checked afterwards.", self.name)
             self._takes_schema = False
         else:
             return False
         return True
 
+    def _adapt_to_cut(self, reply: Reply, messages: Sequence[Message], is_ollama: bool) -> bool:
+        """Ollama drops what overflows its context, and only its count of tokens shows it. Fewer pictures may fit.
+
+        Another server may only count badly, so it gets a warning and no second request.
+        """
+        sent = tiled(messages, self._max_pictures)
+        if reply.estimated or reply.input_tokens >= least_tokens(sent):
+            return False
+        if not self._has_cut_requests:
+            log.warning(
+                "%s counted only %d tokens of a request of about %d, so it probably dropped pictures or text. "
+                "Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and run again with --no-vlm-cache.",
+                *(self.name, reply.input_tokens, estimate_tokens(sent)),
+            )
+        self._has_cut_requests = True
+        pictures = sum(len(message.pictures) for message in sent)
+        if is_ollama and pictures > 1:
+            self._max_pictures = pictures // 2
+        return is_ollama and pictures > 1
+
     def _redact(self, text: str) -> str:
         return " ".join(self._secrets.hidden_in(text).split())[:400]
+
+
+def _with_cost_of(earlier: Reply, reply: Reply) -> Reply:
+    input_tokens = earlier.input_tokens + reply.input_tokens
+    return replace(reply, input_tokens=input_tokens, output_tokens=earlier.output_tokens + reply.output_tokens)

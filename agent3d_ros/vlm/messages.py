@@ -29,13 +29,17 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Message:
-    """A tool's message is the result of its one call. `subject`, never sent, is what the pictures were made from."""
+    """A tool's message is the result of its one call. `subject`, never sent, is what the pictures were made from.
+
+    `thoughts` are the fields in which a server gave the model's reasoning. They go back as they came, with the calls.
+    """
 
     role: Literal["user", "assistant", "tool"]
     text: str
     pictures: Sequence[Array] = ()
     calls: Sequence[Call] = ()
     subject: object = None
+    thoughts: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Reply:
     cut_off: bool = False
     declined: bool = False  # by the model, or by the server's content filter
     calls: Sequence[Call] = ()
+    thoughts: dict[str, Any] = field(default_factory=dict)
 
 
 class Model(Protocol):

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 MAX_WAIT_S = 120.0  # a longer wait is an hour's or a day's quota
 _PICTURE_CAP = re.compile(
     r"(?:at most|up to|maximum of|more than|only|only supports) (\d{1,6}|one) image"
-    r"|too many images|multiple images|single image"
+    r"|too many images|multiple images|single image|payload size"
 )
 _TEXT_ONLY = re.compile(
     r"not (?:a )?multimodal|(?:image|vision)[\w ]{0,40} (?:not|only) supported|support (?:image|vision|multimodal)"
     r"|mmproj|required for image input|at most 0 image|unknown variant `image_url`"
 )
 _TOOLS = re.compile(r"\btool(?:s|[ _-](?:choice|call|use))|function[ _]call")
-_TOO_LONG = re.compile(r"context (?:length|size|window)|maximum model length|tokens\W* is too large")
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window|limit)|maximum model length|tokens\W* is too large"
+    r"|(?:prompt|input) (?:is )?too long|input token count.{0,40} exceeds"
+)
 _RAN_OUT = re.compile(r"output limit was reached|could not finish the message")
 _WAIT = re.compile(r'(?:"retrydelay": ?"|(?:retry|try again) in )(\d+(?:\.\d+)?)s')
 

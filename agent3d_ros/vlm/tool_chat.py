@@ -1,6 +1,7 @@
 """A conversation in which the model calls tools: by the protocol's own calls, or in JSON where a server has none."""
 
 import json
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.messages import Call, Message, NoTools, ToolSpec
 from agent3d_ros.vlm.structured import parse
 
+log = logging.getLogger(__name__)
 MAX_TOKENS = 1000
 
 
@@ -44,6 +46,10 @@ class ToolChat:
                 self.is_written = True
         self._messages.append(said)
         return said
+
+    def write_tools(self) -> None:
+        log.warning("%s called no tool, so the tools are described in the text.", self._vlm.model.name)
+        self.is_written = True
 
     def give(self, call: Call, result: str) -> None:
         self._messages.append(Message("tool", result, calls=[call]))

@@ -9,22 +9,51 @@ from typing import Any
 from agent3d_ros.core.geometry.pictures import data_url, tile
 from agent3d_ros.vlm.messages import Call, Message, Reply, estimate_tokens
 
+_THOUGHT_FIELDS = ("reasoning_content", "reasoning_details")
+_AFTER_RESULTS = "I have read the results."
+# No model makes fewer tokens of a request than these allow.
+_MOST_CHARACTERS_PER_TOKEN = 8
+_MOST_PIXELS_PER_TOKEN = 1024
+_LEAST_TOKENS_PER_PICTURE = 64  # unless it is tiny
+
 
 def encode_messages(messages: Sequence[Message], max_pictures: int) -> list[dict[str, Any]]:
+    return [_encode(message) for message in _taking_turns(tiled(messages, max_pictures))]
+
+
+def tiled(messages: Sequence[Message], max_pictures: int) -> list[Message]:
     """A server's limit on pictures is for the whole request, so past it they are all tiled in one message."""
     pictures = [picture for message in messages for picture in message.pictures]
     if not 0 < max_pictures < len(pictures):
-        return [_encode(message) for message in messages]
+        return list(messages)
     each = math.ceil(len(pictures) / max_pictures)
     sheets = [tile(pictures[i : i + each], i + 1) for i in range(0, len(pictures), each)]
     last = [message for message in messages if message.pictures][-1]
     text = f"The pictures are tiled, each with its number in its top left corner.\n\n{last.text}"
-    tiled = replace(last, text=text, pictures=sheets)
-    return [_encode(tiled if message is last else replace(message, pictures=())) for message in messages]
+    with_sheets = replace(last, text=text, pictures=sheets)
+    return [with_sheets if message is last else replace(message, pictures=()) for message in messages]
+
+
+def least_tokens(messages: Sequence[Message]) -> int:
+    """A server that counts fewer has not read all of the request."""
+    sizes = (picture[..., 0].size for message in messages for picture in message.pictures)
+    of_pictures = sum(min(_LEAST_TOKENS_PER_PICTURE, pixels // _MOST_PIXELS_PER_TOKEN) for pixels in sizes)
+    return of_pictures + sum(len(message.text) for message in messages) // _MOST_CHARACTERS_PER_TOKEN
+
+
+def _taking_turns(messages: Sequence[Message]) -> list[Message]:
+    """Mistral's models take no user's message straight after a tool's, so the model is given a turn between."""
+    turns: list[Message] = []
+    for message in messages:
+        if message.role == "user" and turns and turns[-1].role == "tool":
+            thinks = any("reasoning_content" in turn.thoughts for turn in turns)  # then every turn must
+            turns.append(Message("assistant", _AFTER_RESULTS, thoughts={"reasoning_content": "."} if thinks else {}))
+        turns.append(message)
+    return turns
 
 
 def _encode(message: Message) -> dict[str, Any]:
-    entry: dict[str, Any] = {"role": message.role, "content": message.text}
+    entry: dict[str, Any] = {**message.thoughts, "role": message.role, "content": message.text}
     if message.pictures:
         images = [{"type": "image_url", "image_url": {"url": data_url(picture)}} for picture in message.pictures]
         entry["content"] = [*images, {"type": "text", "text": message.text}]
@@ -65,6 +94,7 @@ def decode_reply(body: Any, request: Sequence[Message]) -> Reply:
         cut_off=ending == "length",
         declined=is_filtered or bool(message.get("refusal")),
         calls=calls,
+        thoughts={name: message[name] for name in _THOUGHT_FIELDS if calls and message.get(name) is not None},
     )
 
 

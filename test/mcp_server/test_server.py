@@ -24,7 +24,9 @@ def test_an_assistant_reads_a_stored_map_and_can_change_nothing(true_demo_folder
             assert all(tool.annotations.read_only_hint for tool in tools)
             found = await client.call_tool("find", {"what": "couch", "room": "living room"})
             assert [entry["id"] for entry in found.structured_content["objects"]] == [sofa.id]
-            _, photo = (await client.call_tool("look", {"place": str(sofa.id), "count": 1})).content
+            looked = await client.call_tool("look", {"place": str(sofa.id), "count": 1})
+            assert looked.structured_content is None  # some clients would show nothing else
+            _, photo = looked.content
             red, green, _ = from_jpeg(base64.b64decode(photo.data)).reshape(-1, 3).T.astype(int)
             assert (red > 2 * green).mean() > 0.1
             said = (await client.call_tool("ask", {"question": "Who owns the sofa?"})).structured_content

@@ -47,6 +47,8 @@ def test_an_assistant_reads_and_edits_the_live_map_and_drives_only_where_the_pla
             with anyio.fail_after(120):
                 while (drive := await client.call_tool("go_to", {"request": "the throne"})).is_error:
                     await anyio.sleep(1)  # until the new planner has taken the old one's place
+            while drive.structured_content.get("driving"):
+                drive = await client.call_tool("go_to", {"request": "the throne"})
             assert drive.structured_content["found"]
 
     beside(probe, talk)

@@ -69,7 +69,8 @@ def test_the_request_is_small_and_its_schema_strict(server):
     server.script = [GOOD]
     assert count(connect(server)) == 3
     (request,) = server.requests
-    assert set(request) == {"model", "messages", "max_tokens", "response_format"}
+    assert set(request) == {"model", "messages", "max_tokens", "temperature", "response_format"}
+    assert request["temperature"] == 0
     assert parts(request, "image_url")[0]["url"].startswith("data:image/jpeg;base64,")
     schema = request["response_format"]["json_schema"]
     assert schema["strict"]
@@ -139,6 +140,8 @@ def test_a_server_that_is_too_slow_is_asked_again(server, monkeypatch, caplog, f
         (refusal(400, "Invalid content type. image_url is only supported by certain models."), 1, "takes no pictures"),
         (refusal(404, "No endpoints found that support image input"), 1, "takes no pictures"),
         (refusal(400, "request (9000 tokens) exceeds the available context size"), 2, "context length"),
+        (refusal(400, "prompt is too long: 210000 tokens > 200000 maximum"), 2, "context length"),
+        (refusal(400, "The input token count (9) exceeds the maximum number of tokens allowed"), 2, "context length"),
         ((429, {"error": {"code": "insufficient_quota"}}), 1, "quota"),
         (with_headers((429, [{"error": {"details": [{"retryDelay": "52758s"}]}}]), {}), 1, "again later"),
         (refusal(429, "slow down"), 4, "again later"),
@@ -233,7 +236,7 @@ def test_more_tokens_than_the_context_has_are_asked_for_as_all_that_is_left(serv
     too_many = refusal(400, "'max_tokens' or 'max_completion_tokens' is too large: 9000.")
     server.script = [thinker, too_many, thinker]
     assert count(connect(server)) == 3
-    assert set(server.requests[-1]) == {"model", "messages", "response_format"}
+    assert set(server.requests[-1]) == {"model", "messages", "temperature", "response_format"}
 
 
 def test_cut_off_prose_is_asked_for_again_and_finished_json_is_not(server):
@@ -371,3 +374,32 @@ def test_a_400_for_running_out_of_tokens_is_a_cut_off_reply(server):
     server.script = [refusal(400, said), completion("Done.")]
     assert Vlm.connect(load_settings(vlm_model="m", vlm_url=server.url)).text("Think.", max_tokens=50) == "Done."
     assert [request["max_tokens"] for request in server.requests] == [50, 8050]
+
+
+def test_a_model_that_fixes_its_temperature_is_sent_none_from_then_on(server):
+    fixed = refusal(400, "Unsupported value: 'temperature' does not support 0.3 with this model.")
+    server.script = [lambda request, _: fixed if "temperature" in request else GOOD]
+    vlm = connect(server, vlm_temperature=0.3)
+    assert count(vlm) == count(vlm, prompt="Again") == 3
+    assert [request.get("temperature") for request in server.requests] == [0.3, None, None]
+
+
+def test_a_request_of_too_many_bytes_gets_fewer_pictures(server):
+    too_large = refusal(400, "Request payload size exceeds the limit: 20971520 bytes.")
+    server.script = [lambda request, _: too_large if len(parts(request, "image_url")) > 2 else GOOD]
+    assert count(connect(server), pictures=4) == 3
+
+
+@pytest.mark.parametrize(("fingerprint", "sent"), [("fp_ollama", [8, 4, 2]), ("other", [8])])
+def test_pictures_that_are_dropped_in_silence_show_in_the_count_of_tokens(server, caplog, fingerprint, sent):
+    def with_room_for_two(request, _):
+        pictures = len(parts(request, "image_url"))
+        usage = {"prompt_tokens": 30 + (500 * pictures if pictures <= 2 else 0), "completion_tokens": 5}
+        return completion({"count": 3}, usage=usage, system_fingerprint=fingerprint)
+
+    server.script = [with_room_for_two]
+    vlm = connect(server)
+    vlm.structured("How many?", [np.zeros((480, 640, 3), np.uint8)] * 8, Count)
+    assert [len(parts(request, "image_url")) for request in server.requests] == sent
+    assert caplog.text.count("OLLAMA_CONTEXT_LENGTH") == 1
+    assert vlm.usage.output_tokens == 5 * len(sent)

@@ -68,7 +68,8 @@ class _ToolLoop:
             if not said.calls and (has_called or chat.is_written or not left):
                 return self._answer(_from_text(said.text))
             has_called = has_called or bool(said.calls)
-            chat.is_written = chat.is_written or not said.calls  # a server may drop the tools in silence
+            if not said.calls:  # a server may drop the tools in silence
+                chat.write_tools()
             for number, call in enumerate(said.calls):
                 result = self._result(call, number, len(said.calls))
                 if not isinstance(result, str):

@@ -62,9 +62,12 @@ class Tool(Arguments):
 class RoomsTool(Tool, title="Rooms"):
     """The rooms, with their areas, their neighbours and how many things of each label are in them."""
 
+    # Every tool has an argument, since some servers refuse a schema with no properties.
+    doorways: bool = Field(True, description="Also list the doorways, with their widths.")
+
     def run(self, ground: Grounding, width_m: float) -> Result:
         doorways = [{"rooms": each.rooms, "width_m": each.width_m} for each in ground.map.doorways]
-        return Result(scene_in_brief(ground) | {"doorways": doorways})
+        return Result(scene_in_brief(ground) | ({"doorways": doorways} if self.doorways else {}))
 
 
 class FindTool(Tool, title="Find"):

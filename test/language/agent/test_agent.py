@@ -22,7 +22,7 @@ def test_every_question_reaches_the_model_which_may_overrule_the_map(large, serv
         tool["function"]["name"] for tool in first["tools"]
     }
     assert len(pictures_in(second)) == len(pictures_in(first)) + 2
-    assert [message["role"] for message in second["messages"]] == ["user", "assistant", "tool", "user"]
+    assert [message["role"] for message in second["messages"]] == ["user", "assistant", "tool", "assistant", "user"]
     assert second["messages"][2]["tool_call_id"] == "call_0"
     assert said.views
 
