@@ -72,6 +72,7 @@ def _object(thing: MapObject, crops: list[Crop], history: list[str]) -> dict[str
         "size": thing.own_size,
         "chances": thing.chances,
         "confirmed": thing.is_confirmed,
+        "codes": [code.printed for code in thing.codes],
         "seen": thing.first_seen_s or 0,
         "crops": [{"view": int(each.view), "box": np.round(each.box, 4).tolist()} for each in crops],
         "history": history,
