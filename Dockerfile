@@ -11,7 +11,7 @@ WORKDIR /opt/agent3d_ros
 COPY package.xml .
 RUN apt-get update && rosdep update --rosdistro "$ROS_DISTRO" \
     && DEBIAN_FRONTEND=noninteractive rosdep install --from-paths . --ignore-src -y \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends bubblewrap openscad \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends bubblewrap openscad tesseract-ocr \
     && rm -rf /var/lib/apt/lists/*
 
 # A build sees no GPU, so this takes the CPU build of torch.

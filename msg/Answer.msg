@@ -6,5 +6,7 @@ MapObject[] objects
 sensor_msgs/CompressedImage[] views
 # "measured" on the scene, "seen" by a model in pictures, or "unknown": the answer then says why.
 string basis
-# For a yes or a place: the chance that the least sure object that it needs is what it is called. Otherwise NaN.
+# The chance that the guess is right.
 float32 confidence
+# The likeliest short answer, also when the basis is unknown. Empty where no picture could tell.
+string guess

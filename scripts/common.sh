@@ -37,6 +37,7 @@ site_packages() {
 install_package() {
     local pip=("$1/bin/python" -m pip install --quiet) torch=torch==2.13.0 kept
     system_packages libusb-1.0-0 libegl1 libgl1 libgomp1 # Open3D links against these, even with no display
+    system_packages tesseract-ocr
     echo "Installing Python packages into $1"
     # Ubuntu 22.04's pip builds with the system's setuptools, installs "UNKNOWN-0.0.0" and reports success.
     # The setuptools that torch brings fails beside its packaging.

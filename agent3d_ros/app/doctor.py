@@ -48,6 +48,7 @@ def run_checks(settings: Settings) -> list[Check]:
         "GPU": _gpu,
         "labelling": _labelling,
         "VLM": _vlm,
+        "OCR": _ocr,
         "ROS 2": _ros,
         "shared memory": _shared_memory,
     }
@@ -133,6 +134,15 @@ def _vlm(settings: Settings) -> str:
             f"{vlm.model.name} says {said!r} of a red square, so it may not see pictures. Name a vision model."
         )
     return f"{vlm.model.name} sees pictures"
+
+
+def _ocr(settings: Settings) -> str:
+    from agent3d_ros.perception.writing import tesseract_version
+
+    try:
+        return f"Tesseract {tesseract_version()}"
+    except Agent3DError as error:
+        raise Absent(str(error)) from None
 
 
 def _ros(settings: Settings) -> str:

@@ -12,6 +12,7 @@ from agent3d_ros.language.agent.tool_loop import Agent, Task
 from agent3d_ros.language.answers.answer import Answer, CannotTell
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.answers.describing import DESCRIBE
+from agent3d_ros.language.answers.guessing import with_guess
 from agent3d_ros.language.chatting import MEMORY, Conversation
 from agent3d_ros.language.correcting import edit_in_words, is_yes, read_correction
 from agent3d_ros.language.grounding import Grounding
@@ -52,7 +53,8 @@ class Reasoner:
         if self._plain:
             return ask_plainly(questions, Briefing.plain(self._ground), self.vlm)
         distinct = list(dict.fromkeys(questions))
-        answers = [self._asker.ask(question).answer for question in track(distinct, "Answering", len(distinct))]
+        outcomes = map(self._asker.ask, track(distinct, "Answering", len(distinct)))
+        answers = [with_guess(outcome, self._asker) for outcome in outcomes]
         if not self.vlm.is_small:
             with ThreadPoolExecutor(self._settings.vlm_concurrency) as pool:
                 checked = pool.map(lambda hint: self._checked("ask", hint), answers)
@@ -63,7 +65,7 @@ class Reasoner:
         """Where several things fit its words, one of those with the ids `meant` is taken."""
         if self._plain:
             return self.ask(question)[0]
-        return self._checked("ask", self._asker.ask(question, chosen=meant).answer)
+        return self._checked("ask", with_guess(self._asker.ask(question, chosen=meant), self._asker))
 
     def describe(self) -> Answer:
         if self._plain:
@@ -109,7 +111,7 @@ class Reasoner:
         return answer
 
     def _reply(self, message: str) -> Answer:
-        own = self.conversation.reply(message, self._asker).answer
+        own = with_guess(self.conversation.reply(message, self._asker), self._asker)
         if self.vlm.is_small:
             return own
         reply = self._agent.respond("chat", message, own, self.history[-MEMORY:])

@@ -108,7 +108,7 @@ def scanqa(
     ] = False,
     dry_run: DryRun = False,
 ) -> Document:
-    """Answer ScanQA's questions, and score them beside the paper's rows."""
+    """Answer ScanQA's questions, and score each answer's guess beside the paper's rows."""
     from agent3d_ros.evaluation.accuracy.scanqa import ScanQa, variants
     from agent3d_ros.evaluation.truth.question_files import read_entries, scenes_of
 

@@ -75,8 +75,12 @@ def beside_published(figures: Document) -> Sheet:
 def _report_sheet(sheet: Sheet, figures: Document, output: Path) -> None:
     headings, *rows = sheet
     lines = [headings, ["---"] * len(headings), *rows]
-    write_own(output / "scores.md", "".join(f"| {' | '.join(line)} |\n" for line in lines).encode())
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    note = figures.get("note")
+    write_own(output / "scores.md", (f"{table}\n{note}\n" if note else table).encode())
     write_own(output / "scores.json", json.dumps(figures, indent=1).encode())
     print_table(headings, rows)
+    if note:
+        say(note)
     count = f"Scenes: {figures['scenes']}" if "scenes" in figures else f"Runs: {len(figures['runs'])}"
     say(f"{count}. Failed and left out: {', '.join(figures['failed']) or 'none'}. Written to {output}.")

@@ -36,7 +36,8 @@ class _Session:
     def evidence(self, answer: Any) -> str:
         objects = [f"{thing.label} {thing.id}" for thing in self.reasoner.map.objects if thing.id in answer.objects]
         views = answer.views and f"views {', '.join(map(str, answer.views))}"
-        return "; ".join(filter(None, [answer.basis, ", ".join(objects), views]))
+        guess = answer.basis == "unknown" and answer.guess and f"a guess: {answer.guess}"
+        return "; ".join(filter(None, [answer.basis, guess, ", ".join(objects), views]))
 
 
 @command(BaseSettings, ModelSettings)

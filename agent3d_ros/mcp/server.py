@@ -18,6 +18,7 @@ from agent3d_ros.core.errors import explain
 from agent3d_ros.core.geometry.pictures import to_jpeg
 from agent3d_ros.language.agent.tools import TOOLS, Arguments, EditArguments, Result, Tool, checked, run_tool
 from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.answers.guessing import with_guess
 from agent3d_ros.language.correcting import edit_in_words
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.mcp.drives import Driver, Drives
@@ -51,12 +52,14 @@ class StoredAccess:
 
 
 class AskTool(Tool, title="Ask"):
-    """Answer a simple English question by measuring the map. With the basis unknown, use the other tools."""
+    """Answer a simple English question by measuring the map. With the basis unknown, `guess` is no more than that:
+    use the other tools."""
 
     question: str
 
     def run(self, ground: Grounding, width_m: float) -> Result:
-        return Result(asdict(Asker(ground, width_m).ask(self.question).answer))
+        asker = Asker(ground, width_m)
+        return Result(asdict(with_guess(asker.ask(self.question), asker)))
 
 
 class GoTo(Arguments):

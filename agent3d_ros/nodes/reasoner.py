@@ -81,7 +81,8 @@ class ReasonerNode(Agent3DNode):
             "question": answer.question,
             "answer": answer.answer,
             "basis": answer.basis,
-            "confidence": np.nan if answer.confidence is None else float(answer.confidence),
+            "confidence": float(answer.confidence),
+            "guess": answer.guess or "",
             "objects": [object_fields(by_id[i]) for i in answer.objects],
             "views": [{"header": head, "format": "jpeg", "data": np.frombuffer(view.jpeg, np.uint8)} for view in views],
         }

@@ -97,7 +97,7 @@ def test_a_large_models_steps_are_checked_and_get_poses(large, server, ids):
 def test_the_commands_print_json_and_keep_their_answers_with_the_map(true_demo_folder, tmp_path):
     folder = shutil.copytree(true_demo_folder, tmp_path / "map")
     (answer,) = run_json("ask", folder, "How many beds are there?")["answers"]
-    assert answer.keys() == {"question", "answer", "objects", "views", "basis", "confidence"}
+    assert answer.keys() == {"question", "answer", "objects", "views", "basis", "confidence", "guess"}
     assert answer["answer"] == "1"
     assert "sofa" in run_json("describe", folder)["description"]
     assert "yaw" in run("plan", folder, "Go to the sofa").stdout

@@ -17,8 +17,7 @@ from agent3d_ros import load_settings
 from agent3d_ros.core.errors import VlmError
 from agent3d_ros.language.agent.tools import TOOLS, checked
 from agent3d_ros.vlm.client import Vlm
-from agent3d_ros.vlm.endpoint import Endpoint
-from agent3d_ros.vlm.tool_chat import ToolChat
+from agent3d_ros.vlm.messages import Call, Message
 from support.paths import ROOT
 
 LLAMA = ROOT / ".llama"
@@ -67,16 +66,16 @@ def wait_for(url, process):
 
 @pytest.fixture
 def vlm(address):
-    return Vlm.connect(load_settings(vlm_model="smol", vlm_url=f"{address}/v1", vlm_retries=0, vlm_timeout_s=600))
+    return Vlm.connect(load_settings(vlm_model="smol", vlm_url=f"{address}/v1", vlm_retries=0, vlm_timeout_s=180))
 
 
 def test_the_tokens_are_those_that_the_server_counts(vlm, address, caplog):
     question = "What is the capital of France?"
-    assert "Paris" in vlm.text(question, max_tokens=200)
+    reply = vlm.model.complete([Message("user", question)], None, 10)
+    assert "Paris" in reply.text
     prompt = fetch(f"{address}/apply-template", {"messages": [{"role": "user", "content": question}]})["prompt"]
-    assert vlm.usage.input_tokens == len(fetch(f"{address}/tokenize", {"content": prompt})["tokens"])
-    assert vlm.usage.output_tokens > 0
-    assert not vlm.usage.estimated
+    assert reply.input_tokens == len(fetch(f"{address}/tokenize", {"content": prompt})["tokens"])
+    assert (reply.output_tokens, reply.cut_off, reply.estimated) == (10, True, False)
     assert not caplog.text
 
 
@@ -89,18 +88,21 @@ def test_the_server_holds_the_model_to_our_schema(vlm, caplog):
     assert not caplog.text
 
 
-def test_the_server_takes_all_our_tools_and_a_call_goes_there_and_back(vlm, monkeypatch, caplog):
-    """So small a model calls a tool only if it must."""
-    request = Endpoint._request
-    forced = {"tool_choice": "required", "parallel_tool_calls": False}
-    monkeypatch.setattr(Endpoint, "_request", lambda *arguments: request(*arguments) | forced)
-    chat = ToolChat(vlm, "List the rooms.", [], [tool.spec(name) for name, tool in TOOLS.items()])
-    for _ in range(2):
-        (call,) = chat.reply().calls
-        assert checked(call.name, json.loads(call.arguments), TOOLS)
-        chat.give(call, '{"rooms": ["kitchen"]}')
-        chat.tell("List them again.")
-    assert not chat.is_written
+def test_the_server_takes_all_our_tools(vlm, caplog):
+    specs = [tool.spec(name) for name, tool in TOOLS.items()]
+    reply = vlm.model.complete([Message("user", "List the rooms.")], None, 1, specs)
+    assert reply.input_tokens > len(json.dumps(specs)) / 8
+    assert not caplog.text
+
+
+def test_a_call_goes_there_and_back(vlm, caplog):
+    """So small a model calls a tool only after it has seen that done."""
+    earlier = Call("call_1", "rooms", '{"doorways": true}')
+    asked = Message("user", "List the rooms.")
+    turn = [asked, Message("assistant", "", calls=[earlier]), Message("tool", "kitchen", calls=[earlier])]
+    (call, *_) = vlm.model.complete([*turn, *turn, *turn, asked], None, 60, [TOOLS["rooms"].spec("rooms")]).calls
+    assert call.id
+    assert isinstance(checked(call.name, json.loads(call.arguments), TOOLS), TOOLS["rooms"])
     assert not caplog.text
 
 

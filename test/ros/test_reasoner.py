@@ -32,7 +32,8 @@ def test_all_four_tasks_work_on_the_live_map(probe):
     assert done(Ask, questions=[" "]).code == Ask.Result.BAD_REQUEST
     reply = done(Chat, message="Is there a sofa?").reply
     assert reply.answer == "yes" and 0.5 <= reply.confidence <= 1
-    assert math.isnan(absent.confidence)
+    assert (color.guess, reply.guess) == ("red", "yes")
+    assert absent.confidence <= 0.5
     assert done(Chat, message="How long is it?").reply.objects[0].label == "sofa"
     (step,) = done(Plan, task="Go to the sofa").steps
     assert step.reachable

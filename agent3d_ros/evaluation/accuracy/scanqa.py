@@ -34,6 +34,7 @@ PUBLISHED_ABLATIONS = {
     f"GPT-4V, {name}, a fifth of val": {"CIDEr": cider}
     for name, cider in (("6 views", 50.8), ("12 views", 67.9), ("24 views", 82.0), ("grid 4", 66.0))
 }
+NOTE = "Each answer's guess is scored, also where the answer itself is \"can't tell\"."
 NO_PICTURES = "no-pictures"
 USUAL_STEPS = 3  # of the agent, for one question
 
@@ -76,7 +77,7 @@ class ScanQa:
                 references = [entry.answers for scene in done for entry in scene.entries]
                 rows[name] |= text_scores([each["answer_top10"][0] for each in predictions], references)
         published = PUBLISHED | (PUBLISHED_ABLATIONS if len(self.variants) > 3 else {})
-        return score_sheet(rows, len(self.scenes), outcomes, published=published, tokens=outcomes.tokens)
+        return score_sheet(rows, len(self.scenes), outcomes, published=published, note=NOTE, tokens=outcomes.tokens)
 
 
 def variants(settings: Settings, compare: bool, ablations: bool) -> dict[str, Figures]:
@@ -121,7 +122,7 @@ def _answer_scene(scene: SceneQuestions, variant: str, changes: Figures, folder:
 
 
 def _prediction(entry: QuestionEntry, answer: Answer, built: SemanticMap | None) -> Figures:
-    """As the benchmark's server takes it. We have one answer and not ten, and the box is in the source's frame."""
+    """As the benchmark's server takes it. We have one guess and not ten, and the box is in the source's frame."""
     corners = np.zeros((8, 3))
     if built and (thing := next((thing for thing in built.objects if thing.id in answer.objects[:1]), None)):
         signs = np.array([(x, y, z) for z in (1, -1) for x, y in ((1, 1), (1, -1), (-1, -1), (-1, 1))])
@@ -129,6 +130,6 @@ def _prediction(entry: QuestionEntry, answer: Answer, built: SemanticMap | None)
     return {
         "scene_id": entry.scene_id,
         "question_id": entry.question_id,
-        "answer_top10": [answer.answer.lower().rstrip(".")] * 10,
+        "answer_top10": [(answer.guess or "").lower().rstrip(".")] * 10,
         "bbox": corners.round(3).tolist(),
     }

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.language.agent.briefing import Briefing
-from agent3d_ros.language.answers.answer import Answer
+from agent3d_ros.language.answers.answer import GLIMPSED_CHANCE, Answer
 from agent3d_ros.language.answers.small_model import MAX_TOKENS, shorten
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.vlm.client import Vlm
@@ -33,7 +33,8 @@ def ask_plainly(questions: Sequence[str], briefing: Briefing, vlm: Vlm) -> list[
             texts.append(shorten(vlm.text(vlm.prompt("ask_small", question=batch[0]), briefing.pictures, MAX_TOKENS)))
         else:
             texts += _request(batch, briefing, vlm)
-    return [Answer(each, text, (), briefing.views, "seen") for each, text in zip(questions, texts, strict=True)]
+    pairs = zip(questions, texts, strict=True)
+    return [Answer(each, text, (), briefing.views, "seen", GLIMPSED_CHANCE) for each, text in pairs]
 
 
 def say_plainly(prompt: str, question: str, ground: Grounding, vlm: Vlm, **values: object) -> Answer:

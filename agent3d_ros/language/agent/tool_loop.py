@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.agent.tools import TOOLS, Arguments, EditArguments, Tool, checked, run_tool, scene_in_brief
-from agent3d_ros.language.answers.answer import CANNOT_TELL, Answer, Basis, CannotTell, resting_on
+from agent3d_ros.language.answers.answer import CANNOT_TELL, GLIMPSED_CHANCE, Answer, Basis, CannotTell, resting_on
 from agent3d_ros.language.correcting import edit_in_words
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.scene.edit import Edit
@@ -29,6 +29,8 @@ class Final(Arguments):
     text: str = Field(description="With the basis unknown: only the reason why you can't tell.")
     basis: Basis = Field(description="measured: the tools' data gave it. seen: you read it from the pictures.")
     objects: list[int] = Field(default=[], description="The ids that it rests on. Put none in the text.")
+    guess: str = Field("", description="With the basis unknown: the likeliest short answer, if a picture could tell.")
+    confidence: float | None = Field(None, ge=0, le=1, description="The chance that the answer or guess is right.")
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class _ToolLoop:
                 notes.append('This is your last turn: call "answer".')
             if notes:
                 chat.tell("\n".join(notes), [photo.picture for photo in self._photos[shown:]])
-        return CannotTell(f"the model gave no answer in {self._agent.steps} steps").answer_to(self._message)
+        return self._answer(Final(text=f"the model gave no answer in {self._agent.steps} steps", basis="unknown"))
 
     def _opened(self, history: Sequence[Answer]) -> ToolChat:
         hint = self._hint
@@ -119,7 +121,7 @@ class _ToolLoop:
             self._show(result.photos, result.data.get("of", "what was located"))
         except (InputError, json.JSONDecodeError) as error:
             return json.dumps({"error": str(error)}, ensure_ascii=False)
-        self._has_measured = self._has_measured or call.name != "look"
+        self._has_measured = self._has_measured or call.name not in ("look", "read")
         return json.dumps(result.data, ensure_ascii=False)
 
     def _show(self, photos: Sequence[Photo], subject: str) -> None:
@@ -130,11 +132,17 @@ class _ToolLoop:
             self._captions.append(f"Picture {len(self._photos)} shows {json.dumps(subject, ensure_ascii=False)}.")
 
     def _answer(self, final: Final) -> Answer:
+        answer = self._worded(final)
+        if answer.guess is None:
+            return replace(answer, guess=self._hint.guess, confidence=min(self._hint.confidence, GLIMPSED_CHANCE))
+        return answer if final.confidence is None else replace(answer, confidence=final.confidence)
+
+    def _worded(self, final: Final) -> Answer:
         things = self._queries.with_ids(final.objects).sure
         text = final.text.strip()
         if final.basis == "unknown":
             reason = text.removeprefix(CANNOT_TELL).lstrip(":,. ") or "the model gave no reason"
-            return CannotTell(reason, things).answer_to(self._message)
+            return CannotTell(reason, things, guess=final.guess.strip()).answer_to(self._message)
         if final.basis == "measured" and self._has_measured:
             return resting_on(self._message, text, things)
         views = [photo.view for photo in self._photos if photo.view is not None]

@@ -1,7 +1,8 @@
 """An answer and its evidence."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent3d_ros.scene.chances import SURE
@@ -10,6 +11,9 @@ from agent3d_ros.scene.objects import MapObject
 Basis = Literal["measured", "seen", "unknown"]
 NOT_SEEN = "not seen"
 CANNOT_TELL = "can't tell"
+USUAL_CHANCES = {"measured": 0.95, "seen": SURE, "unknown": 0.0}  # where nothing else is known of an answer
+GLIMPSED_CHANCE = 0.4  # of what a model has said once, with nothing to check it
+_HEDGES = re.compile(r"^at least | \([^()]*\)|(?:(?<=^no)|(?<=^yes))[,:] .*|; .*")
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class Answer:
     """`objects` are the ids and `views` the indices that the answer rests on.
 
     It is `measured` on the scene, `seen` by a model in pictures, or `unknown`: the text then says why.
-    A yes or a place has a `confidence`: the chance that the least sure object that it needs is what it is called.
+    `guess` is the likeliest short answer, or None if no picture could tell. `confidence` is the chance that it is right.
     """
 
     question: str
@@ -25,24 +29,38 @@ class Answer:
     objects: tuple[int, ...] = ()
     views: tuple[int, ...] = ()
     basis: Basis = "measured"
-    confidence: float | None = None
+    confidence: float = -1.0  # by default, the usual one for the basis
+    guess: str | None = None  # by default, an answer's own words without their hedges
+
+    def __post_init__(self) -> None:
+        if self.confidence < 0:
+            object.__setattr__(self, "confidence", USUAL_CHANCES[self.basis])
+        if self.guess is None and self.basis != "unknown":
+            object.__setattr__(self, "guess", _HEDGES.sub("", self.answer))
 
     @property
     def in_words(self) -> str:
         """The answer for a person, who is told if it is only probable."""
-        return f"{self.answer} (probably)" if (self.confidence or 1) < SURE else self.answer
+        return f"{self.answer} (probably)" if self.basis != "unknown" and self.confidence < SURE else self.answer
 
 
 class CannotTell(Exception):
-    """Its text is the reason. `things` are those that the doubt is about, or that one must choose among."""
+    """Its text is the reason. `things` are those that the doubt is about, or that one must choose among.
 
-    def __init__(self, reason: str, things: Iterable[MapObject] = (), asks_which: bool = False) -> None:
+    `guess` is what a picture showed, though not surely.
+    """
+
+    def __init__(
+        self, reason: str, things: Iterable[MapObject] = (), asks_which: bool = False, guess: str | None = None
+    ) -> None:
         super().__init__(reason)
         self.things = tuple(things)
         self.asks_which = asks_which
+        self.guess = guess
 
     def answer_to(self, question: str) -> Answer:
-        return resting_on(question, f"{CANNOT_TELL}: {self}", self.things, basis="unknown")
+        answer = resting_on(question, f"{CANNOT_TELL}: {self}", self.things, basis="unknown")
+        return replace(answer, guess=self.guess, confidence=GLIMPSED_CHANCE) if self.guess else answer
 
 
 def resting_on(

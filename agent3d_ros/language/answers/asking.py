@@ -36,7 +36,9 @@ _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
     "changes": remembering.changes,
     "description": describing.description,
 }
-_SEEN = {"aspect": seeing.aspect, "state": seeing.state, "parts": seeing.parts}
+_SEEN = {"aspect": seeing.aspect, "state": seeing.state, "parts": seeing.parts, "writing": seeing.writing}
+
+_OF_MANY = ("description", "changes", "statement")  # these list objects that the answer does not depend on
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,14 @@ class Asker:
                 return question
             raise
 
-    def resolver(self, focus: Sequence[int] = (), chosen: Sequence[int] = (), unit: str = "m") -> Resolver:
-        return Resolver(self.ground.queries, self.width_m, unit, focus, chosen)
+    def resolver(self, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Resolver:
+        return Resolver(self.ground.queries, self.width_m, focus=focus, chosen=chosen)
 
     def answer(self, text: str, question: Question, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
-        unit = question.words["UNIT"].value if "UNIT" in question.words else "m"
-        resolver = self.resolver(focus, chosen, unit)
+        return self.resolve(text, question, self.resolver(focus, chosen))
+
+    def resolve(self, text: str, question: Question, resolver: Resolver) -> Outcome:
+        resolver.unit = question.words["UNIT"].value if "UNIT" in question.words else "m"
         try:
             if origin := question.roles.get("origin"):
                 resolver.origin = resolver.one(origin)
@@ -88,8 +92,9 @@ class Asker:
             return Outcome(doubt.answer_to(text), question, ids, ids if doubt.asks_which else ())
         if resolver.caveat:
             answer = replace(answer, answer=f"{answer.answer} ({resolver.caveat})")
-        if resolver.chance < 1:
-            answer = replace(answer, confidence=round(resolver.chance, 2))
+        if resolver.chance == 1 and question.form not in _OF_MANY:
+            resolver.rely_on(things)
+        answer = replace(answer, confidence=round(min(answer.confidence, resolver.chance), 2))
         return Outcome(answer, question, tuple(thing.id for thing in things))
 
     def _answer(self, text: str, question: Question, resolver: Resolver) -> tuple[Answer, list[MapObject]]:

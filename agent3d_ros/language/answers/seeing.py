@@ -1,4 +1,4 @@
-"""Answers that need a picture: colours, materials, shapes, states and parts."""
+"""Answers that need a picture: colours, materials, shapes, states, parts and writing."""
 
 from collections.abc import Callable
 
@@ -43,6 +43,10 @@ def parts(question: Question, resolver: Resolver, model: SmallModel) -> Said:
         return model.agreed(asked, thing, str.isdecimal)
 
     return _of_each(question.phrases[0], resolver, count)
+
+
+def writing(question: Question, resolver: Resolver, model: SmallModel) -> Said:
+    return _of_each(question.phrases[0], resolver, model.writing_on)
 
 
 def _of_each(phrase: Phrase, resolver: Resolver, read: Callable[[MapObject], str]) -> Said:

@@ -1,13 +1,15 @@
-"""What only a picture shows, read by the local model. It guesses freely, so it is believed only where views agree."""
+"""What only a picture shows, read by local models. They guess freely, so they are believed only where views agree."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.tokens import NUMBERS, grammar_words
 from agent3d_ros.language.wording import with_the
+from agent3d_ros.perception.writing import read_writing
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.colors import color_share, has_color
 from agent3d_ros.scene.queries.queries import Queries
@@ -41,7 +43,8 @@ class SmallModel:
         shares = {name: color_share(voxels, name, loosely=True) for name in said}
         if max(shares.values(), default=0) >= NEARLY_SHARE:  # of a teal thing, it says now green and now blue
             return max(shares, key=shares.__getitem__)
-        raise CannotTell(f"the pictures do not agree on the colour of {with_the(thing.title)}", [thing])
+        reason = f"the pictures do not agree on the colour of {with_the(thing.title)}"
+        raise CannotTell(reason, [thing], guess=max(shares, key=shares.__getitem__, default=None))
 
     def agreed(self, question: str, thing: MapObject, fits: Callable[[str], bool] = bool) -> str:
         """The reply that two views give."""
@@ -50,15 +53,30 @@ class SmallModel:
             said[reply] += 1
             if said[reply] > 1:
                 return reply
-        raise CannotTell(f"no two pictures of {with_the(thing.title)} agree on it", [thing])
+        raise CannotTell(f"no two pictures of {with_the(thing.title)} agree on it", [thing], guess=next(iter(said), None))
 
     def choice(self, thing: MapObject, options: Sequence[str]) -> str:
         """The model is biased by the order of the options, so both orders must give the same reply."""
         asked = (f"Is the {thing.likeliest_label} {a} or {b}?" for a, b in (options, options[::-1]))
         first, second = (self.agreed(question, thing, options.__contains__) for question in asked)
         if first != second:
-            raise CannotTell(f"the pictures do not show it clearly of {with_the(thing.title)}", [thing])
+            raise CannotTell(f"the pictures do not show it clearly of {with_the(thing.title)}", [thing], guess=first)
         return first
+
+    def writing_on(self, thing: MapObject) -> str:
+        """The words that two views give, if no view gives more."""
+        photos = self.queries.look(thing, MOST_VIEWS, margin=0)
+        self.views += [photo.view for photo in photos if photo.view is not None]
+        try:
+            read = [writing for photo in photos if (writing := read_writing(photo.picture))]
+        except InputError as error:
+            raise CannotTell(str(error), [thing]) from None
+        if not read:
+            raise CannotTell(f"no writing can be read in the pictures of {with_the(thing.title)}", [thing])
+        best = max(read, key=lambda writing: len(writing.text) * writing.score).text
+        if sum(writing.text.casefold() == best.casefold() for writing in read) < 2:
+            raise CannotTell(f"no two pictures of {with_the(thing.title)} show the same words", [thing], guess=best)
+        return best
 
     def _replies(self, question: str, thing: MapObject) -> Iterator[str]:
         prompt = self.vlm.prompt("ask_small", question=question)

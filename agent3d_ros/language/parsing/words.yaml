@@ -205,6 +205,7 @@ ASPECT:
   material: material
   type: type; kind; sort; style; design
   pattern: pattern
+WRITING: say; says; read; reads; written; printed; writing; text; words; (text|words) (is|are) (written|printed)
 MADEOF: made (of|from|out of)
 STATE:
   open or closed: open; opened; closed; shut; open or (closed|shut)

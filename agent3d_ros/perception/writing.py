@@ -1,0 +1,45 @@
+"""Reading the writing in a picture, with Tesseract."""
+
+import shutil
+from statistics import fmean
+from typing import NamedTuple
+
+import cv2
+
+from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.geometry.camera import Array
+
+LONGEST_SIDE_PX = 1200  # Tesseract wants letters of 20 pixels or more
+MOST_ENLARGED = 3.0
+LEAST_SCORE = 60  # of 100, for a word. Edges and textures are read as words with less.
+SCATTERED_TEXT = "--psm 11"
+
+
+class Writing(NamedTuple):
+    """`score` is Tesseract's own, from 0 to 1."""
+
+    text: str
+    score: float
+
+
+def tesseract_version() -> str:
+    if not shutil.which("tesseract"):
+        raise InputError("Reading writing needs Tesseract. On Debian or Ubuntu: sudo apt-get install tesseract-ocr")
+    import pytesseract
+
+    return str(pytesseract.get_tesseract_version(cached=True))
+
+
+def read_writing(picture: Array) -> Writing | None:
+    """The words of an RGB picture, from top to bottom."""
+    tesseract_version()
+    import pytesseract
+
+    scale = min(MOST_ENLARGED, LONGEST_SIDE_PX / max(picture.shape))
+    gray = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    found = pytesseract.image_to_data(gray, config=SCATTERED_TEXT, output_type=pytesseract.Output.DICT)
+    scores = zip(found["text"], found["conf"], strict=True)
+    words = [(word, score) for word, score in scores if score >= LEAST_SCORE and any(map(str.isalnum, word))]
+    if not any(sum(map(str.isalnum, word)) > 1 for word, _ in words):  # any edge may be an "I"
+        return None
+    return Writing(" ".join(word for word, _ in words), fmean(score for _, score in words) / 100)
