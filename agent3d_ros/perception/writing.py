@@ -1,6 +1,7 @@
 """Reading the writing in a picture, with Tesseract."""
 
 import shutil
+from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from agent3d_ros.core.geometry.camera import Array
 
 LONGEST_SIDE_PX = 1200  # Tesseract wants letters of 20 pixels or more
 MOST_ENLARGED = 3.0
-LEAST_SCORE = 60  # of 100, for a word. Edges and textures are read as words with less.
-SCATTERED_TEXT = "--psm 11"
+LEAST_SCORE = 80  # of 100, for a word. Edges and textures are read as words with less.
+OPTIONS = "--psm 11 -c thresholding_method=2"  # scattered text, and a local threshold, since rooms are unevenly lit
 
 
 class Writing(NamedTuple):
@@ -33,11 +34,20 @@ def tesseract_version() -> str:
 def read_writing(picture: Array) -> Writing | None:
     """The words of an RGB picture, from top to bottom."""
     tesseract_version()
+    scale = min(MOST_ENLARGED, LONGEST_SIDE_PX / max(picture.shape))
+    gray = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    gray = cv2.resize(gray, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    return fullest(filter(None, map(_dark_writing, (gray, 255 - gray))))
+
+
+def fullest(readings: Iterable[Writing]) -> Writing | None:
+    return max(readings, key=lambda writing: len(writing.text) * writing.score, default=None)
+
+
+def _dark_writing(gray: Array) -> Writing | None:
     import pytesseract
 
-    scale = min(MOST_ENLARGED, LONGEST_SIDE_PX / max(picture.shape))
-    gray = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    found = pytesseract.image_to_data(gray, config=SCATTERED_TEXT, output_type=pytesseract.Output.DICT)
+    found = pytesseract.image_to_data(gray, config=OPTIONS, output_type=pytesseract.Output.DICT)
     scores = zip(found["text"], found["conf"], strict=True)
     words = [(word, score) for word, score in scores if score >= LEAST_SCORE and any(map(str.isalnum, word))]
     if not any(sum(map(str.isalnum, word)) > 1 for word, _ in words):  # any edge may be an "I"

@@ -82,7 +82,7 @@ class _LooseReading:
         self._text = text
         self._asker = asker
         self._queries = asker.ground.queries
-        self._tokens = asker.ground.lexicon.tokens(text)
+        self._tokens = [each.value if each.type == "MODIFIER" else each for each in asker.ground.lexicon.tokens(text)]
         self._words = {token.type: token for token in reversed(self._tokens)}
         self._nouns = [token for token in self._tokens if token.type in ("THING", "NAME")]
 
@@ -96,10 +96,12 @@ class _LooseReading:
         if not words.keys() & {"WHAT", "WHERE", "SIDE", "HOWFAR", "HOWBIG"} and _YES_OR_NO.search(self._text.lower()):
             is_mapped = self._nouns and all(self._found(noun).sure for noun in self._nouns)
             return "yes" if is_mapped and "STATE" not in words else "no"
+        if not (self._nouns or asking or "WHAT" in words):
+            return None
         things = list(self._things())
         if asking and things:
             return self._of_things(asking, things)
-        return self._neighbour(things) if things or "WHAT" in words else None
+        return self._neighbour(things)
 
     def _found(self, noun: Token) -> Found:
         return self._queries.present([noun.value]) if noun.type == "NAME" else self._queries.of_kind(noun.value)

@@ -9,7 +9,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.tokens import NUMBERS, grammar_words
 from agent3d_ros.language.wording import with_the
-from agent3d_ros.perception.writing import read_writing
+from agent3d_ros.perception.writing import fullest, read_writing
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.queries.colors import color_share, has_color
 from agent3d_ros.scene.queries.queries import Queries
@@ -71,12 +71,13 @@ class SmallModel:
             read = [writing for photo in photos if (writing := read_writing(photo.picture))]
         except InputError as error:
             raise CannotTell(str(error), [thing]) from None
-        if not read:
+        best = fullest(read)
+        if best is None:
             raise CannotTell(f"no writing can be read in the pictures of {with_the(thing.title)}", [thing])
-        best = max(read, key=lambda writing: len(writing.text) * writing.score).text
-        if sum(writing.text.casefold() == best.casefold() for writing in read) < 2:
-            raise CannotTell(f"no two pictures of {with_the(thing.title)} show the same words", [thing], guess=best)
-        return best
+        if sum(writing.text.casefold() == best.text.casefold() for writing in read) < 2:
+            reason = f"no two pictures of {with_the(thing.title)} show the same words"
+            raise CannotTell(reason, [thing], guess=best.text)
+        return best.text
 
     def _replies(self, question: str, thing: MapObject) -> Iterator[str]:
         prompt = self.vlm.prompt("ask_small", question=question)
