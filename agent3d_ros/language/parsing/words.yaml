@@ -209,6 +209,7 @@ LOOK: >-
   striped; padded; cushioned; soft; rolling; swivel; dining; recycling; bedside; upper; thin; narrow; shaped; framed; cluttered
 # What only a picture shows. A state's value begins with the one that is asked for.
 ASPECT: {color: colour; color; colours; colors, shape: shape, material: material, type: type; types; kind; kinds; sort; sorts; style; design, pattern: pattern}
+WRITING: say; says; read; reads; written; printed; writing; text; words; (text|words) (is|are) (written|printed)
 MADEOF: made (of|from|out of)
 STATE:
   open or closed: '[left] (open|opened); open or (closed|shut)'
