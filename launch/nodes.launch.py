@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -35,6 +35,12 @@ def nodes(context: LaunchContext) -> list[Node]:
     remappings = [("/tf", "tf"), ("/tf_static", "tf_static")] * (given["own_tf"].lower() == "true")
     place = {"namespace": given["namespace"] or None, "remappings": remappings if given["namespace"] else []}
     actions = [Node(package="agent3d_ros", executable=name, **options, **place) for name in given["nodes"].split()]
+    if given["feed"] == "bag":
+        bag = [given["bag"], given["rate"]]
+        actions.append(Node(package="agent3d_ros", executable="player", arguments=bag, output="screen", **place))
+    if given["feed"] == "gazebo":
+        topics = {"config_file": str(CONFIG / "gazebo_bridge.yaml")}
+        actions.append(Node(package="ros_gz_bridge", executable="parameter_bridge", parameters=[topics], **place))
     if given["rviz"].lower() == "true":
         clock = {"use_sim_time": arguments.get("use_sim_time", False)}
         layout = ["-d", str(CONFIG / "agent3d.rviz"), "-f", given.get("fixed_frame", "map")]
@@ -43,14 +49,15 @@ def nodes(context: LaunchContext) -> list[Node]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("nodes", default_value="mapper reasoner", description="The nodes to start."),
-            DeclareLaunchArgument("params_file", default_value="", description="Your copy of config/agent3d.yaml."),
-            DeclareLaunchArgument("camera", default_value="", description="A preset: realsense, zed or gazebo."),
-            DeclareLaunchArgument("namespace", default_value="", description="For one of several robots."),
-            DeclareLaunchArgument("own_tf", default_value="true", description="false: in a namespace, use /tf."),
-            DeclareLaunchArgument("rviz", default_value="true", description="Whether to start RViz."),
-            OpaqueFunction(function=nodes),
-        ]
-    )
+    actions = [
+        DeclareLaunchArgument("nodes", default_value="mapper reasoner", description="The nodes to start."),
+        DeclareLaunchArgument("feed", default_value="", description="bag or gazebo: also its player or bridge."),
+        DeclareLaunchArgument("params_file", default_value="", description="Your copy of config/agent3d.yaml."),
+        DeclareLaunchArgument("camera", default_value="", description="A preset in config/cameras, such as realsense."),
+        DeclareLaunchArgument("namespace", default_value="", description="For one of several robots."),
+        DeclareLaunchArgument("own_tf", default_value="true", description="false: in a namespace, use /tf."),
+        DeclareLaunchArgument("rviz", default_value="true", description="Whether to start RViz."),
+        OpaqueFunction(function=nodes),
+    ]
+    # Without a group, these defaults would replace those of files that are included later, such as Nav2's params_file.
+    return LaunchDescription([GroupAction(actions)])

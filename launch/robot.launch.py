@@ -5,13 +5,12 @@ Nothing moves the base unless allow_motion:=true is given.
 
 from pathlib import Path
 
-from launch.actions import IncludeLaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
 
 from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
     shared = str(Path(__file__).with_name("nodes.launch.py"))
-    return LaunchDescription(
-        [IncludeLaunchDescription(shared, launch_arguments=[("nodes", "mapper planner reasoner")])]
-    )
+    nodes = IncludeLaunchDescription(shared, launch_arguments=[("nodes", "mapper planner reasoner")])
+    return LaunchDescription([GroupAction([nodes])])

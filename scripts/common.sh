@@ -43,7 +43,7 @@ install_package() {
     "${pip[@]}" "pip>=23.1" "packaging>=24.2"
 
     kept=$("$1/bin/python" scripts/keep_torch.py "${PYTHON:-python3}")
-    if [[ -z $kept && $(uname -sm) == "Linux x86_64" ]] && ! nvidia-smi >/dev/null 2>&1; then
+    if [[ -z $kept && $(uname -s) == Linux ]] && ! nvidia-smi >/dev/null 2>&1; then
         "${pip[@]}" --no-deps "$torch+cpu" 2>/dev/null ||
             "${pip[@]}" --no-deps "$torch+cpu" --index-url https://download.pytorch.org/whl/cpu ||
             echo "No CPU build of torch could be fetched; taking the larger default one." >&2

@@ -138,12 +138,15 @@ def mcp(
     allow_motion: Annotated[
         bool, Option("--allow-motion", help="With --live and --allow-edits: let it drive the robot.")
     ] = False,
+    namespace: Annotated[str, Option(help="With --live: the ROS namespace of the robot's nodes.")] = "",
 ) -> None:
     """Serve a map's tools to an assistant, by the Model Context Protocol on standard input and output."""
     if live == bool(folder):
         raise InputError("Give either MAP, or --live for the running mapper.")
     if allow_motion and not (live and allow_edits):
         raise InputError("--allow-motion needs a running robot. Give --live and --allow-edits too.")
+    if namespace and not live:
+        raise InputError("--namespace names a running robot. Give --live in place of MAP.")
     if live and not find_spec("rclpy"):
         raise InputError("--live needs ROS 2. Source it first, or run make ros and then . .ros/activate")
     import anyio
@@ -158,5 +161,5 @@ def mcp(
         return
     from agent3d_ros.nodes.assistant import running_assistant
 
-    with running_assistant() as node:
+    with running_assistant("mcp", namespace) as node:
         anyio.run(MapServer(node, width_m, allow_edits, node.drive if allow_motion else None).serve)

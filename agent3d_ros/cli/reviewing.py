@@ -24,6 +24,7 @@ def review(
     folder: MapFolder,
     settings: Settings,
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. With 0, any that is free.")] = 0,
+    namespace: Annotated[str, Option(help="The ROS namespace of the mapper, if one runs on this map.")] = "",
     prints_json: Annotated[bool, Option("--json", help="Print one JSON document, once it is serving.")] = False,
 ) -> None:
     """Correct a map in the browser, starting with what is most in doubt. It serves this computer only."""
@@ -33,7 +34,7 @@ def review(
     folder = folder.expanduser().resolve()
     stop = threading.Event()
     with ExitStack() as stack:
-        reviewed = _reviewed(folder, settings, stack)
+        reviewed = _reviewed(folder, settings, namespace, stack)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
         session = stack.enter_context(ReviewSession(folder, reviewed, settings))
@@ -44,7 +45,7 @@ def review(
         stop.wait()
 
 
-def _reviewed(folder: Path, settings: Settings, stack: ExitStack) -> "ReviewedMap":
+def _reviewed(folder: Path, settings: Settings, namespace: str, stack: ExitStack) -> "ReviewedMap":
     """A map that a running mapper keeps is corrected through that mapper."""
     from agent3d_ros.review.access import KeptMap, StoredMap, is_kept
 
@@ -54,4 +55,4 @@ def _reviewed(folder: Path, settings: Settings, stack: ExitStack) -> "ReviewedMa
         raise InputError(f"A running mapper keeps {folder}. Source ROS 2 here as for that mapper, or stop it first.")
     from agent3d_ros.nodes.assistant import running_assistant
 
-    return KeptMap(folder, stack.enter_context(running_assistant("review")).mapper)
+    return KeptMap(folder, stack.enter_context(running_assistant("review", namespace)).mapper)

@@ -8,11 +8,13 @@ from typing import Any
 
 import rclpy
 from rclpy.action import ActionClient
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_namespace import validate_namespace
 
 from agent3d_ros.action import FindObject
-from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.nodes.common.dds import use_large_buffers
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.inputs.map_replica import MapInput
@@ -40,7 +42,8 @@ class AssistantNode(Agent3DNode):
     def drive(self, request: str, called_off: threading.Event) -> dict[str, Any]:
         """The planner moves only if its own allow_motion is on."""
         if not self._planner.wait_for_server(FIND_PEER_S):
-            raise Agent3DError("No planner offers /agent3d/find_object. Start it.")
+            action = self.resolve_topic_name("agent3d/find_object")
+            raise Agent3DError(f"No planner offers {action}. Start it, or give its --namespace.")
         is_first = self._driving.acquire(blocking=False)  # a second request is sent too, since it may say stop
         try:
             result = self._search(request, called_off)
@@ -73,10 +76,21 @@ class AssistantNode(Agent3DNode):
         return ending.result(STOP_S).result
 
 
+def _absolute(namespace: str) -> str:
+    absolute = f"/{namespace.strip('/')}"
+    try:
+        validate_namespace(absolute)
+    except InvalidNamespaceException as error:
+        fix = "Give the nodes' own, such as robot1: letters, digits and underscores, with no digit first."
+        raise InputError(f"'{namespace}' is no ROS namespace. {fix}") from error
+    return absolute
+
+
 @contextmanager
-def running_assistant(name: str = "mcp") -> Iterator[AssistantNode]:
+def running_assistant(name: str, namespace: str) -> Iterator[AssistantNode]:
     use_large_buffers()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    arguments = ["--ros-args", "-r", f"__ns:={_absolute(namespace)}"]
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     executor = SingleThreadedExecutor()
     node = AssistantNode(name)
     executor.add_node(node)

@@ -34,7 +34,7 @@ def matrix(pose):
 class Nav2:
     """Serves Nav2's action. As there, a new goal aborts the old one. It acts out `script`, and then calls `drive`."""
 
-    def __init__(self, probe, drive, stop, has_arrived):
+    def __init__(self, probe, drive, stop, has_arrived, namespace=""):
         self.script, self.endings, self.goals = [], [], []
         self._drive, self._stop, self._has_arrived = drive, stop, has_arrived
         self._executor, self._waiting, self._current = probe.executor, [], None
@@ -42,7 +42,7 @@ class Nav2:
         self.server = ActionServer(
             probe.node,
             NavigateToPose,
-            "/navigate_to_pose",
+            f"{namespace}/navigate_to_pose",
             self._execute,
             callback_group=ReentrantCallbackGroup(),
             goal_callback=self._accept,
@@ -82,13 +82,15 @@ class Nav2:
 class Base:
     """With `detour`, it drives to that spot before any goal that is not its own place."""
 
-    def __init__(self, probe, driver, cmd_vel="/cmd_vel"):
+    speed_m_s, tolerance_m = SPEED_M_S, TOLERANCE_M
+
+    def __init__(self, probe, driver, cmd_vel="/cmd_vel", namespace=""):
         self._node, self.robot = probe.node, None
         kinds = {"/tf": TFMessage, "/scan": LaserScan, "/camera/color/camera_info": CameraInfo}
         kinds |= {"/camera/color/image_raw": Image, "/camera/depth/image_raw": Image}
         self._kinds, self._publishers = kinds, {}
         if driver == "nav2":
-            self.nav2 = Nav2(probe, self._drive, self._stop, lambda goal: self._goal is None)
+            self.nav2 = Nav2(probe, self._drive, self._stop, lambda goal: self._goal is None, namespace)
         if driver == "goal_pose":
             probe.node.create_subscription(PoseStamped, "/goal_pose", self._drive, 10)
         if driver == "cmd_vel":
@@ -130,9 +132,9 @@ class Base:
         """Straight to the goal, by the pose that is believed, and with no senses of its own."""
         believed = self.faults.map_from_base
         offset = self._goal[:2, 3] - believed[:2, 3]
-        is_there = np.hypot(*offset) < TOLERANCE_M
+        is_there = np.hypot(*offset) < self.tolerance_m
         turn = poses.wrap((yaw_of(self._goal) if is_there else math.atan2(offset[1], offset[0])) - yaw_of(believed))
-        speed = 0 if is_there or abs(turn) > 0.5 else SPEED_M_S
+        speed = 0 if is_there or abs(turn) > 0.5 else self.speed_m_s
         self._velocity = speed, float(np.clip(4 * turn, -1.5, 1.5))
         if is_there and abs(turn) < 0.04:
             self._stop()

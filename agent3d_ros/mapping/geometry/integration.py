@@ -96,7 +96,7 @@ class Integrator:
         noise = 0.0 if is_exact else noise_of(frame.depth_m)
         seen = filtered(frame, voxel_step(frame.intrinsics), noise)
 
-        time_s = self.clock.tick(frame.stamp_s)
+        time_s = self.clock.tick(frame.stamp_s, frame.camera)
         deformation = None
         moving = np.zeros((1, 1), bool)
         if frame.stamp_s is not None:

@@ -19,6 +19,7 @@ from rclpy.task import Future
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.poses import Vector
+from agent3d_ros.nodes.common.bond import HEARTBEAT_S, Bond
 from agent3d_ros.nodes.common.dds import use_large_buffers
 from agent3d_ros.nodes.common.parameters import Parameters
 from agent3d_ros.nodes.common.signals import Signals
@@ -51,6 +52,8 @@ class Agent3DNode(LifecycleNode):
         self._clock_read = 0.0, time.monotonic()  # ROS time and the machine's, at the last call of `running_s`
         self._running_s = 0.0
         self._wake = self.create_guard_condition(lambda: None)
+        if not self.settings.autostart and Bond.is_installed():
+            self.every(HEARTBEAT_S, Bond(self, lambda: self.is_active).beat)
 
     @property
     def settings(self) -> Settings:

@@ -16,6 +16,14 @@ from agent3d_ros.sources.streams.assembler import FrameAssembler
 from agent3d_ros.tracking.live_poses import Listener, LivePoses
 
 PATIENCE_S = 3.0  # before silence counts as a problem
+UNDELIVERED = (
+    "If it is best-effort, give it config/fastdds.xml. "
+    "If one side is in Docker, give that --ipc=host, and run both as the same user."
+)
+TWO_CLOCKS = (
+    "/clock has several publishers, so time jumps to and fro. Stop all but one. "
+    "If a bag holds /clock, play it without --clock, or with bag.launch.py."
+)
 
 
 class CameraInput:
@@ -43,12 +51,13 @@ class CameraInput:
             if topic.received or time.monotonic() - topic.changed_at <= PATIENCE_S:
                 continue
             if topic.publishers:
-                hint = "If it is best-effort, give it config/fastdds.xml."
-                yield f"{topic.topic} has a publisher but nothing arrives. {hint}"
+                yield f"{topic.topic} has a publisher but nothing arrives. {UNDELIVERED}"
             else:
                 yield f"Nothing publishes {topic.topic}. Start the camera, or set {setting}."
         if self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S:
             yield "use_sim_time is set but nothing comes on /clock. Play bags with --clock."
+        if self._node.get_parameter("use_sim_time").value and self._node.count_publishers("/clock") > 1:
+            yield TWO_CLOCKS
         if message := self.poses.message:
             yield message
         if self._has_zero_stamps:

@@ -46,6 +46,11 @@ def axes_by_look(frame: str, map_from_camera: Array) -> str:
     return "body" if is_body else "optical"
 
 
+def is_rectified(topic: str) -> bool:
+    """A RealSense D405's colour has "rect" in its name, and still has the distortion that its camera info states."""
+    return "rect" in topic and "color/image_rect_raw" not in topic
+
+
 class FrameAssembler:
     """Each depth image becomes a frame or a counted drop. Times of arrival come from the caller's clock.
 
@@ -114,7 +119,7 @@ class FrameAssembler:
         color = self._matching_color(depth, overdue)
         if self.color_info is None:
             raise Unusable("no camera info", f"Nothing arrived on {settings.info_topic}. Check info_topic.")
-        color_camera = Calibration.from_message(self.color_info, "rect" in settings.color_topic)
+        color_camera = Calibration.from_message(self.color_info, is_rectified(settings.color_topic))
         frame = frame_of(color.header.frame_id or self.color_info.header.frame_id)
         posed_s = depth.stamp_s + settings.time_offset_s
         pose, map_from_odom = (None, None) if settings.poses == "estimate" else self._pose(frame, posed_s, overdue)
@@ -207,7 +212,7 @@ class FrameAssembler:
         info = self.depth_info
         # Drivers go on publishing the depth sensor's own info beside depth that they have aligned.
         fits = info is not None and frame_of(info.header.frame_id) in (depth_frame, "")
-        camera = Calibration.from_message(info, "rect" in self.settings.depth_topic) if fits else None
+        camera = Calibration.from_message(info, is_rectified(self.settings.depth_topic)) if fits else None
         if depth_frame == color_frame:
             return camera, None
         try:
