@@ -3,6 +3,7 @@
 #   docker run -v "$PWD/out:/out" -v agent3d-cache:/root/.cache agent3d agent3d map demo -o /out/demo
 # Each node takes 32 MiB of shared memory, and Docker's default has room for one:
 #   docker run --shm-size 1g -v agent3d-cache:/root/.cache agent3d ros2 launch agent3d_ros simulation.launch.py rviz:=false
+# Beside a camera on the host, it needs --net=host, --ipc=host and the driver's user: see docs/install.md.
 ARG ROS_DISTRO=jazzy
 FROM ros:${ROS_DISTRO}-ros-base
 SHELL ["/bin/bash", "-c"]

@@ -95,6 +95,19 @@ def test_a_later_visit_lies_after_the_stored_map_whatever_its_clock(stamp_s, tim
     assert [clock.tick(stamp_s), clock.tick(stamp_s + 2)] == [time_s, time_s + 2]
 
 
+def test_the_maps_time_goes_on_when_a_bag_loops():
+    clock = MapClock(None)
+    times_s = [clock.tick(stamp_s) for _ in range(3) for stamp_s in (100, 130)]
+    assert np.diff(times_s).tolist() == [30, LEAST_BREAK_S, 30, LEAST_BREAK_S, 30]
+
+
+def test_a_camera_that_lags_starts_no_lap_and_follows_the_other_into_the_next():
+    clock = MapClock(None)
+    frames = [(100, 0), (130, 0), (127, 1), (131, 0), (100, 0), (130, 1), (101, 1), (102, 0)]
+    lap_s = 31 + LEAST_BREAK_S
+    assert [clock.tick(*frame) for frame in frames] == [0, 30, 27, 31, lap_s, 30, lap_s + 1, lap_s + 2]
+
+
 def queued(xs):
     """The indices of the frames that are left of those taken at these places."""
     queue = FrameQueue(Drops())

@@ -58,4 +58,5 @@ def test_an_assistant_that_may_edit_changes_the_stored_map(recorded_folder, tmp_
 def test_the_server_does_not_start_with_flags_that_cannot_hold(tmp_path):
     assert "either MAP" in run("mcp", expect=2).stderr
     assert "--live" in run("mcp", FORMAT_2, "--allow-edits", "--allow-motion", expect=2).stderr
+    assert "--live" in run("mcp", FORMAT_2, "--namespace", "one", expect=2).stderr
     assert str(tmp_path.name) in run("mcp", tmp_path, expect=2).stderr

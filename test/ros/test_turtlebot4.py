@@ -17,10 +17,11 @@ PATIENT = {"sensor_timeout_s": 60.0, "patience_s": 15.0, "goal_timeout_s": 120.0
 
 
 def test_it_drives_to_the_sofa_only_with_depth_and_the_operators_word(probe):
-    robot = TurtleBot4(probe, "/tb4", Scan(room_mesh(), np.eye(4)), "2.5,3.2,-1.57")
     statuses = probe.listen("/tb4/agent3d/status", MapperStatus)
     probe.start_true("mapper", namespace="tb4", **RECIPE)
     probe.start("planner", namespace="tb4", **RECIPE | PATIENT)
+    probe.until(lambda: statuses, 300)
+    robot = TurtleBot4(probe, "/tb4", Scan(room_mesh(), np.eye(4)), "2.5,3.2,-1.57")
 
     def find(**parameters):
         for name, value in parameters.items():

@@ -150,6 +150,11 @@ def distorted(frames):
     return [(*entry[:3], entry[3] | {"d": d} if "info" in entry[1] else entry[3]) for entry in record(bent)]
 
 
+def d405(frames):
+    """Its colour is named as if it were rectified, and is not."""
+    return [(time_s, topic.replace("color/image_raw", "color/image_rect_raw"), *rest) for time_s, topic, *rest in distorted(frames)]
+
+
 def half_size_depth(frames):
     return record(
         [replace(f, depth_m=shoot(f.map_from_camera, camera=CAMERA.resized(160, 120)).depth_m) for f in frames]
@@ -168,6 +173,7 @@ RIGS = {
     "gazebo frame": lambda frames: record(frames, depth="32FC1 inf", optical=False),
     "unaligned depth": unaligned,
     "distorted": distorted,
+    "d405": d405,
     "half-size depth": half_size_depth,
 }
 
