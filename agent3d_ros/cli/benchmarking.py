@@ -58,6 +58,14 @@ def odometry(seconds: Seconds = 10) -> Document:
 
 
 @bench()
+def lidar(seconds: Annotated[int, Option(min=1, help="The bag's length.")] = 10) -> Document:
+    """Sweeps a second of a 128-ring lidar beside a VGA camera, from a bag's bytes to the map."""
+    from agent3d_ros.evaluation.lidar.speed import bench_lidar
+
+    return bench_lidar(seconds)
+
+
+@bench()
 def live(minutes: Annotated[float, Option(min=0.1, help="How long the camera runs.")] = 10) -> Document:
     """The mapper node on a 30 Hz VGA stream from another process. Needs ROS."""
     if not find_spec("rclpy"):

@@ -280,6 +280,21 @@ def geometry(
     return evaluate_geometry(recording, count, settings)
 
 
+@evaluation(groups.LidarSettings, groups.PlanningSettings, *MODELS)
+def lidar(
+    source: Annotated[Path, Argument(metavar="RECORDING", help="A bag or a frame folder of a depth camera.")],
+    settings: Settings,
+    depth_map: Annotated[
+        Path | None, Option(metavar="MAP", help="The recording's own map. Default: it is made now.")
+    ] = None,
+    output: Annotated[Path | None, output_option("Keep the lidar's bag and its map.")] = None,
+) -> Document:
+    """Map a recording through a simulated lidar, of 32 rings by default, and compare with the depth camera's map."""
+    from agent3d_ros.evaluation.lidar.accuracy import evaluate_lidar
+
+    return evaluate_lidar(source, depth_map, output, settings)
+
+
 @evaluation(*SCANS)
 def rooms(
     plans: Annotated[str, Argument(metavar="PLANS", help="A folder of floor plans, one plan's picture, or demo.")],

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import working_step
-from agent3d_ros.core.process.even_sample import EvenSample
+from agent3d_ros.core.process.even_sample import EvenSample, even_indices
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.settings import ReadingSettings
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 STEP = (0.08, math.radians(5))  # a frame closer than this to the last one adds little
 STEP_S = 0.5  # unless it comes this much later
 MOST_GLIMPSES = 80
+LEAST_DEPTH_SHARE = 0.25  # of a keyframe's pixels, where depth is drawn from scattered points
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Replay:
     drops: Drops
     map_from_source: Array
     glimpses: list[Frame]  # small frames from all of it, as the camera was held
+    is_of_clouds: bool = False
     poses: str = "given"
     read_with: dict[str, object] = field(default_factory=dict)
 
@@ -69,6 +72,8 @@ def replay(
     if level is not None:
         del result
         result = fuse(recording, level)
+    if result.is_of_clouds:
+        _check_overlap(result.mapper)
     for line in result.drops.explain():
         log.warning("%s", line)
     footage = _footage_of(recording)
@@ -77,6 +82,18 @@ def replay(
     changes = changed_settings(footage.settings, settings)
     origin = "corrected" if changes or footage is not recording else "given"
     return replace(result, poses="estimated" if is_estimated else origin, read_with=footage.source.topics | changes)
+
+
+def _check_overlap(mapper: Mapper) -> None:
+    """Things are named from the keyframes, so those need depth."""
+    views = [keyframe.view for keyframe in mapper.keyframes]
+    fix = "Check the transform between the lidar and the camera, and that their views overlap."
+    if not views:
+        raise InputError(f"The camera sees none of the measured points. {fix}")
+    share = float(np.mean([np.mean(views[i].depth_mm > 0) for i in even_indices(len(views), 10)]))
+    if share < LEAST_DEPTH_SHARE:
+        message = "The depth is sparse: it covers %.0f%% of the pictures, so obstacles and things will be missed. %s"
+        log.warning(message, 100 * share, fix)
 
 
 def _footage_of(recording: Recording) -> Footage | None:
@@ -113,6 +130,7 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
     drops = Drops()
     glimpses = EvenSample[Frame](MOST_GLIMPSES)
     last = None
+    is_of_clouds = False
     for capture in _chosen(recording, settings, mapper, drops):
         if last and _adds_little(capture, last):
             drops.add("the camera barely moved")
@@ -122,10 +140,11 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
             mapper.integrate(frame)
             glimpses.offer(deepcopy(frame.strided(4 * working_step(frame.intrinsics))))
             last = capture
+            is_of_clouds |= bool(frame.range_images)
         except Unusable as problem:
             drops.add(problem.reason, problem.fix)
     mapper.settle()
-    return Replay(mapper, drops, map_from_source, glimpses.kept)
+    return Replay(mapper, drops, map_from_source, glimpses.kept, is_of_clouds)
 
 
 def _adds_little(capture: Capture, last: Capture) -> bool:

@@ -1,6 +1,7 @@
 """The simulator node: any source as a camera on a mobile base."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -8,23 +9,25 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import CameraInfo, Image, LaserScan
+from sensor_msgs.msg import CameraInfo, Image, LaserScan, PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from agent3d_ros.app.robot.simulators import laser_in, timed_robot, walkable_floor
+from agent3d_ros.app.robot.simulators import laser_in, lidar_in, timed_robot, walkable_floor
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.transforms import frame_of, pose_of
+from agent3d_ros.core.geometry.pose_track import PoseTrack
+from agent3d_ros.core.geometry.transforms import MAX_GAP_S, frame_of, pose_of
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, TransformEdge, publish, publish_transforms
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
+from agent3d_ros.simulators.lidar import SWEEP_S
 from agent3d_ros.storage.exports import messages
 
-MOUNT, LASER = "camera_link", "laser"
+MOUNT, LASER, LIDAR = "camera_link", "laser", "lidar"
 
 
 class SimulatorNode(Agent3DNode):
@@ -41,7 +44,8 @@ class SimulatorNode(Agent3DNode):
             settings.odometry_drift or settings.localiser_noise_m or settings.hazard in ("jump", "localiser")
         )
         self._color = self.create_publisher(Image, settings.color_topic, 2)
-        self._depth = self.create_publisher(Image, settings.depth_topic, 2)
+        self._lidar = lidar_in(scan, settings)
+        self._depth = self.create_publisher(PointCloud2 if self._lidar else Image, settings.depth_topic, 2)
         self._info = self.create_publisher(CameraInfo, settings.info_topic, 2)
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
         self._odom = self.create_publisher(Odometry, "odom", 10)
@@ -51,12 +55,16 @@ class SimulatorNode(Agent3DNode):
             exact.append((settings.base_frame, LASER, self._laser.base_from_laser))
             self._scans = self.create_publisher(LaserScan, "scan", 2)
             self.create_timer(0.1, self._publish_scan)
+        self._path: deque[tuple[float, Array | None]] = deque(maxlen=100)  # of the base, since it last jumped
+        if self._lidar:
+            exact.append((settings.base_frame, LIDAR, self._lidar.base_from_lidar))
+            self.create_timer(SWEEP_S, self._publish_sweep)
         publish_fixed_frames(self, *exact)
 
         self._listen("goal_pose", [PoseStamped], self._drive)
         self._listen("cmd_vel", [Twist, TwistStamped], self._command)
         if settings.follow_view_goals:
-            self._listen("agent3d/view_goal", [PoseStamped], lambda goal: self._robot.jump_to(self._in_map(goal)))
+            self._listen("agent3d/view_goal", [PoseStamped], self._jump)
         self._stepped_s = self.now_s
         self._collisions = 0
         self.create_timer(0.05, self._step)
@@ -91,6 +99,10 @@ class SimulatorNode(Agent3DNode):
         pose = self._in_map(goal)
         self._robot.drive_to(pose[:2, 3], math.atan2(pose[1, 0], pose[0, 0]))
 
+    def _jump(self, goal: PoseStamped) -> None:
+        self._robot.jump_to(self._in_map(goal))
+        self._path.clear()
+
     def _command(self, message: Twist | TwistStamped) -> None:
         twist = getattr(message, "twist", message)
         self._robot.command(*np.asarray_chkfinite([twist.linear.x, twist.angular.z]).tolist())
@@ -104,6 +116,7 @@ class SimulatorNode(Agent3DNode):
             if seconds > 0:
                 self._move(seconds)
             self._publish_pose(now_s)
+            self._path.append((now_s, self._robot.map_from_base))
         return now_s
 
     def _move(self, seconds: float) -> None:
@@ -142,6 +155,18 @@ class SimulatorNode(Agent3DNode):
             sweep = self._laser.sweep(self._faults.scanned(self._laser), np.eye(4))
             publish(self._scans, scan_fields(sweep, stamp_s))
 
+    def _publish_sweep(self) -> None:
+        """The sweep that has just ended."""
+        assert self._lidar
+        start_s = self._step() - SWEEP_S
+        track = PoseTrack(list(self._path), MAX_GAP_S)
+        start, end = (track.at(time_s, 1e-3) for time_s in (start_s, start_s + SWEEP_S))
+        if self.is_active and start is not None and end is not None and not self._faults.hazard.is_on("camera"):
+            people = self._faults.people.positions if self._faults.people else ()
+            mount = self._lidar.base_from_lidar
+            points = self._lidar.sweep(start @ mount, end @ mount, [(*spot, end[2, 3]) for spot in people])
+            publish(self._depth, messages.point_cloud(messages.header(LIDAR, start_s), points))
+
     def _publish_frame(self) -> None:
         stamp_s = self._step()
         if not self.is_active or self._faults.hazard.is_on("camera"):
@@ -151,7 +176,8 @@ class SimulatorNode(Agent3DNode):
         depth_mm = np.where(frame.depth_m < 65, frame.depth_m * 1000 + 0.5, 0).astype(np.uint16)
         publish(self._info, messages.camera_info(head, frame.intrinsics))
         publish(self._color, messages.image(head, frame.color, "rgb8"))
-        publish(self._depth, messages.image(head, depth_mm, "16UC1"))
+        if not self._lidar:
+            publish(self._depth, messages.image(head, depth_mm, "16UC1"))
 
 
 def scan_fields(sweep: Sweep, stamp_s: float) -> messages.Fields:

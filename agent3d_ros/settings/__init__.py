@@ -25,6 +25,7 @@ from agent3d_ros.settings.robots import (
     ExploreSettings,
     FaultSettings,
     FloorSettings,
+    LidarSettings,
     RobotSettings,
     RobotShape,
     SafetySettings,

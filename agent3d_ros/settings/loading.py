@@ -22,7 +22,7 @@ from agent3d_ros.settings.mapping import (
 )
 from agent3d_ros.settings.modelling import JudgeSettings, LoopSettings, OpenScadSettings, RoleSettings, SolidSettings
 from agent3d_ros.settings.nodes import LifecycleSettings
-from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
+from agent3d_ros.settings.robots import ExploreSettings, LidarSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import ReadingSettings
 
@@ -41,6 +41,7 @@ class Settings(
     LoopSettings,
     SearchSettings,
     BatchSettings,
+    LidarSettings,
     SimulatedRobotSettings,
     ExploreSettings,
     RobotSettings,

@@ -10,7 +10,7 @@ from agent3d_ros.settings.mapping import (
     ModelSettings,
     PlanningSettings,
 )
-from agent3d_ros.settings.robots import ExploreSettings, RobotSettings, SimulatedRobotSettings
+from agent3d_ros.settings.robots import ExploreSettings, LidarSettings, RobotSettings, SimulatedRobotSettings
 from agent3d_ros.settings.search import SearchSettings
 from agent3d_ros.settings.sources import CameraSettings, PoseSettings, SourceSettings
 
@@ -34,7 +34,14 @@ NODE_SETTINGS: dict[str, tuple[type[Group], ...]] = {
         ModelSettings,
     ),
     "reasoner": (LifecycleSettings, RobotSettings, CameraSettings, ModelSettings),
-    "simulator": (LifecycleSettings, SimulatedRobotSettings, RobotSettings, SourceSettings, CameraSettings),
+    "simulator": (
+        LifecycleSettings,
+        SimulatedRobotSettings,
+        LidarSettings,
+        RobotSettings,
+        SourceSettings,
+        CameraSettings,
+    ),
 }
 # A node cannot look through its topics beforehand, as the reader of a bag does.
 LIVE_DEFAULTS = {

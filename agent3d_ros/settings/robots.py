@@ -165,5 +165,17 @@ class SimulatorSettings(FaultSettings):
     follow_view_goals: bool = Field(True, description="Jump to each view goal, as a free camera would.")
 
 
+class LidarSettings(Group):
+    """A simulated lidar that spins ten times a second."""
+
+    lidar_rings: int = Field(
+        0, ge=0, le=256, description="With so many rings, a lidar takes the depth camera's place. 0: there is none."
+    )
+    lidar_columns: int = Field(1024, ge=16, le=4096, description="The points of each ring.")
+    lidar_fov_deg: float = Field(45.0, gt=0, le=120, description="From its lowest ring to its highest.")
+    lidar_height_m: float = Field(0.8, gt=0, description="Its height above the floor.")
+    lidar_noise_m: float = Field(0.015, ge=0, le=0.2, description="The deviation of its ranges.")
+
+
 class SimulatedRobotSettings(SimulatorSettings, SafetySettings):
     """What a simulated robot takes."""

@@ -28,7 +28,7 @@ class CameraSettings(DepthSettings):
     """How ROS messages become frames. In a bag, the topics and the fixed frame are found where they are left empty."""
 
     color_topic: str = Field("", description="The colour image topic, raw or compressed.")
-    depth_topic: str = Field("", description="The depth image topic, raw or compressedDepth.")
+    depth_topic: str = Field("", description="The depth image topic, raw or compressedDepth; or a lidar's PointCloud2.")
     info_topic: str = Field("", description="The colour camera's info topic.")
     depth_info_topic: str = Field("", description="The depth camera's info topic, for depth not aligned to colour.")
     fixed_frame: str = Field("", description="The frame that the map is built in.")
@@ -38,6 +38,9 @@ class CameraSettings(DepthSettings):
         "auto", description="Whether the image's frame has z forward (optical), x forward (body) or z back (opengl)."
     )
     depth_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of depth; 0 is the format's usual unit.")
+    min_range_m: float = Field(
+        0.5, ge=0, le=10, description="A cloud's points this near to its sensor are of the robot, and are left out."
+    )
     max_skew_s: float = Field(0.05, ge=0, description="How far apart a colour and a depth stamp may be.")
     wait_s: float = Field(0.5, gt=0, description="How long an image waits for its partner and its transform.")
 

@@ -9,9 +9,11 @@ import numpy as np
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Intrinsics
 from agent3d_ros.settings import PoseSettings
-from agent3d_ros.sources.recording import Capture
+from agent3d_ros.sources.recording import Capture, Pictures, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration, align, check_range
+from agent3d_ros.sources.streams.deskewing import PosedCloud
 from agent3d_ros.sources.streams.images import to_metres, usual_unit_m
+from agent3d_ros.sources.streams.range_images import camera_depth, is_sparse, range_images, returns_in
 
 # The optical camera in a frame with each kind of axes. OpenGL's, as in ARKit and Blender, has y up and z backwards.
 CAMERA_AXES = {"optical": np.eye(4), "body": poses.BODY_FROM_OPTICAL, "opengl": np.diag([1.0, -1, -1, 1])}
@@ -19,7 +21,7 @@ CAMERA_AXES = {"optical": np.eye(4), "body": poses.BODY_FROM_OPTICAL, "opengl": 
 
 @dataclass(frozen=True, eq=False)
 class RawPictures:
-    """`depth` is in the source's own unit, which is `unit_m` if that is known."""
+    """`depth` is in the source's own unit, which is `unit_m` if that is known. With a `cloud`, it is empty."""
 
     color: Array
     depth: Array
@@ -27,11 +29,26 @@ class RawPictures:
     depth_camera: Calibration | None = None
     color_from_depth: Array | None = None
     unit_m: float = 0.0
+    cloud: PosedCloud | None = None
 
     def depth_unit_m(self, settings: PoseSettings) -> float:
         return settings.depth_unit_m or self.unit_m or usual_unit_m(self.depth)
 
     def aligned(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
+        return self.pictures(settings)[:3]
+
+    def pictures(self, settings: PoseSettings) -> Pictures:
+        """Scattered depth, from a cloud or in a sparse picture, is joined into surfaces."""
+        color, depth_m, camera = self._registered(settings)
+        if not (self.cloud or is_sparse(depth_m)):
+            return Pictures(color, depth_m, camera)
+        returns = self.cloud.returns(settings) if self.cloud else returns_in(depth_m, camera)
+        images = range_images(returns)
+        if not images:
+            raise Unusable("no valid depth", "No point lies beyond min_range_m. Check that the sensor is not covered.")
+        return Pictures(color, camera_depth(returns, images, camera), camera, images)
+
+    def _registered(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
         depth_m = to_metres(self.depth, self.depth_unit_m(settings))
         if settings.depth_aligned == "yes":
             color, depth_m, camera = align(self.color, depth_m, self.color_camera)
@@ -58,10 +75,12 @@ class RawFrame:
     up: Array | None = None
     frame_id: str = ""
 
-    def pictures(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
-        color, depth_m, camera = self.decode().aligned(settings)
-        check_range(depth_m)
-        return color, depth_m, camera
+    def pictures(self, settings: PoseSettings) -> Pictures:
+        pictures = self.decode().pictures(settings)
+        # A lidar may measure nothing where the camera looks. Its rings are too thin for every eighth row.
+        measured_m = [image.depth_m[image.is_measured] for image in pictures.range_images]
+        check_range(np.concatenate(measured_m)[None] if measured_m else pictures.depth_m)
+        return pictures
 
     def capture(self, settings: PoseSettings) -> Capture:
         assert self.pose is not None

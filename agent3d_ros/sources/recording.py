@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics
+from agent3d_ros.core.geometry.camera import Array, Frame, Intrinsics, RangeImage
 
 MAX_REASONS = 50  # reasons hold frame names, and a faulty publisher can send any number of those
 
@@ -46,6 +46,15 @@ class Drops:
         return InputError(" ".join(["No frame of the recording can be used.", *reasons]))
 
 
+class Pictures(NamedTuple):
+    """The parts of a Frame that have to be decoded."""
+
+    color: Array
+    depth_m: Array
+    intrinsics: Intrinsics
+    range_images: tuple[RangeImage, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     """A frame whose pose is known and whose pictures are not decoded yet, since most are skipped.
@@ -55,7 +64,7 @@ class Capture:
 
     stamp_s: float
     map_from_camera: Array
-    pictures: Callable[[], tuple[Array, Array, Intrinsics]]
+    pictures: Callable[[], tuple[Array, Array, Intrinsics] | Pictures]
     map_from_odom: Array | None = None
     map_from_base: Array | None = None
     camera: int = 0
@@ -66,9 +75,9 @@ class Capture:
         return self.map_from_camera if odom is None else poses.invert(odom) @ self.map_from_camera
 
     def frame(self) -> Frame:
-        return Frame(
-            *self.pictures(), self.map_from_camera, self.stamp_s, self.map_from_odom, self.map_from_base, self.camera
-        )
+        color, depth_m, intrinsics, range_images = Pictures(*self.pictures())
+        others = self.map_from_odom, self.map_from_base, self.camera
+        return Frame(color, depth_m, intrinsics, self.map_from_camera, self.stamp_s, *others, range_images)
 
     def moved(self, new_from_map: Array) -> "Capture":
         camera = new_from_map @ self.map_from_camera

@@ -11,6 +11,7 @@ from agent3d_ros.settings import Settings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_robot import gazebo_robot
 from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot, is_habitat_scene, load_habitat
 from agent3d_ros.simulators.laser import SimulatedLaser
+from agent3d_ros.simulators.lidar import SimulatedLidar
 from agent3d_ros.simulators.mesh_robot import MeshRobot
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.simulators.simulated_robot import SimulatedBase, SimulatedRobot
@@ -76,6 +77,14 @@ def laser_in(scan: Scan | None, settings: SimulatedRobotSettings) -> SimulatedLa
     if scan is None:
         raise InputError("One of Habitat's own scenes cannot have a laser. Pass --laser-height-m 0.")
     return SimulatedLaser(place_robot(scan, settings)[0].renderer, settings.laser_height_m)
+
+
+def lidar_in(scan: Scan | None, settings: Settings) -> SimulatedLidar | None:
+    if not settings.lidar_rings:
+        return None
+    if scan is None:
+        raise InputError("One of Habitat's own scenes cannot have a lidar. Set lidar_rings to 0.")
+    return SimulatedLidar(place_robot(scan, settings)[0].renderer, settings, settings.seed)
 
 
 def walkable_floor(scan: Scan | None, settings: SimulatedRobotSettings) -> Occupancy | None:

@@ -75,10 +75,22 @@ class Intrinsics:
 
 
 @dataclass(frozen=True, eq=False)
+class RangeImage:
+    """One `side` of a cube around a lidar, as a depth picture. What is not measured lies between two returns."""
+
+    depth_m: Array
+    is_measured: Array
+    intrinsics: Intrinsics
+    camera_from_image: Array
+    side: int
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     """RGB bytes and float depth along z, pixel for pixel. Depth 0 means no measurement.
 
     A frame with no stamp is an exact render of a scan. `map_from_odom` is SLAM's correction, if there is one.
+    A frame with `range_images` was measured as scattered points, and its own depth is only drawn from those.
     """
 
     color: Array
@@ -89,11 +101,12 @@ class Frame:
     map_from_odom: Array | None = None
     map_from_base: Array | None = None
     camera: int = 0  # of a robot that has several
+    range_images: tuple[RangeImage, ...] = ()
 
     def strided(self, step: int) -> "Frame":
         color = self.color[::step, ::step]
         depth_m = self.depth_m[::step, ::step]
-        return replace(self, color=color, depth_m=depth_m, intrinsics=self.intrinsics.strided(step))
+        return replace(self, color=color, depth_m=depth_m, intrinsics=self.intrinsics.strided(step), range_images=())
 
     def turned(self, quarters: int) -> "Frame":
         """As if the camera had been rolled, so that its picture is turned anticlockwise."""
@@ -103,7 +116,8 @@ class Frame:
         camera = Intrinsics(own.height, own.width, own.fy, own.fx, own.cy, own.width - 1 - own.cx)
         color, depth_m = (np.ascontiguousarray(np.rot90(picture)) for picture in (self.color, self.depth_m))
         pose = self.map_from_camera @ _QUARTER_TURN
-        return replace(self, color=color, depth_m=depth_m, intrinsics=camera, map_from_camera=pose).turned(quarters - 1)
+        turned = replace(self, color=color, depth_m=depth_m, intrinsics=camera, map_from_camera=pose, range_images=())
+        return turned.turned(quarters - 1)
 
     @property
     def quarters_to_upright(self) -> int:

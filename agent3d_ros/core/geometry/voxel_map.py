@@ -13,6 +13,7 @@ VOXEL_M = 0.04
 BLOCK_VOXELS = 32
 BLOCK_M = BLOCK_VOXELS * VOXEL_M
 FIXED = -100.0  # the odometer of what came from a stored map, which no correction moves
+NO_COLOR = (126, 128, 131)  # of a voxel that only a lidar saw. It is a grey, for those who draw it.
 CACHED_ROWS = 8192  # so many stay in the processor's cache between the steps of a calculation
 VOXEL = np.dtype(
     [
@@ -44,6 +45,10 @@ BlockKey = tuple[int, int, int]
 def vectors(rows: Array) -> Array:
     """The same memory, with the fields `position`, `eye_cm` and `color` of three numbers each."""
     return rows.view(_VECTORS)
+
+
+def is_colored(colors: Array) -> Array:
+    return (colors != NO_COLOR).any(axis=-1)
 
 
 def joined(parts: Iterable[Array]) -> Array:

@@ -8,16 +8,17 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.geometry import poses, voxels
-from agent3d_ros.core.geometry.camera import Array, Frame
+from agent3d_ros.core.geometry.camera import Array, Frame, RangeImage
 from agent3d_ros.core.geometry.trajectory import WAYPOINT, Trajectory
 from agent3d_ros.core.geometry.view import View, working_step
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.core.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
 from agent3d_ros.mapping.clock import MapClock
-from agent3d_ros.mapping.geometry.depth_filter import filtered, noise_of
+from agent3d_ros.mapping.geometry.depth_filter import FilteredFrame, filtered, noise_of
 from agent3d_ros.mapping.geometry.motion_filter import MotionFilter, MovingRegion, without_ghosts
+from agent3d_ros.mapping.geometry.sweep_fusion import clear_depth, completed, painted, side_frame
 from agent3d_ros.mapping.geometry.voxel_deformation import OverwrittenVoxels, deformed, moved_waypoints, pinned
-from agent3d_ros.mapping.geometry.voxel_fusion import fuse, voxel_step
+from agent3d_ros.mapping.geometry.voxel_fusion import FusedFrame, fuse, voxel_step
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.loop_closure.corrections import CorrectionFollowing, Corrections
@@ -107,16 +108,34 @@ class Integrator:
             if is_main:
                 self._note_waypoint(frame, time_s)
 
-        usable = _usable(seen.frame.depth_m, max_depth_m, moving)
-        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m)
-        self.geometry = fused.geometry
-        if frame.map_from_odom is not None:
-            self._overwritten.add(self.odometer_m, fused.overwritten)
+        if frame.range_images:
+            cleared = sum(self._fuse_side(frame, image, time_s) for image in frame.range_images)
+            frame = completed(frame, self.geometry, time_s, max_depth_m)
+            usable = _usable(frame.depth_m, max_depth_m, moving)
+            self.geometry, measured = painted(self.geometry, frame, usable, max_depth_m)
+        else:
+            fused = self._fuse(seen, _usable(seen.frame.depth_m, max_depth_m, moving), time_s)
+            measured, cleared = fused.measured, fused.cleared
         self.frames_used += 1
-        return Integrated(frame, noise, max_depth_m, moving, fused.measured, fused.cleared, deformation)
+        return Integrated(frame, noise, max_depth_m, moving, measured, cleared, deformation)
 
     def settle(self) -> Deformation | None:
         return self._move(self._corrections.settle())
+
+    def _fuse(self, seen: FilteredFrame, usable: Array, time_s: float, clear_m: Array | None = None) -> FusedFrame:
+        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, clear_m)
+        self.geometry = fused.geometry
+        if seen.frame.map_from_odom is not None:
+            self._overwritten.add(self.odometer_m, fused.overwritten)
+        return fused
+
+    def _fuse_side(self, frame: Frame, image: RangeImage, time_s: float) -> int:
+        """One side of a sweep, with no colour. The result is the count of voxels that it removed."""
+        seen = filtered(side_frame(frame, image), 1, noise_of(image.depth_m))
+        side = seen.frame
+        moving = self._leave_out_people(side, DepthMap.of(side, self._max_depth_m), time_s).pixels
+        clear_m = clear_depth(self.geometry, side, image.is_measured, self._max_depth_m)
+        return self._fuse(seen, _usable(side.depth_m, self._max_depth_m, moving), time_s, clear_m).cleared
 
     def _check(self, frame: Frame, max_depth_m: float) -> None:
         position = frame.map_from_camera[:3, 3]
@@ -125,7 +144,8 @@ class Integrator:
         if len(self.geometry) >= MAX_VOXELS:
             fix = f"It holds {MAX_VOXELS:,} points. Map the rest apart, with --from or a reset."
             raise Unusable("the map is full", fix)
-        if frame.stamp_s is not None and not ((frame.depth_m > 0) & (frame.depth_m <= max_depth_m)).any():
+        depths_m = [image.depth_m for image in frame.range_images] or [frame.depth_m]
+        if frame.stamp_s is not None and not any(((each > 0) & (each <= max_depth_m)).any() for each in depths_m):
             raise Unusable("everything is out of range", "Raise max_depth_m, or check depth_unit_m.")
         # One wild pose would stretch the occupancy grid past any memory.
         extent = _bounds([*self._extent, position])

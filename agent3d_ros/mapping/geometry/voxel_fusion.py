@@ -30,14 +30,24 @@ def voxel_step(intrinsics: Intrinsics) -> int:
     return max(1, int(intrinsics.fx * VOXEL_M / 5))
 
 
-def fuse(geometry: VoxelMap, seen: FilteredFrame, usable: Array, time_s: float, odometer_m: float) -> FusedFrame:
-    """Only `usable` pixels add points. The others, which are too far or have moved, still show the way to be clear."""
+def fuse(
+    geometry: VoxelMap,
+    seen: FilteredFrame,
+    usable: Array,
+    time_s: float,
+    odometer_m: float,
+    clear_m: Array | None = None,
+) -> FusedFrame:
+    """Only `usable` pixels add points. The others, which are too far or have moved, still show the way to be clear.
+
+    `clear_m` says how far it is clear, where the depth itself would say too much.
+    """
     frame = seen.frame
     depth_m = frame.depth_m * usable
     pinhole = frame.intrinsics.pinhole
     pose = np.array(frame.map_from_camera, float, order="C")
     reach_m = max(float(depth_m.max()), min(float(frame.depth_m.max()), CLEARING_M)) + BEYOND_M
-    first, counts, keys = _blocks_in_view(frame, reach_m)
+    first, counts, keys = blocks_in_view(frame, reach_m)
     before = geometry.part(keys).unsorted_rows()
 
     # The known voxels come first, and the frame's own are written after them.
@@ -49,7 +59,7 @@ def fuse(geometry: VoxelMap, seen: FilteredFrame, usable: Array, time_s: float, 
     states[known] = KEPT
     if frame.stamp_s is not None or time_s > 0:  # the views of a first scan cannot contradict each other
         # The nearest depth around a pixel, so that neither an edge nor a gap in the depth clears a true surface.
-        nearest_m = cv2.erode(frame.depth_m, np.ones((3, 3), np.uint8), borderValue=0)
+        nearest_m = cv2.erode(frame.depth_m, np.ones((3, 3), np.uint8), borderValue=0) if clear_m is None else clear_m
         states[known] = voxel_kernels.revise(
             rows[known], depth_m, seen.noise_m, nearest_m, steadied_m, pinhole, pose, odometer_m
         )
@@ -74,7 +84,7 @@ def fuse(geometry: VoxelMap, seen: FilteredFrame, usable: Array, time_s: float, 
     return FusedFrame(geometry.with_blocks(changes), measured, cleared, overwritten)
 
 
-def _blocks_in_view(frame: Frame, reach_m: float) -> tuple[Array, Array, list[BlockKey]]:
+def blocks_in_view(frame: Frame, reach_m: float) -> tuple[Array, Array, list[BlockKey]]:
     """The first block and the size of a box around the camera's view, and the blocks in it that the view touches."""
     camera = frame.intrinsics
     pixels = np.array([(0, 0), (camera.width, 0), (camera.width, camera.height), (0, camera.height)]) - 0.5

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.voxel_map import BLOCK_VOXELS, VOXEL_M
+from agent3d_ros.core.geometry.voxel_map import BLOCK_VOXELS, NO_COLOR, VOXEL_M
 from agent3d_ros.core.geometry.voxels import SHIFT
 from agent3d_ros.core.process.compiled import kernel
 from agent3d_ros.mapping.geometry.depth_filter import WANTED_NOISE_M
@@ -57,14 +57,21 @@ def _follow_odometer(row: Row, odometer_m: float, share: float) -> None:
 
 
 @kernel
+def _is_colored(row: Row) -> bool:
+    return row.red != NO_COLOR[0] or row.green != NO_COLOR[1] or row.blue != NO_COLOR[2]
+
+
+@kernel
 def _absorb(row: Row, other: Row) -> None:
     share = other.weight / (row.weight + other.weight)
     row.x += share * (other.x - row.x)
     row.y += share * (other.y - row.y)
     row.z += share * (other.z - row.z)
-    row.red = np.uint8((1 - share) * row.red + share * other.red + 0.5)
-    row.green = np.uint8((1 - share) * row.green + share * other.green + 0.5)
-    row.blue = np.uint8((1 - share) * row.blue + share * other.blue + 0.5)
+    if _is_colored(other):
+        tint = share if _is_colored(row) else 1.0
+        row.red = np.uint8((1 - tint) * row.red + tint * other.red + 0.5)
+        row.green = np.uint8((1 - tint) * row.green + tint * other.green + 0.5)
+        row.blue = np.uint8((1 - tint) * row.blue + tint * other.blue + 0.5)
     row.weight = min(row.weight + other.weight, MOST_WEIGHT)
     row.evidence = min(row.evidence + other.evidence, MOST_EVIDENCE)
     row.first_s = min(row.first_s, other.first_s)

@@ -12,6 +12,10 @@ from agent3d_ros.navigation.safety.watchdog import Clock, Watchdog
 from agent3d_ros.settings import SafetySettings
 
 _FROZEN = "The {} shows the same while the base moves: it is frozen, or the wheels slip. Check both."
+_SPARSE = (
+    "The depth is a point cloud or a sparse picture. A low thing or a pit can lie between its points, so the base "
+    "does not drive by it. Set the planner's depth_topic to a depth camera's picture."
+)
 _EMPTY = "The laser measures nothing: its ranges are NaN or below range_min. Check it, or empty scan_topic."
 
 
@@ -48,6 +52,9 @@ class SensorHealth:
     def accepts_frame(self, frame: Frame, odom_from_camera: Array) -> bool:
         if self._jumps.jump:
             self._frame_since_jump = frame
+            return False
+        self._note(_SPARSE, bool(frame.range_images))
+        if frame.range_images:
             return False
         is_new = self._camera.is_new(frame, odom_from_camera)
         self._note(_FROZEN.format("camera"), self._camera.is_frozen)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, PointCloud2
 
 from agent3d_ros.core.geometry.transforms import TransformBuffer, stamp_of
 from agent3d_ros.nodes.common.node import Agent3DNode
@@ -13,6 +13,7 @@ from agent3d_ros.nodes.common.topics import AdaptiveSubscription
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.streams.assembler import FrameAssembler
+from agent3d_ros.sources.streams.clouds import CLOUD, is_derived
 from agent3d_ros.tracking.live_poses import Listener, LivePoses
 
 PATIENCE_S = 3.0  # before silence counts as a problem
@@ -27,7 +28,9 @@ class CameraInput:
         self._assembler = assembler = FrameAssembler(settings, transforms, drops)
         self._needed = {
             "color_topic": self._images(settings.color_topic, ["compressed"], assembler.add_color),
-            "depth_topic": self._images(settings.depth_topic, ["compressedDepth", "compressed"], assembler.add_depth),
+            "depth_topic": self._images(
+                settings.depth_topic, ["compressedDepth", "compressed"], assembler.add_depth, PointCloud2
+            ),
             "info_topic": self._camera_info(settings.info_topic, "color_info"),
         }
         depth_namespace = settings.depth_topic.split("/compressed")[0].rpartition("/")[0]
@@ -47,6 +50,8 @@ class CameraInput:
                 yield f"{topic.topic} has a publisher but nothing arrives. {hint}"
             else:
                 yield f"Nothing publishes {topic.topic}. Start the camera, or set {setting}."
+                if setting == "depth_topic" and (clouds := self._cloud_topics()):
+                    yield f"To map from a lidar, set depth_topic to {' or '.join(clouds)}."
         if self._node.now_s == 0 and time.monotonic() - self._started > PATIENCE_S:
             yield "use_sim_time is set but nothing comes on /clock. Play bags with --clock."
         if message := self.poses.message:
@@ -54,11 +59,16 @@ class CameraInput:
         if self._has_zero_stamps:
             yield "The pictures are stamped 0, so they take the time at which they arrive. Have the driver stamp them."
 
+    def _cloud_topics(self) -> list[str]:
+        topics = self._node.get_topic_names_and_types()
+        clouds = (topic for topic, kinds in topics if CLOUD in kinds and not is_derived(topic))
+        return sorted(topic for topic in clouds if self._node.count_publishers(topic))
+
     def _camera_info(self, topic: str, field: str) -> AdaptiveSubscription:
         return AdaptiveSubscription(self._node, [(topic, CameraInfo)], partial(setattr, self._assembler, field), 1)
 
     def _images(
-        self, topic: str, transports: list[str], add: Callable[[Any, float, float], None]
+        self, topic: str, transports: list[str], add: Callable[[Any, float, float], None], *other_kinds: type
     ) -> AdaptiveSubscription:
         def receive(message: Any) -> None:
             if self._node.is_active:
@@ -66,7 +76,7 @@ class CameraInput:
                 add(message, self._node.running_s, self._node.now_s)
                 self._pass_on()
 
-        forms = [(topic, Image), (topic, CompressedImage)]
+        forms = [(topic, kind) for kind in (Image, CompressedImage, *other_kinds)]
         forms += [(f"{topic}/{name}", CompressedImage) for name in transports]
         return AdaptiveSubscription(self._node, forms, receive, 10)
 

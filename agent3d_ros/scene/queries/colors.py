@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.geometry.voxel_map import is_colored
 
 SURE_SHARE = 0.4  # of a thing's voxels must have the colour, for the thing to have it surely
 POSSIBLE_SHARE = 0.2  # must have nearly that colour, for the thing to have it possibly
@@ -32,10 +33,15 @@ def has_color(colors: Array, name: str) -> bool | None:
     """None where it is not clear."""
     if color_share(colors, name) >= SURE_SHARE:
         return True
-    return None if color_share(colors, name, loosely=True) >= POSSIBLE_SHARE else False
+    is_possible = color_share(colors, name, loosely=True) >= POSSIBLE_SHARE or not is_colored(colors).any()
+    return None if is_possible else False
 
 
 def color_share(colors: Array, name: str, loosely: bool = False) -> float:
+    """Of those that a camera saw."""
+    colors = colors[is_colored(colors)]
+    if not len(colors):
+        return 0.0
     hsv = cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[0]
     low, high = np.transpose(COLORS[name]) + (np.outer((-1, 1), LEEWAY) if loosely else 0)
     hsv[:, 0] = (hsv[:, 0] - low[0]) % 360 + low[0]

@@ -1,4 +1,4 @@
-"""Finding a bag's RGB-D cameras among its topics."""
+"""Finding a bag's RGB-D cameras, or its lidar and colour camera, among its topics."""
 
 import re
 from collections.abc import Callable
@@ -14,12 +14,15 @@ from agent3d_ros.core.geometry.transforms import frame_of, stamp_of
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
 from agent3d_ros.sources.recording import Unusable
+from agent3d_ros.sources.streams.clouds import CloudMessage, is_derived
 from agent3d_ros.sources.streams.images import decode_color, encoding_of
 
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO = "sensor_msgs/msg/CameraInfo"
+FIXED_FRAMES = ("map", "world", "odom")
 IMU = "sensor_msgs/msg/Imu"
 _DRAWN = re.compile("semantic|segment|label|mask|instance|panoptic|overlay|annotat|debug|detect|visuali[sz]|result")
+_OF_A_LIDAR = re.compile("/(range|signal|reflec|nearir)_image")  # Ouster's panoramas
 FEWEST_COLORS = 64  # in a photo. A picture of labels has one for each class.
 
 
@@ -69,6 +72,7 @@ def streams_of(bag: Bag, *kinds: str, read: Callable[[Record], Any] = deserializ
 
 def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:
     """Colour and depth candidates. Infrared, drawn pictures and 8-bit depth count only for want of better."""
+    images = [s for s in images if not (_OF_A_LIDAR.search(s.topic) and s.holds_distances and "cam" not in s.topic)]
     visible = [s for s in images if not re.search("infra|/ir/|/ir_|thermal|confidence|disparity", s.topic.lower())]
     visible = [s for s in visible if not _DRAWN.search(s.topic.lower())]
     # "depth_camera/image" is the colour picture of a depth camera.
@@ -77,6 +81,18 @@ def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:
     depths = [s for s in measured if s in named] or measured or named
     colors, others = ([s for s in group if s not in depths and s not in named] for group in (visible, images))
     return colors or others, depths
+
+
+def measured_clouds(clouds: list[Stream]) -> list[Stream]:
+    """Those that a sensor sends. Maps, costmaps and the clouds of planar lasers are used only if they are named."""
+
+    def is_flat(stream: Stream) -> bool:
+        with suppress(Unusable):
+            return CloudMessage(stream.first, 0.0).is_flat
+        return False
+
+    own = [s for s in clouds if not is_derived(s.topic) and s.frame.rpartition("/")[2] not in FIXED_FRAMES]
+    return [s for s in own if not is_flat(s)]
 
 
 def pair_cameras(colors: list[Stream], depths: list[Stream]) -> list[tuple[Stream, Stream]]:

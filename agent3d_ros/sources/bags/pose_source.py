@@ -10,12 +10,11 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.transforms import NoTransform, TransformBuffer, frame_of, is_null, pose_of, stamp_of
 from agent3d_ros.settings import ReadingSettings
-from agent3d_ros.sources.bags.cameras import Stream, streams_of
+from agent3d_ros.sources.bags.cameras import FIXED_FRAMES, Stream, streams_of
 from agent3d_ros.sources.bags.reader import Bag
 from agent3d_ros.sources.bags.transform_topics import TransformTopics, lies_in
 
 POSES = ("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped")
-FIXED_FRAMES = ("map", "world", "odom")
 PROBE_S = 20.0
 LOST_VARIANCE_M2 = 9999.0  # with which RTAB-Map's odometry says that it is lost
 

@@ -9,7 +9,17 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags import realsense
-from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
+from agent3d_ros.sources.bags.cameras import (
+    IMAGES,
+    IMU,
+    INFO,
+    Stream,
+    info_for,
+    measured_clouds,
+    pair_cameras,
+    split_images,
+    streams_of,
+)
 from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
@@ -17,6 +27,7 @@ from agent3d_ros.sources.bags.transform_topics import TransformTopics
 from agent3d_ros.sources.raw_frames import RawFrame
 from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.sources.streams.assembler import FrameAssembler
+from agent3d_ros.sources.streams.clouds import CLOUD, is_cloud
 from agent3d_ros.sources.streams.images import decode_depth, encoding_of
 
 log = logging.getLogger(__name__)
@@ -141,20 +152,27 @@ class BagRecording:
         colors, depths = split_images(self._images)
         if named := self._named(self._images, self._given.color_topic, "image"):
             colors = [named]
-        if named := self._named(self._images, self._given.depth_topic, "image"):
+        clouds = streams_of(self.bag, CLOUD) if self._given.depth_topic or not depths else []
+        if named := self._named([*self._images, *clouds], self._given.depth_topic, "image or cloud"):
             depths = [named]
+        lidars = [] if depths else measured_clouds(clouds)
+        depths = depths or lidars
         if not colors:
             self.missing.append("There is no colour image. Record the camera's colour topic.")
         if not depths:
             self.missing.append(
-                "There is no depth image. Record an RGB-D camera's depth topic, raw or as compressedDepth."
+                "There is no depth image. Record an RGB-D camera's depth topic, raw or as compressedDepth; or a 3D "
+                "lidar's PointCloud2, and not its packets or Livox's CustomMsg."
+                + "".join(f"\n  If {s.topic} is what a 3D sensor measures: --depth-topic {s.topic}" for s in clouds)
             )
-        cameras = pair_cameras(colors, depths)
+        # Two depth pictures of one camera are the same picture, but two clouds may be of two lidars.
+        cameras = [pair for cloud in lidars for pair in pair_cameras(colors, [cloud])] or pair_cameras(colors, depths)
         if len(cameras) > 1:
             options = "".join(f"\n  --color-topic {c.topic} --depth-topic {d.topic}" for c, d in cameras)
-            self.missing.append(f"There are {len(cameras)} cameras. Choose one with:{options}")
+            kind = "pairs of a camera and a cloud" if lidars else "cameras"
+            self.missing.append(f"There are {len(cameras)} {kind}. Choose one with:{options}")
         color, depth = cameras[0] if cameras else (next(iter(colors), None), next(iter(depths), None))
-        if depth and not depth.holds_distances:
+        if depth and not is_cloud(depth.first) and not depth.holds_distances:
             try:
                 decode_depth(depth.first)
             except Unusable as problem:
@@ -168,7 +186,7 @@ class BagRecording:
         depth_info = self._named(infos, self._given.depth_info_topic, "camera info")
         if self._color and not color_info:
             color_info = info_for(self._color, infos, borrow=True)
-        if self._depth and not depth_info:
+        if self._depth and not depth_info and not is_cloud(self._depth.first):
             depth_info = info_for(self._depth, infos, borrow=False)
         if not color_info and (self._color or not infos):
             self.missing.append(

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,15 +23,18 @@ from agent3d_ros.core.geometry.transforms import (
 )
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.pose_outliers import LOST
-from agent3d_ros.sources.raw_frames import CAMERA_AXES, RawFrame, RawPictures
+from agent3d_ros.sources.raw_frames import CAMERA_AXES, RawFrame, RawPictures, camera_mount
 from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.sources.streams.calibration import Calibration, not_aligned
+from agent3d_ros.sources.streams.clouds import CloudMessage, is_cloud
+from agent3d_ros.sources.streams.deskewing import posed_cloud
 from agent3d_ros.sources.streams.images import decode_color, depth_values
 
 log = logging.getLogger(__name__)
 MAX_WAITING = 90
 IMU_SAMPLES = 50  # a quarter of a second, of a usual IMU
 LATE_POSE_S = 0.05  # how far a pose may be from the image's time, once waiting has brought no better one
+CLOUD_SKEW_S = 0.25  # a cloud may be this far from its picture, since the poses make up for that
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class _Queued:
     stamp_s: float
     arrived_s: float
     message: Any
+
+    @cached_property
+    def cloud(self) -> CloudMessage | None:
+        return CloudMessage(self.message, self.stamp_s) if is_cloud(self.message) else None
 
 
 def axes_by_look(frame: str, map_from_camera: Array) -> str:
@@ -47,7 +55,7 @@ def axes_by_look(frame: str, map_from_camera: Array) -> str:
 
 
 class FrameAssembler:
-    """Each depth image becomes a frame or a counted drop. Times of arrival come from the caller's clock.
+    """Each depth image or cloud becomes a frame or a counted drop. Times of arrival come from the caller's clock.
 
     Where the poses are to be estimated, frames have none. `unit_m` is the depth's, if the source states one.
     """
@@ -111,24 +119,34 @@ class FrameAssembler:
 
     def _assemble(self, depth: _Queued, overdue: bool) -> RawFrame:
         settings = self.settings
-        color = self._matching_color(depth, overdue)
+        picture = self._matching_color(depth, overdue)
+        color = picture.message
         if self.color_info is None:
             raise Unusable("no camera info", f"Nothing arrived on {settings.info_topic}. Check info_topic.")
         color_camera = Calibration.from_message(self.color_info, "rect" in settings.color_topic)
         frame = frame_of(color.header.frame_id or self.color_info.header.frame_id)
-        posed_s = depth.stamp_s + settings.time_offset_s
+        stamp_s = picture.stamp_s if depth.cloud else depth.stamp_s
+        posed_s = stamp_s + settings.time_offset_s
         pose, map_from_odom = (None, None) if settings.poses == "estimate" else self._pose(frame, posed_s, overdue)
         axes = self._axes(frame, pose)
-        depth_frame = frame if settings.depth_aligned == "yes" else frame_of(depth.message.header.frame_id) or frame
-        depth_camera = self._depth_camera(frame, depth_frame, CAMERA_AXES[axes])
+        cloud = None
+        if depth.cloud:
+            camera = frame, camera_mount(settings, axes), stamp_s
+            cloud = posed_cloud(depth.cloud, self._transforms, settings, camera, LATE_POSE_S if overdue else 0.0)
+        else:
+            depth_frame = frame if settings.depth_aligned == "yes" else frame_of(depth.message.header.frame_id) or frame
+            depth_camera = self._depth_camera(frame, depth_frame, CAMERA_AXES[axes])
 
         def decode() -> RawPictures:
+            if cloud:
+                pixels = decode_color(color)
+                return RawPictures(pixels, np.zeros(pixels.shape[:2], np.float32), color_camera, cloud=cloud)
             values = depth_values(depth.message)
             return RawPictures(decode_color(color), values, color_camera, *depth_camera, unit_m=self._unit_m)
 
         map_from_base = None if pose is None else self._base_pose(frame, posed_s, pose)
         up = self._up(frame, CAMERA_AXES[axes])
-        return RawFrame(depth.stamp_s, pose, decode, axes, map_from_odom, map_from_base, up, frame)
+        return RawFrame(stamp_s, pose, decode, axes, map_from_odom, map_from_base, up, frame)
 
     def _up(self, frame: str, axes: Array) -> Array | None:
         """An accelerometer at rest reads upwards (REP 145)."""
@@ -152,21 +170,23 @@ class FrameAssembler:
         except NoTransform:
             return None
 
-    def _matching_color(self, depth: _Queued, overdue: bool) -> Any:
+    def _matching_color(self, depth: _Queued, overdue: bool) -> _Queued:
         if not self._colors or depth.arrived_s - self._colors[-1].arrived_s > 2 + 2 * self.settings.wait_s:
             raise Unusable(
                 "no colour image", f"Depth arrives, but nothing on {self.settings.color_topic}. Check color_topic."
             )
-        nearest = min(reversed(self._colors), key=lambda color: abs(color.stamp_s - depth.stamp_s))
-        gap_s = abs(nearest.stamp_s - depth.stamp_s)
-        closer_may_come = gap_s > SAME_TIME_S and self._colors[-1].stamp_s < depth.stamp_s and not overdue
-        if gap_s > self.settings.max_skew_s or closer_may_come:
+        stamp_s = sum(depth.cloud.span_s) / 2 if depth.cloud else depth.stamp_s
+        nearest = min(reversed(self._colors), key=lambda color: abs(color.stamp_s - stamp_s))
+        gap_s = abs(nearest.stamp_s - stamp_s)
+        closer_may_come = gap_s > SAME_TIME_S and self._colors[-1].stamp_s < stamp_s and not overdue
+        is_made_up_for = depth.cloud and self.settings.poses != "estimate"
+        if gap_s > max(self.settings.max_skew_s, CLOUD_SKEW_S if is_made_up_for else 0.0) or closer_may_come:
             raise Unusable(
                 "stamps far apart",
                 f"The nearest colour image is {gap_s:.3f} s from the depth image. "
                 "Synchronise the two, or raise max_skew_s.",
             )
-        return nearest.message
+        return nearest
 
     def _pose(self, frame: str, stamp_s: float, overdue: bool) -> tuple[Array, Array | None]:
         """The camera's pose, and SLAM's correction if there is one."""

@@ -16,12 +16,13 @@ from agent3d_ros.core.geometry.voxel_map import BLOCK_M, VOXEL_M, BlockKey, join
 from agent3d_ros.core.geometry.voxels import SHIFT
 from agent3d_ros.scene.boxes import OrientedBox
 from agent3d_ros.scene.objects import MapObject
+from agent3d_ros.sources.streams.clouds import DATATYPES
 
 Fields = dict[str, Any]
 # `rgb` is 0x00RRGGBB in the bits of a float, as PCL and RViz expect.
 _POINT_FIELDS = ("x", "y", "z", "rgb", "label", "instance", "confidence")
 POINT = np.dtype([(name, "<i4" if name in ("label", "instance") else "<f4") for name in _POINT_FIELDS])
-_DATATYPES = {"i": 5, "f": 7}  # PointField's INT32 and FLOAT32
+_DATATYPES = {kind: number for number, kind in DATATYPES.items()}
 _MARKER_TYPES = {"cube": 1, "line strip": 4, "line list": 5, "text": 9}
 _DELETE_ALL = 3
 
@@ -71,12 +72,18 @@ def camera_info(head: Fields, camera: Intrinsics) -> Fields:
 def cloud(head: Fields, voxels: Array) -> Fields:
     rgb = (vectors(voxels)["color"].astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
     rows = np.rec.fromarrays([rgb if name == "rgb" else voxels[name] for name in _POINT_FIELDS], dtype=POINT)
+    return point_cloud(head, np.asarray(rows)[None], is_dense=True)
+
+
+def point_cloud(head: Fields, points: Array, is_dense: bool = False) -> Fields:
+    """From rows and columns of records. Each field of those becomes one of the cloud's."""
     fields = [
-        {"name": name, "offset": 4 * i, "datatype": _DATATYPES[POINT[name].kind], "count": 1}
-        for i, name in enumerate(_POINT_FIELDS)
+        {"name": name, "offset": offset, "datatype": _DATATYPES[kind.str[1:]], "count": 1}
+        for name, (kind, offset, *_) in (points.dtype.fields or {}).items()
     ]
-    layout = {"height": 1, "width": len(rows), "fields": fields, "point_step": POINT.itemsize, "row_step": rows.nbytes}
-    return {"header": head, **layout, "data": np.asarray(rows).view(np.uint8), "is_dense": True}
+    height, width = points.shape
+    layout = {"height": height, "width": width, "point_step": points.itemsize, "row_step": width * points.itemsize}
+    return {"header": head, **layout, "fields": fields, "data": points.ravel().view(np.uint8), "is_dense": is_dense}
 
 
 def map_update(head: Fields, revision: int, changes: Mapping[BlockKey, Array]) -> Fields:

@@ -94,7 +94,7 @@ def _track_frames(
             dropped[number] = OUTSIDE, ""
             continue
         try:
-            image = TrackedImage.of(*frame.pictures(footage.settings))
+            image = TrackedImage.of(*frame.pictures(footage.settings)[:3])
         except Unusable as problem:
             dropped[number] = problem.reason, problem.fix
             continue

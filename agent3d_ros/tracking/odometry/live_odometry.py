@@ -42,7 +42,7 @@ class LiveOdometry:
     def estimate(self, frame: RawFrame) -> Estimate:
         """Raises Unusable."""
         odometry = self._odometry
-        tracked = odometry.track(TrackedImage.of(*frame.pictures(self._settings)))
+        tracked = odometry.track(TrackedImage.of(*frame.pictures(self._settings)[:3]))
         if tracked is None:
             raise Unusable(*LOST)
         is_apart = bool(self._young) and odometry.segment(tracked) != odometry.segment(self._young[0][1])

@@ -9,6 +9,7 @@ import numpy as np
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame, Pinhole
 from agent3d_ros.core.geometry.view import View
+from agent3d_ros.core.geometry.voxel_map import is_colored
 from agent3d_ros.core.process.compiled import kernel
 
 UNSEEN, SHOWN, UNLIKE, THROUGH = 0, 1, 2, 3
@@ -45,8 +46,9 @@ class DepthTest:
         return _states(in_camera, self.colors_or_nan(colors), *pictures, frame.intrinsics.pinhole, tolerance)
 
     def colors_or_nan(self, colors: Array) -> Array:
-        """A view with no photo says nothing of colour, and NaN matches any colour."""
-        return colors.astype(float, order="C") if self.view.has_photo else np.full(colors.shape, np.nan)
+        """A view with no photo says nothing of colour, nor does a point that no camera saw. NaN matches any colour."""
+        is_known = is_colored(colors)[..., None] & self.view.has_photo
+        return np.where(is_known, colors, np.nan).astype(float, order="C")
 
 
 @kernel
