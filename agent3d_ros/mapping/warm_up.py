@@ -32,5 +32,5 @@ def compile_kernels(settings: FusionSettings) -> None:
 
 def _compile_for_clouds(integrator: Integrator, frame: Frame) -> None:
     returns = returns_in(frame.depth_m, frame.intrinsics)
-    moved_by_knots(returns.points, np.zeros(len(returns.points)), np.eye(4)[None])
+    moved_by_knots(returns.points, np.zeros(len(returns.points)), np.eye(4)[None], np.zeros(3), 0.0)
     integrator.integrate(replace(frame, stamp_s=2.0, range_images=range_images(returns)))

@@ -39,7 +39,7 @@ class CameraSettings(DepthSettings):
     )
     depth_unit_m: float = Field(0.0, ge=0, description="Metres in one unit of depth; 0 is the format's usual unit.")
     min_range_m: float = Field(
-        0.5, ge=0, le=10, description="A cloud's points this near to its sensor are of the robot, and are left out."
+        0.5, ge=0, le=10, description="A lidar's points this near to it are of the robot, and are left out."
     )
     max_skew_s: float = Field(0.05, ge=0, description="How far apart a colour and a depth stamp may be.")
     wait_s: float = Field(0.5, gt=0, description="How long an image waits for its partner and its transform.")

@@ -31,6 +31,13 @@ class RawPictures:
     unit_m: float = 0.0
     cloud: PosedCloud | None = None
 
+    @classmethod
+    def of_cloud(cls, color: Array, color_camera: Calibration, cloud: PosedCloud) -> "RawPictures":
+        if picture := cloud.as_picture():
+            depth, depth_camera, color_from_depth = picture
+            return cls(color, depth, color_camera, depth_camera, color_from_depth)
+        return cls(color, np.zeros(color.shape[:2], np.float32), color_camera, cloud=cloud)
+
     def depth_unit_m(self, settings: PoseSettings) -> float:
         return settings.depth_unit_m or self.unit_m or usual_unit_m(self.depth)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from agent3d_ros.mapping.geometry.depth_filter import FilteredFrame, filtered, n
 from agent3d_ros.mapping.geometry.motion_filter import MotionFilter, MovingRegion, without_ghosts
 from agent3d_ros.mapping.geometry.sweep_fusion import clear_depth, completed, painted, side_frame
 from agent3d_ros.mapping.geometry.voxel_deformation import OverwrittenVoxels, deformed, moved_waypoints, pinned
-from agent3d_ros.mapping.geometry.voxel_fusion import FusedFrame, fuse, voxel_step
+from agent3d_ros.mapping.geometry.voxel_fusion import Clearance, FusedFrame, fuse, voxel_step
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.loop_closure.corrections import CorrectionFollowing, Corrections
@@ -94,7 +94,7 @@ class Integrator:
         is_exact = frame.stamp_s is None  # rendered from a scan
         max_depth_m = np.inf if is_exact else self._max_depth_m
         self._check(frame, max_depth_m)
-        noise = 0.0 if is_exact else noise_of(frame.depth_m)
+        noise = 0.0 if is_exact or frame.range_images else noise_of(frame.depth_m)
         seen = filtered(frame, voxel_step(frame.intrinsics), noise)
 
         time_s = self.clock.tick(frame.stamp_s)
@@ -122,8 +122,8 @@ class Integrator:
     def settle(self) -> Deformation | None:
         return self._move(self._corrections.settle())
 
-    def _fuse(self, seen: FilteredFrame, usable: Array, time_s: float, clear_m: Array | None = None) -> FusedFrame:
-        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, clear_m)
+    def _fuse(self, seen: FilteredFrame, usable: Array, time_s: float, clearance: Clearance | None = None) -> FusedFrame:
+        fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, clearance)
         self.geometry = fused.geometry
         if seen.frame.map_from_odom is not None:
             self._overwritten.add(self.odometer_m, fused.overwritten)
@@ -131,11 +131,11 @@ class Integrator:
 
     def _fuse_side(self, frame: Frame, image: RangeImage, time_s: float) -> int:
         """One side of a sweep, with no colour. The result is the count of voxels that it removed."""
-        seen = filtered(side_frame(frame, image), 1, noise_of(image.depth_m))
+        seen = side_frame(frame, image)
         side = seen.frame
         moving = self._leave_out_people(side, DepthMap.of(side, self._max_depth_m), time_s).pixels
-        clear_m = clear_depth(self.geometry, side, image.is_measured, self._max_depth_m)
-        return self._fuse(seen, _usable(side.depth_m, self._max_depth_m, moving), time_s, clear_m).cleared
+        clearance = partial(clear_depth, side, image.is_measured)
+        return self._fuse(seen, _usable(side.depth_m, self._max_depth_m, moving), time_s, clearance).cleared
 
     def _check(self, frame: Frame, max_depth_m: float) -> None:
         position = frame.map_from_camera[:3, 3]

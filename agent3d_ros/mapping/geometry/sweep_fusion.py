@@ -9,30 +9,33 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame, RangeImage
 from agent3d_ros.core.geometry.splatting import coarse, same_surface_m, splat
 from agent3d_ros.core.geometry.voxel_map import FIXED, NO_COLOR, VOXEL_M, VoxelMap, is_colored, taken, vectors
-from agent3d_ros.mapping.geometry.voxel_fusion import blocks_in_view
+from agent3d_ros.mapping.geometry.depth_filter import FilteredFrame
+from agent3d_ros.mapping.geometry.voxel_fusion import blocks_in_view, nearest_around
 from agent3d_ros.tracking.registration.depth_maps import SEEN_THROUGH, DepthMap
 
 VOXEL_RADIUS_M = 0.7 * VOXEL_M  # discs of this size leave no hole in a surface
+NOISE_M = 0.015  # a lidar's does not grow with the range, as a depth camera's does
 WIDEST_GAP_PX = 7
 RECENT_S = 15.0  # what the lidar saw within this time may fill a gap in the camera's depth
 COLOR_SHARE = 0.3  # of a new sighting, in a voxel's colour
 
 
-def side_frame(frame: Frame, image: RangeImage) -> Frame:
+def side_frame(frame: Frame, image: RangeImage) -> FilteredFrame:
     """One side of a sweep, as the frame of a further camera that sees no colour."""
-    return replace(
+    side = replace(
         frame,
-        color=np.tile(np.array(NO_COLOR, np.uint8), (*image.depth_m.shape, 1)),
+        color=np.dstack([np.full(image.depth_m.shape, level, np.uint8) for level in NO_COLOR]),
         depth_m=image.depth_m,
         intrinsics=image.intrinsics,
         map_from_camera=frame.map_from_camera @ image.camera_from_image,
         camera=-1 - image.side - 6 * frame.camera,
         range_images=(),
     )
+    return FilteredFrame(side, np.full(image.depth_m.shape, NOISE_M, np.float32))
 
 
-def clear_depth(geometry: VoxelMap, side: Frame, is_measured: Array, reach_m: float) -> Array:
-    """How far the way is clear at each pixel of a side, for the voxels of this map.
+def clear_depth(side: Frame, is_measured: Array, rows: Array) -> Array:
+    """How far the way is clear at each pixel of a side, for these voxels.
 
     A table top or a rail can lie between two rings. So between the rays, only what is too thick for that is cleared.
     """
@@ -42,9 +45,9 @@ def clear_depth(geometry: VoxelMap, side: Frame, is_measured: Array, reach_m: fl
     # A gap that was too long to bridge, as on far floor, is clear up to its nearer end.
     ends_m = cv2.erode(np.where(has_depth, side.depth_m, np.float32(np.inf)), window)
     is_gap = cv2.morphologyEx(has_depth, cv2.MORPH_CLOSE, window) > has_depth
-    clear_m = cv2.erode(np.where(is_gap, ends_m, side.depth_m), np.ones((3, 3), np.uint8), borderValue=0)
+    clear_m = nearest_around(np.where(is_gap, ends_m, side.depth_m))
 
-    points = vectors(_in_view(geometry, side, reach_m).unsorted_rows())["position"]
+    points = vectors(rows)["position"]
     states = DepthMap(side.depth_m, side.intrinsics, clear_m).compare(points, side.map_from_camera)[0]
     pierced = splat(points[states == SEEN_THROUGH], VOXEL_RADIUS_M, poses.invert(side.map_from_camera), side.intrinsics)
     is_thick = cv2.dilate(cv2.erode((pierced > 0).astype(np.uint8), window), window, iterations=2) > 0

@@ -1,5 +1,6 @@
 """Fusing one frame into the blocks that it can see. The rest of the map is not touched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,7 @@ from agent3d_ros.mapping.geometry.voxel_kernels import CHANGED, CLEARED, KEPT, R
 BLOCK_RADIUS_M = BLOCK_M * 3**0.5 / 2 + VOXEL_M
 CLEARING_M = 6.0  # how far a pixel that is out of range shows the way to be clear
 BEYOND_M = 0.5  # points this far behind the farthest measurement may still move towards it
+Clearance = Callable[[Array], Array]  # from the voxels in view, how far the way is clear at each pixel
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +32,22 @@ def voxel_step(intrinsics: Intrinsics) -> int:
     return max(1, int(intrinsics.fx * VOXEL_M / 5))
 
 
+def nearest_around(depth_m: Array) -> Array:
+    """The nearest depth around each pixel, so that neither an edge nor a gap in the depth clears a true surface."""
+    return cv2.erode(depth_m, np.ones((3, 3), np.uint8), borderValue=0)
+
+
 def fuse(
     geometry: VoxelMap,
     seen: FilteredFrame,
     usable: Array,
     time_s: float,
     odometer_m: float,
-    clear_m: Array | None = None,
+    clearance: Clearance | None = None,
 ) -> FusedFrame:
     """Only `usable` pixels add points. The others, which are too far or have moved, still show the way to be clear.
 
-    `clear_m` says how far it is clear, where the depth itself would say too much.
+    `clearance` says how far it is clear, where the depth itself would say too much.
     """
     frame = seen.frame
     depth_m = frame.depth_m * usable
@@ -58,8 +65,7 @@ def fuse(
     steadied_m = depth_m.copy()
     states[known] = KEPT
     if frame.stamp_s is not None or time_s > 0:  # the views of a first scan cannot contradict each other
-        # The nearest depth around a pixel, so that neither an edge nor a gap in the depth clears a true surface.
-        nearest_m = cv2.erode(frame.depth_m, np.ones((3, 3), np.uint8), borderValue=0) if clear_m is None else clear_m
+        nearest_m = clearance(before) if clearance else nearest_around(frame.depth_m)
         states[known] = voxel_kernels.revise(
             rows[known], depth_m, seen.noise_m, nearest_m, steadied_m, pinhole, pose, odometer_m
         )

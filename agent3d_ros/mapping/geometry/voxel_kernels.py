@@ -20,6 +20,7 @@ MOST_WEIGHT = 9.0  # so that a point can still follow a change
 MOST_EVIDENCE = 9  # each sighting adds one
 MISS_EVIDENCE = 3  # so three looks through a point clear it, however long it stood
 REVISIT_M = 1.5  # a point that was last seen this far back on the odometer belongs to an earlier pass
+BLANK_SHARE = 0.002  # of the rows. A side of a sweep brings far more.
 
 KEPT, CHANGED, CLEARED = range(3)
 Row = Any  # one record of VOXEL
@@ -62,13 +63,22 @@ def _is_colored(row: Row) -> bool:
 
 
 @kernel
-def _absorb(row: Row, other: Row) -> None:
+def _has_blanks(rows: Array) -> bool:
+    """Whether a lidar has left some with no colour. A camera hits that very grey only now and then."""
+    count = 0
+    for i in range(len(rows)):
+        count += not _is_colored(rows[i])
+    return count > 2 + BLANK_SHARE * len(rows)
+
+
+@kernel
+def _absorb(row: Row, other: Row, has_blanks: bool) -> None:
     share = other.weight / (row.weight + other.weight)
     row.x += share * (other.x - row.x)
     row.y += share * (other.y - row.y)
     row.z += share * (other.z - row.z)
-    if _is_colored(other):
-        tint = share if _is_colored(row) else 1.0
+    if not has_blanks or _is_colored(other):
+        tint = share if not has_blanks or _is_colored(row) else 1.0
         row.red = np.uint8((1 - tint) * row.red + tint * other.red + 0.5)
         row.green = np.uint8((1 - tint) * row.green + tint * other.green + 0.5)
         row.blue = np.uint8((1 - tint) * row.blue + tint * other.blue + 0.5)
@@ -206,6 +216,7 @@ def revise(
 def merge(rows: Array, states: Array, within_m: float) -> None:
     """Join the rows of one voxel that lie `within_m` of the first. That one is CHANGED, and the others CLEARED."""
     slots, keys = _table(len(rows))
+    has_blanks = _has_blanks(rows)
     for i in range(len(rows)):
         if states[i] == CLEARED:
             continue
@@ -217,7 +228,7 @@ def merge(rows: Array, states: Array, within_m: float) -> None:
         first = rows[slots[slot]]
         is_near = (first.x - row.x) ** 2 + (first.y - row.y) ** 2 + (first.z - row.z) ** 2 < within_m**2
         if is_near and (states[i] != KEPT or states[slots[slot]] != KEPT):
-            _absorb(first, row)
+            _absorb(first, row, has_blanks)
             states[slots[slot]] = CHANGED
             states[i] = CLEARED
 

@@ -35,6 +35,10 @@ MAX_WAITING = 90
 IMU_SAMPLES = 50  # a quarter of a second, of a usual IMU
 LATE_POSE_S = 0.05  # how far a pose may be from the image's time, once waiting has brought no better one
 CLOUD_SKEW_S = 0.25  # a cloud may be this far from its picture, since the poses make up for that
+_OWN_CLOCK = (
+    "A lidar's driver often stamps by the lidar's own clock: have it use the computer's, as Ouster's does with "
+    "timestamp_mode:=TIME_FROM_ROS_TIME. If the camera is only slow, raise max_skew_s."
+)
 
 
 @dataclass(frozen=True)
@@ -139,8 +143,7 @@ class FrameAssembler:
 
         def decode() -> RawPictures:
             if cloud:
-                pixels = decode_color(color)
-                return RawPictures(pixels, np.zeros(pixels.shape[:2], np.float32), color_camera, cloud=cloud)
+                return RawPictures.of_cloud(decode_color(color), color_camera, cloud)
             values = depth_values(depth.message)
             return RawPictures(decode_color(color), values, color_camera, *depth_camera, unit_m=self._unit_m)
 
@@ -181,6 +184,8 @@ class FrameAssembler:
         closer_may_come = gap_s > SAME_TIME_S and self._colors[-1].stamp_s < stamp_s and not overdue
         is_made_up_for = depth.cloud and self.settings.poses != "estimate"
         if gap_s > max(self.settings.max_skew_s, CLOUD_SKEW_S if is_made_up_for else 0.0) or closer_may_come:
+            if depth.cloud:
+                raise Unusable("stamps far apart", f"The nearest colour image is {gap_s:.3f} s from the cloud. {_OWN_CLOCK}")
             raise Unusable(
                 "stamps far apart",
                 f"The nearest colour image is {gap_s:.3f} s from the depth image. "

@@ -12,10 +12,12 @@ from agent3d_ros.core.limits import MAX_POINTS
 from agent3d_ros.sources.recording import Unusable
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
-DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}  # PointField's
-TIME_FIELDS = ("t", "time", "timestamp", "time_stamp", "offset_time")
+# PointField's. The last two are new in ROS 2.
+DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
+TIME_FIELDS = ("t", "time", "timestamp", "time_stamp", "offset_time", "time_offset", "timestamps", "stamps")
 TIME_UNITS_S = (1.0, 1e-3, 1e-6, 1e-9)
 LONGEST_SWEEP_S = 1.1
+COARSEST_TIME = 0.05  # of a sweep's length, between two values that its time field can hold
 FLAT_M = 0.02
 
 
@@ -41,12 +43,20 @@ class CloudMessage:
         """The returns, in the cloud's own frame and unit."""
         return np.column_stack([self._field(axis)[self._is_return] for axis in "xyz"]).astype(np.float32, copy=False)
 
+    @property
+    def grid(self) -> Array | None:
+        """All points in their rows and columns, if it has several rows and they were measured at once."""
+        if self._message.height < 2 or len(self.times_s) > 1:
+            return None
+        return np.dstack([self._field(axis) for axis in "xyz"]).astype(np.float32, copy=False)
+
     @cached_property
     def times_s(self) -> Array:
         """Of each return; or only the stamp, if they have no times of their own."""
-        values = self._field(self._time_field)[self._is_return].astype(float) if self._time_field else np.zeros(0)
-        if not len(values) or values.min() == values.max():
+        values = self._field(self._time_field)[self._is_return] if self._time_field else np.zeros(0)
+        if not _are_distinct(values):
             return np.array([self._stamp_s])
+        values = values.astype(float)
         # No driver states the unit. Only one of them gives the sweep a likely length.
         unit_s = next((unit_s for unit_s in TIME_UNITS_S if unit_s * np.ptp(values) <= LONGEST_SWEEP_S), None)
         if unit_s is None:
@@ -98,6 +108,13 @@ class CloudMessage:
         if field.offset + dtype.itemsize > message.point_step or len(message.data) < shape[0] * step:
             raise _malformed(f"{len(message.data)} bytes do not make {shape[1]}×{shape[0]} points with these fields")
         return np.ndarray(shape, dtype, message.data, field.offset, (step, message.point_step))
+
+
+def _are_distinct(times: Array) -> bool:
+    """Not if they are all the same, nor if they are Unix times that were rounded to 32 bits."""
+    if not len(times) or times.min() == times.max():
+        return False
+    return times.dtype.kind != "f" or bool(np.spacing(np.abs(times).max()) < COARSEST_TIME * np.ptp(times))
 
 
 def _malformed(why: str) -> Unusable:
