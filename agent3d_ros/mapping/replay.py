@@ -18,7 +18,7 @@ from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.footage import OUTSIDE, Footage, TimeSpan
 from agent3d_ros.sources.recording import Capture, Drops, Recording, Unusable
-from agent3d_ros.sources.scans.upright import AXES, LEVEL_RAD, up_in_views
+from agent3d_ros.sources.scans.upright import AXES, LEVEL_RAD, up_in_sweeps, up_in_views
 from agent3d_ros.tracking.odometry.estimation import TrackedFootage
 from agent3d_ros.tracking.trusted_poses import checked, has_estimated_poses, trusted
 from agent3d_ros.tracking.validation.verdict import changed_settings
@@ -113,7 +113,10 @@ def _up_axis(recording: Recording, settings: ReadingSettings) -> str:
 
 def _levelled(result: Replay) -> Array | None:
     """A new `map_from_source`, if the map is not level."""
-    up = up_in_views(result.glimpses)
+    if result.is_of_clouds:
+        up = up_in_sweeps(result.glimpses, result.mapper.geometry.points)
+    else:
+        up = up_in_views(result.glimpses)
     if up[2] >= math.cos(LEVEL_RAD):
         return None
     up = result.map_from_source[:3, :3].T @ up

@@ -5,11 +5,13 @@ import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.floors import lowest_level
+from agent3d_ros.core.geometry.surfaces import normals_of
 from agent3d_ros.sources.scans.mesh import Mesh
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,8 @@ PARALLEL = 0.985  # the cosine between the normals of one floor
 LEAST_FLAT_SHARE = 0.05
 AXIS_PRIORS = {"z": 0.05, "y": 0.05}  # evidence for an up axis before any is seen
 FORMAT_PRIOR = 0.2  # and more for the format's own. In 15 rooms, the floor beat every wall by this or more.
+Z_PRIOR = 0.5  # so that a camera which looks steeply down does not take a wall for the floor
+NORMAL_POINTS = 30
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
@@ -131,8 +135,7 @@ def up_in_views(frames: Iterable[Frame]) -> Array:
     right, down, _ = np.transpose([frame.map_from_camera[:3, :3] for frame in frames], (2, 0, 1))
     facing = facing[:: 1 + len(facing) // 20_000]
     # A camera mounted on its side or upside down, in a world that is level.
-    is_rolled = np.percentile(np.abs(right[:, 2]), 5) > 0.6 and np.sqrt(np.mean(down[:, 2] ** 2)) < 0.35
-    if is_rolled or (down[:, 2].mean() > 0.5 and np.mean(facing[:, 2] > 0.99) > 0.03):
+    if _is_rolled(right, down) or (down[:, 2].mean() > 0.5 and np.mean(facing[:, 2] > 0.99) > 0.03):
         return AXES["z"]
     # One that turns about its x axis is on its side too, and either end of that may be up.
     is_on_its_side = np.linalg.norm(right.mean(axis=0)) > 0.8 and np.linalg.norm(down.mean(axis=0)) < 0.7
@@ -147,6 +150,22 @@ def up_in_views(frames: Iterable[Frame]) -> Array:
         length = np.linalg.norm(overhead)
         return AXES["z"] if overhead[2] > 0.35 or length < 0.5 else overhead / length
     return _mean_shift(facing, guesses[support.argmax()])
+
+
+def up_in_sweeps(frames: Iterable[Frame], points: Array) -> Array:
+    """The room's axis that leaves the cameras most upright. A lidar may measure little floor, or none."""
+    right, down, _ = np.transpose([frame.map_from_camera[:3, :3] for frame in frames], (2, 0, 1))
+    is_turned = _is_rolled(right, down) or down[:, 2].mean() > 0.5
+    overhead = AXES["z"] if is_turned else Z_PRIOR * AXES["z"] - down.mean(axis=0)
+    if len(points) < NORMAL_POINTS:
+        return AXES["z"]
+    some = points[:: 1 + len(points) // 20_000]
+    normals = normals_of(points, cKDTree(points).query(some, NORMAL_POINTS)[1])
+    return max((sign * axis for axis in _room_axes(normals) for sign in (1, -1)), key=lambda axis: axis @ overhead)
+
+
+def _is_rolled(right: Array, down: Array) -> bool:
+    return bool(np.percentile(np.abs(right[:, 2]), 5) > 0.6 and np.sqrt(np.mean(down[:, 2] ** 2)) < 0.35)
 
 
 def up_near(frames: Iterable[Frame], measured: Array) -> Array:

@@ -30,7 +30,7 @@ SAME_SLOPE = 1.8  # as a ratio
 PIXEL_RADIUS = 0.75  # of the disc that stands for a side's pixel, in pixels
 
 CELLS_ACROSS = 80
-JOINED_CELLS = 7  # points that are so near in a picture cover the area between them
+JOINED_CELLS = 11  # points that are so near in a picture cover the area between them
 SPARSE_SHARE = 0.3  # of the pixels in the covered area have depth, at most, in a sparse picture
 LEAST_COVER = 0.1  # of the picture. With less, a depth camera only sees little.
 SHADOW_RAD = 0.04  # more than lies between two rings
@@ -54,7 +54,7 @@ def is_sparse(depth_m: Array) -> bool:
     window = np.ones((JOINED_CELLS,) * 2, np.uint8)
     is_covered = cv2.morphologyEx((shares > 0).astype(np.uint8), cv2.MORPH_CLOSE, window) > 0
     # A depth camera's picture may have little depth too, but that lies in solid patches.
-    has_patches = shares[shares > 0.99].sum() > shares.sum() / 3
+    has_patches = shares[shares > 0.8].sum() > shares.sum() / 3
     return bool(is_covered.mean() >= LEAST_COVER and shares[is_covered].mean() < SPARSE_SHARE and not has_patches)
 
 
