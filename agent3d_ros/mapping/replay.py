@@ -12,7 +12,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import working_step
-from agent3d_ros.core.process.even_sample import EvenSample, even_indices
+from agent3d_ros.core.process.even_sample import EvenSample
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.settings import ReadingSettings
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 STEP = (0.08, math.radians(5))  # a frame closer than this to the last one adds little
 STEP_S = 0.5  # unless it comes this much later
 MOST_GLIMPSES = 80
-LEAST_DEPTH_SHARE = 0.25  # of a keyframe's pixels, where depth is drawn from scattered points
+LEAST_DEPTH_SHARE = 0.25  # of a picture's pixels, where depth is drawn from scattered points
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def replay(
         del result
         result = fuse(recording, level)
     if result.is_of_clouds:
-        _check_overlap(result.mapper)
+        _check_overlap(result)
     for line in result.drops.explain():
         log.warning("%s", line)
     footage = _footage_of(recording)
@@ -84,13 +84,12 @@ def replay(
     return replace(result, poses="estimated" if is_estimated else origin, read_with=footage.source.topics | changes)
 
 
-def _check_overlap(mapper: Mapper) -> None:
+def _check_overlap(result: Replay) -> None:
     """Things are named from the keyframes, so those need depth."""
-    views = [keyframe.view for keyframe in mapper.keyframes]
     fix = "Check the transform between the lidar and the camera, and that their views overlap."
-    if not views:
+    if not result.mapper.keyframes:
         raise InputError(f"The camera sees none of the measured points. {fix}")
-    share = float(np.mean([np.mean(views[i].depth_mm > 0) for i in even_indices(len(views), 10)]))
+    share = float(np.mean([np.mean(frame.depth_m > 0) for frame in result.glimpses]))
     if share < LEAST_DEPTH_SHARE:
         message = "The depth is sparse: it covers %.0f%% of the pictures, so obstacles and things will be missed. %s"
         log.warning(message, 100 * share, fix)

@@ -21,7 +21,6 @@ PARALLEL = 0.985  # the cosine between the normals of one floor
 LEAST_FLAT_SHARE = 0.05
 AXIS_PRIORS = {"z": 0.05, "y": 0.05}  # evidence for an up axis before any is seen
 FORMAT_PRIOR = 0.2  # and more for the format's own. In 15 rooms, the floor beat every wall by this or more.
-Z_PRIOR = 0.5  # so that a camera which looks steeply down does not take a wall for the floor
 NORMAL_POINTS = 30
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
@@ -154,14 +153,18 @@ def up_in_views(frames: Iterable[Frame]) -> Array:
 
 def up_in_sweeps(frames: Iterable[Frame], points: Array) -> Array:
     """The room's axis that leaves the cameras most upright. A lidar may measure little floor, or none."""
-    right, down, _ = np.transpose([frame.map_from_camera[:3, :3] for frame in frames], (2, 0, 1))
-    is_turned = _is_rolled(right, down) or down[:, 2].mean() > 0.5
-    overhead = AXES["z"] if is_turned else Z_PRIOR * AXES["z"] - down.mean(axis=0)
     if len(points) < NORMAL_POINTS:
         return AXES["z"]
     some = points[:: 1 + len(points) // 20_000]
     normals = normals_of(points, cKDTree(points).query(some, NORMAL_POINTS)[1])
-    return max((sign * axis for axis in _room_axes(normals) for sign in (1, -1)), key=lambda axis: axis @ overhead)
+    axes = [sign * axis for axis in _room_axes(normals) for sign in (1, -1)]
+    highest = max(axes, key=lambda axis: axis[2])
+    right, down, _ = np.transpose([frame.map_from_camera[:3, :3] for frame in frames], (2, 0, 1))
+    overhead = -down.mean(axis=0)
+    # A camera may be mounted in any way in a world that is level. In one that is not, it must tell where up is.
+    if _is_rolled(right, down) or (highest[2] == 1 and abs(overhead[2]) > 0.35):
+        return highest
+    return max(axes, key=lambda axis: axis @ overhead - np.sqrt(np.mean((right @ axis) ** 2)))
 
 
 def _is_rolled(right: Array, down: Array) -> bool:
