@@ -14,6 +14,7 @@ from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import working_step
 from agent3d_ros.core.process.even_sample import EvenSample
 from agent3d_ros.core.process.progress import track
+from agent3d_ros.mapping.geometry.sweep_check import CHECK_THE_MOUNT, SweepCheck
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.footage import OUTSIDE, Footage, TimeSpan
@@ -27,7 +28,6 @@ log = logging.getLogger(__name__)
 STEP = (0.08, math.radians(5))  # a frame closer than this to the last one adds little
 STEP_S = 0.5  # unless it comes this much later
 MOST_GLIMPSES = 80
-LEAST_DEPTH_SHARE = 0.25  # of a picture's pixels, where depth is drawn from scattered points
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Replay:
     drops: Drops
     map_from_source: Array
     glimpses: list[Frame]  # small frames from all of it, as the camera was held
-    is_of_clouds: bool = False
+    sweeps: SweepCheck
     poses: str = "given"
     read_with: dict[str, object] = field(default_factory=dict)
 
@@ -72,9 +72,9 @@ def replay(
     if level is not None:
         del result
         result = fuse(recording, level)
-    if result.is_of_clouds:
-        _check_overlap(result)
-    for line in result.drops.explain():
+    if result.sweeps.is_of_sweeps and not result.mapper.keyframes:
+        raise InputError(f"The camera sees none of the measured points. {CHECK_THE_MOUNT}.")
+    for line in (*result.sweeps.warnings(), *result.drops.explain()):
         log.warning("%s", line)
     footage = _footage_of(recording)
     if not footage:
@@ -82,17 +82,6 @@ def replay(
     changes = changed_settings(footage.settings, settings)
     origin = "corrected" if changes or footage is not recording else "given"
     return replace(result, poses="estimated" if is_estimated else origin, read_with=footage.source.topics | changes)
-
-
-def _check_overlap(result: Replay) -> None:
-    """Things are named from the keyframes, so those need depth."""
-    fix = "Check the transform between the lidar and the camera, and that their views overlap."
-    if not result.mapper.keyframes:
-        raise InputError(f"The camera sees none of the measured points. {fix}")
-    share = float(np.mean([np.mean(frame.depth_m > 0) for frame in result.glimpses]))
-    if share < LEAST_DEPTH_SHARE:
-        message = "The depth is sparse: it covers %.0f%% of the pictures, so obstacles and things will be missed. %s"
-        log.warning(message, 100 * share, fix)
 
 
 def _footage_of(recording: Recording) -> Footage | None:
@@ -112,7 +101,7 @@ def _up_axis(recording: Recording, settings: ReadingSettings) -> str:
 
 def _levelled(result: Replay) -> Array | None:
     """A new `map_from_source`, if the map is not level."""
-    if result.is_of_clouds:
+    if result.sweeps.is_of_sweeps:
         up = up_in_sweeps(result.glimpses, result.mapper.geometry.points)
     else:
         up = up_in_views(result.glimpses)
@@ -132,7 +121,7 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
     drops = Drops()
     glimpses = EvenSample[Frame](MOST_GLIMPSES)
     last = None
-    is_of_clouds = False
+    sweeps = SweepCheck(settings.max_depth_m)
     for capture in _chosen(recording, settings, mapper, drops):
         if last and _adds_little(capture, last):
             drops.add("the camera barely moved")
@@ -142,11 +131,11 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
             mapper.integrate(frame)
             glimpses.offer(deepcopy(frame.strided(4 * working_step(frame.intrinsics))))
             last = capture
-            is_of_clouds |= bool(frame.range_images)
+            sweeps.add(frame)
         except Unusable as problem:
             drops.add(problem.reason, problem.fix)
     mapper.settle()
-    return Replay(mapper, drops, map_from_source, glimpses.kept, is_of_clouds)
+    return Replay(mapper, drops, map_from_source, glimpses.kept, sweeps)
 
 
 def _adds_little(capture: Capture, last: Capture) -> bool:

@@ -90,10 +90,10 @@ def as_ouster(start_s, points, offsets_s):
     return cloud(start_s, points, t=(offsets_s * 1e9).astype("u4"))
 
 
-def camera_and_poses(times_s, boxes_at=lambda time_s: BOXES):
+def camera_and_poses(times_s, boxes_at=lambda time_s: BOXES, stated_mount=BASE_FROM_LIDAR):
     entries = [
         tf("/tf_static", "base_link", OPTICAL, START_S, BASE_FROM_CAMERA),
-        tf("/tf_static", "base_link", "lidar", START_S, BASE_FROM_LIDAR),
+        tf("/tf_static", "base_link", "lidar", START_S, stated_mount),
     ]
     for time_s in np.arange(-0.1, times_s[-1] + 0.2, 0.04):
         entries.append(tf("/tf", "odom", "base_link", START_S + time_s, base_at(time_s)))
@@ -104,10 +104,10 @@ def camera_and_poses(times_s, boxes_at=lambda time_s: BOXES):
     return entries
 
 
-def drive(count=3, pattern=spinning, driver=as_ouster, boxes_at=lambda time_s: BOXES):
+def drive(count=3, pattern=spinning, driver=as_ouster, boxes_at=lambda time_s: BOXES, stated_mount=BASE_FROM_LIDAR):
     """The sweeps start 30 ms before the pictures are taken."""
     times_s = 0.2 * np.arange(count)
-    entries = camera_and_poses(times_s, boxes_at)
+    entries = camera_and_poses(times_s, boxes_at, stated_mount)
     for number, time_s in enumerate(times_s - 0.03):
         entries.append(driver(START_S + time_s, *sweep(time_s, pattern(number), boxes_at(time_s))))
     return sorted(entries, key=lambda entry: entry[0])

@@ -108,6 +108,14 @@ def test_a_lidar_that_looks_away_from_the_camera_is_refused(tmp_path):
         build_map(write_bag(tmp_path / "bag", entries), settings=SETTINGS)
 
 
+@pytest.mark.parametrize(("yaw_deg", "is_wrong"), [(0, False), (180, True)])
+def test_a_lidar_that_is_turned_against_its_transform_is_told(tmp_path, yaw_deg, is_wrong):
+    stated = room.BASE_FROM_LIDAR @ poses.from_euler([0, 0, 0], yaw=np.radians(yaw_deg))
+    entries = room.drive(7, stated_mount=stated)
+    built = build_map(write_bag(tmp_path / "bag", entries), settings=SETTINGS.changed(poses="given"))
+    assert any("The sweeps contradict each other" in each for each in built.provenance.warnings) == is_wrong
+
+
 def office_with(folder, mask):
     frames = [replace(frame, depth_m=frame.depth_m * mask(frame.depth_m.shape)) for frame in office_frames()[7:17]]
     return build_map(write_bag(folder, record(frames)), settings=SETTINGS)
