@@ -38,7 +38,7 @@
     # ---- Pose (mapper, planner, reasoner, simulator)
     # The colour image topic, raw or compressed.
     color_topic: "camera/color/image_raw"
-    # The depth image topic, raw or compressedDepth.
+    # The depth image topic, raw or compressedDepth; or a lidar's PointCloud2.
     depth_topic: "camera/depth/image_raw"
     # The colour camera's info topic.
     info_topic: "camera/color/camera_info"
@@ -54,6 +54,8 @@
     camera_axes: "auto"
     # Metres in one unit of depth; 0 is the format's usual unit.
     depth_unit_m: 0.0
+    # A lidar's points this near to it are of the robot, and are left out.
+    min_range_m: 0.5
     # How far apart a colour and a depth stamp may be.
     max_skew_s: 0.05
     # How long an image waits for its partner and its transform.
@@ -234,3 +236,15 @@
     speed_m_s: 1.0
     # Jump to each view goal, as a free camera would.
     follow_view_goals: true
+
+    # ---- Lidar (simulator)
+    # With so many rings, a lidar takes the depth camera's place. 0: there is none.
+    lidar_rings: 0
+    # The points of each ring.
+    lidar_columns: 1024
+    # From its lowest ring to its highest.
+    lidar_fov_deg: 45.0
+    # Its height above the floor.
+    lidar_height_m: 0.8
+    # The deviation of its ranges.
+    lidar_noise_m: 0.015

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent3d_ros.core.errors import Agent3DError, InputError
 from agent3d_ros.sources.bags.reader import TF, Bag, bag_files
+from agent3d_ros.sources.streams.clouds import CLOUD, is_derived
 
 SENSED = (TF, *(f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo", "Imu")))
 
@@ -14,7 +15,8 @@ def command(bag: str, rate: str) -> list[str]:
     path = Path(bag).expanduser()
     if not (path.exists() and bag_files(path)):
         raise InputError(f"{bag} is no bag. Give a rosbag2 folder, or an .mcap or .db3 file.")
-    topics = sorted(topic for topic, kind in Bag(path).kinds.items() if kind in SENSED)
+    kinds = Bag(path).kinds.items()
+    topics = sorted(topic for topic, kind in kinds if kind in SENSED or (kind == CLOUD and not is_derived(topic)))
     if not topics:  # an empty list would play everything
         raise InputError(f"{bag} holds no camera. agent3d info lists its topics.")
     # The delay lets the mapper subscribe before the bag's first messages, /tf_static among them.

@@ -5,13 +5,15 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 
 from agent3d_ros import load_map
-from support.bags import record, write_bag
+from support.bags import START_S, record, write_bag
 from support.frames import room_frames
+from support.lidar_room import cloud
 from support.paths import ROOT
 
 LAUNCH = """
@@ -89,8 +91,9 @@ def bag_with_commands(tmp_path, monkeypatch):
     (player := tmp_path / "ros2").write_text('#!/bin/sh\necho "player got: $*"\n')
     player.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    entries = record(room_frames()[:2])
+    entries = [*record(room_frames()[:2]), cloud(START_S, np.ones((1, 3)))]
     commands = [
+        cloud(START_S, np.ones((1, 3)), topic="/agent3d/semantic_map"),
         (entries[0][0], "/cmd_vel", "geometry_msgs/msg/Twist", {"linear": {"x": 1.0}}),
         (entries[0][0], "/goal_pose", "geometry_msgs/msg/PoseStamped", {}),
         (entries[0][0], "/clock", "rosgraph_msgs/msg/Clock", {}),

@@ -122,7 +122,9 @@ class Integrator:
     def settle(self) -> Deformation | None:
         return self._move(self._corrections.settle())
 
-    def _fuse(self, seen: FilteredFrame, usable: Array, time_s: float, clearance: Clearance | None = None) -> FusedFrame:
+    def _fuse(
+        self, seen: FilteredFrame, usable: Array, time_s: float, clearance: Clearance | None = None
+    ) -> FusedFrame:
         fused = fuse(self.geometry, seen, usable, time_s, self.odometer_m, clearance)
         self.geometry = fused.geometry
         if seen.frame.map_from_odom is not None:

@@ -37,7 +37,7 @@ LATE_POSE_S = 0.05  # how far a pose may be from the image's time, once waiting 
 CLOUD_SKEW_S = 0.25  # a cloud may be this far from its picture, since the poses make up for that
 _OWN_CLOCK = (
     "A lidar's driver often stamps by the lidar's own clock: have it use the computer's, as Ouster's does with "
-    "timestamp_mode:=TIME_FROM_ROS_TIME. If the camera is only slow, raise max_skew_s."
+    "timestamp_mode:=TIME_FROM_ROS_TIME."
 )
 
 
@@ -184,8 +184,10 @@ class FrameAssembler:
         closer_may_come = gap_s > SAME_TIME_S and self._colors[-1].stamp_s < stamp_s and not overdue
         is_made_up_for = depth.cloud and self.settings.poses != "estimate"
         if gap_s > max(self.settings.max_skew_s, CLOUD_SKEW_S if is_made_up_for else 0.0) or closer_may_come:
-            if depth.cloud:
-                raise Unusable("stamps far apart", f"The nearest colour image is {gap_s:.3f} s from the cloud. {_OWN_CLOCK}")
+            if depth.cloud and gap_s > REWIND_S:
+                raise Unusable(
+                    "stamps far apart", f"The nearest colour image is {gap_s:.3f} s from the cloud. {_OWN_CLOCK}"
+                )
             raise Unusable(
                 "stamps far apart",
                 f"The nearest colour image is {gap_s:.3f} s from the depth image. "

@@ -24,7 +24,11 @@ from support.mappers import cells_at, is_red
 from support.paths import needs_data
 
 SETTINGS = load_settings(labeller="none", views=4)
-PATTERNS = {"32 rings": room.spinning, "16 rings": partial(room.spinning, rings=16, fov_deg=30), "solid": room.solid_state}
+PATTERNS = {
+    "32 rings": room.spinning,
+    "16 rings": partial(room.spinning, rings=16, fov_deg=30),
+    "solid": room.solid_state,
+}
 
 
 def fused(folder, entries):

@@ -25,7 +25,9 @@ SWEEP_START_S = START_S - 0.03
 DRIVERS = {
     "ouster": room.as_ouster,
     "velodyne": lambda start_s, points, t: cloud(start_s, points, time=t.astype("f4")),
-    "velodyne, stamped at the end": lambda start_s, points, t: cloud(start_s + 0.1, points, time=(t - 0.1).astype("f4")),
+    "velodyne, stamped at the end": lambda start_s, points, t: cloud(
+        start_s + 0.1, points, time=(t - 0.1).astype("f4")
+    ),
     "hesai": lambda start_s, points, t: cloud(start_s, points, timestamp=start_s + t),
     "robosense": lambda start_s, points, t: cloud(start_s + 0.1, points, timestamp=start_s + t),
     "livox": lambda start_s, points, t: cloud(start_s, points.reshape(-1, 3), timestamp=1e9 * (start_s + t.ravel())),
@@ -73,7 +75,9 @@ def test_the_motion_within_a_sweep_is_undone(driver):
     assert share_right(frame_of(DRIVERS[driver](SWEEP_START_S, *SWEEP))) > 0.99
 
 
-@pytest.mark.parametrize("times", [{}, {"t": 0 * SWEEP[1].astype("u4")}, {"time": (START_S + 64 + SWEEP[1]).astype("f4")}])
+@pytest.mark.parametrize(
+    "times", [{}, {"t": 0 * SWEEP[1].astype("u4")}, {"time": (START_S + 64 + SWEEP[1]).astype("f4")}]
+)
 def test_a_sweep_with_no_usable_times_is_taken_at_its_stamp(times):
     found = returns_of(frame_of(cloud(SWEEP_START_S, SWEEP[0], **times)))
     errors_m = room.errors_m(found)
@@ -168,6 +172,13 @@ def test_scattered_depth_is_sparse_and_a_little_solid_depth_is_not():
     blotches = np.kron(rng.random((20, 20)) < 0.2, np.ones((24, 32)))
     scattered = [rng.random(rows.shape) < share for share in (0.003, 0.03, 0.2)]
     rings = [(rows % 20 < size) & (columns % 4 < size) & (abs(rows - 240) < 150) for size in (1, 3)]
-    solid = [rows > 470, (rows > 230) & (rows < 250), columns % 200 < 12, blotches, rng.random(rows.shape) < 0.5, rows < 0]
+    solid = [
+        rows > 470,
+        (rows > 230) & (rows < 250),
+        columns % 200 < 12,
+        blotches,
+        rng.random(rows.shape) < 0.5,
+        rows < 0,
+    ]
     assert [is_sparse(mask.astype(np.float32)) for mask in (*scattered, *rings)] == [True] * 5
     assert [is_sparse(mask.astype(np.float32)) for mask in solid] == [False] * 6
