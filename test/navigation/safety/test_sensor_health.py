@@ -1,6 +1,7 @@
 """The watchdog, the jump detector and the motion estimator, on a few made-up poses."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from agent3d_ros.navigation.safety.motion_estimator import MotionEstimator
 from agent3d_ros.navigation.safety.pose_jumps import Agility, JumpDetector, Pose, has_moved
 from agent3d_ros.navigation.safety.sensor_health import SensorHealth
 from agent3d_ros.navigation.safety.watchdog import Watchdog
+from agent3d_ros.sources.streams.range_images import range_images, returns_in
+from support.box_room import AT_A_CORNER, box_frame
 from support.robots import base_at
 
 SLOW = Agility(speed_m_s=0.5, turn_rad_s=1.0, coast_s=0.6)
@@ -96,6 +99,20 @@ def test_health_waits_for_a_late_sensor_or_a_jump_and_then_raises():
     now_s = 9.1
     with pytest.raises(StaleSensors, match=r"camera is 6\.0 s old"):
         health.is_good()
+
+
+def test_the_base_does_not_drive_by_a_lidar():
+    now_s = 0.0
+    health = SensorHealth(load_settings(sensor_timeout_s=5), SLOW, Watchdog(), lambda: now_s, lambda: None)
+    frame = box_frame(AT_A_CORNER)
+    swept = replace(frame, range_images=range_images(returns_in(frame.depth_m, frame.intrinsics)))
+    assert not health.accepts_frame(swept, AT_A_CORNER)
+    assert not health.is_good()
+    now_s = 5.1
+    with pytest.raises(StaleSensors, match="point cloud or a sparse picture"):
+        health.is_good()
+    assert health.accepts_frame(frame, AT_A_CORNER)
+    assert health.is_good()
 
 
 def test_motion_is_measured_by_odometry_and_turned_into_the_map():
