@@ -8,16 +8,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import working_step
 from agent3d_ros.core.process.even_sample import EvenSample
 from agent3d_ros.core.process.progress import track
+from agent3d_ros.mapping.geometry.sweep_check import CHECK_THE_MOUNT, SweepCheck
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.footage import OUTSIDE, Footage, TimeSpan
 from agent3d_ros.sources.recording import Capture, Drops, Recording, Unusable
-from agent3d_ros.sources.scans.upright import AXES, LEVEL_RAD, up_in_views
+from agent3d_ros.sources.scans.upright import AXES, LEVEL_RAD, up_in_sweeps, up_in_views
 from agent3d_ros.tracking.odometry.estimation import TrackedFootage
 from agent3d_ros.tracking.trusted_poses import checked, has_estimated_poses, trusted
 from agent3d_ros.tracking.validation.verdict import changed_settings
@@ -36,6 +38,7 @@ class Replay:
     drops: Drops
     map_from_source: Array
     glimpses: list[Frame]  # small frames from all of it, as the camera was held
+    sweeps: SweepCheck
     poses: str = "given"
     read_with: dict[str, object] = field(default_factory=dict)
 
@@ -69,7 +72,9 @@ def replay(
     if level is not None:
         del result
         result = fuse(recording, level)
-    for line in result.drops.explain():
+    if result.sweeps.is_of_sweeps and not result.mapper.keyframes:
+        raise InputError(f"The camera sees none of the measured points. {CHECK_THE_MOUNT}.")
+    for line in (*result.sweeps.warnings(), *result.drops.explain()):
         log.warning("%s", line)
     footage = _footage_of(recording)
     if not footage:
@@ -96,7 +101,10 @@ def _up_axis(recording: Recording, settings: ReadingSettings) -> str:
 
 def _levelled(result: Replay) -> Array | None:
     """A new `map_from_source`, if the map is not level."""
-    up = up_in_views(result.glimpses)
+    if result.sweeps.is_of_sweeps:
+        up = up_in_sweeps(result.glimpses, result.mapper.geometry.points)
+    else:
+        up = up_in_views(result.glimpses)
     if up[2] >= math.cos(LEVEL_RAD):
         return None
     up = result.map_from_source[:3, :3].T @ up
@@ -113,6 +121,7 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
     drops = Drops()
     glimpses = EvenSample[Frame](MOST_GLIMPSES)
     last = None
+    sweeps = SweepCheck(settings.max_depth_m)
     for capture in _chosen(recording, settings, mapper, drops):
         if last and _adds_little(capture, last):
             drops.add("the camera barely moved")
@@ -122,10 +131,11 @@ def _fuse(recording: Recording, settings: ReadingSettings, mapper: Mapper, map_f
             mapper.integrate(frame)
             glimpses.offer(deepcopy(frame.strided(4 * working_step(frame.intrinsics))))
             last = capture
+            sweeps.add(frame)
         except Unusable as problem:
             drops.add(problem.reason, problem.fix)
     mapper.settle()
-    return Replay(mapper, drops, map_from_source, glimpses.kept)
+    return Replay(mapper, drops, map_from_source, glimpses.kept, sweeps)
 
 
 def _adds_little(capture: Capture, last: Capture) -> bool:
