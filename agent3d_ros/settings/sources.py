@@ -79,7 +79,7 @@ class PoseSettings(CameraSettings):
 class RecordingSettings(Group):
     tf_namespace: str = Field("", description="Whose /tf to use, in a bag of several robots. Default: the camera's.")
     pose_topic: str = Field("", description="An odometry or pose topic to use in place of /tf.")
-    intrinsics: str = Field("", description="fx,fy,cx,cy in pixels, for a frame folder.")
+    intrinsics: str = Field("", description="The colour camera's fx,fy,cx,cy in pixels, in place of a recording's own.")
     from_s: float = Field(0.0, ge=0, description="Start at this many seconds after the first frame, or at this stamp.")
     until_s: float = Field(0.0, ge=0, description="Stop at this time, given likewise; 0 is the end.")
 
@@ -87,10 +87,16 @@ class RecordingSettings(Group):
     @classmethod
     def _four_numbers(cls, given: Any) -> str:
         words = words_of(given)
-        are_numbers = all(re.fullmatch(r"0*[1-9]\d{0,5}(\.\d*)?", word, re.ASCII) for word in words)
+        sizes = [word.removeprefix("-") if i == 1 else word for i, word in enumerate(words)]  # fy may be negative
+        are_numbers = all(re.fullmatch(r"0*[1-9]\d{0,5}(\.\d*)?", word, re.ASCII) for word in sizes)
         if len(words) not in (0, 4) or not are_numbers:
             raise ValueError("it needs fx,fy,cx,cy in pixels with decimal points, such as 525,525,319.5,239.5")
         return ",".join(words)
+
+    @property
+    def pinhole(self) -> tuple[float, ...]:
+        """The numbers of `intrinsics`, if it is given."""
+        return tuple(map(float, words_of(self.intrinsics)))
 
 
 class ReadingSettings(RecordingSettings, PoseSettings, SourceSettings):

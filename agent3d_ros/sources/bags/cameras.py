@@ -6,10 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from agent3d_ros.core.geometry.camera import Intrinsics
+from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.core.geometry.transforms import frame_of, stamp_of
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
@@ -107,3 +110,17 @@ def info_for(image: Stream, infos: list[Stream], borrow: bool) -> Stream | None:
     if not found and borrow and len(infos) == 1 and "depth" not in infos[0].topic:
         return infos[0]
     return next(iter(found), None)
+
+
+def camera_info(frame: str, intrinsics: Intrinsics, model: str, distortion: Vector) -> Any:
+    """The fields of a CameraInfo, for a calibration that comes in another form."""
+    return SimpleNamespace(
+        header=SimpleNamespace(frame_id=frame),
+        width=intrinsics.width,
+        height=intrinsics.height,
+        distortion_model=model,
+        d=distortion,
+        k=intrinsics.matrix.ravel(),
+        p=np.pad(intrinsics.matrix, ((0, 0), (0, 1))).ravel(),
+        roi=SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0),
+    )

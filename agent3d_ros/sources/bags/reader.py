@@ -77,8 +77,11 @@ class _BagFile:
             for connection in reader.connections:
                 self.kinds[connection.topic] = connection.msgtype
                 self.counts[connection.topic] += connection.msgcount
+            if self._suffix == ".mcap" and not _is_fully_indexed(reader):
+                raise ValueError("its messages have no index")
 
     def _count_by_scanning(self) -> None:
+        self.counts.clear()
         last_s = math.inf
         try:
             for record in _SCANNERS[self._suffix](self._path):
@@ -115,6 +118,12 @@ class _BagFile:
         """`last_s` is the time of the last message that could be read, and is infinite if there was none."""
         kept = f"Its first {last_s - self.start_s:.1f} s are used" if last_s < math.inf else "Nothing in it can be read"
         self._warn(f"{self._path.name} is cut off or damaged ({str(error) or 'it ends early'}). {kept}.")
+
+
+def _is_fully_indexed(reader: Any) -> bool:
+    """Each part of an MCAP's index is optional. rosbags skips a chunk that has no message index, with no error."""
+    indexed = sum(sum(chunk.channel_count.values()) for chunk in reader.storage.chunks)
+    return bool(indexed == reader.message_count == sum(connection.msgcount for connection in reader.connections) > 0)
 
 
 class Bag:

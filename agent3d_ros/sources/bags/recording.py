@@ -10,6 +10,7 @@ from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags import realsense
 from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
+from agent3d_ros.sources.bags.given_intrinsics import given_info
 from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
@@ -163,18 +164,37 @@ class BagRecording:
 
     def _choose_infos(self) -> tuple[Stream | None, Stream | None]:
         """The camera info of the colour image, and that of the depth image."""
-        infos = streams_of(self.bag, INFO, read=self._read)
+        infos = streams_of(self.bag, INFO, read=self._read) or realsense.text_infos(self.bag)
         color_info = self._named(infos, self._given.info_topic, "camera info")
         depth_info = self._named(infos, self._given.depth_info_topic, "camera info")
         if self._color and not color_info:
             color_info = info_for(self._color, infos, borrow=True)
         if self._depth and not depth_info:
             depth_info = info_for(self._depth, infos, borrow=False)
+        if self._color and self._given.pinhole:
+            return self._with_given_intrinsics(color_info, depth_info)
         if not color_info and (self._color or not infos):
+            others = f", or --info-topic with one of {', '.join(info.topic for info in infos)}" if infos else ""
             self.missing.append(
-                "There is no camera info for the colour image. Record its camera_info topic, or pass --info-topic."
+                "There is no camera info for the colour image. "
+                f"Record its camera_info topic, or pass --intrinsics fx,fy,cx,cy{others}."
             )
         return color_info, depth_info
+
+    def _with_given_intrinsics(
+        self, color_info: Stream | None, depth_info: Stream | None
+    ) -> tuple[Stream | None, Stream | None]:
+        assert self._color
+        if self._given.pinhole[1] < 0:
+            self.missing.append("The poses of ROS are right-handed, so a bag's fy is positive. Leave out its minus.")
+        try:
+            given = given_info(self._given.pinhole, self._color, color_info)
+        except Unusable as problem:
+            self.missing.append(f"{self._color.topic} has a {problem}")
+            return None, depth_info
+        # Beside aligned depth, a driver repeats the calibration that is being replaced.
+        is_repeat = depth_info and depth_info.frame == given.frame and not self._given.depth_info_topic
+        return given, None if is_repeat else depth_info
 
     def _find_poses(self) -> PoseSource | None:
         camera_topic = next((stream.topic for stream in (self._color, self._depth) if stream), "")

@@ -9,6 +9,7 @@ import trimesh
 from scipy.special import expit
 
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.sources.scans.colors import ply_colors, ply_columns
 from agent3d_ros.sources.scans.mesh import GREY, Mesh
 from agent3d_ros.sources.scans.mesh_sizes import header_of, pcd_count, ply_counts
 
@@ -55,21 +56,11 @@ def _ply(path: Path) -> tuple[Array, Array | None]:
     content = re.sub(rb"^element\s+\w+\s+0\s*\n(property.*\n)*", b"", header, flags=re.M)
     content += path.read_bytes()[len(header) :]
     raw = trimesh.exchange.ply.load_ply(io.BytesIO(content))["metadata"]["_ply_raw"]["vertex"]
-    columns = {name: np.ravel(raw["data"][name]) for name in raw["properties"]}
+    columns = ply_columns(raw)
     if len(columns["x"]) < raw["length"]:
         raise ValueError(f"it declares {raw['length']} vertex entries and holds {len(columns['x'])}")
     points = np.column_stack([columns[axis] for axis in "xyz"])
-    return _ply_splats(points, columns) if "f_dc_0" in columns else (points, _colors(columns))
-
-
-def _colors(columns: dict[str, Array]) -> Array | None:
-    if (packed := columns.get("rgb", columns.get("rgba"))) is not None:
-        as_bytes = np.ascontiguousarray(packed, packed.dtype.newbyteorder("<")).view(np.uint8)
-        return as_bytes.reshape(-1, 4)[:, 2::-1] / 255
-    if "red" not in columns:
-        return None
-    colors = np.column_stack([columns[name] for name in ("red", "green", "blue")])
-    return colors / (np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1)
+    return _ply_splats(points, columns) if "f_dc_0" in columns else (points, ply_colors(columns))
 
 
 def _ply_splats(points: Array, columns: dict[str, Array]) -> tuple[Array, Array]:

@@ -1,12 +1,13 @@
 """Reading mesh and point cloud files, and refusing the ones that are not whole."""
 
+import io
 import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import trimesh
@@ -17,8 +18,9 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_TEXTURE_PIXELS
 from agent3d_ros.sources import unsupported_formats
 from agent3d_ros.sources.scans.cloud_files import is_cloud_file, read_cloud
+from agent3d_ros.sources.scans.colors import obj_with_unit_colors, ply_colors, ply_columns
 from agent3d_ros.sources.scans.mesh import GREY, Mesh
-from agent3d_ros.sources.scans.mesh_sizes import check_counts, check_declared_size
+from agent3d_ros.sources.scans.mesh_sizes import check_counts, check_declared_size, header_of
 
 log = logging.getLogger(__name__)
 _COLLADA_UNIT = re.compile(rb"""<unit\b[^>]*\bmeter=["']([^"']+)""")
@@ -79,9 +81,11 @@ def read_parts(path: Path) -> list[Mesh]:
 
 
 def _read_scene(path: Path, assets: _Assets) -> list[Mesh]:
-    # Opened by its descriptor, since trimesh fails on a file whose name is not UTF-8.
-    with _any_picture_size(), open(os.open(path, os.O_RDONLY), "rb") as stream:
-        scene = trimesh.load_scene(stream, path.suffix[1:].lower(), assets, process=False)
+    kind = path.suffix[1:].lower()
+    # With no texture to lay on them, a PLY's vertices stay as they are, and so keep their colours.
+    options = {"fix_texture": b"texturefile" in header_of(path).lower()} if kind == "ply" else {}
+    with _any_picture_size(), _opened(path) as stream:
+        scene = trimesh.load_scene(stream, kind, assets, process=False, **options)
     _check_whole(path, scene)
     shapes = {
         name: geometry
@@ -101,6 +105,12 @@ def _read_scene(path: Path, assets: _Assets) -> list[Mesh]:
     unit = _COLLADA_UNIT.search(path.read_bytes()) if path.suffix.lower() == ".dae" else None
     metres = np.diag([float(unit[1]) if unit else 1.0] * 3 + [1])
     return [meshes[name].moved(metres @ pose) for pose, name in instances]
+
+
+def _opened(path: Path) -> BinaryIO:
+    if path.suffix.lower() == ".obj":
+        return io.BytesIO(obj_with_unit_colors(path.read_bytes()))
+    return open(os.open(path, os.O_RDONLY), "rb")  # trimesh fails on a file whose name is not UTF-8
 
 
 def read_texture(path: Path) -> Array | None:
@@ -166,13 +176,22 @@ def _part(geometry: Any, textures: dict[int, Array]) -> Mesh:
     faces = np.asarray(getattr(geometry, "faces", np.empty((0, 3), int)))
     if len(faces) and not 0 <= faces.min() <= faces.max() < len(vertices):
         raise ValueError("a face names a vertex that does not exist")
-    if visual.kind == "texture":
+    of_vertices = _stored_colors(geometry, "vertex", len(vertices))
+    if visual.kind == "texture" and (of_vertices is None or _picture_of(visual.material) is not None):
         return _textured(vertices, faces, visual, textures)
-    if visual.kind == "face":
-        colors = np.repeat(visual.face_colors[:, :3], 3, axis=0) / 255
-        return Mesh.of(vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3), colors)
-    colored = visual.kind == "vertex" and len(visual.vertex_colors) == len(vertices)
-    return Mesh.of(vertices, faces, visual.vertex_colors[:, :3] / 255 if colored else GREY)
+    of_faces = _stored_colors(geometry, "face", len(faces))
+    if of_vertices is None and of_faces is not None:
+        return Mesh.of(vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3), np.repeat(of_faces, 3, axis=0))
+    return Mesh.of(vertices, faces, GREY if of_vertices is None else of_vertices)
+
+
+def _stored_colors(geometry: Any, element: str, count: int) -> Array | None:
+    """Of each "vertex" or "face". A PLY's are read as they were stored, since trimesh knows one name and range."""
+    colors = ply_colors(ply_columns(geometry.metadata.get("_ply_raw", {}).get(element, {})))
+    if (colors is None or len(colors) != count) and geometry.visual.kind == element:
+        colors = getattr(geometry.visual, f"{element}_colors")
+        colors = colors[:, :3] / 255 if len(colors) else None
+    return colors if colors is not None and len(colors) == count else None
 
 
 def _textured(vertices: Array, faces: Array, visual: Any, textures: dict[int, Array]) -> Mesh:

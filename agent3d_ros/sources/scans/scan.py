@@ -20,6 +20,8 @@ from agent3d_ros.sources.scans.upright import metres_per_unit, upright_scan
 
 log = logging.getLogger(__name__)
 SUFFIXES = (".ply", ".obj", ".glb", ".gltf", ".pcd", ".splat")
+COARSE_STEP_M = 0.02  # between the coordinates that a file can hold: half a voxel of the map
+USELESS_STEP_M = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ def load_scan(path: Path, settings: SourceSettings, needs_color: bool = False) -
         )
 
     scale = metres_per_unit(mesh.vertices, settings.units)
+    _check_precision(path, mesh.vertices, scale)
     map_from_source = np.diag([scale, scale, scale, 1])
     center = np.median(mesh.vertices, axis=0) * scale
     if np.abs(center).max() > voxels.MAX_COORDINATE_M / 2:
@@ -68,6 +71,31 @@ def load_scan(path: Path, settings: SourceSettings, needs_color: bool = False) -
     # So few colours are a model's paint, which needs shading.
     flat_colors = not mesh.textures and len(np.unique(mesh.colors[:: 1 + len(mesh.colors) // 5000], axis=0)) < 64
     return Scan(replace(mesh.moved(rotation), needs_light=flat_colors), rotation @ map_from_source)
+
+
+def _check_precision(path: Path, points: Array, scale: float) -> None:
+    steps_m = _rounding_steps(points[:: 1 + len(points) // 200_000]) * scale
+    axis = int(steps_m.argmax())
+    if steps_m[axis] <= COARSE_STEP_M:
+        return
+    message = (
+        f"{path.name} has lost its precision: {'xyz'[axis]} is about {np.median(points[:, axis]):,.0f}, and was stored "
+        f"with so few digits, as in 32-bit floats, that it moves in steps of {steps_m[axis]:.2g} m. Export it again "
+        "from the original, shifted to near the origin, or as a PLY of 64-bit doubles."
+    )
+    if steps_m[axis] >= USELESS_STEP_M:
+        raise InputError(message)
+    log.warning("%s", message)
+
+
+def _rounding_steps(points: Array) -> Array:
+    """For each axis, the step that 32-bit floats or a text's six digits have left. 0 where there is none."""
+    far = np.abs(np.median(points, axis=0))
+    if far.max() < 1e30 and np.array_equal(points, points.astype(np.float32)):
+        return np.spacing(far.astype(np.float32)).astype(float)
+    # A model or a voxel grid has wide gaps too, but has them along every axis.
+    gaps = np.array([np.diff(np.unique(values)).min(initial=np.inf) for values in points.T])
+    return np.where((gaps > 10 * gaps.min()) & (gaps < 1.01e-5 * far) & (len(points) > 1000), gaps, 0)
 
 
 def _without_invalid_points(mesh: Mesh, path: Path) -> Mesh:

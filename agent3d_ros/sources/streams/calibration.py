@@ -1,5 +1,6 @@
 """Bringing colour and depth into one undistorted camera."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,8 @@ from agent3d_ros.sources.recording import Unusable
 
 MAX_WIDTH_PX = 960
 MAX_RANGE_M = 50.0
+_FISHEYE = re.compile("equidistant|fisheye$|kannala", re.IGNORECASE)
+_OTHER_MODELS = re.compile(r"fov|f.?theta|omni|sphere|ucm|mei|equirect|fisheye\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,27 @@ class Calibration:
         # ROS 1 spells these fields in capitals.
         k, d, p = (np.asarray(getattr(info, name if hasattr(info, name) else name.upper()), float) for name in "kdp")
         matrix = p.reshape(3, 4) if p[0] > 0 and (rectified or not k[0] > 0) else k.reshape(3, 3)
-        distortion = tuple(d) if d.any() and not rectified else ()
-        fisheye = info.distortion_model in ("equidistant", "fisheye")
-        is_finite = np.isfinite([*matrix.ravel(), *distortion]).all()
-        if not (is_finite and min(matrix[0, 0], matrix[1, 1], info.width, info.height) > 0):
-            fix = "Its camera info has no focal length or size. Calibrate it, and publish the result."
-            raise Unusable("camera not calibrated", fix)
-        if len(distortion) not in ((0, 4) if fisheye else (0, 4, 5, 8, 12, 14)):
-            fix = f"'{info.distortion_model}' with {len(distortion)} numbers is not supported. Use rectified topics."
-            raise Unusable("unknown distortion", fix)
+        if fault := _fault_in(matrix, info.width, info.height):
+            fix = "Calibrate the camera, and publish the result. For a recording, pass --intrinsics fx,fy,cx,cy."
+            raise Unusable("camera not calibrated", f"Its camera info has {fault}. {fix}")
         matrix = matrix[:, :3] - [[0, 0, info.roi.x_offset], [0, 0, info.roi.y_offset], [0, 0, 0]]
         intrinsics = Intrinsics.from_matrix(matrix, info.roi.width or info.width, info.roi.height or info.height)
-        return cls(intrinsics, distortion, fisheye)
+        return cls(intrinsics) if rectified else cls.of_lens(intrinsics, info.distortion_model, d)
+
+    @classmethod
+    def of_lens(cls, intrinsics: Intrinsics, model: str, coefficients: Array) -> "Calibration":
+        """`coefficients` are in OpenCV's order for that model."""
+        if not coefficients.any():
+            return cls(intrinsics)
+        fisheye = bool(_FISHEYE.search(model))
+        used = _fisheye_terms(coefficients) if fisheye else coefficients
+        if not np.isfinite(used).all():
+            fix = "Its distortion has NaN or Inf. Calibrate the camera. For a recording, pass --intrinsics fx,fy,cx,cy."
+            raise Unusable("camera not calibrated", fix)
+        if _OTHER_MODELS.search(model) or len(used) not in ((4,) if fisheye else (4, 5, 8, 12, 14)):
+            fix = f"'{model}' with these {len(coefficients)} numbers is not supported. Use rectified pictures."
+            raise Unusable("unknown distortion", fix)
+        return cls(intrinsics, tuple(used), fisheye)
 
     def at(self, image: Array) -> "Calibration":
         """For a picture that was binned or scaled after calibration."""
@@ -55,6 +67,22 @@ class Calibration:
         if not self.distortion:
             return image
         return cv2.remap(image, *_pixel_map(self), interpolation)
+
+
+def _fault_in(matrix: Array, width: int, height: int) -> str:
+    if not np.isfinite(matrix).all():
+        return "NaN or Inf in its matrix, as a camera with no stored calibration gives"
+    if min(matrix[0, 0], matrix[1, 1]) < 0:
+        return "a negative focal length, which ROS does not allow"
+    return "" if min(matrix[0, 0], matrix[1, 1], width, height) > 0 else "no focal length or size"
+
+
+def _fisheye_terms(coefficients: Array) -> Array:
+    """RealSense adds a zero to k1 k2 k3 k4. Orbbec and RTAB-Map give them the places of a rational lens's."""
+    for places in ([0, 1, 2, 3], [0, 1, 4, 5]):
+        if len(coefficients) > places[-1] and not np.delete(coefficients, places).any():
+            return coefficients[places]
+    return coefficients
 
 
 @lru_cache(4)

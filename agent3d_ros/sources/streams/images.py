@@ -15,6 +15,7 @@ from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.rvl import decode_rvl
 
 _FAULTS = (ValueError, TypeError, ImageError, struct.error, cv2.error)
+_NOT_WHOLE = "it is not a whole JPEG, PNG, TIFF, PGM, PPM or BMP"
 _GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}  # OpenCV's order
 
 
@@ -91,21 +92,21 @@ def to_metres(values: Array, unit_m: float = 0.0) -> Array:
 
 
 def decode_file(data: Any) -> Array:
-    """A JPEG, PNG or TIFF as stored, with colours in OpenCV's order."""
+    """A picture file as stored, with colours in OpenCV's order."""
     picture_size(data)
     if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)) is None:
-        raise ValueError("it is not a whole JPEG, PNG or TIFF")
+        raise ValueError(_NOT_WHOLE)
     return pixels
 
 
 def picture_size(data: Any) -> tuple[int, int]:
     """Width and height by the header alone, since a small file can hold a vast picture."""
     try:
-        width, height = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF")).size
+        width, height = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "PPM", "BMP")).size
     except Image.DecompressionBombError as error:
         raise ValueError(f"it is far past the limit of {MAX_PIXELS:,} pixels") from error
     except OSError as error:
-        raise ValueError("it is not a whole JPEG, PNG or TIFF") from error
+        raise ValueError(_NOT_WHOLE) from error
     _check_size(width, height)
     return width, height
 
