@@ -8,7 +8,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.reader import Bag, bag_files
 from agent3d_ros.sources.bags.recording import BagRecording
-from agent3d_ros.sources.folders.layouts import open_frame_folder
+from agent3d_ros.sources.folders.listing import open_frame_folder, refuse_half_a_recording
 from agent3d_ros.sources.footage import Footage, FrameSource
 from agent3d_ros.tracking.trusted_poses import lacks_poses, pose_verdict
 from agent3d_ros.tracking.validation.verdict import changed_settings
@@ -24,6 +24,8 @@ def inspect_recording(path: Path, settings: ReadingSettings) -> dict[str, Any]:
         source = BagRecording(Bag(path), settings)
         found = source.describe()
     else:
+        if path.is_dir():
+            refuse_half_a_recording(path)
         raise InputError(
             f"{path} is not a bag. Give a .mcap, .db3 or .bag file, a folder that holds them, or a frame folder."
         )

@@ -9,7 +9,8 @@ from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags.reader import Bag, bag_files
 from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.demo.flat import generate_flat
-from agent3d_ros.sources.folders.layouts import open_frame_folder
+from agent3d_ros.sources.folders.layouts import LAYOUTS
+from agent3d_ros.sources.folders.listing import open_frame_folder, refuse_half_a_recording
 from agent3d_ros.sources.footage import Footage
 from agent3d_ros.sources.scans.placing import with_placed
 from agent3d_ros.sources.scans.scan import SUFFIXES, Scan, load_scan
@@ -40,10 +41,12 @@ def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> S
         return Scan(load_world(world), np.eye(4))
     for file in [path] if path.is_file() else [*path.glob("*.xacro"), *path.glob("worlds/*.xacro")]:
         refuse_by_name(file)
+    if path.is_dir():
+        refuse_half_a_recording(path)
     inside = sorted(file.name for file in path.glob("*") if file.suffix.lower() in SUFFIXES)
     raise InputError(
         f"{path} is not a kind of source that can be mapped. "
         f"Give a scan ({', '.join(SUFFIXES)}), a bag, a folder of "
-        "frames (TUM, ScanNet, Replica, 7-Scenes, Stray Scanner), a Gazebo world or 'demo'."
+        f"frames ({', '.join(dict.fromkeys(layout.name for layout in LAYOUTS))}), a Gazebo world or 'demo'."
         + (f" Scans in it: {', '.join(inside[:5])}." if inside else "")
     )

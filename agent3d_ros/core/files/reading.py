@@ -1,6 +1,7 @@
 """Reading the text, JSON and YAML files that people type. Each error names the file, and the line if it can."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,11 @@ def read_yaml(path: Path) -> Any:
     return _yaml(path, yaml.SafeLoader)[0]
 
 
+def read_opencv_yaml(path: Path) -> Any:
+    """With its values as text. OpenCV adds a first line and a tag that are not YAML's."""
+    return _yaml(path, _TextLoader, without=rb"%YAML:1\.\d|!!opencv-matrix")[0]
+
+
 def read_yaml_as_text(path: Path) -> tuple[Any, dict[str | int, int]]:
     """A document whose values are left for a schema to convert, and the line of each of its keys or items."""
     document, root = _yaml(path, _TextLoader)
@@ -73,10 +79,10 @@ def read_yaml_as_text(path: Path) -> tuple[Any, dict[str | int, int]]:
     return document, {i: item.start_mark.line + 1 for i, item in enumerate(items)}
 
 
-def _yaml(path: Path, kind: type[yaml.SafeLoader]) -> tuple[Any, yaml.Node | None]:
+def _yaml(path: Path, kind: type[yaml.SafeLoader], without: bytes = b"") -> tuple[Any, yaml.Node | None]:
     try:
         content = read_bytes(path, MAX_YAML_BYTES)
-        loader = kind(content)
+        loader = kind(re.sub(without, b"", content) if without else content)
         if (root := loader.get_single_node()) is None:
             return None, None
         _check_yaml(root, path)

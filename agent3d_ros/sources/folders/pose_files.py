@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,22 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Intrinsics
+from agent3d_ros.sources.folders.series import seconds
 
-_POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
+_POSE_COLUMNS = ("time", "tx", "ty", "tz", "qx", "qy", "qz", "qw", "id")
 _CAMERA_COLUMNS = ("fx", "fy", "cx", "cy")
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")  # not a spreadsheet's #REF! or #N/A, which would hide its row
 _WORD = re.compile(r'[^\s,;"\[\]]+')
 _NOT_BY_COMMAS = re.compile(r'[\d"][\s;]+[-+−."\d]')
+
+
+class PoseRow(NamedTuple):
+    """`pose` is None where tracking was lost. `number` is its frame's."""
+
+    time_s: float | None
+    pose: Array | None
+    number: int | None = None
 
 
 def _rows(path: Path, columns: Sequence[str] = ()) -> Iterator[tuple[str, Array]]:
@@ -68,9 +78,9 @@ def _order_in(line: str, columns: Sequence[str]) -> list[int] | None:
     """Where each of `columns` stands in a header. None if the line is no such header."""
     bare = re.sub(r"\[\w{1,4}\]|\(\w{1,4}\)|^[^:]*:|[#_.]", "", line.lower())  # units, and a lead such as 'format:'
     names = [word if word in columns else _pose_column(word) for word in _WORD.findall(bare)]
-    if "time" in columns and "time" not in names and len(names) == len(columns):
-        names[0] = "time"  # or a frame's number in its place
-    columns = [column for column in columns if column != "time" or "time" in names]
+    if "time" in columns and "time" not in names and len(names) == len(columns) - 1:
+        names[names.index("id") if "id" in names else 0] = "time"  # a frame's number stands in its place
+    columns = [column for column in columns if column not in ("time", "id") or column in names]
     return [names.index(column) for column in columns] if sorted(names) == sorted(columns) else None
 
 
@@ -78,6 +88,8 @@ def _pose_column(word: str) -> str:
     """Such as `px`, `position.x`, `q_RS_w` or `orientation.w`, with the marks left out."""
     if word in ("t", "ts") or "time" in word or "stamp" in word:
         return "time"
+    if word in ("frame", "frameid", "index", "nodeid"):
+        return "id"
     return ("q" if word[0] in "qorw" else "t") + word[-1]
 
 
@@ -111,7 +123,8 @@ def read_camera(path: Path) -> Array:
 
 
 def is_camera(matrix: Array) -> bool:
-    pixels = matrix[[0, 1, 0, 1], [0, 1, 2, 2]]
+    """fy may be negative, for a camera whose y axis points up."""
+    pixels = np.array([matrix[0, 0], abs(matrix[1, 1]), *matrix[:2, 2]])
     return bool(((pixels >= 1) & (pixels < 1e6)).all() and np.allclose([matrix[1, 0], *matrix[2]], [0, 0, 0, 1]))
 
 
@@ -141,40 +154,53 @@ def pose_from_row(values: Array, where: str) -> Array | None:
         raise InputError(f"{where}: {error}. The columns are 'time tx ty tz qx qy qz qw'.") from error
 
 
-def read_pose_rows(path: Path) -> list[tuple[float | None, Array | None]]:
-    """A time and a pose from each row: TUM's 'time tx ty tz qx qy qz qw', the same with no time, or a matrix."""
-    rows: list[tuple[float | None, Array | None]] = []
-    table = list(_rows(path, _POSE_COLUMNS))
-    is_untimed = all(len(values) == 7 for _, values in table)
-    for where, values in table:
-        if len(values) in (12, 16):
-            rows.append((None, pose_from_matrix(values, where)))
-        elif is_untimed:
-            rows.append((None, pose_from_row(values, where)))
-        elif len(values) != 8:
-            raise InputError(
-                f"{where}: expected 'time tx ty tz qx qy qz qw' or the 16 numbers of a matrix, and found {len(values)}."
-            )
-        elif not np.isfinite(values[0]):
-            raise InputError(f"{where}: the time is {values[0]}. Give it in seconds.")
-        else:
-            rows.append((seconds(values[0]), pose_from_row(values[1:], where)))
-    if not rows:
+def read_pose_rows(path: Path) -> list[PoseRow]:
+    """TUM's 'time tx ty tz qx qy qz qw', the same with no time or with an id after it, or matrices."""
+    table = _unstacked(list(_rows(path, _POSE_COLUMNS)))
+    if not table:
         raise InputError(f"{path} holds no pose. Export it again.")
-    return rows
+    widths = {len(values) for _, values in table}
+    return [_pose_row(values, where, is_uniform=len(widths) == 1) for where, values in table]
 
 
-def read_columns(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, Array]]:
-    """These columns of each row, in a CSV file that a program wrote with a header. It may have more columns."""
+def _unstacked(table: list[tuple[str, Array]]) -> list[tuple[str, Array]]:
+    """A matrix may take four lines. In Open3D's .log, a line of three numbers leads each."""
+    lines = [(where, values) for where, values in table if len(values) != 3]
+    if not lines or any(len(values) != 4 for _, values in lines):
+        return table
+    starts = range(0, len(lines), 4)
+    return [(lines[i][0], np.concatenate([values for _, values in lines[i : i + 4]])) for i in starts]
+
+
+def _pose_row(values: Array, where: str, is_uniform: bool) -> PoseRow:
+    """A width that one lost or added number would give is taken only if all rows have it."""
+    width = len(values)
+    if width in (12, 16):
+        return PoseRow(None, pose_from_matrix(values, where))
+    if width == 7 and is_uniform:
+        return PoseRow(None, pose_from_row(values, where))
+    has_id = width == 9 and is_uniform and float(values[8]).is_integer()
+    has_matrix = width in (13, 17) and is_uniform
+    if not (width == 8 or has_id or has_matrix):
+        raise InputError(
+            f"{where}: expected 'time tx ty tz qx qy qz qw' or the 16 numbers of a matrix, and found {width}."
+        )
+    if not np.isfinite(values[0]):
+        raise InputError(f"{where}: the time is {values[0]}. Give it in seconds.")
+    pose = pose_from_matrix(values[1:], where) if has_matrix else pose_from_row(values[1:8], where)
+    return PoseRow(seconds(values[0]), pose, int(values[8]) if has_id else None)
+
+
+def read_named_columns(path: Path, columns: Sequence[str]) -> list[PoseRow]:
+    """`columns` are the time, the frame and the pose, in a CSV file that a program wrote. It may have more."""
+    rows = []
     reader = csv.DictReader(read_text(path).splitlines(), skipinitialspace=True)
     for row in reader:
         where = f"{path}, line {reader.line_num}"
         try:
-            yield where, np.array([float(row[column]) for column in columns])
-        except (KeyError, TypeError, ValueError) as error:
+            values = np.array([float(row[column]) for column in columns])
+            number = int(values[1])
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{where}: it needs the numbers {', '.join(columns)}. Copy the file again.") from error
-
-
-def seconds(stamp: float) -> float:
-    """A Unix stamp in ms, µs or ns would lie thousands of years ahead as seconds."""
-    return next((stamp / per_s for per_s in (1e9, 1e6, 1e3) if stamp > 1e8 * per_s), stamp)
+        rows.append(PoseRow(values[0], pose_from_row(values[2:], where), number))
+    return rows

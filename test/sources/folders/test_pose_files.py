@@ -36,7 +36,7 @@ def saved(tmp_path_factory):
     ],
 )
 def test_a_pose_file_reads_the_same_however_it_was_saved(saved, text):
-    ((time_s, pose),) = read_pose_rows(saved(text))
+    ((time_s, pose, _),) = read_pose_rows(saved(text))
     assert time_s == pytest.approx(1700000000.5, abs=1e-5)
     assert np.allclose(pose, POSE)
 
@@ -98,14 +98,14 @@ def test_a_damaged_pose_file_gives_rigid_poses_or_is_named(saved, text, edits):
     except InputError as error:
         assert "poses.txt, line" in str(error) or "holds no pose" in str(error)
     else:
-        for time_s, pose in rows:
+        for time_s, pose, _ in rows:
             assert time_s is None or np.isfinite(time_s)
             assert pose is None or (np.isfinite(pose).all() and np.linalg.det(pose) == pytest.approx(1, abs=0.05))
 
 
 @pytest.mark.parametrize("text", ["1.25 -2 3 0 0 0.6 0.8", "qw,qx,qy,qz,x,y,z\n0.8,0,0,0.6,1.25,-2,3"])
 def test_rows_may_have_no_time(saved, text):
-    ((time_s, pose),) = read_pose_rows(saved(text))
+    ((time_s, pose, _),) = read_pose_rows(saved(text))
     assert time_s is None
     assert np.allclose(pose, POSE)
 

@@ -1,6 +1,5 @@
-"""Captures of Stray Scanner, an iPhone app: a video, depth pictures, and ARKit's poses with optical axes."""
+"""The frames of a video, by their number."""
 
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -8,32 +7,10 @@ import cv2
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.limits import MAX_PIXELS
-from agent3d_ros.sources.folders.frame_folder import FrameEntry
-from agent3d_ros.sources.folders.pose_files import pose_from_row, read_columns
 from agent3d_ros.sources.recording import Unusable
 
-VIDEO = "rgb.mp4"
-ODOMETRY = "odometry.csv"
-FRAME_RATE_HZ = 60.0
-_COLUMNS = ("timestamp", "frame", "x", "y", "z", "qx", "qy", "qz", "qw")
 
-
-def stray_entries(folder: Path, depths: dict[int, Path], confidences: dict[int, Path]) -> list[FrameEntry]:
-    """The video has a frame for each row of the odometry, in its order."""
-    video = _Video(folder / VIDEO)
-    rows = []
-    if (folder / ODOMETRY).is_file():
-        table = read_columns(folder / ODOMETRY, _COLUMNS)
-        rows = [(row[0], int(row[1]), pose_from_row(row[2:], where)) for where, row in table]
-    rows = rows or [(number / FRAME_RATE_HZ, number, None) for number in depths]
-    return [
-        FrameEntry(stamp_s, partial(video.frame, index), depths[number], pose, confidences.get(number))
-        for index, (stamp_s, number, pose) in enumerate(rows)
-        if number in depths
-    ]
-
-
-class _Video:
+class VideoFrames:
     """It never seeks, since that lands only near the frame that is asked for."""
 
     def __init__(self, path: Path) -> None:
