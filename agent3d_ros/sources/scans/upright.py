@@ -2,14 +2,14 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Array, Frame
-from agent3d_ros.core.geometry.floors import lowest_level
+from agent3d_ros.core.geometry.floors import lowest_level, storey_of
 from agent3d_ros.sources.scans.mesh import Mesh
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,10 @@ PARALLEL = 0.985  # the cosine between the normals of one floor
 LEAST_FLAT_SHARE = 0.05
 AXIS_PRIORS = {"z": 0.05, "y": 0.05}  # evidence for an up axis before any is seen
 FORMAT_PRIOR = 0.2  # and more for the format's own. In 15 rooms, the floor beat every wall by this or more.
+BAND_M = 0.15  # surfaces this near in height are one level
+STOREY_M = (2.2, 5.0)  # from one floor to the next
+LEAST_FLOOR_CELLS = 60  # which is 1.5 m²
+STACK_PENALTY = 0.1  # of evidence: most scans are of one storey
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 
@@ -93,35 +97,65 @@ def _axis_name(direction: Array) -> str:
 
 
 def _floor_evidence(points: Array, normals: Array, up: Array) -> float:
-    """A room has a wide floor at the bottom, a room's height, and more furniture low than high."""
+    """Each storey is judged as a room. Seen from the side, a row of rooms is a stack too, of worse ones."""
     rotation = poses.level(up)
     points = poses.apply(rotation, points)
     normals = poses.apply(rotation, normals)
-    height = points[:, 2] - lowest_level(points, normals)
+    points[:, 2] -= _bottom(points, normals)
+    is_level = np.abs(normals[:, 2]) > 0.9
+    floors_z = _stacked_floors(points, is_level)
+    storey = storey_of(points[:, 2], floors_z)
+    rooms = [_room_evidence(points[storey == i] - [0, 0, z], is_level[storey == i]) for i, z in enumerate(floors_z)]
+    mean = np.average(rooms, weights=np.bincount(storey))
+    return float(mean - 3 * np.mean(points[:, 2] < -0.2) - STACK_PENALTY * (len(floors_z) > 1))
+
+
+def _bottom(points: Array, normals: Array) -> float:
+    """The lowest floor, which may be that of a small cellar."""
+    floor_z = lowest_level(points, normals)
+    is_below = points[:, 2] < floor_z - STOREY_M[0]
+    has_cellar = _area(points[is_below & (np.abs(normals[:, 2]) > 0.9)]) >= LEAST_FLOOR_CELLS
+    return lowest_level(points[is_below], normals[is_below]) if has_cellar else floor_z
+
+
+def _room_evidence(points: Array, is_level: Array) -> float:
+    """A room has a wide floor at height 0, a room's height, and more furniture low than high."""
+    height = points[:, 2]
     top = float(np.percentile(height, 99.5))
-    level = np.abs(normals[:, 2]) > 0.9
-
-    def area(selected: Array) -> int:
-        return len(voxels.thin(points[selected] * [1, 1, 0], 0.16))
-
-    footprint = area(np.ones(len(points), bool))
-
-    def level_share(z: float) -> float:
-        return area(level & (np.abs(height - z) < 0.15)) / footprint
-
-    floor = level_share(0)
-    lid = level_share(top)
-    top = _lowest_ceiling(top, level_share)
-    between = height[(height > 0.15) & (height < top - 0.15)]
+    floor, lid = (_area(points[is_level & (np.abs(height - z) < BAND_M)]) / _area(points) for z in (0, top))
+    between = height[(height > BAND_M) & (height < top - BAND_M)]
     low_heavy = 0.5 - np.mean(between) / top if len(between) else 0.0
     too_tall = np.clip((top - 3.5) / 2, 0, 1)
-    return float(floor - 0.5 * lid + 4 * low_heavy - 3 * np.mean(height < -0.2) - too_tall)
+    return float(floor - 0.5 * lid + 4 * low_heavy - too_tall)
 
 
-def _lowest_ceiling(top: float, level_share: Callable[[float], float]) -> float:
-    """Of several storeys, the lowest is judged. It ends at a level that spans the building, with room above it."""
-    spanning = (z for z in np.arange(2.1, min(top - 1.8, 4.0), 0.1).tolist() if level_share(z) > 0.75)
-    return next(spanning, top)
+def _stacked_floors(points: Array, is_level: Array) -> list[float]:
+    """From 0 upwards. A further floor is a wide level, a storey above the last, with walls that stand on it."""
+    height = points[:, 2]
+    top = float(np.percentile(height, 99.5))
+    floors_z = [0.0]
+    while True:
+        tried_z = np.arange(floors_z[-1] + STOREY_M[0], min(floors_z[-1] + STOREY_M[1], top - 1.2), 0.1).tolist()
+        areas = {z: _area(points[is_level & (np.abs(height - z) < 0.1)]) for z in tried_z}
+        wide = {z: area for z, area in areas.items() if area >= LEAST_FLOOR_CELLS and _carries(points, is_level, z, area)}
+        if not wide:
+            return floors_z
+        widest_z = max(wide, key=wide.__getitem__)
+        # The widest may be the ceiling just below it.
+        floor_z = max(z for z, area in wide.items() if z < widest_z + 0.6 and area > 0.4 * wide[widest_z])
+        floors_z.append(float(np.median(height[is_level & (np.abs(height - floor_z) < BAND_M)])))
+
+
+def _carries(points: Array, is_level: Array, z: float, area: int) -> bool:
+    """Whether a level of that area is a fair share of what lies over it, and has something standing on it."""
+    rise_m = points[:, 2] - z
+    standing = points[~is_level & (rise_m > BAND_M) & (rise_m < 0.4)]
+    return area > 0.25 * _area(points[(rise_m > -BAND_M) & (rise_m < 1.8)]) and _area(standing) > np.sqrt(area)
+
+
+def _area(points: Array) -> int:
+    """Seen from above, in cells of 16 cm."""
+    return len(voxels.thin(points * [1, 1, 0], 0.16))
 
 
 def up_in_views(frames: Iterable[Frame]) -> Array:
