@@ -21,7 +21,7 @@ _BY_SUFFIX = {
     ".svo .svo2": ("a ZED recording", "Play it with the ZED ROS 2 wrapper, and record a bag."),
     ".r3d .sens .oni": ("a recording in its scanner's own form", f"Export {_FRAMES}."),
     ".mkv .mp4 .mov .avi": ("a video", f"Mapping needs depth too. If it has any: export {_FRAMES}."),
-    ".db": ("probably an RTAB-Map database", "Export its cloud: rtabmap-export --cloud FILE"),
+    ".db": ("probably an RTAB-Map database", "Export its frames: rtabmap-export --images --poses_camera FILE"),
     ".bt .ot .pgm": ("an occupancy map, which has no pictures", "Give the recording that it was made from."),
     ".zip .tar .gz .tgz .7z .rar": ("an archive", "Unpack it, and give what it holds."),
     ".xacro": ("a xacro template", "Expand it first: xacro FILE > room.sdf"),

@@ -141,10 +141,11 @@ def floors_of_scan(points: Array, normals: Array) -> list[float]:
     # A ceiling has the next floor just above it, or else no walls.
     open_levels = _levels(tiles[_has_headroom(tiles)])
     walled = [level for level in open_levels if level.area_m2 >= LEAST_STOREY_M2 and _has_walls(level, points)]
-    walled = [level for level in walled if not _is_furniture(level, levels)]
+    # Nothing stands on a ceiling or a cupboard that lies just under the next floor.
+    walled = [level for level in walled if not _is_furniture(level, open_levels)]
     for level in walled:
         if min(abs(level.z - floor.z) for floor in floors) >= STOREY_GAP_M:
-            floors.append(_main_level(walled, level, levels))
+            floors.append(_main_level(walled, level, open_levels))
     _warn_of_small_storeys(open_levels, floors, points)
     # Tiles leave out the floor beside furniture, so its exact height is taken from all the points.
     heights_z = sorted({floor.z for floor in floors})
