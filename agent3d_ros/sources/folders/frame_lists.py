@@ -11,7 +11,7 @@ from agent3d_ros.core.files.reading import read_text
 from agent3d_ros.sources.folders.series import Series, named_series, seconds
 
 T = TypeVar("T")
-PICTURES = (".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".npy")
+PICTURES = (".jpg", ".jpeg", ".bmp", ".ppm", ".png", ".pgm", ".tif", ".tiff", ".npy")  # the most exact last
 _TIMED_FILE = re.compile(r'(\d+(?:\.\d*)?)[\s,;"]+(?!\d+[\s,;"])(.+)')
 
 

@@ -26,7 +26,14 @@ _CAMERAS = (
     *_each("{}.y*ml", f"{_CAMERA_STEMS} camera_info calibration ost"),
     "../camera-intrinsics.txt",
 )
-_OPEN3D_POSES = ("scene/trajectory.log", "*trajectory.log", "*-traj.txt", "*trajectory.json", "scene/key.log", "odometry.log")
+_OPEN3D_POSES = (
+    "scene/trajectory.log",
+    "*trajectory.log",
+    "*-traj.txt",
+    "*trajectory.json",
+    "scene/key.log",
+    "odometry.log",
+)
 PRIMESENSE = (525.0, 525.0, 319.5, 239.5)
 
 

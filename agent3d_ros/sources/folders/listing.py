@@ -232,10 +232,23 @@ def _picture_files(root: Path, patterns: Patterns) -> tuple[list[Path], str]:
     """The pictures, or else the one file that lists or holds them, with the field that names them in it."""
     for pattern in patterns:
         name, _, field = pattern.partition("#")
-        files = [file for file in _files(root, (name,)) if "*" not in name or file.suffix.lower() in PICTURES]
-        if files and (not field or listed_files(files[0], read_json(files[0]), field)):
+        files = _files(root, (name,))
+        files = _one_form_each(files) if "*" in name else files
+        if files and (not field or _lists(files[0], field)):
             return files, field
     return [], ""
+
+
+def _one_form_each(files: list[Path]) -> list[Path]:
+    """The pictures among them. Beside an array of depth, a PNG of the same name is most often only for the eye."""
+    pictures = [file for file in files if file.suffix.lower() in PICTURES]
+    pictures.sort(key=lambda file: PICTURES.index(file.suffix.lower()))
+    return list({file.with_suffix(""): file for file in pictures}.values())
+
+
+def _lists(path: Path, field: str) -> bool:
+    document = read_json(path)
+    return isinstance(document, dict) and "frames" in document and bool(listed_files(path, document, field))
 
 
 def _files(root: Path, patterns: Patterns) -> list[Path]:

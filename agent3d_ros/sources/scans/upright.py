@@ -137,7 +137,9 @@ def _stacked_floors(points: Array, is_level: Array) -> list[float]:
     while True:
         tried_z = np.arange(floors_z[-1] + STOREY_M[0], min(floors_z[-1] + STOREY_M[1], top - 1.2), 0.1).tolist()
         areas = {z: _area(points[is_level & (np.abs(height - z) < 0.1)]) for z in tried_z}
-        wide = {z: area for z, area in areas.items() if area >= LEAST_FLOOR_CELLS and _carries(points, is_level, z, area)}
+        wide = {
+            z: area for z, area in areas.items() if area >= LEAST_FLOOR_CELLS and _carries(points, is_level, z, area)
+        }
         if not wide:
             return floors_z
         widest_z = max(wide, key=wide.__getitem__)

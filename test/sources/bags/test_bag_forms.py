@@ -103,7 +103,9 @@ def write_db3(path, entries, pack=bytes):
     """A lone file with only these two tables, as the SDK writes it."""
     types = get_typestore(Stores.ROS2_HUMBLE)
     with closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE topics(id INTEGER PRIMARY KEY, name, type, serialization_format, offered_qos_profiles)")
+        database.execute(
+            "CREATE TABLE topics(id INTEGER PRIMARY KEY, name, type, serialization_format, offered_qos_profiles)"
+        )
         database.execute("CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id, timestamp, data)")
         for number, (topic, kind, fields) in enumerate(entries, 1):
             data = pack(bytes(types.serialize_cdr(to_message(types, kind, fields), kind)))

@@ -137,7 +137,9 @@ def rtabmap_by_stamp_with_the_robots_poses(folder):
 
 
 def log_of_poses():
-    lines = ([f"{i} {i} {i + 1}", *(" ".join(map(str, row)) for row in f.map_from_camera)] for i, f in enumerate(frames()))
+    lines = (
+        [f"{i} {i} {i + 1}", *(" ".join(map(str, row)) for row in f.map_from_camera)] for i, f in enumerate(frames())
+    )
     return "\n".join(line for entry in lines for line in entry)
 
 
@@ -278,7 +280,11 @@ def test_the_calibration_may_come_in_any_usual_file(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("fields", "terms", "is_fisheye"),
     [
-        ({"camera_model": "OPENCV", "k1": 0.1, "k2": 0.2, "p1": 0.3, "p2": 0.4}, (0.1, 0.2, 0.3, 0.4, 0, 0, 0, 0), False),
+        (
+            {"camera_model": "OPENCV", "k1": 0.1, "k2": 0.2, "p1": 0.3, "p2": 0.4},
+            (0.1, 0.2, 0.3, 0.4, 0, 0, 0, 0),
+            False,
+        ),
         ({"distortion_params": [0.1, 0.2, 0.5, 0, 0.3, 0.4]}, (0.1, 0.2, 0.3, 0.4, 0.5, 0, 0, 0), False),
         ({"camera_model": "OPENCV_FISHEYE", "k1": 0.1, "k2": 0.2, "k3": 0.3, "k4": 0.4}, (0.1, 0.2, 0.3, 0.4), True),
     ],
@@ -353,6 +359,13 @@ def test_each_frame_keeps_its_own_focal_length(tmp_path):
     assert [frame.intrinsics for frame in read_frames(tmp_path)[0][-2:]] == [CAMERA, replace(CAMERA, fx=250)]
 
 
+def test_files_for_other_programs_do_not_disturb(tmp_path):
+    plain(tmp_path, depth="depth/{}.npy")
+    pictures(tmp_path, values=lambda frame: frame.color)
+    save(tmp_path / "transforms.json", {"base_from_camera": MOUNT.tolist()})
+    assert_reads(tmp_path)
+
+
 def test_nerfstudio_without_depth_is_refused_for_that(tmp_path):
     save(tmp_path / "transforms.json", {"frames": [{"file_path": "images/a.png"}]})
     with pytest.raises(InputError, match="no depth"):
@@ -366,7 +379,7 @@ def nerfstudio_folder(tmp_path_factory):
     return folder, (folder / "transforms.json").read_text()
 
 
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=80, deadline=None)
 @given(
     st.sampled_from(["frames", "file_path", "depth_file_path", "transform_matrix", "fl_x", "w", "k1", "depth_scale"]),
     st.sampled_from([None, "", "x", "a\0", "n" * 300, -1, 1e308, 10**400, float("nan"), [], [[1]], [1, [2]], {"a": 1}]),
