@@ -186,7 +186,8 @@ def test_a_chunk_that_unpacks_to_more_than_it_declares(tmp_path, monkeypatch, ca
     path = tmp_path / name
     if name == "a.mcap":
         packed = zeros("zstd")
-        monkeypatch.setattr(zstandard, "compress", lambda data: packed)
+        monkeypatch.setattr(zstandard, "compress", lambda data: packed)  # mcap uses one or the other, by its version
+        monkeypatch.setattr(zstandard, "ZstdCompressor", lambda: zstandard)
         (writer := mcap_writer.Writer(str(path))).start("ros2")
         schema = writer.register_schema("std_msgs/msg/Empty", "ros2msg", b"")
         writer.add_message(writer.register_channel("/a", "cdr", schema), 1, bytes(5), 1)

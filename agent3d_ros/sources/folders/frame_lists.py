@@ -1,5 +1,6 @@
 """Files that list a folder's frames: TUM's lines of a time and a name, and nerfstudio's JSON."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -60,4 +61,4 @@ def _beside(listing: Path, name: str) -> Path:
     path = listing.parent / name.replace("\\", "/")
     if path.suffix.lower() in PICTURES:
         return path
-    return next((whole for suffix in PICTURES if (whole := Path(f"{path}{suffix}")).is_file()), path)
+    return next((whole for suffix in PICTURES if os.path.isfile(whole := Path(f"{path}{suffix}"))), path)

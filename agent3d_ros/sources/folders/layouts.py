@@ -38,7 +38,7 @@ PRIMESENSE = (525.0, 525.0, 319.5, 239.5)
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class FolderLayout:
     """A folder is in the first layout whose colour, depth and one of whose `marks` it has."""
 
     name: str
@@ -63,9 +63,9 @@ class Layout:
     ticks_per_s: float = 0.0  # where a file's name is its time, in a known unit
 
 
-def _polycam(prefix: str) -> Layout:
+def _polycam(prefix: str) -> FolderLayout:
     cameras = (f"{prefix}cameras/*.json",)
-    return Layout(
+    return FolderLayout(
         "Polycam",
         color=(f"{prefix}images/*",),
         confidence=("confidence/*",),
@@ -80,7 +80,7 @@ def _polycam(prefix: str) -> Layout:
 
 
 LAYOUTS = (
-    Layout(
+    FolderLayout(
         "TUM",
         color=("rgb.txt",),
         depth=("depth.txt",),
@@ -93,7 +93,7 @@ LAYOUTS = (
         },
         unit_m=1 / 5000,
     ),
-    Layout(
+    FolderLayout(
         "Replica",
         color=("results/frame*",),
         depth=("results/depth*",),
@@ -102,7 +102,7 @@ LAYOUTS = (
         usual_cameras={"": (600.0, 600.0, 599.5, 339.5)},
         unit_m=1 / 6553.5,
     ),
-    Layout(
+    FolderLayout(
         "7-Scenes",
         color=("frame-*.color.*",),
         depth=("frame-*.depth.*",),
@@ -110,7 +110,7 @@ LAYOUTS = (
         frame_poses=("frame-*.pose.txt",),
         usual_cameras={"": (585.0, 585.0, 320.0, 240.0)},
     ),
-    Layout(
+    FolderLayout(
         "Stray Scanner",
         color=("rgb.mp4",),
         confidence=("confidence/*",),
@@ -121,7 +121,7 @@ LAYOUTS = (
     ),
     _polycam("corrected_"),
     _polycam(""),
-    Layout(
+    FolderLayout(
         "nerfstudio",
         color=("transforms.json#file_path",),
         depth=("transforms.json#depth_file_path", "transforms.json#depth_path", *_DEPTHS),
@@ -131,7 +131,7 @@ LAYOUTS = (
         axes=("opengl",),
         rate_hz=2.0,
     ),
-    Layout(
+    FolderLayout(
         "RTAB-Map",
         color=("rgb/*", "*_rgb/*"),
         depth=("depth/*", "*_depth/*"),
@@ -142,16 +142,16 @@ LAYOUTS = (
         is_rectified=True,
         axes=("optical", "body"),
     ),
-    Layout("ScanNet", marks=("pose/*.txt", "poses/*.txt"), frame_poses=("pose/*.txt", "poses/*.txt")),
-    Layout(
+    FolderLayout("ScanNet", marks=("pose/*.txt", "poses/*.txt"), frame_poses=("pose/*.txt", "poses/*.txt")),
+    FolderLayout(
         "Open3D",
         marks=(*_OPEN3D_POSES, "camera_primesense.json"),
         poses=(*_POSES, *_OPEN3D_POSES),
         camera=(*_CAMERAS, "camera_primesense.json"),
         usual_cameras={"": PRIMESENSE},
     ),
-    Layout("numbered frames"),
-    Layout(
+    FolderLayout("numbered frames"),
+    FolderLayout(
         "pictures side by side",
         color=(*_each("*[0-9]*{}*", "color rgb"), *_each("*{}*[0-9]*", "color rgb")),
         depth=("*[0-9]*depth*", "*depth*[0-9]*"),

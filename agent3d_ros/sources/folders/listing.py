@@ -17,7 +17,7 @@ from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.folders.camera_files import StatedCamera, read_cameras
 from agent3d_ros.sources.folders.frame_folder import FrameEntry, FrameFolder
 from agent3d_ros.sources.folders.frame_lists import PICTURES, listed_files, timed_files
-from agent3d_ros.sources.folders.layouts import LAYOUTS, PRIMESENSE, Layout, Patterns
+from agent3d_ros.sources.folders.layouts import LAYOUTS, PRIMESENSE, FolderLayout, Patterns
 from agent3d_ros.sources.folders.pairing import paired
 from agent3d_ros.sources.folders.pose_documents import Poses, read_pose, read_poses
 from agent3d_ros.sources.folders.series import Series, named_series
@@ -54,7 +54,7 @@ def refuse_half_a_recording(folder: Path) -> None:
         raise InputError(f"{folder} has depth but no colour pictures. Add rgb/N.jpg or color/N.jpg for each.")
 
 
-def _joined(folder: Path, layout: Layout, parts: list["_Sequence"]) -> FrameFolder:
+def _joined(folder: Path, layout: FolderLayout, parts: list["_Sequence"]) -> FrameFolder:
     entries: list[FrameEntry] = []
     for part in parts:
         start_s = entries[-1].stamp_s + PAUSE_S if entries else 0.0
@@ -74,7 +74,7 @@ class _Sequence:
 
     folder: Path
     root: Path
-    layout: Layout
+    layout: FolderLayout
     settings: ReadingSettings
 
     @property

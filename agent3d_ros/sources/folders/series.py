@@ -62,10 +62,10 @@ def _written_times(stems: list[str]) -> list[float]:
     decimals = [float(found[-1]) for stem in stems if (found := _DECIMAL.findall(stem))]
     if len(decimals) == len(stems):
         return decimals
-    parts = [found for stem in stems if (found := _SECONDS_AND_NANOSECONDS.search(stem))]
-    if len(parts) == len(stems) and len({found[1] for found in parts}) > 1:  # or else it is a prefix and a counter
-        digits = max(len(found[2]) for found in parts)
-        return [int(found[1]) + int(found[2]) / 10**digits for found in parts]
+    parts = [both for stem in stems if (both := _SECONDS_AND_NANOSECONDS.search(stem))]
+    if len(parts) == len(stems) and len({both[1] for both in parts}) > 1:  # or else it is a prefix and a counter
+        digits = max(len(both[2]) for both in parts)
+        return [int(both[1]) + int(both[2]) / 10**digits for both in parts]
     return []
 
 

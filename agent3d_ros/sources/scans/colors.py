@@ -15,7 +15,7 @@ _OBJ_COLOR = re.compile(rb"^(v(?:[ \t]+\S+){3})[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)
 
 
 def ply_columns(element: dict[str, Any]) -> dict[str, Array]:
-    """An element of a PLY, as trimesh has read it, by lower-case names. Lists, such as a face's corners, are left out."""
+    """An element of a PLY, as trimesh read it, by lower-case names. Lists, such as a face's corners, are left out."""
     names = [name for name, kind in element.get("properties", {}).items() if "," not in kind]
     return {name.lower(): np.ravel(element["data"][name]) for name in names if "data" in element}
 
@@ -55,6 +55,6 @@ def obj_with_unit_colors(text: bytes) -> bytes:
         return text
 
     def scaled(vertex: re.Match[bytes]) -> bytes:
-        return b"%s %.4f %.4f %.4f" % (vertex[1], *(float(value) / white for value in vertex.groups()[1:]))
+        return vertex[1] + b"".join(b" %.4f" % (float(value) / white) for value in vertex.groups()[1:])
 
     return text if white == 1 else _OBJ_COLOR.sub(scaled, text)
