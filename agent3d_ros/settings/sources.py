@@ -8,6 +8,8 @@ from pydantic import Field, field_validator
 
 from agent3d_ros.settings.group import Group, words_of
 
+Mirroring = Literal["auto", "none", "left-right", "top-bottom"]
+
 
 class SourceSettings(Group):
     place: str = Field(
@@ -58,8 +60,30 @@ class PoseSettings(CameraSettings):
     camera_mount: str = Field(
         "", description="x,y,z,qx,qy,qz,qw of the optical camera in the frame that the poses are of."
     )
-    time_offset_s: float = Field(0.0, ge=-2, le=2, description="A picture takes the pose this long after its stamp.")
+    pose_handedness: Literal["auto", "right", "left-x", "left-y", "left-z"] = Field(
+        "auto", description="Left-handed poses, by the camera's axis that is reversed. Unity and Unreal are left-y."
+    )
+    time_offset_s: float = Field(0.0, description="A picture takes the pose this long after its stamp.")
     focal_scale: float = Field(1.0, ge=0.1, le=10, description="The true focal length over the stated one.")
+    fy_scale: float = Field(1.0, ge=0.1, le=10, description="A further factor, on fy alone.")
+    cx_shift: float = Field(0.0, ge=-1, le=1, description="The true cx less the stated one, in picture widths.")
+    cy_shift: float = Field(0.0, ge=-1, le=1, description="The true cy less the stated one, in picture heights.")
+    distortion: Literal["auto", "given", "none"] = Field(
+        "auto", description="none: the pictures are straight already, whatever D their camera info has."
+    )
+    mirror_color: Mirroring = Field("auto", description="How the colour pictures are mirrored. That is undone.")
+    mirror_depth: Mirroring = Field("auto", description="How the depth pictures are mirrored. That is undone.")
+    depth_along: Literal["auto", "z", "ray"] = Field(
+        "auto", description="Whether depth is measured along the camera's z axis, or along each pixel's ray."
+    )
+    no_depth_m: float = Field(
+        0.0, ge=0, description="A depth that stands for no measurement, such as a simulator's near or far plane."
+    )
+    own_body: str = Field(
+        "",
+        description="Where the robot sees itself: left,top,right,bottom as shares of the picture, and the metres up "
+        "to which depth is left out there. Give five numbers for each part, or none.",
+    )
     depth_aligned: Literal["auto", "yes", "no"] = Field(
         "auto", description="yes: depth is aligned to colour already, whatever its camera info says."
     )
@@ -73,6 +97,16 @@ class PoseSettings(CameraSettings):
         is_pose = len(numbers) == 7 and math.hypot(*numbers[:3]) < 100 and abs(math.hypot(*numbers[3:]) - 1) < 0.05
         if numbers and not is_pose:
             raise ValueError("it needs x,y,z in metres and a unit quaternion, such as 0.1,0,0.9,-0.5,0.5,-0.5,0.5")
+        return ",".join(words)
+
+    @field_validator("own_body", mode="before")
+    @classmethod
+    def _boxes(cls, given: Any) -> str:
+        words = words_of(given)
+        numbers = [] if words == ["none"] else [float(word) for word in words]
+        parts = [numbers[start : start + 5] for start in range(0, len(numbers), 5)]
+        if not all(len(p) == 5 and 0 <= p[0] < p[2] <= 1 and 0 <= p[1] < p[3] <= 1 and p[4] > 0 for p in parts):
+            raise ValueError("it needs left,top,right,bottom from 0 to 1 and then metres, such as 0.3,0.8,0.7,1,0.5")
         return ",".join(words)
 
 

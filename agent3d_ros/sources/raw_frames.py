@@ -1,7 +1,7 @@
 """A frame as it was recorded, and what it becomes when the settings say how to read its numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,9 @@ from agent3d_ros.sources.streams.images import to_metres, usual_unit_m
 
 # The optical camera in a frame with each kind of axes. OpenGL's, as in ARKit and Blender, has y up and z backwards.
 CAMERA_AXES = {"optical": np.eye(4), "body": poses.BODY_FROM_OPTICAL, "opengl": np.diag([1.0, -1, -1, 1])}
+MIRRORED_AXIS = {"left-right": 0, "top-bottom": 1}
+REFLECTIONS = {f"left-{name}": np.diag(1 - 2 * np.eye(4)[axis]) for axis, name in enumerate("xyz")}
+SAME_DEPTH = 0.0005  # as a share, which covers the rounding of no_depth_m to four digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,45 @@ class RawPictures:
         return settings.depth_unit_m or self.unit_m or usual_unit_m(self.depth)
 
     def aligned(self, settings: PoseSettings) -> tuple[Array, Array, Intrinsics]:
-        depth_m = to_metres(self.depth, self.depth_unit_m(settings))
+        color = _unmirrored(self.color, settings.mirror_color)
+        depth_m = to_metres(_unmirrored(self.depth, settings.mirror_depth), self.depth_unit_m(settings))
+        if settings.no_depth_m:
+            depth_m[np.abs(depth_m - settings.no_depth_m) < SAME_DEPTH * settings.no_depth_m] = 0
+        color_camera = self.color_camera
+        depth_camera = self.depth_camera
+        color_from_depth = self.color_from_depth
         if settings.depth_aligned == "yes":
-            color, depth_m, camera = align(self.color, depth_m, self.color_camera)
-        else:
-            color, depth_m, camera = align(
-                self.color, depth_m, self.color_camera, self.depth_camera, self.color_from_depth
-            )
-        return color, depth_m, camera.refocused(settings.focal_scale)
+            depth_camera = color_from_depth = None
+        if settings.distortion == "none":
+            color_camera = Calibration(color_camera.intrinsics)
+            depth_camera = depth_camera and Calibration(depth_camera.intrinsics)
+        if settings.depth_along == "ray":
+            measured_by = corrected_lens((depth_camera or color_camera).intrinsics, settings)
+            depth_m /= np.linalg.norm(measured_by.resized(*depth_m.shape[::-1]).rays(), axis=-1)
+        color, depth_m, camera = align(color, depth_m, color_camera, depth_camera, color_from_depth)
+        _erase_body(depth_m, settings.own_body)
+        return color, depth_m, corrected_lens(camera, settings)
+
+
+def corrected_lens(stated: Intrinsics, settings: PoseSettings) -> Intrinsics:
+    focused = stated.refocused(settings.focal_scale)
+    cx = stated.cx + settings.cx_shift * stated.width
+    cy = stated.cy + settings.cy_shift * stated.height
+    return replace(focused, fy=focused.fy * settings.fy_scale, cx=cx, cy=cy)
+
+
+def _unmirrored(picture: Array, mirroring: str) -> Array:
+    axis = MIRRORED_AXIS.get(mirroring)
+    return picture if axis is None else np.ascontiguousarray(np.flip(picture, 1 - axis))
+
+
+def _erase_body(depth_m: Array, own_body: str) -> None:
+    if own_body in ("", "none"):
+        return
+    height, width = depth_m.shape
+    for left, top, right, bottom, reach_m in np.array(own_body.split(","), float).reshape(-1, 5):
+        part = depth_m[round(top * height) : round(bottom * height), round(left * width) : round(right * width)]
+        part[part <= reach_m] = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,4 +124,9 @@ def frame_pose(recorded: Array, settings: PoseSettings) -> Array:
     pose[:3, 3] *= settings.pose_unit_m or 1.0
     if settings.pose_direction == "transposed":
         pose[:3, :3] = pose[:3, :3].T.copy()
-    return poses.invert(pose) if settings.pose_direction == "world-to-camera" else pose
+    if settings.pose_direction == "world-to-camera":
+        pose = poses.invert(pose)
+    if settings.pose_handedness in REFLECTIONS:
+        # Any reflection of the world would do. That of x leaves up where it was, be that y or z.
+        pose = REFLECTIONS["left-x"] @ pose @ REFLECTIONS[settings.pose_handedness]
+    return pose

@@ -13,6 +13,7 @@ from agent3d_ros.sources.recording import Unusable
 
 MAX_WIDTH_PX = 960
 MAX_RANGE_M = 50.0
+LEAST_UNDISTORTED = 0.5  # of a picture. A true lens loses only its corners.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,16 @@ def _pixel_map(calibration: Calibration) -> tuple[Array, Array]:
     camera = calibration.intrinsics
     size = camera.width, camera.height
     make = cv2.fisheye.initUndistortRectifyMap if calibration.fisheye else cv2.initUndistortRectifyMap
-    return make(camera.matrix, np.array(calibration.distortion), np.eye(3), camera.matrix, size, cv2.CV_32FC1)
+    columns, rows = make(camera.matrix, np.array(calibration.distortion), np.eye(3), camera.matrix, size, cv2.CV_32FC1)
+    is_inside = (columns >= 0) & (columns < camera.width) & (rows >= 0) & (rows < camera.height)
+    is_unfolded = (np.gradient(columns, axis=1) > 0) & (np.gradient(rows, axis=0) > 0)
+    if not np.mean(is_inside & is_unfolded) >= LEAST_UNDISTORTED:
+        raise Unusable(
+            "impossible distortion",
+            f"No lens has the D of the camera info, [{', '.join(f'{k:.3g}' for k in calibration.distortion)}]. It may "
+            "be of another model, or in another order. If the pictures are straight, set distortion to none.",
+        )
+    return columns, rows
 
 
 def align(

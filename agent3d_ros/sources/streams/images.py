@@ -14,6 +14,7 @@ from agent3d_ros.core.limits import MAX_PIXELS
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.rvl import decode_rvl
 
+FEWEST_LEVELS = 30  # of depth in whole numbers. With fewer, each step is over 3% of the farthest depth.
 _FAULTS = (ValueError, TypeError, ImageError, struct.error, cv2.error)
 _GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}  # OpenCV's order
 
@@ -87,7 +88,14 @@ def to_metres(values: Array, unit_m: float = 0.0) -> Array:
         )
     floating = values.dtype.kind == "f"
     valid = (values > 0) & (np.isfinite(values) if floating else values != 65535)
-    return np.where(valid, values, 0).astype(np.float32) * np.float32(unit_m or usual_unit_m(values))
+    measured = np.where(valid, values, 0)
+    if not floating and 0 < measured.max() < FEWEST_LEVELS:
+        raise Unusable(
+            "depth in whole metres",
+            f"Its values are whole numbers up to {measured.max()}, as when float metres are cast to 16 bits. No unit "
+            "brings the rest back. Record it as floats, or multiply by 1000 before the cast.",
+        )
+    return measured.astype(np.float32) * np.float32(unit_m or usual_unit_m(values))
 
 
 def decode_file(data: Any) -> Array:

@@ -54,7 +54,7 @@ class FeatureMatch:
 
 
 def match(source: Features, target: Features) -> FeatureMatch | None:
-    own, other = _pairs(source, target)
+    own, other = alike_features(source, target)
     has_depth = source.depths_m[own] > 0
     own, other = own[has_depth], other[has_depth]
     if len(own) < LEAST_INLIERS:
@@ -70,7 +70,7 @@ def match(source: Features, target: Features) -> FeatureMatch | None:
     return FeatureMatch(poses.from_twist(np.concatenate([shift, turn]).ravel()), len(inliers), float(np.median(moves)))
 
 
-def _pairs(source: Features, target: Features) -> tuple[Array, Array]:
+def alike_features(source: Features, target: Features) -> tuple[Array, Array]:
     """Features that are each other's nearest, and pass the ratio test."""
     if min(len(source.rays), len(target.rays)) < LEAST_INLIERS:
         return np.zeros(0, int), np.zeros(0, int)
