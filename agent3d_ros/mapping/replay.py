@@ -58,7 +58,7 @@ def replay(
     if isinstance(recording, Footage) and settings.poses == "auto":
         result, verdict = checked(recording, fuse)
         recording = trusted(recording, verdict)
-        if verdict.result == "corrected":
+        if changed_settings(verdict.reading, settings):
             del result  # so that two maps are never in memory
             result = fuse(recording)
     else:

@@ -30,6 +30,10 @@ def fields_of(groups: Iterable[type[Group]]) -> dict[str, type[Group]]:
     return found
 
 
+def flag_of(name: str) -> str:
+    return {"from_s": "--from", "until_s": "--until"}.get(name) or f"--{name.replace('_', '-')}"
+
+
 def words_of(given: Any) -> list[str]:
     """Several numbers come as a list from YAML and ROS, and as text with commas or spaces from a flag."""
     return list(map(str, given)) if isinstance(given, list | tuple) else re.findall(r"[^\s,]+", str(given))

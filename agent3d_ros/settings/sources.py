@@ -112,6 +112,9 @@ class PoseSettings(CameraSettings):
 
 class RecordingSettings(Group):
     tf_namespace: str = Field("", description="Whose /tf to use, in a bag of several robots. Default: the camera's.")
+    color_lag: int = Field(
+        0, ge=-100, le=100, description="A depth picture belongs to the colour picture of this many frames later."
+    )
     pose_topic: str = Field("", description="An odometry or pose topic to use in place of /tf.")
     intrinsics: str = Field("", description="fx,fy,cx,cy in pixels, for a frame folder.")
     from_s: float = Field(0.0, ge=0, description="Start at this many seconds after the first frame, or at this stamp.")

@@ -8,17 +8,18 @@ from typing import TypeVar
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.settings import PoseSettings, ReadingSettings
+from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.footage import Footage
-from agent3d_ros.sources.recording import Drops
+from agent3d_ros.sources.recording import Drops, Unusable
 from agent3d_ros.tracking.odometry.estimation import TrackedFootage, track_footage
 from agent3d_ros.tracking.validation.frame_pairs import PairSampler
-from agent3d_ros.tracking.validation.picture_check import check_pictures
+from agent3d_ros.tracking.validation.picture_check import check_pictures, color_lag
 from agent3d_ros.tracking.validation.pose_check import check_poses
-from agent3d_ros.tracking.validation.verdict import PoseVerdict, changed_settings
+from agent3d_ros.tracking.validation.verdict import PoseVerdict, Remark, changed_settings, is_fitted
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-MOST_HINTS = 2  # readings that are followed though they do not fit yet, as when there are two mistakes
+MOST_READINGS = 4  # that are tried after the given one, since there may be several mistakes
 
 
 def lacks_poses(footage: Footage) -> bool:
@@ -44,24 +45,16 @@ def with_poses(footage: Footage) -> Footage | TrackedFootage:
 
 
 def pose_verdict(footage: Footage) -> PoseVerdict:
-    return check_pictures(footage) if lacks_poses(footage) else checked(footage, _read_through)[1]
+    verdict = _followed(footage, _verdict_of(footage, footage.settings))
+    if verdict.result == "unchecked" and (reason := _why_unusable(_read_as(footage, verdict.reading))):
+        return replace(verdict, result="disagree", cause=Remark(reason))
+    return verdict
 
 
 def checked(footage: Footage, read: Callable[[Footage], T]) -> tuple[T, PoseVerdict]:
-    """Checks the poses of the frames that `read` goes through. A better reading is taken only if it passes in turn."""
-    given = footage.settings
-    result, first = _sampled(footage, read, given)
-    verdict = first
-    for _ in range(1 + MOST_HINTS):
-        reading = verdict.reading if verdict.result == "corrected" else verdict.hint
-        if not reading:
-            break
-        _, verdict = _sampled(_read_as(footage, reading), _read_through, given)
-        if verdict.result == "agree" and not verdict.hint:
-            return result, replace(verdict, result="corrected")
-    if first.result == "corrected":
-        return result, replace(first, result="disagree", reading=given)
-    return result, first
+    """Checks the poses of the frames that `read` goes through."""
+    result, first = _sampled(footage, read, footage.settings)
+    return result, _followed(footage, first)
 
 
 def trusted(footage: Footage, verdict: PoseVerdict) -> Footage:
@@ -69,9 +62,62 @@ def trusted(footage: Footage, verdict: PoseVerdict) -> Footage:
     given = footage.settings
     if verdict.result == "disagree":
         raise InputError(verdict.sentence(given))
-    if verdict.is_alarming and not (verdict.result == "rough" and given.poses == "refine"):
+    is_mended = verdict.result == "rough" and given.poses == "refine" and not verdict.cause
+    if changed_settings(verdict.reading, given) or (verdict.is_alarming and not is_mended):
         log.warning("%s", verdict.sentence(given))
     return _read_as(footage, verdict.reading)
+
+
+def _followed(footage: Footage, first: PoseVerdict) -> PoseVerdict:
+    """A better reading is taken only if it passes in turn, or holds whatever the poses are."""
+    given = footage.settings
+    verdict = standing = first  # what is said if no further reading passes
+    read = sound = given  # what `verdict` and `standing` were read with
+    for _ in range(MOST_READINGS):
+        measured = _by_clocks_or_counters(_read_as(footage, read), verdict)
+        reading = measured or (verdict.reading if verdict.result == "corrected" else verdict.hint)
+        if reading is None:
+            break
+        was_standing, was_sure = verdict is standing, verdict.is_sure
+        read = _read_as(footage, reading).settings
+        verdict = _verdict_of(_read_as(footage, read), given)
+        if was_standing and (was_sure or (measured and verdict.result in ("agree", "rough"))):
+            standing, sound = verdict, read
+        if verdict.result == "agree" and not verdict.hint and (verdict.is_clean or not is_fitted(read, sound)):
+            return replace(verdict, result="corrected")
+        if verdict.cause and not verdict.is_mismatched and verdict.is_clean:  # a jump or a mirror, behind a mistake
+            return verdict
+    return replace(standing, result="disagree", reading=sound) if standing.result == "corrected" else standing
+
+
+def _by_clocks_or_counters(footage: Footage, verdict: PoseVerdict) -> ReadingSettings | None:
+    """The readings that a sample of pairs cannot show, since they join other pictures and poses."""
+    own = footage.settings
+    source = footage.source
+    if verdict.is_mismatched and not own.color_lag and (lag := color_lag(footage)):
+        return own.changed(color_lag=lag)
+    is_explained = verdict.result == "agree" or (verdict.result == "corrected" and not is_fitted(verdict.reading, own))
+    may_be_late = not (is_explained or verdict.is_sure or own.time_offset_s or lacks_poses(footage))
+    if may_be_late and isinstance(source, BagRecording) and (gap_s := source.clock_gap_s()):
+        return own.changed(time_offset_s=gap_s)
+    return None
+
+
+def _verdict_of(footage: Footage, pinned: ReadingSettings) -> PoseVerdict:
+    return check_pictures(footage, pinned) if lacks_poses(footage) else _sampled(footage, _read_through, pinned)[1]
+
+
+def _why_unusable(footage: Footage) -> str:
+    """Empty if any frame can be used."""
+    drops = Drops()
+    for frame in footage.raw_frames(drops):
+        try:
+            frame.pictures(footage.settings)
+        except Unusable as problem:
+            drops.add(problem.reason, problem.fix)
+        else:
+            return ""
+    return str(drops.none_usable())
 
 
 def _read_as(footage: Footage, reading: PoseSettings) -> Footage:
@@ -81,7 +127,8 @@ def _read_as(footage: Footage, reading: PoseSettings) -> Footage:
 def _sampled(footage: Footage, read: Callable[[Footage], T], pinned: ReadingSettings) -> tuple[T, PoseVerdict]:
     sampler = PairSampler(footage.settings)
     result = read(replace(footage, on_frame=sampler.add))
-    return result, check_poses(sampler.sample(), footage.settings, pinned)
+    first = next(footage.raw_frames(Drops()), None) if footage.settings.from_s else None
+    return result, check_poses(sampler.sample(first and first.stamp_s), footage.settings, pinned)
 
 
 def _read_through(footage: Footage) -> None:

@@ -14,6 +14,9 @@ MAX_SAMPLES = 10_000
 MAX_GAP_S = 2.0  # a longer silence means that tracking was lost, and nothing between is known
 REWIND_S = 1.0  # a stamp that goes back farther than this means that the clock has restarted
 SAME_TIME_S = 0.002
+RIVAL_SAMPLES = 24  # the latest of an edge, among which a second publisher is looked for
+RIVAL_GAP = (0.05, 0.035)  # metres or radians between two publishers that do harm
+RIVAL_PERIOD_S = 0.25  # nothing moves that far and back within this
 
 
 class NoTransform(LookupError):
@@ -36,6 +39,7 @@ class _EdgeHistory:
     static: bool
     stamps: list[float] = field(default_factory=list)
     values: list[Any] = field(default_factory=list)
+    earlier_parents: tuple[str, ...] = ()  # the last two
 
 
 def stamp_of(message: Any) -> float:
@@ -88,7 +92,8 @@ class TransformBuffer:
             raise ValueError("it would close a loop in the tree")
         edge = self._edges.get(child)
         if edge is None or static or edge.static or edge.parent != parent or stamp_s < edge.stamps[-1] - REWIND_S:
-            edge = _EdgeHistory(parent, static)
+            parents = (*edge.earlier_parents, edge.parent)[-2:] if edge and edge.parent != parent else ()
+            edge = _EdgeHistory(parent, static, earlier_parents=parents)
         index = bisect.bisect_right(edge.stamps, stamp_s)
         edge.stamps.insert(index, stamp_s)
         edge.values.insert(index, parent_from_child)
@@ -128,6 +133,22 @@ class TransformBuffer:
         edges = ((child, self._edges[child]) for child in children)
         return [TransformLink(edge.parent, child, edge.stamps[-1]) for child, edge in edges if not edge.static]
 
+    def second_publisher(self, frame: str) -> str:
+        """In words, an edge above the frame that goes to and fro between two paths. Empty if there is none."""
+        for child in self.ancestors(frame)[:-1]:
+            edge = self._edges[child]
+            if gap := _rival_gap(edge):
+                return f"{edge.parent} to {child} goes to and fro by {gap[0]:.2f} m and {np.degrees(gap[1]):.0f}°"
+        return ""
+
+    def second_parent(self, frame: str) -> str:
+        """In words, a frame above this one that has two parents in turn. Empty if there is none."""
+        for child in self.ancestors(frame)[:-1]:
+            edge = self._edges[child]
+            if len(edge.earlier_parents) == 2 and edge.earlier_parents[0] == edge.parent:
+                return f"{child} has two parents, {' and '.join(sorted(edge.earlier_parents))}"
+        return ""
+
     def moves(self, target: str, source: str) -> bool:
         """Whether any edge between two connected frames is not static."""
         return any(not self._edges[frame].static for side in self._path(target, source) for frame in side)
@@ -153,6 +174,28 @@ class TransformBuffer:
         if above_target[-1] != above_source[-1]:
             raise NoTransform(f"no transform from {above_target[0]} to {above_source[0]}")
         return [f for f in above_target if f not in above_source], [f for f in above_source if f not in above_target]
+
+
+def _rival_gap(edge: _EdgeHistory) -> tuple[float, float] | None:
+    """Metres and radians between two publishers: at least twice, a pose lies as far aside from both its neighbours."""
+    known = [row for row in zip(edge.stamps[-RIVAL_SAMPLES:], edge.values[-RIVAL_SAMPLES:], strict=True) if row[1] is not None]
+    if len(known) < 4:
+        return None
+    stamps_s, values = map(np.array, zip(*known, strict=True))
+
+    def gaps(apart: int) -> Array:
+        differences = values[apart:] - values[:-apart]
+        turns_rad = 2 * np.arcsin(np.minimum(np.linalg.norm(differences[:, :3, :3], axis=(1, 2)) / 8**0.5, 1))
+        return np.column_stack([np.linalg.norm(differences[:, :3, 3], axis=1), turns_rad])
+
+    steps = gaps(1)
+    sizes, across = ((each / RIVAL_GAP).max(axis=1) for each in (steps, gaps(2)))
+    aside = np.minimum(sizes[:-1], sizes[1:])
+    found = np.flatnonzero((aside > 1) & (across < 0.3 * aside) & (stamps_s[2:] - stamps_s[:-2] < RIVAL_PERIOD_S))
+    if len(found) < 2 or abs(aside[found[-1]] / aside[found[-2]] - 1) > 0.25:
+        return None
+    metres, radians = steps[found[-1]]
+    return float(metres), float(radians)
 
 
 def _value_at(edge: _EdgeHistory, stamp_s: float | None, slack_s: float, hold: bool) -> Array | None:

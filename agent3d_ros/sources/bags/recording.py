@@ -10,6 +10,7 @@ from agent3d_ros.core.geometry.transforms import TransformBuffer
 from agent3d_ros.settings import ReadingSettings
 from agent3d_ros.sources.bags import realsense
 from agent3d_ros.sources.bags.cameras import IMAGES, IMU, INFO, Stream, info_for, pair_cameras, split_images, streams_of
+from agent3d_ros.sources.bags.clocks import clock_gap_s
 from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
@@ -83,6 +84,12 @@ class BagRecording:
             "missing": self.missing,
             "warnings": self.bag.warnings,
         }
+
+    def clock_gap_s(self) -> float:
+        """How far the poses' clock is ahead of the camera's, by when their messages were recorded. 0 if it is not."""
+        if not (self._poses and self._tf and self._depth and self._depth.is_stamped):
+            return 0.0
+        return clock_gap_s(self.bag, self._read, self._depth.topic, self._poses, self._tf, self._camera_frame)
 
     def raw_frames(self, drops: Drops, settings: ReadingSettings) -> Iterator[RawFrame]:
         assert self._color and self._depth and self._info and self._tf

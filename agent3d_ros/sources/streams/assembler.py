@@ -30,6 +30,10 @@ from agent3d_ros.sources.streams.images import decode_color, depth_values
 log = logging.getLogger(__name__)
 MAX_WAITING = 90
 IMU_SAMPLES = 50  # a quarter of a second, of a usual IMU
+MOST_DELAY_S = 2.0  # of poses after their pictures. A larger offset is one between clocks, and no reason to wait.
+MOST_SKEW_S = 0.5  # between the stamps of pictures that arrive together, if one clock gives both
+MOST_TURN_RAD = 0.8  # between a depth sensor and a colour camera that see the same
+TWO_SOURCES = "two sources publish the same transform"
 LATE_POSE_S = 0.05  # how far a pose may be from the image's time, once waiting has brought no better one
 
 
@@ -62,12 +66,15 @@ class FrameAssembler:
         self._last_depth: _Queued | None = None
         self._accelerations: deque[Any] = deque(maxlen=IMU_SAMPLES)
         self._usual_axes = ""
+        self._has_warned_of_axes = False
+        self._clock_gap_s = 0.0  # from the last depth image's stamp to the newest pose's, as the image arrived
+        self._old_clock_s = math.inf  # the last stamp before the clock jumped back, while poses by it may be left
         self.color_info: Any = None
         self.depth_info: Any = None
 
     @property
     def _wait_s(self) -> float:
-        return self.settings.wait_s + max(self.settings.time_offset_s, 0)
+        return self.settings.wait_s + min(max(self.settings.time_offset_s, 0), MOST_DELAY_S)
 
     def add_imu(self, message: Any) -> None:
         self._accelerations.append(message)
@@ -80,7 +87,10 @@ class FrameAssembler:
                     "no depth image", f"Colour arrives, but nothing on {self.settings.depth_topic}. Check depth_topic."
                 )
             self._colors.popleft()
-        self._colors.append(_Queued(stamp_of(message) or unstamped_s, now_s, message))
+        waiting = _Queued(stamp_of(message) or unstamped_s, now_s, message)
+        if self._colors and self._colors[-1].stamp_s - waiting.stamp_s > REWIND_S:
+            self._colors.clear()
+        self._colors.append(waiting)
 
     def add_depth(self, message: Any, now_s: float, unstamped_s: float = 0.0) -> None:
         waiting = _Queued(stamp_of(message) or unstamped_s, now_s, message)
@@ -90,6 +100,11 @@ class FrameAssembler:
             for _ in self._depths:
                 self._drops.add("the clock jumped back")
             self._depths.clear()
+            self._old_clock_s = waiting.stamp_s + back_s
+            if self._colors and abs(self._colors[-1].stamp_s - self._old_clock_s) < REWIND_S / 2:
+                self._colors.clear()
+        newest_s = self._transforms.newest_s(message.header.frame_id)
+        self._clock_gap_s = newest_s - waiting.stamp_s if newest_s else 0.0
         self._depths.append(waiting)
         self._last_depth = waiting
 
@@ -161,18 +176,25 @@ class FrameAssembler:
         gap_s = abs(nearest.stamp_s - depth.stamp_s)
         closer_may_come = gap_s > SAME_TIME_S and self._colors[-1].stamp_s < depth.stamp_s and not overdue
         if gap_s > self.settings.max_skew_s or closer_may_come:
-            raise Unusable(
-                "stamps far apart",
-                f"The nearest colour image is {gap_s:.3f} s from the depth image. "
-                "Synchronise the two, or raise max_skew_s.",
-            )
+            raise Unusable("stamps far apart", self._skew_fix(gap_s))
         return nearest.message
+
+    def _skew_fix(self, gap_s: float) -> str:
+        assert self._last_depth
+        color_lead_s, depth_lead_s = (last.stamp_s - last.arrived_s for last in (self._colors[-1], self._last_depth))
+        if (apart_s := abs(color_lead_s - depth_lead_s)) > MOST_SKEW_S and gap_s > MOST_SKEW_S:
+            return (
+                f"Colour and depth that arrive together are stamped {apart_s:.1f} s apart, so their clocks differ. "
+                "Have the driver stamp both by the computer's clock."
+            )
+        return f"The nearest colour image is {gap_s:.3f} s from the depth image. Synchronise the two, or raise max_skew_s."
 
     def _pose(self, frame: str, stamp_s: float, overdue: bool) -> tuple[Array, Array | None]:
         """The camera's pose, and SLAM's correction if there is one."""
         transforms = self._transforms
         fixed = self.settings.fixed_frame
         slack_s = LATE_POSE_S if overdue else SAME_TIME_S
+        self._require_one_source(frame, stamp_s)
         try:
             odom = transforms.between(fixed, frame, self.settings.odom_frame)
             if odom is None or not transforms.moves(odom, frame):
@@ -183,12 +205,35 @@ class FrameAssembler:
         except TrackingLost as error:
             raise Unusable(*LOST) from error
         except NoTransform as error:
-            root = transforms.ancestors(frame)[-1]
-            if root == transforms.ancestors(fixed)[-1]:
-                fix = "Transforms come late, or by another clock. Raise wait_s, and check use_sim_time on all nodes."
-            else:
-                fix = f"The camera's tree ends at '{root}'. Start SLAM, publish the missing link, or set fixed_frame."
-            raise Unusable(str(error), fix) from error
+            raise Unusable(str(error), self._transform_fix(frame)) from error
+
+    def _require_one_source(self, frame: str, stamp_s: float) -> None:
+        """Of poses: one publisher, and one run of its clock."""
+        newest_s = self._transforms.newest_s(frame)
+        if newest_s > max(self._old_clock_s + self.settings.time_offset_s - REWIND_S / 2, stamp_s + REWIND_S / 2):
+            raise Unusable("the clock jumped back", "That of the poses did not. Check use_sim_time on all nodes.")
+        self._old_clock_s = math.inf
+        if rivalry := self._transforms.second_publisher(frame):
+            raise Unusable(
+                TWO_SOURCES,
+                f"{rivalry}, as when both the wheels' odometry and a filter publish it. Stop one of the two. For a "
+                "bag, --pose-topic takes poses from a topic in its place, and --poses=estimate from the pictures.",
+            )
+
+    def _transform_fix(self, frame: str) -> str:
+        root = self._transforms.ancestors(frame)[-1]
+        if rivalry := self._transforms.second_parent(frame):
+            return f"{rivalry}, so two sources publish its pose. Stop one of them, or set poses to estimate."
+        if root != self._transforms.ancestors(self.settings.fixed_frame)[-1]:
+            return f"The camera's tree ends at '{root}'. Start SLAM, publish the missing link, or set fixed_frame."
+        gap_s = self._clock_gap_s
+        if abs(gap_s - self.settings.time_offset_s) <= max(self._wait_s, REWIND_S):
+            return "Transforms come late, or too seldom. Raise wait_s, and check use_sim_time on all nodes."
+        return (
+            f"The newest pose is stamped {abs(gap_s):.1f} s {'after' if gap_s > 0 else 'before'} the picture that "
+            "arrives with it. Unless poses have stopped, their clock differs from the camera's: synchronise the two, "
+            f"and check use_sim_time on all nodes. Or set time_offset_s to {gap_s:.1f}."
+        )
 
     def _axes(self, frame: str, map_from_camera: Array | None) -> str:
         if self.settings.camera_axes != "auto":
@@ -214,6 +259,24 @@ class FrameAssembler:
             color_from_depth = poses.invert(axes) @ self._transforms.lookup(color_frame, depth_frame) @ axes
         except NoTransform as error:
             raise not_aligned(f"There is {error}.") from error
+        if poses.separation(np.eye(4), color_from_depth)[1] > MOST_TURN_RAD:
+            color_from_depth = self._with_optical_turn(color_from_depth, color_frame, depth_frame)
         if camera is None and not np.allclose(color_from_depth, np.eye(4), atol=1e-3):
             raise not_aligned(f"It is in {depth_frame} and colour is in {color_frame}.")
         return camera, color_from_depth
+
+    def _with_optical_turn(self, color_from_depth: Array, color_frame: str, depth_frame: str) -> Array:
+        """Where just one of the two frames lacks it."""
+        for turn in (poses.BODY_FROM_OPTICAL, poses.invert(poses.BODY_FROM_OPTICAL)):
+            if poses.separation(np.eye(4), color_from_depth @ turn)[1] < MOST_TURN_RAD / 4:
+                if not self._has_warned_of_axes:
+                    message = "Of the frames %s and %s, one lacks the optical turn. Both are taken to look the same way."
+                    log.warning(message, depth_frame, color_frame)
+                self._has_warned_of_axes = True
+                return color_from_depth @ turn
+        degrees = math.degrees(poses.separation(np.eye(4), color_from_depth)[1])
+        raise Unusable(
+            "the depth's frame is turned away",
+            f"{depth_frame} is turned by {degrees:.0f}° from {color_frame}. Mend that transform. If the depth is "
+            "aligned to colour already, set depth_aligned to yes.",
+        )

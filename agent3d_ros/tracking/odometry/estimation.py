@@ -17,7 +17,6 @@ from agent3d_ros.sources.recording import Capture, Drops, Unusable
 from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
 from agent3d_ros.tracking.odometry.levelling import level_of
 from agent3d_ros.tracking.odometry.visual_odometry import Tracked, VisualOdometry
-from agent3d_ros.tracking.validation.pose_check import odd_depth
 
 log = logging.getLogger(__name__)
 LEAST_TRACKED = 0.25  # of the frames. A map of fewer would be mistaken for the whole place.
@@ -71,9 +70,6 @@ def track_footage(footage: Footage) -> TrackedFootage:
             f"frame must share much of its view with the last. {TRACKING_FIX} Check the intrinsics too, and that depth "
             "is aligned to colour."
         )
-    depths_m = [keyframe.image.pyramid.median_depth_m for keyframe in odometry.map.keyframes]
-    if remark := odd_depth(float(np.median(depths_m))):
-        log.warning("%s", remark)
 
     map_from_segment = _map_from_segment(odometry, largest, kept)
     found = {each.number: map_from_segment @ odometry.pose(each.tracked) for each in kept}

@@ -1,7 +1,7 @@
 """The motion between two frames, by their pictures alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import cv2
@@ -40,9 +40,15 @@ class TrackedImage:
         del self._find_features  # with the pictures that it holds
         return found
 
+    def refocused(self, scale: float) -> "TrackedImage":
+        def features() -> Features:
+            return replace(self.features, rays=self.features.rays / (scale, scale, 1))
+
+        return TrackedImage(self.pyramid.refocused(scale), features)
+
     def pack(self) -> None:
         """Frees the arrays that can be computed again."""
-        self.pyramid = self.pyramid.packed()
+        self.pyramid = self.pyramid.refocused(1.0)
 
 
 def measure_motion(source: TrackedImage, target: TrackedImage, guess: Array | None) -> RelativeMotion | None:

@@ -57,9 +57,10 @@ class Pyramid:
             levels.append(PyramidLevel(_contrast(sums[0]), _mean_on_one_surface(*sums[1:]), camera))
         return cls(tuple(levels), median_m)
 
-    def packed(self) -> "Pyramid":
-        """With none of the cached arrays."""
-        return Pyramid(tuple(map(replace, self.levels)), self.median_depth_m)
+    def refocused(self, scale: float) -> "Pyramid":
+        """With another focal length, and with none of the cached arrays."""
+        levels = (replace(each, intrinsics=each.intrinsics.refocused(scale)) for each in self.levels)
+        return Pyramid(tuple(levels), self.median_depth_m)
 
 
 def with_long_side(intrinsics: Intrinsics, side_px: int) -> Intrinsics:

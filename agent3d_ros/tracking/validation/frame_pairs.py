@@ -18,15 +18,22 @@ PAIR_TURN_RAD = 0.2  # two frames are compared once the camera has turned or mov
 PAIR_SHIFT_M = 0.25
 LEAST_SHIFT_S = 0.25  # so that positions in too small a unit still give a long step
 STILL_S = 1.0
+LONGEST_STEPS = 4
+LEVER_M = 2.0  # a shift counts as the turn that moves what is this far away as much
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`moved` are apart by their poses, and `still` only by their times. `path` has every frame's recorded pose."""
+    """`moved` are apart by their poses, and `still` only by their times. `path` has every frame's recorded pose.
+
+    `longest_steps` are from one frame to the next, each with the later one's index in `path`.
+    """
 
     moved: list[FramePair]
     still: list[FramePair]
     path: list[tuple[float, Array]]
+    longest_steps: list[tuple[int, FramePair]]
+    first_s: float
 
 
 class PairSampler:
@@ -39,14 +46,25 @@ class PairSampler:
         self.path: deque[tuple[float, Array]] = deque(maxlen=MOST_PATH // 50 if is_live else MOST_PATH)
         self._start: tuple[RawFrame, Array] | None = None  # the first frame of the next moved pair, and its pose
         self._still_start: RawFrame | None = None
+        self._is_live = is_live
+        self._last: tuple[RawFrame, Array] | None = None
+        self._steps: list[tuple[float, int, FramePair]] = []
 
-    def sample(self) -> Sample:
-        return Sample(list(self.moved.kept), list(self.still.kept), list(self.path))
+    def sample(self, first_s: float | None = None) -> Sample:
+        """`first_s` is the time from which --from and --until count, if that is not the path's first."""
+        path = list(self.path)
+        steps = [(index, pair) for _, index, pair in self._steps] if len(path) < MOST_PATH else []
+        start_s = path[0][0] if path else 0.0
+        return Sample(list(self.moved.kept), list(self.still.kept), path, steps, start_s if first_s is None else first_s)
 
     def add(self, frame: RawFrame) -> None:
         recorded = recorded_pose(frame)
         self.path.append((frame.stamp_s, recorded))
         pose = frame_pose(recorded, self._settings)
+        if self._last and not self._is_live:  # a robot's safety gate watches for jumps
+            self._steps.append((step_size(self._last[1], pose), len(self.path) - 1, (self._last[0], frame)))
+            self._steps = sorted(self._steps, key=lambda step: -step[0])[:LONGEST_STEPS]
+        self._last = frame, pose
         if self._start and self._still_start:
             start, start_pose = self._start
             shift_m, turn_rad = poses.separation(start_pose, pose)
@@ -59,6 +77,11 @@ class PairSampler:
             self.moved.offer((start, frame))
         self._start = frame, pose
         self._still_start = frame
+
+
+def step_size(before: Array, after: Array) -> float:
+    shift_m, turn_rad = poses.separation(before, after)
+    return max(shift_m / LEVER_M, turn_rad)
 
 
 def recorded_pose(frame: RawFrame) -> Array:

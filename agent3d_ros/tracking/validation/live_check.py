@@ -33,7 +33,7 @@ class LiveCheck:
         if not self._is_due():
             return False
         self._pairs_at_check = self._pairs()
-        verdict = check_poses(self._sampler.sample(), self.reading, self._given)
+        verdict = check_poses(self._sampler.sample(), self.reading, self._given, self.has_agreed)
         if verdict.result == "unchecked":
             return False
         if verdict.result == "corrected" and self.has_agreed:  # a reading that was right stays right

@@ -2,103 +2,93 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.footage import Footage, TimeSpan
-from agent3d_ros.sources.raw_frames import RawPictures
 from agent3d_ros.sources.recording import Drops, Unusable
-from agent3d_ros.tracking.odometry.direct_alignment import Agreement, align
-from agent3d_ros.tracking.odometry.features import match
 from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
-from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS
-from agent3d_ros.tracking.validation.pose_evidence import LEAST_GAIN
-from agent3d_ros.tracking.validation.verdict import PoseVerdict
+from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS, FramePair
+from agent3d_ros.tracking.validation.picture_mistakes import CHOICE_GAIN, CLEAN_MISFIT_RAD, PictureMistakes
+from agent3d_ros.tracking.validation.room_size import odd_size
+from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures
+from agent3d_ros.tracking.validation.tie_points import tied_spots
+from agent3d_ros.tracking.validation.verdict import MISMATCH, PoseVerdict, Remark, one_is_mirrored, oblong_pixels
 
 MOST_PAIRS = 8
 MOST_FRAMES = 900
 EVERY_S = 0.25
-LEAST_SHIFT = 0.2  # of the picture's features between two frames, in radians
-LEAST_INLIERS = 20
-FOCAL_SCALES = np.geomspace(1 / 2.2, 2.2, 11)
-GOOD_MISFIT = 0.02  # the share of points that lie off the other frame's surface, after the best motion
-POOR_SCORE = 0.35
-LEAST_FOCAL_ERROR = 1.15  # a smaller one cannot be told from a sensor's own distortion
-PicturePair = tuple[RawPictures, RawPictures]
-ImagePair = list[TrackedImage]
+LEAST_SHIFT = 0.17  # of the ties between two frames, as a share of the picture
+COLOR_LAGS = (-1, 1, -2, 2, -3, 3)
 
 
-def check_pictures(footage: Footage) -> PoseVerdict:
-    """Without poses, only the focal length and the alignment of depth can be found wrong. No unit can."""
-    given = footage.settings
-    pairs = list(islice(_pairs(footage), MOST_PAIRS))
+def check_pictures(footage: Footage, pinned: PoseSettings) -> PoseVerdict:
+    """Without poses, no unit can be measured, and a mirror image of both pictures looks like any other room."""
+    reading = footage.settings
+    pairs = _pairs(footage)
+    if not pairs:
+        return PoseVerdict("unchecked", reading, has_poses=False)
+    pictures = SampledPictures()
+    size = odd_size([frame for frame, _ in pairs], pictures, reading)
     if len(pairs) < LEAST_PAIRS:
-        return PoseVerdict("unchecked", given, has_poses=False)
-    images = _images(pairs, given)
-    agreements = _agreements(images)
-    if (misfit := _misfit(agreements)) > GOOD_MISFIT:
-        for reading, own in _other_readings(pairs, images, given):
-            if LEAST_GAIN * _misfit(_agreements(own)) < misfit:
-                return PoseVerdict("corrected", reading, pairs=len(pairs), has_poses=False)
-    is_poor = np.median([each.depth * each.color for each in agreements]) < POOR_SCORE
-    remark = "But not well: check the intrinsics, and that depth is aligned to colour." if is_poor else ""
-    return PoseVerdict("agree", given, pairs=len(pairs), remark=remark, has_poses=False)
+        return PoseVerdict("unchecked", reading, remark=size, has_poses=False)
+    verdict = PoseVerdict("agree", reading, pairs=len(pairs), has_poses=False)
+    mistakes = PictureMistakes(pairs, pictures, reading, pinned)
+    choices = [sound] if (sound := mistakes.without_false_depth()) else mistakes.other_choices()
+    if len(choices) > 1:
+        return replace(verdict, result="disagree", cause=one_is_mirrored(choices, reading))
+    if better := next(iter(choices), None) or mistakes.other_lens:
+        return replace(verdict, result="corrected", reading=better, is_sure=True)
+    if mistakes.misfit_rad > CLEAN_MISFIT_RAD:
+        return replace(verdict, result="rough", cause=Remark(MISMATCH), is_mismatched=True)
+    return replace(verdict, remark=size or oblong_pixels(mistakes.square_lens(), reading))
 
 
-def _pairs(footage: Footage) -> Iterator[PicturePair]:
-    """From the start of the recording: frames whose features have moved far, and still match."""
+def color_lag(footage: Footage) -> int:
+    """The pairing of colour with depth that fits as well as clean pictures do, or else the footage's own."""
+
+    def misfit_rad(lag: int) -> float:
+        paired = replace(footage, settings=footage.settings.changed(color_lag=lag))
+        found = PictureMistakes(_pairs(paired), SampledPictures(), paired.settings, paired.settings).misfit_rad
+        return np.inf if np.isnan(found) else found
+
+    own = footage.settings.color_lag
+    least_rad, best = min((misfit_rad(lag), lag) for lag in COLOR_LAGS)
+    return best if least_rad < min(CLEAN_MISFIT_RAD, misfit_rad(own) / CHOICE_GAIN) else own
+
+
+def _pairs(footage: Footage) -> list[FramePair]:
+    return list(islice(_moved_pairs(footage), MOST_PAIRS))
+
+
+def _moved_pairs(footage: Footage) -> Iterator[FramePair]:
+    """From the start of the recording: frames whose colour has moved far, or as far as it still matches."""
     span = TimeSpan(footage.settings)
     last_s = -np.inf
-    start = None
+    start = end = None  # each a frame and its image
     frames = (frame for frame in footage.raw_frames(Drops()) if span.holds(frame.stamp_s))
     for frame in islice(frames, MOST_FRAMES):
         if footage.frame_count > MOST_FRAMES / 10 and abs(frame.stamp_s - last_s) < EVERY_S:
             continue
         with suppress(Unusable):
-            pictures = frame.decode()
+            now = frame, TrackedImage.of(*frame.decode().aligned(footage.settings))
             last_s = frame.stamp_s
-            image = TrackedImage.of(*pictures.aligned(footage.settings))
-            matched = start and match(image.features, start[1].features)
-            if start and matched and matched.inliers >= LEAST_INLIERS:
-                if matched.shift_rad < LEAST_SHIFT:
-                    continue
-                yield start[0], pictures
-            start = pictures, image
+            shift = _shift(start[1], now[1]) if start else np.nan
+            if start and end and np.isnan(shift):
+                yield start[0], end[0]
+                start = end
+                shift = _shift(start[1], now[1])
+            if start and shift >= LEAST_SHIFT:
+                yield start[0], frame
+            end = now if LEAST_SHIFT / 3 < shift < LEAST_SHIFT else None
+            start = start if shift < LEAST_SHIFT else now
+    if start and end:
+        yield start[0], end[0]
 
 
-def _images(pairs: list[PicturePair], reading: PoseSettings) -> list[ImagePair]:
-    return [[TrackedImage.of(*pictures.aligned(reading)) for pictures in pair] for pair in pairs]
-
-
-def _agreements(images: list[ImagePair]) -> list[Agreement]:
-    matches = ((earlier, later, match(later.features, earlier.features)) for earlier, later in images)
-    return [
-        align(later.pyramid, earlier.pyramid, matched.target_from_source).agreement if matched else Agreement(0, 0, 0)
-        for earlier, later, matched in matches
-    ]
-
-
-def _misfit(agreements: list[Agreement]) -> float:
-    """Without the worst pair, in which something may have moved."""
-    return 1 - float(np.mean(sorted(each.depth for each in agreements)[1:]))
-
-
-def _other_readings(
-    pairs: list[PicturePair], images: list[ImagePair], given: PoseSettings
-) -> Iterator[tuple[PoseSettings, list[ImagePair]]]:
-    def refocused(scale: float) -> list[ImagePair]:
-        return [[image.refocused(scale) for image in pair] for pair in images]
-
-    def best_of(scales: Array) -> float:
-        return float(min(scales, key=lambda scale: _misfit(_agreements(refocused(scale)))))
-
-    if given.depth_aligned == "auto" and pairs[0][0].depth_camera:
-        aligned = given.changed(depth_aligned="yes")
-        yield aligned, _images(pairs, aligned)
-    if given.focal_scale == 1:
-        scale = round(best_of(best_of(FOCAL_SCALES) * np.geomspace(1 / 1.08, 1.08, 5)), 2)
-        if max(scale, 1 / scale) > LEAST_FOCAL_ERROR:
-            yield given.changed(focal_scale=scale), refocused(scale)
+def _shift(earlier: TrackedImage, later: TrackedImage) -> float:
+    spots = tied_spots(earlier, later)
+    return np.nan if spots is None else float(np.median(np.linalg.norm(spots[:, 0] - spots[:, 1], axis=1)))

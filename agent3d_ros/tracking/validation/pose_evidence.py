@@ -15,11 +15,12 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.pose_track import PoseTrack
 from agent3d_ros.core.geometry.transforms import MAX_GAP_S, SAME_TIME_S
 from agent3d_ros.settings import PoseSettings
-from agent3d_ros.sources.raw_frames import RawFrame, RawPictures, frame_pose
+from agent3d_ros.sources.raw_frames import RawFrame, frame_pose
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.odometry.direct_alignment import Agreement, agreement, misalignment_rad
 from agent3d_ros.tracking.odometry.frame_motion import PLAIN_SCORE, TrackedImage, measure_motion
 from agent3d_ros.tracking.validation.frame_pairs import FramePair, recorded_pose
+from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures, picture_key
 
 FINE_RAD = 0.012  # below this error no other reading is tried
 GOOD_RAD = 0.035  # above it the poses do not agree
@@ -48,11 +49,16 @@ class PoseFit:
 class Evidence:
     """`reading` is the one that the frames came by, and `path` their recorded poses. Unreadable pairs are left out."""
 
-    def __init__(self, pairs: list[FramePair], path: list[tuple[float, Array]], reading: PoseSettings) -> None:
+    def __init__(
+        self,
+        pairs: list[FramePair],
+        path: list[tuple[float, Array]],
+        reading: PoseSettings,
+        pictures: SampledPictures | None = None,
+    ) -> None:
         self.reading = reading
         self._path = path
-        self._decoded: dict[RawFrame, RawPictures] = {}
-        self._images: dict[tuple[object, ...], dict[RawFrame, TrackedImage]] = {}
+        self.pictures = pictures or SampledPictures()
         self._motions: dict[tuple[object, ...], Array | None] = {}
         self.pairs: list[FramePair] = []
         self.add(pairs)
@@ -63,19 +69,10 @@ class Evidence:
                 if pair not in self.pairs and all(len(image.pyramid.levels[-1].points) for image in self.images(pair)):
                     self.pairs.append(pair)
 
-    def pictures(self, frame: RawFrame) -> RawPictures:
-        if frame not in self._decoded:
-            self._decoded[frame] = frame.decode()
-        return self._decoded[frame]
-
     def images(self, pair: FramePair, reading: PoseSettings | None = None) -> tuple[TrackedImage, TrackedImage]:
         reading = reading or self.reading
-        kept = self._images.setdefault((reading.depth_unit_m, reading.depth_aligned == "yes"), {})
-        for frame in pair:
-            if frame not in kept:
-                as_focused = reading.model_copy(update={"focal_scale": self.reading.focal_scale})
-                kept[frame] = TrackedImage.of(*self.pictures(frame).aligned(as_focused))
-        earlier, later = (kept[frame] for frame in pair)
+        as_focused = reading.model_copy(update={"focal_scale": self.reading.focal_scale})
+        earlier, later = (self.pictures.image(frame, as_focused) for frame in pair)
         scale = reading.focal_scale / self.reading.focal_scale
         return (earlier, later) if scale == 1 else (earlier.refocused(scale), later.refocused(scale))
 
@@ -99,10 +96,10 @@ class Evidence:
 
     def seen_motion(self, pair: FramePair, reading: PoseSettings) -> Array | None:
         """The camera's motion, by the pictures. The poses only give the first guess."""
-        key = (pair, reading.depth_unit_m, reading.focal_scale, reading.depth_aligned == "yes")
+        key = pair, picture_key(reading)
         posed = self.posed_motion(pair, reading)
         # Where no motion was found before, this reading may give a better guess.
-        if key not in self._motions or (self._motions[key] is None and self._agreement(pair, reading, posed).is_good):
+        if key not in self._motions or (self._motions[key] is None and self.agreement(pair, reading, posed).is_good):
             earlier, later = self.images(pair, reading)
             motion = measure_motion(later, earlier, posed)
             self._motions[key] = motion.target_from_source if motion else None
@@ -110,7 +107,7 @@ class Evidence:
 
     def agreements(self, reading: PoseSettings) -> list[Agreement]:
         """How well the pairs agree at their recorded poses. No pictures are aligned for this."""
-        return [self._agreement(pair, reading, self.posed_motion(pair, reading)) for pair in self.pairs]
+        return [self.agreement(pair, reading, self.posed_motion(pair, reading)) for pair in self.pairs]
 
     def score(self, reading: PoseSettings) -> float:
         return float(np.mean([each.score for each in self.agreements(reading)]))
@@ -123,15 +120,15 @@ class Evidence:
         if posed is None:
             return np.nan
         seen = self.seen_motion(pair, reading)
-        as_posed = self._agreement(pair, reading, posed)
+        as_posed = self.agreement(pair, reading, posed)
         if seen is None:
             return np.inf if as_posed.overlap >= CONFLICT_OVERLAP else np.nan
         error_rad = misalignment_rad(self.images(pair, reading)[1].pyramid, posed, seen)
         # A tiled floor or a row of shelves fits in several places, and the posed one may be among them.
-        fits_too = as_posed.score >= max(PLAIN_SCORE, self._agreement(pair, reading, seen).score - 0.05)
+        fits_too = as_posed.score >= max(PLAIN_SCORE, self.agreement(pair, reading, seen).score - 0.05)
         return min(error_rad, FINE_RAD) if fits_too else error_rad
 
-    def _agreement(self, pair: FramePair, reading: PoseSettings, motion: Array | None) -> Agreement:
+    def agreement(self, pair: FramePair, reading: PoseSettings, motion: Array | None) -> Agreement:
         earlier, later = self.images(pair, reading)
         return Agreement(0, 0, 0) if motion is None else agreement(later.pyramid, earlier.pyramid, motion)
 

@@ -19,7 +19,7 @@ from agent3d_ros.sources.raw_frames import MIRRORED_AXIS, RawFrame
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.odometry.features import alike_features
 from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
-from agent3d_ros.tracking.validation.frame_pairs import FramePair
+from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS, FramePair
 from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures, SmallDepth
 
 LEAST_TIES = 16  # of a pair
@@ -66,9 +66,16 @@ class TiePoints:
     depth_weights: Array  # below 1 where the sensor's noise is more than a tie's own error
     lens: Array  # fx, fy, cx and cy, as shares of the picture
     stated_focal: Array
+    fx_over_fy: float
+    posed: Array | None = None  # each pair's motion, where that is not to be fitted
 
-    def with_lens(self, lens: Array) -> "TiePoints":
-        return replace(self, lens=lens)
+    def with_change(self, change: Array) -> "TiePoints":
+        """Of the logarithms of fx and fy, and of cx and cy."""
+        return replace(self, lens=np.append(self.lens[:2] * np.exp(change[:2]), self.lens[2:] + change[2:]))
+
+    def with_poses(self, motions: dict[FramePair, Array | None]) -> "TiePoints | None":
+        posed = [motion for pair in self.pairs if (motion := motions[pair]) is not None]
+        return replace(self, posed=np.array(posed)) if len(posed) == len(self.pairs) else None
 
     @cached_property
     def _points(self) -> Array:
@@ -101,14 +108,16 @@ class TiePoints:
         return motions
 
     @cached_property
-    def best_motions(self) -> Array:
+    def motions(self) -> Array:
+        if self.posed is not None:
+            return self.posed
         ties = (points[is_real] for points, is_real in zip(self._points, self.is_real, strict=True))
         return self.settled(np.array([poses.best_fit(each[:, 1], each[:, 0]) for each in ties]), steps=8)
 
     @cached_property
     def misfits_rad(self) -> Array:
-        """Of each pair, after its best motion."""
-        sizes = np.minimum(np.linalg.norm(self.gaps(self.best_motions), axis=-1), WORST_RAD)
+        """Of each pair, after its motion."""
+        sizes = np.minimum(np.linalg.norm(self.gaps(self.motions), axis=-1), WORST_RAD)
         ordered = (np.sort(own[is_real]) for own, is_real in zip(sizes, self.is_real, strict=True))
         return np.array([own[: round(KEPT_SHARE * len(own))].mean() for own in ordered])
 
@@ -142,7 +151,7 @@ class TieFinder:
         self._spots: dict[tuple[FramePair, str], Array | None] = {}
 
     def under(self, reading: PoseSettings) -> TiePoints | None:
-        """None if no pair has enough ties with depth."""
+        """None if too few pairs have enough ties with depth."""
         depths: dict[RawFrame, SmallDepth] = {}
         found = {}
         for pair in self._pairs:
@@ -154,7 +163,7 @@ class TieFinder:
                 has_depth = depths_m.all(axis=1)
                 if has_depth.sum() >= LEAST_TIES * KEPT_SHARE:
                     found[pair] = spots[has_depth], depths_m[has_depth]
-        return _padded(found, list(depths.values()), reading) if found else None
+        return _padded(found, list(depths.values()), reading) if len(found) >= LEAST_PAIRS else None
 
     def _spots_of(self, pair: FramePair, reading: PoseSettings) -> Array | None:
         key = pair, reading.distortion
@@ -185,4 +194,4 @@ def _padded(found: dict[FramePair, tuple[Array, Array]], depths: list[SmallDepth
     camera = depths[0].intrinsics
     lens = np.add(camera.pinhole, (0, 0, 0.5, 0.5)) / np.tile([camera.width, camera.height], 2)
     stated_focal = lens[:2] / (reading.focal_scale, reading.focal_scale * reading.fy_scale)
-    return TiePoints(list(found), spots, depths_m, is_real, weights, lens, stated_focal)
+    return TiePoints(list(found), spots, depths_m, is_real, weights, lens, stated_focal, camera.fx / camera.fy)

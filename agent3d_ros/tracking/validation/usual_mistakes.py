@@ -11,17 +11,18 @@ from scipy.spatial.transform import Rotation
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.settings import PoseSettings
-from agent3d_ros.sources.raw_frames import CAMERA_AXES
+from agent3d_ros.sources.raw_frames import CAMERA_AXES, REFLECTIONS
 from agent3d_ros.tracking.odometry.direct_alignment import misalignment_rad
 from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS
 from agent3d_ros.tracking.validation.pose_evidence import Evidence
+from agent3d_ros.tracking.validation.room_size import is_indoors
+from agent3d_ros.tracking.validation.verdict import unless_pinned
 
 # Metres, centimetres, millimetres, and the units of TUM, Replica, the L515, the D405 and KITTI.
 DEPTH_UNITS_M = (1.0, 0.01, 0.001, 1 / 5000, 1 / 6553.5, 0.00025, 0.0001, 1 / 256)
 POSE_UNITS_M = (1000.0, 100.0, 1.0, 0.3048, 0.0254, 0.01, 0.001)
 SAME_UNIT = 1.12  # a measured unit this near to a usual one is that one
 LEAST_SCALE = 1.3
-ROOM_DEPTHS_M = (0.4, 6.0)  # the median depth of a view indoors
 FOCAL_SCALES = np.geomspace(1 / 2.6, 2.6, 25)
 OFFSETS_S = np.arange(-1.2, 1.21, 0.04)
 SAME_MOUNT = 0.03  # metres, and about as many radians
@@ -42,8 +43,14 @@ class Mistakes:
         yield from sorted(readings, key=self._evidence.score, reverse=True)[:SHORTLIST]
         for reading in readings:
             yield from self._units(reading)
-        if any(self._evidence.pictures(pair[0]).depth_camera for pair in self._evidence.pairs):
+        if any(self._evidence.pictures.raw(pair[0]).depth_camera for pair in self._evidence.pairs):
             yield from self._changed(self._reading, depth_aligned="yes")
+
+    def of_handedness(self) -> Iterator[PoseSettings]:
+        """Readings with left-handed poses. Many are the same reading, so those with the fewest changes go first."""
+        conventions = list(self._conventions(CAMERA_AXES))
+        readings = [each for own in conventions for hand in REFLECTIONS for each in self._changed(own, pose_handedness=hand)]
+        yield from sorted(readings, key=lambda each: -round(self._evidence.score(each), 2))[: 2 * SHORTLIST]
 
     def of_calibration(self) -> Iterator[PoseSettings]:
         """Readings that differ by a fitted number, which would also improve good poses a little."""
@@ -53,10 +60,7 @@ class Mistakes:
         yield from self._focal_lengths()
 
     def _changed(self, reading: PoseSettings, **changes: Any) -> Iterator[PoseSettings]:
-        """The changed reading, or nothing if that would change a pinned setting."""
-        changes = {name: value for name, value in changes.items() if value != getattr(reading, name)}
-        if all(getattr(self._pinned, name) == PoseSettings.model_fields[name].default for name in changes):
-            yield reading.changed(**changes)
+        return unless_pinned(reading, self._pinned, **changes)
 
     def _conventions(self, all_axes: Iterable[str]) -> Iterator[PoseSettings]:
         own = self._reading
@@ -87,14 +91,14 @@ class Mistakes:
         scale = 1 / float(np.median(along / lengths[is_long]))
         if 1 / LEAST_SCALE < scale < LEAST_SCALE:
             return
-        stated_m = self._evidence.pictures(self._evidence.pairs[0][0]).depth_unit_m(reading)
+        stated_m = self._evidence.pictures.raw(self._evidence.pairs[0][0]).depth_unit_m(reading)
         pose_unit_m = (reading.pose_unit_m or 1.0) * scale
         usual_depth_m = _usual(stated_m / scale, DEPTH_UNITS_M)
         usual_pose_m = _usual(pose_unit_m, POSE_UNITS_M)
-        depth_is_wrong = usual_depth_m and _is_indoors(depth_m / scale)
+        depth_is_wrong = usual_depth_m and is_indoors(depth_m / scale)
         if depth_is_wrong and abs(np.log(depth_m / scale / 2)) < abs(np.log(depth_m / 2)):
             yield from self._changed(reading, depth_unit_m=float(f"{usual_depth_m:.6g}"))
-        elif _is_indoors(depth_m) and (usual_pose_m or not depth_is_wrong):
+        elif is_indoors(depth_m) and (usual_pose_m or not depth_is_wrong):
             yield from self._changed(reading, pose_unit_m=usual_pose_m or float(f"{pose_unit_m:.3g}"))
 
     def _mounts(self, reading: PoseSettings) -> Iterator[PoseSettings]:
@@ -137,7 +141,7 @@ class Mistakes:
         if len(seen) >= LEAST_PAIRS:
             best_s = min(OFFSETS_S + own.time_offset_s, key=error_rad)
             best_s = min(best_s + np.arange(-0.03, 0.031, 0.005), key=error_rad)
-            yield from self._changed(own, time_offset_s=round(float(np.clip(best_s, -2, 2)), 3))
+            yield from self._changed(own, time_offset_s=round(float(best_s), 3))
 
     def _focal_lengths(self) -> Iterator[PoseSettings]:
         def best_of(scales: Array) -> list[PoseSettings]:
@@ -156,7 +160,3 @@ def _turns(motions: Array) -> Array:
 def _usual(unit_m: float, usual_m: tuple[float, ...]) -> float | None:
     nearest = min(usual_m, key=lambda each: abs(np.log(each / unit_m)))
     return nearest if 1 / SAME_UNIT < nearest / unit_m < SAME_UNIT else None
-
-
-def _is_indoors(depth_m: float) -> bool:
-    return ROOM_DEPTHS_M[0] <= depth_m <= ROOM_DEPTHS_M[1]
