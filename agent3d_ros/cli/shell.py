@@ -18,13 +18,13 @@ from rich.text import Text
 
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.process.progress import show_progress
+from agent3d_ros.settings.group import FLAG_NAMES
 from agent3d_ros.settings import Group, fields_of, load_settings
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 Document = dict[str, Any]  # what --json prints
 Command = Callable[..., Document | None]
 TOKENS = "{calls} VLM calls: {input_tokens} tokens in, {output_tokens} out"
-_FLAG_NAMES = {"from_s": "--from", "until_s": "--until"}
 _REPEATED = ("place",)  # these flags may be given several times, and make one setting with ";" between
 
 
@@ -96,7 +96,7 @@ def _flag(group: type[Group], name: str) -> inspect.Parameter:
     field = group.model_fields[name]
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     option = typer.Option(
-        *([_FLAG_NAMES[name]] if name in _FLAG_NAMES else []),
+        *([FLAG_NAMES[name]] if name in FLAG_NAMES else []),
         help=field.description,
         metavar="|".join(choices) or None,
         show_default=str(field.default) if field.default not in ("", None) else False,

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 GroupT = TypeVar("GroupT", bound="Group")
+FLAG_NAMES = {"from_s": "--from", "until_s": "--until"}  # where a flag is not named as its setting is
 
 
 class Group(BaseModel):
@@ -31,7 +32,7 @@ def fields_of(groups: Iterable[type[Group]]) -> dict[str, type[Group]]:
 
 
 def flag_of(name: str) -> str:
-    return {"from_s": "--from", "until_s": "--until"}.get(name) or f"--{name.replace('_', '-')}"
+    return FLAG_NAMES.get(name) or f"--{name.replace('_', '-')}"
 
 
 def words_of(given: Any) -> list[str]:

@@ -20,7 +20,8 @@ Reading = TypeVar("Reading")
 UPDATE = (0.25, 0.2)  # the metres or radians after which AMCL corrects the pose
 YAW_PER_METRE = 0.4  # radians of drift for each metre of drift, as from wheels of unequal size
 LEVER_M = 3.0  # the localiser's heading errs by its noise over this distance
-SHARED_NOISE = 0.25  # of the depth noise's deviation is the same for neighbouring pixels
+SHARED_NOISE = 0.9  # of the depth noise's deviation is alike within a blotch, since a stereo camera matches windows
+BLOTCHES = 80  # across a picture
 
 
 class Localisation:
@@ -62,7 +63,9 @@ def with_depth_faults(depth_m: Array, settings: FaultSettings, rng: np.random.Ge
 
     if settings.depth_noise:
         own = math.sqrt(1 - SHARED_NOISE**2) * rng.standard_normal(depth_m.shape, np.float32)
-        depth_m = (depth_m + settings.depth_noise * depth_m**2 * (own + SHARED_NOISE * smooth(8))).clip(0)
+        shared = smooth(max(2, depth_m.shape[1] // BLOTCHES))
+        noise = own + SHARED_NOISE * shared / shared.std()
+        depth_m = (depth_m + settings.depth_noise * depth_m**2 * noise).clip(0)
     if settings.depth_holes:
         blotches = smooth(min(16, 1 + depth_m.shape[1] // 15))
         depth_m = depth_m * (blotches > np.quantile(blotches[::4, ::4], settings.depth_holes))

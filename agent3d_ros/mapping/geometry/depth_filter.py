@@ -10,11 +10,12 @@ import numpy as np
 
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.process.compiled import kernel
+from agent3d_ros.tracking.registration.depth_noise import grain_px
 
 # Chosen on real frames (ScanNet's office, the 7-Scenes kitchen, TUM's freiburg1 rpy), with and without added noise.
 SAME_SURFACE = 2.5  # deviations
 WANTED_NOISE_M = 0.008  # depth is averaged over as many pixels as bring its noise down to this
-WIDEST_WINDOW_PX = 9
+WIDEST_WINDOW = 9  # samples across. Where neighbouring pixels err together, these lie further apart.
 MOST_GAIN = 3.5  # neighbouring pixels err together, so a mean is trusted at most this much more than one
 
 
@@ -26,26 +27,17 @@ class FilteredFrame:
     noise_m: Array
 
 
-def noise_of(depth_m: Array) -> float:
-    """The deviation of depth at 1 m. It grows with the square of the depth."""
-    left, middle, right = (depth_m[2::6, start::12] for start in (0, 4, 8))
-    columns = right.shape[1]
-    triples = np.stack([left[:, :columns], middle[:, :columns], right]).reshape(3, -1)
-    a, b, c = 1 / triples[:, (triples > 0).all(axis=0)]
-    # A plane has no second difference, so that is all noise. Its median size is 0.6745 * sqrt(6) deviations.
-    return float(np.median(np.abs(a - 2 * b + c))) / (0.6745 * 6**0.5) if len(a) else 0.0
-
-
 def filtered(frame: Frame, step: int, noise: float) -> FilteredFrame:
     """Every `step`-th pixel, as the mean of those around it on the same surface."""
     depth_m = np.array(frame.depth_m, np.float32, order="C")
     reference_m = cv2.medianBlur(depth_m, 3) if noise > 0.002 else depth_m
-    mean_m, noise_m = _average(depth_m, reference_m, step, noise)
+    mean_m, noise_m = _average(depth_m, reference_m, step, noise, grain_px(depth_m, noise))
     return FilteredFrame(replace(frame.strided(step), depth_m=mean_m), noise_m)
 
 
 @kernel
-def _average(depth_m: Array, reference_m: Array, step: int, noise: float) -> tuple[Array, Array]:
+def _average(depth_m: Array, reference_m: Array, step: int, noise: float, grain: int) -> tuple[Array, Array]:
+    apart = (grain + 1) // 2
     height, width = depth_m.shape
     inverse = np.float32(1) / depth_m  # infinite where there is no depth, which no surface is near
     shape = ((height + step - 1) // step, (width + step - 1) // step)
@@ -56,19 +48,19 @@ def _average(depth_m: Array, reference_m: Array, step: int, noise: float) -> tup
             z = depth_m[row, column]
             if z <= 0:
                 continue
-            reach = min(int(noise * z * z / WANTED_NOISE_M / 2 + 0.5), WIDEST_WINDOW_PX // 2)
+            reach = min(int(noise * z * z / WANTED_NOISE_M / 2 + 0.5), WIDEST_WINDOW // 2)
             # A window that the picture's edge cuts on one side would bend a slanted surface.
-            reach_y = min(reach, row, height - 1 - row)
-            reach_x = min(reach, column, width - 1 - column)
+            reach_y = min(reach, row // apart, (height - 1 - row) // apart) * apart
+            reach_x = min(reach, column // apart, (width - 1 - column) // apart) * apart
             middle = 1 / (reference_m[row, column] if reference_m[row, column] > 0 else z)
             total = 0.0
             count = 0
-            for y in range(row - reach_y, row + reach_y + 1):
-                for x in range(column - reach_x, column + reach_x + 1):
+            for y in range(row - reach_y, row + reach_y + 1, apart):
+                for x in range(column - reach_x, column + reach_x + 1, apart):
                     same = abs(inverse[y, x] - middle) < SAME_SURFACE * noise
                     total += inverse[y, x] if same else 0.0
                     count += same
             z = count / total if count else z
             mean_m[row // step, column // step] = z
-            noise_m[row // step, column // step] = noise * z * z / min(max(count, 1) ** 0.5, MOST_GAIN)
+            noise_m[row // step, column // step] = noise * z * z / min(max(count**0.5 * apart / grain, 1), MOST_GAIN)
     return mean_m, noise_m

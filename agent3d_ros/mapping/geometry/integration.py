@@ -14,7 +14,7 @@ from agent3d_ros.core.geometry.view import View, working_step
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.core.limits import MAX_PATH_EXTENT_M, MAX_VOXELS
 from agent3d_ros.mapping.clock import MapClock
-from agent3d_ros.mapping.geometry.depth_filter import filtered, noise_of
+from agent3d_ros.mapping.geometry.depth_filter import filtered
 from agent3d_ros.mapping.geometry.motion_filter import MotionFilter, MovingRegion, without_ghosts
 from agent3d_ros.mapping.geometry.voxel_deformation import OverwrittenVoxels, deformed, moved_waypoints, pinned
 from agent3d_ros.mapping.geometry.voxel_fusion import fuse, voxel_step
@@ -24,6 +24,7 @@ from agent3d_ros.tracking.loop_closure.corrections import CorrectionFollowing, C
 from agent3d_ros.tracking.loop_closure.deformation import Deformation
 from agent3d_ros.tracking.loop_closure.submaps import Submap
 from agent3d_ros.tracking.registration.depth_maps import DepthMap
+from agent3d_ros.tracking.registration.depth_noise import noise_of
 
 LEVEL_BASE = 0.99  # the cosine of the most that a base on wheels leans
 # A live camera's frames are this far apart on the trajectory. Those that a recording gives are farther anyway.

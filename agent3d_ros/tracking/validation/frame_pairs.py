@@ -18,7 +18,7 @@ PAIR_TURN_RAD = 0.2  # two frames are compared once the camera has turned or mov
 PAIR_SHIFT_M = 0.25
 LEAST_SHIFT_S = 0.25  # so that positions in too small a unit still give a long step
 STILL_S = 1.0
-LONGEST_STEPS = 4
+LONGEST_STEPS = 6
 LEVER_M = 2.0  # a shift counts as the turn that moves what is this far away as much
 
 

@@ -18,7 +18,7 @@ from agent3d_ros.tracking.validation.verdict import PoseVerdict, Remark
 
 LEAST_STEP = 0.1  # as step_size gives it: 20 cm, or 6°
 GROSS_STEP = 0.25  # a smaller jump may be a loop closure, and only blurs the map
-USUAL_STEPS = 2.0
+USUAL_ERRORS = 5.0
 SURE_SCORE = 0.6  # of the agreement under the motion that the pictures show
 
 
@@ -27,7 +27,8 @@ def with_jumps(verdict: PoseVerdict, sample: Sample, pictures: SampledPictures) 
     reading = verdict.reading
     evidence = Evidence([], sample.path, reading, pictures)
     evidence.add([pair for index, pair in sample.longest_steps if _is_lasting_leap(sample, index, reading)])
-    jumps = [(pair, jump) for pair in evidence.pairs if (jump := _unseen_motion(evidence, pair)) is not None]
+    unseen = ((pair, _unseen_motion(evidence, pair, verdict.error_rad)) for pair in evidence.pairs)
+    jumps = [(pair, jump) for pair, jump in unseen if jump is not None]
     if not jumps:
         return verdict
     pair, jump = max(jumps, key=lambda each: step_size(np.eye(4), each[1]))
@@ -56,19 +57,21 @@ def _is_lasting_leap(sample: Sample, index: int, reading: PoseSettings) -> bool:
     if min(len(before), len(after)) < 2:
         return False
     leap = step_size(before[-1], after[0])
-    usual = np.median(list(map(step_size, around, around[1:])))
     ways_back = [*(step_size(before[-1], pose) for pose in after), *(step_size(pose, after[0]) for pose in before)]
-    is_undone = min(ways_back) < leap / 2 and sum(step > leap / 2 for step in map(step_size, around, around[1:])) > 1
-    return bool(leap > max(LEAST_STEP, USUAL_STEPS * usual) and not is_undone)
+    is_undone = min(ways_back) < leap / 2 and sum(step > leap / 2 for step in map(step_size, around, around[1:])) == 2
+    return leap > LEAST_STEP and not is_undone
 
 
-def _unseen_motion(evidence: Evidence, pair: FramePair) -> Array | None:
-    """What the poses have moved beyond the pictures, if these plainly show a smaller step."""
+def _unseen_motion(evidence: Evidence, pair: FramePair, usual_error_rad: float) -> Array | None:
+    """What the poses have moved beyond the pictures, if these plainly show another step."""
     posed = evidence.posed_motion(pair, evidence.reading)
+    if posed is None or (as_posed := evidence.agreement(pair, evidence.reading, posed)).is_good:
+        return None
     earlier, later = evidence.images(pair)
     seen = measure_motion(later, earlier, None)
-    if posed is None or seen is None or seen.agreement.score < SURE_SCORE:
+    if seen is None or seen.agreement.score < max(SURE_SCORE, 2 * as_posed.score):
         return None
-    fits_too = evidence.agreement(pair, evidence.reading, posed).score > seen.agreement.score / 2
-    is_jump = not fits_too and step_size(posed, seen.target_from_source) > LEAST_STEP
-    return posed @ poses.invert(seen.target_from_source) if is_jump else None
+    jump = posed @ poses.invert(seen.target_from_source)
+    # Poses that are rough all along are off by as much at their longest steps.
+    least = max(LEAST_STEP, USUAL_ERRORS * np.nan_to_num(usual_error_rad))
+    return jump if step_size(np.eye(4), jump) > least else None

@@ -42,7 +42,7 @@ def check_pictures(footage: Footage, pinned: PoseSettings) -> PoseVerdict:
         return replace(verdict, result="disagree", cause=one_is_mirrored(choices, reading))
     if better := next(iter(choices), None) or mistakes.other_lens:
         return replace(verdict, result="corrected", reading=better, is_sure=True)
-    if mistakes.misfit_rad > CLEAN_MISFIT_RAD:
+    if mistakes.is_mismatched:
         return replace(verdict, result="rough", cause=Remark(MISMATCH), is_mismatched=True)
     return replace(verdict, remark=size or oblong_pixels(mistakes.square_lens(), reading))
 

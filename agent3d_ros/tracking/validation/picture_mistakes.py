@@ -51,6 +51,11 @@ class PictureMistakes:
         """How ill depth fits colour. NaN if the pictures are too blank to tell."""
         return self._ties.misfit_rad if self._ties else np.nan
 
+    @property
+    def is_mismatched(self) -> bool:
+        """In most pairs, since one may have false ties, or something that moved."""
+        return bool(self._ties and np.quantile(self._ties.misfits_rad, 1 / 3, method="lower") > CLEAN_MISFIT_RAD)
+
     def without_false_depth(self) -> PoseSettings | None:
         depths_m = self._small_depths_m()
         if len(depths_m) < LEAST_FRAMES or not depths_m.any():

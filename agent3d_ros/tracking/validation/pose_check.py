@@ -11,7 +11,7 @@ from agent3d_ros.tracking.odometry.direct_alignment import LEAST_OVERLAP
 from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS, FramePair, Sample
 from agent3d_ros.tracking.validation.mirroring import mirror_choice
 from agent3d_ros.tracking.validation.path_jumps import with_jumps
-from agent3d_ros.tracking.validation.picture_mistakes import CLEAN_MISFIT_RAD, PictureMistakes
+from agent3d_ros.tracking.validation.picture_mistakes import PictureMistakes
 from agent3d_ros.tracking.validation.pose_evidence import FINE_RAD, GOOD_RAD, LEAST_GAIN, ROUGH_RAD, Evidence, PoseFit
 from agent3d_ros.tracking.validation.room_size import odd_size
 from agent3d_ros.tracking.validation.sampled_pictures import LENS
@@ -61,7 +61,9 @@ def _of_pictures(evidence: Evidence, pictures: PictureMistakes) -> PoseVerdict |
     scores = [evidence.score(choice) for choice in choices]
     if max(scores) < evidence.score(given) - SAME_SCORE and _plainly_agrees(evidence):
         return None
-    if len(choices) > 1 and not (max(scores) > PLAIN_AGREEMENT / 2 and np.ptp(scores) > SAME_SCORE):
+    if len(choices) > 1 and max(scores) < PLAIN_AGREEMENT / 2:
+        return None
+    if len(choices) > 1 and np.ptp(scores) < SAME_SCORE:
         return PoseVerdict("disagree", given, cause=one_is_mirrored(choices, given))
     return PoseVerdict("corrected", choices[np.argmax(scores)], is_sure=True)
 
@@ -82,7 +84,7 @@ def _of_poses(sample: Sample, evidence: Evidence, pictures: PictureMistakes, pin
         return PoseVerdict("unchecked", reading, remark=_odd_size(evidence))
 
     given = evidence.fit(reading)
-    is_mismatched = pictures.misfit_rad > CLEAN_MISFIT_RAD
+    is_mismatched = pictures.is_mismatched
     fits = _better_fits(evidence, given, pictures, Mistakes(evidence, pinned), bool(lens) or is_mismatched)
     clean = _equally_good([fit for fit in fits if _may_be_proposed(evidence, fit)], reading)
     if clean:

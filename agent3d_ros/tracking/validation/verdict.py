@@ -38,7 +38,7 @@ CAUSES = (
 )
 MISMATCH = (
     "Depth and colour do not match, whatever the poses are. They may be paired wrongly, be of two cameras and not "
-    "aligned, or have another camera's intrinsics. Or the depth holds disparities and not distances."
+    "aligned, or have another camera's intrinsics. One may be mirrored, or the depth holds disparities and not distances."
 )
 
 

@@ -13,7 +13,7 @@ from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, blocks_of, ro
 from agent3d_ros.evaluation.accuracy.geometry import map_geometry, with_noise
 from agent3d_ros.evaluation.metrics import percent_near
 from agent3d_ros.evaluation.truth.drives import PERIOD_S, bases_along, film
-from agent3d_ros.mapping.geometry.depth_filter import noise_of
+from agent3d_ros.tracking.registration.depth_noise import noise_of
 from agent3d_ros.simulators.people import draw_person
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.scans.mesh import merge
