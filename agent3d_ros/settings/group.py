@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 GroupT = TypeVar("GroupT", bound="Group")
+FLAG_NAMES = {"from_s": "--from", "until_s": "--until"}  # where a flag is not named as its setting is
 
 
 class Group(BaseModel):
@@ -28,6 +29,10 @@ def fields_of(groups: Iterable[type[Group]]) -> dict[str, type[Group]]:
         for name in group.model_fields:
             found.setdefault(name, group)
     return found
+
+
+def flag_of(name: str) -> str:
+    return FLAG_NAMES.get(name) or f"--{name.replace('_', '-')}"
 
 
 def words_of(given: Any) -> list[str]:
