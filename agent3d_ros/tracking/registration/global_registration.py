@@ -1,4 +1,4 @@
-"""Guesses at where one levelled cloud lies in another: a search over every heading and shift, and then ICP."""
+"""Rough guesses at where one levelled cloud lies in another, from a search over every heading and shift."""
 
 import math
 
@@ -10,16 +10,15 @@ from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Array
 
 BANDS_M = (0.25, 0.65, 1.15, 2.0)  # above the floor: seats, tables, and walls
-FINEST_CELL_M = 0.1
-MOST_CELLS = 500  # along a side of the grid
+FINEST_CELL_M = 0.14
+MOST_CELLS = 600  # along a side of the grid
 OPEN_FLOOR_COST = 0.5  # of a point that would stand on open floor, against the gain of one that meets a surface
-GUESSES = 10
+COVERED_FLOOR_COST = 0.5  # of open floor that would lie under a wall
+PEAKS = 8  # at each heading
+GUESSES = 60
 SAME_POSE = (0.5, math.radians(12))  # metres and radians
 LEAST_POINTS = 50  # in the bands
-ICP_POINTS = 12_000
-ICP_REACH_CELLS = (4, 1.5)
-ICP_FINEST_M = 0.07
-MOST_TILT = math.cos(math.radians(6))
+NEARER_SHARE = 0.95  # of the source's points are used. The farthest would only enlarge the grid.
 
 
 def guesses(source: Array, source_floor_z: float, target: Array, target_floor_z: float) -> list[Array]:
@@ -29,16 +28,16 @@ def guesses(source: Array, source_floor_z: float, target: Array, target_floor_z:
     if min(np.sum(_band(own) >= 0), np.sum(_band(other) >= 0)) < LEAST_POINTS:
         return []
     middle = np.append(own[:, :2].mean(axis=0), 0)
-    found, cell_m = _best_shifts(own - middle, other)
     lift = poses.from_euler([0, 0, target_floor_z])
     centre = poses.from_euler(-middle - (0, 0, source_floor_z))
-    refined = _refined(source, target, [lift @ pose @ centre for pose in found], cell_m)
-    return [pose for pose in refined if pose[2, 2] > MOST_TILT]
+    return [lift @ pose @ centre for pose in _best_shifts(own - middle, other)]
 
 
-def are_alike(a: Array, b: Array, at: Array) -> bool:
+def are_alike(a: Array, b: Array, at: Array, within: tuple[float, float] = SAME_POSE) -> bool:
     """Whether two guesses put the source's place `at` in one pose."""
-    return all(np.less(poses.separation(a @ poses.from_euler(at), b @ poses.from_euler(at)), SAME_POSE))
+    there = poses.from_parts(np.eye(3), at)
+    metres, radians = poses.separation(a @ there, b @ there)
+    return metres < within[0] and radians < within[1]
 
 
 def _band(points: Array) -> Array:
@@ -56,50 +55,41 @@ def _grids(points: Array, corner: Array, cell_m: float, shape: tuple[int, ...]) 
     return grids
 
 
-def _best_shifts(own: Array, other: Array) -> tuple[list[Array], float]:
+def _best_shifts(own: Array, other: Array) -> list[Array]:
     """`own` lies around the origin. One cross-correlation, by FFT, scores every shift at a heading."""
-    radius_m = np.linalg.norm(own[:, :2], axis=1).max() + 0.01
+    radii_m = np.linalg.norm(own[:, :2], axis=1)
+    radius_m = float(np.quantile(radii_m, NEARER_SHARE)) + 0.01
+    own = own[radii_m < radius_m]
     corner = other[:, :2].min(axis=0)
     extent_m = np.ptp(other[:, :2], axis=0) + 2 * radius_m
     cell_m = max(FINEST_CELL_M, extent_m.max() / MOST_CELLS, radius_m / 80)
     shape = tuple(fft.next_fast_len(int(side / cell_m) + 4, real=True) for side in extent_m)
     *solid, floor = _grids(other, corner, cell_m, shape)
-    near = np.minimum([2 * cv2.GaussianBlur(grid, (5, 5), 1.0) for grid in solid], 1)
-    reward = fft.rfft2(near - OPEN_FLOOR_COST * floor * (1 - near))
+    near = np.minimum([2 * cv2.GaussianBlur(grid, (5, 5), 0.8) for grid in solid], 1)
+    under_walls = -COVERED_FLOOR_COST * solid[-1] * solid[-2]
+    reward = fft.rfft2(np.array([*(near - OPEN_FLOOR_COST * floor * (1 - near)), under_walls]))
 
-    own = own[voxels.thin(own, cell_m / 2)]
+    own = own[voxels.thin(own, cell_m / 1.5)]
+    yaws = np.linspace(0, math.tau, max(60, math.ceil(math.tau * radius_m / (2.5 * cell_m))), endpoint=False)
     peaks = []
-    for yaw in np.linspace(0, math.tau, math.ceil(math.tau * radius_m / (3 * cell_m)) + 36, endpoint=False):
+    for yaw in yaws:
         turned = poses.apply(poses.from_euler([0, 0, 0], yaw=yaw), own)
-        spectrum = fft.rfft2(_grids(turned, np.full(2, -radius_m), cell_m, shape)[:-1])
+        spectrum = fft.rfft2(_grids(turned, np.full(2, -radius_m), cell_m, shape))
         scores = fft.irfft2((reward * spectrum.conj()).sum(axis=0), shape)
-        is_peak = scores == cv2.dilate(scores, np.ones((9, 9), np.uint8))
-        for cell in np.argwhere(is_peak)[np.argsort(-scores[is_peak])[:3]]:
-            shift = (cell * cell_m + 2 * radius_m) % (np.array(shape) * cell_m) - radius_m + corner
-            peaks.append((scores[tuple(cell)], poses.from_euler([*shift, 0], yaw=yaw)))
+        is_peak = scores == cv2.dilate(scores, np.ones((5, 5), np.uint8))
+        cells = np.argwhere(is_peak)[np.argsort(-scores[is_peak])[:PEAKS]]
+        shifts = (cells * cell_m + 2 * radius_m) % (np.array(shape) * cell_m) - radius_m + corner
+        peaks.append(np.column_stack([scores[tuple(cells.T)], shifts, np.full(len(cells), yaw)]))
+    return _distinct(np.vstack(peaks))
+
+
+def _distinct(peaks: Array) -> list[Array]:
+    """The best of each cluster. A peak is its score, x, y and yaw."""
+    peaks = peaks[np.argsort(-peaks[:, 0])]
     best: list[Array] = []
-    for _, pose in sorted(peaks, key=lambda peak: -peak[0]):
-        if len(best) < GUESSES and not any(are_alike(pose, kept, np.zeros(3)) for kept in best):
-            best.append(pose)
-    return best, cell_m
-
-
-def _refined(source: Array, target: Array, starts: list[Array], cell_m: float) -> list[Array]:
-    import open3d
-
-    def cloud(points: Array, at_most: int) -> open3d.geometry.PointCloud:
-        kept = voxels.thin_to(points, ICP_FINEST_M, at_most)[0]
-        return open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points[kept].astype(float)))
-
-    icp = open3d.pipelines.registration
-    moving = cloud(source, ICP_POINTS)
-    fixed = cloud(target, 50 * ICP_POINTS)
-    fixed.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(16))
-    refined = []
-    for pose in starts:
-        for reach_m in (*(cells * cell_m for cells in ICP_REACH_CELLS), 1.2 * ICP_FINEST_M):
-            method = icp.TransformationEstimationPointToPlane(icp.TukeyLoss(reach_m))
-            criteria = icp.ICPConvergenceCriteria(1e-4, 1e-4, 12)
-            pose = icp.registration_icp(moving, fixed, reach_m, pose, method, criteria).transformation
-        refined.append(np.array(pose))
-    return refined
+    while len(peaks) and len(best) < GUESSES:
+        _, x, y, yaw = peaks[0]
+        best.append(poses.from_euler([x, y, 0], yaw=yaw))
+        is_apart = np.hypot(peaks[:, 1] - x, peaks[:, 2] - y) > SAME_POSE[0]
+        peaks = peaks[is_apart | (np.cos(peaks[:, 3] - yaw) < math.cos(SAME_POSE[1]))]
+    return best
