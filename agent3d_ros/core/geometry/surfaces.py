@@ -18,8 +18,8 @@ def neighbours(points: Array, count: int) -> tuple[Array, Array]:
 
 def normals_of(points: Array, near: Array) -> Array:
     """Unit normals, of either sign, from the neighbourhoods `near`."""
-    normals = np.empty((len(points), 3), np.float32)
-    for start in range(0, len(points), 50_000):
+    normals = np.empty((len(near), 3), np.float32)
+    for start in range(0, len(near), 50_000):
         patch = points[near[start : start + 50_000]]
         patch = (patch - patch.mean(axis=1, keepdims=True)).astype(np.float32)
         normals[start : start + 50_000] = np.linalg.eigh(patch.transpose(0, 2, 1) @ patch)[1][:, :, 0]
