@@ -23,7 +23,8 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.progress import collect_warnings, track
-from agent3d_ros.mapping.alignment import DoesNotFit, register
+from agent3d_ros.mapping.alignment import DoesNotFit
+from agent3d_ros.mapping.relocalisation import register
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.sources.recording import Recording

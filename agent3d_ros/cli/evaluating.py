@@ -321,6 +321,22 @@ def rescans(
     return evaluate_rescans(folder, second, settings)
 
 
+@evaluation(*SCANS)
+def restart(
+    settings: Settings,
+    source: Annotated[str, Argument(metavar="SOURCE", help="demo, or a posed recording to cut in halves.")] = "demo",
+    count: Flats = 4,
+    starts: Annotated[int, Option(min=1, help="How many starts there are in each flat, or in each half.")] = 10,
+    faults: Annotated[bool, Option(help="Give the robot the simulator's typical faults.")] = True,
+) -> Document:
+    """Score how a robot that starts anywhere is found in a stored map. In another flat it must be refused."""
+    from agent3d_ros.evaluation.driving.restart import evaluate_halves, evaluate_restarts
+
+    if source != "demo":
+        return evaluate_halves(Path(source), starts, settings)
+    return evaluate_restarts(count, starts, settings.changed(**TYPICAL_FAULTS) if faults else settings)
+
+
 def _modelling_sheet(figures: Document) -> Sheet:
     """Objects, then levels, then the overall rows, which end next to the published ones."""
     variants = figures["variants"].items()

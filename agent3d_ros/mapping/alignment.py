@@ -1,4 +1,4 @@
-"""Whether a visit shows the place that a map shows, and where in the map it lies."""
+"""Whether a visit shows the place that a map shows, at a given pose."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +12,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.floors import storey_of
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.scene.semantic_map import SemanticMap
-from agent3d_ros.tracking.registration.depth_test import SHOWN, THROUGH, UNLIKE, DepthTest, DepthTolerance
-from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
+from agent3d_ros.tracking.registration.depth_test import LIGHT_RANGE, SHOWN, THROUGH, UNLIKE, DepthTest, DepthTolerance
 
 HEIGHTS_M = (0.25, 2.0)  # floors and ceilings agree between any two rooms
 HIGH_M = 1.2  # above this stand walls, and little that people move
@@ -31,19 +30,18 @@ LEAST_PARTIAL_AGREEMENT = 0.95  # where there is little to compare
 # For a visit that the user says is in the map's frame.
 LEAST_GIVEN_AGREEMENT = 0.7
 LEAST_COMPARED_M2 = 3.0
+PROOF_M2 = 25.0
 SLIDE_M = 0.3  # a visit in its right place fits worse when it is slid so far, by both of the next two
 LEAST_PINNING_M2 = 0.15
 PINNING_SHARE = 0.02
 
-# For a visit whose place is searched for.
-LEAST_AGREEMENT = 0.8
-PLENTY_M2 = 45.0  # about the walls and furniture of a large room
-EVIDENCE_RANGE = (0.35, 0.8)  # over these shares of that, or of a smaller map, the agreement that is needed falls
-MOST_MISSING_WALLS = 0.15
-LEAST_SHARED_M2 = 6.0
-LEAST_SHARED = 0.2  # of the smaller side's surface
+# Walls are much alike everywhere, so things tell one place from another. Chosen on demo flats 0 to 2.
+OTHER_COLOR = 25.0  # a thing is this far in RGB from the walls' colour, in any light
+GREY = 12.0  # in a scan with no colours, the channels differ by less
+WALL_REACH_M = 0.2  # and there a thing is what has nothing high within this
 CONFLICT_COST = 2.0
-RIVAL_SHARE = 0.8  # of the best place's merit, that no other place may reach
+RECOLORED_COST = 4.0  # things come and go, but seldom change their colour in place
+CHANGE_COST = 0.25
 
 
 class DoesNotFit(InputError):
@@ -55,6 +53,7 @@ class SurfaceFit:
     compared_m2: float  # of surface that both sides looked at
     agreeing_m2: float  # of that, what both saw alike
     missing_walls: float  # the share of one side's high surfaces that the other saw through, whichever is larger
+    evidence_m2: float = 0.0  # the things that both saw alike, less the costs of all that differs
 
     @property
     def agreement(self) -> float:
@@ -93,6 +92,11 @@ class GivenFit:
         return self.has_overlap and self.is_pinned and not self.is_contradicted
 
     @property
+    def is_proven(self) -> bool:
+        """One corner may be shown to fit another by chance. So much as this is not."""
+        return self.is_shown and self.fit.compared_m2 >= PROOF_M2
+
+    @property
     def is_undisputed(self) -> bool:
         """That is enough for a visit that has ended, since nothing more can come to speak against it."""
         return self.has_overlap and self.agrees
@@ -128,33 +132,61 @@ class SeenSurface:
         self._points = points[kept]
         self._colors = colors[kept]
         self._is_high = height_m[kept] > HIGH_M
+        self._is_thing = _things(self._points, self._colors, self._is_high)
 
     @property
     def area_m2(self) -> float:
         return len(self._points) * SPACING_M**2
 
-    def fit(self, other: "SeenSurface", own_from_other: Array) -> SurfaceFit:
-        a = self._judge(other, own_from_other)
-        b = other._judge(self, poses.invert(own_from_other))
-        missing_walls = max(a.missing_walls, b.missing_walls)
-        return SurfaceFit((a.compared_m2 + b.compared_m2) / 2, (a.agreeing_m2 + b.agreeing_m2) / 2, missing_walls)
+    @property
+    def things_m2(self) -> float:
+        return float(self._is_thing.sum()) * SPACING_M**2
 
-    def _judge(self, other: "SeenSurface", own_from_other: Array) -> SurfaceFit:
+    def fit(self, other: "SeenSurface", own_from_other: Array, every: int = 1) -> SurfaceFit:
+        """It is estimated from one in `every` points."""
+        a = self._judge(other, own_from_other, every)
+        b = other._judge(self, poses.invert(own_from_other), every)
+        return SurfaceFit(
+            (a.compared_m2 + b.compared_m2) / 2,
+            (a.agreeing_m2 + b.agreeing_m2) / 2,
+            max(a.missing_walls, b.missing_walls),
+            (a.evidence_m2 + b.evidence_m2) / 2,
+        )
+
+    def _judge(self, other: "SeenSurface", own_from_other: Array, every: int) -> SurfaceFit:
         """What these views say of the other's points."""
-        points = poses.apply(own_from_other, other._points)
-        votes = np.zeros((4, len(other._points)), int)
+        points = poses.apply(own_from_other, other._points[::every])
+        each_m2 = every * SPACING_M**2
+        votes = np.zeros((4, len(points)), int)
         for test in self._depth_tests:
-            votes[test.at(points, other._colors, TOLERANCE), np.arange(len(points))] += 1
-        is_there = votes[SHOWN] + votes[UNLIKE] > votes[THROUGH]
-        credit = np.where(votes[SHOWN] > 0, 1, OTHER_COLOR_CREDIT) * is_there
+            votes[test.at(points, other._colors[::every], TOLERANCE), np.arange(len(points))] += 1
         is_judged = votes[SHOWN:].any(axis=0)
-        is_wall = is_judged & other._is_high
-        missing_walls = np.sum(is_wall & ~is_there) / max(is_wall.sum(), LEAST_WALLS_M2 / SPACING_M**2)
-        return SurfaceFit(is_judged.sum() * SPACING_M**2, credit.sum() * SPACING_M**2, missing_walls)
+        is_there = votes[SHOWN] + votes[UNLIKE] > votes[THROUGH]
+        is_alike = is_there & (votes[SHOWN] > 0)
+        alike_m2 = each_m2 * np.sum(is_alike)
+        recolored_m2 = each_m2 * np.sum(is_there & ~is_alike)
+        changed_m2 = each_m2 * np.sum(is_judged & ~is_there)
+        things_m2 = each_m2 * np.sum(is_alike & other._is_thing[::every])
+        is_wall = is_judged & other._is_high[::every]
+        return SurfaceFit(
+            compared_m2=alike_m2 + recolored_m2 + changed_m2,
+            agreeing_m2=alike_m2 + OTHER_COLOR_CREDIT * recolored_m2,
+            missing_walls=np.sum(is_wall & ~is_there) / max(is_wall.sum(), LEAST_WALLS_M2 / each_m2),
+            evidence_m2=things_m2 - RECOLORED_COST * recolored_m2 - CHANGE_COST * changed_m2,
+        )
 
 
-def _surface_of(built: SemanticMap) -> SeenSurface:
-    return SeenSurface([observation.view for observation in built.observations], built.floors_z)
+def _things(points: Array, colors: Array, is_high: Array) -> Array:
+    """Which points stand out from the walls. One from a view with no photo never does, as its look is unknown."""
+    has_color = ~np.isnan(colors[:, 0])
+    if not has_color.any():
+        return has_color
+    if is_high.any() and np.quantile(np.ptp(colors[has_color], axis=1), 0.99) < GREY:
+        return has_color & (cKDTree(points[is_high, :2]).query(points[:, :2])[0] > WALL_REACH_M)
+    is_wall = has_color & is_high
+    paint = np.median(colors[is_wall if is_wall.any() else has_color], axis=0)
+    light = np.clip(colors @ paint / (paint @ paint + 1), 1 / LIGHT_RANGE, LIGHT_RANGE)
+    return np.linalg.norm(colors - light[:, None] * paint, axis=1) > OTHER_COLOR
 
 
 def fit_as_given(views: Sequence[View], floors_z: Sequence[float], stored: SemanticMap) -> GivenFit:
@@ -172,46 +204,3 @@ def fit_as_given(views: Sequence[View], floors_z: Sequence[float], stored: Seman
     yaws = np.arange(SLIDES) * 2 * np.pi / SLIDES
     slides = (poses.from_euler(SLIDE_M * np.array([np.cos(yaw), np.sin(yaw), 0])) for yaw in yaws)
     return replace(given, is_pinned=all(known.fit(own, slide).conflict_m2 >= worse_m2 for slide in slides))
-
-
-def register(visit: SemanticMap, stored: SemanticMap) -> Array:
-    """`map_from_visit`. Raises DoesNotFit unless one place fits, and no other does nearly as well."""
-    own = _surface_of(visit)
-    known = _surface_of(stored)
-    points = _on_storey(visit, visit.storey)
-    hypotheses = [
-        (known.fit(own, pose), pose)
-        for storey, floor_z in enumerate(stored.floors_z)
-        for pose in guesses(points, visit.occupancy.floor_z, _on_storey(stored, storey), floor_z)
-    ]
-    least_m2 = max(LEAST_SHARED_M2, LEAST_SHARED * min(own.area_m2, known.area_m2))
-    hypotheses = [(fit, pose) for fit, pose in hypotheses if fit.compared_m2 >= least_m2]
-    if not hypotheses:
-        raise DoesNotFit("too little of it lies in the map. It may show another place, or too little of this one")
-    fit, pose = max(hypotheses, key=lambda hypothesis: hypothesis[0].merit)
-    middle = points.mean(axis=0)
-    _check(fit, known.area_m2)
-    rivals = [other for other, at in hypotheses if not are_alike(at, pose, middle)]
-    if any(other.merit > RIVAL_SHARE * fit.merit for other in rivals):
-        raise DoesNotFit("it fits the map in more than one way. Record more of the place, with its furniture")
-    return pose
-
-
-def _check(fit: SurfaceFit, mapped_m2: float) -> None:
-    """One corner looks much like another, so the less there is to compare, the better it must agree."""
-    evidence = fit.compared_m2 / min(mapped_m2, PLENTY_M2)
-    needed = np.interp(evidence, EVIDENCE_RANGE, (LEAST_PARTIAL_AGREEMENT, LEAST_AGREEMENT))
-    if fit.agreement < needed:
-        cause = "It may show another place, or too little of this one"
-        if fit.agreement < LEAST_AGREEMENT:
-            cause = "It seems to show another place"
-        raise DoesNotFit(
-            f"at best {fit.agreement:.0%} of its surfaces agree with the map's, and {needed:.0%} must. {cause}"
-        )
-    if fit.missing_walls > MOST_MISSING_WALLS:
-        raise DoesNotFit("its walls are not where the map has them. It seems to show another place")
-
-
-def _on_storey(built: SemanticMap, storey: int) -> Array:
-    points = np.concatenate([block.points[voxels.thin(block.points, 0.06)] for block in built.geometry.blocks.values()])
-    return points[storey_of(points[:, 2], built.floors_z) == storey]

@@ -23,7 +23,7 @@ from agent3d_ros.tracking.loop_closure.deformation import Deformation
 
 def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) -> SemanticMap:
     """Both frames are level, so any tilt of `new_from_old` is left out."""
-    move = _LevelTransform(new_from_old, stored.points.mean(axis=0))
+    move = _LevelTransform(levelled(new_from_old, stored.points.mean(axis=0)))
     rigid = Deformation(np.array([-np.inf]), move.pose[None])
     geometry = VoxelMap.of(moved_rows(stored.geometry.rows, rigid))
     waypoints = moved_waypoints(stored.trajectory, rigid)
@@ -52,13 +52,16 @@ def reframed(stored: SemanticMap, new_from_old: Array, settings: FloorSettings) 
     ).with_layout(move.layout(stored.layout))
 
 
-class _LevelTransform:
+def levelled(pose: Array, middle: Array) -> Array:
     """A turn about the vertical and a shift, which take `middle` to where `pose` takes it."""
+    yaw = math.atan2(pose[1, 0], pose[0, 0])
+    turned = poses.apply(poses.from_euler([0, 0, 0], yaw=yaw), middle[None])[0]
+    return poses.from_euler(poses.apply(pose, middle[None])[0] - turned, yaw=yaw)
 
-    def __init__(self, pose: Array, middle: Array) -> None:
-        yaw = math.atan2(pose[1, 0], pose[0, 0])
-        turned = poses.apply(poses.from_euler([0, 0, 0], yaw=yaw), middle[None])[0]
-        self.pose = poses.from_euler(poses.apply(pose, middle[None])[0] - turned, yaw=yaw)
+
+class _LevelTransform:
+    def __init__(self, pose: Array) -> None:
+        self.pose = pose
         self.rise_m = float(self.pose[2, 3])
 
     def place(self, place: tuple) -> tuple:

@@ -24,6 +24,7 @@ from agent3d_ros.nodes.outputs.diagnostics import Diagnostics
 from agent3d_ros.nodes.outputs.map_topics import MapOutput, object_fields
 from agent3d_ros.nodes.outputs.pose_transforms import PoseOutput
 from agent3d_ros.nodes.outputs.scene_topics import SceneOutput
+from agent3d_ros.nodes.outputs.stored_frame import StoredFrame
 from agent3d_ros.scene.edit import CLICK_ACTIONS, Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import NODE_SETTINGS, all_cameras
@@ -41,6 +42,7 @@ class MapperNode(Agent3DNode):
     def __init__(self) -> None:
         super().__init__("mapper", *NODE_SETTINGS["mapper"])
         self._live = LiveMapper(self.settings)
+        self._stored_frame = StoredFrame(self, self._live)
         self._output = MapOutput(self, self._live)
         self._scene_output = SceneOutput(self, lambda: self._output.newest)
         if len(self._live.mapper.geometry):
@@ -127,7 +129,7 @@ class MapperNode(Agent3DNode):
     def _align(self, request: Any) -> messages.Fields:
         folder = self._folder(request.path)
         self._live.load(folder, align=True)
-        return {"message": f"Looking for the robot in {folder}. Drive it about; /diagnostics warns until it is found."}
+        return {"message": f"Looking for the robot in {folder}. Turn it round once; /diagnostics warns until it is found."}
 
     def _edit(self, request: Any) -> messages.Fields:
         points = tuple(request.points)
@@ -175,6 +177,7 @@ class MapperNode(Agent3DNode):
         }
 
     def _publish_status(self) -> None:
+        self._stored_frame.publish()
         mapper = self._live.mapper
         keyframes, labelled = mapper.keyframe_counts
         status = {

@@ -16,6 +16,7 @@ from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.language.parsing.orders import calls_off, is_stop
 from agent3d_ros.navigation.robot import BlindStart, Cancelled, GoalNotReached, PoseJumped, StaleSensors, Stuck
+from agent3d_ros.nodes.common.map_origin import follow_map_origin
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import LATCHED
 from agent3d_ros.nodes.drivers.ros_robot import RosRobot
@@ -51,6 +52,7 @@ class PlannerNode(Agent3DNode):
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
         self.vlm = Vlm.connect(self.settings)
+        follow_map_origin(self)
         self.sensors = SensorMonitor(self)
         mapper = MapInput(self)
         self._robot: RosRobot | None = None

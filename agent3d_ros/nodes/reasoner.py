@@ -16,6 +16,7 @@ from agent3d_ros.core.geometry.transforms import NoTransform
 from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.language.chatting import MEMORY, Conversation
 from agent3d_ros.navigation.tasks.task_plans import Step
+from agent3d_ros.nodes.common.map_origin import follow_map_origin
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import listen_to_tf, to_ros
 from agent3d_ros.nodes.goals.actions import code_of, serve_action
@@ -36,6 +37,7 @@ class ReasonerNode(Agent3DNode):
         super().__init__("reasoner", *NODE_SETTINGS["reasoner"])
         self._vlm = Vlm.connect(self.settings)
         self._transforms = listen_to_tf(self)
+        follow_map_origin(self)
         self._mapper = MapInput(self)
         self._history: list[Answer] = []
         self._conversation = Conversation()
@@ -102,7 +104,8 @@ class ReasonerNode(Agent3DNode):
 
     def _plan(self, goal: Any, reasoner: Reasoner, built: SemanticMap) -> messages.Fields:
         try:
-            start = self._transforms.lookup(self.settings.fixed_frame, self.settings.base_frame)[:3, 3]
+            base = self._transforms.lookup(self.settings.fixed_frame, self.settings.base_frame)
+            start = (self.map_origin().map_from_fixed @ base)[:3, 3]
         except NoTransform:
             start = None
         return {"steps": [self._step(step, built) for step in reasoner.plan(goal.task, goal.done, start)]}

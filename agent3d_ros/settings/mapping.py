@@ -43,6 +43,10 @@ class FusionSettings(FloorSettings, DepthSettings):
 class MapperSettings(Group):
     map_path: str = Field("", description="A map folder: loaded at the start if it holds a map, and kept up to date.")
     align: bool = Field(False, description="The robot's frame has changed: first find where it is in that map.")
+    stored_frame: str = Field(
+        "stored_map", min_length=1, description="The tf frame of a stored map, once the robot is found in it."
+    )
+    move_map: bool = Field(False, description="Move a stored map into the robot's frame, in place of that transform.")
     save_period_s: float = Field(10.0, gt=0, description="Seconds between saves of what has changed, to map_path.")
     max_rate_hz: float = Field(40.0, gt=0, description="The most frames fused in a second.")
     publish_period_s: float = Field(1.0, gt=0, description="Seconds between published maps.")

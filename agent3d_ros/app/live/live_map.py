@@ -8,17 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.live.autosave import Autosave
-from agent3d_ros.app.live.fit_trial import FitTrial
+from agent3d_ros.app.live.fit_trial import UNMOVED, FitTrial
 from agent3d_ros.app.live.model_server import ModelServer
 from agent3d_ros.app.live.runs import UNSAVED, MappingRun
 from agent3d_ros.app.map_editor import Edited
 from agent3d_ros.app.revising import save_map, with_grids
 from agent3d_ros.core.errors import Agent3DError, InputError
-from agent3d_ros.core.geometry.camera import Frame
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.mapping.editing.clicks import resolved
 from agent3d_ros.mapping.frame_queue import FrameQueue
@@ -79,6 +78,17 @@ class LiveMap:
         """Whether frames are kept apart from the stored map."""
         return self._run.apart is not None
 
+    @property
+    def map_from_robot(self) -> Array:
+        """From the frame of the robot's poses to that of the snapshots."""
+        return self._run.map_from_robot
+
+    @property
+    def is_found(self) -> bool:
+        """Whether there is a stored map, and the robot's place in it is known."""
+        run = self._run
+        return run.trial is not None and run.apart is None
+
     def snapshot(self) -> SemanticMap:
         """The geometry as it is now, with the labels as they last were. Whoever walks by is an obstacle in it."""
         run = self._run
@@ -112,12 +122,26 @@ class LiveMap:
             stored = load_map(folder)
             folder = folder.resolve()
             start = self._with_own_labels(stored, folder)
-            run = self._new_run(start, FitTrial(start, folder, align, self._new_mapper()))
+            last = self._run.trial
+            map_from_robot = last.map_from_robot if last and last.folder == folder else UNMOVED
+            run = self._new_run(start, FitTrial(start, folder, align, self._new_mapper(), map_from_robot))
             run.revisions[folder] = stored.revision
             if self._autosave and folder == self._autosave.folder:
                 self._autosave.carry_on(run, stored)
             self._run = run
         return start
+
+    def guess_pose(self, map_from_base: Array) -> None:
+        """Someone says that the base is about there in the stored map.
+
+        If it has been found in another frame, it is looked for again: a localiser may now move that frame.
+        """
+        with self._saving:
+            run = self._run
+            if run.trial and not run.apart and run.map_from_robot is not UNMOVED:
+                run = self._carried_on(run, run.trial.folder)
+            if run.trial:
+                run.trial.guess(map_from_base)
 
     def edit(self, edit: Edit) -> Edited:
         """With `map_path`, the folder's files show it when this returns."""
@@ -206,6 +230,17 @@ class LiveMap:
             self._autosave.close()
             raise
 
+    def _carried_on(self, old: MappingRun, folder: Path) -> MappingRun:
+        """Begin a run that must find the robot in all that the old one has mapped."""
+        self._save_changes(old)
+        start = old.to_store(old.mapper, self._autosave.stored if self._autosave else NO_MAP)
+        run = self._new_run(start, FitTrial(start, folder, True, self._new_mapper()))
+        run.revisions = old.revisions
+        if self._autosave and self._autosave.run is old:
+            self._autosave.carry_on(run, self._autosave.stored)
+        self._run = run
+        return run
+
     def _new_mapper(self, start: SemanticMap | None = None) -> Mapper:
         return self._parts.mapper(start, screen=self.models.screened)
 
@@ -268,22 +303,26 @@ class LiveMap:
         return run.newest
 
     def _end_trial_if_passed(self, run: MappingRun, newest: Frame | None, has_ended: bool = False) -> None:
-        """A stored map in another frame is moved into the robot's, since all that the robot does is in that."""
+        """The frames are moved into the stored map's frame, or with `move_map` that map into theirs."""
         trial = run.trial
         if not (trial and trial.apart):
             return
         trial.check_as_given(has_ended)
-        if trial.robot_from_map is None:
+        move = trial.map_from_apart
+        if move is None:
             return
         with self._saving:
             if run.trial is not trial or not trial.apart:  # another thread was first
                 return
-            if not np.array_equal(trial.robot_from_map, np.eye(4)):
-                run.start = reframed(edited(trial.stored, run.edits), trial.robot_from_map, self._parts.fusion)
+            if move is not UNMOVED and self.settings.move_map:
+                run.start = reframed(edited(trial.stored, run.edits), poses.invert(move), self._parts.fusion)
                 run.mapper = self._new_mapper(run.start)
                 run.saved_revision = UNSAVED
+                move = UNMOVED
                 log.warning("The stored map was not in the robot's frame. The robot is found, and the map is moved.")
-            trial.admit_frames(run.mapper, newest)
+            elif move is not UNMOVED:
+                log.warning("The robot is found in the stored map, whose frame is '%s'.", self.settings.stored_frame)
+            trial.admit_frames(run.mapper, newest, move)
 
     def _check_probation(self, run: MappingRun) -> None:
         doubt = run.trial.check_probation(run.mapper) if run.trial else ""

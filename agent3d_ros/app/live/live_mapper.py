@@ -94,7 +94,7 @@ class LiveMapper(LiveMap):
 
     def _integrate(self, capture: Capture, run: MappingRun) -> None:
         with self._parts.watch.stage("geometry"):
-            frame = capture.frame()
+            frame = (run.trial.placed(capture) if run.trial else capture).frame()
             (run.apart or run.mapper).integrate(frame)
         self._end_trial_if_passed(run, frame)
         self.fused_stamp_s = capture.stamp_s

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from agent3d_ros.app.assembly.parts import Parts
 from agent3d_ros.app.assembly.provenance import Spent, Visit, with_visit
-from agent3d_ros.app.live.fit_trial import FitTrial
+from agent3d_ros.app.live.fit_trial import UNMOVED, FitTrial
+from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.perception.observation import Observation
@@ -42,6 +43,10 @@ class MappingRun:
     def apart(self) -> Mapper | None:
         """Where the frames go while they are kept apart from the stored map."""
         return self.trial.apart if self.trial else None
+
+    @property
+    def map_from_robot(self) -> Array:
+        return self.trial.map_from_robot if self.trial else UNMOVED
 
     @property
     def shown(self) -> Mapper:

@@ -6,8 +6,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -17,6 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from agent3d_ros.core.errors import Agent3DError
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.poses import Vector
 from agent3d_ros.nodes.common.dds import use_large_buffers
@@ -27,6 +30,18 @@ from agent3d_ros.storage.exports import messages
 
 T = TypeVar("T")
 IDLE_CHECK_S, IDLE_SHARE = 0.3, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class MapOrigin:
+    """The map is in the fixed frame, unless a stored one has kept its own `frame`."""
+
+    frame: str = ""
+    fixed_from_map: Array = field(default_factory=lambda: np.eye(4))
+
+    @property
+    def map_from_fixed(self) -> Array:
+        return poses.invert(self.fixed_from_map)
 
 
 class _ToRosLog(logging.Handler):
@@ -46,6 +61,7 @@ class Agent3DNode(LifecycleNode):
         logging.getLogger("agent3d_ros").addHandler(_ToRosLog(self))
         self._own_parameters = Parameters(self, groups, self.on_new_settings)
         self.is_active = False
+        self.map_origin: Callable[[], MapOrigin] = MapOrigin
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._clock_lock = threading.Lock()
         self._clock_read = 0.0, time.monotonic()  # ROS time and the machine's, at the last call of `running_s`
@@ -85,14 +101,18 @@ class Agent3DNode(LifecycleNode):
             return self._running_s
 
     def header(self, stamp_s: float = 0.0) -> messages.Fields:
-        """In the fixed frame. With no stamp, it is stamped now."""
-        return messages.header(self.settings.fixed_frame, stamp_s or self.now_s)
+        """In the map's frame. With no stamp, it is stamped now."""
+        return messages.header(self.map_origin().frame or self.settings.fixed_frame, stamp_s or self.now_s)
 
     def stamped_pose(self, in_map: Array) -> messages.Fields:
-        return {"header": self.header(), "pose": messages.pose(in_map)}
+        """In the fixed frame, where a base takes its goals."""
+        pose = messages.pose(self.map_origin().fixed_from_map @ in_map)
+        return {"header": messages.header(self.settings.fixed_frame, self.now_s), "pose": pose}
 
     def stamped_point(self, in_map: Vector) -> messages.Fields:
-        return {"header": self.header(), "point": messages.xyz(in_map)}
+        """In the fixed frame."""
+        point = messages.xyz(poses.apply(self.map_origin().fixed_from_map, np.array([in_map], float))[0])
+        return {"header": messages.header(self.settings.fixed_frame, self.now_s), "point": point}
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer that also runs while simulated time stands still."""

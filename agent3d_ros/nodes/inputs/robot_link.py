@@ -117,11 +117,13 @@ class RobotLink:
         info = self._latest.get(CameraInfo)
         if info is None:
             return None
-        in_map = partial(self._sensors.transforms.lookup, settings.fixed_frame)
+        in_fixed = partial(self._sensors.transforms.lookup, settings.fixed_frame)
         try:
-            camera = in_map(info.header.frame_id)
-            base = in_map(settings.base_frame) if settings.allow_motion else camera
+            camera = in_fixed(info.header.frame_id)
+            base = in_fixed(settings.base_frame) if settings.allow_motion else camera
         except NoTransform:
             return None
         camera = camera @ camera_mount(self._sensors.reading, axes_by_look(info.header.frame_id, camera))
-        return CameraMount(camera, base, Calibration.from_message(info, rectified=False).intrinsics)
+        map_from_fixed = self._node.map_origin().map_from_fixed
+        intrinsics = Calibration.from_message(info, rectified=False).intrinsics
+        return CameraMount(map_from_fixed @ camera, map_from_fixed @ base, intrinsics)

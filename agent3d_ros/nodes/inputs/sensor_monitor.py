@@ -45,6 +45,7 @@ class SensorMonitor:
         self._scan: LaserScan | None = None
         self._shown_scan: LaserScan | None = None
         self._laser: AdaptiveSubscription | None = None
+        self._origin = node.map_origin()  # as it was when the run began
         self._links: set[str] = set()
         self._is_void = False  # the check on poses has found that the frames so far had wrong ones
 
@@ -68,13 +69,15 @@ class SensorMonitor:
         lookup = self.transforms.lookup
         odom = self._odom_frame()
         try:
-            return Pose(lookup(own.fixed_frame, odom), lookup(odom, own.base_frame), self.pose_stamp_s())
+            map_from_odom = self._node.map_origin().map_from_fixed @ lookup(own.fixed_frame, odom)
+            return Pose(map_from_odom, lookup(odom, own.base_frame), self.pose_stamp_s())
         except NoTransform as error:
             raise StaleSensors(f"There is {error}. Check base_frame, and that SLAM runs.") from error
 
     def await_first(self) -> None:
         own = self._node.settings
         self._is_void = False
+        self._origin = self._node.map_origin()
         fix = f"Check that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         self.wait(
             lambda: self._capture and self._links,
@@ -89,6 +92,8 @@ class SensorMonitor:
         if self._camera.poses.is_refused or self._is_void:
             self._is_void = False
             raise StaleSensors(self._camera.poses.message)
+        if not np.array_equal(self._origin.fixed_from_map, self._node.map_origin().fixed_from_map):
+            raise StaleSensors("The mapper has changed the robot's place in its stored map. Send the goal again.")
         gate.health.settings = self._node.settings
         gate.see_pose(self.pose())
         if (capture := self._capture) and capture is not self._shown:
@@ -130,7 +135,7 @@ class SensorMonitor:
 
     def _frame_of(self, capture: Capture) -> Frame:
         try:
-            return capture.frame()
+            return capture.moved(self._origin.map_from_fixed).frame()
         except Unusable as problem:
             raise StaleSensors(f"The camera's pictures cannot be used: {problem}") from problem
 

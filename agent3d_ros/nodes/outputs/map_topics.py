@@ -53,6 +53,7 @@ class MapOutput:
         self._publishers = latched_publishers(node, _TOPICS)
         self._updates = node.create_publisher(MapUpdate, "agent3d/map_updates", 10)
         self.newest = NO_MAP  # the map that was last published
+        self._frame = ""  # of that map
         self._revision = 0
         self._shown: Observation | None = None
         self._cloud_pace = CloudPace()
@@ -86,7 +87,9 @@ class MapOutput:
         observation = self._live.newest
         topics = self._publishers
         publish(topics["occupancy"], messages.occupancy_grid(head, built.occupancy))
-        if last is NO_MAP or (built.objects, built.labels) != (last.objects, last.labels):
+        is_new_frame = head["frame_id"] != self._frame
+        self._frame = head["frame_id"]
+        if is_new_frame or (built.objects, built.labels) != (last.objects, last.labels):
             objects = [object_fields(thing) for thing in built.objects]
             publish(topics["objects"], {"header": head, "labels": tuple(built.labels), "objects": objects})
             publish(topics["detections"], messages.detections(head, built.objects))

@@ -37,12 +37,15 @@ class SceneOutput:
 
     def _run(self) -> None:
         topics = self._publishers
-        changes = scene = None
+        changes = scene = frame = None
         due_s = 0.0
         while not self._stopping.wait(0.2):
             if (built := self._newest()) is NO_MAP:
                 continue
             head = self._node.header()
+            if head["frame_id"] != frame:
+                frame = head["frame_id"]
+                changes = scene = None
             try:
                 if built.changes != changes:
                     changes = built.changes

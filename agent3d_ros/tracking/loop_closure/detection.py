@@ -26,6 +26,7 @@ TESTED_STARTS = 6
 TESTED_SUBMAPS = 12
 JITTER_SUBMAPS = 100
 LEAST_STEPS = 4
+YOUNG_M = 3.0  # of driving and turning, before which the jitter is not known
 
 
 def closure_start(past: SubmapPath) -> int | None:
@@ -52,6 +53,9 @@ def jitter_m(past: SubmapPath, anchor: int) -> float:
 
     That shows in the size of the steps before, and in the differences between one step and the next.
     """
+
+    if past.submaps[anchor].travelled_m < YOUNG_M and past.travelled_m < 3 * YOUNG_M:
+        return MOST_JITTER_M
 
     def steps_until(end: int) -> np.ndarray:
         submaps = past.submaps[max(end - JITTER_SUBMAPS, 0) : end]

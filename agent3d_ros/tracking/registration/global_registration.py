@@ -33,11 +33,11 @@ def guesses(source: Array, source_floor_z: float, target: Array, target_floor_z:
     return [lift @ pose @ centre for pose in _best_shifts(own - middle, other)]
 
 
-def are_alike(a: Array, b: Array, at: Array, within: tuple[float, float] = SAME_POSE) -> bool:
+def are_alike(a: Array, b: Array, at: Array) -> bool:
     """Whether two guesses put the source's place `at` in one pose."""
     there = poses.from_parts(np.eye(3), at)
     metres, radians = poses.separation(a @ there, b @ there)
-    return metres < within[0] and radians < within[1]
+    return metres < SAME_POSE[0] and radians < SAME_POSE[1]
 
 
 def _band(points: Array) -> Array:

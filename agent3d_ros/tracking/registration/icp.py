@@ -18,7 +18,6 @@ NOISY_M = 3.0  # a point that was seen from this far counts half
 STEPS = 4  # at each reach
 SETTLED = 0.03  # a step of less than this share of the reach is the last
 DAMPING = 1e-3  # so that the pose stays as it is along a bare wall
-ON_SURFACE_M = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +80,6 @@ def refined(source: OrientedPoints, target: SeenCloud, pose: Array, reaches_m: S
             if np.abs(step).max() < SETTLED * reach_m:
                 break
     return pose
-
-
-def overlap(source: OrientedPoints, target: SeenCloud, pose: Array) -> float:
-    """The share of the source's points that lie on the target's surfaces."""
-    normals = source.normals @ pose[:3, :3].T
-    gaps_m = target.gaps(poses.apply(pose, source.points), normals, 2 * ON_SURFACE_M)[1]
-    return float(np.sum(np.abs(gaps_m) < ON_SURFACE_M) / len(source.points))
 
 
 def _dots(a: Array, b: Array) -> Array:
