@@ -38,7 +38,7 @@ PINNING_SHARE = 0.02
 # Walls are much alike everywhere, so things tell one place from another. Chosen on demo flats 0 to 2.
 OTHER_COLOR = 25.0  # a thing is this far in RGB from the walls' colour, in any light
 GREY = 12.0  # in a scan with no colours, the channels differ by less
-WALL_REACH_M = 0.2  # and there a thing is what has nothing high within this
+WALL_REACH_M = 0.2  # a low point has no high one within this
 CONFLICT_COST = 2.0
 RECOLORED_COST = 4.0  # things come and go, but seldom change their colour in place
 CHANGE_COST = 0.25
@@ -177,16 +177,15 @@ class SeenSurface:
 
 
 def _things(points: Array, colors: Array, is_high: Array) -> Array:
-    """Which points stand out from the walls. One from a view with no photo never does, as its look is unknown."""
+    """Which points stand out from the walls: by their colour, or where they have none, by being low."""
+    is_low = cKDTree(points[is_high, :2]).query(points[:, :2])[0] > WALL_REACH_M
     has_color = ~np.isnan(colors[:, 0])
-    if not has_color.any():
-        return has_color
-    if is_high.any() and np.quantile(np.ptp(colors[has_color], axis=1), 0.99) < GREY:
-        return has_color & (cKDTree(points[is_high, :2]).query(points[:, :2])[0] > WALL_REACH_M)
+    if not has_color.any() or np.quantile(np.ptp(colors[has_color], axis=1), 0.99) < GREY:
+        return is_low
     is_wall = has_color & is_high
     paint = np.median(colors[is_wall if is_wall.any() else has_color], axis=0)
     light = np.clip(colors @ paint / (paint @ paint + 1), 1 / LIGHT_RANGE, LIGHT_RANGE)
-    return np.linalg.norm(colors - light[:, None] * paint, axis=1) > OTHER_COLOR
+    return np.where(has_color, np.linalg.norm(colors - light[:, None] * paint, axis=1) > OTHER_COLOR, is_low)
 
 
 def fit_as_given(views: Sequence[View], floors_z: Sequence[float], stored: SemanticMap) -> GivenFit:

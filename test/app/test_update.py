@@ -18,7 +18,8 @@ from agent3d_ros.app.assembly.opening import open_for_mapping
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.files.atomic import WORKSPACE
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.mapping.alignment import fit_as_given, register
+from agent3d_ros.mapping.alignment import fit_as_given
+from agent3d_ros.mapping.relocalisation import register
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.recording import Drops

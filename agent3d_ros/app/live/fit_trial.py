@@ -63,6 +63,7 @@ class FitTrial:
         """A new trial against the same map."""
         trial = FitTrial(self.stored, self.folder, self._align, apart, self.map_from_robot)
         trial._trusts_the_path = self._trusts_the_path
+        trial._relocaliser = self._relocaliser or trial._relocaliser
         return trial
 
     def placed(self, capture: Capture) -> Capture:

@@ -23,7 +23,6 @@ from agent3d_ros.evaluation.running import Figures, over_flats
 from agent3d_ros.evaluation.truth.drives import BASE_FROM_CAMERA
 from agent3d_ros.evaluation.truth.flat_tours import FlatTour, SimulatedDrive, short_drive
 from agent3d_ros.evaluation.truth.rearranging import rearranged
-from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.simulators.scene_truth import truth_of
 from agent3d_ros.sources.demo.flat import generate_flat
@@ -47,7 +46,7 @@ class RestartFrames:
 
 
 def evaluate_restarts(flats: int, starts: int, settings: Settings) -> Figures:
-    """In each rearranged flat, half the starts turn on the spot and half drive. So do as many in another flat."""
+    """In each rearranged flat, half the starts turn on the spot and half drive. Half as many are in another flat."""
     outcomes = over_flats(partial(_in_flat, starts), flats, settings.changed(labeller="none"))
     places = ("same flat", "another flat")
     pooled = {place: _scores([row for flat in outcomes.results.values() for row in flat[place]]) for place in places}
@@ -68,10 +67,10 @@ def evaluate_halves(source: Path, starts: int, settings: Settings) -> Figures:
         mapper = Parts(settings).mapper()
         for capture in earlier:
             mapper.integrate(capture.frame())
-        stored = mapper.snapshot()
+        trial = FitTrial(mapper.snapshot(), source, True, mapper)
         for first in np.linspace(0, len(later) - PIECE_FRAMES, starts).astype(int):
-            pieces.append(_restart(stored, _elsewhere(later[first : first + PIECE_FRAMES], rng), settings, align=True))
-        halves.append(_restart(stored, _elsewhere(later, rng), settings, align=True))
+            pieces.append(_restart(trial, _elsewhere(later[first : first + PIECE_FRAMES], rng), settings))
+        halves.append(_restart(trial, _elsewhere(later, rng), settings))
     return {f"{PIECE_FRAMES} frames": _scores(pieces), "a whole half": _scores(halves)}
 
 
@@ -85,26 +84,27 @@ def _in_flat(starts: int, seed: int, settings: Settings) -> dict[str, list[Figur
     flat = generate_flat(seed)
     tour = FlatTour(flat, seed, 0, settings, CAMERA)
     stored = mapped(lambda: tour, "day 0", settings)
+    trial = FitTrial(stored, Path("map"), False, Parts(settings).mapper())
     rng = np.random.default_rng(seed)
     rows: dict[str, list[Figures]] = {}
     for name, place in (("same flat", rearranged(flat, rng)[0]), ("another flat", generate_flat(seed + 1))):
         truth = truth_of(Scan(place.mesh, np.eye(4)), settings)
         rows[name] = []
-        for number in range(starts):
+        for number in range(starts if name == "same flat" else math.ceil(starts / 2)):
             bases = short_drive(truth.occupancy, settings.shape.radius_m, DRIVE_M * (number % 2), rng)
             drive = SimulatedDrive(truth, bases, settings, int(rng.integers(2**31)), 1, CAMERA)
             captures = [each.moved(tour.bases[0] @ poses.invert(bases[0])) for each in drive.captures(Drops())]
             frames = RestartFrames(captures, [stored.map_from_source @ base @ BASE_FROM_CAMERA for base in bases])
-            row = _restart(stored, frames, settings, align=False)
+            row = _restart(trial, frames, settings)
             is_misplaced = name == "another flat" and row["outcome"] != "refused"
             rows[name].append({"outcome": "misplaced"} if is_misplaced else row)
     return rows
 
 
-def _restart(stored: SemanticMap, frames: RestartFrames, settings: Settings, align: bool) -> Figures:
+def _restart(like: FitTrial, frames: RestartFrames, settings: Settings) -> Figures:
     """The live mapper's own trial. Its first verdict counts, and the error is the camera's at that frame."""
     apart = Parts(settings).mapper()
-    trial = FitTrial(stored, Path("map"), align, apart)
+    trial = like.again(apart)
     trial.check_pause = 0
     for first, end in pairwise(np.linspace(0, len(frames.captures), SEARCHES + 1).astype(int)):
         for capture in frames.captures[first:end]:

@@ -12,7 +12,7 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.surfaces import normals_of
 
 SPACING_M = 0.08  # of oriented points, at least
-NEIGHBOURS = 24  # that give a point its plane
+NEIGHBOURS = 24  # that give a point its normal
 OTHER_SIDE = -0.1  # the cosine between a normal and the way to the camera, below which they are two faces of a wall
 NOISY_M = 3.0  # a point that was seen from this far counts half
 STEPS = 4  # at each reach
@@ -41,16 +41,15 @@ class SeenCloud:
         return cKDTree(self.points, balanced_tree=False)
 
     def oriented(self, at_most: int) -> OrientedPoints:
-        """Evenly spread points, each moved onto the plane of its neighbours."""
+        """Evenly spread ones."""
         kept = voxels.thin_to(self.points, SPACING_M, at_most)[0]
         ranks = list(range(1, min(NEIGHBOURS, len(self.points)) + 1))
         near = self._tree.query(self.points[kept], ranks)[1]
         normals = normals_of(self.points, near).astype(float)
         normals[_dots(normals, self.eyes[kept]) < 0] *= -1
-        off_plane_m = _dots(self.points[kept] - self.points[near].mean(axis=1), normals)
         ranges_m = np.linalg.norm(self.eyes[kept], axis=1)
         weights = 1 / (1 + (ranges_m / NOISY_M) ** 4)
-        return OrientedPoints(self.points[kept] - normals * off_plane_m[:, None], normals, weights)
+        return OrientedPoints(self.points[kept], normals, weights)
 
     def gaps(self, points: Array, normals: Array, reach_m: float) -> tuple[Array, Array]:
         """Which points lie near a surface that faces their way, and how far that is along their normals."""

@@ -8,15 +8,15 @@ from agent3d_ros.core.geometry import poses
 from support.commands import contents
 from support.frames import overlap, points_of, room_frames
 from support.live import play, until
-from support.two_rooms import captures, first_day, frames_of
+from support.two_rooms import LOUNGE_STOP, captures, first_day, frames_of
 
 pytestmark = pytest.mark.slow
 
 
-def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in_its_frame(in_two_rooms, tmp_path):
+def test_with_move_map_the_map_is_untouched_until_the_robot_is_found_and_is_then_in_its_frame(in_two_rooms, tmp_path):
     before = contents(tmp_path / "map")
     robot_from_map = poses.from_euler([3, -8, 0], yaw=1.0)
-    mapper = in_two_rooms(align=True)
+    mapper = in_two_rooms(align=True, move_map=True)
     play(mapper, room_frames()[::2])
     until(lambda: "seems to show another place" in mapper.problems["aligning"])
     with pytest.raises(Agent3DError, match="not found"):
@@ -36,7 +36,7 @@ def test_with_align_the_map_is_untouched_until_the_robot_is_found_and_is_then_in
 
 
 @pytest.mark.parametrize("offset", [(1.1, 0, 0), (0, -1.1, 0), (0.25, 0.2, 0)])
-def test_after_a_reboot_in_a_shifted_frame_nothing_is_gone_and_the_map_is_aligned(in_two_rooms, tmp_path, offset):
+def test_after_a_reboot_in_a_shifted_frame_nothing_is_gone_and_the_map_keeps_its_frame(in_two_rooms, tmp_path, offset):
     mapper = in_two_rooms()
     before = contents(tmp_path / "map")
     warned = False
@@ -53,7 +53,32 @@ def test_after_a_reboot_in_a_shifted_frame_nothing_is_gone_and_the_map_is_aligne
     saved = mapper.save(tmp_path / "map")
     assert (saved.changes, len(saved.rooms)) == ([], 2)
     for old, new in zip(first_day().objects, saved.objects, strict=True):
-        assert new.box.center == pytest.approx(np.add(old.center, offset), abs=0.1)
+        assert new.box.center == pytest.approx(old.center, abs=0.1)
+    assert mapper.map_from_robot @ poses.from_euler(offset) == pytest.approx(np.eye(4), abs=0.05)
+
+
+def test_one_turn_finds_the_robot_and_an_undo_does_not_lose_it_but_a_new_guess_does(in_two_rooms, tmp_path):
+    robot_from_map = poses.from_euler([3, -8, 0], yaw=1.0)
+    mapper = in_two_rooms(align=True)
+    play(mapper, frames_of(turn=0.3)[:10], robot_from_map)
+    until(lambda: mapper.is_found)
+    play(mapper, frames_of(turn=0.3)[10:13], robot_from_map)
+    assert overlap(mapper.save(tmp_path / "map").points, points_of([*frames_of(), *frames_of(turn=0.3)])) > 0.97
+    found = mapper.map_from_robot
+
+    mapper.undo()
+    mapper._run.trial.check_pause = 0
+    mapper._run.trial.search = lambda: None
+    play(mapper, frames_of(turn=0.3)[:4], robot_from_map)
+    assert mapper.is_found
+    assert np.array_equal(mapper.map_from_robot, found)
+
+    mapper.guess_pose(poses.from_euler([*LOUNGE_STOP, 0]))
+    assert not mapper.is_found
+    play(mapper, frames_of(turn=0.3)[:10])  # a localiser has taken the guess too, and is now in the map's frame
+    until(lambda: mapper.is_found)
+    assert np.array_equal(mapper.map_from_robot, np.eye(4))
+    assert mapper.save(tmp_path / "map").changes == []
 
 
 def test_frames_of_another_place_are_kept_apart(in_two_rooms, tmp_path):
@@ -72,7 +97,7 @@ def test_a_like_place_outside_the_map_does_not_move_the_map(in_two_rooms):
     mapper = in_two_rooms()
     play(mapper, frames_of(turn=0.3), poses.from_euler([40, 0, 0]))
     mapper._run.trial.search()
-    assert mapper._run.trial.robot_from_map is None
+    assert mapper._run.trial.map_from_apart is None
     assert "align_map" in mapper.problems["aligning"]
 
 

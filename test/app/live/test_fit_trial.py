@@ -8,8 +8,10 @@ import pytest
 
 from agent3d_ros.app.live import fit_trial
 from agent3d_ros.app.live.fit_trial import FitTrial
+from agent3d_ros.core.geometry import poses
+from agent3d_ros.sources.recording import Capture
 
-UNCLEAR = {"is_shown": False, "is_undisputed": False, "is_contradicted": False, "agrees": False, "has_overlap": True}
+UNCLEAR = dict.fromkeys(("is_shown", "is_proven", "is_undisputed", "is_contradicted", "agrees"), False)
 
 
 class OneView:
@@ -24,7 +26,7 @@ class OneView:
 
 @pytest.fixture
 def fit(monkeypatch):
-    made_up = SimpleNamespace(**UNCLEAR, doubt="it is unclear")
+    made_up = SimpleNamespace(**UNCLEAR, has_overlap=True, doubt="it is unclear")
     monkeypatch.setattr(fit_trial, "fit_of", lambda views, mapper, stored: made_up)
     return made_up
 
@@ -36,18 +38,30 @@ def trial_with_path_to(x, align=False):
 
 def passes(trial, has_ended=False):
     trial.check_as_given(has_ended)
-    return trial.robot_from_map is not None
+    return trial.map_from_apart is not None
 
 
 def test_frames_that_are_shown_to_fit_are_admitted_for_good(fit):
-    fit.is_shown = True
+    fit.is_shown = fit.is_proven = True
     trial = trial_with_path_to(5)
     assert passes(trial)
     mapper = OneView()
     trial.admit_frames(mapper, None)
     assert (mapper.fused, trial.apart) == (["frame"], None)
-    fit.is_shown = False
+    fit.is_shown = fit.is_proven = False
+    fit.is_contradicted = True
     assert trial.check_probation(mapper) == ""
+
+
+def test_a_corner_that_fits_is_admitted_until_more_contradicts_it(fit):
+    fit.is_shown = True
+    trial = trial_with_path_to(5)
+    assert passes(trial)
+    trial.admit_frames(OneView(), None)
+    fit.is_shown = False
+    assert trial.check_probation(OneView()) == ""
+    fit.is_contradicted = True
+    assert trial.check_probation(OneView()) == "it is unclear"
 
 
 def test_frames_that_contradict_the_map_keep_it_from_being_served(fit):
@@ -77,3 +91,14 @@ def test_after_a_failed_probation_the_end_of_the_path_no_longer_counts(fit):
     assert trial.check_probation(OneView()) == "it is unclear"
     fit.agrees = True
     assert not passes(trial.again(OneView()))
+
+
+def test_a_first_guess_stays_with_the_base_when_a_localiser_makes_the_frame_jump():
+    trial = trial_with_path_to(5)
+    base = poses.from_euler([1, 2, 0], yaw=0.5)
+    jump = poses.from_euler([-3, 4, 0], yaw=2)
+    trial.guess(poses.from_euler([7, 7, 0]))  # before any frame has come
+    trial.placed(Capture(1, base, tuple, np.eye(4), base))
+    driven = jump @ base @ poses.from_euler([2, 0, 0])
+    trial.placed(Capture(2, driven, tuple, jump, driven))
+    assert trial._first_guess().visit_from_base == pytest.approx(jump @ base)

@@ -3,6 +3,7 @@ import pytest
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
+from agent3d_ros.tracking.registration.icp import SeenCloud, refined
 from support.box_room import are_near
 
 OUTLINE = np.array([(0, 0), (2.4, 0), (2.4, 0.8), (1, 0.8), (1, 1.6), (0, 1.6), (0, 0)])
@@ -16,12 +17,19 @@ def l_shaped_room():
     return np.array(walls + floor)
 
 
+def seen_from_within(room, move):
+    points = poses.apply(move, room)
+    return SeenCloud(points, poses.apply(move, np.array([[0.5, 0.4, 0.7]])) - points)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_room_is_found_at_any_place_heading_and_height(seed):
     rng = np.random.default_rng(seed)
     true = poses.from_euler(rng.uniform(-20, 20, 3), yaw=rng.uniform(-3, 3))
     room = l_shaped_room()
-    assert are_near(guesses(room, 0.0, poses.apply(true, room), true[2, 3])[0], true, 0.02, 0.01)
+    guess = guesses(room, 0.0, poses.apply(true, room), true[2, 3])[0]
+    source, target = seen_from_within(room, np.eye(4)), seen_from_within(room, true)
+    assert are_near(refined(source.oriented(1000), target, guess, (0.4, 0.2, 0.1)), true, 0.02, 0.01)
 
 
 def test_a_bare_floor_gives_no_guess():
