@@ -50,6 +50,8 @@ groups:
   appliance: [refrigerator, stove, microwave, dishwasher, washing machine, coffee maker, kettle, toaster]
   electronics: &devices [tv, monitor, laptop, computer, printer, telephone, speaker, tablet]
   device: *devices
+  seating: *seats
+  fixture: [sink, toilet, bathtub, shower]
 
 # For "where can I ...?" and "somewhere to ...".
 uses:
@@ -61,6 +63,7 @@ uses:
   eat; have dinner; have lunch; have breakfast; eat dinner; eat lunch; eat breakfast: [table]
   cook; cook food; cook dinner; make dinner; cook something: [stove]
   heat up food; heat food; heat up some food; heat up my food; warm up food; warm up my food; reheat food: [microwave, stove]
+  heat up my lunch; warm up my lunch; heat my lunch; reheat my lunch; heat something up: [microwave, stove]
   keep food cold; keep drinks cold; get a cold drink; store food: [refrigerator]
   make coffee: [coffee maker]
   wash my hands; wash hands; wash up; wash dishes; wash the dishes; do the dishes; get water; brush my teeth: [sink]

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.asking import Asker
-from agent3d_ros.language.parsing.destinations import Destination, place_asked_of, read_destinations, rooms_named
+from agent3d_ros.language.parsing.destinations import Destination, definite_places, place_asked_of, read_destinations, rooms_named
 from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
 from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.language.plan import EACH, SUCCEEDED, PlanBlock, PlanStep, StepKind, TaskPlan
@@ -229,7 +229,7 @@ class _Binder:
                 and self.steps[-1].kind == "look"
             ):
                 raise NotUnderstood(planned.words, "The robot would have to go there to tell whether it may.")
-            self._at = None if self.steps and self.steps[-1].kind == "look" else self._at
+            self._at = None if kind in MOVES and self.steps and self.steps[-1].kind == "look" else self._at
             self._go(place, "search" if kind == "search" else "go_to")
         if kind == "photo":
             place = place or self._at
@@ -318,10 +318,13 @@ class _Binder:
     def _in_place(self, text: str, place: Destination | None) -> tuple[str, Destination | None]:
         """A question within an errand is about where the errand has come to. With it, where to look."""
         at = self._at
+        if at and at.phrase.head.type in ("THING", "NAME") and "door" not in at.text:  # at the fridge, it is its door
+            text = re.sub(r"\b(?:the|its) door\b(?! (?:of|in|to)\b)", lambda _: _words_for(at), text)
         try:
             question = self._asker.parse(text)
         except CannotTell:  # of what the map has no word for. A large model may still answer.
-            return text, place
+            named = [] if place else definite_places(text, self._ground.lexicon)
+            return text, place or next(map(self._nearby, named), None)
         own = place_asked_of(question)
         says_where = any(token.type in ("ROOM", "HOME") for token in self._ground.lexicon.tokens(text))
         if own:

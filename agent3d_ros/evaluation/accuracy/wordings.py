@@ -116,10 +116,8 @@ def _are_the_steps(steps: list[PlannedStep], order: WordedOrder, built: Semantic
     """Each true step in turn, and no other but those that they imply. What "every" stands for may come in any order."""
     is_free = bool(re.search(r"(?i)\b(?:every\w*|each|all|both)\b", order.text))
     wanted = [each for true in order.steps for each in _written_out(true, order, built)]
-    runs = groupby(
-        enumerate(wanted),
-        lambda pair: (pair[1].kind, pair[1].object) if is_free or pair[1].kind == "patrol" else pair[0],
-    )
+    counts = Counter((each.kind, each.object) for each in wanted if is_free or each.kind == "patrol")
+    runs = groupby(enumerate(wanted), lambda pair: -1 if counts[pair[1].kind, pair[1].object] > 1 else pair[0])
     groups = [[true for _, true in own] for _, own in runs]
     plural = None
     for i, step in enumerate(steps):
@@ -130,7 +128,10 @@ def _are_the_steps(steps: list[PlannedStep], order: WordedOrder, built: Semantic
             groups = [own for own in groups if own]
         elif not (_is_implied(step, steps[i + 1 :]) or (plural and _fits(step, plural, at, built))):
             return False
-    return not groups
+    # A look, a photo or a search tells its own result, and a robot that has finished stays where it is.
+    has_told = any(step.kind in ("look", "photo", "search", "patrol") for step in steps)
+    left = [true for own in groups for true in own]
+    return all(not true.condition and (true.kind == "wait" or (true.kind == "say" and has_told)) for true in left)
 
 
 def _written_out(true: TrueStep, order: WordedOrder, built: SemanticMap) -> list[TrueStep]:
@@ -150,7 +151,7 @@ def _fits(step: PlannedStep, true: TrueStep, at: PlannedStep, built: SemanticMap
         return True
     names = _names_of(at if true.kind == "place" else step, built)
     if true.kind == "ask":
-        return not true.room or true.room in names
+        return not true.room or true.room in names or true.room in at.text
     if not true.object:
         return bool(step.object is None and names & {true.room, true.or_room})
     # A kind of which the map has several, or none, is named only in the text.
@@ -161,7 +162,9 @@ def _fits(step: PlannedStep, true: TrueStep, at: PlannedStep, built: SemanticMap
 
 def _is_implied(step: PlannedStep, later: list[PlannedStep]) -> bool:
     if step.kind in _MOVES:
-        return bool(later) and later[0].kind in ("look", "photo", "skill")
+        return bool(later) and (later[0].kind in ("look", "photo", "skill") or " from " in later[0].text)
+    if step.kind == "look" and later and later[0].kind == "photo" and step.text.startswith("look at"):
+        return True
     if step.kind == "look":
         return any(each.condition and each.condition.partition(": ")[2] in step.text for each in later)
     return step.kind == "report" or step.text.startswith(("give ", "stay"))

@@ -1,5 +1,6 @@
 """Answers with no endpoint: a question is parsed whole and put to the scene's queries, or declined with the reason."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from agent3d_ros.language.answers.answer import Answer, CannotTell, resting_on
 from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
 from agent3d_ros.language.answers.small_model import SmallModel
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parsing.parser import read_question
+from agent3d_ros.language.parsing.parser import MAX_WORDS, read_question
 from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.language.query import Phrase, Question
 from agent3d_ros.scene.objects import MapObject
@@ -31,6 +32,7 @@ _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
     "beside": placing.beside,
     "side": placing.side,
     "size": measuring.size,
+    "ratio": measuring.ratio,
     "margin": measuring.margin,
     "choice": measuring.choice,
     "distance": measuring.distance,
@@ -42,6 +44,9 @@ _MEASURED: dict[str, Callable[[Question, Resolver], Said]] = {
 }
 _SEEN = {"aspect": seeing.aspect, "state": seeing.state, "parts": seeing.parts, "writing": seeing.writing}
 
+_SECOND_QUESTION = re.compile(
+    r"(?i)(?:\?|,? and\b|,? if so\b)[ ,]*(?:(?:and|also|if so)\b[ ,]*)*(?=(?:how|wh\w+|is|are|does|do)\b)"
+)
 _OF_MANY = ("description", "changes", "statement")  # these list objects that the answer does not depend on
 
 
@@ -67,7 +72,24 @@ class Asker:
         try:
             return self.answer(text, self.parse(text), focus, chosen)
         except CannotTell as doubt:
-            return Outcome(doubt.answer_to(text))
+            return self._ask_both(text, focus) or Outcome(doubt.answer_to(text))
+
+    def _ask_both(self, text: str, focus: Sequence[int]) -> Outcome | None:
+        """Two questions in one. In the second, "it" is what the first is about."""
+        parts = _SECOND_QUESTION.split(text, maxsplit=1)
+        if len(parts) < 2 or len(text.split()) > MAX_WORDS:
+            return None
+        first = self.ask(parts[0], focus)
+        if first.answer.basis == "unknown":
+            return None
+        second = self.ask(parts[1], first.focus)
+        if second.question is None:  # unread words may change what the first part means
+            return None
+        a, b = first.answer, second.answer
+        objects, views = (tuple(dict.fromkeys(own)) for own in (a.objects + b.objects, a.views + b.views))
+        basis = "seen" if b.basis == "seen" else a.basis
+        confidence = a.confidence if b.basis == "unknown" else min(a.confidence, b.confidence)
+        return Outcome(Answer(text, f"{a.answer}; {b.answer}", objects, views, basis, confidence), focus=first.focus)
 
     def parse(self, text: str) -> Question:
         return read_question(text, self.ground.lexicon)
@@ -114,6 +136,8 @@ class Asker:
 def _of_each(question: Question, resolver: Resolver) -> Said:
     """ "Where are the sofa and the bed?" is two questions, and "what is in each room?" one for each room."""
     answer = _MEASURED[question.form]
+    if question.form == "size" and "SUM" in question.words:
+        return answer(question, resolver)
     if question.form in ("where", "size") and len(question.phrases) > 1:
         parts = {each.head.text: replace(question, phrases=(each,)) for each in question.phrases}
     else:

@@ -29,16 +29,26 @@ def count(question: Question, resolver: Resolver) -> Said:
 
 
 def difference(question: Question, resolver: Resolver) -> Said:
-    (a, first), (b, second) = (_exactly(phrase, resolver) for phrase in subjects(question))
+    (a, first), (b, second) = (_exactly(phrase, resolver) for phrase in _rivals(question))
     lead = (a - b) * question.words["MORE"].value
     return str(lead) if lead >= 0 else f"none: there are {a} and {b}", first + second
 
 
-def more(question: Question, resolver: Resolver) -> Said:
+def _rivals(question: Question) -> list[Phrase]:
+    """The two things whose numbers are compared."""
     phrases = subjects(question)
+    if rival := question.roles.get("rival"):  # "more chairs in the kitchen than in the study"
+        if not (rival.others and phrases[0].conditions and phrases[0].conditions[-1].others):
+            raise CannotTell("it is not clear what is compared. Name both places")
+        return [phrases[0], replace(phrases[0], conditions=(*phrases[0].conditions[:-1], rival))]
     if "owner" in question.roles and phrases[1].is_definite:  # "the kitchen has more chairs than the study"
         rival = replace(question, phrases=question.phrases[:1], roles={"owner": question.phrases[1]})
-        phrases = [subjects(replace(question, phrases=question.phrases[:1]))[0], *subjects(rival)]
+        return [subjects(replace(question, phrases=question.phrases[:1]))[0], *subjects(rival)]
+    return phrases
+
+
+def more(question: Question, resolver: Resolver) -> Said:
+    phrases = _rivals(question)
     (a, first, first_doubt), (b, second, second_doubt) = (_number_of(phrase, resolver) for phrase in phrases)
     if "ASMANY" in question.words:
         if doubt := first_doubt or second_doubt:
@@ -50,7 +60,8 @@ def more(question: Question, resolver: Resolver) -> Said:
     sign = question.words["MORE"].value if "MORE" in question.words else signed(question.words["SIZER"].value)[0]
     if "OR" in question.words:
         winner = phrases[0] if (a - b) * sign > 0 else phrases[1]
-        return "neither" if a == b else winner.head.text, first + second
+        name = winner.conditions[-1].others[0].head.text if "rival" in question.roles else winner.head.text
+        return "neither" if a == b else name, first + second
     return _yes_or_no((a - b) * sign > 0), first + second
 
 

@@ -1,11 +1,13 @@
 """Answers about sizes, distances and ways."""
 
+from collections.abc import Sequence
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.answers.resolving import Resolver, Said, objects_among
+from agent3d_ros.language.answers.resolving import COMPARISONS, Resolver, Said, objects_among
 from agent3d_ros.language.parsing.parser import complaint
 from agent3d_ros.language.parsing.tokens import signed
 from agent3d_ros.language.query import Condition, Phrase, Question
@@ -14,6 +16,7 @@ from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.layout import Room
 from agent3d_ros.scene.routes import Place, Position, Route
 
+P = TypeVar("P", bound=Place)
 ALIKE_M = 0.12  # several things whose sizes are this alike have one answer
 ALIKE_DISTANCE_M = 0.4  # the same for distances
 RAISED_M = 0.4  # for a thing whose bottom is higher than this, "how high" gives the bottom and the top
@@ -28,7 +31,9 @@ def size(question: Question, resolver: Resolver) -> Said:
     phrase = question.phrases[0]
     if phrase.head.type == "DOORWAY":
         return _doorway_width(phrase, dimension, resolver), []
-    places = resolver.mapped_places(phrase)
+    places = list(dict.fromkeys(place for each in question.phrases for place in resolver.mapped_places(each)))
+    if "SUM" in question.words and len(places) > 1 and not all(isinstance(place, Room) for place in places):
+        raise CannotTell("the map adds up only the areas of rooms. Ask for each size")
     if not places:
         raise CannotTell("the map does not know the robot's size")
     if isinstance(places[0], Room):
@@ -57,6 +62,22 @@ def margin(question: Question, resolver: Resolver) -> Said:
     return text if lead >= 0 else f"it is the other way round, by {text}", places
 
 
+def ratio(question: Question, resolver: Resolver) -> Said:
+    """Whether one is twice as tall as another. Unless the words say otherwise, a tenth more or less still is."""
+    words = question.words
+    dimension = (words.get("DIMENSION") or words["SIZED"]).value.lstrip("+")
+    a, b = places = [resolver.one(phrase) for phrase in question.phrases]
+    if isinstance(a, Position) or isinstance(b, Position) or type(a) is not type(b) or dimension[0] == "-":
+        raise CannotTell("these cannot be compared. Ask for each size")
+    if dimension == "size" and not isinstance(a, Room):
+        raise CannotTell("a size is not one length. Ask whether it is twice as tall, wide or long")
+    times = resolver.value_of(a, dimension) / resolver.value_of(b, dimension)
+    share = times / ((words.get("TWICE") or words["NUMBER"]).value or 1)
+    bound = words["BOUND"].value if "BOUND" in words else ">=<"[1 - words["MORE"].value] if "MORE" in words else "=="
+    holds = abs(share - 1) < 0.1 if bound == "==" else COMPARISONS[bound](share, 1)
+    return f"{'yes' if holds else 'no'}, {times:.1f} times", places
+
+
 def choice(question: Question, resolver: Resolver) -> Said:
     if pivot := question.roles.get("pivot"):
         options = question.phrases
@@ -64,11 +85,12 @@ def choice(question: Question, resolver: Resolver) -> Said:
     else:
         options = _options(question)
         ranking = question.roles["ranking"]
-    groups = [resolver.mapped_places(option) for option in options]
+    groups: list[Sequence[MapObject | Room]] = [resolver.mapped_places(option) for option in options]
     if not all(groups):
         raise CannotTell("the robot is no object of the map")
     if ranking.others:
-        resolver.one(ranking.others[0])  # raises if several things may be the landmark
+        landmark = resolver.one(ranking.others[0])  # raises if several things may be it
+        groups = [_in_the_room_of([landmark], group, resolver) for group in groups]
     winners = set()
     for pair in product(*groups):
         best = resolver.best(pair, ranking)
@@ -145,7 +167,7 @@ def _doorway_width(phrase: Phrase, dimension: str, resolver: Resolver) -> str:
 
 
 def _room_size(rooms: list[Room], dimension: str, question: Question, resolver: Resolver) -> str:
-    is_total = question.phrases[0].head.type == "HOME" and dimension in ("size", "area")
+    is_total = (question.phrases[0].head.type == "HOME" or "SUM" in question.words) and dimension in ("size", "area")
     if len(rooms) > 1 and not is_total:
         raise resolver.ambiguity(rooms)
     value = sum(resolver.value_of(room, dimension) for room in rooms)
@@ -155,14 +177,26 @@ def _room_size(rooms: list[Room], dimension: str, question: Question, resolver: 
 
 def _ends(question: Question, resolver: Resolver) -> list[tuple[Place, Place]]:
     phrases = [*question.phrases, *filter(None, [question.roles.get("goal")])]
-    groups = [resolver.places(phrase) for phrase in phrases]
+    groups: list[Sequence[Place]] = [resolver.places(phrase) for phrase in phrases]
     if len(groups) == 1:
         is_mutual = phrases[0].head.is_plural and len(groups[0]) == 2 and "goal" not in question.roles
         groups = [groups[0][:1], groups[0][1:]] if is_mutual else [(resolver.robot(),), groups[0]]
+    else:
+        groups = [_in_the_room_of(other, own, resolver) for own, other in (groups, groups[::-1])]
     pairs = [(a, b) for a, b in product(*groups) if a is not b]
     if not pairs:
         raise CannotTell("both ends are the same thing")
     return pairs
+
+
+def _in_the_room_of(landmarks: Sequence[Place], group: Sequence[P], resolver: Resolver) -> Sequence[P]:
+    """Beside "the toilet", "the sink" is the one in that room. The answer says so."""
+    rooms = {each.room for each in objects_among(landmarks)}
+    there = [each for each in group if isinstance(each, MapObject) and each.room in rooms and each not in landmarks]
+    if len(landmarks) > 1 or len(group) == 1 or len(there) != 1 or None in rooms:
+        return group
+    resolver.caveat = f"if {with_the(there[0].title)} in the same room is meant"
+    return there
 
 
 def _ambiguity(pairs: list[tuple[Place, Place]], resolver: Resolver) -> CannotTell:

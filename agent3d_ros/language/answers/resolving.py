@@ -108,7 +108,10 @@ class Resolver:
     def rooms(self, phrase: Phrase) -> tuple[Room, ...]:
         rooms = tuple(self.queries.map.rooms)
         if phrase.head.type == "ROOM":
-            rooms = self.queries.rooms(phrase.head.text) if phrase.head.text in self.queries.names else ()
+            text = phrase.head.text
+            names = [text] if text in self.queries.names else text.split(" or ")
+            is_known = all(name in self.queries.names for name in names)
+            rooms = tuple(room for name in names if is_known for room in self.queries.rooms(name))
         for condition in sorted(phrase.all_conditions, key=lambda each: each.test in PICKS):
             if condition.test in PICKS:
                 rooms = self.best(rooms, condition)
@@ -272,7 +275,7 @@ class Resolver:
         else:
             left_out = self.things(other)
         among = [thing for thing in left_out.sure if thing in found.candidates]
-        if len(among) > 1 and not other.head.is_plural:
+        if len(among) > 1 and not other.is_many:
             raise self.ambiguity(among)
         return found.where(lambda thing: None if thing in left_out.maybe else thing not in left_out.sure)
 
@@ -403,7 +406,7 @@ class Resolver:
         sign, dimension = signed(condition.value)
         own = self.value_of(place, dimension)
         amount = condition.amount
-        if amount and dimension == "size":
+        if amount and dimension == "size" and not isinstance(place, Room):
             raise CannotTell("a size is not one length. Ask how tall, wide or long it is")
         others = [] if amount else self.mapped_places(condition.others[0])
         values = [amount.number * UNITS_M[self.unit]] if amount else [self.value_of(o, dimension) for o in others]

@@ -1,5 +1,6 @@
 """From an instruction to its clauses, as they were said. Each word is accounted for, and orders.py may veto them."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -166,7 +167,14 @@ def _check_idle_words(tree: Node) -> None:
 def _asked(tree: Node, after: Edge) -> str:
     """The question in a clause. With no word that asks, it is a statement."""
     if "OPEN" in tree.words:
-        return tree.words["OPEN"].text
+        text = tree.words["OPEN"].text
+        is_visible = re.fullmatch(r"(?:it|they|the .+) (?:is|are) .+", text) and (
+            tree.lattice.named(*tree.span) or text.startswith(("it ", "they "))
+        )
+        is_signalled = tree.words.keys() & {"IF", "THAT"} or re.match(r"wh|how|.* (?:is|are) ", text)
+        if not (is_visible if tree.rule == "when" else is_signalled):
+            raise NotUnderstood(tree.text, "A question or a condition must be about what the robot can see.")
+        return text
     if not (inquiry := next(iter(tree.branches("inquiry")), None)):
         return ""
     lattice = tree.lattice
@@ -176,7 +184,7 @@ def _asked(tree: Node, after: Edge) -> str:
     question = question_in(inquiry)
     is_yes_or_no = question.form in ("statement", "state", "either", "same_room", "more", "changes", "exceeds")
     is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS", "WORRY"})
-    is_claim = question.form != "statement" or question.is_claim or lattice.words[start] in ASKING
+    is_claim = question.form != "statement" or question.is_claim or lattice.words[start].startswith((*ASKING,))
     is_name = question.form == "statement" and not (question.is_claim or question.phrases[0].conditions)
     is_signalled = is_asked or ("ASK" in tree.words and is_claim) if is_yes_or_no else tree.rule == "ask"
     has_strangers = any(leaf.type == "WORD" for leaf in inquiry.leaves()) and tree.words.keys() <= {"AUX"}

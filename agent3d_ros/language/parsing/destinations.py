@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from agent3d_ros.language.parsing.lattice import Lattice
 from agent3d_ros.language.parsing.lexicon import NAMED, Lexicon
@@ -95,6 +96,21 @@ def read_destinations(text: str, lexicon: Lexicon) -> list[Destination]:
         return [destination_of(each) for each in parse(Lattice(text, lexicon, "place")).branches("target")]
     except NoParse:
         raise NotUnderstood(text, NAME_IT) from None
+
+
+def definite_places(text: str, lexicon: Lexicon) -> list[Destination]:
+    """The things and rooms that some unread words name with "the". A thing lies in the room that they name."""
+    lattice = Lattice(text, lexicon, "place")
+    named = lattice.named(0, len(lattice.words))
+    is_definite = [
+        edge.type == "NAME"
+        or lattice.words[edge.start - 1] in ("the", "my", "our")
+        or any(each.stop == edge.start for each in named)
+        for edge in named
+    ]
+    places = [the(edge.token) for edge in compress(named, is_definite)]
+    rooms = [each for each in places if each.is_room]
+    return [each.within(rooms[0]) if rooms else each for each in places if not each.is_room] or rooms
 
 
 def destination_of(target: Node) -> Destination:

@@ -172,8 +172,7 @@ class _PlanWriter:
     def _add_alone(self, meaning: str, tree: Node) -> None:
         if meaning == "ask":
             question = self._conditions[tree] = self._question(self._clause)
-            named = tree.lattice.named(*tree.span)[:1] if "OPEN" in tree.words else []
-            self._write("look", next((the(edge.token) for edge in named), None), question=question)
+            self._write("look", question=question)
         elif meaning == "chore":
             named = tree.lattice.named(*tree.span)
             self._write("skill", next((the(edge.token) for edge in named), None), skill=tree.text.split()[0])
@@ -195,7 +194,8 @@ class _PlanWriter:
         elif meaning != "wait":
             place = self._meant(_IT) if "PORTRAIT" in tree.words else None
             kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
-            self._write(kinds[meaning], place)
+            for _ in range(_times(tree)):
+                self._write(kinds[meaning], place)
 
     def _add_for_all(self, places: list[Destination]) -> None:
         clause = self._clause
@@ -230,7 +230,10 @@ class _PlanWriter:
         elif clause.meaning in ("search", "lost"):
             self._write("search", self._where_sought(place, other))
         elif clause.meaning in ("look", "photo"):
-            self._write("look" if clause.meaning == "look" else "photo", place)
+            for _ in range(_times(clause.tree)):
+                self._write("look" if clause.meaning == "look" else "photo", place)
+        elif clause.meaning == "examine":
+            self._write("look", place, question=f"{place.text} has any {words['WORD'].text}")
         elif clause.meaning in ("act", "switch"):
             self._write("skill", place, skill=words["SKILL"].text if "SKILL" in words else words["ONOFF"].value)
         elif clause.meaning == "pick":
@@ -316,6 +319,8 @@ class _PlanWriter:
             question = re.sub(r"\b(?:it|them|they|each(?: one)?)\b", lambda _: (own or self._meant(_IT)).text, question)
         for inquiry in clause.tree.branches("inquiry"):
             self._speak_of(question_in(inquiry))
+        if "OPEN" in clause.tree.words and (named := clause.tree.lattice.named(*clause.tree.span)):
+            self._topic = the(named[0].token)
         return question
 
     def _speak_of(self, question: Question) -> None:
@@ -328,6 +333,10 @@ class _PlanWriter:
         if subject.head.type in ("THING", "NAME", "ROOM"):
             is_claimed = question.form == "statement" and subject.determiner != "A" and not question.conditions
             self._topic = the(subject.head) if is_claimed or subject.amount else Destination(subject.text, subject)
+
+
+def _times(tree: Node) -> int:
+    return tree.words["PHOTO"].value if "PHOTO" in tree.words else 1
 
 
 def _phrases_below(tree: Node) -> Iterator[Node]:

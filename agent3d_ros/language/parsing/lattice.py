@@ -13,25 +13,15 @@ from agent3d_ros.language.parsing.tokens import Token, joined, spelt
 Mode = Literal["asked", "orders", "request", "task", "place", "correction", "reference", "coded"]
 MARKS = ("TRAVEL", "REACH", "AUXILIARY", "STRAIGHT", "SINCE", "UNIT")
 STRETCH_SCORE = -30  # of words that the grammar takes whole and unread, so that any reading of them wins
-LONGEST_OPEN = 8  # words
+REMARK_SCORE = 6  # for each word of a remark within an order, or of a question that only a model can answer
+LONGEST_OPEN = 9  # words
 _BREAKS = (".", "!", "?", ",", ":")
-_CUES = {
-    "WHAT",
-    "WHERE",
-    "HOWMANY",
-    "HOWBIG",
-    "HOWFAR",
-    "IF",
-    "UNLESS",
-    "ASK",
-    "EXISTS",
-    "COUNT",
-    "THAT",
-    "LIST",
-    "WORRY",
-}
+_CUES = set("WHAT WHERE HOWMANY HOWBIG HOWFAR IF UNLESS ASK EXISTS COUNT THAT LIST WORRY".split())
 ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
-_REASON = re.compile(r"(?:because|cause|cos|since|as|so(?: that)?) (?:i|we|it|they|he|she|there|the|my|our|some\w+)\b")
+_REASON = re.compile(
+    r"(?:because|cause|cos|since|as|so(?: that)?|in case) (?:i|we|it|they|he|she|there|the|my|our|some\w+|people)\b|"
+    r"because of |before (?:i|we|they|he|she|people|everyone|(?:the|my|our) (?:\w+ )?(?:arrive|come|get|start)s?)\b"
+)
 _REMARK = re.compile(
     r"(?:i|we|it|they|he|she|there|some(?:one|body|thing))\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
     r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b)"
@@ -39,37 +29,9 @@ _REMARK = re.compile(
 _NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
-_GOING_ON = {
-    "THE",
-    "A",
-    "NO",
-    "NUMBER",
-    "REL",
-    "PLACE",
-    "STATE",
-    "THING",
-    "ANYTHING",
-    "NOTHING",
-    "WORD",
-    "COLOR",
-    "NOT",
-    "EMPTY",
-}
-_VERBS = {
-    "GO",
-    "VISIT",
-    "SEEK",
-    "INSPECT",
-    "FETCH",
-    "GRASP",
-    "PUT",
-    "SKILL",
-    "WAIT",
-    "SHUN",
-    "PATROL",
-    "DOCK",
-    "SWITCH",
-}
+_GOING_ON = set("THE A NO NUMBER REL PLACE STATE THING ANYTHING NOTHING WORD COLOR NOT EMPTY".split())
+_VERBS = set("GO VISIT SEEK INSPECT FETCH GRASP PUT SKILL WAIT SHUN PATROL DOCK SWITCH".split())
+_NOT_OPEN = set("GO SEEK FETCH NEVER IF UNLESS BEFORE AFTER ME".split())
 _TAILS = {"REL", "THAT", "WHAT", "WITH", "BETWEEN", "PLACE", "NEAREST"}
 
 
@@ -184,12 +146,18 @@ class Lattice:
                 yield self._stretch("REST", at, end)
         end = next((i for i in range(at + 1, stop) if self._types[i] & {"AND", "THEN", "BUT"}), stop)
         if self.mode == "task" and (not at or self._types[at - 1] & {"STOP", "COMMA", "AND", "THEN"}):
-            yield self._stretch("CHORE", at, end)
-        begins = re.match(r"(?:the|my|our|there|we have|it is) ", self.said(at, end))
-        types = set[str]().union(*self._types[at:end])
-        if begins and end - at <= LONGEST_OPEN and "WORD" in types and types & {"BE", "HAVE", "EXISTS", "IF"}:
-            if not types & {"GO", "SEEK", "FETCH", "NEVER", "OR", "IF", "UNLESS", "BEFORE", "AFTER", "NUMBER"}:
-                yield self._stretch("OPEN", at, end)
+            has_new_verb = "WORD" in self._types[at]
+            yield self._stretch("CHORE", at, end, WORD_SCORE * (end - at) if has_new_verb else STRETCH_SCORE)
+        if self.mode != "asked" and end - at <= LONGEST_OPEN and self._is_open(at, end):
+            yield self._stretch("OPEN", at, end, REMARK_SCORE * (end - at - 2))
+
+    def _is_open(self, start: int, stop: int) -> bool:
+        """Whether the words have the shape of a question, as after "check whether" or "tell me"."""
+        types = set[str]().union(*self._types[start:stop])
+        is_claim = re.match(r"(?:the|my|our|there|we have|it|they|any\w*|some\w+|every\w+) ", self.said(start, stop))
+        has_verb = stop - start > 2 and types & {"BE", "HAVE", "EXISTS", "WORD"}
+        is_wh = self._types[start] & {"WHAT", "HOWMANY", "HOW"}
+        return bool(has_verb and (is_claim or is_wh) and not types & _NOT_OPEN)
 
     def _stretch(self, kind: str, start: int, stop: int, score: float = STRETCH_SCORE) -> Edge:
         return Edge(Token(kind, None, self.said(start, stop)), start, stop, score)
@@ -199,15 +167,34 @@ class Lattice:
         text = self.said(at, stop)
         verbs = set() if self.words[at].endswith("ing") else _VERBS
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
-        if re.fullmatch(r"for (?:the|my|our) \w+", text) and self._types[stop - 1] == {"WORD"}:
-            yield self._stretch("ASIDE", at, stop, 2 * WORD_SCORE)
-        elif _REASON.match(text) or (
-            begins_clause and _REMARK.match(text) and not self._types[at] & (_NO_REMARK | verbs)
-        ):
-            resumes = (
-                i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
-            )
-            yield self._stretch("ASIDE", at, next(resumes, stop))
+        resumes = (
+            i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
+        )
+        if self._is_purpose(at, stop) or _REASON.match(text):
+            stop = next(resumes, stop)
+            yield self._stretch("ASIDE", at, stop, (WORD_SCORE + 1) * (stop - at))
+        elif begins_clause and not self._types[at] & (_NO_REMARK | verbs):
+            if _REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop)):
+                stop = next(resumes, stop)
+                score = STRETCH_SCORE if self.mode == "asked" else REMARK_SCORE * (stop - at)
+                yield self._stretch("ASIDE", at, stop, score)
+
+    def _is_purpose(self, at: int, stop: int) -> bool:
+        """Such as "for the insurance form". After a verb of looking or waiting, "for" says what for."""
+        before = set[str]().union(*self._types[:at])
+        is_sought = self.mode != "asked" and before & {"SEARCH", "WAIT"} and self.words[at - 1] not in _BREAKS
+        is_named = any(edge.stop == stop for edge in self.named(at, stop))
+        types = set[str]().union(*self._types[at + 1 : stop])
+        has_use = types & {"TIME", "NUMBER", "AND", "THEN", "OR", "REL", "ME"} - ({"NUMBER"} if "A" in types else set())
+        is_noun = self.words[at] == "for" and at > 1 and stop - at < 7 and "WORD" in types
+        return is_noun and not (is_sought or is_named or has_use)
+
+    def _is_small_talk(self, at: int, stop: int) -> bool:
+        """Words that ask nothing, before the question or in a sentence of their own."""
+        types = set[str]().union(*self._types[at:stop])
+        is_apart = not at or self.words[at - 1] in ".!?"
+        asks = types & {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR"} or self.words[at] in ASKING
+        return is_apart and stop - at > 1 and not asks and (stop - at > 3 or not self.named(at, stop))
 
     def _opener(self, at: int) -> Iterator[Edge]:
         """Such as "do you happen to know if". It ends with its last word of asking, or with "if", "that" or "me"."""

@@ -17,14 +17,16 @@ from agent3d_ros.scene.rooms.room_kinds import room_kinds
 WORD_SCORE = 10  # a phrase scores this times the square of its length
 UNKNOWN_SCORE = -5
 SLIP_SCORE = -20
+RARE = 1e-6  # of all the words that people use
 NAMED = ("THING", "NAME", "ROOM", "SPOT")
 _TENS = dict(zip("twenty thirty forty fifty sixty seventy eighty ninety".split(), range(20, 100, 10), strict=True))
 # A real word may be a slip for one of these, if it has the same letters or lacks one.
 _SLIPPED = "from the there where many what which than and how near room front your".split()
 _SOUNDS_LIKE = {"their": "there", "were": "where", "wear": "where", "too": "to", "then": "than", "than": "then"}
 _SOUNDS_LIKE |= {"witch": "which", "weather": "whether", "off": "of", "'s": "is", "its": "is", "fine": "find"}
+_SOUNDS_LIKE |= {"got": "go", "god": "go", "tale": "take", "wit": "wait", "weight": "wait", "fro": "for"}
 _ALSO_NOUNS = {"SKILL", "WAIT", "TELL", "ASK", "GO", "TRAVEL", "HAND", "SWITCH", "LABEL", "CHARGER", "LOOK", "PART"}
-_FOR_USE = "[(can|could|do|should) (i|we)|i can] [use] [to] {} [on|in|with]"
+_FOR_USE = "((can|could|do|should) (i|we|you|one|people|guests|a guest|a visitor)|i can) [use] [to] {} [on|in|with]"
 
 
 @dataclass(frozen=True)
@@ -126,14 +128,24 @@ class Lexicon:
 
     def corrections(self, word: str) -> list[str]:
         """A typo is no English word, and is near to a known one. One that may be either of two things stays."""
-        if word in self._vocabulary or len(word) < 3 or not word.isalpha() or word in _english():
+        if word in self._vocabulary or len(word) < 3 or not word.isalpha():
             return [word]
+        if word in _english():
+            return self._completions(word) or [word]
         reach = 1 if len(word) < 8 else 2
         near = process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=reach, limit=None)
         best = {other for other, distance, _ in near if distance == near[0][1]}
         same_letters = {other for other in best if sorted(other) == sorted(word)}
         best = same_letters or {other for other in best if other.removesuffix("s") not in best - {other}}
         return sorted(best) if best and sum((other,) in self._tables[1].tokens for other in best) < 2 else [word]
+
+    def _completions(self, word: str) -> list[str]:
+        """A rare word, such as "chars", is taken for the one known word that has a letter more within it."""
+        if len(word) < 4 or _english().word_usage_frequency(word) > RARE:
+            return []
+        near = process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=1, limit=None)
+        longer = [other for other, _, _ in near if len(other) > len(word) and other[0] == word[0]]
+        return longer if len(longer) == 1 and longer[0] != f"{word}s" else []
 
     def _slips(self, word: str) -> dict[str, float]:
         meant = [_SOUNDS_LIKE[word]] if word in _SOUNDS_LIKE else []
@@ -156,7 +168,7 @@ def _words_on(queries: Queries) -> Iterator[tuple[Words, Token]]:
             yield words_of(name), Token("THING", kind, name, name in kinds.plural)
     for use in kinds.uses:
         token = Token("THING", kinds.named(f"somewhere to {use}"), f"somewhere to {use}")
-        yield from ((words, token) for words in phrases_of(_FOR_USE.format(use)) if {"i", "we"} & set(words[:2]))
+        yield from ((words, token) for words in _wordings_of(use))
     for name in (name for kind in room_kinds() for name in kind.names):
         yield words_of(name), Token("ROOM", (), name)
         yield words_of(f"{name}s"), Token("ROOM", (), f"{name}s", is_plural=True)
@@ -169,6 +181,11 @@ def _words_on(queries: Queries) -> Iterator[tuple[Words, Token]]:
         yield words_of(f"{thing.name}"), Token("NAME", thing.id, f"{thing.name}".casefold())
     for place in built.places:
         yield words_of(plain_name(place.name)), Token("SPOT", place, place.name)
+
+
+@cache
+def _wordings_of(use: str) -> list[Words]:
+    return phrases_of(_FOR_USE.format(use.replace(" my ", " (my|their|our) ")))
 
 
 def _ids(words: Words, at: int) -> Iterator[Edge]:

@@ -47,6 +47,7 @@ _LOSS = re.compile(
 )
 _DEPENDENT = re.compile(r"(?!bring)\w+ing\b|via\b|by way\b|through\b|in\b|on (?:the|your) way\b")
 _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
+_ON_THE_SPOT = re.compile(r"^(?:(?:take |get )?(?:an? )?(?:photo|pic|picture|snapshot)|wait \d+ \w+)$")
 _NEGATED_VERB = re.compile(r"\b(?:not|never|no) (?!through|via|over|across|past|near|mind|the |an? |my |to the )")
 _CLAUSE_WORDS = re.compile(
     r"\b(?:some(?:one|body)s|i|we|you|he|she|it|they|there|is|are|am|was|were|be|been|has|have|had|do|does|did|"
@@ -59,17 +60,32 @@ _ASKING_FOR = re.compile(
 )
 
 
-_REASON = re.compile(r"(?:because|cause|cos|since|as|so|for)\b")
+_REASON = re.compile(r"(?:because|cause|cos|since|as|so|for|in case|before)\b")
 _REQUEST = re.compile(r"(?:can|could|would|will) you|please$")
 _MOOD = re.compile(
     r"(?:it is|they are) (?:fragile|wet|dirty|dangerous|hot|slippery|urgent|important|being cleaned)|"
     r"(?:i am|we are) (?:so |very |really |a bit )?(?:thirsty|parched|hungry|starving|curious|worried|in a hurry)"
 )
-# Reported speech, a supposition, a time, or a further order.
+# What can only speak for an order: a need, a suspicion, a purpose, an appointment, and who is on the way.
+_MOTIVE = re.compile(
+    r"(?:i|we|he|she|they|(?:the |my |our )?\w+) (?:really |urgently )?(?:needs?|wants?|would like) (?:it|them|to (?:see|know|"
+    r"check|show|print|read|watch|work|send|use|order|charge))\b|"
+    r"i (?:think|suspect|fear|reckon|am afraid|am worried) (?:i|we|some\w+) (?:\w+ have )?(?:left|forgot|dropped|lost)\b|"
+    r"(?:it|this|that) is for (?:the|my|our|an?) |"
+    r"(?:i|we) (?:have|have got|got) (?:an? )?(?:\w+ )?(?:call|meeting|appointment|interview|inspection|viewing|guests|"
+    r"visitors|clients|people|company)\b|"
+    r"(?:the |my |our |an? )?(?:\w+ ){1,2}(?:(?:is|are) (?:coming|arriving|due|on (?:the|their) way)|will be here|arrives?)\b|"
+    r"(?:i am|we are) (?:testing|updating|preparing|expecting|compiling|writing up|doing (?:an?|the))\b"
+)
+# Reported speech, a supposition, a change of mind, or a further order.
+_BEYOND_A_MOTIVE = re.compile(
+    r"\b(?:sa(?:y|ys|id|ying)|t(?:ell|ells|elling|old)|wrote|shout\w*|yell\w*|jok\w+|dream\w*|example|typed?|mean\w*|"
+    r"suppos\w+|imagin\w+|pretend\w*|would(?! like)|when|until|after|already|\w+sel(?:f|ves)|only|first|then|but|you|"
+    r"your|robot|should|must|left (?:alone|where)|stay\w*|undisturbed|quiet|asleep|sleep\w*|another|else|parser|command\w*)\b"
+)
+# A time, and words that a motive may have but any other remark may not.
 _BEYOND_A_REASON = re.compile(
-    r"\b(?:sa(?:y|ys|id|ying)|t(?:ell|ells|elling|old)|ask\w*|wr[io]te\w*|reads?|shout\w*|yell\w*|jok\w+|dream\w*|"
-    r"example|typed?|hear\w*|mean\w*|suppos\w+|imagin\w+|pretend\w*|would|if|when|until|after|before|later|"
-    r"tomorrow|tonight|yesterday|already|myself|only|first|then|and|but|or|you|your|robot|should|must|\d+|time|"
+    r"\b(?:ask\w*|write\w*|reads?|hear\w*|if|(?<=.)before|later|tomorrow|tonight|yesterday|and|or|\d+|time|"
     r"seconds?|minutes?|hours?|while|moment|day|night|morning|evening|afternoon|week\w*|rest|next|last)\b"
 )
 
@@ -216,8 +232,9 @@ def _check_is_reason(sentence: list[Span], i: int, said: list[Span]) -> None:
     leads_up = not said and any(_REQUEST.match(each.text) for each in later if each.role == "filler")
     is_of_ban = said[-1].role == "ban" if said else all(each.role != "order" for each in later) and any(later)
     is_marked = _REASON.match(text) or any("so" in each.joiners for each in later[:1])
-    is_doubtful = speaks_against(text) or _BEYOND_A_REASON.search(text)
-    if not _MOOD.fullmatch(text) and (is_doubtful or not (is_marked or leads_up or is_of_ban)):
+    is_reason = (is_marked or leads_up or is_of_ban) and not _BEYOND_A_REASON.search(text)
+    is_doubtful = speaks_against(text) or _BEYOND_A_MOTIVE.search(text)
+    if not _MOOD.fullmatch(text) and (is_doubtful or not (is_reason or _MOTIVE.match(text))):
         raise NoPlainOrder(text, "It is a remark, and may change the order. Leave it out.")
 
 
@@ -235,7 +252,7 @@ def _check_is_order(sentence: list[Span], i: int, said: list[Span], is_request: 
             raise NoPlainOrder(span.text, "It may belong to the ban. Give it a verb, such as 'go to' or 'avoid'.")
         adds = any(each.text in _ADDING for each in sentence)
         is_joined = "stop" not in joiners or bool(joiners & {"and", "then", "rather"}) or adds
-        if not (is_joined if said else is_request):
+        if not (is_joined if said else is_request or _leads_to_an_order(sentence[i + 1 :])):
             raise NoPlainOrder(span.text, "A name alone is no order. Say what to do, such as 'go to' or 'find'.")
     elif span.role == "order" and _is_dependent(sentence, i):
         has_order = any(each.role == "order" and not _is_dependent(sentence, at) for at, each in enumerate(sentence))
@@ -244,6 +261,15 @@ def _check_is_order(sentence: list[Span], i: int, said: list[Span], is_request: 
             raise NoPlainOrder(span.text, "It may belong to the ban. Give the order in a sentence of its own.")
         if not has_main:
             raise NoPlainOrder(span.text, "It is only a part of an order. Say what to do.")
+
+
+def _leads_to_an_order(later: list[Span]) -> bool:
+    """As in "kitchen, take a photo" and "kitchen, then the study, then come back"."""
+    later = [each for each in later if each.role != "filler"]
+    if not (later and all(each.role in ("order", "name", "logic") for each in later)):
+        return False
+    has_verb = any(each.role == "order" and not _is_verbless(each) for each in later)
+    return has_verb and ("then" in later[0].joiners or bool(_ON_THE_SPOT.search(later[0].text)))
 
 
 def _check_is_not_negated(sentence: list[Span], i: int) -> None:

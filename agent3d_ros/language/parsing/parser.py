@@ -10,10 +10,10 @@ from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
 from agent3d_ros.language.parsing.phrases import amount_of, condition_of, conditions_in, phrases_in
 from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 from agent3d_ros.language.parsing.tokens import Token, signed
-from agent3d_ros.language.query import Condition, Phrase, Question
+from agent3d_ros.language.query import Amount, Condition, Phrase, Question
 
 MAX_WORDS = 70
-ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount")
+ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount", "rival")
 _PRESUPPOSING = ("where", "listing", "aspect", "size")  # these forms assume that what they name exists
 _WAYS = ("distance", "reach", "directions")
 # The forms of question in which each mark may stand.
@@ -22,7 +22,7 @@ _USES["UNIT"] = ("distance", "size", "margin", "statement", "count", "listing")
 # A remark with such a word may narrow the question down.
 _NARROWING = re.compile(
     r"\b(?:only|except|exclud\w+|includ\w+|ignor\w+|count\w*|mean|meant|ones?|apart|other|interested|care|matters?|"
-    r"talking|asking|referring|ago|yesterday|last (?:week|month|year|night)|suppos\w+|imagin\w+|pretend\w*|assum\w+)\b"
+    r"talking|asking (?:about|only)|referring|(?:up|down)stairs|(?:last|since) \w+day|ago|yesterday|last (?:week|month|year|night)|suppos\w+|imagin\w+|pretend\w*|assum\w+)\b"
 )
 
 
@@ -41,8 +41,9 @@ def read_question(text: str, lexicon: Lexicon) -> Question:
     is_adrift = "AUXILIARY" in marks and not marks.keys() & {"TRAVEL", "REACH"} and question.form != "directions"
     if is_adrift or any(question.form not in _USES[mark] for mark in marks):
         raise CannotTell(complaint(unknown))
+    sums = {edge.type: edge.token for edges in lattice.edges for edge in edges if edge.type == "SUM"}
     asides = [leaf for leaf in tree.leaves() if leaf.type == "ASIDE"]
-    return _after_asides(replace(question, words=question.words | marks), asides, tree)
+    return _after_asides(replace(question, words=question.words | marks | sums), asides, tree)
 
 
 def complaint(tokens: list[Token]) -> str:
@@ -68,8 +69,11 @@ def _after_asides(question: Question, asides: list[Edge], tree: Node) -> Questio
     is_placed = any(each.is_definite and not each.is_many for each in question.phrases) or "REL" in own
     if doubt := next(filter(None, (_NARROWING.search(aside.token.text) for aside in asides)), None):
         raise CannotTell(f"it is not clear how '{doubt.string}' bears on the question. Ask the question alone")
-    if named and "IT" in own and len(named) == 1 and lattice.words[named[0].start - 1] in ("the", "my", "our"):
-        return with_topic(question, Phrase(named[0].token, "THE"))
+    is_of_room = any(leaf.type == "IT" and str(leaf) == "there" for leaf in tree.leaves())
+    meant = rooms if is_of_room and rooms else [edge for edge in named if edge not in rooms] or rooms
+    if "IT" in own and len({edge.token.text for edge in meant}) == 1:
+        if lattice.words[meant[0].start - 1] in ("the", "my", "our") and (is_of_room or len(named) == 1):
+            return with_topic(question, Phrase(meant[0].token, "THE"))
     if (named and own & {"IT", "ONE"}) or (rooms and (says_there or (is_open and not is_placed))):
         raise CannotTell("it is not clear which thing or room is meant. Name it in the question")
     return question
@@ -90,6 +94,11 @@ def _question(tree: Node) -> Question:
             raise CannotTell(complaint([first.head]))
     if question.form == "count" and "OR" in words and first:  # "are there two chairs or four?"
         return replace(question, phrases=(replace(first, amount=None),))
+    if question.form == "enough" and first:
+        if not (first.head.type == "THING" and first.head.value.labels & {"chair", "cup", "bed", "desk"}):
+            raise CannotTell("it is not clear how many are enough. Ask how many there are")
+        needed = replace(first, amount=Amount(">=", words["NUMBER"].value))
+        return replace(question, form="statement", phrases=(needed,))
     if question.form == "looks":  # the unread words can only narrow down which thing is meant
         return replace(question, form="aspect")
     if question.form == "aspect" and first and not first.determiner and (first.is_many or "EXISTS" in words):
@@ -137,11 +146,14 @@ def _led(question: Question, lead: Node) -> Question:
     """The question with what leads up to it: where to look, where the asker is, or what "it" stands for."""
     if lead.rule == "origin":
         return replace(question, roles=question.roles | {"origin": phrases_in(lead)[0]})
-    if lead.rule == "topic":
-        if [each.head.type for each in question.phrases].count("IT") != 1:
-            raise CannotTell("it is not clear how the two parts belong together. Ask one thing at a time")
-        return with_topic(question, phrases_in(lead)[0])
     leading = conditions_in(lead)
+    if lead.rule == "topic":
+        (topic,) = phrases_in(lead)
+        if (named := with_topic(question, replace(topic, determiner=topic.determiner or "THE"))) != question:
+            return named
+        if topic.head.type not in ("ROOM", "HOME"):
+            raise CannotTell("it is not clear how the two parts belong together. Ask one thing at a time")
+        leading = [Condition("REL", "in", (topic,))]
     if not question.phrases:
         return replace(question, conditions=(*question.conditions, *leading))
     placed = (replace(each, traits=(*each.traits, *leading)) for each in question.phrases)
@@ -151,6 +163,6 @@ def _led(question: Question, lead: Node) -> Question:
 def _role(tree: Node) -> Any:
     if tree.rule == "amount":
         return amount_of(tree)
-    if tree.rule == "ranking":
-        return condition_of(tree)[0]
+    if tree.rule in ("ranking", "rival"):
+        return (conditions_in(tree) if tree.rule == "rival" else condition_of(tree))[0]
     return phrases_in(tree) if tree.rule == "options" else phrases_in(tree)[0]

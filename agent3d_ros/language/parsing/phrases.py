@@ -114,7 +114,7 @@ def condition_of(tree: Node) -> list[Condition]:
     if "COMPASS" in words:
         return [Condition("COMPASS", words["COMPASS"].text)]
     if tree.rule == "spread":
-        return [Condition("REL", words["REL"].value, (_union(others),))]
+        return [Condition("REL", words["REL"].value, (union_of(others),))]
     if "WHERE" in words:
         return [Condition("HAVE", None, others)]
     if "OUTSIDE" in words:
@@ -130,13 +130,13 @@ def condition_of(tree: Node) -> list[Condition]:
     if "THAN" in words:
         amount = Amount(">", words["NUMBER"].value) if "NUMBER" in words else None
         return [Condition("THAN", words["SIZER"].value, others, amount=amount)]
-    if "SIZED" in words:
-        return [Condition("MEASURES", words["SIZED"].value, amount=amount_of(tree.branches("amount")[0]))]
+    if words.keys() & {"SIZED", "DIMENSION"}:
+        dimension = words["SIZED"].value if "SIZED" in words else f"+{words['DIMENSION'].value}"
+        return [Condition("MEASURES", dimension, amount=amount_of(tree.branches("amount")[0]))]
     if most := words.get("MOST") or words.get("MORE"):
         return [Condition("MOST", most.value, others)]
     if words.keys() & {"HAVE", "WITH", "WITHOUT"}:
-        is_negated = ("WITHOUT" in words) != (others[0].determiner == "NO")
-        return [Condition("HAVE", None, others, is_negated)]
+        return [Condition("HAVE", None, (each,), ("WITHOUT" in words) != (each.determiner == "NO")) for each in others]
     test = next((kind for kind in ("REL", "BETWEEN", "NEAREST", "COLOR", "EMPTY", "SIZER") if kind in words), "")
     if not test:  # "the window of the study"
         return [Condition("REL", "in", others)]
@@ -153,7 +153,7 @@ def condition_of(tree: Node) -> list[Condition]:
     return [Condition(test, words[test].value, others)]
 
 
-def _union(rooms: tuple[Phrase, ...]) -> Phrase:
+def union_of(rooms: tuple[Phrase, ...]) -> Phrase:
     ids = [room.head.value for room in rooms]
     text = " or ".join(room.head.text for room in rooms)
     return Phrase(Token("ROOM", sum(ids, ()) if all(ids) else (), text, is_plural=True), "THE")

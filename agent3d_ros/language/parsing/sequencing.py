@@ -1,6 +1,8 @@
 """From the clauses as they were said to whole ones in the order in which they run, each with its condition."""
 
+import re
 from dataclasses import replace
+from itertools import takewhile
 
 from agent3d_ros.language.parsing.clauses import BANS, Clause
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
@@ -8,14 +10,16 @@ from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
 from agent3d_ros.language.query import Condition
 
 MOST_REPEATS = 50
-_WITH_THINGS = ("search", "look", "bring", "pick", "act", "switch", "photo", "patrol")
+_WITH_THINGS = ("search", "look", "bring", "pick", "act", "switch", "photo", "patrol", "examine")
 _NEGATIVE = (*BANS, "avoid later")
+_OF_EACH = re.compile(r"\b(?:each|both)(?: one| of them)?$")
 _ENDINGS = ("return", "dock", "tell")
 
 
 def sequenced(clauses: list[Clause]) -> list[Clause]:
     _check_waits(clauses)
-    return _written_out(_in_order(_with_late_bans(_with_conditions(_completed(_without_remarks(clauses))))))
+    whole = _with_conditions(_completed(_without_remarks(clauses)))
+    return _written_out(_distributed(_in_order(_with_late_bans(whole))))
 
 
 def _check_waits(clauses: list[Clause]) -> None:
@@ -223,6 +227,19 @@ def _in_order(clauses: list[Clause]) -> list[Clause]:
         latest = at
         at += 1
     return ordered + held
+
+
+def _distributed(clauses: list[Clause]) -> list[Clause]:
+    """In "go to the bed and the desk, and take a photo of each", the photo follows each visit."""
+    at = next((i for i, each in enumerate(clauses) if _OF_EACH.search(each.text)), 0)
+    visits = list(takewhile(lambda each: each.meaning in ("go", "look"), reversed(clauses[:at])))[::-1]
+    singles = [replace(each, places=(place,)) for each in visits for place in each.places]
+    if len(singles) < 2:
+        return clauses
+    if any(each.condition for each in clauses) or any(each.places[0].phrase.is_many for each in singles):
+        raise NotUnderstood(clauses[at].text, "It is not clear what 'each' stands for. Give the order for each place.")
+    repeated = [each for single in singles for each in (single, clauses[at])]
+    return [*clauses[: at - len(visits)], *repeated, *clauses[at + 1 :]]
 
 
 def _written_out(clauses: list[Clause]) -> list[Clause]:

@@ -6,7 +6,8 @@ FILLER: >-
   please; pls; plz; kindly; just; simply; also; too; as well; really; quickly; real quick; [right] now; right away; again; today; for (me|us);
   thanks [a lot|so much|very much|in advance]; thank you [very much|so much]; thx; cheers; um; uh; er; erm; hmm; hey; hi; hello; ok; okay; oh; alright;
   located; situated; positioned; placed; kept; stored; mounted; sitting; standing; lying; resting; hanging; leaning; coloured; colored; carefully;
-  gently; ty; thanx; tnx; thnx; plse; plss; hiya; yo; immediately; straight away; at once
+  gently; ty; thanx; tnx; thnx; plse; plss; hiya; yo; immediately; straight away; at once; (quick|easy|silly|dumb|last|another) (one|question|q) ,; btw;
+  fyi; lol; tia; er ,; ah; right then; real fast
 IDLE: >-
   is; are; am; was; were; be; been; being; do; does; did; got; altogether; all together; in total; in all; total; overall; combined; put together;
   currently; at (the moment|present); still; actually; roughly; approximately; approx; more or less; exactly; precisely; at all; anywhere; somewhere;
@@ -18,11 +19,18 @@ IDLE: >-
   as far as you (know|can tell); (do|would) you (think|reckon|say); either; together; all told; anyway; by the way; between them;
   [has|have] been (put|left|placed|set); [the] name of; when you (looked|checked|were there|last looked); on your (travels|rounds|way round); everywhere;
   sorry; pray; as of now; these days; nowadays; in the end; if you know; if you do not mind [me asking]; out of (interest|curiosity); exact; approximate;
-  rough
+  rough; installed; fitted; parked; stashed; stowed; (end|ends|ended|wind|wound) up; left (out|behind|lying [around|about]); lying (around|about);
+  (did|do) you (say|mention); you said; [been] (mapped|logged|recorded|listed|marked|detected|spotted|counted|registered|scanned);
+  (on|in|during|from) (the|your) (survey|scan|round|tour|walkthrough|records|list|inventory|notes|data);
+  when you (went|drove|looked|walked) (round|around|through); (going by|based on|as per|per) (your|the) (map|scan); ballpark; give or take;
+  [or] thereabouts; supposed to be; meant to be; happen to; off the top of your head; on (site|record|file); on the premises; to hand; on hand;
+  kicking (about|around); knocking (about|around); hiding; (has|have) gotten; if i remember (right|rightly|correctly); like ,; basically; literally;
+  even; ever; already; definitely
 TAG: >-
   right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left;
   available; (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm);
-  (would|will|could|can) you; y or n; y n; no
+  (would|will|could|can) you; y or n; y n; no; up; out; or what; or none; or am i (wrong|mistaken|misremembering|imagining it);
+  or (have|did|do) not you (seen|see|know|found|find) [one|it|any]; innit; eh; (was|were|did|have|has) [not] (it|they|there|we)
 # A run of SPEECH with an ASK or a BELIEVE in it only leads up to a question.
 SPEECH: >-
   i; me; we; us; you; it; can; could; would; will; may; might; do; not; am; is; was; have; to; need; want; wanted; like; love; just; please; happen;
@@ -63,7 +71,9 @@ EXISTS: >-
   (do|can|could|did|will|would) (i|we|you) (see|have|find|own|spot); (i|we|you) (see|have|own|saw|found|counted|can see|can find) [got];
   (have|do not) (i|we|you) (got|have|seen|found|spotted|mapped|noticed); got; did you [happen to] (see|spot|find|notice|come across|count|map|detect);
   do you know (of|about); (i|we) (do not have|do not own|have not got); there (is|are) not; (is|does) [it|there] exist; do (i|we) have got;
-  did (i|we) (leave|put)
+  did (i|we) (leave|put); (did|has|have) (anyone|anybody|someone|somebody|they) (leave|left|put);
+  (did|have) you (log|logged|record|recorded|pick up|picked up|register|get|catch|scan|scanned|detected|counted|come across|run into);
+  (we|you) (got|logged|recorded|mapped|spotted); (should|would) there be; any sign of; do (i|we) keep; are we (looking at|talking [about]|dealing with)
 HAVE: >-
   have; has; contain; contains; hold; holds; include; includes; (filled|stocked|equipped|furnished) with; (has|have) got; got; (come|comes) with;
   feature; features; possess
@@ -106,12 +116,12 @@ MOST:
   -1: fewest; least; (lowest|smallest) number of
 SEVERAL: several; multiple
 ONE: one; ones
-IT: it; them; they; there; each [one|of them]; should i (go to|look in|check)
+IT: it; them; they; there; each [one|of them]; both [of them]; that one; should i (go to|look in|check)
 ME: me; i; you; us; the robot
 HOME: >-
   (the|this|my|our) [whole|entire] (flat|apartment|house|home|place|building|scene|map|scan|room|space|property); this area;
   all [of] [the] rooms (combined|together); home; total area; (the|this) (whole|entire) (office|floor); everywhere; (the|this) (whole|entire) (lot|area);
-  [whole|entire] (flat|apartment|house)
+  [whole|entire] (flat|apartment|house); (the|this|my|our) [whole|entire] (unit|premises|site|suite|floor plan|floorplan)
 ROOMS: room; rooms
 STOREYS: storey; storeys; stories; floors; levels
 DOORWAY: doorway; doorways; opening; archway
@@ -121,13 +131,14 @@ EMPTY: empty; clear; bare
 ROOM: garage; balcony; basement; cellar; attic; garden; terrace; nursery; guest room; sauna; library; lobby; workshop
 
 REL:
-  "on": on; on [the] top of; atop; upon; supported by; hanging (from|on|off); (attached|fixed) to
-  in: in; inside [of]; within; across; throughout
+  "on": left on; on; on [the] top of; atop; upon; supported by; hanging (from|on|off); (attached|fixed) to
+  in: left in; in; inside [of]; within; across; throughout
   under: under; underneath; beneath; below
   above: above; over
   next to: >-
     [right] (next to|beside|by|against); adjacent to; alongside; at; around; round; adjoining; adjoins; touching; is besides; next door to;
-    (connected|connects|connect|leads|lead|opens) (to|into|onto|off); borders; tucked (in|into); over by
+    (connected|connects|connect|leads|lead|opens|open) [directly|straight] (to|into|onto|on to|off|with); borders; border; adjoin;
+    (has|have) a (door|doorway) (to|into|onto); [directly|just] off; tucked (in|into); over by
   near: near [to|of]; close (to|by); nearby
   left of: '[on|to|at] [the] [immediate] left [hand] [side] of'
   right of: '[on|to|at] [the] [immediate] right [hand] [side] of'
@@ -174,9 +185,9 @@ DIMENSION:
   length: length
   depth: depth; thickness
   size: size; dimensions; measurements
-  area: '[floor|total] area; floor space; footprint; square (metres|meters|meterage)'
+  area: '[floor|total] area; floor space; footprint; square (metres|meters|meterage|footage); sq m; sqm; m 2; m ²'
 HOWFAR: >-
-  how far [away|apart] [is it]; how close [together]; distance; how many (metres|meters) [apart|away] [is it|are there]; dist; gap;
+  how far [away|apart] [is it]; how close [together]; [viewing] distance; how many (metres|meters) [apart|away] [is it|are there]; dist; gap;
   how (many|much) (metres|meters) (separate|separates|between)
 
 # These marks may stand anywhere in a question that can use them.
@@ -192,7 +203,10 @@ UNIT:
   inches: '[in] (inch|inches)'
 
 MODAL: can; could; is it possible [for you] to; are you able to
-HOW: how; (which|what) rooms (do|would|will|must) (i|you|we) (pass|go|drive|walk) through
+HOW: >-
+  how; (which|what) rooms (do|would|will|must) (i|you|we) (pass|go|drive|walk) through;
+  (which|what) (room|rooms) [do|would|will|must] (i|you|we) [have to|need to] (pass|go|drive|walk|cut) through [to get|to go];
+  [what is] the [best|quickest|shortest] (way|route); directions
 WHEN: (when|what time|how long ago) (did|have) you [last] (see|seen|spot|notice); when was the last time [that] you saw
 WHENWAS: when was
 LASTSEEN: '[last] seen [last]'
@@ -230,7 +244,9 @@ EARLIER: before [you do|doing] that; beforehand
 BEFORE: before; prior to
 YOU: you
 AFTER: '[only] (after|once)'
-RATHER: no [,] wait; wait [,] no; [no|sorry] [,] i (mean|meant); or rather; make that; actually; sorry
+RATHER: >-
+  no [,] wait; wait [,] no; [no|sorry] [,] i (mean|meant); or rather; make that; actually; sorry; sorry [,] no; no [,] sorry; no ,; no [,] actually;
+  correction; oops [,] [i mean|i meant]; make it; [no ,] on second (thought|thoughts)
 ELSE: otherwise; [or] else; if not; if (it|that|they|there) (is|are|does|do) not; if there (is|are) none
 ANYWAY: either way; in (any|either) case; regardless; whatever the answer
 POLITE: >-
@@ -275,7 +291,7 @@ VISIT: >-
   (i|we) (need|want) you (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
   pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to);
   finish (up|off) (in|at|with); let us have you (in|at|by)
-STAND: park [yourself]; stand; stop; (position|station) yourself
+STAND: park [yourself]; stand; stop; (position|station) yourself; stand by; post yourself; take up [a] position
 RETURN: return~
 BACK: back
 START: >-
@@ -288,10 +304,11 @@ ENROUTE: on (the|your) way to
 SEEK: >-
   find~ [me]; locate~; (look~|search~|hunt) [around] for; (track|hunt) down; seek [out]; show me; (see (if|whether) you can|help me) (find|locate|spot);
   (have|take) a (look|hunt|search) [around] for; search; (try to|see if you can) (find|spot); look where is
-SEARCH: search~; check~; look (in|around|on|through)
+SEARCH: search~; check~; look (in|around|on|through); sweep; scan; comb; scour
 INSPECT: >-
   check~ [on|out|in|in on|up on]; inspect~; examine~; survey; scan; (look~|peek|glance) (at|in|into|inside|around [in]|round);
-  (have|take) a [quick|good|close] (look|peek) (at|in|into|inside|around [in]|round)
+  (have|take) a [quick|good|close] (look|peek) (at|in|into|inside|around [in]|round); (i|we) (need|want) eyes on; (get|put) eyes on; (check|look) over;
+  eyeball; view
 GLANCE: >-
   look~ (around|round); (have|take) a [quick|good] look [around|round]; check; (tell me|let me know|report [on]|describe) what you (see|find|found|saw|can see);
   (tell me|let me know|see|describe) (what is (there|in there|inside)|how it looks|what it looks like)
@@ -299,12 +316,14 @@ TELL: >-
   tell~ (me|us) [so|about it]; let~ (me|us) know; report~ [back] [to me|to us]; say so; (alert|notify|warn|inform|message|text|ping|update) (me|us);
   (give|send) (me|us) (a report|an update|the (result|results|answer|total|number)); (send|show) (it|them) to (me|us);
   (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]; report~ (in|status|the result|the results|result)
-PHOTO: >-
-  
-  (take~|snap~|get|grab|send|shoot|capture|make) [me|us] [a|an|one|some|another] [quick] (photo|photos|photograph|picture|pictures|pic|pics|snapshot|snap|image|shot);
-  (i|we) (need|want|would like) a (photo|picture); (a|one) (photo|pic|snapshot); (i|we) would (love|like) a (photo|picture|snap|photograph|snapshot);
-  (i|we) (need|want) (a photograph|photos|pictures); (do|capture) [a|one] (photo|image); (photo|pic|snapshot|pics|photos|snap);
-  (bring|fetch) (me|us) (a|some) (photo|photos|photograph|snapshot|pic)
+PHOTO:
+  1: >-
+    [take~|snap~|get~|grab~|send~|shoot|capture|make|do] [me|us] [a|an|one|some|another] [quick|nice|good|clear|close up] (photo|photos|pic|pics|snapshot|snap);
+    (take~|snap~|get~|grab~|send~|shoot|capture|make) [me|us] [a|an|one|some|another] [quick|nice|good|clear] (photograph|photographs|picture|pictures|image|shot|close up);
+    (i|we) (need|want|would like|would love|could use) [a|some] (photo|photos|picture|pictures|pic|pics|snap|photograph|snapshot);
+    (bring|fetch) (me|us) (a|some) (photo|photos|photograph|snapshot|pic)
+  2: '[take|snap|get|grab] [me|us] (two|2|a couple of) (photos|pics|snapshots|snaps); (take|snap) (two|2|a couple of) (pictures|shots)'
+  3: '[take|snap|get|grab] [me|us] (three|3|a few) (photos|pics|snapshots|snaps); (take|snap) (three|3|a few) (pictures|shots)'
 SHOOT: photograph~; snap; image; capture
 WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out|about); spend; give it; dwell; sleep; stand still; remain; linger; sit [tight]; stop; rest; idle
 TIME: {1: s; sec; secs; second; seconds, 60: m; min; mins; minute; minutes, 3600: hour; hours}
@@ -361,6 +380,12 @@ ANYONE: whichever
 PLEA: >-
   (can|could|would|will) you [please] [mind|possibly|be so kind as to|be able to|be kind enough to]; i (need|want|would like) you to;
   i (need|want|would like)
+TOTAL: count; total; tally; sum; number; quantity; qty; headcount
+SUM: combined; together; total; altogether; sum; in all; between them; plus; overall
+BOTH: both
+ENOUGH: enough
+PEOPLE: people; persons; guests; visitors; of us; adults; clients; staff
+CLEAR: clear; remove
 COMETO: (come|add up|amount) to; make
 ASMANY: as many; [the] (same|equal) (number|amount) of
 BESIDE: next to; beside; by; near [to]; at; in front of; close to; in; on; alongside; inside
