@@ -192,8 +192,16 @@ class _Binder:
         if not self._at or place.phrase.head.type != "THING" or rooms_named(place.phrase) or place.fetched:
             return place
         things = self._ground.places_meant(place.phrase)
-        there = self._ground.places_meant(place.within(self._at).phrase) if self._at.is_room else things
-        return place.within(self._at) if 0 < len(there) < len(things) else place
+        room = self._at if self._at.is_room else None if place.phrase.all_conditions else self._room_of(self._at)
+        there = self._ground.places_meant(place.within(room).phrase) if room else things
+        is_meant = self._at.is_room or (place.phrase.is_definite and len(there) == 1)
+        return place.within(room) if room and is_meant and 0 < len(there) < len(things) else place
+
+    def _room_of(self, thing: Destination) -> Destination | None:
+        meant = [] if thing.is_spot else self._ground.places_meant(thing.phrase)
+        rooms = {each.room for each in meant if isinstance(each, MapObject)}
+        room = self._ground.map.layout.room(rooms.pop()) if len(rooms) == 1 else None
+        return room and self._named(room)
 
     def _choose(self, choice: Destination) -> None:
         """If the map has none of them, each is sought until one is found."""

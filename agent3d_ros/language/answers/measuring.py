@@ -88,7 +88,7 @@ def choice(question: Question, resolver: Resolver) -> Said:
     groups: list[Sequence[MapObject | Room]] = [resolver.mapped_places(option) for option in options]
     if not all(groups):
         raise CannotTell("the robot is no object of the map")
-    if ranking.others:
+    if ranking.others and ranking.test == "NEAREST":
         landmark = resolver.one(ranking.others[0])  # raises if several things may be it
         groups = [_in_the_room_of([landmark], group, resolver) for group in groups]
     winners = set()

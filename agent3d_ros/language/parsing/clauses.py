@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.parsing.destinations import Destination, destination_of, the
+from agent3d_ros.language.parsing.destinations import Destination, destination_of, places_in_remark
 from agent3d_ros.language.parsing.lattice import ASKING, Lattice, Mode
 from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
 from agent3d_ros.language.parsing.orders import (
@@ -29,6 +29,7 @@ _ROLES: dict[str, Role] = {"aside": "remark", "same": "name", "when": "logic", "
 _ROLES |= dict.fromkeys(BANS, "ban") | dict.fromkeys(("going", "instead"), "filler")
 # No verb shows where these begin or end, so a mark or a joiner must.
 _UNSIGNALLED = ("same", "in", "ask", "return", "lost")
+TELLING = ("tell", "let ", "report", "say", "show", "inform")
 _NO_ERRAND = ("follow_up", "reach", "directions", "last_seen")
 
 
@@ -114,7 +115,29 @@ class _ClauseReader:
             self._joiners += (joiner,)
             self._unspanned += ("then",) if joiner in ("else", "anyway") else (joiner,)
 
+    def _is_bare(self, tree: Node) -> bool:
+        """Whether a verb follows "after" as in an order, and not as in "after going" or "after you go"."""
+        first = _first(tree)
+        verb = str(first).split()[0]
+        follows = tree.lattice.words[first.start - 1] == "after" and tree.rule != "same"
+        return follows and verb != "you" and (verb == "bring" or not verb.endswith("ing"))
+
+    def _take_after_for_then(self, tree: Node) -> None:
+        if self._joiners == ("after",):
+            raise NotUnderstood(tree.text, "It is not clear what comes first. Say 'first ..., then ...'.")
+        self._joiners, self._unspanned = (
+            tuple("then" if each == "after" else each for each in own) for own in (self._joiners, self._unspanned)
+        )
+
     def _add(self, tree: Node, after: Edge) -> None:
+        if tree.rule == "going" and tree.text.startswith("come") and self.clauses and str(after).startswith(TELLING):
+            tree = replace(tree, rule="return")  # "come and tell me"
+            self._add(tree, after)
+            self._joiners = self._unspanned = ("and",)
+            self._is_parted = True
+            return
+        if "after" in self._joiners and self.clauses and self._is_bare(tree):
+            self._take_after_for_then(tree)
         role = _ROLES.get(tree.rule, "order")
         if tree.rule == "lost" and tree.span[0] < self._last_order and "WHERE" not in tree.words:
             role = "topic"
@@ -135,7 +158,7 @@ class _ClauseReader:
             raise NotUnderstood(tree.text, "It is not clear how much is left out. Put the exceptions last.")
         meaning = "topic" if role == "topic" else tree.rule
         if meaning == "aside":
-            places = tuple(the(edge.token) for edge in tree.lattice.named(*tree.span))
+            places = places_in_remark(tree)
         self.clauses.append(Clause(meaning, tree, self._joiners, self._sentence, places, others, _asked(tree, after)))
         self._joiners = ()
 

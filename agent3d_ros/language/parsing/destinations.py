@@ -113,6 +113,17 @@ def definite_places(text: str, lexicon: Lexicon) -> list[Destination]:
     return [each.within(rooms[0]) if rooms else each for each in places if not each.is_room] or rooms
 
 
+def places_in_remark(remark: Node) -> tuple[Destination, ...]:
+    """In "I left my cup on the desk", there is one: the cup on the desk."""
+    lattice = remark.lattice
+    named = lattice.named(*remark.span)
+    places = tuple(the(edge.token) for edge in named)
+    link = lattice.said(named[0].stop, named[1].start) if len(named) == 2 and not places[0].is_room else ""
+    if link not in ("on the", "in the"):
+        return places
+    return (places[0].that(f"{link[:2]} {places[1].text}", Condition("REL", link[:2], (places[1].phrase,))),)
+
+
 def destination_of(target: Node) -> Destination:
     options: list[Destination] = []
     for branch in target.branches():

@@ -19,12 +19,17 @@ _BREAKS = (".", "!", "?", ",", ":")
 _CUES = set("WHAT WHERE HOWMANY HOWBIG HOWFAR IF UNLESS ASK EXISTS COUNT THAT LIST WORRY".split())
 ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
 _REASON = re.compile(
-    r"(?:because|cause|cos|since|as|so(?: that)?|in case) (?:i|we|it|they|he|she|there|the|my|our|some\w+|people)\b|"
+    r"(?:because|cause|cos|since|as|so(?: that)?|in case|while) (?:i|we|it|they|he|she|there|the|my|our|some\w+|people)\b|"
     r"because of |before (?:i|we|they|he|she|people|everyone|(?:the|my|our) (?:\w+ )?(?:arrive|come|get|start)s?)\b"
 )
 _REMARK = re.compile(
-    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing))\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
+    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
     r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b)"
+)
+_COURTEOUS = re.compile(
+    r"(?=(?:i|we|if|it|is|do|any|perhaps|be|[cw]ould|can|will|might|may) )"
+    r"(?=.*(?:trouble|bother|\b(?:kind|good) (?:as|enough))|(?=.*\byou\b).*\b(?:[cw]ould|can|will|might|may)\b)"
+    r".*\b(?:to|you|[cw]ould|can|will|might|mind|possibly|please|kindly|trouble|bother|kind|good|and)"
 )
 _NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
 # No picture shows what was, would be or is not, and a second question would be lost.
@@ -115,6 +120,8 @@ class Lattice:
                 yield replace(edge, score=edge.score - WORD_SCORE / 2)
             elif edge.type in MARKS and is_measured:
                 yield replace(edge, score=edge.score - WORD_SCORE + 1)
+        if self.mode == "asked" and self.words[at - 1] == ",":
+            yield from (replace(each, token=replace(each.token, type="TAG"), score=1) for each in self._courtesy(at))
         if self.mode == "reference":
             is_idle = not self._types[at] & {"THING", "NAME", "ROOM", "REL", "NOT"}
         elif self.mode in ("asked", "correction", "place", "coded"):
@@ -123,6 +130,8 @@ class Lattice:
             )
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
+            if word == "you" and at and self.words[at - 1] in ("please", "then", "first", "now") and not is_asked:
+                yield Edge(Token("FILLER", None, word), at, at + 1, 0)
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
         if is_idle or (self.mode == "request" and "WORD" in self._types[at] and after & {"THING", "WORD", "COLOR"}):
             yield Edge(Token("IDLE" if is_idle else "STRANGER", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE)
@@ -138,6 +147,7 @@ class Lattice:
             yield from self._own_words(at)
             return
         yield from self._aside(at, stop)
+        yield from self._courtesy(at)
         if self.mode == "asked":
             yield from self._opener(at)
         if self.mode in ("asked", "request") and self._types[at] & (_TAILS | {"FOR", "OF"}):
@@ -149,7 +159,7 @@ class Lattice:
             has_new_verb = "WORD" in self._types[at]
             yield self._stretch("CHORE", at, end, WORD_SCORE * (end - at) if has_new_verb else STRETCH_SCORE)
         if self.mode != "asked" and end - at <= LONGEST_OPEN and self._is_open(at, end):
-            yield self._stretch("OPEN", at, end, REMARK_SCORE * (end - at - 2))
+            yield self._stretch("OPEN", at, end, REMARK_SCORE * (end - at))
 
     def _is_open(self, start: int, stop: int) -> bool:
         """Whether the words have the shape of a question, as after "check whether" or "tell me"."""
@@ -165,18 +175,20 @@ class Lattice:
     def _aside(self, at: int, stop: int) -> Iterator[Edge]:
         """A reason or a remark. Whoever reads it must still judge whether it changes the meaning."""
         text = self.said(at, stop)
-        verbs = set() if self.words[at].endswith("ing") else _VERBS
-        begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
+        verbs = set() if self.words[at].endswith("ing") and self.words[at] != "bring" else _VERBS
+        is_run_on = self.words[at : at + 2] == ("i", "am") and at > 2 and not self._types[at - 1] & _CUES
+        begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but") or is_run_on
         resumes = (
             i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
         )
         if self._is_purpose(at, stop) or _REASON.match(text):
             stop = next(resumes, stop)
             yield self._stretch("ASIDE", at, stop, (WORD_SCORE + 1) * (stop - at))
-        elif begins_clause and not self._types[at] & (_NO_REMARK | verbs):
+        elif begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs)):
             if _REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop)):
                 stop = next(resumes, stop)
-                score = STRETCH_SCORE if self.mode == "asked" else REMARK_SCORE * (stop - at)
+                is_own = self.words[at] in ("i", "we")
+                score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
                 yield self._stretch("ASIDE", at, stop, score)
 
     def _is_purpose(self, at: int, stop: int) -> bool:
@@ -195,6 +207,14 @@ class Lattice:
         is_apart = not at or self.words[at - 1] in ".!?"
         asks = types & {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR"} or self.words[at] in ASKING
         return is_apart and stop - at > 1 and not asks and (stop - at > 3 or not self.named(at, stop))
+
+    def _courtesy(self, at: int) -> Iterator[Edge]:
+        """Such as "might I trouble you to" and "if it is no bother"."""
+        stops = [at]
+        while stops[-1] < len(self.words) and "COURTESY" in self._types[stops[-1]]:
+            stops.append(max(edge.stop for edge in self.edges[stops[-1]] if edge.type == "COURTESY"))
+        if stop := next((each for each in reversed(stops) if _COURTEOUS.fullmatch(self.said(at, each))), None):
+            yield self._stretch("POLITE", at, stop, WORD_SCORE * (stop - at) ** 2)
 
     def _opener(self, at: int) -> Iterator[Edge]:
         """Such as "do you happen to know if". It ends with its last word of asking, or with "if", "that" or "me"."""

@@ -17,15 +17,17 @@ from agent3d_ros.scene.rooms.room_kinds import room_kinds
 WORD_SCORE = 10  # a phrase scores this times the square of its length
 UNKNOWN_SCORE = -5
 SLIP_SCORE = -20
-RARE = 1e-6  # of all the words that people use
+RARE = 1e-5  # of all the words that people use
 NAMED = ("THING", "NAME", "ROOM", "SPOT")
 _TENS = dict(zip("twenty thirty forty fifty sixty seventy eighty ninety".split(), range(20, 100, 10), strict=True))
 # A real word may be a slip for one of these, if it has the same letters or lacks one.
 _SLIPPED = "from the there where many what which than and how near room front your".split()
 _SOUNDS_LIKE = {"their": "there", "were": "where", "wear": "where", "too": "to", "then": "than", "than": "then"}
 _SOUNDS_LIKE |= {"witch": "which", "weather": "whether", "off": "of", "'s": "is", "its": "is", "fine": "find"}
-_SOUNDS_LIKE |= {"got": "go", "god": "go", "tale": "take", "wit": "wait", "weight": "wait", "fro": "for"}
+_SOUNDS_LIKE |= {"tale": "take", "wit": "wait", "weight": "wait", "fro": "for"}
 _ALSO_NOUNS = {"SKILL", "WAIT", "TELL", "ASK", "GO", "TRAVEL", "HAND", "SWITCH", "LABEL", "CHARGER", "LOOK", "PART"}
+_ARTICLES = ("a", "the")
+_SOFTENERS = set("quick little wee nice proper brief like just please kindly really very even actually possibly".split())
 _FOR_USE = "((can|could|do|should) (i|we|you|one|people|guests|a guest|a visitor)|i can) [use] [to] {} [on|in|with]"
 
 
@@ -63,17 +65,20 @@ class PhraseTable:
         self.vocabulary = {word for words in self.tokens for word in words}
 
     def matches(self, spellings: list[dict[str, float]], start: int) -> Iterator[Edge]:
-        """`spellings` has what each word may be, with a score."""
-        paths: list[tuple[Words, float]] = [((), 0)]
+        """`spellings` has what each word may be, with a score. Within a phrase, an article may lack or a softener stand."""
+        paths: dict[Words, float] = {(): 0}
         for stop, options in enumerate(spellings[start:], start + 1):
-            paths = [((*words, word), score + more) for words, score in paths for word, more in options.items()]
-            paths = [path for path in paths if path[0] in self.beginnings]
-            if not paths:
-                return
-            for words, score in paths:
+            begun = {words: score for words, score in paths.items() if words}
+            paths = {(*words, each): score - 1 for words, score in begun.items() for each in _ARTICLES} | paths
+            paths = {(*words, word): score + more for words, score in paths.items() for word, more in options.items()}
+            paths = {words: score for words, score in paths.items() if words in self.beginnings}
+            for words, score in paths.items():
                 for token in self.tokens.get(words, {}).values():
                     bonus = {"NAME": 4, "SPOT": 4, "ROOM": 3, "THING": 2}.get(token.type, 0)
-                    yield Edge(token, start, stop, WORD_SCORE * len(words) ** 2 + score + bonus)
+                    yield Edge(token, start, stop, WORD_SCORE * min(len(words), stop - start) ** 2 + score + bonus)
+            paths = (begun if options.keys() & _SOFTENERS else {}) | paths
+            if not paths:
+                return
 
 
 @cache
@@ -136,12 +141,13 @@ class Lexicon:
         near = process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=reach, limit=None)
         best = {other for other, distance, _ in near if distance == near[0][1]}
         same_letters = {other for other in best if sorted(other) == sorted(word)}
-        best = same_letters or {other for other in best if other.removesuffix("s") not in best - {other}}
+        longer = {other for other in best if other.startswith(word)}
+        best = same_letters or longer or {other for other in best if other.removesuffix("s") not in best - {other}}
         return sorted(best) if best and sum((other,) in self._tables[1].tokens for other in best) < 2 else [word]
 
     def _completions(self, word: str) -> list[str]:
         """A rare word, such as "chars", is taken for the one known word that has a letter more within it."""
-        if len(word) < 4 or _english().word_usage_frequency(word) > RARE:
+        if len(word) < 5 or _english().word_usage_frequency(word) > RARE:
             return []
         near = process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=1, limit=None)
         longer = [other for other, _, _ in near if len(other) > len(word) and other[0] == word[0]]

@@ -39,7 +39,7 @@ _LIST_START = re.compile(rf"{_LIST_MARK.pattern}|:\s", re.MULTILINE)
 _KNOWN_SIGNS = re.compile(r"-+>|=>|→|#(?=\d)")
 _ASKS = re.compile(
     r"\b(?:(?:can|could|would|will) you(?! reach| get to| fit)|what|which|where|how|is|are|does|do|did|has|"
-    r"if|whether|please|ok|okay)\b"
+    r"(?:might|may|could|can) i (?:ask|trouble|get)|if|whether|please|ok|okay)\b"
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
 _LOSS = re.compile(
@@ -60,11 +60,12 @@ _ASKING_FOR = re.compile(
 )
 
 
-_REASON = re.compile(r"(?:because|cause|cos|since|as|so|for|in case|before)\b")
+_REASON = re.compile(r"(?:because|cause|cos|since|as|so|for|in case|before|while|(?:just|only) to)\b")
 _REQUEST = re.compile(r"(?:can|could|would|will) you|please$")
 _MOOD = re.compile(
     r"(?:it is|they are) (?:fragile|wet|dirty|dangerous|hot|slippery|urgent|important|being cleaned)|"
-    r"(?:i am|we are) (?:so |very |really |a bit )?(?:thirsty|parched|hungry|starving|curious|worried|in a hurry)"
+    r"(?:i am|we are|it is) (?:so |very |really |too |a bit |getting )*(?:thirsty|parched|hungry|starving|dying|curious|"
+    r"worried|in a hurry|tired|lazy|busy|bored|cold|freezing|hot|warm|stuffy|dark|bright|loud|chilly|raining)(?: in here)?"
 )
 # What can only speak for an order: a need, a suspicion, a purpose, an appointment, and who is on the way.
 _MOTIVE = re.compile(
@@ -75,8 +76,11 @@ _MOTIVE = re.compile(
     r"(?:i|we) (?:have|have got|got) (?:an? )?(?:\w+ )?(?:call|meeting|appointment|interview|inspection|viewing|guests|"
     r"visitors|clients|people|company)\b|"
     r"(?:the |my |our |an? )?(?:\w+ ){1,2}(?:(?:is|are) (?:coming|arriving|due|on (?:the|their) way)|will be here|arrives?)\b|"
-    r"(?:i am|we are) (?:testing|updating|preparing|expecting|compiling|writing up|doing (?:an?|the))\b"
+    r"(?:i am|we are) (?:testing|updating|preparing|expecting|compiling|writing up|doing (?:an?|the)|selling|ordering|making an?)\b|"
+    r"(?:i|we) (?:will|shall) (?:be (?:along|there|right there)|meet|join)\b|(?:it|they) (?:needs?|wants?) (?:\w+ )?\w+$|"
+    r"(?:my|our|the) \w+ (?:needs|wants) (?:an? )?(?:photo|picture)"
 )
+_OWN_NEWS = re.compile(r"(?:i|we|some\w+) (?:have |has )?(?:just )?(?:left|forgot|dropped|lost|spil\w+|mis(?:laid|placed))\b")
 # Reported speech, a supposition, a change of mind, or a further order.
 _BEYOND_A_MOTIVE = re.compile(
     r"\b(?:sa(?:y|ys|id|ying)|t(?:ell|ells|elling|old)|wrote|shout\w*|yell\w*|jok\w+|dream\w*|example|typed?|mean\w*|"
@@ -86,7 +90,7 @@ _BEYOND_A_MOTIVE = re.compile(
 # A time, and words that a motive may have but any other remark may not.
 _BEYOND_A_REASON = re.compile(
     r"\b(?:ask\w*|write\w*|reads?|hear\w*|if|(?<=.)before|later|tomorrow|tonight|yesterday|and|or|\d+|time|"
-    r"seconds?|minutes?|hours?|while|moment|day|night|morning|evening|afternoon|week\w*|rest|next|last)\b"
+    r"seconds?|minutes?|hours?|(?<=.)while|moment|day|night|morning|evening|afternoon|week\w*|rest|next|last)\b"
 )
 
 
@@ -184,7 +188,7 @@ def check_spans(spans: Sequence[Span], is_request: bool = False) -> None:
                 _check_is_reason(sentence, i, said)
             if span.role == "ban" and not span.joiners and i and re.search(r"\b(?:is|are)\b", span.text):
                 raise NoPlainOrder(span.text, "It is not clear where the ban begins. Give it a sentence of its own.")
-            if span.role == "ban" and "rather" in span.joiners and len(said) > 1:
+            if span.role == "ban" and "rather" in span.joiners and (len(said) > 1 or span.text.startswith("no go to")):
                 raise NoPlainOrder(span.text, "It is not clear how much it takes back. Give the order anew.")
             if span.role in ("order", "name"):
                 _check_is_order(sentence, i, said, is_request)
@@ -232,6 +236,7 @@ def _check_is_reason(sentence: list[Span], i: int, said: list[Span]) -> None:
     leads_up = not said and any(_REQUEST.match(each.text) for each in later if each.role == "filler")
     is_of_ban = said[-1].role == "ban" if said else all(each.role != "order" for each in later) and any(later)
     is_marked = _REASON.match(text) or any("so" in each.joiners for each in later[:1])
+    leads_up |= not said and bool(_OWN_NEWS.match(text))
     is_reason = (is_marked or leads_up or is_of_ban) and not _BEYOND_A_REASON.search(text)
     is_doubtful = speaks_against(text) or _BEYOND_A_MOTIVE.search(text)
     if not _MOOD.fullmatch(text) and (is_doubtful or not (is_reason or _MOTIVE.match(text))):
@@ -268,7 +273,7 @@ def _leads_to_an_order(later: list[Span]) -> bool:
     later = [each for each in later if each.role != "filler"]
     if not (later and all(each.role in ("order", "name", "logic") for each in later)):
         return False
-    has_verb = any(each.role == "order" and not _is_verbless(each) for each in later)
+    has_verb = any(each.role == "order" and not each.text.startswith(("to ", "into ")) for each in later)
     return has_verb and ("then" in later[0].joiners or bool(_ON_THE_SPOT.search(later[0].text)))
 
 

@@ -10,7 +10,7 @@ from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
 from agent3d_ros.language.parsing.phrases import amount_of, condition_of, conditions_in, phrases_in
 from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 from agent3d_ros.language.parsing.tokens import Token, signed
-from agent3d_ros.language.query import Amount, Condition, Phrase, Question
+from agent3d_ros.language.query import ANY_THING, Amount, Condition, Phrase, Question
 
 MAX_WORDS = 70
 ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount", "rival")
@@ -21,7 +21,7 @@ _USES = dict.fromkeys(("TRAVEL", "REACH", "AUXILIARY"), _WAYS) | {"STRAIGHT": ("
 _USES["UNIT"] = ("distance", "size", "margin", "statement", "count", "listing")
 # A remark with such a word may narrow the question down.
 _NARROWING = re.compile(
-    r"\b(?:only|except|exclud\w+|includ\w+|ignor\w+|count\w*|mean|meant|ones?|apart|other|interested|care|matters?|"
+    r"\b(?:only|except|exclud\w+|includ\w+|ignor\w+|count\w*|mean|meant|ones|the (?:\w+ )*one|apart|other|interested|care|matters?|"
     r"talking|asking (?:about|only)|referring|(?:up|down)stairs|(?:last|since) \w+day|ago|yesterday|last (?:week|month|year|night)|suppos\w+|imagin\w+|pretend\w*|assum\w+)\b"
 )
 
@@ -72,7 +72,8 @@ def _after_asides(question: Question, asides: list[Edge], tree: Node) -> Questio
     is_of_room = any(leaf.type == "IT" and str(leaf) == "there" for leaf in tree.leaves())
     meant = rooms if is_of_room and rooms else [edge for edge in named if edge not in rooms] or rooms
     if "IT" in own and len({edge.token.text for edge in meant}) == 1:
-        if lattice.words[meant[0].start - 1] in ("the", "my", "our") and (is_of_room or len(named) == 1):
+        is_known = lattice.words[meant[0].start - 1] in ("the", "my", "our") or question.form in ("where", "which_room")
+        if is_known and (is_of_room or len(named) == 1):
             return with_topic(question, Phrase(meant[0].token, "THE"))
     if (named and own & {"IT", "ONE"}) or (rooms and (says_there or (is_open and not is_placed))):
         raise CannotTell("it is not clear which thing or room is meant. Name it in the question")
@@ -99,6 +100,11 @@ def _question(tree: Node) -> Question:
             raise CannotTell("it is not clear how many are enough. Ask how many there are")
         needed = replace(first, amount=Amount(">=", words["NUMBER"].value))
         return replace(question, form="statement", phrases=(needed,))
+    if question.form == "which_room" and first and first.determiner == "NO":
+        lacking = Condition("HAVE", None, (first,), negated=True)
+        return Question("listing", (Phrase(words["ROOMS"]),), (lacking,))
+    if question.form == "listing" and first and first.head == Token("IT", None, "thing"):  # "what is that on the desk?"
+        return replace(question, phrases=(ANY_THING.that(*first.conditions),)) if question.conditions else question
     if question.form == "looks":  # the unread words can only narrow down which thing is meant
         return replace(question, form="aspect")
     if question.form == "aspect" and first and not first.determiner and (first.is_many or "EXISTS" in words):
@@ -151,6 +157,8 @@ def _led(question: Question, lead: Node) -> Question:
         (topic,) = phrases_in(lead)
         if (named := with_topic(question, replace(topic, determiner=topic.determiner or "THE"))) != question:
             return named
+        if topic.head.type == "WORD" and "SEEKS" in lead.words:  # "I want a shower. Where is the towel?"
+            return question
         if topic.head.type not in ("ROOM", "HOME"):
             raise CannotTell("it is not clear how the two parts belong together. Ask one thing at a time")
         leading = [Condition("REL", "in", (topic,))]

@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
-from agent3d_ros.language.parsing.clauses import BANS, Clause
+from agent3d_ros.language.parsing.clauses import BANS, TELLING, Clause
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
 from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
 from agent3d_ros.language.query import Condition
@@ -19,7 +19,7 @@ _ENDINGS = ("return", "dock", "tell")
 def sequenced(clauses: list[Clause]) -> list[Clause]:
     _check_waits(clauses)
     whole = _with_conditions(_completed(_without_remarks(clauses)))
-    return _written_out(_distributed(_in_order(_with_late_bans(whole))))
+    return _written_out(_distributed(_told_on_return(_in_order(_with_late_bans(whole)))))
 
 
 def _check_waits(clauses: list[Clause]) -> None:
@@ -227,6 +227,15 @@ def _in_order(clauses: list[Clause]) -> list[Clause]:
         latest = at
         at += 1
     return ordered + held
+
+
+def _told_on_return(clauses: list[Clause]) -> list[Clause]:
+    """In "go to the stove, come back and tell me if it is on", the robot looks before it comes back."""
+    for at, (back, asked) in enumerate(pairwise(clauses)):
+        is_told = asked.meaning in ("ask", "glance") and asked.text.startswith(TELLING)
+        if at and back.meaning == "return" and is_told and not (back.condition or asked.condition):
+            return [*clauses[:at], asked, back, replace(asked, meaning="tell", question=""), *clauses[at + 2 :]]
+    return clauses
 
 
 def _distributed(clauses: list[Clause]) -> list[Clause]:

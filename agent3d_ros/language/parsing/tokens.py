@@ -20,15 +20,17 @@ _SHORT_FORMS = {
     r"^(what|where|there|that|how)'?s$|^(it|he|she|who|here)'s$": r"\1\2 is",
     r"^let'?s$": "let us",
     r"'s$": " 's",
-    r"'re$|(?<=^you)re$": " are",
+    r"'re$|(?<=^you)re$|(?<=^they)re$": " are",
     r"'m$|(?<=^i)m$": " am",
     r"'ve$|(?<=^i)ve$": " have",
     r"'d$": " would",
     r"'ll$": " will",
-    r"^u$": "you",
-    r"^r$": "are",
     r"'(?!s$)": " ",
 }
+_CHAT = {"u": "you", "r": "are", "ur": "your", "n": "and", "hw": "how", "wat": "what", "wht": "what", "wut": "what"}
+_CHAT |= {"whr": "where", "wer": "where", "rm": "room", "abt": "about", "da": "the", "ya": "you"}
+_CHAT |= {"lemme": "let me", "gimme": "give me", "wanna": "want to", "gonna": "going to", "dunno": "do not know"}
+_CHAT |= dict.fromkeys(("cuz", "coz", "bc", "cos"), "because") | {"thru": "through", "wats": "what is"}
 _SIGNS = {
     "then": r"-+>|=>|→",
     ",": r"\s[-–]+\s|[—()]",
@@ -72,7 +74,7 @@ def spelt(text: str) -> Iterator[Word]:
         word = [*signs, found[0].casefold().replace("’", "'")][(found.lastindex or 0) - 1]
         for short, long in _SHORT_FORMS.items():
             word = re.sub(short, long, word)
-        yield from (Word(each, *found.span()) for each in word.split())
+        yield from (Word(each, *found.span()) for each in _CHAT.get(word, word).split())
 
 
 @lru_cache(maxsize=8192)  # each lexicon spells all of its phrases

@@ -7,7 +7,8 @@ FILLER: >-
   thanks [a lot|so much|very much|in advance]; thank you [very much|so much]; thx; cheers; um; uh; er; erm; hmm; hey; hi; hello; ok; okay; oh; alright;
   located; situated; positioned; placed; kept; stored; mounted; sitting; standing; lying; resting; hanging; leaning; coloured; colored; carefully;
   gently; ty; thanx; tnx; thnx; plse; plss; hiya; yo; immediately; straight away; at once; (quick|easy|silly|dumb|last|another) (one|question|q) ,; btw;
-  fyi; lol; tia; er ,; ah; right then; real fast
+  fyi; lol; tia; er ,; ah; right then; real fast; dear; my dear; love ,; darling; sweetheart; bro; bruh; dude; pal; sir; boss; lmao; haha; omg; tbh; ngl;
+  rn; tf; the hell; tho; wait so; so like; sorry for my [bad] english; (i beg your|beg your) pardon; pardon me; presently
 IDLE: >-
   is; are; am; was; were; be; been; being; do; does; did; got; altogether; all together; in total; in all; total; overall; combined; put together;
   currently; at (the moment|present); still; actually; roughly; approximately; approx; more or less; exactly; precisely; at all; anywhere; somewhere;
@@ -25,12 +26,13 @@ IDLE: >-
   when you (went|drove|looked|walked) (round|around|through); (going by|based on|as per|per) (your|the) (map|scan); ballpark; give or take;
   [or] thereabouts; supposed to be; meant to be; happen to; off the top of your head; on (site|record|file); on the premises; to hand; on hand;
   kicking (about|around); knocking (about|around); hiding; (has|have) gotten; if i remember (right|rightly|correctly); like ,; basically; literally;
-  even; ever; already; definitely
+  even; ever; already; definitely; where (i|we) (left|put) (it|them); to be found; tell me ,; by now; for sure
 TAG: >-
   right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left;
   available; (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm);
   (would|will|could|can) you; y or n; y n; no; up; out; or what; or none; or am i (wrong|mistaken|misremembering|imagining it);
-  or (have|did|do) not you (seen|see|know|found|find) [one|it|any]; innit; eh; (was|were|did|have|has) [not] (it|they|there|we)
+  or (have|did|do) not you (seen|see|know|found|find) [one|it|any]; innit; eh; (was|were|did|have|has) [not] (it|they|there|we); yes; or no;
+  true or false; is not it; (can|could) you (say|tell) (me|us); did you see (one|any|it); or nah; tell me
 # A run of SPEECH with an ASK or a BELIEVE in it only leads up to a question.
 SPEECH: >-
   i; me; we; us; you; it; can; could; would; will; may; might; do; not; am; is; was; have; to; need; want; wanted; like; love; just; please; happen;
@@ -39,10 +41,13 @@ SPEECH: >-
 BELIEVE: >-
   know; knows; remember; recall; wonder; wondering; curious; forget; forgot; forgetting; forgotten; lost track of; idea; clue; sure; think; reckon;
   believe; guess; bet; assume; suppose; ask; question; true; (correct|right) [to say|in thinking]; sorry [to bother you]; excuse me; remind; give me;
-  estimate; calculate; compute; measure; (work|figure) out; compare; telling (me|us); explain; inform (me|us)
+  estimate; calculate; compute; measure; (work|figure) out; compare; telling (me|us); explain; inform (me|us); tell; say (me|us); advise [me]; indicate;
+  specify; state; provide; enlighten me
 ASK: >-
   tell~ (me|us); let~ (me|us) know; say; report [back] [to me]; check~; double check; see; find out; verify; confirm; (look|check) (and|to) see; look;
-  (take|have) a look [and see|to see]; show (me|us); (i|we) (want|need|would like) to know; make sure; give (me|us)
+  (take|have) a look [and see|to see]; show (me|us); (i|we) (want|need|would like) to know; make sure; give (me|us); say (me|us|to me); inform (me|us);
+  control; establish; determine; ascertain; (go|come) see; (keep|have) me (posted|informed); update (me|us) on; report on;
+  (take|have) a (peek|gander) [and see|to see]
 
 STOP: ".; !; ?"
 COMMA: ",; :"
@@ -56,7 +61,8 @@ WHAT: (what|which) [else|other]; what [is] all; which of; (what|which) (would|mi
 WHERE: >-
   where [about|abouts|can]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find;
   find [me]; locate; [what is] [the] (location|position) of; where in the (room|flat|house|apartment); [in] (what|which) part of the room; point me to;
-  whereabouts (can|could|do|will|would|might) (i|we|you) find; where (might|would|could|will); (in|at) (what|which) place; location; loc; position
+  whereabouts (can|could|do|will|would|might) (i|we|you) find; where (might|would|could|will); (in|at) (what|which) place; location; loc; position;
+  were (is|are); where i (can|could) (see|get)
 SIDE: '[on|to|at] (what|which) side of'
 HOWMANY: how (many|much) [of]
 NUMBEROF: (number|count|amount|total|tally) of; (figure|total|count) for; (quantity|sum|num|qty|nr|no) of; num; qty
@@ -73,7 +79,8 @@ EXISTS: >-
   do you know (of|about); (i|we) (do not have|do not own|have not got); there (is|are) not; (is|does) [it|there] exist; do (i|we) have got;
   did (i|we) (leave|put); (did|has|have) (anyone|anybody|someone|somebody|they) (leave|left|put);
   (did|have) you (log|logged|record|recorded|pick up|picked up|register|get|catch|scan|scanned|detected|counted|come across|run into);
-  (we|you) (got|logged|recorded|mapped|spotted); (should|would) there be; any sign of; do (i|we) keep; are we (looking at|talking [about]|dealing with)
+  (we|you) (got|logged|recorded|mapped|spotted); (should|would) there be; any sign of; do (i|we) keep; are we (looking at|talking [about]|dealing with);
+  it has; you (have|did) (seen|see|found|find|noticed); (is|are) existing
 HAVE: >-
   have; has; contain; contains; hold; holds; include; includes; (filled|stocked|equipped|furnished) with; (has|have) got; got; (come|comes) with;
   feature; features; possess
@@ -100,7 +107,7 @@ SAMEROOM: '[together] [in] [the] same room [as]; [together] in one room; share (
 THE: the; either [the]; my; our; your; this; these; those
 THAT: that
 A: '[either] (a|an); any [of the]; some; one of (the|my|our)'
-"NO": no; not (a|an|any)
+"NO": no [any]; not (a|an|any)
 ALL: all [of] [the|my|our]; (every|each) [single|one of the|of the]; both [of] [the]
 BOUND:
   "==": exactly; precisely; only
@@ -116,7 +123,7 @@ MOST:
   -1: fewest; least; (lowest|smallest) number of
 SEVERAL: several; multiple
 ONE: one; ones
-IT: it; them; they; there; each [one|of them]; both [of them]; that one; should i (go to|look in|check)
+IT: it; them; him; they; there; each [one|of them]; both [of them]; that one; should i (go to|look in|check)
 ME: me; i; you; us; the robot
 HOME: >-
   (the|this|my|our) [whole|entire] (flat|apartment|house|home|place|building|scene|map|scan|room|space|property); this area;
@@ -241,34 +248,36 @@ THEN: >-
 ONCETHERE: (once|when|while) [you are] (there|in there); (when|once) you (get there|arrive|find it|have found it); while you are at it
 FIRST: first [of all|off]; firstly; before (anything else|all that|any of that); to (start|begin) (with|,)
 EARLIER: before [you do|doing] that; beforehand
-BEFORE: before; prior to
+BEFORE: before; prior to; before to
 YOU: you
-AFTER: '[only] (after|once)'
+AFTER: '[only] (after|once); when; as soon as'
 RATHER: >-
   no [,] wait; wait [,] no; [no|sorry] [,] i (mean|meant); or rather; make that; actually; sorry; sorry [,] no; no [,] sorry; no ,; no [,] actually;
-  correction; oops [,] [i mean|i meant]; make it; [no ,] on second (thought|thoughts)
+  correction; oops [,] [i mean|i meant]; make it; [no ,] on second (thought|thoughts); my (bad|mistake); actually [,] no ,
 ELSE: otherwise; [or] else; if not; if (it|that|they|there) (is|are|does|do) not; if there (is|are) none
 ANYWAY: either way; in (any|either) case; regardless; whatever the answer
+# Requests such as "I would be grateful if you could" are made of COURTESY words, in any order.
+COURTESY: >-
+  i; we; you; it; me; if; to; be; as; so; is; am; was; for; and; a; do; that; ever; most; very; much; awfully; terribly; please; kindly; perhaps; possibly;
+  possible; able; kind; good; enough; grateful; obliged; glad; happy; appreciate; appreciated; love; like; wish; wonder; wondering; wondered; hoping; hope;
+  ask; get; trouble; bother; mind; care; think; suppose; chance; any; way; there; great; nice; lovely; helpful; wonderful; favour; favor; dear; angel; an; too;
+  can; could; would; will; might; may; should; shall; no (trouble|bother); not (mind|be too much|too much|any trouble|be any trouble)
 POLITE: >-
-  well; right ,; robot; buddy; (hey|hi|hello) there; be a dear and; do me a (favour|favor) [and]; good (morning|afternoon|evening); morning ,; sorry to bother you;
-  (i would (be grateful|appreciate it|love it)|it would be (great|nice|lovely|helpful)) if you (could|would); i (was wondering|wonder) if you could;
-  if you (can|could|would|do not mind|would not mind); if (possible|it is not too much trouble);
-  (can|could|would|will) you [mind|possibly|be able to|be so kind as to]; (do you think|any chance) you (could|can); do you mind;
-  (i|we) (need|want|would like) you to; you (should|must|need to|have to|can); excuse me; (make sure|be sure|remember) (to|you); do not forget to;
-  let us; time to; go ahead and; try (to|and); whatever you do; in (that|this) order; asap; one (after the other|after another|by one|at a time);
-  in turn; (on|along) (the|your) way [there|back]; at all [costs|times]; only; with you;
-  when you (can|get a chance|have a (moment|minute|second|sec)|get a (moment|minute|second|sec)); that is all; that would be great;
-  there is a (dear|good robot); why do not you; when you are (ready|free); whenever you (can|are ready); if you would be so (kind|good);
-  (would|could) you be (so kind|so good|kind enough|good enough) [as] to; (might|may|could|can) i (ask|trouble|get) you to;
-  (would|is) it [be] possible [for you] to; i would like for you to; i (was|am) hoping you (could|would|can); please to; can you to; i want that you;
-  i need that you; dear robot; my friend; mate; how about you; feel free to; be (a good robot|so kind) and; many thanks; much appreciated;
-  you are a star; no (rush|hurry); at your convenience; your (job|task) is to; task :; cmd :; command :; next job :; all right;
-  i am sorry to (bother|trouble) you; sorry to trouble you; morning
+  well; right ,; robot; buddy; (hey|hi|hello) there; be (a dear|an angel|a love|a good robot|so kind) and; do me a (favour|favor|solid) [and];
+  good (morning|afternoon|evening); morning; [i am] sorry to (bother|trouble) you; if (possible|you please|you do not mind); do you mind;
+  (i|we) (need|want) (you to|that you); you (should|must|need to|have to|can|may); excuse me; (make sure|be sure|remember) (to|you); mind you;
+  do; do not forget to; let us; time to; go ahead and; try (to|and); whatever you do; in (that|this) order; asap; in turn; only; with you;
+  one (after the other|after another|by one|at a time); (on|along) (the|your) way [there|back]; at all [costs|times]; that is all;
+  when you (can|get a chance|(have|get) a (moment|minute|second|sec)); that would be great; there is a (dear|good robot); why do not you;
+  when you are (ready|free); whenever you (can|are ready); please to; dear robot; my friend; mate; how about you; feel free to; many thanks;
+  much appreciated; you are a star; no (rush|hurry); at your convenience; your (job|task) is to; task :; cmd :; command :; next job :; all right;
+  i (can|do|could) not [seem to] (find|see) (it|them) [anywhere]
 INSTEAD: instead
 WHICHEVER: >-
   whichever [one] (is [the] (closer|closest|nearer|nearest|easier|quicker) [to you]|you (find|see|reach) first|you (like|prefer));
   either (one|will do|is fine); i do not (mind|care) which [one]; your (choice|call|pick); whichever; (it is|is) up to you;
-  any (is|will be) (ok|fine|good); (nearest|closest) [one]; as you (like|prefer|wish)
+  any (is|will be) (ok|fine|good); (nearest|closest) [one]; as you (like|prefer|wish); idc; i do not care; [it] is [the] same (for|to) me;
+  [it] does not matter [which]; either; you (choose|pick|decide); up to you; whatever
 IF: if; whether [or not]
 PROVIDED: if; (provided|providing) [that]; (as|so) long as; only if; should
 UNLESS: unless
@@ -290,7 +299,8 @@ VISIT: >-
   (stop~|swing~|drop~|pass~|call|pop) (by|at|in at|off at|in|past); make a stop (at|in|by); (start|begin|finish|end [up]) [off] (with|at|in|by);
   (i|we) (need|want) you (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
   pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to);
-  finish (up|off) (in|at|with); let us have you (in|at|by)
+  finish (up|off) (in|at|with); let us have you (in|at|by); (go|drive|walk|come) (until|till); you (arrive|have arrived|get|come) (to|at|in);
+  call (in|on); look in on
 STAND: park [yourself]; stand; stop; (position|station) yourself; stand by; post yourself; take up [a] position
 RETURN: return~
 BACK: back
@@ -315,17 +325,20 @@ GLANCE: >-
 TELL: >-
   tell~ (me|us) [so|about it]; let~ (me|us) know; report~ [back] [to me|to us]; say so; (alert|notify|warn|inform|message|text|ping|update) (me|us);
   (give|send) (me|us) (a report|an update|the (result|results|answer|total|number)); (send|show) (it|them) to (me|us);
-  (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]; report~ (in|status|the result|the results|result)
+  (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]; report~ (in|status|the result|the results|result); say (me|us|to me);
+  (give|send) (me|us) (a|the) (count|shout|heads up); keep (me|us) posted; get back to (me|us); confirm
 PHOTO:
   1: >-
-    [take~|snap~|get~|grab~|send~|shoot|capture|make|do] [me|us] [a|an|one|some|another] [quick|nice|good|clear|close up] (photo|photos|pic|pics|snapshot|snap);
-    (take~|snap~|get~|grab~|send~|shoot|capture|make) [me|us] [a|an|one|some|another] [quick|nice|good|clear] (photograph|photographs|picture|pictures|image|shot|close up);
-    (i|we) (need|want|would like|would love|could use) [a|some] (photo|photos|picture|pictures|pic|pics|snap|photograph|snapshot);
+    [take~|snap~|get~|grab~|send~|shoot|capture|make|do|click] [me|us] [a|an|one|some|another] [good|clear|close up] (photo|photos|pic|pics|snapshot|snap);
+    (take~|snap~|get~|grab~|send~|shoot|capture|make|click) [me|us] [a|an|one|some|another] [good|clear] (photograph|photographs|picture|pictures|image|shot|close up);
+    (i|we) (need|want|would like|should like|would love|could use) [a|some] (photo|photos|picture|pictures|pic|pics|snap|photograph|snapshot);
     (bring|fetch) (me|us) (a|some) (photo|photos|photograph|snapshot|pic)
   2: '[take|snap|get|grab] [me|us] (two|2|a couple of) (photos|pics|snapshots|snaps); (take|snap) (two|2|a couple of) (pictures|shots)'
   3: '[take|snap|get|grab] [me|us] (three|3|a few) (photos|pics|snapshots|snaps); (take|snap) (three|3|a few) (pictures|shots)'
 SHOOT: photograph~; snap; image; capture
-WAIT: wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out|about); spend; give it; dwell; sleep; stand still; remain; linger; sit [tight]; stop; rest; idle
+WAIT: >-
+  wait~; pause~; stay~ [put]; hold [on|position|still]; hang (on|around|out|about); spend; give it; dwell; sleep; stand still; remain; linger;
+  sit [tight]; stop; rest; idle; chill; hide; camp [out]; stand by; stand guard; keep (watch|still); stay still
 TIME: {1: s; sec; secs; second; seconds, 60: m; min; mins; minute; minutes, 3600: hour; hours}
 NUMBER: {1: a; an; another, 2: a couple; a couple of, 0.5: half (a|an)}
 TIMES: times; laps; rounds; x; time
@@ -350,7 +363,7 @@ HAND: get~; hand; pass; give; grab~; carry; take; giving
 GRASP: pick~ up; grab~; get; take; collect; lift
 PICK: pick~
 CARRY: take~; bring~; carry~; move~; deliver; return
-PUT: put~; place~; set; drop; leave; throw; toss
+PUT: put~; place~; set; drop; leave; throw; toss; chuck; dump; stick; lay; pop; plonk; deposit; throw away
 SWITCH: turn~; switch~; power; shut; put
 ONOFF: {switch on: "on", switch off: "off"}
 # These are taken for skills, even if the user has none of that name.
@@ -362,11 +375,11 @@ NEVER: >-
 SHUN: >-
   [by] (stay~|keep~|steer~) [well|far|right] (out of|off [of]|away from|clear of|outside [of]); [by] avoid~; keep~ (your|a safe) distance from; bypass~;
   you are not (allowed|permitted) (in|into|on|near); i would rather you (kept|stayed) (out of|away from|clear of|off); keep out; no go [zone|area];
-  no entry [to|in|into]; exclude
+  no entry [to|in|into]; exclude; (stay~|keep~) [well|far] [away] from; steer~ (round|around); give a wide berth to
 INTRUDE: enter~; visit~; cross~; approach~; touch~; hit~; bump~ [into]; (crash|run~) into; use~; disturb~; (set~ foot|cut~|pass~|be) (in|on|through|across|near|by)
 THROUGH: through; via; in; inside; over; across; on; past; by; [anywhere] near; [too] close to; next to
 BARRED: off limits; out of bounds; forbidden; a no go [zone|area]; closed off; not allowed; prohibited; banned; no go; a keep out [zone]
-ALONE: alone; a wide berth
+ALONE: alone; be; a wide berth
 SKIP: instead of; rather than; skip~; ignore; forget [about]; never mind; leave out
 NONAME: >-
   left; right; front; back; end; other; same; second; last; next; side; way; middle; top; bottom; place; spot; area; zone; time; speed; hurry; morning;
@@ -386,6 +399,9 @@ BOTH: both
 ENOUGH: enough
 PEOPLE: people; persons; guests; visitors; of us; adults; clients; staff
 CLEAR: clear; remove
+UNTIL: until; till
+ROUGHLY: about; around; roughly; approx; approximately; like; say; maybe; or so
+HITHER: through; over; in; along
 COMETO: (come|add up|amount) to; make
 ASMANY: as many; [the] (same|equal) (number|amount) of
 BESIDE: next to; beside; by; near [to]; at; in front of; close to; in; on; alongside; inside
