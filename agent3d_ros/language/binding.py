@@ -192,10 +192,13 @@ class _Binder:
         if not self._at or place.phrase.head.type != "THING" or rooms_named(place.phrase) or place.fetched:
             return place
         things = self._ground.places_meant(place.phrase)
-        room = self._at if self._at.is_room else None if place.phrase.all_conditions else self._room_of(self._at)
+        is_loose = place.phrase.all_conditions or self.steps[-1].kind == "skill"
+        room = self._at if self._at.is_room else None if is_loose else self._room_of(self._at)
         there = self._ground.places_meant(place.within(room).phrase) if room else things
         is_meant = self._at.is_room or (place.phrase.is_definite and len(there) == 1)
-        return place.within(room) if room and is_meant and 0 < len(there) < len(things) else place
+        is_asked_here = self._at.is_room and self._planned.kind == "look" and len(things) > 1
+        is_narrower = len(there) < len(things) and (there or is_asked_here)
+        return place.within(room) if room and is_meant and is_narrower else place
 
     def _room_of(self, thing: Destination) -> Destination | None:
         meant = [] if thing.is_spot else self._ground.places_meant(thing.phrase)
@@ -237,7 +240,8 @@ class _Binder:
                 and self.steps[-1].kind == "look"
             ):
                 raise NotUnderstood(planned.words, "The robot would have to go there to tell whether it may.")
-            self._at = None if kind in MOVES and self.steps and self.steps[-1].kind == "look" else self._at
+            if kind in MOVES and (planned.condition or kind == "search") and self.steps[-1:]:
+                self._at = None if self.steps[-1].kind == "look" else self._at
             self._go(place, "search" if kind == "search" else "go_to")
         if kind == "photo":
             place = place or self._at
@@ -334,6 +338,8 @@ class _Binder:
             named = [] if place else definite_places(text, self._ground.lexicon)
             return text, place or next(map(self._nearby, named), None)
         own = place_asked_of(question)
+        if own and self._turn and own.phrase.head == self._turn.phrase.head:
+            return text, place or self._turn
         says_where = any(token.type in ("ROOM", "HOME") for token in self._ground.lexicon.tokens(text))
         if own:
             nearby = self._nearby(own)

@@ -24,7 +24,7 @@ from agent3d_ros.storage.loading import load_map
 
 _MOVES = ("go_to", "search")
 # The kinds of our steps that may stand for each kind in a file.
-_KINDS = {"go": _MOVES, "find": _MOVES, "ask": ("look",), "say": ("report", "look")}
+_KINDS = {"go": _MOVES, "find": _MOVES, "ask": ("look",), "say": ("report", "look"), "patrol": ("patrol", "look")}
 _KINDS |= dict.fromkeys(("pick", "place", "other"), ("skill",))
 
 

@@ -70,9 +70,10 @@ class Asker:
 
     def ask(self, text: str, focus: Sequence[int] = (), chosen: Sequence[int] = ()) -> Outcome:
         try:
-            return self.answer(text, self.parse(text), focus, chosen)
+            outcome = self.answer(text, self.parse(text), focus, chosen)
         except CannotTell as doubt:
-            return self._ask_both(text, focus) or Outcome(doubt.answer_to(text))
+            outcome = Outcome(doubt.answer_to(text))
+        return (outcome.answer.basis == "unknown" and self._ask_both(text, focus)) or outcome
 
     def _ask_both(self, text: str, focus: Sequence[int]) -> Outcome | None:
         """Two questions in one. In the second, "it" is what the first is about."""
@@ -82,7 +83,7 @@ class Asker:
         first = self.ask(parts[0], focus)
         if first.answer.basis == "unknown":
             return None
-        second = self.ask(parts[1], first.focus)
+        second = self.ask(re.sub(r"(?i)^(where|which room|how many)\W*$", r"\1 are they", parts[1]), first.focus)
         if second.question is None:  # unread words may change what the first part means
             return None
         a, b = first.answer, second.answer

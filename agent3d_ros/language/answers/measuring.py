@@ -51,15 +51,16 @@ def size(question: Question, resolver: Resolver) -> Said:
 
 def margin(question: Question, resolver: Resolver) -> Said:
     """By how much one is taller than another."""
-    sign, dimension = signed(question.words["SIZER"].value)
+    words = question.words
+    sign, dimension = signed(words["SIZER"].value if "SIZER" in words else f"+{words['DIMENSION'].value}")
     phrases = [*question.phrases, *filter(None, [question.roles.get("anchor")])]
     a, b = places = [resolver.one(phrase) for phrase in phrases]
-    is_area = isinstance(a, Room) and isinstance(b, Room) and dimension == "size"
+    is_area = isinstance(a, Room) and isinstance(b, Room) and dimension in ("size", "area")
     if isinstance(a, Position) or isinstance(b, Position) or (dimension in ("size", "area") and not is_area):
         raise CannotTell("a size is not one length. Ask how much taller, wider or longer it is")
     lead = sign * (resolver.value_of(a, dimension) - resolver.value_of(b, dimension))
     text = f"{abs(lead):.1f} m²" if is_area else length(abs(lead), resolver.unit)
-    return text if lead >= 0 else f"it is the other way round, by {text}", places
+    return text if lead >= 0 or "DIFFERENCE" in words else f"it is the other way round, by {text}", places
 
 
 def ratio(question: Question, resolver: Resolver) -> Said:

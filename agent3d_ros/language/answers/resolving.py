@@ -277,7 +277,8 @@ class Resolver:
         among = [thing for thing in left_out.sure if thing in found.candidates]
         if len(among) > 1 and not other.is_many:
             raise self.ambiguity(among)
-        return found.where(lambda thing: None if thing in left_out.maybe else thing not in left_out.sure)
+        alike = [o for o in found.candidates if o.label.endswith(f" {other.head.text}") and not other.all_conditions]
+        return found.where(lambda thing: None if thing in left_out.maybe else thing not in (*left_out.sure, *alike))
 
     def _likeliest(self, anchors: Found) -> tuple[MapObject, ...]:
         sure = anchors.sure or (anchors.maybe if len(anchors.maybe) == 1 or _are_peers(anchors) else ())

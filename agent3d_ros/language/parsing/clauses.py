@@ -103,6 +103,8 @@ class _ClauseReader:
             return
         joiner = "so" if str(word) == "so" else _JOINERS.get(word.type, word.type.lower())
         self._is_parted = True
+        if str(word) == "last" and self.clauses and not self._joiners and word.start < self._last_order:
+            raise NotUnderstood(f"{self.clauses[-1].text} last", "Give the steps in their order.")
         if self.clauses and self._joiners == ("first",):  # it ends the clause before
             self.clauses[-1] = replace(self.clauses[-1], joiners=(*self.clauses[-1].joiners, "first"))
             self._joiners = ()
@@ -130,9 +132,9 @@ class _ClauseReader:
         )
 
     def _add(self, tree: Node, after: Edge) -> None:
-        if tree.rule == "going" and tree.text.startswith("come") and self.clauses and str(after).startswith(TELLING):
-            tree = replace(tree, rule="return")  # "come and tell me"
-            self._add(tree, after)
+        rest = tree.lattice.said(tree.span[0], len(tree.lattice.words))
+        if tree.rule == "going" and self.clauses and re.match(rf"come (?:and )?(?:{'|'.join(TELLING)})", rest):
+            self._add(replace(tree, rule="return"), after)
             self._joiners = self._unspanned = ("and",)
             self._is_parted = True
             return
@@ -157,6 +159,9 @@ class _ClauseReader:
         if any(each.negated or each.test == "EXCEPT" for place in places[:-1] for each in place.phrase.conditions):
             raise NotUnderstood(tree.text, "It is not clear how much is left out. Put the exceptions last.")
         meaning = "topic" if role == "topic" else tree.rule
+        is_seen = self.clauses or tree.lattice.named(*tree.span)
+        if "OPEN" in tree.words and not is_seen:
+            raise NotUnderstood(tree.text, "It names nothing that the robot could look at.")
         if meaning == "aside":
             places = places_in_remark(tree)
         self.clauses.append(Clause(meaning, tree, self._joiners, self._sentence, places, others, _asked(tree, after)))

@@ -229,6 +229,10 @@ class _PlanWriter:
             self._write("dock" if clause.meaning == "dock" else "go_to", place)
         elif clause.meaning in ("search", "lost"):
             self._write("search", self._where_sought(place, other))
+        elif clause.meaning == "look" and (sought := self._not_found()):
+            self._write("search", self._where_sought(the(sought.phrase.head), place))
+        elif clause.meaning == "look" and "TRY" in words:
+            raise NotUnderstood(clause.text, "Say what to find there.")
         elif clause.meaning in ("look", "photo"):
             for _ in range(_times(clause.tree)):
                 self._write("look" if clause.meaning == "look" else "photo", place)
@@ -240,6 +244,12 @@ class _PlanWriter:
             self._handle(self._where_sought(place, other), None)
         else:
             self._handle(place, other)
+
+    def _not_found(self) -> Destination | None:
+        """In "find the cup in the study, and if it is not there, check the kitchen", the cup is sought again."""
+        condition = self._clause.condition
+        has_failed = condition and not self._clause.runs_if and condition.meaning in ("search", "lost")
+        return condition.places[0] if condition and has_failed else None
 
     def _handle(self, thing: Destination, goal: Destination | None) -> None:
         clause = self._clause
@@ -304,7 +314,7 @@ class _PlanWriter:
 
     def _question(self, clause: Clause) -> str:
         """With a name for "it". If it is asked of every thing or room, it is asked of each in turn."""
-        question = clause.question
+        question = re.sub(r"^which(?: ones?| of them)? (?=is |are )", "it ", clause.question)
         for inquiry in clause.tree.branches("inquiry"):
             is_of_each = question_in(inquiry).form in ("state", "aspect", "size")
             phrases = (each for each in _phrases_below(inquiry) if "ALL" in each.words)

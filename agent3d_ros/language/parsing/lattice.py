@@ -24,14 +24,16 @@ _REASON = re.compile(
 )
 _REMARK = re.compile(
     r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
-    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b)"
+    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w{2,}[^e]ed)\b)"
 )
 _COURTEOUS = re.compile(
-    r"(?=(?:i|we|if|it|is|do|any|perhaps|be|[cw]ould|can|will|might|may) )"
+    r"(?=(?:i|we|if|it|is|do|any|perhaps|be|[cw]ould|can|will|might|may) )(?!i (?:think|suppose))"
+    r"(?!(?!if|[cw]ould).*(?:trouble|bother)(?! you))(?!.*(?<!you )(?<!not )mind)"
     r"(?=.*(?:trouble|bother|\b(?:kind|good) (?:as|enough))|(?=.*\byou\b).*\b(?:[cw]ould|can|will|might|may)\b)"
     r".*\b(?:to|you|[cw]ould|can|will|might|mind|possibly|please|kindly|trouble|bother|kind|good|and)"
 )
-_NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
+_RESUMING = re.compile(r"(?!(?:am|is|are) )\S+ (?:so (?!i |we |that )|c(?:an|ould) you)")
+_NO_REMARK = _CUES - {"THAT", "EXISTS", "WORRY"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
 _GOING_ON = set("THE A NO NUMBER REL PLACE STATE THING ANYTHING NOTHING WORD COLOR NOT EMPTY".split())
@@ -100,6 +102,10 @@ class Lattice:
         """Such words as "if it is" point back only if they do not begin a question, as in "if it is open"."""
         if edge.type == "EXISTS" and self.mode != "asked":
             return not re.match(r"(?:can|could|will|would) you find", str(edge))  # it is an order
+        if edge.type == "DELAY":  # "go there in 5 minutes" may mean within them
+            return self._is_opening(edge.start) and self.words[edge.start - 1 : edge.start] != (",",)
+        if edge.type == "THING" and str(edge) in ("photo", "photos") and self.mode in ("orders", "task"):
+            return self.words[edge.start - 1] in ("the", "my", "our", "each", "every", "that")
         after = self._types[edge.stop] if edge.stop < len(self.words) else set()
         return edge.type not in ("IFSO", "ELSE", "OUTCOME") or edge.stop - edge.start < 3 or not after & _GOING_ON
 
@@ -130,7 +136,7 @@ class Lattice:
             )
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
-            if word == "you" and at and self.words[at - 1] in ("please", "then", "first", "now") and not is_asked:
+            if word == "you" and at and self.words[at - 1] in ("please", "then", "first") and not cues & _CUES:
                 yield Edge(Token("FILLER", None, word), at, at + 1, 0)
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
         if is_idle or (self.mode == "request" and "WORD" in self._types[at] and after & {"THING", "WORD", "COLOR"}):
@@ -165,7 +171,7 @@ class Lattice:
         """Whether the words have the shape of a question, as after "check whether" or "tell me"."""
         types = set[str]().union(*self._types[start:stop])
         is_claim = re.match(r"(?:the|my|our|there|we have|it|they|any\w*|some\w+|every\w+) ", self.said(start, stop))
-        has_verb = stop - start > 2 and types & {"BE", "HAVE", "EXISTS", "WORD"}
+        has_verb = stop - start > 2 and types & {"BE", "HAVE", "EXISTS", "WORD", "WRITING"}
         is_wh = self._types[start] & {"WHAT", "HOWMANY", "HOW"}
         return bool(has_verb and (is_claim or is_wh) and not types & _NOT_OPEN)
 
@@ -179,7 +185,7 @@ class Lattice:
         is_run_on = self.words[at : at + 2] == ("i", "am") and at > 2 and not self._types[at - 1] & _CUES
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but") or is_run_on
         resumes = (
-            i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
+            i for i in range(at + 2, stop) if _RESUMING.match(self.said(i - 1, stop))
         )
         if self._is_purpose(at, stop) or _REASON.match(text):
             stop = next(resumes, stop)
@@ -187,7 +193,7 @@ class Lattice:
         elif begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs)):
             if _REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop)):
                 stop = next(resumes, stop)
-                is_own = self.words[at] in ("i", "we")
+                is_own = self.words[at] in ("i", "we", "it", "they")
                 score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
                 yield self._stretch("ASIDE", at, stop, score)
 

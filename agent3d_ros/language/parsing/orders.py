@@ -28,7 +28,7 @@ _AROUND_STOP = (
 )
 # Here such a word takes nothing back.
 _IDIOM = re.compile(
-    r"\b(?:can not find|or not|(?:a|first|next|last|final) stop|"
+    r"\b(?:can not find|or not|out of (?:paper|ink|toner|order|place)|(?:a|first|next|last|final) stop|"
     r"stop (?:at|by|in|on|off at|near|beside|next to|close to))\b"
 )
 _ADDING = ("too", "as well", "also", "next")
@@ -43,7 +43,7 @@ _ASKS = re.compile(
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
 _LOSS = re.compile(
-    r"i (?!need|want|would|think|am (?:worried|afraid|not sure))|(?!.*\b(?:if|whether) ).* (?:is|gone) missing$"
+    r"i (?!need|want|would|should like|could use|think|am (?:worried|afraid|not sure))|(?!.*\b(?:if|whether) ).* (?:is|gone) missing$"
 )
 _DEPENDENT = re.compile(r"(?!bring)\w+ing\b|via\b|by way\b|through\b|in\b|on (?:the|your) way\b")
 _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
@@ -65,14 +65,18 @@ _REQUEST = re.compile(r"(?:can|could|would|will) you|please$")
 _MOOD = re.compile(
     r"(?:it is|they are) (?:fragile|wet|dirty|dangerous|hot|slippery|urgent|important|being cleaned)|"
     r"(?:i am|we are|it is) (?:so |very |really |too |a bit |getting )*(?:thirsty|parched|hungry|starving|dying|curious|"
-    r"worried|in a hurry|tired|lazy|busy|bored|cold|freezing|hot|warm|stuffy|dark|bright|loud|chilly|raining)(?: in here)?"
+    r"worried|in a hurry|tired|lazy|busy|bored|cold|freezing|hot|warm|stuffy|dark|bright|loud|chilly|raining)(?: in here)?|"
+    r"(?:your|the) battery is (?:getting |running )?low|"
+    r"(?:(?:i think )?(?:it is|they are)(?: probably| usually| most likely)?|(?:it|they) (?:should|might|may|must) be|"
+    r"i (?:last saw|had) (?:it|them)) (?:somewhere )?(?:in|on|near|by|under|next to) the \w+(?: room| table)?(?: somewhere)?"
 )
 # What can only speak for an order: a need, a suspicion, a purpose, an appointment, and who is on the way.
 _MOTIVE = re.compile(
-    r"(?:i|we|he|she|they|(?:the |my |our )?\w+) (?:really |urgently )?(?:needs?|wants?|would like) (?:it|them|to (?:see|know|"
+    r"(?:i|we|he|she|they|(?:the |my |our )?\w+) (?:really |urgently )?(?:needs?|wants?|would like) "
+    r"(?:(?:it|them)(?= (?:for|in|by|now|here|back|urgently|today)\b|$)|to (?:see|know|"
     r"check|show|print|read|watch|work|send|use|order|charge))\b|"
     r"i (?:think|suspect|fear|reckon|am afraid|am worried) (?:i|we|some\w+) (?:\w+ have )?(?:left|forgot|dropped|lost)\b|"
-    r"(?:it|this|that) is for (?:the|my|our|an?) |"
+    r"(?:it|they) (?:looked|sounded|smelled|(?:has|have) been \w+ing)\b|(?:it|this|that) is for (?:the|my|our|an?) |"
     r"(?:i|we) (?:have|have got|got) (?:an? )?(?:\w+ )?(?:call|meeting|appointment|interview|inspection|viewing|guests|"
     r"visitors|clients|people|company)\b|"
     r"(?:the |my |our |an? )?(?:\w+ ){1,2}(?:(?:is|are) (?:coming|arriving|due|on (?:the|their) way)|will be here|arrives?)\b|"
@@ -80,12 +84,15 @@ _MOTIVE = re.compile(
     r"(?:i|we) (?:will|shall) (?:be (?:along|there|right there)|meet|join)\b|(?:it|they) (?:needs?|wants?) (?:\w+ )?\w+$|"
     r"(?:my|our|the) \w+ (?:needs|wants) (?:an? )?(?:photo|picture)"
 )
+_LOOK = re.compile(r"(?:check|inspect|look|see|find out|(?:have|take|get) an? (?:quick )?(?:look|photo|pic\w*))\b")
+_HEARSAY = re.compile(r"^(?:the |my |our )?\w+ (?:said|says|reported|reports|mentioned) (?:that )?(?=the |there )")
+_NEWS = re.compile(r"there (?:is|are|was) |(?:the|my|our) (?!(?:follow|next|order|command|messag|instruct|task|line)\w*)")
 _OWN_NEWS = re.compile(r"(?:i|we|some\w+) (?:have |has )?(?:just )?(?:left|forgot|dropped|lost|spil\w+|mis(?:laid|placed))\b")
 # Reported speech, a supposition, a change of mind, or a further order.
 _BEYOND_A_MOTIVE = re.compile(
     r"\b(?:sa(?:y|ys|id|ying)|t(?:ell|ells|elling|old)|wrote|shout\w*|yell\w*|jok\w+|dream\w*|example|typed?|mean\w*|"
     r"suppos\w+|imagin\w+|pretend\w*|would(?! like)|when|until|after|already|\w+sel(?:f|ves)|only|first|then|but|you|"
-    r"your|robot|should|must|left (?:alone|where)|stay\w*|undisturbed|quiet|asleep|sleep\w*|another|else|parser|command\w*)\b"
+    r"your|robot|should|must|left (?:alone|where)|stay\w*|undisturbed|another|else|parser|command\w*)\b"
 )
 # A time, and words that a motive may have but any other remark may not.
 _BEYOND_A_REASON = re.compile(
@@ -146,6 +153,8 @@ def check_writing(text: str) -> None:
     for character in plain:
         if not (character.isalnum() or character.isspace() or character in _MARKS):
             raise NoPlainOrder(character, "A symbol may take an order back. Say it in words.")
+    if broken := re.search(r"(?i)\b(?:do|can?|must|should) n\b", plain):
+        raise NoPlainOrder(broken[0], "It may be a negation. Spell it out.")
     if plain.count("(") != plain.count(")"):
         raise NoPlainOrder(text, "Close each bracket, or leave it out.")
     for line in filter(None, map(str.strip, plain.splitlines())):
@@ -185,7 +194,7 @@ def check_spans(spans: Sequence[Span], is_request: bool = False) -> None:
             if "rather" in span.joiners and said and any(each.text in _ADDING for each in sentence):
                 raise NoPlainOrder(span.text, "It is not clear whether it adds to the order. Give the order anew.")
             if span.role == "remark":
-                _check_is_reason(sentence, i, said)
+                _check_is_reason(sentence, i, said, is_checked=not said and _begins_with_a_look(spans))
             if span.role == "ban" and not span.joiners and i and re.search(r"\b(?:is|are)\b", span.text):
                 raise NoPlainOrder(span.text, "It is not clear where the ban begins. Give it a sentence of its own.")
             if span.role == "ban" and "rather" in span.joiners and (len(said) > 1 or span.text.startswith("no go to")):
@@ -229,14 +238,22 @@ def _is_dependent(sentence: list[Span], i: int) -> bool:
     return bool({"before", "after"} & set(span.joiners) or (_DEPENDENT.match(span.text) and not is_polite))
 
 
-def _check_is_reason(sentence: list[Span], i: int, said: list[Span]) -> None:
-    """A remark may take an order back, or show that it is only quoted. So it must be marked as a reason."""
-    text = sentence[i].text
+def _begins_with_a_look(spans: Sequence[Span]) -> bool:
+    first = next((each for each in spans if each.role in ("order", "ban")), None)
+    return bool(first and first.role == "order" and _LOOK.match(first.text))
+
+
+def _check_is_reason(sentence: list[Span], i: int, said: list[Span], is_checked: bool) -> None:
+    """A remark may take an order back, or show that it is only quoted. So it must be marked as a reason.
+
+    News of a thing needs no mark if it `is_checked`, as in "someone says the printer is jammed. Have a look."
+    """
+    text = _HEARSAY.sub("", sentence[i].text) if is_checked else sentence[i].text
     later = sentence[i + 1 :]
     leads_up = not said and any(_REQUEST.match(each.text) for each in later if each.role == "filler")
     is_of_ban = said[-1].role == "ban" if said else all(each.role != "order" for each in later) and any(later)
     is_marked = _REASON.match(text) or any("so" in each.joiners for each in later[:1])
-    leads_up |= not said and bool(_OWN_NEWS.match(text))
+    leads_up |= not said and bool(_OWN_NEWS.match(text) or (is_checked and _NEWS.match(text)))
     is_reason = (is_marked or leads_up or is_of_ban) and not _BEYOND_A_REASON.search(text)
     is_doubtful = speaks_against(text) or _BEYOND_A_MOTIVE.search(text)
     if not _MOOD.fullmatch(text) and (is_doubtful or not (is_reason or _MOTIVE.match(text))):

@@ -98,8 +98,15 @@ def _question(tree: Node) -> Question:
     if question.form == "enough" and first:
         if not (first.head.type == "THING" and first.head.value.labels & {"chair", "cup", "bed", "desk"}):
             raise CannotTell("it is not clear how many are enough. Ask how many there are")
-        needed = replace(first, amount=Amount(">=", words["NUMBER"].value))
+        numbers = {edge.token.value for own in tree.lattice.edges for edge in own if _is_a_number(edge)}
+        if len(numbers) != 1:
+            raise CannotTell("it is not clear how many are enough. Say for how many people")
+        needed = replace(first, amount=Amount(">=", numbers.pop()))
         return replace(question, form="statement", phrases=(needed,))
+    if question.form == "passage" and first:
+        return Question("statement", (first,), (Condition("REL", "next to", question.phrases[1:]),))
+    if "LIST" in words and first and first.head.type in ("ROOM", "HOME") and not (first.is_many or first.all_conditions):
+        return replace(question, phrases=(ANY_THING.that(Condition("REL", "in", (first,))),))  # "list the kitchen"
     if question.form == "which_room" and first and first.determiner == "NO":
         lacking = Condition("HAVE", None, (first,), negated=True)
         return Question("listing", (Phrase(words["ROOMS"]),), (lacking,))
@@ -120,6 +127,10 @@ def _question(tree: Node) -> Question:
         if any(trait.test in ("SIZER", "NEAREST") for trait in first.traits):
             return replace(question, form="listing")  # "biggest room?"
     return question
+
+
+def _is_a_number(edge: Edge) -> bool:
+    return edge.type == "NUMBER" and edge.token.value > 1
 
 
 def _presupposing(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
@@ -157,7 +168,8 @@ def _led(question: Question, lead: Node) -> Question:
         (topic,) = phrases_in(lead)
         if (named := with_topic(question, replace(topic, determiner=topic.determiner or "THE"))) != question:
             return named
-        if topic.head.type == "WORD" and "SEEKS" in lead.words:  # "I want a shower. Where is the towel?"
+        is_whole = any(each.head.type == "THING" for each in question.phrases) and not topic.is_place
+        if is_whole and "SEEKS" in lead.words and not topic.all_conditions:  # "I want a bath. Where is the towel?"
             return question
         if topic.head.type not in ("ROOM", "HOME"):
             raise CannotTell("it is not clear how the two parts belong together. Ask one thing at a time")

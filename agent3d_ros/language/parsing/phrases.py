@@ -62,6 +62,7 @@ def phrase_of(tree: Node) -> Phrase:
     determiner = next((token.type for token in tree.tokens[:1] if token.type in ("THE", "THAT", "A", "NO", "ALL")), "")
     amount = next(map(amount_of, tree.branches("amount")), Amount(">", 1) if "SEVERAL" in tree.words else None)
     traits = [_trait(token, tree) for token in tree.tokens if token.type in _TRAITS]
+    traits = [each for trait in traits for each in _exceptions_apart(trait)]
     conditions = tuple(conditions_in(tree))
     for possessor in tree.branches("possessor"):
         owner = possessor.tokens[0]
@@ -113,8 +114,10 @@ def condition_of(tree: Node) -> list[Condition]:
     inner = conditions_in(tree)
     if "COMPASS" in words:
         return [Condition("COMPASS", words["COMPASS"].text)]
+    if "PERROOM" in words:
+        return [Condition("REL", "in", (Phrase(Token("ROOMS", None, "room"), "ALL"),))]
     if tree.rule == "spread":
-        return [Condition("REL", words["REL"].value, (union_of(others),))]
+        return [Condition("REL", words["REL"].value, (_union(others),))]
     if "WHERE" in words:
         return [Condition("HAVE", None, others)]
     if "OUTSIDE" in words:
@@ -142,10 +145,8 @@ def condition_of(tree: Node) -> list[Condition]:
         return [Condition("REL", "in", others)]
     if test == "REL" and others[0].head.type in ("ROOM", "HOME") and others[0].conditions:
         return [Condition(test, words[test].value, (replace(others[0], conditions=()),)), *others[0].conditions]
-    if test == "REL" and others[0].is_definite and not others[0].head.is_plural:  # "on the desk, except the lamp"
-        own = tuple(each for each in others[0].conditions if each.test != "EXCEPT")
-        exceptions = [each for each in others[0].conditions if each.test == "EXCEPT"]
-        return [Condition(test, words[test].value, (replace(others[0], conditions=own),)), *exceptions]
+    if test in ("REL", "NEAREST"):
+        return _exceptions_apart(Condition(test, words[test].value, others))
     if test == "BETWEEN" and len(others) == 1:
         if not others[0].head.is_plural:
             raise CannotTell("'between' needs two things. Name both")
@@ -153,7 +154,17 @@ def condition_of(tree: Node) -> list[Condition]:
     return [Condition(test, words[test].value, others)]
 
 
-def union_of(rooms: tuple[Phrase, ...]) -> Phrase:
+def _exceptions_apart(condition: Condition) -> list[Condition]:
+    """In "on the desk, except the lamp", the exception is not said of the desk."""
+    landmark = next(iter(condition.others), None)
+    if not (landmark and landmark.is_definite) or landmark.head.is_plural:
+        return [condition]
+    own = tuple(each for each in landmark.conditions if each.test != "EXCEPT")
+    exceptions = [each for each in landmark.conditions if each.test == "EXCEPT"]
+    return [replace(condition, others=(replace(landmark, conditions=own),)), *exceptions]
+
+
+def _union(rooms: tuple[Phrase, ...]) -> Phrase:
     ids = [room.head.value for room in rooms]
     text = " or ".join(room.head.text for room in rooms)
     return Phrase(Token("ROOM", sum(ids, ()) if all(ids) else (), text, is_plural=True), "THE")

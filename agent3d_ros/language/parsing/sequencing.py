@@ -57,7 +57,9 @@ def _completed(clauses: list[Clause]) -> list[Clause]:
             whole += _placed(clause, lead)
             continue
         last = whole[-1] if whole else None
-        if last and (narrowed := _narrowed(last, clause)):
+        if clause.meaning == "likewise":
+            whole += _done_again(whole, clause)
+        elif last and (narrowed := _narrowed(last, clause)):
             whole[-1] = narrowed
         elif last and "rather" in clause.joiners and last.meaning != "topic":
             if len(last.places) > 1 or last.others or (len(whole) > 1 and clause.meaning != "same"):
@@ -70,6 +72,21 @@ def _completed(clauses: list[Clause]) -> list[Clause]:
     if whole and whole[-1].meaning == "in":
         raise NotUnderstood(whole[-1].text, "Say what to do there.")
     return whole
+
+
+def _done_again(earlier: list[Clause], likewise: Clause) -> list[Clause]:
+    """What "do the same" stands for: all that followed the visit before, or the last verb."""
+    visit = [replace(likewise, meaning="go")] if likewise.places else []
+    done = earlier if visit else earlier[:-1]
+    deeds = list(takewhile(lambda each: each.meaning != "go", reversed(done)))[::-1]
+    is_on_the_spot = all(each.meaning in ("ask", "photo", "glance", "wait") and not each.places for each in deeds)
+    names_a_room = any(edge.type == "ROOM" for each in deeds for edge in each.tree.lattice.named(*each.tree.span))
+    if 0 < len(deeds) < len(done) and is_on_the_spot and not names_a_room and (visit or earlier[-1].meaning == "go"):
+        return [*visit, *deeds]
+    if visit and done and done[-1].meaning in _WITH_THINGS and done[-1].places and not done[-1].others:
+        if done[-1].places[0].is_room == likewise.places[0].is_room:
+            return [replace(done[-1], places=likewise.places, joiners=likewise.joiners)]
+    raise NotUnderstood(likewise.text, "It is not clear what to do again. Give the order in full.")
 
 
 def _placed(clause: Clause, lead: Clause) -> list[Clause]:

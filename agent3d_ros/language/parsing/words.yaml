@@ -26,13 +26,13 @@ IDLE: >-
   when you (went|drove|looked|walked) (round|around|through); (going by|based on|as per|per) (your|the) (map|scan); ballpark; give or take;
   [or] thereabouts; supposed to be; meant to be; happen to; off the top of your head; on (site|record|file); on the premises; to hand; on hand;
   kicking (about|around); knocking (about|around); hiding; (has|have) gotten; if i remember (right|rightly|correctly); like ,; basically; literally;
-  even; ever; already; definitely; where (i|we) (left|put) (it|them); to be found; tell me ,; by now; for sure
+  even; ever; already; definitely; where (i|we) (left|put) (it|them); to be found; tell me ,; by now; for sure; (has|have) got to; offhand
 TAG: >-
   right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left;
   available; (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm);
   (would|will|could|can) you; y or n; y n; no; up; out; or what; or none; or am i (wrong|mistaken|misremembering|imagining it);
   or (have|did|do) not you (seen|see|know|found|find) [one|it|any]; innit; eh; (was|were|did|have|has) [not] (it|they|there|we); yes; or no;
-  true or false; is not it; (can|could) you (say|tell) (me|us); did you see (one|any|it); or nah; tell me
+  true or false; is not it; (can|could) you (say|tell) (me|us); did you see (one|any|it); or nah; tell me; if you please; or (somewhere else|elsewhere)
 # A run of SPEECH with an ASK or a BELIEVE in it only leads up to a question.
 SPEECH: >-
   i; me; we; us; you; it; can; could; would; will; may; might; do; not; am; is; was; have; to; need; want; wanted; like; love; just; please; happen;
@@ -42,7 +42,7 @@ BELIEVE: >-
   know; knows; remember; recall; wonder; wondering; curious; forget; forgot; forgetting; forgotten; lost track of; idea; clue; sure; think; reckon;
   believe; guess; bet; assume; suppose; ask; question; true; (correct|right) [to say|in thinking]; sorry [to bother you]; excuse me; remind; give me;
   estimate; calculate; compute; measure; (work|figure) out; compare; telling (me|us); explain; inform (me|us); tell; say (me|us); advise [me]; indicate;
-  specify; state; provide; enlighten me
+  specify; state; provide; enlighten me; told; heard; hear; understand
 ASK: >-
   tell~ (me|us); let~ (me|us) know; say; report [back] [to me]; check~; double check; see; find out; verify; confirm; (look|check) (and|to) see; look;
   (take|have) a look [and see|to see]; show (me|us); (i|we) (want|need|would like) to know; make sure; give (me|us); say (me|us|to me); inform (me|us);
@@ -62,7 +62,7 @@ WHERE: >-
   where [about|abouts|can]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find;
   find [me]; locate; [what is] [the] (location|position) of; where in the (room|flat|house|apartment); [in] (what|which) part of the room; point me to;
   whereabouts (can|could|do|will|would|might) (i|we|you) find; where (might|would|could|will); (in|at) (what|which) place; location; loc; position;
-  were (is|are); where i (can|could) (see|get)
+  were (is|are); where i (can|could) (see|get); (where|which room|what room) (should|do|would|can) (i|we) (go [to]|look [in]) (for|to find)
 SIDE: '[on|to|at] (what|which) side of'
 HOWMANY: how (many|much) [of]
 NUMBEROF: (number|count|amount|total|tally) of; (figure|total|count) for; (quantity|sum|num|qty|nr|no) of; num; qty
@@ -103,7 +103,7 @@ FROM: '[away] from'
 OF: of; out of
 FOR: for
 BETWEEN: '[in] between'
-SAMEROOM: '[together] [in] [the] same room [as]; [together] in one room; share (a|the same) room [with]'
+SAMEROOM: '[together|all|both] [in] [the] same room [as]; [together] in one room; share (a|the same) room [with]'
 THE: the; either [the]; my; our; your; this; these; those
 THAT: that
 A: '[either] (a|an); any [of the]; some; one of (the|my|our)'
@@ -300,7 +300,7 @@ VISIT: >-
   (i|we) (need|want) you (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
   pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to);
   finish (up|off) (in|at|with); let us have you (in|at|by); (go|drive|walk|come) (until|till); you (arrive|have arrived|get|come) (to|at|in);
-  call (in|on); look in on
+  call (in|on); look in on; [make|take|do] [a] [quick] (trip|run|visit) to; pay a visit to
 STAND: park [yourself]; stand; stop; (position|station) yourself; stand by; post yourself; take up [a] position
 RETURN: return~
 BACK: back
@@ -326,7 +326,7 @@ TELL: >-
   tell~ (me|us) [so|about it]; let~ (me|us) know; report~ [back] [to me|to us]; say so; (alert|notify|warn|inform|message|text|ping|update) (me|us);
   (give|send) (me|us) (a report|an update|the (result|results|answer|total|number)); (send|show) (it|them) to (me|us);
   (send|show) (me|us) [it|them|the (photo|photos|picture|pictures)]; report~ (in|status|the result|the results|result); say (me|us|to me);
-  (give|send) (me|us) (a|the) (count|shout|heads up); keep (me|us) posted; get back to (me|us); confirm
+  (give|send) (me|us) (a|the) (shout|heads up); keep (me|us) posted; get back to (me|us); confirm
 PHOTO:
   1: >-
     [take~|snap~|get~|grab~|send~|shoot|capture|make|do|click] [me|us] [a|an|one|some|another] [good|clear|close up] (photo|photos|pic|pics|snapshot|snap);
@@ -345,7 +345,7 @@ TIMES: times; laps; rounds; x; time
 BY: x
 TWICE: {1: once, 2: twice, 3: thrice}
 REPEAT: >-
-  repeat [that|this|it|the whole thing]; do (that|this|it|the same) [all|whole thing|loop|route|trip]; do the whole (thing|loop|route|trip);
+  repeat [that|this|it|the whole thing]; do (that|this|it) [all|whole thing|loop|route|trip]; do the whole (thing|loop|route|trip);
   do (it|that|this) all [over]; repeat (it|this|that) all; loop
 AGAIN: again; once more
 SHUTTLE: back and forth; to and fro; shuttle [back and forth]
@@ -392,11 +392,19 @@ PORTRAIT: take (its|their) (photo|picture)
 ANYONE: whichever
 PLEA: >-
   (can|could|would|will) you [please] [mind|possibly|be so kind as to|be able to|be kind enough to]; i (need|want|would like) you to;
-  i (need|want|would like)
+  i (need|want|would like); need; want
 TOTAL: count; total; tally; sum; number; quantity; qty; headcount
 SUM: combined; together; total; altogether; sum; in all; between them; plus; overall
 BOTH: both
 ENOUGH: enough
+PERROOM: per room; by room; room by room; for each room
+PASSAGE: door; doorway; opening; direct (way|access|connection|door)
+DIFFERENCE: difference
+DO: do
+TRY: try
+DELAY: in; after
+LIKEWISE: do (the same [thing]|likewise); same again
+EVERYONE: everyone; everybody; them; (them|us) all; all of (them|us); us
 PEOPLE: people; persons; guests; visitors; of us; adults; clients; staff
 CLEAR: clear; remove
 UNTIL: until; till
