@@ -138,7 +138,7 @@ class _Binder:
             elif place and place.options:
                 self._choose(place)
             else:
-                self._act(place and self._nearby(place))
+                self._act(place if planned.skill in ("give", "place") else place and self._nearby(place))
 
     def _leave_branch(self, planned: PlanStep) -> None:
         """A new condition is asked first. Its other branch starts where the robot was before the first one."""

@@ -124,8 +124,11 @@ class _LooseReading:
         form = _FORMS[asking.type]
         phrases = (first, *others[:1]) if form == "distance" else (first,)
         question = Question(form, phrases, words={asking.type: asking}, roles={"anchor": (others or [first])[0]})
+        found = [self._found(noun) for noun in self._nouns]
+        is_absent = found and not any(each.candidates or self._queries.count(each).doubt for each in found)
+        asker = replace(self._asker, small_model=None) if is_absent else self._asker  # no picture shows it
         with suppress(CannotTell):
-            if guess := self._asker.answer(self._text, question).answer.guess:
+            if guess := asker.answer(self._text, question).answer.guess:
                 return guess
         wanted = "material" if asking.type == "MADEOF" else asking.value or asking.type
         if wanted == "color":

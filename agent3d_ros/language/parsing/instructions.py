@@ -176,7 +176,7 @@ class _PlanWriter:
         elif meaning == "chore":
             named = tree.lattice.named(*tree.span)
             self._write("skill", next((the(edge.token) for edge in named), None), skill=tree.text.split()[0])
-        elif meaning == "glance" and tree.text == "check" and not self._entries:
+        elif meaning == "glance" and tree.text == "check" and not (self._entries or self._topic):
             raise NotUnderstood(tree.text, "Say what to check, such as 'check whether the stove is on'.")
         elif meaning == "there":
             self._write("go_to", self._meant(None))
@@ -192,7 +192,8 @@ class _PlanWriter:
                     self._write("look")
             self._write("report")
         elif meaning != "wait":
-            place = self._meant(_IT) if "PORTRAIT" in tree.words else None
+            is_of_topic = meaning != "return" and self._topic and not (self._entries or self._clause.condition)
+            place = self._meant(_IT) if "PORTRAIT" in tree.words or is_of_topic else None
             kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
             for _ in range(_times(tree)):
                 self._write(kinds[meaning], place)
@@ -314,7 +315,7 @@ class _PlanWriter:
 
     def _question(self, clause: Clause) -> str:
         """With a name for "it". If it is asked of every thing or room, it is asked of each in turn."""
-        question = re.sub(r"^which(?: ones?| of them)? (?=is |are )", "it ", clause.question)
+        question = re.sub(r"^which(?: ones?| of them)? (?:is|are) ", "it is ", clause.question)
         for inquiry in clause.tree.branches("inquiry"):
             is_of_each = question_in(inquiry).form in ("state", "aspect", "size")
             phrases = (each for each in _phrases_below(inquiry) if "ALL" in each.words)
@@ -322,7 +323,7 @@ class _PlanWriter:
                 if clause.meaning == "when":
                     raise NotUnderstood(clause.text, "A condition must be about one thing or room.")
                 self._each = Destination(many.text, _NOWHERE)
-                return question.replace(many.text, EACH)
+                return question.replace(many.text, EACH).replace(f"{EACH} are ", f"{EACH} is ")
         if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
             is_after = clause.tree.span > self._clause.tree.span  # as in "turn the stove off if it is on"
             own = next((each for each in self._clause.places if is_after and not each.is_pronoun), None)

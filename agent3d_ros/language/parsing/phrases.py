@@ -47,10 +47,16 @@ def read_reference(text: str, lexicon: Lexicon) -> Reference:
             start = at + 1
     return Reference(
         head.token if head.type in ("THING", "NAME", "DOORWAY") else None,
-        tuple(each for each in (*traits, *conditions) if each.test not in ("LOOK", "COMPASS")),
+        tuple(_of_known_landmarks(each) for each in (*traits, *conditions) if each.test not in ("LOOK", "COMPASS")),
         lattice.said(start, head.stop),
         start < head.start and any(edge.type == "WORD" for edge in lattice.edges[head.start - 1]),
     )
+
+
+def _of_known_landmarks(condition: Condition) -> Condition:
+    """Whoever names a landmark takes it that there is one."""
+    others = tuple(each if each.is_place else replace(each, determiner="THE") for each in condition.others)
+    return replace(condition, others=others) if condition.test == "REL" else condition
 
 
 def phrases_in(tree: Node) -> tuple[Phrase, ...]:

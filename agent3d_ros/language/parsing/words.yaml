@@ -59,9 +59,9 @@ SEEKS: >-
 STANDS: i am [standing|sitting] (at|by|in|on|next to); you (are|start) (at|by|in|from); starting (at|from|in)
 WHAT: (what|which) [else|other]; what [is] all; which of; (what|which) (would|might)
 WHERE: >-
-  where [about|abouts|can]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find;
+  where [about|abouts]; whereabouts; where (can|could|do|will|would|might|did) (i|we|you) [last] (find|see); where (i|we) (can|could) find;
   find [me]; locate; [what is] [the] (location|position) of; where in the (room|flat|house|apartment); [in] (what|which) part of the room; point me to;
-  whereabouts (can|could|do|will|would|might) (i|we|you) find; where (might|would|could|will); (in|at) (what|which) place; location; loc; position;
+  whereabouts (can|could|do|will|would|might) (i|we|you) find; where (might|would|will); (in|at) (what|which) place; location; loc; position;
   were (is|are); where i (can|could) (see|get); (where|which room|what room) (should|do|would|can) (i|we) (go [to]|look [in]) (for|to find)
 SIDE: '[on|to|at] (what|which) side of'
 HOWMANY: how (many|much) [of]
