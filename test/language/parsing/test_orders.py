@@ -47,6 +47,18 @@ FAULTS = [
     "Never go to the kitchen, turn on the stove",
     "Stay out of the kitchen:\ngo to the sink",
     "Go to the kitchen and find the cup, no wait, stay away from the cup",
+    "Go to the kitchen. I want it forgotten.",
+    "Go to the kitchen, I'm doing the job myself",
+    "Go to the kitchen, my bad",
+    "Go to the kitchen for no reason",
+    "It would be a bother if you go to the kitchen",
+    "It is too much trouble to go to the kitchen",
+    "I would mind if you go to the kitchen",
+    "I think you might go to the kitchen",
+    "Would you be so kind as not to go to the kitchen",
+    "When you go to the kitchen, the floor creaks",
+    "do n go to the kitchen",
+    "Look what you have done",
 ]
 
 

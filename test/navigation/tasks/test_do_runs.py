@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -108,6 +109,28 @@ def test_a_look_answers_its_question(demo_map, true_demo):
     result = do("Check whether the laptop is on the coffee table", demo_map)
     assert result.done
     assert result.steps[-1].message.startswith("Yes")
+
+
+def test_an_errand_counts_waits_branches_takes_a_photo_and_reports(tmp_path, true_demo_folder, true_demo):
+    words = (
+        "Go to the study and count the chairs, then wait 10 seconds. "
+        "If there is a keyboard on the desk, take a photo of the desk, otherwise come back. Report back."
+    )
+    common = ("do", "demo", words, "--start", "7.7,4.9,-1.57", "--known-map", true_demo_folder)
+    result = run_json(*common, "-o", tmp_path)
+    steps = {step["kind"]: step for step in result["steps"]}
+    assert (result["done"], result["collisions"]) == (True, 0)
+    assert [step["kind"] for step in result["steps"] if step["skipped"]] == ["return"]
+    assert re.search(r"chairs in the study\? (At least )?1\.", steps["report"]["message"])
+    assert steps["wait"]["message"] == "The robot has waited 10 s."
+    assert (tmp_path / steps["photo"]["photo"]).read_bytes().startswith(b"\xff\xd8")
+    planned = run_json(*common, "--dry-run")["steps"]
+    assert [(s["text"], s["condition"]) for s in planned] == [(s["text"], s["condition"]) for s in result["steps"]]
+
+
+def test_a_dry_run_of_what_is_not_understood_exits_1_and_a_real_run_needs_a_folder():
+    assert run_json("do", "demo", "Dance a waltz", "--dry-run", expect=1)["steps"] == []
+    assert "--dry-run" in run("do", "demo", "Go to the bed", expect=2).stderr
 
 
 def test_a_plans_steps_have_kinds_and_a_thing_out_of_reach_has_the_nearest_pose(demo_map, true_demo):
