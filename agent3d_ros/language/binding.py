@@ -9,7 +9,13 @@ from typing import Any
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.answers.asking import Asker
-from agent3d_ros.language.parsing.destinations import Destination, definite_places, place_asked_of, read_destinations, rooms_named
+from agent3d_ros.language.parsing.destinations import (
+    Destination,
+    definite_places,
+    place_asked_of,
+    read_destinations,
+    rooms_named,
+)
 from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
 from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.language.plan import EACH, SUCCEEDED, PlanBlock, PlanStep, StepKind, TaskPlan

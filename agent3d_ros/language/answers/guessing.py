@@ -124,9 +124,8 @@ class _LooseReading:
         form = _FORMS[asking.type]
         phrases = (first, *others[:1]) if form == "distance" else (first,)
         question = Question(form, phrases, words={asking.type: asking}, roles={"anchor": (others or [first])[0]})
-        found = [self._found(noun) for noun in self._nouns]
-        is_absent = found and not any(each.candidates or self._queries.count(each).doubt for each in found)
-        asker = replace(self._asker, small_model=None) if is_absent else self._asker  # no picture shows it
+        is_mapped = any(self._found(noun).candidates for noun in self._nouns)
+        asker = self._asker if is_mapped else replace(self._asker, small_model=None)  # a look-alike is worth no call
         with suppress(CannotTell):
             if guess := asker.answer(self._text, question).answer.guess:
                 return guess

@@ -434,7 +434,9 @@ class Resolver:
             return room.id in ids if condition.value == "in" else bool(ids.intersection(room.neighbours))
         if condition.test in ("THAN", "MEASURES") and (verdict := self._compares(room, condition)) is not None:
             return verdict
-        raise CannotTell("they are about the same" if condition.test in ("THAN", "MEASURES") else "the map cannot say that of a room")
+        raise CannotTell(
+            "they are about the same" if condition.test in ("THAN", "MEASURES") else "the map cannot say that of a room"
+        )
 
 
 def _are_peers(found: Found) -> bool:

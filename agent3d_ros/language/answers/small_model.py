@@ -53,7 +53,9 @@ class SmallModel:
             said[reply] += 1
             if said[reply] > 1:
                 return reply
-        raise CannotTell(f"no two pictures of {with_the(thing.title)} agree on it", [thing], guess=next(iter(said), None))
+        raise CannotTell(
+            f"no two pictures of {with_the(thing.title)} agree on it", [thing], guess=next(iter(said), None)
+        )
 
     def choice(self, thing: MapObject, options: Sequence[str]) -> str:
         """The model is biased by the order of the options, so both orders must give the same reply."""

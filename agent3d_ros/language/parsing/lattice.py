@@ -33,7 +33,18 @@ _COURTEOUS = re.compile(
     r".*\b(?:to|you|[cw]ould|can|will|might|mind|possibly|please|kindly|trouble|bother|kind|good|and)"
 )
 _RESUMING = re.compile(r"(?!(?:am|is|are) )\S+ (?:so (?!i |we |that )|c(?:an|ould) you)")
-_NO_REMARK = _CUES - {"THAT", "EXISTS", "WORRY"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
+_NO_REMARK = _CUES - {"THAT", "EXISTS", "WORRY"} | {
+    "REL",
+    "OUTSIDE",
+    "AND",
+    "OR",
+    "BE",
+    "HOW",
+    "MODAL",
+    "NOT",
+    "NEVER",
+    "WITH",
+}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
 _GOING_ON = set("THE A NO NUMBER REL PLACE STATE THING ANYTHING NOTHING WORD COLOR NOT EMPTY".split())
@@ -184,9 +195,7 @@ class Lattice:
         verbs = set() if self.words[at].endswith("ing") and self.words[at] != "bring" else _VERBS
         is_run_on = self.words[at : at + 2] == ("i", "am") and at > 2 and not self._types[at - 1] & _CUES
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but") or is_run_on
-        resumes = (
-            i for i in range(at + 2, stop) if _RESUMING.match(self.said(i - 1, stop))
-        )
+        resumes = (i for i in range(at + 2, stop) if _RESUMING.match(self.said(i - 1, stop)))
         if self._is_purpose(at, stop) or _REASON.match(text):
             stop = next(resumes, stop)
             yield self._stretch("ASIDE", at, stop, (WORD_SCORE + 1) * (stop - at))

@@ -27,7 +27,9 @@ _SOUNDS_LIKE |= {"witch": "which", "weather": "whether", "off": "of", "'s": "is"
 _SOUNDS_LIKE |= {"tale": "take", "wit": "wait", "weight": "wait", "fro": "for"}
 _ALSO_NOUNS = {"SKILL", "WAIT", "TELL", "ASK", "GO", "TRAVEL", "HAND", "SWITCH", "LABEL", "CHARGER", "LOOK", "PART"}
 _ARTICLES = ("a", "the")
-_SOFTENERS = set("quick little wee nice proper brief like just please kindly really very even actually possibly".split())
+_SOFTENERS = set(
+    "quick little wee nice proper brief like just please kindly really very even actually possibly".split()
+)
 _FOR_USE = "((can|could|do|should) (i|we|you|one|people|guests|a guest|a visitor)|i can) [use] [to] {} [on|in|with]"
 
 

@@ -86,8 +86,12 @@ _MOTIVE = re.compile(
 )
 _LOOK = re.compile(r"(?:check|inspect|look|see|find out|(?:have|take|get) an? (?:quick )?(?:look|photo|pic\w*))\b")
 _HEARSAY = re.compile(r"^(?:the |my |our )?\w+ (?:said|says|reported|reports|mentioned) (?:that )?(?=the |there )")
-_NEWS = re.compile(r"there (?:is|are|was) |(?:the|my|our) (?!(?:follow|next|order|command|messag|instruct|task|line)\w*)")
-_OWN_NEWS = re.compile(r"(?:i|we|some\w+) (?:have |has )?(?:just )?(?:left|forgot|dropped|lost|spil\w+|mis(?:laid|placed))\b")
+_NEWS = re.compile(
+    r"there (?:is|are|was) |(?:the|my|our) (?!(?:follow|next|order|command|messag|instruct|task|line)\w*)"
+)
+_OWN_NEWS = re.compile(
+    r"(?:i|we|some\w+) (?:have |has )?(?:just )?(?:left|forgot|dropped|lost|spil\w+|mis(?:laid|placed))\b"
+)
 # Reported speech, a supposition, a change of mind, or a further order.
 _BEYOND_A_MOTIVE = re.compile(
     r"\b(?:sa(?:y|ys|id|ying)|t(?:ell|ells|elling|old)|wrote|shout\w*|yell\w*|jok\w+|dream\w*|example|typed?|mean\w*|"

@@ -105,7 +105,12 @@ def _question(tree: Node) -> Question:
         return replace(question, form="statement", phrases=(needed,))
     if question.form == "passage" and first:
         return Question("statement", (first,), (Condition("REL", "next to", question.phrases[1:]),))
-    if "LIST" in words and first and first.head.type in ("ROOM", "HOME") and not (first.is_many or first.all_conditions):
+    if (
+        "LIST" in words
+        and first
+        and first.head.type in ("ROOM", "HOME")
+        and not (first.is_many or first.all_conditions)
+    ):
         return replace(question, phrases=(ANY_THING.that(Condition("REL", "in", (first,))),))  # "list the kitchen"
     if question.form == "which_room" and first and first.determiner == "NO":
         lacking = Condition("HAVE", None, (first,), negated=True)

@@ -26,7 +26,7 @@ def laundry():
     paper = np.full((120, 440, 3), 255, np.uint8)
     cv2.putText(paper, "ROOM 42", (30, 85), cv2.FONT_HERSHEY_DUPLEX, 2.4, (0, 0, 0), 5, cv2.LINE_AA)
     offsets = (np.indices((2, 2)).transpose(1, 2, 0) - 0.5) @ np.array([(0.44, 0, 0), (0, 0, 0.12)])
-    sign = shapes.sheet((1.0, 3.198, 0.55) + offsets, (1, 1, 1), shapes.WHOLE_PICTURE, paper)
+    sign = shapes.sheet(np.add(offsets, (1.0, 3.198, 0.55)), (1, 1, 1), shapes.WHOLE_PICTURE, paper)
     renderer = Renderer(merge([two_rooms.mesh_of([("washing machine", 1.0, 3.5)]), sign], needs_light=False))
     stops = [(1.0 + aside_m, 2.1, 1.1) for aside_m in (-0.35, 0, 0.35)]
     return two_rooms.drive([photo_of(renderer, poses.look(stop, np.pi / 2, 0.45), CAMERA) for stop in stops])
