@@ -124,8 +124,10 @@ class _LooseReading:
         form = _FORMS[asking.type]
         phrases = (first, *others[:1]) if form == "distance" else (first,)
         question = Question(form, phrases, words={asking.type: asking}, roles={"anchor": (others or [first])[0]})
+        is_mapped = any(self._found(noun).candidates for noun in self._nouns)
+        asker = self._asker if is_mapped else replace(self._asker, small_model=None)  # a look-alike is worth no call
         with suppress(CannotTell):
-            if guess := self._asker.answer(self._text, question).answer.guess:
+            if guess := asker.answer(self._text, question).answer.guess:
                 return guess
         wanted = "material" if asking.type == "MADEOF" else asking.value or asking.type
         if wanted == "color":

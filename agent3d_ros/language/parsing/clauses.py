@@ -1,11 +1,12 @@
 """From an instruction to its clauses, as they were said. Each word is accounted for, and orders.py may veto them."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.answer import CannotTell
-from agent3d_ros.language.parsing.destinations import Destination, destination_of, the
+from agent3d_ros.language.parsing.destinations import Destination, destination_of, places_in_remark
 from agent3d_ros.language.parsing.lattice import ASKING, Lattice, Mode
 from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
 from agent3d_ros.language.parsing.orders import (
@@ -28,6 +29,7 @@ _ROLES: dict[str, Role] = {"aside": "remark", "same": "name", "when": "logic", "
 _ROLES |= dict.fromkeys(BANS, "ban") | dict.fromkeys(("going", "instead"), "filler")
 # No verb shows where these begin or end, so a mark or a joiner must.
 _UNSIGNALLED = ("same", "in", "ask", "return", "lost")
+TELLING = ("tell", "let ", "report", "say", "show", "inform")
 _NO_ERRAND = ("follow_up", "reach", "directions", "last_seen")
 
 
@@ -101,6 +103,8 @@ class _ClauseReader:
             return
         joiner = "so" if str(word) == "so" else _JOINERS.get(word.type, word.type.lower())
         self._is_parted = True
+        if str(word) == "last" and self.clauses and not self._joiners and word.start < self._last_order:
+            raise NotUnderstood(f"{self.clauses[-1].text} last", "Give the steps in their order.")
         if self.clauses and self._joiners == ("first",):  # it ends the clause before
             self.clauses[-1] = replace(self.clauses[-1], joiners=(*self.clauses[-1].joiners, "first"))
             self._joiners = ()
@@ -113,7 +117,29 @@ class _ClauseReader:
             self._joiners += (joiner,)
             self._unspanned += ("then",) if joiner in ("else", "anyway") else (joiner,)
 
+    def _is_bare(self, tree: Node) -> bool:
+        """Whether a verb follows "after" as in an order, and not as in "after going" or "after you go"."""
+        first = _first(tree)
+        verb = str(first).split()[0]
+        follows = tree.lattice.words[first.start - 1] == "after" and tree.rule != "same"
+        return follows and verb != "you" and (verb == "bring" or not verb.endswith("ing"))
+
+    def _take_after_for_then(self, tree: Node) -> None:
+        if self._joiners == ("after",):
+            raise NotUnderstood(tree.text, "It is not clear what comes first. Say 'first ..., then ...'.")
+        self._joiners, self._unspanned = (
+            tuple("then" if each == "after" else each for each in own) for own in (self._joiners, self._unspanned)
+        )
+
     def _add(self, tree: Node, after: Edge) -> None:
+        rest = tree.lattice.said(tree.span[0], len(tree.lattice.words))
+        if tree.rule == "going" and self.clauses and re.match(rf"come (?:and )?(?:{'|'.join(TELLING)})", rest):
+            self._add(replace(tree, rule="return"), after)
+            self._joiners = self._unspanned = ("and",)
+            self._is_parted = True
+            return
+        if "after" in self._joiners and self.clauses and self._is_bare(tree):
+            self._take_after_for_then(tree)
         role = _ROLES.get(tree.rule, "order")
         if tree.rule == "lost" and tree.span[0] < self._last_order and "WHERE" not in tree.words:
             role = "topic"
@@ -133,8 +159,11 @@ class _ClauseReader:
         if any(each.negated or each.test == "EXCEPT" for place in places[:-1] for each in place.phrase.conditions):
             raise NotUnderstood(tree.text, "It is not clear how much is left out. Put the exceptions last.")
         meaning = "topic" if role == "topic" else tree.rule
+        is_seen = self.clauses or tree.lattice.named(*tree.span)
+        if "OPEN" in tree.words and not is_seen:
+            raise NotUnderstood(tree.text, "It names nothing that the robot could look at.")
         if meaning == "aside":
-            places = tuple(the(edge.token) for edge in tree.lattice.named(*tree.span))
+            places = places_in_remark(tree)
         self.clauses.append(Clause(meaning, tree, self._joiners, self._sentence, places, others, _asked(tree, after)))
         self._joiners = ()
 
@@ -166,7 +195,14 @@ def _check_idle_words(tree: Node) -> None:
 def _asked(tree: Node, after: Edge) -> str:
     """The question in a clause. With no word that asks, it is a statement."""
     if "OPEN" in tree.words:
-        return tree.words["OPEN"].text
+        text = tree.words["OPEN"].text
+        is_visible = re.fullmatch(r"(?:it|they|the .+) (?:is|are) .+", text) and (
+            tree.lattice.named(*tree.span) or text.startswith(("it ", "they "))
+        )
+        is_signalled = tree.words.keys() & {"IF", "THAT"} or re.match(r"wh|how|.* (?:is|are) ", text)
+        if not (is_visible if tree.rule == "when" else is_signalled):
+            raise NotUnderstood(tree.text, "A question or a condition must be about what the robot can see.")
+        return text
     if not (inquiry := next(iter(tree.branches("inquiry")), None)):
         return ""
     lattice = tree.lattice
@@ -176,7 +212,7 @@ def _asked(tree: Node, after: Edge) -> str:
     question = question_in(inquiry)
     is_yes_or_no = question.form in ("statement", "state", "either", "same_room", "more", "changes", "exceeds")
     is_asked = lattice.words[start] in ASKING or bool(tree.words.keys() & {"IF", "THAT", "PROVIDED", "UNLESS", "WORRY"})
-    is_claim = question.form != "statement" or question.is_claim or lattice.words[start] in ASKING
+    is_claim = question.form != "statement" or question.is_claim or lattice.words[start].startswith((*ASKING,))
     is_name = question.form == "statement" and not (question.is_claim or question.phrases[0].conditions)
     is_signalled = is_asked or ("ASK" in tree.words and is_claim) if is_yes_or_no else tree.rule == "ask"
     has_strangers = any(leaf.type == "WORD" for leaf in inquiry.leaves()) and tree.words.keys() <= {"AUX"}

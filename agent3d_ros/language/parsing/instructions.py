@@ -172,12 +172,11 @@ class _PlanWriter:
     def _add_alone(self, meaning: str, tree: Node) -> None:
         if meaning == "ask":
             question = self._conditions[tree] = self._question(self._clause)
-            named = tree.lattice.named(*tree.span)[:1] if "OPEN" in tree.words else []
-            self._write("look", next((the(edge.token) for edge in named), None), question=question)
+            self._write("look", question=question)
         elif meaning == "chore":
             named = tree.lattice.named(*tree.span)
             self._write("skill", next((the(edge.token) for edge in named), None), skill=tree.text.split()[0])
-        elif meaning == "glance" and tree.text == "check" and not self._entries:
+        elif meaning == "glance" and tree.text == "check" and not (self._entries or self._topic):
             raise NotUnderstood(tree.text, "Say what to check, such as 'check whether the stove is on'.")
         elif meaning == "there":
             self._write("go_to", self._meant(None))
@@ -193,9 +192,11 @@ class _PlanWriter:
                     self._write("look")
             self._write("report")
         elif meaning != "wait":
-            place = self._meant(_IT) if "PORTRAIT" in tree.words else None
+            is_of_topic = meaning != "return" and self._topic and not (self._entries or self._clause.condition)
+            place = self._meant(_IT) if "PORTRAIT" in tree.words or is_of_topic else None
             kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
-            self._write(kinds[meaning], place)
+            for _ in range(_times(tree)):
+                self._write(kinds[meaning], place)
 
     def _add_for_all(self, places: list[Destination]) -> None:
         clause = self._clause
@@ -229,14 +230,27 @@ class _PlanWriter:
             self._write("dock" if clause.meaning == "dock" else "go_to", place)
         elif clause.meaning in ("search", "lost"):
             self._write("search", self._where_sought(place, other))
+        elif clause.meaning == "look" and (sought := self._not_found()):
+            self._write("search", self._where_sought(the(sought.phrase.head), place))
+        elif clause.meaning == "look" and "TRY" in words:
+            raise NotUnderstood(clause.text, "Say what to find there.")
         elif clause.meaning in ("look", "photo"):
-            self._write("look" if clause.meaning == "look" else "photo", place)
+            for _ in range(_times(clause.tree)):
+                self._write("look" if clause.meaning == "look" else "photo", place)
+        elif clause.meaning == "examine":
+            self._write("look", place, question=f"{place.text} has any {words['WORD'].text}")
         elif clause.meaning in ("act", "switch"):
             self._write("skill", place, skill=words["SKILL"].text if "SKILL" in words else words["ONOFF"].value)
         elif clause.meaning == "pick":
             self._handle(self._where_sought(place, other), None)
         else:
             self._handle(place, other)
+
+    def _not_found(self) -> Destination | None:
+        """In "find the cup in the study, and if it is not there, check the kitchen", the cup is sought again."""
+        condition = self._clause.condition
+        has_failed = condition and not self._clause.runs_if and condition.meaning in ("search", "lost")
+        return condition.places[0] if condition and has_failed else None
 
     def _handle(self, thing: Destination, goal: Destination | None) -> None:
         clause = self._clause
@@ -301,7 +315,7 @@ class _PlanWriter:
 
     def _question(self, clause: Clause) -> str:
         """With a name for "it". If it is asked of every thing or room, it is asked of each in turn."""
-        question = clause.question
+        question = re.sub(r"^which(?: ones?| of them)? (?:is|are) ", "it is ", clause.question)
         for inquiry in clause.tree.branches("inquiry"):
             is_of_each = question_in(inquiry).form in ("state", "aspect", "size")
             phrases = (each for each in _phrases_below(inquiry) if "ALL" in each.words)
@@ -309,13 +323,15 @@ class _PlanWriter:
                 if clause.meaning == "when":
                     raise NotUnderstood(clause.text, "A condition must be about one thing or room.")
                 self._each = Destination(many.text, _NOWHERE)
-                return question.replace(many.text, EACH)
+                return question.replace(many.text, EACH).replace(f"{EACH} are ", f"{EACH} is ")
         if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
             is_after = clause.tree.span > self._clause.tree.span  # as in "turn the stove off if it is on"
             own = next((each for each in self._clause.places if is_after and not each.is_pronoun), None)
             question = re.sub(r"\b(?:it|them|they|each(?: one)?)\b", lambda _: (own or self._meant(_IT)).text, question)
         for inquiry in clause.tree.branches("inquiry"):
             self._speak_of(question_in(inquiry))
+        if "OPEN" in clause.tree.words and (named := clause.tree.lattice.named(*clause.tree.span)):
+            self._topic = the(named[0].token)
         return question
 
     def _speak_of(self, question: Question) -> None:
@@ -328,6 +344,10 @@ class _PlanWriter:
         if subject.head.type in ("THING", "NAME", "ROOM"):
             is_claimed = question.form == "statement" and subject.determiner != "A" and not question.conditions
             self._topic = the(subject.head) if is_claimed or subject.amount else Destination(subject.text, subject)
+
+
+def _times(tree: Node) -> int:
+    return tree.words["PHOTO"].value if "PHOTO" in tree.words else 1
 
 
 def _phrases_below(tree: Node) -> Iterator[Node]:

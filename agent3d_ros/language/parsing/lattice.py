@@ -13,63 +13,43 @@ from agent3d_ros.language.parsing.tokens import Token, joined, spelt
 Mode = Literal["asked", "orders", "request", "task", "place", "correction", "reference", "coded"]
 MARKS = ("TRAVEL", "REACH", "AUXILIARY", "STRAIGHT", "SINCE", "UNIT")
 STRETCH_SCORE = -30  # of words that the grammar takes whole and unread, so that any reading of them wins
-LONGEST_OPEN = 8  # words
+REMARK_SCORE = 6  # for each word of a remark within an order, or of a question that only a model can answer
+LONGEST_OPEN = 9  # words
 _BREAKS = (".", "!", "?", ",", ":")
-_CUES = {
-    "WHAT",
-    "WHERE",
-    "HOWMANY",
-    "HOWBIG",
-    "HOWFAR",
-    "IF",
-    "UNLESS",
-    "ASK",
-    "EXISTS",
-    "COUNT",
-    "THAT",
-    "LIST",
-    "WORRY",
-}
+_CUES = set("WHAT WHERE HOWMANY HOWBIG HOWFAR IF UNLESS ASK EXISTS COUNT THAT LIST WORRY".split())
 ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
-_REASON = re.compile(r"(?:because|cause|cos|since|as|so(?: that)?) (?:i|we|it|they|he|she|there|the|my|our|some\w+)\b")
-_REMARK = re.compile(
-    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing))\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
-    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w+ed)\b)"
+_REASON = re.compile(
+    r"(?:because|cause|cos|since|as|so(?: that)?|in case|while) (?:i|we|it|they|he|she|there|the|my|our|some\w+|people)\b|"
+    r"because of |before (?:i|we|they|he|she|people|everyone|(?:the|my|our) (?:\w+ )?(?:arrive|come|get|start)s?)\b"
 )
-_NO_REMARK = _CUES - {"THAT", "EXISTS"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
+_REMARK = re.compile(
+    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
+    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w{2,}[^e]ed)\b)"
+)
+_COURTEOUS = re.compile(
+    r"(?=(?:i|we|if|it|is|do|any|perhaps|be|[cw]ould|can|will|might|may) )(?!i (?:think|suppose))"
+    r"(?!(?!if|[cw]ould).*(?:trouble|bother)(?! you))(?!.*(?<!you )(?<!not )mind)"
+    r"(?=.*(?:trouble|bother|\b(?:kind|good) (?:as|enough))|(?=.*\byou\b).*\b(?:[cw]ould|can|will|might|may)\b)"
+    r".*\b(?:to|you|[cw]ould|can|will|might|mind|possibly|please|kindly|trouble|bother|kind|good|and)"
+)
+_RESUMING = re.compile(r"(?!(?:am|is|are) )\S+ (?:so (?!i |we |that )|c(?:an|ould) you)")
+_NO_REMARK = _CUES - {"THAT", "EXISTS", "WORRY"} | {
+    "REL",
+    "OUTSIDE",
+    "AND",
+    "OR",
+    "BE",
+    "HOW",
+    "MODAL",
+    "NOT",
+    "NEVER",
+    "WITH",
+}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
-_GOING_ON = {
-    "THE",
-    "A",
-    "NO",
-    "NUMBER",
-    "REL",
-    "PLACE",
-    "STATE",
-    "THING",
-    "ANYTHING",
-    "NOTHING",
-    "WORD",
-    "COLOR",
-    "NOT",
-    "EMPTY",
-}
-_VERBS = {
-    "GO",
-    "VISIT",
-    "SEEK",
-    "INSPECT",
-    "FETCH",
-    "GRASP",
-    "PUT",
-    "SKILL",
-    "WAIT",
-    "SHUN",
-    "PATROL",
-    "DOCK",
-    "SWITCH",
-}
+_GOING_ON = set("THE A NO NUMBER REL PLACE STATE THING ANYTHING NOTHING WORD COLOR NOT EMPTY".split())
+_VERBS = set("GO VISIT SEEK INSPECT FETCH GRASP PUT SKILL WAIT SHUN PATROL DOCK SWITCH".split())
+_NOT_OPEN = set("GO SEEK FETCH NEVER IF UNLESS BEFORE AFTER ME".split())
 _TAILS = {"REL", "THAT", "WHAT", "WITH", "BETWEEN", "PLACE", "NEAREST"}
 
 
@@ -133,6 +113,10 @@ class Lattice:
         """Such words as "if it is" point back only if they do not begin a question, as in "if it is open"."""
         if edge.type == "EXISTS" and self.mode != "asked":
             return not re.match(r"(?:can|could|will|would) you find", str(edge))  # it is an order
+        if edge.type == "DELAY":  # "go there in 5 minutes" may mean within them
+            return self._is_opening(edge.start) and self.words[edge.start - 1 : edge.start] != (",",)
+        if edge.type == "THING" and str(edge) in ("photo", "photos") and self.mode in ("orders", "task"):
+            return self.words[edge.start - 1] in ("the", "my", "our", "each", "every", "that")
         after = self._types[edge.stop] if edge.stop < len(self.words) else set()
         return edge.type not in ("IFSO", "ELSE", "OUTCOME") or edge.stop - edge.start < 3 or not after & _GOING_ON
 
@@ -153,6 +137,8 @@ class Lattice:
                 yield replace(edge, score=edge.score - WORD_SCORE / 2)
             elif edge.type in MARKS and is_measured:
                 yield replace(edge, score=edge.score - WORD_SCORE + 1)
+        if self.mode == "asked" and self.words[at - 1] == ",":
+            yield from (replace(each, token=replace(each.token, type="TAG"), score=1) for each in self._courtesy(at))
         if self.mode == "reference":
             is_idle = not self._types[at] & {"THING", "NAME", "ROOM", "REL", "NOT"}
         elif self.mode in ("asked", "correction", "place", "coded"):
@@ -161,6 +147,8 @@ class Lattice:
             )
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
+            if word == "you" and at and self.words[at - 1] in ("please", "then", "first") and not cues & _CUES:
+                yield Edge(Token("FILLER", None, word), at, at + 1, 0)
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
         if is_idle or (self.mode == "request" and "WORD" in self._types[at] and after & {"THING", "WORD", "COLOR"}):
             yield Edge(Token("IDLE" if is_idle else "STRANGER", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE)
@@ -176,6 +164,7 @@ class Lattice:
             yield from self._own_words(at)
             return
         yield from self._aside(at, stop)
+        yield from self._courtesy(at)
         if self.mode == "asked":
             yield from self._opener(at)
         if self.mode in ("asked", "request") and self._types[at] & (_TAILS | {"FOR", "OF"}):
@@ -184,12 +173,18 @@ class Lattice:
                 yield self._stretch("REST", at, end)
         end = next((i for i in range(at + 1, stop) if self._types[i] & {"AND", "THEN", "BUT"}), stop)
         if self.mode == "task" and (not at or self._types[at - 1] & {"STOP", "COMMA", "AND", "THEN"}):
-            yield self._stretch("CHORE", at, end)
-        begins = re.match(r"(?:the|my|our|there|we have|it is) ", self.said(at, end))
-        types = set[str]().union(*self._types[at:end])
-        if begins and end - at <= LONGEST_OPEN and "WORD" in types and types & {"BE", "HAVE", "EXISTS", "IF"}:
-            if not types & {"GO", "SEEK", "FETCH", "NEVER", "OR", "IF", "UNLESS", "BEFORE", "AFTER", "NUMBER"}:
-                yield self._stretch("OPEN", at, end)
+            has_new_verb = "WORD" in self._types[at]
+            yield self._stretch("CHORE", at, end, WORD_SCORE * (end - at) if has_new_verb else STRETCH_SCORE)
+        if self.mode != "asked" and end - at <= LONGEST_OPEN and self._is_open(at, end):
+            yield self._stretch("OPEN", at, end, REMARK_SCORE * (end - at))
+
+    def _is_open(self, start: int, stop: int) -> bool:
+        """Whether the words have the shape of a question, as after "check whether" or "tell me"."""
+        types = set[str]().union(*self._types[start:stop])
+        is_claim = re.match(r"(?:the|my|our|there|we have|it|they|any\w*|some\w+|every\w+) ", self.said(start, stop))
+        has_verb = stop - start > 2 and types & {"BE", "HAVE", "EXISTS", "WORD", "WRITING"}
+        is_wh = self._types[start] & {"WHAT", "HOWMANY", "HOW"}
+        return bool(has_verb and (is_claim or is_wh) and not types & _NOT_OPEN)
 
     def _stretch(self, kind: str, start: int, stop: int, score: float = STRETCH_SCORE) -> Edge:
         return Edge(Token(kind, None, self.said(start, stop)), start, stop, score)
@@ -197,17 +192,44 @@ class Lattice:
     def _aside(self, at: int, stop: int) -> Iterator[Edge]:
         """A reason or a remark. Whoever reads it must still judge whether it changes the meaning."""
         text = self.said(at, stop)
-        verbs = set() if self.words[at].endswith("ing") else _VERBS
-        begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but")
-        if re.fullmatch(r"for (?:the|my|our) \w+", text) and self._types[stop - 1] == {"WORD"}:
-            yield self._stretch("ASIDE", at, stop, 2 * WORD_SCORE)
-        elif _REASON.match(text) or (
-            begins_clause and _REMARK.match(text) and not self._types[at] & (_NO_REMARK | verbs)
-        ):
-            resumes = (
-                i for i in range(at + 2, stop) if re.match(r"so (?!i |we |that )|c(?:an|ould) you", self.said(i, stop))
-            )
-            yield self._stretch("ASIDE", at, next(resumes, stop))
+        verbs = set() if self.words[at].endswith("ing") and self.words[at] != "bring" else _VERBS
+        is_run_on = self.words[at : at + 2] == ("i", "am") and at > 2 and not self._types[at - 1] & _CUES
+        begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but") or is_run_on
+        resumes = (i for i in range(at + 2, stop) if _RESUMING.match(self.said(i - 1, stop)))
+        if self._is_purpose(at, stop) or _REASON.match(text):
+            stop = next(resumes, stop)
+            yield self._stretch("ASIDE", at, stop, (WORD_SCORE + 1) * (stop - at))
+        elif begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs)):
+            if _REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop)):
+                stop = next(resumes, stop)
+                is_own = self.words[at] in ("i", "we", "it", "they")
+                score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
+                yield self._stretch("ASIDE", at, stop, score)
+
+    def _is_purpose(self, at: int, stop: int) -> bool:
+        """Such as "for the insurance form". After a verb of looking or waiting, "for" says what for."""
+        before = set[str]().union(*self._types[:at])
+        is_sought = self.mode != "asked" and before & {"SEARCH", "WAIT"} and self.words[at - 1] not in _BREAKS
+        is_named = any(edge.stop == stop for edge in self.named(at, stop))
+        types = set[str]().union(*self._types[at + 1 : stop])
+        has_use = types & {"TIME", "NUMBER", "AND", "THEN", "OR", "REL", "ME"} - ({"NUMBER"} if "A" in types else set())
+        is_noun = self.words[at] == "for" and at > 1 and stop - at < 7 and "WORD" in types
+        return is_noun and not (is_sought or is_named or has_use)
+
+    def _is_small_talk(self, at: int, stop: int) -> bool:
+        """Words that ask nothing, before the question or in a sentence of their own."""
+        types = set[str]().union(*self._types[at:stop])
+        is_apart = not at or self.words[at - 1] in ".!?"
+        asks = types & {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR"} or self.words[at] in ASKING
+        return is_apart and stop - at > 1 and not asks and (stop - at > 3 or not self.named(at, stop))
+
+    def _courtesy(self, at: int) -> Iterator[Edge]:
+        """Such as "might I trouble you to" and "if it is no bother"."""
+        stops = [at]
+        while stops[-1] < len(self.words) and "COURTESY" in self._types[stops[-1]]:
+            stops.append(max(edge.stop for edge in self.edges[stops[-1]] if edge.type == "COURTESY"))
+        if stop := next((each for each in reversed(stops) if _COURTEOUS.fullmatch(self.said(at, each))), None):
+            yield self._stretch("POLITE", at, stop, WORD_SCORE * (stop - at) ** 2)
 
     def _opener(self, at: int) -> Iterator[Edge]:
         """Such as "do you happen to know if". It ends with its last word of asking, or with "if", "that" or "me"."""

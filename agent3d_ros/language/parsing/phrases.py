@@ -47,10 +47,16 @@ def read_reference(text: str, lexicon: Lexicon) -> Reference:
             start = at + 1
     return Reference(
         head.token if head.type in ("THING", "NAME", "DOORWAY") else None,
-        tuple(each for each in (*traits, *conditions) if each.test not in ("LOOK", "COMPASS")),
+        tuple(_of_known_landmarks(each) for each in (*traits, *conditions) if each.test not in ("LOOK", "COMPASS")),
         lattice.said(start, head.stop),
         start < head.start and any(edge.type == "WORD" for edge in lattice.edges[head.start - 1]),
     )
+
+
+def _of_known_landmarks(condition: Condition) -> Condition:
+    """Whoever names a landmark takes it that there is one."""
+    others = tuple(each if each.is_place else replace(each, determiner="THE") for each in condition.others)
+    return replace(condition, others=others) if condition.test == "REL" else condition
 
 
 def phrases_in(tree: Node) -> tuple[Phrase, ...]:
@@ -62,6 +68,7 @@ def phrase_of(tree: Node) -> Phrase:
     determiner = next((token.type for token in tree.tokens[:1] if token.type in ("THE", "THAT", "A", "NO", "ALL")), "")
     amount = next(map(amount_of, tree.branches("amount")), Amount(">", 1) if "SEVERAL" in tree.words else None)
     traits = [_trait(token, tree) for token in tree.tokens if token.type in _TRAITS]
+    traits = [each for trait in traits for each in _exceptions_apart(trait)]
     conditions = tuple(conditions_in(tree))
     for possessor in tree.branches("possessor"):
         owner = possessor.tokens[0]
@@ -113,6 +120,8 @@ def condition_of(tree: Node) -> list[Condition]:
     inner = conditions_in(tree)
     if "COMPASS" in words:
         return [Condition("COMPASS", words["COMPASS"].text)]
+    if "PERROOM" in words:
+        return [Condition("REL", "in", (Phrase(Token("ROOMS", None, "room"), "ALL"),))]
     if tree.rule == "spread":
         return [Condition("REL", words["REL"].value, (_union(others),))]
     if "WHERE" in words:
@@ -130,27 +139,35 @@ def condition_of(tree: Node) -> list[Condition]:
     if "THAN" in words:
         amount = Amount(">", words["NUMBER"].value) if "NUMBER" in words else None
         return [Condition("THAN", words["SIZER"].value, others, amount=amount)]
-    if "SIZED" in words:
-        return [Condition("MEASURES", words["SIZED"].value, amount=amount_of(tree.branches("amount")[0]))]
+    if words.keys() & {"SIZED", "DIMENSION"}:
+        dimension = words["SIZED"].value if "SIZED" in words else f"+{words['DIMENSION'].value}"
+        return [Condition("MEASURES", dimension, amount=amount_of(tree.branches("amount")[0]))]
     if most := words.get("MOST") or words.get("MORE"):
         return [Condition("MOST", most.value, others)]
     if words.keys() & {"HAVE", "WITH", "WITHOUT"}:
-        is_negated = ("WITHOUT" in words) != (others[0].determiner == "NO")
-        return [Condition("HAVE", None, others, is_negated)]
+        return [Condition("HAVE", None, (each,), ("WITHOUT" in words) != (each.determiner == "NO")) for each in others]
     test = next((kind for kind in ("REL", "BETWEEN", "NEAREST", "COLOR", "EMPTY", "SIZER") if kind in words), "")
     if not test:  # "the window of the study"
         return [Condition("REL", "in", others)]
     if test == "REL" and others[0].head.type in ("ROOM", "HOME") and others[0].conditions:
         return [Condition(test, words[test].value, (replace(others[0], conditions=()),)), *others[0].conditions]
-    if test == "REL" and others[0].is_definite and not others[0].head.is_plural:  # "on the desk, except the lamp"
-        own = tuple(each for each in others[0].conditions if each.test != "EXCEPT")
-        exceptions = [each for each in others[0].conditions if each.test == "EXCEPT"]
-        return [Condition(test, words[test].value, (replace(others[0], conditions=own),)), *exceptions]
+    if test in ("REL", "NEAREST"):
+        return _exceptions_apart(Condition(test, words[test].value, others))
     if test == "BETWEEN" and len(others) == 1:
         if not others[0].head.is_plural:
             raise CannotTell("'between' needs two things. Name both")
         others = (others[0], others[0])
     return [Condition(test, words[test].value, others)]
+
+
+def _exceptions_apart(condition: Condition) -> list[Condition]:
+    """In "on the desk, except the lamp", the exception is not said of the desk."""
+    landmark = next(iter(condition.others), None)
+    if not (landmark and landmark.is_definite) or landmark.head.is_plural:
+        return [condition]
+    own = tuple(each for each in landmark.conditions if each.test != "EXCEPT")
+    exceptions = [each for each in landmark.conditions if each.test == "EXCEPT"]
+    return [replace(condition, others=(replace(landmark, conditions=own),)), *exceptions]
 
 
 def _union(rooms: tuple[Phrase, ...]) -> Phrase:
