@@ -66,10 +66,11 @@ def test_the_gate_stops_a_base_that_another_program_steers_for_a_new_one():
 
 
 def test_a_plan_gives_no_pose_behind_a_keep_out():
-    poses = []
-    for built in (first_day(), with_keep_out(first_day(), DOORWAY)):
-        poses.append(Reasoner(built).plan("Go to the bed")[0].pose)
-    assert poses[0][0] > 4.2 and poses[1] is None
+    shut = with_keep_out(first_day(), DOORWAY)
+    free, kept_out = (Reasoner(built).plan("Go to the bed")[0] for built in (first_day(), shut))
+    assert free.reachable and free.pose[0] > 4.2
+    assert not kept_out.reachable and kept_out.pose[0] < 4
+    assert shut.zones[0].depth_m(kept_out.pose[:2]) < -RADIUS_M
 
 
 def run_in_two_rooms(known, zones=tuple):
