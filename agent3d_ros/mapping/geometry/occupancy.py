@@ -21,6 +21,9 @@ TRAIL_GAP_M = 1.0  # a base that was not seen for longer than this may not have 
 CAMERA_HOLE = (1.0, 1.5)
 SCAN_HOLE = (2.5, 6.0)
 STRAY_DROP_CELLS = 3  # the rim of a hole in a scan curls down here and there
+# A noisy camera scatters far points over the floor. Where that is well measured, they must add up to be an obstacle.
+SPECK_WEIGHT = 0.3  # of a single measurement that errs by 2.3 cm. An exact one weighs 1.
+SURE_FLOOR_WEIGHT = 1.0
 LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
 
@@ -78,13 +81,18 @@ def _marks(parts: Sequence[Array], grid: Occupancy, floor: Floor, settings: Floo
     rows, columns = (np.arange(side) for side in grid.cells.shape)
     floor_z = floor.heights_on(grid.position(rows, 0 * rows)[:, 1], grid.position(0 * columns, columns)[:, 0])
     marks = np.zeros(grid.cells.shape, np.uint8)
+    weights = np.zeros((*grid.cells.shape, 2), np.float32)  # of the points of the floor, and of the obstacles
     for part in parts:
-        _mark(marks, part, floor_z, grid.origin, settings.shape.step_m, settings.shape.height_m)
+        _mark(marks, weights, part, floor_z, grid.origin, settings.shape.step_m, settings.shape.height_m)
+    is_speck = (weights[..., 0] >= SURE_FLOOR_WEIGHT) & (weights[..., 1] < SPECK_WEIGHT)
+    marks[is_speck] &= _FLOOR | _DROP
     return marks
 
 
 @kernel
-def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: float, height_m: float) -> None:
+def _mark(
+    marks: Array, weights: Array, rows: Array, floor_z: Array, origin: Array, step_m: float, height_m: float
+) -> None:
     for i in range(len(rows)):
         point = rows[i]
         row, column = int((point.y - origin[1]) / RESOLUTION_M), int((point.x - origin[0]) / RESOLUTION_M)
@@ -94,8 +102,10 @@ def _mark(marks: Array, rows: Array, floor_z: Array, origin: Array, step_m: floa
         eye_m = point.eye_z_cm / 100
         if step_m < height <= height_m:
             marks[row, column] |= _OBSTACLE
+            weights[row, column, 1] += point.weight
         elif abs(height) <= step_m and eye_m > 0:
             marks[row, column] |= _FLOOR
+            weights[row, column, 0] += point.weight
         elif height < -step_m and height + eye_m > step_m:  # and not seen from the storey below
             marks[row, column] |= _DROP
             # There is no floor where the ray to it passed the floor's height, either.
