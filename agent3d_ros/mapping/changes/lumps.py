@@ -32,11 +32,16 @@ DISTINCT_COLOR = 40.0  # as a distance in RGB
 LEAST_OWN = 0.4  # with fewer distinct pixels, they are only the pattern on a thing
 MOST_VIEWS = 5
 LEAST_AGREEMENT = 0.6  # of the views that show the place
+LEAST_CONTRAST = DISTINCT_COLOR / 2
+NEAR_VIEW_M = 1.8  # from farther, a blotch of a stereo camera's noise can be as high as a cup
 
 
 @dataclass(frozen=True, eq=False)
 class CutOut:
-    """A thing in one view. `support_color` is that of the surface around it, which tells of the light."""
+    """A thing in one view. `support_color` is that of the surface around it, which tells of the light.
+
+    `contrast` is how far the usual colour of all that rises there lies from that, in RGB.
+    """
 
     keyframe: Keyframe
     points: Array
@@ -44,6 +49,11 @@ class CutOut:
     color: Array
     support_color: Array
     box: Box
+    contrast: float
+
+    @property
+    def range_m(self) -> float:
+        return float(np.linalg.norm(self.keyframe.view.map_from_camera[:3, 3] - self.points.mean(axis=0)))
 
     @cached_property
     def size(self) -> tuple[float, float]:
@@ -104,6 +114,12 @@ class Lump:
         """Those that show it nearly as large as any does."""
         most = max(len(each.points) for each in self.cut_outs)
         return [each.keyframe for each in self.cut_outs if len(each.points) >= most / 2]
+
+    @property
+    def may_be_noise(self) -> bool:
+        """It has the colour of the surface under it, and has not been seen twice from near."""
+        is_plain = np.median([each.contrast for each in self.cut_outs]) < LEAST_CONTRAST
+        return bool(is_plain) and sum(each.range_m < NEAR_VIEW_M for each in self.cut_outs) < 2
 
     def odds_of_being(self, earlier: "Lump") -> Array:
         """For two in one place: the log odds from each pair of views, which have sides and lights of their own."""
@@ -190,12 +206,13 @@ class _Window:
             return None
         colors = self._view.color[:: self._view.step, :: self._view.step][self._pixels].astype(float)
         support_color = np.median(colors[is_support & ~mask], axis=0)
+        contrast = float(np.linalg.norm(np.median(colors[mask], axis=0) - support_color))
         weights = _distinctness(colors[mask], colors[(self._outside_m > SLACK_M) & (self._depth_m > 0) | is_support])
         color = np.average(colors[mask], axis=0, weights=weights)
         is_own = weights >= np.percentile(weights, 75) / 2
         if is_own.mean() >= LEAST_OWN:
             mask[mask] = is_own
-        return CutOut(keyframe, self._points[mask], foot_z, color, support_color, self._box_of(mask))
+        return CutOut(keyframe, self._points[mask], foot_z, color, support_color, self._box_of(mask), contrast)
 
     def _box_of(self, mask: Array) -> Box:
         left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))

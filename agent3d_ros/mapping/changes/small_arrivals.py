@@ -50,7 +50,7 @@ def find_arrivals(
             continue
         later = [each for each in keyframes if np.float32(each.time_s) >= since_s]
         lump = lump_at(bounds, later)
-        if not lump or any(each.holds(lump.points.mean(axis=0)) for each in arrivals):
+        if not lump or lump.may_be_noise or any(each.holds(lump.points.mean(axis=0)) for each in arrivals):
             continue
         is_new = _is_a_successor(lump, table) or _has_come(lump, table, later, earlier)
         if is_new and _lasts(lump, later) and not goes_on_upwards(lump.points, table.geometry):
