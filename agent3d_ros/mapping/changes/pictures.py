@@ -22,6 +22,7 @@ PICTURE_PX = 256
 BEYOND_DEPTH_M = 2.0  # a picture shows more than its depth reaches
 IN_FRONT_M = 0.5
 GOOD_SHARE = 0.6  # of what the best view shows
+WHOLE_SHARE = 0.97  # of a thing's points lie in a picture that has all of it
 BOX_COLOR = (255, 79, 216)
 
 
@@ -86,7 +87,7 @@ def _proving(shape: Shape, keyframes: Sequence[Keyframe], is_there: bool) -> lis
         states = shape.seen_by(DepthTest(keyframe.view))
         lead = int(np.sum(states == SHOWN) - np.isin(states, (UNLIKE, THROUGH)).sum())
         scores[keyframe] = lead if is_there else -lead
-    return _best(scores)
+    return _best(scores, shape)
 
 
 def _facing(shape: Shape, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
@@ -99,14 +100,20 @@ def _facing(shape: Shape, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
         inside, rows, columns = view.intrinsics.strided(view.step).project(in_camera)
         depth_m = view.depth_mm[rows, columns] / 1000
         scores[keyframe] = int(np.sum((depth_m == 0) | (depth_m > in_camera[inside, 2] - IN_FRONT_M)))
-    return _best(scores)
+    return _best(scores, shape)
 
 
-def _best(scores: Mapping[Keyframe, int]) -> list[Keyframe]:
-    """A labelled view is preferred, since the detector need not look at it again."""
+def _best(scores: Mapping[Keyframe, int], shape: Shape) -> list[Keyframe]:
+    """Those with all of its place in the picture come first; then labelled ones, which the detector has looked at."""
     least = max(GOOD_SHARE * max(scores.values(), default=0), 1)
     good = [keyframe for keyframe, score in scores.items() if score >= least]
+    good = [keyframe for keyframe in good if _frames(keyframe.view, shape)] or good
     return [keyframe for keyframe in good if keyframe.observation] or good
+
+
+def _frames(view: View, shape: Shape) -> bool:
+    in_camera = poses.apply(poses.invert(view.map_from_camera), shape.points)
+    return len(view.intrinsics.project(in_camera)[0]) >= WHOLE_SHARE * len(in_camera)
 
 
 def _cut(view: View, shape: Shape) -> bytes:
