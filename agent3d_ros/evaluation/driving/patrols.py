@@ -99,4 +99,4 @@ def _patrol(output: Path, settings: Settings) -> Figures:
         "rooms missed": sum(not room.reached for room in findings.rooms) if findings else len(known.rooms),
         "metres": round(result.length_m, 1),
     }
-    return {"counts": counts, "groups": groups, "message": result.message, "keep_out": square.round(2).tolist()}
+    return {"counts": counts, "groups": groups, "message": ending.message, "keep_out": square.round(2).tolist()}

@@ -13,7 +13,6 @@ from agent3d_ros.navigation.patrol.findings import PatrolFindings, changes_betwe
 from agent3d_ros.navigation.patrol.room_check import RoomCheck, are_inside
 from agent3d_ros.navigation.recognition.sight import Sight
 from agent3d_ros.navigation.search.loop import Ending, NavigationGoal
-from agent3d_ros.navigation.search.unreachable_floor import UnreachableFloor
 from agent3d_ros.scene.rooms.layout import SAME_STOREY_M, Room
 from agent3d_ros.scene.semantic_map import SemanticMap
 
@@ -89,11 +88,10 @@ class Patrol:
             return problems, ending
         left = [each for each in checklists if abs(each.room.floor_z - navigator.floor.z) < SAME_STOREY_M]
         problems |= {each: "It is on another storey." for each in checklists if each not in left}
-        unreachable = UnreachableFloor(navigator)
         while left:
             checklist = max(left, key=self._urgency)
             left.remove(checklist)
-            driving = self.goal.pursue(partial(RoomCheck, navigator, checklist, first_view, unreachable))
+            driving = self.goal.pursue(partial(RoomCheck, navigator, checklist, first_view))
             if driving.outcome not in ("found", "not found"):
                 return problems, driving
             naming = self.goal.attempt(partial(self._name_views, checklist, first_view))

@@ -32,13 +32,11 @@ SPARE_MOVES = 4  # on the way to one stop, beyond twice what its distance needs
 class RoomCheck:
     """A policy. It ends with a find if the base has been in the room. The patrol's views begin at `first_view`."""
 
-    def __init__(
-        self, navigator: Navigator, checklist: Checklist, first_view: int, unreachable: UnreachableFloor
-    ) -> None:
+    def __init__(self, navigator: Navigator, checklist: Checklist, first_view: int) -> None:
         self._navigator = navigator
         self._checklist = checklist
         self._first_view = first_view
-        self._unreachable = unreachable
+        self._unreachable = UnreachableFloor(navigator, np.array(checklist.room.center))
         self._room = checklist.room
         self._title = with_the(self._room.title)
         self._stop: Array | None = None

@@ -12,6 +12,7 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.occupancy import FREE, RESOLUTION_M
 from agent3d_ros.navigation.motion.navigator import Navigator
+from agent3d_ros.navigation.planar import distances_from
 from agent3d_ros.navigation.search.decision import Decision
 from agent3d_ros.scene.paths import clearance_m
 
@@ -19,16 +20,21 @@ LEAST_M2 = 0.3  # of places for the middle of the base
 WIDEST_GAP_M = 2.0
 NEAREST_M, FARTHEST_M = 1.3, 3.5  # from which a gap can be seen
 VANTAGE_M = 1.8
+SHARP_M = 2.3  # a second try is from nearer, since far depth may be too noisy to clear its own specks
 LOOKS = 2  # that clear a place in the map
 SAME_GAP_M = 1.0
+ASIDE_COST = 0.3  # a metre farther from where the base is heading counts as this much more width
 TRIES_PER_GAP = 2
 MOST_TRIES = 8
 MOST_MOVES = 5
 
 
 class UnreachableFloor:
-    def __init__(self, navigator: Navigator) -> None:
+    """With a spot to head `towards`, the gaps on the way there come first."""
+
+    def __init__(self, navigator: Navigator, towards: Array | None = None) -> None:
         self._navigator = navigator
+        self._towards = towards
         self._moves = 0
         self._checked: list[Array] = []
 
@@ -54,7 +60,8 @@ class UnreachableFloor:
 
     def _stand_for(self, gap: Array) -> Array | None:
         navigator = self._navigator
-        is_seen = NEAREST_M < math.dist(navigator.position, gap[:2]) < FARTHEST_M
+        farthest_m = SHARP_M if self._tries_at(gap) else FARTHEST_M
+        is_seen = NEAREST_M < math.dist(navigator.position, gap[:2]) < farthest_m
         if self._moves == MOST_MOVES or (is_seen and navigator.can_see(gap[None])):
             return None
         return navigator.stand_before(gap, VANTAGE_M)
@@ -76,7 +83,11 @@ class UnreachableFloor:
         reached = np.vstack([navigator.position, navigator.planner.goals(margin_m=0)])
         widths_m, nearest = cKDTree(reached).query(spots)
         middles = (spots + reached[nearest]) / 2
-        for i in np.argsort(widths_m)[: np.sum(widths_m < WIDEST_GAP_M)]:
-            if sum(math.dist(middles[i], other[:2]) < SAME_GAP_M for other in self._checked) < TRIES_PER_GAP:
+        costs_m = widths_m if self._towards is None else widths_m + ASIDE_COST * distances_from(self._towards, middles)
+        for i in np.argsort(costs_m):
+            if widths_m[i] < WIDEST_GAP_M and self._tries_at(middles[i]) < TRIES_PER_GAP:
                 return np.append(middles[i], navigator.floor.z)
         return None
+
+    def _tries_at(self, gap: Array) -> int:
+        return sum(math.dist(gap[:2], other[:2]) < SAME_GAP_M for other in self._checked)
