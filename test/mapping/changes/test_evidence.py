@@ -199,3 +199,15 @@ def test_what_goes_inside_a_cabinet_is_part_of_that_change_unless_it_has_a_name(
     table.mark_gone(1, NOW)
     fold_carried(table, NOW)
     assert table.history.carried == carried
+
+
+def test_a_cup_on_a_top_that_stays_has_not_gone_with_the_chair_under_it():
+    chair = (CHAIR, block_of((0, 0, 0), (0.4, 0.4, 0.92)))
+    cup = (CUP, block_of((0.44, 0.2, 0.8), (0.48, 0.24, 0.88)))
+    top = (CABINET, block_of((0.44, 0, 0.76), (1.2, 0.8, 0.76)))
+    for things, carried in (((chair, cup), [(1, 1)]), ((chair, cup, top), [])):
+        table = table_of(*things)
+        table.mark_gone(0, NOW)
+        table.mark_gone(1, NOW)
+        fold_carried(table, NOW)
+        assert table.history.carried == carried
