@@ -41,7 +41,7 @@ def _rendered(mugs, count):
     return [renderer.render(poses.look([*TABLE_AT, TOP_M], yaw, 0.6) @ back, CAMERA) for yaw in yaws]
 
 
-def things_frames(*things, turn=0.0):
+def things_frames(*things, turn=0.0, back_m=1.6):
     """Each thing is a box: its colour channel, its size, and its offset from the middle of the table."""
     table = furniture.table("table", 1.4, 0.9, TOP_M, (0.6, 0.6, 0.6)).at(2.5, 1.55).mesh
     boxes = []
@@ -49,7 +49,7 @@ def things_frames(*things, turn=0.0):
         low = np.array([*(TABLE_AT + offset - np.divide(size[:2], 2)), TOP_M])
         boxes.append(shapes.box(*zip(low, low + size, strict=True), 0.05 + 0.8 * np.eye(3)[channel]))
     renderer = Renderer(merge([room_mesh(sofa=False), table, *boxes], needs_light=True))
-    back = poses.from_euler([0, 0, -1.6])
+    back = poses.from_euler([0, 0, -back_m])
     camera = Intrinsics.from_fov(320, 240, 60)
     yaws = np.pi / 2 + turn + np.linspace(-0.5, 0.5, 4)
     return [renderer.render(poses.look([*TABLE_AT, TOP_M], yaw, 0.5) @ back, camera) for yaw in yaws]

@@ -25,6 +25,7 @@ SLACK_M = 0.04  # by this much a view may show a thing beside its place
 LEAST_SIDE_M = 0.07  # of a place. A far view has too few pixels in a smaller one.
 SURROUNDINGS_M = 0.15
 FOOT_M = 0.025  # what is lower is not told from the surface
+LOW_M = 0.045  # a lower thing may be noise, or have been smoothed into its support before
 LEAST_SUPPORT = 0.3  # of the pixels around a thing lie on its surface
 SURE_RISE = 3.0  # times the surface's noise
 MOST_HIDDEN = 0.25  # of a place's pixels
@@ -117,9 +118,10 @@ class Lump:
 
     @property
     def may_be_noise(self) -> bool:
-        """It has the colour of the surface under it, and has not been seen twice from near."""
+        """It has the colour of the surface under it, and is low or has not been seen twice from near."""
         is_plain = np.median([each.contrast for each in self.cut_outs]) < LEAST_CONTRAST
-        return bool(is_plain) and sum(each.range_m < NEAR_VIEW_M for each in self.cut_outs) < 2
+        near_views = sum(each.range_m < NEAR_VIEW_M for each in self.cut_outs)
+        return bool(is_plain and (self.box.size[2] < LOW_M or near_views < 2))
 
     def odds_of_being(self, earlier: "Lump") -> Array:
         """For two in one place: the log odds from each pair of views, which have sides and lights of their own."""

@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.arrays import euclidean_clusters, indices_of, overlapping
-from agent3d_ros.mapping.changes.lumps import DISTINCT_COLOR, SLACK_M, Lump, lump_at
+from agent3d_ros.mapping.changes.lumps import DISTINCT_COLOR, LOW_M, SLACK_M, Lump, lump_at
 from agent3d_ros.mapping.changes.relief import AROUND_M, LEAST_RISE_M, is_bare
 from agent3d_ros.mapping.changes.traces import Shape
 from agent3d_ros.mapping.clock import Moment
@@ -25,7 +25,6 @@ LINK_M = 1.8 * VOXEL_M
 ON_SURFACE_M = 0.75 * VOXEL_M  # no point of a mapped surface is farther from a voxel
 LEAST_COVER = 0.5  # of a thing's foot lies on a surface that was mapped
 MOST_OVERLAP = 0.3  # of a thing that has come lies on what was there
-LOW_M = 0.045  # a lower thing may have been there, and smoothed into its support
 VIEWS_IN_CLUTTER = 4  # where other things stood close by, fewer may show only their edges
 LEAST_ALIKE = 2  # voxels of its colour, where a thing was there before
 

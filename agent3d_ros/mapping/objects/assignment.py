@@ -11,7 +11,7 @@ from agent3d_ros.core.geometry import voxels
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, joined, taken
 from agent3d_ros.mapping.arrays import indices_of, unit_vector
-from agent3d_ros.mapping.changes.lumps import Lump
+from agent3d_ros.mapping.changes.lumps import Lump, lump_at
 from agent3d_ros.mapping.changes.relief import is_bare, rises_in
 from agent3d_ros.mapping.changes.review import mark_replaced, stamp_of
 from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, NEAR_M, VACANT, Shape, Trace, is_sighting
@@ -285,6 +285,8 @@ class Assignment:
         shape = found.shape
         if found.lump or not shape.is_small:
             return True
+        if self._may_be_noise(found):
+            return False
         own_views = [self._views[view].view for view in found.instance.views]
         count = 0
         for keyframe in (each for each in self._current if shape.reaches(each.bounds)):
@@ -295,6 +297,14 @@ class Assignment:
                 rises = any(map(is_sighting, shape.seen_from([keyframe])))
             count += bool(rises)
         return count >= 2
+
+    def _may_be_noise(self, found: _FoundObject) -> bool:
+        """A blotch of noise in one picture is cut out as a low thing. The nearest views must agree that it is one."""
+        bounds = found.instance.bounds_on(found.shape.points)
+        if np.ptp(bounds[:, 2]) >= TESTABLE_M:
+            return False
+        lump = lump_at(bounds, self._current)
+        return lump is None or lump.may_be_noise
 
     def _replaces(self, found: _FoundObject, overlap: Overlap) -> bool:
         """Whether another thing may now stand in an established object's place. `join_moves` has the last word."""

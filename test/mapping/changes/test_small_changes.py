@@ -69,6 +69,18 @@ def test_a_doubtful_thing_that_has_come_is_new_and_has_its_descriptor():
     assert built.descriptors[at(LEFT, built).id].argmax() == 2
 
 
+def test_a_low_rise_that_only_depth_shows_is_not_new_though_it_is_cut_out():
+    def plain(frames):
+        return [replace(each, color=0 * each.color + 128) for each in frames]
+
+    def cutting_out(view):
+        frame = next(each for each in frames if np.allclose(each.map_from_camera, view.map_from_camera))
+        return replace(detecting_colors(View.of(frame), score=0.6), view=view)
+
+    frames = things_frames((1, LOW, LEFT), turn=0.1)
+    assert drive(plain(frames), drive(plain(things_frames()), observer=blind), cutting_out).changes == []
+
+
 def test_a_low_thing_is_gone_only_once_it_is_taken_and_its_descriptor_is_stored(tmp_path):
     start = first((1, LOW, LEFT))
     assert later(start, (1, LOW, LEFT)).changes == []
@@ -132,6 +144,16 @@ def test_a_thing_is_measured_in_views_that_have_no_labels():
     assert lump.box.size == pytest.approx(TALL, abs=0.025)
     assert lump.color[2] > 4 * max(lump.color[:2])
     assert lump_at(place + np.array([*RIGHT, 0]), keyframes) is None
+
+
+@pytest.mark.parametrize(
+    ("is_plain", "back_m", "may_be_noise"), [(True, 2.2, True), (True, 1.6, False), (False, 2.2, False)]
+)
+def test_a_rise_in_the_colour_of_its_surface_counts_only_from_near(is_plain, back_m, may_be_noise):
+    frames = things_frames((2, TALL, LEFT), back_m=back_m)
+    frames = [replace(each, color=0 * each.color + 128) for each in frames] if is_plain else frames
+    place = np.array([[-0.04, -0.04, 0], [0.04, 0.04, 0.16]]) + np.array([*(TABLE_AT + LEFT), TOP_M])
+    assert lump_at(place, [Keyframe.of(View.of(frame), 0, 0) for frame in frames]).may_be_noise == may_be_noise
 
 
 def test_a_later_visit_adds_nothing_where_an_earlier_one_looked_as_well():

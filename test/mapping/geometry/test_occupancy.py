@@ -4,7 +4,7 @@ import pytest
 from agent3d_ros import load_settings
 from agent3d_ros.core.geometry.occupancy import FREE, OCCUPIED, UNKNOWN
 from agent3d_ros.core.geometry.trajectory import WAYPOINT
-from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined
+from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, rows_at
 from agent3d_ros.mapping.geometry.occupancy import build_occupancy
 from agent3d_ros.mapping.geometry.storeys import current_storey, find_floors, known_floors_z
 from support.made_up import block_of
@@ -25,6 +25,13 @@ def grid_of(*parts, trail=NOWHERE, people=NOWHERE):
 def test_only_what_is_at_the_robots_height_is_in_its_way(z, expected):
     grid = grid_of(block_of((0.8, 0.8, z), (1.2, 1.2, z)))
     assert cells_at(grid, (1, 1), (0.3, 0.3), (3, 1)) == [expected, FREE, UNKNOWN]
+
+
+@pytest.mark.parametrize(("top_z", "weight", "on_floor"), [(0.1, 0.05, FREE), (0.6, 0.05, OCCUPIED), (0.1, 0.5, OCCUPIED)])
+def test_a_noisy_speck_shuts_no_measured_floor_but_a_leg_or_a_sharp_point_does(top_z, weight, on_floor):
+    points = rows_at(np.array([(x, 1.02, z) for x in (1.02, 2.52) for z in np.arange(0.1, top_z + 0.01, 0.04)]))
+    points["weight"] = weight
+    assert cells_at(grid_of(points), (1.02, 1.02), (2.52, 1.02)) == [on_floor, OCCUPIED]
 
 
 def test_a_lower_surface_beside_the_floor_is_a_drop():
