@@ -1,17 +1,18 @@
-"""Places and zones on the mapper's topics, and a keep-out that is drawn while the planner drives."""
+"""Places and zones on the mapper's topics, a keep-out that is drawn while the planner drives, and a patrol."""
 
 import numpy as np
 import pytest
 from nav_msgs.msg import OccupancyGrid
+from rclpy.action import ActionServer
 
 from agent3d_ros import load_map
-from agent3d_ros.action import Do
+from agent3d_ros.action import Do, Skill
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.msg import Places
 from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.srv import EditMap, LoadMap
-from support.places import DOORWAY
+from support.places import DOORWAY, rectangle
 from support.ros_base import Base, matrix
 from support.two_rooms import FURNISHED, first_day, mesh_of
 
@@ -57,3 +58,31 @@ def test_a_keep_out_that_the_mapper_is_given_is_published_and_stops_a_run(probe,
     base.put(FLAT, "0.6,1.95,0")
     lost = probe.result(probe.send(Do, instruction="Go to the dresser"))
     assert (lost.code, base.driven_m) == (Do.Result.NOT_READY, 0) and "may lie anywhere" in lost.message
+
+
+def test_a_patrol_of_a_zone_updates_the_mappers_map_and_the_dock_skill_gets_its_place(probe, room_ply):
+    calls = []
+
+    def dock(handle):
+        calls.append(handle.request)
+        handle.succeed()
+        return Skill.Result(success=True)
+
+    skill = ActionServer(probe.node, Skill, "/agent3d/skills/dock", dock)
+    places = probe.listen("/agent3d/places", Places)
+    probe.simulate(source=room_ply, start="2.5,3.3,-1.5", rate_hz=1, speed_m_s=2)
+    probe.start_true("mapper")
+    probe.start("planner", allow_motion=True, start_is_clear=True, sensor_timeout_s=60)
+    probe.until(lambda: probe.clouds and probe.clouds[-1].width, 180)
+    corners = rectangle(2, 2, 3, 3.6).ravel().tolist()
+    assert probe.call("edit_map", EditMap, action="zone", text="nook", points=corners).success
+    assert probe.call("edit_map", EditMap, action="place", text="dock", points=[2.5, 2.6, -1.5]).success
+    probe.until(lambda: places and places[-1].places)
+    result = probe.result(probe.send(Do, instruction="Patrol the nook, then go charge yourself"))
+    skill.destroy()
+
+    assert result.done and [step.kind for step in result.steps] == ["patrol", "dock"], result.message
+    assert "Patrolled 1 of 1 room. No change was seen." in result.message
+    assert "The mapper's map is updated." in result.message
+    (pose,) = (matrix(call.box_pose) for call in calls)
+    assert (*pose[:2, 3], yaw_of(pose)) == pytest.approx((2.5, 2.6, -1.5))

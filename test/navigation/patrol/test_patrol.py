@@ -8,13 +8,15 @@ import pytest
 
 from agent3d_ros import Edit, edit_map, load_map, load_settings
 from agent3d_ros.app.assembly.parts import Parts
+from agent3d_ros.app.do import do_with
 from agent3d_ros.app.revising import save_map, undo_map
-from agent3d_ros.app.robot.patrol_visit import PatrolVisit, patrol_of
+from agent3d_ros.app.robot.patrol_visit import PatrolVisit
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.run_folder import RunFolder
 from agent3d_ros.app.robot.simulators import mesh_robot
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.evaluation.driving.patrols import draw_keep_out
+from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.navigation.patrol.checklist import Checklist, times_seen_s
 from agent3d_ros.navigation.patrol.patrolling import NO_ROOMS, Patrol
 from agent3d_ros.navigation.patrol.vantage import visible
@@ -46,13 +48,17 @@ def room_of(label, built):
 @pytest.mark.slow
 def test_it_tells_what_has_changed_and_what_it_could_not_reach_and_updates_the_map(run_in, tmp_path):
     folder = tmp_path / "run" / "map"
-    known = save_map(with_keep_out(first_day(), DOORWAY), folder)
+    with_charger = edited(first_day(), [Edit("place", text="charger", points=(2.3, 2.1, 1))])
+    known = save_map(with_keep_out(with_charger, DOORWAY), folder)
     run = run_in((SOFA, ("washing machine", 3.4, 3.5), BED), known, known_map=str(folder))
     output = RunFolder(folder.parent, "do.json")
-    edit_map(folder, Edit("place", text="dock", points=(2, 2, 0)))  # as if during the run
-    ending, findings = patrol_of(run).run()
+    edit_map(folder, Edit("place", text="door", points=(2, 2, 0)))  # as if during the run
+    calls = []
+    skills = {"dock": lambda call: calls.append(call) or True}
+    done = do_with(run, "Patrol all the rooms, then go charge yourself", skills)
+    findings = done.steps[0].findings
 
-    assert ending.outcome == "found"
+    assert done.done and [(call.thing, call.yaw) for call in calls] == [("charger", 1)]
     assert sorted((each.kind, each.label) for each in findings.changes) == [
         ("gone", "dresser"),
         ("new", "washing machine"),
@@ -61,16 +67,15 @@ def test_it_tells_what_has_changed_and_what_it_could_not_reach_and_updates_the_m
         room_of("sofa", known).id: True,
         room_of("bed", known).id: False,
     }
-    assert "Patrolled 1 of 2 rooms. 2 changes" in ending.message and "A keep-out or a ban shuts" in ending.message
-    result = run.navigation.result(ending)
-    assert max(map(known.zones[0].depth_m, result.path)) < -0.18
+    assert "Patrolled 1 of 2 rooms. 2 changes" in done.message and "A keep-out or a ban shuts" in done.message
+    assert max(map(known.zones[0].depth_m, done.path)) < -0.18
 
-    output.write("patrol", {}, result, run)
+    output.write("patrol", {}, done.navigation, run, done.steps)
     changes = (folder.parent / "report.html").read_text().split('id="changes"')[1]
     assert changes.count("data:image/jpeg") == 4
     updated = load_map(folder)
     assert told(updated) == [("gone", "dresser"), ("new", "washing machine")]
-    assert (len(updated.places), updated.zones, the("bed", updated).id) == (1, known.zones, the("bed", known).id)
+    assert (len(updated.places), updated.zones, the("bed", updated).id) == (2, known.zones, the("bed", known).id)
     assert told(undo_map(folder)) == []
 
 

@@ -59,3 +59,17 @@ def test_floor_behind_a_wall_is_unreachable_and_floor_behind_a_door_is_not():
     assert UnreachableFloor(navigator_at(1, 2, walls=wall(3, 0, 4))).area_m2 == 0
     shut = UnreachableFloor(navigator_at(1, 2, walls=wall(3, 0, 5)))
     assert shut.area_m2 == pytest.approx(2.35 * 4.3, rel=0.1)
+
+
+@pytest.mark.parametrize(("towards_x", "gap_x"), [(0.5, 1.5), (5.5, 4.5)])
+def test_the_gap_that_is_looked_at_first_lies_on_the_way(towards_x, gap_x):
+    navigator = navigator_at(3, 2.5, walls=wall(1.5, 0, 5) | wall(4.5, 0, 5))
+    gap = UnreachableFloor(navigator, np.array([towards_x, 2.5]))._gap()
+    assert gap[:2] == pytest.approx((gap_x, 2.5), abs=0.15)
+
+
+def test_a_gap_that_a_far_look_has_not_opened_is_looked_at_from_nearer():
+    navigator = navigator_at(1, 2.5, walls=wall(4, 0, 5))
+    navigator.in_sight = lambda spots, points: np.ones(len(spots), bool)  # what shuts the way is low
+    decision = UnreachableFloor(navigator, np.array([5, 2.5])).look_again()
+    assert len(navigator.views) == 3 and math.dist(decision.goal, (4, 2.5)) < 2.3
