@@ -25,6 +25,7 @@ SLACK_M = 0.04  # by this much a view may show a thing beside its place
 LEAST_SIDE_M = 0.07  # of a place. A far view has too few pixels in a smaller one.
 SURROUNDINGS_M = 0.15
 FOOT_M = 0.025  # what is lower is not told from the surface
+LOW_M = 0.045  # a lower thing may be noise, or have been smoothed into its support before
 LEAST_SUPPORT = 0.3  # of the pixels around a thing lie on its surface
 SURE_RISE = 3.0  # times the surface's noise
 MOST_HIDDEN = 0.25  # of a place's pixels
@@ -32,11 +33,16 @@ DISTINCT_COLOR = 40.0  # as a distance in RGB
 LEAST_OWN = 0.4  # with fewer distinct pixels, they are only the pattern on a thing
 MOST_VIEWS = 5
 LEAST_AGREEMENT = 0.6  # of the views that show the place
+LEAST_CONTRAST = DISTINCT_COLOR / 2
+NEAR_VIEW_M = 1.8  # from farther, a blotch of a stereo camera's noise can be as high as a cup
 
 
 @dataclass(frozen=True, eq=False)
 class CutOut:
-    """A thing in one view. `support_color` is that of the surface around it, which tells of the light."""
+    """A thing in one view. `support_color` is that of the surface around it, which tells of the light.
+
+    `contrast` is how far the usual colour of all that rises there lies from that, in RGB.
+    """
 
     keyframe: Keyframe
     points: Array
@@ -44,6 +50,11 @@ class CutOut:
     color: Array
     support_color: Array
     box: Box
+    contrast: float
+
+    @property
+    def range_m(self) -> float:
+        return float(np.linalg.norm(self.keyframe.view.map_from_camera[:3, 3] - self.points.mean(axis=0)))
 
     @cached_property
     def size(self) -> tuple[float, float]:
@@ -104,6 +115,13 @@ class Lump:
         """Those that show it nearly as large as any does."""
         most = max(len(each.points) for each in self.cut_outs)
         return [each.keyframe for each in self.cut_outs if len(each.points) >= most / 2]
+
+    @property
+    def may_be_noise(self) -> bool:
+        """It has the colour of the surface under it, and is low or has not been seen twice from near."""
+        is_plain = np.median([each.contrast for each in self.cut_outs]) < LEAST_CONTRAST
+        near_views = sum(each.range_m < NEAR_VIEW_M for each in self.cut_outs)
+        return bool(is_plain and (self.box.size[2] < LOW_M or near_views < 2))
 
     def odds_of_being(self, earlier: "Lump") -> Array:
         """For two in one place: the log odds from each pair of views, which have sides and lights of their own."""
@@ -190,12 +208,13 @@ class _Window:
             return None
         colors = self._view.color[:: self._view.step, :: self._view.step][self._pixels].astype(float)
         support_color = np.median(colors[is_support & ~mask], axis=0)
+        contrast = float(np.linalg.norm(np.median(colors[mask], axis=0) - support_color))
         weights = _distinctness(colors[mask], colors[(self._outside_m > SLACK_M) & (self._depth_m > 0) | is_support])
         color = np.average(colors[mask], axis=0, weights=weights)
         is_own = weights >= np.percentile(weights, 75) / 2
         if is_own.mean() >= LEAST_OWN:
             mask[mask] = is_own
-        return CutOut(keyframe, self._points[mask], foot_z, color, support_color, self._box_of(mask))
+        return CutOut(keyframe, self._points[mask], foot_z, color, support_color, self._box_of(mask), contrast)
 
     def _box_of(self, mask: Array) -> Box:
         left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
