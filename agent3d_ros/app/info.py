@@ -10,6 +10,7 @@ from agent3d_ros.sources.bags.reader import Bag, bag_files
 from agent3d_ros.sources.bags.recording import BagRecording
 from agent3d_ros.sources.folders.listing import open_frame_folder, refuse_half_a_recording
 from agent3d_ros.sources.footage import Footage, FrameSource
+from agent3d_ros.sources.unused_settings import warn_of_unused_settings
 from agent3d_ros.tracking.trusted_poses import lacks_poses, pose_verdict
 from agent3d_ros.tracking.validation.verdict import changed_settings
 
@@ -29,7 +30,11 @@ def inspect_recording(path: Path, settings: ReadingSettings) -> dict[str, Any]:
         raise InputError(
             f"{path} is not a bag. Give a .mcap, .db3 or .bag file, a folder that holds them, or a frame folder."
         )
-    return found | {"poses": None if found["missing"] else _poses(Footage(source, settings))}
+    if found["missing"]:
+        return found | {"poses": None}
+    footage = Footage(source, settings)
+    warn_of_unused_settings(footage, settings)
+    return found | {"poses": _poses(footage)}
 
 
 def _poses(footage: Footage) -> dict[str, Any]:

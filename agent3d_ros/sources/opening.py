@@ -26,7 +26,7 @@ def open_source(source: str | Path, settings: ReadingSettings, needs_color: bool
 
 def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> Scan | Footage:
     if source == "demo":
-        return Scan(generate_flat(settings.seed).mesh, np.eye(4))
+        return Scan(generate_flat(settings.seed).mesh, np.eye(4), is_simulated=True)
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path, or try the built-in flat: agent3d map demo -o map")
@@ -38,7 +38,7 @@ def _open(source: str | Path, settings: ReadingSettings, needs_color: bool) -> S
     if bag_files(path):
         return Footage(BagRecording(Bag(path), settings).ready(), settings)
     if world := find_world(path):
-        return Scan(load_world(world), np.eye(4))
+        return Scan(load_world(world), np.eye(4), is_simulated=True)
     for file in [path] if path.is_file() else [*path.glob("*.xacro"), *path.glob("worlds/*.xacro")]:
         refuse_by_name(file)
     if path.is_dir():

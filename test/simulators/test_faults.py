@@ -60,6 +60,14 @@ def test_depth_gets_its_noise_and_its_holes():
     assert depth_m[depth_m > 0].std() == pytest.approx(0.09, rel=0.05)
 
 
+def test_depth_noise_is_alike_over_several_pixels_as_a_stereo_cameras_is():
+    flat_m = np.full((480, 640), 3, np.float32)
+    noise_m = with_depth_faults(flat_m, load_settings(depth_noise=0.01), np.random.default_rng(0)) - flat_m
+    near, far = (np.corrcoef(noise_m[:, :-lag].ravel(), noise_m[:, lag:].ravel())[0, 1] for lag in (3, 24))
+    assert near > 0.6
+    assert abs(far) < 0.05
+
+
 def test_the_base_stops_short_and_a_fixed_camera_cannot_look_down():
     robot = robot_with(stop_short_m=0.25, fixed_camera=True)
     robot.drive(np.array([(1, 2), (3, 2)]), 1.0, 0)

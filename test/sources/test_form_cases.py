@@ -1,8 +1,5 @@
 """The forms among the inputs of ../shared/cases/more.py, each read as the frames or the cloud that it was made of."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -11,8 +8,9 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.sources.opening import open_source
 from agent3d_ros.sources.recording import Drops
 from agent3d_ros.sources.scans.mesh_files import read_parts
+from support.cases import write_cases
 from support.frames import office_frames
-from support.paths import DATA, needs_data
+from support.paths import needs_data
 
 pytestmark = needs_data
 RECORDINGS = {
@@ -25,18 +23,11 @@ RECORDINGS = {
     "counters-apart": "paired in order",
 }
 CLOUDS = ("clean-cloud", "colors-float-255", "colors-diffuse", "utm-float32")
-# more.py imports plyfile, which none of these cases uses.
-WRITE = """import runpy, sys, types
-sys.modules["plyfile"] = types.SimpleNamespace(PlyData=None)
-runpy.run_path("more.py", run_name="__main__")"""
 
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("forms")
-    names = [name.removesuffix(".db3") for name in (*RECORDINGS, *CLOUDS)]
-    subprocess.run([sys.executable, "-B", "-c", WRITE, folder, *names], check=True, cwd=DATA.parent / "cases")
-    return folder
+    return write_cases(tmp_path_factory.mktemp("forms"), [name.removesuffix(".db3") for name in (*RECORDINGS, *CLOUDS)])
 
 
 @pytest.mark.parametrize(("name", "warning"), RECORDINGS.items())

@@ -1,6 +1,5 @@
 """Opening a source as a job needs it: with poses to map it, or as a scene to render."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +14,13 @@ from agent3d_ros.sources.recording import Recording
 from agent3d_ros.sources.scans.placing import with_placed
 from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.sources.scans.surfels import surfel_mesh
-from agent3d_ros.sources.unused_settings import unused_settings
+from agent3d_ros.sources.unused_settings import warn_of_unused_settings
 from agent3d_ros.tracking.trusted_poses import with_poses
-
-log = logging.getLogger(__name__)
 
 
 def open_for_mapping(source: str | Path, settings: Settings) -> Scan | Recording:
     opened = open_source(source, settings.only(ReadingSettings), needs_color=settings.chosen_labeller != "none")
-    for sentence in unused_settings(opened, settings):
-        log.warning("%s", sentence)
+    warn_of_unused_settings(opened, settings)
     if isinstance(opened, Scan):
         return opened
     if settings.place:

@@ -1,7 +1,7 @@
 """Finding a bag's RGB-D cameras, or its lidar and colour camera, among its topics."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +26,8 @@ FIXED_FRAMES = ("map", "world", "odom")
 IMU = "sensor_msgs/msg/Imu"
 _DRAWN = re.compile("semantic|segment|label|mask|instance|panoptic|overlay|annotat|debug|detect|visuali[sz]|result")
 _OF_A_LIDAR = re.compile("/(range|signal|reflec|nearir)_image")  # Ouster's panoramas
+MOST_PROBED = 200  # of a topic's first messages
+STUCK_S = 2.0  # a stamp that stays the same for longer is no time
 FEWEST_COLORS = 64  # in a photo. A picture of labels has one for each class.
 
 
@@ -59,18 +61,29 @@ class Stream:
 
 
 def streams_of(bag: Bag, *kinds: str, read: Callable[[Record], Any] = deserialize) -> list[Stream]:
-    """The topics of these message types. One is not stamped if its first two messages are stamped 0."""
+    """The topics of these message types. One is not stamped if its first stamps are 0, or stand still."""
     found = []
     for topic in sorted(topic for topic, kind in bag.kinds.items() if kind in kinds):
-        messages = []
-        for record in islice(bag.records([topic]), 5):
-            with suppress(ValueError):
-                messages.append(read(record))
-            if messages and (stamp_of(messages[0]) or len(messages) > 1):
-                break
-        if messages:
-            found.append(Stream(topic, messages[0], is_stamped=any(map(stamp_of, messages))))
+        messages = _readable(islice(bag.records([topic]), MOST_PROBED), read)
+        if first := next(messages, None):
+            found.append(Stream(topic, first[1], _is_stamped(first, messages)))
     return found
+
+
+def _readable(records: Iterator[Record], read: Callable[[Record], Any]) -> Iterator[tuple[float, Any]]:
+    for record in records:
+        with suppress(ValueError):
+            yield record.time_s, read(record)
+
+
+def _is_stamped(first: tuple[float, Any], later: Iterator[tuple[float, Any]]) -> bool:
+    first_s, first_stamp_s = first[0], stamp_of(first[1])
+    for time_s, message in later:
+        if stamp_of(message) != first_stamp_s:
+            return True
+        if not first_stamp_s or time_s - first_s > STUCK_S:
+            return False
+    return bool(first_stamp_s)
 
 
 def split_images(images: list[Stream]) -> tuple[list[Stream], list[Stream]]:

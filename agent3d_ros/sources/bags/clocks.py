@@ -22,26 +22,34 @@ def clock_gap_s(
     bag: Bag, read: Callable[[Record], Any], topic: str, source: PoseSource, tf: TransformTopics, camera: str
 ) -> float:
     """`topic` has the pictures, and `camera` is their frame."""
-    pictures = _leads_s(bag, read, topic)
-    poses = _leads_s(bag, read, source.topic) if source.topic else _transform_leads_s(bag, tf, camera)
-    gap_s = float(np.median(poses) - np.median(pictures)) if poses and pictures else 0.0
+    pictures = _leads_s(bag, read, topic, MOST_PICTURES)
+    poses = _leads_s(bag, read, source.topic, MOST_POSES) if source.topic else _transform_leads_s(bag, tf, camera)
+    if not (poses and pictures):
+        return 0.0
+    # Each picture is compared with the pose that came with it, since both clocks may start again.
+    gaps_s = [poses[min(poses, key=lambda each: abs(each - time_s))] - lead_s for time_s, lead_s in pictures.items()]
+    gap_s = float(np.median(gaps_s))
     return round(gap_s, 3) if abs(gap_s) >= LEAST_GAP_S else 0.0
 
 
-def _leads_s(bag: Bag, read: Callable[[Record], Any], topic: str) -> list[float]:
-    """How far the first stamps are ahead of the times at which they were recorded."""
-    leads_s = []
-    for record in islice(bag.records([topic]), MOST_PICTURES):
+def _leads_s(bag: Bag, read: Callable[[Record], Any], topic: str, count: int) -> dict[float, float]:
+    """By the times at which the first messages were recorded: how far their stamps are ahead of those."""
+    leads_s = {}
+    for record in islice(bag.records([topic]), count):
         with suppress(ValueError):
-            leads_s.append((stamp_of(read(record)) or record.time_s) - record.time_s)
+            leads_s[record.time_s] = (stamp_of(read(record)) or record.time_s) - record.time_s
     return leads_s
 
 
-def _transform_leads_s(bag: Bag, tf: TransformTopics, camera: str) -> list[float]:
+def _transform_leads_s(bag: Bag, tf: TransformTopics, camera: str) -> dict[float, float]:
     transforms = tf.static_transforms()
-    arrivals_s: dict[float, float] = {}
+    leads_s = {}
+    last_s = 0.0
     for record in islice(bag.records(tf.moving), MOST_POSES):
         with suppress(ValueError):
             tf.add(record, transforms)
-        arrivals_s.setdefault(transforms.newest_s(camera), record.time_s)
-    return [stamp_s - time_s for stamp_s, time_s in arrivals_s.items() if stamp_s]
+        newest_s = transforms.newest_s(camera)
+        if newest_s != last_s:
+            leads_s[record.time_s] = newest_s - record.time_s
+        last_s = newest_s
+    return leads_s

@@ -42,7 +42,7 @@ class NoPoses(InputError):
 
 
 def find_poses(bag: Bag, tf: TransformTopics, camera: str, camera_topic: str, settings: ReadingSettings) -> PoseSource:
-    transforms = _probe(bag, tf, camera)
+    transforms = probed_tree(bag, tf, camera)
     chain = transforms.ancestors(camera)
     tree = transforms.connected(camera)
     usual = _fixed_in(chain) or _fixed_in(tree)
@@ -84,7 +84,7 @@ def _pose_topic(bag: Bag, transforms: TransformBuffer, camera: str, camera_topic
     return next(iter(streams), None)
 
 
-def _probe(bag: Bag, tf: TransformTopics, camera: str) -> TransformBuffer:
+def probed_tree(bag: Bag, tf: TransformTopics, camera: str) -> TransformBuffer:
     """The tree's shape, from as much of /tf as it takes to link the camera to a fixed frame."""
     transforms = tf.static_transforms()
     start_s = None

@@ -22,7 +22,7 @@ from agent3d_ros.sources.bags.cameras import (
 )
 from agent3d_ros.sources.bags.clocks import clock_gap_s
 from agent3d_ros.sources.bags.given_intrinsics import given_info
-from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses
+from agent3d_ros.sources.bags.pose_source import NoPoses, PoseSource, find_poses, probed_tree
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.bags.salvage import Record
 from agent3d_ros.sources.bags.transform_topics import TransformTopics
@@ -34,6 +34,7 @@ from agent3d_ros.sources.streams.images import decode_depth, encoding_of
 
 log = logging.getLogger(__name__)
 MIN_WAIT_S = 2.0  # waiting costs a recording no time
+FRAMES = ("odom_frame", "base_frame")  # the settings that name a frame which a bag need not have
 
 
 class BagRecording:
@@ -55,7 +56,8 @@ class BagRecording:
         self._poses = self._find_poses()
         self._imu = self._choose_imu() if self._tf and not self._poses else None
         if unstamped := [stream.topic for stream in (self._color, self._depth) if stream and not stream.is_stamped]:
-            bag.warn(f"The pictures on {' and '.join(unstamped)} are stamped 0, so the bag's own times are used.")
+            topics = " and ".join(unstamped)
+            bag.warn(f"The pictures on {topics} are stamped 0, or all alike, so the bag's own times are used.")
 
     def ready(self) -> "BagRecording":
         if self.missing:
@@ -103,12 +105,29 @@ class BagRecording:
             return 0.0
         return clock_gap_s(self.bag, self._read, self._depth.topic, self._poses, self._tf, self._camera_frame)
 
+    def unmatched_settings(self) -> list[tuple[str, set[str]]]:
+        """The settings that name something which does not fit this bag, with the reason."""
+        given = self._given
+        reasons = []
+        info, depth = self._depth_info, self._depth
+        if given.depth_info_topic and info and depth and info.frame not in (depth.frame or self._camera_frame, ""):
+            reasons.append((f"that info is of {info.frame}, and the depth is in {depth.frame}", {"depth_info_topic"}))
+        names = [name for name in FRAMES if getattr(given, name) != ReadingSettings.model_fields[name].default]
+        if names and self._tf and self._poses:
+            frames = [*probed_tree(self.bag, self._tf, self._camera_frame).ancestors(self._camera_frame)[1:]]
+            frames += filter(None, [self._poses.parent])
+            known = {*frames, *(frame.rpartition("/")[2] for frame in frames)}
+            lacking = {name for name in names if getattr(given, name) not in known}
+            reasons.append((f"the frames above the camera are {', '.join(frames) or 'none'}", lacking))
+        return reasons
+
     def raw_frames(self, drops: Drops, settings: ReadingSettings) -> Iterator[RawFrame]:
         assert self._color and self._depth and self._info and self._tf
         origin = settings.poses if self._poses else "estimate"
         settings = settings.changed(**self._used, poses=origin, wait_s=max(settings.wait_s, MIN_WAIT_S))
         transforms = self._static_transforms()
-        assembler = FrameAssembler(settings, transforms, drops, realsense.depth_unit_m(self.bag, self._depth.topic))
+        unit_m = realsense.depth_unit_m(self.bag, self._depth.topic)
+        assembler = FrameAssembler(settings, transforms, drops, unit_m, self.bag.warn)
         assembler.color_info = self._info.first
         assembler.depth_info = self._depth_info.first if self._depth_info else None
         streams = [stream for stream in (self._color, self._depth, self._info, self._imu, self._poses) if stream]
@@ -128,9 +147,9 @@ class BagRecording:
         message = self._read(record)
         time_s = record.time_s
         if record.topic == self._color.topic:
-            assembler.add_color(message, time_s, 0.0 if self._color.is_stamped else time_s)
+            assembler.add_color(message, time_s, _time_for_unstamped(self._color, message, time_s))
         elif record.topic == self._depth.topic:
-            assembler.add_depth(message, time_s, 0.0 if self._depth.is_stamped else time_s)
+            assembler.add_depth(message, time_s, _time_for_unstamped(self._depth, message, time_s))
         elif record.topic == self._info.topic:
             assembler.color_info = message
         elif self._poses and record.topic == self._poses.topic:
@@ -243,3 +262,11 @@ class BagRecording:
         rigid = self._static_transforms().connected(self._camera_frame)
         accelerations = ((imu, imu.first.linear_acceleration) for imu in imus if imu.frame in rigid)
         return next((imu for imu, reading in accelerations if reading.x or reading.y or reading.z), None)
+
+
+def _time_for_unstamped(stream: Stream, message: Any, time_s: float) -> float:
+    """The bag's own time, if the stream's stamps are of no use. The message's stamp is then cleared."""
+    if stream.is_stamped:
+        return 0.0
+    message.header.stamp.sec = message.header.stamp.nanosec = 0
+    return time_s

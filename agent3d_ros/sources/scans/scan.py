@@ -30,6 +30,7 @@ class Scan:
 
     mesh: Mesh
     map_from_source: Array
+    is_simulated: bool = False  # the demo flat, or a Gazebo world
 
     @cached_property
     def floors_z(self) -> list[float]:

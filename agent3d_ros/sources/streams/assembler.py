@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,17 +73,26 @@ class FrameAssembler:
     Where the poses are to be estimated, frames have none. `unit_m` is the depth's, if the source states one.
     """
 
-    def __init__(self, settings: PoseSettings, transforms: TransformBuffer, drops: Drops, unit_m: float = 0.0) -> None:
+    def __init__(
+        self,
+        settings: PoseSettings,
+        transforms: TransformBuffer,
+        drops: Drops,
+        unit_m: float = 0.0,
+        warn: Callable[[str], None] = log.warning,
+    ) -> None:
         self.settings = settings
         self._transforms = transforms
         self._drops = drops
         self._unit_m = unit_m
+        self._warn = warn
         self._colors: deque[_Queued] = deque(maxlen=MAX_WAITING)
         self._depths: deque[_Queued] = deque()
         self._last_depth: _Queued | None = None
         self._accelerations: deque[Any] = deque(maxlen=IMU_SAMPLES)
         self._usual_axes = ""
         self._has_warned_of_axes = False
+        self._has_posed = False  # any frame, so that the clocks have agreed
         self._clock_gap_s = 0.0  # from the last depth image's stamp to the newest pose's, as the image arrived
         self._old_clock_s = math.inf  # the last stamp before the clock jumped back, while poses by it may be left
         self.color_info: Any = None
@@ -113,7 +122,7 @@ class FrameAssembler:
         waiting = _Queued(stamp_of(message) or unstamped_s, now_s, message)
         back_s = self._last_depth.stamp_s - waiting.stamp_s if self._last_depth else 0.0
         if back_s > REWIND_S:
-            log.warning("The clock jumped back by %.1f s. The map is kept, and mapping goes on.", back_s)
+            self._warn(f"The clock jumped back by {back_s:.1f} s. The map is kept, and mapping goes on.")
             for _ in self._depths:
                 self._drops.add("the clock jumped back")
             self._depths.clear()
@@ -152,6 +161,7 @@ class FrameAssembler:
         stamp_s = picture.stamp_s if depth.cloud else depth.stamp_s
         posed_s = stamp_s + settings.time_offset_s
         pose, map_from_odom = (None, None) if settings.poses == "estimate" else self._pose(frame, posed_s, overdue)
+        self._has_posed |= pose is not None
         axes = self._axes(frame, pose)
         cloud = None
         if depth.cloud:
@@ -249,7 +259,8 @@ class FrameAssembler:
             raise Unusable(
                 TWO_SOURCES,
                 f"{rivalry}, as when both the wheels' odometry and a filter publish it. Stop one of the two. For a "
-                "bag, --pose-topic takes poses from a topic in its place, and --poses=estimate from the pictures.",
+                "bag, --poses=estimate takes poses from the pictures. If it has an odometry topic, --pose-topic takes "
+                "them from that.",
             )
 
     def _transform_fix(self, frame: str) -> str:
@@ -261,10 +272,15 @@ class FrameAssembler:
         gap_s = self._clock_gap_s
         if abs(gap_s - self.settings.time_offset_s) <= max(self._wait_s, REWIND_S):
             return "Transforms come late, or too seldom. Raise wait_s, and check use_sim_time on all nodes."
+        gap = f"The newest pose is stamped {abs(gap_s):.1f} s {'after' if gap_s > 0 else 'before'} the picture"
+        if self._has_posed:
+            return (
+                f"{gap} that arrives with it, though earlier ones fitted. The poses have stopped, or one of the two "
+                "clocks has jumped, as it does when it is first synchronised."
+            )
         return (
-            f"The newest pose is stamped {abs(gap_s):.1f} s {'after' if gap_s > 0 else 'before'} the picture that "
-            "arrives with it. Unless poses have stopped, their clock differs from the camera's: synchronise the two, "
-            f"and check use_sim_time on all nodes. Or set time_offset_s to {gap_s:.1f}."
+            f"{gap} that arrives with it. Unless poses have stopped, their clock differs from the camera's: "
+            f"synchronise the two, and check use_sim_time on all nodes. Or set time_offset_s to {gap_s:.1f}."
         )
 
     def _axes(self, frame: str, map_from_camera: Array | None) -> str:
@@ -273,10 +289,9 @@ class FrameAssembler:
         if not self._usual_axes:
             self._usual_axes = "optical" if map_from_camera is None else axes_by_look(frame, map_from_camera)
             if self._usual_axes == "body":
-                log.warning(
-                    "The camera frame %s is taken to have x forward and z up. "
-                    "If it is optical, set camera_axes to optical.",
-                    frame,
+                self._warn(
+                    f"The camera frame {frame} is taken to have x forward and z up. "
+                    "If it is optical, set camera_axes to optical."
                 )
         return self._usual_axes
 
@@ -302,8 +317,10 @@ class FrameAssembler:
         for turn in (poses.BODY_FROM_OPTICAL, poses.invert(poses.BODY_FROM_OPTICAL)):
             if poses.separation(np.eye(4), color_from_depth @ turn)[1] < MOST_TURN_RAD / 4:
                 if not self._has_warned_of_axes:
-                    message = "Of the frames %s and %s, one lacks the optical turn. Both are taken to look the same way."
-                    log.warning(message, depth_frame, color_frame)
+                    self._warn(
+                        f"Of the frames {depth_frame} and {color_frame}, one lacks the optical turn. "
+                        "Both are taken to look the same way."
+                    )
                 self._has_warned_of_axes = True
                 return color_from_depth @ turn
         degrees = math.degrees(poses.separation(np.eye(4), color_from_depth)[1])

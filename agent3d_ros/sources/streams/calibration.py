@@ -14,6 +14,7 @@ from agent3d_ros.sources.recording import Unusable
 
 MAX_WIDTH_PX = 960
 MAX_RANGE_M = 50.0
+FOCAL_WIDTHS = (0.09, 20.0)  # a focal length, in picture widths: from a view of 160° to one of 3°
 LEAST_UNDISTORTED = 0.5  # of a picture. A true lens loses only its corners.
 _FISHEYE = re.compile("equidistant|fisheye$|kannala", re.IGNORECASE)
 _OTHER_MODELS = re.compile(r"fov|f.?theta|omni|sphere|ucm|mei|equirect|fisheye\d", re.IGNORECASE)
@@ -116,10 +117,12 @@ def align(
         color = cv2.resize(color, (width, round(color.shape[0] * width / color.shape[1])), interpolation=cv2.INTER_AREA)
     color_camera = color_camera.at(color)
     camera = color_camera.intrinsics
+    _check_focal_length(camera)
     color_from_depth = np.eye(4) if color_from_depth is None else color_from_depth
 
     if depth_camera is not None:
         depth_camera = depth_camera.at(depth_m)
+        _check_focal_length(depth_camera.intrinsics)
         depth_m = depth_camera.undistort(depth_m, cv2.INTER_NEAREST)
         own = depth_camera.intrinsics
         has_same_lens = np.allclose(own.resized(camera.width, camera.height).matrix, camera.matrix, atol=0.5)
@@ -145,6 +148,16 @@ def not_aligned(why: str) -> Unusable:
 
 def _same_aspect(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     return abs(a[0] * b[1] / (a[1] * b[0]) - 1) < 0.015
+
+
+def _check_focal_length(camera: Intrinsics) -> None:
+    if not all(FOCAL_WIDTHS[0] < focal / camera.width < FOCAL_WIDTHS[1] for focal in (camera.fx, camera.fy)):
+        raise Unusable(
+            "impossible focal length",
+            f"No camera that is {camera.width} pixels wide has an fx of {camera.fx:.4g} and an fy of {camera.fy:.4g}. "
+            "They must be in pixels, and not in millimetres or as shares of the picture. Mend the calibration. For a "
+            "recording, pass --intrinsics fx,fy,cx,cy.",
+        )
 
 
 def check_range(depth_m: Array) -> None:

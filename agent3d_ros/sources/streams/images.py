@@ -15,6 +15,7 @@ from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.sources.streams.rvl import decode_rvl
 
 FEWEST_LEVELS = 30  # of depth in whole numbers. With fewer, each step is over 3% of the farthest depth.
+SWAPPED_ROUGHNESS = 20  # the steps between neighbours grow up to 256 times when their bytes are swapped
 _FAULTS = (ValueError, TypeError, ImageError, struct.error, cv2.error)
 _NOT_WHOLE = "it is not a whole JPEG, PNG, TIFF, PGM, PPM or BMP"
 _GENERIC = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}  # OpenCV's order
@@ -96,7 +97,21 @@ def to_metres(values: Array, unit_m: float = 0.0) -> Array:
             f"Its values are whole numbers up to {measured.max()}, as when float metres are cast to 16 bits. No unit "
             "brings the rest back. Record it as floats, or multiply by 1000 before the cast.",
         )
+    if values.dtype == np.uint16 and _has_swapped_bytes(measured):
+        raise Unusable(
+            "depth with swapped bytes",
+            "It is smooth only once the two bytes of each value are swapped. Write it again in the other byte order, "
+            "or mend its publisher's is_bigendian.",
+        )
     return measured.astype(np.float32) * np.float32(unit_m or usual_unit_m(values))
+
+
+def _has_swapped_bytes(values: Array) -> bool:
+    rows = values[::16]
+    is_pair = (rows[:, 1:] > 0) & (rows[:, :-1] > 0)
+    swapped = rows.byteswap()
+    own, other = (np.abs(np.diff(each.astype(np.int32)))[is_pair].sum() for each in (rows, swapped))
+    return bool(own > SWAPPED_ROUGHNESS * other and swapped.max() > 255)
 
 
 def decode_file(data: Any) -> Array:

@@ -21,6 +21,8 @@ LEAST_SPREADS = (0.01, 0.002)
 STRUCTURE_SPREADS = (0.03, 0.006)  # steps of this size count as structure
 STRUCTURE_NOISES = 2.5  # or, in depth, this many times its measured noise, if that is more
 DEPTH_TOLERANCE = 0.03  # of a point's depth, within which it lies on a surface
+NOISE_TOLERANCE = 2.5  # or this many deviations of a picture's noise, if that is more,
+WIDEST_TOLERANCE = 0.1  # up to this share of the depth
 BLANK_CONTRAST = 0.015  # less than this is a sensor's noise
 LEAST_OVERLAP = 0.2
 LEAST_DEPTH_AGREEMENT = 0.7
@@ -97,7 +99,9 @@ def _structure(source: Pyramid, target: Pyramid, pose: Array) -> Array:
 
 
 def agreement(source: Pyramid, target: Pyramid, target_from_source: Array) -> Agreement:
-    seen, on_surface, hidden, products = _compare(*_arguments(source.levels[1], target.levels[1], target_from_source))
+    own, other = source.levels[1], target.levels[1]
+    noise = min(own.noise, other.noise)
+    seen, on_surface, hidden, products = _compare(*_arguments(own, other, target_from_source), noise)
     # What is hidden behind a nearer thing says little either way, unless most is.
     compared = seen - min(hidden, 0.25 * seen)
     blank = BLANK_CONTRAST**2 * max(on_surface, 1)
@@ -175,7 +179,9 @@ def _normal_equations(
 
 
 @kernel
-def _compare(points: Array, pose: Array, channels: Array, pinhole: Pinhole) -> tuple[int, int, int, Array]:
+def _compare(
+    points: Array, pose: Array, channels: Array, pinhole: Pinhole, noise: float
+) -> tuple[int, int, int, Array]:
     """Counts the points that are seen, on the surface and hidden. For those on it, sums the contrasts' products."""
     seen = on_surface = hidden = 0
     products = np.zeros(3)
@@ -185,7 +191,7 @@ def _compare(points: Array, pose: Array, channels: Array, pinhole: Pinhole) -> t
             continue
         seen += 1
         nearer = at[3] * at[8] - 1
-        if abs(nearer) < DEPTH_TOLERANCE:
+        if abs(nearer) < min(max(DEPTH_TOLERANCE, NOISE_TOLERANCE * noise * at[8]), WIDEST_TOLERANCE):
             on_surface += 1
             products[0] += at[0] * points[i, 3]
             products[1] += at[0] * at[0]

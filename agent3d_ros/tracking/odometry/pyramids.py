@@ -11,6 +11,7 @@ from agent3d_ros.core.geometry.camera import Array, Intrinsics
 LONG_SIDES_PX = (160, 80, 40)
 FARTHEST_MEDIANS = 3.0  # depth is noisy beyond this many times its median. No unit is assumed, since it may be wrong.
 EDGE_SHARE = 0.06  # of the depth. A larger spread within one pixel is an edge, and no surface.
+LOWER_QUARTILE = 0.78  # of the size of a second difference, in deviations of normal noise
 SHADING_PX = 5.0  # brightness that changes more slowly than this is light and exposure
 
 
@@ -27,6 +28,13 @@ class PyramidLevel:
         """For each pixel: contrast and its slopes along the row and the column, then the same of inverse depth."""
         pictures = self.contrast, self.inverse_depth
         return np.dstack([each for picture in pictures for each in (picture, *np.gradient(picture)[::-1])])
+
+    @cached_property
+    def noise(self) -> float:
+        """Of inverse depth, by the lower quartile of its second differences, which are 0 on a plane."""
+        bends = np.abs(self.inverse_depth[:, :-4] - 2 * self.inverse_depth[:, 2:-2] + self.inverse_depth[:, 4:])
+        bends = bends[np.isfinite(bends)]
+        return float(np.quantile(bends, 0.25)) / LOWER_QUARTILE if len(bends) else 0.0
 
     @cached_property
     def points(self) -> Array:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
@@ -82,6 +83,10 @@ class PairSampler:
 def step_size(before: Array, after: Array) -> float:
     shift_m, turn_rad = poses.separation(before, after)
     return max(shift_m / LEVER_M, turn_rad)
+
+
+def is_in_order(path: list[tuple[float, Array]]) -> bool:
+    return all(before_s <= after_s for (before_s, _), (after_s, _) in pairwise(path))
 
 
 def recorded_pose(frame: RawFrame) -> Array:

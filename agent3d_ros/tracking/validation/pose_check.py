@@ -10,7 +10,7 @@ from agent3d_ros.settings import PoseSettings
 from agent3d_ros.tracking.odometry.direct_alignment import LEAST_OVERLAP
 from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS, FramePair, Sample
 from agent3d_ros.tracking.validation.mirroring import mirror_choice
-from agent3d_ros.tracking.validation.path_jumps import with_jumps
+from agent3d_ros.tracking.validation.path_jumps import two_sources, with_jumps
 from agent3d_ros.tracking.validation.picture_mistakes import PictureMistakes
 from agent3d_ros.tracking.validation.pose_evidence import FINE_RAD, GOOD_RAD, LEAST_GAIN, ROUGH_RAD, Evidence, PoseFit
 from agent3d_ros.tracking.validation.room_size import odd_size
@@ -18,6 +18,7 @@ from agent3d_ros.tracking.validation.sampled_pictures import LENS
 from agent3d_ros.tracking.validation.usual_mistakes import Mistakes
 from agent3d_ros.tracking.validation.verdict import (
     MISMATCH,
+    NO_UNIT,
     PoseVerdict,
     Remark,
     changed_settings,
@@ -93,6 +94,8 @@ def _of_poses(sample: Sample, evidence: Evidence, pictures: PictureMistakes, pin
         return PoseVerdict("corrected", lens, is_sure=True)
     if len(given.known_rad) < LEAST_PAIRS:
         return PoseVerdict("unchecked", reading, remark=_odd_size(evidence))
+    if rivalry := two_sources(evidence):
+        return PoseVerdict("disagree", reading, cause=rivalry, is_clean=False)
     verdict = _as_given(evidence, given, next((fit.reading for fit in _equally_good(fits, reading)), None))
     if is_mismatched and verdict.result != "agree":
         verdict = replace(verdict, cause=Remark(MISMATCH + " {0} maps them as they are.", ({"poses": "given"},)))
@@ -180,7 +183,7 @@ def _as_given(evidence: Evidence, given: PoseFit, hint: PoseSettings | None) -> 
     reading = given.reading
     count = len(given.known_rad)
     if given.error_rad <= GOOD_RAD:
-        remark = _odd_size(evidence) or _wrong_parts(evidence, given)
+        remark = _odd_size(evidence, shares_unit=True) or _wrong_parts(evidence, given)
         return PoseVerdict("agree", reading, given.error_rad, count, remark)
     if given.error_rad <= ROUGH_RAD:
         return PoseVerdict("rough", reading, given.error_rad, count, hint=hint)
@@ -188,7 +191,7 @@ def _as_given(evidence: Evidence, given: PoseFit, hint: PoseSettings | None) -> 
     if np.isinf(given.error_rad) and 2 * sum(each.depth >= SURE_DEPTH for each in shared) > count:
         remark = Remark("Only their depth does, and not their colour. Check that the two are aligned and taken together.")
         return PoseVerdict("agree", reading, pairs=count, remark=remark, hint=hint)
-    return PoseVerdict("disagree", reading, given.error_rad, count, _odd_size(evidence), hint)
+    return PoseVerdict("disagree", reading, given.error_rad, count, _odd_size(evidence) and Remark(NO_UNIT), hint)
 
 
 def _wrong_parts(evidence: Evidence, given: PoseFit) -> Remark | None:
@@ -204,6 +207,6 @@ def _wrong_parts(evidence: Evidence, given: PoseFit) -> Remark | None:
     )
 
 
-def _odd_size(evidence: Evidence) -> Remark | None:
+def _odd_size(evidence: Evidence, shares_unit: bool = False) -> Remark | None:
     frames = [frame for frame, _ in evidence.pairs]
-    return odd_size(frames, evidence.pictures, evidence.reading) if frames else None
+    return odd_size(frames, evidence.pictures, evidence.reading, shares_unit) if frames else None

@@ -19,7 +19,7 @@ from agent3d_ros.sources.raw_frames import RawFrame, frame_pose
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.odometry.direct_alignment import Agreement, agreement, misalignment_rad
 from agent3d_ros.tracking.odometry.frame_motion import PLAIN_SCORE, TrackedImage, measure_motion
-from agent3d_ros.tracking.validation.frame_pairs import FramePair, recorded_pose
+from agent3d_ros.tracking.validation.frame_pairs import FramePair, is_in_order, recorded_pose
 from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures, picture_key
 
 FINE_RAD = 0.012  # below this error no other reading is tried
@@ -79,6 +79,16 @@ class Evidence:
     @property
     def median_depth_m(self) -> float:
         return float(np.median([self.images(pair)[0].pyramid.median_depth_m for pair in self.pairs]))
+
+    @property
+    def has_one_clock(self) -> bool:
+        """If it starts again, a time no longer names one pose."""
+        return is_in_order(self._path)
+
+    @property
+    def period_s(self) -> float:
+        """From one frame to the next."""
+        return float(np.median(np.diff([stamp_s for stamp_s, _ in self._path])))
 
     def frame_motion(self, pair: FramePair, reading: PoseSettings) -> Array | None:
         """`earlier_from_later` of the frame that the poses describe, which may not be the camera's."""

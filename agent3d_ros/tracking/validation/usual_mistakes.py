@@ -26,6 +26,8 @@ LEAST_SCALE = 1.3
 FOCAL_SCALES = np.geomspace(1 / 2.6, 2.6, 25)
 OFFSETS_S = np.arange(-1.2, 1.21, 0.04)
 SAME_MOUNT = 0.03  # metres, and about as many radians
+AS_GOOD = 1.3  # times the error of a fitted number. A round one that fits so well is likelier.
+ROWS_OFF = (-3, -2, -1, 1, 2, 3)
 SHORTLIST = 3
 
 
@@ -100,6 +102,8 @@ class Mistakes:
             yield from self._changed(reading, depth_unit_m=float(f"{usual_depth_m:.6g}"))
         elif is_indoors(depth_m) and (usual_pose_m or not depth_is_wrong):
             yield from self._changed(reading, pose_unit_m=usual_pose_m or float(f"{pose_unit_m:.3g}"))
+        elif not is_indoors(depth_m) and is_indoors(depth_m / scale):  # its range was scaled to fill 8 or 16 bits
+            yield from self._changed(reading, depth_unit_m=float(f"{stated_m / scale:.3g}"))
 
     def _mounts(self, reading: PoseSettings) -> Iterator[PoseSettings]:
         """Hand-eye calibration. What the motions leave open, such as the height on a wheeled base, stays 0."""
@@ -109,16 +113,19 @@ class Mistakes:
         depth_m = self._evidence.median_depth_m
         own, other = (np.vstack([_turns(each), each[:, :3, 3] / depth_m]) for each in (posed, seen))
 
+        def gaps(mount: Array) -> Array:
+            left = np.linalg.inv(seen) @ poses.invert(mount) @ posed @ mount
+            return np.concatenate([_turns(left).ravel(), left[:, :3, 3].ravel() / depth_m])
+
         def errors(twist: Array) -> Array:
-            mount = poses.from_twist(twist)
-            gaps = np.linalg.inv(seen) @ poses.invert(mount) @ posed @ mount
-            return np.concatenate([_turns(gaps).ravel(), gaps[:, :3, 3].ravel() / depth_m, 0.01 * twist[:3]])
+            return np.concatenate([gaps(poses.from_twist(twist)), 0.01 * twist[:3]])
 
         start = np.concatenate([np.zeros(3), Rotation.from_matrix(poses.best_turn(other, own)).as_rotvec()])
         mount = poses.from_twist(least_squares(errors, start, loss="soft_l1", f_scale=0.01, max_nfev=30).x)
         only_other_axes = poses.from_parts(np.round(mount[:3, :3]), np.zeros(3))
-        if np.abs(mount - only_other_axes).max() < SAME_MOUNT:
-            mount = only_other_axes
+        if np.abs(mount - only_other_axes)[:3, :3].max() < SAME_MOUNT:
+            fitted, rounded = (np.median(np.abs(gaps(each))) for each in (mount, only_other_axes))
+            mount = only_other_axes if rounded < AS_GOOD * fitted or np.abs(mount[:3, 3]).max() < SAME_MOUNT else mount
         if np.linalg.norm(mount[:3, 3]) < 3 and self._pinned.camera_axes == "auto":
             numbers = np.append(mount[:3, 3].round(3), poses.quaternion_of(mount).round(4)) + 0.0  # -0 becomes 0
             yield from self._changed(reading, camera_mount=",".join(f"{number:g}" for number in numbers))
@@ -138,9 +145,11 @@ class Mistakes:
             ]
             return float(np.mean(np.minimum(errors, 0.3))) if 2 * len(errors) > len(seen) else np.inf
 
-        if len(seen) >= LEAST_PAIRS:
+        if len(seen) >= LEAST_PAIRS and evidence.has_one_clock:
             best_s = min(OFFSETS_S + own.time_offset_s, key=error_rad)
             best_s = min(best_s + np.arange(-0.03, 0.031, 0.005), key=error_rad)
+            whole_s = min(np.multiply(ROWS_OFF, evidence.period_s) + own.time_offset_s, key=error_rad)
+            best_s = whole_s if error_rad(whole_s) < AS_GOOD * error_rad(best_s) else best_s
             yield from self._changed(own, time_offset_s=round(float(best_s), 3))
 
     def _focal_lengths(self) -> Iterator[PoseSettings]:

@@ -29,7 +29,7 @@ _MEANINGS = {
     "color_lag": "colour and depth are paired wrongly, as by separate counters",
     "no_depth_m": "one depth stands for no measurement, as a simulator's near or far plane does",
     "own_body": "a part of the robot's own body is in view",
-    "time_offset_s": "the poses are stamped at other times than the pictures, or by another clock",
+    "time_offset_s": "the poses are of other times than the pictures, by a delay, another clock or a shifted list",
 }
 _FITTED = {"camera_mount", "time_offset_s", "focal_scale", "fy_scale", "cx_shift", "cy_shift"}
 CAUSES = (
@@ -39,6 +39,10 @@ CAUSES = (
 MISMATCH = (
     "Depth and colour do not match, whatever the poses are. They may be paired wrongly, be of two cameras and not "
     "aligned, or have another camera's intrinsics. One may be mirrored, or the depth holds disparities and not distances."
+)
+NO_UNIT = (
+    "The depth is also not that of a room, and no one unit makes it fit the poses. Each picture may have been scaled "
+    "to its own range, as for display."
 )
 
 

@@ -29,3 +29,9 @@ def test_smaller_depth_is_enlarged_and_depth_of_another_shape_is_refused():
 def test_depth_that_is_no_room_is_refused(depth_m, reason):
     with pytest.raises(Unusable, match=reason):
         check_range(np.full((30, 40), depth_m, np.float32))
+
+
+@pytest.mark.parametrize("focal", [0.9, 3.0, 2000])
+def test_a_focal_length_that_is_not_in_pixels_is_refused(focal):
+    with pytest.raises(Unusable, match="impossible focal length"):
+        align(COLOR, np.ones((30, 40), np.float32), Calibration(Intrinsics(40, 30, focal, focal, 19.5, 14.5)))

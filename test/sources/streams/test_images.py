@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from agent3d_ros.sources.bags.reader import Bag, deserialize
 from agent3d_ros.sources.recording import Unusable
-from agent3d_ros.sources.streams.images import decode_color, decode_depth
+from agent3d_ros.sources.streams.images import decode_color, decode_depth, to_metres
 from agent3d_ros.sources.streams.rvl import decode_rvl
 from support.encodings import COLORS, DEPTHS, as_file, packed, raw, rvl
 from support.frames import room_frames
@@ -111,3 +111,10 @@ def test_a_real_robots_compressed_images_match_its_raw_ones():
     jpeg = decode_color(first("compressed", f"{color}/compressed"))
     plain = decode_color(first("raw", color))
     assert np.allclose(*(picture.reshape(4, -1, 3).mean(axis=1) for picture in (jpeg, plain)), atol=1)
+
+
+def test_depth_in_the_other_byte_order_is_named_and_coarse_depth_is_not():
+    depth_mm = (1000 * room_frames()[0].depth_m).astype(np.uint16)
+    with pytest.raises(Unusable, match="swapped bytes"):
+        to_metres(depth_mm.byteswap())
+    assert to_metres(depth_mm // 256 * 256).max() == pytest.approx(depth_mm.max() / 1000, abs=0.256)

@@ -8,10 +8,11 @@ import pytest
 from agent3d_ros import load_settings
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.tracking.validation.frame_pairs import PairSampler, recorded_pose
-from agent3d_ros.tracking.validation.pose_check import check_poses, odd_depth
+from agent3d_ros.tracking.validation.pose_check import check_poses
 from agent3d_ros.tracking.validation.pose_evidence import FINE_RAD, Evidence, PoseFit
+from agent3d_ros.tracking.validation.room_size import odd_depth
 from agent3d_ros.tracking.validation.usual_mistakes import Mistakes
-from agent3d_ros.tracking.validation.verdict import PoseVerdict, changed_settings
+from agent3d_ros.tracking.validation.verdict import PoseVerdict, Remark, changed_settings
 from support.box_room import box_lap
 from support.footage import raw, reposed, scaled
 
@@ -97,7 +98,7 @@ def test_a_verdict_needs_three_pairs(frames, result):
 
 
 def test_only_a_depth_that_no_room_has_gets_a_remark():
-    assert [bool(odd_depth(median_m)) for median_m in (0.002, 0.3, 5, 2000)] == [True, False, False, True]
+    assert [bool(odd_depth(median_m, 0.001)) for median_m in (0.002, 0.3, 5, 2000)] == [True, False, False, True]
 
 
 def test_a_verdict_names_a_flag_or_a_ros_parameter():
@@ -110,4 +111,4 @@ def test_a_verdict_names_a_flag_or_a_ros_parameter():
 
 def test_poses_that_agree_raise_an_alarm_only_with_a_remark():
     assert not PoseVerdict("agree", GIVEN).is_alarming
-    assert PoseVerdict("agree", GIVEN, remark="But some do not.").is_alarming
+    assert PoseVerdict("agree", GIVEN, remark=Remark("But some do not.")).is_alarming
