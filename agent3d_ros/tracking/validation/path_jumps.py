@@ -12,7 +12,7 @@ from agent3d_ros.sources.pose_outliers import LONGEST_JUMP
 from agent3d_ros.sources.raw_frames import RawFrame, frame_pose
 from agent3d_ros.tracking.odometry.frame_motion import measure_motion
 from agent3d_ros.tracking.validation.frame_pairs import FramePair, Sample, is_in_order, recorded_pose, step_size
-from agent3d_ros.tracking.validation.pose_evidence import GOOD_RAD, Evidence
+from agent3d_ros.tracking.validation.pose_evidence import Evidence
 from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures
 from agent3d_ros.tracking.validation.verdict import PoseVerdict, Remark
 
@@ -83,7 +83,10 @@ def _unseen_motion(evidence: Evidence, pair: FramePair, usual_error_rad: float) 
 
 
 def two_sources(evidence: Evidence) -> Remark | None:
-    """If most wrong pairs are off by one and the same move of the world, some of them there and some back."""
+    """If most wrong pairs are off by one and the same move of the world, some of them there and some back.
+
+    Wheels that misjudge each turn give that too, as the base turns left and right, but by less than LEAST_STEP.
+    """
     wrong = _misplaced(evidence)
     for posed, seen in wrong:
         switch = posed @ poses.invert(seen)
@@ -108,7 +111,7 @@ def _misplaced(evidence: Evidence) -> list[tuple[Array, Array]]:
 
     motions = ((pair, evidence.seen_motion(pair, reading)) for pair in evidence.pairs)
     both = ((camera(later), camera(earlier) @ seen) for (earlier, later), seen in motions if seen is not None)
-    return [(posed, seen) for posed, seen in both if step_size(posed, seen) > GOOD_RAD]
+    return [(posed, seen) for posed, seen in both if step_size(posed, seen) > LEAST_STEP]
 
 
 def _is_off_by(switch: Array, posed: Array, seen: Array) -> bool:

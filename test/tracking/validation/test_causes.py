@@ -111,3 +111,11 @@ def test_heavy_stereo_noise_is_not_blamed_on_the_poses():
     rng = np.random.default_rng(0)
     verdict, changes = check(with_depth(lambda depth_m: with_depth_faults(depth_m, noisy, rng)))
     assert (verdict.result, changes) == ("agree", {})
+
+
+def test_wheels_that_misjudge_turns_to_the_left_and_right_are_not_two_sources():
+    yaws = [0, 0.2, 0.4, 0.2, 0, 0.2, 0.4]
+    frames = [box_frame(poses.look([2.2, 1.5, 1.2], 0.5 + yaw, 0.35), i / 2, camera=CAMERA) for i, yaw in enumerate(yaws)]
+    overturned = [poses.look([2.2, 1.5, 1.2], 0.5 + 1.25 * yaw, 0.35) for yaw in yaws]
+    verdict, changes = check([replace(f, map_from_camera=pose) for f, pose in zip(frames, overturned, strict=True)])
+    assert (verdict.result, verdict.cause, changes) == ("rough", None, {})
