@@ -52,7 +52,9 @@ def _of_footage(footage: Footage, given: set[str]) -> list[tuple[str, set[str]]]
         reasons.append(("--camera-mount gives the axes too", {"camera_axes"}))
     if given & {"min_range_m", *OF_DEPTH_PICTURES}:
         is_lidar = _is_of_a_lidar(footage)
-        reasons.append(("its depth is a lidar's", OF_DEPTH_PICTURES) if is_lidar else ("it has no lidar", {"min_range_m"}))
+        reasons.append(
+            ("its depth is a lidar's", OF_DEPTH_PICTURES) if is_lidar else ("it has no lidar", {"min_range_m"})
+        )
     return reasons + (source.unmatched_settings() if isinstance(source, BagRecording) else [])
 
 

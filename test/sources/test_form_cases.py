@@ -38,7 +38,7 @@ def test_a_recording_gives_the_offices_frames(cases, caplog, name, warning):
         del true_frames[5]
     map_from_source = poses.level(np.eye(3)["xyz".index(footage.source.usual_up)])
     for frame, true in zip(footage.raw_frames(Drops()), true_frames, strict=True):
-        color, depth_m, _ = frame.pictures(footage.settings)
+        color, depth_m, *_ = frame.pictures(footage.settings)
         assert np.mean(np.abs(depth_m - true.depth_m)[true.depth_m > 0] < 0.03) > 0.85
         assert np.median(np.abs(color.astype(int) - true.color)) < 3
         if not footage.source.lack_of_poses:

@@ -27,7 +27,10 @@ def bag(tmp_path_factory):
         ({"poses": "estimate", "fixed_frame": "map"}, "--fixed-frame for this source, since its poses are estimated"),
         ({"min_range_m": 1}, "--min-range-m for this source, since it has no lidar"),
         ({"wait_s": 1}, "--wait-s for this source, since a bag's pictures wait 2 s"),
-        ({"odom_frame": "odometry"}, "--odom-frame for this source, since the frames above the camera are base_link, odom"),
+        (
+            {"odom_frame": "odometry"},
+            "--odom-frame for this source, since the frames above the camera are base_link, odom",
+        ),
         ({"depth_info_topic": "/infra/camera_info"}, "--depth-info-topic for this source, since that info is of infra"),
         ({"base_frame": "odom", "wait_s": 5, "mirror_depth": "none", "max_depth_m": 4}, ""),
     ],

@@ -10,8 +10,8 @@ from scipy.spatial import cKDTree
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses, voxels
 from agent3d_ros.core.geometry.camera import Array, Frame
-from agent3d_ros.core.geometry.surfaces import normals_of
 from agent3d_ros.core.geometry.floors import lowest_level, storey_of
+from agent3d_ros.core.geometry.surfaces import normals_of
 from agent3d_ros.sources.scans.mesh import Mesh
 
 log = logging.getLogger(__name__)

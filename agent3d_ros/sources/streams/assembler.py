@@ -229,7 +229,9 @@ class FrameAssembler:
                 f"Colour and depth that arrive together are stamped {apart_s:.1f} s apart, so their clocks differ. "
                 "Have the driver stamp both by the computer's clock."
             )
-        return f"The nearest colour image is {gap_s:.3f} s from the depth image. Synchronise the two, or raise max_skew_s."
+        return (
+            f"The nearest colour image is {gap_s:.3f} s from the depth image. Synchronise the two, or raise max_skew_s."
+        )
 
     def _pose(self, frame: str, stamp_s: float, overdue: bool) -> tuple[Array, Array | None]:
         """The camera's pose, and SLAM's correction if there is one."""

@@ -56,7 +56,9 @@ class PairSampler:
         path = list(self.path)
         steps = [(index, pair) for _, index, pair in self._steps] if len(path) < MOST_PATH else []
         start_s = path[0][0] if path else 0.0
-        return Sample(list(self.moved.kept), list(self.still.kept), path, steps, start_s if first_s is None else first_s)
+        return Sample(
+            list(self.moved.kept), list(self.still.kept), path, steps, start_s if first_s is None else first_s
+        )
 
     def add(self, frame: RawFrame) -> None:
         recorded = recorded_pose(frame)

@@ -16,7 +16,7 @@ from agent3d_ros.tracking.validation.picture_mistakes import CHOICE_GAIN, CLEAN_
 from agent3d_ros.tracking.validation.room_size import odd_size
 from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures
 from agent3d_ros.tracking.validation.tie_points import tied_spots
-from agent3d_ros.tracking.validation.verdict import MISMATCH, PoseVerdict, Remark, one_is_mirrored, oblong_pixels
+from agent3d_ros.tracking.validation.verdict import MISMATCH, PoseVerdict, Remark, oblong_pixels, one_is_mirrored
 
 MOST_PAIRS = 8
 MOST_FRAMES = 900

@@ -189,7 +189,9 @@ def _as_given(evidence: Evidence, given: PoseFit, hint: PoseSettings | None) -> 
         return PoseVerdict("rough", reading, given.error_rad, count, hint=hint)
     shared = [each for each in evidence.agreements(reading) if each.overlap >= LEAST_OVERLAP]
     if np.isinf(given.error_rad) and 2 * sum(each.depth >= SURE_DEPTH for each in shared) > count:
-        remark = Remark("Only their depth does, and not their colour. Check that the two are aligned and taken together.")
+        remark = Remark(
+            "Only their depth does, and not their colour. Check that the two are aligned and taken together."
+        )
         return PoseVerdict("agree", reading, pairs=count, remark=remark, hint=hint)
     return PoseVerdict("disagree", reading, given.error_rad, count, _odd_size(evidence) and Remark(NO_UNIT), hint)
 

@@ -13,12 +13,12 @@ from scipy.spatial.transform import Rotation
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.tracking.registration.depth_noise import noise_of
 from agent3d_ros.settings import PoseSettings
 from agent3d_ros.sources.raw_frames import MIRRORED_AXIS, RawFrame
 from agent3d_ros.sources.recording import Unusable
 from agent3d_ros.tracking.odometry.features import alike_features
 from agent3d_ros.tracking.odometry.frame_motion import TrackedImage
+from agent3d_ros.tracking.registration.depth_noise import noise_of
 from agent3d_ros.tracking.validation.frame_pairs import LEAST_PAIRS, FramePair
 from agent3d_ros.tracking.validation.sampled_pictures import SampledPictures, SmallDepth
 

@@ -51,7 +51,9 @@ class Mistakes:
     def of_handedness(self) -> Iterator[PoseSettings]:
         """Readings with left-handed poses. Many are the same reading, so those with the fewest changes go first."""
         conventions = list(self._conventions(CAMERA_AXES))
-        readings = [each for own in conventions for hand in REFLECTIONS for each in self._changed(own, pose_handedness=hand)]
+        readings = [
+            each for own in conventions for hand in REFLECTIONS for each in self._changed(own, pose_handedness=hand)
+        ]
         yield from sorted(readings, key=lambda each: -round(self._evidence.score(each), 2))[: 2 * SHORTLIST]
 
     def of_calibration(self) -> Iterator[PoseSettings]:

@@ -79,7 +79,9 @@ def test_a_lens_that_may_not_be_corrected_gets_no_mount_in_its_place():
 
 
 def test_poses_that_are_one_row_off_are_moved_by_just_one_frame():
-    frames = [replace(frame, map_from_camera=later.map_from_camera) for frame, later in zip(lap(), lap()[1:], strict=False)]
+    frames = [
+        replace(frame, map_from_camera=later.map_from_camera) for frame, later in zip(lap(), lap()[1:], strict=False)
+    ]
     assert check(frames)[1] == {"time_offset_s": -0.2}
 
 
@@ -115,7 +117,9 @@ def test_heavy_stereo_noise_is_not_blamed_on_the_poses():
 
 def test_wheels_that_misjudge_turns_to_the_left_and_right_are_not_two_sources():
     yaws = [0, 0.2, 0.4, 0.2, 0, 0.2, 0.4]
-    frames = [box_frame(poses.look([2.2, 1.5, 1.2], 0.5 + yaw, 0.35), i / 2, camera=CAMERA) for i, yaw in enumerate(yaws)]
+    frames = [
+        box_frame(poses.look([2.2, 1.5, 1.2], 0.5 + yaw, 0.35), i / 2, camera=CAMERA) for i, yaw in enumerate(yaws)
+    ]
     overturned = [poses.look([2.2, 1.5, 1.2], 0.5 + 1.25 * yaw, 0.35) for yaw in yaws]
     verdict, changes = check([replace(f, map_from_camera=pose) for f, pose in zip(frames, overturned, strict=True)])
     assert (verdict.result, verdict.cause, changes) == ("rough", None, {})
