@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
@@ -55,7 +56,9 @@ class PairSampler:
         path = list(self.path)
         steps = [(index, pair) for _, index, pair in self._steps] if len(path) < MOST_PATH else []
         start_s = path[0][0] if path else 0.0
-        return Sample(list(self.moved.kept), list(self.still.kept), path, steps, start_s if first_s is None else first_s)
+        return Sample(
+            list(self.moved.kept), list(self.still.kept), path, steps, start_s if first_s is None else first_s
+        )
 
     def add(self, frame: RawFrame) -> None:
         recorded = recorded_pose(frame)
@@ -82,6 +85,10 @@ class PairSampler:
 def step_size(before: Array, after: Array) -> float:
     shift_m, turn_rad = poses.separation(before, after)
     return max(shift_m / LEVER_M, turn_rad)
+
+
+def is_in_order(path: list[tuple[float, Array]]) -> bool:
+    return all(before_s <= after_s for (before_s, _), (after_s, _) in pairwise(path))
 
 
 def recorded_pose(frame: RawFrame) -> Array:
