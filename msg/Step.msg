@@ -1,6 +1,6 @@
 uint32 number
 string text
-# Its id is -1 where the map holds no object for the step.
+# In the frame of agent3d/objects. Its id is -1 where the map holds no object for the step.
 MapObject object
 # Whether `pose`, the base's place facing the object, is at it. If not, `note` says why, and `pose` may be the nearest.
 bool reachable

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import rclpy
 from rclpy.action import ActionClient
 from rclpy.exceptions import InvalidNamespaceException
@@ -15,7 +16,9 @@ from rclpy.validate_namespace import validate_namespace
 
 from agent3d_ros.action import FindObject
 from agent3d_ros.core.errors import Agent3DError, InputError
+from agent3d_ros.core.geometry import poses
 from agent3d_ros.nodes.common.dds import use_large_buffers
+from agent3d_ros.nodes.common.map_origin import OriginFollower
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.inputs.map_replica import MapInput
 from agent3d_ros.scene.edit import Edit
@@ -28,6 +31,7 @@ STOP_S = 5.0
 class AssistantNode(Agent3DNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        OriginFollower(self)
         self.mapper = MapInput(self)
         self._planner = ActionClient(self, FindObject, "agent3d/find_object")
         self._driving = threading.Lock()
@@ -53,7 +57,8 @@ class AssistantNode(Agent3DNode):
         if result.code not in (result.OK, result.NOT_FOUND):
             raise Agent3DError(result.message)
         point = result.position.point
-        position = (point.x, point.y, point.z) if result.found else None
+        in_map = poses.apply(self.map_origin().map_from_fixed, np.array([(point.x, point.y, point.z)]))[0]
+        position = tuple(in_map.tolist()) if result.found else None
         return {"found": result.found, "message": result.message, "position": position}
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.language.parsing.orders import calls_off, is_stop
 from agent3d_ros.navigation.robot import BlindStart, Cancelled, GoalNotReached, PoseJumped, StaleSensors, Stuck
-from agent3d_ros.nodes.common.map_origin import follow_map_origin
+from agent3d_ros.nodes.common.map_origin import OriginFollower
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import LATCHED
 from agent3d_ros.nodes.drivers.ros_robot import RosRobot
@@ -52,8 +52,7 @@ class PlannerNode(Agent3DNode):
         super().__init__("planner", *NODE_SETTINGS["planner"])
         self.scan = open_as_scan(self.settings.source, self.settings) if self.settings.source else None
         self.vlm = Vlm.connect(self.settings)
-        follow_map_origin(self)
-        self.sensors = SensorMonitor(self)
+        self.sensors = SensorMonitor(self, OriginFollower(self))
         mapper = MapInput(self)
         self._robot: RosRobot | None = None
         self._halts: list[str] = []  # the reason for each. One ends the run, even if it is undone at once.
@@ -169,6 +168,7 @@ class PlannerNode(Agent3DNode):
             message = f"Cancelled. {error}".strip() if isinstance(error, Cancelled) else explain(error)
             result = kind(code=code_of(error, kind, _CODES), message=message)
         finally:
+            self.sensors.origin.release()
             self._busy.release()
         if result.code == kind.CANCELLED:
             result.message = " ".join([result.message, *self._halts[halts : halts + 1]])

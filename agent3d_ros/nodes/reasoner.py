@@ -16,7 +16,7 @@ from agent3d_ros.core.geometry.transforms import NoTransform
 from agent3d_ros.language.answers.answer import Answer
 from agent3d_ros.language.chatting import MEMORY, Conversation
 from agent3d_ros.navigation.tasks.task_plans import Step
-from agent3d_ros.nodes.common.map_origin import follow_map_origin
+from agent3d_ros.nodes.common.map_origin import OriginFollower
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import listen_to_tf, to_ros
 from agent3d_ros.nodes.goals.actions import code_of, serve_action
@@ -37,7 +37,7 @@ class ReasonerNode(Agent3DNode):
         super().__init__("reasoner", *NODE_SETTINGS["reasoner"])
         self._vlm = Vlm.connect(self.settings)
         self._transforms = listen_to_tf(self)
-        follow_map_origin(self)
+        OriginFollower(self)
         self._mapper = MapInput(self)
         self._history: list[Answer] = []
         self._conversation = Conversation()

@@ -83,6 +83,12 @@ class FitTrial:
         return self.apart is not None and self._is_contradicted
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether they do, or have come and not yet shown where the robot is."""
+        apart = self.apart
+        return apart is not None and (self._is_contradicted or apart.frames_used > 0)
+
+    @property
     def problem(self) -> str:
         what = "neither used nor changed" if self.is_contradicted else "not changed"
         fix = "" if self._is_searching else " Drive it where the map is, or call align_map if its frame has changed."

@@ -72,9 +72,9 @@ class LiveMap:
 
     @property
     def unplaced_zones(self) -> tuple[Zone, ...]:
-        """Those of a stored map that is not served, since the robot has not been found in it."""
+        """Those of a stored map that may lie in another frame than the robot's."""
         run = self._run
-        return () if run.shown is run.mapper else run.mapper.layout.zones
+        return run.mapper.layout.zones if run.trial and run.trial.is_in_doubt else ()
 
     @property
     def newest(self) -> Observation | None:
@@ -95,6 +95,12 @@ class LiveMap:
         """Whether there is a stored map, and the robot's place in it is known."""
         run = self._run
         return run.trial is not None and run.apart is None
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether there is a stored map that is not served, since the robot is not found in it."""
+        run = self._run
+        return run.shown is not run.mapper
 
     def snapshot(self) -> SemanticMap:
         """The geometry as it is now, with the labels as they last were. Whoever walks by is an obstacle in it."""

@@ -48,7 +48,7 @@ class LiveMapper(LiveMap):
     def revision(self) -> tuple[object, ...]:
         """Changes whenever the snapshot would."""
         run = self._run
-        return run, run.shown, run.shown.revision, self.fused_stamp_s
+        return run, run.shown, run.shown.revision, self.fused_stamp_s, self.is_aligning
 
     @property
     def problems(self) -> dict[str, str]:
@@ -56,8 +56,7 @@ class LiveMapper(LiveMap):
         if self._parts.has_spent_budget:
             problems["budget"] = "The token budget is spent, so the local models name the regions from now on."
         trial = self._run.trial
-        apart = trial.apart if trial else None
-        if trial and apart and (trial.is_contradicted or apart.frames_used):
+        if trial and trial.is_in_doubt:
             problems["aligning"] = trial.problem
         return problems
 

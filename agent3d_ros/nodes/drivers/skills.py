@@ -49,10 +49,10 @@ class SkillClients:
         fields["object"] = -1 if call.object is None else call.object
         fields["chance"] = float(call.chance or 0)
         if call.box:
-            fields["box_pose"] = messages.pose(poses.from_euler(call.box.center, yaw=call.box.yaw))
+            fields["box_pose"] = node.stamped_pose(poses.from_euler(call.box.center, yaw=call.box.yaw))["pose"]
             fields["box_size"] = messages.xyz(call.box.size)
         elif call.yaw is not None:
-            fields["box_pose"] = messages.pose(poses.from_euler(call.position, yaw=call.yaw))
+            fields["box_pose"] = node.stamped_pose(poses.from_euler(call.position, yaw=call.yaw))["pose"]
         goal = to_ros(Skill.Goal, fields)
         handle = node.request(lambda: client.send_goal_async(goal)).result(ANSWER_S)
         if not handle.accepted:

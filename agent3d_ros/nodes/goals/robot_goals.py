@@ -115,6 +115,7 @@ class RobotGoals:
         if robot is None:
             raise NotReady("This moves the base, and allow_motion is off. Set that parameter of the planner to true.")
         robot.get_ready()
+        zones = self.link.zone_source()  # first, since it notes whether the map that is fetched may be a stored one
         live = self._live_map()
         known = load_map(settings.known_map) if settings.known_map else live
         models = RemoteModels(self.mapper.run_model) if live and known and _shares_models(live, known) else None
@@ -122,7 +123,6 @@ class RobotGoals:
         if models and known is live and not self.link.is_mapper_on_trial:
             running = RunningMapper(models, partial(self.mapper.fetch, 0), self.link.await_frame, self._close_round)
             self.node.get_logger().info("The run drives on the mapper's map.")
-        zones = self.link.zone_source()
         return RobotRun(robot, settings, known, on_stop, self.sensors.cancelled, models, running, zones)
 
     def _close_round(self) -> None:

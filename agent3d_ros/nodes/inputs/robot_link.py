@@ -30,6 +30,10 @@ from agent3d_ros.sources.streams.calibration import Calibration
 from agent3d_ros.storage.zone_watch import ZoneWatch
 
 OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
+_NOT_FOUND = (
+    "The mapper has not found the robot in its stored map, so {} may lie anywhere. "
+    "Turn the base round once by hand, or mend the localiser. The mapper's /diagnostics says more."
+)
 
 
 class NotFused(GoalNotReached):
@@ -56,19 +60,24 @@ class RobotLink:
         self._zones = list(map(_zone_in, message.zones))
 
     def zone_source(self) -> ZoneSource:
-        """For one run: the mapper's zones, and those of `known_map`."""
+        """For one run: the mapper's zones, and those of `known_map`. It raises while they may be in another frame.
+
+        So it does if the run has a stored map, and the mapper finds that the robot is not where that map would put it.
+        """
         known_map = self._node.settings.known_map
         stored = ZoneWatch(known_map) if known_map else tuple
-        return lambda: [*self._placed_zones(), *stored()]
+        origin = self._sensors.origin
+        may_use_stored_map = bool(known_map) or not origin.is_lost
 
-    def _placed_zones(self) -> list[Zone]:
-        zones = self._zones
-        if unplaced := [zone for zone in zones if zone.keep_out and zone.storey < 0]:
-            raise NotReady(
-                f"The mapper has not found the robot in its stored map, so {keep_outs_in_words(unplaced)} may lie "
-                "anywhere. Drive the base by hand round a whole room, or mend the localiser."
-            )
-        return zones
+        def placed_zones() -> list[Zone]:
+            zones = self._zones
+            if unplaced := [zone for zone in zones if zone.keep_out and zone.storey < 0]:
+                raise NotReady(_NOT_FOUND.format(keep_outs_in_words(unplaced)))
+            if may_use_stored_map and origin.is_lost:
+                raise NotReady(_NOT_FOUND.format("all that is in that map"))
+            return [*zones, *stored()]
+
+        return placed_zones
 
     def mount(self) -> CameraMount:
         own = self._node.settings

@@ -16,6 +16,7 @@ from agent3d_ros.navigation.safety.gate import SafetyGate
 from agent3d_ros.navigation.safety.laser import Sweep
 from agent3d_ros.navigation.safety.pose_jumps import Pose
 from agent3d_ros.navigation.safety.watchdog import FRESH_CAMERA_S, FRESH_LASER_S, FRESH_LINK_S, FRESH_POSE_S, Watchdog
+from agent3d_ros.nodes.common.map_origin import OriginFollower
 from agent3d_ros.nodes.common.node import Agent3DNode
 from agent3d_ros.nodes.common.topics import AdaptiveSubscription, listen_to_tf
 from agent3d_ros.nodes.inputs.camera import CameraInput
@@ -34,8 +35,9 @@ class NotReady(Agent3DError):
 class SensorMonitor:
     """`cancelled` is that of the run that has the robot."""
 
-    def __init__(self, node: Agent3DNode) -> None:
+    def __init__(self, node: Agent3DNode, origin: OriginFollower) -> None:
         self._node = node
+        self.origin = origin
         self.watchdog = Watchdog()
         self._drops = Drops()
         self.cancelled: Callable[[], bool] = lambda: False
@@ -45,7 +47,6 @@ class SensorMonitor:
         self._scan: LaserScan | None = None
         self._shown_scan: LaserScan | None = None
         self._laser: AdaptiveSubscription | None = None
-        self._origin = node.map_origin()  # as it was when the run began
         self._links: set[str] = set()
         self._is_void = False  # the check on poses has found that the frames so far had wrong ones
 
@@ -77,7 +78,6 @@ class SensorMonitor:
     def await_first(self) -> None:
         own = self._node.settings
         self._is_void = False
-        self._origin = self._node.map_origin()
         fix = f"Check that /tf links {own.fixed_frame} to the camera and to {own.base_frame}."
         self.wait(
             lambda: self._capture and self._links,
@@ -87,12 +87,13 @@ class SensorMonitor:
             silent = StaleSensors(f"The laser on {laser.topic} sends nothing. Check it, or empty scan_topic.")
             self.wait(lambda: self._scan or not laser.publishers, lambda: silent, own.sensor_timeout_s)
         self._shown = self._shown_scan = None
+        self.origin.hold()
 
     def inform(self, gate: SafetyGate) -> None:
         if self._camera.poses.is_refused or self._is_void:
             self._is_void = False
             raise StaleSensors(self._camera.poses.message)
-        if not np.array_equal(self._origin.fixed_from_map, self._node.map_origin().fixed_from_map):
+        if self.origin.has_moved:
             raise StaleSensors("The mapper has changed the robot's place in its stored map. Send the goal again.")
         gate.health.settings = self._node.settings
         gate.see_pose(self.pose())
@@ -135,7 +136,7 @@ class SensorMonitor:
 
     def _frame_of(self, capture: Capture) -> Frame:
         try:
-            return capture.moved(self._origin.map_from_fixed).frame()
+            return capture.moved(self._node.map_origin().map_from_fixed).frame()
         except Unusable as problem:
             raise StaleSensors(f"The camera's pictures cannot be used: {problem}") from problem
 

@@ -26,20 +26,22 @@ class PlaceOutput:
         node.every(PERIOD_S, self._publish)
 
     def _publish(self) -> None:
+        unplaced = self._live.unplaced_zones
         layout = self._live.mapper.layout
+        head = self._node.header()
         built = self._maps.newest
         if built is not NO_MAP:
             layout = layout.on_storeys(built.floors_z)
-        unplaced = tuple(replace(zone, storey=-1) for zone in self._live.unplaced_zones)
-        told = replace(layout, zones=layout.zones + unplaced)
-        if (told.places, told.zones) != self._places:
-            self._places = told.places, told.zones
-            publish(self._publishers["places"], scene_messages.places(self._node.header(), told))
+        told = replace(layout, zones=tuple(replace(zone, storey=-1) for zone in unplaced) or layout.zones)
+        places = head["frame_id"], told.places, told.zones
+        if places != self._places:
+            self._places = places
+            publish(self._publishers["places"], scene_messages.places(head, told))
         if built is NO_MAP:
             return
         grid = built.occupancy
         zones = [zone for zone in layout.zones if zone.keep_out and zone.is_on(grid)]
-        mask = (zones, grid.cells.shape, grid.origin.tolist()) if zones else ()
+        mask = (head["frame_id"], zones, grid.cells.shape, grid.origin.tolist()) if zones else ()
         if mask != self._mask:
             self._mask = mask
-            publish(self._publishers["keep_out_mask"], scene_messages.keep_out_grid(self._node.header(), zones, grid))
+            publish(self._publishers["keep_out_mask"], scene_messages.keep_out_grid(head, zones, grid))

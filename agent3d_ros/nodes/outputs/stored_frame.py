@@ -4,13 +4,14 @@ import logging
 
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
+from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from agent3d_ros.app.live.live_map import LiveMap
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.transforms import frame_of, is_null, pose_of
-from agent3d_ros.nodes.common.map_origin import MAP_ORIGIN
+from agent3d_ros.nodes.common.map_origin import LOST, MAP_ORIGIN
 from agent3d_ros.nodes.common.node import Agent3DNode, MapOrigin
 from agent3d_ros.nodes.common.topics import LATCHED, publish, publish_transforms
 from agent3d_ros.storage.exports import messages
@@ -28,6 +29,7 @@ class StoredFrame:
         self._node = node
         self._live = live
         self._origins = node.create_publisher(TransformStamped, MAP_ORIGIN, LATCHED)
+        self._losses = node.create_publisher(Bool, LOST, LATCHED)
         self._static = None
         self._published: tuple[object, ...] = ()
         node.map_origin = self._origin
@@ -35,15 +37,18 @@ class StoredFrame:
 
     def publish(self) -> None:
         """Only what has changed."""
-        origin = self._origin()
-        state = origin.fixed_from_map.tobytes(), self._live.is_found
+        is_lost = self._live.is_lost
+        is_found = self._live.is_found
+        origin = self._origin()  # last, since it is set before those change
+        state = origin.fixed_from_map.tobytes(), is_found, is_lost
         if state == self._published:
             return
         self._published = state
         node = self._node
         fixed = node.settings.fixed_frame
         publish(self._origins, messages.transform(fixed, origin.frame or fixed, node.now_s, origin.fixed_from_map))
-        if origin.frame or self._live.is_found:
+        publish(self._losses, {"data": is_lost})
+        if origin.frame or is_found:
             self._static = self._static or node.create_publisher(TFMessage, "/tf_static", LATCHED)
             publish_transforms(self._static, [(fixed, node.settings.stored_frame, origin.fixed_from_map)], node.now_s)
 
@@ -54,7 +59,7 @@ class StoredFrame:
         return MapOrigin(self._node.settings.stored_frame, poses.invert(map_from_robot))
 
     async def _guess(self, message: PoseWithCovarianceStamped) -> None:
-        """The numbers are the stored map's, whatever the message's frame: nothing links the two yet."""
+        """The numbers are the stored map's, whatever the message's frame, as they are for a localiser in that map."""
         pose = message.pose.pose
         if is_null(pose.position, pose.orientation):
             log.warning("The pose on initialpose is ignored, since it is not a number or has no orientation.")
