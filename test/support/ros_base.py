@@ -83,6 +83,7 @@ class Base:
     """With `detour`, it drives to that spot before any goal that is not its own place."""
 
     speed_m_s, tolerance_m = SPEED_M_S, TOLERANCE_M
+    fixed_from_scan = np.eye(4)  # another one is a SLAM that has started anew
 
     def __init__(self, probe, driver, cmd_vel="/cmd_vel", namespace=""):
         self._node, self.robot = probe.node, None
@@ -117,11 +118,14 @@ class Base:
     def is_told_to_move(self):
         return any(self._velocity)
 
+    def turn_by_hand(self, rad_s):
+        self._velocity = 0, rad_s
+
     def _command(self, twist):
         self._velocity = twist.linear.x, twist.angular.z
 
     def _drive(self, goal):
-        self._goal = matrix(goal.pose)
+        self._goal = poses.invert(self.fixed_from_scan) @ matrix(goal.pose)
         if self.detour and math.dist(self._goal[:2, 3], self.robot.position) > 0.15:
             self._goal = poses.from_euler([*self.detour, 0])
 
@@ -167,7 +171,7 @@ class Base:
         edges = [("base_link", "optical", self.robot.base_from_mount @ poses.BODY_FROM_OPTICAL)]
         edges += [("base_link", LASER, self._laser.base_from_laser)] if self._laser else []
         edges += [("odom", "base_link", self.faults.localisation.odom_from_base)] * (not is_on("pose"))
-        edges += [("map", "odom", self.faults.map_from_odom)] * (not is_on("localiser"))
+        edges += [("map", "odom", self.fixed_from_scan @ self.faults.map_from_odom)] * (not is_on("localiser"))
         self._send("/tf", {"transforms": [messages.transform(*edge[:2], stamp_s, edge[2]) for edge in edges]})
         if self._laser and self._ticks % 2 == 0 and not is_on("laser"):
             ranges_m = self.faults.scanned(self._laser)
