@@ -132,7 +132,9 @@ class MapperNode(Agent3DNode):
     def _align(self, request: Any) -> messages.Fields:
         folder = self._folder(request.path)
         self._live.load(folder, align=True)
-        return {"message": f"Looking for the robot in {folder}. Turn it round once; /diagnostics warns until it is found."}
+        return {
+            "message": f"Looking for the robot in {folder}. Turn it round once; /diagnostics warns until it is found."
+        }
 
     def _edit(self, request: Any) -> messages.Fields:
         points = tuple(request.points)

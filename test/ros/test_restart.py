@@ -63,7 +63,7 @@ def test_the_robot_is_found_and_its_goals_dock_and_keep_out_are_in_the_right_fra
     (link,) = probe.until(lambda: static, 180)[-1].transforms
     base.turn_by_hand(0)
     assert (link.header.frame_id, link.child_frame_id) == ("map", "stored_map")
-    assert are_near(poses.invert(FIXED_FROM_MAP) @ pose_of(link.transform.translation, link.transform.rotation), np.eye(4), 0.1, 0.03)
+    assert are_near(pose_of(link.transform.translation, link.transform.rotation), FIXED_FROM_MAP, 0.1, 0.03)
     probe.until(lambda: {each[-1].header.frame_id for each in (places, masks, probe.clouds)} == {"stored_map"})
     assert [(corner.x, corner.y) for corner in places[-1].zones[0].outline] == list(stored.zones[0].outline)
     assert any(masks[-1].data)

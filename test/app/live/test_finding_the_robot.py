@@ -8,6 +8,7 @@ from agent3d_ros.core.geometry import poses
 from support.commands import contents
 from support.frames import overlap, points_of, room_frames
 from support.live import play, until
+from support.places import DOORWAY, keep_out
 from support.two_rooms import LOUNGE_STOP, captures, first_day, frames_of
 
 pytestmark = pytest.mark.slow
@@ -74,7 +75,7 @@ def test_one_turn_finds_the_robot_and_an_undo_does_not_lose_it_but_a_new_guess_d
     assert np.array_equal(mapper.map_from_robot, found)
 
     mapper.guess_pose(poses.from_euler([*LOUNGE_STOP, 0]))
-    assert not mapper.is_found
+    assert mapper.is_lost and not mapper.is_found
     play(mapper, frames_of(turn=0.3)[:10])  # a localiser has taken the guess too, and is now in the map's frame
     until(lambda: mapper.is_found)
     assert np.array_equal(mapper.map_from_robot, np.eye(4))
@@ -93,12 +94,15 @@ def test_frames_of_another_place_are_kept_apart(in_two_rooms, tmp_path):
     assert overlap(load_map(tmp_path / "map.apart").points, poses.apply(far, points_of(room_frames()[::2]))) > 0.9
 
 
-def test_a_like_place_outside_the_map_does_not_move_the_map(in_two_rooms):
+def test_a_like_place_outside_the_map_does_not_move_the_map_and_leaves_its_keep_outs_unplaced(in_two_rooms):
     mapper = in_two_rooms()
+    mapper.edit(keep_out(DOORWAY))
+    assert mapper.unplaced_zones == ()
     play(mapper, frames_of(turn=0.3), poses.from_euler([40, 0, 0]))
     mapper._run.trial.search()
     assert mapper._run.trial.map_from_apart is None
     assert "align_map" in mapper.problems["aligning"]
+    assert ([zone.name for zone in mapper.unplaced_zones], mapper.is_lost) == (["wet floor"], False)
 
 
 def test_frames_that_were_let_in_at_the_end_of_the_path_are_taken_out_when_later_ones_disagree(in_two_rooms, tmp_path):
