@@ -20,6 +20,11 @@
   ros_type_name: sensor_msgs/msg/CameraInfo
   gz_type_name: gz.msgs.CameraInfo
   direction: GZ_TO_ROS
+- ros_topic_name: lidar/points  # silent unless lidar_rings is set
+  gz_topic_name: /lidar/points
+  ros_type_name: sensor_msgs/msg/PointCloud2
+  gz_type_name: gz.msgs.PointCloudPacked
+  direction: GZ_TO_ROS
 - ros_topic_name: odom
   gz_topic_name: /odom
   ros_type_name: nav_msgs/msg/Odometry

@@ -16,6 +16,7 @@ from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import has_faults
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import write_world
+from agent3d_ros.simulators.lidar import LIDAR_FRAME, lidar_mount
 
 
 class GazeboNode(Agent3DNode):
@@ -29,12 +30,14 @@ class GazeboNode(Agent3DNode):
             raise InputError("The bridge carries Gazebo's own topics, with no faults or laser. Use the simulator node.")
         source = settings.source or "demo"
         scan = open_as_scan(source, settings)
-        world = write_world(scan, own_world(source, settings), settings, folder, stepped=False, frames=settings)
+        own = own_world(source, settings)
+        world = write_world(scan, own, settings, folder, stepped=False, frames=settings, lidar=settings)
         self._server = self._stack.enter_context(serving(gazebo, world, paused=False))
         mount = poses.from_euler([0, 0, settings.camera_height_m], pitch=settings.camera_tilt_rad)
-        publish_fixed_frames(
-            self, (settings.fixed_frame, settings.odom_frame, np.eye(4)), (settings.base_frame, MOUNT, mount)
-        )
+        edges = [(settings.fixed_frame, settings.odom_frame, np.eye(4)), (settings.base_frame, MOUNT, mount)]
+        if settings.lidar_rings:
+            edges.append((settings.base_frame, LIDAR_FRAME, lidar_mount(settings)))
+        publish_fixed_frames(self, *edges)
         self.every(1.0, self._watch)
         self.get_logger().info(f"Gazebo runs {source}. To see it: {gazebo.command} sim -g")
 

@@ -24,10 +24,10 @@ from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, Trans
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import Faults
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
-from agent3d_ros.simulators.lidar import SWEEP_S
+from agent3d_ros.simulators.lidar import LIDAR_FRAME, SWEEP_S
 from agent3d_ros.storage.exports import messages
 
-MOUNT, LASER, LIDAR = "camera_link", "laser", "lidar"
+MOUNT, LASER = "camera_link", "laser"
 
 
 class SimulatorNode(Agent3DNode):
@@ -57,7 +57,7 @@ class SimulatorNode(Agent3DNode):
             self.create_timer(0.1, self._publish_scan)
         self._path: deque[tuple[float, Array | None]] = deque(maxlen=100)  # of the base, since it last jumped
         if self._lidar:
-            exact.append((settings.base_frame, LIDAR, self._lidar.base_from_lidar))
+            exact.append((settings.base_frame, LIDAR_FRAME, self._lidar.base_from_lidar))
             self.create_timer(SWEEP_S, self._publish_sweep)
         publish_fixed_frames(self, *exact)
 
@@ -165,7 +165,7 @@ class SimulatorNode(Agent3DNode):
             people = self._faults.people.positions if self._faults.people else ()
             mount = self._lidar.base_from_lidar
             points = self._lidar.sweep(start @ mount, end @ mount, [(*spot, end[2, 3]) for spot in people])
-            publish(self._depth, messages.point_cloud(messages.header(LIDAR, start_s), points))
+            publish(self._depth, messages.point_cloud(messages.header(LIDAR_FRAME, start_s), points))
 
     def _publish_frame(self) -> None:
         stamp_s = self._step()

@@ -1,7 +1,9 @@
 """Any source as a Gazebo world with the robot in it."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -10,8 +12,9 @@ import jinja2
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Intrinsics
 from agent3d_ros.navigation.planar import yaw_of
-from agent3d_ros.settings import CameraSettings, SimulatedRobotSettings
+from agent3d_ros.settings import CameraSettings, LidarSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
+from agent3d_ros.simulators.lidar import LIDAR_FRAME, SWEEP_S
 from agent3d_ros.simulators.mesh_robot import DOWN_RAD, FLOOR_CAMERA, GATE_CAMERA, SEARCH_CAMERA
 from agent3d_ros.simulators.scene_truth import place_robot
 from agent3d_ros.sources.scans.scan import Scan
@@ -48,6 +51,7 @@ def write_world(
     folder: Path,
     stepped: bool,
     frames: CameraSettings | None = None,
+    lidar: LidarSettings | None = None,
 ) -> World:
     """`own` is the world that the scan was read from, to keep. A `stepped` world's cameras wait for a trigger."""
     _, start = place_robot(scan, settings)
@@ -71,6 +75,7 @@ def write_world(
         clearance=shape.step_m,
         top=shape.height_m,
         cameras=cameras(settings) if stepped else {"camera": (settings.camera_tilt_rad, CAMERA)},
+        lidar=_lidar_values(lidar) if lidar and lidar.lidar_rings else None,
         fov=2 * CAMERA.half_fov_rad,
         rate_hz=settings.rate_hz,
         stepped=stepped,
@@ -84,6 +89,20 @@ def write_world(
     resources = [here, here / "models", here.parent / "models", here.parent]
     mend_models(world, resources, folder / "mended")
     return World(file, world.get("name", ""), [folder / "mended", *resources])
+
+
+def _lidar_values(settings: LidarSettings) -> dict[str, Any]:
+    columns = settings.lidar_columns
+    # Gazebo has a ray at both ends of an axis, so a whole turn would measure one direction twice.
+    around = columns, math.pi * (columns - 1) / columns
+    up = settings.lidar_rings, math.radians(settings.lidar_fov_deg) / 2
+    return {
+        "axes": {"horizontal": around, "vertical": up},
+        "frame": LIDAR_FRAME,
+        "height_m": settings.lidar_height_m,
+        "noise_m": settings.lidar_noise_m,
+        "rate_hz": 1 / SWEEP_S,
+    }
 
 
 def _anchor_paths(world: Element, folder: Path) -> None:

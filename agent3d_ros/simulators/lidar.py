@@ -12,8 +12,13 @@ from agent3d_ros.settings import LidarSettings
 from agent3d_ros.simulators.people import draw_person
 from agent3d_ros.sources.scans.renderer import Renderer
 
+LIDAR_FRAME = "lidar"
 SWEEP_S = 0.1
 RETURN = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("t", "<u4")])  # t is in ns from the start, as Ouster's
+
+
+def lidar_mount(settings: LidarSettings) -> Array:
+    return poses.from_euler([0, 0, settings.lidar_height_m])
 
 
 class SimulatedLidar:
@@ -21,7 +26,7 @@ class SimulatedLidar:
         self._renderer = renderer
         self._noise_m = settings.lidar_noise_m
         self._rng = np.random.default_rng(seed)
-        self.base_from_lidar = poses.from_euler([0, 0, settings.lidar_height_m])
+        self.base_from_lidar = lidar_mount(settings)
         self._shares = np.arange(settings.lidar_columns) / settings.lidar_columns
         up = math.radians(settings.lidar_fov_deg) * np.linspace(0.5, -0.5, settings.lidar_rings)[:, None]
         around = math.pi - math.tau * self._shares  # clockwise, from behind

@@ -1,3 +1,5 @@
+import base64
+import json
 import math
 import re
 import subprocess
@@ -18,6 +20,7 @@ from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.settings import LIVE_DEFAULTS
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
+from agent3d_ros.simulators.lidar import LIDAR_FRAME, lidar_mount
 from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run
 
@@ -82,23 +85,30 @@ def test_a_world_that_gazebo_refuses_is_bad_input_in_its_words(tmp_path):
     assert "twice" in run("find", world, "sofa", "-o", tmp_path / "out", "--simulator", "gazebo", expect=2).stderr
 
 
-def test_the_bridge_file_names_the_topics_and_types_of_the_running_world(room_ply, tmp_path):
+def test_the_running_world_has_the_bridge_files_topics_and_a_lidar_that_measures_the_room(room_ply, tmp_path):
     gazebo = find_gazebo()
+    settings = load_settings(rate_hz=1, start="1,2,-0.7", lidar_rings=16, lidar_columns=180)
+    scan = open_as_scan(room_ply, settings)
 
     def topic(*options):
         command = [gazebo.command, "topic", *options]
         return subprocess.run(command, env=gazebo.environment, capture_output=True, text=True, timeout=120).stdout
 
-    with serving(
-        gazebo,
-        write_world(open_as_scan(room_ply, SETTINGS), None, load_settings(rate_hz=1), tmp_path, stepped=False),
-        paused=False,
-    ):
+    with serving(gazebo, write_world(scan, None, settings, tmp_path, stepped=False, lidar=settings), paused=False):
         assert OPTICAL_FRAME in topic("--echo", "--num", "1", "--topic", "/camera/camera_info")
         entries = read_yaml(CONFIG / "gazebo_bridge.yaml")
         with ThreadPoolExecutor(len(entries)) as pool:  # each waits seconds for discovery
             infos = list(pool.map(lambda entry: topic("--info", "--topic", entry["gz_topic_name"]), entries))
+        printed = topic("--echo", "--json-output", "--num", "1", "--topic", "/lidar/points")
     for entry, info in zip(entries, infos, strict=True):
         sides = dict(zip(("GZ_TO_ROS", "ROS_TO_GZ"), re.split("(?i)subscribers", info), strict=False))
         assert entry["gz_type_name"] in sides[entry["direction"]].split(), info
     assert {entry["ros_topic_name"].lstrip("/") for entry in entries} >= set(LIVE_DEFAULTS.values()) - {"map"}
+
+    sweep = json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]
+    assert {"key": "frame_id", "value": [LIDAR_FRAME]} in sweep["header"]["data"]
+    points = np.ndarray((16 * 180, 3), "<f4", base64.b64decode(sweep["data"]), strides=(sweep["pointStep"], 4))
+    returns = points[np.isfinite(points).all(axis=1)]
+    in_room = poses.apply(poses.from_euler([1, 2, 0], yaw=-0.7) @ lidar_mount(settings), returns)
+    assert len(returns) > 0.7 * len(points)
+    assert np.mean(Renderer(scan.mesh).clearance(in_room) < 0.1) > 0.95

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -71,7 +72,8 @@ def launch(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "more"), [("nodes", []), ("simulation", ["simulator"]), ("gazebo", ["parameter_bridge"]), ("bag", ["player"])]
+    ("name", "more"),
+    [("nodes", []), ("simulation", ["simulator"]), ("gazebo", ["parameter_bridge"]), ("bag", ["player"])],
 )
 def test_all_starts_in_the_namespace_and_no_default_is_left_for_a_later_file(launch, name, more):
     said = launch(name, "namespace:=one", "bag:=drive")
@@ -79,6 +81,13 @@ def test_all_starts_in_the_namespace_and_no_default_is_left_for_a_later_file(lau
     assert {"mapper", "rviz2", *more} <= said.keys()
     assert ("player" in said) == (name == "bag")
     assert all("__ns:=/one" in arguments and "/tf:=tf" in arguments for arguments in said.values())
+
+
+@pytest.mark.parametrize(("given", "topic"), [([], None), (["lidar_rings:=32"], "lidar/points")])
+def test_gazebos_lidar_takes_the_depth_cameras_place(launch, given, topic):
+    file = Path(re.search(r"--params-file (\S+)", launch("gazebo", *given)["mapper"])[1])
+    (parameters,) = yaml.safe_load(file.read_text()).values()
+    assert parameters["ros__parameters"].get("depth_topic") == topic
 
 
 def test_the_turtlebots_nav2_never_reverses_or_recovers_and_gets_none_of_our_arguments(launch, tmp_path):

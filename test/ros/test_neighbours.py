@@ -88,4 +88,6 @@ def test_a_managed_node_keeps_a_bond_only_while_it_is_active(probe):
     inactive_ns = change(Transition.TRANSITION_DEACTIVATE)
     probe.pause(1)
     assert {(beat.id, beat.active, beat.instance_id) for beat in beats} == {("planner", True, beats[0].instance_id)}
-    assert all(configured_ns < beat.header.stamp.sec * 10**9 + beat.header.stamp.nanosec < inactive_ns for beat in beats)
+    assert all(
+        configured_ns < beat.header.stamp.sec * 10**9 + beat.header.stamp.nanosec < inactive_ns for beat in beats
+    )

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import trimesh
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from agent3d_ros import build_map, load_settings
 from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.geometry import poses
+from agent3d_ros.simulators.gazebo_world import write_world
 from agent3d_ros.simulators.mesh_robot import SEARCH_CAMERA
 from agent3d_ros.sources.scans.mesh import Mesh
 from agent3d_ros.sources.scans.renderer import Renderer
@@ -38,6 +41,20 @@ def test_a_stored_map_is_exported_but_not_into_another_folder(room_ply, tmp_path
     before = contents(folder)
     assert "new or empty" in run("export", room_ply, "--gazebo", folder, expect=2).stderr
     assert contents(folder) == before
+
+
+def test_gazebos_robot_has_a_lidar_only_with_rings(room_ply, tmp_path):
+    def lidar(**given):
+        settings = load_settings(**given)
+        (folder := tmp_path / str(settings.lidar_rings)).mkdir()
+        world = write_world(open_as_scan(room_ply, settings), None, settings, folder, stepped=False, lidar=settings)
+        return ElementTree.parse(world.file).find(".//sensor[@type='gpu_lidar']")
+
+    assert lidar() is None
+    sensor = lidar(lidar_rings=16, lidar_columns=360, lidar_fov_deg=30)
+    for axis, count, half_deg in (("horizontal", 360, 179.5), ("vertical", 16, 15)):
+        samples, *angles = (float(each.text) for each in sensor.find(f"lidar/scan/{axis}"))
+        assert (samples, *np.degrees(angles)) == pytest.approx((count, -half_deg, half_deg))
 
 
 @given(st.integers(1, 40), st.integers(0, 1000))

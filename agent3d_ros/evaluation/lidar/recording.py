@@ -7,7 +7,7 @@ from typing import BinaryIO
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.core.process.progress import track
-from agent3d_ros.simulators.lidar import SWEEP_S, SimulatedLidar
+from agent3d_ros.simulators.lidar import LIDAR_FRAME, SWEEP_S, SimulatedLidar
 from agent3d_ros.sources.bags.cameras import INFO
 from agent3d_ros.sources.bags.reader import TF
 from agent3d_ros.sources.streams.clouds import CLOUD
@@ -15,7 +15,7 @@ from agent3d_ros.storage.exports import messages
 from agent3d_ros.storage.exports.bag_writer import BagWriter
 
 START_S = 1000.0
-CAMERA, LIDAR = "camera_optical_frame", "lidar"
+CAMERA = "camera_optical_frame"
 # The lidar sits above and behind the camera, so it sees past the tops of things.
 CAMERA_FROM_LIDAR = poses.invert(poses.BODY_FROM_OPTICAL) @ poses.from_euler([-0.05, 0, 0.15])
 Entry = tuple[float, str, str, messages.Fields]  # time, topic, type and fields
@@ -25,7 +25,8 @@ def lidar_messages(
     frames: Sequence[Frame], lidar: SimulatedLidar, period_s: float, camera_from_lidar: Array = CAMERA_FROM_LIDAR
 ) -> Iterator[Entry]:
     """A sweep starts with each picture, as the camera moves evenly on to the next. The frames' depth is not used."""
-    yield START_S, "/tf_static", TF, {"transforms": [messages.transform(CAMERA, LIDAR, START_S, camera_from_lidar)]}
+    mount = messages.transform(CAMERA, LIDAR_FRAME, START_S, camera_from_lidar)
+    yield START_S, "/tf_static", TF, {"transforms": [mount]}
     for number, (frame, following) in enumerate(pairwise([*frames, frames[-1]])):
         stamp_s = START_S + number * period_s
         start = frame.map_from_camera
@@ -36,7 +37,7 @@ def lidar_messages(
         yield stamp_s, "/camera/color/image_raw", "sensor_msgs/msg/Image", messages.image(head, frame.color, "rgb8")
         yield _pose(stamp_s + SWEEP_S, end)
         points = lidar.sweep(start @ camera_from_lidar, end @ camera_from_lidar)
-        yield stamp_s + SWEEP_S, "/points", CLOUD, messages.point_cloud(messages.header(LIDAR, stamp_s), points)
+        yield stamp_s + SWEEP_S, "/points", CLOUD, messages.point_cloud(messages.header(LIDAR_FRAME, stamp_s), points)
 
 
 def _pose(stamp_s: float, map_from_camera: Array) -> Entry:
