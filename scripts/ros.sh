@@ -36,6 +36,8 @@ on_wheels() {
     sed -e "s/^ros-jazzy-/ros-$release-/" scripts/wheels/requirements.txt >"$home/requirements.txt"
     [[ $release == jazzy ]] || sed -i '/-cmake-module$/d' "$home/requirements.txt" # gone since Kilted
     "$python" -m pip install --quiet --requirement "$home/requirements.txt" "numpy==$(.venv/bin/python -c 'import numpy; print(numpy.__version__)')"
+    # They bring Lark 0.12 under its old name, which would hide the newer one that our grammar needs.
+    "$python" -m pip uninstall --quiet --yes lark-parser
 
     # The wheels restart every Python in their environment, so it is kept apart from .venv, and borrows its libraries.
     local libraries

@@ -37,7 +37,7 @@ class Probe:
         self.node, self.executor = rclpy.create_node("probe"), SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.processes, self.publishers, self.log_path = ExitStack(), {}, folder / "nodes.log"
-        self.clients = {}
+        self.clients, self.started = {}, []
         self.clouds = self.listen("/agent3d/semantic_map", PointCloud2)
         self.statuses = self.listen("/agent3d/status", MapperStatus)
         self.diagnostics = self.listen("/diagnostics", DiagnosticArray, 10)
@@ -69,7 +69,8 @@ class Probe:
             patch.setenv("PYTHONPATH", str(ROOT / "test"), prepend=os.pathsep)
             for name, value in variables.items():
                 patch.setenv(name, value)
-            return self.processes.enter_context(running(module, output, **parameters))
+            self.started.append(self.processes.enter_context(running(module, output, **parameters)))
+        return self.started[-1]
 
     def listen(self, topic, kind, qos=LATCHED):
         received = []
@@ -80,8 +81,12 @@ class Probe:
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             assert time.monotonic() < deadline, "the condition never held"
+            assert not self._has_crashed(), "a node has crashed"
             self.executor.spin_once(0.02)
         return result
+
+    def _has_crashed(self):
+        return any(process.poll() == 1 for process in self.started) and "Traceback" in self.log
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
