@@ -1,6 +1,5 @@
 """Beside other robots and programs: namespaces, a second clock, and Nav2's lifecycle manager."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -9,6 +8,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rosgraph_msgs.msg import Clock
 
+from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.files.locations import CONFIG
 from agent3d_ros.core.files.reading import read_yaml
@@ -18,7 +18,7 @@ from agent3d_ros.nodes.assistant import running_assistant
 from support.assistant import assistant
 from support.bags import record, write_bag
 from support.frames import room_frames
-from support.stored import FORMAT_2
+from support.two_rooms import first_day
 
 CAMERA = ("color/camera_info", "color/image_raw", "depth/image_raw")
 IN_ONE = ("--ros-args", "-r", "__ns:=/one")
@@ -56,7 +56,7 @@ def test_a_namespace_that_ros_would_refuse_is_named():
 
 
 def test_a_mapper_in_a_namespace_serves_an_assistant_and_names_a_second_clock(probe, tmp_path):
-    stored = shutil.copytree(FORMAT_2, tmp_path / "map")
+    save_map(first_day(), stored := tmp_path / "map")
     statuses = probe.listen("/one/agent3d/status", MapperStatus)
     probe.start("mapper", namespace="one", labeller="none", use_sim_time=True, map_path=stored)
     probe.node.create_publisher(Clock, "/clock", 1)

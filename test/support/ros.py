@@ -79,14 +79,13 @@ class Probe:
 
     def until(self, condition, seconds=90):
         deadline = time.monotonic() + seconds
+        has_failed = False
         while not (result := condition()):
+            assert not has_failed, "a node has ended with an error"
             assert time.monotonic() < deadline, "the condition never held"
-            assert not self._has_crashed(), "a node has crashed"
+            has_failed = any(process.poll() in (1, 2) for process in self.started)
             self.executor.spin_once(0.02)
         return result
-
-    def _has_crashed(self):
-        return any(process.poll() == 1 for process in self.started) and "Traceback" in self.log
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
