@@ -1,5 +1,6 @@
 """Beside other robots and programs: namespaces, a second clock, and Nav2's lifecycle manager."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
@@ -7,6 +8,7 @@ import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
 
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.core.errors import InputError
@@ -15,6 +17,7 @@ from agent3d_ros.core.files.reading import read_yaml
 from agent3d_ros.msg import MapperStatus
 from agent3d_ros.nodes import player
 from agent3d_ros.nodes.assistant import running_assistant
+from agent3d_ros.nodes.common.topics import DrainedSubscription
 from support.assistant import assistant
 from support.bags import record, write_bag
 from support.frames import room_frames
@@ -48,6 +51,17 @@ def test_rviz_and_the_bridge_follow_their_namespace():
     topics += [each["ros_topic_name"] for each in read_yaml(CONFIG / "gazebo_bridge.yaml")]
     assert {"goal_pose", "cmd_vel"} <= set(topics)
     assert {topic for topic in topics if topic.startswith("/")} == {"/clock", "/tf"}
+
+
+def test_a_burst_of_transforms_is_taken_in_one_turn_of_a_busy_node(probe):
+    probe.node.every = probe.node.create_timer
+    publisher = probe.node.create_publisher(TFMessage, "/tf", 100)
+    subscription = DrainedSubscription(probe.node, [("/tf", TFMessage)], lambda message: None, 100)
+    probe.until(lambda: subscription.publishers and publisher.get_subscription_count())
+    for _ in range(50):
+        publisher.publish(TFMessage())
+    time.sleep(0.5)
+    assert probe.until(lambda: subscription.received) == 50
 
 
 def test_a_namespace_that_ros_would_refuse_is_named():

@@ -28,7 +28,7 @@ def test_a_keep_out_that_the_mapper_is_given_is_published_and_stops_a_run(probe,
         "mapper", labeller="none", map_path=tmp_path / "live", color_topic="/silent/color", depth_topic="/silent/depth"
     )
     own = {"labeller": "none", "poses": "given", "allow_motion": True, "driver": "cmd_vel", "sensor_timeout_s": 60}
-    probe.start("planner", known_map=tmp_path / "known", max_speed_m_s=0.3, **own)
+    probe.start("planner", known_map=tmp_path / "known", max_speed_m_s=0.3, max_steps=4, **own)
     probe.until(lambda: places and masks, 180)
     assert probe.call("edit_map", EditMap, action="place", text="dock", points=[2.0, 2.0, 1.5]).success
     (dock,) = probe.until(lambda: places[-1].places)

@@ -109,6 +109,20 @@ class AdaptiveSubscription:
         self._callback(message)
 
 
+class DrainedSubscription(AdaptiveSubscription):
+    """For small, frequent messages. A busy executor takes one of each topic in turn, and would fall seconds behind."""
+
+    def _receive(self, message: Any) -> None:
+        super()._receive(message)
+        subscription: Any = self._subscription
+        for _ in range(self._depth):
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, False)
+            if taken is None:
+                return
+            super()._receive(taken[0])
+
+
 def listen_to_tf(node: Agent3DNode, on_bad: Callable[[str], None] = log.warning) -> TransformBuffer:
     transforms = TransformBuffer()
 
@@ -118,7 +132,7 @@ def listen_to_tf(node: Agent3DNode, on_bad: Callable[[str], None] = log.warning)
         except ValueError as error:
             on_bad(f"A transform cannot be used: {error}.")
 
-    AdaptiveSubscription(node, [("/tf", TFMessage)], lambda message: add(message, False), 100)
+    DrainedSubscription(node, [("/tf", TFMessage)], lambda message: add(message, False), 100)
     # Latched as it should be, and volatile as some bag players and bridges send it.
     latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     for qos in (latched, QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)):
