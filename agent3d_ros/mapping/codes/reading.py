@@ -12,7 +12,8 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.scene.codes import Code, CodeKind
 
 # Not ITF or Codabar, where a part of a code, or a row of stripes, can pass for a whole one.
-FORMATS = zxingcpp.barcode_formats_from_str("QRCode,DataMatrix,Code128,Code93,Code39,EAN13,EAN8,UPCA")
+# As text: one of zxing's objects that is still alive when a node exits is reported as a leak, in 18 lines.
+FORMATS = "QRCode,DataMatrix,Code128,Code93,Code39,EAN13,EAN8,UPCA"
 KINDS: dict[zxingcpp.BarcodeFormat, CodeKind] = {
     zxingcpp.BarcodeFormat.QRCode: "qr",
     zxingcpp.BarcodeFormat.DataMatrix: "datamatrix",
@@ -44,7 +45,7 @@ def _printed_codes(grey: Array) -> Iterator[Quad]:
     """From a larger and sharper copy, since a bar that is two pixels wide is grey and has no clear edge."""
     larger = cv2.resize(grey, None, fx=ENLARGEMENT, fy=ENLARGEMENT, interpolation=cv2.INTER_CUBIC)
     sharper = cv2.addWeighted(larger, 2, cv2.GaussianBlur(larger, (0, 0), ENLARGEMENT), -1, 0)
-    for found in zxingcpp.read_barcodes(sharper, FORMATS):
+    for found in zxingcpp.read_barcodes(sharper, zxingcpp.barcode_formats_from_str(FORMATS)):
         place = found.position
         corners = (place.top_left, place.top_right, place.bottom_right, place.bottom_left)
         pixels = np.array([(each.x, each.y) for each in corners]) / ENLARGEMENT
