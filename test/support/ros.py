@@ -37,7 +37,7 @@ class Probe:
         self.node, self.executor = rclpy.create_node("probe"), SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.processes, self.publishers, self.log_path = ExitStack(), {}, folder / "nodes.log"
-        self.clients = {}
+        self.clients, self.started = {}, []
         self.clouds = self.listen("/agent3d/semantic_map", PointCloud2)
         self.statuses = self.listen("/agent3d/status", MapperStatus)
         self.diagnostics = self.listen("/diagnostics", DiagnosticArray, 10)
@@ -69,7 +69,8 @@ class Probe:
             patch.setenv("PYTHONPATH", str(ROOT / "test"), prepend=os.pathsep)
             for name, value in variables.items():
                 patch.setenv(name, value)
-            return self.processes.enter_context(running(module, output, **parameters))
+            self.started.append(self.processes.enter_context(running(module, output, **parameters)))
+        return self.started[-1]
 
     def listen(self, topic, kind, qos=LATCHED):
         received = []
@@ -78,8 +79,11 @@ class Probe:
 
     def until(self, condition, seconds=90):
         deadline = time.monotonic() + seconds
+        has_failed = False
         while not (result := condition()):
+            assert not has_failed, "a node has ended with an error"
             assert time.monotonic() < deadline, "the condition never held"
+            has_failed = any(process.poll() in (1, 2) for process in self.started)
             self.executor.spin_once(0.02)
         return result
 
