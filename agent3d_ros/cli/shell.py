@@ -18,8 +18,8 @@ from rich.text import Text
 
 from agent3d_ros.core.errors import Agent3DError
 from agent3d_ros.core.process.progress import show_progress
-from agent3d_ros.settings.group import FLAG_NAMES
 from agent3d_ros.settings import Group, fields_of, load_settings
+from agent3d_ros.settings.group import FLAG_NAMES
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 Document = dict[str, Any]  # what --json prints

@@ -16,7 +16,7 @@ from agent3d_ros.language.parsing.destinations import (
     read_destinations,
     rooms_named,
 )
-from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
+from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood, ShutOut
 from agent3d_ros.language.parsing.tokens import Token
 from agent3d_ros.language.plan import EACH, SUCCEEDED, PlanBlock, PlanStep, StepKind, TaskPlan
 from agent3d_ros.language.query import Phrase
@@ -385,6 +385,8 @@ def _check_bans(steps: list[TaskStep], asker: Asker) -> None:
             continue
         later = [each for each in steps[i:] if each.kind != "keep_away"]
         needs = [each for each in later if each.place and _is_banned(each.place, step, asker)]
+        if needs and (goal := needs[0].place) and not goal.lies_at(step.place):
+            raise ShutOut(needs[0].text, f"No known way leads to {goal.text} that keeps away from {step.place.text}.")
         earlier = [each for each in steps[:i] if each.kind != "keep_away"]
         if needs or (earlier and not any(each.kind in MOVES for each in later)):
             text = (needs or earlier[-1:])[0].text

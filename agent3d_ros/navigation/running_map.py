@@ -10,7 +10,6 @@ from agent3d_ros.core.geometry.floors import Floor
 from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
-from agent3d_ros.tracking.registration.depth_noise import noise_of
 from agent3d_ros.mapping.geometry.integration import MappedFrame
 from agent3d_ros.mapping.geometry.storeys import find_floors, ground_under
 from agent3d_ros.navigation.recognition.sight import Models
@@ -18,6 +17,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.rooms.layout_finder import find_layout
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import FusionSettings
+from agent3d_ros.tracking.registration.depth_noise import noise_of
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from agent3d_ros.report.updates import page_update
 from agent3d_ros.review.access import ReviewedMap
 from agent3d_ros.review.pointing import Pointer, objects_in, photo_key
 from agent3d_ros.review.requests import EditRequest, OwnStep, PageRequest, SkipRequest, UndoRequest
-from agent3d_ros.scene.edit import CLICK_ACTIONS, ROOM_ACTIONS
+from agent3d_ros.scene.edit import CLICK_ACTIONS, ROOM_ACTIONS, Edit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.loading import revisions_of
@@ -102,9 +102,8 @@ class ReviewSession(AbstractContextManager["ReviewSession"]):
             self._checked(request)
             words = self._reviewed.edit(edit)
             self._flush_when_idle()
-            own = (edit.action, edit.target, edit.text)
             revisions = reversed(revisions_of(self._folder)[0])
-            made = next((r for r in revisions if any((e.action, e.target, e.text) == own for e in r.edits)), None)
+            made = next((r for r in revisions if any(_is_logged_as(edit, each) for each in r.edits)), None)
             return self.state(request) | {"words": words, "step": made and {"parent": made.parent, "text": made.text}}
 
     def undo(self, request: UndoRequest) -> Reply:
@@ -194,3 +193,8 @@ def _photos_of(built: SemanticMap) -> dict[int, Reply]:
     return {
         i: {"id": photo_key(each), "size": (each.intrinsics.width, each.intrinsics.height)} for i, each in views.items()
     }
+
+
+def _is_logged_as(edit: Edit, logged: Edit) -> bool:
+    """A confirmation has no text, and is logged with the label that it confirmed."""
+    return (edit.action, edit.target) == (logged.action, logged.target) and edit.text in ("", logged.text)

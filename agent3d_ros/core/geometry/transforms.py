@@ -178,7 +178,11 @@ class TransformBuffer:
 
 def _rival_gap(edge: _EdgeHistory) -> tuple[float, float] | None:
     """Metres and radians between two publishers: at least twice, a pose lies as far aside from both its neighbours."""
-    known = [row for row in zip(edge.stamps[-RIVAL_SAMPLES:], edge.values[-RIVAL_SAMPLES:], strict=True) if row[1] is not None]
+    known = [
+        row
+        for row in zip(edge.stamps[-RIVAL_SAMPLES:], edge.values[-RIVAL_SAMPLES:], strict=True)
+        if row[1] is not None
+    ]
     if len(known) < 4:
         return None
     stamps_s, values = map(np.array, zip(*known, strict=True))

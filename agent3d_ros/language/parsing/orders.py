@@ -106,12 +106,20 @@ _BEYOND_A_REASON = re.compile(
 
 
 class NotUnderstood(InputError):
+    verdict = "is not understood"
+
     def __init__(self, part: str, advice: str) -> None:
-        super().__init__(f"'{part}' is not understood, so nothing moves. {advice}")
+        super().__init__(f"'{part}' {self.verdict}, so nothing moves. {advice}")
 
 
 class NoPlainOrder(NotUnderstood):
     """The words can be read, but may not mean that the base is to move."""
+
+
+class ShutOut(NoPlainOrder):
+    """The map shows that a goal lies in a place that the same words ban."""
+
+    verdict = "cannot be done"
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from agent3d_ros.core.geometry.voxel_map import VOXEL_M, VoxelMap, blocks_of, ro
 from agent3d_ros.evaluation.accuracy.geometry import map_geometry, with_noise
 from agent3d_ros.evaluation.metrics import percent_near
 from agent3d_ros.evaluation.truth.drives import PERIOD_S, bases_along, film
-from agent3d_ros.tracking.registration.depth_noise import noise_of
 from agent3d_ros.simulators.people import draw_person
 from agent3d_ros.sources.demo import shapes
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.renderer import Renderer
+from agent3d_ros.tracking.registration.depth_noise import noise_of
 from support.frames import office_frames, overlap, room_frames, shoot
 from support.mappers import add, cells_at, in_a_row, mapper_of, small_room_frames
 from support.paths import needs_data

@@ -152,7 +152,10 @@ def distorted(frames):
 
 def d405(frames):
     """Its colour is named as if it were rectified, and is not."""
-    return [(time_s, topic.replace("color/image_raw", "color/image_rect_raw"), *rest) for time_s, topic, *rest in distorted(frames)]
+    return [
+        (time_s, topic.replace("color/image_raw", "color/image_rect_raw"), *rest)
+        for time_s, topic, *rest in distorted(frames)
+    ]
 
 
 def half_size_depth(frames):
