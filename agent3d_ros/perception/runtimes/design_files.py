@@ -1,12 +1,14 @@
 """The source files that a converted model is made from. An edit of any other file leaves it valid."""
 
 import ast
+import threading
 from functools import cache
 from pathlib import Path
 
 _PERCEPTION = Path(__file__).parents[1]
 _PACKAGE = "agent3d_ros.perception."
 _CONVERTING = [_PERCEPTION / "runtimes" / "converted.py", _PERCEPTION / "runtimes" / "int8.py"]
+_PARSING = threading.Lock()  # Python 3.11 raises SystemError if two threads build syntax trees at once
 
 
 @cache
@@ -26,7 +28,9 @@ def design_files(part: str) -> list[Path]:
 def _imported_by(file: Path) -> list[Path]:
     """Only modules of this package."""
     names = []
-    for node in ast.parse(file.read_bytes()).body:
+    with _PARSING:
+        tree = ast.parse(file.read_bytes())
+    for node in tree.body:
         if isinstance(node, ast.ImportFrom) and node.module:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     paths = [name.removeprefix(_PACKAGE).replace(".", "/") for name in names if name.startswith(_PACKAGE)]

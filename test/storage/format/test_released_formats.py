@@ -71,7 +71,7 @@ def test_format_1_keeps_its_objects_and_points_through_a_save(tmp_path):
     (written,) = json.loads((FORMAT_1 / "objects.json").read_text())
     opened = json.loads(json.dumps(asdict(old.objects[0])))
     in_the_scene = {"room": 0, "on": None, "inside": None, "name": None, "corrected": False, "description": None}
-    in_the_scene["untaught"] = None
+    in_the_scene |= {"untaught": None, "codes": []}
     assert (
         opened
         == written | {"storey": 0, "crops": [], "guess": None, "chances": [], "box": opened["box"]} | in_the_scene
