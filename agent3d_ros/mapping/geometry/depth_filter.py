@@ -16,6 +16,7 @@ from agent3d_ros.tracking.registration.depth_noise import grain_px
 SAME_SURFACE = 2.5  # deviations
 WANTED_NOISE_M = 0.008  # depth is averaged over as many pixels as bring its noise down to this
 WIDEST_WINDOW = 9  # samples across. Where neighbouring pixels err together, these lie further apart.
+LEAST_SAMPLES = 80  # across the picture. With fewer, a window rounds the corners of a room off.
 MOST_GAIN = 3.5  # neighbouring pixels err together, so a mean is trusted at most this much more than one
 
 
@@ -37,8 +38,8 @@ def filtered(frame: Frame, step: int, noise: float) -> FilteredFrame:
 
 @kernel
 def _average(depth_m: Array, reference_m: Array, step: int, noise: float, grain: int) -> tuple[Array, Array]:
-    apart = (grain + 1) // 2
     height, width = depth_m.shape
+    apart = max(1, min((3 * grain + 3) // 4, max(height, width) // LEAST_SAMPLES))
     inverse = np.float32(1) / depth_m  # infinite where there is no depth, which no surface is near
     shape = ((height + step - 1) // step, (width + step - 1) // step)
     mean_m = np.zeros(shape, np.float32)
@@ -53,14 +54,18 @@ def _average(depth_m: Array, reference_m: Array, step: int, noise: float, grain:
             reach_y = min(reach, row // apart, (height - 1 - row) // apart) * apart
             reach_x = min(reach, column // apart, (width - 1 - column) // apart) * apart
             middle = 1 / (reference_m[row, column] if reference_m[row, column] > 0 else z)
-            total = 0.0
             count = 0
-            for y in range(row - reach_y, row + reach_y + 1, apart):
-                for x in range(column - reach_x, column + reach_x + 1, apart):
-                    same = abs(inverse[y, x] - middle) < SAME_SURFACE * noise
-                    total += inverse[y, x] if same else 0.0
-                    count += same
-            z = count / total if count else z
+            # A whole blotch may be far off. It pulls the first mean its way, so a second is taken around that one.
+            for _ in range(2 if grain > 1 else 1):
+                total = 0.0
+                count = 0
+                for y in range(row - reach_y, row + reach_y + 1, apart):
+                    for x in range(column - reach_x, column + reach_x + 1, apart):
+                        same = abs(inverse[y, x] - middle) < SAME_SURFACE * noise
+                        total += inverse[y, x] if same else 0.0
+                        count += same
+                middle = total / count if count else middle
+            z = 1 / middle if count else z
             mean_m[row // step, column // step] = z
             noise_m[row // step, column // step] = noise * z * z / min(max(count**0.5 * apart / grain, 1), MOST_GAIN)
     return mean_m, noise_m

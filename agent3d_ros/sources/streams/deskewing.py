@@ -54,7 +54,7 @@ class PosedCloud:
         return Returns(moved_by_knots(points, places, knots, sensor[:3, 3].copy(), least_m), sensor)
 
     def _in_own_axes(self, points: Array) -> Array:
-        """Gazebo's depth camera puts x forward, and Gazebo Classic's z, whatever the axes of the frame that it names."""
+        """Gazebo's depth camera puts x forward, and Gazebo Classic's z, whatever axes the frame that it names has."""
         if self.cloud_from_optical is None or not len(points):
             return points
         has_x_forward, has_z_forward = points[:, 0].min() > 0, points[:, 2].min() > 0

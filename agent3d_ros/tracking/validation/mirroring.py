@@ -15,7 +15,8 @@ def mirror_choice(
     in_camera = np.diag(turn.T @ REFLECTIONS[handed.pose_handedness][:3, :3] @ turn)
     mirroring = next((name for name, axis in MIRRORED_AXIS.items() if in_camera[axis] < -0.9), None)
     right_handed = handed.changed(pose_handedness=given.pose_handedness)
-    mirrored = mirroring and next(unless_pinned(right_handed, pinned, mirror_color=mirroring, mirror_depth=mirroring), None)
+    both = {"mirror_color": mirroring, "mirror_depth": mirroring}
+    mirrored = mirroring and next(unless_pinned(right_handed, pinned, **both), None)
     if not mirrored:
         return None
     text = (

@@ -1,4 +1,4 @@
-"""Whether the depth is that of a room. If poses and depth share a wrong unit, or there are no poses, only this tells."""
+"""Whether the depth is that of a room. With no poses, or poses in the same wrong unit, only this tells."""
 
 import numpy as np
 

@@ -38,7 +38,7 @@ CAUSES = (
 )
 MISMATCH = (
     "Depth and colour do not match, whatever the poses are. They may be paired wrongly, be of two cameras and not "
-    "aligned, or have another camera's intrinsics. One may be mirrored, or the depth holds disparities and not distances."
+    "aligned, or have another camera's intrinsics. One may be mirrored, or the depth holds disparities."
 )
 NO_UNIT = (
     "The depth is also not that of a room, and no one unit makes it fit the poses. Each picture may have been scaled "

@@ -129,7 +129,7 @@ def write_db3(path, entries, pack=bytes):
 def test_each_version_of_the_viewers_db3_is_registered_in_its_own_unit(tmp_path, caplog, version, pack):
     footage = open_source(write_db3(tmp_path / "desk.db3", version(), pack), load_settings())
     (read,) = footage.raw_frames(Drops())
-    color, depth_m, camera = read.pictures(footage.settings)
+    color, depth_m, camera, _ = read.pictures(footage.settings)
     assert np.mean(np.abs(depth_m - room_frames()[0].depth_m) < 0.025) > 0.95
     assert np.abs(color.astype(int) - room_frames()[0].color).mean() < 3
     assert camera == CAMERA

@@ -152,7 +152,8 @@ def distorted(frames):
 
 def d405(frames):
     """Its colour is named as if it were rectified, and is not."""
-    return [(time_s, topic.replace("color/image_raw", "color/image_rect_raw"), *rest) for time_s, topic, *rest in distorted(frames)]
+    entries = distorted(frames)
+    return [(s, topic.replace("color/image_raw", "color/image_rect_raw"), *rest) for s, topic, *rest in entries]
 
 
 def half_size_depth(frames):
@@ -324,7 +325,7 @@ def test_from_and_until_take_seconds_or_stamps(tmp_path, origin_s):
         ("compressedDepth.bag", 1, ["colour image", "camera info", "poses"]),
         ("aruco_images.bag", 16, ["depth image", "poses"]),
         ("turtlesim_tf.bag", 8647, ["colour image", "depth image", "camera info"]),
-        ("ouster_ros1_profile.mcap", 273, ["depth image", "camera info", "poses"]),
+        ("ouster_ros1_profile.mcap", 273, ["camera info", "poses"]),
         ("talker_mcap", 20, ["colour image", "depth image", "camera info", "poses"]),
         ("talker_sqlite3", 20, ["colour image", "depth image", "camera info", "poses"]),
     ],
