@@ -11,8 +11,9 @@ from agent3d_ros.app.robot.run import RobotRun, simulated_run
 from agent3d_ros.app.robot.run_folder import RunFolder
 from agent3d_ros.core.process.progress import note
 from agent3d_ros.language.answers.answer import Answer
-from agent3d_ros.language.parsing.instructions import read_instruction
+from agent3d_ros.language.binding import TaskStep
 from agent3d_ros.language.parsing.orders import NotUnderstood
+from agent3d_ros.language.proposing.reader import InstructionReader
 from agent3d_ros.navigation.search.loop import SearchResult
 from agent3d_ros.navigation.tasks.instruction_runner import DoResult, InstructionRunner, StepResult
 from agent3d_ros.navigation.tasks.skills import Skill
@@ -54,14 +55,19 @@ def do_with(
     def ask(question: str, scene: Queries, meant: Sequence[int]) -> Answer:
         return Reasoner(scene.map, run.parts.settings, run.parts.vlm).ask_about(question, meant)
 
-    start = np.array(run.navigation.navigator.robot.trail[-1:])[:, :2]
+    def replan(steps: Sequence[TaskStep], outcomes: Sequence[str]) -> list[TaskStep] | None:
+        return reader.replan(steps, outcomes, tuple(robot.map_from_base[:2, 3]))
+
+    robot = run.navigation.navigator.robot
+    reader = InstructionReader(instruction, run.asker, run.parts.vlm, skills.keys())
+    start = np.array(robot.trail[-1:])[:, :2]
     try:
-        steps = read_instruction(instruction, run.asker, skills.keys(), tuple(start[0]))
+        steps = reader.read(tuple(start[0]))
     except NotUnderstood as refusal:
         return DoResult([], SearchResult("not found", str(refusal), None, start, 0, [], None))
     run.check(steps)
     runner = InstructionRunner(run.navigation, run.sight, run.policies, run.policy_to, ask, skills, patrol_of(run))
-    return runner.run(steps, on_step)
+    return runner.run(steps, on_step, replan, run.parts.settings.max_replans if reader.has_model else 0)
 
 
 def _tell(step: StepResult) -> None:

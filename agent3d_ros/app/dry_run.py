@@ -7,15 +7,16 @@ from typing import Any
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.binding import TaskStep
 from agent3d_ros.language.grounding import Grounding
-from agent3d_ros.language.parsing.instructions import read_instruction
 from agent3d_ros.language.parsing.orders import NotUnderstood
 from agent3d_ros.language.plan import StepKind
+from agent3d_ros.language.proposing.reader import InstructionReader
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.perception.labels import load_labels
 from agent3d_ros.scene.rooms.layout import Spot
 from agent3d_ros.settings import Settings, load_settings
 from agent3d_ros.storage.loading import load_map
 from agent3d_ros.storage.updates import NO_MAP
+from agent3d_ros.vlm.client import Vlm
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,19 @@ def dry_run(instruction: str, settings: Settings | None = None, skills: Collecti
     asker = Asker(Grounding(known), 2 * settings.shape.radius_m)
     robot = asker.ground.queries.robot
     start = [float(each) for each in settings.start.split(",")] if settings.start else robot and robot.center
-    return dry_run_with(instruction, asker, skills, (start[0], start[1]) if start else None)
+    return dry_run_with(instruction, asker, skills, (start[0], start[1]) if start else None, Vlm.connect(settings))
 
 
-def dry_run_with(instruction: str, asker: Asker, skills: Collection[str] = (), start: Spot | None = None) -> DryRun:
+def dry_run_with(
+    instruction: str, asker: Asker, skills: Collection[str] = (), start: Spot | None = None, vlm: Vlm | None = None
+) -> DryRun:
+    reader = InstructionReader(instruction, asker, vlm, skills)
     try:
-        steps = read_instruction(instruction, asker, skills, start)
+        steps = reader.read(start)
     except NotUnderstood as refusal:
         return DryRun(False, str(refusal), [])
     listed = [each for number, step in enumerate(steps, 1) for each in _listed(number, step)]
-    return DryRun(True, "Understood. Nothing has moved.", listed)
+    return DryRun(True, f"Understood{' by the model' if reader.is_by_model else ''}. Nothing has moved.", listed)
 
 
 def _listed(number: int, step: TaskStep) -> list[PlannedStep]:

@@ -13,7 +13,8 @@ from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run, run_json
-from support.server import completion, final, prompt_of
+from support.proposals import plan, screening, step
+from support.server import completion, final, parts, prompt_of
 
 
 def test_the_local_description_goes_room_by_room_and_agrees_with_ask(true_map):
@@ -80,16 +81,21 @@ def test_done_steps_give_the_next_one_and_a_missing_thing_is_not_invented(true_m
 
 
 def test_a_large_models_steps_are_checked_and_get_poses(large, server, ids):
-    server.script = [
-        completion({"steps": [{"text": "print", "object": i}, {"text": "staple", "object": -1}]})
-        for i in (9999, ids["printer"])
-    ]
-    printing, stapling = large().plan("Print my report")
+    task = "Print my report"
+    stapling = step("skill", "the stapler", task, skill="staple")
+    plans = [plan(step("skill", f"object {i}", task, skill="print"), stapling) for i in (9999, ids["printer"])]
+    server.script = [screening(), plans[0], plans[1]]
+    going, printing, stapling = large().plan(task)
+    assert (going.kind, printing.kind, printing.object) == ("go_to", "skill", ids["printer"])
     assert printing.pose[0] > 7.5
     assert printing.pose[1] < 2
     assert stapling.note == "not seen"
-    assert [step.number for step in large().plan("Print my report", ["find paper"])] == [2]
+    assert parts(server.requests[-1], "image_url")
+    assert large().plan(task, [going.text]) == [printing]
+    assert [each.number for each in large().plan(task, ["find paper"])] == [2]
     assert "1. find paper" in prompt_of(server.requests[-1])
+    server.script = [plan()]
+    assert large().plan(task, ["have it printed next door"]) == []
     server.script = [completion("1. Walk over.\n\n2) Press print.")]
     assert [step.text for step in large(mode="paper").plan("Print")] == ["Walk over.", "Press print."]
 

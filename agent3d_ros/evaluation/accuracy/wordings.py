@@ -21,6 +21,7 @@ from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.settings import Settings
 from agent3d_ros.storage.loading import load_map
+from agent3d_ros.vlm.client import Vlm
 
 _MOVES = ("go_to", "search")
 # The kinds of our steps that may stand for each kind in a file.
@@ -83,7 +84,7 @@ def evaluate_wordings(folder: Path, files: Sequence[Path], settings: Settings) -
             row, verdict, said = "questions", entry.verdict(answer), answer.answer
         else:
             row = "orders" if entry.moves else "no orders"
-            verdict, said = _judged(entry, asker)
+            verdict, said = _judged(entry, asker, reasoner.vlm)
         scored.append({"row": row, "text": entry.text, "verdict": verdict, "said": said})
     rows = {}
     for row in dict.fromkeys(each["row"] for each in scored):
@@ -98,9 +99,9 @@ def _index_of(word: str, said: str) -> int:
     return found.start() if found else len(said)
 
 
-def _judged(order: WordedOrder, asker: Asker) -> tuple[str, str]:
+def _judged(order: WordedOrder, asker: Asker, vlm: Vlm) -> tuple[str, str]:
     try:
-        planned = dry_run_with(order.text, asker)
+        planned = dry_run_with(order.text, asker, vlm=vlm)
     except InputError as error:
         return "declined" if order.moves else "right", str(error)
     steps = [step for step in planned.steps if step.kind != "keep_away"]

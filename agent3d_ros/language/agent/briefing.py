@@ -1,6 +1,5 @@
 """What a large VLM is given about the scene for one request: the paper's views, or marked views and a list."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -41,13 +40,22 @@ class Briefing:
         ranked = (view for rank in zip_longest(*(thing.views for thing in named)) for view in rank if view is not None)
         views = list(dict.fromkeys(ranked))[:VIEWS] or overview(built, built.objects, 2 * VIEWS)
         views = [view for view in views if built.observations[view].view.has_photo]
-        objects = list(dict.fromkeys([*named, *built.objects]))[:MAX_OBJECTS]
+        objects = _listed(ground, text)
         wanted = [thing.id for thing in named]
         pictures = [plan_with_ids(built, objects), *(view_with_ids(built, view, wanted) for view in views)]
         close_ups = [(thing.id, photo) for thing in named[:CLOSE_UPS] for photo in ground.queries.look(thing, 1)]
         pictures += [photo.picture for _, photo in close_ups]
-        facts = [facts_of(thing, ground) for thing in sorted(objects, key=lambda thing: thing.id)]
-        return cls(tuple(views), pictures, facts or ["(none)"], tuple(number for number, _ in close_ups))
+        facts = facts_about(ground, text) or ["(none)"]
+        return cls(tuple(views), pictures, facts, tuple(number for number, _ in close_ups))
+
+
+def facts_about(ground: Grounding, text: str) -> list[str]:
+    return [facts_of(thing, ground) for thing in sorted(_listed(ground, text), key=lambda thing: thing.id)]
+
+
+def _listed(ground: Grounding, text: str) -> list[MapObject]:
+    """Those that `text` names come first."""
+    return list(dict.fromkeys([*ground.objects_in(text), *ground.map.objects]))[:MAX_OBJECTS]
 
 
 def facts_of(thing: MapObject, ground: Grounding) -> str:
@@ -68,8 +76,3 @@ def facts_of(thing: MapObject, ground: Grounding) -> str:
     center = ", ".join(f"{value:.1f}" for value in thing.center)
     size = " × ".join(f"{side:.2f}" for side in thing.own_size)
     return f"{thing.id}: {thing.label}{called}{described} at ({center}), {size} m; {'; '.join(places)}"
-
-
-def check_ids(ids: Sequence[int], ground: Grounding) -> None:
-    if invented := sorted(set(ids) - ground.queries.by_id.keys()):
-        raise ValueError(f"there are no objects with the ids {invented}")

@@ -8,8 +8,18 @@ from typing import Literal
 from pydantic import Field
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.language.agent.tools import TOOLS, Arguments, EditArguments, Tool, checked, run_tool, scene_in_brief
+from agent3d_ros.language.agent.tools import (
+    TOOLS,
+    Arguments,
+    EditArguments,
+    Result,
+    Tool,
+    checked,
+    run_tool,
+    scene_in_brief,
+)
 from agent3d_ros.language.answers.answer import CANNOT_TELL, GLIMPSED_CHANCE, Answer, Basis, CannotTell, resting_on
+from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.correcting import edit_in_words
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.scene.edit import Edit
@@ -33,6 +43,19 @@ class Final(Arguments):
     confidence: float | None = Field(None, ge=0, le=1, description="The chance that the answer or guess is right.")
 
 
+class QueryTool(Tool):
+    """Put a whole question to the map, which reads every word of it into a typed query and measures the answer. It
+    takes simple English on counts, presence, places, lists, sizes, distances and changes, with any filters."""
+
+    question: str = Field(description="Such as 'how many chairs in the kitchen are not at the table'.")
+
+    def run(self, ground: Grounding, width_m: float) -> Result:
+        answer = Asker(ground, width_m).ask(self.question).answer
+        if answer.basis == "unknown":
+            raise InputError(f"{answer.answer}. Reword it, or use another tool.")
+        return Result({"answer": answer.answer, "objects": answer.objects[:40], "confidence": answer.confidence})
+
+
 @dataclass(frozen=True)
 class Agent:
     ground: Grounding
@@ -54,7 +77,7 @@ class _ToolLoop:
         self._message = message
         self._hint = hint
         self._queries = agent.ground.queries
-        self._tools: dict[str, type[Arguments]] = {**TOOLS, "answer": Final}
+        self._tools: dict[str, type[Arguments]] = {"query": QueryTool, **TOOLS, "answer": Final}
         if task == "chat":
             self._tools["propose_edit"] = EditArguments
         self._photos: list[Photo] = []

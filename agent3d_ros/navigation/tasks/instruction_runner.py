@@ -1,4 +1,4 @@
-"""Carrying out an instruction's steps, in order. A step that fails ends it."""
+"""Carrying out an instruction's steps, in order. A step that fails ends it, unless there is a new plan."""
 
 import logging
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.errors import explain
+from agent3d_ros.core.errors import VlmError, explain
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.language.answers.answer import Answer
@@ -41,6 +41,8 @@ PAUSE_S = 1.0  # a wait is made of these, so that it can be cancelled
 PHOTO = "photo-"  # with which the name of a photo's file begins
 _TELLING = ("look", "photo", "patrol")
 Asking = Callable[[str, Queries, Sequence[int]], Answer]  # a question, the scene, and the ids of what is looked at
+# The steps, and what came of each up to one that failed. It gives those to take from there on, or None.
+Replanning = Callable[[Sequence[TaskStep], Sequence[str]], list[TaskStep] | None]
 
 
 @dataclass(frozen=True)
@@ -126,10 +128,17 @@ class InstructionRunner:
         self._untold: list[str] = []  # what was found out since the last report
         self._photos: dict[str, View] = {}
 
-    def run(self, steps: Sequence[TaskStep], on_step: Callable[[StepResult], None]) -> DoResult:
-        """`on_step` is told of each step as it begins and as it ends."""
-        results = [StepResult(n, s.kind, s.text, condition=s.condition_in_words) for n, s in enumerate(steps, 1)]
-        for due in range(len(steps)):
+    def run(
+        self,
+        steps: Sequence[TaskStep],
+        on_step: Callable[[StepResult], None],
+        replan: Replanning = lambda steps, outcomes: None,
+        replans: int = 0,
+    ) -> DoResult:
+        """`on_step` is told of each step as it begins and as it ends. At most `replans` new plans are asked for."""
+        steps = list(steps)
+        results = _not_begun(steps)
+        for due, _ in enumerate(steps):  # a new plan changes the steps that are still to come
             i, refusal = self._first_shut_off(steps, due) or (due, None)
             step = steps[i]
             if step.condition and self._verdicts.get(step.condition) is not step.runs_if:
@@ -145,6 +154,12 @@ class InstructionRunner:
             results[i] = replace(results[i], done=ending.outcome == "found", photo=photo, **told)
             on_step(results[i])
             if refusal or not self._goes_on(ending, step, steps[i + 1 :]):
+                may_replan = replans and ending.outcome == "not found" and not (refusal or ending.error)
+                if may_replan and (new := _replanned(replan, steps, results[: i + 1])):
+                    replans -= 1
+                    steps[i + 1 :] = new
+                    results[i + 1 :] = _not_begun(steps)[i + 1 :]
+                    continue
                 message = f"Not done: step {i + 1}, {results[i].text}. {ending.message}"
                 break
         else:
@@ -317,6 +332,19 @@ class InstructionRunner:
         mapped = self.sight.scene().map
         thing = object_at(points[0], mapped.objects)
         return None if thing is None else (mapped.points_of(thing), thing)
+
+
+def _not_begun(steps: Sequence[TaskStep]) -> list[StepResult]:
+    return [StepResult(n, step.kind, step.text, condition=step.condition_in_words) for n, step in enumerate(steps, 1)]
+
+
+def _replanned(replan: Replanning, steps: Sequence[TaskStep], results: Sequence[StepResult]) -> list[TaskStep] | None:
+    """An endpoint that fails must not lose the result of the steps so far."""
+    try:
+        return replan(steps, [result.message for result in results])
+    except VlmError as error:
+        log.warning("There is no new plan. %s", error)
+        return None
 
 
 def _photo_of(number: int) -> str:

@@ -7,19 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import BaseModel
 
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.language.agent.briefing import Briefing, check_ids
 from agent3d_ros.language.agent.paper import say_plainly
 from agent3d_ros.language.answers.answer import NOT_SEEN, Answer, Basis
 from agent3d_ros.language.answers.asking import Asker
-from agent3d_ros.language.binding import bind
+from agent3d_ros.language.binding import TaskStep, bind
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.locating import locate_in
 from agent3d_ros.language.parsing.instructions import kind_of_step, read_plan
 from agent3d_ros.language.plan import StepKind
+from agent3d_ros.language.proposing.reader import InstructionReader
 from agent3d_ros.language.wording import with_the
 from agent3d_ros.navigation.planar import gaps_to
 from agent3d_ros.scene.objects import MapObject
@@ -47,16 +46,8 @@ class Step:
     condition: str | None = None
 
 
-class Proposed(BaseModel):
-    text: str
-    object: int
-
-
-class Steps(BaseModel):
-    steps: list[Proposed]
-
-
 Draft = list[tuple[Step, MapObject | Room | None]]  # each step, and where it is done
+Numbered = list[tuple[int, tuple[Step, MapObject | Room | None]]]
 _NUMBERING = re.compile(r"^\s*(?:step )?\d+[.):]\s*", re.IGNORECASE)
 
 
@@ -85,10 +76,11 @@ def plan_grounded(
     task: str, done: Sequence[str], ground: Grounding, vlm: Vlm, radius_m: float, start: Array | None = None
 ) -> list[Step]:
     """With steps `done`, only the next one; none when the task is finished."""
-    if vlm.is_small:
-        numbered = _still_to_do(_draft_from_map(task, ground, radius_m), done)
+    asker = Asker(ground, 2 * radius_m)
+    if vlm.is_small:  # it cannot plan, so the grammar takes any clause that it cannot read for a chore
+        numbered = _still_to_do(_draft(bind(read_plan(task, asker, mode="task"), asker), ground), done)
     else:
-        numbered = list(enumerate(_draft_by_vlm(task, done, ground, vlm), len(done) + 1))
+        numbered = _left_by_vlm(InstructionReader(task, asker, vlm, is_advice=True), done)
     storey = ground.map.storey if start is None or len(start) < 3 else ground.map.storey_at(start[2])
     occupancy = ground.map.storeys[storey]
     zones = ground.map.zones
@@ -98,35 +90,33 @@ def plan_grounded(
     return [_posed(replace(step, number=number), place, goals, storey, ground) for number, (step, place) in wanted]
 
 
-def _draft_by_vlm(task: str, done: Sequence[str], ground: Grounding, vlm: Vlm) -> Draft:
-    def check(reply: Steps) -> None:
-        if not (reply.steps or done):
-            raise ValueError("it holds no step")
-        check_ids([step.object for step in reply.steps if step.object != -1], ground)
-
-    briefing = Briefing.about(ground, task)
-    prompt = vlm.prompt("plan", facts=briefing.facts, close_ups=briefing.close_ups, task=task, done=done)
-    reply = vlm.structured(prompt, briefing.pictures, Steps, check)
-    by_id = {thing.id: thing for thing in ground.map.objects}
-    return [(Step(0, step.text.strip(), kind=kind_of_step(step.text)), by_id.get(step.object)) for step in reply.steps]
+def _left_by_vlm(reader: InstructionReader, done: Sequence[str]) -> Numbered:
+    """Only the model can place a step that is `done` and is not one of the plan's."""
+    ground = reader.asker.ground
+    draft = _draft(reader.read(), ground, reader.is_by_model)
+    try:
+        return _still_to_do(draft, done)
+    except InputError:
+        said = {text.strip(" .").casefold() for text in done}
+        rest = _draft(reader.rest(done), ground, is_by_model=True)
+        return list(enumerate((each for each in rest if each[0].text.casefold() not in said), len(done) + 1))
 
 
 def _most_alike(text: str, ground: Grounding) -> list[MapObject]:
     return [match.object for match in locate_in(ground, text, 2) if match.object.id in ground.queries.by_id][:1]
 
 
-def _draft_from_map(task: str, ground: Grounding, radius_m: float) -> Draft:
-    """The local model cannot plan. The grammar reads the task as `do` does, and takes any other clause for a chore."""
-    asker = Asker(ground, 2 * radius_m)
+def _draft(steps: Sequence[TaskStep], ground: Grounding, is_by_model: bool = False) -> Draft:
+    """A model's steps for a goal all have the same words, so they are not named by those."""
     draft: Draft = []
     at: MapObject | Room | None = None
-    for step in bind(read_plan(task, asker, mode="task"), asker):
+    for step in steps:
         place = next(iter(ground.places_meant(step.place.phrase)), None) if step.place else None
         text = step.text
         if step.kind in ("go_to", "search") and place:
             text = f"go to {with_the(place.title)}"
         elif step.kind == "skill" and step.skill not in ("pick", "give", "place"):
-            text = step.words
+            text = text if is_by_model else step.words
         elif step.kind == "skill":
             text = text.replace("pick", "pick up", 1)
             place = place if step.skill == "pick" else at
@@ -141,7 +131,7 @@ def _draft_from_map(task: str, ground: Grounding, radius_m: float) -> Draft:
     return draft
 
 
-def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[Step, MapObject | Room | None]]]:
+def _still_to_do(draft: Draft, done: Sequence[str]) -> Numbered:
     left = dict(enumerate(draft, 1))
     for said in (text.strip().casefold() for text in done):
         likeness = {
