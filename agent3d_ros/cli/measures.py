@@ -26,7 +26,7 @@ def measure(
         def run(**arguments: Any) -> Document | None:
             figures = function(**arguments)
             if figures and sheet and not arguments.get("dry_run"):
-                _report_sheet(sheet(figures), figures, arguments["output"])
+                _report_sheet(sheet(figures), figures, arguments.get("output"))
             elif figures:
                 print_figures(figures)
             return figures

@@ -1,5 +1,6 @@
 """What a large VLM is given about the scene for one request: the paper's views, or marked views and a list."""
 
+import json
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -45,12 +46,21 @@ class Briefing:
         pictures = [plan_with_ids(built, objects), *(view_with_ids(built, view, wanted) for view in views)]
         close_ups = [(thing.id, photo) for thing in named[:CLOSE_UPS] for photo in ground.queries.look(thing, 1)]
         pictures += [photo.picture for _, photo in close_ups]
-        facts = facts_about(ground, text) or ["(none)"]
-        return cls(tuple(views), pictures, facts, tuple(number for number, _ in close_ups))
+        facts = [facts_of(thing, ground) for thing in sorted(objects, key=lambda thing: thing.id)]
+        return cls(tuple(views), pictures, facts or ["(none)"], tuple(number for number, _ in close_ups))
 
+    @classmethod
+    def in_words(cls, ground: Grounding, text: str) -> "Briefing":
+        """No picture, and only what the map has stored of each object."""
 
-def facts_about(ground: Grounding, text: str) -> list[str]:
-    return [facts_of(thing, ground) for thing in sorted(_listed(ground, text), key=lambda thing: thing.id)]
+        def line(thing: MapObject) -> str:
+            room = ground.map.layout.room(thing.room)
+            called = f" called {json.dumps(thing.name, ensure_ascii=False)}" if thing.name else ""
+            on = "" if thing.on is None else f" on object {thing.on}"
+            x, y = thing.center[:2]
+            return f"{thing.id}: {thing.label}{called}{on}{f' in {room.title}' if room else ''} at ({x:.1f}, {y:.1f})"
+
+        return cls((), [], [line(thing) for thing in sorted(_listed(ground, text), key=lambda thing: thing.id)])
 
 
 def _listed(ground: Grounding, text: str) -> list[MapObject]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from agent3d_ros.core.errors import InputError, ReplyError
-from agent3d_ros.language.agent.briefing import Briefing, facts_about
+from agent3d_ros.language.agent.briefing import Briefing
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.binding import TaskStep, bind
 from agent3d_ros.language.parsing.clauses import MAX_INSTRUCTION_WORDS
@@ -140,7 +140,7 @@ class InstructionReader:
 
         try:
             self._screening.check_is_order(self.instruction)
-            briefing = self._briefing()
+            briefing = self._briefing
             prompt = self.vlm.prompt("read_plan", **self._values(briefing), bans=bans, **_NO_PROGRESS | progress)
             plan = self.vlm.structured(prompt, briefing.pictures, ProposedPlan, check, max_tokens=PLAN_TOKENS)
         except ReplyError as error:
@@ -151,12 +151,10 @@ class InstructionReader:
             raise NotUnderstood(self.instruction.strip(), f"The model says: {reason}")
         return [] if is_empty else steps
 
+    @cached_property
     def _briefing(self) -> Briefing:
         """Orders are read with no pictures, so that no writing in one can move the base."""
-        ground = self.asker.ground
-        if self.is_advice:
-            return Briefing.about(ground, self.instruction)
-        return Briefing((), [], facts_about(ground, self.instruction))
+        return (Briefing.about if self.is_advice else Briefing.in_words)(self.asker.ground, self.instruction)
 
     def _values(self, briefing: Briefing) -> dict[str, Any]:
         built = self.asker.ground.map
