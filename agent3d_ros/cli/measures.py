@@ -72,15 +72,17 @@ def beside_published(figures: Document) -> Sheet:
     return [["", *columns], *cells]
 
 
-def _report_sheet(sheet: Sheet, figures: Document, output: Path) -> None:
+def _report_sheet(sheet: Sheet, figures: Document, output: Path | None) -> None:
     headings, *rows = sheet
     lines = [headings, ["---"] * len(headings), *rows]
     table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     note = figures.get("note")
-    write_own(output / "scores.md", (f"{table}\n{note}\n" if note else table).encode())
-    write_own(output / "scores.json", json.dumps(figures, indent=1).encode())
+    if output:
+        write_own(output / "scores.md", (f"{table}\n{note}\n" if note else table).encode())
+        write_own(output / "scores.json", json.dumps(figures, indent=1).encode())
     print_table(headings, rows)
     if note:
         say(note)
     count = f"Scenes: {figures['scenes']}" if "scenes" in figures else f"Runs: {len(figures['runs'])}"
-    say(f"{count}. Failed and left out: {', '.join(figures['failed']) or 'none'}. Written to {output}.")
+    written = f" Written to {output}." if output else ""
+    say(f"{count}. Failed and left out: {', '.join(figures['failed']) or 'none'}.{written}")

@@ -26,7 +26,6 @@ from agent3d_ros.language.parsing.orders import (
     speaks_against,
 )
 from agent3d_ros.language.parsing.syntax import NoParse, parse
-from agent3d_ros.language.parsing.tokens import words_of
 from agent3d_ros.language.proposing.quotes import unquoted, words_in
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
@@ -126,9 +125,11 @@ def _is_vowel_sign(character: str) -> bool:
 
 
 def _is_read_whole(text: str, lexicon: Lexicon) -> bool:
-    if not words_of(text):
-        return False
+    """The grammar only guesses at a name that stands before an order, as in "kitchen, photo, then back"."""
     try:
-        return not any(leaf.type in _UNREAD for leaf in parse(Lattice(text, lexicon, "orders")).leaves())
+        tree = parse(Lattice(text, lexicon, "orders"))
     except NoParse:
         return False
+    rules = [clause.rule for clause in tree.branches()]
+    is_terse = rules[:1] == ["same"] and set(rules) != {"same"}
+    return not (is_terse or any(leaf.type in _UNREAD for leaf in tree.leaves()))
