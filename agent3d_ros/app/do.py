@@ -56,7 +56,9 @@ def do_with(
         return Reasoner(scene.map, run.parts.settings, run.parts.vlm).ask_about(question, meant)
 
     def replan(steps: Sequence[TaskStep], outcomes: Sequence[str]) -> list[TaskStep] | None:
-        return reader.replan(steps, outcomes, tuple(robot.map_from_base[:2, 3]))
+        new = reader.replan(steps, outcomes, tuple(robot.map_from_base[:2, 3]))
+        run.check(new or [])
+        return new
 
     robot = run.navigation.navigator.robot
     reader = InstructionReader(instruction, run.asker, run.parts.vlm, skills.keys())

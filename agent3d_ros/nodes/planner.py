@@ -15,6 +15,7 @@ from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.errors import InputError, VlmError, explain
 from agent3d_ros.core.limits import MAX_VIEWS
 from agent3d_ros.language.parsing.orders import calls_off, is_stop
+from agent3d_ros.language.proposing.screening import may_call_off
 from agent3d_ros.navigation.robot import BlindStart, Cancelled, GoalNotReached, PoseJumped, StaleSensors, Stuck
 from agent3d_ros.nodes.common.map_origin import follow_map_origin
 from agent3d_ros.nodes.common.node import Agent3DNode, spin
@@ -152,7 +153,7 @@ class PlannerNode(Agent3DNode):
         """Words that may be meant to stop a run never wait for it."""
         if is_stop(words):
             return kind(code=kind.CANCELLED, message=self._end_run(f"It was told '{words.strip()}'."))
-        if self._busy.locked() and calls_off(words):
+        if self._busy.locked() and (calls_off(words) or (self.settings.vlm_model and may_call_off(words))):
             ended = self._end_run(f"It was told '{words.strip()}'.")
             return kind(code=kind.CANCELLED, message=f"{ended} If these words are a new order, send them again.")
         return self._run_exclusively(kind, lambda: handle.is_cancel_requested, lambda: work(handle))

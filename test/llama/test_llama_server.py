@@ -16,8 +16,11 @@ from pydantic import BaseModel, Field
 from agent3d_ros import load_settings
 from agent3d_ros.core.errors import VlmError
 from agent3d_ros.language.agent.tools import TOOLS, checked
+from agent3d_ros.language.proposing.reader import ProposedPlan
+from agent3d_ros.language.proposing.screening import Screening
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.messages import Call, Message
+from agent3d_ros.vlm.structured import strict_schema
 from support.paths import ROOT
 
 LLAMA = ROOT / ".llama"
@@ -85,6 +88,13 @@ def test_the_server_holds_the_model_to_our_schema(vlm, caplog):
     assert choice.room in ("zorn", "quib")
     assert choice.object in (None, 4, 5, 6, 7)
     assert vlm.usage.calls == 1
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("shape", "first"), [(Screening, "english"), (ProposedPlan, "blocks")])
+def test_the_server_takes_the_schemas_that_read_an_instruction(vlm, caplog, shape, first):
+    reply = vlm.model.complete([Message("user", "Go to the kitchen.")], strict_schema(shape, {}), 12)
+    assert "".join(reply.text.split()).startswith(f'{{"{first}":')
     assert not caplog.text
 
 

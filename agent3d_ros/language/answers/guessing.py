@@ -32,6 +32,8 @@ _WEIGHTS = {True: 1.0, None: 0.4, False: 0.03}  # by whether a thing is in the r
 
 def with_guess(outcome: Outcome, asker: Asker) -> Answer:
     answer = outcome.answer
+    if outcome.question and outcome.question.form == "aspect" and " or " in (answer.guess or ""):
+        return _first_option(answer)
     if answer.guess is not None or _NO_PICTURE_TELLS.search(answer.question.casefold()):
         return answer
     if outcome.question and outcome.question.form == "writing":
@@ -42,6 +44,12 @@ def with_guess(outcome: Outcome, asker: Asker) -> Answer:
         guess = _LooseReading(answer.question, asker).guess()
         chance = LOOSE_CHANCE if guess else 0.0
     return replace(answer, guess=guess, confidence=LIKELY if guess in ("yes", "no") else chance)
+
+
+def _first_option(answer: Answer) -> Answer:
+    """Of "red, blue or black", said where several things may be meant, the commonest comes first."""
+    options = re.split(", | or ", answer.guess or "")
+    return replace(answer, guess=options[0], confidence=round(answer.confidence / len(options), 2))
 
 
 class _CompleteQueries(Queries):

@@ -1,5 +1,6 @@
 """Answers that need a picture: colours, materials, shapes, states, parts and writing."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from agent3d_ros.language.answers.answer import CannotTell
@@ -66,5 +67,5 @@ def _of_each(phrase: Phrase, resolver: Resolver, read: Callable[[MapObject], str
         return ", ".join(dict.fromkeys(replies)), things
     places = [whereabouts(thing, resolver.queries)[0] for thing in things]
     if len(set(places)) < len(places):
-        return listed(list(dict.fromkeys(replies)), "or"), things
+        return listed([reply for reply, _ in Counter(replies).most_common()], "or"), things
     return "; ".join(f"{reply} ({place})" for reply, place in zip(replies, places, strict=True)), things

@@ -83,10 +83,16 @@ def check_same_ends(new: Sequence[TaskStep], left: Sequence[TaskStep], asker: As
 
     It may take another thing of the same kind, unless the person's own words for it are known, and so `is_exact`.
     """
-    unused = iter(new)
+    unused = [step for step in new if step.kind != "keep_away"]
     for old in left:
-        if not any(_does(step, old, asker, is_exact) for step in unused):
-            raise ValueError(f"it must still {old.text}, in its turn. If that cannot be done, refuse")
+        is_on_the_spot = old.skill in ("give", "place") or (old.kind in ("wait", "look", "photo") and not old.place)
+        next_ones = unused[:1] if is_on_the_spot else unused
+        at = next((i for i, step in enumerate(next_ones) if _does(step, old, asker, is_exact)), None)
+        if at is None:
+            raise ValueError(f"it must still {old.text}, in its turn and its place. If that cannot be done, refuse")
+        unused = unused[at + 1 :]
+    if any(step.kind != "report" for step in unused):
+        raise ValueError("it must end where the old plan did")
     if sum(step.kind == "skill" for step in new) > sum(step.kind == "skill" for step in left):
         raise ValueError("it may use no skill but those that are left")
 

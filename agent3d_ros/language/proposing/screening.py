@@ -26,6 +26,7 @@ from agent3d_ros.language.parsing.orders import (
     speaks_against,
 )
 from agent3d_ros.language.parsing.syntax import NoParse, parse
+from agent3d_ros.language.parsing.tokens import grammar_words
 from agent3d_ros.language.proposing.quotes import unquoted, words_in
 from agent3d_ros.vlm.client import Vlm
 from agent3d_ros.vlm.structured import AnyCase
@@ -41,6 +42,7 @@ _NO_ORDER = {
     "unclear": "It is not clear that it is an order.",
 }
 _UNREAD = ("ASIDE", "WORD", "OPEN", "REST")  # the grammar takes such words whole, and does not know what they mean
+_OF_AN_ORDER = ("GO", "VISIT", "SEEK", "INSPECT", "FETCH", "PATROL", "THE")
 _PUNCTUATION = str.maketrans("。।۔、،؛؟«»„‚「」『』・·", '...,,;?""""""""  ', "¿¡\u200c\u200e\u200f")
 
 
@@ -78,6 +80,12 @@ def check_model_may_read(instruction: str, asker: Asker, skills: Collection[str]
         except NotUnderstood as refusal:
             if isinstance(refusal, NoPlainOrder):
                 raise
+
+
+def may_call_off(text: str) -> bool:
+    """Of words that come during a run. There is no time to ask a model, so all but an English order may mean "stop"."""
+    english = {words[0] for kind in _OF_AN_ORDER for words in grammar_words()[kind] if len(words) == 1}
+    return not english.intersection(words_in(text))
 
 
 def screen(instruction: str, asker: Asker, vlm: Vlm) -> Screening:

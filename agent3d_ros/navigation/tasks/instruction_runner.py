@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from agent3d_ros.core.errors import VlmError, explain
+from agent3d_ros.core.errors import Agent3DError, explain
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.language.answers.answer import Answer
@@ -339,10 +339,10 @@ def _not_begun(steps: Sequence[TaskStep]) -> list[StepResult]:
 
 
 def _replanned(replan: Replanning, steps: Sequence[TaskStep], results: Sequence[StepResult]) -> list[TaskStep] | None:
-    """An endpoint that fails must not lose the result of the steps so far."""
+    """An endpoint that fails, or a plan that cannot run, must not lose the result of the steps so far."""
     try:
         return replan(steps, [result.message for result in results])
-    except VlmError as error:
+    except Agent3DError as error:
         log.warning("There is no new plan. %s", error)
         return None
 

@@ -6,9 +6,10 @@ import pytest
 
 from agent3d_ros import Reasoner
 from agent3d_ros.language.answers.answer import Answer
-from agent3d_ros.language.answers.asking import Asker
+from agent3d_ros.language.answers.asking import Asker, Outcome
 from agent3d_ros.language.answers.guessing import with_guess
 from agent3d_ros.language.grounding import Grounding
+from agent3d_ros.language.query import Question
 from support.server import final, tool_calls
 
 
@@ -54,6 +55,12 @@ def test_there_is_no_guess_where_no_picture_could_tell(ask, question):
 )
 def test_an_answers_guess_is_its_words_without_hedges(words, guess):
     assert Answer("?", words).guess == guess
+
+
+def test_of_looks_that_differ_one_is_guessed_and_is_less_sure(true_map):
+    outcome = Outcome(Answer("What colour is the chair?", "red, blue or black", (), (), "seen", 0.9), Question("aspect"))
+    said = with_guess(outcome, Asker(Grounding(true_map), 0.4))
+    assert (said.answer, said.guess, said.confidence) == ("red, blue or black", "red", 0.3)
 
 
 def test_a_size_is_no_surer_than_the_name_of_its_thing(true_map):

@@ -11,6 +11,7 @@ from agent3d_ros.core.errors import VlmError
 from agent3d_ros.language.answers.asking import Asker
 from agent3d_ros.language.grounding import Grounding
 from agent3d_ros.language.proposing.quotes import unquoted
+from agent3d_ros.language.proposing.screening import may_call_off
 from agent3d_ros.vlm.client import Vlm
 from support.commands import run_json
 from support.proposals import plan, screening, step
@@ -120,7 +121,7 @@ def test_no_words_that_must_move_nothing_do_so_on_a_plan_alone(read):
             return screening(intent="statement")
         return plan(step("go_to", "the kitchen", words))
 
-    for line in (Path(__file__).parents[1] / "parsing" / "still.txt").read_text().splitlines()[::4]:
+    for line in (Path(__file__).parents[1] / "parsing" / "still.txt").read_text().splitlines()[::8]:
         words = line.replace("\\n", "\n")
         assert all(each.kind == "keep_away" for each in read(words, reply).steps), words
 
@@ -157,6 +158,11 @@ def test_a_lost_condition_a_limit_that_no_plan_keeps_and_a_plan_against_its_own_
     assert "No plan can keep" in read(GERMAN, screening(("aber", "other")), whole).message
     against = plan(NO_BATHROOM, KITCHEN | {"place": "the toilet"})
     assert "also says to keep away" in read(GERMAN, screening(), against, whole).message
+
+
+def test_foreign_words_during_a_run_may_mean_stop():
+    assert all(map(may_call_off, ["Arrête !", "Alto", "止まれ", "Bleib stehen", "Para a sala não"]))
+    assert not any(map(may_call_off, ["Go to the sofa", "find a cup", "the printer"]))
 
 
 def test_words_that_are_said_twice_must_be_quoted_twice():

@@ -75,10 +75,14 @@ def test_a_new_plan_keeps_the_bans_and_the_ends_of_the_old_one(replanned):
         [step("go_to", "the bed", ""), search, back],
         [search],
         [back, search],
+        [search, back, step("go_to", "the sofa", "")],
         [step("search", "a bowl", ""), back],
         [search, step("skill", "the fridge", "", skill="open"), back],
     ):
         assert replanned(words, 2, *faulty, limits=limits) is None
+    give = step("skill", "the laptop", "", skill="give")
+    assert replanned("Bring me the laptop", 4, give) == ["give the laptop"]
+    assert replanned("Bring me the laptop", 4, step("go_to", "the bed", ""), give) is None
     assert replanned("Go to the sink in the kitchen", 1, step("go_to", "the sink in the bathroom", "")) is None
 
 
