@@ -12,6 +12,10 @@
     map_path: ""
     # The robot's frame has changed: first find where it is in that map.
     align: false
+    # The tf frame of a stored map, once the robot is found in it.
+    stored_frame: "stored_map"
+    # Move a stored map into the robot's frame, in place of that transform.
+    move_map: false
     # Seconds between saves of what has changed, to map_path. It may change while the node runs.
     save_period_s: 10.0
     # The most frames fused in a second. It may change while the node runs.
@@ -70,10 +74,30 @@
     pose_unit_m: 0.0
     # x,y,z,qx,qy,qz,qw of the optical camera in the frame that the poses are of.
     camera_mount: ""
+    # Left-handed poses, by the camera's axis that is reversed. Unity and Unreal are left-y.
+    pose_handedness: "auto"
     # A picture takes the pose this long after its stamp.
     time_offset_s: 0.0
     # The true focal length over the stated one.
     focal_scale: 1.0
+    # A further factor, on fy alone.
+    fy_scale: 1.0
+    # The true cx less the stated one, in picture widths.
+    cx_shift: 0.0
+    # The true cy less the stated one, in picture heights.
+    cy_shift: 0.0
+    # none: the pictures are straight already, whatever D their camera info has.
+    distortion: "auto"
+    # How the colour pictures are mirrored. That is undone.
+    mirror_color: "auto"
+    # How the depth pictures are mirrored. That is undone.
+    mirror_depth: "auto"
+    # Whether depth is measured along the camera's z axis, or along each pixel's ray.
+    depth_along: "auto"
+    # A depth that stands for no measurement, such as a simulator's near or far plane.
+    no_depth_m: 0.0
+    # Where the robot sees itself: left,top,right,bottom as shares of the picture, and the metres up to which depth is left out there. Give five numbers for each part, or none.
+    own_body: ""
     # yes: depth is aligned to colour already, whatever its camera info says.
     depth_aligned: "auto"
     # An IMU that says where up is, for estimated poses.
@@ -120,6 +144,8 @@
     vlm_timeout_s: 120.0
     # Further attempts after a rate limit, server error or time-out.
     vlm_retries: 3
+    # How freely the endpoint's model picks its words; 0 takes the likeliest.
+    vlm_temperature: 0.0
     # Pictures a request, past which they are tiled; 0 learns it from the server.
     vlm_max_images: 0
     # Stop before a run spends more tokens than this; 0 is no limit.
@@ -172,6 +198,8 @@
     max_steps: 150
     # Give up after this many seconds. It may change while the node runs.
     max_search_s: 900.0
+    # How often a named model may plan an instruction anew after a step has failed.
+    max_replans: 2
 
     # ---- Robot (planner, reasoner, simulator)
     # The scene: demo, a scan, a recording or a Gazebo world.
