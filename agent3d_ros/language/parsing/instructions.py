@@ -176,7 +176,7 @@ class _PlanWriter:
         elif meaning == "chore":
             named = tree.lattice.named(*tree.span)
             self._write("skill", next((the(edge.token) for edge in named), None), skill=tree.text.split()[0])
-        elif meaning == "glance" and tree.text == "check" and not self._entries:
+        elif meaning == "glance" and tree.text == "check" and not (self._entries or self._topic):
             raise NotUnderstood(tree.text, "Say what to check, such as 'check whether the stove is on'.")
         elif meaning == "there":
             self._write("go_to", self._meant(None))
@@ -192,7 +192,8 @@ class _PlanWriter:
                     self._write("look")
             self._write("report")
         elif meaning != "wait":
-            place = self._meant(_IT) if "PORTRAIT" in tree.words else None
+            is_of_topic = meaning != "return" and self._topic and not (self._entries or self._clause.condition)
+            place = self._meant(_IT) if "PORTRAIT" in tree.words or is_of_topic else None
             kinds: dict[str, StepKind] = {"glance": "look", "return": "return", "photo": "photo"}
             for _ in range(_times(tree)):
                 self._write(kinds[meaning], place)
@@ -229,6 +230,10 @@ class _PlanWriter:
             self._write("dock" if clause.meaning == "dock" else "go_to", place)
         elif clause.meaning in ("search", "lost"):
             self._write("search", self._where_sought(place, other))
+        elif clause.meaning == "look" and (sought := self._not_found()):
+            self._write("search", self._where_sought(the(sought.phrase.head), place))
+        elif clause.meaning == "look" and "TRY" in words:
+            raise NotUnderstood(clause.text, "Say what to find there.")
         elif clause.meaning in ("look", "photo"):
             for _ in range(_times(clause.tree)):
                 self._write("look" if clause.meaning == "look" else "photo", place)
@@ -240,6 +245,12 @@ class _PlanWriter:
             self._handle(self._where_sought(place, other), None)
         else:
             self._handle(place, other)
+
+    def _not_found(self) -> Destination | None:
+        """In "find the cup in the study, and if it is not there, check the kitchen", the cup is sought again."""
+        condition = self._clause.condition
+        has_failed = condition and not self._clause.runs_if and condition.meaning in ("search", "lost")
+        return condition.places[0] if condition and has_failed else None
 
     def _handle(self, thing: Destination, goal: Destination | None) -> None:
         clause = self._clause
@@ -304,7 +315,7 @@ class _PlanWriter:
 
     def _question(self, clause: Clause) -> str:
         """With a name for "it". If it is asked of every thing or room, it is asked of each in turn."""
-        question = clause.question
+        question = re.sub(r"^which(?: ones?| of them)? (?:is|are) ", "it is ", clause.question)
         for inquiry in clause.tree.branches("inquiry"):
             is_of_each = question_in(inquiry).form in ("state", "aspect", "size")
             phrases = (each for each in _phrases_below(inquiry) if "ALL" in each.words)
@@ -312,7 +323,7 @@ class _PlanWriter:
                 if clause.meaning == "when":
                     raise NotUnderstood(clause.text, "A condition must be about one thing or room.")
                 self._each = Destination(many.text, _NOWHERE)
-                return question.replace(many.text, EACH)
+                return question.replace(many.text, EACH).replace(f"{EACH} are ", f"{EACH} is ")
         if not re.search(r"\b(?:the|my|our)\b.* (?:it|them)\b", question):  # else "it" is what the question names
             is_after = clause.tree.span > self._clause.tree.span  # as in "turn the stove off if it is on"
             own = next((each for each in self._clause.places if is_after and not each.is_pronoun), None)
