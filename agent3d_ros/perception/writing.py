@@ -32,12 +32,12 @@ def tesseract_version() -> str:
 
 
 def read_writing(picture: Array) -> Writing | None:
-    """The words of an RGB picture, from top to bottom."""
+    """The words of an RGB picture, from top to bottom. It is read at two sizes, since either may lose a word."""
     tesseract_version()
     scale = min(MOST_ENLARGED, LONGEST_SIDE_PX / max(picture.shape))
     gray = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    gray = cv2.resize(gray, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    return fullest(filter(None, map(_dark_writing, (gray, 255 - gray))))
+    sizes = (cv2.resize(gray, None, fx=each, fy=each, interpolation=cv2.INTER_CUBIC) for each in (scale, scale / 2))
+    return fullest(filter(None, (_dark_writing(each) for sized in sizes for each in (sized, 255 - sized))))
 
 
 def fullest(readings: Iterable[Writing]) -> Writing | None:

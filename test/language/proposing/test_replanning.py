@@ -56,10 +56,12 @@ def test_new_plans_are_bounded_and_none_follows_a_cancel_or_a_dead_endpoint(serv
 
 @pytest.fixture
 def replanned(true_map, server):
+    asker = Asker(Grounding(true_map), 0.36)
+
     def replanned(words, failed, *steps, limits=()):
         server.script = [screening(*limits), plan(*steps)]
         vlm = Vlm.connect(load_settings(vlm_model="scripted", vlm_url=server.url, vlm_cache=False))
-        reader = InstructionReader(words, Asker(Grounding(true_map), 0.36), vlm, ["pick", "give", "open"])
+        reader = InstructionReader(words, asker, vlm, ["pick", "give", "open"])
         new = reader.replan(reader.read(), ["..."] * failed)
         return new and [each.text for each in new]
 
