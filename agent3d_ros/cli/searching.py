@@ -50,9 +50,8 @@ def do(
         raise InputError("Name a folder for the report with -o, or only list the steps with --dry-run.")
     result = agent3d_ros.do(source, instruction, output, settings)
     for step in result.steps:
-        say(
-            f"{step.number}. [{'done' if step.done else 'skipped' if step.skipped else 'not done'}] {step.text}: {step.message}"
-        )
+        state = "done" if step.done else "skipped" if step.skipped else "not done"
+        say(f"{step.number}. [{state}] {step.text}: {step.message}")
     _say_ending(result.message, result.length_m, result.collisions, output)
     return result.summary()
 

@@ -87,7 +87,8 @@ class _Binder:
         if not 1 <= block.times <= MOST_STEPS:
             raise NotUnderstood(f"{block.times} times", f"Give a number from 1 to {MOST_STEPS}.")
         for _ in range(block.times):
-            for self._turn in self._turns(block.each) if block.each else [None]:
+            for turn in self._turns(block.each) if block.each else [None]:
+                self._turn = turn
                 for step in block.steps:
                     self._add(step)
                 if len(self.steps) > MOST_STEPS:
@@ -378,9 +379,9 @@ def _covers(ban: TaskStep, place: MapObject | Room, asker: Asker) -> bool:
 def _check_bans(steps: list[TaskStep], asker: Asker) -> None:
     """No step under a ban may need its place. A late ban must have a later move to hold for."""
     for i, step in enumerate(steps):
-        if step.kind == "wait" and not step.seconds and any(each.kind in MOVES for each in steps[i:]):
-            if not step.condition:
-                raise NotUnderstood(step.words, "Say how long to wait, such as 'wait 10 seconds'.")
+        is_endless = step.kind == "wait" and not (step.seconds or step.condition)
+        if is_endless and any(each.kind in MOVES for each in steps[i:]):
+            raise NotUnderstood(step.words, "Say how long to wait, such as 'wait 10 seconds'.")
         if step.kind != "keep_away" or not step.place:
             continue
         later = [each for each in steps[i:] if each.kind != "keep_away"]

@@ -74,7 +74,7 @@ def evaluate_wordings(folder: Path, files: Sequence[Path], settings: Settings) -
     built = load_map(folder)
     reasoner = Reasoner(built, settings)
     asker = Asker(Grounding(built), 2 * settings.shape.radius_m)
-    schema = TypeAdapter(list[WordedQuestion] | list[WordedOrder])
+    schema = TypeAdapter(list[WordedQuestion | WordedOrder])
     entries = [each for file in files for each in read_list(file, schema, "questions, or of orders")]
     scored: list[dict[str, Any]] = []
     for entry in track(entries, "Reading", len(entries)):

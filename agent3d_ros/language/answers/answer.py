@@ -21,7 +21,7 @@ class Answer:
     """`objects` are the ids and `views` the indices that the answer rests on.
 
     It is `measured` on the scene, `seen` by a model in pictures, or `unknown`: the text then says why.
-    `guess` is the likeliest short answer, or None if no picture could tell. `confidence` is the chance that it is right.
+    `guess` is the likeliest short answer, or None if no picture could tell. `confidence` is its chance to be right.
     """
 
     question: str

@@ -160,7 +160,8 @@ class _ClauseReader:
             raise NotUnderstood(tree.text, "It is not clear how much is left out. Put the exceptions last.")
         meaning = "topic" if role == "topic" else tree.rule
         is_seen = self.clauses or tree.lattice.named(*tree.span)
-        if "OPEN" in tree.words and not is_seen:
+        is_vague = tree.rule == "ask" and {"WHAT", "WORD"} <= {leaf.type for leaf in tree.leaves()}
+        if ("OPEN" in tree.words or is_vague) and not is_seen:
             raise NotUnderstood(tree.text, "It names nothing that the robot could look at.")
         if meaning == "aside":
             places = places_in_remark(tree)

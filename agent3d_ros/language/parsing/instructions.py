@@ -187,9 +187,9 @@ class _PlanWriter:
         elif meaning == "tell":
             if not (self._clause.condition or self._entries):
                 raise NotUnderstood(tree.text, "Say what to find out.")
-            if all(entry.step.kind == "go_to" and not entry.step.condition for entry in self._entries):
-                if not self._clause.condition and "ARRIVAL" not in tree.words:
-                    self._write("look")
+            has_only_moved = all(entry.step.kind == "go_to" and not entry.step.condition for entry in self._entries)
+            if has_only_moved and not self._clause.condition and "ARRIVAL" not in tree.words:
+                self._write("look")
             self._write("report")
         elif meaning != "wait":
             is_of_topic = meaning != "return" and self._topic and not (self._entries or self._clause.condition)

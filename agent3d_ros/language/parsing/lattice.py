@@ -19,12 +19,15 @@ _BREAKS = (".", "!", "?", ",", ":")
 _CUES = set("WHAT WHERE HOWMANY HOWBIG HOWFAR IF UNLESS ASK EXISTS COUNT THAT LIST WORRY".split())
 ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
 _REASON = re.compile(
-    r"(?:because|cause|cos|since|as|so(?: that)?|in case|while) (?:i|we|it|they|he|she|there|the|my|our|some\w+|people)\b|"
+    r"(?:because|cause|cos|since|as|so(?: that)?|in case|while) (?:i|we|it|they|he|she|there|the|my|our|some\w+|"
+    r"people)\b|"
     r"because of |before (?:i|we|they|he|she|people|everyone|(?:the|my|our) (?:\w+ )?(?:arrive|come|get|start)s?)\b"
 )
 _REMARK = re.compile(
-    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
-    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w{2,}[^e]ed)\b)"
+    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|"
+    r"an?) |(?!some|any|every|no)\w+ing \w|"
+    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|"
+    r"will|just|\w{2,}[^e]ed)\b)"
 )
 _COURTEOUS = re.compile(
     r"(?=(?:i|we|if|it|is|do|any|perhaps|be|[cw]ould|can|will|might|may) )(?!i (?:think|suppose))"
@@ -199,12 +202,13 @@ class Lattice:
         if self._is_purpose(at, stop) or _REASON.match(text):
             stop = next(resumes, stop)
             yield self._stretch("ASIDE", at, stop, (WORD_SCORE + 1) * (stop - at))
-        elif begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs)):
-            if _REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop)):
-                stop = next(resumes, stop)
-                is_own = self.words[at] in ("i", "we", "it", "they")
-                score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
-                yield self._stretch("ASIDE", at, stop, score)
+            return
+        can_begin = begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs))
+        if can_begin and (_REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop))):
+            stop = next(resumes, stop)
+            is_own = self.words[at] in ("i", "we", "it", "they")
+            score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
+            yield self._stretch("ASIDE", at, stop, score)
 
     def _is_purpose(self, at: int, stop: int) -> bool:
         """Such as "for the insurance form". After a verb of looking or waiting, "for" says what for."""

@@ -67,7 +67,7 @@ class PhraseTable:
         self.vocabulary = {word for words in self.tokens for word in words}
 
     def matches(self, spellings: list[dict[str, float]], start: int) -> Iterator[Edge]:
-        """`spellings` has what each word may be, with a score. Within a phrase, an article may lack or a softener stand."""
+        """`spellings` has what each word may be, with a score. A phrase may lack an article, or hold a softener."""
         paths: dict[Words, float] = {(): 0}
         for stop, options in enumerate(spellings[start:], start + 1):
             begun = {words: score for words, score in paths.items() if words}
@@ -115,7 +115,8 @@ class Lexicon:
         """By the word at which they start."""
         spellings = [dict.fromkeys(self.corrections(word), 0.0) | self._slips(word) for word in words]
         edges = [[edge for table in self._tables for edge in table.matches(spellings, i)] for i in range(len(words))]
-        covered = {i for own in edges for edge in own if edge.score > 0 for i in range(edge.start, edge.stop)}
+        known = [edge for own in edges for edge in own if edge.score > 0 and edge.type != "COURTESY"]
+        covered = {i for edge in known for i in range(edge.start, edge.stop)}
         for i in reversed(range(len(words))):
             after = edges[i + 1] if i + 1 < len(words) else []
             is_noun = i and words[i - 1] in ("the", "my", "a", "some") and {e.type for e in edges[i]} <= _ALSO_NOUNS
@@ -143,7 +144,7 @@ class Lexicon:
         near = process.extract(word, self._vocabulary, scorer=OSA.distance, score_cutoff=reach, limit=None)
         best = {other for other, distance, _ in near if distance == near[0][1]}
         same_letters = {other for other in best if sorted(other) == sorted(word)}
-        longer = {other for other in best if other.startswith(word)}
+        longer = {other for other in best if len(other) > len(word) and other != f"{word}s"}
         best = same_letters or longer or {other for other in best if other.removesuffix("s") not in best - {other}}
         return sorted(best) if best and sum((other,) in self._tables[1].tokens for other in best) < 2 else [word]
 

@@ -43,7 +43,8 @@ _ASKS = re.compile(
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
 _LOSS = re.compile(
-    r"i (?!need|want|would|should like|could use|think|am (?:worried|afraid|not sure))|(?!.*\b(?:if|whether) ).* (?:is|gone) missing$"
+    r"i (?!need|want|would|should like|could use|think|am (?:worried|afraid|not sure))|(?!.*\b(?:if|"
+    r"whether) ).* (?:is|gone) missing$"
 )
 _DEPENDENT = re.compile(r"(?!bring)\w+ing\b|via\b|by way\b|through\b|in\b|on (?:the|your) way\b")
 _VERBLESS = re.compile(r"(?:on |over )?(?:to|into|back|the|where you)\b")
@@ -64,24 +65,31 @@ _REASON = re.compile(r"(?:because|cause|cos|since|as|so|for|in case|before|while
 _REQUEST = re.compile(r"(?:can|could|would|will) you|please$")
 _MOOD = re.compile(
     r"(?:it is|they are) (?:fragile|wet|dirty|dangerous|hot|slippery|urgent|important|being cleaned)|"
-    r"(?:i am|we are|it is) (?:so |very |really |too |a bit |getting )*(?:thirsty|parched|hungry|starving|dying|curious|"
-    r"worried|in a hurry|tired|lazy|busy|bored|cold|freezing|hot|warm|stuffy|dark|bright|loud|chilly|raining)(?: in here)?|"
+    r"(?:i am|we are|it is) (?:so |very |really |too |a bit |getting )*(?:thirsty|parched|hungry|starving|dying|"
+    r"curious|"
+    r"worried|in a hurry|tired|lazy|busy|bored|cold|freezing|hot|warm|stuffy|dark|bright|loud|chilly|"
+    r"raining)(?: in here)?|"
     r"(?:your|the) battery is (?:getting |running )?low|"
     r"(?:(?:i think )?(?:it is|they are)(?: probably| usually| most likely)?|(?:it|they) (?:should|might|may|must) be|"
-    r"i (?:last saw|had) (?:it|them)) (?:somewhere )?(?:in|on|near|by|under|next to) the \w+(?: room| table)?(?: somewhere)?"
+    r"i (?:last saw|had) (?:it|them)) (?:somewhere )?(?:in|on|near|by|under|next to) the \w+(?: room|"
+    r" table)?(?: somewhere)?"
 )
 # What can only speak for an order: a need, a suspicion, a purpose, an appointment, and who is on the way.
 _MOTIVE = re.compile(
     r"(?:i|we|he|she|they|(?:the |my |our )?\w+) (?:really |urgently )?(?:needs?|wants?|would like) "
     r"(?:(?:it|them)(?= (?:for|in|by|now|here|back|urgently|today)\b|$)|to (?:see|know|"
     r"check|show|print|read|watch|work|send|use|order|charge))\b|"
-    r"i (?:think|suspect|fear|reckon|am afraid|am worried) (?:i|we|some\w+) (?:\w+ have )?(?:left|forgot|dropped|lost)\b|"
+    r"i (?:think|suspect|fear|reckon|am afraid|am worried) (?:i|we|some\w+) (?:\w+ have )?(?:left|forgot|dropped|"
+    r"lost)\b|"
     r"(?:it|they) (?:looked|sounded|smelled|(?:has|have) been \w+ing)\b|(?:it|this|that) is for (?:the|my|our|an?) |"
     r"(?:i|we) (?:have|have got|got) (?:an? )?(?:\w+ )?(?:call|meeting|appointment|interview|inspection|viewing|guests|"
     r"visitors|clients|people|company)\b|"
-    r"(?:the |my |our |an? )?(?:\w+ ){1,2}(?:(?:is|are) (?:coming|arriving|due|on (?:the|their) way)|will be here|arrives?)\b|"
-    r"(?:i am|we are) (?:testing|updating|preparing|expecting|compiling|writing up|doing (?:an?|the)|selling|ordering|making an?)\b|"
-    r"(?:i|we) (?:will|shall) (?:be (?:along|there|right there)|meet|join)\b|(?:it|they) (?:needs?|wants?) (?:\w+ )?\w+$|"
+    r"(?:the |my |our |an? )?(?:\w+ ){1,2}(?:(?:is|are) (?:coming|arriving|due|on (?:the|their) way)|will be here|"
+    r"arrives?)\b|"
+    r"(?:i am|we are) (?:testing|updating|preparing|expecting|compiling|writing up|doing (?:an?|the)|selling|ordering|"
+    r"making an?)\b|"
+    r"(?:i|we) (?:will|shall) (?:be (?:along|there|right there)|meet|join)\b|(?:it|they) (?:needs?|"
+    r"wants?) (?:\w+ )?\w+$|"
     r"(?:my|our|the) \w+ (?:needs|wants) (?:an? )?(?:photo|picture)"
 )
 _LOOK = re.compile(r"(?:check|inspect|look|see|find out|(?:have|take|get) an? (?:quick )?(?:look|photo|pic\w*))\b")

@@ -19,10 +19,13 @@ _WAYS = ("distance", "reach", "directions")
 # The forms of question in which each mark may stand.
 _USES = dict.fromkeys(("TRAVEL", "REACH", "AUXILIARY"), _WAYS) | {"STRAIGHT": ("distance",), "SINCE": ("changes",)}
 _USES["UNIT"] = ("distance", "size", "margin", "statement", "count", "listing")
+_DENIAL = re.compile(r"\b(?:that|thinking|say) (?:(?:i|we) (?:do|have) not (?:have|own|got)|there (?:is|are) not) a")
 # A remark with such a word may narrow the question down.
 _NARROWING = re.compile(
-    r"\b(?:only|except|exclud\w+|includ\w+|ignor\w+|count\w*|mean|meant|ones|the (?:\w+ )*one|apart|other|interested|care|matters?|"
-    r"talking|asking (?:about|only)|referring|(?:up|down)stairs|(?:last|since) \w+day|ago|yesterday|last (?:week|month|year|night)|suppos\w+|imagin\w+|pretend\w*|assum\w+)\b"
+    r"\b(?:only|except|exclud\w+|includ\w+|ignor\w+|count\w*|mean|meant|ones|the (?:\w+ )*one|apart|other|interested|"
+    r"care|matters?|"
+    r"talking|asking (?:about|only)|referring|(?:up|down)stairs|(?:last|since) \w+day|ago|yesterday|last (?:week|"
+    r"month|year|night)|suppos\w+|imagin\w+|pretend\w*|assum\w+)\b"
 )
 
 
@@ -43,6 +46,8 @@ def read_question(text: str, lexicon: Lexicon) -> Question:
         raise CannotTell(complaint(unknown))
     sums = {edge.type: edge.token for edges in lattice.edges for edge in edges if edge.type == "SUM"}
     asides = [leaf for leaf in tree.leaves() if leaf.type == "ASIDE"]
+    if _DENIAL.search(lattice.said(0, len(lattice.words))) and question.form == "statement":
+        question = replace(question, phrases=(replace(question.phrases[0], determiner="NO"),))
     return _after_asides(replace(question, words=question.words | marks | sums), asides, tree)
 
 
@@ -90,9 +95,9 @@ def _question(tree: Node) -> Question:
     question = Question(tree.rule, phrases_in(tree), tuple(conditions_in(tree)), tree.words, roles)
     words = question.words
     first = question.phrases[0] if question.phrases else None
-    if "HOWMANY" in words and words["HOWMANY"].text.startswith("how much") and question.form == "count":
-        if first and (first.determiner or first.head.type != "THING"):  # "how much is the sofa?"
-            raise CannotTell(complaint([first.head]))
+    is_how_much = "HOWMANY" in words and words["HOWMANY"].text.startswith("how much") and question.form == "count"
+    if is_how_much and first and (first.determiner or first.head.type != "THING"):  # "how much is the sofa?"
+        raise CannotTell(complaint([first.head]))
     if question.form == "count" and "OR" in words and first:  # "are there two chairs or four?"
         return replace(question, phrases=(replace(first, amount=None),))
     if question.form == "enough" and first:
@@ -128,9 +133,9 @@ def _question(tree: Node) -> Question:
         return replace(question, phrases=phrases, conditions=_presupposing(question.conditions))
     if question.form == "exceeds":
         return _as_statement(question)
-    if question.form == "statement" and first and not (question.is_claim or first.conditions):
-        if any(trait.test in ("SIZER", "NEAREST") for trait in first.traits):
-            return replace(question, form="listing")  # "biggest room?"
+    is_name = question.form == "statement" and first and not (question.is_claim or first.conditions)
+    if first and is_name and any(trait.test in ("SIZER", "NEAREST") for trait in first.traits):
+        return replace(question, form="listing")  # "biggest room?"
     return question
 
 

@@ -96,6 +96,7 @@ def amount_of(tree: Node) -> Amount:
     words = tree.words
     comparison = words["BOUND"].value if "BOUND" in words else "=="
     comparison = {1: ">", -1: "<"}[words["MORE"].value] if "MORE" in words else comparison
+    comparison = {"+": ">", "-": "<"}[words["SIZER"].value[0]] if "SIZER" in words else comparison
     return Amount(comparison, words["NUMBER"].value)
 
 

@@ -83,9 +83,9 @@ def _done_again(earlier: list[Clause], likewise: Clause) -> list[Clause]:
     names_a_room = any(edge.type == "ROOM" for each in deeds for edge in each.tree.lattice.named(*each.tree.span))
     if 0 < len(deeds) < len(done) and is_on_the_spot and not names_a_room and (visit or earlier[-1].meaning == "go"):
         return [*visit, *deeds]
-    if visit and done and done[-1].meaning in _WITH_THINGS and done[-1].places and not done[-1].others:
-        if done[-1].places[0].is_room == likewise.places[0].is_room:
-            return [replace(done[-1], places=likewise.places, joiners=likewise.joiners)]
+    has_verb = visit and done and done[-1].meaning in _WITH_THINGS and done[-1].places and not done[-1].others
+    if has_verb and done[-1].places[0].is_room == likewise.places[0].is_room:
+        return [replace(done[-1], places=likewise.places, joiners=likewise.joiners)]
     raise NotUnderstood(likewise.text, "It is not clear what to do again. Give the order in full.")
 
 
