@@ -47,6 +47,7 @@ _SEEN = {"aspect": seeing.aspect, "state": seeing.state, "parts": seeing.parts, 
 _SECOND_QUESTION = re.compile(
     r"(?i)(?:\?|,? and\b|,? if so\b)[ ,]*(?:(?:and|also|if so)\b[ ,]*)*(?=(?:how|wh\w+|is|are|does|do)\b)"
 )
+_COMPLETED = {"where": "where are they", "which room": "which room are they in", "how many": "how many are they"}
 _OF_MANY = ("description", "changes", "statement")  # these list objects that the answer does not depend on
 
 
@@ -83,7 +84,7 @@ class Asker:
         first = self.ask(parts[0], focus)
         if first.answer.basis == "unknown":
             return None
-        second = self.ask(re.sub(r"(?i)^(where|which room|how many)\W*$", r"\1 are they", parts[1]), first.focus)
+        second = self.ask(_COMPLETED.get(parts[1].strip("?.! ").casefold(), parts[1]), first.focus)
         if second.question is None:  # unread words may change what the first part means
             return None
         a, b = first.answer, second.answer

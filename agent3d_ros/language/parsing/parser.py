@@ -176,6 +176,8 @@ def _led(question: Question, lead: Node) -> Question:
     leading = conditions_in(lead)
     if lead.rule == "topic":
         (topic,) = phrases_in(lead)
+        if question.form == "room_kind" and "IT" in question.words:  # "I need the cup. Which room should I go to?"
+            return Question("which_room", (topic,))
         if (named := with_topic(question, replace(topic, determiner=topic.determiner or "THE"))) != question:
             return named
         is_whole = any(each.head.type == "THING" for each in question.phrases) and not topic.is_place
