@@ -13,7 +13,8 @@ from agent3d_ros.sources.demo.flat import generate_flat
 from agent3d_ros.sources.scans.mesh import merge
 from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run, run_json
-from support.proposals import plan, screening, step
+from support.proposals import plan, screening
+from support.proposals import step as proposed
 from support.server import completion, final, parts, prompt_of
 
 
@@ -82,8 +83,8 @@ def test_done_steps_give_the_next_one_and_a_missing_thing_is_not_invented(true_m
 
 def test_a_large_models_steps_are_checked_and_get_poses(large, server, ids):
     task = "Print my report"
-    stapling = step("skill", "the stapler", task, skill="staple")
-    plans = [plan(step("skill", f"object {i}", task, skill="print"), stapling) for i in (9999, ids["printer"])]
+    stapling = proposed("skill", "the stapler", task, skill="staple")
+    plans = [plan(proposed("skill", f"object {i}", task, skill="print"), stapling) for i in (9999, ids["printer"])]
     server.script = [screening(), plans[0], plans[1]]
     going, printing, stapling = large().plan(task)
     assert (going.kind, printing.kind, printing.object) == ("go_to", "skill", ids["printer"])

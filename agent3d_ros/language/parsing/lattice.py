@@ -19,12 +19,15 @@ _BREAKS = (".", "!", "?", ",", ":")
 _CUES = set("WHAT WHERE HOWMANY HOWBIG HOWFAR IF UNLESS ASK EXISTS COUNT THAT LIST WORRY".split())
 ASKING = {"any", "is", "are", "was", "were", "do", "does", "did", "has", "have"}
 _REASON = re.compile(
-    r"(?:because|cause|cos|since|as|so(?: that)?|in case|while) (?:i|we|it|they|he|she|there|the|my|our|some\w+|people)\b|"
+    r"(?:because|cause|cos|since|as|so(?: that)?|in case|while) (?:i|we|it|they|he|she|there|the|my|our|some\w+|"
+    r"people)\b|"
     r"because of |before (?:i|we|they|he|she|people|everyone|(?:the|my|our) (?:\w+ )?(?:arrive|come|get|start)s?)\b"
 )
 _REMARK = re.compile(
-    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|an?) |(?!some|any|every|no)\w+ing \w|"
-    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|will|just|\w{2,}[^e]ed)\b)"
+    r"(?:i|we|it|they|he|she|there|some(?:one|body|thing)|need|want|gotta|(?:just|only) to)\b.|for (?:the|my|our|"
+    r"an?) |(?!some|any|every|no)\w+ing \w|"
+    r"(?:the |my |our |an? )?(?:\w+ ){0,3}\w+(?:'s \w| (?:is|are|was|were|has|have|keeps?|needs?|wants?|might|may|"
+    r"will|just|\w{2,}[^e]ed)\b)"
 )
 _COURTEOUS = re.compile(
     r"(?=(?:i|we|if|it|is|do|any|perhaps|be|[cw]ould|can|will|might|may) )(?!i (?:think|suppose))"
@@ -33,7 +36,18 @@ _COURTEOUS = re.compile(
     r".*\b(?:to|you|[cw]ould|can|will|might|mind|possibly|please|kindly|trouble|bother|kind|good|and)"
 )
 _RESUMING = re.compile(r"(?!(?:am|is|are) )\S+ (?:so (?!i |we |that )|c(?:an|ould) you)")
-_NO_REMARK = _CUES - {"THAT", "EXISTS", "WORRY"} | {"REL", "OUTSIDE", "AND", "OR", "BE", "HOW", "MODAL", "NOT", "NEVER", "WITH"}
+_NO_REMARK = _CUES - {"THAT", "EXISTS", "WORRY"} | {
+    "REL",
+    "OUTSIDE",
+    "AND",
+    "OR",
+    "BE",
+    "HOW",
+    "MODAL",
+    "NOT",
+    "NEVER",
+    "WITH",
+}
 # No picture shows what was, would be or is not, and a second question would be lost.
 _BEYOND_A_PICTURE = {"CHANGED", "LASTSEEN", "MODAL", "NOT", "NO", "WITHOUT", "OUTSIDE", "AND", "OR", "THAN", "HOWMANY"}
 _GOING_ON = set("THE A NO NUMBER REL PLACE STATE THING ANYTHING NOTHING WORD COLOR NOT EMPTY".split())
@@ -184,18 +198,17 @@ class Lattice:
         verbs = set() if self.words[at].endswith("ing") and self.words[at] != "bring" else _VERBS
         is_run_on = self.words[at : at + 2] == ("i", "am") and at > 2 and not self._types[at - 1] & _CUES
         begins_clause = not at or self.words[at - 1] in (*_BREAKS, "but") or is_run_on
-        resumes = (
-            i for i in range(at + 2, stop) if _RESUMING.match(self.said(i - 1, stop))
-        )
+        resumes = (i for i in range(at + 2, stop) if _RESUMING.match(self.said(i - 1, stop)))
         if self._is_purpose(at, stop) or _REASON.match(text):
             stop = next(resumes, stop)
             yield self._stretch("ASIDE", at, stop, (WORD_SCORE + 1) * (stop - at))
-        elif begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs)):
-            if _REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop)):
-                stop = next(resumes, stop)
-                is_own = self.words[at] in ("i", "we", "it", "they")
-                score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
-                yield self._stretch("ASIDE", at, stop, score)
+            return
+        can_begin = begins_clause and (text.startswith("having a") or not self._types[at] & (_NO_REMARK | verbs))
+        if can_begin and (_REMARK.match(text) or (self.mode == "asked" and self._is_small_talk(at, stop))):
+            stop = next(resumes, stop)
+            is_own = self.words[at] in ("i", "we", "it", "they")
+            score = STRETCH_SCORE if self.mode == "asked" else (REMARK_SCORE + 3 * is_own) * (stop - at)
+            yield self._stretch("ASIDE", at, stop, score)
 
     def _is_purpose(self, at: int, stop: int) -> bool:
         """Such as "for the insurance form". After a verb of looking or waiting, "for" says what for."""

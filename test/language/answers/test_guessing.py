@@ -58,7 +58,9 @@ def test_an_answers_guess_is_its_words_without_hedges(words, guess):
 
 
 def test_of_looks_that_differ_one_is_guessed_and_is_less_sure(true_map):
-    outcome = Outcome(Answer("What colour is the chair?", "red, blue or black", (), (), "seen", 0.9), Question("aspect"))
+    outcome = Outcome(
+        Answer("What colour is the chair?", "red, blue or black", (), (), "seen", 0.9), Question("aspect")
+    )
     said = with_guess(outcome, Asker(Grounding(true_map), 0.4))
     assert (said.answer, said.guess, said.confidence) == ("red, blue or black", "red", 0.3)
 
