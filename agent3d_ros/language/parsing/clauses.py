@@ -8,7 +8,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.destinations import Destination, destination_of, places_in_remark
 from agent3d_ros.language.parsing.lattice import ASKING, Lattice, Mode
-from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
+from agent3d_ros.language.parsing.lexicon import Lexeme, Lexicon
 from agent3d_ros.language.parsing.orders import (
     NoPlainOrder,
     NotUnderstood,
@@ -88,7 +88,7 @@ class _ClauseReader:
         for part, after in zip(tree.parts, [*tree.parts[1:], tree.parts[-1]], strict=True):
             for filler in (each for each in _first(part).passed if each.type == "FILLER"):
                 self._add_span(str(filler), "filler")
-            if isinstance(part, Edge):
+            if isinstance(part, Lexeme):
                 self._join(part)
             else:
                 self._add(part, _first(after))
@@ -98,7 +98,7 @@ class _ClauseReader:
         self._unspanned = ()
         self._is_parted = role == "filler"
 
-    def _join(self, word: Edge) -> None:
+    def _join(self, word: Lexeme) -> None:
         if word.type == "YOU":
             return
         joiner = "so" if str(word) == "so" else _JOINERS.get(word.type, word.type.lower())
@@ -131,7 +131,7 @@ class _ClauseReader:
             tuple("then" if each == "after" else each for each in own) for own in (self._joiners, self._unspanned)
         )
 
-    def _add(self, tree: Node, after: Edge) -> None:
+    def _add(self, tree: Node, after: Lexeme) -> None:
         rest = tree.lattice.said(tree.span[0], len(tree.lattice.words))
         if tree.rule == "going" and self.clauses and re.match(rf"come (?:and )?(?:{'|'.join(TELLING)})", rest):
             self._add(replace(tree, rule="return"), after)
@@ -177,8 +177,8 @@ def _check_remarks_on_bans(clauses: list[Clause]) -> None:
             raise NoPlainOrder(clause.text, "It may be a ban too. Say what to keep away from, and leave the rest out.")
 
 
-def _first(part: Node | Edge) -> Edge:
-    return part if isinstance(part, Edge) else next(part.leaves())
+def _first(part: Node | Lexeme) -> Lexeme:
+    return part if isinstance(part, Lexeme) else next(part.leaves())
 
 
 def _check_idle_words(tree: Node) -> None:
@@ -193,7 +193,7 @@ def _check_idle_words(tree: Node) -> None:
         before = leaf.type
 
 
-def _asked(tree: Node, after: Edge) -> str:
+def _asked(tree: Node, after: Lexeme) -> str:
     """The question in a clause. With no word that asks, it is a statement."""
     if "OPEN" in tree.words:
         text = tree.words["OPEN"].text

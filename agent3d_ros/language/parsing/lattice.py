@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from agent3d_ros.language.parsing.lexicon import NAMED, WORD_SCORE, Edge, Lexicon
+from agent3d_ros.language.parsing.lexicon import NAMED, WORD_SCORE, Lexeme, Lexicon
 from agent3d_ros.language.parsing.tokens import Token, joined, spelt
 
 # A request to find one thing needs no verb, and in a task for `plan`, any clause may be a chore.
@@ -70,11 +70,11 @@ class Lattice:
         self.edges = lexicon.edges(tuple(word.text for word in self.typed))
         for at, number in enumerate(self.words if mode == "correction" else ()):  # there, a number is an id
             if number.isdecimal() and len(number) < 10:
-                self.edges[at].append(Edge(Token("NAME", int(number), f"object {number}"), at, at + 1, 0))
+                self.edges[at].append(Lexeme(Token("NAME", int(number), f"object {number}"), at, at + 1, 0))
         self._types = [{edge.type for edge in own if edge.score > 0 or edge.type == "WORD"} for own in self.edges]
         count = len(self.words)
-        self.next: list[dict[str, Edge]] = [{} for _ in range(count)]
-        self.next.append({"END": Edge(Token("END", None, ""), count, count + 1, 0)})
+        self.next: list[dict[str, Lexeme]] = [{} for _ in range(count)]
+        self.next.append({"END": Lexeme(Token("END", None, ""), count, count + 1, 0)})
         for at in reversed(range(count)):
             ahead = [
                 replace(edge, score=edge.score + skip.score, passed=(skip, *edge.passed))
@@ -97,9 +97,9 @@ class Lattice:
         stop = next((i for i in range(at + 1, len(self.words)) if self.words[i] in ".!?"), len(self.words))
         return self.said(start, stop) or self.text.strip()
 
-    def named(self, start: int, stop: int) -> list[Edge]:
+    def named(self, start: int, stop: int) -> list[Lexeme]:
         """The things and rooms among these words."""
-        found: list[Edge] = []
+        found: list[Lexeme] = []
         for at in range(start, stop):
             best = max((e for e in self.edges[at] if e.type in NAMED), key=lambda edge: edge.score, default=None)
             if best and (not found or found[-1].stop <= at):
@@ -112,7 +112,7 @@ class Lattice:
             or self.words[at - 1] in ",.!"
         )
 
-    def _is_usable(self, edge: Edge) -> bool:
+    def _is_usable(self, edge: Lexeme) -> bool:
         """Such words as "if it is" point back only if they do not begin a question, as in "if it is open"."""
         if edge.type == "EXISTS" and self.mode != "asked":
             return not re.match(r"(?:can|could|will|would) you find", str(edge))  # it is an order
@@ -123,7 +123,7 @@ class Lattice:
         after = self._types[edge.stop] if edge.stop < len(self.words) else set()
         return edge.type not in ("IFSO", "ELSE", "OUTCOME") or edge.stop - edge.start < 3 or not after & _GOING_ON
 
-    def _skips(self, at: int) -> Iterator[Edge]:
+    def _skips(self, at: int) -> Iterator[Lexeme]:
         word = self.words[at]
         start = next((i + 1 for i in reversed(range(at)) if self.words[i] in ".!?"), 0)
         cues = set[str]().union(*self._types[start : at + 1])
@@ -151,12 +151,14 @@ class Lattice:
         else:
             is_idle = word == "," and is_asked and "OR" in set[str]().union(*self._types[at:])
             if word == "you" and at and self.words[at - 1] in ("please", "then", "first") and not cues & _CUES:
-                yield Edge(Token("FILLER", None, word), at, at + 1, 0)
+                yield Lexeme(Token("FILLER", None, word), at, at + 1, 0)
         after = self._types[at + 1] if at + 1 < len(self.words) else set()
         if is_idle or (self.mode == "request" and "WORD" in self._types[at] and after & {"THING", "WORD", "COLOR"}):
-            yield Edge(Token("IDLE" if is_idle else "STRANGER", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE)
+            yield Lexeme(
+                Token("IDLE" if is_idle else "STRANGER", None, word), at, at + 1, 0 if is_idle else -WORD_SCORE
+            )
 
-    def _stretches(self, at: int) -> Iterator[Edge]:
+    def _stretches(self, at: int) -> Iterator[Lexeme]:
         """Runs of words that the grammar takes whole."""
         stop = next((i for i in range(at, len(self.words)) if self.words[i] in _BREAKS), len(self.words))
         if self.mode == "coded":
@@ -189,10 +191,10 @@ class Lattice:
         is_wh = self._types[start] & {"WHAT", "HOWMANY", "HOW"}
         return bool(has_verb and (is_claim or is_wh) and not types & _NOT_OPEN)
 
-    def _stretch(self, kind: str, start: int, stop: int, score: float = STRETCH_SCORE) -> Edge:
-        return Edge(Token(kind, None, self.said(start, stop)), start, stop, score)
+    def _stretch(self, kind: str, start: int, stop: int, score: float = STRETCH_SCORE) -> Lexeme:
+        return Lexeme(Token(kind, None, self.said(start, stop)), start, stop, score)
 
-    def _aside(self, at: int, stop: int) -> Iterator[Edge]:
+    def _aside(self, at: int, stop: int) -> Iterator[Lexeme]:
         """A reason or a remark. Whoever reads it must still judge whether it changes the meaning."""
         text = self.said(at, stop)
         verbs = set() if self.words[at].endswith("ing") and self.words[at] != "bring" else _VERBS
@@ -227,7 +229,7 @@ class Lattice:
         asks = types & {"WHAT", "WHERE", "HOWMANY", "HOWBIG", "HOWFAR"} or self.words[at] in ASKING
         return is_apart and stop - at > 1 and not asks and (stop - at > 3 or not self.named(at, stop))
 
-    def _courtesy(self, at: int) -> Iterator[Edge]:
+    def _courtesy(self, at: int) -> Iterator[Lexeme]:
         """Such as "might I trouble you to" and "if it is no bother"."""
         stops = [at]
         while stops[-1] < len(self.words) and "COURTESY" in self._types[stops[-1]]:
@@ -235,7 +237,7 @@ class Lattice:
         if stop := next((each for each in reversed(stops) if _COURTEOUS.fullmatch(self.said(at, each))), None):
             yield self._stretch("POLITE", at, stop, WORD_SCORE * (stop - at) ** 2)
 
-    def _opener(self, at: int) -> Iterator[Edge]:
+    def _opener(self, at: int) -> Iterator[Lexeme]:
         """Such as "do you happen to know if". It ends with its last word of asking, or with "if", "that" or "me"."""
         reached = {(at, False)}
         for i in range(at, len(self.words)):
@@ -247,18 +249,18 @@ class Lattice:
         if stops:
             yield self._stretch("OPENER", at, max(stops), 4 * (max(stops) - at))
 
-    def _own_words(self, at: int) -> Iterator[Edge]:
+    def _own_words(self, at: int) -> Iterator[Lexeme]:
         """A name or a label, as it was typed. It cannot begin with a word that says more of the thing before it."""
         first = self.typed[at].start
         if quoted := re.compile(r"""["“'‘](.+)["”'’][.!? ]*$""").match(self.text, max(first - 1, 0)):
-            yield Edge(Token("QUOTED", quoted[1], quoted[1]), at, len(self.words), WORD_SCORE * len(self.words) ** 2)
+            yield Lexeme(Token("QUOTED", quoted[1], quoted[1]), at, len(self.words), WORD_SCORE * len(self.words) ** 2)
         elif not self._types[at] & (_TAILS | {"NOT", "AND"}):
             stop = next((i for i in range(at, len(self.words)) if self.words[i] in _BREAKS), len(self.words))
-            yield Edge(Token("TEXT", self.as_typed(at, stop), ""), at, stop, 0)
+            yield Lexeme(Token("TEXT", self.as_typed(at, stop), ""), at, stop, 0)
 
-    def _codes(self, at: int) -> Iterator[Edge]:
+    def _codes(self, at: int) -> Iterator[Lexeme]:
         """A code is all the rest of the text, with its signs. Any words may stand for the thing that has it."""
         raw = self.text[self.typed[at - 1].stop if at else 0 :].strip().lstrip(":#").strip()
-        yield Edge(Token("RAW", raw, raw), at, len(self.words), 0)
+        yield Lexeme(Token("RAW", raw, raw), at, len(self.words), 0)
         if stop := next((i for i in range(at + 1, len(self.words)) if "MARKED" in self._types[i]), None):
             yield self._stretch("TEXT", at, stop)

@@ -34,14 +34,14 @@ _FOR_USE = "((can|could|do|should) (i|we|you|one|people|guests|a guest|a visitor
 
 
 @dataclass(frozen=True)
-class Edge:
+class Lexeme:
     """A token over the words from `start` to `stop`. `passed` are those that were passed over to come to it."""
 
     token: Token
     start: int
     stop: int
     score: float
-    passed: tuple["Edge", ...] = ()
+    passed: tuple["Lexeme", ...] = ()
 
     def __str__(self) -> str:
         return self.token.text
@@ -54,7 +54,7 @@ class Edge:
     def end(self) -> int:
         return self.stop
 
-    def group(self, _: int) -> "Edge":
+    def group(self, _: int) -> "Lexeme":
         return self
 
 
@@ -66,7 +66,7 @@ class PhraseTable:
         self.beginnings = {words[:length] for words in self.tokens for length in range(1, len(words) + 1)}
         self.vocabulary = {word for words in self.tokens for word in words}
 
-    def matches(self, spellings: list[dict[str, float]], start: int) -> Iterator[Edge]:
+    def matches(self, spellings: list[dict[str, float]], start: int) -> Iterator[Lexeme]:
         """`spellings` has what each word may be, with a score. A phrase may lack an article, or hold a softener."""
         paths: dict[Words, float] = {(): 0}
         for stop, options in enumerate(spellings[start:], start + 1):
@@ -77,7 +77,7 @@ class PhraseTable:
             for words, score in paths.items():
                 for token in self.tokens.get(words, {}).values():
                     bonus = {"NAME": 4, "SPOT": 4, "ROOM": 3, "THING": 2}.get(token.type, 0)
-                    yield Edge(token, start, stop, WORD_SCORE * min(len(words), stop - start) ** 2 + score + bonus)
+                    yield Lexeme(token, start, stop, WORD_SCORE * min(len(words), stop - start) ** 2 + score + bonus)
             paths = (begun if options.keys() & _SOFTENERS else {}) | paths
             if not paths:
                 return
@@ -111,7 +111,7 @@ class Lexicon:
             at = best.stop if best else at + 1
         return found
 
-    def edges(self, words: Words) -> list[list[Edge]]:
+    def edges(self, words: Words) -> list[list[Lexeme]]:
         """By the word at which they start."""
         spellings = [dict.fromkeys(self.corrections(word), 0.0) | self._slips(word) for word in words]
         edges = [[edge for table in self._tables for edge in table.matches(spellings, i)] for i in range(len(words))]
@@ -121,7 +121,7 @@ class Lexicon:
             after = edges[i + 1] if i + 1 < len(words) else []
             is_noun = i and words[i - 1] in ("the", "my", "a", "some") and {e.type for e in edges[i]} <= _ALSO_NOUNS
             if words[i][0].isdecimal():
-                edges[i].append(Edge(Token("NUMBER", float(words[i]), words[i]), i, i + 1, WORD_SCORE))
+                edges[i].append(Lexeme(Token("NUMBER", float(words[i]), words[i]), i, i + 1, WORD_SCORE))
             elif (
                 i
                 and words[i - 1] == "'s"
@@ -130,7 +130,7 @@ class Lexicon:
                 continue  # in "the baby's asleep", nothing is owned
             elif i not in covered or is_noun:
                 stop = next((edge.stop for edge in after if edge.type == "WORD"), i + 1)
-                edges[i].append(Edge(Token("WORD", None, " ".join(words[i:stop])), i, stop, UNKNOWN_SCORE))
+                edges[i].append(Lexeme(Token("WORD", None, " ".join(words[i:stop])), i, stop, UNKNOWN_SCORE))
             edges[i] += [*_ids(words, i), *_modifiers(edges, i)]
         return edges
 
@@ -197,14 +197,14 @@ def _wordings_of(use: str) -> list[Words]:
     return phrases_of(_FOR_USE.format(use.replace(" my ", " (my|their|our) ")))
 
 
-def _ids(words: Words, at: int) -> Iterator[Edge]:
+def _ids(words: Words, at: int) -> Iterator[Lexeme]:
     for stop in range(at + 2, min(at + 4, len(words)) + 1):
         lead, number = " ".join(words[at : stop - 1]), words[stop - 1]
         if lead in ("object", "object number", "object id", "object with id") and number.isdecimal():
-            yield Edge(Token("NAME", int(number), f"object {number}"), at, stop, WORD_SCORE * (stop - at) ** 2)
+            yield Lexeme(Token("NAME", int(number), f"object {number}"), at, stop, WORD_SCORE * (stop - at) ** 2)
 
 
-def _modifiers(edges: list[list[Edge]], at: int) -> Iterator[Edge]:
+def _modifiers(edges: list[list[Lexeme]], at: int) -> Iterator[Lexeme]:
     """A noun before another, as in "kitchen table"."""
     for edge in list(edges[at]):
         after = edges[edge.stop] if edge.stop < len(edges) else []

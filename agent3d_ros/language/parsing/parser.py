@@ -6,7 +6,7 @@ from typing import Any
 
 from agent3d_ros.language.answers.answer import CannotTell
 from agent3d_ros.language.parsing.lattice import MARKS, Lattice
-from agent3d_ros.language.parsing.lexicon import Edge, Lexicon
+from agent3d_ros.language.parsing.lexicon import Lexeme, Lexicon
 from agent3d_ros.language.parsing.phrases import amount_of, condition_of, conditions_in, phrases_in
 from agent3d_ros.language.parsing.syntax import Node, NoParse, parse
 from agent3d_ros.language.parsing.tokens import Token, signed
@@ -63,7 +63,7 @@ def question_in(tree: Node) -> Question:
     return _led(question, leads[0]) if leads else question
 
 
-def _after_asides(question: Question, asides: list[Edge], tree: Node) -> Question:
+def _after_asides(question: Question, asides: list[Lexeme], tree: Node) -> Question:
     """A remark is set aside, unless it says what "it" or "there" is, or may say which things are meant."""
     lattice = tree.lattice
     named = [edge for aside in asides for edge in lattice.named(aside.start, aside.stop)]
@@ -139,7 +139,7 @@ def _question(tree: Node) -> Question:
     return question
 
 
-def _is_a_number(edge: Edge) -> bool:
+def _is_a_number(edge: Lexeme) -> bool:
     return edge.type == "NUMBER" and edge.token.value > 1
 
 

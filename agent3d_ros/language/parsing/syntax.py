@@ -12,7 +12,7 @@ import lark
 from lark.parsers.earley_forest import ForestSumVisitor, TokenNode
 
 from agent3d_ros.language.parsing.lattice import Lattice
-from agent3d_ros.language.parsing.lexicon import Edge
+from agent3d_ros.language.parsing.lexicon import Lexeme
 from agent3d_ros.language.parsing.tokens import Token
 
 _STARTS = ["asked", "orders", "place", "correction", "reference", "coded"]
@@ -30,12 +30,12 @@ class Node:
     """A rule of the grammar, with what it was made of."""
 
     rule: str
-    parts: tuple["Node | Edge", ...]
+    parts: tuple["Node | Lexeme", ...]
     lattice: Lattice
 
     @property
     def tokens(self) -> list[Token]:
-        return [part.token for part in self.parts if isinstance(part, Edge)]
+        return [part.token for part in self.parts if isinstance(part, Lexeme)]
 
     @property
     def words(self) -> dict[str, Token]:
@@ -44,7 +44,7 @@ class Node:
     def branches(self, *rules: str) -> list["Node"]:
         return [part for part in self.parts if isinstance(part, Node) and (part.rule in rules or not rules)]
 
-    def leaves(self) -> Iterator[Edge]:
+    def leaves(self) -> Iterator[Lexeme]:
         for part in self.parts:
             yield from part.leaves() if isinstance(part, Node) else [part]
 
