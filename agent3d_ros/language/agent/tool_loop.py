@@ -39,8 +39,12 @@ class Final(Arguments):
     text: str = Field(description="With the basis unknown: only the reason why you can't tell.")
     basis: Basis = Field(description="measured: the tools' data gave it. seen: you read it from the pictures.")
     objects: list[int] = Field(default=[], description="The ids that it rests on. Put none in the text.")
-    guess: str = Field("", description="With the basis unknown: the likeliest short answer, if a picture could tell.")
-    confidence: float | None = Field(None, ge=0, le=1, description="The chance that the answer or guess is right.")
+    guess: str = Field(
+        default="", description="With the basis unknown: the likeliest short answer, if a picture could tell."
+    )
+    confidence: float | None = Field(
+        default=None, ge=0, le=1, description="The chance that the answer or guess is right."
+    )
 
 
 class QueryTool(Tool):

@@ -104,7 +104,7 @@ def screen(instruction: str, asker: Asker, vlm: Vlm) -> Screening:
                 raise ValueError(f"the place of '{limit.words}' must be plain English, such as 'the study'") from None
 
     built = asker.ground.map
-    names = {each.title for each in (*built.rooms, *built.zones, *built.objects)}
+    names = {room.title for room in (*built.rooms, *built.zones)} | {thing.title for thing in built.objects}
     prompt = vlm.prompt(
         "screen_order",
         instruction=json.dumps(instruction, ensure_ascii=False),

@@ -149,7 +149,12 @@ class InstructionRunner:
             self.goal.task_step = results[i].number
             ending, findings = (refusal, None) if refusal else self._carry_out(step, steps[i + 1 :])
             position = None if ending.position is None else rounded(ending.position)
-            told = {"message": ending.message, "position": position, "chance": ending.chance, "findings": findings}
+            told: dict[str, Any] = {
+                "message": ending.message,
+                "position": position,
+                "chance": ending.chance,
+                "findings": findings,
+            }
             photo = _photo_of(i + 1) if _photo_of(i + 1) in self._photos else None
             results[i] = replace(results[i], done=ending.outcome == "found", photo=photo, **told)
             on_step(results[i])
