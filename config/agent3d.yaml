@@ -198,6 +198,8 @@
     max_steps: 150
     # Give up after this many seconds. It may change while the node runs.
     max_search_s: 900.0
+    # How often a named model may plan an instruction anew after a step has failed.
+    max_replans: 2
 
     # ---- Robot (planner, reasoner, simulator)
     # The scene: demo, a scan, a recording or a Gazebo world.
