@@ -159,7 +159,8 @@ def test_six_planned_views_see_as_much_as_twelve_random_ones(room, least):
 def test_the_number_of_views_follows_the_size_of_the_place(tmp_path, caplog):
     def views(rooms, **options):
         bag = write_bag(tmp_path / f"{rooms}-{len(options)}", record(in_a_row(room_frames(), rooms)))
-        return len(build_map(bag, settings=load_settings(labeller="none", **options)).observations)
+        settings = load_settings(labeller="none", poses="given", **options)  # the camera leaps from copy to copy
+        return len(build_map(bag, settings=settings).observations)
 
     assert views(2) == 24
     assert 48 <= views(10) <= 100

@@ -41,7 +41,8 @@ class Answer:
     @property
     def in_words(self) -> str:
         """The answer for a person, who is told if it is only probable."""
-        return f"{self.answer} (probably)" if self.basis != "unknown" and self.confidence < SURE else self.answer
+        shows_doubt = self.basis == "unknown" or "(if " in self.answer
+        return self.answer if shows_doubt or self.confidence >= SURE else f"{self.answer} (probably)"
 
 
 class CannotTell(Exception):
