@@ -131,7 +131,8 @@ class _Binder:
         return math.dist(place.center[:2], self._position) if self._position else 0
 
     def _in_turn(self, text: str) -> str:
-        return re.sub(rf"\b{EACH}\b", lambda _: _words_for(turn), text) if (turn := self._turn) else text
+        words = _words_for(self._turn) if self._turn else EACH
+        return re.sub(rf"\b{EACH}\b", lambda _: words, text)
 
     def _add(self, planned: PlanStep) -> None:
         self._leave_branch(planned)
@@ -211,7 +212,7 @@ class _Binder:
         meant = [] if thing.is_spot else self._ground.places_meant(thing.phrase)
         rooms = {each.room for each in meant if isinstance(each, MapObject)}
         room = self._ground.map.layout.room(rooms.pop()) if len(rooms) == 1 else None
-        return room and self._named(room)
+        return self._named(room) if room else None
 
     def _choose(self, choice: Destination) -> None:
         """If the map has none of them, each is sought until one is found."""
@@ -269,7 +270,7 @@ class _Binder:
             ends = [place.phrase.head.value] if place.is_spot else meant
             self._position = min(ends, key=self._way_m).center[:2] if ends else None
         condition = self._asked.get(planned.condition, planned.condition)
-        runs = {"condition": condition, "runs_if": planned.runs_if, "words": planned.words}
+        runs: dict[str, Any] = {"condition": condition, "runs_if": planned.runs_if, "words": planned.words}
         self.steps.append(TaskStep(kind, text, place, **fields, **runs))
 
     def _go(self, place: Destination, kind: StepKind = "go_to") -> None:

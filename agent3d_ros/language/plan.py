@@ -23,26 +23,30 @@ class PlanStep(BaseModel):
 
     kind: StepKind
     place: str = Field(
-        "",
+        default="",
         description="A thing, room, zone or named place. A look or photo with none is taken where the robot is. "
         "A patrol with none covers all rooms, and may name several, joined by 'and'.",
     )
-    question: str = Field("", description="What a look answers. With none, it describes its place.")
-    skill: str = Field("", description="A skill's verb. 'give' and 'place' act where the step before has come to.")
-    seconds: float = Field(0, description="How long a wait lasts.")
-    condition: str = Field("", description="A yes-or-no question. Steps in a row that share one have it asked once.")
-    runs_if: bool = Field(True, description="The answer to the condition on which this step runs.")
-    words: str = Field("", description="The words of the instruction that ask for this step.")
+    question: str = Field(default="", description="What a look answers. With none, it describes its place.")
+    skill: str = Field(
+        default="", description="A skill's verb. 'give' and 'place' act where the step before has come to."
+    )
+    seconds: float = Field(default=0, description="How long a wait lasts.")
+    condition: str = Field(
+        default="", description="A yes-or-no question. Steps in a row that share one have it asked once."
+    )
+    runs_if: bool = Field(default=True, description="The answer to the condition on which this step runs.")
+    words: str = Field(default="", description="The words of the instruction that ask for this step.")
 
 
 class PlanBlock(BaseModel):
     """Steps that are repeated together."""
 
     steps: list[PlanStep]
-    each: str = Field("", description=f"Things or rooms. The steps run for each of them, and call it '{EACH}'.")
+    each: str = Field(default="", description=f"Things or rooms. The steps run for each of them, and call it '{EACH}'.")
     times: int = 1
 
 
 class TaskPlan(BaseModel):
     blocks: list[PlanBlock]
-    set_aside: list[str] = Field([], description="Reasons and remarks in the instruction that ask for nothing.")
+    set_aside: list[str] = Field(default=[], description="Reasons and remarks in the instruction that ask for nothing.")

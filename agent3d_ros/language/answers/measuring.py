@@ -14,12 +14,13 @@ from agent3d_ros.language.query import Condition, Phrase, Question
 from agent3d_ros.language.wording import length, number, with_the
 from agent3d_ros.scene.objects import MapObject
 from agent3d_ros.scene.rooms.layout import Room
-from agent3d_ros.scene.routes import Place, Position, Route
+from agent3d_ros.scene.routes import Place, Route
 
 P = TypeVar("P", bound=Place)
 ALIKE_M = 0.12  # several things whose sizes are this alike have one answer
 ALIKE_DISTANCE_M = 0.4  # the same for distances
 RAISED_M = 0.4  # for a thing whose bottom is higher than this, "how high" gives the bottom and the top
+_SIZED = (MapObject, Room)
 _DIMENSION_WORDS = ("HOWBIG", "DIMENSION", "SIZED")
 
 
@@ -56,7 +57,7 @@ def margin(question: Question, resolver: Resolver) -> Said:
     phrases = [*question.phrases, *filter(None, [question.roles.get("anchor")])]
     a, b = places = [resolver.one(phrase) for phrase in phrases]
     is_area = isinstance(a, Room) and isinstance(b, Room) and dimension in ("size", "area")
-    if isinstance(a, Position) or isinstance(b, Position) or (dimension in ("size", "area") and not is_area):
+    if not isinstance(a, _SIZED) or not isinstance(b, _SIZED) or (dimension in ("size", "area") and not is_area):
         raise CannotTell("a size is not one length. Ask how much taller, wider or longer it is")
     lead = sign * (resolver.value_of(a, dimension) - resolver.value_of(b, dimension))
     text = f"{abs(lead):.1f} m²" if is_area else length(abs(lead), resolver.unit)
@@ -68,7 +69,7 @@ def ratio(question: Question, resolver: Resolver) -> Said:
     words = question.words
     dimension = (words.get("DIMENSION") or words["SIZED"]).value.lstrip("+")
     a, b = places = [resolver.one(phrase) for phrase in question.phrases]
-    if isinstance(a, Position) or isinstance(b, Position) or type(a) is not type(b) or dimension[0] == "-":
+    if not isinstance(a, _SIZED) or not isinstance(b, _SIZED) or type(a) is not type(b) or dimension[0] == "-":
         raise CannotTell("these cannot be compared. Ask for each size")
     if dimension == "size" and not isinstance(a, Room):
         raise CannotTell("a size is not one length. Ask whether it is twice as tall, wide or long")

@@ -86,7 +86,7 @@ class Resolver:
 
     def mapped_places(self, phrase: Phrase) -> list[MapObject | Room]:
         """Without the robot and doorways, which have no size."""
-        return [place for place in self.places(phrase) if not isinstance(place, Position)]
+        return [place for place in self.places(phrase) if isinstance(place, MapObject | Room)]
 
     def one(self, phrase: Phrase) -> Place:
         first, *others = self.places(phrase)

@@ -26,7 +26,7 @@ BANS = ("avoid", "not", "refrain")
 ADVICE = "Say where to go, what to find, check or photograph, and what to keep away from."
 _JOINERS = {"COMMA": "mark", "ONCETHERE": "and", "EARLIER": "before that"}
 _ROLES: dict[str, Role] = {"aside": "remark", "same": "name", "when": "logic", "repeat": "logic"}
-_ROLES |= dict.fromkeys(BANS, "ban") | dict.fromkeys(("going", "instead"), "filler")
+_ROLES |= {"avoid": "ban", "not": "ban", "refrain": "ban", "going": "filler", "instead": "filler"}
 # No verb shows where these begin or end, so a mark or a joiner must.
 _UNSIGNALLED = ("same", "in", "ask", "return", "lost")
 TELLING = ("tell", "let ", "report", "say", "show", "inform")
@@ -200,8 +200,8 @@ def _asked(tree: Node, after: Lexeme) -> str:
         is_visible = re.fullmatch(r"(?:it|they|the .+) (?:is|are) .+", text) and (
             tree.lattice.named(*tree.span) or text.startswith(("it ", "they "))
         )
-        is_signalled = tree.words.keys() & {"IF", "THAT"} or re.match(r"wh|how|.* (?:is|are) ", text)
-        if not (is_visible if tree.rule == "when" else is_signalled):
+        is_worded = tree.words.keys() & {"IF", "THAT"} or re.match(r"wh|how|.* (?:is|are) ", text)
+        if not (is_visible if tree.rule == "when" else is_worded):
             raise NotUnderstood(tree.text, "A question or a condition must be about what the robot can see.")
         return text
     if not (inquiry := next(iter(tree.branches("inquiry")), None)):

@@ -71,9 +71,9 @@ class PhraseTable:
         paths: dict[Words, float] = {(): 0}
         for stop, options in enumerate(spellings[start:], start + 1):
             begun = {words: score for words, score in paths.items() if words}
-            paths = {(*words, each): score - 1 for words, score in begun.items() for each in _ARTICLES} | paths
-            paths = {(*words, word): score + more for words, score in paths.items() for word, more in options.items()}
-            paths = {words: score for words, score in paths.items() if words in self.beginnings}
+            paths = dict(_with_articles(begun)) | paths
+            longer = (((*own, word), score + more) for own, score in paths.items() for word, more in options.items())
+            paths = {words: score for words, score in longer if words in self.beginnings}
             for words, score in paths.items():
                 for token in self.tokens.get(words, {}).values():
                     bonus = {"NAME": 4, "SPOT": 4, "ROOM": 3, "THING": 2}.get(token.type, 0)
@@ -81,6 +81,10 @@ class PhraseTable:
             paths = (begun if options.keys() & _SOFTENERS else {}) | paths
             if not paths:
                 return
+
+
+def _with_articles(paths: dict[Words, float]) -> list[tuple[Words, float]]:
+    return [((*words, each), score - 1) for words, score in paths.items() for each in _ARTICLES]
 
 
 @cache

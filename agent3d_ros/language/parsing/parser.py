@@ -17,7 +17,8 @@ ROLES = ("owner", "anchor", "pivot", "goal", "options", "ranking", "amount", "ri
 _PRESUPPOSING = ("where", "listing", "aspect", "size")  # these forms assume that what they name exists
 _WAYS = ("distance", "reach", "directions")
 # The forms of question in which each mark may stand.
-_USES = dict.fromkeys(("TRAVEL", "REACH", "AUXILIARY"), _WAYS) | {"STRAIGHT": ("distance",), "SINCE": ("changes",)}
+_USES: dict[str, tuple[str, ...]] = dict.fromkeys(("TRAVEL", "REACH", "AUXILIARY"), _WAYS)
+_USES |= {"STRAIGHT": ("distance",), "SINCE": ("changes",)}
 _USES["UNIT"] = ("distance", "size", "margin", "statement", "count", "listing")
 _DENIAL = re.compile(r"\b(?:that|thinking|say) (?:(?:i|we) (?:do|have) not (?:have|own|got)|there (?:is|are) not) a")
 # A remark with such a word may narrow the question down.

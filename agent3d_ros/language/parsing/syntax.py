@@ -76,7 +76,7 @@ def parse(lattice: Lattice) -> Node:
             earley.parse("." * len(lattice.next), lattice.mode if lattice.mode in _STARTS else "orders"), lattice
         )
     except lark.UnexpectedInput as error:
-        raise NoParse(error.pos_in_stream if isinstance(error, lark.UnexpectedCharacters) else 0) from None
+        raise NoParse((error.pos_in_stream or 0) if isinstance(error, lark.UnexpectedCharacters) else 0) from None
 
 
 def _node(tree: lark.Tree, lattice: Lattice) -> Node:
