@@ -89,8 +89,9 @@ def _with_articles(paths: dict[Words, float]) -> list[tuple[Words, float]]:
 
 @cache
 def _grammar_table() -> PhraseTable:
-    numbers = {(word,): number for number, word in enumerate(NUMBERS)} | {(word,): ten for word, ten in _TENS.items()}
-    numbers |= {(word, NUMBERS[unit]): ten + unit for word, ten in _TENS.items() for unit in range(1, 10)}
+    numbers: dict[Words, int] = {(word,): number for number, word in enumerate(NUMBERS)}
+    numbers.update({(word,): ten for word, ten in _TENS.items()})
+    numbers.update({(word, NUMBERS[unit]): ten + unit for word, ten in _TENS.items() for unit in range(1, 10)})
     entries = [(words, Token("NUMBER", number, " ".join(words))) for words, number in numbers.items()]
     tables = (table for kind, table in grammar_words().items() if kind != "NONAME")
     return PhraseTable([*entries, *(entry for table in tables for entry in table.items())])
