@@ -71,9 +71,9 @@ class PhraseTable:
         paths: dict[Words, float] = {(): 0}
         for stop, options in enumerate(spellings[start:], start + 1):
             begun = {words: score for words, score in paths.items() if words}
-            paths = {(*words, each): score - 1 for words, score in begun.items() for each in _ARTICLES} | paths
-            paths = {(*words, word): score + more for words, score in paths.items() for word, more in options.items()}
-            paths = {words: score for words, score in paths.items() if words in self.beginnings}
+            paths = dict(_with_articles(begun)) | paths
+            longer = (((*own, word), score + more) for own, score in paths.items() for word, more in options.items())
+            paths = {words: score for words, score in longer if words in self.beginnings}
             for words, score in paths.items():
                 for token in self.tokens.get(words, {}).values():
                     bonus = {"NAME": 4, "SPOT": 4, "ROOM": 3, "THING": 2}.get(token.type, 0)
@@ -83,10 +83,15 @@ class PhraseTable:
                 return
 
 
+def _with_articles(paths: dict[Words, float]) -> list[tuple[Words, float]]:
+    return [((*words, each), score - 1) for words, score in paths.items() for each in _ARTICLES]
+
+
 @cache
 def _grammar_table() -> PhraseTable:
-    numbers = {(word,): number for number, word in enumerate(NUMBERS)} | {(word,): ten for word, ten in _TENS.items()}
-    numbers |= {(word, NUMBERS[unit]): ten + unit for word, ten in _TENS.items() for unit in range(1, 10)}
+    numbers: dict[Words, int] = {(word,): number for number, word in enumerate(NUMBERS)}
+    numbers.update({(word,): ten for word, ten in _TENS.items()})
+    numbers.update({(word, NUMBERS[unit]): ten + unit for word, ten in _TENS.items() for unit in range(1, 10)})
     entries = [(words, Token("NUMBER", number, " ".join(words))) for words, number in numbers.items()]
     tables = (table for kind, table in grammar_words().items() if kind != "NONAME")
     return PhraseTable([*entries, *(entry for table in tables for entry in table.items())])
