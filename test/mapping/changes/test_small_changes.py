@@ -74,9 +74,12 @@ def test_a_low_rise_that_only_depth_shows_is_not_new_though_it_is_cut_out():
         return [replace(each, color=0 * each.color + 128) for each in frames]
 
     def cutting_out(view):
+        if next(views):
+            return blind(view)
         frame = next(each for each in frames if np.allclose(each.map_from_camera, view.map_from_camera))
         return replace(detecting_colors(View.of(frame), score=0.6), view=view)
 
+    views = iter(range(99))
     frames = things_frames((1, LOW, LEFT), turn=0.1)
     assert drive(plain(frames), drive(plain(things_frames()), observer=blind), cutting_out).changes == []
 

@@ -27,7 +27,9 @@ def test_only_what_is_at_the_robots_height_is_in_its_way(z, expected):
     assert cells_at(grid, (1, 1), (0.3, 0.3), (3, 1)) == [expected, FREE, UNKNOWN]
 
 
-@pytest.mark.parametrize(("top_z", "weight", "on_floor"), [(0.1, 0.05, FREE), (0.6, 0.05, OCCUPIED), (0.1, 0.5, OCCUPIED)])
+@pytest.mark.parametrize(
+    ("top_z", "weight", "on_floor"), [(0.1, 0.05, FREE), (0.6, 0.05, OCCUPIED), (0.1, 0.5, OCCUPIED)]
+)
 def test_a_noisy_speck_shuts_no_measured_floor_but_a_leg_or_a_sharp_point_does(top_z, weight, on_floor):
     points = rows_at(np.array([(x, 1.02, z) for x in (1.02, 2.52) for z in np.arange(0.1, top_z + 0.01, 0.04)]))
     points["weight"] = weight
