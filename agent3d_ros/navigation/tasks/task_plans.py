@@ -21,9 +21,10 @@ from agent3d_ros.language.locating import locate_in
 from agent3d_ros.language.parsing.instructions import kind_of_step, read_plan
 from agent3d_ros.language.plan import StepKind
 from agent3d_ros.language.wording import with_the
-from agent3d_ros.navigation.planar import gaps_to
+from agent3d_ros.navigation.planar import distances_from, gaps_to
+from agent3d_ros.navigation.tasks.docking import dock_of
 from agent3d_ros.scene.objects import MapObject
-from agent3d_ros.scene.rooms.layout import Room
+from agent3d_ros.scene.rooms.layout import NamedPlace, Room
 from agent3d_ros.scene.routes import open_spot, planner_from, stands_at
 from agent3d_ros.vlm.client import Vlm
 
@@ -56,7 +57,9 @@ class Steps(BaseModel):
     steps: list[Proposed]
 
 
-Draft = list[tuple[Step, MapObject | Room | None]]  # each step, and where it is done
+AT_PLACE_M = 0.35  # a base that gets this near to a named place has reached it
+Site = MapObject | Room | NamedPlace | None
+Draft = list[tuple[Step, Site]]  # each step, and where it is done
 _NUMBERING = re.compile(r"^\s*(?:step )?\d+[.):]\s*", re.IGNORECASE)
 
 
@@ -121,6 +124,11 @@ def _draft_from_map(task: str, ground: Grounding, radius_m: float) -> Draft:
     draft: Draft = []
     at: MapObject | Room | None = None
     for step in bind(read_plan(task, asker, mode="task"), asker):
+        if step.kind == "dock" or (step.kind == "go_to" and step.place and step.place.is_spot):
+            spot = step.place.phrase.head.value if step.place else dock_of(ground.map)
+            draft.append((Step(0, step.text, kind=step.kind, condition=step.condition_in_words), spot))
+            at = None
+            continue
         place = next(iter(ground.places_meant(step.place.phrase)), None) if step.place else None
         text = step.text
         if step.kind in ("go_to", "search") and place:
@@ -141,7 +149,7 @@ def _draft_from_map(task: str, ground: Grounding, radius_m: float) -> Draft:
     return draft
 
 
-def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[Step, MapObject | Room | None]]]:
+def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[Step, Site]]]:
     left = dict(enumerate(draft, 1))
     for said in (text.strip().casefold() for text in done):
         likeness = {
@@ -157,16 +165,18 @@ def _still_to_do(draft: Draft, done: Sequence[str]) -> list[tuple[int, tuple[Ste
     return list(left.items())
 
 
-def _posed(step: Step, place: MapObject | Room | None, goals: Array, storey: int, ground: Grounding) -> Step:
+def _posed(step: Step, place: Site, goals: Array, storey: int, ground: Grounding) -> Step:
     if place is None:
         return step if step.kind in ("return", "wait", "report", "dock") else replace(step, note=NOT_SEEN)
-    step = step if isinstance(place, Room) else replace(step, object=place.id, views=place.views[:2])
+    step = replace(step, object=place.id, views=place.views[:2]) if isinstance(place, MapObject) else step
     if step.kind == "keep_away":
         return replace(step, note="it is to be kept away from")
     if place.storey != storey:
         return replace(step, note=f"it is on storey {place.storey}, and the robot is on storey {storey}")
     if not len(goals):
         return replace(step, note="the robot can reach no free floor")
+    if isinstance(place, NamedPlace):
+        return _at_place(step, place, goals)
     if isinstance(place, Room):
         gaps_m = np.array([max(-place.depth_m(goal), 0) for goal in goals])
     else:
@@ -178,3 +188,11 @@ def _posed(step: Step, place: MapObject | Room | None, goals: Array, storey: int
     pose = round(x, 3), round(y, 3), round(math.atan2(place.center[1] - y, place.center[0] - x), 3)
     note = f"no free floor that the robot can reach is near it; this pose is {gap_m:.1f} m away" if at is None else ""
     return replace(step, pose=pose, reachable=at is not None, distance_m=gap_m, note=note)
+
+
+def _at_place(step: Step, place: NamedPlace, goals: Array) -> Step:
+    gaps_m = distances_from(np.array(place.center), goals)
+    x, y = goals[gaps_m.argmin()].round(3).tolist()
+    gap_m = round(float(gaps_m.min()), 2)
+    note = f"the robot cannot reach it; this pose is {gap_m:.1f} m away" if gap_m > AT_PLACE_M else ""
+    return replace(step, pose=(x, y, place.yaw), reachable=not note, distance_m=gap_m, note=note)

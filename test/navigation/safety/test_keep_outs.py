@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from agent3d_ros import Reasoner, edit_map, load_settings
+from agent3d_ros import Edit, Reasoner, edit_map, load_settings
 from agent3d_ros.app.do import do_with
 from agent3d_ros.app.revising import save_map
 from agent3d_ros.app.robot.run import RobotRun
 from agent3d_ros.app.robot.simulators import mesh_robot
+from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.navigation.robot import NewBan
 from agent3d_ros.navigation.search.known_places import SpotPolicy
 from agent3d_ros.navigation.search.loop import NavigationGoal
@@ -71,6 +72,14 @@ def test_a_plan_gives_no_pose_behind_a_keep_out():
     assert free.reachable and free.pose[0] > 4.2
     assert not kept_out.reachable and kept_out.pose[0] < 4
     assert shut.zones[0].depth_m(kept_out.pose[:2]) < -RADIUS_M
+
+
+@pytest.mark.parametrize("task", ["Go to the dock", "Go charge yourself"])
+def test_a_plan_gives_a_named_places_pose_unless_a_keep_out_shuts_it_off(task):
+    built = edited(first_day(), [Edit("place", text="dock", points=(5.4, 2.3, 1))])
+    (free,), (kept_out,) = (Reasoner(each).plan(task) for each in (built, with_keep_out(built, DOORWAY)))
+    assert free.reachable and free.pose == pytest.approx((5.4, 2.3, 1), abs=0.1)
+    assert not kept_out.reachable and kept_out.pose[0] < 4
 
 
 def run_in_two_rooms(known, zones=tuple):
