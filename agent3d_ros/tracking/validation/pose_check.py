@@ -62,6 +62,9 @@ def _of_pictures(evidence: Evidence, pictures: PictureMistakes) -> PoseVerdict |
     scores = [evidence.score(choice) for choice in choices]
     if max(scores) < evidence.score(given) - SAME_SCORE and _plainly_agrees(evidence):
         return None
+    # A few false ties can make a bent picture seem straight, so the poses must bear that out.
+    if choices[0].distortion != given.distortion and max(scores) < evidence.score(given) + SAME_SCORE:
+        return None
     if len(choices) > 1 and max(scores) < PLAIN_AGREEMENT / 2:
         return None
     if len(choices) > 1 and np.ptp(scores) < SAME_SCORE:
