@@ -68,7 +68,9 @@ class Calibration:
     def undistort(self, image: Array, interpolation: int) -> Array:
         if not self.distortion:
             return image
-        return cv2.remap(image, *_pixel_map(self), interpolation)
+        # A black rim would be the strongest edge in a colour picture, and one that moves with the camera.
+        border = cv2.BORDER_REPLICATE if image.ndim == 3 else cv2.BORDER_CONSTANT
+        return cv2.remap(image, *_pixel_map(self), interpolation, borderMode=border)
 
 
 def _fault_in(matrix: Array, width: int, height: int) -> str:
