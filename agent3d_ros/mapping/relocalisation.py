@@ -19,15 +19,13 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.mapping.alignment import LEAST_PARTIAL_AGREEMENT, MOST_VIEWS, DoesNotFit, SeenSurface, SurfaceFit
 from agent3d_ros.scene.semantic_map import SemanticMap
 from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
-from agent3d_ros.tracking.registration.icp import SeenCloud, refined
+from agent3d_ros.tracking.registration.icp import FINE, ROUGH, SeenCloud, refined
 from agent3d_ros.tracking.registration.look_alikes import LookAlikes
 
 CLOUD_M = 0.05
 ROUGH_POINTS = 400
-ROUGH_REACHES_M = (0.4, 0.2)
 ROUGH_EVERY = 7  # one in so many points judges a rough place
 FINE_POINTS = 2500
-FINE_REACHES_M = (0.2, 0.1)
 FINALISTS = 4
 MOST_TILT = math.cos(math.radians(6))
 NEAR_GUESS = (1.5, math.radians(45))  # metres and radians
@@ -110,13 +108,13 @@ class Relocaliser:
         starts = [*self._look_alikes.guesses(_views_of(visit)), *self._guesses_by_shape(visit, cloud, first_guess)]
 
         points = cloud.oriented(ROUGH_POINTS)
-        rough = [refined(points, self._cloud, pose, ROUGH_REACHES_M) for pose in _distinct(starts, middle)]
+        rough = [refined(points, self._cloud, pose, ROUGH) for pose in _distinct(starts, middle)]
         rough.sort(key=lambda pose: -_promise(self._surface_at(pose, middle).fit(own, pose, ROUGH_EVERY)))
         rough = _distinct(rough, middle)
         guessed = [pose for pose in rough[FINALISTS:] if first_guess and first_guess.allows(pose)]
 
         points = cloud.oriented(FINE_POINTS)
-        fine = [refined(points, self._cloud, pose, FINE_REACHES_M) for pose in rough[:FINALISTS] + guessed[:FINALISTS]]
+        fine = [refined(points, self._cloud, pose, FINE) for pose in rough[:FINALISTS] + guessed[:FINALISTS]]
         places = []
         for pose in _distinct(fine, middle):
             known = self._surface_at(pose, middle)
