@@ -3,7 +3,7 @@ import pytest
 
 from agent3d_ros.core.geometry import poses
 from agent3d_ros.tracking.registration.global_registration import are_alike, guesses
-from agent3d_ros.tracking.registration.icp import SeenCloud, refined
+from agent3d_ros.tracking.registration.icp import FINE, ROUGH, SeenCloud, refined
 from support.box_room import are_near
 
 OUTLINE = np.array([(0, 0), (2.4, 0), (2.4, 0.8), (1, 0.8), (1, 1.6), (0, 1.6), (0, 0)])
@@ -29,7 +29,8 @@ def test_a_room_is_found_at_any_place_heading_and_height(seed):
     room = l_shaped_room()
     guess = guesses(room, 0.0, poses.apply(true, room), true[2, 3])[0]
     source, target = seen_from_within(room, np.eye(4)), seen_from_within(room, true)
-    assert are_near(refined(source.oriented(1000), target, guess, (0.4, 0.2, 0.1)), true, 0.02, 0.01)
+    points = source.oriented(1000)
+    assert are_near(refined(points, target, refined(points, target, guess, ROUGH), FINE), true, 0.02, 0.01)
 
 
 def test_a_bare_floor_gives_no_guess():
