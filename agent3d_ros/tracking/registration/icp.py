@@ -26,7 +26,7 @@ class IcpSchedule:
 
 
 ROUGH = IcpSchedule((0.4, 0.2), partners=1, steps=4, settled=0.03)
-FINE = IcpSchedule((0.2, 0.1), partners=24, steps=10, settled=0.005)
+FINE = IcpSchedule((0.4, 0.2, 0.1), partners=24, steps=20, settled=0.005)
 
 
 @dataclass(frozen=True, eq=False)
