@@ -75,7 +75,8 @@ def _plans(semantic_map: SemanticMap) -> list[dict[str, Any]]:
     """A floor plan for each storey that has rooms, zones or places. In SVG, y runs down."""
     plans = []
     layout = semantic_map.layout
-    for storey in sorted({each.storey for each in (*layout.rooms, *layout.zones, *layout.places)}):
+    areas = [*layout.rooms, *layout.zones]
+    for storey in sorted({area.storey for area in areas} | {place.storey for place in layout.places}):
         rooms = [room for room in layout.rooms if room.storey == storey]
         zones = [zone for zone in layout.zones if zone.storey == storey]
         places = [place for place in layout.places if place.storey == storey]

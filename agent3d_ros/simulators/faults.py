@@ -81,7 +81,7 @@ class Faults:
         # Each fault has random numbers of its own, so that one does not change another.
         wheels, walkers, self._pixels, chance = (np.random.default_rng([seed, stream]) for stream in range(4))
         self.localisation = Localisation(map_from_base, settings, wheels)
-        self.people = floor and People(settings.people, floor, map_from_base[:2, 3], walkers)
+        self.people = People(settings.people, floor, map_from_base[:2, 3], walkers) if floor else None
         self.hazard = Hazard(settings, floor, chance)
         self._last_readings: dict[tuple[int, ...], Any] = {}  # by their shape
 

@@ -128,7 +128,7 @@ def _sampled(footage: Footage, read: Callable[[Footage], T], pinned: ReadingSett
     sampler = PairSampler(footage.settings)
     result = read(replace(footage, on_frame=sampler.add))
     first = next(footage.raw_frames(Drops()), None) if footage.settings.from_s else None
-    return result, check_poses(sampler.sample(first and first.stamp_s), footage.settings, pinned)
+    return result, check_poses(sampler.sample(first.stamp_s if first else None), footage.settings, pinned)
 
 
 def _read_through(footage: Footage) -> None:

@@ -25,7 +25,7 @@ def same_surface_m(depth_m: Array) -> Array:
 def splat(points: Array, radii_m: Array | float, camera_from_points: Array, camera: Intrinsics) -> Array:
     """The depth of the nearest surface at each pixel, or 0. A point covers its own pixel, and those in its radius."""
     depth_m = np.zeros((camera.height, camera.width), np.float32)
-    points = np.require(points, np.float32, "CW")
+    points = np.require(points, np.float32, ["C", "W"])
     pose = np.array(camera_from_points, float, order="C")
     _splat(depth_m, points, np.array(radii_m, np.float32, ndmin=1), pose, camera.pinhole)
     return depth_m

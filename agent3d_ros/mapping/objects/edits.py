@@ -25,7 +25,7 @@ from agent3d_ros.scene.edit import PLACE_ACTIONS, ROOM_ACTIONS, TEACHING_ACTIONS
 from agent3d_ros.scene.objects import MIN_VOXELS, UNNAMED, MapObject
 from agent3d_ros.scene.queries.kinds import word_lists
 from agent3d_ros.scene.queries.names import plain_name
-from agent3d_ros.scene.rooms.layout import Layout, Room, Zone
+from agent3d_ros.scene.rooms.layout import Layout, NamedPlace, Room, Zone
 from agent3d_ros.scene.rooms.redrawing import with_room_split, with_rooms_joined
 from agent3d_ros.scene.rooms.room_kinds import with_kinds
 from agent3d_ros.scene.semantic_map import SemanticMap
@@ -153,7 +153,8 @@ def _free_name(text: str, own: str | None, table: ObjectTable, layout: Layout) -
         return None
     name = _tidy(text)
     owners = {f"object {number}": each.name for number, each in table.instances.items()}
-    for other in (*layout.places, *layout.zones):
+    others: list[NamedPlace | Zone] = [*layout.places, *layout.zones]
+    for other in others:
         if other.name != own and plain_name(other.name) == plain_name(name):
             kind = "zone" if isinstance(other, Zone) else "place"
             raise InputError(f"'{other.name}' is already the name of a {kind}. Choose another, or first remove that.")

@@ -189,7 +189,8 @@ class Checklist:
 
     def _on(self, thing: MapObject) -> Array:
         points = self._known.points_of(thing)
-        points = points[np.random.default_rng(0).permutation(len(points))[:SAMPLES]] if len(points) else [thing.center]
+        chosen = np.random.default_rng(0).permutation(len(points))[:SAMPLES]
+        points = points[chosen] if len(points) else np.array([thing.center])
         is_small = max(thing.size) <= SMALL_M
         need = SMALL_THING if is_small else DOUBTED if _is_doubted(thing) else FURNITURE
         naming = max(need.naming, DOUBTED.naming * _is_doubted(thing))

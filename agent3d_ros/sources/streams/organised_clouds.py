@@ -33,7 +33,8 @@ def picture_in(grid: Array) -> CloudPicture | None:
         turn = points_from_optical[:3, :3]
         if lens := _lens(sample[is_return] @ turn, pixels):
             forward = int(turn[:, 2].argmax())
-            return CloudPicture(grid[..., forward], Intrinsics(*grid.shape[1::-1], *lens), points_from_optical)
+            height, width = grid.shape[:2]
+            return CloudPicture(grid[..., forward], Intrinsics(width, height, *lens), points_from_optical)
     return None
 
 

@@ -83,7 +83,7 @@ def one_is_mirrored(choices: list[PoseSettings], given: PoseSettings) -> Remark:
 
 def oblong_pixels(square: PoseSettings | None, given: PoseSettings) -> Remark | None:
     text = "But fy differs from fx, and the pictures do not bear that out. If the pixels are square, set {0}."
-    return square and Remark(text, (changed_settings(square, given),))
+    return Remark(text, (changed_settings(square, given),)) if square else None
 
 
 def _options(settings: dict[str, object], is_live: bool) -> str:
