@@ -295,10 +295,16 @@ class _Binder:
         self._at = self._position = None
 
     def _use(self, skill: str, thing: Destination | None) -> None:
-        if thing and skill not in ("give", "place"):
+        if thing is None:
+            self._write("skill", self._planned.words, skill=skill)
+            return
+        is_held = skill in ("give", "place")
+        if not is_held:
             self._go(thing, "search" if skill == "pick" else "go_to")
-        thing = thing and (thing.fetched or thing)
-        self._write("skill", f"{skill} {thing.text}" if thing else self._planned.words, thing, skill=skill)
+        thing = thing.fetched or thing
+        # "Place the cup in the study" would seem to say where it is put, and not where it came from.
+        name = with_the(thing.phrase.head.text) if is_held and thing.phrase.conditions else thing.text
+        self._write("skill", f"{skill} {name}", thing, skill=skill)
 
     def _ban(self, place: Destination) -> None:
         for each in place.options or [place]:

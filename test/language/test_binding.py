@@ -28,6 +28,7 @@ def brief(steps):
     ("words", "steps"),
     [
         ("Patrol all the rooms", "patrol r0; patrol r1"),
+        ("Do a patrol but skip the study", "keep_away r1; patrol r0"),
         ("Go charge yourself", "dock"),
         ("Take a photo of the fridge", "go_to 4; photo 4"),
         ("Two photos of the desk, please", "go_to 6; photo 6; photo 6"),

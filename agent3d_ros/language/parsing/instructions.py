@@ -280,7 +280,8 @@ class _PlanWriter:
         earlier = entries if "then" in self._clause.joiners else entries[:-1]
         visits = (i for i, entry in enumerate(earlier, 1) if entry.place and entry.place.lies_at(place))
         at = max(visits, default=0) if self._clause.meaning == "avoid later" else 0
-        while at < len(entries) and entries[at].step.kind in ("keep_away", *(("wait", "photo", "look") if at else ())):
+        passed = ("keep_away", "wait", "photo", "look") if at else ("keep_away",)
+        while at < len(entries) and entries[at].step.kind in passed:
             if entries[at].step.kind != "keep_away" and entries[at].place:
                 break
             at += 1

@@ -116,6 +116,10 @@ class Lattice:
         """Such words as "if it is" point back only if they do not begin a question, as in "if it is open"."""
         if edge.type == "EXISTS" and self.mode != "asked":
             return not re.match(r"(?:can|could|will|would) you find", str(edge))  # it is an order
+        if edge.type == "AUX":  # in "the bin is full", no second question begins
+            return not any(each.stop == edge.start for each in self.named(0, edge.start))
+        if edge.type == "VISIT" and str(edge).startswith("you "):  # as in "when you come to", not "can you come to"
+            return not edge.start or self.words[edge.start - 1] not in ("can", "could", "will", "would")
         if edge.type == "DELAY":  # "go there in 5 minutes" may mean within them
             return self._is_opening(edge.start) and self.words[edge.start - 1 : edge.start] != (",",)
         if edge.type == "THING" and str(edge) in ("photo", "photos") and self.mode in ("orders", "task"):

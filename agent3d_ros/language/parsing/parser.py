@@ -137,6 +137,9 @@ def _question(tree: Node) -> Question:
     is_name = question.form == "statement" and first and not (question.is_claim or first.conditions)
     if first and is_name and any(trait.test in ("SIZER", "NEAREST") for trait in first.traits):
         return replace(question, form="listing")  # "biggest room?"
+    is_named_set = question.form == "statement" and first and first.determiner == "THE" and first.is_many
+    if first and is_named_set and not question.is_claim and any(each.test == "HAVE" for each in first.conditions):
+        return replace(question, form="listing")  # "give me the rooms with windows"
     return question
 
 

@@ -7,13 +7,15 @@ from itertools import pairwise, takewhile
 from agent3d_ros.language.parsing.clauses import BANS, TELLING, Clause
 from agent3d_ros.language.parsing.destinations import Destination, rooms_named
 from agent3d_ros.language.parsing.orders import NoPlainOrder, NotUnderstood
-from agent3d_ros.language.query import Condition
+from agent3d_ros.language.parsing.tokens import grammar_words
+from agent3d_ros.language.query import Condition, Phrase
 
 MOST_REPEATS = 50
 _WITH_THINGS = ("search", "look", "bring", "pick", "act", "switch", "photo", "patrol", "examine")
 _NEGATIVE = (*BANS, "avoid later")
 _OF_EACH = re.compile(r"\b(?:each|both)(?: one| of them)?$")
 _ENDINGS = ("return", "dock", "tell")
+_EVERY_ROOM = Destination("every room", Phrase(grammar_words()["ROOMS"]["room",], "ALL"))
 
 
 def sequenced(clauses: list[Clause]) -> list[Clause]:
@@ -28,7 +30,8 @@ def _check_waits(clauses: list[Clause]) -> None:
         words = clause.tree.words
         is_exact = "TIME" in words and words["NUMBER"].text != "a"
         is_placed = words.keys() & {"THERE", "REL", "FOR"} and (clause.places or clause is not clauses[0])
-        leads_on = "TIME" in words and after and "then" in after.joiners
+        is_listed = clause.joiners == ("mark",) and after and after.joiners == ("and",)
+        leads_on = "TIME" in words and after and ("then" in after.joiners or is_listed)
         if clause.meaning == "wait" and not (is_exact or is_placed or leads_on or {"and", "then"} & {*clause.joiners}):
             raise NoPlainOrder(clause.text, "It may take the order back. Say where to wait, and for how long.")
 
@@ -103,6 +106,8 @@ def _placed(clause: Clause, lead: Clause) -> list[Clause]:
 
 def _narrowed(last: Clause, clause: Clause) -> Clause | None:
     """With "the one in the study", "not the one in the study" or "skip the study" as a part of the thing before."""
+    if clause.meaning == "not" and last.meaning == "patrol" and not last.places:
+        last = replace(last, places=(_EVERY_ROOM,))
     if clause.meaning not in ("same", "not") or not last.places or last.others or last.meaning in BANS:
         return None
     thing = last.places[-1]

@@ -30,7 +30,7 @@ IDLE: >-
 TAG: >-
   right; correct; true; yeah; yes or no; or not; is (that|this) [the] (right|correct|true|so) [number]; am i right; around; about; there; left;
   available; (is|are|do|does) [not] (it|they|there|we); (do|would) you (know|remember); (can|could) you (tell [me]|check|confirm);
-  (would|will|could|can) you; y or n; y n; no; up; out; or what; or none; or am i (wrong|mistaken|misremembering|imagining it);
+  (would|will|could|can) you; y or n; y n; no; up; out; at; or what; or none; or am i (wrong|mistaken|misremembering|imagining it);
   or (have|did|do) not you (seen|see|know|found|find) [one|it|any]; innit; eh; (was|were|did|have|has) [not] (it|they|there|we); yes; or no;
   true or false; is not it; (can|could) you (say|tell) (me|us); did you see (one|any|it); or nah; tell me; if you please; or (somewhere else|elsewhere)
 # A run of SPEECH with an ASK or a BELIEVE in it only leads up to a question.
@@ -265,7 +265,7 @@ COURTESY: >-
 POLITE: >-
   well; right ,; robot; buddy; (hey|hi|hello) there; be (a dear|an angel|a love|a good robot|so kind) and; do me a (favour|favor|solid) [and];
   good (morning|afternoon|evening); morning; [i am] sorry to (bother|trouble) you; if (possible|you please|you do not mind); do you mind;
-  (i|we) (need|want) (you to|that you); you (should|must|need to|have to|can|may); excuse me; (make sure|be sure|remember) (to|you); mind you;
+  (i|we) (need|want) (you to|that you); you (should|must [to]|need to|have to|can|may); excuse me; (make sure|be sure|remember) (to|you); mind you;
   do; do not forget to; let us; time to; go ahead and; try (to|and); whatever you do; in (that|this) order; asap; in turn; only; with you;
   one (after the other|after another|by one|at a time); (on|along) (the|your) way [there|back]; at all [costs|times]; that is all;
   when you (can|get a chance|(have|get) a (moment|minute|second|sec)); that would be great; there is a (dear|good robot); why do not you;
@@ -297,10 +297,10 @@ INWARD: inside; in
 VISIT: >-
   visit~; approach~; reach~; enter~; goto; (head|make) for; meet me (in|at|by); (take|lead|guide) me to; return~ to; report to; pass through;
   (stop~|swing~|drop~|pass~|call|pop) (by|at|in at|off at|in|past); make a stop (at|in|by); (start|begin|finish|end [up]) [off] (with|at|in|by);
-  (i|we) (need|want) you (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
+  (i|we) (need|want|would like) you [over] (in|at|by); your [first|next|last|final] (stop|goal|destination|target) is; you are (wanted|needed) (in|at|by); off to;
   pull up (at|to|by|next to|beside); you (have|are) (been (to|at|in)|reached|visited|gone to|found|at|in|done (with|at|in)); you (reach|visit|get to);
   finish (up|off) (in|at|with); let us have you (in|at|by); (go|drive|walk|come) (until|till); you (arrive|have arrived|get|come) (to|at|in);
-  call (in|on); look in on; [make|take|do] [a] [quick] (trip|run|visit) to; pay a visit to
+  call (in|on); look in on; [make|take|do] [a] [quick] (trip|run|visit) to; pay a visit to; stand by
 STAND: park [yourself]; stand; stop; (position|station) yourself; stand by; post yourself; take up [a] position
 RETURN: return~
 BACK: back
@@ -332,7 +332,8 @@ PHOTO:
     [take~|snap~|get~|grab~|send~|shoot|capture|make|do|click] [me|us] [a|an|one|some|another] [good|clear|close up] (photo|photos|pic|pics|snapshot|snap);
     (take~|snap~|get~|grab~|send~|shoot|capture|make|click) [me|us] [a|an|one|some|another] [good|clear] (photograph|photographs|picture|pictures|image|shot|close up);
     (i|we) (need|want|would like|should like|would love|could use) [a|some] (photo|photos|picture|pictures|pic|pics|snap|photograph|snapshot);
-    (bring|fetch) (me|us) (a|some) (photo|photos|photograph|snapshot|pic)
+    (bring|fetch) (me|us) (a|some) (photo|photos|photograph|snapshot|pic);
+    (can|could|may) (i|we) (get|have) (a|some) (photo|photos|picture|pictures|pic|pics|photograph|snapshot)
   2: '[take|snap|get|grab] [me|us] (two|2|a couple of) (photos|pics|snapshots|snaps); (take|snap) (two|2|a couple of) (pictures|shots)'
   3: '[take|snap|get|grab] [me|us] (three|3|a few) (photos|pics|snapshots|snaps); (take|snap) (three|3|a few) (pictures|shots)'
 SHOOT: photograph~; snap; image; capture

@@ -57,6 +57,8 @@ def asker():
         ("Is the fridge more than twice as tall as the desk?", "yes, 2.4 times"),
         ("Is there a door between the kitchen and the study?", "yes"),
         ("Is there a printer, and if so where?", "yes; on top of desk in the study"),
+        ("Give me the rooms with printers", "study"),
+        ("Where was the cup last seen?", "on top of table in the kitchen"),
         ("Where can I print?", "printer on top of desk in the study"),
         ("What colour is the cup?", "can't tell: only a picture can show that"),
     ],

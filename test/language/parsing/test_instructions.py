@@ -65,6 +65,10 @@ def brief(steps):
         ("Check whether I left the fridge door open", "go_to fridge; look fridge"),
         ("Go to object 12", "go_to object 12"),
         ("Find the teddy bear", "search teddy bear"),
+        ("Can you come to the kitchen", "go_to kitchen"),
+        ("Go and stand by the sofa", "go_to sofa"),
+        ("Check whether the kitchen sink is full", "go_to sink@kitchen; look sink@kitchen"),
+        ("Go to the sofa, wait a minute and return", "go_to sofa; wait; return"),
     ],
 )
 def test_an_instruction_becomes_typed_steps_in_the_order_that_is_meant(instruction, steps):
@@ -112,6 +116,17 @@ def test_no_words_after_a_ban_send_the_robot_there_and_none_crash_the_reader(wor
     except InputError:
         return
     assert all(each.kind == "keep_away" for each in steps if each.place and each.place.phrase.head.text == "printer")
+
+
+@pytest.mark.parametrize("first", ["Check the stove is off", "Wait 5 seconds", "Take a photo", "Go to the sofa"])
+def test_each_of_several_bans_holds_from_the_first_step(first):
+    steps = read_instruction(f"{first}, then go to the sink, but keep out of the bedroom and the study", ASKER)
+    assert brief(steps[:2]) == "keep_away bedroom; keep_away study"
+
+
+def test_the_step_that_puts_a_thing_down_does_not_name_where_it_came_from():
+    steps = read_instruction("Take the cup from the study to the kitchen", ASKER)
+    assert [step.text for step in steps[-2:]] == ["go to the kitchen", "place the cup"]
 
 
 def test_a_request_to_find_keeps_its_bans_and_its_room_and_is_never_turned_round():

@@ -157,7 +157,9 @@ def test_a_lost_condition_a_limit_that_no_plan_keeps_and_a_plan_against_its_own_
     assert "is a condition" in read(GERMAN, screening(("aber", "condition")), whole).message
     assert "No plan can keep" in read(GERMAN, screening(("aber", "other")), whole).message
     against = plan(NO_BATHROOM, KITCHEN | {"place": "the toilet"})
-    assert "also says to keep away" in read(GERMAN, screening(), against, whole).message
+    refused = read(GERMAN, screening(), against, whole)
+    assert not refused.steps
+    assert "No known way leads to the toilet that keeps away from the bathroom" in refused.message
 
 
 def test_foreign_words_during_a_run_may_mean_stop():
