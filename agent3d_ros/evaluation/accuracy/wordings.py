@@ -150,7 +150,9 @@ def _fits(step: PlannedStep, true: TrueStep, at: PlannedStep, built: SemanticMap
         return False
     if true.kind in ("wait", "say", "return", "dock"):
         return True
-    names = _names_of(at if true.kind == "place" else step, built)
+    if true.kind == "place":  # the file names where the thing is put
+        step = at
+    names = _names_of(step, built)
     if true.kind == "ask":
         return not true.room or true.room in names or true.room in at.text
     if not true.object:
