@@ -54,7 +54,10 @@ class PictureMistakes:
     @property
     def is_mismatched(self) -> bool:
         """In most pairs, since one may have false ties, or something that moved."""
-        return bool(self._ties and np.quantile(self._ties.misfits_rad, 1 / 3, method="lower") > CLEAN_MISFIT_RAD)
+        if not self._ties:
+            return False
+        misfits_rad = np.sort(self._ties.misfits_rad)
+        return bool(misfits_rad[(len(misfits_rad) - 1) // 3] > CLEAN_MISFIT_RAD)
 
     def without_false_depth(self) -> PoseSettings | None:
         depths_m = self._small_depths_m()
