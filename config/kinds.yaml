@@ -48,7 +48,7 @@ groups:
   pieces of furniture: *furniture
   furniture item: *furniture
   appliance: [refrigerator, stove, microwave, dishwasher, washing machine, coffee maker, kettle, toaster]
-  electronics: &devices [tv, monitor, laptop, computer, printer, telephone, speaker, tablet]
+  electronics: &devices [tv, monitor, laptop, computer, keyboard, printer, telephone, speaker, tablet]
   device: *devices
   seating: *seats
   fixture: [sink, toilet, bathtub, shower]

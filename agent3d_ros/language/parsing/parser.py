@@ -101,6 +101,10 @@ def _question(tree: Node) -> Question:
         raise CannotTell(complaint([first.head]))
     if question.form == "count" and "OR" in words and first:  # "are there two chairs or four?"
         return replace(question, phrases=(replace(first, amount=None),))
+    is_of_rooms = all(each.head.type == "ROOM" and not each.is_many for each in question.phrases)
+    if question.form == "count" and "COMETO" in words and is_of_rooms:  # two rooms add up to their area, and not to 2
+        area = {"DIMENSION": Token("DIMENSION", "area", "area"), "SUM": words["COMETO"]}
+        return replace(question, form="size", words=words | area)
     if question.form == "enough" and first:
         if not (first.head.type == "THING" and first.head.value.labels & {"chair", "cup", "bed", "desk"}):
             raise CannotTell("it is not clear how many are enough. Ask how many there are")

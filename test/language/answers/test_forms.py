@@ -59,6 +59,7 @@ def asker():
         ("Is there a printer, and if so where?", "yes; on top of desk in the study"),
         ("Give me the rooms with printers", "study"),
         ("Where was the cup last seen?", "on top of table in the kitchen"),
+        ("What do the kitchen and the study add up to in square metres?", "28.0 m²"),
         ("Where can I print?", "printer on top of desk in the study"),
         ("What colour is the cup?", "can't tell: only a picture can show that"),
     ],
