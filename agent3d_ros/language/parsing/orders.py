@@ -39,7 +39,7 @@ _LIST_START = re.compile(rf"{_LIST_MARK.pattern}|:\s", re.MULTILINE)
 _KNOWN_SIGNS = re.compile(r"-+>|=>|→|#(?=\d)")
 _ASKS = re.compile(
     r"\b(?:(?:can|could|would|will) you(?! reach| get to| fit)|what|which|where|how|is|are|does|do|did|has|"
-    r"(?:might|may|could|can) i (?:ask|trouble|get)|if|whether|please|ok|okay)\b"
+    r"(?:might|may|could|can) i (?:ask|trouble|get|have)|if|whether|please|ok|okay)\b"
 )
 _STATEMENT = re.compile(r"you (?:are (?!wanted|needed)|have|reach|visit|get)")
 _LOSS = re.compile(

@@ -66,6 +66,7 @@ def brief(steps):
         ("Go to object 12", "go_to object 12"),
         ("Find the teddy bear", "search teddy bear"),
         ("Can you come to the kitchen", "go_to kitchen"),
+        ("Could I have a photo of the sofa?", "go_to sofa; photo sofa"),
         ("Go and stand by the sofa", "go_to sofa"),
         ("Check whether the kitchen sink is full", "go_to sink@kitchen; look sink@kitchen"),
         ("Go to the sofa, wait a minute and return", "go_to sofa; wait; return"),
