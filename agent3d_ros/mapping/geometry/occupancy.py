@@ -24,6 +24,7 @@ STRAY_DROP_CELLS = 3  # the rim of a hole in a scan curls down here and there
 # A noisy camera scatters far points over the floor. Where that is well measured, they must add up to be an obstacle.
 SPECK_WEIGHT = 0.3  # of a single measurement that errs by 2.3 cm. An exact one weighs 1.
 SURE_FLOOR_WEIGHT = 1.0
+BLOTCH_CELLS = 11  # far noise lifts patches of a lower floor to our level. In a square this wide, most points stay low.
 LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
 
@@ -81,11 +82,14 @@ def _marks(parts: Sequence[Array], grid: Occupancy, floor: Floor, settings: Floo
     rows, columns = (np.arange(side) for side in grid.cells.shape)
     floor_z = floor.heights_on(grid.position(rows, 0 * rows)[:, 1], grid.position(0 * columns, columns)[:, 0])
     marks = np.zeros(grid.cells.shape, np.uint8)
-    weights = np.zeros((*grid.cells.shape, 2), np.float32)  # of the points of the floor, and of the obstacles
+    weights = np.zeros((3, *grid.cells.shape), np.float32)
     for part in parts:
         _mark(marks, weights, part, floor_z, grid.origin, settings.shape.step_m, settings.shape.height_m)
-    is_speck = (weights[..., 0] >= SURE_FLOOR_WEIGHT) & (weights[..., 1] < SPECK_WEIGHT)
-    marks[is_speck] &= _FLOOR | _DROP
+    on_floor, in_the_way, lower = weights
+    is_sure = on_floor >= SURE_FLOOR_WEIGHT
+    marks[is_sure & (in_the_way < SPECK_WEIGHT)] &= _FLOOR | _DROP
+    is_sunken = cv2.blur(lower - on_floor, (BLOTCH_CELLS, BLOTCH_CELLS)) > 0
+    marks[is_sunken & ~is_sure] &= _OBSTACLE | _DROP
     return marks
 
 
@@ -102,12 +106,13 @@ def _mark(
         eye_m = point.eye_z_cm / 100
         if step_m < height <= height_m:
             marks[row, column] |= _OBSTACLE
-            weights[row, column, 1] += point.weight
+            weights[1, row, column] += point.weight
         elif abs(height) <= step_m and eye_m > 0:
             marks[row, column] |= _FLOOR
-            weights[row, column, 0] += point.weight
+            weights[0, row, column] += point.weight
         elif height < -step_m and height + eye_m > step_m:  # and not seen from the storey below
             marks[row, column] |= _DROP
+            weights[2, row, column] += point.weight
             # There is no floor where the ray to it passed the floor's height, either.
             share = -height / eye_m / 100
             row = int((point.y + share * point.eye_y_cm - origin[1]) / RESOLUTION_M)

@@ -53,7 +53,6 @@ def jitter_m(past: SubmapPath, anchor: int) -> float:
 
     That shows in the size of the steps before, and in the differences between one step and the next.
     """
-
     if past.submaps[anchor].travelled_m < YOUNG_M and past.travelled_m < 3 * YOUNG_M:
         return MOST_JITTER_M
 

@@ -66,7 +66,11 @@ def test_a_loop_needs_the_same_place_and_a_long_way_between():
 
 @pytest.mark.parametrize(("step_m", "jitter"), [(0, 0), (0.02, 0.06 * 2 / 3**0.5), (1, MOST_JITTER_M)])
 def test_the_jitter_follows_the_usual_step_of_a_localiser(step_m, jitter):
-    assert jitter_m(path_through([0] * 10, [0, step_m] * 5), anchor=5) == pytest.approx(jitter)
+    assert jitter_m(path_through(range(10), [0, step_m] * 5), anchor=5) == pytest.approx(jitter)
+
+
+def test_the_jitter_is_the_most_until_the_robot_has_moved():
+    assert jitter_m(path_through([0] * 10, [0, 0.02] * 5), anchor=5) == MOST_JITTER_M
 
 
 @given(seeds, st.sampled_from([blended, relaxed]))
