@@ -24,6 +24,7 @@ STRAY_DROP_CELLS = 3  # the rim of a hole in a scan curls down here and there
 # A noisy camera scatters far points over the floor. Where that is well measured, they must add up to be an obstacle.
 SPECK_WEIGHT = 0.3  # of a single measurement that errs by 2.3 cm. An exact one weighs 1.
 SURE_FLOOR_WEIGHT = 1.0
+LIFT_PER_M2 = 0.02  # a blotch of noise lifts the floor by this times the square of its range. Lower points count less.
 BLOTCH_CELLS = 11  # far noise lifts patches of a lower floor to our level. In a square this wide, most points stay low.
 LEAST_FLOOR_RIM = 0.6  # of a hole's rim. With less, it is the shadow of furniture.
 
@@ -86,10 +87,10 @@ def _marks(parts: Sequence[Array], grid: Occupancy, floor: Floor, settings: Floo
     for part in parts:
         _mark(marks, weights, part, floor_z, grid.origin, settings.shape.step_m, settings.shape.height_m)
     on_floor, in_the_way, lower = weights
-    is_sure = on_floor >= SURE_FLOOR_WEIGHT
-    marks[is_sure & (in_the_way < SPECK_WEIGHT)] &= _FLOOR | _DROP
+    is_amid_floor = cv2.blur(on_floor, (3, 3)) >= SURE_FLOOR_WEIGHT
+    marks[is_amid_floor & (in_the_way < SPECK_WEIGHT)] &= _FLOOR | _DROP
     is_sunken = cv2.blur(lower - on_floor, (BLOTCH_CELLS, BLOTCH_CELLS)) > 0
-    marks[is_sunken & ~is_sure] &= _OBSTACLE | _DROP
+    marks[is_sunken & (on_floor < SURE_FLOOR_WEIGHT)] &= _OBSTACLE | _DROP
     return marks
 
 
@@ -106,7 +107,10 @@ def _mark(
         eye_m = point.eye_z_cm / 100
         if step_m < height <= height_m:
             marks[row, column] |= _OBSTACLE
-            weights[1, row, column] += point.weight
+            range_m = np.hypot(float(point.eye_x_cm), float(point.eye_y_cm)) / 100
+            lift_m = LIFT_PER_M2 * range_m**2 / max(point.weight, 1)
+            clearness = (height - step_m) / max(lift_m, height - step_m)
+            weights[1, row, column] += point.weight * clearness**2
         elif abs(height) <= step_m and eye_m > 0:
             marks[row, column] |= _FLOOR
             weights[0, row, column] += point.weight

@@ -63,6 +63,27 @@ def test_free_floor_ends_at_an_edge(fall_m, carrier):
     assert cells_at(built.occupancy, (EDGE_X + 0.15, 0)) == [OCCUPIED if math.isfinite(fall_m) else UNKNOWN]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_stereo_cameras_noise_litters_no_open_floor_and_hides_no_low_box(seed):
+    hall = merge([ledge(math.inf), shapes.box((2.4, 2.6), (0.9, 1.1), (0, 0.12), GREY)])
+    turns = [poses.from_euler([x, 0, 0], yaw=yaw) for x in (0, 1.5) for yaw in np.arange(24) * math.tau / 24]
+    frames = with_noise(film(hall, turns), seed, load_settings(depth_noise=0.01))
+    grid = map_geometry(frames, load_settings()).occupancy
+    x, y = grid.position(*np.nonzero(grid.cells == OCCUPIED)).T
+    is_at_box = np.hypot(x - 2.5, y - 1) < 0.25
+    assert is_at_box.sum() >= 12
+    assert np.sum(~is_at_box & (np.abs(y) < 1.5) & (x > -1) & (x < 2.8)) <= 2
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_a_low_box_stays_an_obstacle_when_it_is_last_seen_from_afar(noise):
+    hall = merge([ledge(math.inf), shapes.box((2.5, 2.6), (-0.05, 0.05), (0, 0.12), GREY)])
+    backwards = [poses.from_euler([x, 0, 0]) for x in np.arange(1.2, -1.9, -0.1)]
+    frames = with_noise(film(hall, backwards), 0, load_settings(depth_noise=noise))
+    assert cells_at(map_geometry(frames, load_settings()).occupancy, (2.53, 0)) == [OCCUPIED]
+
+
 @pytest.mark.parametrize("fall_m", FALLS_M)
 def test_trust_does_not_reach_over_an_edge_at_the_start(fall_m):
     turning = [poses.from_euler([EDGE_X - 0.6, 0, 0], yaw=yaw) for yaw in np.arange(12) * math.tau / 12]
