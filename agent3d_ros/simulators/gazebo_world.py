@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement
 import jinja2
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.core.geometry.camera import Intrinsics
+from agent3d_ros.core.geometry.camera import Array, Intrinsics
 from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.settings import CameraSettings, LidarSettings, SimulatedRobotSettings
 from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
@@ -52,9 +52,11 @@ def write_world(
     stepped: bool,
     frames: CameraSettings | None = None,
     lidar: LidarSettings | None = None,
+    map_from_base: Array | None = None,
 ) -> World:
     """`own` is the world that the scan was read from, to keep. A `stepped` world's cameras wait for a trigger."""
     _, start = place_robot(scan, settings)
+    base = start if map_from_base is None else map_from_base
     shape = settings.shape
     frames = frames or CameraSettings.model_validate({})
     original = (own or export_world(scan.mesh, start[2, 3], shape.step_m, folder / "scene")).resolve()
@@ -69,7 +71,7 @@ def write_world(
     _add_systems(world, _SYSTEMS if stepped else _SYSTEMS | _FOR_VIEWERS)
     template = jinja2.Template(Path(__file__).with_name("gazebo_robot.sdf").read_text(), autoescape=True)
     robot = template.render(
-        pose=f"{start[0, 3]} {start[1, 3]} {start[2, 3] + 0.02} 0 0 {yaw_of(start)}",
+        pose=f"{base[0, 3]} {base[1, 3]} {base[2, 3] + 0.02} 0 0 {yaw_of(base)}",
         radius=shape.radius_m,
         height=settings.camera_height_m,
         clearance=shape.step_m,

@@ -18,6 +18,7 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.settings import LIVE_DEFAULTS
+from agent3d_ros.simulators import gazebo_robot
 from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
 from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
 from agent3d_ros.simulators.lidar import LIDAR_FRAME, lidar_mount
@@ -74,9 +75,27 @@ def test_a_classic_world_runs_with_its_shelf_in_the_air_until_gazebo_dies(tmp_pa
     with simulated_robot(tmp_path, load_settings(simulator="gazebo", start="1,2,0")) as robot:
         points = robot.sense().frame.points()[0]
         assert np.percentile(points[points[:, 2] > 0.1], [1, 99], axis=0)[:, 2] == pytest.approx((1.0, 1.4), abs=0.03)
-        robot.base.server.kill()
+        robot.base.session.server.kill()
         with pytest.raises(StaleSensors, match="Gazebo has stopped"):
             robot.drive(np.array([(1, 2), (2, 2)]), 0.0, 0)
+
+
+def test_a_gazebo_that_stalls_is_replaced_and_the_robot_carries_on_where_it_stood(room_ply, monkeypatch, caplog):
+    with simulated_robot(room_ply, SETTINGS) as robot:
+        base = robot.base
+        base.advance((0.4, 0.5), 2)
+        base.advance((0, 0), 1)
+        before = base.frame()
+        stalled = psutil.Process(base.session.server.pid)
+        stalled.suspend()
+        monkeypatch.setattr(gazebo_robot, "ANSWER_S", 2)
+        base.advance((0, 0), 0.1)
+        after = base.frame()
+        assert "Starting it again" in caplog.text
+        assert not stalled.is_running()
+        assert after.map_from_camera == pytest.approx(before.map_from_camera, abs=0.01)
+        assert np.mean(np.abs(after.depth_m - before.depth_m) < 0.03) > 0.95
+    assert not psutil.Process().children()
 
 
 def test_a_world_that_gazebo_refuses_is_bad_input_in_its_words(tmp_path):
