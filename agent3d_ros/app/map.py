@@ -73,7 +73,7 @@ def mapped(
 
 
 def look_at(opened: MapSource, parts: Parts, check: Callable[[Sequence[View]], None] | None = None) -> list[bytes]:
-    """Choose the views and name their regions, unless `check` raises for them. Gives a picture of each storey."""
+    """Choose the views and name what is new in them, unless `check` raises for them. Gives a picture of each storey."""
     with parts.watch.stage("plan"):
         viewpoints, grid_pictures = _plan(opened, parts)
     with parts.watch.stage("capture"):
@@ -82,6 +82,10 @@ def look_at(opened: MapSource, parts: Parts, check: Callable[[Sequence[View]], N
         raise Agent3DError("No view saw any surface. Use --planner coverage, and check --up and --units.")
     if check:
         check(views)
+    with parts.watch.stage("plan"):
+        views = opened.mapper.focused(views)
+    if not views:
+        return grid_pictures
     observations = _observe(opened, views, "Looking", parts)
     if parts.labels_by_vlm_alone and not any(each.probabilities.any() for each in observations):
         raise ReplyError(

@@ -125,6 +125,7 @@ def _look_for_changes(
     def review(views: Sequence[View]) -> None:
         check(views)
         with parts.watch.stage("fuse"):
+            opened.mapper.hold(views)
             opened.mapper.fuse_labels()
 
     look_at(opened, parts, review)

@@ -12,6 +12,7 @@ from agent3d_ros.cli.flags import MODELS, SCAN_MAPPING
 from agent3d_ros.cli.measures import measure
 from agent3d_ros.cli.shell import Document
 from agent3d_ros.core.errors import InputError
+from agent3d_ros.core.process.progress import note
 from agent3d_ros.settings import ModelSettings, Settings, SourceSettings
 
 benchmarks = typer.Typer(
@@ -41,12 +42,27 @@ def mapping(
     return bench_mapping(source, plain_views, plain_python, settings.changed(views=views))
 
 
+@bench(*MODELS)
+def interfaces(settings: Settings, folder: OptionalMap = None) -> Document:
+    """Time and peak memory of each feature through each interface, on a map and on one ten times as large."""
+    from agent3d_ros.evaluation.benchmarks.interfaces import bench_interfaces
+
+    if not find_spec("rclpy"):
+        note("ROS is left out. For it, run make ros, then . .ros/activate")
+        return bench_interfaces(folder, settings, {})
+    from agent3d_ros.nodes.benchmark_services import through_ros
+
+    return bench_interfaces(folder, settings, {"ROS": through_ros})
+
+
 @bench()
-def bag(seconds: Seconds = 10) -> Document:
-    """Speed and memory of geometry from a 30 Hz VGA bag, and from one ten times as long."""
+def bag(
+    seconds: Seconds = 10, named: Annotated[bool, Option("--named", help="Name the objects too.")] = False
+) -> Document:
+    """Speed and memory of a map from a 30 Hz VGA bag, and from one ten times as long."""
     from agent3d_ros.evaluation.benchmarks.bags import bench_bag
 
-    return bench_bag(seconds)
+    return bench_bag(seconds, named)
 
 
 @bench()
@@ -67,7 +83,7 @@ def lidar(seconds: Annotated[int, Option(min=1, help="The bag's length.")] = 10)
 
 @bench()
 def live(minutes: Annotated[float, Option(min=0.1, help="How long the camera runs.")] = 10) -> Document:
-    """The mapper node on a 30 Hz VGA stream from another process. Needs ROS."""
+    """The mapper node on a 30 Hz VGA stream, and how soon it tells of a new thing. Needs ROS."""
     if not find_spec("rclpy"):
         raise InputError("This benchmark needs ROS 2. Run make ros, then . .ros/activate")
     from agent3d_ros.nodes.benchmark import bench_live

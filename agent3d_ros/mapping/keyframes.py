@@ -71,6 +71,21 @@ class Keyframe:
         return bool(self.observation and self.observation.region_count)
 
     @property
+    def named_cells(self) -> Array:
+        """Those that lie in a region. A later round's view has regions only on what was new."""
+        return self.cells[self.has_region_at(self.camera_points.astype(float))]
+
+    def has_region_at(self, camera_points: Array) -> Array:
+        has_region = np.zeros(len(camera_points), bool)
+        if self.observation and self.has_regions:
+            inside, row, column = self.view.intrinsics.strided(self.view.step).project(camera_points)
+            has_region[inside] = self.observation.regions[row, column] >= 0
+        return has_region
+
+    def may_see(self, points: Array) -> Array:
+        return ((points > self.bounds[0]) & (points < self.bounds[1])).all(axis=1)
+
+    @property
     def worth(self) -> Array:
         return worth_at(self.camera_points[:, 2].astype(np.float32))
 
@@ -107,7 +122,7 @@ class _ViewCounts(Counter[int]):
 class Keyframes:
     """Objects refer to their views by their index in `labelled`. `labelled[:earlier]` are of earlier rounds.
 
-    Those are not in `kept`, so that each round looks at everything anew.
+    Those are not in `kept`, so that each round checks everything anew.
     """
 
     def __init__(self, memory_mb: float, start: SemanticMap | None = None) -> None:
@@ -208,6 +223,12 @@ class Keyframes:
                 del self._gains[best]
         return None
 
+    def release(self, view: View) -> None:
+        """A claimed keyframe turned out to show nothing new."""
+        if keyframe := self._by_picture.get(view.stored_depth):
+            keyframe.claimed = False
+            self._gains.pop(keyframe, None)
+
     def label(self, keyframe: Keyframe, observation: Observation) -> None:
         if keyframe.observation is None:
             self.labelled.append(keyframe)
@@ -243,7 +264,7 @@ class Keyframes:
         self.labelled = [self.labelled[number] for number in numbers]
 
     def look_again(self, points: Array) -> None:
-        """What was labelled there is gone, so a newer view of the place is worth keeping and labelling."""
+        """Something has changed there, so a newer view of the place is worth keeping and labelling."""
         cells = np.unique(voxels.keys_of(points, CELL_M))
         for cell in cells.tolist():
             self._labelled_counts.pop(cell, None)
@@ -251,10 +272,11 @@ class Keyframes:
             if keyframe.observation is None and np.isin(keyframe.cells, cells).any():
                 self._gains[keyframe] = float(keyframe.worth.sum())
 
-    def look_closely(self, keyframes: Sequence[Keyframe]) -> None:
-        """One of them is to be labelled: the first, unless another will be anyway."""
+    def look_closely(self, keyframes: Sequence[Keyframe], points: Array) -> None:
+        """One of them is to be labelled: the first, unless another will be anyway. Other views of the points may be."""
         if not any(each.claimed or each.shows_a_change for each in keyframes):
             keyframes[0].shows_a_change = True
+            self.look_again(points)
 
     def move(self, deformation: Deformation) -> None:
         for keyframe in (*self.of_earlier_rounds, *self.kept, *self._close_ups):

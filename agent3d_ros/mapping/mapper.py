@@ -14,6 +14,7 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap
 from agent3d_ros.mapping import rounds
 from agent3d_ros.mapping.changes.detector import ChangeDetector
+from agent3d_ros.mapping.changes.novelty import Novelty
 from agent3d_ros.mapping.changes.pictures import ChangePictures
 from agent3d_ros.mapping.geometry.integration import Integrated, Integrator
 from agent3d_ros.mapping.geometry.storeys import known_floors_z
@@ -36,7 +37,8 @@ from agent3d_ros.tracking.loop_closure.deformation import Deformation
 
 class Mapper:
     """`observer` cuts a view into named regions. `start` is a map to carry on from, and `floors_z` are a scan's.
-    `screen` hides the people in a view that the observer has not seen.
+    `screen` hides the people in a view that the observer has not seen. A later round names only what is new, but
+    with `names_anew` the first one names all, as other models than those of `start` should.
     """
 
     def __init__(
@@ -48,7 +50,9 @@ class Mapper:
         start: SemanticMap | None = None,
         floors_z: Sequence[float] = (),
         screen: Callable[[View], View] = lambda view: view,
+        names_anew: bool = False,
     ) -> None:
+        self._names_anew = names_anew
         self.labels = labels
         self._settings = settings
         self._observer = observer
@@ -76,9 +80,33 @@ class Mapper:
             self._follow_closure(self._integrator.settle())
 
     def view_to_label(self) -> View | None:
-        """The keyframe that would add most to the labels, if any would add enough."""
+        """The keyframe that would add most to the labels, if any would add enough. It is `focused`."""
+        while True:
+            with self._map.lock:
+                view = self._keyframes.claim_best()
+            if not view:
+                return None
+            if focused := self.focused([view]):
+                return focused[0]
+            with self._map.lock:
+                self._keyframes.release(view)
+
+    def hold(self, views: Sequence[View]) -> None:
+        """Make them keyframes, which check the known objects whether or not they get labels."""
         with self._map.lock:
-            return self._keyframes.claim_best()
+            for view in views:
+                self._map.keyframe_of(view)
+
+    def focused(self, views: Sequence[View]) -> list[View]:
+        """Those that show something new, each with its region of interest. In the first round, all do."""
+        with self._map.lock:
+            earlier = [] if self._names_anew else self._keyframes.of_earlier_rounds
+            table = self._map.objects
+            whole = {each.view.stored_depth for each in self._keyframes.kept if each.shows_a_change}
+        if not earlier:
+            return list(views)
+        novelty = Novelty(earlier, table)
+        return list(filter(None, (view if view.stored_depth in whole else novelty.focused(view) for view in views)))
 
     def views_of_changes(self) -> list[View]:
         """The keyframes that no model has named, and in which depth shows that a small thing has come or changed."""
@@ -111,7 +139,8 @@ class Mapper:
         self._label_updater.forget_views(dropped)
 
     def close_round(self) -> None:
-        """The objects become established, and the next frames look at everything anew."""
+        """The objects become established, and the next frames check them."""
+        self._names_anew = False
         self.retire_views()
         rounds.close_round(self._map)
 

@@ -1,8 +1,9 @@
-"""Mapping goes in rounds. Only the views of the current round name things, and they check what earlier ones found.
+"""Mapping goes in rounds. The views of the current round check what earlier ones found, and name what is new.
 
 Ending a round keeps a map's views and objects from piling up, however often a place is visited.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,7 +16,8 @@ from agent3d_ros.mapping.shared_map import SharedMap
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.tracking.registration.depth_test import DepthTest
 
-OWN_SHARE = 0.25  # an earlier view stays if no newer one shows this share of it
+OWN_SHARE = 0.25  # an earlier view stays if it is needed for this share of what it shows
+ENOUGH_VIEWS = 4  # of earlier rounds, for one place. One of the present round replaces them all.
 
 
 def close_round(shared: SharedMap) -> None:
@@ -58,13 +60,14 @@ def views_to_keep(keyframes: Sequence[Keyframe], earlier: int, table: ObjectTabl
     """All but those of the `earlier` first ones that newer views repeat. Every object keeps a view."""
     kept = set(range(earlier, len(keyframes)))
     is_unlabelled_map = not any(keyframe.has_regions for keyframe in keyframes)
-    covered: set[int] = set()
+    covered = Counter[int]()
     for number in reversed(range(len(keyframes))):
-        cells = keyframes[number].cells.tolist()
-        if number in kept or sum(cell not in covered for cell in cells) >= OWN_SHARE * len(cells):
+        keyframe = keyframes[number]
+        cells = (keyframe.named_cells if keyframe.has_regions else keyframe.cells).tolist()
+        if number in kept or sum(covered[cell] < ENOUGH_VIEWS for cell in cells) >= OWN_SHARE * len(cells):
             kept.add(number)
-            if keyframes[number].has_regions or is_unlabelled_map:
-                covered.update(cells)
+            if keyframe.has_regions or is_unlabelled_map:
+                covered.update(dict.fromkeys(cells, 1 if number < earlier else ENOUGH_VIEWS))
     for number, instance in table.instances.items():
         if instance.is_small and instance.crops:  # any other view may be too far to tell it from its like
             kept.add(instance.crops[0].view)

@@ -67,9 +67,13 @@ class SharedMap:
     def geometry(self) -> VoxelMap:
         return self.integrator.geometry
 
+    def keyframe_of(self, view: View) -> Keyframe:
+        """Call it with the lock held."""
+        return self.keyframes.holding(view, self.integrator.odometer_m, self.integrator.clock.now_s)
+
     def claim_keyframe(self, view: View) -> Keyframe:
         with self.lock:
-            keyframe = self.keyframes.holding(view, self.integrator.odometer_m, self.integrator.clock.now_s)
+            keyframe = self.keyframe_of(view)
             keyframe.claimed = True
         return keyframe
 

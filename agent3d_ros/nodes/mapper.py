@@ -152,7 +152,7 @@ class MapperNode(Agent3DNode):
 
     def _close_round(self, request: Any) -> messages.Fields:
         self._live.close_round()
-        return {"message": "The objects are established, and everything is looked at anew."}
+        return {"message": "The objects are established, and what differs from now on is a change."}
 
     def _undo(self, request: Any) -> messages.Fields:
         return {"message": _carrying_on(self._live.undo(), self._folder(""))}

@@ -20,7 +20,7 @@ from agent3d_ros.perception.observation import Observation, nothing_detected
 from agent3d_ros.perception.people import with_people_blurred
 from agent3d_ros.perception.region_maps import region_sizes
 from agent3d_ros.perception.runtimes.runtime import Runtime
-from agent3d_ros.perception.segmenters.proposals import SegmentedView, wholes_of, with_things
+from agent3d_ros.perception.segmenters.proposals import SegmentedView, wholes_of, with_things, within
 from agent3d_ros.perception.segmenters.sam import Segmenter
 from agent3d_ros.perception.segmenters.supports import Supports
 from agent3d_ros.settings import LabellingSettings
@@ -128,11 +128,14 @@ class Observer:
         """The regions, and the whole masks that they make up."""
         is_measured = view.depth_mm > 0
         boxes = boxes if is_measured.any() else []
-        segments = self._segmenter.segment(color, is_measured, np.reshape([box.corners for box in boxes], (-1, 4)))
+        corners = np.reshape([box.corners for box in boxes], (-1, 4))
+        segments = self._segmenter.segment(color, is_measured, corners, view.region_of_interest)
         segmented = SegmentedView(segments.regions, nothing_detected(segments.regions.max() + 1))
         if self._evidence and is_measured.any():
             supports = Supports(view)
             segmented = with_things(view, segments.regions, boxes, segments.boxed, supports, self._preset.close_ups)
+        if view.region_of_interest is not None:
+            segmented = within(view.region_of_interest, segmented)
         return segmented, wholes_of(segments.wholes, segmented.regions)
 
     def _embeddings(self, color: Array, segmented: SegmentedView) -> Array:

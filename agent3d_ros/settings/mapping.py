@@ -130,8 +130,11 @@ class ModelSettings(EmbedderSettings):
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="Where local models run: auto, cpu, cuda or cuda:N."
     )
-    runtime: Literal["auto", "openvino", "openvino-float32", "torch"] = Field(
+    runtime: Literal["auto", "openvino", "openvino-float32", "openvino-bfloat16", "torch"] = Field(
         "auto", description="What runs the mapping models. auto: torch on a GPU, and OpenVINO on the CPU."
+    )
+    openvino_device: str = Field(
+        "CPU", pattern=r"^[A-Z][A-Z0-9.,:]*$", description="Where OpenVINO runs them, such as GPU for Intel graphics."
     )
     vlm_model: str = Field("", description="The endpoint's model. With none, no picture leaves this machine.")
     vlm_url: str = Field(

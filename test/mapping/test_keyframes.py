@@ -36,8 +36,8 @@ def times_of(keyframes):
 def test_one_view_of_a_change_is_labelled_first():
     keyframes = offered(wall_frame(), wall_frame(stamp_s=1.0, y=2), wall_frame(stamp_s=2.0, y=4))
     _, second, third = keyframes.kept
-    keyframes.look_closely([third, second])
-    keyframes.look_closely([second, third])
+    keyframes.look_closely([third, second], np.zeros((0, 3)))
+    keyframes.look_closely([second, third], np.zeros((0, 3)))
     assert [each.shows_a_change for each in keyframes.kept] == [False, False, True]
     assert keyframes.claim_best() is third.view
 

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 
@@ -34,6 +37,18 @@ def test_the_real_models_cut_out_the_sofa_and_name_it(tmp_path, device, preset, 
     assert seen.descriptors.shape == (seen.region_count, 384)
     assert "couch" in seen.detected["kind"][on_sofa]
     assert np.log(seen.probabilities[on_sofa]).mean(axis=0).argmax() == 1
+
+
+@pytest.mark.models
+def test_only_what_is_at_the_region_of_interest_gets_regions_and_the_sofa_there_stays_whole():
+    view = View.of(Renderer(room_mesh()).render(poses.look([2.5, 3, 1.5], -np.pi / 2, 0.35), CAMERA))
+    red = is_red(view.frame().color)
+    wanted = cv2.dilate(red.astype(np.uint8), np.ones((9, 9))) > 0
+    parts = Parts(load_settings(preset="fast"))
+    regions = parts.observe(replace(view, region_of_interest=wanted)).regions
+    assert np.mean(regions[red] >= 0) > 0.9
+    assert np.mean(regions[~wanted] >= 0) < 0.1
+    assert parts.observe(replace(view, region_of_interest=0 * wanted > 0)).region_count == 0
 
 
 def test_the_accurate_preset_takes_larger_models_unless_others_are_named():

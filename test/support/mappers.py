@@ -49,6 +49,8 @@ def naming_red(view, name="sofa"):
 
 
 def label_all(mapper):
+    """As in `update`, depth first shows what has changed."""
+    mapper.fuse_labels()
     while view := mapper.view_to_label():
         mapper.observe(view)
     mapper.fuse_labels()

@@ -29,7 +29,7 @@ from agent3d_ros.perception.labels import LabelSet, load_labels
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import PRESETS, Observer, load_describer, load_models
 from agent3d_ros.perception.people import with_people_blurred
-from agent3d_ros.perception.runtimes.choosing import choose_runtime
+from agent3d_ros.perception.runtimes.choosing import runtime_of
 from agent3d_ros.perception.runtimes.runtime import Runtime
 from agent3d_ros.perception.teaching.folder import ThingPhoto, photos_in
 from agent3d_ros.perception.teaching.photo_models import PhotoModels
@@ -112,7 +112,7 @@ class Parts:
 
     @property
     def runtime(self) -> Runtime:
-        return choose_runtime(self.settings.runtime, self.settings.device, self._lanes)
+        return runtime_of(self.settings, self._lanes)
 
     @cached_property
     def observer(self) -> Observer:
@@ -153,7 +153,9 @@ class Parts:
         screen: Callable[[View], View] | None = None,
     ) -> Mapper:
         labels = start.model_labels if start else self.labels
-        mapper = Mapper(self.fusion, labels, self.observe, self.label_rule, start, floors_z, screen or self.screened)
+        screen = screen or self.screened
+        names_anew = start is not None and not self._names_as(start)
+        mapper = Mapper(self.fusion, labels, self.observe, self.label_rule, start, floors_z, screen, names_anew)
         if self.examples:
             mapper.teach(self.examples)
         return mapper
@@ -237,6 +239,14 @@ class Parts:
     def phrases(self, phrases: Sequence[str]) -> Array:
         return text_embedder(self.settings.chosen_embedder).phrases(phrases)
 
+    def _names_as(self, stored: SemanticMap) -> bool:
+        """Whether a second look at an unchanged place would tell nothing new. Whoever asks for views gets them."""
+        used = stored.provenance
+        given = self.settings.public()
+        are_settings_same = all(used.settings.get(name) == given[name] for name in ("preset", "mode", "labeller"))
+        are_models_same = self.models(planned_by_vlm=False).items() <= used.models.items()
+        return are_settings_same and are_models_same and not (self.planning.views or self.examples or self.is_paper)
+
     @cached_property
     def _photos(self) -> list[ThingPhoto]:
         can_learn = self.looks_for_things and self.settings.descriptor_model != "none"
@@ -247,7 +257,7 @@ class Parts:
         return self.detectors.evidence(self.labels, self.runtime) if self.looks_for_things else None
 
     def _labeller(self) -> EmbeddingLabeller:
-        text = text_embedder(self.settings.chosen_embedder, choose_runtime(self.settings.runtime, self.settings.device))
+        text = text_embedder(self.settings.chosen_embedder, runtime_of(self.settings))
         # These are needed later. They are kept on disk, so the text model is loaded only once.
         embed_kinds(text)
         text.phrases(ANY_PHRASES)

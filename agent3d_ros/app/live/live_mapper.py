@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 POLL_S = 0.1
 IDLE_S = 1.0  # with no frame for this long, the camera has stopped
 RETRY_S = 10.0  # after labelling has failed
-ROUND_S = 1800.0  # after this long, the objects become established and all is looked at anew
+ROUND_S = 1800.0  # after this long, the objects become established, and new frames check them
 # Slow work leaves the CPU to the frames. It pauses for some seconds at least, and for a multiple of its own duration.
 FUSE_LABELS_S = 5.0
 FUSE_LABELS_PAUSE = 3.0
@@ -135,8 +135,10 @@ class LiveMapper(LiveMap):
         return view is not None
 
     def _settle_labels(self, run: MappingRun, stamp_s: float) -> None:
-        """All views until `stamp_s` are labelled."""
+        """All views until `stamp_s` are labelled, unless checking the known objects asks for more."""
         self._write_objects(run.mapper.fuse_labels, only_new_views=True)
+        if not run.apart and run.mapper.views_of_changes():
+            return
         self.settled_stamp_s = stamp_s
         if run.round_length_s > ROUND_S and not run.apart:
             self._write_objects(run.mapper.close_round)

@@ -23,6 +23,7 @@ class View:
     step: int
     map_from_camera: Array
     stamp_s: float | None
+    region_of_interest: Array | None = None  # the depth pixels that models need to look at, if not all. It is not kept.
 
     @classmethod
     def of(cls, frame: Frame, depth_m: Array | None = None) -> "View":

@@ -17,22 +17,24 @@ from agent3d_ros.settings import load_settings
 LENGTHS = {"short": 1, "long": 10}  # as multiples of the seconds that are asked for
 REPEATS = 3
 _MAP = """
-import json, sys
+import json, sys, time
 from agent3d_ros import build_map, load_settings
 from agent3d_ros.evaluation.benchmarks.timing import peak_memory_gb
-built = build_map(sys.argv[1], sys.argv[2], load_settings(labeller="none", planner="coverage"))
-print(json.dumps([sum(built.provenance.timings.values()), peak_memory_gb()]))
+start = time.perf_counter()
+build_map(sys.argv[1], sys.argv[2], load_settings(labeller=sys.argv[3], planner="coverage"))
+print(json.dumps([time.perf_counter() - start, peak_memory_gb()]))
 """
 
 
 @benchmark
-def bench_bag(scratch: Path, seconds: int) -> Figures:
+def bench_bag(scratch: Path, seconds: int, is_named: bool) -> Figures:
     """Each bag is mapped in a process of its own, so that the peak of memory is that run's alone."""
     lap = render_lap(seconds)
     result: Figures = {}
     for name, times in LENGTHS.items():
         bag_s = times * seconds
-        command = [sys.executable, "-c", _MAP, write_bag(scratch / "lap.mcap", lap, bag_s), scratch / name]
+        bag = write_bag(scratch / "lap.mcap", lap, bag_s)
+        command = [sys.executable, "-c", _MAP, bag, scratch / name, "embedding" if is_named else "none"]
         whole_s, done = timed(partial(subprocess.run, capture_output=True, text=True, check=False), command)
         if done.returncode:
             raise Agent3DError(f"Mapping the bag failed: {done.stderr[-600:]}")

@@ -79,7 +79,9 @@ def bench_visits(scratch: Path, count: int, settings: Settings) -> Figures:
         counts = f"{len(built.geometry):,} points, {len(built.observations)} views, {len(built.objects)} objects"
         note(f"Visit {day + 1}: {tour.frame_count} frames in {visit_s:.0f} s; {sizes_mb[-1]:.1f} MB, {counts}")
     return {
+        "first_visit_s": seconds[0],
         "second_visit_s": seconds[1],
+        "unchanged_ratio": seconds[1] / seconds[0],
         "last_visit_s": seconds[-1],
         "time_ratio": seconds[-1] / seconds[1],
         "first_mb": sizes_mb[0],

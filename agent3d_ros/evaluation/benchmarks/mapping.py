@@ -19,7 +19,7 @@ from agent3d_ros.evaluation.benchmarks.timing import benchmark, hardware, peak_m
 from agent3d_ros.evaluation.running import Figures
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.perception.observer import load_models
-from agent3d_ros.perception.runtimes.choosing import choose_runtime
+from agent3d_ros.perception.runtimes.choosing import runtime_of
 from agent3d_ros.perception.runtimes.runtime import Runtime
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.settings import Settings
@@ -38,7 +38,7 @@ def bench_mapping(scratch: Path, source: str, plain_views: int, python: Path | N
     count = len(built.observations)
     stages = {stage: seconds / count for stage, seconds in timings.items() if stage not in ONCE}
     memory_gb = peak_memory_gb()
-    runtime = choose_runtime(settings.runtime, settings.device, MAPPING_LANES)
+    runtime = runtime_of(settings, MAPPING_LANES)
     encoders_s = None if settings.chosen_labeller == "none" else _encoders_s(built.observations, settings, runtime)
     spread = built.observations[:: max(1, count // max(plain_views, 1))][:plain_views]
     plain = _run_plain(python or _plain_python(), spread, scratch, settings) if plain_views else None

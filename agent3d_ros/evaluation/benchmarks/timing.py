@@ -41,10 +41,11 @@ def hardware() -> str:
     return f"{_from_proc('cpuinfo', 'model name.*: (.*)') or platform.machine()}, {os.cpu_count()} cores"
 
 
-def peak_memory_gb() -> float:
-    """Linux's getrusage carries a parent's peak over into its child, and /proc does not."""
-    peak_kb = _from_proc("self/status", r"VmHWM:\s*(\d+)")
-    return (int(peak_kb) * 1024 if peak_kb else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss) / 1e9
+def peak_memory_gb(process: int | str = "self") -> float:
+    """0 for one that has ended. Linux's getrusage would carry a parent's peak over into its child."""
+    if process == "self" and not Path("/proc").exists():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+    return int(_from_proc(f"{process}/status", r"VmHWM:\s*(\d+)") or 0) * 1024 / 1e9
 
 
 def _from_proc(name: str, pattern: str) -> str | None:

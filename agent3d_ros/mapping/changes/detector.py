@@ -2,7 +2,7 @@
 
 from agent3d_ros.mapping.changes.carried_objects import fold_carried
 from agent3d_ros.mapping.changes.moved_objects import join_moves
-from agent3d_ros.mapping.changes.review import review
+from agent3d_ros.mapping.changes.review import nearest_witnesses, review
 from agent3d_ros.mapping.changes.small_arrivals import find_arrivals
 from agent3d_ros.mapping.changes.vanished_geometry import clear_vanished
 from agent3d_ros.mapping.codes.attaching import attach_codes
@@ -54,15 +54,20 @@ class ChangeDetector:
             keyframes.append(newest())
         if has_a_past and keyframes:
             with shared.draft(closures, keyframes) as table:
+                vacated_before = len(table.vacated)
                 in_doubt = review(table, keyframes, reference, moment, labelled, kept)
                 find_arrivals(table, keyframes, kept, list(earlier_views.values()), moment)
                 clear_vanished(table, earlier_views, moment)
                 attach_codes(table, with_codes, moment)
                 join_moves(table, moment)
                 fold_carried(table, moment)
+            gone = [trace for _, trace in table.vacated[vacated_before:] if trace.shape.is_small]
+            witnesses = [(keyframe, trace.shape.points) for trace in gone for keyframe in nearest_witnesses(trace, kept)]
             with shared.lock:
+                for keyframe, points in witnesses:
+                    shared.keyframes.look_closely([keyframe], points)
                 for lump in (*table.background.arrivals, *in_doubt):
-                    shared.keyframes.look_closely(lump.best_keyframes)
+                    shared.keyframes.look_closely(lump.best_keyframes, lump.points)
         with shared.lock:
             if shared.closures == closures:  # else `reset` has set a newer one
                 self._reference = geometry

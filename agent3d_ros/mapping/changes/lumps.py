@@ -90,6 +90,11 @@ class Lump:
         return self._typical.points
 
     @property
+    def view(self) -> View:
+        """The one that its points are of."""
+        return self._typical.keyframe.view
+
+    @property
     def foot_z(self) -> float:
         return self._typical.foot_z
 

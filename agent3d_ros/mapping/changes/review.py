@@ -1,5 +1,6 @@
 """Checking the known objects against newer views. No model is needed to see that a thing is there, or is not."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ RELIT = 0.25  # and one that sees more of everything in other colours has anothe
 GONE_REGION = 0.4  # a region is dropped if this share of it lies on a thing that has gone
 RENEWED_M = 0.05  # an object takes the new voxels that are this near to its trace
 DRIFTED_M = 0.12  # or this near, if it has few left
+WITNESSES = 2
 DOUBTFUL_ODDS = 0.7  # about half of what like size and colour give
 
 
@@ -67,6 +69,14 @@ def review(
         if before and number in table.history.gone:
             table.history.gone[number] = replace(table.history.gone[number], box=before.box, color=before.color)
     return in_doubt
+
+
+def nearest_witnesses(gone: Trace, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
+    """The views in which a model should make sure that a small thing has gone. Its few voxels may lie beside it."""
+    shape = gone.shape
+    later = [each for each in keyframes if each.time_s > gone.seen_s and shape.reaches(each.bounds)]
+    clear = [each for each, states in zip(later, shape.seen_from(later), strict=True) if np.mean(states != UNSEEN) > 0.5]
+    return sorted(clear, key=lambda each: math.dist(each.view.map_from_camera[:3, 3], shape.box.center))[:WITNESSES]
 
 
 def mark_replaced(table: ObjectTable, number: int, moment: Moment) -> None:

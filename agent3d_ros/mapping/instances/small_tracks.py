@@ -15,6 +15,7 @@ from agent3d_ros.perception.observation import Observation
 from agent3d_ros.scene.identity import Cues, same_odds
 
 SHAPE_DETECTIONS = 3
+LOOKED_PX = 10  # SAM leaves no wider gap between its regions
 
 # Chosen on the rooms and photos that docs/figures.md lists as used in tuning.
 PLACE_ERROR_M = 0.035  # for each metre from the camera
@@ -94,7 +95,8 @@ class SmallTrack:
             if in_camera[2] <= 0 or number in self.views or not observation.region_count:
                 continue
             inside, row, column = view.intrinsics.strided(view.step).project(in_camera[None])
-            if len(inside) and view.depth_mm[row[0], column[0]] / 1000 > in_camera[2] - size_m:
+            is_shown = len(inside) and view.depth_mm[row[0], column[0]] / 1000 > in_camera[2] - size_m
+            if is_shown and _was_looked_at(observation.regions, row[0], column[0]):
                 count += min(size_m * view.intrinsics.fx / in_camera[2] / usual_px, 1) ** 2
         return count
 
@@ -119,6 +121,12 @@ def small_tracks(observations: Sequence[Observation], prior: SizePrior) -> list[
         tracks[best] = SmallTrack((*tracks[best].detections, detection), prior)
         centers[best] = tracks[best].center
     return _without_repeats(tracks)
+
+
+def _was_looked_at(regions: Array, row: int, column: int) -> bool:
+    """A later round's view has regions only around what was new."""
+    rows, columns = (slice(max(each - LOOKED_PX, 0), each + LOOKED_PX + 1) for each in (row, column))
+    return bool((regions[rows, columns] >= 0).any())
 
 
 def _odds(detection: SmallDetection, track: SmallTrack) -> float:

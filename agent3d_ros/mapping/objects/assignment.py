@@ -16,7 +16,7 @@ from agent3d_ros.mapping.changes.relief import is_bare, rises_in
 from agent3d_ros.mapping.changes.review import mark_replaced, stamp_of
 from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, NEAR_M, VACANT, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, named_by_views
-from agent3d_ros.mapping.changes.visibility import VisibilityCheck
+from agent3d_ros.mapping.changes.visibility import VisibilityCheck, looked_the_same
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.confidence import ObjectScore
@@ -354,8 +354,9 @@ class Assignment:
         table = self._table
         shape = found.shape
         if has_come:
-            is_unnamed = not found.instance.score.is_named
-            return is_unnamed and (self._arrival_around(shape) is not None or not self._lasts(found))
+            if found.instance.score.is_named:
+                return False
+            return self._arrival_around(shape) is not None or not self._lasts(found) or self._looked_the_same(found)
         may_stand_on_one = shape.is_small and found.instance.score.is_named
         known = (table.traces[number].shape for number in table.established)
         is_a_part = share_on_any(shape, (other for other in known if other.is_small or not may_stand_on_one)) >= MOST
@@ -364,6 +365,17 @@ class Assignment:
         gone = (trace.shape for number, trace in table.vacated if number >= 0)
         was_in_an_object = found.instance.score.is_named and share_on_any(shape, gone) >= CHANGING
         return not was_in_an_object and self._was_passed_over(found)
+
+    def _looked_the_same(self, found: _FoundObject) -> bool:
+        """Only for a small thing, and not in the place of one that has gone: the two may have one colour."""
+        shape = found.shape
+        gone = (trace.shape for _, trace in self._table.vacated if trace.shape.is_small)
+        if not shape.is_small or any(shape.reaches(each.bounds) for each in gone):
+            return False
+        if found.lump:
+            return looked_the_same(found.lump.points, found.lump.view, self._earlier)
+        points = found.instance.points_on(shape.points)
+        return any(looked_the_same(points, self._views[view].view, self._earlier) for view in found.instance.views[:1])
 
     def _was_passed_over(self, found: _FoundObject) -> bool:
         """Whether earlier rounds saw it about as well, and made no object of it.

@@ -30,6 +30,7 @@ from agent3d_ros.sources.streams.calibration import Calibration
 from agent3d_ros.storage.zone_watch import ZoneWatch
 
 OPTICAL_FROM_BODY = poses.invert(poses.BODY_FROM_OPTICAL)
+PROGRESS_S = 15.0
 _NOT_FOUND = (
     "The mapper has not found the robot in its stored map, so {} may lie anywhere. "
     "Turn the base round once by hand, or mend the localiser. The mapper's /diagnostics says more."
@@ -141,6 +142,8 @@ class RobotLink:
             )
 
         while self._fused_s and not done():
+            progress = f"The mapper is still naming what it saw. Pictures done so far: {labelled()}."
+            self._node.get_logger().info(progress, throttle_duration_sec=PROGRESS_S)
             await_one(labelled())
 
     def _status_s(self, field: str) -> float:

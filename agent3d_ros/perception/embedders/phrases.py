@@ -14,6 +14,8 @@ import numpy as np
 from agent3d_ros.core.files.atomic import replace_file
 from agent3d_ros.core.files.locations import cache_folder
 from agent3d_ros.core.geometry.camera import Array
+from agent3d_ros.core.process.hardware import cpu_has_int8
+from agent3d_ros.core.process.hub import version_of_model
 from agent3d_ros.core.process.plugin_names import is_plugin_name
 from agent3d_ros.core.process.progress import track
 from agent3d_ros.perception.embedders.plugin import plugin_embedder
@@ -43,12 +45,14 @@ class TextEmbedder:
         return means / np.linalg.norm(means, axis=1, keepdims=True)
 
     def _embed(self, texts: list[str]) -> Array:
-        paths = {text: self._cache_file(text) for text in texts}
+        paths = self._cache_files(texts)
         known = {text: np.load(path) for text, path in paths.items() if path.exists()}
         missing = [text for text in paths if text not in known]
         batches = [missing[i : i + BATCH_TEXTS] for i in range(0, len(missing), BATCH_TEXTS)]
         for batch in track(batches, "Embedding names", len(batches)) if len(batches) > 1 else batches:
-            for text, embedding in zip(batch, self._tower.embed(batch), strict=True):
+            embeddings = self._tower.embed(batch)
+            paths = self._cache_files(batch)  # the model may have been downloaded only now
+            for text, embedding in zip(batch, embeddings, strict=True):
                 known[text] = embedding
                 content = io.BytesIO()
                 np.save(content, embedding)
@@ -56,9 +60,11 @@ class TextEmbedder:
                     replace_file(paths[text], content.getvalue())
         return np.stack([known[text] for text in texts])
 
-    def _cache_file(self, text: str) -> Path:
-        digest = hashlib.sha256(repr((self._model, text)).encode()).hexdigest()
-        return cache_folder("phrases") / f"{digest}.npy"
+    def _cache_files(self, texts: Sequence[str]) -> dict[str, Path]:
+        uses_int8 = self._runtime.uses_int8 if self._runtime else cpu_has_int8()
+        weights = self._model, version_of_model(self._model), uses_int8
+        digests = {text: hashlib.sha256(repr((weights, text)).encode()).hexdigest() for text in texts}
+        return {text: cache_folder("phrases") / f"{digest}.npy" for text, digest in digests.items()}
 
     @cached_property
     def _tower(self) -> Any:

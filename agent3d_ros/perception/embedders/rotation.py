@@ -1,7 +1,7 @@
 """Rotating a transformer's residual stream, which leaves its results as they are (QuaRot, Ashkboos et al., 2024).
 
 A few channels of the stream are far larger than the rest, which ruins int8. After a random rotation, all channels
-that leave a layer norm are close to a standard normal distribution, for any picture. So one range fits them all.
+that leave a layer norm are close to a standard normal distribution, for any picture. So one scale fits them all.
 """
 
 from collections.abc import Sequence

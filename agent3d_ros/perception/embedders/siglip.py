@@ -45,12 +45,13 @@ class ImageEmbedder:
             return whole
         sizes = np.maximum(region_sizes(regions), 1)
         closer = np.zeros_like(whole)
-        quarters = self._encode(np.stack([self._resized(quarter) for quarter in _quarters(color)]))
-        for tokens, quarter in zip(quarters, _quarters(regions), strict=True):
-            share = region_sizes(quarter, count) / sizes
-            inside = np.flatnonzero(share)
-            if len(inside):
-                closer[inside] += share[inside, None] ** 2 * self._pooled(tokens, quarter, inside, REGION_SALIENCE)
+        shares = np.array([region_sizes(quarter, count) for quarter in _quarters(regions)]) / sizes
+        needed = np.flatnonzero(shares.any(axis=1)).tolist()
+        encoded = self._encode(np.stack([self._resized(_quarters(color)[i]) for i in needed]))
+        for i, tokens in zip(needed, encoded, strict=True):
+            inside = np.flatnonzero(shares[i])
+            pooled = self._pooled(tokens, _quarters(regions)[i], inside, REGION_SALIENCE)
+            closer[inside] += shares[i, inside, None] ** 2 * pooled
         return _unit(WHOLE_VIEW_WEIGHT * whole + _unit(closer))
 
     def tiles(self, color: Array, tiles: Array) -> Array:

@@ -14,7 +14,7 @@ from agent3d_ros.perception.runtimes.runtime import Design, Graph
 
 # The layers in which int8 was measured as harmless. The first two are too sensitive. Other models are unmeasured.
 INT8_LAYERS = {"google/siglip2-base-patch16-224": range(2, 12)}
-_AFTER_NORM = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "mlp.fc1")
+_LINEAR = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj", "mlp.fc1", "mlp.fc2")
 
 
 def vision_design(name: str) -> Design:
@@ -24,16 +24,19 @@ def vision_design(name: str) -> Design:
     tokens = np.zeros((5, channels), np.float32)
     patches = np.zeros((2, 5, 3 * patch_px**2), np.float32)
     pooling_example = (tokens, np.zeros((3, 5), np.float32), np.ones(1, np.float32))
-    int8_layers = tuple(f"encoder.layers.{i}.{linear}" for i in INT8_LAYERS.get(name, ()) for linear in _AFTER_NORM)
     rotation = rotation_of(channels)
     encoding = _PatchEncoding(model, rotation)
     graphs = {
-        "encode": Graph(encoding, (patches, tokens), ((0, 1), (0,)), is_large=True, int8_layers=int8_layers),
+        "encode": Graph(encoding, (patches, tokens), ((0, 1), (0,)), is_large=True, int8_layers=_int8_layers(name)),
         "pool": Graph(_Pooling(model.head), pooling_example, ((0,), (0, 1), ()), is_exact=True),
     }
     side = model.config.image_size // patch_px
     positions = (model.embeddings.position_embedding.weight @ rotation).numpy().reshape(side, side, channels)
     return Design(graphs, {"positions": positions, "patch_px": np.array([patch_px])})
+
+
+def _int8_layers(name: str) -> tuple[str, ...]:
+    return tuple(f"encoder.layers.{i}.{linear}" for i in INT8_LAYERS.get(name, ()) for linear in _LINEAR)
 
 
 class _PatchEncoding(torch.nn.Module):
@@ -92,17 +95,23 @@ def text_design(name: str) -> Design:
     backend.enable_truncation(len(positions))
     backend.enable_padding(pad_id=tokenizer.pad_token_id, pad_token=tokenizer.pad_token, length=len(positions))
     tables = {"tokens": model.embeddings.token_embedding.weight.half().numpy(), "positions": positions}
-    graph = Graph(_TextEncoding(model), (np.zeros((2, *positions.shape), np.float32),), ((0,),), is_large=True)
+    example = (np.zeros((2, *positions.shape), np.float32),)
+    encoding = _TextEncoding(model, rotation_of(model.config.hidden_size))
+    graph = Graph(encoding, example, ((0,),), is_exact=True, is_large=True, int8_layers=_int8_layers(name))
     return Design({"encode": graph}, tables | vocabulary_tables(backend))
 
 
 class _TextEncoding(torch.nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, rotation: Tensor) -> None:
         super().__init__()
         self.encoder = model.encoder
         self.norm = model.final_layer_norm
         self.head = model.head
+        self.rotation = torch.nn.Buffer(rotation)
+        for layer in self.encoder.layers:
+            rotate_layer(layer, rotation)
 
     def forward(self, embedded: Tensor) -> tuple[Tensor]:
         """The model pools the last token."""
-        return (self.head(self.norm(self.encoder(inputs_embeds=embedded).last_hidden_state[:, -1])),)
+        rotated = self.encoder(inputs_embeds=embedded @ self.rotation).last_hidden_state[:, -1]
+        return (self.head(self.norm(rotated @ self.rotation.T)),)

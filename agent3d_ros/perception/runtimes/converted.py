@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from agent3d_ros.perception.runtimes.runtime import Design, Graph
 
 log = logging.getLogger(__name__)
 CONTENTS = "contents.json"  # written last, so its presence shows that the other files are complete
+CONVERTING_LIBRARIES = ("transformers", "tokenizers", "torch", "openvino")
 INT8 = "-int8"  # ends the name of a graph's copy in int8
 
 
@@ -70,8 +72,9 @@ def _digest(*parts: object) -> str:
 
 
 def _version(model: str, part: str) -> str:
-    """Other weights or other designs need a new conversion. A later OpenVINO reads an earlier one's files."""
-    return _digest(version_of_model(model), [file.read_bytes() for file in design_files(part)])
+    """Other weights, designs or libraries need a new conversion."""
+    libraries = [metadata.version(name) for name in CONVERTING_LIBRARIES]
+    return _digest(version_of_model(model), libraries, [file.read_bytes() for file in design_files(part)])
 
 
 def _convert(model: str, design: Callable[[], Design]) -> Converted:

@@ -7,7 +7,11 @@ from pathlib import Path
 
 _PERCEPTION = Path(__file__).parents[1]
 _PACKAGE = "agent3d_ros.perception."
-_CONVERTING = [_PERCEPTION / "runtimes" / "converted.py", _PERCEPTION / "runtimes" / "int8.py"]
+_CONVERTING = [
+    _PERCEPTION / "runtimes" / "converted.py",
+    _PERCEPTION / "runtimes" / "int8.py",
+    _PERCEPTION.parent / "core" / "process" / "weights.py",
+]
 _PARSING = threading.Lock()  # Python 3.11 raises SystemError if two threads build syntax trees at once
 
 

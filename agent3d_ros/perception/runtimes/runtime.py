@@ -16,9 +16,9 @@ class Graph:
     module: Any
     example: tuple[Array, ...]  # of its inputs
     free_axes: tuple[tuple[int, ...], ...]  # for each input, the axes whose length may differ from the example's
-    is_exact: bool = False  # it always runs in float32
+    is_exact: bool = False  # it never runs in bfloat16
     is_large: bool = False  # its weights may be stored in float16
-    int8_layers: tuple[str, ...] = ()  # the linear layers that may run in int8
+    int8_layers: tuple[str, ...] = ()  # the linear layers that may run in int8. The first input is then a batch.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class LoadedModel:
 
 class Runtime(Hashable, Protocol):
     lanes: int  # how many threads can use a network at once, each on cores of its own
+    uses_int8: bool
     batch_factor: int  # multiplies the batch sizes that suit a CPU, where that leaves the results the same
 
     @property

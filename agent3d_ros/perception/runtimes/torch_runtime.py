@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.process import weights
 from agent3d_ros.core.process.devices import choose_device
 from agent3d_ros.perception.runtimes.runtime import Design, Graph, LoadedModel
 
@@ -16,16 +15,16 @@ GPU_BATCH_FACTOR = 4  # so that the quarters of a view, its close-ups and its bo
 
 class TorchRuntime:
     lanes = 1
+    uses_int8 = False
 
-    def __init__(self, device: str, dtype: torch.dtype | None = None) -> None:
+    def __init__(self, device: str) -> None:
         self._device = choose_device(device)
-        self._dtype = dtype or weights.fast_dtype(self._device)
         self.is_on_gpu = self._device.type == "cuda"
         self.batch_factor = GPU_BATCH_FACTOR if self.is_on_gpu else 1
 
     @property
     def description(self) -> str:
-        return f"torch on {self._device} in {str(self._dtype).removeprefix('torch.')}"
+        return f"torch on {self._device} in float32"
 
     def load(self, model: str, part: str, design: Callable[[], Design]) -> LoadedModel:
         made = design()
@@ -35,7 +34,5 @@ class TorchRuntime:
 
     @torch.inference_mode()
     def _run(self, graph: Graph, *inputs: Array) -> list[Array]:
-        dtype = torch.float32 if graph.is_exact else self._dtype
         tensors = [torch.from_numpy(np.ascontiguousarray(each)).to(self._device) for each in inputs]
-        with torch.autocast(self._device.type, dtype, enabled=dtype != torch.float32):
-            return [output.float().cpu().numpy() for output in graph.module(*tensors)]
+        return [output.cpu().numpy() for output in graph.module(*tensors)]

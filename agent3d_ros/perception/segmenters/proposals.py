@@ -17,6 +17,7 @@ LEAST_DETECTED_PIXELS = 12  # of the depth picture
 LEAST_STANDING_PIXELS = 50  # a thing that no detector found must be large enough to name by its appearance
 LEAST_PART_PIXELS = 40
 LEAST_WHOLE_IOU = 0.7  # of a mask with the regions that stand for it
+LEAST_WANTED = 0.25
 CLEAR_SCORE = 0.6  # of a thing that depth finds standing clear
 TOUCHING_SCORE = 0.3  # and of one that touches others
 
@@ -50,6 +51,18 @@ def with_things(
     standing = sorted(standing, key=lambda each: -each.score * each.mask.sum())
     proposals = sorted(proposals + standing[:most_standing], key=lambda each: (each.is_small, -each.mask.sum()))
     return _overlaid(regions, proposals)
+
+
+def within(wanted: Array, segmented: SegmentedView) -> SegmentedView:
+    """The regions that lie much on the pixels `wanted` stay whole. Others, such as the floor, are cut off there."""
+    regions = segmented.regions
+    count = len(segmented.detected)
+    inside = region_sizes(regions[wanted], count)
+    is_whole = inside >= LEAST_WANTED * region_sizes(regions, count)
+    is_cut = (inside >= LEAST_PART_PIXELS) & ~segmented.detected["is_small"]
+    kept = np.flatnonzero(is_whole | is_cut)
+    regions = np.where(wanted | np.append(is_whole, False)[regions], regions, -1)
+    return SegmentedView(only_regions(regions, kept), segmented.detected[kept])
 
 
 def wholes_of(masks: Array, regions: Array) -> Array:

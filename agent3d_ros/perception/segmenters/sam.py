@@ -49,18 +49,19 @@ class Segmenter:
         self._most_spots = prompts_per_side
         self._boxes_at_once = _BATCH * runtime.batch_factor
 
-    def segment(self, color: Array, wanted: Array, corners: Array) -> Segments:
-        """Of the pixels `wanted`, and of the things in the boxes `corners`."""
+    def segment(self, color: Array, wanted: Array, corners: Array, prompted: Array | None = None) -> Segments:
+        """Of the pixels `wanted`, and of the things in the boxes `corners`. Prompts may be kept to some pixels."""
         features = self.encode(color)
         size = (self._mask_px, self._mask_px)
-        is_wanted = cv2.resize(wanted.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
+        is_prompted = np.ones(size, bool) if prompted is None else _resized(prompted, size)
+        is_wanted = _resized(wanted, size) & is_prompted
         boxed = []
         for start in range(0, len(corners), self._boxes_at_once):
             boxed += self._decode_boxes(features, corners[start : start + self._boxes_at_once])
 
         found = _Masks()
         self._prompt_grid(features, is_wanted, found)
-        self._prompt_spots(features, cv2.resize(color, size, interpolation=cv2.INTER_AREA), found)
+        self._prompt_spots(features, cv2.resize(color, size, interpolation=cv2.INTER_AREA), is_prompted, found)
         is_boxed = np.any([logits > 0 for logits in boxed], axis=0)
         self._prompt_gaps(features, is_wanted & ~is_boxed, found)
         masks = [cv2.resize(logits, wanted.shape[::-1]) > 0 for logits in boxed]
@@ -77,9 +78,11 @@ class Segmenter:
             found.add(decoded)
             pending &= ~(decoded.best[:, row, column] > 0).any(axis=0)
 
-    def _prompt_spots(self, features: SamFeatures, color: Array, found: "_Masks") -> None:
+    def _prompt_spots(self, features: SamFeatures, color: Array, allowed: Array, found: "_Masks") -> None:
         """Skipping the grid's covered points also skips the picture on a wall and the keyboard on a desk."""
-        spots = on_spots(color, found.logits)[: self._most_spots]
+        spots = on_spots(color, found.logits)
+        column, row = (spots * self._mask_px).astype(int).T
+        spots = spots[allowed[row, column]][: self._most_spots]
         for start in range(0, len(spots), _BATCH):
             found.add(self.decode(features, spots[start : start + _BATCH]))
 
@@ -153,6 +156,10 @@ class _Masks:
             if area >= MIN_SHARE * mask.size and not any(both > SAME_IOU * (total - both) for both, total in overlaps):
                 self.logits.append(logits)
                 self._areas.append((mask, area))
+
+
+def _resized(mask: Array, size: tuple[int, int]) -> Array:
+    return cv2.resize(mask.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
 
 
 def _partition(masks: list[Array], wanted: Array) -> Array:

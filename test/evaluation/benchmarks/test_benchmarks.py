@@ -121,6 +121,15 @@ def test_bench_edits_makes_and_takes_back_three_edits(two_rooms, true_room):
     assert {"correction_s", "undo_s"} <= set(result["review"])
 
 
+@pytest.mark.models
+def test_bench_interfaces_has_a_row_for_each_feature_of_each(two_rooms, monkeypatch):
+    monkeypatch.setattr(f"{BENCHMARKS}.interfaces.SIZES", {"large": 2})
+    result = run_json("bench", "interfaces", two_rooms)
+    assert result["large_objects"] == 6
+    assert {f"edit, {name}" for name in ("command line", "Python", "MCP", "review page")} < result["features"].keys()
+    assert all(row["large_s"] > 0 and 0.01 < row["large_gb"] < 8 for row in result["features"].values())
+
+
 def test_bench_locate_repeats_the_map_until_it_has_enough_objects(two_rooms, true_room, monkeypatch):
     monkeypatch.setattr(f"{BENCHMARKS}.large_maps.OBJECTS", 5)
     assert run_json("bench", "locate", two_rooms)["objects"] == 6

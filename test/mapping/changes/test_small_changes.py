@@ -13,6 +13,7 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, vectors
 from agent3d_ros.mapping.changes.lumps import lump_at
 from agent3d_ros.mapping.changes.small_arrivals import goes_on_upwards
+from agent3d_ros.mapping.changes.visibility import looked_the_same
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.perception.observation import Observation
@@ -82,6 +83,20 @@ def test_a_low_rise_that_only_depth_shows_is_not_new_though_it_is_cut_out():
     views = iter(range(99))
     frames = things_frames((1, LOW, LEFT), turn=0.1)
     assert drive(plain(frames), drive(plain(things_frames()), observer=blind), cutting_out).changes == []
+
+
+@pytest.mark.parametrize(("lift_m", "color", "is_same"), [(0.03, None, True), (0.03, 255, False), (0.25, None, False)])
+def test_a_patch_that_only_noise_has_lifted_looked_the_same_before(lift_m, color, is_same):
+    frame = things_frames()[0]
+    earlier = [Keyframe.of(View.of(each), 0, 0) for each in things_frames()]
+    points = View.of(frame).point_picture()
+    is_patch = np.linalg.norm(points - (*TABLE_AT, TOP_M), axis=2) < 0.1
+    nearer = 1 - lift_m / (frame.map_from_camera[2, 3] - TOP_M)
+    lifted = replace(frame, depth_m=np.where(is_patch, nearer * frame.depth_m, frame.depth_m), color=frame.color.copy())
+    if color:
+        lifted.color[is_patch] = (0, 0, color)
+    view = View.of(lifted)
+    assert looked_the_same(view.point_picture()[is_patch], view, earlier) == is_same
 
 
 def test_a_low_thing_is_gone_only_once_it_is_taken_and_its_descriptor_is_stored(tmp_path):

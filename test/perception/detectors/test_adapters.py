@@ -22,13 +22,12 @@ PICTURES = [np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8) for
 
 @pytest.fixture(params=["openvino", "torch"])
 def runtime(request, tmp_path, monkeypatch):
-    import torch
 
     from agent3d_ros.perception.runtimes.openvino_runtime import OpenVinoRuntime
     from agent3d_ros.perception.runtimes.torch_runtime import TorchRuntime
 
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    return OpenVinoRuntime("f32") if request.param == "openvino" else TorchRuntime("cpu", torch.float32)
+    return OpenVinoRuntime("f32") if request.param == "openvino" else TorchRuntime("cpu")
 
 
 def saved_at_random(model, folder):

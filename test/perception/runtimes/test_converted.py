@@ -2,10 +2,13 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 
 import numpy as np
 import pytest
 
+from agent3d_ros import InputError, load_settings
+from agent3d_ros.perception.runtimes.choosing import runtime_of
 from agent3d_ros.perception.runtimes.openvino_runtime import OpenVinoRuntime
 from agent3d_ros.perception.runtimes.runtime import Design, Graph
 
@@ -43,8 +46,8 @@ class Model:
         module = scaling(float((self.folder / "factor.txt").read_text()))
         return Design({"scale": Graph(module, (np.ones((2, 64), np.float32),), ((0,),))}, {"table": np.arange(3)})
 
-    def factor(self):
-        loaded = OpenVinoRuntime("f32").load(str(self.folder), "scaling", self.design)
+    def factor(self, device="CPU"):
+        loaded = OpenVinoRuntime("f32", device=device).load(str(self.folder), "scaling", self.design)
         assert loaded.tables["table"].tolist() == [0, 1, 2]
         return loaded.networks["scale"](np.ones((5, 64), np.float32))[0].mean()
 
@@ -65,6 +68,24 @@ def test_new_weights_are_converted_again(model):
     assert model.factor() == 2
     model.set_factor(3.25)
     assert model.factor() == 3.25
+
+
+@pytest.mark.parametrize("library", ["torch", "transformers", "openvino"])
+def test_another_version_of_a_library_converts_again(model, monkeypatch, library):
+    model.factor()
+    version = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: "0.0" if name == library else version(name))
+    model.factor()
+    assert model.conversions == 2
+
+
+def test_another_device_is_used_or_refused_by_its_name(model):
+    assert model.factor("AUTO:CPU") == 2
+    assert "auto:cpu" in runtime_of(load_settings(openvino_device="AUTO:CPU")).description
+    with pytest.raises(InputError, match=r"finds no device GPU\.9, only CPU"):
+        runtime_of(load_settings(openvino_device="GPU.9"))
+    with pytest.raises(InputError, match="Leave out --runtime torch"):
+        runtime_of(load_settings(openvino_device="GPU", runtime="torch"))
 
 
 @pytest.mark.parametrize("name", ["scale.bin", "scale.xml", "table.npy", "contents.json"])

@@ -2,7 +2,7 @@ from agent3d_ros.perception.runtimes.design_files import design_files
 
 
 def names(part):
-    return {file.stem for file in design_files(part)} - {"converted", "int8", "runtime"}
+    return {file.stem for file in design_files(part)} - {"converted", "int8", "runtime", "weights"}
 
 
 def test_a_conversion_depends_on_its_own_network_and_what_that_imports():

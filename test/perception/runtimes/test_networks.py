@@ -36,11 +36,9 @@ TILES = np.arange(240)[:, None] // 60 * 4 + np.arange(320) // 80
 
 
 def float32_runtime(name):
-    import torch
-
     from agent3d_ros.perception.runtimes.torch_runtime import TorchRuntime
 
-    return OpenVinoRuntime("f32") if name == "openvino" else TorchRuntime("cpu", torch.float32)
+    return OpenVinoRuntime("f32") if name == "openvino" else TorchRuntime("cpu")
 
 
 @pytest.fixture(scope="module")
@@ -199,12 +197,15 @@ def test_the_larger_batches_of_a_gpu_take_fewer_calls_and_give_the_same_results(
     assert (small[2:], large[2:]) == ((3, 2), (2, 1))
 
 
-@pytest.mark.skipif(not cpu_has_int8(), reason="This CPU has no VNNI instructions, so int8 is not used.")
+@pytest.mark.skipif(not cpu_has_int8(), reason="This CPU has no AVX2, so int8 is not used.")
 def test_int8_moves_an_embedding_far_less_than_two_names_differ():
     embedders = [ImageEmbedder(SETTINGS.embedding_model, OpenVinoRuntime(each)) for each in (None, "f32")]
     ours, exact = (embedder.regions(picture(320, 240), TILES, has_quarters=True) for embedder in embedders)
     assert not np.array_equal(ours, exact)
     assert (ours * exact).sum(axis=1).mean() > 0.998
+    towers = [TextTower(SETTINGS.embedding_model, OpenVinoRuntime(each)) for each in (None, "f32")]
+    ours, exact = (tower.embed(["a photo of a sofa.", "fire extinguisher"]) for tower in towers)
+    assert (ours * exact).sum(axis=1).min() > 0.999
 
 
 def test_the_int8_copy_rounds_only_the_named_layers():
@@ -215,4 +216,11 @@ def test_the_int8_copy_rounds_only_the_named_layers():
     rounded = {
         name: sum(op.get_type_name() == "FakeQuantize" for op in graph.get_ops()) for name, graph in graphs.items()
     }
-    assert rounded == {"encode": 0, "encode-int8": 40, "pool": 0}
+    assert rounded == {"encode": 0, "encode-int8": 40, "pool": 0}  # the query, the key and the value share one
+
+
+def test_the_default_computes_alike_on_a_cpu_with_bfloat16(monkeypatch):
+    usual = OpenVinoRuntime().description
+    monkeypatch.setattr("agent3d_ros.perception.runtimes.openvino_runtime.cpu_has_bfloat16", lambda: True)
+    assert OpenVinoRuntime().description == usual
+    assert "bfloat16" in OpenVinoRuntime("bf16").description
