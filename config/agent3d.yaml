@@ -136,6 +136,8 @@
     device: "auto"
     # What runs the mapping models. auto: torch on a GPU, and OpenVINO on the CPU.
     runtime: "auto"
+    # Where OpenVINO runs them, such as GPU for Intel graphics.
+    openvino_device: "CPU"
     # The endpoint's model. With none, no picture leaves this machine.
     vlm_model: ""
     # An OpenAI-compatible base URL, such as http://localhost:11434/v1.

@@ -1,4 +1,4 @@
-# For ros_gz_bridge: the topics of the robot in agent3d_ros/simulators/gazebo_robot.sdf.
+# For ros_gz_bridge: the topics of the robot in agent3d_ros/simulators/gazebo/robot.sdf.
 # Relative names follow the bridge's namespace. The launch file remaps /tf as it does for the nodes.
 - ros_topic_name: /clock
   gz_topic_name: /clock

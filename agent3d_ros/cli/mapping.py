@@ -126,14 +126,6 @@ def export(
     ] = None,
 ) -> Document:
     """Write a map as a spreadsheet, as a floor plan, or in other tools' formats."""
-    from agent3d_ros.app.assembly.opening import open_as_scan
-    from agent3d_ros.sources.scans.scan import Scan
-    from agent3d_ros.sources.scans.surfels import surfel_mesh
-    from agent3d_ros.storage.exports.graph import export_graph
-    from agent3d_ros.storage.exports.mcap import export_mcap
-    from agent3d_ros.storage.exports.nav2 import MASK_ENDING, export_nav2
-    from agent3d_ros.storage.exports.world import export_world
-
     needs_map = csv or plan or things or mcap or nav2 or graph
     if not (needs_map or gazebo):
         raise InputError(
@@ -156,15 +148,26 @@ def export(
         for photo in agent3d_ros.export_things(stored, things):
             wrote(photo)
     if stored and mcap:
+        from agent3d_ros.storage.exports.mcap import export_mcap
+
         wrote(export_mcap(stored, mcap))
     if stored and graph:
+        from agent3d_ros.storage.exports.graph import export_graph
+
         wrote(export_graph(stored, graph))
     if stored and nav2:
+        from agent3d_ros.storage.exports.nav2 import MASK_ENDING, export_nav2
+
         first, *others = export_nav2(stored, nav2)
         wrote(first, f", which is storey {stored.storey}" if len(stored.storeys) > 1 else "")
         for file in others:
             wrote(file, ", a mask for Nav2's keep-out filter" if file.stem.endswith(MASK_ENDING) else "")
     if gazebo:
+        from agent3d_ros.app.assembly.opening import open_as_scan
+        from agent3d_ros.sources.scans.scan import Scan
+        from agent3d_ros.sources.scans.surfels import surfel_mesh
+        from agent3d_ros.storage.exports.world import export_world
+
         scene = stored or open_as_scan(source, settings)
         mesh = scene.mesh if isinstance(scene, Scan) else surfel_mesh(scene.points, scene.colors / 255)
         wrote(export_world(mesh, scene.floors_z[0], RobotShape().step_m, gazebo))

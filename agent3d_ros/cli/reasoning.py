@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,14 +15,21 @@ from agent3d_ros.cli.shell import TOKENS, Document, command, errors, print_table
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.settings import BaseSettings, EmbedderSettings, ModelSettings, Settings
 
+if TYPE_CHECKING:
+    from agent3d_ros.scene.edit import Edit
+    from agent3d_ros.scene.semantic_map import SemanticMap
+
 
 class _Session:
     """A reasoner on a stored map, whose answers are added to its report."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = folder
-        editor = partial(agent3d_ros.edit_map, folder)
-        self.reasoner = agent3d_ros.Reasoner(agent3d_ros.load_map(folder), settings, editor=editor)
+        self.reasoner = agent3d_ros.Reasoner(agent3d_ros.load_map(folder), settings, editor=self._edit)
+
+    def _edit(self, edit: "Edit") -> "SemanticMap":
+        """Editing takes a second to import, and most sessions do none."""
+        return agent3d_ros.edit_map(self._folder, edit)
 
     def keep(self, answers: Sequence[Any]) -> None:
         from agent3d_ros.report.answers import record_answers

@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 
 from agent3d_ros.action import Ask, Describe, Plan
 from agent3d_ros.core.errors import Agent3DError
-from agent3d_ros.evaluation.benchmarks.interfaces import Cost, Workload, costs_of
+from agent3d_ros.evaluation.benchmarks.interfaces import CallCost, Workload, costs_of
 from agent3d_ros.evaluation.benchmarks.timing import peak_memory_gb
 from agent3d_ros.nodes.common.dds import use_large_buffers
 from agent3d_ros.nodes.common.processes import keep_to_this_machine, running
@@ -58,7 +58,7 @@ class _Caller:
             raise Agent3DError(f"The benchmark failed over ROS. {problem}")
 
 
-def through_ros(work: Workload) -> list[Cost]:
+def through_ros(work: Workload) -> list[CallCost]:
     keep_to_this_machine()
     use_large_buffers()
     rclpy.init()
@@ -79,5 +79,5 @@ def through_ros(work: Workload) -> list[Cost]:
             "edit": caller.service("edit_map", EditMap, lambda: {"action": "name", "target": work.thing, "text": "a"}),
             "undo": caller.service("undo", Trigger),
         }
-        opening = Cost("start", time.perf_counter() - start, sum(map(peak_memory_gb, processes)))
+        opening = CallCost("start", time.perf_counter() - start, sum(map(peak_memory_gb, processes)))
         return [opening, *costs_of(calls, processes)]

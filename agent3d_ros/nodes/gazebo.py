@@ -14,8 +14,8 @@ from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.simulator import MOUNT, publish_fixed_frames
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import has_faults
-from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
-from agent3d_ros.simulators.gazebo_world import write_world
+from agent3d_ros.simulators.gazebo.server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo.world import write_world
 from agent3d_ros.simulators.lidar import LIDAR_FRAME, lidar_mount
 
 

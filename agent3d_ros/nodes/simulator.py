@@ -23,7 +23,7 @@ from agent3d_ros.nodes.common.node import Agent3DNode, spin
 from agent3d_ros.nodes.common.topics import LATCHED, AdaptiveSubscription, TransformEdge, publish, publish_transforms
 from agent3d_ros.settings import NODE_SETTINGS
 from agent3d_ros.simulators.faults import Faults
-from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME
+from agent3d_ros.simulators.gazebo.world import OPTICAL_FRAME
 from agent3d_ros.simulators.lidar import LIDAR_FRAME, SWEEP_S
 from agent3d_ros.storage.exports import messages
 

@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
-from agent3d_ros.simulators.gazebo_world import World
+from agent3d_ros.simulators.gazebo.server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo.world import World
 from support.commands import run
 from support.studio import CHAIR, script
 

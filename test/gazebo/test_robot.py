@@ -18,9 +18,9 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.navigation.robot import GoalNotReached, StaleSensors
 from agent3d_ros.settings import LIVE_DEFAULTS
-from agent3d_ros.simulators import gazebo_robot
-from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
-from agent3d_ros.simulators.gazebo_world import OPTICAL_FRAME, write_world
+from agent3d_ros.simulators.gazebo import robot as gazebo_robot
+from agent3d_ros.simulators.gazebo.server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo.world import OPTICAL_FRAME, write_world
 from agent3d_ros.simulators.lidar import LIDAR_FRAME, lidar_mount
 from agent3d_ros.sources.scans.renderer import Renderer
 from support.commands import run

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from agent3d_ros import InputError
-from agent3d_ros.simulators.gazebo_server import find_gazebo
+from agent3d_ros.simulators.gazebo.server import find_gazebo
 from support.installs import program
 
 

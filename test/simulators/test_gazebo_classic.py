@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
+from agent3d_ros.simulators.gazebo.classic import hold_static, mend_models
 
 
 def test_what_a_static_model_includes_is_static():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from agent3d_ros import build_map, load_settings
 from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.geometry import poses
-from agent3d_ros.simulators.gazebo_world import write_world
+from agent3d_ros.simulators.gazebo.world import write_world
 from agent3d_ros.simulators.mesh_robot import SEARCH_CAMERA
 from agent3d_ros.sources.scans.mesh import Mesh
 from agent3d_ros.sources.scans.renderer import Renderer

@@ -8,7 +8,7 @@ from agent3d_ros.app.assembly.opening import open_as_scan
 from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.occupancy import Occupancy
 from agent3d_ros.settings import Settings, SimulatedRobotSettings
-from agent3d_ros.simulators.gazebo_robot import gazebo_robot
+from agent3d_ros.simulators.gazebo.robot import gazebo_robot
 from agent3d_ros.simulators.habitat_robot import HabitatRobot, habitat_robot, is_habitat_scene, load_habitat
 from agent3d_ros.simulators.laser import SimulatedLaser
 from agent3d_ros.simulators.lidar import SimulatedLidar

@@ -38,7 +38,7 @@ POLL_S = 0.02
 AGENT3D = (sys.executable, "-m", "agent3d_ros")
 
 
-class Cost(NamedTuple):
+class CallCost(NamedTuple):
     feature: str
     seconds: float
     memory_gb: float  # the peak so far, of the processes that serve the interface
@@ -67,7 +67,7 @@ class Workload:
         return f"Go to the {self.label}"
 
 
-Interface = Callable[[Workload], list[Cost]]
+Interface = Callable[[Workload], list[CallCost]]
 
 
 @benchmark
@@ -100,7 +100,7 @@ def _workload(built: SemanticMap, folder: Path) -> Workload:
     return Workload(folder, things[0].id, things[1].id, things[0].label)
 
 
-def _command_line(work: Workload) -> list[Cost]:
+def _command_line(work: Workload) -> list[CallCost]:
     folder = work.folder
     commands: dict[str, tuple[object, ...]] = {
         "start": ("--help",),
@@ -118,7 +118,7 @@ def _command_line(work: Workload) -> list[Cost]:
         "floor plan": ("export", folder, "--plan", folder.with_name("plan.svg")),
         "relabel": ("relabel", folder, "--labels", "scannet20"),
     }
-    return [Cost(feature, *_run(arguments, folder.with_name("log"))) for feature, arguments in commands.items()]
+    return [CallCost(feature, *_run(arguments, folder.with_name("log"))) for feature, arguments in commands.items()]
 
 
 def _run(arguments: tuple[object, ...], log: Path) -> tuple[float, float]:
@@ -135,12 +135,12 @@ def _run(arguments: tuple[object, ...], log: Path) -> tuple[float, float]:
     return time.perf_counter() - start, memory_gb
 
 
-def _python(work: Workload) -> list[Cost]:
+def _python(work: Workload) -> list[CallCost]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_python_costs, work).result()
 
 
-def _python_costs(work: Workload) -> list[Cost]:
+def _python_costs(work: Workload) -> list[CallCost]:
     def opened() -> tuple[SemanticMap, Any]:
         built = agent3d_ros.load_map(work.folder)
         return built, agent3d_ros.Reasoner(built)
@@ -161,15 +161,15 @@ def _python_costs(work: Workload) -> list[Cost]:
         "floor plan": lambda: agent3d_ros.export_plan(built, work.folder.with_name("plan.svg")),
         "relabel": lambda: agent3d_ros.relabel_map(work.folder, "scannet20"),
     }
-    return [Cost("start", start_s, peak_memory_gb()), *costs_of(calls, [os.getpid()])]
+    return [CallCost("start", start_s, peak_memory_gb()), *costs_of(calls, [os.getpid()])]
 
 
-def costs_of(calls: Mapping[str, Callable[[], object]], processes: list[int]) -> Iterator[Cost]:
+def costs_of(calls: Mapping[str, Callable[[], object]], processes: list[int]) -> Iterator[CallCost]:
     for feature, call in calls.items():
-        yield Cost(feature, timed(call)[0], sum(map(peak_memory_gb, processes)))
+        yield CallCost(feature, timed(call)[0], sum(map(peak_memory_gb, processes)))
 
 
-def _mcp(work: Workload) -> list[Cost]:
+def _mcp(work: Workload) -> list[CallCost]:
     calls: dict[str, tuple[str, dict[str, object]]] = {
         "start": ("history", {}),
         "rooms": ("rooms", {}),
@@ -183,7 +183,7 @@ def _mcp(work: Workload) -> list[Cost]:
     arguments = [*AGENT3D[1:], "mcp", str(work.folder), "--allow-edits"]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
     costs = []
-    failures = []
+    failures: list[object] = []
 
     async def call_all() -> None:
         start = time.perf_counter()
@@ -192,7 +192,7 @@ def _mcp(work: Workload) -> list[Cost]:
             for feature, (tool, fields) in calls.items():
                 reply = await client.call_tool(tool, fields)
                 failures.extend(reply.content if reply.is_error else ())
-                costs.append(Cost(feature, time.perf_counter() - start, peak_memory_gb(process.pid)))
+                costs.append(CallCost(feature, time.perf_counter() - start, peak_memory_gb(process.pid)))
                 start = time.perf_counter()
 
     anyio.run(call_all)
@@ -201,14 +201,14 @@ def _mcp(work: Workload) -> list[Cost]:
     return costs
 
 
-def _review(work: Workload) -> list[Cost]:
+def _review(work: Workload) -> list[CallCost]:
     """Each time lasts until the page has the objects, their points and the queue."""
     start = time.perf_counter()
     with subprocess.Popen([*AGENT3D, "review", work.folder, "--json"], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             page = PageClient(json.loads(server.stdout.readline())["url"])
-            opening = Cost("start", time.perf_counter() - start, peak_memory_gb(server.pid))
+            opening = CallCost("start", time.perf_counter() - start, peak_memory_gb(server.pid))
             calls = {"edit": lambda: page.edit(action="name", target=work.thing, text="alpha"), "undo": page.undo}
             return [opening, *costs_of(calls, [server.pid])]
         finally:

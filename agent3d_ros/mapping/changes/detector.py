@@ -62,7 +62,7 @@ class ChangeDetector:
                 join_moves(table, moment)
                 fold_carried(table, moment)
             gone = [trace for _, trace in table.vacated[vacated_before:] if trace.shape.is_small]
-            witnesses = [(keyframe, trace.shape.points) for trace in gone for keyframe in nearest_witnesses(trace, kept)]
+            witnesses = [(each, trace.shape.points) for trace in gone for each in nearest_witnesses(trace, kept)]
             with shared.lock:
                 for keyframe, points in witnesses:
                     shared.keyframes.look_closely([keyframe], points)

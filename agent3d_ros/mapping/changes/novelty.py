@@ -1,6 +1,6 @@
 """What a view of a later round shows that the earlier rounds do not explain. Models need to run only there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import cv2
@@ -11,18 +11,21 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import vectors
+from agent3d_ros.mapping.changes.place_looks import PlaceLook, depth_test_of
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE
 from agent3d_ros.mapping.changes.visibility import NEAREST_M
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.table import ObjectTable
-from agent3d_ros.tracking.registration.depth_test import SHOWN, UNSEEN, DepthTest, DepthTolerance
+from agent3d_ros.perception.segmenters.supports import Supports
+from agent3d_ros.tracking.registration.depth_test import SHOWN, UNSEEN, DepthTolerance
 
 STRIDE = 4  # of the depth picture, between the points that are tested
 NEAR_TOLERANCE = LARGE_TOLERANCE._replace(farthest_m=8.0)
 FAR_M = 3.0  # from here on, a point's own error counts too
 FAR_TOLERANCE = DepthTolerance(aside_m=0.12, aside_rad=0.01, along_m=0.3, along_per_m2=0.008, farthest_m=8.0)
 NEARER = 2.5  # a view from so many times nearer may show things that the earlier ones passed over
-LEAST_CHANGE_M2 = 0.04  # of one connected patch. Smaller things are found as lumps.
+LEAST_CHANGE_M2 = 0.02  # of one connected patch
+LEAST_BLOB_PX = 12
 LEAST_UNMAPPED_M2 = 0.25
 LEAST_UNNAMED = 0.4  # of a view
 AT_CHANGE_M = 0.1
@@ -52,16 +55,27 @@ class Novelty:
 
         is_new = np.isfinite(self._changes.query(points, distance_upper_bound=AT_CHANGE_M)[0])
         is_new |= _in_patches(is_contradicted & ~is_shown, is_measured, areas_m2, LEAST_CHANGE_M2)
-        is_unmapped = ~is_shown & ~self._was_mapped(points, ranges_m)
+        is_unmapped = ~is_shown
+        if is_unmapped.any():
+            is_unmapped[~is_shown] = ~self._was_mapped(points[~is_shown], ranges_m[~is_shown])
         is_new |= _in_patches(is_unmapped, is_measured, areas_m2, LEAST_UNMAPPED_M2)
         if np.mean(~is_named) > LEAST_UNNAMED:
             is_new |= ~is_named
-        if not is_new.any():
+        news = np.concatenate([points[is_new], *self._small_things_in(view)])
+        if not len(news):
             return None
         wanted = np.zeros(is_measured.shape, np.uint8)
-        wanted[is_measured] = np.isfinite(cKDTree(points[is_new]).query(points, distance_upper_bound=CONTEXT_M)[0])
+        wanted[is_measured] = np.isfinite(cKDTree(news).query(points, distance_upper_bound=CONTEXT_M)[0])
         wanted = cv2.resize(cv2.dilate(wanted, np.ones((3, 3))), view.stored_depth.shape[::-1])
         return replace(view, region_of_interest=wanted > 0)
+
+    def _small_things_in(self, view: View) -> Iterator[Array]:
+        """The points of each that stands on a level surface, in a colour that was not there."""
+        picture = view.point_picture()
+        for blob in Supports(view).blobs(LEAST_BLOB_PX):
+            points = picture[blob & (view.depth_mm > 0)]
+            if len(points) and PlaceLook(points, view, self._earlier).lacks_color:
+                yield points
 
     def _compared(self, points: Array, colors: Array, ranges_m: Array) -> Array:
         """For each point, whether an earlier view: named it from about as near; showed it alike; showed it unlike."""
@@ -70,7 +84,7 @@ class Novelty:
             open_ = np.flatnonzero(~is_named & keyframe.may_see(points))
             if not len(open_):
                 continue
-            depth_test = DepthTest(keyframe.view)
+            depth_test = depth_test_of(keyframe.view)
             states = depth_test.at(points[open_], colors[open_], NEAR_TOLERANCE)
             far = np.flatnonzero(ranges_m[open_] > FAR_M)
             states[far] = depth_test.at(points[open_[far]], colors[open_[far]], FAR_TOLERANCE)

@@ -11,10 +11,12 @@ from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, taken, vectors
 from agent3d_ros.mapping.arrays import overlapping
 from agent3d_ros.mapping.changes.lumps import Lump, lump_at
+from agent3d_ros.mapping.changes.place_looks import PlaceLook, small_region_at
 from agent3d_ros.mapping.changes.traces import LARGE_TOLERANCE, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import pixels_on
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.keyframes import Keyframe
+from agent3d_ros.mapping.objects.selection import MOST_CROPS
 from agent3d_ros.mapping.objects.table import ObjectTable
 from agent3d_ros.mapping.semantics.beliefs import is_structure
 from agent3d_ros.perception.observation import Observation
@@ -57,6 +59,9 @@ def review(
     for number in sorted(looked_at):
         is_lost = number in table.established and not _renew_voxels(table, number, moment)
         before = _as_it_was(table, number, labelled, moment)
+        trace = table.traces[number]
+        if trace.is_gone and not is_lost and _has_kept_its_color(table, number, labelled, kept):
+            table.traces[number] = replace(Trace.of(trace.shape, trace.seen_s), taken_s=trace.taken_s)
         if table.traces[number].is_gone or is_lost:
             table.mark_gone(number, moment)
         elif before and (now := lump_at(before.bounds, kept)):
@@ -75,7 +80,9 @@ def nearest_witnesses(gone: Trace, keyframes: Sequence[Keyframe]) -> list[Keyfra
     """The views in which a model should make sure that a small thing has gone. Its few voxels may lie beside it."""
     shape = gone.shape
     later = [each for each in keyframes if each.time_s > gone.seen_s and shape.reaches(each.bounds)]
-    clear = [each for each, states in zip(later, shape.seen_from(later), strict=True) if np.mean(states != UNSEEN) > 0.5]
+    clear = [
+        each for each, states in zip(later, shape.seen_from(later), strict=True) if np.mean(states != UNSEEN) > 0.5
+    ]
     return sorted(clear, key=lambda each: math.dist(each.view.map_from_camera[:3, 3], shape.box.center))[:WITNESSES]
 
 
@@ -87,6 +94,20 @@ def mark_replaced(table: ObjectTable, number: int, moment: Moment) -> None:
     sightings = table.history.sightings.get(number, ())
     table.history.sightings[number] = tuple(each for each in sightings if (each.visit, each.first) < round_began)
     table.mark_gone(number, moment)
+
+
+def _has_kept_its_color(
+    table: ObjectTable, number: int, labelled: Sequence[Keyframe], kept: Sequence[Keyframe]
+) -> bool:
+    """Errors of pose can leave a small thing's voxels beside it, where views see through them while it is there."""
+    instance = table.instances.get(number)
+    trace = table.traces[number]
+    if not (instance and instance.is_small and labelled):
+        return False
+    points = instance.points_on(trace.shape.points)
+    later = [each for each in kept if each.time_s > trace.seen_s]
+    own = (labelled[view] for view in instance.views[:MOST_CROPS])
+    return any(PlaceLook(small_region_at(points, each), each.view, later).has_color for each in own)
 
 
 def _as_it_was(table: ObjectTable, number: int, labelled: Sequence[Keyframe], moment: Moment) -> Lump | None:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from agent3d_ros.core.geometry.camera import Array
-from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, vectors
 from agent3d_ros.core.process.compiled import kernel
 from agent3d_ros.mapping.arrays import overlapping
@@ -21,7 +20,6 @@ RAY_GAP_M = 0.15  # before its surface, a line of sight shows nothing for sure
 LEAST_RAYS = 3  # through a cell that was empty
 CLEAR_M = 0.1  # from the earlier surfaces
 BEST_VIEWS = 3
-MOSTLY_SAME = 0.8
 NEAREST_M = 1.0  # a nearer view names nothing better
 
 
@@ -85,28 +83,6 @@ class VisibilityCheck:
         near = cKDTree(vectors(self._geometry.around(low, high).unsorted_rows())["position"])
         is_clear = np.isinf(near.query(points, distance_upper_bound=CLEAR_M)[0])
         return is_clear & (rays[tuple(((points - low) / CELL_M).astype(int).T)] >= LEAST_RAYS)
-
-
-def looked_the_same(points: Array, view: View, earlier: Iterable[Keyframe]) -> bool:
-    """Whether earlier views have most of these points of a view, in their colours, as nearly as its depth can tell.
-
-    Noise lifts the border of a rug off the floor, and moves the foot of a cabinet, but it changes no colour.
-    """
-    shown, row, column = view.shows(points)
-    if not (len(shown) and view.has_photo):
-        return False
-    points = points[shown]
-    colors = view.frame().color[row, column]
-    range_m = np.linalg.norm(points.mean(axis=0) - view.map_from_camera[:3, 3])
-    noise_m = SMALL_TOLERANCE.along_per_m2 * range_m**2
-    tolerance = SMALL_TOLERANCE._replace(
-        aside_m=SMALL_TOLERANCE.aside_m + noise_m, along_m=SMALL_TOLERANCE.along_m + noise_m, farthest_m=np.inf
-    )
-    was_there = np.zeros(len(points), bool)
-    for keyframe in (each for each in earlier if each.view.has_photo and each.may_see(points).any()):
-        was_there |= DepthTest(keyframe.view).at(points, colors, tolerance) == SHOWN
-    print("SAME", points.mean(axis=0).round(2), len(points), round(range_m, 1), was_there.mean().round(2))
-    return bool(was_there.mean() >= MOSTLY_SAME)
 
 
 @kernel

@@ -12,11 +12,12 @@ from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.core.geometry.voxel_map import VOXEL_M, joined, taken
 from agent3d_ros.mapping.arrays import indices_of, unit_vector
 from agent3d_ros.mapping.changes.lumps import Lump, lump_at
+from agent3d_ros.mapping.changes.place_looks import PlaceLook, small_region_at
 from agent3d_ros.mapping.changes.relief import is_bare, rises_in
 from agent3d_ros.mapping.changes.review import mark_replaced, stamp_of
 from agent3d_ros.mapping.changes.traces import CHANGING, LEAST_MOVE_M, NEAR_M, VACANT, Shape, Trace, is_sighting
 from agent3d_ros.mapping.changes.unexplained_geometry import clusters, is_credible, named_by_views
-from agent3d_ros.mapping.changes.visibility import VisibilityCheck, looked_the_same
+from agent3d_ros.mapping.changes.visibility import VisibilityCheck
 from agent3d_ros.mapping.clock import Moment
 from agent3d_ros.mapping.keyframes import Keyframe
 from agent3d_ros.mapping.objects.confidence import ObjectScore
@@ -134,7 +135,9 @@ class Assignment:
         table = self._table
         past = self._past_of(found)
         has_come = is_a_successor or bool(found.lump) or past.was_other or self._is_in_a_vacated_place(found, past)
-        if known is None and self._is_nothing_new(found, has_come):
+        if self._has_brought_a_color(found):
+            has_come = True
+        elif known is None and self._is_nothing_new(found, has_come):
             return
         if has_come:
             self._mark_gone_those_within(found)
@@ -373,9 +376,30 @@ class Assignment:
         if not shape.is_small or any(shape.reaches(each.bounds) for each in gone):
             return False
         if found.lump:
-            return looked_the_same(found.lump.points, found.lump.view, self._earlier)
-        points = found.instance.points_on(shape.points)
-        return any(looked_the_same(points, self._views[view].view, self._earlier) for view in found.instance.views[:1])
+            return PlaceLook(found.lump.points, found.lump.view, self._earlier).is_alike
+        return any(look.is_alike for look in self._own_looks(found)[:1])
+
+    def _has_brought_a_color(self, found: _FoundObject) -> bool:
+        """Several views have cut out a small thing whose colour was not there in earlier rounds, and has stayed."""
+        shape = found.shape
+        if not (shape.is_small and self._earlier) or len(found.instance.views) < 2:
+            return False
+        known = (self._table.traces[number].shape for number in self._table.established)
+        if share_on_any(shape, (each for each in known if each.is_small)) >= SOME:
+            return False
+        if self._arrival_around(shape) is not None:
+            return False
+        looks = [look for look in self._own_looks(found) if look.lacks_color]
+        if len(looks) < 2:
+            return False
+        last_s = max(self._views[view].time_s for view in found.instance.views)
+        return not replace(looks[0], others=[each for each in self._current if each.time_s > last_s]).lacks_color
+
+    def _own_looks(self, found: _FoundObject) -> list[PlaceLook]:
+        """Of a small thing in its best views, against those of earlier rounds."""
+        keyframes = (self._views[view] for view in found.instance.views[:MOST_CROPS])
+        points = found.instance.points_on(found.shape.points)
+        return [PlaceLook(small_region_at(points, each), each.view, self._earlier) for each in keyframes]
 
     def _was_passed_over(self, found: _FoundObject) -> bool:
         """Whether earlier rounds saw it about as well, and made no object of it.

@@ -12,17 +12,19 @@ from agent3d_ros.app.update import visited
 from agent3d_ros.core.geometry.view import View
 from agent3d_ros.core.geometry.voxel_map import VoxelMap, joined, vectors
 from agent3d_ros.mapping.changes.lumps import lump_at
+from agent3d_ros.mapping.changes.place_looks import PlaceLook
 from agent3d_ros.mapping.changes.small_arrivals import goes_on_upwards
-from agent3d_ros.mapping.changes.visibility import looked_the_same
 from agent3d_ros.mapping.keyframes import Keyframe
+from agent3d_ros.mapping.mapper import Mapper
 from agent3d_ros.mapping.objects.edits import edited
 from agent3d_ros.perception.observation import Observation
 from agent3d_ros.report.changes import other_differences
 from agent3d_ros.report.map_report import render_report
 from agent3d_ros.scene.edit import Edit
 from support.made_up import block_of
+from support.mappers import label_all
 from support.table_top import LABELS, TABLE_AT, TOP_M, detecting_colors, things_frames
-from support.two_rooms import drive, told
+from support.two_rooms import DAY_S, captures, drive, told
 
 pytestmark = pytest.mark.slow
 TALL = (0.08, 0.08, 0.16)
@@ -96,7 +98,29 @@ def test_a_patch_that_only_noise_has_lifted_looked_the_same_before(lift_m, color
     if color:
         lifted.color[is_patch] = (0, 0, color)
     view = View.of(lifted)
-    assert looked_the_same(view.point_picture()[is_patch], view, earlier) == is_same
+    look = PlaceLook(view.point_picture()[is_patch], view, earlier)
+    assert (look.is_alike, look.lacks_color) == (is_same, bool(color))
+
+
+def test_a_thing_too_low_for_depth_is_new_by_its_colour_unless_it_was_there_unnoticed():
+    flat = (0.12, 0.12, 0.004)
+    frames = things_frames((1, flat, LEFT), turn=0.1)
+
+    def told_after(start):
+        mapper = Mapper(load_settings(), LABELS, detecting_colors, start=start, names_anew=True)
+        for capture in captures(frames, 1e9 + DAY_S):
+            mapper.integrate(capture.frame())
+        return told(label_all(mapper))
+
+    assert told_after(first(observer=blind)) == [("new", "cup")]
+    assert told_after(first((1, flat, LEFT), observer=blind)) == []
+
+
+def test_a_thing_whose_voxels_lie_beside_it_is_not_gone_while_its_colour_is_there():
+    start = first((1, TALL, LEFT))
+    nudged = later(start, (1, TALL, (LEFT[0] - 0.07, LEFT[1])), observer=blind)
+    assert nudged.changes == []
+    assert told(later(start, observer=blind)) == [("gone", "cup")]
 
 
 def test_a_low_thing_is_gone_only_once_it_is_taken_and_its_descriptor_is_stored(tmp_path):

@@ -18,8 +18,8 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array
 from agent3d_ros.navigation.robot import StaleSensors
 from agent3d_ros.settings import SimulatedRobotSettings
-from agent3d_ros.simulators.gazebo_server import find_gazebo, serving
-from agent3d_ros.simulators.gazebo_world import STEP_S, write_world
+from agent3d_ros.simulators.gazebo.server import find_gazebo, serving
+from agent3d_ros.simulators.gazebo.world import STEP_S, write_world
 from agent3d_ros.sources.scans.scan import Scan
 
 
@@ -27,7 +27,7 @@ class Stalled(StaleSensors):
     """The server runs, but does not answer."""
 
 
-class Reply(NamedTuple):
+class RelayReply(NamedTuple):
     fields: dict[str, Any]
     pictures: bytes
 
@@ -38,7 +38,7 @@ class Session:
     relay: subprocess.Popen[bytes]
     log: Path
 
-    def ask(self, patience_s: float, *request: Any) -> Reply:
+    def ask(self, patience_s: float, *request: Any) -> RelayReply:
         requests, replies = self.relay.stdin, self.relay.stdout
         deadline = time.monotonic() + patience_s
         assert requests and replies
@@ -49,7 +49,7 @@ class Session:
                     if not (line := replies.readline()):
                         break
                     fields = json.loads(line)
-                    return Reply(fields, replies.read(fields["bytes"]))
+                    return RelayReply(fields, replies.read(fields["bytes"]))
                 if b"Failed to load a world" in self.log.read_bytes():  # the server stays up, with nothing to do
                     raise InputError(f"Gazebo cannot load the world. {_complaints(self.log)}")
                 if time.monotonic() > deadline:
@@ -80,7 +80,7 @@ def stepped_gazebo(
         log = folder / "log"
         output = stack.enter_context(log.open("ab"))
         server = stack.enter_context(serving(gazebo, world, paused=True, output=output))
-        command = [str(gazebo.python), str(Path(__file__).with_name("gazebo_relay.py")), world.name, str(STEP_S)]
+        command = [str(gazebo.python), str(Path(__file__).with_name("relay.py")), world.name, str(STEP_S)]
         relay = subprocess.Popen(
             command, env=gazebo.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output
         )

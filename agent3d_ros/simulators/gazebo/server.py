@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from agent3d_ros.core.errors import InputError
-from agent3d_ros.simulators.gazebo_world import World
+from agent3d_ros.simulators.gazebo.world import World
 
 # Ends the server's process group when our end of its input closes, so that even a kill of ours leaves none behind.
 _WATCHED = 'exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@"'
@@ -30,7 +30,7 @@ def find_gazebo(bindings: bool = True) -> Gazebo:
     ROS's has no Python `bindings`, and the one that comes with its bridge alone has no simulator.
     """
     # The nodes run an installed copy of this file, on the checkout's environment.
-    checkout = Path(sys.prefix).parents[1] if Path(sys.prefix).match(".ros/venv") else Path(__file__).parents[2]
+    checkout = Path(sys.prefix).parents[1] if Path(sys.prefix).match(".ros/venv") else Path(__file__).parents[3]
     commands = shutil.which("gz"), shutil.which("gz", path=checkout / ".gazebo" / "bin")
     for gazebo in map(_installed_at, filter(None, commands)):
         if _succeeds(gazebo, gazebo.command, "sim", "--versions") and (not bindings or _has_bindings(gazebo)):

@@ -1,4 +1,4 @@
-"""Steps a paused Gazebo over gz-transport: `python gazebo_relay.py WORLD STEP_S`.
+"""Steps a paused Gazebo over gz-transport: `python relay.py WORLD STEP_S`.
 
 This runs on Gazebo's own Python, whose bindings do not load beside our libraries, so it imports none of them.
 Each line of input is a JSON request. Each reply is a line of JSON, and then the bytes of its pictures.

@@ -13,7 +13,7 @@ from agent3d_ros.core.errors import InputError
 from agent3d_ros.core.geometry.camera import Array, Intrinsics
 from agent3d_ros.navigation.planar import yaw_of
 from agent3d_ros.settings import CameraSettings, LidarSettings, SimulatedRobotSettings
-from agent3d_ros.simulators.gazebo_classic import hold_static, mend_models
+from agent3d_ros.simulators.gazebo.classic import hold_static, mend_models
 from agent3d_ros.simulators.lidar import LIDAR_FRAME, SWEEP_S
 from agent3d_ros.simulators.mesh_robot import DOWN_RAD, FLOOR_CAMERA, GATE_CAMERA, SEARCH_CAMERA
 from agent3d_ros.simulators.scene_truth import place_robot
@@ -69,7 +69,7 @@ def write_world(
     hold_static(world)
     _set_physics(world, STEPPED_SPEED if stepped else 1)
     _add_systems(world, _SYSTEMS if stepped else _SYSTEMS | _FOR_VIEWERS)
-    template = jinja2.Template(Path(__file__).with_name("gazebo_robot.sdf").read_text(), autoescape=True)
+    template = jinja2.Template(Path(__file__).with_name("robot.sdf").read_text(), autoescape=True)
     robot = template.render(
         pose=f"{base[0, 3]} {base[1, 3]} {base[2, 3] + 0.02} 0 0 {yaw_of(base)}",
         radius=shape.radius_m,

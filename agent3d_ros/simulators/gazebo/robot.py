@@ -13,8 +13,8 @@ from agent3d_ros.core.geometry import poses
 from agent3d_ros.core.geometry.camera import Array, Frame
 from agent3d_ros.navigation.motion.follower import STILL, Velocity
 from agent3d_ros.settings import SimulatedRobotSettings
-from agent3d_ros.simulators.gazebo_session import Reply, Stalled, stepped_gazebo
-from agent3d_ros.simulators.gazebo_world import cameras
+from agent3d_ros.simulators.gazebo.session import RelayReply, Stalled, stepped_gazebo
+from agent3d_ros.simulators.gazebo.world import cameras
 from agent3d_ros.sources.scans.scan import Scan
 from agent3d_ros.sources.streams.images import to_metres
 
@@ -66,11 +66,11 @@ class GazeboRobot:
     def advance(self, velocity: Velocity, seconds: float) -> None:
         self._note_move(self._ask("drive", *velocity, seconds))
 
-    def _note_move(self, reply: Reply) -> None:
+    def _note_move(self, reply: RelayReply) -> None:
         self.map_from_base = poses.from_quaternion(reply.fields["position"], reply.fields["quaternion"])
         self.collisions = self._earlier_collisions + reply.fields["collisions"]
 
-    def _ask(self, *request: Any) -> Reply:
+    def _ask(self, *request: Any) -> RelayReply:
         try:
             return self.session.ask(ANSWER_S, *request)
         except Stalled as stall:
