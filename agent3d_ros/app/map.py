@@ -87,7 +87,8 @@ def look_at(opened: MapSource, parts: Parts, check: Callable[[Sequence[View]], N
     if not views:
         return grid_pictures
     observations = _observe(opened, views, "Looking", parts)
-    if parts.labels_by_vlm_alone and not any(each.probabilities.any() for each in observations):
+    asked = [each for each in observations if each.region_count or each.view.region_of_interest is None]
+    if parts.labels_by_vlm_alone and asked and not any(each.probabilities.any() for each in asked):
         raise ReplyError(
             f"{parts.vlm.model.name} named no region in any view. Try a larger model, or --labeller embedding."
         )

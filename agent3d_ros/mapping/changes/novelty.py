@@ -78,7 +78,10 @@ class Novelty:
                 yield points
 
     def _compared(self, points: Array, colors: Array, ranges_m: Array) -> Array:
-        """For each point, whether an earlier view: named it from about as near; showed it alike; showed it unlike."""
+        """For each point, whether an earlier view: named it from about as near; named it; showed something else.
+
+        A view still shows a thing that has gone since, but has no region on it. So it is new when it comes back.
+        """
         is_named, is_shown, is_contradicted = verdicts = np.zeros((3, len(points)), bool)
         for keyframe in self._earlier:
             open_ = np.flatnonzero(~is_named & keyframe.may_see(points))
@@ -90,10 +93,10 @@ class Novelty:
             states[far] = depth_test.at(points[open_[far]], colors[open_[far]], FAR_TOLERANCE)
             is_contradicted[open_] |= (states != SHOWN) & (states != UNSEEN)
             shown = open_[states == SHOWN]
-            is_shown[shown] = True
             in_camera = poses.apply(poses.invert(keyframe.view.map_from_camera), points[shown])
-            is_near = in_camera[:, 2] < NEARER * np.maximum(ranges_m[shown], NEAREST_M)
-            is_named[shown] = is_near & keyframe.has_region_at(in_camera)
+            has_region = keyframe.has_region_at(in_camera)
+            is_shown[shown] |= has_region
+            is_named[shown] = has_region & (in_camera[:, 2] < NEARER * np.maximum(ranges_m[shown], NEAREST_M))
         return verdicts
 
     def _was_mapped(self, points: Array, ranges_m: Array) -> Array:

@@ -70,6 +70,12 @@ def test_models_look_only_around_a_new_thing_and_no_earlier_view_is_lost_to_thos
     assert len(built.observations) == len(first_day().observations) + len(observer.views)
 
 
+def test_a_thing_that_comes_back_is_new_although_an_old_view_shows_it():
+    without = next_day(FURNISHED[1:], observer=Watching())
+    back = next_day(start=without, observer=Watching())
+    assert told(back) == [("gone", "sofa"), ("new", "sofa")]
+
+
 def test_a_poster_is_new_by_its_look_alone():
     poster = shapes.box((0, 0.005), (1.6, 2.4), (0.8, 1.4), (0.8, 0.1, 0.8))
     renderer = Renderer(merge([mesh_of(FURNISHED), poster], needs_light=True))
