@@ -82,8 +82,7 @@ def runtime_for(name, device):
 
 def test_a_gpu_gets_torch(gpu, monkeypatch, tmp_path):
     monkeypatch.setattr(hardware, "NVIDIA_DEVICES", (tmp_path,))
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
-    assert runtime_for("auto", "auto") == "torch on cuda in bfloat16"
+    assert runtime_for("auto", "auto") == "torch on cuda in float32"
     assert runtime_for("auto", "cpu").startswith("OpenVINO")
 
 

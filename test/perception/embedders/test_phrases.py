@@ -15,6 +15,7 @@ def test_phrases_are_embedded_the_same_with_a_cache_that_cannot_be_written(tmp_p
     assert np.allclose(embedder.phrases(["sofa"]), cached, atol=0.01)
 
 
+@pytest.mark.models  # for the real TextEmbedder
 def test_new_weights_in_a_folder_do_not_get_the_old_ones_embeddings(tmp_path, monkeypatch):
     def embedded(weights, vector):
         (tmp_path / "model" / "model.safetensors").write_text(weights)
