@@ -145,7 +145,7 @@ def lump_at(bounds: Array, keyframes: Iterable[Keyframe], least_views: int = 2) 
     center = bounds.mean(axis=0)
     margin_m = np.maximum(LEAST_SIDE_M - np.ptp(bounds, axis=0), 0) / 2
     bounds = bounds + margin_m * [[-1, -1, 0], [1, 1, 2]]
-    near = (each for each in keyframes if ((each.bounds[0] < center) & (center < each.bounds[1])).all())
+    near = (each for each in keyframes if each.may_see(center[None])[0])
     ranges_m = {each: np.linalg.norm(each.view.map_from_camera[:3, 3] - center) for each in near}
     found: list[CutOut] = []
     looks = 0
